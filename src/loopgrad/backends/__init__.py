@@ -1,0 +1,20 @@
+"""The back ends. Each turns a program into an executable."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any
+
+from ..ir import Program
+
+# Takes one value for each parameter: a number, or an aligned C-contiguous array in native byte
+# order. Returns one for each result: a NumPy scalar, or an array that nothing else refers to. A
+# result that overwrites a parameter is stored there, and that parameter is returned for it.
+Executable = Callable[[Sequence[Any]], list[Any]]
+
+NAMES = ("cpu", "reference")
+
+
+def compile_program(program: Program, backend: str) -> Executable:
+    return import_module(f"{__name__}.{backend}").compile_program(program)

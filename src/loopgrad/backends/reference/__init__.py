@@ -1,0 +1,61 @@
+"""Runs the IR one operation at a time under NumPy: slow, simple, and the oracle for the others."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...ir import Atom, Block, Const, Op, Program, Size, Var
+from .. import Executable
+
+
+def compile_program(program: Program) -> Executable:
+    def run(arguments: Sequence[Any]) -> list[Any]:
+        params = program.body.params
+        values = [np.asarray(x, p.type.dtype)[()] for x, p in zip(arguments, params, strict=True)]
+        with np.errstate(all="ignore"):
+            results = _Machine().block(program.body, values)
+        results = [np.array(result, order="C")[()] for result in results]
+        for result, param in program.writes.items():
+            arguments[param][...] = results[result]
+            results[result] = arguments[param]
+        return results
+
+    return run
+
+
+class _Machine:
+    def __init__(self) -> None:
+        self.values: dict[Var, Any] = {}
+
+    def value(self, atom: Atom) -> Any:
+        if isinstance(atom, Size):
+            exact = atom.offset + sum(c * int(self.values[var]) for var, c in atom.terms)
+            return np.int64((exact + 2**63) % 2**64 - 2**63)
+        return atom.value if isinstance(atom, Const) else self.values[atom]
+
+    def block(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
+        self.values.update(zip(block.params, arguments, strict=True))
+        for op in block.ops:
+            results = self.op(op, [self.value(atom) for atom in op.operands])
+            self.values.update(zip(op.results, results, strict=True))
+        return [self.value(atom) for atom in block.results]
+
+    def op(self, op: Op, operands: list[Any]) -> list[Any]:
+        if op.primitive is ops.CHECK:
+            if not operands[0]:
+                raise op.param.exception([x.item() for x in operands[1:]], op.location)
+            return []
+        if op.primitive is ops.IF:
+            return self.block(op.regions[0 if operands[0] else 1], [])
+        if op.primitive is ops.LOOP:
+            limit, go, *carried = operands
+            trips = np.int64(0)
+            while go and trips < limit:
+                go, *carried = self.block(op.regions[0], [trips, *carried])
+                trips += 1
+            return [trips, *carried]
+        return [op.primitive.evaluate(operands, op.param)]

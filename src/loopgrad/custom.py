@@ -1,0 +1,214 @@
+"""Functions whose derivatives the user steers: `custom_jvp`, `custom_vjp` and `checkpoint`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from . import ops
+from .dispatch import Function
+from .frontend import Transformation, trees
+from .frontend.branches import fork
+from .frontend.conversion import list_items
+from .frontend.joins import OUTCOME, Join, Side
+from .frontend.registry import intrinsic
+from .frontend.source import definition_of
+from .frontend.trace import Raised, Trace
+from .frontend.values import Closure, External, Partial, Value, kind_of
+from .ir import Atom, Block, Type, Var
+from .staging import Staged, at_depth, matching, reject, stage
+from .transforms import floating, is_floating
+
+
+class Transparent(Function):
+    """Outside compiled code, no derivative is being taken, so this is the function itself."""
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.parts[0](*args, **kwargs)
+
+
+@dataclass(frozen=True)
+class Checkpoint(Transformation):
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        if not cx.derivative_depth:
+            return cx.call(parts[0], *args, **kwargs)
+        start, cx.heap = fork(cx), dict(cx.heap)
+        try:
+            with cx.b.inside() as scope:
+                value = cx.call(parts[0], *args, **kwargs)
+        except Raised:
+            cx.b.scope.absorb(scope)
+            raise
+        cx.heap[OUTCOME] = value
+        join = Join(cx, start, [Side(cx.heap, scope)])
+        cx.b.append(ops.CHECKPOINT, (), join.slots.variables, 0, (scope.finish(join.slots.side(0)),))
+        cx.heap = join.heap
+        return cx.heap.pop(OUTCOME)
+
+
+def checkpoint(f: Callable[..., Any]) -> Function:
+    """`f`, except that reverse mode keeps only its inputs, and runs it again going backward."""
+    return Transparent(Checkpoint(), (f,))
+
+
+class _Call:
+    """One call of a function with a rule. The block's parameters are its floating arguments.
+
+    Rules are traced at once, for one derivative fewer than the call itself. So a rule may call its
+    own function, and the recursion ends.
+    """
+
+    def __init__(self, cx: Trace, f: Value, args: Sequence[Value], fixed: Sequence[int]) -> None:
+        self.cx, self.f = cx, f
+        self.fixed = {i: args[i] for i in sorted(fixed)}
+        self.varying = tuple(x for i, x in enumerate(args) if i not in self.fixed)
+        self.inputs, self.operands = trees.flatten(cx, self.varying, is_floating)
+        body = self.stage(lambda atoms: cx.call(f, *self.arguments(atoms)), self.operands)
+        self.body, self.outputs = body.block, body.result
+        self.types = [x.type for x in self.body.results]
+        inner = set(self.body.defined())
+        if any(var in inner for type in self.types for n in type.shape for var, _ in n.terms):
+            reject(cx, f, "A function with a custom rule returns a length that depends on data.", "Return a fixed size.")
+
+    def arguments(self, atoms: Sequence[Atom]) -> list[Value]:
+        varying = iter(self.inputs.build(self.cx, atoms))
+        return [self.fixed[i] if i in self.fixed else next(varying) for i in range(len(self.fixed) + len(self.varying))]
+
+    def stage(self, run: Callable[[list[Atom]], Value], arguments: Sequence[Atom], params: Sequence[Var] = ()) -> Staged:
+        staged = stage(self.cx, run, arguments, params)
+        if staged.has_written:
+            problem = "A function with a custom rule, or its rule, writes to an array that it did not make."
+            reject(self.cx, self.f, problem, "Write to a copy, and return that.")
+        return staged
+
+    def pair(self, value: Value, what: str) -> tuple[list[Atom], Value]:
+        """What a rule returned: the function's result as atoms, and the rest."""
+        cx = self.cx
+        if not issubclass(kind_of(value), tuple | list) or len(list_items(cx, value)) != 2:
+            reject(cx, self.f, "This rule must return a pair.", f"Return `(result, {what})`.")
+        result, rest = list_items(cx, value)
+        return matching(cx, self.f, result, self.outputs, self.types, "rule's result", exact=True), rest
+
+    def emit(self, primitive: Any, *rules: Block) -> Value:
+        return self.outputs.build(self.cx, ops.call(self.cx.b, primitive, self.operands, self.body, *rules))
+
+
+def _values(cx: Trace, atoms: Sequence[Atom]) -> tuple[Value, ...]:
+    return trees.Tree(tuple, (trees.Tree("leaf"),) * len(atoms)).build(cx, atoms)
+
+
+@dataclass(frozen=True)
+class _Custom(Transformation):
+    nondiff_argnums: Sequence[int]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "nondiff_argnums", tuple(self.nondiff_argnums))
+
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        f, *rules = parts
+        if not cx.derivative_depth:
+            return cx.call(f, *args, **kwargs)
+        if not rules:
+            reject(cx, f, "This function's derivative rule has not been defined.", "Call its `defjvp` or `defvjp`.")
+        with at_depth(cx, cx.derivative_depth - 1):
+            return self.with_rules(_Call(cx, f, cx.positional(f, args, kwargs), self.nondiff_argnums), *rules)
+
+    def with_rules(self, call: _Call, *rules: Value) -> Value:
+        raise NotImplementedError
+
+
+class CustomJvp(_Custom):
+    def with_rules(self, call: _Call, *rules: Value) -> Value:
+        cx, count = call.cx, len(call.operands)
+        everything, leaves = trees.flatten(cx, call.varying)
+
+        def run(atoms: list[Atom]) -> Value:
+            given = iter(atoms[count:])
+            slopes = [next(given) if is_floating(x) else ops.zeros(cx.b, x.type) for x in leaves]
+            primals, tangents = call.inputs.build(cx, atoms[:count]), everything.build(cx, slopes, as_numpy=True)
+            results, slope = call.pair(cx.call(rules[0], *call.fixed.values(), primals, tangents), "tangent")
+            slopes = matching(cx, call.f, slope, call.outputs, call.types, "rule's tangent")
+            return _values(cx, results + floating(slopes))
+
+        return call.emit(ops.CUSTOM_JVP, call.stage(run, call.operands * 2).block)
+
+
+class CustomVjp(_Custom):
+    def with_rules(self, call: _Call, *rules: Value) -> Value:
+        cx, (forward, backward), count = call.cx, rules, len(call.types)
+
+        def run_forward(atoms: list[Atom]) -> Value:
+            results, residuals = call.pair(cx.call(forward, *call.arguments(atoms)), "residuals")
+            return _values(cx, results), residuals
+
+        staged = call.stage(run_forward, call.operands)
+        residuals, first = staged.result.children[1], staged.block
+        kept, inner = first.results[count:], set(first.defined())
+        sizes = (n for x in kept for n in x.type.shape if any(var in inner for var, _ in n.terms))
+        lengths = {size: ops.length_variable() for size in sizes}
+        shapes = [tuple(lengths[n].size if n in lengths else n for n in x.type.shape) for x in kept]
+        params = [*lengths.values(), *(Var(Type(x.type.dtype, s)) for x, s in zip(kept, shapes, strict=True))]
+        cotangents = [Var(type) for type in call.types if type.dtype.kind == "f"]
+
+        def run_backward(atoms: list[Atom]) -> Value:
+            given = iter(atoms[len(params) :])
+            seeds = [next(given) if t.dtype.kind == "f" else ops.zeros(cx.b, t) for t in call.types]
+            saved = residuals.build(cx, atoms[len(lengths) : len(params)])
+            found = cx.call(backward, *call.fixed.values(), saved, call.outputs.build(cx, seeds, as_numpy=True))
+            types = [x.type for x in call.operands]
+            return _values(cx, matching(cx, call.f, found, call.inputs, types, "backward rule's result"))
+
+        first = Block(first.params, first.ops, (*first.results[:count], *lengths, *kept))
+        return call.emit(ops.CUSTOM_VJP, first, call.stage(run_backward, (), params + cotangents).block)
+
+
+class WithJvp(Transparent):
+    def defjvp(self, jvp: Callable[..., Any]) -> Callable[..., Any]:
+        """`jvp(*nondiff, primals, tangents)` returns the result and its tangent."""
+        self.parts = (self.parts[0], jvp)
+        return jvp
+
+    def defjvps(self, *jvps: Callable[..., Any] | None) -> None:
+        """One rule for each argument: `jvp(tangent, result, *primals)`, or None for no slope."""
+        self.parts = (self.parts[0], partial(_summed_jvps, self.parts[0], jvps))
+
+
+def _summed_jvps(f: Any, jvps: Any, primals: Any, tangents: Any) -> Any:
+    result = f(*primals)
+    total = result * 0.0 if all([jvp is None for jvp in jvps]) else 0.0
+    for jvp, tangent in zip(jvps, tangents, strict=True):
+        if jvp is not None:
+            total = total + jvp(tangent, result, *primals)
+    return result, total
+
+
+class WithVjp(Transparent):
+    def defvjp(self, fwd: Callable[..., Any], bwd: Callable[..., Any]) -> None:
+        """`fwd(*args)` returns the result and residuals. `bwd(*nondiff, residuals, cotangent)`
+        returns a tuple with a cotangent, or None, for each other argument.
+        """
+        self.parts = (self.parts[0], fwd, bwd)
+
+
+def custom_jvp(fun: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> WithJvp:
+    """`fun`, differentiated in every mode by the rule given to the result's `defjvp`."""
+    return WithJvp(CustomJvp(nondiff_argnums), (fun,))
+
+
+def custom_vjp(fun: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> WithVjp:
+    """`fun`, differentiated in every mode by the rules given to the result's `defvjp`."""
+    return WithVjp(CustomVjp(nondiff_argnums), (fun,))
+
+
+def _definer(kind: type, name: str) -> None:
+    @intrinsic((kind, name))
+    def define(cx: Trace, function: Function, *rules: Value) -> Value:
+        if cx.made_in.get(function) is not cx.b.scope:
+            cx.refuse("A rule must be defined right where its function is.", f"Move the call of `{name}` there.")
+        return getattr(function, name)(*rules)
+
+
+_definer(WithJvp, "defjvp")
+_definer(WithVjp, "defvjp")

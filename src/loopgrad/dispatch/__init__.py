@@ -1,0 +1,3 @@
+"""Signatures, guards and caches. All back ends share them."""
+
+from .functions import Function, Options

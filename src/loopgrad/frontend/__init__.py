@@ -1,0 +1,76 @@
+"""Python source to IR, by interpreting the syntax tree on values that may be known only later."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+from typing import Any
+
+from ..ir import CompileError, Program, Size, Var
+from .calls import Interpreter
+from .foresight import Guard
+from .inputs import Inputs
+from .outputs import Outputs
+from .signatures import Key, Leaves, Read, describe_call
+from .trace import Raised, Retrace, Strategy
+from .values import Transformation, Transformed
+
+
+@dataclass
+class Traced:
+    """A function's IR, and the calls for which it is right."""
+
+    program: Program
+    # Where each parameter comes from: a leaf, or an array's number and one of its axes.
+    params: dict[Var, int | tuple[int, int]]
+    shapes: list[tuple[Size, ...]]
+    reads: list[Read]
+    guards: list[Guard]
+    # Makes the call's result from the program's results and the leaves.
+    make_result: Callable[[list[Any], list[Any]], Any]
+
+
+def trace_call(
+    name: str,
+    key: Key,
+    leaves: Leaves,
+    symbolic: Container[tuple[int, int]],
+    wrap: Callable[[Transformation, tuple], Any],
+) -> Traced:
+    """`key` and `leaves` are from `describe_call`.
+
+    `wrap` makes a callable of a transformed function that the traced one returns.
+    """
+    strategy = Strategy()
+    while True:
+        cx = Interpreter(Inputs(leaves.copy(), symbolic), strategy)
+        try:
+            outputs = _run(cx, key, wrap)
+        except Retrace:
+            continue
+        except (CompileError, MemoryError):
+            raise
+        except Exception as error:
+            raise CompileError(
+                f"loopgrad failed on this line ({type(error).__name__}: {error}).",
+                "If the function runs under NumPy, this is a fault in loopgrad: please report it.",
+                cx.b.location,
+            ) from error
+        inputs = cx.inputs
+        position = {place: number for number, place in enumerate(inputs.params.values())}
+        writes = {result: position[leaf] for result, leaf in outputs.writes.items()}
+        program = Program(name, cx.b.scope.finish(outputs.atoms, list(inputs.params)), writes)
+        guards = list(cx.guards.values())
+        return Traced(program, inputs.params, inputs.shapes, inputs.reads, guards, outputs.finish())
+
+
+def _run(cx: Interpreter, key: Key, wrap: Callable[[Transformation, tuple], Any]) -> Outputs:
+    callee, given, named = key
+    function = cx.inputs.value(callee)
+    args = [cx.inputs.value(item) for item in given]
+    kwargs = {name: cx.inputs.value(item, name) for name, item in named}
+    try:
+        result = cx.call(function, *args, **kwargs)
+    except Raised:
+        cx.heap, result = {}, None
+    return Outputs(cx, result, wrap)

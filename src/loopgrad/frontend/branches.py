@@ -1,0 +1,90 @@
+"""Traces both ways of a run-time condition, and joins them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from .. import ops
+from ..ir import BOOL, Atom, Block, Type, Var, known
+from .joins import OUTCOME, Fork, Join, Side
+from .trace import Raised, Trace
+from .values import Maybe, Value, Variable
+
+
+def fork(cx: Trace) -> Fork:
+    return Fork(cx.heap, list(cx.frames), Var(Type(BOOL)))
+
+
+def truth_of(cx: Trace, condition: Atom) -> bool | None:
+    truth = cx.b.scope.truths.get(condition, known(condition))
+    return None if truth is None else bool(truth)
+
+
+def branch(
+    cx: Trace,
+    condition: Atom,
+    then: Callable[[], Value],
+    otherwise: Callable[[], Value],
+    fills: bool = False,
+) -> Value:
+    """The value of `then() if condition else otherwise()`."""
+    b, location = cx.b, cx.b.location
+    truth = truth_of(cx, condition)
+    if truth is None and location in cx.strategy.decided:
+        truth = cx.settle(condition)
+    if truth is not None:
+        ops.assume(b, condition, bool(truth))
+        return then() if truth else otherwise()
+
+    start = fork(cx)
+    sides, survivors = [], []
+    for arm, taken in ((then, True), (otherwise, False)):
+        cx.heap, b.location = dict(start.heap), location
+        with b.inside() as scope:
+            ops.assume(b, condition, taken)
+            try:
+                value = arm()
+                cx.heap[OUTCOME] = value
+                survivors.append(len(sides))
+            except Raised:
+                pass
+        sides.append(Side(cx.heap, scope))
+    b.location = location
+    if len(survivors) == 2:
+        start.decidable = location if cx.foresee(condition) is not None else None
+        start.fills = fills and start.decidable is None
+        join = Join(cx, start, sides)
+        arms = [side.scope.finish(join.slots.side(i)) for i, side in enumerate(sides)]
+        b.append(ops.IF, (condition,), join.slots.variables, None, arms)
+        cx.heap = join.heap
+    else:
+        _continue_with_survivor(cx, condition, sides, survivors)
+    return cx.heap.pop(OUTCOME)
+
+
+def _continue_with_survivor(cx: Trace, condition: Atom, sides: list[Side], survivors: list[int]) -> None:
+    """An arm that raises stays in the `if`. The other goes after it, so nothing need be joined."""
+    arms = [Block((), () if i in survivors else side.scope.ops, ()) for i, side in enumerate(sides)]
+    cx.b.append(ops.IF, (condition,), (), None, arms)
+    if not survivors:
+        raise Raised
+    survivor = sides[survivors[0]]
+    cx.b.scope.absorb(survivor.scope)
+    cx.heap = survivor.heap
+
+
+def each_case(cx: Trace, function: Callable[..., Value], *values: Any) -> Value:
+    """`function(*values)`, traced apart for each way that a value may be None or not."""
+    for position, value in enumerate(values):
+        if isinstance(value, Maybe):
+            before, after = values[:position], values[position + 1 :]
+            return cx.usable(
+                branch(
+                    cx,
+                    value.is_present,
+                    lambda: each_case(cx, function, *before, value.value, *after),  # noqa: B023
+                    lambda: each_case(cx, function, *before, None, *after),  # noqa: B023
+                )
+            )
+    return function(*map(cx.usable, values))

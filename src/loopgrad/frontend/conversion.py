@@ -1,0 +1,267 @@
+"""Values to IR atoms, by NumPy's rules for dtypes and for broadcasting."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import ops
+from ..ir import (
+    BOOL,
+    FALSE,
+    FLOAT,
+    INT,
+    INT_MAX,
+    INT_MIN,
+    ONE,
+
+    ZERO,
+    Atom,
+    Builder,
+    Shape,
+    Size,
+    Type,
+    as_size,
+    constant,
+)
+from . import memory
+from .trace import Trace
+from .values import (
+    PYTHON_DTYPES,
+    Array,
+    Container,
+    Maybe,
+    Numbers,
+    Range,
+    Scalar,
+    Value,
+    is_number,
+    is_python_number,
+    is_supported,
+    kind_of,
+    scalar,
+)
+
+_NO_BROADCAST = (
+    " (A length that comes from a loop counter or from data does not broadcast when it happens to"
+    " be 1.)"
+)
+
+
+def supported(cx: Trace, dtype: Any) -> np.dtype:
+    dtype = cx.run_now(np.dtype, dtype)
+    if not is_supported(dtype) or not dtype.isnative:
+        cx.refuse(f"{dtype} is not supported.", "Use bool, an integer type, float32 or float64.")
+    return np.dtype(dtype.str)
+
+
+def is_sequence(value: Value) -> bool:
+    return issubclass(kind_of(value), tuple | list | range)
+
+
+def list_items(cx: Trace, value: tuple | Container) -> tuple[Value, ...]:
+    if isinstance(value, tuple):
+        return value
+    held = cx.usable(cx.load(value))
+    if not isinstance(held, Numbers):
+        return held
+    count = held.atom.type.shape[0].offset
+    return tuple(scalar(ops.read(cx.b, held.atom, (Size(i),)), True) for i in range(count))
+
+
+def dtype_of(cx: Trace, value: Value) -> np.dtype:
+    """The dtype of `np.asarray(value)`."""
+    if isinstance(value, Array | np.generic):
+        return supported(cx, value.dtype)
+    if isinstance(value, Scalar):
+        return value.atom.type.dtype
+    if is_number(value):
+        return PYTHON_DTYPES[next(kind for kind in PYTHON_DTYPES if isinstance(value, kind))]
+    return as_atom(cx, value).type.dtype
+
+
+def weak_dtype(cx: Trace, value: Value) -> Any:
+    """As `ufunc.resolve_dtypes` takes it: a Python int or float yields to the other operands."""
+    dtype = dtype_of(cx, value)
+    return {"i": int, "f": float}.get(dtype.kind, dtype) if is_python_number(value) else dtype
+
+
+def common_dtype(cx: Trace, values: Sequence[Value]) -> np.dtype:
+    kinds = [weak_dtype(cx, value) for value in values]
+    return supported(cx, np.result_type(*(k(0) if isinstance(k, type) else k for k in kinds)))
+
+
+def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
+    """The contents of `np.asarray(value, dtype)`."""
+    if isinstance(value, Array):
+        atom = memory.read(cx, value)
+        return ops.cast(cx.b, atom, dtype or atom.type.dtype)
+    if is_number(value):
+        return _number(cx, value, dtype or dtype_of(cx, value))
+    if isinstance(value, range):
+        value = Range(Size(value.start), Size(len(value)), Size(value.step))
+    if isinstance(value, Range):
+        count = ops.size(cx.b, "maximum", value.length, 0)
+        steps = ops.within(cx.b, ops.Span(value.start, count, value.step), ops.iota(cx.b, count))
+        return ops.cast(cx.b, steps, dtype or INT)  # type: ignore[arg-type]
+    if is_sequence(value):
+        held = cx.load(value) if isinstance(value, Container) else value
+        if isinstance(held, Numbers) and (dtype is None or dtype.kind == "f"):
+            return ops.cast(cx.b, held.atom, dtype or held.atom.type.dtype)
+        return _nested(cx, list_items(cx, value), dtype)
+    if isinstance(value, Maybe):
+        cx.require(value.is_present, TypeError, "an array or a number is needed here, not None")
+        return as_atom(cx, value.value, dtype)
+    if value is None:
+        cx.fail(TypeError, "an array or a number is needed here, not None")
+    kind = kind_of(cx.usable(value)).__name__
+    cx.refuse(
+        f"A value of type {kind} cannot be used as an array or a number.",
+        "Convert it to a real NumPy array outside the compiled function.",
+    )
+
+
+def _number(cx: Trace, value: Value, dtype: np.dtype) -> Atom:
+    if not isinstance(value, Scalar):
+        return constant(cx.run_now(np.asarray, value, dtype)[()], dtype)
+    atom = value.atom
+    if value.is_python and dtype.kind in "iu":
+        return checked_integer(cx, atom, dtype)
+    return ops.cast(cx.b, atom, dtype)
+
+
+def checked_integer(cx: Trace, x: Atom, dtype: np.dtype = INT) -> Atom:
+    """A scalar as an integer of `dtype`, which it must fit. A float is truncated."""
+    b, source, limits = cx.b, x.type.dtype, np.iinfo(dtype)
+    term = ops.Term(b, x)
+    if source.kind == "f":
+        cx.require(term.equal(term).atom, ValueError, "cannot convert float NaN to integer")
+        whole = ops.Term(b, ops.cast(b, term.trunc().atom, FLOAT))
+        fits = whole.like(limits.min).less_equal(whole) & whole.less(limits.max + 1)
+        cx.require(fits.atom, OverflowError, f"cannot convert float {{}} to {dtype}", x)
+    elif not np.can_cast(source, dtype):
+        own = np.iinfo(source)
+        low, high = max(limits.min, own.min), min(limits.max, own.max)
+        fits = term.like(low).less_equal(term) & term.less_equal(high)
+        cx.require(fits.atom, OverflowError, f"Python integer {{}} out of bounds for {dtype}", x)
+    return ops.cast(b, x, dtype)
+
+
+def _nested(cx: Trace, items: Sequence[Value], dtype: np.dtype | None) -> Atom:
+    atoms = [as_atom(cx, item, dtype) for item in items]
+    dtype = dtype or (np.result_type(*(atom.type.dtype for atom in atoms)) if atoms else FLOAT)
+    ragged = "setting an array element with a sequence: the items have different shapes"
+    return stack(cx, [ops.cast(cx.b, atom, dtype) for atom in atoms], dtype, ragged)
+
+
+def stack(cx: Trace, atoms: Sequence[Atom], dtype: np.dtype, if_ragged: str) -> Atom:
+    shape = atoms[0].type.shape if atoms else ()
+    stacked = ops.empty(cx.b, Type(dtype, (Size(len(atoms)), *shape)))
+    for position, atom in enumerate(atoms):
+        row = conform(cx, atom, shape, if_ragged)
+        stacked = ops.update(cx.b, stacked, (Size(position), *ops.whole(shape)), row)
+    return stacked
+
+
+def as_array(cx: Trace, value: Value) -> Array:
+    return value if isinstance(value, Array) else memory.new_array(cx, as_atom(cx, value))
+
+
+def is_integer(cx: Trace, value: Value) -> bool:
+    """Whether `operator.index` takes it."""
+    if is_number(value) or (isinstance(value, Array) and not value.shape):
+        return dtype_of(cx, value).kind in "iu" or kind_of(value) is bool
+    return False
+
+
+def as_index(cx: Trace, value: Value) -> Size:
+    if isinstance(value, Maybe):
+        cx.require(value.is_present, TypeError, "'NoneType' object cannot be interpreted as an integer")
+        value = value.value
+    if not is_integer(cx, value):
+        kind = kind_of(cx.usable(value)).__name__
+        cx.fail(TypeError, f"'{kind}' object cannot be interpreted as an integer")
+    if isinstance(value, int) and not INT_MIN <= value <= INT_MAX:
+        cx.fail(OverflowError, "Python int too large for 64 bits")
+    return as_size(checked_integer(cx, as_atom(cx, value)))
+
+
+def as_bool(b: Builder, x: Atom) -> Atom:
+    return x if x.type.dtype == BOOL else ops.apply(b, "not_equal", x, 0)
+
+
+# Shapes.
+
+
+def spell_shapes(*shapes: Shape) -> tuple[list[str], list[Size]]:
+    """A template for each shape, and the values for all of them."""
+    texts = [f"({','.join('{}' for _ in shape)}{',' * (len(shape) == 1)})" for shape in shapes]
+    return texts, [size for shape in shapes for size in shape]
+
+
+def conform(cx: Trace, x: Atom, shape: Shape, message: str, *values: Atom) -> Atom:
+    """`x` under these sizes, or a ValueError if its own differ from them."""
+    if x.type.rank != len(shape):
+        cx.require(FALSE, ValueError, message, *values)
+    for own, wanted in zip(x.type.shape, shape, strict=True):
+        cx.require(ops.apply(cx.b, "equal", own, wanted), ValueError, message, *values)
+    return ops.relabel(cx.b, x, shape) if shape else x
+
+
+def is_one(cx: Trace, length: Size) -> bool:
+    return bool(cx.settle(ops.apply(cx.b, "equal", length, ONE)))
+
+
+def broadcast_shape(cx: Trace, shapes: Sequence[Shape]) -> Shape:
+    lengths = []
+    for axis in range(-max(map(len, shapes)), 0):
+        found = list({shape[axis]: None for shape in shapes if len(shape) >= -axis})
+        if len(found) > 1:
+            found = [length for length in found if not is_one(cx, length)] or [ONE]
+        lengths.append(min(found, key=lambda length: len(length.terms)))
+    return tuple(lengths)
+
+
+def stretch(
+    cx: Trace, x: Atom, shape: Shape, message: str, *values: Atom, kind: type[Exception] = ValueError
+) -> Atom:
+    """`x` broadcast to `shape`. Leading axes of length 1 beyond that are dropped."""
+    b, own, extra = cx.b, x.type.shape, x.type.rank - len(shape)
+    index: list[Atom | ops.Span] = []
+    axes = []
+    for axis, length in enumerate(own):
+        wanted = shape[axis - extra] if axis >= extra else ONE
+        if length != wanted and not is_one(cx, length):
+            fits = ops.Term(b, length).equal(wanted)
+            for unforeseen in (n for n in (length, wanted) if cx.foresee(n) is None):
+                explained = fits | ops.Term(b, unforeseen).not_equal(1)
+                cx.require(explained.atom, kind, message + _NO_BROADCAST, *values)
+            cx.require(fits.atom, kind, message, *values)
+        if axis < extra or (length != wanted and is_one(cx, length)):
+            index.append(ZERO)
+        else:
+            index.append(ops.Span(ZERO, length))
+            axes.append(axis - extra)
+    x = ops.read(b, x, tuple(index))
+    if axes:
+        x = ops.relabel(b, x, tuple(shape[axis] for axis in axes))
+    return ops.broadcast(b, x, shape, axes)
+
+
+def broadcast_together(cx: Trace, atoms: Sequence[Atom]) -> list[Atom]:
+    """The arrays in one shape. Scalars stay as they are."""
+    shapes = [atom.type.shape for atom in atoms]
+    if len(set(shapes) - {()}) <= 1:
+        return list(atoms)
+    texts, sizes = spell_shapes(*shapes)
+    message = f"operands could not be broadcast together with shapes {' '.join(texts)}"
+    shape = broadcast_shape(cx, shapes)
+    return [stretch(cx, atom, shape, message, *sizes) if atom.type.shape else atom for atom in atoms]
+
+
+def broadcast_into(cx: Trace, x: Atom, shape: Shape) -> Atom:
+    (given, wanted), sizes = spell_shapes(x.type.shape, shape)
+    message = f"could not broadcast input array from shape {given} into shape {wanted}"
+    return stretch(cx, x, shape, message, *sizes)

@@ -1,0 +1,341 @@
+"""Evaluates expressions in one frame."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+from .. import ops
+from ..ir import ZERO, Atom, Location, Size
+from . import containers, indexing, iteration, operators, signatures
+from .branches import branch, each_case, truth_of
+from .conversion import as_array, as_atom
+from .trace import Trace
+from .values import (
+    Absent,
+    Array,
+    Closure,
+    External,
+    Frame,
+    Maybe,
+    Message,
+    Scalar,
+    Value,
+    Variable,
+    is_number,
+    is_static,
+    kind_of,
+    scalar,
+)
+
+# These take every item of a generator at once, so evaluating it early changes nothing.
+_EXHAUSTING = (sum, min, max, tuple, list, dict)
+
+_REWRITES = {
+    "Try": "Test for the condition with `if`.",
+    "Set": "Use a tuple.",
+    "SetComp": "Use a list.",
+    "GeneratorExp": "Use a list comprehension, or a `for` loop.",
+    "Match": "Use `if` and `elif`.",
+    "ClassDef": "Define the class outside the compiled function.",
+}
+
+
+class Evaluator:
+    def __init__(self, cx: Trace, frame: Frame, caller: Location | None) -> None:
+        self.cx, self.frame, self.caller = cx, frame, caller
+        # Errors in our own library are reported at the user's call.
+        self.is_users = isinstance(frame.function, External)
+
+    def mark(self, node: Any) -> None:
+        if self.is_users:
+            definition = self.frame.definition
+            self.cx.b.location = Location(definition.file, node.lineno, definition.name, self.caller)
+
+    def unsupported(self, node: ast.AST) -> NoReturn:
+        kind = type(node).__name__
+        word = ast.unparse(node).split()[0].rstrip(":") if isinstance(node, ast.stmt) else ast.unparse(node)
+        self.cx.refuse(
+            f"`{word}` is not supported in compiled code.",
+            _REWRITES.get(kind, "Move it out of the compiled function."),
+        )
+
+    def value(self, node: ast.expr) -> Value:
+        method = getattr(self, f"_{type(node).__name__}", self.unsupported)
+        return self.cx.usable(method(node))
+
+    def values(self, nodes: Sequence[ast.expr]) -> list[Value]:
+        found: list[Value] = []
+        for node in nodes:
+            starred = isinstance(node, ast.Starred)
+            found += iteration.unpack(self.cx, self.value(node.value)) if starred else [self.value(node)]  # type: ignore[attr-defined]
+        return found
+
+    def test(self, node: ast.expr) -> Atom:
+        """The truth of an expression. Its parts need not have one type, as they would for a value."""
+        cx = self.cx
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            return ops.apply(cx.b, "invert", self.test(node.operand))
+        if isinstance(node, ast.BoolOp):
+            return as_atom(cx, self._short_circuit(node, node.values, lambda x: scalar(self.test(x), True)))
+        return operators.truth(cx, self.value(node))
+
+    # Names.
+
+    def variable(self, name: str) -> Variable | None:
+        frame: Frame | None = self.frame
+        while frame and name not in frame.definition.locals:
+            frame = None if name in frame.definition.globals else frame.parent
+        return frame and Variable(frame, name)
+
+    def _Name(self, node: ast.Name) -> Value:
+        cx, name = self.cx, node.id
+        variable = self.variable(name)
+        if variable is None:
+            return self._outer_name(name)
+        value = cx.load(variable)
+        kind = UnboundLocalError if variable.frame is self.frame else NameError
+        message = f"cannot access variable '{name}' where it is not associated with a value"
+        if value is Absent.UNBOUND:
+            cx.fail(kind, message)
+        assert value is not Absent.IRRELEVANT, f"`{name}` was taken for dead"
+        if isinstance(value, Maybe) and value.otherwise is Absent.UNBOUND:
+            cx.require(value.is_present, kind, message)
+            value = cx.heap[variable] = value.value
+        if isinstance(value, Maybe) and (is_present := truth_of(cx, value.is_present)) is not None:
+            return value.value if is_present else None
+        return value
+
+    def _outer_name(self, name: str) -> Value:
+        function = self.frame.function
+        code = (function.sample if self.is_users else function).__code__
+        getter = signatures.closure_name if name in code.co_freevars else signatures.global_name
+        value = self.cx.inputs.read(function, getter, name) if self.is_users else getter(function, name)
+        if value is signatures.Missing:
+            self.cx.fail(NameError, f"name '{name}' is not defined")
+        return value
+
+    def assign(self, target: ast.expr, value: Value) -> None:
+        cx = self.cx
+        match target:
+            case ast.Name(id=name):
+                variable = self.variable(name)
+                if variable is None:
+                    cx.refuse(
+                        f"`{name}` belongs to code outside the compiled function, and cannot be rebound.",
+                        "Return the new value, or keep it in an array or a dict.",
+                    )
+                cx.heap[variable] = value
+            case ast.Tuple(elts=targets) | ast.List(elts=targets):
+                for part, item in zip(targets, self._unpacked(targets, value), strict=True):
+                    self.assign(part.value if isinstance(part, ast.Starred) else part, item)
+            case ast.Subscript():
+                set_item(cx, self.value(target.value), self.value(target.slice), value)
+            case ast.Attribute():
+                cx.call(setattr, self.value(target.value), target.attr, value)
+            case _:
+                self.unsupported(target)
+
+    def _unpacked(self, targets: list[ast.expr], value: Value) -> list[Value]:
+        star = next((i for i, t in enumerate(targets) if isinstance(t, ast.Starred)), None)
+        if star is None:
+            return iteration.unpack(self.cx, value, len(targets))
+        items = iteration.unpack(self.cx, value)
+        end = len(items) - (len(targets) - star - 1)
+        if end < star:
+            self.cx.fail(ValueError, "not enough values to unpack")
+        return [*items[:star], containers.new_list(self.cx, items[star:end]), *items[end:]]
+
+    def _NamedExpr(self, node: ast.NamedExpr) -> Value:
+        self.assign(node.target, value := self.value(node.value))
+        return value
+
+    # Literals.
+
+    def _Constant(self, node: ast.Constant) -> Value:
+        return node.value
+
+    def _Tuple(self, node: ast.Tuple) -> Value:
+        return tuple(self.values(node.elts))
+
+    def _List(self, node: ast.List) -> Value:
+        return containers.new_list(self.cx, self.values(node.elts))
+
+    def _Dict(self, node: ast.Dict) -> Value:
+        found: dict[Any, Value] = {}
+        for key, item in zip(node.keys, node.values, strict=True):
+            if key is None:
+                found |= self._mapping(item)
+            else:
+                name = containers.key(self.cx, self.value(key))
+                found[name] = self.value(item)
+        return containers.new_fields(self.cx, dict, found)
+
+    def _mapping(self, node: ast.expr) -> dict[Any, Value]:
+        mapping = self.value(node)
+        if kind_of(mapping) is not dict:
+            self.cx.refuse("`**` needs a plain dict here.", "Convert it with `dict(...)` outside.")
+        return containers.fields(self.cx, mapping)
+
+    def _Slice(self, node: ast.Slice) -> Value:
+        return slice(*(part and self.value(part) for part in (node.lower, node.upper, node.step)))
+
+    def _Lambda(self, node: ast.Lambda | ast.FunctionDef) -> Value:
+        spec = node.args
+        positional = [*spec.posonlyargs, *spec.args]
+        pairs = [*zip(positional[len(positional) - len(spec.defaults) :], spec.defaults, strict=True)]
+        pairs += [(arg, d) for arg, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if d]
+        defaults = tuple((arg.arg, self.value(default)) for arg, default in pairs)
+        return Closure(self.frame.definition.inner(node), self.frame, defaults)
+
+    def _JoinedStr(self, node: ast.JoinedStr) -> Value:
+        parts = [as_message(self.cx, self.value(part)) for part in node.values]
+        message = Message("".join(p.template for p in parts), sum((p.values for p in parts), ()))
+        return message if message.values else message.template.format()
+
+    def _FormattedValue(self, node: ast.FormattedValue) -> Value:
+        spec = self.value(node.format_spec) if node.format_spec else ""
+        conversion = f"!{chr(node.conversion)}" if node.conversion > 0 else ""
+        return as_message(self.cx, self.value(node.value), f"{{{conversion}:{spec}}}")
+
+    # Operators.
+
+    def _BinOp(self, node: ast.BinOp) -> Value:
+        left, right = self.value(node.left), self.value(node.right)
+        self.mark(node)
+        return operators.operate(self.cx, type(node.op), left, right)
+
+    def _UnaryOp(self, node: ast.UnaryOp) -> Value:
+        if isinstance(node.op, ast.Not):
+            return scalar(self.test(node), True)
+        return operators.operate(self.cx, type(node.op), self.value(node.operand))
+
+    def _BoolOp(self, node: ast.BoolOp) -> Value:
+        return self._short_circuit(node, node.values, self.value)
+
+    def _short_circuit(self, node: ast.BoolOp, parts: list[ast.expr], evaluate: Callable) -> Value:
+        first = evaluate(parts[0])
+        if len(parts) == 1:
+            return first
+        arms = (lambda: self._short_circuit(node, parts[1:], evaluate), lambda: first)
+        holds = operators.truth(self.cx, first)
+        return branch(self.cx, holds, *(arms if isinstance(node.op, ast.And) else arms[::-1]))
+
+    def _Compare(self, node: ast.Compare) -> Value:
+        def chain(left: Value, position: int) -> Value:
+            right = self.value(node.comparators[position])
+            result = operators.compare(self.cx, type(node.ops[position]), left, right)
+            if position + 1 == len(node.ops):
+                return result
+            holds = operators.truth(self.cx, result)
+            return branch(self.cx, holds, lambda: chain(right, position + 1), lambda: result)
+
+        return chain(self.value(node.left), 0)
+
+    def _IfExp(self, node: ast.IfExp) -> Value:
+        holds = self.test(node.test)
+        return branch(self.cx, holds, lambda: self.value(node.body), lambda: self.value(node.orelse))
+
+    def _Attribute(self, node: ast.Attribute) -> Value:
+        return self.cx.attribute(self.value(node.value), node.attr)
+
+    def _Subscript(self, node: ast.Subscript) -> Value:
+        owner, index = self.value(node.value), self.value(node.slice)
+        self.mark(node)
+        return get_item(self.cx, owner, index)
+
+    def _Call(self, node: ast.Call) -> Value:
+        function = self.value(node.func)
+        match node.args:
+            case [ast.GeneratorExp() as generator, *rest] if any(function is f for f in _EXHAUSTING):
+                args = [self._ListComp(generator), *self.values(rest)]
+            case _:
+                args = self.values(node.args)
+        kwargs: dict[str, Value] = {}
+        for keyword in node.keywords:
+            more = {keyword.arg: self.value(keyword.value)} if keyword.arg else self._mapping(keyword.value)
+            if repeated := more.keys() & kwargs.keys():
+                self.cx.fail(TypeError, f"got multiple values for keyword argument '{min(repeated)}'")
+            kwargs |= more
+        self.mark(node)
+        return self.cx.call(function, *args, **kwargs)
+
+    # Comprehensions, which are unrolled.
+
+    def _ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Value:
+        with self._comprehension(node) as (inner, trips):
+            items = [inner.value(node.elt) for _ in trips]
+        return containers.new_list(self.cx, items)
+
+    def _DictComp(self, node: ast.DictComp) -> Value:
+        with self._comprehension(node) as (inner, trips):
+            found = {containers.key(self.cx, inner.value(node.key)): inner.value(node.value) for _ in trips}
+        return containers.new_fields(self.cx, dict, found)
+
+    @contextmanager
+    def _comprehension(self, node: Any) -> Iterator[tuple[Evaluator, Iterator[None]]]:
+        cx = self.cx
+        frame = Frame(self.frame.definition.inner(node), self.frame.function, self.frame)
+        inner = Evaluator(cx, frame, self.caller)
+
+        def trips(level: int) -> Iterator[None]:
+            if level == len(node.generators):
+                yield
+                return
+            generator = node.generators[level]
+            items = iteration.items_of(cx, (inner if level else self).value(generator.iter))
+            for position in range(iteration.unrolled_length(cx, items)):
+                inner.assign(generator.target, items.at(Size(position)))
+                tests = (scalar(inner.test(test)) for test in generator.ifs)
+                if all(cx.constant(test, "A comprehension's condition") for test in tests):
+                    yield from trips(level + 1)
+
+        with cx.entering(frame):
+            yield inner, trips(0)
+
+
+def as_message(cx: Trace, value: Value, field: str = "{}") -> Message:
+    """How `value` prints. Only numbers are shown with their run-time values."""
+    if isinstance(value, Message):
+        return value
+    if isinstance(value, Scalar):
+        return Message(field, (value.atom,))
+    if isinstance(value, tuple) and not is_static(value):
+        parts = [as_message(cx, item) for item in value]
+        inside = ", ".join(part.template for part in parts) + "," * (len(parts) == 1)
+        return Message(f"({inside})", sum((part.values for part in parts), ()))
+    if not is_static(value):
+        # The idle value keeps this stand-in from ever passing for a real string.
+        return Message(f"<{kind_of(value).__name__}>{{!s:.0}}", (ZERO,))
+    return Message(cx.run_now(field.format, value).replace("{", "{{").replace("}", "}}"))
+
+
+def get_item(cx: Trace, owner: Value, index: Value) -> Value:
+    if isinstance(owner, Maybe):
+        return each_case(cx, lambda present: get_item(cx, present, index), owner)
+    if isinstance(owner, Array):
+        return indexing.get_item(cx, owner, index)
+    if isinstance(owner, tuple) or kind_of(owner) in (list, dict):
+        return containers.get_item(cx, owner, index)
+    if is_static(index) and (owner is None or isinstance(owner, str | range)):
+        return cx.run_now(lambda: owner[index])
+    if kind_of(owner) in (int, float, bool, type(None)):
+        cx.fail(TypeError, f"'{kind_of(owner).__name__}' object is not subscriptable")
+    if is_number(owner):
+        return indexing.get_item(cx, as_array(cx, owner), index)
+    cx.refuse(f"Indexing a {kind_of(owner).__name__} is not supported.", "Make it an array or a list.")
+
+
+def set_item(cx: Trace, owner: Value, index: Value, value: Value) -> None:
+    if isinstance(owner, Maybe):
+        each_case(cx, lambda present: set_item(cx, present, index, value), owner)
+    elif isinstance(owner, Array):
+        indexing.set_item(cx, owner, index, value)
+    elif kind_of(owner) in (list, dict):
+        containers.set_item(cx, owner, index, value)
+    elif isinstance(owner, tuple) or is_number(owner) or owner is None:
+        cx.fail(TypeError, f"'{kind_of(owner).__name__}' object does not support item assignment")
+    else:
+        cx.refuse(f"Writing into a {kind_of(owner).__name__} is not supported.", "Use an array.")

@@ -1,0 +1,156 @@
+"""Turns a call's arguments, and whatever its code reads from outside, into values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container as Holder
+from typing import Any
+
+import numpy as np
+
+from .. import ops
+from ..ir import CompileError, Size, Type, Var
+from .signatures import Key, Leaves, Read, Tag, itself
+from .values import (
+    PYTHON_DTYPES,
+    Array,
+    Cell,
+    Conflict,
+    Container,
+    External,
+    Numbers,
+    Partial,
+    Scalar,
+    Transformed,
+    Value,
+    is_supported,
+)
+
+# Symbolic lengths leave room to multiply two of them by small numbers without an overflow check.
+LONGEST_SYMBOL = 2**48
+
+
+class Inputs:
+    def __init__(self, leaves: Leaves, symbolic: Holder[tuple[int, int]]) -> None:
+        """`symbolic` holds the (array's number, axis) of each length that is not to be fixed."""
+        self.leaves, self.symbolic = leaves, symbolic
+        # Where each parameter comes from: a leaf, or an array's number and one of its axes.
+        self.params: dict[Var, int | tuple[int, int]] = {}
+        self.shapes: list[tuple[Size, ...]] = []
+        self.reads: list[Read] = []
+        # The contents of each cell and container at the start of the call.
+        self.initial: dict[Any, Any] = {}
+        self.leaf_of: dict[Cell | Container, int] = {}
+        self._values: list[Value] = []
+        self._symbols: dict[int, Var] = {}
+        self._read: dict[tuple, Value] = {}
+
+    def given(self, var: Var) -> Any:
+        return given(self.params, self.leaves, var)
+
+    def constant(self, target: Any) -> Value:
+        """An object that the call's key already fixes, such as an argument's class, as a value."""
+        return self.read(None, itself, target)
+
+    def read(self, owner: External | None, getter: Callable[[Any, Any], Any], name: Any) -> Value:
+        place = (owner and owner.leaf, getter, name)
+        if place not in self._read:
+            key = self.leaves.add(getter(owner and owner.sample, name), (int,))
+            self.reads.append(Read(*place, key))
+            self._read[place] = self.value(key, name if isinstance(name, str) else "")
+        return self._read[place]
+
+    def value(self, key: Key, name: str = "") -> Value:
+        """The value for the next key. Keys must come in the order in which they were made."""
+        match key:
+            case (Tag.STATIC, _, value, *_):
+                return value
+            case (Tag.SAME, leaf):
+                return self._values[leaf]
+            case (Tag.TUPLE, kind, *items):
+                values = [self.value(item, name) for item in items]
+                return slice(*values) if kind is slice else tuple.__new__(kind, values)
+            case (Tag.PARTIAL, *parts):
+                return Partial(*(self.value(part, name) for part in parts))
+            case (Tag.TRANSFORMED, transformation, parts):
+                return Transformed(transformation, self.value(parts, name))
+            case (Tag.LIST | Tag.NUMBERS | Tag.FIELDS, *_):
+                return self._container(key, name)
+        leaf = len(self._values)
+        sample = self.leaves.values[leaf]
+        if key[0] is Tag.ARRAY:
+            value = self._array(leaf, sample, name)
+        elif key[0] is Tag.NUMBER:
+            value = self._number(leaf, sample, name)
+        else:
+            value = External(leaf, sample)
+        self._values.append(value)
+        return value
+
+    def _container(self, key: Key, name: str) -> Container:
+        leaf = len(self._values)
+        container = Container(type(self.leaves.values[leaf]))
+        self._values.append(container)
+        self.leaf_of[container] = leaf
+        contents: Any
+        if key[0] is Tag.NUMBERS:
+            contents = Numbers(Var(Type(PYTHON_DTYPES[key[1]], (Size(key[2]),)), name))
+            self.params[contents.atom] = leaf + 1
+            self._values.append(None)
+        elif key[0] is Tag.LIST:
+            contents = tuple(self.value(item, name) for item in key[1:])
+        else:
+            fields = zip(key[2], key[3:], strict=True)
+            contents = {field: self.value(item, name) for (field, _), item in fields}
+        self.initial[container] = contents
+        return container
+
+    def _number(self, leaf: int, sample: Any, name: str) -> Value:
+        is_python = type(sample) in PYTHON_DTYPES
+        dtype = PYTHON_DTYPES[type(sample)] if is_python else np.dtype(sample.dtype.str)
+        if not is_supported(dtype):
+            return _unsupported(f"a {dtype} scalar", name)
+        var = Var(Type(dtype), name)
+        self.params[var] = leaf
+        return Scalar(var.atom, is_python)
+
+    def _array(self, leaf: int, sample: np.ndarray, name: str) -> Value:
+        number = len(self.shapes)
+        shape = tuple(self._length(n, (number, axis)) for axis, n in enumerate(sample.shape))
+        self.shapes.append(shape)
+        if type(sample) not in (np.ndarray, np.memmap):
+            return _unsupported(f"a {type(sample).__name__}, whose operations are not ndarray's", name)
+        if not is_supported(sample.dtype):
+            return _unsupported(f"an array of {sample.dtype}", name)
+        dtype = np.dtype(f"{sample.dtype.kind}{sample.dtype.itemsize}")
+        var = Var(Type(dtype, shape), name)
+        self.params[var] = leaf
+        strides = "C" if sample.flags.c_contiguous else tuple(s // dtype.itemsize for s in sample.strides)
+        cell = Cell(dtype, shape, Size(-1 - leaf), strides, sample.flags.writeable)
+        self.initial[cell], self.leaf_of[cell] = var, leaf
+        return Array(cell)
+
+    def _length(self, length: int, place: tuple[int, int]) -> Size:
+        """Lengths of 0 and 1 are always fixed. Symbolic ones that are equal now share a symbol."""
+        if length < 2 or place not in self.symbolic:
+            return Size(length)
+        if length not in self._symbols:
+            symbol = self._symbols[length] = ops.length_variable("n")
+            symbol.low, symbol.high = 2, LONGEST_SYMBOL
+            self.params[symbol] = place
+        return self._symbols[length].size
+
+
+def given(params: dict[Var, int | tuple[int, int]], leaves: Leaves, var: Var) -> Any:
+    place = params.get(var)
+    if isinstance(place, tuple):
+        return leaves.shapes[place[0]][place[1]]
+    return None if place is None else leaves.values[place]
+
+
+def _unsupported(what: str, name: str) -> Conflict:
+    return Conflict(
+        CompileError(
+            f"{f'`{name}`' if name else 'An argument'} is {what}, which loopgrad does not support.",
+            "Convert it to a plain array of bool, integers, float32 or float64.",
+        )
+    )

@@ -1,0 +1,415 @@
+"""Merges the heaps of paths that meet: the arms of a branch, or a loop's start and its last trip."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .. import ops
+from ..ir import (
+    FALSE,
+    INT,
+    TRUE,
+    ZERO,
+    Atom,
+    CompileError,
+    Failure,
+    Scope,
+    Size,
+    Type,
+    Var,
+    as_size,
+    variables,
+)
+from . import memory, views
+from .conversion import as_atom, common_dtype, dtype_of
+from .trace import NEXT_IDENTITY, Heap, Trace
+from .values import (
+    Absent,
+    Array,
+    Cell,
+    Closure,
+    Conflict,
+    Container,
+    Frame,
+    Maybe,
+    Numbers,
+    Scalar,
+    Shadowed,
+    Value,
+    Variable,
+    is_number,
+    is_python_number,
+    is_static,
+    kind_of,
+    retuple,
+    scalar,
+)
+
+# The heap's entry for the value of a branch, while its arms are being joined.
+OUTCOME = "outcome"
+
+_INEXACT = "the integer {{}} meets a {0} after a branch or in a loop, and is no exact {0}"
+
+
+@dataclass
+class Side:
+    heap: Heap
+    scope: Scope
+
+
+@dataclass
+class Fork:
+    """The moment at which the paths parted."""
+
+    heap: Heap
+    frames: list[Frame]
+    # Variables made since then have later serials than this one.
+    marker: Var
+    # The branch, if the arguments alone decide it.
+    decidable: Any = None
+    # Whether a number may be broadcast to meet an array.
+    fills: bool = False
+
+
+class _Unlike(Exception):
+    pass
+
+
+class Join:
+    """`heap` holds the merged values, in terms of `slots`.
+
+    Two joins with the same `outline` differ only in their variables, which is how a loop knows
+    that it has found all that it carries.
+    """
+
+    def __init__(self, cx: Trace, fork: Fork, sides: Sequence[Side]) -> None:
+        self.cx, self.fork, self.sides = cx, fork, sides
+        self.slots = ops.Slots()
+        self.outline: list[Any] = []
+        self.conflicts: list[Any] = []
+        self.heap: Heap = {}
+        self._name = ""
+        self._cells: dict[tuple, Cell] = {}
+        self._sources: dict[Cell, list[tuple[Cell, bool] | None]] = {}
+        self._containers: dict[tuple, Container] = {}
+        self._resolve_shadows()
+        for place in {place: None for side in sides for place in side.heap}:
+            if self._outlives(place) and place != NEXT_IDENTITY:
+                self._merge_place(place)
+        self._merge_place(NEXT_IDENTITY)
+        self._link_aliases()
+
+    def _outlives(self, place: Any) -> bool:
+        if isinstance(place, Variable) and place.frame in self.fork.frames:
+            return True
+        return place is OUTCOME or place in self.fork.heap or place in self.cx.inputs.initial
+
+    def _merge_place(self, place: Any) -> None:
+        values = [self.cx.load(place, side.heap) for side in self.sides]
+        if all(value is values[0] for value in values) and values[0] is self.cx.load(place, self.fork.heap):
+            self.heap[place] = values[0]
+            return
+        self._name = place.name if isinstance(place, Variable) else ""
+        start = len(self.outline)
+        try:
+            if isinstance(place, Cell):
+                merged = self._cell_contents(values)
+            elif isinstance(place, Container):
+                merged = self._container_contents(values)
+            else:
+                merged = self._atom(values) if place == NEXT_IDENTITY else self._value(values)
+        except _Unlike as unlike:
+            merged = self._conflict(str(unlike))
+        if isinstance(merged, Conflict):
+            self.conflicts.append(place)
+        if len(self.outline) > start or isinstance(merged, Conflict | Shadowed):
+            self.outline.append((place, getattr(merged, "by", type(merged))))
+        self.heap[place] = merged
+
+    def _conflict(self, unlike: str) -> Conflict:
+        subject = f"`{self._name}`" if self._name.isidentifier() else "A value"
+        line = self.cx.b.location.line if self.cx.b.location else "?"
+        problem = f"{subject} is {unlike}, depending on the branch or loop at line {line}."
+        rewrite = (
+            "Make an array of the final size first, and fill it in."
+            if "list of" in unlike
+            else "Give it one type and one number of axes on every path."
+        )
+        return Conflict(CompileError(problem, rewrite), self.fork.decidable)
+
+    # Atoms. None stands for a side on which the value does not matter.
+
+    def _is_older(self, atom: Atom) -> bool:
+        start, params = self.fork.marker.serial, self.cx.inputs.params
+        return all(var.serial < start or var in params for var in variables(atom))
+
+    def _atom(self, atoms: Sequence[Any], is_length: bool = False) -> Atom:
+        present = [atom for atom in atoms if atom is not None]
+        first = present[0]
+        if all(atom == first for atom in present) and self._is_older(first):
+            self.outline.append(first)
+            return first
+        columns = [[atom and atom.type.shape[axis] for atom in atoms] for axis in range(first.type.rank)]
+        shape = tuple(as_size(self._atom(column, True)) for column in columns)
+        blank = Type(first.type.dtype, tuple(n if self._is_older(n) else ZERO for n in shape))
+        sources = []
+        for atom, side in zip(atoms, self.sides, strict=True):
+            with self.cx.b.inside(side.scope):
+                sources.append(atom or ops.empty(self.cx.b, blank))
+        slot = self.slots.slot(tuple(sources), Type(first.type.dtype, shape), self._name.strip("$"))
+        if is_length:
+            self.slots.length(tuple(map(as_size, sources)))
+        fixed = tuple(size if self._is_older(size) else None for size in shape)
+        self.outline.append((self.slots.variables.index(slot), first.type.dtype, fixed, is_length))
+        return slot.atom
+
+    # Values.
+
+    def _value(self, values: Sequence[Value]) -> Value:
+        present = [value for value in values if value is not Absent.IRRELEVANT]
+        if not present:
+            return Absent.IRRELEVANT
+        first = present[0]
+        if conflict := next((value for value in present if isinstance(value, Conflict)), None):
+            self.outline.append(Conflict)
+            return replace(conflict, decidable=conflict.decidable or self.fork.decidable)
+        if is_static(first) and all(_same_constant(first, value) for value in present):
+            self.outline.append((type(first), repr(first)))
+            return first
+        for absent in (Absent.UNBOUND, None):
+            if any(v is absent or (isinstance(v, Maybe) and v.otherwise is absent) for v in present):
+                return self._maybe(values, absent)
+        if all(map(is_number, present)):
+            return self._number(values, present)
+        if any(isinstance(value, Array) for value in present):
+            return self._array(self._filled(values) if self.fork.fills else values)
+        if all(type(value) is type(first) for value in present):
+            if isinstance(first, tuple) and all(len(value) == len(first) for value in present):
+                return retuple(first, self._columns(values, range(len(first))))
+            if isinstance(first, Container) and all(v.kind is first.kind for v in present):
+                return self._container(values, present)
+            if all(value == first for value in present) and self._is_portable(first, present):
+                self.outline.append(first)
+                return first
+        raise _Unlike(" or ".join(dict.fromkeys(map(_describe, present))))
+
+    def _is_portable(self, value: Value, present: Sequence[Value]) -> bool:
+        """Whether the value means the same after the join. One that all sides hold is older."""
+        if len(present) == len(self.sides) > 1:
+            return True
+        return isinstance(value, Closure) and value.frame in self.fork.frames and not value.defaults
+
+    def _columns(self, rows: Sequence[Any], keys: Any) -> list[Value]:
+        return [self._value([r if r is Absent.IRRELEVANT else r[k] for r in rows]) for k in keys]
+
+    def _maybe(self, values: Sequence[Value], absent: Absent | None) -> Maybe:
+        def split(value: Value) -> tuple[Atom | None, Value]:
+            if isinstance(value, Maybe) and value.otherwise is absent:
+                return value.is_present, value.value
+            if value is absent or value is Absent.IRRELEVANT:
+                return (FALSE if value is absent else None), Absent.IRRELEVANT
+            return TRUE, value
+
+        flags, inner = zip(*map(split, values), strict=True)
+        self.outline.append(absent)
+        return Maybe(self._atom(flags), self._value(inner), absent)
+
+    def _number(self, values: Sequence[Value], present: Sequence[Value]) -> Value:
+        cx = self.cx
+        dtype = meeting_dtype(cx, present)
+        atoms: list[Atom | None] = []
+        for value, side in zip(values, self.sides, strict=True):
+            with cx.b.inside(side.scope):
+                atoms.append(None if value is Absent.IRRELEVANT else promote(cx, value, dtype))
+        is_python = all(map(is_python_number, present))
+        self.outline.append((dtype, is_python))
+        return scalar(self._atom(atoms), is_python)
+
+    # Containers.
+
+    def _container(self, values: Sequence[Value], present: Sequence[Container]) -> Container:
+        first = present[0]
+        if all(value is first for value in present) and self._outlives(first):
+            self.outline.append(first)
+            return first
+        key = tuple(values)
+        if key not in self._containers:
+            merged = self._containers[key] = Container(first.kind)
+            pairs = list(zip(values, self.sides, strict=True))
+            self.heap[merged] = self._container_contents(
+                [v if v is Absent.IRRELEVANT else self.cx.load(v, side.heap) for v, side in pairs]
+            )
+            # It may be one of the older containers, which a write to either would then have to reach.
+            shared = [c for other in self._containers if other != key for c in other if c in present]
+            if shared or any(self._outlives(c) or c.is_frozen for c in present):
+                for container in (merged, *present, *self._containers.values()):
+                    container.is_frozen = True
+        self.outline.append(list(self._containers).index(key))
+        return self._containers[key]
+
+    def _container_contents(self, rows: Sequence[Any]) -> Any:
+        present = [row for row in rows if row is not Absent.IRRELEVANT]
+        first = present[0]
+        if conflict := next((row for row in present if isinstance(row, Conflict)), None):
+            return conflict
+        if all(isinstance(row, Numbers) for row in present):
+            if all(row.atom.type == first.atom.type for row in present):
+                return Numbers(self._atom([getattr(row, "atom", None) for row in rows]))
+        elif isinstance(first, dict):
+            if all(list(row) == list(first) for row in present):
+                return dict(zip(first, self._columns(rows, first), strict=True))
+            raise _Unlike("a dict or an object with one set of keys or another")
+        elif all(isinstance(row, tuple) and len(row) == len(first) for row in present):
+            return tuple(self._columns(rows, range(len(first))))
+        raise _Unlike("a list of one length or another")
+
+    # Arrays. See Note [Aliases] in memory.py.
+
+    def _resolve_shadows(self) -> None:
+        """A shadow can stay past the join only if its cause does, and is itself up to date."""
+        shadowed = [
+            (cell, held, side)
+            for side in self.sides
+            for cell, held in side.heap.items()
+            if isinstance(held, Shadowed) and self._outlives(cell)
+        ]
+        behind = {cell for cell, _, _ in shadowed}
+        for cell, held, side in shadowed:
+            untouched = all(other.heap.get(cell) is held for other in self.sides)
+            single = len({h.by for c, h, _ in shadowed if c is cell}) == 1
+            if not untouched and not (single and all(self._outlives(c) and c not in behind for c in held.by)):
+                with self.cx.b.inside(side.scope):
+                    side.heap[cell] = memory.resolve(self.cx, cell, side.heap)
+
+    def _cell_contents(self, rows: Sequence[Any]) -> Any:
+        if conflict := next((row for row in rows if isinstance(row, Conflict)), None):
+            return conflict
+        by = next((row.by for row in rows if isinstance(row, Shadowed)), None)
+        own = self._atom([row.own if isinstance(row, Shadowed) else row for row in rows])
+        return Shadowed(own, by) if by else own
+
+    def _filled(self, values: Sequence[Value]) -> list[Value]:
+        like = next(value for value in values if isinstance(value, Array))
+        filled = list(values)
+        for position, (value, side) in enumerate(zip(values, self.sides, strict=True)):
+            if is_python_number(value) and all(map(self._is_older, like.shape)):
+                cell = Cell(like.dtype, like.shape, memory.next_identity(side.heap))
+                with self.cx.b.inside(side.scope):
+                    side.heap[cell] = ops.fill(self.cx.b, promote(self.cx, value, like.dtype), like.shape)
+                filled[position] = Array(cell)
+        return filled
+
+    def _array(self, values: Sequence[Value]) -> Value:
+        present = [value for value in values if value is not Absent.IRRELEVANT]
+        if len(kinds := dict.fromkeys(map(_describe, present))) > 1:
+            raise _Unlike(" or ".join(kinds))
+        arrays = [value if isinstance(value, Array) else None for value in values]
+        cell = present[0].cell
+        structures = {tuple(step.structure() for step in array.view) for array in present}
+        if len(structures) == 1 and all(a.cell is cell for a in present) and self._outlives(cell):
+            self.outline.append((cell, *structures))
+            return Array(cell, tuple(self._step(arrays, i) for i in range(len(present[0].view))))
+        key = tuple(arrays)
+        if key not in self._cells:
+            self._cells[key] = self._new_cell(arrays)
+        self.outline.append((list(self._cells).index(key), self._cells[key].strides))
+        return Array(self._cells[key])
+
+    def _step(self, arrays: Sequence[Array | None], position: int) -> views.Step:
+        steps = [array and array.view[position] for array in arrays]
+        columns = [iter(step.sizes()) if step else None for step in steps]
+        first = next(step for step in steps if step)
+        return first.with_sizes(
+            lambda _, is_length: self._atom([c and next(c)[0] for c in columns], is_length)
+        )
+
+    def _new_cell(self, arrays: Sequence[Array | None]) -> Cell:
+        cx, present = self.cx, [array for array in arrays if array]
+        rows: list[Any] = []
+        for array, side in zip(arrays, self.sides, strict=True):
+            with cx.b.inside(side.scope):
+                held = array and memory.resolve(cx, array.cell, side.heap)
+                rows.append(views.read(cx.b, held, array.view) if array and isinstance(held, Atom) else held)
+        held = self._cell_contents(rows)
+        shape = held.type.shape if isinstance(held, Atom) else tuple(ZERO for _ in present[0].shape)
+        identity = as_size(self._atom([array and array.cell.identity for array in arrays]))
+        in_c_order = all(views.is_c_contiguous(array) for array in present)
+        cell = Cell(present[0].dtype, shape, identity, "C" if in_c_order else None)
+        # An older cell that is read-only is guarded by its alias.
+        writeable = {
+            all(step.is_writeable for step in array.view)
+            and (array.cell.is_writeable or self._outlives(array.cell))
+            for array in present
+        }
+        cell.is_writeable = writeable.pop() if len(writeable) == 1 else None
+        self.outline.append((cell.is_writeable, isinstance(held, Conflict)))
+        self.heap[cell] = held
+        self._sources[cell] = [array and (array.cell, not array.view) for array in arrays]
+        return cell
+
+    def _link_aliases(self) -> None:
+        numbers = {cell: number for number, cell in enumerate(self._sources)}
+        for cell, sources in self._sources.items():
+            for side, source in enumerate(sources):
+                if source is None:
+                    continue
+                origin, is_whole = source
+                related = origin.aliases | {origin: True}
+                for other, exact in related.items():
+                    if other not in numbers and self._outlives(other):
+                        memory.link(cell, other, is_whole and exact)
+                for other, theirs in self._sources.items():
+                    if (their := theirs[side]) and their[0] in related:
+                        memory.link(cell, other, is_whole and their[1] and related[their[0]])
+        for cell in self._sources:
+            self.outline.append({numbers.get(c, c): whole for c, whole in cell.aliases.items()})
+
+
+def meeting_dtype(cx: Trace, numbers: Sequence[Value]) -> np.dtype:
+    dtype = common_dtype(cx, numbers)
+    if dtype.kind in "iu" and any(type(x) is int and not _fits(x, dtype) for x in numbers):
+        return INT
+    return dtype
+
+
+def promote(cx: Trace, value: Value, dtype: np.dtype) -> Atom:
+    """A number in the type that it takes at a join. An integer must keep its exact value."""
+    b, source = cx.b, dtype_of(cx, value)
+    if type(value) is int and not _fits(value, INT):
+        ops.check(b, FALSE, Failure(OverflowError, "Python int too large for 64 bits"))
+        value = 0
+    if source.kind not in "iu" or source == dtype:
+        return as_atom(cx, value, dtype)
+    own = as_atom(cx, value)
+    converted = ops.cast(b, own, dtype)
+    exact = ops.apply(b, "equal", ops.cast(b, converted, source), own)
+    if dtype.kind == "u" and source.kind == "i":
+        exact = ops.apply(b, "bitwise_and", exact, ops.apply(b, "less_equal", 0, own))
+    if dtype.kind != "f" or not isinstance(own, Size) or max(-own.low, own.high) > 2**24:
+        ops.check(b, exact, Failure(OverflowError, _INEXACT.format(dtype)), own)
+    return converted
+
+
+def _fits(value: int, dtype: np.dtype) -> bool:
+    return np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
+
+
+def _same_constant(first: Value, second: Value) -> bool:
+    # By `repr`, since 0.0 equals -0.0 and (1,) equals (True,).
+    return first is second or (
+        type(first) is type(second) and is_static(second) and first == second and repr(first) == repr(second)
+    )
+
+
+def _describe(value: Value) -> str:
+    if isinstance(value, Array):
+        return f"a {len(value.shape)}-d array of {value.dtype}"
+    if isinstance(value, tuple):
+        return f"a tuple of {len(value)}"
+    if isinstance(value, str):
+        return repr(value)
+    return f"a value of type {kind_of(value).__name__}"

@@ -1,0 +1,131 @@
+"""Traces a loop once for all of its trips, by finding what it carries from one to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .. import ops
+from ..ir import FALSE, TRUE, ZERO, Atom, Size, Type, Var
+from .branches import branch, fork, truth_of
+from .conversion import dtype_of
+from .joins import Fork, Join, Side
+from .trace import NEXT_IDENTITY, Heap, Raised, Retrace, Trace
+from .values import Array, Container, Scalar, Variable, is_number, is_python_number
+
+# Only loops over containers of unlike things are unrolled, and only up to this many trips.
+UNROLL_LIMIT = 256
+_PASSES = 12
+
+
+@dataclass
+class Loop:
+    # Identifies the loop in the source.
+    site: Any
+    limit: Size
+    # Traces the trip with this number, and returns whether another may follow.
+    trip: Callable[[Size], Atom]
+    name: str = ""
+    can_unroll: bool = False
+
+
+class _ChangesType(Exception):
+    pass
+
+
+def run_loop(cx: Trace, loop: Loop, go: Atom = TRUE) -> None:
+    """Trace trips for as long as `go`, and then each trip, says so."""
+    b = cx.b
+    enters = ops.apply(b, "bitwise_and", go, ops.apply(b, "less", ZERO, loop.limit))
+    if truth_of(cx, enters) is False:
+        return
+    entry, location = cx.heap, b.location
+    try:
+        _roll(cx, loop, go, 0)
+    except _ChangesType:
+        cx.heap, b.location = entry, location
+
+        def peeled() -> None:
+            again = loop.trip(ZERO)
+            b.location = location
+            if again != FALSE:
+                _roll(cx, loop, again, 1)
+
+        branch(cx, enters, peeled, lambda: None, fills=True)
+
+
+def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
+    b, location, start = cx.b, cx.b.location, fork(cx)
+    limit = loop.limit if loop.limit == ops.UNBOUNDED else loop.limit - first
+
+    def join_with(side: Side) -> Join:
+        b.location = location
+        return Join(cx, start, [Side(dict(start.heap), b.scope), side])
+
+    with b.inside() as scratch:
+        guess = Side(_guess(cx, start, cx.loop_memory.get(loop.site, ())), scratch)
+    header = join_with(guess)
+    for _ in range(_PASSES):
+        counter = ops.counter(limit, loop.name)
+        cx.heap = dict(header.heap)
+        if loop.can_unroll:
+            cx.unrollable[counter] = loop.site
+        with b.inside() as scope:
+            b.learn(limit - 1)
+            try:
+                again = loop.trip(counter.size + first)
+            except Raised:
+                cx.heap, again = dict(header.heap), FALSE
+            finally:
+                cx.unrollable.pop(counter, None)
+        last = cx.heap
+        join = join_with(Side(last, scope))
+        if join.outline == header.outline:
+            break
+        changed = [place for place in join.conflicts if place not in header.conflicts]
+        if loop.can_unroll and any(isinstance(p, Container) or first for p in changed):
+            cx.strategy.unrolled.add(loop.site)
+            raise Retrace
+        if not first and any(isinstance(place, Variable | Container) for place in changed):
+            raise _ChangesType
+        header = join
+    else:
+        cx.refuse(
+            "The types of the variables in this loop keep changing from trip to trip.",
+            "Give each variable its final type before the loop.",
+        )
+    cx.loop_memory[loop.site] = _changes(cx, start, join.heap)
+    body = scope.finish((again, *join.slots.side(1)), (counter, *header.slots.variables))
+    ops.loop(b, limit, go, join.slots.side(0), body, join.slots.variables)
+    cx.heap = join.heap
+
+
+# Without a guess, each loop needs a pass to find what it carries and another to confirm it, which
+# doubles the work at each level of nesting. A wrong guess costs only a pass or an idle carry.
+
+
+def _changes(cx: Trace, start: Fork, after: Heap) -> list[tuple[str, bool]]:
+    """The names whose numbers changed (False), and those whose arrays were written to (True)."""
+    found = []
+    for place, value in start.heap.items():
+        if isinstance(place, Variable) and place.frame is cx.frames[-1]:
+            if is_number(value) and isinstance(after[place], Scalar) and after[place] != value:
+                found.append((place.name, False))
+            elif isinstance(value, Array) and cx.load(value.cell, after) is not cx.load(value.cell, start.heap):
+                found.append((place.name, True))
+    return found
+
+
+def _guess(cx: Trace, start: Fork, changes: Any) -> Heap:
+    heap = dict(start.heap)
+    if changes:
+        heap[NEXT_IDENTITY] = Var(ZERO.type).size
+    for name, is_written in changes:
+        place = Variable(cx.frames[-1], name)
+        value = heap.get(place)
+        if is_written and isinstance(value, Array) and isinstance(cx.load(value.cell, heap), Var):
+            heap[value.cell] = Var(Type(value.dtype, value.cell.shape))
+        elif not is_written and is_number(value):
+            heap[place] = Scalar(Var(Type(dtype_of(cx, value))).atom, is_python_number(value))
+    return heap

@@ -1,0 +1,131 @@
+"""Reads and writes arrays, and keeps every array that shares their memory in step.
+
+Note [Aliases]
+After `if better: best = x`, only the running program knows whether `best` is `x`. Each gets a cell
+of its own, and the cells are recorded as aliases. A write to one leaves the other Shadowed: its
+next read compares their identities, and takes the newer contents if they are one array. That code
+is dead, and costs nothing, if the other is never read. Where cells may overlap in part, no such
+comparison helps, so a write leaves the other a Conflict.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from .. import ops
+from ..ir import Atom, Block, CompileError, Size, as_size
+from . import views
+from .trace import NEXT_IDENTITY, Heap, Trace
+from .values import Absent, Array, Cell, Conflict, Shadowed, Value, is_supported, scalar
+
+_READ_ONLY = "assignment destination is read-only"
+
+
+def next_identity(heap: Heap) -> Size:
+    identity = as_size(heap[NEXT_IDENTITY])
+    heap[NEXT_IDENTITY] = identity + 1
+    return identity
+
+
+def new_array(cx: Trace, atom: Atom, in_c_order: bool = True) -> Array:
+    dtype, shape = atom.type.dtype, atom.type.shape
+    assert is_supported(dtype)
+    in_c_order = in_c_order or sum(size != 1 for size in shape) <= 1
+    cell = Cell(dtype, shape, next_identity(cx.heap), "C" if in_c_order else None)
+    cx.heap[cell] = atom
+    return Array(cell)
+
+
+def result(cx: Trace, atom: Atom, *sources: Value) -> Value:
+    """What NumPy returns for a computed value: a scalar, or an array laid out as its sources are."""
+    if not atom.type.shape:
+        return scalar(atom)
+    return new_array(cx, atom, all(map(has_c_order, sources)))
+
+
+def has_c_order(value: Value) -> bool:
+    """Whether the strides fall from axis to axis."""
+    if not isinstance(value, Array) or sum(size != 1 for size in value.shape) <= 1:
+        return True
+    windows = (step for step in value.view if isinstance(step, views.Window))
+    in_order = all([a for a in w.axes if a is not None] == list(w.spans) for w in windows)
+    return in_order and value.cell.strides == "C"
+
+
+def link(first: Cell, second: Cell, is_whole: bool) -> None:
+    is_whole &= first.aliases.get(second, True)
+    if first is not second:
+        first.aliases[second] = second.aliases[first] = is_whole
+
+
+def overlapping_copy(cx: Trace, source: Array, atom: Atom) -> Array:
+    """An array that NumPy might have made a view of `source`, or might not."""
+    array = new_array(cx, atom, in_c_order=False)
+    for cell in (source.cell, *source.cell.aliases):
+        link(array.cell, cell, False)
+    return array
+
+
+def contents(cx: Trace, cell: Cell) -> Atom:
+    return cx.usable(resolve(cx, cell, cx.heap))
+
+
+def resolve(cx: Trace, cell: Cell, heap: Heap) -> Atom | Conflict:
+    """The cell's contents, with any writes through its aliases taken in."""
+    held = cx.load(cell, heap)
+    if not isinstance(held, Shadowed):
+        return held
+    b, value = cx.b, held.own
+    for other in reversed(held.by):
+        newer = resolve(cx, other, heap)
+        if isinstance(newer, Conflict):
+            return newer
+        same = ops.apply(b, "equal", cell.identity, other.identity)
+        with b.inside() as then:
+            taken = ops.relabel(b, newer, cell.shape)
+        (value,) = ops.branch(b, same, then.finish([taken]), Block((), (), (value,)))
+    heap[cell] = value
+    return value
+
+
+def read(cx: Trace, array: Array) -> Atom:
+    return views.read(cx.b, contents(cx, array.cell), array.view)
+
+
+def write(cx: Trace, array: Array, part: Atom) -> None:
+    modify(cx, array, lambda _: ops.fill(cx.b, part, array.shape))
+
+
+def modify(cx: Trace, array: Array, change: Callable[[Atom], Atom]) -> None:
+    cell = array.cell
+    if cell.is_writeable is None:
+        cx.refuse("This array may be read-only, depending on a branch.", "Write to a `.copy()`.")
+    if not (cell.is_writeable and all(step.is_writeable for step in array.view)):
+        cx.fail(ValueError, _READ_ONLY)
+    cx.heap[cell] = views.modify(cx.b, contents(cx, cell), array.view, change)
+    for other, is_whole in cell.aliases.items():
+        held = cx.load(other)
+        if held is Absent.UNBOUND or isinstance(held, Conflict):
+            continue
+        if not is_whole:
+            if not other.is_writeable:
+                cx.usable(_overwritten(cx))
+            cx.heap[other] = _overwritten(cx)
+        elif not other.is_writeable:
+            differs = ops.apply(cx.b, "not_equal", cell.identity, other.identity)
+            cx.require(differs, ValueError, _READ_ONLY)
+        elif isinstance(held, Shadowed):
+            cx.heap[other] = Shadowed(held.own, (cell, *(c for c in held.by if c is not cell)))
+        else:
+            cx.heap[other] = Shadowed(held, (cell,))
+
+
+def _overwritten(cx: Trace) -> Conflict:
+    line = cx.b.location.line if cx.b.location else "?"
+    return Conflict(
+        CompileError(
+            f"The write at line {line} may also change an array that is used here or by the caller:"
+            " whether they share memory is decided only at run time.",
+            "Write to the original array in each branch, or take a `.copy()` where the view is made.",
+        )
+    )

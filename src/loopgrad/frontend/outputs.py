@@ -1,0 +1,204 @@
+"""Plans how a call's result, and its changes to its arguments, are made from the program's results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import ops
+from ..ir import FALSE, Atom, Size
+from . import memory, views
+from .trace import Trace
+from .values import (
+    Absent,
+    Array,
+    Cell,
+    Container,
+    External,
+    Maybe,
+    Numbers,
+    Range,
+    Scalar,
+    Transformed,
+    Value,
+    is_static,
+    kind_of,
+    retuple,
+)
+
+# Makes an object from the program's results, the call's leaves, and the objects made so far.
+Maker = Callable[[list[Any], list[Any], dict[int, Any]], Any]
+
+
+class Outputs:
+    def __init__(self, cx: Trace, result: Value, wrap: Callable[[Any, tuple], Any]) -> None:
+        self.cx, self.wrap = cx, wrap
+        self.atoms: list[Atom] = []
+        # The results that overwrite arguments, and the leaves that they overwrite.
+        self.writes: dict[int, int] = {}
+        self._makers: dict[Any, Maker] = {}
+        self._views: dict[Cell, set[Array]] = {}
+        changed = [place for place in cx.inputs.leaf_of if self._has_changed(place)]
+        self._survey((result, *(place for place in changed if isinstance(place, Container))), set())
+        self._updates = [self._update(place) for place in changed]
+        self._result = self._maker(result)
+
+    def finish(self) -> Callable[[list[Any], list[Any]], Any]:
+        """A function of the program's results and the call's leaves, which holds no trace."""
+        updates, result = [update for update in self._updates if update], self._result
+
+        def make(results: list[Any], leaves: list[Any]) -> Any:
+            made: dict[int, Any] = {}
+            for update in updates:
+                update(results, leaves, made)
+            return result(results, leaves, made)
+
+        return make
+
+    def _has_changed(self, place: Any) -> bool:
+        return self.cx.load(place) is not self.cx.inputs.initial[place]
+
+    def _survey(self, value: Value, seen: set[Container]) -> None:
+        if isinstance(value, Array):
+            self._views.setdefault(value.cell, set()).add(value)
+        elif isinstance(value, Maybe | Transformed):
+            self._survey(value.value if isinstance(value, Maybe) else value.parts, seen)
+        elif isinstance(value, Container) and value not in seen:
+            seen.add(value)
+            held = self.cx.load(value)
+            self._survey(tuple(held.values()) if isinstance(held, dict) else held, seen)
+        elif isinstance(value, tuple):
+            for item in value:
+                self._survey(item, seen)
+
+    def _slot(self, atom: Atom) -> int:
+        self.atoms.append(atom)
+        return len(self.atoms) - 1
+
+    def _update(self, place: Cell | Container) -> Maker | None:
+        leaf = self.cx.inputs.leaf_of[place]
+        if isinstance(place, Cell):
+            self.writes[self._slot(memory.contents(self.cx, place))] = leaf
+            return None
+        contents = self._contents(place)
+        return lambda results, leaves, made: _refill(leaves[leaf], contents(results, leaves, made))
+
+    def _maker(self, value: Value) -> Maker:
+        value = self.cx.usable(value)
+        if is_static(value) and not isinstance(value, Absent):
+            return lambda *_: value
+        if isinstance(value, Scalar):
+            slot = self._slot(value.atom)
+            return (lambda results, *_: results[slot].item()) if value.is_python else (lambda results, *_: results[slot])
+        if isinstance(value, External):
+            leaf = value.leaf
+            return lambda _, leaves, __: leaves[leaf]
+        if isinstance(value, Maybe):
+            flag, present = self._slot(value.is_present), self._maker(value.value)
+            return lambda results, *rest: present(results, *rest) if results[flag] else None
+        if isinstance(value, tuple):
+            items, like = [self._maker(item) for item in value], retuple(value, ())
+            return lambda *call: retuple(like, [item(*call) for item in items])
+        if isinstance(value, Transformed):
+            wrap, transformation, parts = self.wrap, value.transformation, self._maker(value.parts)
+            return lambda *call: wrap(transformation, parts(*call))
+        if isinstance(value, Array):
+            return self._once(value, self._array)
+        if isinstance(value, Container):
+            return self._once(value, self._container)
+        self.cx.refuse(
+            f"A {kind_of(value).__name__} made in compiled code cannot be returned from it.",
+            "Return arrays and numbers, in tuples, lists, dicts or dataclasses.",
+        )
+
+    def _once(self, key: Any, plan: Callable[[Any], Maker]) -> Maker:
+        """What is one object here must be one object for the caller."""
+        if key not in self._makers:
+            make = plan(key)
+            number = len(self._makers)
+
+            def once(results: list[Any], leaves: list[Any], made: dict[int, Any]) -> Any:
+                if number not in made:
+                    made[number] = make(results, leaves, made)
+                return made[number]
+
+            self._makers[key] = once
+        return self._makers[key]
+
+    def _container(self, container: Container) -> Maker:
+        if (leaf := self.cx.inputs.leaf_of.get(container)) is not None:
+            return lambda _, leaves, __: leaves[leaf]
+        if container.is_frozen:
+            self.cx.refuse(
+                f"Which {container.kind.__name__} is returned depends on a branch or a loop.",
+                "Return a new one, or its items.",
+            )
+        kind, contents = container.kind, self._contents(container)
+        return lambda *call: _refill(kind.__new__(kind), contents(*call))  # type: ignore[call-overload]
+
+    def _contents(self, container: Container) -> Maker:
+        held = self.cx.usable(self.cx.load(container))
+        if isinstance(held, Numbers):
+            slot = self._slot(held.atom)
+            return lambda results, *_: results[slot].tolist()
+        if isinstance(held, tuple):
+            return self._maker(held)
+        names, values = list(held), self._maker(tuple(held.values()))
+        return lambda *call: dict(zip(names, values(*call), strict=True))
+
+    def _is_visible(self, cell: Cell) -> bool:
+        return cell in self._views or cell in self.cx.inputs.leaf_of
+
+    def _array(self, array: Array) -> Maker:
+        cell = array.cell
+        is_alone = len(self._views[cell]) == 1 and not any(map(self._is_visible, cell.aliases))
+        if is_alone and cell not in self.cx.inputs.leaf_of:
+            slot = self._slot(memory.read(self.cx, array))
+            return lambda results, *_: np.asarray(results[slot])
+        base = self._once(cell, self._cell)
+        steps = [step.with_sizes(lambda size, _: self._slot(size)) for step in array.view]
+
+        def view(results: list[Any], *rest: Any) -> np.ndarray:
+            x = base(results, *rest)
+            for step in steps:
+                x = step.with_sizes(lambda slot, _: int(results[slot])).on_numpy(x)  # type: ignore[call-overload]
+            return x
+
+        return view
+
+    def _cell(self, cell: Cell) -> Maker:
+        cx = self.cx
+        if (leaf := cx.inputs.leaf_of.get(cell)) is not None:
+            return lambda _, leaves, __: leaves[leaf]
+        candidates = []
+        for other, is_whole in cell.aliases.items():
+            if self._is_visible(other) and not is_whole:
+                cx.refuse(
+                    "Whether the result shares memory with an argument, or with another result, is"
+                    " decided only at run time.",
+                    "Return a `.copy()` of it.",
+                )
+            if other in cx.inputs.leaf_of or other in self._makers:
+                same = ops.apply(cx.b, "equal", cell.identity, other.identity)
+                candidates.append((self._slot(same), self._once(other, self._cell)))
+        slot = self._slot(memory.contents(cx, cell))
+
+        def make(results: list[Any], *rest: Any) -> np.ndarray:
+            shared = (other(results, *rest) for flag, other in candidates if results[flag])
+            return next(shared, np.asarray(results[slot]))
+
+        return make
+
+
+def _refill(target: Any, contents: Any) -> Any:
+    if isinstance(target, list):
+        target[:] = contents
+    elif isinstance(target, dict):
+        target.clear()
+        target.update(contents)
+    else:
+        for name, value in contents.items():
+            object.__setattr__(target, name, value)
+    return target

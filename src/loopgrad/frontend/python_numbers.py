@@ -1,0 +1,119 @@
+"""Arithmetic on Python's own ints and floats, which never wrap and raise where NumPy's do not."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .. import ops
+from ..ir import BOOL, FLOAT, INT, Atom, CompileError, Size, as_size, known
+from ..ops import Term, integers
+from .conversion import as_atom, dtype_of
+from .trace import Trace
+from .ufuncs import compute
+from .values import Value, scalar
+
+_TOO_LARGE = "Python int too large for the 64 bits that loopgrad gives it"
+_BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
+_COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
+
+
+def operate(cx: Trace, ufunc: np.ufunc, *values: Value) -> Value:
+    """What Python's operator gives, where `ufunc` is the same operator for NumPy."""
+    name, dtypes = ufunc.__name__, {dtype_of(cx, value) for value in values}
+    if name in _COMPARISONS:
+        return scalar(_compare(cx, name, *values), True)
+    if FLOAT in dtypes and name in (*_BITWISE, "invert", "left_shift", "right_shift"):
+        cx.fail(TypeError, "unsupported operand type for a bitwise operator: 'float'")
+    is_float = FLOAT in dtypes or name == "divide" or (name == "power" and _is_negative(cx, values[1]))
+    dtype = FLOAT if is_float else BOOL if dtypes == {BOOL} and name in _BITWISE else INT
+    terms = [Term(cx.b, as_atom(cx, value, dtype)) for value in values]
+    if name in ("divide", "floor_divide", "remainder"):
+        cx.require(terms[1].not_equal(0).atom, ZeroDivisionError, "division by zero")
+    if name == "power":
+        return scalar((float_power if is_float else _integer_power)(cx, *terms).atom, True)
+    atoms = [term.atom for term in terms]
+    return scalar(_integer(cx, name, *terms) if dtype == INT else compute(cx, name, *atoms), True)
+
+
+def exact(cx: Trace, name: str, x: Atom, y: Atom) -> Size:
+    """A sum, difference or product of int64 scalars, checked for overflow."""
+    overflows = ops.apply(cx.b, f"{name}_overflows", x, y)
+    cx.require(ops.apply(cx.b, "invert", overflows), OverflowError, _TOO_LARGE)
+    size = integers.affine(name, (as_size(x), as_size(y)))
+    return ops.size(cx.b, name, x, y) if size is None else size
+
+
+def _integer(cx: Trace, name: str, x: Term, y: Term | None = None) -> Atom:
+    if y is None:
+        if name == "invert":
+            return -as_size(x.atom) - 1
+        negated = x.atom if name == "positive" else exact(cx, "subtract", Size(0), x.atom)
+        return x.maximum(negated).atom if name == "absolute" else negated
+    if name in ("add", "subtract", "multiply"):
+        return exact(cx, name, x.atom, y.atom)
+    result = x.apply(name, x, y)
+    if name == "floor_divide":
+        cx.require((y.not_equal(-1) | x.not_equal(-(2**63))).atom, OverflowError, _TOO_LARGE)
+    if name.endswith("shift"):
+        cx.require(y.like(0).less_equal(y).atom, ValueError, "negative shift count")
+    if name == "left_shift":
+        cx.require(result.right_shift(y).equal(x).atom, OverflowError, _TOO_LARGE)
+    return result.atom
+
+
+def _is_negative(cx: Trace, exponent: Value) -> bool:
+    """Whether an int's power is a float. An exponent that data decides must not be negative."""
+    return bool(cx.settle(ops.apply(cx.b, "less", as_atom(cx, exponent, INT), 0)))
+
+
+def _integer_power(cx: Trace, x: Term, y: Term) -> Term:
+    if known(y.atom) == 2:
+        return Term(cx.b, exact(cx, "multiply", x.atom, x.atom))
+    cx.require(
+        y.like(0).less_equal(y).atom,
+        CompileError,
+        "An int to a negative power is a float, but this power was compiled as an int."
+        " Make the base a float, as in `2.0 ** k`.",
+    )
+    base, exponent = (Term(cx.b, ops.cast(cx.b, term.atom, FLOAT)) for term in (x, y))
+    rough, result = base.power(exponent), x.power(y)
+    # A result that wrapped is off by at least 2**64.
+    error = (Term(cx.b, ops.cast(cx.b, result.atom, FLOAT)) - rough).absolute()
+    cx.require(error.less(2.0**62).atom, OverflowError, _TOO_LARGE)
+    return result
+
+
+def float_power(cx: Trace, x: Term, y: Term) -> Term:
+    is_finite = x.absolute().less(math.inf) & y.absolute().less(math.inf)
+    by_zero = y.less(0) & x.equal(0) & is_finite
+    cx.require((~by_zero).atom, ZeroDivisionError, "0.0 cannot be raised to a negative power")
+    cx.require(
+        (~(y.floor().not_equal(y) & x.less(0) & is_finite)).atom,
+        CompileError,
+        "A negative Python float to a fractional power is complex, which is not supported."
+        " Use `np.power`, which gives NaN.",
+    )
+    result = Term(cx.b, compute(cx, "power", x.atom, y.atom))
+    overflows = result.absolute().equal(math.inf) & is_finite
+    cx.require((~overflows).atom, OverflowError, "Numerical result out of range")
+    return result
+
+
+def _compare(cx: Trace, name: str, left: Value, right: Value) -> Atom:
+    b, dtypes = cx.b, [dtype_of(cx, left), dtype_of(cx, right)]
+    is_huge = any(type(value) is int and abs(value) >= 2**63 for value in (left, right))
+    if FLOAT not in dtypes and not is_huge:
+        return compute(cx, name, as_atom(cx, left, INT), as_atom(cx, right, INT))
+    x, y = as_atom(cx, left, FLOAT), as_atom(cx, right, FLOAT)
+    rounded = compute(cx, name, x, y)
+    if INT not in dtypes or is_huge:
+        return rounded
+    whole = as_size(as_atom(cx, (left, right)[dtypes.index(INT)], INT))
+    if max(-whole.low, whole.high) <= 2**53:
+        return rounded
+    # Python compares exactly. Only a tie after rounding needs the integers themselves.
+    tied = Term(b, x).equal(y) & Term(b, x).less(2.0**63)
+    pair = [whole if dtype == INT else ops.cast(b, z, INT) for dtype, z in zip(dtypes, (x, y), strict=True)]
+    return tied.select(compute(cx, name, *pair), rounded).atom

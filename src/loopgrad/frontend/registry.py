@@ -1,0 +1,92 @@
+"""Our versions of NumPy's, `math`'s and Python's functions. `library/` fills this in."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from types import ModuleType
+from typing import Any, TypeVar
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# What these hold is taken to stay as it is, so it needs no guard.
+_TRUSTED_PACKAGES = {"builtins", "dataclasses", "functools", "itertools", "loopgrad", "math", "_operator", "operator", "numpy", "scipy"}
+
+
+@dataclass(frozen=True)
+class Intrinsic:
+    """Runs at compile time. It is given the trace, and then the call's arguments as values."""
+
+    run: Callable[..., Any]
+    # Otherwise an argument that may be None is split into its two cases.
+    takes_maybe: bool = False
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.run)
+
+
+# By the id of the function that each stands for, which is kept alive beside it.
+_functions: dict[int, tuple[Any, Any]] = {}
+METHODS: dict[tuple[type, str], Any] = {}
+PROPERTIES: dict[tuple[type, str], Any] = {}
+
+
+def lookup(function: Any) -> Any:
+    return _functions.get(id(function), (None, None))[1]
+
+
+def _register(version: Any, targets: tuple[Any, ...], table: dict) -> None:
+    for target in targets:
+        if isinstance(target, tuple):
+            table[target] = version
+        else:
+            _functions[id(target)] = (target, version)
+
+
+def intrinsic(*targets: Any, takes_maybe: bool = False) -> Callable[[F], F]:
+    """Stand in for these functions, or for methods given as `(class, name)`."""
+
+    def register(run: F) -> F:
+        _register(Intrinsic(run, takes_maybe), (run, *targets), METHODS)
+        return run
+
+    return register
+
+
+def intrinsic_property(*targets: Any) -> Callable[[F], F]:
+    def register(run: F) -> F:
+        _register(Intrinsic(run), targets, PROPERTIES)
+        return run
+
+    return register
+
+
+def written_in_numpy(*targets: Any) -> Callable[[F], F]:
+    """Like `intrinsic`, for a function that is compiled as the user's own code is."""
+
+    def register(function: F) -> F:
+        _register(function, targets, METHODS)
+        return function
+
+    return register
+
+
+def is_trusted(module: str) -> bool:
+    return module.partition(".")[0] in _TRUSTED_PACKAGES
+
+
+def is_builtin_to_us(x: Any) -> bool:
+    """Whether `x` is a module, class or function of Python, NumPy, SciPy or loopgrad itself."""
+    if isinstance(x, ModuleType):
+        return is_trusted(x.__name__)
+    if id(x) in _functions:
+        return True
+    if not callable(x) or not isinstance(getattr(x, "__self__", None), ModuleType | None):
+        return False
+    # A wrapper takes on the `__module__` of what it wraps, but keeps its own globals.
+    home = x.__globals__.get("__name__") if inspect.isfunction(x) else getattr(x, "__module__", None)
+    is_function = isinstance(x, type) or inspect.isroutine(x)
+    return is_function and is_trusted(str(home))

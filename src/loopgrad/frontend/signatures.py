@@ -1,0 +1,197 @@
+"""Takes apart what a call is given: into a key that a compiled version must match, and leaves.
+
+This runs at every call. A key is a tuple that starts with a Tag.
+"""
+
+from __future__ import annotations
+
+import builtins
+import dataclasses
+import enum
+import functools
+from collections.abc import Callable, Container as Holder
+from types import FunctionType, MethodType, ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .registry import is_builtin_to_us
+from .values import Transformed
+
+# A longer list of numbers enters as one array.
+_LONG_LIST = 16
+
+
+class Tag(enum.IntEnum):
+    STATIC = enum.auto()  # type, value
+    NUMBER = enum.auto()  # type; one leaf
+    ARRAY = enum.auto()  # type, dtype, strides or "C", whether writeable; one leaf
+    SAME = enum.auto()  # the leaf that this is again
+    TUPLE = enum.auto()  # type, *items
+    LIST = enum.auto()  # *items; one leaf before theirs
+    NUMBERS = enum.auto()  # type, length; two leaves, the list and its array
+    FIELDS = enum.auto()  # type, names, *values; one leaf before theirs
+    PARTIAL = enum.auto()  # function, arguments, keywords
+    TRANSFORMED = enum.auto()  # transformation, parts
+    EXTERNAL = enum.auto()  # type, what else must stay the same; one leaf
+
+
+Key = tuple
+
+
+class Missing:
+    """What is read for a name or an attribute that does not exist."""
+
+
+class Leaves:
+    """The arrays, numbers and objects of one call, in the order in which they were met."""
+
+    __slots__ = ("_seen", "shapes", "values")
+
+    def __init__(self) -> None:
+        self.values: list[Any] = []
+        self.shapes: list[tuple[int, ...]] = []
+        self._seen: dict[int, int] = {}
+
+    def copy(self) -> Leaves:
+        twin = Leaves()
+        twin.values, twin.shapes, twin._seen = self.values[:], self.shapes[:], self._seen.copy()
+        return twin
+
+    def add(self, x: Any, fixed: tuple[type, ...] = ()) -> Key:
+        """Numbers of the `fixed` types are matched by value, and the others are leaves."""
+        kind = type(x)
+        if kind is float or kind is int or isinstance(x, np.number | np.bool_):
+            if isinstance(x, fixed) or (kind is int and not -(2**63) <= x < 2**63):
+                return (Tag.STATIC, kind, x, repr(x))
+            self.values.append(x)
+            return (Tag.NUMBER, kind)
+        if isinstance(x, tuple):
+            return (Tag.TUPLE, kind, *[self.add(item, fixed) for item in x])
+        if kind is not np.ndarray and (key := self._immutable(x, fixed)):
+            return key
+        if (earlier := self._seen.get(id(x))) is not None:
+            return (Tag.SAME, earlier)
+        self._seen[id(x)] = len(self.values)
+        self.values.append(x)
+        if isinstance(x, np.ndarray):
+            self.shapes.append(x.shape)
+            flags = x.flags
+            return (Tag.ARRAY, kind, x.dtype, "C" if flags.c_contiguous else x.strides, flags.writeable)
+        return self._mutable(x, fixed)
+
+    def _immutable(self, x: Any, fixed: tuple[type, ...]) -> Key | None:
+        if isinstance(x, Transformed):
+            return (Tag.TRANSFORMED, x.transformation, self.add(x.parts))
+        if isinstance(x, _BY_VALUE) or is_builtin_to_us(x):
+            return (Tag.STATIC, type(x), x)
+        if isinstance(x, slice):
+            return (Tag.TUPLE, slice, *[self.add(end, (int,)) for end in (x.start, x.stop, x.step)])
+        if isinstance(x, MethodType):
+            return (Tag.PARTIAL, self.add(x.__func__), self.add((x.__self__,)), self.add(()))
+        if type(x) is functools.partial:
+            parts = (x.func, x.args, tuple(x.keywords.items()))
+            return (Tag.PARTIAL, *[self.add(part, fixed) for part in parts])
+        return None
+
+    def _mutable(self, x: Any, fixed: tuple[type, ...]) -> Key:
+        kind = type(x)
+        if kind is FunctionType:
+            return (Tag.EXTERNAL, kind, _Identical(x.__code__))
+        if kind is list:
+            if len(x) > _LONG_LIST and (numbers := _as_array(x)) is not None:
+                self.values.append(numbers)
+                return (Tag.NUMBERS, type(x[0]), len(x))
+            return (Tag.LIST, *[self.add(item, fixed) for item in x])
+        if kind is dict:
+            fields = x
+        elif dataclasses.is_dataclass(kind):
+            fields = {field.name: getattr(x, field.name, Missing) for field in dataclasses.fields(x)}
+            fields |= getattr(x, "__dict__", {})
+        else:
+            return (Tag.EXTERNAL, kind, _Identical(x) if isinstance(x, type | ModuleType) else None)
+        names = tuple((name, type(name)) for name in fields)
+        return (Tag.FIELDS, kind, names, *[self.add(item, fixed) for item in fields.values()])
+
+
+def describe_call(
+    function: Any, args: tuple, kwargs: dict[str, Any], static_positions: Holder[int], static_names: Holder[str]
+) -> tuple[Key, Leaves]:
+    leaves = Leaves()
+    add = leaves.add
+    callee = add(function)
+    given = [add(x, (object,) if i in static_positions else ()) for i, x in enumerate(args)]
+    named = [(name, add(x, (object,) if name in static_names else ())) for name, x in kwargs.items()]
+    return (callee, tuple(given), tuple(named)), leaves
+
+
+_BY_VALUE = (type(None), bool, str, bytes, complex, range, np.dtype, np.ufunc, enum.Enum, type(...))
+
+
+def _as_array(numbers: list) -> np.ndarray | None:
+    if set(map(type, numbers)) not in ({float}, {int}):
+        return None
+    array = np.array(numbers)
+    return array if array.dtype == type(numbers[0]) else None
+
+
+class _Identical:
+    """Compares by identity, which is quicker than comparing code objects, and keeps it alive."""
+
+    __slots__ = ("target",)
+
+    def __init__(self, target: Any) -> None:
+        self.target = target
+
+    def __hash__(self) -> int:
+        return id(self.target)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identical) and self.target is other.target
+
+
+def global_name(function: FunctionType, name: str) -> Any:
+    found = function.__globals__.get(name, Missing)
+    return vars(builtins).get(name, Missing) if found is Missing else found
+
+
+def closure_name(function: FunctionType, name: str) -> Any:
+    try:
+        return function.__closure__[function.__code__.co_freevars.index(name)].cell_contents  # type: ignore[index]
+    except ValueError:
+        return Missing
+
+
+def default_of(function: FunctionType, name: str) -> Any:
+    code = function.__code__
+    positional = reversed(code.co_varnames[: code.co_argcount])
+    defaults = dict(zip(positional, reversed(function.__defaults__ or ()), strict=False))
+    return (defaults | (function.__kwdefaults__ or {})).get(name, Missing)
+
+
+def attribute(owner: Any, name: str) -> Any:
+    return getattr(owner, name, Missing)
+
+
+def class_attribute(owner: Any, name: str) -> Any:
+    """As its class holds it, with a property's getter in the place of the property."""
+    kind = owner if isinstance(owner, type) else type(owner)
+    found = next((vars(c)[name] for c in kind.__mro__ if name in vars(c)), Missing)
+    return found.fget if isinstance(found, property) else found
+
+
+def itself(_: Any, target: Any) -> Any:
+    return target
+
+
+class Read(NamedTuple):
+    """Something that the compiled code read from an External, and the key that it had."""
+
+    leaf: int | None
+    getter: Callable[[Any, Any], Any]
+    name: Any
+    key: Key
+
+    def holds(self, leaves: Leaves) -> bool:
+        owner = None if self.leaf is None else leaves.values[self.leaf]
+        return leaves.add(self.getter(owner, self.name), (int,)) == self.key

@@ -1,0 +1,190 @@
+"""Finds a function's syntax tree, and makes sure that it is the code that would really run."""
+
+from __future__ import annotations
+
+import __future__
+
+import ast
+import dis
+import inspect
+import linecache
+import sys
+import warnings
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from types import CodeType, FunctionType
+from typing import Any
+
+from ..ir import CompileError, Location
+from .liveness import Liveness
+
+FunctionNode = ast.FunctionDef | ast.Lambda
+_COMPREHENSIONS = (ast.ListComp, ast.GeneratorExp, ast.DictComp, ast.SetComp)
+
+
+class Definition:
+    """A function or a comprehension, and what its syntax says of its names."""
+
+    def __init__(self, node: Any, file: str, name: str) -> None:
+        self.node, self.file, self.name = node, file, name
+        self._inner: dict[ast.AST, Definition] = {}
+
+    def inner(self, node: ast.AST) -> Definition:
+        if node not in self._inner:
+            name = "<lambda>" if isinstance(node, ast.Lambda) else getattr(node, "name", self.name)
+            self._inner[node] = Definition(node, self.file, name)
+        return self._inner[node]
+
+    @cached_property
+    def body(self) -> list[ast.stmt]:
+        body = self.node.body
+        return body if isinstance(body, list) else [ast.copy_location(ast.Return(body), body)]
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        """The parameters, without their defaults."""
+        spec, parameter = self.node.args, inspect.Parameter
+        positional = [(arg, parameter.POSITIONAL_ONLY) for arg in spec.posonlyargs]
+        positional += [(arg, parameter.POSITIONAL_OR_KEYWORD) for arg in spec.args]
+        found = [parameter(arg.arg, kind) for arg, kind in positional]
+        found += [parameter(spec.vararg.arg, parameter.VAR_POSITIONAL)] if spec.vararg else []
+        found += [parameter(arg.arg, parameter.KEYWORD_ONLY) for arg in spec.kwonlyargs]
+        found += [parameter(spec.kwarg.arg, parameter.VAR_KEYWORD)] if spec.kwarg else []
+        return inspect.Signature(found)
+
+    @cached_property
+    def globals(self) -> set[str]:
+        if isinstance(self.node, _COMPREHENSIONS):
+            return set()
+        return {name for n in self._own_nodes() if isinstance(n, ast.Global) for name in n.names}
+
+    @cached_property
+    def locals(self) -> set[str]:
+        if isinstance(self.node, _COMPREHENSIONS):
+            targets = (n for g in self.node.generators for n in ast.walk(g.target))
+            return {node.id for node in targets if isinstance(node, ast.Name)}
+        names, outer = set(self.signature.parameters), set(self.globals)
+        for node in self._own_nodes():
+            if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+                names.add(node.id)
+            elif isinstance(node, ast.FunctionDef):
+                names.add(node.name)
+            elif isinstance(node, ast.alias):
+                names.add(node.asname or node.name.partition(".")[0])
+            elif isinstance(node, ast.Nonlocal):
+                outer.update(node.names)
+        return names - outer
+
+    @cached_property
+    def captured(self) -> set[str]:
+        """The names that inner functions may read or write at any time."""
+        inner = (n for n in ast.walk(self.node) if isinstance(n, FunctionNode) and n is not self.node)
+        return {n.id for node in inner for n in ast.walk(node) if isinstance(n, ast.Name)}
+
+    @cached_property
+    def liveness(self) -> Liveness:
+        return Liveness(self.body)
+
+    @cached_property
+    def is_generator(self) -> bool:
+        return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in self._own_nodes())
+
+    def _own_nodes(self) -> Iterator[ast.AST]:
+        pending: list[ast.AST] = list(self.body)
+        while pending:
+            node = pending.pop()
+            yield node
+            if isinstance(node, ast.comprehension):
+                pending += [node.iter, *node.ifs]
+            elif not isinstance(node, FunctionNode):
+                pending += ast.iter_child_nodes(node)
+
+
+def definition_of(function: FunctionType) -> Definition:
+    code = function.__code__
+    # Registers the module's loader, for source that is not in a plain file.
+    linecache.lazycache(code.co_filename, function.__globals__)
+    return _definition(code, code.co_filename)
+
+
+@lru_cache(maxsize=4096)
+def _definition(code: CodeType, file: str) -> Definition:
+    where = Location(file, code.co_firstlineno, code.co_name)
+    for _ in range(2):
+        text = "".join(linecache.getlines(file))
+        if not text and file == "<string>" and "-c" in sys.orig_argv[:-1]:
+            text = sys.orig_argv[sys.orig_argv.index("-c") + 1]
+        if node := _find(code, text):
+            return Definition(node, file, code.co_name)
+        linecache.checkcache(file)
+    if not text:
+        raise CompileError(
+            f"The source of `{code.co_name}` cannot be found.",
+            "Define it in a file or in a notebook cell.",
+            where,
+        )
+    raise CompileError(
+        f"The source of `{code.co_name}` is not the code that was imported.",
+        "If the file has been edited, reload its module or start Python again.",
+        where,
+    )
+
+
+@lru_cache(maxsize=64)
+def _parse(text: str, flags: int) -> tuple[list[FunctionNode], list[CodeType]]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+            flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+            codes = [compile(tree, "", "exec", flags, dont_inherit=True)]
+    except SyntaxError:
+        return [], []
+    for code in codes:
+        codes += (const for const in code.co_consts if isinstance(const, CodeType))
+    return [node for node in ast.walk(tree) if isinstance(node, FunctionNode)], codes
+
+
+def _find(code: CodeType, text: str) -> FunctionNode | None:
+    nodes, codes = _parse(text, code.co_flags & __future__.annotations.compiler_flag)
+    twins = [c for c in codes if (c.co_name, c.co_firstlineno) == (code.co_name, code.co_firstlineno)]
+    if not any(_same_code(twin, code) for twin in twins):
+        return None
+    if code.co_name != "<lambda>":
+        named = (n for n in nodes if isinstance(n, ast.FunctionDef) and n.name == code.co_name)
+        firsts = {min(d.lineno for d in (n, *n.decorator_list)): n for n in named}
+        return firsts.get(code.co_firstlineno)
+    lambdas = [n for n in nodes if isinstance(n, ast.Lambda) and n.lineno == code.co_firstlineno]
+    if len(lambdas) == 1:
+        return lambdas[0]
+    spans = [((a, c), (b, d)) for a, b, c, d in code.co_positions() if d]
+
+    def holds_code(node: Any) -> bool:
+        start, end = (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
+        return all(start <= first and last <= end for first, last in spans)
+
+    # The walk lists inner lambdas after outer ones.
+    return next((n for n in reversed(lambdas) if spans and holds_code(n.body)), None)
+
+
+def _same_code(compiled: CodeType, running: CodeType) -> bool:
+    return compiled == running or _is_rewritten(running) or _outline(compiled) == _outline(running)
+
+
+def _is_rewritten(code: CodeType) -> bool:
+    """pytest compiles `assert` statements to other bytecode than Python would."""
+    inner = (const for const in code.co_consts if isinstance(const, CodeType))
+    return "@pytest_ar" in code.co_names or any(map(_is_rewritten, inner))
+
+
+def _outline(code: CodeType) -> list[Any]:
+    """The instructions, less what depends on how the surrounding cell or module was compiled."""
+    padding = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
+    kept = [step for step in dis.get_instructions(code) if step.opname not in padding]
+
+    def operand(step: dis.Instruction) -> Any:
+        if step.opcode in dis.hasjrel:
+            return sum(other.offset < step.argval for other in kept)
+        return _outline(step.argval) if isinstance(step.argval, CodeType) else repr(step.argval)
+
+    steps = [(step.opname.replace("LOAD_METHOD", "LOAD_ATTR"), operand(step)) for step in kept]
+    return [code.co_varnames, code.co_argcount, code.co_kwonlyargcount, *steps]

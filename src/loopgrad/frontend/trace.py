@@ -1,0 +1,174 @@
+"""The state of one compilation: the IR so far, the heap, and what has been assumed."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .. import ops
+from ..ir import FALSE, ZERO, Atom, Builder, CompileError, Failure, Scope, Size, known
+from .foresight import Guard, foresee
+from .inputs import Inputs
+from .values import Absent, Conflict, Frame, Scalar, Value, Variable
+
+Heap = dict[Any, Any]
+
+# The heap's entry for the identity that the next new array gets.
+NEXT_IDENTITY = "next identity"
+
+
+class Raised(Exception):
+    """This path through the program ends in an exception, for which a check has been emitted."""
+
+
+class Retrace(Exception):
+    """The strategy has changed, and the function must be traced again from its start."""
+
+
+@dataclass
+class Strategy:
+    """What earlier attempts at this function found necessary, by place in the source."""
+
+    # Branches to settle from the arguments, under a guard.
+    decided: set[Any] = field(default_factory=set)
+    unrolled: set[Any] = field(default_factory=set)
+
+
+class Trace:
+    def __init__(self, inputs: Inputs, strategy: Strategy) -> None:
+        self.inputs, self.strategy = inputs, strategy
+        self.b = Builder()
+        self.heap: Heap = {NEXT_IDENTITY: ZERO}
+        self.frames: list[Frame] = []
+        self.guards: dict[Atom, Guard] = {}
+        # The counters of the enclosing rolled loops that could be unrolled, with their places.
+        self.unrollable: dict[Any, Any] = {}
+        # How each loop was last found to go, so that nested loops need not find it out again.
+        self.loop_memory: dict[Any, Any] = {}
+        # The scope in which compiled code made each transformed function.
+        self.made_in: dict[Any, Scope] = {}
+        # How many derivatives will be taken of the code being traced.
+        self.derivative_depth = 0
+
+    # The interpreter supplies these, so that the modules beneath it can use them.
+
+    def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value:
+        raise NotImplementedError
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        raise NotImplementedError
+
+    def unpack(self, iterable: Value) -> list[Value]:
+        raise NotImplementedError
+
+    def positional(self, function: Value, args: tuple, kwargs: dict[str, Value]) -> tuple[Value, ...]:
+        """The call's arguments by position, defaults included, where the function's source tells."""
+        raise NotImplementedError
+
+    # The heap.
+
+    @contextmanager
+    def entering(self, frame: Frame) -> Iterator[None]:
+        """Run in a frame. Afterwards, only the variables that inner functions can see are kept."""
+        self.frames.append(frame)
+        try:
+            yield
+        finally:
+            self.frames.pop()
+        for name in (frame.definition.locals - frame.definition.captured) | {"$exit", "$return"}:
+            self.heap.pop(Variable(frame, name), None)
+
+    def load(self, place: Any, heap: Heap | None = None) -> Any:
+        heap = self.heap if heap is None else heap
+        return heap[place] if place in heap else self.inputs.initial.get(place, Absent.UNBOUND)
+
+    def usable(self, value: Value) -> Value:
+        """The value, unless it is a Conflict."""
+        if not isinstance(value, Conflict):
+            return value
+        if value.decidable is not None and value.decidable not in self.strategy.decided:
+            self.strategy.decided.add(value.decidable)
+            raise Retrace
+        self.refuse(value.error.problem, value.error.rewrite)
+
+    # Errors.
+
+    def refuse(self, problem: str, rewrite: str = "") -> NoReturn:
+        raise CompileError(problem, rewrite, self.b.location)
+
+    def require(self, condition: Atom, kind: type[BaseException], message: str, *values: Atom) -> None:
+        """Raise at run time unless `condition` holds. `message` is a template for `values`."""
+        self.check(condition, Failure(kind, message), *values)
+
+    def check(self, condition: Atom, failure: Failure, *values: Atom) -> None:
+        ops.check(self.b, condition, failure, *values)
+        if condition == FALSE:
+            raise Raised
+
+    def fail(self, kind: type[BaseException], message: str) -> NoReturn:
+        """Raise, if the running program gets here."""
+        self.rethrow(kind(message))
+
+    def rethrow(self, error: BaseException) -> NoReturn:
+        match error.args:
+            case (str(message),):
+                failure = Failure(type(error), message.replace("{", "{{").replace("}", "}}"))
+            case arguments:
+                failure = Failure(type(error), None, arguments)
+        ops.check(self.b, FALSE, failure)
+        raise Raised
+
+    def run_now(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Call a pure function. What it raises, the program raises when it gets here."""
+        try:
+            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+                return function(*args, **kwargs)
+        except Exception as error:
+            self.rethrow(error)
+
+    # What the arguments decide.
+
+    def foresee(self, atom: Atom) -> Any:
+        return foresee(atom, self.inputs.given)
+
+    def settle(self, atom: Atom) -> Any:
+        """The value, now guarded, if the scalar arguments and shapes decide it; else None."""
+        value = self.foresee(atom)
+        if value is not None and known(atom) is None:
+            self.guards[atom] = Guard(atom, value)
+        return value
+
+    def constant(self, value: Value, what: str) -> Any:
+        """A value that must be known at compile time. Tuples are made so item by item."""
+        if isinstance(value, tuple):
+            return tuple(self.constant(item, what) for item in value)
+        if isinstance(value, Size):
+            value = Scalar(value, True)
+        if not isinstance(value, Scalar):
+            return value
+        if (settled := self.settle(value.atom)) is not None:
+            return settled.item() if value.is_python else settled
+        self.unroll_for(value.atom)
+        self.refuse(
+            f"{what} must be known at compile time, but it depends on an array's contents or on a loop.",
+            "Use a literal, or an argument of the compiled function.",
+        )
+
+    def unroll_for(self, atom: Atom) -> None:
+        """Trace again with short loops unrolled, if that would make `atom` known."""
+        used = []
+
+        def given(var: Any) -> Any:
+            if var in self.unrollable:
+                used.append(self.unrollable[var])
+                return 0
+            return self.inputs.given(var)
+
+        if foresee(atom, given) is not None and used:
+            self.strategy.unrolled.update(used)
+            raise Retrace

@@ -1,0 +1,132 @@
+"""Nested tuples, lists, dicts and dataclasses as a flat list of atoms, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..ir import Atom, Var
+from . import containers, memory
+from .conversion import as_atom, list_items
+from .trace import Trace
+from .values import (
+    Array,
+    Container,
+    Maybe,
+    Numbers,
+    Value,
+    is_number,
+    is_python_number,
+    kind_of,
+    scalar,
+)
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A value without its numbers. `kind` is a container's class, or one of the words below."""
+
+    kind: Any
+    children: tuple[Tree, ...] = ()
+    keys: tuple[Any, ...] = ()
+    # For a leaf, how it was held; for "other", the value itself.
+    detail: Any = field(default=None, compare=False)
+
+    def __str__(self) -> str:
+        if isinstance(self.kind, str):
+            return "*" if self.kind == "leaf" else repr(self.detail)
+        names = [f"{key}=" for key in self.keys] or [""] * len(self.children)
+        inside = (f"{name}{child}" for name, child in zip(names, self.children, strict=True))
+        return f"{self.kind.__name__}({', '.join(inside)})"
+
+    @property
+    def leaf_count(self) -> int:
+        return (self.kind == "leaf") + sum(child.leaf_count for child in self.children)
+
+    def others(self) -> Iterator[Value]:
+        if self.kind == "other":
+            yield self.detail
+        for child in self.children:
+            yield from child.others()
+
+    def build(self, cx: Trace, atoms: Iterable[Atom], as_numpy: bool = False) -> Value:
+        """`as_numpy` makes NumPy scalars of the leaves that were Python numbers."""
+        return self._build(cx, iter(atoms), as_numpy)
+
+    def graft(self, cx: Trace, values: Iterable[Value]) -> Value:
+        """This tree with whole values for its leaves."""
+        return self._build(cx, iter(values), None)
+
+    def _build(self, cx: Trace, rest: Iterator[Any], as_numpy: bool | None) -> Value:
+        if self.kind == "other":
+            return self.detail
+        if self.kind == "leaf":
+            return next(rest) if as_numpy is None else _leaf(cx, next(rest), self.detail, as_numpy)
+        items = [child._build(cx, rest, as_numpy) for child in self.children]
+        if issubclass(self.kind, tuple):
+            return tuple.__new__(self.kind, items)
+        if self.kind is list:
+            return containers.new_list(cx, items)
+        return containers.new_fields(cx, self.kind, dict(zip(self.keys, items, strict=True)))
+
+
+def _leaf(cx: Trace, atom: Atom, held_as: Any, as_numpy: bool) -> Value:
+    if held_as == "numbers" and atom.type.rank == 1:
+        container = Container(list)
+        cx.heap[container] = Numbers(atom)
+        return container
+    if held_as == "array" or atom.type.shape:
+        return memory.new_array(cx, atom)
+    return scalar(atom, held_as == "python" and not as_numpy and atom.type.dtype.itemsize != 4)
+
+
+def flatten(cx: Trace, value: Value, keep: Any = lambda atom: True) -> tuple[Tree, list[Atom]]:
+    """Leaves that `keep` rejects stay in the tree as they are."""
+    atoms: list[Atom] = []
+
+    def leaf(value: Value, atom: Atom, held_as: str) -> Tree:
+        if not keep(atom):
+            return Tree("other", detail=value)
+        atoms.append(atom)
+        return Tree("leaf", detail=held_as)
+
+    def visit(value: Value) -> Tree:
+        value = cx.usable(value)
+        if isinstance(value, Array):
+            return leaf(value, memory.read(cx, value), "array")
+        if is_number(value):
+            return leaf(value, as_atom(cx, value), "python" if is_python_number(value) else "numpy")
+        if isinstance(value, Container) and isinstance(held := cx.load(value), Numbers):
+            return leaf(value, held.atom, "numbers")
+        if isinstance(value, tuple) or kind_of(value) is list:
+            return Tree(kind_of(value), tuple(map(visit, list_items(cx, value))))
+        if isinstance(value, Container):
+            fields = containers.fields(cx, value)
+            return Tree(value.kind, tuple(map(visit, fields.values())), tuple(fields))
+        if isinstance(value, Maybe):
+            cx.refuse("A value that may be None crosses a derivative here.", "Give it a number on every path.")
+        return Tree("other", detail=value)
+
+    return visit(value), atoms
+
+
+def flatten_like(cx: Trace, tree: Tree, value: Value) -> list[Value] | None:
+    """The parts of `value` that stand where the tree's leaves do, or None if it has another form.
+
+    None stands for zeros. Lists and tuples are alike, and the order of keys does not matter.
+    """
+    value = cx.usable(value)
+    if isinstance(tree.kind, str):
+        return [value] if tree.kind == "leaf" else []
+    if value is None:
+        parts = [None] * len(tree.children)
+    elif issubclass(tree.kind, tuple | list):
+        parts = list(list_items(cx, value)) if issubclass(kind_of(value), tuple | list) else None  # type: ignore[assignment]
+    else:
+        fields = containers.fields(cx, value) if kind_of(value) is tree.kind else None
+        parts = [fields[key] for key in tree.keys] if fields is not None and set(fields) == set(tree.keys) else None  # type: ignore[assignment]
+    if parts is None or len(parts) != len(tree.children):
+        return None
+    found = [flatten_like(cx, child, part) for child, part in zip(tree.children, parts, strict=True)]
+    return None if None in found else [leaf for part in found for leaf in part or ()]

@@ -1,0 +1,258 @@
+"""What a Python name can hold while its function is being compiled.
+
+A value is either the Python object itself, when it is known now and cannot change, or one of these
+records. Tuples and slices are real ones that hold values. What can be written to lives in the
+trace's heap, under a Cell, a Container or a Variable.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..ir import BOOL, FLOAT, INT, Atom, CompileError, Shape, Size, known
+
+if TYPE_CHECKING:
+    from .source import Definition
+    from .trace import Trace
+    from .views import Step
+
+Value = Any
+
+PYTHON_DTYPES: dict[type, np.dtype] = {bool: BOOL, int: INT, float: FLOAT}
+
+
+def is_supported(dtype: np.dtype) -> bool:
+    return dtype.kind in "biu" or dtype.char in "fd"
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """A number that only the running program knows: a Python one, or else a NumPy scalar."""
+
+    atom: Atom
+    is_python: bool = False
+
+    @property
+    def kind(self) -> type:
+        dtype = self.atom.type.dtype
+        return type(dtype.type(0).item()) if self.is_python else dtype.type
+
+
+def scalar(atom: Atom, is_python: bool = False) -> Value:
+    value = known(atom)
+    if value is None:
+        return Scalar(atom, is_python)
+    return value.item() if is_python else value
+
+
+def is_number(value: Value) -> bool:
+    return isinstance(value, Scalar | int | float | np.bool_ | np.integer | np.floating)
+
+
+def is_python_number(value: Value) -> bool:
+    if isinstance(value, Scalar):
+        return value.is_python
+    return isinstance(value, int | float) and not isinstance(value, np.generic)
+
+
+@dataclass(eq=False)
+class Cell:
+    """The memory of an array. The heap holds its current contents."""
+
+    dtype: np.dtype
+    shape: Shape
+    # Cells are the same array exactly when these are equal at run time.
+    identity: Size
+    # In elements. "C" stands for those of C order, and None for unknown ones.
+    strides: tuple[int, ...] | str | None = "C"
+    # None if only the running program could tell.
+    is_writeable: bool | None = True
+    # The cells that may be this very array (True), or may overlap it in any way (False).
+    aliases: dict[Cell, bool] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Array:
+    cell: Cell
+    view: tuple[Step, ...] = ()
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.cell.dtype
+
+    @property
+    def shape(self) -> Shape:
+        return self.view[-1].shape if self.view else self.cell.shape
+
+
+@dataclass(frozen=True)
+class Shadowed:
+    """A cell's contents, unless it is the same array as one of `by`, written since, latest first."""
+
+    own: Atom
+    by: tuple[Cell, ...]
+
+
+@dataclass(eq=False)
+class Container:
+    """A list, whose contents are a tuple or Numbers; or a dict or dataclass, with a dict."""
+
+    kind: type
+    # Set once it may or may not be the same object as another container.
+    is_frozen: bool = False
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """The contents of a long list of Python numbers of one type."""
+
+    atom: Atom
+
+
+@dataclass(eq=False)
+class Frame:
+    """One call of a function. `function` is the outermost Python function around its source."""
+
+    definition: Definition
+    function: Value
+    parent: Frame | None = None
+
+
+class Variable(NamedTuple):
+    frame: Frame
+    name: str
+
+
+@dataclass(frozen=True)
+class Closure:
+    """A function made by the compiled code itself."""
+
+    definition: Definition
+    frame: Frame
+    defaults: tuple[tuple[str, Value], ...]
+
+
+@dataclass(frozen=True)
+class External:
+    """A function or other object from outside. What is read from it is read again at each call."""
+
+    leaf: int
+    sample: Any = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Partial:
+    """A function with its first arguments filled in, as a bound method is."""
+
+    function: Value
+    arguments: tuple[Value, ...]
+    keywords: tuple[tuple[str, Value], ...] = ()
+
+
+@dataclass(frozen=True)
+class Range:
+    start: Size
+    length: Size
+    step: Size
+
+
+@dataclass(frozen=True)
+class Items:
+    """What a loop runs over. A rolled loop can ask for the item at a position known at run time."""
+
+    length: Size
+    at: Callable[[Size], Value]
+    can_roll: bool
+
+
+@dataclass(eq=False)
+class Iterator_:
+    """The result of `zip` and its kin. The heap says whether it has been used."""
+
+    items: Items
+
+
+@dataclass(frozen=True)
+class Message:
+    """A string with run-time numbers in it: a `str.format` template, and its values."""
+
+    template: str
+    values: tuple[Atom, ...] = ()
+
+
+@dataclass(frozen=True)
+class Exception_:
+    kind: type[BaseException]
+    arguments: tuple[Value, ...]
+
+
+class Absent(enum.Enum):
+    UNBOUND = "a variable that has no value"
+    IRRELEVANT = "a value that nothing will read"
+
+
+@dataclass(frozen=True)
+class Maybe:
+    """`value` if `is_present` holds at run time; else `otherwise`, which is None or UNBOUND."""
+
+    is_present: Atom
+    value: Value
+    otherwise: Absent | None
+
+
+@dataclass(frozen=True, eq=False)
+class Conflict:
+    """Stands for what cannot be represented. It is an error only if the program reads it."""
+
+    error: CompileError
+    # The branch that caused it, if the arguments alone decide which way that goes.
+    decidable: Any = None
+
+
+class Transformation:
+    """What `jit`, `grad` and the rest do to their parts. Equal ones must do the same."""
+
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        raise NotImplementedError
+
+
+class Transformed:
+    """A function such as `grad(f)`. Inside compiled code its parts are values."""
+
+    def __init__(self, transformation: Transformation, parts: tuple) -> None:
+        self.transformation, self.parts = transformation, parts
+
+
+def kind_of(value: Value) -> type:
+    """What `type(value)` would be under Python."""
+    if isinstance(value, Scalar | Container | Exception_):
+        return value.kind
+    if isinstance(value, External):
+        return type(value.sample)
+    return _KINDS.get(type(value), type(value))
+
+
+_KINDS: dict[type, type] = {Array: np.ndarray, Range: range, Message: str, Closure: type(kind_of)}
+_RECORDS = (
+    *(Scalar, Array, Container, Closure, External, Partial, Range, Iterator_),
+    *(Message, Exception_, Maybe, Conflict, Transformed),
+)
+
+
+def is_static(value: Value) -> bool:
+    """Whether this is the Python object itself, all the way down."""
+    if isinstance(value, tuple):
+        return all(map(is_static, value))
+    if isinstance(value, slice):
+        return is_static((value.start, value.stop, value.step))
+    return not isinstance(value, _RECORDS)
+
+
+def retuple(like: tuple, items: Any) -> tuple:
+    """A tuple of the same class, named or not."""
+    return tuple.__new__(type(like), items)

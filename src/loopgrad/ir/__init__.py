@@ -1,0 +1,34 @@
+"""The intermediate representation: typed values in SSA form, with nested regions."""
+
+from .bounds import estimate, never_negative
+from .builder import Builder, Scope
+from .errors import CompileError, DerivativeError, Failure, Location
+from .printer import show
+from .program import Block, Op, Primitive, Program, made_by
+from .values import (
+    BOOL,
+    FALSE,
+    FLOAT,
+    FLOAT32,
+    INT,
+    INT_MAX,
+    INT_MIN,
+    LONGEST,
+    ONE,
+    TRUE,
+    ZERO,
+    Atom,
+    Const,
+    Shape,
+    Size,
+    Type,
+    Var,
+    as_shape,
+    as_size,
+    constant,
+    known,
+    static_count,
+    substitute,
+    variables,
+)
+from .verifier import MalformedProgram, verify

@@ -1,0 +1,87 @@
+"""The one way to make operations. It types, simplifies and shares them as they arrive."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from .bounds import never_negative
+from .errors import Location
+from .program import Block, Op, Primitive
+from .values import Atom, Size, Var
+
+
+class Scope:
+    """A block under construction, with what is known at its end."""
+
+    def __init__(self, parent: Scope | None = None) -> None:
+        self.parent = parent
+        self.ops: list[Op] = []
+        self.computed: dict[tuple, Atom] = {}
+        self.facts: dict[Var, tuple[Size, ...]] = dict(parent.facts) if parent else {}
+        self.truths: dict[Atom, bool] = dict(parent.truths) if parent else {}
+
+    def absorb(self, inner: Scope) -> None:
+        """Make an inner scope's operations, and what it knows, this scope's own."""
+        self.ops += inner.ops
+        self.computed |= inner.computed
+        self.facts, self.truths = inner.facts, inner.truths
+
+    def finish(self, results: Sequence[Atom], params: Sequence[Var] = ()) -> Block:
+        return Block(tuple(params), self.ops, tuple(results))
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.scope = Scope()
+        self.location: Location | None = None
+
+    @contextmanager
+    def inside(self, scope: Scope | None = None) -> Iterator[Scope]:
+        """Build at the end of `scope`, by default a new one within the current scope."""
+        outer, self.scope = self.scope, scope or Scope(self.scope)
+        try:
+            yield self.scope
+        finally:
+            self.scope = outer
+
+    def emit(self, primitive: Primitive, operands: Sequence[Atom], param: Any = None) -> Atom:
+        """The result of an operation that has no effect and no regions."""
+        result_type = primitive.infer(operands, param)
+        simpler = primitive.simplify(self, operands, param)
+        if simpler is not None:
+            return simpler
+        key = (primitive, param, *operands)
+        scope: Scope | None = self.scope
+        while scope:
+            if key in scope.computed:
+                return scope.computed[key]
+            scope = scope.parent
+        result = Var(result_type)
+        self.append(primitive, operands, (result,), param)
+        atom = self.scope.computed[key] = result.atom
+        if isinstance(atom, Size):
+            primitive.bound(result, operands)
+        return atom
+
+    def append(
+        self,
+        primitive: Primitive,
+        operands: Sequence[Atom],
+        results: Sequence[Var],
+        param: Any = None,
+        regions: Sequence[Block] = (),
+    ) -> None:
+        op = Op(primitive, tuple(operands), tuple(results), param, tuple(regions), self.location)
+        self.scope.ops.append(op)
+
+    def proves(self, size: Size) -> bool:
+        """Whether `size >= 0` is certain here."""
+        return never_negative(size, self.scope.facts)
+
+    def learn(self, size: Size) -> None:
+        """Take `size >= 0` as given for the rest of this scope."""
+        if size.terms and size.low < 0:
+            newest = size.terms[-1][0]
+            self.scope.facts[newest] = (*self.scope.facts.get(newest, ()), size)

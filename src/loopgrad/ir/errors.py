@@ -1,0 +1,67 @@
+"""Places in the user's source, and the errors that name them."""
+
+from __future__ import annotations
+
+import linecache
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    file: str
+    line: int
+    function: str
+    caller: Location | None = None
+
+    def __str__(self) -> str:
+        here = f'  File "{self.file}", line {self.line}, in {self.function}'
+        if text := linecache.getline(self.file, self.line).strip():
+            here += f"\n    {text}"
+        return f"{self.caller}\n{here}" if self.caller else here
+
+
+class CompileError(Exception):
+    """loopgrad cannot compile this code. The message names the line and a rewrite."""
+
+    def __init__(self, problem: str, rewrite: str = "", location: Location | None = None) -> None:
+        super().__init__(problem)
+        self.problem, self.rewrite, self.location = problem, rewrite, location
+
+    def __str__(self) -> str:
+        lines = [self.problem, str(self.location or ""), self.rewrite]
+        return "\n".join(line for line in lines if line)
+
+
+class DerivativeError(CompileError, TypeError):
+    """A derivative that does not exist was asked for. It is a TypeError too, as under JAX."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """The exception that a failed check raises.
+
+    `message` is a `str.format` template for the check's values. Where it is None, the exception is
+    made from `arguments`.
+    """
+
+    kind: type[BaseException]
+    message: str | None
+    arguments: tuple[Any, ...] = ()
+
+    def exception(self, values: Sequence[Any], location: Location | None) -> BaseException:
+        arguments = self.arguments if self.message is None else (self.message.format(*values),)
+        error = self.kind(*arguments)
+        if isinstance(error, CompileError):
+            error.location = location
+        elif location and self.message is not None and self._is_only_its_message():
+            error.args = (f"{arguments[0]}\n{location}",)
+        elif location:
+            error.add_note(str(location))
+        return error
+
+    def _is_only_its_message(self) -> bool:
+        """A KeyError's argument is a key, and users' own classes may read theirs."""
+        package = self.kind.__module__.partition(".")[0]
+        return package in ("builtins", "numpy") and self.kind.__str__ is BaseException.__str__

@@ -1,0 +1,245 @@
+"""What operations take and give: variables, constants, affine sizes, and their types."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from .program import Op
+
+BOOL = np.dtype(np.bool_)
+INT = np.dtype(np.int64)
+FLOAT32 = np.dtype(np.float32)
+FLOAT = np.dtype(np.float64)
+
+INT_MIN, INT_MAX = -(2**63), 2**63 - 1
+# Longer than any array that fits in memory, and short enough that sums of lengths cannot overflow.
+LONGEST = 2**56
+
+_serials = itertools.count()
+
+
+@dataclass(frozen=True, slots=True)
+class Type:
+    """An array's element type and shape. A scalar has the empty shape."""
+
+    dtype: np.dtype
+    shape: Shape = ()
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def count(self) -> int | None:
+        """The number of elements, if it is known at compile time."""
+        return static_count(self.shape)
+
+    def substitute(self, replace: Callable[[Var], Any]) -> Type:
+        return Type(self.dtype, tuple(size.substitute(replace) for size in self.shape))
+
+
+class Var:
+    """A value defined once: by the operation `op`, or as a parameter of a block.
+
+    An int64 scalar lies in `low..high`, and each of its `facts` is a size that is never negative.
+    """
+
+    __slots__ = ("facts", "high", "low", "name", "op", "serial", "type")
+
+    def __init__(self, type: Type, name: str = "") -> None:
+        self.type = type
+        self.name = name
+        self.serial = next(_serials)
+        self.op: Op | None = None
+        self.low, self.high = INT_MIN, INT_MAX
+        self.facts: tuple[Size, ...] = ()
+
+    @property
+    def atom(self) -> Atom:
+        """This variable as an operand: int64 scalars always appear as sizes."""
+        return self.size if self.type.dtype == INT and not self.type.shape else self
+
+    @property
+    def size(self) -> Size:
+        return Size(0, ((self, 1),))
+
+    def __repr__(self) -> str:
+        return f"%{self.name}{self.serial}"
+
+
+class Const:
+    """A scalar known at compile time. Constants are equal when their bits are."""
+
+    __slots__ = ("_bits", "type", "value")
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self.type = Type(value.dtype)
+        self._bits = (value.dtype.char, value.tobytes())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Const) and self._bits == other._bits
+
+    def __hash__(self) -> int:
+        return hash(self._bits)
+
+    def __repr__(self) -> str:
+        return str(self.value)
+
+
+class Size:
+    """An int64 scalar, as a constant plus multiples of variables, oldest variable first.
+
+    The form is canonical, so `(n - j) + j` equals `n`. Whoever uses a size as an operand has made
+    sure that its exact value fits in 64 bits.
+    """
+
+    __slots__ = ("offset", "terms")
+    type = Type(INT)
+
+    def __init__(self, offset: int, terms: tuple[tuple[Var, int], ...] = ()) -> None:
+        self.offset = offset
+        self.terms = terms
+
+    @property
+    def constant(self) -> int | None:
+        return None if self.terms else self.offset
+
+    @property
+    def variable(self) -> Var | None:
+        """The variable, if this size is nothing more than one."""
+        if self.offset == 0 and len(self.terms) == 1 and self.terms[0][1] == 1:
+            return self.terms[0][0]
+        return None
+
+    @property
+    def low(self) -> int:
+        return self.offset + sum(c * (var.low if c > 0 else var.high) for var, c in self.terms)
+
+    @property
+    def high(self) -> int:
+        return self.offset + sum(c * (var.high if c > 0 else var.low) for var, c in self.terms)
+
+    def coefficient(self, var: Var) -> int:
+        return next((c for other, c in self.terms if other is var), 0)
+
+    def substitute(self, replace: Callable[[Var], Any]) -> Size:
+        if not self.terms:
+            return self
+        total = Size(self.offset)
+        for var, c in self.terms:
+            total += replace(var) * c
+        return total
+
+    def __add__(self, other: Size | int) -> Size:
+        if isinstance(other, int):
+            return Size(self.offset + other, self.terms)
+        if not (self.terms and other.terms):
+            return Size(self.offset + other.offset, self.terms or other.terms)
+        merged = dict(self.terms)
+        for var, c in other.terms:
+            merged[var] = merged.get(var, 0) + c
+        terms = sorted(((v, c) for v, c in merged.items() if c), key=lambda term: term[0].serial)
+        return Size(self.offset + other.offset, tuple(terms))
+
+    def __mul__(self, factor: int) -> Size:
+        if factor == 1:
+            return self
+        terms = tuple((var, c * factor) for var, c in self.terms) if factor else ()
+        return Size(self.offset * factor, terms)
+
+    def __neg__(self) -> Size:
+        return self * -1
+
+    def __sub__(self, other: Size | int) -> Size:
+        return self + -other
+
+    def __rsub__(self, other: int) -> Size:
+        return -self + other
+
+    __radd__ = __add__
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Size):
+            return self.offset == other.offset and self.terms == other.terms
+        return not self.terms and isinstance(other, int) and self.offset == other
+
+    def __hash__(self) -> int:
+        return hash((self.offset, self.terms)) if self.terms else hash(self.offset)
+
+    def spell(self, name: Callable[[Var], str]) -> str:
+        parts = [(c, name(v) if abs(c) == 1 else f"{abs(c)}*{name(v)}") for v, c in self.terms]
+        if self.offset or not parts:
+            parts.append((self.offset, str(abs(self.offset))))
+        parts.sort(key=lambda part: part[0] < 0)
+        text = "".join(f" {'-' if sign < 0 else '+'} {part}" for sign, part in parts)
+        return ("-" if text[1] == "-" else "") + text[3:]
+
+    def __repr__(self) -> str:
+        return self.spell(repr)
+
+
+Atom = Var | Const | Size
+Shape = tuple[Size, ...]
+
+ZERO, ONE = Size(0), Size(1)
+TRUE, FALSE = Const(np.True_), Const(np.False_)
+
+
+def constant(value: Any, dtype: np.dtype) -> Atom:
+    if dtype == INT:
+        return Size(int(value))
+    with np.errstate(over="ignore"):
+        return Const(dtype.type(value))
+
+
+def known(atom: Atom) -> Any:
+    """The atom's value as a NumPy scalar, or None if only the running program knows it."""
+    if isinstance(atom, Const):
+        return atom.value
+    if isinstance(atom, Size) and not atom.terms:
+        # A size past 64 bits is left only behind a check that fails.
+        return np.int64((atom.offset - INT_MIN) % 2**64 + INT_MIN)
+    return None
+
+
+def as_size(atom: Atom) -> Size:
+    assert isinstance(atom, Size), f"{atom} is no int64 scalar"
+    return atom
+
+
+def as_shape(lengths: Iterable[Any]) -> Shape:
+    return tuple(Size(n) if isinstance(n, int) else as_size(n) for n in lengths)
+
+
+def static_count(shape: Iterable[Size]) -> int | None:
+    count = 1
+    for size in shape:
+        if size.terms:
+            return None
+        count *= size.offset
+    return count
+
+
+def variables(atom: Atom) -> Iterator[Var]:
+    """The variables that an operand depends on, those in its shape included."""
+    if isinstance(atom, Var):
+        yield atom
+        for size in atom.type.shape:
+            for var, _ in size.terms:
+                yield var
+    elif isinstance(atom, Size):
+        for var, _ in atom.terms:
+            yield var
+
+
+def substitute(atom: Atom, replace: Callable[[Var], Atom]) -> Atom:
+    if isinstance(atom, Var):
+        return replace(atom)
+    return atom.substitute(replace) if isinstance(atom, Size) else atom

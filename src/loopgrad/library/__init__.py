@@ -1,0 +1,19 @@
+"""NumPy, `math` and Python's built-ins for compiled code. Importing this registers them.
+
+An `intrinsic` makes IR directly. A function `written_in_numpy` is compiled like the user's own
+code, which gives it derivatives and every back end for free; prefer it.
+"""
+
+from . import (
+    builtin_containers,
+    builtin_numbers,
+    creation,
+    elementwise,
+    joining,
+    linalg,
+    math_module,
+    products,
+    reductions,
+    shapes,
+    sorting,
+)

@@ -1,0 +1,61 @@
+"""The kinds of argument that many NumPy functions share: dtypes, shapes and axes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from .. import ops
+from ..frontend.conversion import as_index, is_sequence, supported
+from ..frontend.registry import intrinsic
+from ..frontend.trace import Trace
+from ..frontend.values import Array, Value, is_static
+from ..ir import LONGEST, Shape, Size
+
+
+def method(name: str) -> tuple[type, str]:
+    return (np.ndarray, name)
+
+
+def dtype_argument(cx: Trace, dtype: Value) -> np.dtype | None:
+    if not is_static(dtype):
+        cx.refuse("This dtype is not supported.", "Use one of NumPy's, such as `np.float64`.")
+    return None if dtype is None else supported(cx, dtype)
+
+
+def indices_argument(cx: Trace, value: Value) -> list[Size]:
+    is_several = is_sequence(value) or (isinstance(value, Array) and value.shape)
+    return [as_index(cx, item) for item in (cx.unpack(value) if is_several else [value])]
+
+
+def length_argument(cx: Trace, length: Size) -> Size:
+    """An int used as a length is fixed when it is 0 or 1, as an argument's own length is."""
+    if cx.settle(ops.apply(cx.b, "less", length, 2)) and cx.settle(ops.apply(cx.b, "less", -1, length)):
+        length = Size(cx.constant(length, "A length"))
+    cx.require(ops.apply(cx.b, "less_equal", 0, length), ValueError, "negative dimensions are not allowed")
+    cx.require(ops.apply(cx.b, "less_equal", length, LONGEST), MemoryError, "array is too big")
+    return length
+
+
+def shape_argument(cx: Trace, shape: Value) -> Shape:
+    return tuple(length_argument(cx, length) for length in indices_argument(cx, shape))
+
+
+@intrinsic()
+def axis_argument(cx: Trace, axis: Value, rank: int) -> int:
+    return cx.run_now(normalize_axis_index, cx.constant(axis, "An axis"), rank)
+
+
+@intrinsic()
+def axes_argument(cx: Trace, axes: Value, rank: int) -> tuple[int, ...]:
+    if axes is None:
+        return tuple(range(rank))
+    given = tuple(cx.unpack(axes)) if is_sequence(axes) else axes
+    return cx.run_now(normalize_axis_tuple, cx.constant(given, "An axis"), rank)
+
+
+def require_default(cx: Trace, name: str, value: Value, *allowed: Any) -> None:
+    if not is_static(value) or value not in allowed:
+        cx.refuse(f"`{name}` other than {allowed[0]!r} is not supported yet.", "Leave it out.")

@@ -1,0 +1,136 @@
+"""New arrays assembled from the parts of others."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .. import ops
+from ..frontend import memory
+from ..frontend.conversion import as_array, as_atom, common_dtype, conform
+from ..frontend.registry import intrinsic, written_in_numpy
+from ..frontend.trace import Trace
+from ..frontend.values import Value
+from ..ir import ZERO, Type
+from .arguments import axis_argument, method
+
+
+@intrinsic(np.concatenate)
+def concatenate(cx: Trace, arrays: Value, axis: Value = 0) -> Value:
+    parts = [as_array(cx, part) for part in cx.unpack(arrays)]
+    if axis is None:
+        parts, axis = [cx.call(np.ravel, part) for part in parts], 0
+    if not parts or not all(part.shape for part in parts):
+        cx.fail(ValueError, "need at least one array to concatenate, and none may be zero-dimensional")
+    dtype, like = common_dtype(cx, parts), parts[0].shape
+    axis = axis_argument(cx, axis, len(like))
+    mismatch = "all the input array dimensions except for the concatenation axis must match exactly"
+    if any(len(part.shape) != len(like) for part in parts):
+        cx.fail(ValueError, "all the input arrays must have same number of dimensions")
+    before, after, start = like[:axis], like[axis + 1 :], ZERO
+    total = sum((part.shape[axis] for part in parts), ZERO)
+    joined = ops.empty(cx.b, Type(dtype, (*before, total, *after)))
+    for part in parts:
+        length = part.shape[axis]
+        atom = conform(cx, as_atom(cx, part, dtype), (*before, length, *after), mismatch)
+        index = (*ops.whole(before), ops.Span(start, length), *ops.whole(after))
+        joined, start = ops.update(cx.b, joined, index, atom), start + length
+    return memory.result(cx, joined, *parts)
+
+
+@written_in_numpy(np.stack)
+def stack(arrays: Any, axis: Any = 0) -> Any:
+    return np.concatenate([np.expand_dims(a, axis) for a in arrays], axis)
+
+
+@written_in_numpy(np.vstack)
+def vstack(tup: Any) -> Any:
+    return np.concatenate([np.atleast_2d(a) for a in tup])
+
+
+@written_in_numpy(np.hstack)
+def hstack(tup: Any) -> Any:
+    parts = [np.atleast_1d(a) for a in tup]
+    return np.concatenate(parts, 1 if parts and parts[0].ndim > 1 else 0)
+
+
+@written_in_numpy(np.column_stack)
+def column_stack(tup: Any) -> Any:
+    return np.concatenate([a if np.ndim(a) > 1 else np.atleast_2d(a).T for a in tup], 1)
+
+
+@written_in_numpy(np.append)
+def append(arr: Any, values: Any, axis: Any = None) -> Any:
+    return np.concatenate((arr, values), axis)
+
+
+@written_in_numpy(np.roll)
+def roll(a: Any, shift: Any, axis: Any = None) -> Any:
+    a = np.asarray(a)
+    if axis is None:
+        return roll(a.flatten(), np.sum(shift), 0).reshape(a.shape)
+    if np.ndim(axis) or np.ndim(shift):
+        count = max(np.size(axis), np.size(shift))
+        for i in tuple(range(count)):
+            a = roll(a, shift[i] if np.ndim(shift) else shift, axis[i] if np.ndim(axis) else axis)
+        return a
+    rolled = np.empty_like(a)
+    source, target = np.moveaxis(a, axis, 0), np.moveaxis(rolled, axis, 0)
+    split = int(shift) % max(len(source), 1)
+    target[split:] = source[: len(source) - split]
+    target[:split] = source[len(source) - split :]
+    return rolled
+
+
+@written_in_numpy(np.diff)
+def diff(a: Any, n: Any = 1, axis: Any = -1) -> Any:
+    if n < 0:
+        raise ValueError("order must be non-negative")
+    for _ in tuple(range(n)):
+        lead = (slice(None),) * axis_argument(axis, np.ndim(a))
+        a = np.asarray(a)
+        later, earlier = a[(*lead, slice(1, None))], a[(*lead, slice(-1))]
+        a = later != earlier if a.dtype.kind == "b" else later - earlier
+    return a
+
+
+@written_in_numpy(np.take, method("take"))
+def take(a: Any, indices: Any, axis: Any = None) -> Any:
+    a = np.asarray(a).flatten() if axis is None else np.asarray(a)
+    lead = (slice(None),) * (0 if axis is None else axis_argument(axis, a.ndim))
+    return a[(*lead, np.asarray(indices, np.int64))]
+
+
+@written_in_numpy(np.take_along_axis)
+def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Any:
+    if indices.ndim != arr.ndim:
+        raise ValueError("`indices` and `arr` must have the same number of dimensions")
+    axis, last = axis_argument(axis, arr.ndim), arr.ndim - 1
+    grids = [np.arange(n)[(..., *[None] * (last - i))] for i, n in enumerate(arr.shape)]
+    return arr[(*grids[:axis], indices, *grids[axis + 1 :])]
+
+
+@written_in_numpy(np.tile)
+def tile(A: Any, reps: Any) -> Any:
+    counts = tuple(reps) if np.ndim(reps) else (reps,)
+    A = np.asarray(A)[(None,) * (len(counts) - np.ndim(A)) + (...,)]
+    counts = (1,) * (A.ndim - len(counts)) + counts
+    pairs = list(zip(counts, A.shape, strict=True))
+    spread = np.empty([n for pair in pairs for n in pair], A.dtype)
+    spread[...] = A[(None, slice(None)) * A.ndim]
+    return spread.reshape([count * n for count, n in pairs])
+
+
+@written_in_numpy(np.repeat, method("repeat"))
+def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
+    length = np.size(a) if axis is None else np.shape(a)[axis]
+    counts = np.broadcast_to(repeats, (length,))
+    sources = np.empty(length * repeats if np.ndim(repeats) == 0 else counts.sum(), np.int64)
+    start = 0
+    for i, count in enumerate(counts):
+        if count < 0:
+            raise ValueError("repeats may not contain negative values.")
+        sources[start : start + count] = i
+        start += int(count)
+    return np.take(a, sources, axis)

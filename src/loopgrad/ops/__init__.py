@@ -1,0 +1,66 @@
+"""The primitives. One record each: type rule, NumPy evaluation, simplification, derivatives."""
+
+from .calls import (
+    BARRIER,
+    CHECKPOINT,
+    CUSTOM_JVP,
+    CUSTOM_VJP,
+    GRAFT,
+    MAP,
+    PULLBACK,
+    call,
+    map_lanes,
+)
+from .control import (
+    CHECK,
+    IF,
+    LOOP,
+    UNBOUNDED,
+    Carry,
+    Slots,
+    branch,
+    carries,
+    check,
+    counter,
+    is_counted,
+    length_variable,
+    like,
+    loop,
+)
+from .elementwise import CAST, SCALAR_OPS, Elementwise, Term, apply, assume, cast, size, times
+from .formula import Formula
+from .indexing import (
+    APPEND,
+    INCREASE,
+    READ,
+    SET,
+    Index,
+    Span,
+    append,
+    index_of,
+    listed_shape,
+    map_index,
+    read,
+    selected_shape,
+    update,
+    whole,
+    within,
+)
+from .movement import (
+    BROADCAST,
+    EMPTY,
+    IOTA,
+    RELABEL,
+    RESHAPE,
+    broadcast,
+    empty,
+    fill,
+    iota,
+    relabel,
+    reshape,
+    transpose,
+    uniform,
+    zeros,
+)
+from .reductions import DOT, REDUCE, Contraction, dot, identity, reduce
+from .rules import Backward, Differentiable

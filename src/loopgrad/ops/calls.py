@@ -1,0 +1,115 @@
+"""Regions that stay whole until every transformation has run, and the markers that they expand to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..ir import Atom, Block, Builder, Op, Primitive, Size, Type, Var, as_size
+from .control import length_variable
+from .rules import Backward, Differentiable, Linear, require
+
+
+class Call(Primitive):
+    """The results of the first region, run on the operands. Other regions are derivative rules.
+
+    The results are the lengths that only the region knows, `param` of them, and then its own.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def verify(self, op: Op) -> None:
+        body = op.regions[0]
+        require(len(body.params) == len(op.operands), "counts differ", op.operands)
+        require(len(body.results) == len(op.results), "counts differ", body.results)
+
+
+# The region is run again going backward, in place of saving its values.
+CHECKPOINT = Call("checkpoint")
+# Second region: `*operands, *tangents -> *results, *tangents`, for the floating ones.
+CUSTOM_JVP = Call("custom_jvp")
+# Second region: `*operands -> *results, *residuals`.
+# Third region: `*residuals, *cotangents -> *cotangents`, for the floating ones.
+CUSTOM_VJP = Call("custom_vjp")
+
+
+def call(b: Builder, primitive: Call, operands: Sequence[Atom], *regions: Block) -> list[Atom]:
+    body, *rules = regions
+    inner = set(body.defined())
+    sizes = [size for result in body.results for size in result.type.shape]
+    lengths = {size: length_variable() for size in sizes if any(v in inner for v, _ in size.terms)}
+    results = [
+        Var(Type(x.type.dtype, tuple(lengths[n].size if n in lengths else n for n in x.type.shape)))
+        for x in body.results
+    ]
+    body = Block(body.params, body.ops, (*lengths, *body.results))
+    b.append(primitive, operands, (*lengths.values(), *results), len(lengths), (body, *rules))
+    return [result.atom for result in results]
+
+
+class Map(Primitive):
+    """`count`: the region's results for each lane from 0 to `count`, stacked. Lanes are independent."""
+
+    name = "map"
+
+    def verify(self, op: Op) -> None:
+        for result, lane in zip(op.results, op.regions[0].results, strict=True):
+            stacked = Type(lane.type.dtype, (as_size(op.operands[0]), *lane.type.shape))
+            require(result.type == stacked, "the result is no stack of lanes", [result, lane])
+
+
+class Barrier(Linear):
+    """Its operand, but not recognised as such, so that recomputing from it is not undone."""
+
+    name = "barrier"
+
+    def infer(self, operands: Sequence[Atom], param: None) -> Type:
+        return operands[0].type
+
+    def evaluate(self, values: Sequence[Any], param: None) -> Any:
+        return values[0]
+
+    def pull(self, backward: Backward, op: Op, cotangent: Atom) -> None:
+        backward.add(op.operands[0], cotangent)
+
+
+class Marker(Differentiable):
+    """Steers one reverse-mode transformation, and is gone after it.
+
+    Its value is its first operand. Its cotangent goes to its second, if it has one.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def infer(self, operands: Sequence[Atom], param: None) -> Type:
+        return operands[0].type
+
+    def passes_derivative(self, position: int) -> bool:
+        return position == 1
+
+    def pull(self, backward: Backward, op: Op, cotangent: Atom) -> None:
+        backward.add(op.operands[1], cotangent)
+
+
+class Pullback(Primitive):
+    """`*values, *residuals, *inputs`: the values. Their cotangents go through the region, which is
+    the third of a `custom_vjp`, to the inputs. Like a marker, it is gone after one transformation.
+    """
+
+    name = "pullback"
+
+    def verify(self, op: Op) -> None:
+        for result, value in zip(op.results, op.operands, strict=False):
+            require(result.type == value.type, "types differ", [result, value])
+
+
+def map_lanes(b: Builder, count: Size, body: Block) -> list[Atom]:
+    results = [Var(Type(x.type.dtype, (count, *x.type.shape))) for x in body.results]
+    b.append(MAP, (count,), results, None, (body,))
+    return list(results)
+
+
+MAP, BARRIER, PULLBACK = Map(), Barrier(), Pullback()
+GRAFT = Marker("graft")

@@ -1,0 +1,197 @@
+"""Checks, branches and loops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ..ir import (
+    BOOL,
+    INT,
+    INT_MAX,
+    LONGEST,
+    TRUE,
+    Atom,
+    Block,
+    Builder,
+    Failure,
+    Op,
+    Primitive,
+    Size,
+    Type,
+    Var,
+    as_size,
+)
+from .elementwise import assume
+from .rules import require
+
+# The trip limit of a loop that ends by its condition alone.
+UNBOUNDED = Size(INT_MAX)
+
+
+class Check(Primitive):
+    """`condition, *values`: raise the Failure `param` unless the condition holds."""
+
+    name = "check"
+    is_effect = True
+
+    def verify(self, op: Op) -> None:
+        require(op.operands[0].type == Type(BOOL), "the condition is no bool", op.operands)
+        require(not any(x.type.shape for x in op.operands), "values are scalars", op.operands)
+
+    def spell(self, op: Op, name: Callable[[Atom], str]) -> str:
+        return f"check {name(op.operands[0])} else {op.param.kind.__name__}"
+
+
+class If(Primitive):
+    """`condition`: the results of the first region if it holds, else those of the second."""
+
+    name = "if"
+
+    def verify(self, op: Op) -> None:
+        require(op.operands[0].type == Type(BOOL), "the condition is no bool", op.operands)
+        for arm in op.regions:
+            _require_fit(op.results, arm.results)
+
+
+class Loop(Primitive):
+    """`limit, go, *initial`: run the region while `go` holds, at most `limit` times.
+
+    The region takes `counter, *carried` and yields `go, *carried`. The loop's results are
+    `trips, *carried`. A carried array's length may be another carried value.
+    """
+
+    name = "loop"
+
+    def verify(self, op: Op) -> None:
+        (body,) = op.regions
+        require(op.operands[1].type == body.results[0].type == Type(BOOL), "`go` is no bool")
+        for values in (op.operands[2:], body.results[1:]):
+            _require_fit(body.params[1:], values)
+            _require_fit(op.results[1:], values)
+
+    def spell(self, op: Op, name: Callable[[Atom], str]) -> str:
+        limit, go, *initial = op.operands
+        text = "loop" if limit == UNBOUNDED else f"loop {name(limit)} times"
+        if not is_counted(op):
+            text += f" while {name(go)}"
+        return f"{text} from {', '.join(map(name, initial))}" if initial else text
+
+
+class Carry(NamedTuple):
+    initial: Atom
+    param: Var
+    next: Atom
+    result: Var
+
+
+CHECK, IF, LOOP = Check(), If(), Loop()
+
+
+def carries(loop: Op) -> list[Carry]:
+    (body,) = loop.regions
+    columns = loop.operands[2:], body.params[1:], body.results[1:], loop.results[1:]
+    return [Carry(*row) for row in zip(*columns, strict=True)]
+
+
+def is_counted(loop: Op) -> bool:
+    """Whether the loop always runs to its limit."""
+    return loop.operands[1] == loop.regions[0].results[0] == TRUE
+
+
+def _require_fit(slots: Sequence[Var], values: Sequence[Atom]) -> None:
+    require(len(slots) == len(values), "counts differ", values)
+    given = dict(zip(slots, values, strict=True))
+    for slot, value in given.items():
+        wanted = slot.type.substitute(lambda var: given.get(var, var.atom))
+        require(value.type == wanted, f"{value} is not {wanted}", [value])
+
+
+def check(b: Builder, condition: Atom, failure: Failure, *values: Atom) -> None:
+    if condition != TRUE and not b.scope.truths.get(condition):
+        b.append(CHECK, (condition, *values), (), failure)
+        assume(b, condition)
+
+
+def length_variable(name: str = "") -> Var:
+    var = Var(Type(INT), name)
+    var.low, var.high = 0, LONGEST
+    return var
+
+
+def counter(limit: Size, name: str = "") -> Var:
+    """The first parameter of the region of a loop with this limit."""
+    var = Var(Type(INT), name)
+    var.low, var.high = 0, max(min(limit.high, INT_MAX) - 1, 0)
+    if limit.terms:
+        var.facts = (limit - 1 - var.size,)
+    return var
+
+
+def like(slots: Sequence[Var], outer: Callable[[Var], Atom] = lambda var: var.atom) -> list[Var]:
+    """New variables of the same types, whose shapes refer to each other as those of `slots` do."""
+    lengths = {var for slot in slots for size in slot.type.shape for var, _ in size.terms}
+    fresh = {
+        slot: length_variable(slot.name) if slot in lengths else Var(slot.type, slot.name)
+        for slot in slots
+    }
+    for slot, var in fresh.items():
+        var.type = slot.type.substitute(lambda v: fresh[v].atom if v in fresh else outer(v))
+    return list(fresh.values())
+
+
+class Slots:
+    """The variables in which values from several sides meet. Sides that agree need none."""
+
+    def __init__(self) -> None:
+        self.sources: dict[tuple[Atom, ...], Var] = {}
+
+    def slot(self, values: tuple[Atom, ...], type: Type, name: str = "") -> Var:
+        if values not in self.sources:
+            self.sources[values] = Var(type, name)
+        return self.sources[values]
+
+    def length(self, sizes: tuple[Size, ...]) -> Size:
+        var = self.slot(sizes, Type(INT))
+        var.low, var.high = 0, LONGEST
+        return var.size
+
+    def side(self, position: int) -> list[Atom]:
+        return [values[position] for values in self.sources]
+
+    @property
+    def variables(self) -> list[Var]:
+        return list(self.sources.values())
+
+
+def branch(b: Builder, condition: Atom, then: Block, otherwise: Block) -> list[Atom]:
+    """An `if`. Where the arms give arrays of different lengths, the length is a result too."""
+    slots = Slots()
+
+    def join(x: Atom, y: Atom) -> Atom:
+        if x == y:
+            return x
+        pairs = zip(x.type.shape, y.type.shape, strict=True)
+        shape = tuple(m if m == n else slots.length((m, n)) for m, n in pairs)
+        return slots.slot((x, y), Type(x.type.dtype, shape)).atom
+
+    joined = [join(x, y) for x, y in zip(then.results, otherwise.results, strict=True)]
+    arms = [Block((), arm.ops, tuple(slots.side(i))) for i, arm in enumerate((then, otherwise))]
+    b.append(IF, (condition,), slots.variables, None, arms)
+    return joined
+
+
+def loop(
+    b: Builder,
+    limit: Size,
+    go: Atom,
+    initial: Sequence[Atom],
+    body: Block,
+    finals: Sequence[Var] | None = None,
+) -> list[Atom]:
+    """A loop. Returns the number of trips, then the carried values."""
+    trips = Var(Type(INT), "trips")
+    trips.low, trips.high = 0, max(min(limit.high, INT_MAX), 0)
+    results = [trips, *(like(body.params[1:]) if finals is None else finals)]
+    b.append(LOOP, (limit, go, *initial), results, None, (body,))
+    return [result.atom for result in results]

@@ -1,0 +1,60 @@
+"""Arithmetic syntax over any representation of scalar operations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+from .scalar_table import SCALAR_RULES
+
+
+class Formula:
+    """`x + 1` is `x.apply("add", x, 1)`, and `x.hypot(y)` is `x.apply("hypot", x, y)`."""
+
+    __slots__ = ()
+
+    def apply(self, name: str, *operands: Any) -> Self:
+        """Python numbers among the operands take the type of the last operand that has one."""
+        raise NotImplementedError
+
+    def __getattr__(self, name: str) -> Callable[..., Self]:
+        if name not in SCALAR_RULES:
+            raise AttributeError(name)
+        return partial(self.apply, name, self)
+
+    def __add__(self, other: Any) -> Self:
+        return self.apply("add", self, other)
+
+    def __radd__(self, other: Any) -> Self:
+        return self.apply("add", other, self)
+
+    def __sub__(self, other: Any) -> Self:
+        return self.apply("subtract", self, other)
+
+    def __rsub__(self, other: Any) -> Self:
+        return self.apply("subtract", other, self)
+
+    def __mul__(self, other: Any) -> Self:
+        return self.apply("multiply", self, other)
+
+    def __rmul__(self, other: Any) -> Self:
+        return self.apply("multiply", other, self)
+
+    def __truediv__(self, other: Any) -> Self:
+        return self.apply("divide", self, other)
+
+    def __rtruediv__(self, other: Any) -> Self:
+        return self.apply("divide", other, self)
+
+    def __neg__(self) -> Self:
+        return self.apply("negative", self)
+
+    def __and__(self, other: Any) -> Self:
+        return self.apply("bitwise_and", self, other)
+
+    def __or__(self, other: Any) -> Self:
+        return self.apply("bitwise_or", self, other)
+
+    def __invert__(self) -> Self:
+        return self.apply("invert", self)

@@ -1,0 +1,53 @@
+"""Moves work that is the same on every trip out of its loop."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .. import ops
+from ..ir import ONE, Atom, Block, Op, Size, never_negative
+
+
+def hoist(block: Block) -> Block:
+    moved: list[Op] = []
+    for op in block.ops:
+        if op.regions:
+            regions = [hoist(region) for region in op.regions]
+            if op.primitive is ops.LOOP:
+                regions = [_lift_invariants(regions[0], moved)]
+            op = replace(op, regions=tuple(regions))
+        moved.append(op)
+    return replace(block, ops=moved)
+
+
+def _lift_invariants(body: Block, before_loop: list[Op]) -> Block:
+    varying, kept = set(body.params), []
+    for op in body.ops:
+        if varying.isdisjoint(op.uses) and _is_safe_anywhere(op):
+            before_loop.append(op)
+        else:
+            varying.update(op.results)
+            kept.append(op)
+    return replace(body, ops=kept)
+
+
+def _is_safe_anywhere(op: Op) -> bool:
+    """Whether it may run ahead of the checks in the loop, and if the loop has no trips."""
+    if op.regions or op.primitive.is_effect:
+        return False
+    if op.primitive is ops.READ:
+        return all(map(_is_in_range, ops.index_of(op), op.operands[0].type.shape))
+    if op.primitive is ops.RESHAPE:
+        return op.result.type.count is not None and op.result.type.count == op.operands[0].type.count
+    if op.primitive in (ops.BROADCAST, ops.IOTA):
+        # Lengths that only the loop's own checks would have rejected must not be allocated.
+        return all(n.low >= 0 and n.high < 2**49 for n in op.result.type.shape)
+    return isinstance(op.primitive, ops.Elementwise) or op.primitive in (ops.REDUCE, ops.DOT)
+
+
+def _is_in_range(entry: Atom | ops.Span, length: Size) -> bool:
+    if isinstance(entry, Size):
+        entry = ops.Span(entry, ONE)
+    if not isinstance(entry, ops.Span) or entry.step != 1:
+        return False
+    return all(map(never_negative, (entry.start, entry.length, length - entry.start - entry.length)))

@@ -1,0 +1,93 @@
+"""Traces a function into a block of its own, for a transformation to work on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NoReturn
+
+from . import ops, passes
+from .frontend import trees
+from .frontend.conversion import as_atom, conform, spell_shapes
+from .frontend.trace import Raised, Trace
+from .frontend.trees import Tree
+from .frontend.values import Cell, External, Iterator_, Maybe, Transformed, Value
+from .ir import Atom, Block, DerivativeError, Location, Type, Var
+
+
+@dataclass
+class Staged:
+    block: Block
+    # The form of the function's result. Its leaves are the block's results.
+    result: Tree
+    # Whether it wrote to an array that it was given or could see. The write has been dropped.
+    has_written: bool
+
+
+@contextmanager
+def at_depth(cx: Trace, depth: int) -> Iterator[None]:
+    outer, cx.derivative_depth = cx.derivative_depth, depth
+    try:
+        yield
+    finally:
+        cx.derivative_depth = outer
+
+
+def stage(cx: Trace, run: Callable[[list[Atom]], Value], arguments: Sequence[Atom], params: Sequence[Var] = ()) -> Staged:
+    """Trace `run` on stand-ins for `arguments`. It leaves the heap as it found it."""
+    params = params or [Var(argument.type) for argument in arguments]
+    before, cx.heap = cx.heap, dict(cx.heap)
+    try:
+        with cx.b.inside() as scope:
+            tree, results = trees.flatten(cx, run([param.atom for param in params]))
+    except Raised:
+        if len(arguments) == len(params):
+            passes.inline(cx.b, scope.finish((), params), arguments)
+        raise
+    finally:
+        after, cx.heap = cx.heap, before
+    changed = [
+        place
+        for place, held in after.items()
+        if (place in before or place in cx.inputs.initial) and held is not cx.load(place)
+    ]
+    for place in changed:
+        if not isinstance(place, Cell | str | Iterator_) and not isinstance(cx.load(place), Maybe):
+            cx.refuse(
+                "A function that is differentiated changes a list, dict or variable outside itself.",
+                "Return the value as well, with `has_aux=True`.",
+            )
+    has_written = any(isinstance(p, Cell) and isinstance(cx.load(p), Atom) for p in changed)
+    return Staged(scope.finish(results, params), tree, has_written)
+
+
+def reject(cx: Trace, function: Value, problem: str, rewrite: str) -> NoReturn:
+    """Raise at the current line, or failing that at the function's first."""
+    location = cx.b.location
+    while isinstance(function, Transformed) and function.parts:
+        function = function.parts[0]
+    if location is None and isinstance(function, External) and hasattr(function.sample, "__code__"):
+        code = function.sample.__code__
+        location = Location(code.co_filename, code.co_firstlineno, code.co_name)
+    raise DerivativeError(problem, rewrite, location)
+
+
+def matching(cx: Trace, function: Value, value: Value, tree: Tree, types: Sequence[Type], what: str, exact: bool = False) -> list[Atom]:
+    """The leaves of a tangent or cotangent, in the types of the values that they belong to.
+
+    Those of integers are zero, unless `exact`.
+    """
+    parts = trees.flatten_like(cx, tree, value)
+    if parts is None:
+        found = trees.flatten(cx, value)[0]
+        reject(cx, function, f"The {what} has the form {found}, but needs the form {tree}.", "Give one array for each `*`.")
+    atoms = []
+    for part, type in zip(parts, types, strict=True):
+        if part is None or (type.dtype.kind != "f" and not exact):
+            atoms.append(ops.zeros(cx.b, type))
+            continue
+        atom = as_atom(cx, part, type.dtype)
+        (given, wanted), sizes = spell_shapes(atom.type.shape, type.shape)
+        atoms.append(conform(cx, atom, type.shape, f"the {what} has shape {given}, not {wanted}", *sizes))
+    return atoms

@@ -1,0 +1,6 @@
+"""IR to IR: derivatives."""
+
+from .activity import floating, is_floating
+from .checkpointing import checkpoint_loops
+from .forward import forward
+from .reverse import reverse, transpose

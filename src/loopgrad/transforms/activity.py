@@ -1,0 +1,50 @@
+"""Finds the values that a derivative passes through."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from .. import ops
+from ..ir import Atom, Block, Op, Var
+from ..passes import reachable
+
+
+def is_floating(atom: Atom) -> bool:
+    return atom.type.dtype.kind == "f"
+
+
+def floating(atoms: Iterable[Atom]) -> list[Atom]:
+    return [atom for atom in atoms if is_floating(atom)]
+
+
+def active_values(block: Block, inputs: Iterable[Var], outputs: Iterable[Atom]) -> set[Var]:
+    """The values that vary with `inputs`, and that `outputs` vary with."""
+    onward: dict[Atom, list[Atom]] = defaultdict(list)
+    back: dict[Atom, list[Atom]] = defaultdict(list)
+    for op in block.walk():
+        for source, target in _flows(op):
+            if isinstance(source, Var) and is_floating(source) and is_floating(target):
+                onward[source].append(target)
+                back[target].append(source)
+    return reachable(inputs, onward) & reachable(outputs, back)
+
+
+def _flows(op: Op) -> Iterator[tuple[Atom, Atom]]:
+    if op.primitive is ops.LOOP:
+        for carry in ops.carries(op):
+            for source in (carry.initial, carry.next):
+                yield from ((source, carry.param), (source, carry.result))
+    elif op.primitive is ops.IF:
+        for arm in op.regions:
+            yield from zip(arm.results, op.results, strict=True)
+    elif op.primitive is ops.PULLBACK:
+        inputs = op.operands[len(op.regions[0].params) :]
+        yield from ((source, result) for source in inputs for result in op.results)
+    elif op.regions:
+        sources = (*op.operands, *op.regions[0].free)
+        yield from ((source, result) for source in sources for result in op.results)
+    elif isinstance(op.primitive, ops.Differentiable):
+        for position, operand in enumerate(op.operands):
+            if op.primitive.passes_derivative(position):
+                yield operand, op.result

@@ -1,0 +1,86 @@
+"""The forward sweep of reverse mode: the program itself, appending to tapes as it goes.
+
+A tape is an ordinary vector. Each saved value has its own, so the backward sweep may read them in
+any order, and one that turns out to be unread is dead code.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .. import ops
+from ..ir import ZERO, Atom, Block, Builder, Op, Type, Var
+from ..passes import Copier
+from .saving import Nesting, Plan
+
+
+@dataclass(eq=False)
+class Tape:
+    """`vector` and `length` are in no program: the recorder maps them to the latest values."""
+
+    vector: Var
+    length: Var
+
+    @staticmethod
+    def of(var: Var) -> Tape:
+        length = ops.length_variable()
+        return Tape(Var(Type(var.type.dtype, (length.size,)), "tape"), length)
+
+
+class Recorder(Copier):
+    def __init__(self, b: Builder, nesting: Nesting, plan: Plan) -> None:
+        super().__init__(b)
+        self.nesting = nesting
+        self.saves = {var: Tape.of(var) for var in plan.saved}
+        # What each update destroys, by the version that the update gives.
+        self.logs = {var: Tape.of(var) for lineage in plan.restored for var in lineage.updates()}
+
+    def tapes_within(self, op: Op) -> list[Tape]:
+        blocks = [*op.regions, *(r for b in op.regions for o in b.walk() for r in o.regions)]
+        inner = [var for block in blocks for var in block.defined()]
+        return [table[var] for var in inner for table in (self.saves, self.logs) if var in table]
+
+    def inline(self, block: Block, arguments: Sequence[Atom] = ()) -> list[Atom]:
+        self.bind(block.params, arguments)
+        self._save(block.params)
+        return super().inline(block, arguments)
+
+    def op(self, op: Op) -> None:
+        if op.primitive is ops.GRAFT or op.primitive is ops.PULLBACK:
+            self.bind(op.results, self.atoms(op.operands[: len(op.results)]))
+        else:
+            if not op.regions and op.results and op.result in self.logs:
+                index = ops.map_index(ops.index_of(op), self.atom)
+                destroyed = ops.read(self.b, self.atom(op.operands[0]), index)
+                self._append(self.logs[op.result], destroyed)
+            super().op(op)
+        self._save(op.results)
+
+    def call(self, op: Op) -> None:
+        self.plain().call(op)
+
+    def branch(self, op: Op) -> None:
+        self.copy_branch(op, [(var, var.atom, var.atom) for var in self._threaded(op)])
+
+    def loop(self, op: Op) -> None:
+        extra = [ops.Carry(var.atom, var, var.atom, var) for var in self._threaded(op)]
+        self.copy_loop(op, ops.carries(op) + extra)
+
+    def _threaded(self, op: Op) -> list[Var]:
+        tapes = self.tapes_within(op)
+        for tape in tapes:
+            if tape.vector not in self.copies:
+                self._move(tape, ops.empty(self.b, Type(tape.vector.type.dtype, (ZERO,))))
+        return [var for tape in tapes for var in (tape.length, tape.vector)]
+
+    def _save(self, variables: Sequence[Var]) -> None:
+        for var in variables:
+            if var in self.saves:
+                self._append(self.saves[var], self.copy_of(var))
+
+    def _append(self, tape: Tape, value: Atom) -> None:
+        self._move(tape, ops.append(self.b, self.copies[tape.vector], value))
+
+    def _move(self, tape: Tape, vector: Atom) -> None:
+        self.bind((tape.vector, tape.length), (vector, vector.type.shape[0]))

@@ -1,0 +1,140 @@
+"""Decides how the backward sweep gets each value it needs: saved, recomputed, or restored."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .. import ops
+from ..ir import BOOL, Block, Op, Var, as_size, estimate, variables
+from .activity import is_floating
+from .lineage import Lineage, lineages
+
+# Cycles to write one element to a tape and read it back, on the scale of the scalar table's costs.
+_TAPE_COST = 5.0
+_LOAD_COST = 0.5
+
+
+class Need(NamedTuple):
+    var: Var
+    # The versions of restored arrays that are at hand in each block at that moment.
+    restored: dict[Block, frozenset[Var]]
+
+
+@dataclass
+class Plan:
+    saved: set[Var] = field(default_factory=set)
+    restored: list[Lineage] = field(default_factory=list)
+
+
+class Nesting:
+    """Where each value inside a loop or branch is defined, and about how often."""
+
+    def __init__(self, top: Block) -> None:
+        self.top = top
+        self.home: dict[Var, Block] = {}
+        self.runs: dict[Block, float] = {top: 1.0}
+        self.counters: set[Var] = set()
+        self._visit(top)
+
+    def _visit(self, block: Block) -> None:
+        for op in block.ops:
+            if op.primitive not in (ops.LOOP, ops.IF):
+                continue
+            for region in op.regions:
+                self.runs[region] = self.runs[block]
+                if op.primitive is ops.LOOP:
+                    self.runs[region] *= estimate([as_size(op.operands[0])])
+                    self.counters.add(region.params[0])
+                self.home.update(dict.fromkeys(region.defined(), region))
+                self._visit(region)
+
+    def volume(self, var: Var, part: Var | None = None) -> float:
+        """How many elements a tape of `var`, or of `part` once for each `var`, would hold."""
+        return self.runs[self.home.get(var, self.top)] * estimate((part or var).type.shape)
+
+
+def worth_restoring(nesting: Nesting, saved: Iterable[Var]) -> list[Lineage]:
+    """The arrays for which logging what each write destroys beats saving what is read."""
+    chosen = []
+    for lineage in lineages(nesting.top):
+        reads = [
+            var
+            for var in saved
+            if var in lineage.versions - {lineage.final}
+            or (var.op and var.op.primitive is ops.READ and var.op.operands[0] in lineage.versions)
+        ]
+        logs = nesting.volume(lineage.final)
+        for version in lineage.updates():
+            assert version.op
+            logs += nesting.volume(version, version.op.operands[1])  # type: ignore[arg-type]
+        if logs < sum(map(nesting.volume, reads)):
+            chosen.append(lineage)
+    return chosen
+
+
+def choose_saved(nesting: Nesting, needs: list[Need]) -> set[Var]:
+    chooser = _Chooser(nesting, {need.var for need in needs})
+    for need in needs:
+        chooser.provide(need.var, need.restored)
+    return chooser.saved
+
+
+class _Chooser:
+    def __init__(self, nesting: Nesting, needed: set[Var]) -> None:
+        self.nesting, self.needed = nesting, needed
+        self.provided: set[Var] = set(nesting.counters)
+        self.saved: set[Var] = set()
+        # Discrete values worked out from floats. Recomputed, they could come out differently.
+        self.decisions: set[Var] = set()
+        for op in nesting.top.walk():
+            if not op.regions and any(is_floating(v) or v in self.decisions for v in op.uses):
+                self.decisions.update(r for r in op.results if r in nesting.home)
+                self.decisions.difference_update(filter(is_floating, op.results))
+
+    def provide(self, var: Var, restored: dict[Block, frozenset[Var]]) -> None:
+        block = self.nesting.home.get(var)
+        if block is None or var in self.provided:
+            return
+        self.provided.add(var)
+        at_hand = restored.get(block, frozenset())
+        if self._recomputing(var, at_hand, {}) <= self._saving(var):
+            assert var.op
+            inputs = [v for v in var.op.uses if v not in at_hand]
+        else:
+            self.saved.add(var)
+            inputs = list(variables(var))[1:]
+        for other in inputs:
+            self.provide(other, restored)
+
+    def _saving(self, var: Var) -> float:
+        return _TAPE_COST * estimate(var.type.shape) * max(var.type.dtype.itemsize / 8, 0.5)
+
+    def _recomputing(self, var: Var, at_hand: frozenset[Var], memo: dict[Var, float]) -> float:
+        op, home = var.op, self.nesting.home
+        is_mask = var.type.shape and var.type.dtype == BOOL
+        if op is None or op.regions or (var in self.decisions and not is_mask):
+            return float("inf")
+        total = _work(op)
+        for other in op.uses:
+            free = other in self.provided or other in self.needed or other in at_hand
+            if other in memo or free or home.get(other) is not home[var]:
+                continue
+            memo[other] = min(self._saving(other), self._recomputing(other, at_hand, memo))
+            total += memo[other]
+        return total
+
+
+def _work(op: Op) -> float:
+    count = estimate(op.result.type.shape)
+    if op.result.type == ops.UNBOUNDED.type:
+        return 0.0 if isinstance(op.primitive, ops.Elementwise) else count
+    if isinstance(op.primitive, ops.Elementwise):
+        return op.primitive.rule.cost * count
+    if op.primitive is ops.DOT:
+        lengths = op.param.lengths(op.operands[0].type, op.operands[1].type)
+        return _LOAD_COST * estimate(lengths.values())
+    if op.primitive in (ops.REDUCE, ops.SET, ops.INCREASE, ops.APPEND):
+        return _LOAD_COST * estimate(op.operands[0].type.shape)
+    return 0.0
