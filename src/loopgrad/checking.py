@@ -33,20 +33,31 @@ def check_grads(
     is_single = any(np.asarray(leaf).dtype == np.float32 for leaf in _leaves(args))
     step = eps or (1e-2 if is_single else 1e-5)
     tolerance = 2e-2 if is_single else 1e-5
-    close = partial(np.testing.assert_allclose, atol=tolerance if atol is None else atol, rtol=tolerance if rtol is None else rtol, equal_nan=False)
+    close = partial(
+        np.testing.assert_allclose,
+        atol=tolerance if atol is None else atol,
+        rtol=tolerance if rtol is None else rtol,
+        equal_nan=False,
+    )
 
     def like(tree: Any) -> Any:
-        return _map(lambda x: random.standard_normal(np.shape(x)).astype(np.result_type(x, 1.0))[()], tree)
+        return _map(
+            lambda x: random.standard_normal(np.shape(x)).astype(np.result_type(x, 1.0))[()], tree
+        )
 
     def check(f: Callable[..., Any], remaining: int, path: tuple[str, ...]) -> None:
         direction = like(args)
-        above, below = (vjp(f, *_map(lambda x, t, h=h: x + h * t, args, direction))[0] for h in (step, -step))
+        above, below = (
+            vjp(f, *_map(lambda x, t, h=h: x + h * t, args, direction))[0] for h in (step, -step)
+        )
         slope = _map(lambda x, y: np.subtract(x, y, dtype=float) / (2 * step), above, below)
         for mode in modes:
             name = f"{' of '.join((mode, *path))} disagrees with a central difference"
             if mode == "fwd":
                 derivative = partial(_pushed, f, direction)
-                for found, wanted in zip(_leaves(jvp(f, args, direction)[1]), _leaves(slope), strict=True):
+                for found, wanted in zip(
+                    _leaves(jvp(f, args, direction)[1]), _leaves(slope), strict=True
+                ):
                     close(found, wanted, err_msg=name)
             else:
                 cotangent = like(above)
@@ -80,7 +91,9 @@ def _map(change: Callable[..., Any], tree: Any, *others: Any) -> Any:
         for field in dataclasses.fields(tree):
             object.__setattr__(changed, field.name, part(operator.attrgetter(field.name)))
         return changed
-    return change(tree, *others) if isinstance(tree, np.ndarray | np.generic | int | float) else tree
+    return (
+        change(tree, *others) if isinstance(tree, np.ndarray | np.generic | int | float) else tree
+    )
 
 
 def _leaves(tree: Any) -> list[Any]:

@@ -46,9 +46,13 @@ def jit(
     is "cpu" for native code, or "reference" for a slow evaluation of the IR under NumPy.
     """
     if backend not in backends.NAMES:
-        raise ValueError(f"there is no back end {backend!r}: choose from {', '.join(backends.NAMES)}")
+        raise ValueError(
+            f"there is no back end {backend!r}: choose from {', '.join(backends.NAMES)}"
+        )
     if f is None:
-        return partial(jit, static_argnums=static_argnums, static_argnames=static_argnames, backend=backend)
+        return partial(
+            jit, static_argnums=static_argnums, static_argnames=static_argnames, backend=backend
+        )
     positions = {static_argnums} if isinstance(static_argnums, int) else set(static_argnums)
     names = {static_argnames} if isinstance(static_argnames, str) else set(static_argnames)
     if positions or names:
@@ -56,7 +60,9 @@ def jit(
     return Compiled(Jit(), (f,), Options(backend, frozenset(positions), frozenset(names)))
 
 
-def _by_position_and_name(f: Callable[..., Any], positions: set[int], names: set[str]) -> tuple[set[int], set[str]]:
+def _by_position_and_name(
+    f: Callable[..., Any], positions: set[int], names: set[str]
+) -> tuple[set[int], set[str]]:
     """A static argument is static however it is passed."""
     parameters = inspect.signature(f).parameters
     kinds = {parameter.kind for parameter in parameters.values()}

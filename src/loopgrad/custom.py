@@ -43,7 +43,9 @@ class Checkpoint(Transformation):
             raise
         cx.heap[OUTCOME] = value
         join = Join(cx, start, [Side(cx.heap, scope)])
-        cx.b.append(ops.CHECKPOINT, (), join.slots.variables, 0, (scope.finish(join.slots.side(0)),))
+        cx.b.append(
+            ops.CHECKPOINT, (), join.slots.variables, 0, (scope.finish(join.slots.side(0)),)
+        )
         cx.heap = join.heap
         return cx.heap.pop(OUTCOME)
 
@@ -70,13 +72,26 @@ class _Call:
         self.types = [x.type for x in self.body.results]
         inner = set(self.body.defined())
         if any(var in inner for type in self.types for n in type.shape for var, _ in n.terms):
-            reject(cx, f, "A function with a custom rule returns a length that depends on data.", "Return a fixed size.")
+            reject(
+                cx,
+                f,
+                "A function with a custom rule returns a length that depends on data.",
+                "Return a fixed size.",
+            )
 
     def arguments(self, atoms: Sequence[Atom]) -> list[Value]:
         varying = iter(self.inputs.build(self.cx, atoms))
-        return [self.fixed[i] if i in self.fixed else next(varying) for i in range(len(self.fixed) + len(self.varying))]
+        return [
+            self.fixed[i] if i in self.fixed else next(varying)
+            for i in range(len(self.fixed) + len(self.varying))
+        ]
 
-    def stage(self, run: Callable[[list[Atom]], Value], arguments: Sequence[Atom], params: Sequence[Var] = ()) -> Staged:
+    def stage(
+        self,
+        run: Callable[[list[Atom]], Value],
+        arguments: Sequence[Atom],
+        params: Sequence[Var] = (),
+    ) -> Staged:
         staged = stage(self.cx, run, arguments, params)
         if staged.has_written:
             problem = "A function with a custom rule, or its rule, writes to an array that it did not make."
@@ -89,10 +104,14 @@ class _Call:
         if not issubclass(kind_of(value), tuple | list) or len(list_items(cx, value)) != 2:
             reject(cx, self.f, "This rule must return a pair.", f"Return `(result, {what})`.")
         result, rest = list_items(cx, value)
-        return matching(cx, self.f, result, self.outputs, self.types, "rule's result", exact=True), rest
+        return matching(
+            cx, self.f, result, self.outputs, self.types, "rule's result", exact=True
+        ), rest
 
     def emit(self, primitive: Any, *rules: Block) -> Value:
-        return self.outputs.build(self.cx, ops.call(self.cx.b, primitive, self.operands, self.body, *rules))
+        return self.outputs.build(
+            self.cx, ops.call(self.cx.b, primitive, self.operands, self.body, *rules)
+        )
 
 
 def _values(cx: Trace, atoms: Sequence[Atom]) -> tuple[Value, ...]:
@@ -111,9 +130,16 @@ class _Custom(Transformation):
         if not cx.derivative_depth:
             return cx.call(f, *args, **kwargs)
         if not rules:
-            reject(cx, f, "This function's derivative rule has not been defined.", "Call its `defjvp` or `defvjp`.")
+            reject(
+                cx,
+                f,
+                "This function's derivative rule has not been defined.",
+                "Call its `defjvp` or `defvjp`.",
+            )
         with at_depth(cx, cx.derivative_depth - 1):
-            return self.with_rules(_Call(cx, f, cx.positional(f, args, kwargs), self.nondiff_argnums), *rules)
+            return self.with_rules(
+                _Call(cx, f, cx.positional(f, args, kwargs), self.nondiff_argnums), *rules
+            )
 
     def with_rules(self, call: _Call, *rules: Value) -> Value:
         raise NotImplementedError
@@ -127,8 +153,13 @@ class CustomJvp(_Custom):
         def run(atoms: list[Atom]) -> Value:
             given = iter(atoms[count:])
             slopes = [next(given) if is_floating(x) else ops.zeros(cx.b, x.type) for x in leaves]
-            primals, tangents = call.inputs.build(cx, atoms[:count]), everything.build(cx, slopes, as_numpy=True)
-            results, slope = call.pair(cx.call(rules[0], *call.fixed.values(), primals, tangents), "tangent")
+            primals, tangents = (
+                call.inputs.build(cx, atoms[:count]),
+                everything.build(cx, slopes, as_numpy=True),
+            )
+            results, slope = call.pair(
+                cx.call(rules[0], *call.fixed.values(), primals, tangents), "tangent"
+            )
             slopes = matching(cx, call.f, slope, call.outputs, call.types, "rule's tangent")
             return _values(cx, results + floating(slopes))
 
@@ -149,19 +180,28 @@ class CustomVjp(_Custom):
         sizes = (n for x in kept for n in x.type.shape if any(var in inner for var, _ in n.terms))
         lengths = {size: ops.length_variable() for size in sizes}
         shapes = [tuple(lengths[n].size if n in lengths else n for n in x.type.shape) for x in kept]
-        params = [*lengths.values(), *(Var(Type(x.type.dtype, s)) for x, s in zip(kept, shapes, strict=True))]
+        params = [
+            *lengths.values(),
+            *(Var(Type(x.type.dtype, s)) for x, s in zip(kept, shapes, strict=True)),
+        ]
         cotangents = [Var(type) for type in call.types if type.dtype.kind == "f"]
 
         def run_backward(atoms: list[Atom]) -> Value:
             given = iter(atoms[len(params) :])
             seeds = [next(given) if t.dtype.kind == "f" else ops.zeros(cx.b, t) for t in call.types]
             saved = residuals.build(cx, atoms[len(lengths) : len(params)])
-            found = cx.call(backward, *call.fixed.values(), saved, call.outputs.build(cx, seeds, as_numpy=True))
+            found = cx.call(
+                backward, *call.fixed.values(), saved, call.outputs.build(cx, seeds, as_numpy=True)
+            )
             types = [x.type for x in call.operands]
-            return _values(cx, matching(cx, call.f, found, call.inputs, types, "backward rule's result"))
+            return _values(
+                cx, matching(cx, call.f, found, call.inputs, types, "backward rule's result")
+            )
 
         first = Block(first.params, first.ops, (*first.results[:count], *lengths, *kept))
-        return call.emit(ops.CUSTOM_VJP, first, call.stage(run_backward, (), params + cotangents).block)
+        return call.emit(
+            ops.CUSTOM_VJP, first, call.stage(run_backward, (), params + cotangents).block
+        )
 
 
 class WithJvp(Transparent):
@@ -206,7 +246,10 @@ def _definer(kind: type, name: str) -> None:
     @intrinsic((kind, name))
     def define(cx: Trace, function: Function, *rules: Value) -> Value:
         if cx.made_in.get(function) is not cx.b.scope:
-            cx.refuse("A rule must be defined right where its function is.", f"Move the call of `{name}` there.")
+            cx.refuse(
+                "A rule must be defined right where its function is.",
+                f"Move the call of `{name}` there.",
+            )
         return getattr(function, name)(*rules)
 
 

@@ -17,7 +17,9 @@ from .ops import apply
 Argnums = int | Sequence[int]
 
 
-def grad(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False, checkpoint: bool = False) -> Function:
+def grad(
+    f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False, checkpoint: bool = False
+) -> Function:
     """The gradient of a function with a scalar result, by the arguments at `argnums`.
 
     With `has_aux`, `f` returns `(scalar, aux)`, and its gradient returns `(gradient, aux)`. With
@@ -41,7 +43,9 @@ def vjp(f: Callable[..., Any], *primals: Any, has_aux: bool = False) -> Any:
     return Function(Vjp(has_aux), (f,))(*primals)
 
 
-def jvp(f: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any], has_aux: bool = False) -> Any:
+def jvp(
+    f: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any], has_aux: bool = False
+) -> Any:
     """Returns `f(*primals)` and its derivative along `tangents`, and then `aux` if there is one."""
     return Function(Jvp(has_aux), (f,))(primals, tangents)
 

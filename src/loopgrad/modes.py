@@ -20,17 +20,27 @@ class Problem:
     """A function, traced with the arguments at `argnums` as the parameters of a block."""
 
     def __init__(
-        self, cx: Trace, f: Value, args: Sequence[Value], kwargs: dict[str, Value], argnums: int | Sequence[int], has_aux: bool
+        self,
+        cx: Trace,
+        f: Value,
+        args: Sequence[Value],
+        kwargs: dict[str, Value],
+        argnums: int | Sequence[int],
+        has_aux: bool,
     ) -> None:
         self.cx, self.f, self.has_aux = cx, f, has_aux
         positions = self._positions(argnums, len(args))
         chosen = tuple(args[i] for i in positions)
-        self.inputs, self.arguments = trees.flatten(cx, chosen[0] if isinstance(argnums, int) else chosen)
+        self.inputs, self.arguments = trees.flatten(
+            cx, chosen[0] if isinstance(argnums, int) else chosen
+        )
         self._require_floating()
 
         def run(atoms: list[Atom]) -> Value:
             new = self.inputs.build(cx, atoms)
-            given = dict(enumerate(args)) | dict(zip(positions, (new,) if isinstance(argnums, int) else new, strict=True))
+            given = dict(enumerate(args)) | dict(
+                zip(positions, (new,) if isinstance(argnums, int) else new, strict=True)
+            )
             return self._with_aux(cx.call(f, *given.values(), **kwargs))
 
         with at_depth(cx, cx.derivative_depth + 1):
@@ -41,14 +51,20 @@ class Problem:
 
     def _positions(self, argnums: int | Sequence[int], count: int) -> list[int]:
         given = [argnums] if isinstance(argnums, int) else list(argnums)
-        if not all(-count <= i < count for i in given) or len({i % count for i in given}) < len(given):
+        if not all(-count <= i < count for i in given) or len({i % count for i in given}) < len(
+            given
+        ):
             problem = f"`argnums={argnums}` does not name distinct arguments of the {count} passed by position."
             reject(self.cx, self.f, problem, "Pass the arguments to differentiate by position.")
         return [i % count for i in given]
 
     def _require_floating(self) -> None:
         found = [f"{x.type.dtype} values" for x in self.arguments if not is_floating(x)]
-        found += [f"a {kind_of(x).__name__}" for x in self.inputs.others() if isinstance(x, External) and not callable(x.sample)]
+        found += [
+            f"a {kind_of(x).__name__}"
+            for x in self.inputs.others()
+            if isinstance(x, External) and not callable(x.sample)
+        ]
         if found:
             reject(
                 self.cx,
@@ -62,7 +78,12 @@ class Problem:
         if not self.has_aux:
             return result, None
         if not issubclass(kind_of(result), tuple | list) or len(list_items(self.cx, result)) != 2:
-            reject(self.cx, self.f, "With `has_aux=True`, the function must return a pair.", "Return `(value, aux)`.")
+            reject(
+                self.cx,
+                self.f,
+                "With `has_aux=True`, the function must return a pair.",
+                "Return `(value, aux)`.",
+            )
         return tuple(list_items(self.cx, result))  # type: ignore[return-value]
 
     def split(self, results: Sequence[Atom]) -> tuple[Value, tuple[Value, ...]]:
@@ -76,13 +97,17 @@ class Problem:
 
     def reverse(self) -> tuple[list[Atom], Block]:
         block = self.block
-        return transforms.reverse(self.cx.b, block, self.arguments, block.params, self.floating_outputs)
+        return transforms.reverse(
+            self.cx.b, block, self.arguments, block.params, self.floating_outputs
+        )
 
     def forward(self, tangents: Sequence[Atom]) -> tuple[list[Atom], list[Atom]]:
         """The results, and a tangent for each output. That of an integer is zero."""
         b, given = self.cx.b, dict(zip(self.block.params, tangents, strict=True))
         results, slopes = transforms.forward(b, self.block, self.arguments, given)
-        return results, [t or ops.zeros(b, x.type) for x, t in zip(results[: self.count], slopes, strict=False)]
+        return results, [
+            t or ops.zeros(b, x.type) for x, t in zip(results[: self.count], slopes, strict=False)
+        ]
 
     def require_floating_outputs(self) -> None:
         if len(self.floating_outputs) < self.count:
@@ -135,11 +160,18 @@ class Jvp(Transformation):
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         if not all(issubclass(kind_of(x), tuple | list) for x in args):
-            reject(cx, parts[0], "`jvp` takes its primals and its tangents as tuples.", "Write `jvp(f, (x,), (t,))`.")
+            reject(
+                cx,
+                parts[0],
+                "`jvp` takes its primals and its tangents as tuples.",
+                "Write `jvp(f, (x,), (t,))`.",
+            )
         primals = list_items(cx, args[0])
         problem = Problem(cx, parts[0], primals, {}, range(len(primals)), self.has_aux)
         types = [x.type for x in problem.arguments]
-        results, slopes = problem.forward(matching(cx, parts[0], args[1], problem.inputs, types, "tangent"))
+        results, slopes = problem.forward(
+            matching(cx, parts[0], args[1], problem.inputs, types, "tangent")
+        )
         value, aux = problem.split(results)
         return value, problem.outputs.build(cx, slopes, as_numpy=True), *aux
 
@@ -155,7 +187,9 @@ class LinearMap(Transformation):
     uses: tuple[bool, ...]
 
     @staticmethod
-    def holding(cx: Trace, block: Block, takes: Tree, gives: Tree, uses: Sequence[bool]) -> Transformed:
+    def holding(
+        cx: Trace, block: Block, takes: Tree, gives: Tree, uses: Sequence[bool]
+    ) -> Transformed:
         block = passes.simplify(block)
         kept = tuple(memory.result(cx, var.atom) for var in block.free)
         return Transformed(LinearMap(passes.detach(block), takes, gives, tuple(uses)), kept)
@@ -164,9 +198,14 @@ class LinearMap(Transformation):
         copier, params = passes.Copier(cx.b), self.block.params
         kept = trees.flatten(cx, parts)[1]
         copier.bind(params[: len(kept)], kept)
-        kept = [ops.relabel(cx.b, x, copier.shape(p)) if x.type.shape else x for x, p in zip(kept, params, strict=False)]
+        kept = [
+            ops.relabel(cx.b, x, copier.shape(p)) if x.type.shape else x
+            for x, p in zip(kept, params, strict=False)
+        ]
         rest = iter(params[len(kept) :])
-        types = [next(rest).type.substitute(copier.copy_of) if used else ZERO.type for used in self.uses]
+        types = [
+            next(rest).type.substitute(copier.copy_of) if used else ZERO.type for used in self.uses
+        ]
         given = matching(cx, None, args, self.takes, types, "argument of a linear map")
         given = [atom for atom, used in zip(given, self.uses, strict=True) if used]
         return self.gives.build(cx, copier.inline(self.block, kept + given), as_numpy=True)
@@ -192,10 +231,14 @@ class Linearize(Vjp):
         b = problem.cx.b
         push = transforms.transpose(b, pullback)
         with b.inside() as scope:
-            slopes = iter(passes.inline(b, push, params := [Var(param.type) for param in push.params]))
+            slopes = iter(
+                passes.inline(b, push, params := [Var(param.type) for param in push.params])
+            )
             results = [next(slopes) if is_floating(x) else ops.zeros(b, x.type) for x in outputs]
         uses = [True] * len(params)
-        return LinearMap.holding(problem.cx, scope.finish(results, params), problem.inputs, problem.outputs, uses)
+        return LinearMap.holding(
+            problem.cx, scope.finish(results, params), problem.inputs, problem.outputs, uses
+        )
 
 
 @dataclass(frozen=True)
@@ -219,10 +262,16 @@ class Jacobian(_ByArgnums):
             total += spans[-1].length
         lane = ops.counter(total, "lane")
         with b.inside() as scope:
-            units = [_unit(cx, x.type, s.length, lane.size - s.start) for x, s in zip(seeded, spans, strict=True)]
+            units = [
+                _unit(cx, x.type, s.length, lane.size - s.start)
+                for x, s in zip(seeded, spans, strict=True)
+            ]
             found = passes.inline(b, pullback, units) if self.by_rows else problem.forward(units)[1]
             changed = "the result's shape changed between the runs that make up a Jacobian"
-            found = [conform(cx, x, like.type.shape, changed) for x, like in zip(found, reached, strict=True)]
+            found = [
+                conform(cx, x, like.type.shape, changed)
+                for x, like in zip(found, reached, strict=True)
+            ]
         stacks = ops.map_lanes(b, total, scope.finish(found, (lane,)))
 
         def entry(output: int, input: int) -> Atom:

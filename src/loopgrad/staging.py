@@ -34,7 +34,12 @@ def at_depth(cx: Trace, depth: int) -> Iterator[None]:
         cx.derivative_depth = outer
 
 
-def stage(cx: Trace, run: Callable[[list[Atom]], Value], arguments: Sequence[Atom], params: Sequence[Var] = ()) -> Staged:
+def stage(
+    cx: Trace,
+    run: Callable[[list[Atom]], Value],
+    arguments: Sequence[Atom],
+    params: Sequence[Var] = (),
+) -> Staged:
     """Trace `run` on stand-ins for `arguments`. It leaves the heap as it found it."""
     params = params or [Var(argument.type) for argument in arguments]
     before, cx.heap = cx.heap, dict(cx.heap)
@@ -73,7 +78,15 @@ def reject(cx: Trace, function: Value, problem: str, rewrite: str) -> NoReturn:
     raise DerivativeError(problem, rewrite, location)
 
 
-def matching(cx: Trace, function: Value, value: Value, tree: Tree, types: Sequence[Type], what: str, exact: bool = False) -> list[Atom]:
+def matching(
+    cx: Trace,
+    function: Value,
+    value: Value,
+    tree: Tree,
+    types: Sequence[Type],
+    what: str,
+    exact: bool = False,
+) -> list[Atom]:
     """The leaves of a tangent or cotangent, in the types of the values that they belong to.
 
     Those of integers are zero, unless `exact`.
@@ -81,7 +94,12 @@ def matching(cx: Trace, function: Value, value: Value, tree: Tree, types: Sequen
     parts = trees.flatten_like(cx, tree, value)
     if parts is None:
         found = trees.flatten(cx, value)[0]
-        reject(cx, function, f"The {what} has the form {found}, but needs the form {tree}.", "Give one array for each `*`.")
+        reject(
+            cx,
+            function,
+            f"The {what} has the form {found}, but needs the form {tree}.",
+            "Give one array for each `*`.",
+        )
     atoms = []
     for part, type in zip(parts, types, strict=True):
         if part is None or (type.dtype.kind != "f" and not exact):
@@ -89,5 +107,7 @@ def matching(cx: Trace, function: Value, value: Value, tree: Tree, types: Sequen
             continue
         atom = as_atom(cx, part, type.dtype)
         (given, wanted), sizes = spell_shapes(atom.type.shape, type.shape)
-        atoms.append(conform(cx, atom, type.shape, f"the {what} has shape {given}, not {wanted}", *sizes))
+        atoms.append(
+            conform(cx, atom, type.shape, f"the {what} has shape {given}, not {wanted}", *sizes)
+        )
     return atoms

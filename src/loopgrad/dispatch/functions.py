@@ -42,12 +42,16 @@ class Lowered:
 class Function(Transformed):
     """A transformed function. Called from Python, it is compiled."""
 
-    def __init__(self, transformation: Transformation, parts: tuple, options: Options | None = None) -> None:
+    def __init__(
+        self, transformation: Transformation, parts: tuple, options: Options | None = None
+    ) -> None:
         inner = parts[0] if parts else None
         if callable(inner):
             functools.update_wrapper(self, inner, updated=())
         super().__init__(transformation, parts)
-        self._options: Options = options or (inner._options if isinstance(inner, Function) else Options())
+        self._options: Options = options or (
+            inner._options if isinstance(inner, Function) else Options()
+        )
         self._versions: dict[Key, list[Version]] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -100,10 +104,14 @@ class Function(Transformed):
         if found is None:
             # A function that is made anew for each call has no history but the shared one.
             earlier = own or (shared if len(shared) >= 2 else [])
-            version = self._compile(key, arguments, {n for v in earlier for n in v.differing_lengths(arguments)})
+            version = self._compile(
+                key, arguments, {n for v in earlier for n in v.differing_lengths(arguments)}
+            )
             leaves = version.accept(arguments)
             if leaves is None:
-                raise CompileError(f"What `{self._name}` reads from outside changed while it was being compiled.")
+                raise CompileError(
+                    f"What `{self._name}` reads from outside changed while it was being compiled."
+                )
             found = version, leaves
             shared[:] = [version, *shared][:_VERSIONS_PER_KEY]
         if found[0] not in own:
@@ -117,7 +125,9 @@ class Function(Transformed):
         return version
 
     def _trace(self, key: Key, arguments: Leaves, symbolic: set[tuple[int, int]]) -> Traced:
-        def wrap(transformation: Transformation, parts: tuple, backend: str = self._options.backend) -> Function:
+        def wrap(
+            transformation: Transformation, parts: tuple, backend: str = self._options.backend
+        ) -> Function:
             return Function(transformation, parts, Options(backend))
 
         return trace_call(self._name, key, arguments, symbolic, wrap)

@@ -128,7 +128,9 @@ def _overlaps_itself(x: np.ndarray) -> bool:
     if x.flags.c_contiguous:
         return False
     reach = x.itemsize
-    for stride, length in sorted((abs(s), n) for s, n in zip(x.strides, x.shape, strict=True) if n > 1):
+    for stride, length in sorted(
+        (abs(s), n) for s, n in zip(x.strides, x.shape, strict=True) if n > 1
+    ):
         if stride < reach:
             return True
         reach += stride * (length - 1)

@@ -35,7 +35,11 @@ def attribute(cx: Trace, owner: Value, name: str) -> Value:
     place = (np.ndarray if is_numpy else tuple if isinstance(owner, tuple) else kind, name)
     if isinstance(owner, tuple) and name in getattr(kind, "_fields", ()):
         return owner[kind._fields.index(name)]  # type: ignore[attr-defined]
-    if isinstance(owner, np.ufunc) and place not in registry.METHODS and name in ("reduce", "accumulate", "reduceat"):
+    if (
+        isinstance(owner, np.ufunc)
+        and place not in registry.METHODS
+        and name in ("reduce", "accumulate", "reduceat")
+    ):
         cx.refuse(f"`np.{owner.__name__}.{name}` is not supported yet.", "Write it as a loop.")
     if place in registry.PROPERTIES:
         return registry.PROPERTIES[place].run(cx, owner)
@@ -43,7 +47,11 @@ def attribute(cx: Trace, owner: Value, name: str) -> Value:
         return Partial(registry.METHODS[place], (owner,))
     if isinstance(owner, External):
         return _of_external(cx, owner, name)
-    if isinstance(owner, Container) and kind not in (list, dict) and name in containers.fields(cx, owner):
+    if (
+        isinstance(owner, Container)
+        and kind not in (list, dict)
+        and name in containers.fields(cx, owner)
+    ):
         return containers.fields(cx, owner)[name]
     if isinstance(owner, Container | tuple) and not registry.is_builtin_to_us(kind):
         return _of_class(cx, owner, name)
@@ -68,11 +76,15 @@ def _of_external(cx: Trace, owner: External, name: str) -> Value:
         found = inspect.getattr_static(type(owner.sample), name, None)
         if isinstance(found, property):
             return cx.call(cx.inputs.read(owner, signatures.class_attribute, name), owner)
-        is_plain = isinstance(found, FunctionType | staticmethod | classmethod | MemberDescriptorType)
+        is_plain = isinstance(
+            found, FunctionType | staticmethod | classmethod | MemberDescriptorType
+        )
         is_computed = hasattr(found, "__get__") and not is_plain and not hasattr(found, "parts")
         if is_computed or (found is None and hasattr(owner.sample, "__getattr__")):
             kind = type(owner.sample).__name__
-            cx.refuse(f"`{kind}.{name}` is not supported.", "Use it outside, and pass the result in.")
+            cx.refuse(
+                f"`{kind}.{name}` is not supported.", "Use it outside, and pass the result in."
+            )
     return _present(cx, cx.inputs.read(owner, signatures.attribute, name), owner, name)
 
 
@@ -85,7 +97,9 @@ def _of_class(cx: Trace, owner: Container | tuple, name: str) -> Value:
         return cx.call(value, owner)
     if isinstance(found, FunctionType) or hasattr(found, "parts"):
         return Partial(value, (owner,))
-    return _present(cx, cx.inputs.read(cx.inputs.constant(kind), signatures.attribute, name), owner, name)
+    return _present(
+        cx, cx.inputs.read(cx.inputs.constant(kind), signatures.attribute, name), owner, name
+    )
 
 
 def _present(cx: Trace, value: Value, owner: Value, name: str) -> Value:

@@ -63,7 +63,9 @@ def branch(
     return cx.heap.pop(OUTCOME)
 
 
-def _continue_with_survivor(cx: Trace, condition: Atom, sides: list[Side], survivors: list[int]) -> None:
+def _continue_with_survivor(
+    cx: Trace, condition: Atom, sides: list[Side], survivors: list[int]
+) -> None:
     """An arm that raises stays in the `if`. The other goes after it, so nothing need be joined."""
     arms = [Block((), () if i in survivors else side.scope.ops, ()) for i, side in enumerate(sides)]
     cx.b.append(ops.IF, (condition,), (), None, arms)

@@ -40,7 +40,18 @@ from .values import (
 CALL_DEPTH_LIMIT = 64
 
 # Functions whose result depends only on their arguments, and cannot change afterwards.
-_PURE = (np.finfo, np.iinfo, np.dtype, np.issubdtype, np.promote_types, np.can_cast, str, repr, complex, issubclass)
+_PURE = (
+    np.finfo,
+    np.iinfo,
+    np.dtype,
+    np.issubdtype,
+    np.promote_types,
+    np.can_cast,
+    str,
+    repr,
+    complex,
+    issubclass,
+)
 
 
 class Interpreter(Trace):
@@ -56,7 +67,12 @@ class Interpreter(Trace):
             case Intrinsic():
                 return self._intrinsic(function, args, kwargs)
             case Partial():
-                return self.call(function.function, *function.arguments, *args, **dict(function.keywords) | kwargs)
+                return self.call(
+                    function.function,
+                    *function.arguments,
+                    *args,
+                    **dict(function.keywords) | kwargs,
+                )
             case Transformed():
                 return function.transformation.stage(self, function.parts, args, kwargs)
             case _ if source := self._source(function):
@@ -96,17 +112,25 @@ class Interpreter(Trace):
                 frame = Frame(self._definition(sample), function)
                 return frame, partial(self.inputs.read, function, signatures.default_of)
             case FunctionType() if function.__module__.startswith("loopgrad."):
-                return Frame(definition_of(function), function), partial(signatures.default_of, function)
+                return Frame(definition_of(function), function), partial(
+                    signatures.default_of, function
+                )
         return None
 
-    def positional(self, function: Value, args: tuple, kwargs: dict[str, Value]) -> tuple[Value, ...]:
+    def positional(
+        self, function: Value, args: tuple, kwargs: dict[str, Value]
+    ) -> tuple[Value, ...]:
         source = self._source(function)
         parameters = source[0].definition.signature.parameters.values() if source else ()
         if source and all(p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters):
-            bound = self.run_now(self._bind, source[0].definition.signature, args, kwargs, source[1])
+            bound = self.run_now(
+                self._bind, source[0].definition.signature, args, kwargs, source[1]
+            )
             return tuple(bound[parameter.name] for parameter in parameters)
         if kwargs:
-            self.refuse("Keyword arguments are not supported for this function.", "Pass them by position.")
+            self.refuse(
+                "Keyword arguments are not supported for this function.", "Pass them by position."
+            )
         return args
 
     def _definition(self, function: FunctionType) -> Definition:
@@ -125,7 +149,9 @@ class Interpreter(Trace):
             return function.run(self, *args, **kwargs)
 
         def run(*values: Value) -> Value:
-            return function.run(self, *values[: len(args)], **dict(zip(kwargs, values[len(args) :], strict=True)))
+            return function.run(
+                self, *values[: len(args)], **dict(zip(kwargs, values[len(args) :], strict=True))
+            )
 
         return each_case(self, run, *args, *kwargs.values())
 
@@ -148,7 +174,11 @@ class Interpreter(Trace):
         return each_case(self, run, *args[: ufunc.nin])
 
     def _bind(
-        self, signature: inspect.Signature, args: tuple, kwargs: dict, default: Callable[[str], Value]
+        self,
+        signature: inspect.Signature,
+        args: tuple,
+        kwargs: dict,
+        default: Callable[[str], Value],
     ) -> dict[str, Value]:
         """Raises TypeError if the arguments do not fit."""
         bound = signature.bind_partial(*args, **kwargs).arguments
@@ -161,13 +191,18 @@ class Interpreter(Trace):
                     raise TypeError(f"missing a required argument: '{name}'")
         return bound
 
-    def _inline(self, frame: Frame, default: Callable[[str], Value], args: tuple, kwargs: dict) -> Value:
+    def _inline(
+        self, frame: Frame, default: Callable[[str], Value], args: tuple, kwargs: dict
+    ) -> Value:
         definition, caller = frame.definition, self.b.location
         executor = Executor(self, frame, caller)
         if caller is None:
             executor.mark(definition.node)
         if definition.is_generator:
-            self.refuse(f"`{definition.name}` is a generator, which is not supported.", "Return an array or a list.")
+            self.refuse(
+                f"`{definition.name}` is a generator, which is not supported.",
+                "Return an array or a list.",
+            )
         if len(self.frames) >= CALL_DEPTH_LIMIT:
             self.b.location = caller and dataclasses.replace(caller, caller=None)
             self.refuse(
@@ -181,8 +216,14 @@ class Interpreter(Trace):
                 self._refuse_arguments(definition.name, error)
             self.fail(TypeError, f"{definition.name}(): {error}")
         for name, value in bound.items():
-            held = self.load(value.cell) if isinstance(value, Array) else getattr(value, "atom", None)
-            if (var := getattr(held, "variable", held)) is not None and isinstance(var, Var) and not var.name:
+            held = (
+                self.load(value.cell) if isinstance(value, Array) else getattr(value, "atom", None)
+            )
+            if (
+                (var := getattr(held, "variable", held)) is not None
+                and isinstance(var, Var)
+                and not var.name
+            ):
                 var.name = name
         self.heap.update((Variable(frame, name), value) for name, value in bound.items())
         with self.entering(frame):
@@ -190,10 +231,14 @@ class Interpreter(Trace):
         self.b.location = caller or self.b.location
         return result
 
-    def _construct(self, owner: External, kind: type, args: tuple, kwargs: dict[str, Value]) -> Value:
+    def _construct(
+        self, owner: External, kind: type, args: tuple, kwargs: dict[str, Value]
+    ) -> Value:
         if issubclass(kind, BaseException) and not kwargs:
             return Exception_(kind, args)
-        is_record = dataclasses.is_dataclass(kind) and kind.__init__.__code__.co_filename == "<string>"  # type: ignore[misc]
+        is_record = (
+            dataclasses.is_dataclass(kind) and kind.__init__.__code__.co_filename == "<string>"
+        )  # type: ignore[misc]
         if not is_record and not (issubclass(kind, tuple) and "_fields" in vars(kind)):
             self.refuse(
                 f"Making a `{kind.__name__}` in compiled code is not supported yet.",
@@ -215,7 +260,10 @@ class Interpreter(Trace):
         if not is_record:
             return tuple.__new__(kind, values.values())  # type: ignore[type-var]
         if list(values) != [field.name for field in dataclasses.fields(kind)]:
-            self.refuse(f"`{kind.__name__}` has fields that its constructor does not take.", "Make it outside.")
+            self.refuse(
+                f"`{kind.__name__}` has fields that its constructor does not take.",
+                "Make it outside.",
+            )
         record = containers.new_fields(self, kind, values)
         if hasattr(kind, "__post_init__"):
             self.call(self.attribute(record, "__post_init__"))
@@ -236,6 +284,8 @@ def _is_pure(function: Any) -> bool:
 def _name(function: Value) -> str:
     target = function.sample if isinstance(function, External) else function
     module = getattr(target, "__module__", None) or ""
-    name = getattr(target, "__qualname__", None) or getattr(target, "__name__", kind_of(function).__name__)
+    name = getattr(target, "__qualname__", None) or getattr(
+        target, "__name__", kind_of(function).__name__
+    )
     public = [part for part in module.split(".") if not part.startswith("_") and part != "builtins"]
     return ".".join([*filter(None, public), name])

@@ -56,7 +56,10 @@ def store(cx: Trace, container: Container, contents: Any) -> None:
 def key(cx: Trace, value: Value) -> Any:
     value = cx.constant(value, "A dict's key")
     if not is_static(value):
-        cx.refuse(f"A {kind_of(value).__name__} as a dict's key is not supported.", "Use strings or numbers.")
+        cx.refuse(
+            f"A {kind_of(value).__name__} as a dict's key is not supported.",
+            "Use strings or numbers.",
+        )
     return value
 
 
@@ -112,7 +115,9 @@ def _choose(cx: Trace, position: Atom, items: tuple[Value, ...], first: int) -> 
     if first == len(items) - 1:
         return items[first]
     is_here = ops.apply(cx.b, "equal", position, first)
-    return branch(cx, is_here, lambda: items[first], lambda: _choose(cx, position, items, first + 1))
+    return branch(
+        cx, is_here, lambda: items[first], lambda: _choose(cx, position, items, first + 1)
+    )
 
 
 def set_item(cx: Trace, container: Container, index: Value, value: Value) -> None:
@@ -125,7 +130,11 @@ def set_item(cx: Trace, container: Container, index: Value, value: Value) -> Non
         store(cx, container, tuple(items))
         return
     position, held = _position(cx, container, index), cx.load(container)
-    if isinstance(held, Numbers) and is_python_number(value) and dtype_of(cx, value) == held.atom.type.dtype:
+    if (
+        isinstance(held, Numbers)
+        and is_python_number(value)
+        and dtype_of(cx, value) == held.atom.type.dtype
+    ):
         store(cx, container, Numbers(ops.update(cx.b, held.atom, (position,), as_atom(cx, value))))
         return
     items = list(list_items(cx, container))

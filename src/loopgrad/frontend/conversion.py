@@ -16,7 +16,6 @@ from ..ir import (
     INT_MAX,
     INT_MIN,
     ONE,
-
     ZERO,
     Atom,
     Builder,
@@ -178,7 +177,9 @@ def is_integer(cx: Trace, value: Value) -> bool:
 
 def as_index(cx: Trace, value: Value) -> Size:
     if isinstance(value, Maybe):
-        cx.require(value.is_present, TypeError, "'NoneType' object cannot be interpreted as an integer")
+        cx.require(
+            value.is_present, TypeError, "'NoneType' object cannot be interpreted as an integer"
+        )
         value = value.value
     if not is_integer(cx, value):
         kind = kind_of(cx.usable(value)).__name__
@@ -225,7 +226,12 @@ def broadcast_shape(cx: Trace, shapes: Sequence[Shape]) -> Shape:
 
 
 def stretch(
-    cx: Trace, x: Atom, shape: Shape, message: str, *values: Atom, kind: type[Exception] = ValueError
+    cx: Trace,
+    x: Atom,
+    shape: Shape,
+    message: str,
+    *values: Atom,
+    kind: type[Exception] = ValueError,
 ) -> Atom:
     """`x` broadcast to `shape`. Leading axes of length 1 beyond that are dropped."""
     b, own, extra = cx.b, x.type.shape, x.type.rank - len(shape)
@@ -258,7 +264,9 @@ def broadcast_together(cx: Trace, atoms: Sequence[Atom]) -> list[Atom]:
     texts, sizes = spell_shapes(*shapes)
     message = f"operands could not be broadcast together with shapes {' '.join(texts)}"
     shape = broadcast_shape(cx, shapes)
-    return [stretch(cx, atom, shape, message, *sizes) if atom.type.shape else atom for atom in atoms]
+    return [
+        stretch(cx, atom, shape, message, *sizes) if atom.type.shape else atom for atom in atoms
+    ]
 
 
 def broadcast_into(cx: Trace, x: Atom, shape: Shape) -> Atom:

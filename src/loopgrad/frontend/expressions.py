@@ -52,11 +52,17 @@ class Evaluator:
     def mark(self, node: Any) -> None:
         if self.is_users:
             definition = self.frame.definition
-            self.cx.b.location = Location(definition.file, node.lineno, definition.name, self.caller)
+            self.cx.b.location = Location(
+                definition.file, node.lineno, definition.name, self.caller
+            )
 
     def unsupported(self, node: ast.AST) -> NoReturn:
         kind = type(node).__name__
-        word = ast.unparse(node).split()[0].rstrip(":") if isinstance(node, ast.stmt) else ast.unparse(node)
+        word = (
+            ast.unparse(node).split()[0].rstrip(":")
+            if isinstance(node, ast.stmt)
+            else ast.unparse(node)
+        )
         self.cx.refuse(
             f"`{word}` is not supported in compiled code.",
             _REWRITES.get(kind, "Move it out of the compiled function."),
@@ -70,7 +76,9 @@ class Evaluator:
         found: list[Value] = []
         for node in nodes:
             starred = isinstance(node, ast.Starred)
-            found += iteration.unpack(self.cx, self.value(node.value)) if starred else [self.value(node)]  # type: ignore[attr-defined]
+            found += (
+                iteration.unpack(self.cx, self.value(node.value)) if starred else [self.value(node)]
+            )  # type: ignore[attr-defined]
         return found
 
     def test(self, node: ast.expr) -> Atom:
@@ -79,7 +87,9 @@ class Evaluator:
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
             return ops.apply(cx.b, "invert", self.test(node.operand))
         if isinstance(node, ast.BoolOp):
-            return as_atom(cx, self._short_circuit(node, node.values, lambda x: scalar(self.test(x), True)))
+            return as_atom(
+                cx, self._short_circuit(node, node.values, lambda x: scalar(self.test(x), True))
+            )
         return operators.truth(cx, self.value(node))
 
     # Names.
@@ -112,7 +122,9 @@ class Evaluator:
         function = self.frame.function
         code = (function.sample if self.is_users else function).__code__
         getter = signatures.closure_name if name in code.co_freevars else signatures.global_name
-        value = self.cx.inputs.read(function, getter, name) if self.is_users else getter(function, name)
+        value = (
+            self.cx.inputs.read(function, getter, name) if self.is_users else getter(function, name)
+        )
         if value is signatures.Missing:
             self.cx.fail(NameError, f"name '{name}' is not defined")
         return value
@@ -185,7 +197,9 @@ class Evaluator:
     def _Lambda(self, node: ast.Lambda | ast.FunctionDef) -> Value:
         spec = node.args
         positional = [*spec.posonlyargs, *spec.args]
-        pairs = [*zip(positional[len(positional) - len(spec.defaults) :], spec.defaults, strict=True)]
+        pairs = [
+            *zip(positional[len(positional) - len(spec.defaults) :], spec.defaults, strict=True)
+        ]
         pairs += [(arg, d) for arg, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if d]
         defaults = tuple((arg.arg, self.value(default)) for arg, default in pairs)
         return Closure(self.frame.definition.inner(node), self.frame, defaults)
@@ -236,7 +250,9 @@ class Evaluator:
 
     def _IfExp(self, node: ast.IfExp) -> Value:
         holds = self.test(node.test)
-        return branch(self.cx, holds, lambda: self.value(node.body), lambda: self.value(node.orelse))
+        return branch(
+            self.cx, holds, lambda: self.value(node.body), lambda: self.value(node.orelse)
+        )
 
     def _Attribute(self, node: ast.Attribute) -> Value:
         return self.cx.attribute(self.value(node.value), node.attr)
@@ -249,15 +265,23 @@ class Evaluator:
     def _Call(self, node: ast.Call) -> Value:
         function = self.value(node.func)
         match node.args:
-            case [ast.GeneratorExp() as generator, *rest] if any(function is f for f in _EXHAUSTING):
+            case [ast.GeneratorExp() as generator, *rest] if any(
+                function is f for f in _EXHAUSTING
+            ):
                 args = [self._ListComp(generator), *self.values(rest)]
             case _:
                 args = self.values(node.args)
         kwargs: dict[str, Value] = {}
         for keyword in node.keywords:
-            more = {keyword.arg: self.value(keyword.value)} if keyword.arg else self._mapping(keyword.value)
+            more = (
+                {keyword.arg: self.value(keyword.value)}
+                if keyword.arg
+                else self._mapping(keyword.value)
+            )
             if repeated := more.keys() & kwargs.keys():
-                self.cx.fail(TypeError, f"got multiple values for keyword argument '{min(repeated)}'")
+                self.cx.fail(
+                    TypeError, f"got multiple values for keyword argument '{min(repeated)}'"
+                )
             kwargs |= more
         self.mark(node)
         return self.cx.call(function, *args, **kwargs)
@@ -271,7 +295,10 @@ class Evaluator:
 
     def _DictComp(self, node: ast.DictComp) -> Value:
         with self._comprehension(node) as (inner, trips):
-            found = {containers.key(self.cx, inner.value(node.key)): inner.value(node.value) for _ in trips}
+            found = {
+                containers.key(self.cx, inner.value(node.key)): inner.value(node.value)
+                for _ in trips
+            }
         return containers.new_fields(self.cx, dict, found)
 
     @contextmanager
@@ -325,7 +352,9 @@ def get_item(cx: Trace, owner: Value, index: Value) -> Value:
         cx.fail(TypeError, f"'{kind_of(owner).__name__}' object is not subscriptable")
     if is_number(owner):
         return indexing.get_item(cx, as_array(cx, owner), index)
-    cx.refuse(f"Indexing a {kind_of(owner).__name__} is not supported.", "Make it an array or a list.")
+    cx.refuse(
+        f"Indexing a {kind_of(owner).__name__} is not supported.", "Make it an array or a list."
+    )
 
 
 def set_item(cx: Trace, owner: Value, index: Value, value: Value) -> None:

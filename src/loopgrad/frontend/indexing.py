@@ -76,11 +76,15 @@ def span_of(cx: Trace, part: slice, length: Size) -> Span:
         if value is None:
             return as_size(if_missing.atom)
         if isinstance(value, Maybe):
-            cx.refuse("A slice's bound may be None or a number here.", "Use a number on every path.")
+            cx.refuse(
+                "A slice's bound may be None or a number here.", "Use a number on every path."
+            )
         given = Term(b, bound(value))
         if b.proves(as_size(given.atom)):
             return as_size(given.minimum(high).atom)
-        return as_size(given.less(0).select((given + length).maximum(low), given.minimum(high)).atom)
+        return as_size(
+            given.less(0).select((given + length).maximum(low), given.minimum(high)).atom
+        )
 
     start = clamp(part.start, forward.select(low, high))
     stop = clamp(part.stop, forward.select(high, low))
@@ -101,7 +105,9 @@ class Selection:
     is_element: bool = False
 
     def index(self) -> ops.Index:
-        return tuple(self.listed.get(axis, span) for axis, span in enumerate(ops.whole(self.view.shape)))
+        return tuple(
+            self.listed.get(axis, span) for axis, span in enumerate(ops.whole(self.view.shape))
+        )
 
     def order(self) -> list[int]:
         """The result's axes, among those of a `read`, which puts the listed ones first."""
@@ -130,7 +136,10 @@ def _entries(cx: Trace, array: Array, subscript: Value) -> list[Value]:
         entries.append(entry)
     used, rank = sum(map(_axes_taken, entries)), len(array.shape)
     if used > rank:
-        cx.fail(IndexError, f"too many indices for array: array is {rank}-dimensional, but {used} were indexed")
+        cx.fail(
+            IndexError,
+            f"too many indices for array: array is {rank}-dimensional, but {used} were indexed",
+        )
     if sum(entry is ... for entry in entries) > 1:
         cx.fail(IndexError, "an index can only have a single ellipsis ('...')")
     return entries
@@ -145,7 +154,9 @@ def _axes_taken(entry: Value) -> int:
 
 
 def _check_mask(cx: Trace, mask: Array, lengths: Shape) -> None:
-    message = "boolean index did not match indexed array: size of axis is {} but size of the mask's is {}"
+    message = (
+        "boolean index did not match indexed array: size of axis is {} but size of the mask's is {}"
+    )
     for length, own in zip(lengths, mask.shape, strict=False):
         cx.require(ops.apply(cx.b, "equal", length, own), IndexError, message, length, own)
 
@@ -180,7 +191,9 @@ def select(cx: Trace, array: Array, subscript: Value) -> Selection:
                 _check_mask(cx, entry, shape[len(index) :])
             for part in cx.call(np.nonzero, entry) if _is_mask(entry) else (entry,):
                 atom, length = as_atom(cx, part, INT), shape[len(index)]
-                listed[len(axes)] = atom if _is_mask(entry) else _positions_in(cx, atom, length, len(index))
+                listed[len(axes)] = (
+                    atom if _is_mask(entry) else _positions_in(cx, atom, length, len(index))
+                )
                 keep(Span(ZERO, length))
     view = views.extend(cx.b, array, Window(tuple(index), tuple(axes)))
     if not is_fancy:
@@ -188,7 +201,9 @@ def select(cx: Trace, array: Array, subscript: Value) -> Selection:
     common = broadcast_shape(cx, [atom.type.shape for atom in listed.values()])
     mismatch = "shape mismatch: indexing arrays could not be broadcast together"
     for axis, atom in listed.items():
-        listed[axis] = stretch(cx, atom, common, mismatch, kind=IndexError) if atom.type.shape else atom
+        listed[axis] = (
+            stretch(cx, atom, common, mismatch, kind=IndexError) if atom.type.shape else atom
+        )
     adjacent = fancy_entries[-1] - fancy_entries[0] == len(fancy_entries) - 1
     return Selection(view, listed, min(listed) if adjacent else 0)
 
@@ -198,7 +213,10 @@ def get_item(cx: Trace, array: Array, subscript: Value) -> Value:
     if selection.is_element:
         return scalar(memory.read(cx, selection.view))
     if not selection.listed:
-        if any(isinstance(x, Array) for x in (subscript if isinstance(subscript, tuple) else (subscript,))):
+        if any(
+            isinstance(x, Array)
+            for x in (subscript if isinstance(subscript, tuple) else (subscript,))
+        ):
             return memory.new_array(cx, memory.read(cx, selection.view))  # a 0-d array index copies
         return selection.view
     taken = ops.read(cx.b, memory.read(cx, selection.view), selection.index())
@@ -212,7 +230,10 @@ def set_item(cx: Trace, array: Array, subscript: Value, value: Value) -> None:
         _check_mask(cx, subscript, array.shape)
         rank = len(subscript.shape)
         mask = ops.relabel(b, memory.read(cx, subscript), array.shape[:rank])
-        mask, new = ops.broadcast(b, mask, array.shape, range(rank)), as_atom(cx, value, array.dtype)
+        mask, new = (
+            ops.broadcast(b, mask, array.shape, range(rank)),
+            as_atom(cx, value, array.dtype),
+        )
         memory.modify(cx, array, lambda old: ops.apply(b, "select", mask, new, old))
         return
     selection = select(cx, array, subscript)

@@ -118,13 +118,17 @@ class Inputs:
         shape = tuple(self._length(n, (number, axis)) for axis, n in enumerate(sample.shape))
         self.shapes.append(shape)
         if type(sample) not in (np.ndarray, np.memmap):
-            return _unsupported(f"a {type(sample).__name__}, whose operations are not ndarray's", name)
+            return _unsupported(
+                f"a {type(sample).__name__}, whose operations are not ndarray's", name
+            )
         if not is_supported(sample.dtype):
             return _unsupported(f"an array of {sample.dtype}", name)
         dtype = np.dtype(f"{sample.dtype.kind}{sample.dtype.itemsize}")
         var = Var(Type(dtype, shape), name)
         self.params[var] = leaf
-        strides = "C" if sample.flags.c_contiguous else tuple(s // dtype.itemsize for s in sample.strides)
+        strides = (
+            "C" if sample.flags.c_contiguous else tuple(s // dtype.itemsize for s in sample.strides)
+        )
         cell = Cell(dtype, shape, Size(-1 - leaf), strides, sample.flags.writeable)
         self.initial[cell], self.leaf_of[cell] = var, leaf
         return Array(cell)

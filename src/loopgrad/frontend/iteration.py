@@ -52,7 +52,10 @@ def items_of(cx: Trace, value: Value) -> Items:
         return Items(value.shape[0], lambda i: row(cx, value, i), True)
     if isinstance(value, Iterator_):
         if cx.load(value) != "unused":
-            cx.refuse("An iterator is used more than once.", "Make it again for each loop, or make it a list.")
+            cx.refuse(
+                "An iterator is used more than once.",
+                "Make it again for each loop, or make it a list.",
+            )
         cx.heap[value] = "used"
         return value.items
     if isinstance(value, str):
@@ -63,7 +66,9 @@ def items_of(cx: Trace, value: Value) -> Items:
         return _sequence_items(cx, value)
     if is_number(value) or value is None or isinstance(value, Array):
         cx.fail(TypeError, f"'{kind_of(value).__name__}' object is not iterable")
-    cx.refuse(f"A loop over a {kind_of(value).__name__} is not supported.", "Make it a list or an array.")
+    cx.refuse(
+        f"A loop over a {kind_of(value).__name__} is not supported.", "Make it a list or an array."
+    )
 
 
 def _sequence_items(cx: Trace, sequence: tuple | Container) -> Items:

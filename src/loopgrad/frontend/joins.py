@@ -110,7 +110,9 @@ class Join:
 
     def _merge_place(self, place: Any) -> None:
         values = [self.cx.load(place, side.heap) for side in self.sides]
-        if all(value is values[0] for value in values) and values[0] is self.cx.load(place, self.fork.heap):
+        if all(value is values[0] for value in values) and values[0] is self.cx.load(
+            place, self.fork.heap
+        ):
             self.heap[place] = values[0]
             return
         self._name = place.name if isinstance(place, Variable) else ""
@@ -153,7 +155,9 @@ class Join:
         if all(atom == first for atom in present) and self._is_older(first):
             self.outline.append(first)
             return first
-        columns = [[atom and atom.type.shape[axis] for atom in atoms] for axis in range(first.type.rank)]
+        columns = [
+            [atom and atom.type.shape[axis] for atom in atoms] for axis in range(first.type.rank)
+        ]
         shape = tuple(as_size(self._atom(column, True)) for column in columns)
         blank = Type(first.type.dtype, tuple(n if self._is_older(n) else ZERO for n in shape))
         sources = []
@@ -181,7 +185,9 @@ class Join:
             self.outline.append((type(first), repr(first)))
             return first
         for absent in (Absent.UNBOUND, None):
-            if any(v is absent or (isinstance(v, Maybe) and v.otherwise is absent) for v in present):
+            if any(
+                v is absent or (isinstance(v, Maybe) and v.otherwise is absent) for v in present
+            ):
                 return self._maybe(values, absent)
         if all(map(is_number, present)):
             return self._number(values, present)
@@ -244,7 +250,9 @@ class Join:
                 [v if v is Absent.IRRELEVANT else self.cx.load(v, side.heap) for v, side in pairs]
             )
             # It may be one of the older containers, which a write to either would then have to reach.
-            shared = [c for other in self._containers if other != key for c in other if c in present]
+            shared = [
+                c for other in self._containers if other != key for c in other if c in present
+            ]
             if shared or any(self._outlives(c) or c.is_frozen for c in present):
                 for container in (merged, *present, *self._containers.values()):
                     container.is_frozen = True
@@ -281,7 +289,9 @@ class Join:
         for cell, held, side in shadowed:
             untouched = all(other.heap.get(cell) is held for other in self.sides)
             single = len({h.by for c, h, _ in shadowed if c is cell}) == 1
-            if not untouched and not (single and all(self._outlives(c) and c not in behind for c in held.by)):
+            if not untouched and not (
+                single and all(self._outlives(c) and c not in behind for c in held.by)
+            ):
                 with self.cx.b.inside(side.scope):
                     side.heap[cell] = memory.resolve(self.cx, cell, side.heap)
 
@@ -299,7 +309,9 @@ class Join:
             if is_python_number(value) and all(map(self._is_older, like.shape)):
                 cell = Cell(like.dtype, like.shape, memory.next_identity(side.heap))
                 with self.cx.b.inside(side.scope):
-                    side.heap[cell] = ops.fill(self.cx.b, promote(self.cx, value, like.dtype), like.shape)
+                    side.heap[cell] = ops.fill(
+                        self.cx.b, promote(self.cx, value, like.dtype), like.shape
+                    )
                 filled[position] = Array(cell)
         return filled
 
@@ -333,7 +345,9 @@ class Join:
         for array, side in zip(arrays, self.sides, strict=True):
             with cx.b.inside(side.scope):
                 held = array and memory.resolve(cx, array.cell, side.heap)
-                rows.append(views.read(cx.b, held, array.view) if array and isinstance(held, Atom) else held)
+                rows.append(
+                    views.read(cx.b, held, array.view) if array and isinstance(held, Atom) else held
+                )
         held = self._cell_contents(rows)
         shape = held.type.shape if isinstance(held, Atom) else tuple(ZERO for _ in present[0].shape)
         identity = as_size(self._atom([array and array.cell.identity for array in arrays]))
@@ -401,7 +415,10 @@ def _fits(value: int, dtype: np.dtype) -> bool:
 def _same_constant(first: Value, second: Value) -> bool:
     # By `repr`, since 0.0 equals -0.0 and (1,) equals (True,).
     return first is second or (
-        type(first) is type(second) and is_static(second) and first == second and repr(first) == repr(second)
+        type(first) is type(second)
+        and is_static(second)
+        and first == second
+        and repr(first) == repr(second)
     )
 
 

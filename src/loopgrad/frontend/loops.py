@@ -112,7 +112,9 @@ def _changes(cx: Trace, start: Fork, after: Heap) -> list[tuple[str, bool]]:
         if isinstance(place, Variable) and place.frame is cx.frames[-1]:
             if is_number(value) and isinstance(after[place], Scalar) and after[place] != value:
                 found.append((place.name, False))
-            elif isinstance(value, Array) and cx.load(value.cell, after) is not cx.load(value.cell, start.heap):
+            elif isinstance(value, Array) and cx.load(value.cell, after) is not cx.load(
+                value.cell, start.heap
+            ):
                 found.append((place.name, True))
     return found
 

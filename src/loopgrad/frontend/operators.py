@@ -88,7 +88,12 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
         return python_numbers.operate(cx, ufunc, *operands)
     elif has_array or all(map(is_number, operands)) or (has_numpy and kind is not ast.Mult):
         # `a ** 2` is `np.square(a)`, whose type differs for bools.
-        if kind is ast.Pow and isinstance(operands[0], Array) and type(operands[1]) is int and operands[1] == 2:
+        if (
+            kind is ast.Pow
+            and isinstance(operands[0], Array)
+            and type(operands[1]) is int
+            and operands[1] == 2
+        ):
             return apply_ufunc(cx, np.square, operands[:1])
         return apply_ufunc(cx, ufunc, operands)
     elif has_sequence and len(operands) == 2:
@@ -102,11 +107,15 @@ def _refuse(cx: Trace, operands: tuple[Value, ...]) -> NoReturn:
 
 
 def _on_sequences(cx: Trace, kind: type[ast.AST], left: Value, right: Value) -> Value:
-    kinds = [next((k for k in (tuple, list) if issubclass(kind_of(x), k)), None) for x in (left, right)]
+    kinds = [
+        next((k for k in (tuple, list) if issubclass(kind_of(x), k)), None) for x in (left, right)
+    ]
     if kind is ast.Mult and not kinds[0]:
         left, right, kinds = right, left, kinds[::-1]
     if kind is ast.Mult and kinds[0] and is_number(right):
-        items = cx.run_now(operator.mul, list_items(cx, left), cx.constant(right, "A list's length"))
+        items = cx.run_now(
+            operator.mul, list_items(cx, left), cx.constant(right, "A list's length")
+        )
     elif kind is ast.Add and kinds[0] and kinds[0] is kinds[1]:
         items = (*list_items(cx, left), *list_items(cx, right))
     elif kind in (ast.Eq, ast.NotEq) and all(kinds):
@@ -127,7 +136,9 @@ def _all_equal(cx: Trace, pairs: list[tuple[Value, Value]]) -> Atom:
     same: Atom = TRUE
     for x, y in pairs:
         if isinstance(x, Array) or isinstance(y, Array):
-            cx.refuse("Lists or tuples that hold arrays cannot be compared.", "Use `np.array_equal`.")
+            cx.refuse(
+                "Lists or tuples that hold arrays cannot be compared.", "Use `np.array_equal`."
+            )
         same = ops.apply(cx.b, "bitwise_and", same, truth(cx, operate(cx, ast.Eq, x, y)))
     return same
 
@@ -169,7 +180,9 @@ def _is(cx: Trace, left: Value, right: Value) -> Atom:
     elif isinstance(left, External) and isinstance(right, External):
         return TRUE if left == right else FALSE
     elif not any(isinstance(x, Maybe) or getattr(x, "is_frozen", False) for x in (left, right)):
-        is_singular = isinstance(left, bool | Container) or not (is_number(left) or is_sequence(left))
+        is_singular = isinstance(left, bool | Container) or not (
+            is_number(left) or is_sequence(left)
+        )
         if kind_of(left) is not kind_of(right) or (is_singular and not isinstance(left, Array)):
             return TRUE if left is right else FALSE
     cx.refuse("`is` is not supported for these values.", "Compare with `==`, or with `is None`.")
@@ -195,7 +208,9 @@ def truth(cx: Trace, value: Value) -> Atom:
     if isinstance(value, Scalar):
         return as_bool(b, value.atom)
     if isinstance(value, Maybe):
-        present = branch(cx, value.is_present, lambda: scalar(truth(cx, value.value)), lambda: np.False_)
+        present = branch(
+            cx, value.is_present, lambda: scalar(truth(cx, value.value)), lambda: np.False_
+        )
         return as_atom(cx, present)
     if isinstance(value, Array):
         only = ops.apply(b, "equal", ops.times(b, *value.shape), 1)

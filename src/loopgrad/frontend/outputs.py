@@ -91,7 +91,11 @@ class Outputs:
             return lambda *_: value
         if isinstance(value, Scalar):
             slot = self._slot(value.atom)
-            return (lambda results, *_: results[slot].item()) if value.is_python else (lambda results, *_: results[slot])
+            return (
+                (lambda results, *_: results[slot].item())
+                if value.is_python
+                else (lambda results, *_: results[slot])
+            )
         if isinstance(value, External):
             leaf = value.leaf
             return lambda _, leaves, __: leaves[leaf]

@@ -26,7 +26,9 @@ def operate(cx: Trace, ufunc: np.ufunc, *values: Value) -> Value:
         return scalar(_compare(cx, name, *values), True)
     if FLOAT in dtypes and name in (*_BITWISE, "invert", "left_shift", "right_shift"):
         cx.fail(TypeError, "unsupported operand type for a bitwise operator: 'float'")
-    is_float = FLOAT in dtypes or name == "divide" or (name == "power" and _is_negative(cx, values[1]))
+    is_float = (
+        FLOAT in dtypes or name == "divide" or (name == "power" and _is_negative(cx, values[1]))
+    )
     dtype = FLOAT if is_float else BOOL if dtypes == {BOOL} and name in _BITWISE else INT
     terms = [Term(cx.b, as_atom(cx, value, dtype)) for value in values]
     if name in ("divide", "floor_divide", "remainder"):
@@ -115,5 +117,8 @@ def _compare(cx: Trace, name: str, left: Value, right: Value) -> Atom:
         return rounded
     # Python compares exactly. Only a tie after rounding needs the integers themselves.
     tied = Term(b, x).equal(y) & Term(b, x).less(2.0**63)
-    pair = [whole if dtype == INT else ops.cast(b, z, INT) for dtype, z in zip(dtypes, (x, y), strict=True)]
+    pair = [
+        whole if dtype == INT else ops.cast(b, z, INT)
+        for dtype, z in zip(dtypes, (x, y), strict=True)
+    ]
     return tied.select(compute(cx, name, *pair), rounded).atom

@@ -12,7 +12,18 @@ from typing import Any, TypeVar
 F = TypeVar("F", bound=Callable[..., Any])
 
 # What these hold is taken to stay as it is, so it needs no guard.
-_TRUSTED_PACKAGES = {"builtins", "dataclasses", "functools", "itertools", "loopgrad", "math", "_operator", "operator", "numpy", "scipy"}
+_TRUSTED_PACKAGES = {
+    "builtins",
+    "dataclasses",
+    "functools",
+    "itertools",
+    "loopgrad",
+    "math",
+    "_operator",
+    "operator",
+    "numpy",
+    "scipy",
+}
 
 
 @dataclass(frozen=True)
@@ -87,6 +98,8 @@ def is_builtin_to_us(x: Any) -> bool:
     if not callable(x) or not isinstance(getattr(x, "__self__", None), ModuleType | None):
         return False
     # A wrapper takes on the `__module__` of what it wraps, but keeps its own globals.
-    home = x.__globals__.get("__name__") if inspect.isfunction(x) else getattr(x, "__module__", None)
+    home = (
+        x.__globals__.get("__name__") if inspect.isfunction(x) else getattr(x, "__module__", None)
+    )
     is_function = isinstance(x, type) or inspect.isroutine(x)
     return is_function and is_trusted(str(home))

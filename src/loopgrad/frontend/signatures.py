@@ -77,7 +77,13 @@ class Leaves:
         if isinstance(x, np.ndarray):
             self.shapes.append(x.shape)
             flags = x.flags
-            return (Tag.ARRAY, kind, x.dtype, "C" if flags.c_contiguous else x.strides, flags.writeable)
+            return (
+                Tag.ARRAY,
+                kind,
+                x.dtype,
+                "C" if flags.c_contiguous else x.strides,
+                flags.writeable,
+            )
         return self._mutable(x, fixed)
 
     def _immutable(self, x: Any, fixed: tuple[type, ...]) -> Key | None:
@@ -106,7 +112,9 @@ class Leaves:
         if kind is dict:
             fields = x
         elif dataclasses.is_dataclass(kind):
-            fields = {field.name: getattr(x, field.name, Missing) for field in dataclasses.fields(x)}
+            fields = {
+                field.name: getattr(x, field.name, Missing) for field in dataclasses.fields(x)
+            }
             fields |= getattr(x, "__dict__", {})
         else:
             return (Tag.EXTERNAL, kind, _Identical(x) if isinstance(x, type | ModuleType) else None)
@@ -115,13 +123,19 @@ class Leaves:
 
 
 def describe_call(
-    function: Any, args: tuple, kwargs: dict[str, Any], static_positions: Holder[int], static_names: Holder[str]
+    function: Any,
+    args: tuple,
+    kwargs: dict[str, Any],
+    static_positions: Holder[int],
+    static_names: Holder[str],
 ) -> tuple[Key, Leaves]:
     leaves = Leaves()
     add = leaves.add
     callee = add(function)
     given = [add(x, (object,) if i in static_positions else ()) for i, x in enumerate(args)]
-    named = [(name, add(x, (object,) if name in static_names else ())) for name, x in kwargs.items()]
+    named = [
+        (name, add(x, (object,) if name in static_names else ())) for name, x in kwargs.items()
+    ]
     return (callee, tuple(given), tuple(named)), leaves
 
 

@@ -78,7 +78,9 @@ class Definition:
     @cached_property
     def captured(self) -> set[str]:
         """The names that inner functions may read or write at any time."""
-        inner = (n for n in ast.walk(self.node) if isinstance(n, FunctionNode) and n is not self.node)
+        inner = (
+            n for n in ast.walk(self.node) if isinstance(n, FunctionNode) and n is not self.node
+        )
         return {n.id for node in inner for n in ast.walk(node) if isinstance(n, ast.Name)}
 
     @cached_property
@@ -146,7 +148,9 @@ def _parse(text: str, flags: int) -> tuple[list[FunctionNode], list[CodeType]]:
 
 def _find(code: CodeType, text: str) -> FunctionNode | None:
     nodes, codes = _parse(text, code.co_flags & __future__.annotations.compiler_flag)
-    twins = [c for c in codes if (c.co_name, c.co_firstlineno) == (code.co_name, code.co_firstlineno)]
+    twins = [
+        c for c in codes if (c.co_name, c.co_firstlineno) == (code.co_name, code.co_firstlineno)
+    ]
     if not any(_same_code(twin, code) for twin in twins):
         return None
     if code.co_name != "<lambda>":

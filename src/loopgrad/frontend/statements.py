@@ -66,7 +66,11 @@ class Executor(Evaluator):
         return {NEXT}
 
     def _branch(
-        self, condition: Atom, then: Callable[[], Exits], otherwise: Callable[[], Exits], last: ast.stmt
+        self,
+        condition: Atom,
+        then: Callable[[], Exits],
+        otherwise: Callable[[], Exits],
+        last: ast.stmt,
     ) -> Exits:
         """`last` is the statement after which the arms meet."""
         exits: Exits = set()
@@ -127,15 +131,24 @@ class Executor(Evaluator):
             old, store = get_item(cx, owner, index), partial(set_item, cx, owner, index)
         elif isinstance(target, ast.Attribute):
             owner = self.value(target.value)
-            old, store = cx.attribute(owner, target.attr), partial(cx.call, setattr, owner, target.attr)
+            old, store = (
+                cx.attribute(owner, target.attr),
+                partial(cx.call, setattr, owner, target.attr),
+            )
         else:
             old, store = self.value(target), partial(self.assign, target)
         operand = self.value(node.value)
         self.mark(node)
         new = operators.operate_in_place(cx, type(node.op), cx.usable(old), operand)
         # Storing an array back where it came from changes nothing, unless it is a gathered copy.
-        is_same_view = isinstance(new, Array) and isinstance(target, ast.Subscript) and new.cell is getattr(owner, "cell", None)
-        is_same_attribute = new is old and isinstance(new, Array) and isinstance(target, ast.Attribute)
+        is_same_view = (
+            isinstance(new, Array)
+            and isinstance(target, ast.Subscript)
+            and new.cell is getattr(owner, "cell", None)
+        )
+        is_same_attribute = (
+            new is old and isinstance(new, Array) and isinstance(target, ast.Attribute)
+        )
         if not (is_same_view or is_same_attribute):
             store(new)
 
@@ -157,7 +170,10 @@ class Executor(Evaluator):
         for alias in node.names:
             path = node.module or "" if isinstance(node, ast.ImportFrom) else alias.name
             if getattr(node, "level", 0) or not is_trusted(path):
-                self.cx.refuse(f"`{path}` cannot be imported in compiled code.", "Import it at the top of the file.")
+                self.cx.refuse(
+                    f"`{path}` cannot be imported in compiled code.",
+                    "Import it at the top of the file.",
+                )
             found = self.cx.run_now(importlib.import_module, path)
             if isinstance(node, ast.ImportFrom):
                 found = self.cx.attribute(found, alias.name)
@@ -170,18 +186,28 @@ class Executor(Evaluator):
     def _With(self, node: ast.With) -> Exits:
         for item in node.items:
             call = item.context_expr
-            if item.optional_vars or not isinstance(call, ast.Call) or self.value(call.func) is not np.errstate:
+            if (
+                item.optional_vars
+                or not isinstance(call, ast.Call)
+                or self.value(call.func) is not np.errstate
+            ):
                 self.unsupported(node)
             # Compiled code gives no floating-point warnings, so there are none to turn off.
-            if any(self.value(setting.value) not in ("ignore", "warn") for setting in call.keywords):
-                self.cx.refuse("Floating-point errors cannot be made to raise.", "Test with `np.isfinite`.")
+            if any(
+                self.value(setting.value) not in ("ignore", "warn") for setting in call.keywords
+            ):
+                self.cx.refuse(
+                    "Floating-point errors cannot be made to raise.", "Test with `np.isfinite`."
+                )
         return self.block(node.body)
 
     # Exceptions.
 
     def _Assert(self, node: ast.Assert) -> None:
         def fail() -> None:
-            self._raise(AssertionError, (self.value(node.msg) if node.msg else ast.unparse(node.test),))
+            self._raise(
+                AssertionError, (self.value(node.msg) if node.msg else ast.unparse(node.test),)
+            )
 
         if __debug__:
             branch(self.cx, self.test(node.test), lambda: None, fail)
@@ -192,7 +218,9 @@ class Executor(Evaluator):
         if not isinstance(error, Exception_ | type(None)):
             error = self.cx.call(error)
         if not isinstance(error, Exception_):
-            self.cx.refuse("Only a new exception can be raised.", "Write `raise ValueError(...)` or the like.")
+            self.cx.refuse(
+                "Only a new exception can be raised.", "Write `raise ValueError(...)` or the like."
+            )
         self._raise(error.kind, error.arguments)
 
     def _raise(self, kind: type[BaseException], arguments: tuple[Value, ...]) -> None:
@@ -255,7 +283,10 @@ class Executor(Evaluator):
         if items.can_roll and site not in cx.strategy.unrolled:
             length = cx.foresee(items.length)
             name = node.target.id if isinstance(node.target, ast.Name) else ""
-            run_loop(cx, Loop(site, items.length, trip, name, length is not None and length <= UNROLL_LIMIT))
+            run_loop(
+                cx,
+                Loop(site, items.length, trip, name, length is not None and length <= UNROLL_LIMIT),
+            )
         else:
             self._unroll(items, trip)
         return self._after_loop(node, exits)
@@ -296,7 +327,9 @@ class Executor(Evaluator):
             if RETURN not in exits:
                 self._set("$exit", NEXT)
             elif BREAK in exits:
-                code = ops.apply(self.cx.b, "select", self._exit_is("equal", RETURN), Size(RETURN), NEXT)
+                code = ops.apply(
+                    self.cx.b, "select", self._exit_is("equal", RETURN), Size(RETURN), NEXT
+                )
                 self._set("$exit", scalar(code, True))
             return {NEXT if exit == BREAK else exit for exit in exits - {NEXT}}
 

@@ -66,7 +66,9 @@ class Trace:
     def unpack(self, iterable: Value) -> list[Value]:
         raise NotImplementedError
 
-    def positional(self, function: Value, args: tuple, kwargs: dict[str, Value]) -> tuple[Value, ...]:
+    def positional(
+        self, function: Value, args: tuple, kwargs: dict[str, Value]
+    ) -> tuple[Value, ...]:
         """The call's arguments by position, defaults included, where the function's source tells."""
         raise NotImplementedError
 
@@ -101,7 +103,9 @@ class Trace:
     def refuse(self, problem: str, rewrite: str = "") -> NoReturn:
         raise CompileError(problem, rewrite, self.b.location)
 
-    def require(self, condition: Atom, kind: type[BaseException], message: str, *values: Atom) -> None:
+    def require(
+        self, condition: Atom, kind: type[BaseException], message: str, *values: Atom
+    ) -> None:
         """Raise at run time unless `condition` holds. `message` is a template for `values`."""
         self.check(condition, Failure(kind, message), *values)
 

@@ -105,7 +105,10 @@ def flatten(cx: Trace, value: Value, keep: Any = lambda atom: True) -> tuple[Tre
             fields = containers.fields(cx, value)
             return Tree(value.kind, tuple(map(visit, fields.values())), tuple(fields))
         if isinstance(value, Maybe):
-            cx.refuse("A value that may be None crosses a derivative here.", "Give it a number on every path.")
+            cx.refuse(
+                "A value that may be None crosses a derivative here.",
+                "Give it a number on every path.",
+            )
         return Tree("other", detail=value)
 
     return visit(value), atoms
@@ -125,8 +128,14 @@ def flatten_like(cx: Trace, tree: Tree, value: Value) -> list[Value] | None:
         parts = list(list_items(cx, value)) if issubclass(kind_of(value), tuple | list) else None  # type: ignore[assignment]
     else:
         fields = containers.fields(cx, value) if kind_of(value) is tree.kind else None
-        parts = [fields[key] for key in tree.keys] if fields is not None and set(fields) == set(tree.keys) else None  # type: ignore[assignment]
+        parts = (
+            [fields[key] for key in tree.keys]
+            if fields is not None and set(fields) == set(tree.keys)
+            else None
+        )  # type: ignore[assignment]
     if parts is None or len(parts) != len(tree.children):
         return None
-    found = [flatten_like(cx, child, part) for child, part in zip(tree.children, parts, strict=True)]
+    found = [
+        flatten_like(cx, child, part) for child, part in zip(tree.children, parts, strict=True)
+    ]
     return None if None in found else [leaf for part in found for leaf in part or ()]

@@ -84,7 +84,11 @@ def is_known(ufunc: np.ufunc) -> bool:
 
 
 def apply_ufunc(
-    cx: Trace, ufunc: np.ufunc, operands: Sequence[Value], out: Array | None = None, dtype: Any = None
+    cx: Trace,
+    ufunc: np.ufunc,
+    operands: Sequence[Value],
+    out: Array | None = None,
+    dtype: Any = None,
 ) -> Value:
     if out is None and all(is_number(x) and is_static(x) for x in operands):
         result = cx.run_now(ufunc, *operands, dtype=dtype)
@@ -135,7 +139,8 @@ def _compare_integers(cx: Trace, ufunc: np.ufunc, operands: Sequence[Value]) -> 
     """Integers of unlike types compare by their exact values."""
     b, name = cx.b, ufunc.__name__
     atoms = [
-        as_atom(cx, x, np.dtype(np.uint64) if type(x) is int and x >= 2**63 else None) for x in operands
+        as_atom(cx, x, np.dtype(np.uint64) if type(x) is int and x >= 2**63 else None)
+        for x in operands
     ]
     atoms = broadcast_together(cx, atoms)
     bits = [ops.cast(b, atom, INT) for atom in atoms]

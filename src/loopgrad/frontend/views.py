@@ -89,7 +89,9 @@ class Window(Step):
     def with_sizes(self, replace: Replace) -> Window:
         def entry(x: Atom | Span) -> Atom | Span:
             if isinstance(x, Span):
-                return Span(replace(x.start, False), replace(x.length, True), replace(x.step, False))
+                return Span(
+                    replace(x.start, False), replace(x.length, True), replace(x.step, False)
+                )
             return replace(as_size(x), False)
 
         return Window(tuple(map(entry, self.index)), self.axes)

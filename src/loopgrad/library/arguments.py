@@ -32,9 +32,13 @@ def indices_argument(cx: Trace, value: Value) -> list[Size]:
 
 def length_argument(cx: Trace, length: Size) -> Size:
     """An int used as a length is fixed when it is 0 or 1, as an argument's own length is."""
-    if cx.settle(ops.apply(cx.b, "less", length, 2)) and cx.settle(ops.apply(cx.b, "less", -1, length)):
+    if cx.settle(ops.apply(cx.b, "less", length, 2)) and cx.settle(
+        ops.apply(cx.b, "less", -1, length)
+    ):
         length = Size(cx.constant(length, "A length"))
-    cx.require(ops.apply(cx.b, "less_equal", 0, length), ValueError, "negative dimensions are not allowed")
+    cx.require(
+        ops.apply(cx.b, "less_equal", 0, length), ValueError, "negative dimensions are not allowed"
+    )
     cx.require(ops.apply(cx.b, "less_equal", length, LONGEST), MemoryError, "array is too big")
     return length
 

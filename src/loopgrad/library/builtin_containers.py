@@ -39,9 +39,19 @@ from ..ir import ONE, ZERO, Size, as_size
 
 @intrinsic(len)
 def len_(cx: Trace, x: Value, /) -> Value:
-    if isinstance(x, Iterator_) or is_number(x) or x is None or (isinstance(x, Array) and not x.shape):
+    if (
+        isinstance(x, Iterator_)
+        or is_number(x)
+        or x is None
+        or (isinstance(x, Array) and not x.shape)
+    ):
         cx.fail(TypeError, f"object of type '{kind_of(x).__name__}' has no len()")
-    return scalar(ops.size(cx.b, "maximum", iteration.items_of(cx, x).length, 0) if isinstance(x, Range) else iteration.items_of(cx, x).length, True)
+    return scalar(
+        ops.size(cx.b, "maximum", iteration.items_of(cx, x).length, 0)
+        if isinstance(x, Range)
+        else iteration.items_of(cx, x).length,
+        True,
+    )
 
 
 @intrinsic(range)
@@ -75,7 +85,9 @@ def zip_(cx: Trace, *iterables: Value, strict: Value = False) -> Value:
     length = functools.reduce(lambda x, y: ops.size(cx.b, "minimum", x, y), lengths)
     if cx.constant(strict, "`strict`"):
         for other in lengths:
-            same = ops.apply(cx.b, "equal", *(ops.size(cx.b, "maximum", n, 0) for n in (length, other)))
+            same = ops.apply(
+                cx.b, "equal", *(ops.size(cx.b, "maximum", n, 0) for n in (length, other))
+            )
             cx.require(same, ValueError, "zip() arguments have different lengths")
 
     def at(position: Size) -> Value:
@@ -124,8 +136,13 @@ def _list_method(name: str, *positions: int) -> None:
     @intrinsic((list, name))
     def change(cx: Trace, target: Container, *args: Value) -> Value:
         items = list(list_items(cx, target))
-        given = [cx.constant(x, "A position in a list") if i in positions else x for i, x in enumerate(args)]
-        result = cx.run_now(getattr(items, name), *(map(cx.unpack, args) if name == "extend" else given))
+        given = [
+            cx.constant(x, "A position in a list") if i in positions else x
+            for i, x in enumerate(args)
+        ]
+        result = cx.run_now(
+            getattr(items, name), *(map(cx.unpack, args) if name == "extend" else given)
+        )
         containers.store(cx, target, tuple(items))
         return result
 
@@ -170,7 +187,11 @@ def setattr_(cx: Trace, target: Value, name: str, value: Value, /) -> None:
     is_record = isinstance(target, Container) and dataclasses.is_dataclass(kind)
     if is_record and kind.__dataclass_params__.frozen:  # type: ignore[attr-defined]
         cx.fail(dataclasses.FrozenInstanceError, f"cannot assign to field '{name}'")
-    if not is_record or kind.__setattr__ is not object.__setattr__ or isinstance(getattr(kind, name, None), property):
+    if (
+        not is_record
+        or kind.__setattr__ is not object.__setattr__
+        or isinstance(getattr(kind, name, None), property)
+    ):
         cx.refuse(
             f"Setting `{name}` on a {kind.__name__} is not supported yet.",
             "Keep what changes in a dataclass, a dict or an array.",
@@ -213,5 +234,9 @@ def partial(cx: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Val
 @intrinsic((tuple, "_replace"), dataclasses.replace)
 def replace(cx: Trace, record: Value, /, **changes: Value) -> Value:
     kind = kind_of(record)
-    names = record._fields if isinstance(record, tuple) else [f.name for f in dataclasses.fields(kind)]  # type: ignore[attr-defined]
-    return cx.call(type_(cx, record), **{name: cx.attribute(record, name) for name in names} | changes)
+    names = (
+        record._fields if isinstance(record, tuple) else [f.name for f in dataclasses.fields(kind)]
+    )  # type: ignore[attr-defined]
+    return cx.call(
+        type_(cx, record), **{name: cx.attribute(record, name) for name in names} | changes
+    )

@@ -17,18 +17,29 @@ from ..ir import FLOAT, INT, Atom
 
 def only_number(cx: Trace, x: Value) -> Atom:
     if not (is_number(x) or (isinstance(x, Array) and not x.shape)):
-        cx.fail(TypeError, f"a real number or a 0-dimensional array is needed, not this {kind_of(x).__name__}")
+        cx.fail(
+            TypeError,
+            f"a real number or a 0-dimensional array is needed, not this {kind_of(x).__name__}",
+        )
     return as_atom(cx, x)
 
 
 @intrinsic(float)
 def float_(cx: Trace, x: Value = 0.0, /) -> Value:
-    return cx.run_now(float, x) if is_static(x) else scalar(ops.cast(cx.b, only_number(cx, x), FLOAT), True)
+    return (
+        cx.run_now(float, x)
+        if is_static(x)
+        else scalar(ops.cast(cx.b, only_number(cx, x), FLOAT), True)
+    )
 
 
 @intrinsic(int)
 def int_(cx: Trace, x: Value = 0, /) -> Value:
-    return cx.run_now(int, x) if is_static(x) else scalar(checked_integer(cx, only_number(cx, x)), True)
+    return (
+        cx.run_now(int, x)
+        if is_static(x)
+        else scalar(checked_integer(cx, only_number(cx, x)), True)
+    )
 
 
 @intrinsic(bool)
@@ -46,7 +57,10 @@ def round_(cx: Trace, x: Value, /) -> Value:
     if is_static(x):
         return cx.run_now(round, x)
     atom = only_number(cx, x)
-    return scalar(checked_integer(cx, ops.apply(cx.b, "rint", atom) if atom.type.dtype.kind == "f" else atom), True)
+    return scalar(
+        checked_integer(cx, ops.apply(cx.b, "rint", atom) if atom.type.dtype.kind == "f" else atom),
+        True,
+    )
 
 
 @written_in_numpy(pow)

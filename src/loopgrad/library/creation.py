@@ -24,7 +24,9 @@ def empty(cx: Trace, shape: Value, dtype: Value = None, order: Value = "C") -> V
 
 
 @intrinsic(np.full)
-def full(cx: Trace, shape: Value, fill_value: Value, dtype: Value = None, order: Value = "C") -> Value:
+def full(
+    cx: Trace, shape: Value, fill_value: Value, dtype: Value = None, order: Value = "C"
+) -> Value:
     require_default(cx, "order", order, "C", "F")
     value = as_atom(cx, fill_value, dtype_argument(cx, dtype))
     return memory.new_array(cx, broadcast_into(cx, value, shape_argument(cx, shape)), order == "C")
@@ -41,7 +43,9 @@ def ones(cx: Trace, shape: Value, dtype: Value = None, order: Value = "C") -> Va
 
 
 @intrinsic(np.full_like)
-def full_like(cx: Trace, a: Value, fill_value: Value, dtype: Value = None, *, shape: Value = None) -> Value:
+def full_like(
+    cx: Trace, a: Value, fill_value: Value, dtype: Value = None, *, shape: Value = None
+) -> Value:
     like = as_array(cx, a)
     value = as_atom(cx, fill_value, dtype_argument(cx, dtype) or like.dtype)
     lengths = like.shape if shape is None else shape_argument(cx, shape)
@@ -66,7 +70,9 @@ def empty_like(cx: Trace, prototype: Value, dtype: Value = None, *, shape: Value
 
 
 @intrinsic(np.array)
-def array(cx: Trace, object: Value, dtype: Value = None, *, copy: Value = True, order: Value = "K") -> Value:
+def array(
+    cx: Trace, object: Value, dtype: Value = None, *, copy: Value = True, order: Value = "K"
+) -> Value:
     require_default(cx, "order", order, "K", "C")
     require_default(cx, "copy", copy, True, None)
     dtype = dtype_argument(cx, dtype)
@@ -76,7 +82,9 @@ def array(cx: Trace, object: Value, dtype: Value = None, *, copy: Value = True, 
             return object
         if is_contiguous is None:
             return memory.overlapping_copy(cx, object, memory.read(cx, object))
-    return memory.new_array(cx, as_atom(cx, object, dtype), order == "C" or memory.has_c_order(object))
+    return memory.new_array(
+        cx, as_atom(cx, object, dtype), order == "C" or memory.has_c_order(object)
+    )
 
 
 @intrinsic(np.asarray, np.asanyarray)
@@ -158,7 +166,9 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> An
 
 
 @written_in_numpy(np.linspace)
-def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, *, dtype: Any = None) -> Any:
+def linspace(
+    start: Any, stop: Any, num: Any = 50, endpoint: Any = True, *, dtype: Any = None
+) -> Any:
     kind = np.result_type(start, stop, 1.0)
     start, stop = np.asarray(start, kind), np.asarray(stop, kind)
     gaps = max(num - 1 if endpoint else num, 1)
@@ -231,4 +241,6 @@ def isscalar(cx: Trace, element: Value) -> Value:
 @intrinsic(np.result_type)
 def result_type(cx: Trace, *parts: Value) -> Value:
     is_dtype = [isinstance(part, np.dtype | type | str) for part in parts]
-    return common_dtype(cx, [np.zeros((), p)[()] if d else p for p, d in zip(parts, is_dtype, strict=True)])
+    return common_dtype(
+        cx, [np.zeros((), p)[()] if d else p for p, d in zip(parts, is_dtype, strict=True)]
+    )

@@ -25,13 +25,24 @@ def where(cx: Trace, condition: Value, *choices: Value) -> Value:
     choices = tuple(as_array(cx, x) if is_sequence(x) else x for x in choices)
     dtype = common_dtype(cx, choices)
     # Unlike a ufunc, `where` lets a Python int wrap.
-    atoms = [as_atom(cx, condition, BOOL), *(ops.cast(cx.b, as_atom(cx, x), dtype) for x in choices)]
+    atoms = [
+        as_atom(cx, condition, BOOL),
+        *(ops.cast(cx.b, as_atom(cx, x), dtype) for x in choices),
+    ]
     chosen = ops.apply(cx.b, "select", *broadcast_together(cx, atoms))
     return memory.new_array(cx, chosen, all(map(memory.has_c_order, (condition, *choices))))
 
 
 @written_in_numpy(np.clip, method("clip"))
-def clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, *, min: Any = None, max: Any = None) -> Any:
+def clip(
+    a: Any,
+    a_min: Any = None,
+    a_max: Any = None,
+    out: Any = None,
+    *,
+    min: Any = None,
+    max: Any = None,
+) -> Any:
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
     a = np.array(a)[()] if low is None else np.maximum(np.asarray(a), _within(a, low))
     a = a if high is None else np.minimum(a, _within(a, high))

@@ -22,7 +22,9 @@ def concatenate(cx: Trace, arrays: Value, axis: Value = 0) -> Value:
     if axis is None:
         parts, axis = [cx.call(np.ravel, part) for part in parts], 0
     if not parts or not all(part.shape for part in parts):
-        cx.fail(ValueError, "need at least one array to concatenate, and none may be zero-dimensional")
+        cx.fail(
+            ValueError, "need at least one array to concatenate, and none may be zero-dimensional"
+        )
     dtype, like = common_dtype(cx, parts), parts[0].shape
     axis = axis_argument(cx, axis, len(like))
     mismatch = "all the input array dimensions except for the concatenation axis must match exactly"

@@ -84,7 +84,9 @@ def solve(a: Any, b: Any) -> Any:
     if b.ndim == 1:
         return solve(a, b[:, None])[..., 0].copy()
     if b.ndim == 0 or b.shape[-2] != a.shape[-1]:
-        raise ValueError("solve: the right-hand side does not have one row for each of the matrix's")
+        raise ValueError(
+            "solve: the right-hand side does not have one row for each of the matrix's"
+        )
     n = a.shape[-1]
     if a.ndim > 2 or b.ndim > 2:
         batch = (a[..., :1, :1].sum((-2, -1)) + b[..., :1, :1].sum((-2, -1))).shape
@@ -118,7 +120,10 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> An
     if ord is None or (len(axes) == 2 and ord == "fro") or (len(axes) == 1 and ord == 2):
         return np.sqrt(np.sum(x * x, axes, keepdims=keepdims))
     if len(axes) != 1:
-        _refuse("Of the matrix norms, only Frobenius' is supported yet.", "Write it with `np.sum` and `np.max`.")
+        _refuse(
+            "Of the matrix norms, only Frobenius' is supported yet.",
+            "Write it with `np.sum` and `np.max`.",
+        )
     if ord == np.inf:
         return np.max(np.abs(x), axes, keepdims=keepdims)
     if ord == -np.inf:

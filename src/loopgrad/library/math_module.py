@@ -17,9 +17,21 @@ from ..ops import Term
 from .builtin_numbers import only_number
 
 _SAME_NAME = "sqrt cbrt exp exp2 expm1 log2 log10 log1p sin cos tan sinh cosh tanh fabs hypot"
-_NEVER_FAIL = ("copysign", "degrees", "radians", "isnan", "isinf", "isfinite", "fabs", "hypot", "tanh")
+_NEVER_FAIL = (
+    "copysign",
+    "degrees",
+    "radians",
+    "isnan",
+    "isinf",
+    "isfinite",
+    "fabs",
+    "hypot",
+    "tanh",
+)
 _UFUNCS = {name: name for name in (*_SAME_NAME.split(), *_NEVER_FAIL, "fmod")}
-_UFUNCS |= {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")}
+_UFUNCS |= {
+    f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
+}
 _UFUNCS["pow"] = "power"
 # For these an infinite result is an overflow. For the others it is a pole.
 _OVERFLOWING = ("exp", "exp2", "expm1", "sinh", "cosh", "power")

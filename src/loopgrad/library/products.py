@@ -28,11 +28,17 @@ _SUMMED, _ROW, _COLUMN = "kij"
 _OTHERS = string.ascii_uppercase
 
 
-def _contract(cx: Trace, x: Atom, y: Atom, contraction: ops.Contraction, a: Array, b: Array) -> Value:
+def _contract(
+    cx: Trace, x: Atom, y: Atom, contraction: ops.Contraction, a: Array, b: Array
+) -> Value:
     (left, right), sizes = spell_shapes(a.shape, b.shape)
-    lengths = dict(zip(contraction.right + contraction.left, y.type.shape + x.type.shape, strict=True))
+    lengths = dict(
+        zip(contraction.right + contraction.left, y.type.shape + x.type.shape, strict=True)
+    )
     wanted = tuple(lengths[letter] for letter in contraction.right)
-    y = conform(cx, y, wanted, f"shapes {left} and {right} are not aligned for a matrix product", *sizes)
+    y = conform(
+        cx, y, wanted, f"shapes {left} and {right} are not aligned for a matrix product", *sizes
+    )
     dtype = common_dtype(cx, (a, b))
     working = INT if dtype == BOOL else dtype
     product = ops.dot(cx.b, ops.cast(cx.b, x, working), ops.cast(cx.b, y, working), contraction)
@@ -48,10 +54,14 @@ def matmul(cx: Trace, x1: Value, x2: Value, /) -> Value:
     letters = _OTHERS[: len(batch)]
     row, column = _ROW * (len(a.shape) > 1), _COLUMN * (len(b.shape) > 1)
     (x, ours), (y, theirs) = (
-        (broadcast_into(cx, as_atom(cx, z), batch + z.shape[-2:]), letters) if len(z.shape) > 2 else (as_atom(cx, z), "")
+        (broadcast_into(cx, as_atom(cx, z), batch + z.shape[-2:]), letters)
+        if len(z.shape) > 2
+        else (as_atom(cx, z), "")
         for z in (a, b)
     )
-    contraction = ops.Contraction(ours + row + _SUMMED, theirs + _SUMMED + column, letters + row + column)
+    contraction = ops.Contraction(
+        ours + row + _SUMMED, theirs + _SUMMED + column, letters + row + column
+    )
     return _contract(cx, x, y, contraction, a, b)
 
 
@@ -61,7 +71,9 @@ def dot(cx: Trace, a: Value, b: Value) -> Value:
     if not (a.shape and b.shape):
         return cx.call(np.multiply, a, b)
     ours, theirs = _OTHERS[: len(a.shape) - 1], _OTHERS[::-1][: len(b.shape) - 1]
-    contraction = ops.Contraction(ours + _SUMMED, theirs[:-1] + _SUMMED + theirs[-1:], ours + theirs)
+    contraction = ops.Contraction(
+        ours + _SUMMED, theirs[:-1] + _SUMMED + theirs[-1:], ours + theirs
+    )
     return _contract(cx, as_atom(cx, a), as_atom(cx, b), contraction, a, b)
 
 

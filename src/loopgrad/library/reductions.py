@@ -21,7 +21,9 @@ def _total_dtype(cx: Trace, a: Value, dtype: Value) -> np.dtype:
     return dtype_argument(cx, dtype) or np.zeros(0, dtype_of(cx, a)).sum().dtype
 
 
-def _reduce(cx: Trace, combine: str, a: Value, dtype: np.dtype | None, axis: Value, keepdims: Value) -> Value:
+def _reduce(
+    cx: Trace, combine: str, a: Value, dtype: np.dtype | None, axis: Value, keepdims: Value
+) -> Value:
     x = as_atom(cx, a, dtype)
     shape = x.type.shape
     # NumPy lets a scalar be reduced along the axis that it lacks.
@@ -30,15 +32,21 @@ def _reduce(cx: Trace, combine: str, a: Value, dtype: np.dtype | None, axis: Val
         message = f"zero-size array to reduction operation {combine} which has no identity"
         for i in axes:
             cx.require(ops.apply(cx.b, "less", 0, shape[i]), ValueError, message)
-    reduced = ops.reduce(cx.b, "maximum" if combine == "add" and dtype == BOOL else combine, x, axes)
+    reduced = ops.reduce(
+        cx.b, "maximum" if combine == "add" and dtype == BOOL else combine, x, axes
+    )
     if cx.constant(keepdims, "`keepdims`"):
         kept = [i for i in range(len(shape)) if i not in axes]
-        reduced = ops.broadcast(cx.b, reduced, tuple(n if i in kept else ONE for i, n in enumerate(shape)), kept)
+        reduced = ops.broadcast(
+            cx.b, reduced, tuple(n if i in kept else ONE for i, n in enumerate(shape)), kept
+        )
     return memory.result(cx, reduced, a)
 
 
 @intrinsic(np.sum, method("sum"))
-def sum_(cx: Trace, a: Value, axis: Value = None, dtype: Value = None, *, keepdims: Value = False) -> Value:
+def sum_(
+    cx: Trace, a: Value, axis: Value = None, dtype: Value = None, *, keepdims: Value = False
+) -> Value:
     return _reduce(cx, "add", a, _total_dtype(cx, a, dtype), axis, keepdims)
 
 

@@ -99,7 +99,11 @@ SCALAR_RULES: dict[str, ScalarRule] = dict(
             "select",
             ScalarRule(
                 np.where,
-                (None, lambda t, p: p.x.select(t, t.like(0)), lambda t, p: p.x.select(t.like(0), t)),
+                (
+                    None,
+                    lambda t, p: p.x.select(t, t.like(0)),
+                    lambda t, p: p.x.select(t.like(0), t),
+                ),
             ),
         ),
         _slope("sqrt", lambda p: 0.5 / p.out, DIVISION),

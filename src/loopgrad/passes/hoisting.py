@@ -38,7 +38,9 @@ def _is_safe_anywhere(op: Op) -> bool:
     if op.primitive is ops.READ:
         return all(map(_is_in_range, ops.index_of(op), op.operands[0].type.shape))
     if op.primitive is ops.RESHAPE:
-        return op.result.type.count is not None and op.result.type.count == op.operands[0].type.count
+        return (
+            op.result.type.count is not None and op.result.type.count == op.operands[0].type.count
+        )
     if op.primitive in (ops.BROADCAST, ops.IOTA):
         # Lengths that only the loop's own checks would have rejected must not be allocated.
         return all(n.low >= 0 and n.high < 2**49 for n in op.result.type.shape)
@@ -50,4 +52,6 @@ def _is_in_range(entry: Atom | ops.Span, length: Size) -> bool:
         entry = ops.Span(entry, ONE)
     if not isinstance(entry, ops.Span) or entry.step != 1:
         return False
-    return all(map(never_negative, (entry.start, entry.length, length - entry.start - entry.length)))
+    return all(
+        map(never_negative, (entry.start, entry.length, length - entry.start - entry.length))
+    )

@@ -66,7 +66,9 @@ class Reverser:
         self.frames: list[_Frame] = []
         self.needs: list[Need] = []
 
-    def run(self, outputs: Sequence[Atom], cotangents: Sequence[Atom], inputs: Sequence[Var]) -> list[Atom]:
+    def run(
+        self, outputs: Sequence[Atom], cotangents: Sequence[Atom], inputs: Sequence[Var]
+    ) -> list[Atom]:
         with self._frame(self.nesting.top, {}, {}):
             for output, cotangent in zip(outputs, cotangents, strict=True):
                 self.add(output, ops.relabel(self.b, cotangent, self.shape(output)))
@@ -203,7 +205,9 @@ class Reverser:
             versions[lineage] = region.results[op.results.index(versions[lineage])]  # type: ignore[arg-type]
         return versions
 
-    def _reverse_branch(self, op: Op, free: list[Var], tapes: list[Tape], undone: list[Lineage]) -> None:
+    def _reverse_branch(
+        self, op: Op, free: list[Var], tapes: list[Tape], undone: list[Lineage]
+    ) -> None:
         b, outer = self.b, self.frames[-1]
         condition = self.primal(op.operands[0])
         incoming = [outer.state.pop(result, None) for result in op.results]
@@ -220,7 +224,9 @@ class Reverser:
         joined = ops.branch(b, condition, *arms)
         outer.state.update(zip((*free, *tapes, *undone), joined, strict=True))
 
-    def _reverse_loop(self, op: Op, free: list[Var], tapes: list[Tape], undone: list[Lineage]) -> None:
+    def _reverse_loop(
+        self, op: Op, free: list[Var], tapes: list[Tape], undone: list[Lineage]
+    ) -> None:
         b, outer, (body,) = self.b, self.frames[-1], op.regions
         trips = as_size(self.primal(op.operands[0] if ops.is_counted(op) else op.results[0].atom))
         carried = [c for c in ops.carries(op) if self.wants(c.param) or self.wants(c.result)]

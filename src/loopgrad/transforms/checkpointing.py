@@ -24,7 +24,11 @@ class _Splitter(Copier):
         if as_size(limit).high <= _SHORT:
             super().loop(op)
             return
-        stretch, done, going = ops.counter(ops.UNBOUNDED), ops.length_variable("done"), Var(Type(BOOL))
+        stretch, done, going = (
+            ops.counter(ops.UNBOUNDED),
+            ops.length_variable("done"),
+            Var(Type(BOOL)),
+        )
         stretch.high = 2**32
         params = ops.like(body.params[1:], self.copy_of)
         with b.inside() as outer:

@@ -86,7 +86,9 @@ class _Pusher(Copier):
                 gradients = plain.inline(op.regions[2], [*results[count:], *cotangents])
                 pairs = zip(gradients, tangents, strict=True)
                 gradients = [ops.relabel(self.b, g, t.type.shape) for g, t in pairs]
-            slopes = inline(self.b, transpose(self.b, scope.finish(gradients, cotangents)), tangents)
+            slopes = inline(
+                self.b, transpose(self.b, scope.finish(gradients, cotangents)), tangents
+            )
         bind_call_results(self, op, results[:count])
         self._bind_tangents(op, slopes)
 

@@ -19,7 +19,11 @@ _RECOMPUTED_DIFFERENTLY = Failure(
 
 
 def reverse(
-    b: Builder, block: Block, arguments: Sequence[Atom], inputs: Sequence[Var], outputs: Sequence[int]
+    b: Builder,
+    block: Block,
+    arguments: Sequence[Atom],
+    inputs: Sequence[Var],
+    outputs: Sequence[int],
 ) -> tuple[list[Atom], Block]:
     """Run `block` on `arguments`. Returns its results and its pullback.
 
@@ -95,7 +99,9 @@ class _RuleExpander(Copier):
         tangents = [b.emit(ops.GRAFT, (ops.zeros(b, x.type), x)) for x in inputs]
         results = self.plain().inline(op.regions[1], held + tangents)
         slopes = iter(results[count:])
-        return [b.emit(ops.GRAFT, (x, next(slopes))) if is_floating(x) else x for x in results[:count]]
+        return [
+            b.emit(ops.GRAFT, (x, next(slopes))) if is_floating(x) else x for x in results[:count]
+        ]
 
     def _expand_vjp(self, op: Op, held: list[Atom], inputs: list[Atom]) -> list[Atom]:
         count, backward = len(op.results) - op.param, op.regions[2]
@@ -119,7 +125,9 @@ def bind_call_results(copier: Copier, op: Op, values: Sequence[Atom]) -> None:
             if size.variable in lengths:
                 copier.copies[size.variable] = actual  # type: ignore[index]
     for result, value in zip(results, values, strict=True):
-        copier.copies[result] = ops.relabel(copier.b, value, copier.shape(result)) if value.type.shape else value
+        copier.copies[result] = (
+            ops.relabel(copier.b, value, copier.shape(result)) if value.type.shape else value
+        )
 
 
 def _reverse_call(sweep: Reverser, op: Op, cotangents: list[Atom]) -> None:
@@ -144,8 +152,12 @@ def _recompute(sweep: Reverser, op: Op, cotangents: list[Atom]) -> tuple[list[At
     arguments = [sweep.primal(atom) for atom in outer]
     if sweep.recorder is None:
         return outer, [Var(argument.type).atom for argument in arguments]
-    arguments = [b.emit(ops.BARRIER, (x,)) if x.type.shape and is_floating(x) else x for x in arguments]
-    wanted = [(atom, param) for atom, param in zip(outer, closed.params, strict=True) if sweep.wants(atom)]
+    arguments = [
+        b.emit(ops.BARRIER, (x,)) if x.type.shape and is_floating(x) else x for x in arguments
+    ]
+    wanted = [
+        (atom, param) for atom, param in zip(outer, closed.params, strict=True) if sweep.wants(atom)
+    ]
     outputs = [position for position, result in enumerate(body.results) if is_floating(result)]
     _, pullback = reverse(b, closed, arguments, [param for _, param in wanted], outputs)
     fitted = []

@@ -1,0 +1,24 @@
+"""Native code, through LLVM. docs/architecture.md follows a program through these steps."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...ir import Program
+from . import target
+from .emission import emit
+from .executable import Executable
+from .lowering import Plan, lower
+from .preparation import prepare
+from .scheduling import schedule
+
+
+def plan_for(program: Program, machine: target.Target) -> Plan:
+    plan = lower(replace(program, body=prepare(program.body, machine)), machine)
+    return replace(plan, body=schedule(plan.body, machine))
+
+
+def compile_program(program: Program) -> Executable:
+    machine = target.host()
+    plan = plan_for(program, machine)
+    return Executable(plan, emit(plan, machine), machine)

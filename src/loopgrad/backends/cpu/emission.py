@@ -1,0 +1,266 @@
+"""Statements to an LLVM module.
+
+Its function is `i32 @run(ptr words, ptr workspace)`. On entry, `words` holds each parameter and
+then each new array for a result, an array as the address of its Python object. On return it holds
+the scalar results, and the slot and lengths of each array that is in the workspace. The status is
+0, or the number of the check that failed, whose values are then in `words`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+
+import numpy as np
+
+from ...ir import BOOL, FALSE, FLOAT, INT, TRUE, Failure, Var
+from . import system
+from .expressions import Buffer, Expr, Kind, Storage, leaf
+from .instructions import Computation, Function, Value, in_memory, type_name
+from .lowering import Plan
+from .statements import Assign, Check, For, Gemm, If, Reserve, Statement, Swap, walk_statements
+from .target import Target
+
+SLOT_WORDS = 3
+_OUT_OF_MEMORY = Failure(
+    MemoryError, "there is not enough memory for an array, or for a gradient's tape"
+)
+_RARELY = '!{!"branch_weights", i32 1, i32 2000}'
+_IN_RUNTIME = ("grow", "integer_pow")
+
+
+@dataclass
+class Module:
+    text: str
+    checks: list[Check]
+    slots: dict[Storage, int]
+    word_count: int
+    blas_routines: set[str]
+
+
+def new_outputs(plan: Plan) -> list[Buffer]:
+    """The results that the caller must make before the call."""
+    arrays = (result for result in plan.results if isinstance(result, Buffer))
+    return [x for x in arrays if x.storage.kind is Kind.OUTPUT and x.storage not in plan.params]
+
+
+def returned_words(plan: Plan) -> list[Expr]:
+    words: list[Expr] = []
+    for result in plan.results:
+        if isinstance(result, Expr):
+            words.append(result)
+        elif result.storage.kind is Kind.SLOT:
+            words += map(leaf, result.shape)
+    return words
+
+
+def emit(plan: Plan, target: Target) -> Module:
+    return _Emitter(target).module(plan)
+
+
+class _Emitter(Function):
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self.checks: list[Check] = []
+        self.slots: dict[Storage, int] = {}
+        self.blas_routines: set[str] = set()
+        self.word_count = 0
+        self._bases: dict[Storage, str] = {}
+        # Storages that trade memory share a class. LLVM is told that classes never overlap.
+        self._classes: dict[Storage | None, Storage | None] = {}
+        self._tags: dict[Storage | None, int] = {}
+
+    def module(self, plan: Plan) -> Module:
+        for statement in walk_statements(plan.body):
+            if isinstance(statement, Swap):
+                self._classes[self._class(statement.first)] = self._class(statement.second)
+        self._receive([*plan.params, *(output.storage for output in new_outputs(plan))])
+        self._body(plan.body)
+        self._return(0, returned_words(plan))
+        for result in plan.results:
+            if isinstance(result, Buffer) and result.storage.kind is Kind.SLOT:
+                self.slots.setdefault(result.storage, len(self.slots))
+        width = 8 * self.target.vector_bytes
+        attributes = f'nounwind "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}"'
+        text = [
+            files(__package__).joinpath("runtime.ll").read_text(),
+            *(line for name, line in self.declarations.items() if name not in _IN_RUNTIME),
+            f"define i32 @run(ptr noalias %words, ptr noalias %workspace) {attributes} {{",
+            *self.entry,
+            *self.lines,
+            "}",
+            '!0 = !{!"memory"}',
+        ]
+        for tag in self._tags.values():
+            text += [
+                f'!{tag + 1} = !{{!"{tag}", !0, i64 0}}',
+                f"!{tag} = !{{!{tag + 1}, !{tag + 1}, i64 0}}",
+            ]
+        return Module("\n".join(text), self.checks, self.slots, self.word_count, self.blas_routines)
+
+    # Storages.
+
+    def _class(self, storage: Storage | None) -> Storage | None:
+        while self._classes.get(storage, storage) is not storage:
+            storage = self._classes[storage]
+        return storage
+
+    def alias_tag(self, storage: Storage | None) -> str:
+        """None stands for the workspace's own words."""
+        return f"!{self._tags.setdefault(self._class(storage), 1 + 2 * len(self._tags))}"
+
+    def _slot_word(self, storage: Storage, word: int) -> str:
+        number = self.slots.setdefault(storage, len(self.slots))
+        return self.let(
+            f"getelementptr inbounds i64, ptr %workspace, i64 {1 + SLOT_WORDS * number + word}"
+        )
+
+    def base(self, storage: Storage) -> str:
+        if storage.kind is Kind.SLOT:
+            return self.let(
+                f"load ptr, ptr {self._slot_word(storage, 0)}, !tbaa {self.alias_tag(None)}"
+            )
+        if storage not in self._bases:
+            element = type_name(in_memory(storage.type.dtype))
+            self._bases[storage] = self.alloca(f"[{storage.type.count} x {element}]", 32)
+        return self._bases[storage]
+
+    # The call.
+
+    def _word(self, number: int) -> str:
+        self.word_count = max(self.word_count, number + 1)
+        return self.let(f"getelementptr i64, ptr %words, i64 {number}")
+
+    def _receive(self, places: Sequence[Var | Storage]) -> None:
+        for number, place in enumerate(places):
+            if isinstance(place, Var):
+                dtype = place.type.dtype
+                value = self.let(f"load {type_name(in_memory(dtype))}, ptr {self._word(number)}")
+                self.variables[place] = Value(
+                    self.let(f"icmp ne i8 {value}, 0") if dtype == BOOL else value, dtype
+                )
+            else:
+                array = self.let(f"load ptr, ptr {self._word(number)}")
+                field = self.let(f"getelementptr i8, ptr {array}, i64 {system.ARRAY_DATA_OFFSET}")
+                self._bases[place] = self.let(f"load ptr, ptr {field}")
+
+    def _return(self, status: int, words: Sequence[Expr]) -> None:
+        computation = Computation(self)
+        for number, word in enumerate(words):
+            value = computation.value(word.cast(in_memory(word.dtype)))
+            self.lines.append(f"store {value}, ptr {self._word(number)}")
+        self.lines.append(f"ret i32 {status}")
+
+    # Statements.
+
+    def _scalar(self, expr: Expr) -> Value:
+        return Computation(self).value(expr)
+
+    def _label(self, label: str) -> None:
+        self.lines.append(f"{label}:")
+
+    def _jump(self, condition: str, then: str, otherwise: str, is_rare: bool = False) -> None:
+        weights = f", !prof {_RARELY}" if is_rare else ""
+        self.lines.append(f"br i1 {condition}, label %{then}, label %{otherwise}{weights}")
+        self._label(then)
+
+    def _body(self, body: Sequence[Statement]) -> None:
+        for statement in body:
+            getattr(self, f"_{type(statement).__name__}")(statement)
+
+    def _Assign(self, statement: Assign) -> None:
+        Computation(self, statement.width, statement.active).assign(statement.pairs)
+
+    def _If(self, statement: If) -> None:
+        otherwise, end = self.fresh("else"), self.fresh("end")
+        self._jump(self._scalar(statement.condition).name, self.fresh("then"), otherwise)
+        for body, following in ((statement.then, otherwise), (statement.otherwise, end)):
+            self._body(body)
+            self.lines.append(f"br label %{end}")
+            self._label(following)
+
+    def _For(self, loop: For) -> None:
+        head, end, counter = self.fresh("loop"), self.fresh("end"), self.alloca("i64")
+        stop = self._scalar(loop.stop)
+        self.lines += [f"store {self._scalar(loop.start)}, ptr {counter}", f"br label %{head}"]
+        self._label(head)
+        here = self.variables[loop.var] = Value(self.let(f"load i64, ptr {counter}"), INT)
+        goes_on = self.let(f"icmp slt {here}, {stop.name}")
+        if loop.go:
+            goes_on = self.let(f"and {self._scalar(loop.go)}, {goes_on}")
+        self._jump(goes_on, self.fresh("body"), end)
+        self._body(loop.body)
+        self.lines += [
+            f"store i64 {self.let(f'add nsw {here}, {loop.step}')}, ptr {counter}",
+            f"br label %{head}",
+        ]
+        self._label(end)
+
+    def _fail_if(self, condition: str, check: Check) -> None:
+        self.checks.append(check)
+        passed = self.fresh("passed")
+        self._jump(condition, self.fresh("failed"), passed, is_rare=True)
+        self._return(len(self.checks), check.values)
+        self._label(passed)
+
+    def _Check(self, check: Check) -> None:
+        self._fail_if(self._scalar(~check.condition).name, check)
+
+    def _Reserve(self, statement: Reserve) -> None:
+        storage, needed = statement.storage, leaf(statement.storage.type.dtype.itemsize)
+        overflows = leaf(FALSE)
+        for length in statement.lengths:
+            if not statement.keeps_contents:
+                overflows = overflows | needed.multiply_overflows(length)
+            needed = needed * length
+        size = self._scalar(overflows.select(leaf(-1), needed))
+        capacity = self.let(
+            f"load i64, ptr {self._slot_word(storage, 1)}, !tbaa {self.alias_tag(None)}"
+        )
+        done = self.fresh("reserved")
+        self._jump(self.let(f"icmp ugt {size}, {capacity}"), self.fresh("grow"), done, is_rare=True)
+        keeps = Value(str(statement.keeps_contents).lower(), BOOL)
+        grown = self.call(
+            "i1", "grow", ("ptr %workspace", f"ptr {self._slot_word(storage, 0)}", size, keeps)
+        )
+        self._fail_if(
+            self.let(f"xor i1 {grown}, true"),
+            Check(leaf(TRUE), _OUT_OF_MEMORY, (), statement.location),
+        )
+        self.lines.append(f"br label %{done}")
+        self._label(done)
+
+    def _Swap(self, swap: Swap) -> None:
+        tag = self.alias_tag(None)
+        for word, type in enumerate(("ptr", "i64", "ptr")):
+            places = [self._slot_word(storage, word) for storage in (swap.first, swap.second)]
+            values = [self.let(f"load {type}, ptr {place}, !tbaa {tag}") for place in places]
+            for place, value in zip(places, reversed(values), strict=True):
+                self.lines.append(f"store {type} {value}, ptr {place}, !tbaa {tag}")
+
+    def _Gemm(self, gemm: Gemm) -> None:
+        computation, out = Computation(self), gemm.out
+
+        def by_reference(expr: Expr, dtype: type | np.dtype = np.int32) -> str:
+            value = computation.value(expr.cast(np.dtype(dtype)))
+            self.lines.append(f"store {value}, ptr {(place := self.alloca(value.type))}")
+            return f"ptr {place}"
+
+        # BLAS counts in Fortran order, so it is asked for the transposed product.
+        factors = (gemm.right, gemm.left)
+        args = [
+            by_reference(leaf(ord("T" if matrix.is_transposed else "N")), np.uint8)
+            for matrix in factors
+        ]
+        args += [
+            *map(by_reference, (gemm.columns, gemm.rows, gemm.depth)),
+            by_reference(leaf(1), out.start.dtype),
+        ]
+        for matrix in factors:
+            args += [f"ptr {computation.address(matrix.start)}", by_reference(matrix.pitch)]
+        args.append(by_reference(leaf(int(gemm.accumulates)), out.start.dtype))
+        args += [f"ptr {computation.address(out.start)}", by_reference(out.pitch)]
+        routine = "dgemm" if out.start.dtype == FLOAT else "sgemm"
+        self.blas_routines.add(routine)
+        self.call("void", f"loopgrad_{routine}", args, "nounwind")

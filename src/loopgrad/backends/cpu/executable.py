@@ -1,0 +1,99 @@
+"""Calls machine code with Python values, by the convention in emission.py."""
+
+from __future__ import annotations
+
+import ctypes
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...ir import Size, Var
+from .emission import Module, new_outputs, returned_words
+from .expressions import Buffer, Expr, Kind, Storage
+from .lowering import Plan
+from .machine_code import Loaded
+from .target import Target
+from .workspace import Workspace
+
+_ADDRESS = np.dtype(np.uintp)
+
+
+def _layout(dtypes: Iterable[np.dtype]) -> struct.Struct:
+    """Each value at the start of a word of its own."""
+    return struct.Struct("".join(f"{dtype.char}{8 - dtype.itemsize}x" for dtype in dtypes))
+
+
+class Executable:
+    def __init__(self, plan: Plan, module: Module, target: Target) -> None:
+        self.plan, self.module = plan, module
+        self._code = Loaded(module, target)
+        self._outputs = new_outputs(plan)
+        self._shapes = [tuple(size.constant for size in output.shape) for output in self._outputs]
+        self._is_static = not any(None in shape for shape in self._shapes)
+        places = [*plan.params, *(output.storage for output in self._outputs)]
+        self._positions = {place: position for position, place in enumerate(places)}
+        self._is_array = [isinstance(place, Storage) for place in places]
+        self._sent = _layout(_ADDRESS if isinstance(p, Storage) else p.type.dtype for p in places)
+        self._returned = _layout(word.dtype for word in returned_words(plan))
+        self._workspaces: list[Workspace] = []
+
+    def __call__(self, arguments: Sequence[Any]) -> list[Any]:
+        shapes: Any = (
+            self._shapes if self._is_static else [self._shape(x, arguments) for x in self._outputs]
+        )
+        given = [
+            *arguments,
+            *[
+                np.empty(s, x.storage.type.dtype)
+                for s, x in zip(shapes, self._outputs, strict=True)
+            ],
+        ]
+        workspace = self._workspace()
+        try:
+            self._sent.pack_into(
+                workspace.words,
+                0,
+                *[id(x) if a else x for x, a in zip(given, self._is_array, strict=True)],
+            )
+            if status := self._code.run(*workspace.addresses):
+                raise self._failure(status, workspace)
+            words = iter(self._returned.unpack_from(workspace.words))
+            return [self._result(result, words, given, workspace) for result in self.plan.results]
+        finally:
+            workspace.set_aside()
+
+    def _shape(self, output: Buffer, arguments: Sequence[Any]) -> list[int]:
+        def length(var: Var) -> Size:
+            return Size(arguments[self._positions[var]])
+
+        return [size.substitute(length).offset for size in output.shape]
+
+    def _workspace(self) -> Workspace:
+        for workspace in self._workspaces:
+            if workspace.in_use.acquire(False):
+                return workspace
+        workspace = Workspace(len(self.module.slots), self.module.word_count)
+        workspace.in_use.acquire()
+        self._workspaces.append(workspace)
+        return workspace
+
+    def _result(
+        self, result: Expr | Buffer, words: Iterator[Any], given: list[Any], workspace: Workspace
+    ) -> Any:
+        if isinstance(result, Expr):
+            return result.dtype.type(next(words))
+        storage = result.storage
+        if storage.kind is not Kind.SLOT:
+            return given[self._positions[storage]]
+        array = np.empty([next(words) for _ in result.shape], storage.type.dtype)
+        ctypes.memmove(array.ctypes.data, workspace.data(self.module.slots[storage]), array.nbytes)
+        return array
+
+    def _failure(self, status: int, workspace: Workspace) -> BaseException:
+        check = self.module.checks[status - 1]
+        values = _layout(value.dtype for value in check.values).unpack_from(workspace.words)
+        if check.failure.kind is MemoryError:
+            workspace.empty()
+        return check.failure.exception(values, check.location)

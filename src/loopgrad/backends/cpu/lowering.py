@@ -1,0 +1,224 @@
+"""IR to statements over buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ... import ops
+from ...ir import BOOL, INT, Atom, Block, Op, Program, Type, Var
+from . import contraction
+from .destinations import destinations
+from .elements import axes_of
+from .expressions import Buffer, Expr, Kind, Local, Storage, flat_index, leaf
+from .fusion import choose_stored, is_tiny_reduction
+from .memory import Memory
+from .overlap import clashing
+from .statements import Assign, Check, For, If, Nest, Output, Reserve, Statement
+from .target import Target
+
+
+@dataclass
+class Plan:
+    """A program as statements. A scalar's place is a Var or an Expr, and an array's is a Storage."""
+
+    body: list[Statement]
+    params: list[Var | Storage]
+    results: list[Expr | Buffer]
+
+
+def lower(program: Program, target: Target) -> Plan:
+    block = program.body
+    written = {block.params[param] for param in program.writes.values()}
+    places = {
+        param: Storage(Kind.OUTPUT if param in written else Kind.INPUT, param.type)
+        for param in _arrays(block.params)
+    }
+    targets: dict[int, Storage] = {}
+    for position, result in enumerate(block.results):
+        if result.type.shape and position in program.writes:
+            targets[position] = places[block.params[program.writes[position]]]
+        elif result.type.shape:
+            lengths = [var for size in result.type.shape for var, _ in size.terms]
+            is_known_before = all(var in block.params and var.low >= 0 for var in lengths)
+            targets[position] = Storage(Kind.OUTPUT if is_known_before else Kind.SLOT, result.type)
+    wanted = [
+        (block.results[i], storage) for i, storage in targets.items() if storage.kind is Kind.OUTPUT
+    ]
+    memory = Memory(
+        destinations(wanted) | {param: places[param] for param in written if param in places},
+        target,
+    )
+    memory.stored = {param: Buffer(storage, param.type.shape) for param, storage in places.items()}
+    _Lowering(memory, choose_stored(block)).block(block)
+    memory.deliver(_arrays(block.results), list(targets.values()))
+    results = [
+        Buffer(targets[i], x.type.shape) if i in targets else leaf(x)
+        for i, x in enumerate(block.results)
+    ]
+    return Plan(memory.body, [places.get(param, param) for param in block.params], results)
+
+
+def _arrays(atoms: Sequence[Atom]) -> list[Var]:
+    return [atom for atom in atoms if isinstance(atom, Var) and atom.type.shape]
+
+
+def _scalars(atoms: Sequence[Atom]) -> list[Expr]:
+    return [leaf(x.atom if isinstance(x, Var) else x) for x in atoms if not x.type.shape]
+
+
+def _assign(targets: Sequence[Expr], values: Sequence[Expr]) -> Assign:
+    return Assign(list(zip(targets, values, strict=True)))
+
+
+class _Lowering:
+    def __init__(self, memory: Memory, to_store: set[Var]) -> None:
+        self.memory, self.to_store = memory, to_store
+
+    def emit(self, statement: Statement) -> None:
+        self.memory.body.append(statement)
+
+    def block(self, block: Block) -> None:
+        memory = self.memory
+        live = dict.fromkeys(_arrays(block.results))
+        live_after = []
+        for op in reversed(block.ops):
+            for result in op.results:
+                live.pop(result, None)
+            live_after.append(list(live))
+            live |= dict.fromkeys(_arrays(list(op.uses)))
+        for op in block.ops:
+            memory.live, memory.in_use, memory.taken = (
+                live_after.pop(),
+                _arrays(list(op.uses)),
+                set(),
+            )
+            memory.location = op.location
+            self.op(op)
+        memory.live, memory.in_use, memory.taken = [], _arrays(block.results), set()
+
+    def op(self, op: Op) -> None:
+        memory, primitive = self.memory, op.primitive
+        if primitive is ops.CHECK:
+            condition, *values = map(leaf, op.operands)
+            self.emit(Check(condition, op.param, values, op.location))
+        elif primitive is ops.IF:
+            self._branch(op)
+        elif primitive is ops.LOOP:
+            self._loop(op)
+        elif primitive in (ops.SET, ops.INCREASE):
+            self._update(op)
+        elif primitive is ops.APPEND:
+            self._append(op)
+        elif primitive in (ops.REDUCE, ops.DOT) and not is_tiny_reduction(op):
+            contraction.lower(memory, op)
+        else:
+            source = op.operands[0]
+            if primitive is ops.RESHAPE and not memory.elements.can_reshape(
+                source, op.result.type.shape
+            ):
+                memory.snapshot(*_arrays([source]))
+            if not op.result.type.shape:
+                self.emit(_assign(_scalars(op.results), [memory.elements.computed(op, ())]))
+            elif op.result in self.to_store:
+                memory.stored[op.result] = memory.compute(op.result)
+
+    def _update(self, op: Op) -> None:
+        memory, index = self.memory, ops.index_of(op)
+        (base,), part = _arrays(op.operands[:1]), op.operands[1]
+        inputs, listed = _arrays(op.operands[1:]), len(ops.listed_shape(index))
+        axes, position = axes_of(part.type.shape)
+
+        def store(buffer: Buffer) -> tuple[Expr, Expr]:
+            elements = memory.elements
+            return buffer.at(elements.place(index, position)), elements.at(part, position)
+
+        own = memory.whole_buffer(base)
+        buffer = memory.claim(base, written=own and (store(own)[0], axes), sparing=inputs)
+        if axes and clashing(*store(buffer), axes, is_one_to_one=not listed):
+            for var in inputs:
+                if buffer.storage in memory.storages([var]):
+                    memory.evict(var, buffer.storage)
+        target, value = store(buffer)
+        value = target + value if op.primitive is ops.INCREASE else value
+        memory.run(Nest(axes, [Output(target, value)], sequential=listed))
+        memory.stored[op.result] = buffer
+
+    def _append(self, op: Op) -> None:
+        memory, (base,), part = self.memory, _arrays(op.operands[:1]), op.operands[1]
+        memory.live = [*memory.live, *_arrays([part])]
+        buffer = Buffer(memory.claim(base, may_grow=True).storage, op.result.type.shape)
+        self.emit(
+            Reserve(buffer.storage, [leaf(buffer.shape[0])], op.location, keeps_contents=True)
+        )
+        axes, position = axes_of(part.type.shape)
+        target = buffer.at([leaf(base.type.shape[0]) + flat_index(position, part.type.shape)])
+        memory.run(Nest(axes, [Output(target, memory.elements.at(part, position))]))
+        memory.stored[op.result] = buffer
+
+    def _branch(self, op: Op) -> None:
+        memory, (then, otherwise) = self.memory, op.regions
+        self._release_for_arms(op)
+        scalars = [Local(result.dtype).value for result in _scalars(op.results)]
+        with memory.region(memory.live) as first:
+            self.block(then)
+            self.emit(_assign(scalars, _scalars(then.results)))
+            buffers = memory.claim_all(
+                _arrays(then.results), [var.type for var in _arrays(op.results)]
+            )
+        with memory.region(memory.live) as second:
+            self.block(otherwise)
+            self.emit(_assign(scalars, _scalars(otherwise.results)))
+            memory.deliver(_arrays(otherwise.results), [buffer.storage for buffer in buffers])
+        self.emit(If(leaf(op.operands[0]), first, second))
+        self._bind(op.results, scalars, buffers)
+
+    def _release_for_arms(self, op: Op) -> None:
+        """What an arm would change in place must not be read after the `if`."""
+        memory = self.memory
+        consumed = [x for arm in op.regions for x in arm.results]
+        for inner in (inner for arm in op.regions for inner in arm.walk()):
+            if inner.primitive in (ops.SET, ops.INCREASE, ops.APPEND, ops.RESHAPE, ops.RELABEL):
+                consumed.append(inner.operands[0])
+            elif inner.primitive is ops.LOOP:
+                consumed += inner.operands
+        for var in dict.fromkeys(_arrays(consumed)):
+            buffer = memory.whole_buffer(var) if var in op.uses else None
+            if buffer and memory.is_writable(buffer.storage, var):
+                memory.release(buffer)
+
+    def _loop(self, op: Op) -> None:
+        memory, (body,) = self.memory, op.regions
+        memory.live = [*memory.live, *_arrays(list(body.free))]
+        buffers = memory.claim_all(
+            _arrays(op.operands), [param.type for param in _arrays(body.params)]
+        )
+        go, trips = Local(BOOL).value, Local(INT).value
+        carried = [Local(param.dtype).value for param in _scalars(body.params[1:])]
+        self.emit(_assign([trips, go, *carried], [leaf(0), *_scalars(op.operands[1:])]))
+        counter = body.params[0]
+        with memory.region(memory.live) as statements:
+            self._bind(body.params[1:], carried, buffers)
+            self.block(body)
+            self.emit(
+                _assign([trips, go, *carried], [leaf(counter.size + 1), *_scalars(body.results)])
+            )
+            memory.deliver(_arrays(body.results), [buffer.storage for buffer in buffers])
+        self.emit(
+            For(
+                counter,
+                leaf(0),
+                leaf(op.operands[0]),
+                1,
+                statements,
+                None if ops.is_counted(op) else go,
+            )
+        )
+        self._bind(op.results, [trips, *carried], buffers)
+
+    def _bind(
+        self, variables: Sequence[Var], scalars: Sequence[Expr], buffers: Sequence[Buffer]
+    ) -> None:
+        self.emit(_assign(_scalars(variables), scalars))
+        for var, buffer in zip(_arrays(variables), buffers, strict=True):
+            self.memory.stored[var] = Buffer(buffer.storage, var.type.shape)

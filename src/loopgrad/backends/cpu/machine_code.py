@@ -1,0 +1,50 @@
+"""LLVM text to machine code."""
+
+from __future__ import annotations
+
+import ctypes
+
+import llvmlite.binding as llvm
+
+from . import system
+from .emission import Module
+from .target import Target
+
+llvm.initialize_native_target()
+llvm.initialize_native_asmprinter()
+
+
+def _optimised(module: Module, target: Target) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
+    machine = llvm.Target.from_triple(target.triple).create_target_machine(
+        target.cpu, target.features, 2, jit=True
+    )
+    parsed = llvm.parse_assembly(module.text, llvm.create_context())
+    parsed.triple, parsed.data_layout = target.triple, str(machine.target_data)
+    parsed.verify()
+    # The loops are vector code already, and unrolled where that pays.
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
+    builder = llvm.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(parsed, builder)
+    return parsed, machine
+
+
+def assembly(module: Module, target: Target) -> str:
+    """For any target, to be read rather than run."""
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    parsed, machine = _optimised(module, target)
+    return machine.emit_assembly(parsed)
+
+
+class Loaded:
+    """A module in this process's memory, for as long as this object lives."""
+
+    def __init__(self, module: Module, target: Target) -> None:
+        for routine in module.blas_routines:
+            llvm.add_symbol(f"loopgrad_{routine}", system.blas_address(routine))
+        self._engine = llvm.create_mcjit_compiler(*_optimised(module, target))
+        self._engine.finalize_object()
+        # A call through CFUNCTYPE releases the GIL.
+        signature = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+        self.run = signature(self._engine.get_function_address("run"))

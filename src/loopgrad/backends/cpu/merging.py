@@ -1,0 +1,142 @@
+"""Makes loops fewer and longer: joins a nest's contiguous axes, and neighbouring nests."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...ir import Size
+from .expressions import Expr, Local, cost, loads, step, substitute, walk
+from .statements import Assign, Axis, Nest, Reserve, Statement
+from .vectorising import reduced_axes
+
+# Past this, a joined loop runs out of registers.
+_MOST_COST = 40
+_FARTHEST = 12
+
+
+def join_axes(nest: Nest) -> Nest:
+    """Drops axes of length 1, and makes one axis of two that run through memory as one would."""
+    ones = {axis.var: Size(0) for axis in nest.axes if axis.extent.static == 1}
+    sequential = sum(axis.var not in ones for axis in nest.axes[: nest.sequential])
+    nest = replace(
+        nest, axes=[axis for axis in nest.axes if axis.var not in ones], sequential=sequential
+    )
+    for position in range(len(nest.axes) - 1, sequential, -1):
+        outer, inner = nest.axes[position - 1 : position + 1]
+        if _run_as_one(nest, outer, inner):
+            nest = nest.changed(lambda expr: substitute(expr, {outer.var: Size(0)}))  # noqa: B023
+            joined = Axis(inner.var, outer.extent * inner.extent)
+            nest.axes = [*nest.axes[: position - 1], joined, *nest.axes[position + 1 :]]
+    return nest
+
+
+def _run_as_one(nest: Nest, outer: Axis, inner: Axis) -> bool:
+    for expr in walk(nest.expressions, into_loads=False):
+        if expr.op == "load" or expr.size:
+            index = expr.offset if expr.op == "load" else expr
+            long, short = step(index, outer.var), step(index, inner.var)
+            if short is None or long not in (short * inner.extent, inner.extent * short):
+                return False
+    return True
+
+
+def join_nests(body: list[Statement]) -> list[Statement]:
+    """Each nest joins an earlier one of the same extents, where that changes no result."""
+    done: list[Statement] = []
+    for statement in body:
+        if not (isinstance(statement, Nest) and _joined(done, statement)):
+            done.append(statement)
+    return done
+
+
+def _joined(done: list[Statement], nest: Nest) -> bool:
+    """Join `nest` to the latest nest in `done`. What lies between them goes before or after both."""
+    start = next(
+        (i for i in reversed(range(len(done))) if not isinstance(done[i], Assign | Reserve)), None
+    )
+    earlier = None if start is None else done[start]
+    if start is None or not isinstance(earlier, Nest) or len(done) - start > _FARTHEST:
+        return False
+    both = _combined(earlier, nest)
+    if both is None:
+        return False
+    before: list[Statement] = []
+    after: list[Statement] = []
+    for statement in done[start + 1 :]:
+        is_stuck = any(_conflict(statement, other) for other in (earlier, *after))
+        (after if is_stuck else before).append(statement)
+    if any(_conflict(statement, nest) for statement in after):
+        return False
+    done[start:] = [*before, both, *after]
+    return True
+
+
+def _combined(first: Nest, second: Nest) -> Nest | None:
+    def is_plain(nest: Nest) -> bool:
+        return (
+            bool(nest.axes)
+            and not (nest.sequential or nest.is_cold)
+            and reduced_axes(nest) in ([], nest.axes)
+        )
+
+    if not (is_plain(first) and is_plain(second)):
+        return None
+    if [axis.extent for axis in first.axes] != [axis.extent for axis in second.axes]:
+        return None
+    renamed = {
+        theirs.var: ours.var.size for ours, theirs in zip(first.axes, second.axes, strict=True)
+    }
+    second = second.changed(lambda expr: substitute(expr, renamed))
+    for writer, other in ((first, second), (second, first)):
+        for target in (output.target for output in writer.outputs):
+            if target.op != "load":
+                if target in walk(other.expressions):
+                    return None
+            elif any(
+                x.storage is target.storage and x.offset is not target.offset
+                for x in loads(*other.expressions)
+            ):
+                return None
+    both = Nest(first.axes, first.outputs + second.outputs)
+    shares_data = {x.storage for x in loads(*first.expressions)} & {
+        x.storage for x in loads(*second.expressions)
+    }
+    return (
+        both
+        if (shares_data or len(both.axes) == 1) and cost(both.expressions) <= _MOST_COST
+        else None
+    )
+
+
+def _effects(statement: Statement) -> tuple[set[object], set[object]]:
+    """What it reads, and what it writes: storages, locals and variables."""
+    targets: list[Expr] = []
+    if isinstance(statement, Reserve):
+        values, written = list(statement.lengths), {statement.storage}
+    elif isinstance(statement, Assign):
+        targets, values, written = (
+            [t for t, _ in statement.pairs],
+            [v for _, v in statement.pairs],
+            set(),
+        )
+    else:
+        assert isinstance(statement, Nest)
+        targets = [output.target for output in statement.outputs]
+        values, written = [*statement.expressions, *(axis.extent for axis in statement.axes)], set()
+
+    def names(expr: Expr) -> set[object]:
+        return (
+            {expr.storage}
+            if expr.op == "load"
+            else {expr.param}
+            if isinstance(expr.param, Local)
+            else set()
+        )
+
+    read = {name for expr in walk(values + targets) for name in (*names(expr), *expr.variables)}
+    return read, {*written, *(name for t in targets for name in names(t) or t.variables)}
+
+
+def _conflict(first: Statement, second: Statement) -> bool:
+    (reads, writes), (other_reads, other_writes) = _effects(first), _effects(second)
+    return bool(writes & (other_reads | other_writes) or other_writes & reads)

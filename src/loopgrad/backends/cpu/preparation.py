@@ -1,0 +1,122 @@
+"""The last rewrites of the IR, into the operations that this back end does best.
+
+Multiply-adds are fused here, and not as code is emitted, so that a value is rounded in the same
+way in every loop that computes it. The gradient of a maximum, for one, relies on that.
+"""
+
+from __future__ import annotations
+
+import string
+from collections import Counter
+
+from ... import ops, passes
+from ...ir import FLOAT, FLOAT32, Atom, Block, Builder, Op, Var, known, made_by, static_count
+from ...ops import SCALAR_OPS, Term
+from .target import Target
+
+# A longer float32 sum is done in float64, which keeps it as accurate as NumPy's pairwise one.
+_SHORT_SUM = 1024
+_SHORT_DOT = 8192
+
+
+def prepare(block: Block, target: Target) -> Block:
+    def prepared(block: Block) -> Block:
+        return passes.rebuild(block, lambda b: _Preparer(b, block, target))
+
+    return passes.run(block, prepared, passes.remove_dead_code)
+
+
+class _Preparer(passes.Copier):
+    def __init__(self, b: Builder, block: Block, target: Target) -> None:
+        super().__init__(b)
+        self.target = target
+        self.uses: Counter[Atom] = Counter(block.results)
+        self.block_of: dict[Op, Block] = dict.fromkeys(block.ops, block)
+        for op in block.walk():
+            self.uses.update(op.operands)
+            for region in op.regions:
+                self.uses.update(region.results)
+                self.block_of |= dict.fromkeys(region.ops, region)
+
+    def op(self, op: Op) -> None:
+        is_float = len(op.results) == 1 and op.result.type.dtype.kind == "f" and not op.regions
+        rewrite = getattr(self, f"_{op.primitive.name}", None) if is_float else None
+        if rewrite and (better := rewrite(op)) is not None:
+            self.copies[op.result] = better
+        else:
+            super().op(op)
+
+    def _only_for(self, user: Op, atom: Atom, *names: str) -> Op | None:
+        """The operation that makes `atom`, if it is one of these and serves only this user."""
+        op = made_by(atom, *(SCALAR_OPS[name] for name in names))
+        is_private = op and self.uses[atom] == 1 and self.block_of[op] is self.block_of[user]
+        return op if is_private else None
+
+    def _barrier(self, op: Op) -> Atom:
+        # A relabelling that changes nothing would be dropped, and the recomputation merged after all.
+        result = Var(op.result.type.substitute(self.copy_of))
+        self.b.append(ops.RELABEL, (self.atom(op.operands[0]), *result.type.shape), (result,))
+        return result
+
+    def _stop_gradient(self, op: Op) -> Atom:
+        return self.atom(op.operands[0])
+
+    def _add(self, op: Op) -> Atom | None:
+        for position in (1, 0) if self.target.has_fma else ():
+            factor = self._only_for(op, op.operands[position], "multiply")
+            if factor and factor.result.type == op.result.type:
+                x, y, z = (
+                    Term(self.b, a)
+                    for a in self.atoms((*factor.operands, op.operands[1 - position]))
+                )
+                if op.primitive.name == "subtract" and position == 0:
+                    z = -z
+                elif op.primitive.name == "subtract":
+                    x, y = (x, -y) if x.atom.type.shape else (-x, y)
+                return x.multiply_add(y, z).atom
+        return None
+
+    _subtract = _add
+
+    def _power(self, op: Op) -> Atom | None:
+        base, exponent = self.atoms(op.operands)
+        x = Term(self.b, base)
+        match known(exponent):
+            case 3:
+                return (x * x * x).atom
+            case 4:
+                return ((x * x) * (x * x)).atom
+            case -1:
+                return (1 / x).atom
+            case -2:
+                return ((1 / x) * (1 / x)).atom
+        return None
+
+    def _reduce(self, op: Op) -> Atom | None:
+        b, (x,), (combine, axes) = self.b, op.operands, op.param
+        count = static_count(x.type.shape[axis] for axis in axes)
+        if combine != "add":
+            return None
+        if x.type.dtype == FLOAT32 and (count is None or count > _SHORT_SUM):
+            return ops.cast(
+                b, ops.reduce(b, "add", ops.cast(b, self.atom(x), FLOAT), axes), FLOAT32
+            )
+        terms = self._only_for(op, x, "multiply", "scale")
+        if terms is None or not all(operand.type.shape for operand in terms.operands):
+            return None
+        letters = string.ascii_letters[: x.type.rank]
+        kept = "".join(letter for axis, letter in enumerate(letters) if axis not in axes)
+        left, right = self.atoms(terms.operands)
+        return ops.dot(
+            b, left, right, ops.Contraction(letters, letters, kept, terms.primitive.name == "scale")
+        )
+
+    def _dot(self, op: Op) -> Atom | None:
+        if op.result.type.dtype != FLOAT32 or op.result.type.rank > 1:
+            return None
+        lengths = op.param.lengths(op.operands[0].type, op.operands[1].type)
+        count = static_count(lengths[letter] for letter in op.param.summed)
+        if count is not None and count <= _SHORT_DOT:
+            return None
+        left, right = (ops.cast(self.b, x, FLOAT) for x in self.atoms(op.operands))
+        return ops.cast(self.b, ops.dot(self.b, left, right, op.param), FLOAT32)

@@ -1,0 +1,146 @@
+"""The imperative form between the IR and LLVM."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from ...ir import INT, Failure, Location, Size, Type, Var
+from .expressions import Expr, Storage, leaf, rewrite
+
+
+@dataclass(frozen=True)
+class Axis:
+    var: Var
+    extent: Expr
+
+    @staticmethod
+    def of(length: Size) -> Axis:
+        return Axis(Var(Type(INT), "i"), leaf(length))
+
+    @property
+    def index(self) -> Expr:
+        return leaf(0) if self.extent.static == 1 else leaf(self.var.size)
+
+
+@dataclass(frozen=True)
+class Output:
+    """`target = value` at each point of a nest, or their reduction by `combine`."""
+
+    target: Expr
+    value: Expr
+    combine: str | None = None
+
+
+@dataclass
+class Nest:
+    """Loops in any order. A reduction runs over the axes that its target does not depend on."""
+
+    axes: list[Axis]
+    outputs: list[Output]
+    # The axes that must run in order, one element at a time, outside the others.
+    sequential: int = 0
+    # Seldom run, so short code matters more than speed.
+    is_cold: bool = False
+
+    @property
+    def expressions(self) -> list[Expr]:
+        return [expr for output in self.outputs for expr in (output.target, output.value)]
+
+    def changed(self, change: Callable[[Expr], Expr]) -> Nest:
+        outputs = [Output(change(o.target), change(o.value), o.combine) for o in self.outputs]
+        return replace(self, outputs=outputs)
+
+    def replacing(self, old: Expr, new: Expr) -> Nest:
+        return self.changed(lambda root: rewrite(root, lambda expr: new if expr is old else None))
+
+
+@dataclass
+class Assign:
+    """Every value is computed before any target is set. A target is a variable, local or load."""
+
+    pairs: Sequence[tuple[Expr, Expr]]
+    width: int = 1
+    # How many lanes may touch memory, if not all.
+    active: Expr | None = None
+
+
+@dataclass
+class For:
+    """`var` runs from `start` by `step` while it is below `stop` and, if given, `go` holds."""
+
+    var: Var
+    start: Expr
+    stop: Expr
+    step: int
+    body: list[Statement]
+    go: Expr | None = None
+
+
+@dataclass
+class If:
+    condition: Expr
+    then: list[Statement]
+    otherwise: list[Statement] = field(default_factory=list)
+
+
+@dataclass
+class Check:
+    condition: Expr
+    failure: Failure
+    values: Sequence[Expr]
+    location: Location | None
+
+
+@dataclass
+class Reserve:
+    """Make room in a slot for an array with these lengths. Usually there already is."""
+
+    storage: Storage
+    lengths: Sequence[Expr]
+    location: Location | None
+    keeps_contents: bool = False
+
+
+@dataclass
+class Swap:
+    """Two slots trade their memory."""
+
+    first: Storage
+    second: Storage
+
+
+@dataclass
+class Matrix:
+    start: Expr
+    is_transposed: bool
+    pitch: Expr
+
+
+@dataclass
+class Gemm:
+    """`out = left @ right`, or `out += left @ right`, by BLAS."""
+
+    rows: Expr
+    columns: Expr
+    depth: Expr
+    left: Matrix
+    right: Matrix
+    out: Matrix
+    accumulates: bool = False
+
+
+Statement = Nest | Assign | For | If | Check | Reserve | Swap | Gemm
+
+
+def bodies(statement: Statement) -> list[list[Statement]]:
+    if isinstance(statement, If):
+        return [statement.then, statement.otherwise]
+    return [statement.body] if isinstance(statement, For) else []
+
+
+def walk_statements(body: Sequence[Statement]) -> Iterator[Statement]:
+    for statement in body:
+        yield statement
+        for inner in bodies(statement):
+            yield from walk_statements(inner)

@@ -1,0 +1,23 @@
+"""Everything that is particular to the operating system, or to the layout of Python's objects."""
+
+from __future__ import annotations
+
+import ctypes
+
+# The C library and its mathematics are in the process already, and LLVM finds them there by name.
+free = ctypes.CDLL(None).free
+free.argtypes, free.restype = [ctypes.c_void_p], None
+
+# In NumPy's C interface, an array's data pointer follows the header that all objects have.
+ARRAY_DATA_OFFSET = object.__basicsize__
+
+
+def blas_address(routine: str) -> int:
+    from scipy.linalg import cython_blas
+
+    capsule, api = cython_blas.__pyx_capi__[routine], ctypes.pythonapi
+    name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", api))
+    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", api)
+    )
+    return pointer(capsule, name(capsule))

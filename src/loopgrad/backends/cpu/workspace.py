@@ -1,0 +1,57 @@
+"""The memory that a program works in. It is kept between calls, so that they fault in no pages."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+import weakref
+
+from . import system
+from .emission import SLOT_WORDS
+
+# Idle workspaces above the first size are emptied, oldest first, to keep their sum below the
+# second. The latest is kept whatever its size.
+_LARGE = 2**20
+_IDLE_LIMIT = 2**29
+
+_large: weakref.WeakKeyDictionary[Workspace, None] = weakref.WeakKeyDictionary()
+_large_lock = threading.Lock()
+
+
+class Workspace:
+    """Serves one call at a time. runtime.ll gives the table's layout."""
+
+    def __init__(self, slot_count: int, word_count: int) -> None:
+        self.table = (ctypes.c_uint64 * (1 + SLOT_WORDS * slot_count))()
+        self.words = (ctypes.c_uint64 * max(word_count, 1))()
+        self.addresses = ctypes.addressof(self.words), ctypes.addressof(self.table)
+        self.in_use = threading.Lock()
+        weakref.finalize(self, _empty, self.table).atexit = False
+
+    def data(self, slot: int) -> int:
+        return self.table[1 + SLOT_WORDS * slot]
+
+    def empty(self) -> None:
+        _empty(self.table)
+
+    def set_aside(self) -> None:
+        """End the call that holds this workspace."""
+        self.in_use.release()
+        if self.table[0] > _LARGE:
+            with _large_lock:
+                _large.pop(self, None)
+                others = list(_large)
+                _large[self] = None
+                for other in others:
+                    if sum(kept.table[0] for kept in _large) > _IDLE_LIMIT and other.in_use.acquire(
+                        False
+                    ):
+                        other.empty()
+                        other.in_use.release()
+                        del _large[other]
+
+
+def _empty(table: ctypes.Array) -> None:
+    for block in table[SLOT_WORDS::SLOT_WORDS]:
+        system.free(block)
+    ctypes.memset(table, 0, ctypes.sizeof(table))
