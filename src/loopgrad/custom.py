@@ -14,11 +14,10 @@ from .frontend.branches import fork
 from .frontend.conversion import list_items
 from .frontend.joins import OUTCOME, Join, Side
 from .frontend.registry import intrinsic
-from .frontend.source import definition_of
 from .frontend.trace import Raised, Trace
-from .frontend.values import Closure, External, Partial, Value, kind_of
+from .frontend.values import Cell, Value, kind_of
 from .ir import Atom, Block, Type, Var
-from .staging import Staged, at_depth, matching, reject, stage
+from .staging import at_depth, matching, reject, stage
 from .transforms import floating, is_floating
 
 
@@ -67,7 +66,7 @@ class _Call:
         self.fixed = {i: args[i] for i in sorted(fixed)}
         self.varying = tuple(x for i, x in enumerate(args) if i not in self.fixed)
         self.inputs, self.operands = trees.flatten(cx, self.varying, is_floating)
-        body = self.stage(lambda atoms: cx.call(f, *self.arguments(atoms)), self.operands)
+        body = stage(cx, lambda atoms: self.run(f, *self.arguments(atoms)), self.operands)
         self.body, self.outputs = body.block, body.result
         self.types = [x.type for x in self.body.results]
         inner = set(self.body.defined())
@@ -86,17 +85,15 @@ class _Call:
             for i in range(len(self.fixed) + len(self.varying))
         ]
 
-    def stage(
-        self,
-        run: Callable[[list[Atom]], Value],
-        arguments: Sequence[Atom],
-        params: Sequence[Var] = (),
-    ) -> Staged:
-        staged = stage(self.cx, run, arguments, params)
-        if staged.has_written:
-            problem = "A function with a custom rule, or its rule, writes to an array that it did not make."
-            reject(self.cx, self.f, problem, "Write to a copy, and return that.")
-        return staged
+    def run(self, function: Value, *args: Value) -> Value:
+        cx, before = self.cx, dict(self.cx.heap)
+        result = cx.call(function, *args)
+        for place, held in cx.heap.items():
+            old = cx.load(place, before)
+            if isinstance(place, Cell) and isinstance(old, Atom) and held is not old:
+                problem = "A function with a custom rule writes to an array that it did not make."
+                reject(cx, self.f, problem, "Write to a copy, and return that.")
+        return result
 
     def pair(self, value: Value, what: str) -> tuple[list[Atom], Value]:
         """What a rule returned: the function's result as atoms, and the rest."""
@@ -158,12 +155,12 @@ class CustomJvp(_Custom):
                 everything.build(cx, slopes, as_numpy=True),
             )
             results, slope = call.pair(
-                cx.call(rules[0], *call.fixed.values(), primals, tangents), "tangent"
+                call.run(rules[0], *call.fixed.values(), primals, tangents), "tangent"
             )
             slopes = matching(cx, call.f, slope, call.outputs, call.types, "rule's tangent")
             return _values(cx, results + floating(slopes))
 
-        return call.emit(ops.CUSTOM_JVP, call.stage(run, call.operands * 2).block)
+        return call.emit(ops.CUSTOM_JVP, stage(cx, run, call.operands * 2).block)
 
 
 class CustomVjp(_Custom):
@@ -171,10 +168,10 @@ class CustomVjp(_Custom):
         cx, (forward, backward), count = call.cx, rules, len(call.types)
 
         def run_forward(atoms: list[Atom]) -> Value:
-            results, residuals = call.pair(cx.call(forward, *call.arguments(atoms)), "residuals")
+            results, residuals = call.pair(call.run(forward, *call.arguments(atoms)), "residuals")
             return _values(cx, results), residuals
 
-        staged = call.stage(run_forward, call.operands)
+        staged = stage(cx, run_forward, call.operands)
         residuals, first = staged.result.children[1], staged.block
         kept, inner = first.results[count:], set(first.defined())
         sizes = (n for x in kept for n in x.type.shape if any(var in inner for var, _ in n.terms))
@@ -190,7 +187,7 @@ class CustomVjp(_Custom):
             given = iter(atoms[len(params) :])
             seeds = [next(given) if t.dtype.kind == "f" else ops.zeros(cx.b, t) for t in call.types]
             saved = residuals.build(cx, atoms[len(lengths) : len(params)])
-            found = cx.call(
+            found = call.run(
                 backward, *call.fixed.values(), saved, call.outputs.build(cx, seeds, as_numpy=True)
             )
             types = [x.type for x in call.operands]
@@ -200,7 +197,7 @@ class CustomVjp(_Custom):
 
         first = Block(first.params, first.ops, (*first.results[:count], *lengths, *kept))
         return call.emit(
-            ops.CUSTOM_VJP, first, call.stage(run_backward, (), params + cotangents).block
+            ops.CUSTOM_VJP, first, stage(cx, run_backward, (), params + cotangents).block
         )
 
 

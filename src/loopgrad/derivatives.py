@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .dispatch import Function
-from .frontend.conversion import as_atom
 from .frontend.registry import intrinsic
 from .frontend.trace import Trace
 from .frontend.trees import flatten

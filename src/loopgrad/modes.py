@@ -10,7 +10,7 @@ from .frontend import Transformation, Transformed, memory, trees
 from .frontend.conversion import conform, list_items
 from .frontend.trace import Trace
 from .frontend.trees import Tree
-from .frontend.values import External, Value, is_static, kind_of
+from .frontend.values import External, Value, kind_of
 from .ir import ZERO, Atom, Block, Size, Type, Var, constant
 from .staging import at_depth, matching, reject, stage
 from .transforms import is_floating

@@ -21,8 +21,6 @@ class Staged:
     block: Block
     # The form of the function's result. Its leaves are the block's results.
     result: Tree
-    # Whether it wrote to an array that it was given or could see. The write has been dropped.
-    has_written: bool
 
 
 @contextmanager
@@ -40,7 +38,7 @@ def stage(
     arguments: Sequence[Atom],
     params: Sequence[Var] = (),
 ) -> Staged:
-    """Trace `run` on stand-ins for `arguments`. It leaves the heap as it found it."""
+    """Trace `run` on stand-ins for `arguments`. Its writes to outer arrays are dropped."""
     params = params or [Var(argument.type) for argument in arguments]
     before, cx.heap = cx.heap, dict(cx.heap)
     try:
@@ -63,8 +61,7 @@ def stage(
                 "A function that is differentiated changes a list, dict or variable outside itself.",
                 "Return the value as well, with `has_aux=True`.",
             )
-    has_written = any(isinstance(p, Cell) and isinstance(cx.load(p), Atom) for p in changed)
-    return Staged(scope.finish(results, params), tree, has_written)
+    return Staged(scope.finish(results, params), tree)
 
 
 def reject(cx: Trace, function: Value, problem: str, rewrite: str) -> NoReturn:

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import functools
-import inspect
-import os
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from types import MethodType
 from typing import Any

@@ -9,7 +9,7 @@ from .. import ops
 from ..ir import BOOL, Atom, Block, Type, Var, known
 from .joins import OUTCOME, Fork, Join, Side
 from .trace import Raised, Trace
-from .values import Maybe, Value, Variable
+from .values import Maybe, Value
 
 
 def fork(cx: Trace) -> Fork:

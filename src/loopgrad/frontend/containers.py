@@ -20,7 +20,6 @@ from .values import (
     is_python_number,
     is_static,
     kind_of,
-    retuple,
     scalar,
 )
 

@@ -18,12 +18,11 @@ from .conversion import (
     broadcast_shape,
     checked_integer,
     dtype_of,
-    is_integer,
     is_sequence,
     stretch,
 )
 from .trace import Trace
-from .values import Array, Maybe, Value, is_number, is_python_number, kind_of, scalar
+from .values import Array, Maybe, Value, is_number, is_python_number, scalar
 from .views import Window
 
 _INVALID = (

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container as Holder
+from collections.abc import Callable
+from collections.abc import Container as Holder
 from typing import Any
 
 import numpy as np

@@ -37,7 +37,6 @@ from .values import (
     Frame,
     Maybe,
     Numbers,
-    Scalar,
     Shadowed,
     Value,
     Variable,
@@ -319,8 +318,12 @@ class Join:
         present = [value for value in values if value is not Absent.IRRELEVANT]
         if len(kinds := dict.fromkeys(map(_describe, present))) > 1:
             raise _Unlike(" or ".join(kinds))
-        arrays = [value if isinstance(value, Array) else None for value in values]
         cell = present[0].cell
+        arrays = [value if isinstance(value, Array) else None for value in values]
+        if all(array.cell is cell for array in present) and any(array.view for array in present):
+            whole = Array(cell, (views.Window.over(cell.shape),))
+            arrays = [whole if array and not array.view else array for array in arrays]
+            present = [array for array in arrays if array]
         structures = {tuple(step.structure() for step in array.view) for array in present}
         if len(structures) == 1 and all(a.cell is cell for a in present) and self._outlives(cell):
             self.outline.append((cell, *structures))

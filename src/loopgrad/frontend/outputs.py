@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..ir import FALSE, Atom, Size
-from . import memory, views
+from ..ir import Atom
+from . import memory
 from .trace import Trace
 from .values import (
     Absent,
@@ -19,7 +19,6 @@ from .values import (
     External,
     Maybe,
     Numbers,
-    Range,
     Scalar,
     Transformed,
     Value,

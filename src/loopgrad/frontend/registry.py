@@ -49,6 +49,11 @@ def lookup(function: Any) -> Any:
     return _functions.get(id(function), (None, None))[1]
 
 
+def functions() -> list[tuple[Any, Any]]:
+    """Each function that has a version of ours, with that version."""
+    return list(_functions.values())
+
+
 def _register(version: Any, targets: tuple[Any, ...], table: dict) -> None:
     for target in targets:
         if isinstance(target, tuple):

@@ -9,7 +9,8 @@ import builtins
 import dataclasses
 import enum
 import functools
-from collections.abc import Callable, Container as Holder
+from collections.abc import Callable
+from collections.abc import Container as Holder
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 

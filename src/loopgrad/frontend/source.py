@@ -1,7 +1,6 @@
 """Finds a function's syntax tree, and makes sure that it is the code that would really run."""
 
 from __future__ import annotations
-
 import __future__
 
 import ast

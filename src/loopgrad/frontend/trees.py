@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..ir import Atom, Var
+from ..ir import Atom
 from . import containers, memory
 from .conversion import as_atom, list_items
 from .trace import Trace
@@ -120,6 +120,8 @@ def flatten_like(cx: Trace, tree: Tree, value: Value) -> list[Value] | None:
     None stands for zeros. Lists and tuples are alike, and the order of keys does not matter.
     """
     value = cx.usable(value)
+    if tree.kind == "leaf" and isinstance(value, Container) and value.kind is not list:
+        return None
     if isinstance(tree.kind, str):
         return [value] if tree.kind == "leaf" else []
     if value is None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..ir import BOOL, INT, Atom, known
+from ..ir import BOOL, FLOAT32, INT, Atom, known
 from ..ops import Term
 from . import memory
 from .conversion import (
@@ -97,7 +97,9 @@ def apply_ufunc(
     operands = [as_array(cx, x) if is_sequence(x) else x for x in operands]
     given = tuple(weak_dtype(cx, x) for x in operands)
     signature = {} if dtype is None else {"signature": (*[None] * ufunc.nin, supported(cx, dtype))}
-    *dtypes, _ = cx.run_now(ufunc.resolve_dtypes, (*given, out and out.dtype), **signature)
+    *dtypes, gives = cx.run_now(ufunc.resolve_dtypes, (*given, out and out.dtype), **signature)
+    if gives == BOOL:  # `np.isnan` of an int8, say, which NumPy works out in float16
+        dtypes = [FLOAT32 if dtype == np.float16 else dtype for dtype in dtypes]
     if ufunc in _COMPARISONS and (int in given or dtypes[0] != dtypes[1]) and dtypes[0].kind != "f":
         value = _compare_integers(cx, ufunc, operands)
     else:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..ir import ONE, ZERO, Atom, Builder, Shape, Size, as_size, static_count
+from ..ir import ONE, ZERO, Atom, Builder, Shape, Size, static_count
 from ..ops import Span
 from .values import Array
 
@@ -87,12 +87,12 @@ class Window(Step):
         return Window(tuple(index), tuple(None if a is None else self.axes[a] for a in inner.axes))
 
     def with_sizes(self, replace: Replace) -> Window:
-        def entry(x: Atom | Span) -> Atom | Span:
+        def entry(x: Any) -> Atom | Span:
             if isinstance(x, Span):
                 return Span(
                     replace(x.start, False), replace(x.length, True), replace(x.step, False)
                 )
-            return replace(as_size(x), False)
+            return replace(x, False)
 
         return Window(tuple(map(entry, self.index)), self.axes)
 

@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import ast
 import dataclasses
 import functools
-import types
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from .. import ops
-from ..frontend import containers, iteration, operators, python_numbers
-from ..frontend.conversion import as_index, is_integer, list_items
+from ..frontend import containers, iteration, python_numbers
+from ..frontend.conversion import as_index, list_items
 from ..frontend.indexing import steps_between
 from ..frontend.registry import intrinsic, is_builtin_to_us, written_in_numpy
 from ..frontend.trace import Trace
@@ -31,7 +26,6 @@ from ..frontend.values import (
     is_number,
     is_static,
     kind_of,
-    retuple,
     scalar,
 )
 from ..ir import ONE, ZERO, Size, as_size

@@ -7,12 +7,12 @@ from typing import Any
 
 from .. import ops
 from ..frontend import operators
-from ..frontend.conversion import as_atom, checked_integer, common_dtype
+from ..frontend.conversion import as_atom, checked_integer
 from ..frontend.joins import meeting_dtype, promote
 from ..frontend.registry import intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Array, Value, is_number, is_python_number, is_static, kind_of, scalar
-from ..ir import FLOAT, INT, Atom
+from ..ir import FLOAT, Atom
 
 
 def only_number(cx: Trace, x: Value) -> Atom:

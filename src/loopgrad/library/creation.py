@@ -13,7 +13,7 @@ from ..frontend.registry import intrinsic, intrinsic_property, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Array, Value, is_number, is_static, scalar
 from ..ir import FLOAT, ZERO, Type
-from .arguments import dtype_argument, length_argument, method, require_default, shape_argument
+from .arguments import dtype_argument, method, require_default, shape_argument
 
 
 @intrinsic(np.empty)

@@ -12,7 +12,7 @@ from ..frontend.registry import intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.ufuncs import compute
 from ..frontend.values import Value, is_static, scalar
-from ..ir import BOOL, FLOAT, TRUE
+from ..ir import FLOAT
 from ..ops import Term
 from .builtin_numbers import only_number
 

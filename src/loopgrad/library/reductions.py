@@ -12,8 +12,8 @@ from ..frontend.conversion import as_atom, dtype_of
 from ..frontend.registry import intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Value
-from ..ir import BOOL, INT, ONE, Size
-from .arguments import axes_argument, axis_argument, dtype_argument, method
+from ..ir import BOOL, ONE
+from .arguments import axes_argument, dtype_argument, method
 
 
 @intrinsic()

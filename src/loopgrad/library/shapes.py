@@ -10,9 +10,9 @@ import numpy as np
 from .. import ops
 from ..frontend import memory, views
 from ..frontend.conversion import as_array, broadcast_into, is_one, spell_shapes
+from ..frontend.python_numbers import exact
 from ..frontend.registry import intrinsic, intrinsic_property, written_in_numpy
 from ..frontend.trace import Trace
-from ..frontend.python_numbers import exact
 from ..frontend.values import Array, Value, scalar
 from ..frontend.views import Window
 from ..ir import ZERO, Shape, Size

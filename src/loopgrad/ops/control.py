@@ -20,7 +20,6 @@ from ..ir import (
     Size,
     Type,
     Var,
-    as_size,
 )
 from .elementwise import assume
 from .rules import require

@@ -131,6 +131,12 @@ class Read(Linear):
             return x
         if (scalar := movement.uniform(x)) is not None:
             return movement.fill(b, scalar, selected_shape(index))
+        if (inner := made_by(x, movement.BROADCAST)) and not listed_shape(index):
+            full = whole(x.type.shape)
+            if all(index[axis] == full[axis] for axis in inner.param):
+                kept = [axis for axis, entry in enumerate(index) if isinstance(entry, Span)]
+                axes = [kept.index(axis) for axis in inner.param]
+                return movement.broadcast(b, inner.operands[0], selected_shape(index), axes)
         # A read of a read stays as it is: merged, it could keep an overwritten array alive.
         if (inner := made_by(x, SET)) and index_of(inner) == index and not listed_shape(index):
             return inner.operands[1]

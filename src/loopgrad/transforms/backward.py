@@ -9,7 +9,6 @@ from typing import Any
 
 from .. import ops
 from ..ir import (
-    INT,
     TRUE,
     Atom,
     Block,
@@ -17,13 +16,11 @@ from ..ir import (
     Op,
     Scope,
     Shape,
-    Size,
     Type,
     Var,
     as_size,
     substitute,
 )
-from ..passes import Copier
 from .activity import is_floating
 from .lineage import Lineage
 from .recording import Recorder, Tape

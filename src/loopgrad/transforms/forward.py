@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from .. import ops
 from ..ir import Atom, Block, Builder, Op, Type, Var
-from ..passes import Copier, MapExpander, detach, has_calls, inline, rebuild, simplify
+from ..passes import Copier, detach, inline
 from .activity import active_values, floating, is_floating
 from .reverse import bind_call_results, prepare, refuse_closure, transpose
 

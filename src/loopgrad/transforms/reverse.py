@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .. import ops
-from ..ir import Atom, Block, Builder, CompileError, Failure, Op, Type, Var, substitute
+from ..ir import Atom, Block, Builder, CompileError, Failure, Op, Var
 from ..passes import Copier, MapExpander, detach, has_calls, inline, rebuild, simplify
 from .activity import active_values, floating, is_floating
 from .backward import Reverser

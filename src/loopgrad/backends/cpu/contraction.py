@@ -8,7 +8,7 @@ from functools import reduce
 from ... import ops
 from ...ir import BOOL, Op, Size, Var, estimate
 from .elements import Position, axes_of, summed_shape
-from .expressions import Expr, Local, leaf, product, rewrite, step, substitute
+from .expressions import Expr, Local, leaf, product, step, substitute
 from .memory import Memory
 from .statements import Assign, Axis, For, Gemm, If, Matrix, Nest, Output, Statement
 

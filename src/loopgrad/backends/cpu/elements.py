@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import reduce
 
 from ... import ops
-from ...ir import Atom, Op, Shape, Size, Var, as_size, constant
+from ...ir import Atom, Op, Shape, Size, Var, constant
 from .expressions import Buffer, Expr, flat_index, leaf
 from .statements import Axis
 
@@ -20,8 +20,11 @@ def axes_of(shape: Shape) -> tuple[list[Axis], Position]:
 
 
 def accumulate(combine: str, total: Expr, term: Expr) -> Expr:
-    if combine == "add" and term.op == "multiply" and term.dtype.kind == "f":
-        return term.apply("multiply_add", *term.args, total)
+    if combine == "add" and term.dtype.kind == "f":
+        if term.op == "multiply":
+            return term.apply("multiply_add", *term.args, total)
+        if term.op == "negative" and (product := term.args[0]).op == "multiply":
+            return term.apply("multiply_add", -product.args[0], product.args[1], total)
     return total.apply(combine, total, term)
 
 

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ...ir import BOOL, INT, Atom, Const, Shape, Size, Type, Var, constant
+from ...ir import BOOL, INT, Atom, Shape, Size, Type, Var, constant
 from ...ops import Formula
 from ...ops.scalar_table import CHEAP, SCALAR_RULES
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ... import ops
-from ...ir import BOOL, INT, Atom, Block, Op, Program, Type, Var
+from ...ir import BOOL, INT, Atom, Block, Op, Program, Var
 from . import contraction
 from .destinations import destinations
-from .elements import axes_of
+from .elements import accumulate, axes_of
 from .expressions import Buffer, Expr, Kind, Local, Storage, flat_index, leaf
 from .fusion import choose_stored, is_tiny_reduction
 from .memory import Memory
@@ -121,7 +121,7 @@ class _Lowering:
             if not op.result.type.shape:
                 self.emit(_assign(_scalars(op.results), [memory.elements.computed(op, ())]))
             elif op.result in self.to_store:
-                memory.stored[op.result] = memory.compute(op.result)
+                memory.store(op.result)
 
     def _update(self, op: Op) -> None:
         memory, index = self.memory, ops.index_of(op)
@@ -134,20 +134,22 @@ class _Lowering:
             return buffer.at(elements.place(index, position)), elements.at(part, position)
 
         own = memory.whole_buffer(base)
-        buffer = memory.claim(base, written=own and (store(own)[0], axes), sparing=inputs)
+        buffer = memory.claim(
+            base, op.result, written=own and (store(own)[0], axes), sparing=inputs
+        )
         if axes and clashing(*store(buffer), axes, is_one_to_one=not listed):
             for var in inputs:
                 if buffer.storage in memory.storages([var]):
                     memory.evict(var, buffer.storage)
         target, value = store(buffer)
-        value = target + value if op.primitive is ops.INCREASE else value
+        value = accumulate("add", target, value) if op.primitive is ops.INCREASE else value
         memory.run(Nest(axes, [Output(target, value)], sequential=listed))
         memory.stored[op.result] = buffer
 
     def _append(self, op: Op) -> None:
         memory, (base,), part = self.memory, _arrays(op.operands[:1]), op.operands[1]
         memory.live = [*memory.live, *_arrays([part])]
-        buffer = Buffer(memory.claim(base, may_grow=True).storage, op.result.type.shape)
+        buffer = Buffer(memory.claim(base, op.result).storage, op.result.type.shape)
         self.emit(
             Reserve(buffer.storage, [leaf(buffer.shape[0])], op.location, keeps_contents=True)
         )
@@ -163,9 +165,7 @@ class _Lowering:
         with memory.region(memory.live) as first:
             self.block(then)
             self.emit(_assign(scalars, _scalars(then.results)))
-            buffers = memory.claim_all(
-                _arrays(then.results), [var.type for var in _arrays(op.results)]
-            )
+            buffers = memory.claim_all(_arrays(then.results), _arrays(op.results))
         with memory.region(memory.live) as second:
             self.block(otherwise)
             self.emit(_assign(scalars, _scalars(otherwise.results)))
@@ -184,15 +184,17 @@ class _Lowering:
                 consumed += inner.operands
         for var in dict.fromkeys(_arrays(consumed)):
             buffer = memory.whole_buffer(var) if var in op.uses else None
-            if buffer and memory.is_writable(buffer.storage, var):
+            if (
+                buffer
+                and buffer.storage.kind is not Kind.INPUT
+                and buffer.storage not in memory.protected
+            ):
                 memory.release(buffer)
 
     def _loop(self, op: Op) -> None:
         memory, (body,) = self.memory, op.regions
         memory.live = [*memory.live, *_arrays(list(body.free))]
-        buffers = memory.claim_all(
-            _arrays(op.operands), [param.type for param in _arrays(body.params)]
-        )
+        buffers = memory.claim_all(_arrays(op.operands), _arrays(body.params))
         go, trips = Local(BOOL).value, Local(INT).value
         carried = [Local(param.dtype).value for param in _scalars(body.params[1:])]
         self.emit(_assign([trips, go, *carried], [leaf(0), *_scalars(op.operands[1:])]))

@@ -17,7 +17,7 @@ from ...ir import Atom, Location, Type, Var, estimate, made_by
 from .elements import Elements, axes_of
 from .expressions import Buffer, Expr, Kind, Storage, leaf, loads
 from .fusion import VIEWS, is_small
-from .overlap import are_apart, clashing
+from .overlap import are_apart
 from .statements import Axis, Nest, Output, Reserve, Statement, Swap
 from .target import Target
 from .vectorising import packable_loads
@@ -99,35 +99,27 @@ class Memory:
         self.body.append(Reserve(storage, [leaf(length) for length in type.shape], self.location))
         return Buffer(storage, type.shape)
 
-    def buffer_for(
-        self, var: Var, value: Expr | None = None, position: Sequence[Expr] = ()
-    ) -> Buffer:
-        """Where to compute `var`: best in its destination, or over something that it is made from.
+    def buffer_for(self, var: Var, source: Var | None = None) -> Buffer:
+        """Where to put `var`: best in its destination, or over something that `source` is made from.
 
-        `value` is its element at `position`, if it is computed element by element.
+        `source` is what will be copied there element by element, if that is how it is filled.
         """
-        sources = loads(value) if value else []
-        candidates = [self.destinations.get(var)]
-        candidates += [
-            x.storage
-            for x in sources
-            if x.param.shape == var.type.shape and x.dtype == var.type.dtype
-        ]
-        needed = self.storages(self.live if value else (*self.live, *self.in_use))
-        for storage in candidates:
+        type, position = (source or var).type, axes_of((source or var).type.shape)[1]
+        reads = loads(self.elements.at(source, position)) if source else []
+        alike = [x.storage for x in reads if Type(x.dtype, x.param.shape) == type]
+        needed = self.storages(self.live if source else (*self.live, *self.in_use))
+        for storage in filter(None, (self.destinations.get(var), *alike)):
             if (
-                storage
-                and storage.kind is not Kind.STACK
-                and self.is_writable(storage, var)
-                and storage not in needed
+                storage.kind is Kind.STACK
+                or storage in needed
+                or not self.is_writable(storage, var)
             ):
-                buffer = Buffer(storage, var.type.shape)
-                if all(
-                    x.offset is buffer.at(position).offset for x in sources if x.storage is storage
-                ):
-                    self.taken.add(storage)
-                    return buffer
-        return self.allocate(var.type)
+                continue
+            buffer = Buffer(storage, type.shape)
+            if all(x.offset is buffer.at(position).offset for x in reads if x.storage is storage):
+                self.taken.add(storage)
+                return buffer
+        return self.allocate(type)
 
     def run(self, nest: Nest) -> None:
         """Emit a nest, after copying the inputs that it would read better in another layout."""
@@ -138,58 +130,43 @@ class Memory:
             nest = nest.replacing(load, copy)
         self.body.append(nest)
 
-    def copy_into(self, buffer: Buffer, atom: Atom) -> None:
-        if (
-            made_by(atom, ops.EMPTY)
-            and atom not in self.stored
-            and buffer.storage.kind is not Kind.STACK
-        ):
-            return
-        axes, position = axes_of(atom.type.shape)
-        self.run(Nest(axes, [Output(buffer.at(position), self.elements.at(atom, position))]))
-
-    def compute(self, var: Var) -> Buffer:
-        """A new buffer with the array in it."""
-        position = axes_of(var.type.shape)[1]
-        self.copy_into(
-            buffer := self.buffer_for(var, self.elements.at(var, position), position), var
-        )
+    def copy_into(self, buffer: Buffer, var: Var) -> Buffer:
+        is_blank = made_by(var, ops.EMPTY) and var not in self.stored
+        # LLVM may make anything of unwritten stack memory, even one value unequal to itself.
+        if not is_blank or buffer.storage.kind is Kind.STACK:
+            axes, position = axes_of(var.type.shape)
+            self.run(Nest(axes, [Output(buffer.at(position), self.elements.at(var, position))]))
         return buffer
+
+    def store(self, var: Var) -> None:
+        self.stored[var] = self.copy_into(self.buffer_for(var, var), var)
 
     def snapshot(self, var: Var) -> None:
         """Store the array apart from everything that it is made from."""
-        self.copy_into(buffer := self.allocate(var.type), var)
-        self.stored[var] = buffer
+        self.stored[var] = self.copy_into(self.allocate(var.type), var)
 
     # Taking buffers over. See Note [Ownership].
 
     def claim(
         self,
         var: Var,
-        may_grow: bool = False,
+        heir: Var,
         written: tuple[Expr, list[Axis]] | None = None,
         sparing: Sequence[Var] = (),
     ) -> Buffer:
-        """A buffer that holds the array, and that nothing live reads.
+        """A buffer for `heir` that holds `var`, and that nothing live reads.
 
         If only the `written` part will change, readers of other parts may stay. The arrays in
         `sparing` keep their values, and may still read the buffer.
         """
-        buffer = self.whole_buffer(var)
-        fits = buffer and (buffer.storage.kind is Kind.SLOT or not may_grow)
-        if (
-            buffer
-            and fits
-            and self.is_writable(buffer.storage, var)
-            and self.release(buffer, written)
-        ):
-            self.taken.add(buffer.storage)
-            return buffer
+        buffer, must_grow = self.whole_buffer(var), heir.type != var.type
+        if buffer and (buffer.storage.kind is Kind.SLOT or not must_grow):
+            if self.is_writable(buffer.storage, heir) and self.release(buffer, written):
+                self.taken.add(buffer.storage)
+                return buffer
         self.live = [*self.live, *sparing]
-        if not may_grow:
-            return self.compute(var)
-        self.copy_into(buffer := self.allocate(var.type, may_grow), var)
-        return buffer
+        fresh = self.allocate(var.type, may_grow=True) if must_grow else self.buffer_for(heir, var)
+        return self.copy_into(fresh, var)
 
     def release(self, buffer: Buffer, written: tuple[Expr, list[Axis]] | None = None) -> bool:
         """Evict the live arrays that read the buffer, unless one of them is all of it."""
@@ -235,12 +212,11 @@ class Memory:
         op = made_by(atom, *VIEWS)
         return atom in self.stored or (op is not None and self._is_view(op.operands[0]))
 
-    def claim_all(self, arrays: Sequence[Var], types: Sequence[Type]) -> list[Buffer]:
-        """A distinct buffer for each. One whose type differs from its array's must be able to grow."""
+    def claim_all(self, arrays: Sequence[Var], heirs: Sequence[Var]) -> list[Buffer]:
         live, buffers = self.live, []
-        for position, (var, type) in enumerate(zip(arrays, types, strict=True)):
+        for position, (var, heir) in enumerate(zip(arrays, heirs, strict=True)):
             self.live = [*live, *arrays[position + 1 :]]
-            buffers.append(self.claim(var, may_grow=type != var.type))
+            buffers.append(self.claim(var, heir))
         self.live = live
         return buffers
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...ir import Size
 from .expressions import Expr, Local, cost, loads, step, substitute, walk
-from .statements import Assign, Axis, Nest, Reserve, Statement
+from .statements import Assign, Axis, Nest, Output, Reserve, Statement
 from .vectorising import reduced_axes
 
 # Past this, a joined loop runs out of registers.
@@ -88,15 +88,8 @@ def _combined(first: Nest, second: Nest) -> Nest | None:
     }
     second = second.changed(lambda expr: substitute(expr, renamed))
     for writer, other in ((first, second), (second, first)):
-        for target in (output.target for output in writer.outputs):
-            if target.op != "load":
-                if target in walk(other.expressions):
-                    return None
-            elif any(
-                x.storage is target.storage and x.offset is not target.offset
-                for x in loads(*other.expressions)
-            ):
-                return None
+        if any(_is_seen_early(output, other) for output in writer.outputs):
+            return None
     both = Nest(first.axes, first.outputs + second.outputs)
     shares_data = {x.storage for x in loads(*first.expressions)} & {
         x.storage for x in loads(*second.expressions)
@@ -106,6 +99,15 @@ def _combined(first: Nest, second: Nest) -> Nest | None:
         if (shares_data or len(both.axes) == 1) and cost(both.expressions) <= _MOST_COST
         else None
     )
+
+
+def _is_seen_early(output: Output, other: Nest) -> bool:
+    """Whether `other` touches what `output` writes, except for one element at the same point."""
+    target = output.target
+    if target.op != "load":
+        return target in walk(other.expressions)
+    same = [load for load in loads(*other.expressions) if load.storage is target.storage]
+    return any(output.combine or load.offset is not target.offset for load in same)
 
 
 def _effects(statement: Statement) -> tuple[set[object], set[object]]:

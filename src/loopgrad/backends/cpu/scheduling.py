@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from ... import ops
@@ -12,9 +12,9 @@ from ...ir import INT, Size, Type, Var, constant
 from .elements import accumulate
 from .expressions import LANE, Expr, Local, cost, leaf, loads, node, static_step, substitute
 from .merging import join_axes, join_nests
-from .statements import Assign, Axis, For, If, Nest, Output, Statement, bodies
+from .statements import Assign, Axis, For, Nest, Output, Statement, bodies
 from .target import Target
-from .vectorising import extent_of, full_width, is_tiny, reduced_axes, vector_axis, volume
+from .vectorising import full_width, is_tiny, reduced_axes, vector_axis, volume
 
 # Independent sums that it takes to keep the floating-point units busy.
 _CHAINS = 4

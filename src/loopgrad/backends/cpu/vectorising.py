@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...ir import estimate
 from ...ops.scalar_table import CALL, SCALAR_RULES
-from .expressions import Expr, cost, loads, static_step, walk
+from .expressions import Expr, cost, static_step, walk
 from .fusion import TINY
 from .statements import Axis, Nest
 from .target import Target

@@ -1,0 +1,100 @@
+"""Holds a compiled function to what the plain one does under NumPy."""
+
+import copy
+import dataclasses
+import itertools
+import linecache
+
+import numpy as np
+import pytest
+from traps import fresh
+
+import loopgrad as lg
+
+_names = itertools.count()
+
+
+def wave(*shape, dtype=float):
+    """Distinct, irregular values of both signs."""
+    values = np.sin(1.0 + 1.7 * np.arange(int(np.prod(shape))) ** 1.3).reshape(shape)
+    return (values if np.dtype(dtype).kind == "f" else values * 9).astype(dtype)
+
+
+def define(source, **names):
+    """The function `f` of this source text, which `inspect` can then find."""
+    file = f"<generated {next(_names)}>"
+    linecache.cache[file] = (len(source), None, source.splitlines(True), file)
+    namespace = {"np": np, "lg": lg, **names}
+    exec(compile(source, file, "exec"), namespace)
+    return namespace["f"]
+
+
+def leaves(value):
+    if dataclasses.is_dataclass(value):
+        return [type(value), *leaves(vars(value))]
+    if isinstance(value, dict):
+        return [list(value), *leaves(tuple(value.values()))]
+    if isinstance(value, tuple | list):
+        return [type(value), len(value), *(leaf for item in value for leaf in leaves(item))]
+    return [value]
+
+
+def assert_same(got, want, rtol=None, strict=True):
+    """Unless `strict`, a Python number may come out as a NumPy one, as it may after a join."""
+    for ours, theirs in zip(leaves(got), leaves(want), strict=True):
+        if not isinstance(theirs, np.ndarray | np.generic | int | float):
+            assert ours == theirs
+            continue
+        if strict or isinstance(theirs, np.ndarray):
+            assert type(ours) is type(theirs)
+            assert np.asarray(ours).dtype == np.asarray(theirs).dtype
+        ours, theirs = np.asarray(ours), np.asarray(theirs)
+        assert ours.shape == theirs.shape
+        if theirs.dtype.kind == "f":
+            tolerance = rtol or (2e-5 if theirs.dtype == np.float32 else 1e-10)
+            np.testing.assert_allclose(ours, theirs, tolerance, tolerance / 10)
+        else:
+            np.testing.assert_array_equal(ours, theirs)
+
+
+def _observe(function, args):
+    args = tuple(x if isinstance(x, np.ndarray) else copy.deepcopy(x) for x in fresh(args))
+    return function(*args), [x for x in args if not callable(x)]
+
+
+def _sharing(observed):
+    arrays = [x for x in leaves(observed) if isinstance(x, np.ndarray) and x.ndim]
+    return [np.shares_memory(a, b) for a, b in itertools.combinations(arrays, 2)]
+
+
+def agrees(function, *args, backend="cpu", compiled=None, rtol=None, strict=True):
+    """The same results, writes to arguments and sharing of memory, or the same exception."""
+    compiled = compiled or lg.jit(function, backend=backend)
+    try:
+        want = _observe(function, args)
+    except Exception as error:
+        with pytest.raises(type(error)) as raised:
+            _observe(compiled, args)
+        assert not isinstance(raised.value, lg.CompileError)
+        return
+    got = _observe(compiled, args)
+    assert_same(got, want, rtol, strict)
+    assert _sharing(got) == _sharing(want), "memory is shared differently"
+
+
+def slope_agrees(function, *args, backend="cpu", gradient=None):
+    """The gradient by the first argument, against central differences of the plain function."""
+    given = fresh(args)
+    found = lg.jit(gradient or lg.grad(function), backend=backend)(*given)
+    assert_same(given, args)
+    for direction in np.random.default_rng(1).standard_normal((2, *np.shape(args[0]))):
+        # A long step can cross a kink and a short one drown in rounding: either may agree.
+        differences = [_difference(function, args, direction, h) for h in (1e-5, 1e-7)]
+        slope = np.sum(found * direction)
+        assert np.isclose(slope, differences, 1e-4, 1e-6).any(), (slope, differences)
+    return found
+
+
+def _difference(function, args, direction, h):
+    above, below = (function(*fresh((args[0] + s * direction, *args[1:]))) for s in (h, -h))
+    return (above - below) / (2 * h)

@@ -1,0 +1,159 @@
+"""Scalar operations at their edges, in every dtype."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from oracle import agrees, assert_same, define
+
+import loopgrad as lg
+from loopgrad.frontend.ufuncs import is_known
+
+DTYPES = [np.dtype(code) for code in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]]
+UFUNCS = sorted({u for u in vars(np).values() if isinstance(u, np.ufunc) and is_known(u)}, key=str)
+
+
+def edges(dtype):
+    if dtype.kind == "b":
+        return np.array([False, True])
+    if dtype.kind == "f":
+        tiny, huge = np.finfo(dtype).smallest_subnormal, np.finfo(dtype).max
+        ordinary = [0.0, -0.0, 0.3, -0.7, 1.0, -1.0, 2.5, -3.0, 41.0]
+        return np.array([*ordinary, tiny, huge, -huge, np.inf, -np.inf, np.nan], dtype)
+    limits = np.iinfo(dtype)
+    small = [k for k in (0, 1, -1, 2, 7, -7, 9, 64) if k >= limits.min]
+    return np.array([*small, limits.min, limits.max, limits.max - 1], dtype)
+
+
+def has_answer(ufunc, x, y):
+    try:
+        result = ufunc(*(x, y)[: ufunc.nin])
+    except (TypeError, ValueError):
+        return False
+    return result.dtype != np.float16 and (ufunc is not np.reciprocal or x.dtype.kind == "f")
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_every_ufunc(dtype, backend):
+    x, y = (grid.flatten() for grid in np.meshgrid(edges(dtype), edges(dtype)))
+    ufuncs = [ufunc for ufunc in UFUNCS if has_answer(ufunc, x, y)]
+
+    def everything(x, y, arities):
+        return [ufunc(*(x, y)[:count]) for ufunc, count in zip(ufuncs, arities, strict=True)]
+
+    arities = tuple(ufunc.nin for ufunc in ufuncs)
+    found = lg.jit(everything, static_argnums=2, backend=backend)(x, y, arities)
+    for ufunc, got, want in zip(ufuncs, found, everything(x, y, arities), strict=True):
+        assert got.dtype == want.dtype, ufunc
+        if got.dtype.kind == "f":
+            limits = np.finfo(got.dtype)
+            np.testing.assert_allclose(got, want, 4 * limits.eps, limits.tiny, err_msg=str(ufunc))
+        else:
+            np.testing.assert_array_equal(got, want, err_msg=str(ufunc))
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_promotion_and_casts(dtype):
+    def mixed(x, others, k, rate):
+        with_arrays = [(x * y, x[0] + y, x < y, x.astype(y.dtype)) for y in others]
+        return with_arrays, x + k, x * rate, x[1] * 2, x[1] / 2, x > -1, x == 1000
+
+    values = np.array([0, 1, 100])
+    agrees(mixed, values.astype(dtype), [values[::-1].astype(other) for other in DTYPES], 3, 0.1)
+
+
+def test_mixed_signs_compare_exactly(backend):
+    x, y = np.array([2**63, 2**63 - 1, 5], np.uint64), np.array([2**63 - 1, -1, 5])
+    agrees(lambda x, y: (x > y, y >= x, x == y, x < 2**63), x, y, backend=backend)
+
+
+@pytest.mark.parametrize("source", ["x + 300", "x * k", "x ** -x"])
+def test_integers_that_numpy_rejects(source):
+    with pytest.raises((OverflowError, ValueError)):
+        define(f"def f(x, k): return {source}")(np.ones(2, np.int8), 200)
+    agrees(define(f"def f(x, k): return {source}"), np.ones(2, np.int8), 200)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int64, bool, np.float32])
+@pytest.mark.parametrize(
+    "value", [-2.7, 300, math.nan, np.float64(np.inf), np.int64(300), np.float32(2.5)]
+)
+def test_storing_a_number(dtype, value):
+    def store(x, value):
+        x[0] = value
+        x[1:] = value
+
+    agrees(store, np.zeros(3, dtype), value)
+
+
+def test_in_place_operators_keep_the_dtype():
+    def scale(x, y):
+        x *= y
+
+    agrees(scale, np.ones(3, np.float32), np.full(3, 0.1))
+    agrees(scale, np.ones(3, int), 0.5)
+
+
+INTS = [0, 1, -1, 3, -7, 62, 2**53 + 1, 2**62, -(2**63)]
+FLOATS = [0.0, -2.5, 3.0, 2.0**53, 1e200, math.inf, math.nan]
+
+
+@pytest.mark.parametrize("symbol", ["+", "-", "*", "/", "//", "%", "&", "^", ">>", "<", "<=", "=="])
+def test_python_operators(symbol):
+    f = define(f"def f(x, y): return x {symbol} y")
+    compiled = lg.jit(f)
+    for x, y in itertools.product([*INTS, *FLOATS, True], repeat=2):
+        is_integer = y and symbol in ("+", "-", "*", "//") and type(f(x, y)) is int
+        if is_integer and not -(2**63) <= f(x, y) < 2**63:
+            with pytest.raises(OverflowError, match="64 bits"):
+                compiled(x, y)
+        else:
+            agrees(f, x, y, compiled=compiled, rtol=1e-15)
+
+
+@pytest.mark.parametrize("symbol", ["**", "<<"])
+def test_python_ints_never_wrap(symbol):
+    f = define(f"def f(x, y): return x {symbol} y")
+    compiled = lg.jit(f)
+    for x, y in itertools.product([0, 1, 2, -2, 3, -7], [0, 1, 5, 39, 40, 62, 63, 64, 200, -1]):
+        if y < 0 or -(2**63) <= f(x, y) < 2**63:
+            agrees(f, x, y, compiled=compiled)
+        else:
+            with pytest.raises(OverflowError):
+                compiled(x, y)
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["math.sqrt(x)", "math.log(x)", "math.exp(x)", "math.asin(x)", "math.atanh(x)", "math.sin(x)", "math.floor(x)", "math.pow(x,-1.5)", "math.log(x,2)", "math.atan2(x,1)", "math.hypot(x,2)", "math.isfinite(x)", "int(x)", "round(x)", "abs(x)", "bool(x)", "x**2", "x**-1", "divmod(x,0.75)", "min(x,1.0)", "max(0.5,x,-x)"],
+)
+def test_python_functions(call):
+    f = define(f"def f(x): return {call}", math=math)
+    compiled = lg.jit(f)
+    for x in (0.0, 0.5, 1.0, -2.5, 800.0, math.inf, -math.inf, math.nan):
+        agrees(f, x, compiled=compiled)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("function", [np.exp, np.log, np.tanh])
+def test_vector_functions_are_within_4_ulp(function, dtype):
+    random, limits = np.random.default_rng(0), np.finfo(dtype)
+    bits = random.integers(0, 2**limits.bits, 50_000, f"u{limits.bits // 8}").view(dtype)
+    spread = [
+        random.normal(centre, scale, 50_000)
+        for centre, scale in ((0, 1), (1, 0.01), (0, 40), (0, 500))
+    ]
+    x = np.concatenate([bits, *spread, edges(np.dtype(dtype))]).astype(dtype)
+    exact = function(x.astype(np.longdouble))
+    got, want = lg.jit(lambda x: function(x))(x), exact.astype(dtype)
+    is_finite = np.isfinite(want)
+    np.testing.assert_array_equal(got[~is_finite], want[~is_finite])
+    assert np.max(np.abs(got - exact)[is_finite] / np.spacing(np.abs(want[is_finite]))) <= 4
+    assert_same(lg.jit(lambda x: function(x[7]))(x[60_000:60_009]), got[60_007], rtol=1e-300)
+
+
+@pytest.mark.parametrize("source", ["x.sum()", "x.mean()", "x @ x", "x.reshape(2, -1).sum(1)"])
+def test_long_float32_sums_stay_accurate(source):
+    f, x = define(f"def f(x): return {source}"), np.full(2_000_000, 0.3, np.float32)
+    np.testing.assert_allclose(lg.jit(f)(x), f(x.astype(float)), rtol=3e-7)

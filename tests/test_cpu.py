@@ -1,0 +1,136 @@
+"""The code that the `cpu` back end makes: its structure, and its results on other processors."""
+
+import dataclasses
+import platform
+
+import numpy as np
+import programs
+import pytest
+from oracle import assert_same, wave
+from test_workloads import CASES, loss_of
+
+import loopgrad as lg
+from loopgrad.backends import cpu
+from loopgrad.backends.cpu import machine_code, target
+from loopgrad.backends.cpu.emission import emit
+from loopgrad.backends.cpu.expressions import Kind
+from loopgrad.backends.cpu.lowering import lower
+from loopgrad.backends.cpu.statements import Assign, For, Gemm, Nest, Reserve, walk_statements
+from loopgrad.backends.cpu.target import Target
+from loopgrad.dispatch import functions
+
+SKYLAKE = Target.of(
+    "x86_64-unknown-linux-gnu",
+    "skylake-avx512",
+    "+avx2,+fma,+avx512f,+avx512bw,+avx512vl,+avx512dq",
+)
+NEOVERSE = Target.of("aarch64-unknown-linux-gnu", "neoverse-n1", "+neon")
+
+
+def statements(function, *args, scheduled=True):
+    program = lg.jit(function).lower(*args).program
+    return list(
+        walk_statements((cpu.plan_for if scheduled else lower)(program, target.host()).body)
+    )
+
+
+def in_loops(found):
+    return [inner for s in found if isinstance(s, For) for inner in walk_statements(s.body)]
+
+
+def test_loops_are_vector_code_at_the_hosts_width():
+    found = statements(programs.householder_qr, np.zeros((50, 50)))
+    assert max(s.width for s in found if isinstance(s, Assign)) == target.host().vector_bytes // 8
+
+
+@pytest.mark.parametrize(
+    "name", ["householder_qr", "pivoted_lu", "cholesky", "jacobi_singular_values"]
+)
+@pytest.mark.parametrize("transform", [lg.jit, lambda f: lg.grad(loss_of(f))])
+def test_no_trip_copies_the_whole_matrix(name, transform):
+    found = in_loops(
+        statements(transform(getattr(programs, name)), np.zeros((90, 90)), scheduled=False)
+    )
+    assert found
+    assert not [
+        s for s in found if isinstance(s, Nest) and [a.extent.static for a in s.axes] == [90, 90]
+    ]
+
+
+@pytest.mark.parametrize("name", ["kalman_loglik", "adaptive_ode"])
+def test_small_arrays_need_no_memory(name):
+    found = statements(getattr(programs, name), *CASES[name])
+    assert not [s for s in found if isinstance(s, Reserve)]
+
+
+def test_elementwise_work_is_one_loop_into_the_result():
+    (nest,) = statements(
+        lambda x: np.tanh(2 * x + 1) * np.exp(-x[::-1]), np.zeros(999), scheduled=False
+    )
+    assert nest.outputs[0].target.storage.kind is Kind.OUTPUT
+
+
+def test_only_large_products_go_to_blas():
+    for n, expected in ((8, False), (300, True)):
+        found = statements(lambda A: A @ A.T, np.zeros((n, n)))
+        assert any(isinstance(s, Gemm) for s in found) == expected
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_products_of_views_through_blas(dtype):
+    def f(A, B, k):
+        return (
+            A @ B,
+            B.T @ A.T,
+            A[k:, k:] @ B[k:],
+            A[::-1] @ B[:, ::2],
+            (A + 1) @ A.T,
+            np.stack((A, -A)) @ B,
+        )
+
+    compiled = lg.jit(f)
+    for k in (0, 3, 199, 200):
+        args = wave(210, 200, dtype=dtype), wave(200, 190, dtype=dtype), k
+        assert_same(compiled(*args), f(*args), 1e-3 if dtype is np.float32 else 1e-9)
+
+
+def test_a_second_call_allocates_nothing():
+    gradient = lg.grad(loss_of(programs.householder_qr))
+    gradient(wave(40, 40))
+    (version,) = (version for versions in gradient._versions.values() for version in versions)
+    table = version.executable._workspaces[0].table
+    before = sorted(table)
+    gradient(wave(40, 40))
+    assert table[0] > 0
+    assert sorted(table) == before
+
+
+OTHER_WIDTHS = {
+    "masked 512-bit vectors": lambda host: dataclasses.replace(
+        host, vector_bytes=64, has_masks=True
+    ),
+    "128-bit vectors": lambda host: dataclasses.replace(host, vector_bytes=16, has_masks=False),
+    "x86-64 without AVX": lambda host: Target.of(host.triple, "x86-64", "+sse2"),
+}
+
+
+@pytest.mark.parametrize("kind", OTHER_WIDTHS)
+@pytest.mark.parametrize("name", ["householder_qr", "cholesky", "n_body", "mixture_loglik", "rnn"])
+def test_results_at_other_vector_widths(kind, name, monkeypatch):
+    """LLVM splits vectors that the host lacks, so their loops and tails can be run anywhere."""
+    if "x86" in kind and platform.machine() != "x86_64":
+        pytest.skip("another processor")
+    other = OTHER_WIDTHS[kind](target.host())
+    monkeypatch.setattr(target, "host", lambda: other)
+    monkeypatch.setattr(functions, "_shared", {})
+    both = lg.value_and_grad(loss_of(getattr(programs, name)))
+    assert_same(both(*CASES[name]), lg.jit(both, backend="reference")(*CASES[name]), 1e-8)
+
+
+@pytest.mark.parametrize(
+    ("machine", "marks"), [(SKYLAKE, ["zmm", "{%k1}"]), (NEOVERSE, ["fmla", ".2d"])]
+)
+def test_assembly_for_other_processors(machine, marks):
+    program = lg.jit(lambda A: np.exp(programs.householder_qr(A))).lower(np.zeros((50, 50))).program
+    assembly = machine_code.assembly(emit(cpu.plan_for(program, machine), machine), machine)
+    assert all(mark in assembly for mark in marks)

@@ -1,0 +1,246 @@
+"""When code is compiled again, and arrays as users really hold them."""
+
+import logging
+import threading
+import types
+
+import numpy as np
+import pytest
+from oracle import agrees, assert_same, define, wave
+
+import loopgrad as lg
+
+
+def smooth(x, steps):
+    y = x.copy()
+    for _ in range(steps):
+        y[1:] += 0.5 * y[:-1]
+    return y
+
+
+def compilations(caplog):
+    return sum(record.msg.startswith("compiled") for record in caplog.records)
+
+
+def test_numbers_are_run_time_values():
+    compiled = lg.jit(lambda x, k, rate: smooth(x, k) * rate)
+    for k in range(5):
+        assert_same(compiled(wave(4), k, 0.1 * k), smooth(wave(4), k) * 0.1 * k)
+    assert compiled.compilations == 1
+
+
+def test_lengths_that_change_become_symbols(backend):
+    def f(A, x):
+        return smooth(A @ x, 2)[1:] * A[:-1, 0]
+
+    compiled = lg.jit(f, backend=backend)
+    for n in range(3, 43):
+        agrees(f, wave(n, n), wave(n), compiled=compiled)
+    assert compiled.compilations == 2
+    for rows, columns, length in [(2, 2, 2), (1, 1, 1), (5, 3, 3), (0, 4, 4), (5, 3, 4)]:
+        agrees(f, wave(rows, columns), wave(length), compiled=compiled)
+
+
+def test_broadcasting_does_not_depend_on_earlier_calls():
+    def f(x, y, k):
+        return x[1:] * y, np.ones(k) + y
+
+    compiled = lg.jit(f)
+    for n, m, k in [(5, 4, 4), (6, 5, 5), (2, 5, 5), (6, 5, 1), (7, 6, 6), (7, 5, 5)]:
+        agrees(f, wave(n), wave(m), k, compiled=compiled)
+
+
+def test_an_int_needed_as_a_constant_is_guarded():
+    compiled = lg.jit(lambda A, axis, unused: A.sum(axis - 1))
+    for axis, unused in [(1, 0), (2, 0), (1, 5)]:
+        assert_same(compiled(wave(2, 3), axis, unused), wave(2, 3).sum(axis - 1))
+    assert compiled.compilations == 2
+
+
+def test_static_arguments_by_position_or_name():
+    def f(x, depth):
+        return x if depth == 0 else np.sin(f(x, depth - 1))
+
+    for compiled in (lg.jit(f, static_argnums=1), lg.jit(static_argnames="depth")(f)):
+        assert_same((compiled(1.0, 2), compiled(1.0, depth=3)), (f(1.0, 2), f(1.0, 3)))
+    with pytest.raises(ValueError, match="no argument 'width'"):
+        lg.jit(f, static_argnames="width")
+
+
+def test_transformations_made_in_a_loop_compile_once(caplog):
+    caplog.set_level(logging.INFO, "loopgrad")
+    for scale in (1.0, 2.0, 3.0):
+        gradient = lg.grad(lambda x: scale * np.sum(x * x))(wave(3))  # noqa: B023
+        assert_same(gradient, 2 * scale * wave(3))
+    assert compilations(caplog) == 1
+
+
+class Settings:
+    power = 2
+
+    def __init__(self):
+        self.weights = np.ones(3)
+
+    @property
+    def norm(self):
+        return self.weights.sum()
+
+    def apply(self, x):
+        return self.weights * x**self.power / self.norm
+
+
+def test_nothing_is_frozen(monkeypatch):
+    settings, module, table = Settings(), types.ModuleType("config"), {"shifts": [1.0]}
+    module.gain = 2.0
+
+    def helper(x, by=1.0):
+        return x + by
+
+    def f(x):
+        return helper(settings.apply(x)) * module.gain + sum(table["shifts"])
+
+    compiled = lg.jit(f)
+    for change in [
+        lambda: None,
+        lambda: settings.weights.fill(3.0),
+        lambda: setattr(settings, "weights", np.arange(3)),
+        lambda: monkeypatch.setattr(Settings, "power", 3),
+        lambda: monkeypatch.setattr(Settings, "norm", property(lambda self: 7.0)),
+        lambda: setattr(module, "gain", -1.0),
+        lambda: table["shifts"].append(4.0),
+        lambda: setattr(helper, "__defaults__", (5.0,)),
+        lambda: setattr(helper, "__code__", (lambda x, by: x - by).__code__),
+    ]:
+        change()
+        assert_same(compiled(wave(3)), f(wave(3)))
+
+
+def test_writes_reach_globals_and_containers():
+    counts = np.zeros(2)
+
+    def f(state, log):
+        counts[0] += 1
+        state["x"] += 1
+        state["y"] = state["x"] * 2
+        log.append(len(log))
+        return state
+
+    state, log = {"x": np.zeros(2)}, []
+    x, compiled = state["x"], lg.jit(f)
+    assert compiled(state, log) is compiled(state, log) is state
+    assert state["x"] is x
+    assert_same(
+        (state, log, counts),
+        ({"x": np.full(2, 2.0), "y": np.full(2, 4.0)}, [0, 1], np.array([2.0, 0])),
+    )
+
+
+def unaligned(A):
+    return np.frombuffer(bytearray(b"\0" + A.tobytes()), offset=1).reshape(A.shape)
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        np.asfortranarray,
+        lambda A: np.repeat(A, 2, 1)[:, ::2],
+        lambda A: A[::-1].copy()[::-1],
+        lambda A: A.astype(">f8"),
+        unaligned,
+    ],
+)
+def test_any_layout(hold, backend):
+    def f(A):
+        A[1:] += A[:-1]
+        A.ravel()[0] = 7.0
+        A.reshape(-1, 2)[1] = 8.0
+        return A @ A.T, A[:, 1], A.reshape(-1)
+
+    ours, theirs = hold(wave(5, 6)), hold(wave(5, 6))
+    got, want = lg.jit(f, backend=backend)(ours), f(theirs)
+    for x, y in zip((ours, *got), (theirs, *want), strict=True):
+        np.testing.assert_allclose(x, y)
+        assert np.shares_memory(x, ours) == np.shares_memory(y, theirs)
+
+
+def test_read_only_arrays():
+    x = np.broadcast_to(wave(3), (2, 3))
+    assert_same(lg.jit(smooth)(x, 2), smooth(x, 2))
+
+    def clear(x, steps):
+        for _ in range(steps):
+            x = x + 1
+        x[0] = 0
+        return x
+
+    assert_same(lg.jit(clear)(x, 1), clear(x, 1))
+    with pytest.raises(ValueError, match="read-only"):
+        lg.jit(clear)(x, 0)
+
+
+@pytest.mark.parametrize("x", [[1.0, 2.0, 3.0], wave(100).tolist(), list(range(50)), (1, 2.5)])
+def test_lists(x):
+    def f(x):
+        total = 0.0
+        for i in range(len(x)):
+            total += x[i] * i
+        return total, np.asarray(x) * 2, np.sin(x), x[-1]
+
+    agrees(f, x)
+
+
+def test_one_array_passed_twice():
+    def f(x, y):
+        x += 1
+        return y * 2
+
+    x = np.zeros(3)
+    assert_same(lg.jit(f)(x, x), np.full(3, 2.0))
+    both = np.zeros(6)
+    assert_same(lg.jit(f)(both[::2], both[1::2]), np.zeros(3))
+
+
+def test_zero_dimensional_arrays():
+    def f(x, y):
+        x += y
+        return x, y[()], np.array(2.0), y * 2
+
+    agrees(f, np.array(1.0), np.array(2.0))
+
+
+def test_as_a_method():
+    class Scaler:
+        def __init__(self, gain):
+            self.gain = gain
+
+        @lg.jit
+        def scale(self, x):
+            return self.gain * x
+
+    assert (Scaler(2.0).scale(3.0), Scaler(4.0).scale(3.0)) == (6.0, 12.0)
+
+
+def test_threads_share_a_function():
+    compiled, results = lg.jit(smooth), {}
+
+    def work(i):
+        results[i] = [compiled(wave(3000) + i, 20) for _ in range(20)]
+
+    threads = [threading.Thread(target=work, args=(i,)) for i in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    for i in range(4):
+        assert_same(results[i], [smooth(wave(3000) + i, 20)] * 20, 1e-9)
+
+
+def test_jit_can_be_turned_off(monkeypatch):
+    monkeypatch.setenv("LOOPGRAD_DISABLE_JIT", "1")
+    compiled = lg.jit(define("def f(x): return sorted({x})"))
+    assert (compiled(1), compiled.compilations) == ([1], 0)
+
+
+def test_lambdas_on_one_line():
+    first, second = (lambda x: x + 1), (lambda x: (lambda y: y * 2)(x))
+    assert (lg.jit(first)(5), lg.jit(second)(5)) == (6, 10)

@@ -1,0 +1,130 @@
+"""Run-time errors are NumPy's, and refusals say what to do. Both name the user's line."""
+
+import importlib
+import linecache
+import traceback
+
+import numpy as np
+import pytest
+from oracle import define, wave
+
+import loopgrad as lg
+
+
+@pytest.mark.parametrize(
+    ("statement", "kind", "message"),
+    [
+        ("x[i + 3]", IndexError, "index 5 is out of bounds for axis 0 with size 5"),
+        ("x[np.arange(i) - 6] = 0", IndexError, "index -6 is out of bounds"),
+        ("x[i:] + x[: 5 - 2 * i]", ValueError, r"broadcast together with shapes \(4,\) \(3,\)"),
+        ("x[: i + 1] + x", ValueError, "does not broadcast when it happens to be 1"),
+        ("assert x[i] > 0, f'x[{i}] is {x[i]:.1f}'", AssertionError, r"x\[2\] is -0.9"),
+        ("assert i < 3", AssertionError, "i < 3"),
+        ("1 // (i - 2)", ZeroDivisionError, "division by zero"),
+        (
+            "np.ones(2**55 + i).cumsum()[-1] + x[int(np.ones(2**55 + i).cumsum()[5])]",
+            MemoryError,
+            "memory",
+        ),
+    ],
+)
+def test_run_time_errors(statement, kind, message, backend):
+    if kind is MemoryError and backend == "reference":
+        pytest.skip("NumPy raises its own")
+    compiled = lg.jit(
+        define(f"def f(x, n):\n  for i in range(n):\n    {statement}\n  return n"), backend=backend
+    )
+    with pytest.raises(kind, match=f'(?s){message}.*<generated \\d+>", line 3'):
+        compiled(wave(5), 5)
+    assert compiled(wave(5), 0) == 0
+
+
+class Diverged(Exception):
+    pass
+
+
+def test_a_users_exception_keeps_its_arguments():
+    def check(x):
+        if x > 1:
+            raise Diverged("too far", 2)
+
+    with pytest.raises(Diverged) as raised:
+        lg.jit(lambda x: check(x * 2))(1.0)
+    assert raised.value.args == ("too far", 2)
+    assert "in <lambda>" in raised.value.__notes__[0]
+    assert "in check" in raised.value.__notes__[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("return np.fft.fft(x)", "numpy.fft.fft"),
+        ("return x * 1j", "complex"),
+        ("return x.astype(np.float16)", "float16"),
+        ("return x.tobytes()", "ndarray.tobytes"),
+        ("return np.sum(x, where=x > 0)", "where"),
+        ("return np.random.rand()", "rand"),
+        ("print(x)", "print"),
+        ("return {1, 2}", "not supported"),
+        ("global G; G = x", "`G`"),
+        ("return x.reshape(1, 5).sum(int(x[0]))", "axis must be known"),
+        ("return x if x[0] > 0 else 'none'", "1-d array of float64 or 'none'"),
+        ("return f(x) if x[0] > 0 else x", "Recursion"),
+        ("return lambda: x", "cannot be returned"),
+    ],
+)
+def test_refusals(body, cause):
+    with pytest.raises(lg.CompileError, match=cause) as raised:
+        lg.jit(define(f"def f(x):\n    {body}"))(wave(5))
+    error = raised.value
+    assert error.location.line == 2
+    assert body in str(error)
+    assert error.rewrite
+    assert len(traceback.extract_tb(error.__traceback__)) <= 3
+
+
+def test_a_list_that_grows_in_a_long_loop_is_refused():
+    def f(x):
+        history = []
+        while x > 1:
+            x /= 2
+            history.append(x)
+        return np.array(history)
+
+    with pytest.raises(lg.CompileError, match=r"(?s)list of one length or another.*final size"):
+        lg.jit(f)(9.0)
+
+
+@pytest.mark.parametrize("x", [np.ma.array([1.0]), np.ones(2, complex), np.matrix([[1.0]])])
+def test_arrays_of_another_meaning_are_refused(x):
+    with pytest.raises(lg.CompileError, match=f"{type(x).__name__}|{x.dtype}"):
+        lg.jit(lambda x: x * x)(x)
+
+
+def test_dead_code_is_not_looked_at():
+    def f(x, verbose=False):
+        if verbose:
+            print(x)
+        return x + 1
+
+    assert lg.jit(f)(1) == 2
+
+
+def test_an_edited_file_is_noticed(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "edited.py").write_text("def f(x):\n    return x + 1\n")
+    module = importlib.import_module("edited")
+    (tmp_path / "edited.py").write_text("def f(x):\n    return x + 20\n")
+    linecache.checkcache()
+    with pytest.raises(lg.CompileError, match="not the code that was imported"):
+        lg.jit(module.f)(1)
+
+
+def test_a_function_without_source():
+    with pytest.raises(lg.CompileError, match="cannot be found"):
+        lg.jit(eval(compile("lambda x: x", "<nowhere>", "eval")))(1)
+
+
+def test_an_unknown_back_end():
+    with pytest.raises(ValueError, match="choose from cpu, reference"):
+        lg.jit(abs, backend="gpu")

@@ -1,0 +1,189 @@
+"""Each primitive from its sample inputs: on both back ends, and differentiated to second order."""
+
+import itertools
+
+import numpy as np
+import pytest
+from oracle import assert_same, wave
+
+from loopgrad import ops, passes, transforms
+from loopgrad.backends import compile_program
+from loopgrad.ir import FLOAT, FLOAT32, ONE, TRUE, ZERO, Builder, Program, Size, Type, Var, as_shape
+from loopgrad.ops import Span
+
+INSIDE = {"arcsin": 0.4, "arccos": 0.4, "arctanh": 0.4}
+
+
+def scalar_sample(name, primitive):
+    x, y = INSIDE.get(name, 1.7) + 0.3 * wave(6), 1.3 + wave(2, 6)[1]
+    if name == "select":
+        return lambda b, x, y: ops.apply(b, name, ops.apply(b, "less", x, y), x, y), x, y
+    return lambda b, *xs: ops.apply(b, name, *xs), *(x, y)[: len(primitive.rule.partials)]
+
+
+def listed(b):
+    """The index [0, 1, 0, 1], which repeats."""
+    return ops.apply(b, "remainder", ops.iota(b, Size(4)), 2)
+
+
+def branching(b, x, y):
+    with b.inside() as then:
+        product = ops.apply(b, "multiply", x, ops.apply(b, "sin", y))
+    with b.inside() as otherwise:
+        root = ops.apply(b, "exp", x)
+    is_low = ops.apply(b, "less", ops.read(b, x, (ZERO,)), 5.0)
+    return ops.branch(b, is_low, then.finish([product]), otherwise.finish([root]))[0]
+
+
+def looping(b, x, y):
+    counter, carried = ops.counter(Size(3)), Var(x.type)
+    with b.inside() as scope:
+        scaled = ops.apply(
+            b, "multiply", ops.apply(b, "sin", carried), ops.read(b, y, (counter.size,))
+        )
+    return ops.loop(b, Size(3), TRUE, [x], scope.finish([TRUE, scaled], [counter, carried]))[1]
+
+
+def mapping(b, x):
+    lane = ops.counter(Size(3))
+    with b.inside() as scope:
+        row = ops.apply(b, "multiply", x, ops.read(b, x, (lane.size,)))
+    return ops.map_lanes(b, Size(3), scope.finish([row], [lane]))[0]
+
+
+def checkpointed(b, x):
+    with b.inside() as scope:
+        y = looping(b, x, x)
+    return ops.call(b, ops.CHECKPOINT, (), scope.finish([y]))[0]
+
+
+WINDOW = (Span(Size(2), Size(2), Size(-2)), Span(ONE, Size(3)))
+A = wave(3, 4)
+SAMPLES = {
+    **{name: scalar_sample(name, p) for name, p in ops.SCALAR_OPS.items() if any(p.rule.partials)},
+    "multiply by a scalar": (lambda b, x, y: ops.apply(b, "multiply", x, y), A, np.float64(0.7)),
+    "cast": (lambda b, x: ops.cast(b, ops.cast(b, x, FLOAT32), FLOAT), A),
+    "broadcast": (lambda b, x: ops.broadcast(b, x, as_shape((4, 2, 3)), (2, 0)), A),
+    "reshape": (lambda b, x: ops.reshape(b, x, as_shape((2, 6))), A),
+    "barrier": (lambda b, x: b.emit(ops.BARRIER, (x,)), A),
+    **{
+        f"reduce {how}": (lambda b, x, how=how: ops.reduce(b, how, x, [0]), wave(6, 3))
+        for how in ("add", "maximum", "minimum")
+    },
+    "dot": (
+        lambda b, x, y: ops.dot(b, x, y, ops.Contraction("bik", "kb", "ib")),
+        wave(2, 3, 5),
+        wave(5, 2),
+    ),
+    "read": (lambda b, x: ops.read(b, x, WINDOW), A),
+    "read listed": (lambda b, x: ops.read(b, x, (WINDOW[0], listed(b))), A),
+    **{
+        how.name: (lambda b, x, y, how=how: ops.update(b, x, WINDOW, y, how), A, wave(2, 3))
+        for how in (ops.SET, ops.INCREASE)
+    },
+    **{
+        f"{how.name} listed": (
+            lambda b, x, y, how=how: ops.update(b, x, (WINDOW[0], listed(b)), y, how),
+            A,
+            wave(4, 2),
+        )
+        for how in (ops.SET, ops.INCREASE)
+    },
+    "append": (ops.append, wave(5), A),
+    "relabel": (lambda b, x: relabelled(b, x), wave(5)),
+    "if": (branching, wave(4), wave(2, 4)[1]),
+    "loop": (looping, wave(4), wave(3) + 2),
+    "map": (mapping, wave(4)),
+    "checkpoint": (checkpointed, wave(4)),
+}
+
+
+def relabelled(b, x):
+    """Through a length that the compiler cannot tell is the array's own."""
+    length = ops.cast(
+        b, ops.reduce(b, "add", ops.cast(b, ops.apply(b, "equal", x, x), FLOAT)), np.dtype(int)
+    )
+    return ops.relabel(b, ops.apply(b, "sin", ops.relabel(b, x, (length,))), x.type.shape)
+
+
+def block_of(build, types):
+    b, params = Builder(), [Var(type) for type in types]
+    return b.scope.finish(build(b, params), params)
+
+
+def run(block, values, backend="reference"):
+    body = passes.simplify(passes.expand_calls(block))
+    return compile_program(Program("sample", body), backend)(
+        [np.array(v) if np.ndim(v) else v for v in values]
+    )
+
+
+def directions(atoms, seed):
+    random = np.random.default_rng(seed)
+    return [random.standard_normal([n.offset for n in atom.type.shape])[()] for atom in atoms]
+
+
+def derivative(block, mode):
+    """A block of the same parameters and then tangents or cotangents."""
+    count, seeded = len(block.params), block.params if mode == "forward" else block.results
+
+    def build(b, params):
+        if mode == "forward":
+            return transforms.forward(
+                b, block, params[:count], dict(zip(block.params, params[count:], strict=True))
+            )[1]
+        _, pullback = transforms.reverse(b, block, params[:count], block.params, range(len(seeded)))
+        return passes.inline(b, pullback, params[count:])
+
+    return block_of(build, [x.type for x in (*block.params, *seeded)])
+
+
+def inner(xs, ys):
+    return sum(np.vdot(x, y) for x, y in zip(xs, ys, strict=True))
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_to_second_order_in_both_modes(name):
+    make, *values = SAMPLES[name]
+    # The square makes the second derivative of a linear primitive pass through it too.
+    first = block_of(
+        lambda b, xs: [ops.apply(b, "power", make(b, *xs), 2)],
+        [Type(FLOAT, as_shape(np.shape(v))) for v in values],
+    )
+    step, tolerance = (1e-2, 1e-3) if name == "cast" else (1e-6, 1e-5)
+
+    def check(block, values, mode):
+        tangents, cotangents = directions(block.params, len(values)), directions(block.results, 9)
+        above, below = (
+            run(block, [v + h * t for v, t in zip(values, tangents, strict=True)])
+            for h in (step, -step)
+        )
+        expected = (inner(above, cotangents) - inner(below, cotangents)) / (2 * step)
+        derived, given = (
+            derivative(block, mode),
+            values + (tangents if mode == "forward" else cotangents),
+        )
+        found = run(derived, given)
+        assert np.isclose(
+            inner(found, cotangents if mode == "forward" else tangents),
+            expected,
+            tolerance,
+            tolerance,
+        )
+        return derived, given, found
+
+    for mode, outer in itertools.product(("forward", "reverse"), repeat=2):
+        derived, given, found = check(*check(first, values, mode)[:2], outer)
+        if mode != outer:
+            assert_same(run(derived, given, "cpu"), found, 1e-5 if name == "cast" else 1e-9)
+
+
+def test_every_differentiable_primitive_has_a_sample():
+    primitives = [*vars(ops).values(), *ops.SCALAR_OPS.values()]
+    differentiable = {
+        p.name
+        for p in primitives
+        if isinstance(p, ops.Differentiable) and (p.passes_derivative(0) or p.passes_derivative(1))
+    }
+    # `graft` exists only inside a transformation. The tests of custom rules go through it.
+    assert differentiable - {name.split()[0] for name in SAMPLES} == {"graft"}

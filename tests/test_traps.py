@@ -1,0 +1,42 @@
+"""The programs of traps.py, which array compilers tend to get wrong."""
+
+import numpy as np
+import pytest
+import traps
+from oracle import agrees, slope_agrees
+
+import loopgrad as lg
+
+REFUSED = {
+    "arguments_overlap": (lg.CompileError, "shares memory"),
+    "view_chosen_by_branch": (lg.CompileError, "share memory"),
+    "python_int_outgrows_64_bits": (OverflowError, "64 bits"),
+    "svd_of_nan": (lg.CompileError, "svd"),
+    "eigenvalues_of_inf": (lg.CompileError, "eigvals"),
+    "cholesky_fails_mid_loop": (lg.CompileError, "cholesky"),
+    "eigh_with_unused_repeat": (lg.CompileError, "eigh"),
+}
+
+
+@pytest.mark.parametrize("name", [name for name in traps.CASES if name not in REFUSED])
+def test_trap(name, backend):
+    if (name, backend) == ("long_loop", "reference"):
+        pytest.skip("the reference back end copies a tape at every append")
+    function, args, has_gradient, expected = traps.CASES[name]
+    compiled = lg.jit(function, backend=backend)
+    agrees(function, *args, compiled=compiled, strict=False)
+    if name in traps.CHANGES:
+        with traps.CHANGES[name]():
+            agrees(function, *args, compiled=compiled)
+    if expected is not None:
+        np.testing.assert_allclose(lg.grad(compiled)(*args), expected, 1e-9, 1e-12)
+    elif has_gradient:
+        slope_agrees(function, *args, backend=backend)
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_refusal_names_its_cause_and_line(name):
+    function, args, *_ = traps.CASES[name]
+    kind, cause = REFUSED[name]
+    with pytest.raises(kind, match=f'(?s){cause}.*traps.py", line'):
+        lg.jit(function)(*traps.fresh(args))
