@@ -19,7 +19,7 @@ import loopgrad as lg
 
 def relax(u, steps):
     for _ in range(steps):
-        u = u + 0.01 * np.tanh(u) * (1 - u * u)
+        u = u + 1e-4 * np.tanh(u) * (1 - u * u)
     return u
 
 

@@ -78,7 +78,8 @@ class Writer:
         )
 
     def block(self, windows):
-        return f"{self.pick(MATRICES)}{self.pick(['', '', '.T'])}[{self.pick(windows)}, {self.pick(windows)}]"
+        matrix = self.pick(MATRICES) + self.pick(["", "", ".T"])
+        return f"{matrix}[{self.pick(windows)}, {self.pick(windows)}]"
 
     def matrix(self, windows, depth=2):
         if depth == 0 or self.random.random() < 0.3:

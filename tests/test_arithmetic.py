@@ -10,7 +10,9 @@ from oracle import agrees, assert_same, define
 import loopgrad as lg
 from loopgrad.frontend.ufuncs import is_known
 
-DTYPES = [np.dtype(code) for code in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]]
+DTYPES = [
+    np.dtype(code) for code in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]
+]
 UFUNCS = sorted({u for u in vars(np).values() if isinstance(u, np.ufunc) and is_known(u)}, key=str)
 
 
@@ -126,7 +128,29 @@ def test_python_ints_never_wrap(symbol):
 
 @pytest.mark.parametrize(
     "call",
-    ["math.sqrt(x)", "math.log(x)", "math.exp(x)", "math.asin(x)", "math.atanh(x)", "math.sin(x)", "math.floor(x)", "math.pow(x,-1.5)", "math.log(x,2)", "math.atan2(x,1)", "math.hypot(x,2)", "math.isfinite(x)", "int(x)", "round(x)", "abs(x)", "bool(x)", "x**2", "x**-1", "divmod(x,0.75)", "min(x,1.0)", "max(0.5,x,-x)"],
+    [
+        "math.sqrt(x)",
+        "math.log(x)",
+        "math.exp(x)",
+        "math.asin(x)",
+        "math.atanh(x)",
+        "math.sin(x)",
+        "math.floor(x)",
+        "math.pow(x,-1.5)",
+        "math.log(x,2)",
+        "math.atan2(x,1)",
+        "math.hypot(x,2)",
+        "math.isfinite(x)",
+        "int(x)",
+        "round(x)",
+        "abs(x)",
+        "bool(x)",
+        "x**2",
+        "x**-1",
+        "divmod(x,0.75)",
+        "min(x,1.0)",
+        "max(0.5,x,-x)",
+    ],
 )
 def test_python_functions(call):
     f = define(f"def f(x): return {call}", math=math)

@@ -204,6 +204,17 @@ def becomes_an_array(x, n):
     return total
 
 
+def generators(x, n):
+    total = sum(x[i] * x[j] for i in range(n) if x[i] > 0 for j in range(i))
+    return total, any(x[i] > 0.9 for i in range(8 + n)), all(v < n for v in x)
+
+
+def view_chosen_by_direction(x, n):
+    y = x if x[n] > 0 else x[::-1]
+    y[:n] = 0
+    return y
+
+
 PROGRAMS = [f for f in list(vars().values()) if getattr(f, "__module__", "") == __name__]
 
 

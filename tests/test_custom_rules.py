@@ -122,6 +122,10 @@ def closes_over(x):
     return scaled(x)
 
 
+squared_tangent = lg.custom_jvp(np.sin)
+squared_tangent.defjvp(lambda primals, tangents: (np.sin(primals[0]), tangents[0] * tangents[0]))
+
+
 def overwrite(x):
     x[0] = 1.0
     return x.sum()
@@ -131,6 +135,7 @@ def overwrite(x):
     ("f", "x", "cause"),
     [
         (closes_over, 1.0, "not one of its arguments"),
+        (squared_tangent, 1.0, "must be linear"),
         (lg.custom_vjp(np.sin), 1.0, "has not been defined"),
     ],
 )

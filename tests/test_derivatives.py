@@ -186,6 +186,7 @@ def test_stop_gradient():
         ("np.abs(x)", [0, -2], [0, -1]),
         ("np.maximum(x, 1)", [1, 0, 2], [0.5, 0, 1]),
         ("max(x[0], x[1])", [1, 1], [0.5, 0.5]),
+        ("min(x)", [1, 1, 0, 3, 0, 0, 0], [0, 0, 0.25, 0, 0.25, 0.25, 0.25]),
         ("x.min()", [1, 1, 2, 1, 1], [0.25, 0.25, 0, 0.25, 0.25]),
         ("np.prod(x)", [2, 0, 3], [0, 6, 0]),
         ("x[[0, 0, 1]]", [1, 1], [2, 1]),
@@ -241,3 +242,13 @@ def test_a_tangent_of_the_wrong_shape():
 def test_an_unknown_function_is_no_silent_zero():
     with pytest.raises(lg.CompileError, match=r"(?s)math.gamma.*test_derivatives.py"):
         lg.grad(lambda x: math.gamma(x))(2.0)
+
+
+def test_a_write_that_another_argument_would_see_is_refused():
+    def f(x, y):
+        x *= 2
+        return np.sum(y * y)
+
+    x = np.ones(3)
+    with pytest.raises(lg.CompileError, match="share memory"):
+        lg.value_and_grad(f)(x, x)

@@ -8,10 +8,12 @@ import loopgrad as lg
 
 SUBSCRIPTS = [
     "1", "-1, 2", "k, -k, k", "...", "None, 1, ..., None", "::-1, 1:k, ::k", "k:, :-k, 9:", "()",
-    "rows", "rows, rows", "rows[:, None], rows", ":, rows", "rows, :, rows", "k, :, rows", ":, k, rows",
+    "rows", "rows, rows", "rows[:, None], rows", ":, rows", "rows, :, rows",
+    "k, :, rows", ":, k, rows",
     "[0, -1], 1:", "..., [[0], [2]]", "[]", "None, rows, None, rows", "1:, rows, ::-2",
     "A > 0", "A[:, :, 0] > 0", ":, A[0] > 0", "A[:, 0, 0] > 0, 1", "np.array(k)",
-    "4", "0, 0, 0, 0", "rows + 3", "rows - 9", "0.5", "rows * 1.0", "rows, [0, 1]", "..., ...", "::k - 2", "A[1:] > 0",
+    "4", "0, 0, 0, 0", "rows + 3", "rows - 9", "0.5", "rows * 1.0", "rows, [0, 1]",
+    "..., ...", "::k - 2", "A[1:] > 0",
 ]  # fmt: skip
 ARGS = (wave(4, 5, 6), np.array([3, 0, 3]), 2)
 
@@ -74,3 +76,11 @@ def test_slices_with_run_time_bounds(backend):
 )
 def test_overlapping_writes(statement, n):
     agrees(define(f"def f(A):\n    {statement}"), wave(n, n))
+
+
+@pytest.mark.parametrize("shape", [(9, 1), (1, 9), (1, 90)])
+def test_a_reduction_to_one_element_is_finished_before_it_is_used(shape):
+    def f(A):
+        return A - A.sum(0), A - A.max(1, keepdims=True), A.argmax(0), A - A @ (A.T @ A)
+
+    agrees(f, wave(*shape))

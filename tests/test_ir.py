@@ -67,11 +67,9 @@ def test_checks_stay_in_order_though_nothing_uses_them():
         x[k]
         1 // (k - 9)
 
-    assert [
-        op.param.kind
-        for op in lg.jit(f).lower(np.zeros(2), 0).program.body.walk()
-        if op.primitive is ops.CHECK
-    ][0] is IndexError
+    body = lg.jit(f).lower(np.zeros(2), 0).program.body
+    kinds = [op.param.kind for op in body.walk() if op.primitive is ops.CHECK]
+    assert kinds.index(IndexError) < kinds.index(ZeroDivisionError)
     with pytest.raises(IndexError):
         lg.jit(f)(np.zeros(2), 9)
 

@@ -52,6 +52,7 @@ len(A), len(range(k, 9, 2)), list(range(k)), tuple(v), dict(a=k).get("a"), {"a":
 isinstance(A, np.ndarray), isinstance(k, int | float), type(k) is int, callable(abs), getattr(A, "T"), A[slice(k)], list(zip(v, ints)), list(enumerate(reversed(v)))
 """
 FAILING = """
+np.take(v, v)
 A[:0].max()
 A.sum(2)
 A.reshape(3, -1)

@@ -39,8 +39,8 @@ def jit(
 ) -> Any:
     """Compile `f`, on its first call with each new kind of arguments.
 
-    The result does what `f` does under NumPy, or raises `CompileError`. Its `lower(*args)` gives the
-    IR, and its `compilations` counts the versions that it holds.
+    The result does what `f` does under NumPy, or raises `CompileError`. Its `lower(*args)` gives
+    the IR, and its `compilations` counts the versions that it holds.
 
     Numbers among the static arguments are constants, and each new value compiles again. `backend`
     is "cpu" for native code, or "reference" for a slow evaluation of the IR under NumPy.

@@ -50,7 +50,7 @@ def jvp(
 
 
 def linearize(f: Callable[..., Any], *primals: Any, has_aux: bool = False) -> Any:
-    """Returns `f(*primals)` and a function from tangents to its tangent, which does not rerun `f`."""
+    """Returns `f(*primals)` and a map from tangents to its tangent, which does not rerun `f`."""
     return Function(Linearize(has_aux), (f,))(*primals)
 
 

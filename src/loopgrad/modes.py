@@ -38,6 +38,9 @@ class Problem:
 
         def run(atoms: list[Atom]) -> Value:
             new = self.inputs.build(cx, atoms)
+            # The function gets copies, so a write to one is an error if the original is read too.
+            for copy, original in zip(trees.arrays(cx, new), trees.arrays(cx, chosen), strict=True):
+                memory.overlap(copy.cell, original.cell)
             given = dict(enumerate(args)) | dict(
                 zip(positions, (new,) if isinstance(argnums, int) else new, strict=True)
             )
@@ -54,7 +57,7 @@ class Problem:
         if not all(-count <= i < count for i in given) or len({i % count for i in given}) < len(
             given
         ):
-            problem = f"`argnums={argnums}` does not name distinct arguments of the {count} passed by position."
+            problem = f"`argnums={argnums}` does not fit the {count} positional arguments."
             reject(self.cx, self.f, problem, "Pass the arguments to differentiate by position.")
         return [i % count for i in given]
 
@@ -69,8 +72,10 @@ class Problem:
             reject(
                 self.cx,
                 self.f,
-                f"A derivative is taken by floating-point values, but this argument holds {found[0]}.",
-                "Pass floats (`2.0`, or `x.astype(float)`) in arrays, tuples, lists, dicts or dataclasses."
+                "A derivative is taken by floating-point values, but this argument holds"
+                f" {found[0]}.",
+                "Pass floats (`2.0`, or `x.astype(float)`) in arrays, tuples, lists, dicts"
+                " or dataclasses."
                 " Pass integers as another argument.",
             )
 
@@ -84,7 +89,7 @@ class Problem:
                 "With `has_aux=True`, the function must return a pair.",
                 "Return `(value, aux)`.",
             )
-        return tuple(list_items(self.cx, result))  # type: ignore[return-value]
+        return tuple(list_items(self.cx, result))
 
     def split(self, results: Sequence[Atom]) -> tuple[Value, tuple[Value, ...]]:
         """The function's value, and its aux in a tuple of one or none."""

@@ -58,7 +58,8 @@ def stage(
     for place in changed:
         if not isinstance(place, Cell | str | Iterator_) and not isinstance(cx.load(place), Maybe):
             cx.refuse(
-                "A function that is differentiated changes a list, dict or variable outside itself.",
+                "A function that is differentiated changes a list, dict or variable outside"
+                " itself.",
                 "Return the value as well, with `has_aux=True`.",
             )
     return Staged(scope.finish(results, params), tree)

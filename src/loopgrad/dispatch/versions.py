@@ -16,7 +16,7 @@ import numpy as np
 from .. import backends, passes
 from ..frontend import Leaves, Traced
 from ..frontend.inputs import given
-from ..ir import CompileError, Program
+from ..ir import CompileError, Program, reporting_faults
 
 logger = logging.getLogger("loopgrad")
 
@@ -44,10 +44,11 @@ def optimised(program: Program) -> Program:
 class Version:
     def __init__(self, traced: Traced, backend: str) -> None:
         self.traced = traced
-        self.program = optimised(traced.program)
-        self.executable = backends.compile_program(self.program, backend)
+        with reporting_faults(traced.program.location):
+            self.program = optimised(traced.program)
+            self.executable = backends.compile_program(self.program, backend)
         self._places = list(traced.params.values())
-        self._written = [self._places[param] for param in self.program.writes.values()]
+        self._written: list[Any] = [self._places[param] for param in self.program.writes.values()]
         self._shapes = [tuple(size.constant for size in shape) for shape in traced.shapes]
         self._is_symbolic = any(None in shape for shape in self._shapes)
 
@@ -109,9 +110,10 @@ class Version:
         others = (x for x in values if isinstance(x, np.ndarray) and x is not written)
         if _overlaps_itself(written) or any(np.shares_memory(written, x) for x in others):
             raise CompileError(
-                f"`{self.program.name}` writes to an array that shares memory with itself or with another of its arrays.",
+                f"`{self.program.name}` writes to an array that shares memory with itself or"
+                " with another of its arrays.",
                 "Pass a copy of one of them, or pass their common base and slice it inside.",
-                next((op.location for op in self.program.body.ops if op.location), None),
+                self.program.location(),
             )
 
 

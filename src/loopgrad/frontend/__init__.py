@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ..ir import CompileError, Program, Size, Var
+from ..ir import Program, Size, Var, reporting_faults
 from .calls import Interpreter
 from .foresight import Guard
 from .inputs import Inputs
 from .outputs import Outputs
-from .signatures import Key, Leaves, Read, describe_call
+from .signatures import Key, Leaves, Read, describe_call, essence
 from .trace import Raised, Retrace, Strategy
 from .values import Transformation, Transformed
 
@@ -26,6 +27,8 @@ class Traced:
     shapes: list[tuple[Size, ...]]
     reads: list[Read]
     guards: list[Guard]
+    # The objects that keys name by their ids, which must not be given to others.
+    essences: list[Any]
     # Makes the call's result from the program's results and the leaves.
     make_result: Callable[[list[Any], list[Any]], Any]
 
@@ -44,33 +47,30 @@ def trace_call(
     strategy = Strategy()
     while True:
         cx = Interpreter(Inputs(leaves.copy(), symbolic), strategy)
-        try:
-            outputs = _run(cx, key, wrap)
-        except Retrace:
+        outputs = _run(cx, key, wrap)
+        if outputs is None:
             continue
-        except (CompileError, MemoryError):
-            raise
-        except Exception as error:
-            raise CompileError(
-                f"loopgrad failed on this line ({type(error).__name__}: {error}).",
-                "If the function runs under NumPy, this is a fault in loopgrad: please report it.",
-                cx.b.location,
-            ) from error
         inputs = cx.inputs
         position = {place: number for number, place in enumerate(inputs.params.values())}
         writes = {result: position[leaf] for result, leaf in outputs.writes.items()}
         program = Program(name, cx.b.scope.finish(outputs.atoms, list(inputs.params)), writes)
         guards = list(cx.guards.values())
-        return Traced(program, inputs.params, inputs.shapes, inputs.reads, guards, outputs.finish())
+        essences = list(map(essence, inputs.leaves.values))
+        return Traced(
+            program, inputs.params, inputs.shapes, inputs.reads, guards, essences, outputs.finish()
+        )
 
 
-def _run(cx: Interpreter, key: Key, wrap: Callable[[Transformation, tuple], Any]) -> Outputs:
+def _run(cx: Interpreter, key: Key, wrap: Callable[[Transformation, tuple], Any]) -> Outputs | None:
+    """None if the strategy has changed, and the call must be traced again."""
     callee, given, named = key
-    function = cx.inputs.value(callee)
-    args = [cx.inputs.value(item) for item in given]
-    kwargs = {name: cx.inputs.value(item, name) for name, item in named}
-    try:
-        result = cx.call(function, *args, **kwargs)
-    except Raised:
-        cx.heap, result = {}, None
-    return Outputs(cx, result, wrap)
+    with reporting_faults(lambda: cx.b.location), suppress(Retrace):
+        function = cx.inputs.value(callee)
+        args = [cx.inputs.value(item) for item in given]
+        kwargs = {name: cx.inputs.value(item, name) for name, item in named}
+        try:
+            result = cx.call(function, *args, **kwargs)
+        except Raised:
+            cx.heap, result = {}, None
+        return Outputs(cx, result, wrap)
+    return None

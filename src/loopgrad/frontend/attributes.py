@@ -61,7 +61,8 @@ def attribute(cx: Trace, owner: Value, name: str) -> Value:
         cx.fail(AttributeError, f"'{kind.__name__}' object has no attribute '{name}'")
     cx.refuse(
         f"`{kind.__name__}.{name}` is not supported yet.",
-        "Write it with the functions in loopgrad's docs/language.md, or move it out of the compiled function.",
+        "Write it with the functions in loopgrad's docs/language.md, or move it out of the"
+        " compiled function.",
     )
 
 

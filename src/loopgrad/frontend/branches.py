@@ -38,7 +38,8 @@ def branch(
         return then() if truth else otherwise()
 
     start = fork(cx)
-    sides, survivors = [], []
+    sides: list[Side] = []
+    survivors = []
     for arm, taken in ((then, True), (otherwise, False)):
         cx.heap, b.location = dict(start.heap), location
         with b.inside() as scope:
@@ -78,15 +79,12 @@ def _continue_with_survivor(
 
 def each_case(cx: Trace, function: Callable[..., Value], *values: Any) -> Value:
     """`function(*values)`, traced apart for each way that a value may be None or not."""
-    for position, value in enumerate(values):
-        if isinstance(value, Maybe):
-            before, after = values[:position], values[position + 1 :]
-            return cx.usable(
-                branch(
-                    cx,
-                    value.is_present,
-                    lambda: each_case(cx, function, *before, value.value, *after),  # noqa: B023
-                    lambda: each_case(cx, function, *before, None, *after),  # noqa: B023
-                )
-            )
-    return function(*map(cx.usable, values))
+    position = next((i for i, value in enumerate(values) if isinstance(value, Maybe)), None)
+    if position is None:
+        return function(*map(cx.usable, values))
+    maybe = values[position]
+
+    def given(value: Value) -> Value:
+        return each_case(cx, function, *values[:position], value, *values[position + 1 :])
+
+    return cx.usable(branch(cx, maybe.is_present, lambda: given(maybe.value), lambda: given(None)))

@@ -145,8 +145,6 @@ class Interpreter(Trace):
             function.signature.bind(self, *args, **kwargs)
         except TypeError as error:
             self._refuse_arguments(function.run.__name__, error)
-        if function.takes_maybe:
-            return function.run(self, *args, **kwargs)
 
         def run(*values: Value) -> Value:
             return function.run(
@@ -206,7 +204,8 @@ class Interpreter(Trace):
         if len(self.frames) >= CALL_DEPTH_LIMIT:
             self.b.location = caller and dataclasses.replace(caller, caller=None)
             self.refuse(
-                f"Calls nest more than {CALL_DEPTH_LIMIT} deep. Recursion must end at a depth known at compile time.",
+                f"Calls nest more than {CALL_DEPTH_LIMIT} deep. Recursion must end at a depth"
+                " known at compile time.",
                 "Write it as a loop, or name the depth in `static_argnums`.",
             )
         try:
@@ -238,7 +237,7 @@ class Interpreter(Trace):
             return Exception_(kind, args)
         is_record = (
             dataclasses.is_dataclass(kind) and kind.__init__.__code__.co_filename == "<string>"
-        )  # type: ignore[misc]
+        )
         if not is_record and not (issubclass(kind, tuple) and "_fields" in vars(kind)):
             self.refuse(
                 f"Making a `{kind.__name__}` in compiled code is not supported yet.",
@@ -258,7 +257,7 @@ class Interpreter(Trace):
             self.fail(TypeError, f"{kind.__name__}(): {error}")
         values = {name: bound[name] for name in signature.parameters}
         if not is_record:
-            return tuple.__new__(kind, values.values())  # type: ignore[type-var]
+            return tuple.__new__(kind, values.values())
         if list(values) != [field.name for field in dataclasses.fields(kind)]:
             self.refuse(
                 f"`{kind.__name__}` has fields that its constructor does not take.",

@@ -1,4 +1,7 @@
-"""Lists, tuples, dicts and dataclasses. Their shape is known at compile time, if not their items."""
+"""Lists, tuples, dicts and dataclasses.
+
+Their shape is known at compile time, if not their items.
+"""
 
 from __future__ import annotations
 
@@ -46,7 +49,8 @@ def fields(cx: Trace, container: Container) -> dict[Any, Value]:
 def store(cx: Trace, container: Container, contents: Any) -> None:
     if container.is_frozen:
         cx.refuse(
-            f"This {container.kind.__name__} is changed, but which one it is depends on a branch or a loop.",
+            f"This {container.kind.__name__} is changed, but which one it is depends on a"
+            " branch or a loop.",
             "Change it in each branch, or make a new one.",
         )
     cx.heap[container] = contents

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from .. import ops
 from ..ir import ZERO, Atom, Location, Size
-from . import containers, indexing, iteration, operators, signatures
+from . import containers, generators, indexing, iteration, operators, signatures
 from .branches import branch, each_case, truth_of
 from .conversion import as_array, as_atom
 from .trace import Trace
@@ -31,7 +32,7 @@ from .values import (
 )
 
 # These take every item of a generator at once, so evaluating it early changes nothing.
-_EXHAUSTING = (sum, min, max, tuple, list, dict)
+_EXHAUSTING = (min, max, tuple, list, dict)
 
 _REWRITES = {
     "Try": "Test for the condition with `if`.",
@@ -75,14 +76,17 @@ class Evaluator:
     def values(self, nodes: Sequence[ast.expr]) -> list[Value]:
         found: list[Value] = []
         for node in nodes:
-            starred = isinstance(node, ast.Starred)
-            found += (
-                iteration.unpack(self.cx, self.value(node.value)) if starred else [self.value(node)]
-            )  # type: ignore[attr-defined]
+            if isinstance(node, ast.Starred):
+                found += iteration.unpack(self.cx, self.value(node.value))
+            else:
+                found.append(self.value(node))
         return found
 
     def test(self, node: ast.expr) -> Atom:
-        """The truth of an expression. Its parts need not have one type, as they would for a value."""
+        """The truth of an expression.
+
+        Its parts need not have one type, as they would for a value.
+        """
         cx = self.cx
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
             return ops.apply(cx.b, "invert", self.test(node.operand))
@@ -98,7 +102,7 @@ class Evaluator:
         frame: Frame | None = self.frame
         while frame and name not in frame.definition.locals:
             frame = None if name in frame.definition.globals else frame.parent
-        return frame and Variable(frame, name)
+        return Variable(frame, name) if frame else None
 
     def _Name(self, node: ast.Name) -> Value:
         cx, name = self.cx, node.id
@@ -136,7 +140,8 @@ class Evaluator:
                 variable = self.variable(name)
                 if variable is None:
                     cx.refuse(
-                        f"`{name}` belongs to code outside the compiled function, and cannot be rebound.",
+                        f"`{name}` belongs to code outside the compiled function, and cannot"
+                        " be rebound.",
                         "Return the new value, or keep it in an array or a dict.",
                     )
                 cx.heap[variable] = value
@@ -265,6 +270,11 @@ class Evaluator:
     def _Call(self, node: ast.Call) -> Value:
         function = self.value(node.func)
         match node.args:
+            case [ast.GeneratorExp() as generator, *rest] if generators.can_loop(function):
+                if node.keywords:
+                    self.unsupported(node)
+                args = [self.value(generator.generators[0].iter), *self.values(rest)]
+                function = self._Lambda(generators.as_function(generator, function))
             case [ast.GeneratorExp() as generator, *rest] if any(
                 function is f for f in _EXHAUSTING
             ):
@@ -347,7 +357,7 @@ def get_item(cx: Trace, owner: Value, index: Value) -> Value:
     if isinstance(owner, tuple) or kind_of(owner) in (list, dict):
         return containers.get_item(cx, owner, index)
     if is_static(index) and (owner is None or isinstance(owner, str | range)):
-        return cx.run_now(lambda: owner[index])
+        return cx.run_now(operator.getitem, owner, index)
     if kind_of(owner) in (int, float, bool, type(None)):
         cx.fail(TypeError, f"'{kind_of(owner).__name__}' object is not subscriptable")
     if is_number(owner):

@@ -53,7 +53,7 @@ class Inputs:
         return self.read(None, itself, target)
 
     def read(self, owner: External | None, getter: Callable[[Any, Any], Any], name: Any) -> Value:
-        place = (owner and owner.leaf, getter, name)
+        place = (owner.leaf if owner else None, getter, name)
         if place not in self._read:
             key = self.leaves.add(getter(owner and owner.sample, name), (int,))
             self.reads.append(Read(*place, key))

@@ -60,6 +60,8 @@ def items_of(cx: Trace, value: Value) -> Items:
         return value.items
     if isinstance(value, str):
         return listed(value)
+    if isinstance(value, Container):
+        cx.iterated.append(value)
     if kind_of(value) is dict:
         return listed(list(containers.fields(cx, value)))
     if isinstance(value, tuple) or kind_of(value) is list:
@@ -76,8 +78,6 @@ def _sequence_items(cx: Trace, sequence: tuple | Container) -> Items:
     can_roll = length.offset > _FEW and containers.numbers(cx, sequence) is not None
 
     def at(position: Size) -> Value:
-        if containers.count(cx, sequence) != length:
-            cx.refuse("A list changes its length while a loop runs over it.", "Loop over a copy.")
         return containers.get_item(cx, sequence, scalar(position, True))
 
     return Items(length, at, can_roll)

@@ -1,4 +1,4 @@
-"""Merges the heaps of paths that meet: the arms of a branch, or a loop's start and its last trip."""
+"""Merges the heaps of paths that meet: a branch's arms, or a loop's start and its last trip."""
 
 from __future__ import annotations
 
@@ -248,7 +248,7 @@ class Join:
             self.heap[merged] = self._container_contents(
                 [v if v is Absent.IRRELEVANT else self.cx.load(v, side.heap) for v, side in pairs]
             )
-            # It may be one of the older containers, which a write to either would then have to reach.
+            # It may be one of the older containers, and a write to either would have to reach both.
             shared = [
                 c for other in self._containers if other != key for c in other if c in present
             ]
@@ -365,7 +365,7 @@ class Join:
         cell.is_writeable = writeable.pop() if len(writeable) == 1 else None
         self.outline.append((cell.is_writeable, isinstance(held, Conflict)))
         self.heap[cell] = held
-        self._sources[cell] = [array and (array.cell, not array.view) for array in arrays]
+        self._sources[cell] = [(array.cell, not array.view) if array else None for array in arrays]
         return cell
 
     def _link_aliases(self) -> None:

@@ -37,7 +37,7 @@ def new_array(cx: Trace, atom: Atom, in_c_order: bool = True) -> Array:
 
 
 def result(cx: Trace, atom: Atom, *sources: Value) -> Value:
-    """What NumPy returns for a computed value: a scalar, or an array laid out as its sources are."""
+    """What NumPy returns for a computed value: a scalar, or an array laid out like its sources."""
     if not atom.type.shape:
         return scalar(atom)
     return new_array(cx, atom, all(map(has_c_order, sources)))
@@ -58,11 +58,15 @@ def link(first: Cell, second: Cell, is_whole: bool) -> None:
         first.aliases[second] = second.aliases[first] = is_whole
 
 
+def overlap(new: Cell, old: Cell) -> None:
+    for cell in (old, *old.aliases):
+        link(new, cell, False)
+
+
 def overlapping_copy(cx: Trace, source: Array, atom: Atom) -> Array:
     """An array that NumPy might have made a view of `source`, or might not."""
     array = new_array(cx, atom, in_c_order=False)
-    for cell in (source.cell, *source.cell.aliases):
-        link(array.cell, cell, False)
+    overlap(array.cell, source.cell)
     return array
 
 
@@ -108,7 +112,7 @@ def modify(cx: Trace, array: Array, change: Callable[[Atom], Atom]) -> None:
         if held is Absent.UNBOUND or isinstance(held, Conflict):
             continue
         if not is_whole:
-            if not other.is_writeable:
+            if other.is_writeable is False and not cx.derivative_depth:
                 cx.usable(_overwritten(cx))
             cx.heap[other] = _overwritten(cx)
         elif not other.is_writeable:
@@ -126,6 +130,7 @@ def _overwritten(cx: Trace) -> Conflict:
         CompileError(
             f"The write at line {line} may also change an array that is used here or by the caller:"
             " whether they share memory is decided only at run time.",
-            "Write to the original array in each branch, or take a `.copy()` where the view is made.",
+            "Write to the original array in each branch, or take a `.copy()` where the view"
+            " is made.",
         )
     )

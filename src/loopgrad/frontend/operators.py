@@ -224,7 +224,7 @@ def truth(cx: Trace, value: Value) -> Atom:
         return TRUE if isinstance(held, Numbers) or held else FALSE
     if is_static(value) or isinstance(value, tuple | Closure | Partial | Transformed):
         return TRUE if value else FALSE
-    if isinstance(value, External | Container):
-        if not any(hasattr(kind_of(value), name) for name in ("__bool__", "__len__")):
-            return TRUE
+    has_own_truth = any(hasattr(kind_of(value), name) for name in ("__bool__", "__len__"))
+    if isinstance(value, External | Container) and not has_own_truth:
+        return TRUE
     _refuse(cx, (value,))

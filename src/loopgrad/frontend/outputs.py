@@ -1,4 +1,4 @@
-"""Plans how a call's result, and its changes to its arguments, are made from the program's results."""
+"""Plans how the program's results become the call's, and its changes to its arguments."""
 
 from __future__ import annotations
 
@@ -157,7 +157,8 @@ class Outputs:
     def _array(self, array: Array) -> Maker:
         cell = array.cell
         is_alone = len(self._views[cell]) == 1 and not any(map(self._is_visible, cell.aliases))
-        if is_alone and cell not in self.cx.inputs.leaf_of:
+        is_plain = all(step.is_writeable for step in array.view)
+        if is_alone and is_plain and cell not in self.cx.inputs.leaf_of:
             slot = self._slot(memory.read(self.cx, array))
             return lambda results, *_: np.asarray(results[slot])
         base = self._once(cell, self._cell)

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,8 +31,9 @@ class Intrinsic:
     """Runs at compile time. It is given the trace, and then the call's arguments as values."""
 
     run: Callable[..., Any]
-    # Otherwise an argument that may be None is split into its two cases.
-    takes_maybe: bool = False
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError(f"`{self.run.__name__}` can be called only in compiled code")
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -62,14 +63,19 @@ def _register(version: Any, targets: tuple[Any, ...], table: dict) -> None:
             _functions[id(target)] = (target, version)
 
 
-def intrinsic(*targets: Any, takes_maybe: bool = False) -> Callable[[F], F]:
+def intrinsic(*targets: Any) -> Callable[[F], F]:
     """Stand in for these functions, or for methods given as `(class, name)`."""
 
     def register(run: F) -> F:
-        _register(Intrinsic(run, takes_maybe), (run, *targets), METHODS)
+        _register(Intrinsic(run), targets, METHODS)
         return run
 
     return register
+
+
+def helper(run: Callable[..., Any]) -> Callable[..., Any]:
+    """An intrinsic for the functions `written_in_numpy` to call, which they do without a trace."""
+    return Intrinsic(run)
 
 
 def intrinsic_property(*targets: Any) -> Callable[[F], F]:
@@ -100,11 +106,10 @@ def is_builtin_to_us(x: Any) -> bool:
         return is_trusted(x.__name__)
     if id(x) in _functions:
         return True
+    # A wrapper takes on the `__module__` of what it wraps, but keeps its own globals.
+    if type(x) is FunctionType:
+        return is_trusted(x.__globals__.get("__name__", ""))
     if not callable(x) or not isinstance(getattr(x, "__self__", None), ModuleType | None):
         return False
-    # A wrapper takes on the `__module__` of what it wraps, but keeps its own globals.
-    home = (
-        x.__globals__.get("__name__") if inspect.isfunction(x) else getattr(x, "__module__", None)
-    )
-    is_function = isinstance(x, type) or inspect.isroutine(x)
+    home, is_function = getattr(x, "__module__", None), isinstance(x, type) or inspect.isroutine(x)
     return is_function and is_trusted(str(home))

@@ -21,20 +21,23 @@ from .values import Transformed
 
 # A longer list of numbers enters as one array.
 _LONG_LIST = 16
+_NUMPY_NUMBERS = (np.number, np.bool_)
 
 
-class Tag(enum.IntEnum):
-    STATIC = enum.auto()  # type, value
-    NUMBER = enum.auto()  # type; one leaf
-    ARRAY = enum.auto()  # type, dtype, strides or "C", whether writeable; one leaf
-    SAME = enum.auto()  # the leaf that this is again
-    TUPLE = enum.auto()  # type, *items
-    LIST = enum.auto()  # *items; one leaf before theirs
-    NUMBERS = enum.auto()  # type, length; two leaves, the list and its array
-    FIELDS = enum.auto()  # type, names, *values; one leaf before theirs
-    PARTIAL = enum.auto()  # function, arguments, keywords
-    TRANSFORMED = enum.auto()  # transformation, parts
-    EXTERNAL = enum.auto()  # type, what else must stay the same; one leaf
+class Tag:
+    """Plain strings, since an enum's members are slow to fetch and to hash."""
+
+    STATIC = "static"  # type, value
+    NUMBER = "number"  # type; one leaf
+    ARRAY = "array"  # type, dtype, strides or "C", whether writeable; one leaf
+    SAME = "same"  # the leaf that this is again
+    TUPLE = "tuple"  # type, *items
+    LIST = "list"  # *items; one leaf before theirs
+    NUMBERS = "numbers"  # type, length; two leaves, the list and its array
+    FIELDS = "fields"  # type, names, *values; one leaf before theirs
+    PARTIAL = "partial"  # function, arguments, keywords
+    TRANSFORMED = "transformed"  # transformation, parts
+    EXTERNAL = "external"  # type, the id of its `essence`; one leaf
 
 
 Key = tuple
@@ -62,7 +65,7 @@ class Leaves:
     def add(self, x: Any, fixed: tuple[type, ...] = ()) -> Key:
         """Numbers of the `fixed` types are matched by value, and the others are leaves."""
         kind = type(x)
-        if kind is float or kind is int or isinstance(x, np.number | np.bool_):
+        if kind is float or kind is int or isinstance(x, _NUMPY_NUMBERS):
             if isinstance(x, fixed) or (kind is int and not -(2**63) <= x < 2**63):
                 return (Tag.STATIC, kind, x, repr(x))
             self.values.append(x)
@@ -104,7 +107,7 @@ class Leaves:
     def _mutable(self, x: Any, fixed: tuple[type, ...]) -> Key:
         kind = type(x)
         if kind is FunctionType:
-            return (Tag.EXTERNAL, kind, _Identical(x.__code__))
+            return (Tag.EXTERNAL, kind, id(essence(x)))
         if kind is list:
             if len(x) > _LONG_LIST and (numbers := _as_array(x)) is not None:
                 self.values.append(numbers)
@@ -118,7 +121,7 @@ class Leaves:
             }
             fields |= getattr(x, "__dict__", {})
         else:
-            return (Tag.EXTERNAL, kind, _Identical(x) if isinstance(x, type | ModuleType) else None)
+            return (Tag.EXTERNAL, kind, id(essence(x)))
         names = tuple((name, type(name)) for name in fields)
         return (Tag.FIELDS, kind, names, *[self.add(item, fixed) for item in fields.values()])
 
@@ -150,19 +153,11 @@ def _as_array(numbers: list) -> np.ndarray | None:
     return array if array.dtype == type(numbers[0]) else None
 
 
-class _Identical:
-    """Compares by identity, which is quicker than comparing code objects, and keeps it alive."""
-
-    __slots__ = ("target",)
-
-    def __init__(self, target: Any) -> None:
-        self.target = target
-
-    def __hash__(self) -> int:
-        return id(self.target)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identical) and self.target is other.target
+def essence(x: Any) -> Any:
+    """What of an External must stay the same object. A compiled version keeps it alive."""
+    if type(x) is FunctionType:
+        return x.__code__
+    return x if isinstance(x, type | ModuleType) else None
 
 
 def global_name(function: FunctionType, name: str) -> Any:
@@ -209,4 +204,5 @@ class Read(NamedTuple):
 
     def holds(self, leaves: Leaves) -> bool:
         owner = None if self.leaf is None else leaves.values[self.leaf]
-        return leaves.add(self.getter(owner, self.name), (int,)) == self.key
+        value, key = self.getter(owner, self.name), self.key
+        return (key[0] is Tag.STATIC and value is key[2]) or leaves.add(value, (int,)) == key

@@ -43,7 +43,9 @@ class Definition:
     def signature(self) -> inspect.Signature:
         """The parameters, without their defaults."""
         spec, parameter = self.node.args, inspect.Parameter
-        positional = [(arg, parameter.POSITIONAL_ONLY) for arg in spec.posonlyargs]
+        positional: list[tuple[ast.arg, Any]] = [
+            (arg, parameter.POSITIONAL_ONLY) for arg in spec.posonlyargs
+        ]
         positional += [(arg, parameter.POSITIONAL_OR_KEYWORD) for arg in spec.args]
         found = [parameter(arg.arg, kind) for arg, kind in positional]
         found += [parameter(spec.vararg.arg, parameter.VAR_POSITIONAL)] if spec.vararg else []
@@ -154,7 +156,7 @@ def _find(code: CodeType, text: str) -> FunctionNode | None:
         return None
     if code.co_name != "<lambda>":
         named = (n for n in nodes if isinstance(n, ast.FunctionDef) and n.name == code.co_name)
-        firsts = {min(d.lineno for d in (n, *n.decorator_list)): n for n in named}
+        firsts = {(n.decorator_list[0] if n.decorator_list else n).lineno: n for n in named}
         return firsts.get(code.co_firstlineno)
     lambdas = [n for n in nodes if isinstance(n, ast.Lambda) and n.lineno == code.co_firstlineno]
     if len(lambdas) == 1:

@@ -15,7 +15,7 @@ import numpy as np
 
 from .. import ops
 from ..ir import FALSE, TRUE, Atom, Failure, Size
-from . import iteration, operators
+from . import containers, iteration, operators
 from .branches import branch
 from .conversion import as_atom
 from .expressions import Evaluator, as_message, get_item, set_item
@@ -252,7 +252,10 @@ class Executor(Evaluator):
         return self._branch(self.test(node.test), then, otherwise, node)
 
     def _trip(self, node: LoopNode, exits: Exits, start: Callable[[], None]) -> Atom:
-        """Run the body once, and return whether the loop may go on. Adds its ways out to `exits`."""
+        """Run the body once, and return whether the loop may go on.
+
+        Adds its ways out to `exits`.
+        """
         self._set("$exit", NEXT)
         self._set("$return", Absent.IRRELEVANT)
         self.loops.append(node)
@@ -273,12 +276,19 @@ class Executor(Evaluator):
 
     def _For(self, node: ast.For) -> Exits:
         cx, exits = self.cx, {NEXT}
+        first = len(cx.iterated)
         items = iteration.items_of(cx, self.value(node.iter))
+        lengths = {source: containers.count(cx, source) for source in cx.iterated[first:]}
         self._forget_dead({NEXT}, self.frame.definition.liveness.between[node])
         site = (node, cx.b.location)
 
         def trip(number: Size) -> Atom:
-            return self._trip(node, exits, lambda: self.assign(node.target, items.at(number)))
+            goes_on = self._trip(node, exits, lambda: self.assign(node.target, items.at(number)))
+            if any(containers.count(cx, source) != length for source, length in lengths.items()):
+                cx.refuse(
+                    "A list or dict changes its length inside a loop over it.", "Loop over a copy."
+                )
+            return goes_on
 
         if items.can_roll and site not in cx.strategy.unrolled:
             length = cx.foresee(items.length)
@@ -292,10 +302,12 @@ class Executor(Evaluator):
         return self._after_loop(node, exits)
 
     def _unroll(self, items: Items, trip: Callable[[Size], Atom]) -> None:
-        cx, go = self.cx, TRUE
-        for number in range(iteration.unrolled_length(cx, items)):
-            going = branch(cx, go, lambda: scalar(trip(Size(number))), lambda: np.False_)  # noqa: B023
-            go = as_atom(cx, going)  # type: ignore[assignment]
+        def run(number: int) -> Value:
+            return scalar(trip(Size(number)))
+
+        go: Atom = TRUE
+        for number in range(iteration.unrolled_length(self.cx, items)):
+            go = as_atom(self.cx, branch(self.cx, go, partial(run, number), lambda: np.False_))
 
     def _While(self, node: ast.While) -> Exits:
         cx, exits = self.cx, set[int]()

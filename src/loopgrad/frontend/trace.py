@@ -14,7 +14,7 @@ from .. import ops
 from ..ir import FALSE, ZERO, Atom, Builder, CompileError, Failure, Scope, Size, known
 from .foresight import Guard, foresee
 from .inputs import Inputs
-from .values import Absent, Conflict, Frame, Scalar, Value, Variable
+from .values import Absent, Conflict, Container, Frame, Scalar, Value, Variable
 
 Heap = dict[Any, Any]
 
@@ -52,6 +52,8 @@ class Trace:
         self.loop_memory: dict[Any, Any] = {}
         # The scope in which compiled code made each transformed function.
         self.made_in: dict[Any, Scope] = {}
+        # Each list or dict whose items have been asked for, so that a loop can watch its length.
+        self.iterated: list[Container] = []
         # How many derivatives will be taken of the code being traced.
         self.derivative_depth = 0
 
@@ -69,7 +71,7 @@ class Trace:
     def positional(
         self, function: Value, args: tuple, kwargs: dict[str, Value]
     ) -> tuple[Value, ...]:
-        """The call's arguments by position, defaults included, where the function's source tells."""
+        """The arguments by position, defaults included, where the function's source tells."""
         raise NotImplementedError
 
     # The heap.
@@ -159,7 +161,8 @@ class Trace:
             return settled.item() if value.is_python else settled
         self.unroll_for(value.atom)
         self.refuse(
-            f"{what} must be known at compile time, but it depends on an array's contents or on a loop.",
+            f"{what} must be known at compile time, but it depends on an array's contents or"
+            " on a loop.",
             "Use a literal, or an argument of the compiled function.",
         )
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -114,6 +114,11 @@ def flatten(cx: Trace, value: Value, keep: Any = lambda atom: True) -> tuple[Tre
     return visit(value), atoms
 
 
+def arrays(cx: Trace, value: Value) -> list[Array]:
+    leaves = flatten(cx, value, lambda atom: False)[0].others()
+    return [leaf for leaf in leaves if isinstance(leaf, Array)]
+
+
 def flatten_like(cx: Trace, tree: Tree, value: Value) -> list[Value] | None:
     """The parts of `value` that stand where the tree's leaves do, or None if it has another form.
 
@@ -124,18 +129,16 @@ def flatten_like(cx: Trace, tree: Tree, value: Value) -> list[Value] | None:
         return None
     if isinstance(tree.kind, str):
         return [value] if tree.kind == "leaf" else []
+    parts: Sequence[Value]
     if value is None:
         parts = [None] * len(tree.children)
-    elif issubclass(tree.kind, tuple | list):
-        parts = list(list_items(cx, value)) if issubclass(kind_of(value), tuple | list) else None  # type: ignore[assignment]
+    elif issubclass(tree.kind, tuple | list) and issubclass(kind_of(value), tuple | list):
+        parts = list_items(cx, value)
+    elif kind_of(value) is tree.kind and set(containers.fields(cx, value)) == set(tree.keys):
+        parts = [containers.fields(cx, value)[key] for key in tree.keys]
     else:
-        fields = containers.fields(cx, value) if kind_of(value) is tree.kind else None
-        parts = (
-            [fields[key] for key in tree.keys]
-            if fields is not None and set(fields) == set(tree.keys)
-            else None
-        )  # type: ignore[assignment]
-    if parts is None or len(parts) != len(tree.children):
+        return None
+    if len(parts) != len(tree.children):
         return None
     found = [
         flatten_like(cx, child, part) for child, part in zip(tree.children, parts, strict=True)

@@ -92,7 +92,7 @@ class Array:
 
 @dataclass(frozen=True)
 class Shadowed:
-    """A cell's contents, unless it is the same array as one of `by`, written since, latest first."""
+    """A cell's contents, unless it is the same array as one of `by`, which were written since."""
 
     own: Atom
     by: tuple[Cell, ...]

@@ -97,17 +97,11 @@ class Window(Step):
         return Window(tuple(map(entry, self.index)), self.axes)
 
     def on_numpy(self, x: np.ndarray) -> np.ndarray:
-        def entry(x: Any) -> Any:
-            if not isinstance(x, Span):
-                return x
-            start, length, step = (int(size) for size in x)  # type: ignore[call-overload]
-            stop = start + length * step
-            return slice(start, stop if stop >= 0 else None, step) if length else slice(0)
-
+        entries: list[Any] = [ops.as_slice(*e) if isinstance(e, Span) else e for e in self.index]
         spans = list(self.spans)
         order = [spans.index(axis) for axis in self.axes if axis is not None]
         new = [position for position, axis in enumerate(self.axes) if axis is None]
-        return np.expand_dims(x[(*map(entry, self.index), ...)].transpose(order), new)
+        return np.expand_dims(x[(*entries, ...)].transpose(order), new)
 
 
 @dataclass(frozen=True)
@@ -155,9 +149,9 @@ class Diagonal(Reshaped):
 
 def extend(b: Builder, array: Array, step: Step) -> Array:
     view = array.view
-    if view and isinstance(step, Window) and isinstance(view[-1], Window):
-        if joined := view[-1].then(b, step):
-            return Array(array.cell, (*view[:-1], joined))
+    last = view[-1] if view else None
+    if isinstance(step, Window) and isinstance(last, Window) and (joined := last.then(b, step)):
+        return Array(array.cell, (*view[:-1], joined))
     return Array(array.cell, (*view, step))
 
 

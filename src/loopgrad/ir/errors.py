@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import linecache
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,21 @@ class CompileError(Exception):
     def __str__(self) -> str:
         lines = [self.problem, str(self.location or ""), self.rewrite]
         return "\n".join(line for line in lines if line)
+
+
+@contextmanager
+def reporting_faults(location: Callable[[], Location | None]) -> Iterator[None]:
+    """Turn the compiler's own exceptions into CompileErrors. The debug log has their tracebacks."""
+    try:
+        yield
+    except (CompileError, MemoryError):
+        raise
+    except Exception as error:
+        raise CompileError(
+            f"loopgrad failed on this code ({type(error).__name__}: {error}).",
+            "If the function runs under NumPy, this is a fault in loopgrad: please report it.",
+            location(),
+        ) from error
 
 
 class DerivativeError(CompileError, TypeError):

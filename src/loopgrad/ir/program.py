@@ -131,6 +131,10 @@ class Program:
     body: Block
     writes: dict[int, int] = field(default_factory=dict)
 
+    def location(self) -> Location | None:
+        """Where the program starts."""
+        return next((op.location for op in self.body.ops if op.location), None)
+
 
 def made_by(atom: Atom, *primitives: Primitive) -> Op | None:
     """The operation that defines `atom`, if it is of one of these kinds."""

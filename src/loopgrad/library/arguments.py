@@ -9,9 +9,9 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .. import ops
 from ..frontend.conversion import as_index, is_sequence, supported
-from ..frontend.registry import intrinsic
+from ..frontend.registry import helper
 from ..frontend.trace import Trace
-from ..frontend.values import Array, Value, is_static
+from ..frontend.values import Array, Value, is_static, scalar
 from ..ir import LONGEST, Shape, Size
 
 
@@ -47,12 +47,10 @@ def shape_argument(cx: Trace, shape: Value) -> Shape:
     return tuple(length_argument(cx, length) for length in indices_argument(cx, shape))
 
 
-@intrinsic()
 def axis_argument(cx: Trace, axis: Value, rank: int) -> int:
     return cx.run_now(normalize_axis_index, cx.constant(axis, "An axis"), rank)
 
 
-@intrinsic()
 def axes_argument(cx: Trace, axes: Value, rank: int) -> tuple[int, ...]:
     if axes is None:
         return tuple(range(rank))
@@ -60,6 +58,20 @@ def axes_argument(cx: Trace, axes: Value, rank: int) -> tuple[int, ...]:
     return cx.run_now(normalize_axis_tuple, cx.constant(given, "An axis"), rank)
 
 
+one_axis, some_axes = helper(axis_argument), helper(axes_argument)
+
+
 def require_default(cx: Trace, name: str, value: Value, *allowed: Any) -> None:
     if not is_static(value) or value not in allowed:
         cx.refuse(f"`{name}` other than {allowed[0]!r} is not supported yet.", "Leave it out.")
+
+
+@helper
+def refuse(cx: Trace, problem: str, rewrite: str) -> None:
+    cx.refuse(problem, rewrite)
+
+
+@helper
+def integer(cx: Trace, value: Value) -> Value:
+    """As `operator.index`."""
+    return scalar(as_index(cx, value), True)

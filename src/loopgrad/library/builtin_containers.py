@@ -151,6 +151,7 @@ def _dict_view(name: str) -> None:
     @intrinsic((dict, name))
     def view(cx: Trace, target: Container) -> Value:
         keys = list(containers.fields(cx, target))
+        cx.iterated.append(target)
 
         def at(position: Size) -> Value:
             key = keys[position.offset]
@@ -228,9 +229,7 @@ def partial(cx: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Val
 @intrinsic((tuple, "_replace"), dataclasses.replace)
 def replace(cx: Trace, record: Value, /, **changes: Value) -> Value:
     kind = kind_of(record)
-    names = (
-        record._fields if isinstance(record, tuple) else [f.name for f in dataclasses.fields(kind)]
-    )  # type: ignore[attr-defined]
+    names = getattr(kind, "_fields", None) or [field.name for field in dataclasses.fields(kind)]
     return cx.call(
         type_(cx, record), **{name: cx.attribute(record, name) for name in names} | changes
     )

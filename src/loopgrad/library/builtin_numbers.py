@@ -5,11 +5,13 @@ from __future__ import annotations
 import ast
 from typing import Any
 
+import numpy as np
+
 from .. import ops
 from ..frontend import operators
 from ..frontend.conversion import as_atom, checked_integer
 from ..frontend.joins import meeting_dtype, promote
-from ..frontend.registry import intrinsic, written_in_numpy
+from ..frontend.registry import helper, intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Array, Value, is_number, is_python_number, is_static, kind_of, scalar
 from ..ir import FLOAT, Atom
@@ -53,7 +55,11 @@ def abs_(cx: Trace, x: Value, /) -> Value:
 
 
 @intrinsic(round)
-def round_(cx: Trace, x: Value, /) -> Value:
+def round_(cx: Trace, x: Value, ndigits: Value = None) -> Value:
+    if ndigits is not None and is_python_number(x) and not is_static((x, ndigits)):
+        cx.refuse("`round` of a Python number to decimals is not supported.", "Use `np.round`.")
+    if ndigits is not None:
+        return cx.run_now(round, x, ndigits) if is_static(x) else cx.call(np.round, x, ndigits)
     if is_static(x):
         return cx.run_now(round, x)
     atom = only_number(cx, x)
@@ -96,7 +102,7 @@ def all_(iterable: Any, /) -> bool:
     return True
 
 
-@intrinsic()
+@helper
 def _better(cx: Trace, which: str, best: Value, other: Value) -> Value:
     """Numbers of unlike types meet here as they do after a branch."""
     if is_static((best, other)):
@@ -109,13 +115,24 @@ def _better(cx: Trace, which: str, best: Value, other: Value) -> Value:
     return scalar(chosen, is_python_number(best) and is_python_number(other))
 
 
+@helper
+def _is_differentiated(cx: Trace, x: Value) -> bool:
+    return bool(cx.derivative_depth) and as_atom(cx, x).type.dtype.kind == "f"
+
+
 def _extremum(which: str, values: Any) -> Any:
     items = values[0] if len(values) == 1 else values
     if len(items) == 0:
         raise ValueError("min() or max() of an empty sequence")
-    best = items[0]
+    best, ties = items[0], 1
     for item in items[1:]:
-        best = _better(which, best, item)
+        better = _better(which, best, item)
+        if len(items) > 2 and _is_differentiated(better):
+            # The same value, but one whose slope all of the tied items share equally.
+            ties = ties + 1 if item == best else ties if better == best else 1
+            if ties > 2 and item - best == 0:
+                better = best - (best - item) / ties
+        best = better
     return best
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from .. import ops
 from ..frontend import memory, views
 from ..frontend.conversion import as_array, as_atom, broadcast_into, common_dtype, dtype_of
-from ..frontend.registry import intrinsic, intrinsic_property, written_in_numpy
+from ..frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Array, Value, is_number, is_static, scalar
 from ..ir import FLOAT, ZERO, Type
@@ -117,7 +117,9 @@ def astype(cx: Trace, a: Value, dtype: Value, *, copy: Value = True) -> Value:
 def _scalar_type(kind: type) -> None:
     @intrinsic(kind)
     def convert(cx: Trace, x: Value = 0, /) -> Value:
-        return memory.result(cx, as_atom(cx, x, np.dtype(kind)), x)
+        if isinstance(x, Array) and x.shape:
+            return asarray(cx, x, kind)
+        return memory.result(cx, as_atom(cx, x, np.dtype(kind)))
 
 
 for _code in "?bhilqBHILQfd":
@@ -143,7 +145,7 @@ def fill(a: Any, value: Any) -> None:
     a[...] = value
 
 
-@intrinsic()
+@helper
 def _counting(cx: Trace, count: Value) -> Value:
     (length,) = shape_argument(cx, (count,))
     return memory.new_array(cx, ops.iota(cx.b, length))
@@ -201,13 +203,13 @@ def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Any:
 @written_in_numpy(np.tril)
 def tril(m: Any, k: Any = 0) -> Any:
     m = np.asarray(m)
-    return np.where(np.tri(*m.shape[-2:], k=k, dtype=bool), m, m.dtype.type(0))
+    return np.where(tri(m.shape[-2:][0], m.shape[-1], k, bool), m, m.dtype.type(0))
 
 
 @written_in_numpy(np.triu)
 def triu(m: Any, k: Any = 0) -> Any:
     m = np.asarray(m)
-    return np.where(np.tri(*m.shape[-2:], k=k - 1, dtype=bool), m.dtype.type(0), m)
+    return np.where(tri(m.shape[-2:][0], m.shape[-1], k - 1, bool), m.dtype.type(0), m)
 
 
 @intrinsic(np.shape)

@@ -44,25 +44,31 @@ def clip(
     max: Any = None,
 ) -> Any:
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
-    a = np.array(a)[()] if low is None else np.maximum(np.asarray(a), _within(a, low))
-    a = a if high is None else np.minimum(a, _within(a, high))
+    a = np.asarray(a)
+    if a.dtype.kind in "iu":
+        low, high = _unless_beyond(low, high, np.iinfo(a.dtype))
+    a = np.array(a)[()] if low is None else np.maximum(a, low)
+    a = a if high is None else np.minimum(a, high)
     return a if out is None else np.positive(a, out=out)
 
 
-def _within(a: Any, bound: Any) -> Any:
-    """A Python int beyond an integer array's range clips nothing, and is no error."""
-    if type(bound) is int and np.asarray(a).dtype.kind in "iu":
-        limits = np.iinfo(np.asarray(a).dtype)
-        return max(min(bound, min(limits.max, 2**63 - 1)), limits.min)
-    return bound
+def _unless_beyond(low: Any, high: Any, limits: Any) -> Any:
+    """A Python int outside an integer array's range, on its own side, clips nothing."""
+    if type(low) is int:
+        low = max(low, limits.min)
+    if type(high) is int:
+        high = min(high, min(limits.max, 2**63 - 1))
+    return low, high
 
 
 @written_in_numpy(np.round, np.around, method("round"))
 def round_(a: Any, decimals: Any = 0) -> Any:
     a = np.array(a)[()]
+    if a.dtype.kind == "b":
+        return np.rint(a)
     if a.dtype.kind != "f" and decimals >= 0:
         return a
-    scale = 10.0 ** abs(decimals)
+    scale = float(np.power(10.0, abs(decimals)))
     rounded = np.rint(a * scale) / scale if decimals >= 0 else np.rint(a / scale) * scale
     return rounded.astype(a.dtype)
 

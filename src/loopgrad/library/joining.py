@@ -13,7 +13,7 @@ from ..frontend.registry import intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Value
 from ..ir import ZERO, Type
-from .arguments import axis_argument, method
+from .arguments import axis_argument, method, one_axis
 
 
 @intrinsic(np.concatenate)
@@ -76,7 +76,7 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
         count = max(np.size(axis), np.size(shift))
         for i in tuple(range(count)):
             a = roll(a, shift[i] if np.ndim(shift) else shift, axis[i] if np.ndim(axis) else axis)
-        return a
+        return a.copy("K")
     rolled = np.empty_like(a)
     source, target = np.moveaxis(a, axis, 0), np.moveaxis(rolled, axis, 0)
     split = int(shift) % max(len(source), 1)
@@ -90,7 +90,7 @@ def diff(a: Any, n: Any = 1, axis: Any = -1) -> Any:
     if n < 0:
         raise ValueError("order must be non-negative")
     for _ in tuple(range(n)):
-        lead = (slice(None),) * axis_argument(axis, np.ndim(a))
+        lead = (slice(None),) * one_axis(axis, np.ndim(a))
         a = np.asarray(a)
         later, earlier = a[(*lead, slice(1, None))], a[(*lead, slice(-1))]
         a = later != earlier if a.dtype.kind == "b" else later - earlier
@@ -100,7 +100,9 @@ def diff(a: Any, n: Any = 1, axis: Any = -1) -> Any:
 @written_in_numpy(np.take, method("take"))
 def take(a: Any, indices: Any, axis: Any = None) -> Any:
     a = np.asarray(a).flatten() if axis is None else np.asarray(a)
-    lead = (slice(None),) * (0 if axis is None else axis_argument(axis, a.ndim))
+    lead = (slice(None),) * (0 if axis is None else one_axis(axis, a.ndim))
+    if isinstance(indices, np.ndarray) and indices.dtype.kind == "f":
+        raise TypeError("indices must be integers")
     return a[(*lead, np.asarray(indices, np.int64))]
 
 
@@ -108,7 +110,7 @@ def take(a: Any, indices: Any, axis: Any = None) -> Any:
 def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Any:
     if indices.ndim != arr.ndim:
         raise ValueError("`indices` and `arr` must have the same number of dimensions")
-    axis, last = axis_argument(axis, arr.ndim), arr.ndim - 1
+    axis, last = one_axis(axis, arr.ndim), arr.ndim - 1
     grids = [np.arange(n)[(..., *[None] * (last - i))] for i, n in enumerate(arr.shape)]
     return arr[(*grids[:axis], indices, *grids[axis + 1 :])]
 
@@ -121,12 +123,15 @@ def tile(A: Any, reps: Any) -> Any:
     pairs = list(zip(counts, A.shape, strict=True))
     spread = np.empty([n for pair in pairs for n in pair], A.dtype)
     spread[...] = A[(None, slice(None)) * A.ndim]
-    return spread.reshape([count * n for count, n in pairs])
+    tiled = np.empty_like(A, shape=[count * n for count, n in pairs])
+    tiled[...] = spread.reshape(tiled.shape)
+    return tiled
 
 
 @written_in_numpy(np.repeat, method("repeat"))
 def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
     length = np.size(a) if axis is None else np.shape(a)[axis]
+    repeats = int(repeats) if type(repeats) is float else repeats
     counts = np.broadcast_to(repeats, (length,))
     sources = np.empty(length * repeats if np.ndim(repeats) == 0 else counts.sum(), np.int64)
     start = 0

@@ -6,25 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from ..frontend.registry import intrinsic, written_in_numpy
+from ..frontend.registry import helper, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Value
-from .arguments import axes_argument
+from .arguments import refuse, some_axes
 
 # Elimination on a matrix this small is unrolled, so that it stays in registers.
 _UNROLLED = 4
 
 
-@intrinsic()
+@helper
 def _steps(cx: Trace, start: Value, stop: Value, order: Value) -> Value:
     """`range(start, stop)`, for a matrix of this order."""
     is_small = isinstance(order, int) and order <= _UNROLLED
     return tuple(range(start, stop)) if is_small else cx.call(range, start, stop)
-
-
-@intrinsic()
-def _refuse(cx: Trace, problem: str, rewrite: str) -> None:
-    cx.refuse(problem, rewrite)
 
 
 def _floating(a: Any) -> Any:
@@ -116,18 +111,18 @@ def inv(a: Any) -> Any:
 @written_in_numpy(np.linalg.norm)
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     x = _floating(x)
-    axes = axes_argument(axis, x.ndim)
+    axes = some_axes(axis, x.ndim)
     if ord is None or (len(axes) == 2 and ord == "fro") or (len(axes) == 1 and ord == 2):
         return np.sqrt(np.sum(x * x, axes, keepdims=keepdims))
     if len(axes) != 1:
-        _refuse(
+        refuse(
             "Of the matrix norms, only Frobenius' is supported yet.",
             "Write it with `np.sum` and `np.max`.",
         )
+    if ord == 0 or (ord == np.inf and x.shape[axes[0]] == 0):
+        return np.sum(x != 0, axes, x.dtype, keepdims=keepdims)
     if ord == np.inf:
         return np.max(np.abs(x), axes, keepdims=keepdims)
     if ord == -np.inf:
         return np.min(np.abs(x), axes, keepdims=keepdims)
-    if ord == 0:
-        return np.sum(x != 0, axes, x.dtype, keepdims=keepdims)
     return np.sum(np.abs(x) ** ord, axes, keepdims=keepdims) ** (1 / ord)

@@ -8,12 +8,13 @@ from typing import Any
 
 from .. import ops
 from ..frontend.conversion import checked_integer
-from ..frontend.registry import intrinsic, written_in_numpy
+from ..frontend.registry import helper, intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.ufuncs import compute
 from ..frontend.values import Value, is_static, scalar
 from ..ir import FLOAT
 from ..ops import Term
+from .arguments import integer
 from .builtin_numbers import only_number
 
 _SAME_NAME = "sqrt cbrt exp exp2 expm1 log2 log10 log1p sin cos tan sinh cosh tanh fabs hypot"
@@ -72,7 +73,7 @@ for _name, _ufunc in _UFUNCS.items():
     intrinsic(getattr(math, _name))(_function(getattr(math, _name), _ufunc))
 for _original in (math.floor, math.ceil, math.trunc):
     _rounding(_original)
-_natural_log = intrinsic()(_function(math.log, "log"))
+_natural_log = helper(_function(math.log, "log"))
 
 
 @written_in_numpy(math.log)
@@ -82,7 +83,7 @@ def log(x: Any, base: Any = None, /) -> Any:
 
 @written_in_numpy(math.gcd)
 def gcd(x: Any, y: Any, /) -> Any:
-    x, y = abs(int(x)), abs(int(y))
+    x, y = abs(integer(x)), abs(integer(y))
     while y:
         x, y = y, x % y
     return x

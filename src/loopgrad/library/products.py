@@ -22,7 +22,7 @@ from ..frontend.registry import intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Array, Value
 from ..ir import BOOL, INT, Atom
-from .arguments import method
+from .arguments import method, refuse
 
 _SUMMED, _ROW, _COLUMN = "kij"
 _OTHERS = string.ascii_uppercase
@@ -94,5 +94,7 @@ def vdot(a: Any, b: Any, /) -> Any:
 
 @written_in_numpy(np.cross)
 def cross(a: Any, b: Any) -> Any:
+    if np.shape(a)[-1] == 2 or np.shape(b)[-1] == 2:
+        refuse("`np.cross` of vectors in the plane is not supported.", "Write `ax * by - ay * bx`.")
     (ax, ay, az), (bx, by, bz) = np.moveaxis(a, -1, 0), np.moveaxis(b, -1, 0)
     return np.stack((ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx), -1)

@@ -9,16 +9,18 @@ import numpy as np
 from .. import ops
 from ..frontend import memory
 from ..frontend.conversion import as_atom, dtype_of
-from ..frontend.registry import intrinsic, written_in_numpy
+from ..frontend.registry import helper, intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Value
 from ..ir import BOOL, ONE
-from .arguments import axes_argument, dtype_argument, method
+from .arguments import axes_argument, dtype_argument, method, some_axes
 
 
-@intrinsic()
-def _total_dtype(cx: Trace, a: Value, dtype: Value) -> np.dtype:
+def _sum_dtype(cx: Trace, a: Value, dtype: Value) -> np.dtype:
     return dtype_argument(cx, dtype) or np.zeros(0, dtype_of(cx, a)).sum().dtype
+
+
+_total_dtype = helper(_sum_dtype)
 
 
 def _reduce(
@@ -47,7 +49,7 @@ def _reduce(
 def sum_(
     cx: Trace, a: Value, axis: Value = None, dtype: Value = None, *, keepdims: Value = False
 ) -> Value:
-    return _reduce(cx, "add", a, _total_dtype(cx, a, dtype), axis, keepdims)
+    return _reduce(cx, "add", a, _sum_dtype(cx, a, dtype), axis, keepdims)
 
 
 def _extremum(combine: str, dtype: np.dtype | None, name: str, *aliases: Any) -> None:
@@ -66,7 +68,7 @@ _extremum("minimum", BOOL, "all")
 
 def _count(a: Any, axis: Any) -> Any:
     count = 1
-    for i in axes_argument(axis, np.ndim(a)):
+    for i in some_axes(axis, np.ndim(a)):
         count *= np.shape(a)[i]
     return count
 
@@ -110,7 +112,7 @@ def trace(a: Any, offset: Any = 0) -> Any:
 @written_in_numpy(np.prod, method("prod"))
 def prod(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
     a = np.asarray(a, _total_dtype(a, dtype))
-    axes = axes_argument(axis, a.ndim)
+    axes = some_axes(axis, a.ndim)
     total = np.array(a)
     for i in axes:
         slabs = np.moveaxis(total, i, 0)
@@ -122,7 +124,7 @@ def prod(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) 
 
 
 def _accumulate(combine: Any, a: Any, axis: Any, dtype: Any) -> Any:
-    totals = np.array(a, _total_dtype(a, dtype), order="C")
+    totals = np.array(a, _total_dtype(a, dtype))
     if axis is None:
         totals, axis = totals.flatten(), 0
     slabs = np.moveaxis(totals, axis, 0)

@@ -11,9 +11,9 @@ from .. import ops
 from ..frontend import memory, views
 from ..frontend.conversion import as_array, broadcast_into, is_one, spell_shapes
 from ..frontend.python_numbers import exact
-from ..frontend.registry import intrinsic, intrinsic_property, written_in_numpy
+from ..frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ..frontend.trace import Trace
-from ..frontend.values import Array, Value, scalar
+from ..frontend.values import Array, Value, is_number, is_python_number, scalar
 from ..frontend.views import Window
 from ..ir import ZERO, Shape, Size
 from .arguments import (
@@ -23,6 +23,7 @@ from .arguments import (
     method,
     require_default,
     shape_argument,
+    some_axes,
 )
 
 
@@ -35,7 +36,7 @@ def _arranged(cx: Trace, a: Array, axes: Sequence[int | None]) -> Array:
 @intrinsic(np.transpose, np.permute_dims)
 @intrinsic_property(method("T"))
 def transpose(cx: Trace, a: Value, axes: Value = None) -> Value:
-    if not isinstance(a, Array) and not as_array(cx, a).shape:
+    if is_number(a) and not is_python_number(a):
         return a
     a = as_array(cx, a)
     order = axes_argument(cx, axes, len(a.shape))
@@ -95,7 +96,12 @@ def _new_shape(cx: Trace, a: Array, shape: Value) -> Shape:
     if len(unknown) > 1:
         cx.fail(ValueError, "can only specify one unknown dimension")
     (text,), sizes = spell_shapes(tuple(lengths))
-    failure = (ValueError, f"cannot reshape array of size {{}} into shape {text}", count, *sizes)
+    failure: Any = (
+        ValueError,
+        f"cannot reshape array of size {{}} into shape {text}",
+        count,
+        *sizes,
+    )
     given = Size(1)
     for length in (n for i, n in enumerate(lengths) if i not in unknown):
         cx.require(ops.apply(b, "less_equal", 0, length), *failure)
@@ -183,7 +189,7 @@ def broadcast_to(cx: Trace, array: Value, shape: Value) -> Value:
     return _arranged(cx, repeated, [order.index(i) for i in range(len(order))])
 
 
-@intrinsic()
+@helper
 def _main_diagonal(cx: Trace, a: Array) -> Value:
     length = ops.size(cx.b, "minimum", *a.shape[:2])
     return views.extend(cx.b, a, views.Diagonal((length, *a.shape[2:])))
@@ -210,16 +216,17 @@ def diag(v: Any, k: Any = 0) -> Any:
 
 @written_in_numpy(np.fill_diagonal)
 def fill_diagonal(a: Any, val: Any) -> None:
-    rows, columns = a.shape
+    if a.ndim < 2 or (a.ndim > 2 and a.shape[1:] != a.shape[:-1]):
+        raise ValueError("array must be 2-d, or have all dimensions of equal length")
     values = np.asarray(val).flatten()
-    for i in range(min(rows, columns) if len(values) else 0):
-        a[i, i] = values[i % len(values)]
+    for i in range(min(a.shape) if len(values) else 0):
+        a[(i,) * a.ndim] = values[i % len(values)]
 
 
 @written_in_numpy(np.flip)
 def flip(m: Any, axis: Any = None) -> Any:
     m = np.asarray(m)
-    axes = axes_argument(axis, m.ndim)
+    axes = some_axes(axis, m.ndim)
     return m[tuple([slice(None, None, -1 if i in axes else 1) for i in range(m.ndim)])]
 
 

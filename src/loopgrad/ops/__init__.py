@@ -37,6 +37,7 @@ from .indexing import (
     Index,
     Span,
     append,
+    as_slice,
     index_of,
     listed_shape,
     map_index,

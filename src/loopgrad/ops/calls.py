@@ -1,4 +1,4 @@
-"""Regions that stay whole until every transformation has run, and the markers that they expand to."""
+"""Regions that stay whole until every transformation has run, and the markers they expand to."""
 
 from __future__ import annotations
 
@@ -49,7 +49,10 @@ def call(b: Builder, primitive: Call, operands: Sequence[Atom], *regions: Block)
 
 
 class Map(Primitive):
-    """`count`: the region's results for each lane from 0 to `count`, stacked. Lanes are independent."""
+    """`count`: the region's results for each lane from 0 to `count`, stacked.
+
+    Lanes are independent.
+    """
 
     name = "map"
 

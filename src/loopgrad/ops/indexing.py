@@ -77,16 +77,20 @@ def _primal_index(sweep: Sweep, op: Op) -> Index:
     return map_index(index_of(op), sweep.primal)
 
 
+def as_slice(start: Any, length: Any, step: Any) -> slice:
+    """A span of plain integers, as NumPy takes it."""
+    stop = int(start) + int(length) * int(step)
+    return slice(start, stop if stop >= 0 else None, step) if length else slice(0)
+
+
 def _numpy_index(x: np.ndarray, values: Sequence[Any], spans: Spans) -> tuple[np.ndarray, tuple]:
     """A view of `x`, and the NumPy index into it that selects what ours does."""
     listed, slices = {}, {}
     entry: Any
     for axis, entry in enumerate(_unflatten(values, spans)):
         if isinstance(entry, Span):
-            start, length, step = map(int, entry)  # type: ignore[call-overload]
-            stop = start + length * step
-            slices[axis] = slice(start, stop if stop >= 0 else None, step) if length else slice(0)
-            assert len(range(x.shape[axis])[slices[axis]]) == length, "a span is out of range"
+            slices[axis] = as_slice(*entry)
+            assert len(range(x.shape[axis])[slices[axis]]) == entry.length, "a span is out of range"
         else:
             assert np.all(entry >= 0), "an index is negative"
             listed[axis] = entry

@@ -44,9 +44,9 @@ class Reduce(Differentiable):
         (x,), (combine, axes) = operands, param
         if not axes:
             return x
-        if combine == "add" and x.type.dtype.kind == "f":
-            if inner := made_by(x, SCALAR_OPS["negative"]):
-                return apply(b, "subtract", 0, b.emit(self, inner.operands, param))
+        inner = made_by(x, SCALAR_OPS["negative"])
+        if inner and combine == "add" and x.type.dtype.kind == "f":
+            return apply(b, "subtract", 0, b.emit(self, inner.operands, param))
         return None
 
     def push(self, forward: Forward, op: Op) -> Atom:

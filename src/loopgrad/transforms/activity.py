@@ -48,3 +48,27 @@ def _flows(op: Op) -> Iterator[tuple[Atom, Atom]]:
         for position, operand in enumerate(op.operands):
             if op.primitive.passes_derivative(position):
                 yield operand, op.result
+
+
+def nonlinear_use(block: Block, inputs: Iterable[Var]) -> Op | None:
+    """An operation that is plainly not linear in `inputs`.
+
+    What passes through memory is trusted.
+    """
+    linear = set(inputs)
+    for op in block.walk():
+        given = [position for position, atom in enumerate(op.operands) if atom in linear]
+        is_elementwise = isinstance(op.primitive, ops.Elementwise)
+        if not given or not (is_elementwise or op.primitive in _REARRANGING):
+            continue
+        name = op.param[0] if op.primitive is ops.REDUCE else op.primitive.name
+        if is_elementwise or op.primitive in (ops.REDUCE, ops.DOT):
+            is_product = name in ("multiply", "scale", "dot") and len(given) == 1
+            if not (name in _ADDITIVE or is_product or (name, given) == ("divide", [0])):
+                return op
+        linear.add(op.result)
+    return None
+
+
+_ADDITIVE = ("add", "subtract", "negative", "cast", "select", "stop_gradient")
+_REARRANGING = (ops.BROADCAST, ops.RESHAPE, ops.RELABEL, ops.READ, ops.REDUCE, ops.DOT)

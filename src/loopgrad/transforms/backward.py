@@ -113,7 +113,7 @@ class Reverser:
     def _fetch(self, var: Var, frame: _Frame) -> Atom:
         if self.recorder is None:
             at_hand = {f.block: frozenset(f.versions.values()) for f in self.frames}
-            self.needs.append(Need(var, at_hand))  # type: ignore[arg-type]
+            self.needs.append(Need(var, at_hand))
             return Var(Type(var.type.dtype, self.shape(var))).atom
         if var in self.recorder.saves:
             return self._pop(self.recorder.saves[var], self.shape(var), frame)
@@ -165,8 +165,9 @@ class Reverser:
                 assert isinstance(op.primitive, ops.Differentiable)
                 op.primitive.pull(self, op, frame.state.pop(op.result))
         # A tape must move on once for each run of its block, read or not.
-        for var in frame.block.defined() if self.recorder else ():
-            if var in self.recorder.saves and var not in frame.values:  # type: ignore[union-attr]
+        saves = self.recorder.saves if self.recorder else {}
+        for var in frame.block.defined():
+            if var in saves and var not in frame.values:
                 frame.values[var] = self._fetch(var, frame)
         self.b.location = outer
 
@@ -185,13 +186,13 @@ class Reverser:
             frame.versions[lineage] = lineage.final
         tapes = self.recorder.tapes_within(op) if self.recorder else []
         for tape in tapes:
-            if tape not in frame.state:
-                frame.state[tape] = self.recorder.copy_of(tape.length)  # type: ignore[union-attr]
+            if self.recorder and tape not in frame.state:
+                frame.state[tape] = self.recorder.copy_of(tape.length)
         free = {var: None for region in op.regions for var in region.free if self.wants(var)}
         reverse = self._reverse_loop if op.primitive is ops.LOOP else self._reverse_branch
         reverse(op, list(free), tapes, undone + started)
         for lineage in undone:
-            frame.versions[lineage] = lineage.before[frame.versions[lineage]]  # type: ignore[index]
+            frame.versions[lineage] = lineage.before[frame.versions[lineage]]
         for lineage in started:
             del frame.versions[lineage], frame.state[lineage]
 
@@ -199,7 +200,7 @@ class Reverser:
         """The versions that are at hand at the end of one of the operation's regions."""
         versions = dict(self.frames[-1].versions)
         for lineage in undone:
-            versions[lineage] = region.results[op.results.index(versions[lineage])]  # type: ignore[arg-type]
+            versions[lineage] = region.results[op.results.index(versions[lineage])]
         return versions
 
     def _reverse_branch(

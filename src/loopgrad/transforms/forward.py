@@ -93,7 +93,7 @@ class _Pusher(Copier):
         self._bind_tangents(op, slopes)
 
     def _push_checkpoint(self, op: Op) -> None:
-        """The tangents are computed inside the checkpoint, so a later reverse mode recomputes both."""
+        """The tangents go inside the checkpoint, so a later reverse mode recomputes both."""
         b, (body,) = self.b, op.regions
         outer = [*(var.atom for var in body.free), *op.operands]
         closed = detach(body)

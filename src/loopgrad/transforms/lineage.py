@@ -17,11 +17,11 @@ class Lineage:
 
     final: Var
     # The version that each update, branch or loop started from, by the version that it gave.
-    before: dict[Var, Var] = field(default_factory=dict)
+    before: dict[Atom, Var] = field(default_factory=dict)
     versions: set[Var] = field(default_factory=set)
 
     def updates(self) -> list[Var]:
-        return [version for version in self.before if version.op and not version.op.regions]
+        return [v for v in self.before if isinstance(v, Var) and v.op and not v.op.regions]
 
 
 def lineages(block: Block) -> list[Lineage]:

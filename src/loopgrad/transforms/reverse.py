@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .. import ops
-from ..ir import Atom, Block, Builder, CompileError, Failure, Op, Var
+from ..ir import Atom, Block, Builder, CompileError, DerivativeError, Failure, Op, Var
 from ..passes import Copier, MapExpander, detach, has_calls, inline, rebuild, simplify
-from .activity import active_values, floating, is_floating
+from .activity import active_values, floating, is_floating, nonlinear_use
 from .backward import Reverser
 from .lineage import Lineage
 from .recording import Recorder
@@ -96,6 +96,13 @@ class _RuleExpander(Copier):
 
     def _expand_jvp(self, op: Op, held: list[Atom], inputs: list[Atom]) -> list[Atom]:
         b, count = self.b, len(op.results) - op.param
+        if culprit := nonlinear_use(op.regions[1], op.regions[1].params[len(held) :]):
+            raise DerivativeError(
+                f"A `custom_jvp` rule must be linear in its tangents, but this one takes their"
+                f" `{culprit.primitive.name}`, so reverse mode cannot transpose it.",
+                "Use `custom_vjp`, whose rule may be anything.",
+                culprit.location,
+            )
         tangents = [b.emit(ops.GRAFT, (ops.zeros(b, x.type), x)) for x in inputs]
         results = self.plain().inline(op.regions[1], held + tangents)
         slopes = iter(results[count:])
@@ -123,7 +130,7 @@ def bind_call_results(copier: Copier, op: Op, values: Sequence[Atom]) -> None:
     for result, value in zip(results, values, strict=True):
         for size, actual in zip(result.type.shape, value.type.shape, strict=True):
             if size.variable in lengths:
-                copier.copies[size.variable] = actual  # type: ignore[index]
+                copier.copies[size.variable] = actual
     for result, value in zip(results, values, strict=True):
         copier.copies[result] = (
             ops.relabel(copier.b, value, copier.shape(result)) if value.type.shape else value

@@ -7,19 +7,21 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .. import ops
-from ..ir import BOOL, Block, Op, Var, as_size, estimate, variables
+from ..ir import BOOL, Atom, Block, Op, Var, as_size, estimate, variables
+from ..ops.scalar_table import CALL
 from .activity import is_floating
 from .lineage import Lineage, lineages
 
 # Cycles to write one element to a tape and read it back, on the scale of the scalar table's costs.
 _TAPE_COST = 5.0
 _LOAD_COST = 0.5
+_VECTOR_GAIN = 3
 
 
 class Need(NamedTuple):
     var: Var
     # The versions of restored arrays that are at hand in each block at that moment.
-    restored: dict[Block, frozenset[Var]]
+    restored: dict[Block, frozenset[Atom]]
 
 
 @dataclass
@@ -50,7 +52,7 @@ class Nesting:
                 self.home.update(dict.fromkeys(region.defined(), region))
                 self._visit(region)
 
-    def volume(self, var: Var, part: Var | None = None) -> float:
+    def volume(self, var: Var, part: Atom | None = None) -> float:
         """How many elements a tape of `var`, or of `part` once for each `var`, would hold."""
         return self.runs[self.home.get(var, self.top)] * estimate((part or var).type.shape)
 
@@ -68,7 +70,7 @@ def worth_restoring(nesting: Nesting, saved: Iterable[Var]) -> list[Lineage]:
         logs = nesting.volume(lineage.final)
         for version in lineage.updates():
             assert version.op
-            logs += nesting.volume(version, version.op.operands[1])  # type: ignore[arg-type]
+            logs += nesting.volume(version, version.op.operands[1])
         if logs < sum(map(nesting.volume, reads)):
             chosen.append(lineage)
     return chosen
@@ -91,9 +93,9 @@ class _Chooser:
         for op in nesting.top.walk():
             if not op.regions and any(is_floating(v) or v in self.decisions for v in op.uses):
                 self.decisions.update(r for r in op.results if r in nesting.home)
-                self.decisions.difference_update(filter(is_floating, op.results))
+                self.decisions.difference_update(r for r in op.results if is_floating(r))
 
-    def provide(self, var: Var, restored: dict[Block, frozenset[Var]]) -> None:
+    def provide(self, var: Var, restored: dict[Block, frozenset[Atom]]) -> None:
         block = self.nesting.home.get(var)
         if block is None or var in self.provided:
             return
@@ -111,7 +113,7 @@ class _Chooser:
     def _saving(self, var: Var) -> float:
         return _TAPE_COST * estimate(var.type.shape) * max(var.type.dtype.itemsize / 8, 0.5)
 
-    def _recomputing(self, var: Var, at_hand: frozenset[Var], memo: dict[Var, float]) -> float:
+    def _recomputing(self, var: Var, at_hand: frozenset[Atom], memo: dict[Var, float]) -> float:
         op, home = var.op, self.nesting.home
         is_mask = var.type.shape and var.type.dtype == BOOL
         if op is None or op.regions or (var in self.decisions and not is_mask):
@@ -131,7 +133,8 @@ def _work(op: Op) -> float:
     if op.result.type == ops.UNBOUNDED.type:
         return 0.0 if isinstance(op.primitive, ops.Elementwise) else count
     if isinstance(op.primitive, ops.Elementwise):
-        return op.primitive.rule.cost * count
+        cost = op.primitive.rule.cost
+        return cost * count / (_VECTOR_GAIN if count >= 16 and cost < CALL else 1)
     if op.primitive is ops.DOT:
         lengths = op.param.lengths(op.operands[0].type, op.operands[1].type)
         return _LOAD_COST * estimate(lengths.values())

@@ -91,6 +91,7 @@ class _Emitter(Function):
             *self.lines,
             "}",
             '!0 = !{!"memory"}',
+            '!1 = distinct !{!1, !{!"llvm.loop.isvectorized", i32 1}}',
         ]
         for tag in self._tags.values():
             text += [
@@ -108,7 +109,7 @@ class _Emitter(Function):
 
     def alias_tag(self, storage: Storage | None) -> str:
         """None stands for the workspace's own words."""
-        return f"!{self._tags.setdefault(self._class(storage), 1 + 2 * len(self._tags))}"
+        return f"!{self._tags.setdefault(self._class(storage), 2 + 2 * len(self._tags))}"
 
     def _slot_word(self, storage: Storage, word: int) -> str:
         number = self.slots.setdefault(storage, len(self.slots))
@@ -191,10 +192,8 @@ class _Emitter(Function):
             goes_on = self.let(f"and {self._scalar(loop.go)}, {goes_on}")
         self._jump(goes_on, self.fresh("body"), end)
         self._body(loop.body)
-        self.lines += [
-            f"store i64 {self.let(f'add nsw {here}, {loop.step}')}, ptr {counter}",
-            f"br label %{head}",
-        ]
+        self.lines.append(f"store i64 {self.let(f'add nsw {here}, {loop.step}')}, ptr {counter}")
+        self.lines.append(f"br label %{head}" + ("" if loop.is_users else ", !llvm.loop !1"))
         self._label(end)
 
     def _fail_if(self, condition: str, check: Check) -> None:

@@ -31,32 +31,24 @@ class Executable:
         self._code = Loaded(module, target)
         self._outputs = new_outputs(plan)
         self._shapes = [tuple(size.constant for size in output.shape) for output in self._outputs]
-        self._is_static = not any(None in shape for shape in self._shapes)
         places = [*plan.params, *(output.storage for output in self._outputs)]
         self._positions = {place: position for position, place in enumerate(places)}
-        self._is_array = [isinstance(place, Storage) for place in places]
+        self._arrays = [i for i, place in enumerate(places) if isinstance(place, Storage)]
         self._sent = _layout(_ADDRESS if isinstance(p, Storage) else p.type.dtype for p in places)
         self._returned = _layout(word.dtype for word in returned_words(plan))
         self._workspaces: list[Workspace] = []
 
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:
-        shapes: Any = (
-            self._shapes if self._is_static else [self._shape(x, arguments) for x in self._outputs]
-        )
-        given = [
-            *arguments,
-            *[
-                np.empty(s, x.storage.type.dtype)
-                for s, x in zip(shapes, self._outputs, strict=True)
-            ],
-        ]
+        given = list(arguments)
+        for output, shape in zip(self._outputs, self._shapes, strict=True):
+            lengths: Any = self._shape(output, arguments) if None in shape else shape
+            given.append(np.empty(lengths, output.storage.type.dtype))
+        sent = given.copy()
+        for position in self._arrays:
+            sent[position] = id(given[position])
         workspace = self._workspace()
         try:
-            self._sent.pack_into(
-                workspace.words,
-                0,
-                *[id(x) if a else x for x, a in zip(given, self._is_array, strict=True)],
-            )
+            self._sent.pack_into(workspace.words, 0, *sent)
             if status := self._code.run(*workspace.addresses):
                 raise self._failure(status, workspace)
             words = iter(self._returned.unpack_from(workspace.words))

@@ -64,12 +64,13 @@ class Expr(Formula):
     `op` is a scalar operation, or a leaf: "atom", "local", or "load", whose arguments are indices.
     """
 
-    __slots__ = ("__weakref__", "args", "dtype", "op", "param", "variables")
+    __slots__ = ("__weakref__", "_offset", "args", "dtype", "op", "param", "variables")
     op: str
     dtype: np.dtype
     args: tuple[Expr, ...]
     param: Any
     variables: frozenset[Var]
+    _offset: Expr | None
 
     def apply(self, name: str, *operands: Any) -> Expr:
         dtype = next(x.dtype for x in reversed(operands) if isinstance(x, Expr))
@@ -104,7 +105,8 @@ class Expr(Formula):
     @property
     def offset(self) -> Expr:
         """A load's place in its storage, in elements."""
-        return flat_index(self.args, self.param.shape)
+        self._offset = self._offset or flat_index(self.args, self.param.shape)
+        return self._offset
 
     def __repr__(self) -> str:
         return (
@@ -122,7 +124,7 @@ def node(op: str, dtype: np.dtype, args: tuple[Expr, ...], param: Any = None) ->
     expr = _nodes.get(key)
     if expr is None:
         expr = _nodes[key] = Expr()
-        expr.op, expr.dtype, expr.args, expr.param = op, dtype, args, param
+        expr.op, expr.dtype, expr.args, expr.param, expr._offset = op, dtype, args, param, None
         if isinstance(param, Size):
             expr.variables = frozenset(var for var, _ in param.terms)
         elif isinstance(param, Var):
@@ -168,8 +170,8 @@ def product(factors: Iterable[Expr | Size]) -> Expr:
 
 
 def flat_index(index: Sequence[Expr], shape: Shape) -> Expr:
-    total = leaf(0)
-    for position, length in zip(index, shape, strict=True):
+    total = index[0] if index else leaf(0)
+    for position, length in zip(index[1:], shape[1:], strict=True):
         total = total * leaf(length) + position
     return total
 
@@ -244,4 +246,4 @@ def step(index: Expr, axis: Var) -> Expr | None:
 
 def static_step(load: Expr, axis: Var) -> int | None:
     found = step(load.offset, axis)
-    return found and found.static
+    return found.static if found else None

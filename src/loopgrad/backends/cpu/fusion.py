@@ -47,7 +47,10 @@ class _Use(NamedTuple):
 
 
 def choose_stored(block: Block) -> set[Var]:
-    """The computed arrays to store where they are defined. Updates and long reductions always are."""
+    """The computed arrays to store where they are defined.
+
+    Updates and long reductions always are.
+    """
     chooser = _Chooser()
     chooser.visit(block, 0)
     return chooser.stored

@@ -282,11 +282,12 @@ class Computation:
     def address(self, load: Expr, lane: int = 0) -> str:
         offset = self.value(substitute(load.offset, {LANE: Size(lane)}))
         return self.f.let(
-            f"getelementptr {type_name(in_memory(load.dtype))}, ptr {self.f.base(load.storage)}, {offset}"
+            f"getelementptr {type_name(in_memory(load.dtype))}, ptr"
+            f" {self.f.base(load.storage)}, {offset}"
         )
 
     def _mask(self) -> Value | None:
-        return self.active and self.value(leaf(LANE.size).less(self.active))
+        return self.value(leaf(LANE.size).less(self.active)) if self.active else None
 
     def _load(self, load: Expr, width: int) -> Value:
         f, dtype = self.f, in_memory(load.dtype)

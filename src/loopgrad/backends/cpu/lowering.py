@@ -20,7 +20,10 @@ from .target import Target
 
 @dataclass
 class Plan:
-    """A program as statements. A scalar's place is a Var or an Expr, and an array's is a Storage."""
+    """A program as statements.
+
+    A scalar's place is a Var or an Expr, and an array's is a Storage.
+    """
 
     body: list[Statement]
     params: list[Var | Storage]
@@ -135,7 +138,7 @@ class _Lowering:
 
         own = memory.whole_buffer(base)
         buffer = memory.claim(
-            base, op.result, written=own and (store(own)[0], axes), sparing=inputs
+            base, op.result, written=(store(own)[0], axes) if own else None, sparing=inputs
         )
         if axes and clashing(*store(buffer), axes, is_one_to_one=not listed):
             for var in inputs:
@@ -214,6 +217,7 @@ class _Lowering:
                 1,
                 statements,
                 None if ops.is_counted(op) else go,
+                is_users=True,
             )
         )
         self._bind(op.results, [trips, *carried], buffers)

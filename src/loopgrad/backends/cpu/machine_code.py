@@ -21,9 +21,10 @@ def _optimised(module: Module, target: Target) -> tuple[llvm.ModuleRef, llvm.Tar
     parsed = llvm.parse_assembly(module.text, llvm.create_context())
     parsed.triple, parsed.data_layout = target.triple, str(machine.target_data)
     parsed.verify()
-    # The loops are vector code already, and unrolled where that pays.
+    # Array operations are vector code already, and marked so. The user's scalar loops are not.
     options = llvm.create_pipeline_tuning_options(speed_level=2)
-    options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
+    options.loop_vectorization = True
+    options.slp_vectorization = options.loop_unrolling = False
     builder = llvm.create_pass_builder(machine, options)
     builder.getModulePassManager().run(parsed, builder)
     return parsed, machine

@@ -4,7 +4,7 @@ Note [Ownership]
 An array that is not stored is computed from the storages that it reads, at the moment of its use.
 So a storage may be written only when no live array reads it. Those that do are evicted first: the
 slice that they read is copied, not its base. Only if the base itself is live is all of it copied.
-Inside a region, the storages that are read after it (or, in a loop, on its next trip) are protected.
+In a region, the storages read after it (or, in a loop, on its next trip) are protected.
 """
 
 from __future__ import annotations
@@ -100,7 +100,7 @@ class Memory:
         return Buffer(storage, type.shape)
 
     def buffer_for(self, var: Var, source: Var | None = None) -> Buffer:
-        """Where to put `var`: best in its destination, or over something that `source` is made from.
+        """Where to put `var`: best in its destination, or over what `source` is made from.
 
         `source` is what will be copied there element by element, if that is how it is filled.
         """
@@ -160,10 +160,11 @@ class Memory:
         `sparing` keep their values, and may still read the buffer.
         """
         buffer, must_grow = self.whole_buffer(var), heir.type != var.type
-        if buffer and (buffer.storage.kind is Kind.SLOT or not must_grow):
-            if self.is_writable(buffer.storage, heir) and self.release(buffer, written):
-                self.taken.add(buffer.storage)
-                return buffer
+        fits = buffer and (buffer.storage.kind is Kind.SLOT or not must_grow)
+        is_ours = buffer and fits and self.is_writable(buffer.storage, heir)
+        if buffer and is_ours and self.release(buffer, written):
+            self.taken.add(buffer.storage)
+            return buffer
         self.live = [*self.live, *sparing]
         fresh = self.allocate(var.type, may_grow=True) if must_grow else self.buffer_for(heir, var)
         return self.copy_into(fresh, var)
@@ -182,7 +183,7 @@ class Memory:
         return True
 
     def evict(self, var: Var, storage: Storage) -> None:
-        """Make `var` independent of the storage, by copying whichever is less: it, or what it reads."""
+        """Make `var` independent of the storage, by copying the less of it and what it reads."""
         parts = self._slices(var, storage)
         if parts is None or sum(estimate(part.type.shape) for part in parts) >= estimate(
             var.type.shape
@@ -192,7 +193,7 @@ class Memory:
             self.snapshot(part)
 
     def _slices(self, var: Var, storage: Storage) -> list[Var] | None:
-        """The `read`s through which `var` sees the storage, or None if it also sees it otherwise."""
+        """The `read`s through which `var` sees the storage, or None if it sees it otherwise."""
         found: dict[Var, None] = {}
         seen, pending = set(), [var]
         while pending:
@@ -223,7 +224,7 @@ class Memory:
     def deliver(self, arrays: Sequence[Var], targets: Sequence[Storage]) -> None:
         """End a region with each array in its target. Slots trade memory rather than copy it."""
         self.live, self.in_use, self.taken = list(arrays), [], set(targets)
-        holders = [buffer and buffer.storage for buffer in map(self.whole_buffer, arrays)]
+        holders = [buffer.storage if buffer else None for buffer in map(self.whole_buffer, arrays)]
         spoken_for = {
             target for holder, target in zip(holders, targets, strict=True) if holder is target
         }

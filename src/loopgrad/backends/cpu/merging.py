@@ -50,7 +50,10 @@ def join_nests(body: list[Statement]) -> list[Statement]:
 
 
 def _joined(done: list[Statement], nest: Nest) -> bool:
-    """Join `nest` to the latest nest in `done`. What lies between them goes before or after both."""
+    """Join `nest` to the latest nest in `done`.
+
+    What lies between them goes before or after both.
+    """
     start = next(
         (i for i in reversed(range(len(done))) if not isinstance(done[i], Assign | Reserve)), None
     )

@@ -53,7 +53,7 @@ class _Preparer(passes.Copier):
         return op if is_private else None
 
     def _barrier(self, op: Op) -> Atom:
-        # A relabelling that changes nothing would be dropped, and the recomputation merged after all.
+        # Past the builder, which would drop it and merge the recomputation after all.
         result = Var(op.result.type.substitute(self.copy_of))
         self.b.append(ops.RELABEL, (self.atom(op.operands[0]), *result.type.shape), (result,))
         return result

@@ -220,7 +220,7 @@ class _Scheduler:
         return cleared + self._loops(self.order, _ONCE, body)
 
     def _jam_axis(self) -> Axis | None:
-        """A parallel axis along which the vectors that are loaded stay the same, as in a product."""
+        """A parallel axis along which the loaded vectors stay the same, as in a product."""
         assert self.vector
         values = loads(*(output.value for output in self.nest.outputs))
         vectors = [load for load in values if self.vector.var in load.variables]
@@ -251,7 +251,7 @@ class _Scheduler:
         """The loops over the reduced axes, for one tile of the result."""
         # By output and outer point. Along a reduced vector axis, each vector of a tile has its own.
         sums: dict[tuple[Output, int], dict[tuple[int, int], Expr]] = {}
-        chains = self.factors.get(self.vector, 1) if self.vector in self.reduced else 1  # type: ignore[arg-type]
+        chains = self.factors.get(self.vector, 1) if self.vector in self.reduced else 1
 
         def body(inner: _Tile) -> list[Statement]:
             tile, statements = outer.times(inner), []

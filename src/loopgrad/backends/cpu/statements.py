@@ -75,6 +75,8 @@ class For:
     step: int
     body: list[Statement]
     go: Expr | None = None
+    # One of the user's own loops, which LLVM may vectorise if its body is scalar code.
+    is_users: bool = False
 
 
 @dataclass
