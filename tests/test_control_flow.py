@@ -215,6 +215,15 @@ def view_chosen_by_direction(x, n):
     return y
 
 
+def state_is_rebuilt(x, n):
+    state = first = {"x": x, "history": [0.0]}
+    for _ in range(n):
+        state = {"x": state["x"] * 2, "history": [state["x"][0]]}
+    is_first = state is first
+    state["x"] = state["x"] + 1
+    return state, is_first
+
+
 PROGRAMS = [f for f in list(vars().values()) if getattr(f, "__module__", "") == __name__]
 
 

@@ -135,6 +135,22 @@ def test_writes_reach_globals_and_containers():
     )
 
 
+def test_a_container_that_may_be_the_argument():
+    def f(params, steps):
+        for _ in range(steps):
+            params = {"w": params["w"] / 2}
+        return params
+
+    def changed(params, steps):
+        f(params, steps)["w"] = 0.0
+
+    params = {"w": 1.0}
+    assert lg.jit(f)(params, 0) is params
+    assert (lg.jit(f)(params, 2), params) == ({"w": 0.25}, {"w": 1.0})
+    with pytest.raises(lg.CompileError, match="another dict"):
+        lg.jit(changed)(params, 0)
+
+
 def unaligned(A):
     return np.frombuffer(bytearray(b"\0" + A.tobytes()), offset=1).reshape(A.shape)
 

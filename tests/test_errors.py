@@ -96,7 +96,9 @@ def test_a_list_that_grows_in_a_long_loop_is_refused():
         lg.jit(f)(9.0)
 
 
-@pytest.mark.parametrize("x", [np.ma.array([1.0]), np.ones(2, complex), np.ones((1, 1)).view(np.matrix)])
+@pytest.mark.parametrize(
+    "x", [np.ma.array([1.0]), np.ones(2, complex), np.ones((1, 1)).view(np.matrix)]
+)
 def test_arrays_of_another_meaning_are_refused(x):
     with pytest.raises(lg.CompileError, match=f"{type(x).__name__}|{x.dtype}"):
         lg.jit(lambda x: x * x)(x)

@@ -26,6 +26,7 @@ A.reshape(k, -1), np.reshape(A.T, 20), A[:, ::2].reshape(2, 2, 3), A.ravel(), np
 np.expand_dims(A, (0, 2)), np.squeeze(A[:1]), A[None].squeeze(0), np.atleast_1d(A[0, 0]), np.atleast_2d(v), np.flip(A), np.flip(A, 1), np.real(A), A.real
 np.broadcast_to(A[:, :1], (k, 4, 3)), np.tile(A, k), np.tile(v, (2, 3)), np.repeat(A, k, 1), A[0].repeat([1, 0, 2, 0, 1])
 np.concatenate((A, A[:k])), np.concatenate([A, v], None), np.stack((v, A[0]), 1), np.vstack((A, v)), np.hstack((A, A)), np.column_stack((A.T, v)), np.append(A, 3)
+np.pad(A, 1), np.pad(A[0], (k, 0), constant_values=3), np.pad(A, ((0, 1), (k, 1))), A[np.triu_indices(4, 1)], A[np.tril_indices(k)]
 np.roll(A, k), np.roll(A, -7, 1), np.roll(A, (1, k), (0, 1)), np.diff(A), np.diff(A, 2, 0), np.take(A, [7, 0]), A.take([1], 1)
 np.sort(A), np.sort(A, 0), np.sort(A, None), np.take_along_axis(A, np.argsort(-A), 1)
 np.where(A > 0, A, v), np.where(A > 0, 1, A), np.clip(A, -0.5, v * v), A.clip(max=0.1), np.logaddexp(A, v)

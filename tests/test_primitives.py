@@ -1,4 +1,4 @@
-"""Each primitive from its sample inputs: on both back ends, and differentiated to second order."""
+"""Each primitive from its sample inputs: on both back ends, differentiated twice, and batched."""
 
 import itertools
 
@@ -10,6 +10,8 @@ from loopgrad import ops, passes, transforms
 from loopgrad.backends import compile_program
 from loopgrad.ir import FLOAT, FLOAT32, ONE, TRUE, ZERO, Builder, Program, Size, Type, Var, as_shape
 from loopgrad.ops import Span
+from loopgrad.transforms import batching
+from loopgrad.transforms.divergence import Divergence
 
 INSIDE = {"arcsin": 0.4, "arccos": 0.4, "arctanh": 0.4}
 
@@ -100,10 +102,12 @@ SAMPLES = {
 
 def relabelled(b, x):
     """Through a length that the compiler cannot tell is the array's own."""
-    length = ops.cast(
-        b, ops.reduce(b, "add", ops.cast(b, ops.apply(b, "equal", x, x), FLOAT)), np.dtype(int)
-    )
+    length = ops.size(b, "floor_divide", ops.reduce(b, "add", ops.iota(b, Size(5))), 2)
     return ops.relabel(b, ops.apply(b, "sin", ops.relabel(b, x, (length,))), x.type.shape)
+
+
+def types_of(values):
+    return [Type(FLOAT, as_shape(np.shape(value))) for value in values]
 
 
 def block_of(build, types):
@@ -148,7 +152,7 @@ def test_to_second_order_in_both_modes(name):
     # The square makes the second derivative of a linear primitive pass through it too.
     first = block_of(
         lambda b, xs: [ops.apply(b, "power", make(b, *xs), 2)],
-        [Type(FLOAT, as_shape(np.shape(v))) for v in values],
+        types_of(values),
     )
     step, tolerance = (1e-2, 1e-3) if name == "cast" else (1e-6, 1e-5)
 
@@ -187,3 +191,44 @@ def test_every_differentiable_primitive_has_a_sample():
     }
     # `graft` exists only inside a transformation. The tests of custom rules go through it.
     assert differentiable - {name.split()[0] for name in SAMPLES} == {"graft"}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_batched_on_every_axis(name):
+    """Each subset of the operands is mapped, with the map pushed inward, against a Python loop."""
+    make, *values = SAMPLES[name]
+    one = block_of(lambda b, xs: [make(b, *xs)], types_of(values))
+    choices = ([None, *range(np.ndim(value) + 1)] for value in values)
+    for number, axes in enumerate(itertools.product(*choices)):
+        lanes = [
+            [v if axis is None else v * (1 + 0.1 * i) for v, axis in zip(values, axes, strict=True)]
+            for i in range(3)
+        ]
+        given = [
+            column[0] if axis is None else np.stack(column, axis)
+            for *column, axis in zip(*lanes, axes, strict=True)
+        ]
+
+        def mapped(b, params, axes=axes):
+            lane = ops.counter(Size(3))
+            with b.inside() as scope:
+                rows = [
+                    lane_of(b, x, axis, lane.size) for x, axis in zip(params, axes, strict=True)
+                ]
+                body = scope.finish(passes.inline(b, one, rows), [lane])
+            divergence = Divergence(passes.expand_maps(passes.expand_calls(body)))
+            (result,) = batching.push_inward(
+                passes.Copier(b), divergence, ops.iota(b, Size(3)), True
+            )
+            return [batching.lanes_first(b, result)]
+
+        (found,) = run(
+            block_of(mapped, types_of(given)), given, "cpu" if number == 1 else "reference"
+        )
+        assert_same(found, np.stack([run(one, lane)[0] for lane in lanes]))
+
+
+def lane_of(b, x, axis, lane):
+    return ops.read(
+        b, x, tuple(lane if i == axis else span for i, span in enumerate(ops.whole(x.type.shape)))
+    )

@@ -1,7 +1,8 @@
-"""Plain NumPy, loops and all: compiled and differentiated."""
+"""Plain NumPy, loops and all: compiled, differentiated and batched."""
 
 from .checking import check_grads
 from .compilation import jit
+from .control import cond, dynamic_slice, dynamic_update_slice, fori_loop, scan, switch, while_loop
 from .custom import checkpoint, custom_jvp, custom_vjp
 from .derivatives import (
     grad,
@@ -15,13 +16,20 @@ from .derivatives import (
     vjp,
 )
 from .ir import CompileError
+from .mapping import vmap
+from .ragged import Ragged
 
 __all__ = [
     "CompileError",
+    "Ragged",
     "check_grads",
     "checkpoint",
+    "cond",
     "custom_jvp",
     "custom_vjp",
+    "dynamic_slice",
+    "dynamic_update_slice",
+    "fori_loop",
     "grad",
     "hessian",
     "jacfwd",
@@ -29,7 +37,11 @@ __all__ = [
     "jit",
     "jvp",
     "linearize",
+    "scan",
     "stop_gradient",
+    "switch",
     "value_and_grad",
     "vjp",
+    "vmap",
+    "while_loop",
 ]

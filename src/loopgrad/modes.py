@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from . import ops, passes, transforms
@@ -32,7 +32,7 @@ class Problem:
         positions = self._positions(argnums, len(args))
         chosen = tuple(args[i] for i in positions)
         self.inputs, self.arguments = trees.flatten(
-            cx, chosen[0] if isinstance(argnums, int) else chosen
+            cx, chosen[0] if isinstance(argnums, int) else chosen, with_structure=False
         )
         self._require_floating()
 
@@ -40,7 +40,8 @@ class Problem:
             new = self.inputs.build(cx, atoms)
             # The function gets copies, so a write to one is an error if the original is read too.
             for copy, original in zip(trees.arrays(cx, new), trees.arrays(cx, chosen), strict=True):
-                memory.overlap(copy.cell, original.cell)
+                if copy is not original:
+                    memory.overlap(copy.cell, original.cell)
             given = dict(enumerate(args)) | dict(
                 zip(positions, (new,) if isinstance(argnums, int) else new, strict=True)
             )
@@ -50,7 +51,7 @@ class Problem:
             staged = stage(cx, run, self.arguments)
         self.block = staged.block
         self.outputs, self.aux = staged.result.children
-        self.count = self.outputs.leaf_count
+        self.count = len(list(self.outputs.ends("leaf")))
 
     def _positions(self, argnums: int | Sequence[int], count: int) -> list[int]:
         given = [argnums] if isinstance(argnums, int) else list(argnums)
@@ -65,7 +66,7 @@ class Problem:
         found = [f"{x.type.dtype} values" for x in self.arguments if not is_floating(x)]
         found += [
             f"a {kind_of(x).__name__}"
-            for x in self.inputs.others()
+            for x in self.inputs.ends("other")
             if isinstance(x, External) and not callable(x.sample)
         ]
         if found:
@@ -107,11 +108,20 @@ class Problem:
         )
 
     def forward(self, tangents: Sequence[Atom]) -> tuple[list[Atom], list[Atom]]:
-        """The results, and a tangent for each output. That of an integer is zero."""
+        """The results, and a tangent for each output."""
         b, given = self.cx.b, dict(zip(self.block.params, tangents, strict=True))
         results, slopes = transforms.forward(b, self.block, self.arguments, given)
-        return results, [
-            t or ops.zeros(b, x.type) for x, t in zip(results[: self.count], slopes, strict=False)
+        return results, self.complete(results, (slope for slope in slopes if slope is not None))
+
+    def complete(self, results: Sequence[Atom], slopes: Iterator[Atom]) -> list[Atom]:
+        """A tangent for each output, from those of the floating ones. An integer's is zero."""
+        return [
+            next(slopes)
+            if is_floating(x)
+            else x
+            if held_as == "structure"
+            else ops.zeros(self.cx.b, x.type)
+            for x, held_as in zip(results, self.outputs.ends("leaf"), strict=False)
         ]
 
     def require_floating_outputs(self) -> None:
@@ -197,11 +207,14 @@ class LinearMap(Transformation):
     ) -> Transformed:
         block = passes.simplify(block)
         kept = tuple(memory.result(cx, var.atom) for var in block.free)
-        return Transformed(LinearMap(passes.detach(block), takes, gives, tuple(uses)), kept)
+        return Transformed(
+            LinearMap(passes.detach(block), takes, gives, tuple(uses)),
+            (kept, tuple(gives.ends("other"))),
+        )
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         copier, params = passes.Copier(cx.b), self.block.params
-        kept = trees.flatten(cx, parts)[1]
+        kept = trees.flatten(cx, parts[0])[1]
         copier.bind(params[: len(kept)], kept)
         kept = [
             ops.relabel(cx.b, x, copier.shape(p)) if x.type.shape else x
@@ -213,7 +226,8 @@ class LinearMap(Transformation):
         ]
         given = matching(cx, None, args, self.takes, types, "argument of a linear map")
         given = [atom for atom, used in zip(given, self.uses, strict=True) if used]
-        return self.gives.build(cx, copier.inline(self.block, kept + given), as_numpy=True)
+        gives = self.gives.with_others(iter(parts[1]))
+        return gives.build(cx, copier.inline(self.block, kept + given), as_numpy=True)
 
 
 @dataclass(frozen=True)
@@ -239,7 +253,7 @@ class Linearize(Vjp):
             slopes = iter(
                 passes.inline(b, push, params := [Var(param.type) for param in push.params])
             )
-            results = [next(slopes) if is_floating(x) else ops.zeros(b, x.type) for x in outputs]
+            results = problem.complete(outputs, slopes)
         uses = [True] * len(params)
         return LinearMap.holding(
             problem.cx, scope.finish(results, params), problem.inputs, problem.outputs, uses

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from . import ops, passes
 from .frontend import trees
 from .frontend.conversion import as_atom, conform, spell_shapes
-from .frontend.trace import Raised, Trace
+from .frontend.trace import Heap, Raised, Trace
 from .frontend.trees import Tree
 from .frontend.values import Cell, External, Iterator_, Maybe, Transformed, Value
-from .ir import Atom, Block, DerivativeError, Location, Type, Var
+from .ir import Atom, Block, Location, TransformationError, Type, Var
 
 
 @dataclass
@@ -30,6 +30,17 @@ def at_depth(cx: Trace, depth: int) -> Iterator[None]:
         yield
     finally:
         cx.derivative_depth = outer
+
+
+def changed_places(cx: Trace, before: Heap) -> list[Any]:
+    """The cells, containers and variables of an earlier heap that hold something else now."""
+    return [
+        place
+        for place, held in cx.heap.items()
+        if (place in before or place in cx.inputs.initial)
+        and held is not (old := cx.load(place, before))
+        and not (isinstance(place, str | Iterator_) or isinstance(old, Maybe))
+    ]
 
 
 def stage(
@@ -49,19 +60,12 @@ def stage(
             passes.inline(cx.b, scope.finish((), params), arguments)
         raise
     finally:
-        after, cx.heap = cx.heap, before
-    changed = [
-        place
-        for place, held in after.items()
-        if (place in before or place in cx.inputs.initial) and held is not cx.load(place)
-    ]
-    for place in changed:
-        if not isinstance(place, Cell | str | Iterator_) and not isinstance(cx.load(place), Maybe):
-            cx.refuse(
-                "A function that is differentiated changes a list, dict or variable outside"
-                " itself.",
-                "Return the value as well, with `has_aux=True`.",
-            )
+        changed, cx.heap = changed_places(cx, before), before
+    if not all(isinstance(place, Cell) for place in changed):
+        cx.refuse(
+            "A function that is differentiated changes a list, dict or variable outside itself.",
+            "Return the value as well, with `has_aux=True`.",
+        )
     return Staged(scope.finish(results, params), tree)
 
 
@@ -73,7 +77,7 @@ def reject(cx: Trace, function: Value, problem: str, rewrite: str) -> NoReturn:
     if location is None and isinstance(function, External) and hasattr(function.sample, "__code__"):
         code = function.sample.__code__
         location = Location(code.co_filename, code.co_firstlineno, code.co_name)
-    raise DerivativeError(problem, rewrite, location)
+    raise TransformationError(problem, rewrite, location)
 
 
 def matching(

@@ -75,7 +75,7 @@ class Version:
                 if symbol is None:
                     if length != size.offset:
                         return False
-                elif length < 2 or length != given(self.traced.params, leaves, symbol):
+                elif length < symbol.low or length != given(self.traced.params, leaves, symbol):
                     return False
         return True
 

@@ -43,7 +43,7 @@ def attribute(cx: Trace, owner: Value, name: str) -> Value:
         cx.refuse(f"`np.{owner.__name__}.{name}` is not supported yet.", "Write it as a loop.")
     if place in registry.PROPERTIES:
         return registry.PROPERTIES[place].run(cx, owner)
-    if place in registry.METHODS and hasattr(kind, name):
+    if place in registry.METHODS and (hasattr(kind, name) or isinstance(owner, Container)):
         return Partial(registry.METHODS[place], (owner,))
     if isinstance(owner, External):
         return _of_external(cx, owner, name)

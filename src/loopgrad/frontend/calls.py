@@ -182,7 +182,7 @@ class Interpreter(Trace):
         bound = signature.bind_partial(*args, **kwargs).arguments
         for name, parameter in signature.parameters.items():
             if parameter.kind is parameter.VAR_KEYWORD:
-                bound[name] = containers.new_fields(self, dict, bound.get(name, {}))
+                bound[name] = containers.new(self, dict, bound.get(name, {}))
             elif name not in bound:
                 bound[name] = () if parameter.kind is parameter.VAR_POSITIONAL else default(name)
                 if bound[name] is signatures.Missing:
@@ -263,7 +263,7 @@ class Interpreter(Trace):
                 f"`{kind.__name__}` has fields that its constructor does not take.",
                 "Make it outside.",
             )
-        record = containers.new_fields(self, kind, values)
+        record = containers.new(self, kind, values)
         if hasattr(kind, "__post_init__"):
             self.call(self.attribute(record, "__post_init__"))
         return record

@@ -14,8 +14,10 @@ from ..ir import Atom, Size
 from .branches import branch
 from .conversion import as_atom, as_index, dtype_of, list_items
 from .indexing import position_in
+from .memory import next_identity, overwritten
 from .trace import Trace
 from .values import (
+    Absent,
     Container,
     Numbers,
     Value,
@@ -30,16 +32,14 @@ from .values import (
 _MOST_BRANCHES = 32
 
 
+def new(cx: Trace, kind: type, contents: Any) -> Container:
+    container = Container(kind, next_identity(cx.heap))
+    cx.heap[container] = contents
+    return container
+
+
 def new_list(cx: Trace, items: Iterable[Value]) -> Container:
-    container = Container(list)
-    cx.heap[container] = tuple(items)
-    return container
-
-
-def new_fields(cx: Trace, kind: type, values: dict[Any, Value]) -> Container:
-    container = Container(kind)
-    cx.heap[container] = values
-    return container
+    return new(cx, list, tuple(items))
 
 
 def fields(cx: Trace, container: Container) -> dict[Any, Value]:
@@ -47,12 +47,9 @@ def fields(cx: Trace, container: Container) -> dict[Any, Value]:
 
 
 def store(cx: Trace, container: Container, contents: Any) -> None:
-    if container.is_frozen:
-        cx.refuse(
-            f"This {container.kind.__name__} is changed, but which one it is depends on a"
-            " branch or a loop.",
-            "Change it in each branch, or make a new one.",
-        )
+    for other in container.aliases:
+        if cx.load(other) is not Absent.UNBOUND:
+            cx.heap[other] = overwritten(cx, container.kind.__name__)
     cx.heap[container] = contents
 
 

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from .. import ops
 from ..ir import ZERO, Atom, Location, Size
-from . import containers, generators, indexing, iteration, operators, signatures
+from . import containers, generators, indexing, iteration, operators, registry, signatures
 from .branches import branch, each_case, truth_of
 from .conversion import as_array, as_atom
 from .trace import Trace
@@ -188,7 +188,7 @@ class Evaluator:
             else:
                 name = containers.key(self.cx, self.value(key))
                 found[name] = self.value(item)
-        return containers.new_fields(self.cx, dict, found)
+        return containers.new(self.cx, dict, found)
 
     def _mapping(self, node: ast.expr) -> dict[Any, Value]:
         mapping = self.value(node)
@@ -309,7 +309,7 @@ class Evaluator:
                 containers.key(self.cx, inner.value(node.key)): inner.value(node.value)
                 for _ in trips
             }
-        return containers.new_fields(self.cx, dict, found)
+        return containers.new(self.cx, dict, found)
 
     @contextmanager
     def _comprehension(self, node: Any) -> Iterator[tuple[Evaluator, Iterator[None]]]:
@@ -356,6 +356,8 @@ def get_item(cx: Trace, owner: Value, index: Value) -> Value:
         return indexing.get_item(cx, owner, index)
     if isinstance(owner, tuple) or kind_of(owner) in (list, dict):
         return containers.get_item(cx, owner, index)
+    if getter := registry.METHODS.get((kind_of(owner), "__getitem__")):
+        return cx.call(getter, owner, index)
     if is_static(index) and (owner is None or isinstance(owner, str | range)):
         return cx.run_now(operator.getitem, owner, index)
     if kind_of(owner) in (int, float, bool, type(None)):

@@ -65,7 +65,7 @@ class Inputs:
         match key:
             case (Tag.STATIC, _, value, *_):
                 return value
-            case (Tag.SAME, leaf):
+            case (Tag.SAME, leaf, *_):
                 return self._values[leaf]
             case (Tag.TUPLE, kind, *items):
                 values = [self.value(item, name) for item in items]
@@ -79,7 +79,7 @@ class Inputs:
         leaf = len(self._values)
         sample = self.leaves.values[leaf]
         if key[0] is Tag.ARRAY:
-            value = self._array(leaf, sample, name)
+            value = self._array(leaf, sample, name, key[-1] is Tag.ANY_LENGTH)
         elif key[0] is Tag.NUMBER:
             value = self._number(leaf, sample, name)
         else:
@@ -89,7 +89,7 @@ class Inputs:
 
     def _container(self, key: Key, name: str) -> Container:
         leaf = len(self._values)
-        container = Container(type(self.leaves.values[leaf]))
+        container = Container(type(self.leaves.values[leaf]), Size(-1 - leaf))
         self._values.append(container)
         self.leaf_of[container] = leaf
         contents: Any
@@ -114,9 +114,14 @@ class Inputs:
         self.params[var] = leaf
         return Scalar(var.atom, is_python)
 
-    def _array(self, leaf: int, sample: np.ndarray, name: str) -> Value:
+    def _array(self, leaf: int, sample: np.ndarray, name: str, any_length: bool) -> Value:
         number = len(self.shapes)
-        shape = tuple(self._length(n, (number, axis)) for axis, n in enumerate(sample.shape))
+        shape = tuple(
+            self._symbol((number, 0), 0).size
+            if any_length and not axis
+            else self._length(n, (number, axis))
+            for axis, n in enumerate(sample.shape)
+        )
         self.shapes.append(shape)
         if type(sample) not in (np.ndarray, np.memmap):
             return _unsupported(
@@ -139,10 +144,14 @@ class Inputs:
         if length < 2 or place not in self.symbolic:
             return Size(length)
         if length not in self._symbols:
-            symbol = self._symbols[length] = ops.length_variable("n")
-            symbol.low, symbol.high = 2, LONGEST_SYMBOL
-            self.params[symbol] = place
+            self._symbols[length] = self._symbol(place, 2)
         return self._symbols[length].size
+
+    def _symbol(self, place: tuple[int, int], lowest: int) -> Var:
+        symbol = ops.length_variable("n")
+        symbol.low, symbol.high = lowest, LONGEST_SYMBOL
+        self.params[symbol] = place
+        return symbol
 
 
 def given(params: dict[Var, int | tuple[int, int]], leaves: Leaves, var: Var) -> Any:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from .. import ops
 from ..ir import Size
-from . import containers, memory, views
-from .conversion import list_items
+from . import containers, memory, registry, views
+from .conversion import as_index, list_items
 from .loops import UNROLL_LIMIT
 from .trace import Trace
 from .values import (
@@ -58,6 +58,11 @@ def items_of(cx: Trace, value: Value) -> Items:
             )
         cx.heap[value] = "used"
         return value.items
+    if measure := registry.METHODS.get((kind_of(value), "__len__")):
+        get = cx.attribute(value, "__getitem__")
+        return Items(
+            as_index(cx, cx.call(measure, value)), lambda i: cx.call(get, scalar(i, True)), True
+        )
     if isinstance(value, str):
         return listed(value)
     if isinstance(value, Container):

@@ -101,6 +101,7 @@ class Join:
                 self._merge_place(place)
         self._merge_place(NEXT_IDENTITY)
         self._link_aliases()
+        self._link_containers()
 
     def _outlives(self, place: Any) -> bool:
         if isinstance(place, Variable) and place.frame in self.fork.frames:
@@ -243,20 +244,27 @@ class Join:
             return first
         key = tuple(values)
         if key not in self._containers:
-            merged = self._containers[key] = Container(first.kind)
+            identity = as_size(self._atom([getattr(value, "identity", None) for value in values]))
+            merged = self._containers[key] = Container(first.kind, identity)
             pairs = list(zip(values, self.sides, strict=True))
             self.heap[merged] = self._container_contents(
                 [v if v is Absent.IRRELEVANT else self.cx.load(v, side.heap) for v, side in pairs]
             )
-            # It may be one of the older containers, and a write to either would have to reach both.
-            shared = [
-                c for other in self._containers if other != key for c in other if c in present
-            ]
-            if shared or any(self._outlives(c) or c.is_frozen for c in present):
-                for container in (merged, *present, *self._containers.values()):
-                    container.is_frozen = True
         self.outline.append(list(self._containers).index(key))
         return self._containers[key]
+
+    def _link_containers(self) -> None:
+        numbers = {merged: number for number, merged in enumerate(self._containers.values())}
+        for sources, merged in self._containers.items():
+            for side, source in enumerate(sources):
+                related = [source, *source.aliases] if isinstance(source, Container) else []
+                others = [
+                    other for other in related if other not in numbers and self._outlives(other)
+                ]
+                others += (m for theirs, m in self._containers.items() if theirs[side] in related)
+                for other in (other for other in others if other is not merged):
+                    merged.aliases[other] = other.aliases[merged] = None
+        self.outline += ({numbers.get(c, c) for c in merged.aliases} for merged in numbers)
 
     def _container_contents(self, rows: Sequence[Any]) -> Any:
         present = [row for row in rows if row is not Absent.IRRELEVANT]

@@ -107,14 +107,15 @@ def modify(cx: Trace, array: Array, change: Callable[[Atom], Atom]) -> None:
     if not (cell.is_writeable and all(step.is_writeable for step in array.view)):
         cx.fail(ValueError, _READ_ONLY)
     cx.heap[cell] = views.modify(cx.b, contents(cx, cell), array.view, change)
+    cx.written_at[cell] = cx.b.location
     for other, is_whole in cell.aliases.items():
         held = cx.load(other)
         if held is Absent.UNBOUND or isinstance(held, Conflict):
             continue
         if not is_whole:
             if other.is_writeable is False and not cx.derivative_depth:
-                cx.usable(_overwritten(cx))
-            cx.heap[other] = _overwritten(cx)
+                cx.usable(overwritten(cx, "array"))
+            cx.heap[other] = overwritten(cx, "array")
         elif not other.is_writeable:
             differs = ops.apply(cx.b, "not_equal", cell.identity, other.identity)
             cx.require(differs, ValueError, _READ_ONLY)
@@ -124,13 +125,12 @@ def modify(cx: Trace, array: Array, change: Callable[[Atom], Atom]) -> None:
             cx.heap[other] = Shadowed(held, (cell,))
 
 
-def _overwritten(cx: Trace) -> Conflict:
+def overwritten(cx: Trace, kind: str) -> Conflict:
     line = cx.b.location.line if cx.b.location else "?"
     return Conflict(
         CompileError(
-            f"The write at line {line} may also change an array that is used here or by the caller:"
-            " whether they share memory is decided only at run time.",
-            "Write to the original array in each branch, or take a `.copy()` where the view"
-            " is made.",
+            f"The write at line {line} may also change another {kind}, which is used here or by the"
+            " caller: whether they share memory is decided only at run time.",
+            "Write to the original in each branch, or take a `.copy()` where the view is made.",
         )
     )

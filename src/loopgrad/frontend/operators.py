@@ -177,9 +177,11 @@ def _is(cx: Trace, left: Value, right: Value) -> Atom:
     if isinstance(left, Array) and isinstance(right, Array) and not (left.view or right.view):
         if left.cell.aliases.get(right.cell, True):
             return ops.apply(cx.b, "equal", left.cell.identity, right.cell.identity)
+    elif isinstance(left, Container) and isinstance(right, Container):
+        return ops.apply(cx.b, "equal", left.identity, right.identity)
     elif isinstance(left, External) and isinstance(right, External):
         return TRUE if left == right else FALSE
-    elif not any(isinstance(x, Maybe) or getattr(x, "is_frozen", False) for x in (left, right)):
+    elif not any(isinstance(x, Maybe) for x in (left, right)):
         is_singular = isinstance(left, bool | Container) or not (
             is_number(left) or is_sequence(left)
         )

@@ -133,13 +133,30 @@ class Outputs:
     def _container(self, container: Container) -> Maker:
         if (leaf := self.cx.inputs.leaf_of.get(container)) is not None:
             return lambda _, leaves, __: leaves[leaf]
-        if container.is_frozen:
-            self.cx.refuse(
-                f"Which {container.kind.__name__} is returned depends on a branch or a loop.",
-                "Return a new one, or its items.",
+        kind: Any = container.kind
+        contents = self._contents(container)
+        return self._unless_same(
+            container, self._container, lambda *call: _refill(kind.__new__(kind), contents(*call))
+        )
+
+    def _unless_same(self, own: Any, plan: Callable[[Any], Maker], new: Maker) -> Maker:
+        """An argument or an earlier result, if that turns out to be the very same.
+
+        Else a new one.
+        """
+        candidates = [
+            (
+                self._slot(ops.apply(self.cx.b, "equal", own.identity, other.identity)),
+                self._once(other, plan),
             )
-        kind, contents = container.kind, self._contents(container)
-        return lambda *call: _refill(kind.__new__(kind), contents(*call))  # type: ignore[call-overload]
+            for other in own.aliases
+            if other in self.cx.inputs.leaf_of or other in self._makers
+        ]
+
+        def make(results: list[Any], *rest: Any) -> Any:
+            return next((other for flag, other in candidates if results[flag]), new)(results, *rest)
+
+        return make
 
     def _contents(self, container: Container) -> Maker:
         held = self.cx.usable(self.cx.load(container))
@@ -176,24 +193,16 @@ class Outputs:
         cx = self.cx
         if (leaf := cx.inputs.leaf_of.get(cell)) is not None:
             return lambda _, leaves, __: leaves[leaf]
-        candidates = []
-        for other, is_whole in cell.aliases.items():
-            if self._is_visible(other) and not is_whole:
-                cx.refuse(
-                    "Whether the result shares memory with an argument, or with another result, is"
-                    " decided only at run time.",
-                    "Return a `.copy()` of it.",
-                )
-            if other in cx.inputs.leaf_of or other in self._makers:
-                same = ops.apply(cx.b, "equal", cell.identity, other.identity)
-                candidates.append((self._slot(same), self._once(other, self._cell)))
+        if any(
+            self._is_visible(other) and not is_whole for other, is_whole in cell.aliases.items()
+        ):
+            cx.refuse(
+                "Whether the result shares memory with an argument, or with another result, is"
+                " decided only at run time.",
+                "Return a `.copy()` of it.",
+            )
         slot = self._slot(memory.contents(cx, cell))
-
-        def make(results: list[Any], *rest: Any) -> np.ndarray:
-            shared = (other(results, *rest) for flag, other in candidates if results[flag])
-            return next(shared, np.asarray(results[slot]))
-
-        return make
+        return self._unless_same(cell, self._cell, lambda results, *_: np.asarray(results[slot]))
 
 
 def _refill(target: Any, contents: Any) -> Any:

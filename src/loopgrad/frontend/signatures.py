@@ -30,6 +30,7 @@ class Tag:
     STATIC = "static"  # type, value
     NUMBER = "number"  # type; one leaf
     ARRAY = "array"  # type, dtype, strides or "C", whether writeable; one leaf
+    ANY_LENGTH = "any length"  # ends the key of an array whose first length is always a symbol
     SAME = "same"  # the leaf that this is again
     TUPLE = "tuple"  # type, *items
     LIST = "list"  # *items; one leaf before theirs
@@ -123,7 +124,10 @@ class Leaves:
         else:
             return (Tag.EXTERNAL, kind, id(essence(x)))
         names = tuple((name, type(name)) for name in fields)
-        return (Tag.FIELDS, kind, names, *[self.add(item, fixed) for item in fields.values()])
+        keys = [self.add(item, fixed) for item in fields.values()]
+        for name in getattr(kind, "ANY_LENGTH", ()):
+            keys[list(fields).index(name)] += (Tag.ANY_LENGTH,)
+        return (Tag.FIELDS, kind, names, *keys)
 
 
 def describe_call(

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .. import ops
-from ..ir import FALSE, ZERO, Atom, Builder, CompileError, Failure, Scope, Size, known
+from ..ir import FALSE, ZERO, Atom, Builder, CompileError, Failure, Location, Scope, Size, known
 from .foresight import Guard, foresee
 from .inputs import Inputs
 from .values import Absent, Conflict, Container, Frame, Scalar, Value, Variable
@@ -54,6 +54,7 @@ class Trace:
         self.made_in: dict[Any, Scope] = {}
         # Each list or dict whose items have been asked for, so that a loop can watch its length.
         self.iterated: list[Container] = []
+        self.written_at: dict[Any, Location | None] = {}
         # How many derivatives will be taken of the code being traced.
         self.derivative_depth = 0
 

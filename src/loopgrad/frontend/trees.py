@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..ir import Atom
@@ -40,15 +40,17 @@ class Tree:
         inside = (f"{name}{child}" for name, child in zip(names, self.children, strict=True))
         return f"{self.kind.__name__}({', '.join(inside)})"
 
-    @property
-    def leaf_count(self) -> int:
-        return (self.kind == "leaf") + sum(child.leaf_count for child in self.children)
-
-    def others(self) -> Iterator[Value]:
-        if self.kind == "other":
+    def ends(self, kind: str) -> Iterator[Any]:
+        """The detail of each leaf, or of each "other"."""
+        if self.kind == kind:
             yield self.detail
         for child in self.children:
-            yield from child.others()
+            yield from child.ends(kind)
+
+    def with_others(self, values: Iterator[Value]) -> Tree:
+        if self.kind == "other":
+            return replace(self, detail=next(values))
+        return replace(self, children=tuple(child.with_others(values) for child in self.children))
 
     def build(self, cx: Trace, atoms: Iterable[Atom], as_numpy: bool = False) -> Value:
         """`as_numpy` makes NumPy scalars of the leaves that were Python numbers."""
@@ -68,25 +70,28 @@ class Tree:
             return tuple.__new__(self.kind, items)
         if self.kind is list:
             return containers.new_list(cx, items)
-        return containers.new_fields(cx, self.kind, dict(zip(self.keys, items, strict=True)))
+        return containers.new(cx, self.kind, dict(zip(self.keys, items, strict=True)))
 
 
 def _leaf(cx: Trace, atom: Atom, held_as: Any, as_numpy: bool) -> Value:
     if held_as == "numbers" and atom.type.rank == 1:
-        container = Container(list)
-        cx.heap[container] = Numbers(atom)
-        return container
+        return containers.new(cx, list, Numbers(atom))
     if held_as == "array" or atom.type.shape:
         return memory.new_array(cx, atom)
     return scalar(atom, held_as == "python" and not as_numpy and atom.type.dtype.itemsize != 4)
 
 
-def flatten(cx: Trace, value: Value, keep: Any = lambda atom: True) -> tuple[Tree, list[Atom]]:
-    """Leaves that `keep` rejects stay in the tree as they are."""
+def flatten(
+    cx: Trace, value: Value, keep: Any = lambda atom: True, with_structure: bool = True
+) -> tuple[Tree, list[Atom]]:
+    """Leaves that `keep` rejects stay in the tree as they are.
+
+    Unless `with_structure`, so do those that only describe others, such as a Ragged's offsets.
+    """
     atoms: list[Atom] = []
 
     def leaf(value: Value, atom: Atom, held_as: str) -> Tree:
-        if not keep(atom):
+        if not keep(atom) or (held_as == "structure" and not with_structure):
             return Tree("other", detail=value)
         atoms.append(atom)
         return Tree("leaf", detail=held_as)
@@ -99,11 +104,20 @@ def flatten(cx: Trace, value: Value, keep: Any = lambda atom: True) -> tuple[Tre
             return leaf(value, as_atom(cx, value), "python" if is_python_number(value) else "numpy")
         if isinstance(value, Container) and isinstance(held := cx.load(value), Numbers):
             return leaf(value, held.atom, "numbers")
-        if isinstance(value, tuple) or kind_of(value) is list:
-            return Tree(kind_of(value), tuple(map(visit, list_items(cx, value))))
-        if isinstance(value, Container):
-            fields = containers.fields(cx, value)
-            return Tree(value.kind, tuple(map(visit, fields.values())), tuple(fields))
+        if tree := top_level(cx, value):
+            parts = dict(
+                zip(
+                    tree.keys or range(len(tree.children)),
+                    children(cx, tree, value) or (),
+                    strict=True,
+                )
+            )
+            structure = getattr(tree.kind, "STRUCTURE", ())
+            below = (
+                leaf(x, as_atom(cx, x), "structure") if k in structure else visit(x)
+                for k, x in parts.items()
+            )
+            return replace(tree, children=tuple(below))
         if isinstance(value, Maybe):
             cx.refuse(
                 "A value that may be None crosses a derivative here.",
@@ -114,8 +128,35 @@ def flatten(cx: Trace, value: Value, keep: Any = lambda atom: True) -> tuple[Tre
     return visit(value), atoms
 
 
+def top_level(cx: Trace, value: Value) -> Tree | None:
+    """The form of a container, with a leaf for each of its items."""
+    if isinstance(value, tuple) or kind_of(value) is list:
+        return Tree(kind_of(value), (Tree("leaf"),) * len(list_items(cx, value)))
+    if isinstance(value, Container):
+        keys = tuple(containers.fields(cx, value))
+        return Tree(value.kind, (Tree("leaf"),) * len(keys), keys)
+    return None
+
+
+def children(cx: Trace, tree: Tree, value: Value) -> Sequence[Value] | None:
+    """The items of `value`, if it is a container like the top of `tree`."""
+    if issubclass(tree.kind, tuple | list) and issubclass(kind_of(value), tuple | list):
+        items = list_items(cx, value)
+        return items if len(items) == len(tree.children) else None
+    if kind_of(value) is tree.kind and set(containers.fields(cx, value)) == set(tree.keys):
+        return [containers.fields(cx, value)[key] for key in tree.keys]
+    return None
+
+
+def map_arrays(cx: Trace, change: Callable[[Array], Value], value: Value) -> Value:
+    tree = top_level(cx, value)
+    if tree is None:
+        return change(value) if isinstance(value, Array) else value
+    return tree.graft(cx, [map_arrays(cx, change, x) for x in children(cx, tree, value) or ()])
+
+
 def arrays(cx: Trace, value: Value) -> list[Array]:
-    leaves = flatten(cx, value, lambda atom: False)[0].others()
+    leaves = flatten(cx, value, lambda atom: False)[0].ends("other")
     return [leaf for leaf in leaves if isinstance(leaf, Array)]
 
 
@@ -129,16 +170,8 @@ def flatten_like(cx: Trace, tree: Tree, value: Value) -> list[Value] | None:
         return None
     if isinstance(tree.kind, str):
         return [value] if tree.kind == "leaf" else []
-    parts: Sequence[Value]
-    if value is None:
-        parts = [None] * len(tree.children)
-    elif issubclass(tree.kind, tuple | list) and issubclass(kind_of(value), tuple | list):
-        parts = list_items(cx, value)
-    elif kind_of(value) is tree.kind and set(containers.fields(cx, value)) == set(tree.keys):
-        parts = [containers.fields(cx, value)[key] for key in tree.keys]
-    else:
-        return None
-    if len(parts) != len(tree.children):
+    parts = [None] * len(tree.children) if value is None else children(cx, tree, value)
+    if parts is None:
         return None
     found = [
         flatten_like(cx, child, part) for child, part in zip(tree.children, parts, strict=True)

@@ -103,8 +103,10 @@ class Container:
     """A list, whose contents are a tuple or Numbers; or a dict or dataclass, with a dict."""
 
     kind: type
-    # Set once it may or may not be the same object as another container.
-    is_frozen: bool = False
+    # Like a cell's: containers are one object exactly when these are equal at run time.
+    identity: Size
+    # The containers that may be this one. A write to it leaves each of them a Conflict.
+    aliases: dict[Container, None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

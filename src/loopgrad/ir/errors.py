@@ -50,8 +50,8 @@ def reporting_faults(location: Callable[[], Location | None]) -> Iterator[None]:
         ) from error
 
 
-class DerivativeError(CompileError, TypeError):
-    """A derivative that does not exist was asked for. It is a TypeError too, as under JAX."""
+class TransformationError(CompileError, TypeError):
+    """A transformation was given what it cannot take. It is a TypeError too, as under JAX."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,16 +65,22 @@ class Failure:
     kind: type[BaseException]
     message: str | None
     arguments: tuple[Any, ...] = ()
+    # How many maps enclose the check. Their lanes are its last values, innermost first.
+    lanes: int = 0
 
     def exception(self, values: Sequence[Any], location: Location | None) -> BaseException:
         arguments = self.arguments if self.message is None else (self.message.format(*values),)
         error = self.kind(*arguments)
+        lanes = ", ".join(map(str, values[: -self.lanes - 1 : -1])) if self.lanes else ""
+        context = "\n".join(
+            filter(None, (lanes and f"  In lane {lanes} of vmap", str(location or "")))
+        )
         if isinstance(error, CompileError):
             error.location = location
-        elif location and self.message is not None and self._is_only_its_message():
-            error.args = (f"{arguments[0]}\n{location}",)
-        elif location:
-            error.add_note(str(location))
+        elif context and self.message is not None and self._is_only_its_message():
+            error.args = (f"{arguments[0]}\n{context}",)
+        elif context:
+            error.add_note(context)
         return error
 
     def _is_only_its_message(self) -> bool:

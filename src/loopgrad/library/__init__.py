@@ -9,6 +9,7 @@ from . import (
     builtin_numbers,
     creation,
     elementwise,
+    functional_updates,
     joining,
     linalg,
     math_module,

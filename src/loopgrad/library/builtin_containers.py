@@ -106,17 +106,16 @@ def tuple_(cx: Trace, iterable: Value = (), /) -> Value:
 
 @intrinsic(list, (list, "copy"))
 def list_(cx: Trace, iterable: Value = (), /) -> Value:
-    copy = containers.new_list(cx, ())
-    cx.heap[copy] = cx.load(iterable) if kind_of(iterable) is list else tuple(cx.unpack(iterable))
-    return copy
+    is_list = kind_of(iterable) is list
+    return containers.new(cx, list, cx.load(iterable) if is_list else tuple(cx.unpack(iterable)))
 
 
 @intrinsic(dict, (dict, "copy"))
 def dict_(cx: Trace, source: Value = (), /, **more: Value) -> Value:
     if kind_of(source) is dict:
-        return containers.new_fields(cx, dict, containers.fields(cx, source) | more)
+        return containers.new(cx, dict, containers.fields(cx, source) | more)
     pairs = (iteration.unpack(cx, pair, 2) for pair in cx.unpack(source))
-    return containers.new_fields(cx, dict, {containers.key(cx, k): v for k, v in pairs} | more)
+    return containers.new(cx, dict, {containers.key(cx, k): v for k, v in pairs} | more)
 
 
 @intrinsic(slice)

@@ -212,6 +212,16 @@ def triu(m: Any, k: Any = 0) -> Any:
     return np.where(tri(m.shape[-2:][0], m.shape[-1], k - 1, bool), m.dtype.type(0), m)
 
 
+@written_in_numpy(np.triu_indices)
+def triu_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
+    return np.nonzero(~tri(n, m, k - 1, bool))
+
+
+@written_in_numpy(np.tril_indices)
+def tril_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
+    return np.nonzero(tri(n, m, k, bool))
+
+
 @intrinsic(np.shape)
 @intrinsic_property(method("shape"))
 def shape(cx: Trace, a: Value) -> Value:

@@ -29,24 +29,7 @@ from .control import (
 )
 from .elementwise import CAST, SCALAR_OPS, Elementwise, Term, apply, assume, cast, size, times
 from .formula import Formula
-from .indexing import (
-    APPEND,
-    INCREASE,
-    READ,
-    SET,
-    Index,
-    Span,
-    append,
-    as_slice,
-    index_of,
-    listed_shape,
-    map_index,
-    read,
-    selected_shape,
-    update,
-    whole,
-    within,
-)
+from .indexing import APPEND, INCREASE, READ, SET, append, index_of, read, update
 from .movement import (
     BROADCAST,
     EMPTY,
@@ -65,3 +48,4 @@ from .movement import (
 )
 from .reductions import DOT, REDUCE, Contraction, dot, identity, reduce
 from .rules import Backward, Differentiable
+from .spans import Index, Span, as_slice, listed_shape, map_index, selected_shape, whole, within

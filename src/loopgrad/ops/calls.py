@@ -49,17 +49,19 @@ def call(b: Builder, primitive: Call, operands: Sequence[Atom], *regions: Block)
 
 
 class Map(Primitive):
-    """`count`: the region's results for each lane from 0 to `count`, stacked.
+    """`count`: the region's results for each lane from 0 to `count`. Lanes are independent.
 
-    Lanes are independent.
+    Results are stacked, but for the last `param` of them, whose shapes may differ by lane. Each of
+    those gives two results: a length, and a vector of that length with the lanes' elements in turn.
     """
 
     name = "map"
 
     def verify(self, op: Op) -> None:
-        for result, lane in zip(op.results, op.regions[0].results, strict=True):
-            stacked = Type(lane.type.dtype, (as_size(op.operands[0]), *lane.type.shape))
-            require(result.type == stacked, "the result is no stack of lanes", [result, lane])
+        rows = op.regions[0].results
+        for result, row in zip(op.results, rows[: len(rows) - op.param], strict=False):
+            stacked = Type(row.type.dtype, (as_size(op.operands[0]), *row.type.shape))
+            require(result.type == stacked, "the result is no stack of lanes", [result, row])
 
 
 class Barrier(Linear):
@@ -108,10 +110,14 @@ class Pullback(Primitive):
             require(result.type == value.type, "types differ", [result, value])
 
 
-def map_lanes(b: Builder, count: Size, body: Block) -> list[Atom]:
-    results = [Var(Type(x.type.dtype, (count, *x.type.shape))) for x in body.results]
-    b.append(MAP, (count,), results, None, (body,))
-    return list(results)
+def map_lanes(b: Builder, count: Size, body: Block, ragged: int = 0) -> list[Atom]:
+    """One array for each of the body's results."""
+    split = len(body.results) - ragged
+    stacks = [Var(Type(x.type.dtype, (count, *x.type.shape))) for x in body.results[:split]]
+    lengths = {length_variable(): x.type.dtype for x in body.results[split:]}
+    vectors = [Var(Type(dtype, (length.size,))) for length, dtype in lengths.items()]
+    b.append(MAP, (count,), (*stacks, *lengths, *vectors), ragged, (body,))
+    return [*stacks, *vectors]
 
 
 MAP, BARRIER, PULLBACK = Map(), Barrier(), Pullback()

@@ -25,7 +25,7 @@ from ..ir import (
 )
 from . import integers, movement
 from .formula import Formula
-from .rules import Backward, Differentiable, Forward, Sweep, require
+from .rules import Backward, Differentiable, Forward, Lanes, Sweep, require
 from .scalar_table import CHEAP, SCALAR_RULES, ScalarRule
 
 
@@ -88,6 +88,18 @@ class Elementwise(Differentiable):
         for position in positions:
             if backward.wants(operand := op.operands[position]):
                 backward.add(operand, self._times_slope(backward, op, position, cotangent))
+
+    def batch(self, lanes: Lanes, op: Op) -> Atom:
+        shape = lanes.batched(op.result).shape
+
+        def spread(x: Atom) -> Atom:
+            if x.type.shape:
+                return lanes.dense(x)
+            if not lanes.varies(x):
+                return lanes.atom(x)
+            return movement.broadcast(lanes.b, lanes.atom(x), shape, [len(shape) - 1])
+
+        return lanes.b.emit(self, [spread(x) for x in op.operands], op.param)
 
 
 class Cast(Elementwise):

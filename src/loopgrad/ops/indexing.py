@@ -1,93 +1,48 @@
 """Primitives that read and replace parts of arrays.
 
-An index has one entry for each axis: an int64 scalar, an int64 array, or a Span. All of its arrays
-have one shape, which comes first in the part selected; the spans' lengths follow. Indices are in
-range and never negative: whoever makes these operations has checked.
+Indices are in range and never negative: whoever makes these operations has checked.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from ..ir import INT, ONE, ZERO, Atom, Builder, Op, Shape, Size, Type, constant, made_by
+from ..ir import INT, ZERO, Atom, Builder, Op, Shape, Size, Type, constant, made_by
 from . import movement
 from .elementwise import SCALAR_OPS, apply, times
-from .rules import Backward, Differentiable, Forward, Linear, Sweep, require
-
-
-class Span(NamedTuple):
-    start: Size
-    length: Size
-    step: Size = ONE
-
-
-Index = tuple[Atom | Span, ...]
-# For each axis, whether its entry is a span (three operands) or not (one).
-Spans = tuple[bool, ...]
-
-
-def whole(shape: Shape) -> Index:
-    return tuple(Span(ZERO, length) for length in shape)
+from .lane_indexing import index_for_lanes
+from .rules import Backward, Differentiable, Forward, Lanes, Linear, Sweep, require
+from .spans import (
+    Index,
+    Span,
+    Spans,
+    as_slice,
+    flatten_index,
+    listed_shape,
+    map_index,
+    selected_shape,
+    unflatten_index,
+    whole,
+)
 
 
 def index_of(op: Op) -> Index:
     """The index of a `read` or an `update`."""
-    return _unflatten(op.operands[1 if op.primitive is READ else 2 :], op.param)
-
-
-def listed_shape(index: Index) -> Shape:
-    """The shape of the index's arrays."""
-    return next((x.type.shape for x in index if not isinstance(x, Span) and x.type.shape), ())
-
-
-def selected_shape(index: Index) -> Shape:
-    return listed_shape(index) + tuple(x.length for x in index if isinstance(x, Span))
-
-
-def within(b: Builder, span: Span, entry: Atom | Span) -> Atom | Span:
-    """An entry of an index into `span`, as an entry for the axis that `span` is part of."""
-    if isinstance(entry, Span):
-        start = span.start + times(b, span.step, entry.start)
-        return Span(start, entry.length, times(b, span.step, entry.step))
-    if isinstance(entry, Size):
-        return span.start + times(b, span.step, entry)
-    scaled = apply(b, "multiply", entry, span.step)
-    return scaled if span.start == 0 else apply(b, "add", scaled, span.start)
-
-
-def _flatten(index: Index) -> tuple[list[Atom], Spans]:
-    atoms = [atom for entry in index for atom in (entry if isinstance(entry, Span) else (entry,))]
-    return atoms, tuple(isinstance(entry, Span) for entry in index)
-
-
-def _unflatten(operands: Sequence[Any], spans: Spans) -> Index:
-    rest: Iterator[Any] = iter(operands)
-    return tuple(Span(next(rest), next(rest), next(rest)) if s else next(rest) for s in spans)
-
-
-def map_index(index: Index, replace: Callable[[Atom], Atom]) -> Index:
-    atoms, spans = _flatten(index)
-    return _unflatten([replace(atom) for atom in atoms], spans)
+    return unflatten_index(op.operands[1 if op.primitive is READ else 2 :], op.param)
 
 
 def _primal_index(sweep: Sweep, op: Op) -> Index:
     return map_index(index_of(op), sweep.primal)
 
 
-def as_slice(start: Any, length: Any, step: Any) -> slice:
-    """A span of plain integers, as NumPy takes it."""
-    stop = int(start) + int(length) * int(step)
-    return slice(start, stop if stop >= 0 else None, step) if length else slice(0)
-
-
 def _numpy_index(x: np.ndarray, values: Sequence[Any], spans: Spans) -> tuple[np.ndarray, tuple]:
     """A view of `x`, and the NumPy index into it that selects what ours does."""
     listed, slices = {}, {}
     entry: Any
-    for axis, entry in enumerate(_unflatten(values, spans)):
+    for axis, entry in enumerate(unflatten_index(values, spans)):
         if isinstance(entry, Span):
             slices[axis] = as_slice(*entry)
             assert len(range(x.shape[axis])[slices[axis]]) == entry.length, "a span is out of range"
@@ -99,7 +54,7 @@ def _numpy_index(x: np.ndarray, values: Sequence[Any], spans: Spans) -> tuple[np
 
 def _check_index(x: Atom, index: Index, operands: Sequence[Atom]) -> None:
     require(len(index) == x.type.rank, "one entry for each axis is needed", operands)
-    atoms, _ = _flatten(index)
+    atoms, _ = flatten_index(index)
     require(all(atom.type.dtype == INT for atom in atoms), "indices are int64", operands)
     require(len({atom.type.shape for atom in atoms} - {()}) <= 1, "index shapes differ", operands)
 
@@ -121,7 +76,7 @@ class Read(Linear):
     name = "read"
 
     def infer(self, operands: Sequence[Atom], param: Spans) -> Type:
-        index = _unflatten(operands[1:], param)
+        index = unflatten_index(operands[1:], param)
         _check_index(operands[0], index, operands)
         return Type(operands[0].type.dtype, selected_shape(index))
 
@@ -130,7 +85,7 @@ class Read(Linear):
         return view[index]
 
     def simplify(self, b: Builder, operands: Sequence[Atom], param: Spans) -> Atom | None:
-        x, index = operands[0], _unflatten(operands[1:], param)
+        x, index = operands[0], unflatten_index(operands[1:], param)
         if index == whole(x.type.shape):
             return x
         if (scalar := movement.uniform(x)) is not None:
@@ -149,6 +104,11 @@ class Read(Linear):
     def pull(self, backward: Backward, op: Op, cotangent: Atom) -> None:
         backward.add(op.operands[0], cotangent, _primal_index(backward, op))
 
+    def batch(self, lanes: Lanes, op: Op) -> Atom:
+        x = op.operands[0]
+        index, order = index_for_lanes(lanes, x, index_of(op), lanes.varies(x))
+        return movement.transpose(lanes.b, read(lanes.b, lanes.atom(x), index), order)
+
     def spell(self, op: Op, name: Callable[[Atom], str]) -> str:
         return f"read {_spell_index(op, name)}"
 
@@ -163,7 +123,7 @@ class Update(Differentiable):
         self.name = name
 
     def infer(self, operands: Sequence[Atom], param: Spans) -> Type:
-        x, part, index = operands[0], operands[1], _unflatten(operands[2:], param)
+        x, part, index = operands[0], operands[1], unflatten_index(operands[2:], param)
         _check_index(x, index, operands)
         require(part.type == Type(x.type.dtype, selected_shape(index)), "misfit part", operands)
         return x.type
@@ -178,7 +138,7 @@ class Update(Differentiable):
         return result
 
     def simplify(self, b: Builder, operands: Sequence[Atom], param: Spans) -> Atom | None:
-        x, part, index = operands[0], operands[1], _unflatten(operands[2:], param)
+        x, part, index = operands[0], operands[1], unflatten_index(operands[2:], param)
         if index == whole(x.type.shape):
             return part if self is SET else apply(b, "add", x, part)
         if self is INCREASE:
@@ -219,6 +179,13 @@ class Update(Differentiable):
             backward.add(part, share)
         if backward.wants(x):
             backward.add(x, update(b, cotangent, index, zero) if self is SET else cotangent)
+
+    def batch(self, lanes: Lanes, op: Op) -> Atom:
+        x, part = op.operands[:2]
+        index, order = index_for_lanes(lanes, x, index_of(op), True)
+        undone = [order.index(axis) for axis in range(len(order))]
+        part = movement.transpose(lanes.b, lanes.dense(part), undone)
+        return update(lanes.b, lanes.dense(x), index, part, self)
 
     def spell(self, op: Op, name: Callable[[Atom], str]) -> str:
         sign = "=" if self is SET else "+="
@@ -267,17 +234,22 @@ class Append(Differentiable):
         if backward.wants(x):
             backward.add(x, read(b, cotangent, (Span(ZERO, before),)))
 
+    def batch(self, lanes: Lanes, op: Op) -> Atom:
+        b, (x, part) = lanes.b, map(lanes.dense, op.operands[:2])
+        flat = movement.reshape(b, x, (times(b, *x.type.shape),))
+        return movement.reshape(b, append(b, flat, part), lanes.batched(op.result).shape)
+
 
 READ, SET, INCREASE, APPEND = Read(), Update("set"), Update("increase"), Append()
 
 
 def read(b: Builder, x: Atom, index: Index) -> Atom:
-    atoms, spans = _flatten(index)
+    atoms, spans = flatten_index(index)
     return b.emit(READ, (x, *atoms), spans)
 
 
 def update(b: Builder, x: Atom, index: Index, part: Atom, how: Update = SET) -> Atom:
-    atoms, spans = _flatten(index)
+    atoms, spans = flatten_index(index)
     return b.emit(how, (x, movement.fill(b, part, selected_shape(index)), *atoms), spans)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..ir import INT, Atom, Builder, Op, Primitive, Shape, Size, Type, as_shape, constant, made_by
-from .rules import Backward, Linear, require
+from .rules import Backward, Lanes, Linear, require
 
 
 class Empty(Primitive):
@@ -69,6 +69,10 @@ class Broadcast(Linear):
         order = [sorted(op.param).index(axis) for axis in op.param]
         backward.add(op.operands[0], transpose(backward.b, total, order))
 
+    def batch(self, lanes: Lanes, op: Op) -> Atom:
+        shape = lanes.batched(op.result).shape
+        return broadcast(lanes.b, lanes.atom(op.operands[0]), shape, (*op.param, len(shape) - 1))
+
 
 class Reshape(Linear):
     """`x, *shape`: the same elements, in C order. The counts are known to agree."""
@@ -94,6 +98,9 @@ class Reshape(Linear):
     def pull(self, backward: Backward, op: Op, cotangent: Atom) -> None:
         x = op.operands[0]
         backward.add(x, backward.b.emit(self, (cotangent, *backward.shape(x))))
+
+    def batch(self, lanes: Lanes, op: Op) -> Atom:
+        return lanes.b.emit(self, (lanes.atom(op.operands[0]), *lanes.batched(op.result).shape))
 
 
 class Relabel(Reshape):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import string
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 from ..ir import Atom, Builder, Op, Size, Type, made_by
 from .elementwise import SCALAR_OPS, apply, cast
 from .movement import broadcast
-from .rules import Backward, Differentiable, Forward, Sweep, require
+from .rules import Backward, Differentiable, Forward, Lanes, Sweep, require
 from .scalar_table import SCALAR_RULES
 
 
@@ -155,6 +156,13 @@ class Dot(Differentiable):
         if backward.wants(right):
             to_right = Contraction(old.left, old.out, old.right, True)
             backward.add(right, dot(b, backward.primal(left), cotangent, to_right))
+
+    def batch(self, lanes: Lanes, op: Op) -> Atom:
+        (left, right), old = op.operands, op.param
+        lane = next(x for x in reversed(string.ascii_letters) if x not in old.left + old.right)
+        ours, theirs = (lane * lanes.varies(x) for x in op.operands)
+        new = Contraction(old.left + ours, old.right + theirs, old.out + lane, old.scaling)
+        return dot(lanes.b, lanes.atom(left), lanes.atom(right), new)
 
 
 REDUCE, DOT = Reduce(), Dot()

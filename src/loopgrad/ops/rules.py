@@ -1,14 +1,14 @@
-"""What a primitive's derivative rules may ask of the transformation that runs them."""
+"""What a primitive's derivative and batching rules may ask of the transformation that runs them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ..ir import Atom, Builder, Op, Primitive, Shape
+from ..ir import Atom, Builder, Op, Primitive, Shape, Size, Type, Var
 
 if TYPE_CHECKING:
-    from .indexing import Index
+    from .spans import Index
 
 
 class Sweep(Protocol):
@@ -33,8 +33,31 @@ class Backward(Sweep, Protocol):
         """Add to the cotangent of `atom`, or to the part of it that `index` selects."""
 
 
+class Lanes(Protocol):
+    """A value that varies from lane to lane has a last axis for the lanes."""
+
+    b: Builder
+    width: Size
+    mask: Atom | None
+    # The map's own parameter, if the lanes are 0, 1, 2 and so on.
+    ordered_lane: Var | None
+
+    def varies(self, *atoms: Atom) -> bool: ...
+
+    def atom(self, atom: Atom) -> Atom: ...
+
+    def dense(self, atom: Atom) -> Atom:
+        """The value with an axis for the lanes, whether or not it varies."""
+
+    def batched(self, atom: Atom) -> Type:
+        """The type of `dense(atom)`."""
+
+    def each_lane(self, scalars: Atom, like: Atom) -> Atom:
+        """One scalar for each lane, in the shape of `like`."""
+
+
 class Differentiable(Primitive):
-    """A primitive with one result, and its derivative in each mode."""
+    """A primitive with one result, its derivative in each mode, and its batching rule."""
 
     def passes_derivative(self, position: int) -> bool:
         """Whether the result has a slope in this operand, if both are floating."""
@@ -47,6 +70,10 @@ class Differentiable(Primitive):
     def pull(self, backward: Backward, op: Op, cotangent: Atom) -> None:
         """Hand the result's cotangent on to the operands."""
         raise NotImplementedError(self.name)
+
+    def batch(self, lanes: Lanes, op: Op) -> Atom:
+        """The result for all lanes. At least one operand varies, but no shape does."""
+        return lanes.b.emit(self, [lanes.atom(x) for x in op.operands], op.param)
 
 
 class Linear(Differentiable):

@@ -34,7 +34,10 @@ def _scale(x: Any, y: Any) -> Any:
 
 
 def _overflows(exact: Callable[[int, int], int]) -> ScalarRule:
-    return ScalarRule(lambda x, y: not -(2**63) <= exact(int(x), int(y)) < 2**63, gives_bool=True)
+    def overflows(x: Any, y: Any) -> bool:
+        return not -(2**63) <= exact(int(x), int(y)) < 2**63
+
+    return ScalarRule(np.vectorize(overflows, [bool]), gives_bool=True)
 
 
 def _same(t: Any, p: Any) -> Any:

@@ -1,9 +1,9 @@
-"""Rewrites `map` and calls into the primitives that every back end knows."""
+"""Rewrites `map` and calls as loops and as plain operations."""
 
 from __future__ import annotations
 
 from .. import ops
-from ..ir import TRUE, Block, Op, Type, Var, as_size
+from ..ir import TRUE, ZERO, Block, Op, Type, as_size
 from .rebuild import Copier, rebuild
 
 
@@ -15,20 +15,25 @@ class MapExpander(Copier):
             super().call(op)
             return
         b, count = self.b, as_size(self.atom(op.operands[0]))
-        lane = ops.counter(count, "lane")
-        stacks = [Var(Type(result.type.dtype, self.shape(result))) for result in op.results]
+        lane, params = ops.counter(count, "lane"), ops.like(op.results, self.copy_of)
+        split = len(params) - 2 * op.param
+        stacks, vectors = params[:split], params[split + op.param :]
         with b.inside() as scope:
             rows = self.inline(op.regions[0], [lane.atom])
             filled = [
                 ops.update(b, stack, (lane.atom, *ops.whole(row.type.shape)), row)
-                for stack, row in zip(stacks, rows, strict=True)
+                for stack, row in zip(stacks, rows, strict=False)
             ]
-        body = scope.finish((TRUE, *filled), (lane, *stacks))
-        initial = [ops.empty(b, stack.type) for stack in stacks]
+            grown = [ops.append(b, *pair) for pair in zip(vectors, rows[split:], strict=True)]
+        body = scope.finish(
+            (TRUE, *filled, *(x.type.shape[0] for x in grown), *grown), (lane, *params)
+        )
+        initial = [*(ops.empty(b, stack.type) for stack in stacks), *[ZERO] * op.param]
+        initial += [ops.empty(b, Type(vector.type.dtype, (ZERO,))) for vector in vectors]
         self.bind(op.results, ops.loop(b, count, TRUE, initial, body)[1:])
 
 
-class _CallExpander(MapExpander):
+class _CallExpander(Copier):
     def call(self, op: Op) -> None:
         if op.primitive is ops.MAP:
             super().call(op)
@@ -38,6 +43,10 @@ class _CallExpander(MapExpander):
 
 def expand_calls(block: Block) -> Block:
     return rebuild(block, _CallExpander) if has_calls(block) else block
+
+
+def expand_maps(block: Block) -> Block:
+    return rebuild(block, MapExpander) if has_calls(block) else block
 
 
 def has_calls(block: Block) -> bool:

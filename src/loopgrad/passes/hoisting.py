@@ -13,7 +13,7 @@ def hoist(block: Block) -> Block:
     for op in block.ops:
         if op.regions:
             regions = [hoist(region) for region in op.regions]
-            if op.primitive is ops.LOOP:
+            if op.primitive in (ops.LOOP, ops.MAP):
                 regions = [_lift_invariants(regions[0], moved)]
             op = replace(op, regions=tuple(regions))
         moved.append(op)
@@ -23,7 +23,7 @@ def hoist(block: Block) -> Block:
 def _lift_invariants(body: Block, before_loop: list[Op]) -> Block:
     varying, kept = set(body.params), []
     for op in body.ops:
-        if varying.isdisjoint(op.uses) and _is_safe_anywhere(op):
+        if varying.isdisjoint(op.uses) and is_safe_anywhere(op):
             before_loop.append(op)
         else:
             varying.update(op.results)
@@ -31,7 +31,7 @@ def _lift_invariants(body: Block, before_loop: list[Op]) -> Block:
     return replace(body, ops=kept)
 
 
-def _is_safe_anywhere(op: Op) -> bool:
+def is_safe_anywhere(op: Op) -> bool:
     """Whether it may run ahead of the checks in the loop, and if the loop has no trips."""
     if op.regions or op.primitive.is_effect:
         return False

@@ -68,6 +68,8 @@ class Copier:
         regions = []
         for region in op.regions:
             params = ops.like(region.params, self.copy_of)
+            if op.primitive is ops.MAP:
+                params = [ops.counter(as_size(self.atom(op.operands[0])), "lane")]
             with self.b.inside() as scope:
                 regions.append(scope.finish(self.inline(region, [p.atom for p in params]), params))
         results = ops.like(op.results, self.copy_of)

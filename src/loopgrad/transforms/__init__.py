@@ -1,4 +1,4 @@
-"""IR to IR: derivatives."""
+"""IR to IR: derivatives and batching."""
 
 from .activity import floating, is_floating
 from .checkpointing import checkpoint_loops

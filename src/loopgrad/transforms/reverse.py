@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .. import ops
-from ..ir import Atom, Block, Builder, CompileError, DerivativeError, Failure, Op, Var
-from ..passes import Copier, MapExpander, detach, has_calls, inline, rebuild, simplify
+from ..ir import Atom, Block, Builder, CompileError, Failure, Op, TransformationError, Var
+from ..passes import Copier, detach, expand_maps, has_calls, inline, rebuild, simplify
 from .activity import active_values, floating, is_floating, nonlinear_use
 from .backward import Reverser
+from .batching import ProductPusher
 from .lineage import Lineage
 from .recording import Recorder
 from .saving import Nesting, Plan, choose_saved, worth_restoring
@@ -55,8 +56,10 @@ def reverse(
 
 
 def prepare(block: Block) -> Block:
-    """The block as both modes want it: simplified, and with its maps as loops."""
-    return simplify(rebuild(block, MapExpander) if has_calls(block) else block)
+    """The block as both modes want it: simplified, and with its maps pushed inward or as loops."""
+    if has_calls(block):
+        block = expand_maps(rebuild(simplify(block), ProductPusher))
+    return simplify(block)
 
 
 def transpose(b: Builder, linear: Block) -> Block:
@@ -97,7 +100,7 @@ class _RuleExpander(Copier):
     def _expand_jvp(self, op: Op, held: list[Atom], inputs: list[Atom]) -> list[Atom]:
         b, count = self.b, len(op.results) - op.param
         if culprit := nonlinear_use(op.regions[1], op.regions[1].params[len(held) :]):
-            raise DerivativeError(
+            raise TransformationError(
                 f"A `custom_jvp` rule must be linear in its tangents, but this one takes their"
                 f" `{culprit.primitive.name}`, so reverse mode cannot transpose it.",
                 "Use `custom_vjp`, whose rule may be anything.",

@@ -8,13 +8,15 @@ from ...ir import Program
 from . import target
 from .emission import emit
 from .executable import Executable
+from .lanes import arrange_lanes
 from .lowering import Plan, lower
 from .preparation import prepare
 from .scheduling import schedule
 
 
 def plan_for(program: Program, machine: target.Target) -> Plan:
-    plan = lower(replace(program, body=prepare(program.body, machine)), machine)
+    body = prepare(arrange_lanes(program.body, machine), machine)
+    plan = lower(replace(program, body=body), machine)
     return replace(plan, body=schedule(plan.body, machine))
 
 

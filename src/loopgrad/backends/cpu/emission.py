@@ -14,12 +14,24 @@ from importlib.resources import files
 
 import numpy as np
 
-from ...ir import BOOL, FALSE, FLOAT, INT, TRUE, Failure, Var
+from ...ir import BOOL, FALSE, FLOAT, INT, TRUE, Failure, Type, Var
 from . import system
-from .expressions import Buffer, Expr, Kind, Storage, leaf
+from .expressions import Buffer, Expr, Kind, Storage, leaf, loads
 from .instructions import Computation, Function, Value, in_memory, type_name
 from .lowering import Plan
-from .statements import Assign, Check, For, Gemm, If, Reserve, Statement, Swap, walk_statements
+from .statements import (
+    Assign,
+    Check,
+    For,
+    Gemm,
+    If,
+    Parallel,
+    Reserve,
+    Statement,
+    Swap,
+    expressions_in,
+    walk_statements,
+)
 from .target import Target
 
 SLOT_WORDS = 3
@@ -27,7 +39,8 @@ _OUT_OF_MEMORY = Failure(
     MemoryError, "there is not enough memory for an array, or for a gradient's tape"
 )
 _RARELY = '!{!"branch_weights", i32 1, i32 2000}'
-_IN_RUNTIME = ("grow", "integer_pow")
+_RUNTIME = ("runtime.ll", "threads.ll")
+_IN_RUNTIME = ("grow", "integer_pow", "spread")
 
 
 @dataclass
@@ -37,6 +50,30 @@ class Module:
     slots: dict[Storage, int]
     word_count: int
     blas_routines: set[str]
+    has_threads: bool
+
+
+class _Parts:
+    """What the functions of one module have in common."""
+
+    def __init__(self, body: list[Statement]) -> None:
+        self.checks: list[Check] = []
+        self.slots: dict[Storage, int] = {}
+        self.blas_routines: set[str] = set()
+        self.word_count = 0
+        self.definitions: list[str] = []
+        self.declarations: dict[str, str] = {}
+        self.tags: dict[Storage | None, int] = {}
+        # Storages that trade memory share a class. LLVM is told that classes never overlap.
+        self._classes: dict[Storage | None, Storage | None] = {}
+        for statement in walk_statements(body):
+            if isinstance(statement, Swap):
+                self._classes[self.class_of(statement.first)] = self.class_of(statement.second)
+
+    def class_of(self, storage: Storage | None) -> Storage | None:
+        while self._classes.get(storage, storage) is not storage:
+            storage = self._classes[storage]
+        return storage
 
 
 def new_outputs(plan: Plan) -> list[Buffer]:
@@ -56,69 +93,69 @@ def returned_words(plan: Plan) -> list[Expr]:
 
 
 def emit(plan: Plan, target: Target) -> Module:
-    return _Emitter(target).module(plan)
+    parts = _Parts(plan.body)
+    main = _Emitter(target, parts)
+    main.receive([*plan.params, *(output.storage for output in new_outputs(plan))])
+    main.define(
+        "i32 @run(ptr noalias %words, ptr noalias %workspace)", plan.body, returned_words(plan)
+    )
+    for result in plan.results:
+        if isinstance(result, Buffer) and result.storage.kind is Kind.SLOT:
+            parts.slots.setdefault(result.storage, len(parts.slots))
+    has_threads = "spread" in parts.declarations
+    text = [
+        *(files(__package__).joinpath(name).read_text() for name in _RUNTIME[: 1 + has_threads]),
+        *(line for name, line in parts.declarations.items() if name not in _IN_RUNTIME),
+        *parts.definitions,
+        '!0 = !{!"memory"}',
+        '!1 = distinct !{!1, !{!"llvm.loop.isvectorized", i32 1}}',
+    ]
+    for tag in parts.tags.values():
+        text.append(f'!{tag + 1} = !{{!"{tag}", !0, i64 0}}')
+        text.append(f"!{tag} = !{{!{tag + 1}, !{tag + 1}, i64 0}}")
+    return Module(
+        "\n".join(text),
+        parts.checks,
+        parts.slots,
+        parts.word_count,
+        parts.blas_routines,
+        has_threads,
+    )
 
 
 class _Emitter(Function):
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, parts: _Parts) -> None:
         super().__init__(target)
-        self.checks: list[Check] = []
-        self.slots: dict[Storage, int] = {}
-        self.blas_routines: set[str] = set()
-        self.word_count = 0
+        self.parts, self.declarations = parts, parts.declarations
         self._bases: dict[Storage, str] = {}
-        # Storages that trade memory share a class. LLVM is told that classes never overlap.
-        self._classes: dict[Storage | None, Storage | None] = {}
-        self._tags: dict[Storage | None, int] = {}
 
-    def module(self, plan: Plan) -> Module:
-        for statement in walk_statements(plan.body):
-            if isinstance(statement, Swap):
-                self._classes[self._class(statement.first)] = self._class(statement.second)
-        self._receive([*plan.params, *(output.storage for output in new_outputs(plan))])
-        self._body(plan.body)
-        self._return(0, returned_words(plan))
-        for result in plan.results:
-            if isinstance(result, Buffer) and result.storage.kind is Kind.SLOT:
-                self.slots.setdefault(result.storage, len(self.slots))
+    def define(self, header: str, body: Sequence[Statement], words: Sequence[Expr] = ()) -> None:
+        self._body(body)
+        self._return(0, words)
         width = 8 * self.target.vector_bytes
         attributes = f'nounwind "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}"'
-        text = [
-            files(__package__).joinpath("runtime.ll").read_text(),
-            *(line for name, line in self.declarations.items() if name not in _IN_RUNTIME),
-            f"define i32 @run(ptr noalias %words, ptr noalias %workspace) {attributes} {{",
+        self.parts.definitions += [
+            f"define {header} {attributes} {{",
             *self.entry,
             *self.lines,
             "}",
-            '!0 = !{!"memory"}',
-            '!1 = distinct !{!1, !{!"llvm.loop.isvectorized", i32 1}}',
         ]
-        for tag in self._tags.values():
-            text += [
-                f'!{tag + 1} = !{{!"{tag}", !0, i64 0}}',
-                f"!{tag} = !{{!{tag + 1}, !{tag + 1}, i64 0}}",
-            ]
-        return Module("\n".join(text), self.checks, self.slots, self.word_count, self.blas_routines)
 
     # Storages.
 
-    def _class(self, storage: Storage | None) -> Storage | None:
-        while self._classes.get(storage, storage) is not storage:
-            storage = self._classes[storage]
-        return storage
-
     def alias_tag(self, storage: Storage | None) -> str:
         """None stands for the workspace's own words."""
-        return f"!{self._tags.setdefault(self._class(storage), 2 + 2 * len(self._tags))}"
+        tags = self.parts.tags
+        return f"!{tags.setdefault(self.parts.class_of(storage), 2 + 2 * len(tags))}"
 
     def _slot_word(self, storage: Storage, word: int) -> str:
-        number = self.slots.setdefault(storage, len(self.slots))
+        number = self.parts.slots.setdefault(storage, len(self.parts.slots))
         return self.let(
             f"getelementptr inbounds i64, ptr %workspace, i64 {1 + SLOT_WORDS * number + word}"
         )
 
     def base(self, storage: Storage) -> str:
-        if storage.kind is Kind.SLOT:
+        if storage.kind is Kind.SLOT and storage not in self._bases:
             return self.let(
                 f"load ptr, ptr {self._slot_word(storage, 0)}, !tbaa {self.alias_tag(None)}"
             )
@@ -130,10 +167,10 @@ class _Emitter(Function):
     # The call.
 
     def _word(self, number: int) -> str:
-        self.word_count = max(self.word_count, number + 1)
+        self.parts.word_count = max(self.parts.word_count, number + 1)
         return self.let(f"getelementptr i64, ptr %words, i64 {number}")
 
-    def _receive(self, places: Sequence[Var | Storage]) -> None:
+    def receive(self, places: Sequence[Var | Storage]) -> None:
         for number, place in enumerate(places):
             if isinstance(place, Var):
                 dtype = place.type.dtype
@@ -196,11 +233,51 @@ class _Emitter(Function):
         self.lines.append(f"br label %{head}" + ("" if loop.is_users else ", !llvm.loop !1"))
         self._label(end)
 
+    def _Parallel(self, statement: Parallel) -> None:
+        """The body becomes a function of a range of lanes, and threads.ll calls it."""
+        inner, name = _Emitter(self.target, self.parts), f"lanes{statement.var.serial}"
+        found = expressions_in(statement.body)
+        variables = sorted(
+            {v for x in found for v in x.variables if v in self.variables}, key=lambda v: v.serial
+        )
+        storages = list({x.storage: None for x in loads(*found) if x.storage in statement.shared})
+        captured = self.alloca(f"[{len(variables) + len(storages)} x i64]")
+
+        def capture(number: int, type: str, value: str) -> str:
+            place = self.let(f"getelementptr i64, ptr {captured}, i64 {number}")
+            self.lines.append(f"store {type} {value}, ptr {place}")
+            return inner.let(
+                f"load {type}, ptr {inner.let(f'getelementptr i64, ptr %captured, i64 {number}')}"
+            )
+
+        for number, var in enumerate(variables):
+            value = self.variables[var]
+            inner.variables[var] = value._replace(name=capture(number, value.type, value.name))
+        for number, storage in enumerate(storages, len(variables)):
+            inner._bases[storage] = capture(number, "ptr", self.base(storage))
+        start, stop = Var(Type(INT)), Var(Type(INT))
+        inner.variables |= {start: Value("%start", INT), stop: Value("%stop", INT)}
+        params = "".join(f"ptr noalias %{x}, " for x in ("captured", "words", "workspace"))
+        lanes = For(statement.var, leaf(start.size), leaf(stop.size), 1, statement.body)
+        inner.define(f"internal i32 @{name}({params}i64 %start, i64 %stop)", [lanes])
+        self.parts.definitions.append(f"@{name}.took = internal global i64 0")
+
+        pointers = [
+            f"ptr {x}" for x in (f"@{name}", f"@{name}.took", captured, "%words", "%workspace")
+        ]
+        status, passed = (
+            self.call("i32", "spread", [*pointers, self._scalar(statement.count)]),
+            self.fresh("passed"),
+        )
+        self._jump(self.let(f"icmp ne i32 {status}, 0"), self.fresh("failed"), passed, is_rare=True)
+        self.lines.append(f"ret i32 {status}")
+        self._label(passed)
+
     def _fail_if(self, condition: str, check: Check) -> None:
-        self.checks.append(check)
+        self.parts.checks.append(check)
         passed = self.fresh("passed")
         self._jump(condition, self.fresh("failed"), passed, is_rare=True)
-        self._return(len(self.checks), check.values)
+        self._return(len(self.parts.checks), check.values)
         self._label(passed)
 
     def _Check(self, check: Check) -> None:
@@ -261,5 +338,5 @@ class _Emitter(Function):
         args.append(by_reference(leaf(int(gemm.accumulates)), out.start.dtype))
         args += [f"ptr {computation.address(out.start)}", by_reference(out.pitch)]
         routine = "dgemm" if out.start.dtype == FLOAT else "sgemm"
-        self.blas_routines.add(routine)
+        self.parts.blas_routines.add(routine)
         self.call("void", f"loopgrad_{routine}", args, "nounwind")

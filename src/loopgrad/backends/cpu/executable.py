@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...ir import Size, Var
+from . import threads
 from .emission import Module, new_outputs, returned_words
 from .expressions import Buffer, Expr, Kind, Storage
 from .lowering import Plan
@@ -37,6 +38,8 @@ class Executable:
         self._sent = _layout(_ADDRESS if isinstance(p, Storage) else p.type.dtype for p in places)
         self._returned = _layout(word.dtype for word in returned_words(plan))
         self._workspaces: list[Workspace] = []
+        if module.has_threads:
+            self._code.use_threads(self._share)
 
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:
         given = list(arguments)
@@ -49,12 +52,23 @@ class Executable:
         workspace = self._workspace()
         try:
             self._sent.pack_into(workspace.words, 0, *sent)
-            if status := self._code.run(*workspace.addresses):
+            status = self._code.run(*workspace.addresses)
+            if self.module.has_threads:
+                threads.raise_interruption()
+            if status:
                 raise self._failure(status, workspace)
             words = iter(self._returned.unpack_from(workspace.words))
             return [self._result(result, words, given, workspace) for result in self.plan.results]
         finally:
             workspace.set_aside()
+
+    def _share(self, work: Callable[..., None], job: int, words: int, table: int) -> None:
+        def assist() -> None:
+            workspace = self._workspace()
+            work(job, *workspace.addresses)
+            workspace.set_aside()
+
+        threads.run_with_help(lambda: work(job, words, table), assist)
 
     def _shape(self, output: Buffer, arguments: Sequence[Any]) -> list[int]:
         def length(var: Var) -> Size:

@@ -132,9 +132,9 @@ def node(op: str, dtype: np.dtype, args: tuple[Expr, ...], param: Any = None) ->
         elif isinstance(param, Local):
             expr.variables = frozenset((LANE,) if param.width > 1 else ())
         else:
-            expr.variables = (
-                frozenset() if op == "across" else frozenset().union(*(a.variables for a in args))
-            )
+            expr.variables = frozenset().union(*(arg.variables for arg in args))
+            if op == "across":
+                expr.variables -= {LANE}
             if isinstance(param, Buffer):
                 expr.variables |= {var for size in param.shape[1:] for var, _ in size.terms}
     return expr

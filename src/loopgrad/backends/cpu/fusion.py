@@ -67,7 +67,7 @@ class _Chooser:
         self.needed_whole.update(block.results)
         for op in reversed(block.ops):
             for region in op.regions:
-                self.visit(region, depth + (op.primitive is ops.LOOP))
+                self.visit(region, depth + (op.primitive is not ops.IF))
             uses = {_Use((op,), 1, depth)}
             if (
                 not op.regions

@@ -205,8 +205,11 @@ class Computation:
         if name in _INTRINSICS:
             return f.call(result, f"llvm.{_INTRINSICS[name]}.{_suffix(dtype, width)}", args)
         if name in _OVERFLOWS:
-            pair = f.call("{i64, i1}", f"llvm.{_OVERFLOWS[name]}.with.overflow.i64", args)
-            return f.let(f"extractvalue {{i64, i1}} {pair}, 1")
+            both = f"{{{x.type}, {result}}}"
+            pair = f.call(
+                both, f"llvm.{_OVERFLOWS[name]}.with.overflow.{_suffix(INT, width)}", args
+            )
+            return f.let(f"extractvalue {both} {pair}, 1")
         if name == "cast":
             return self._cast(x, dtype)
         if name == "bitcast":

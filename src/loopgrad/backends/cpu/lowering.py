@@ -14,7 +14,7 @@ from .expressions import Buffer, Expr, Kind, Local, Storage, flat_index, leaf
 from .fusion import choose_stored, is_tiny_reduction
 from .memory import Memory
 from .overlap import clashing
-from .statements import Assign, Check, For, If, Nest, Output, Reserve, Statement
+from .statements import Assign, Check, For, If, Nest, Output, Parallel, Reserve, Statement
 from .target import Target
 
 
@@ -109,6 +109,8 @@ class _Lowering:
             self._branch(op)
         elif primitive is ops.LOOP:
             self._loop(op)
+        elif primitive is ops.MAP:
+            self._map(op)
         elif primitive in (ops.SET, ops.INCREASE):
             self._update(op)
         elif primitive is ops.APPEND:
@@ -221,6 +223,19 @@ class _Lowering:
             )
         )
         self._bind(op.results, [trips, *carried], buffers)
+
+    def _map(self, op: Op) -> None:
+        memory, (body,) = self.memory, op.regions
+        (lane,), stacks = body.params, [memory.buffer_for(result) for result in op.results]
+        with memory.region([*memory.live, *memory.in_use], is_threaded=True) as statements:
+            shared = memory.protected = memory.protected | {stack.storage for stack in stacks}
+            self.block(body)
+            for stack, row in zip(stacks, body.results, strict=True):
+                axes, position = axes_of(row.type.shape)
+                target = stack.at((leaf(lane.size), *position))
+                memory.run(Nest(axes, [Output(target, memory.elements.at(row, position))]))
+        self.emit(Parallel(lane, leaf(op.operands[0]), statements, shared))
+        self._bind(op.results, [], stacks)
 
     def _bind(
         self, variables: Sequence[Var], scalars: Sequence[Expr], buffers: Sequence[Buffer]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Callable
+from functools import partial
 
 import llvmlite.binding as llvm
 
@@ -49,3 +51,12 @@ class Loaded:
         # A call through CFUNCTYPE releases the GIL.
         signature = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
         self.run = signature(self._engine.get_function_address("run"))
+
+    def use_threads(self, share: Callable[[Callable[..., None], int, int, int], None]) -> None:
+        """Have `share` called with threads.ll's `work`, and this thread's arguments for it."""
+        signature = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+        self._share = signature(
+            partial(share, signature(self._engine.get_function_address("work")))
+        )
+        place = ctypes.c_void_p.from_address(self._engine.get_global_value_address("share"))
+        place.value = ctypes.cast(self._share, ctypes.c_void_p).value

@@ -42,13 +42,17 @@ class Memory:
         return Elements(self.stored)
 
     @contextmanager
-    def region(self, outlasting: Iterable[Var]) -> Iterator[list[Statement]]:
+    def region(
+        self, outlasting: Iterable[Var], is_threaded: bool = False
+    ) -> Iterator[list[Statement]]:
         """Lower a region, during which these arrays must stay as they are."""
-        outer = self.body, self.stored, self.protected, self.live, self.in_use, self.taken
+        outer = dict(vars(self))
         self.protected = self.protected | self.storages(outlasting)
         self.body, self.stored, self.taken = [], dict(self.stored), set()
+        if is_threaded:
+            self._slots = {}
         yield self.body
-        self.body, self.stored, self.protected, self.live, self.in_use, self.taken = outer
+        vars(self).update(outer)
 
     @contextmanager
     def diverted(self) -> Iterator[list[Statement]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ...ir import INT, Failure, Location, Size, Type, Var
 from .expressions import Expr, Storage, leaf, rewrite
@@ -80,6 +81,19 @@ class For:
 
 
 @dataclass
+class Parallel:
+    """`var` runs from 0 to `count` in any order.
+
+    Storages that are not `shared` are a thread's own.
+    """
+
+    var: Var
+    count: Expr
+    body: list[Statement]
+    shared: set[Storage]
+
+
+@dataclass
 class If:
     condition: Expr
     then: list[Statement]
@@ -132,13 +146,13 @@ class Gemm:
     accumulates: bool = False
 
 
-Statement = Nest | Assign | For | If | Check | Reserve | Swap | Gemm
+Statement = Nest | Assign | For | Parallel | If | Check | Reserve | Swap | Gemm
 
 
 def bodies(statement: Statement) -> list[list[Statement]]:
     if isinstance(statement, If):
         return [statement.then, statement.otherwise]
-    return [statement.body] if isinstance(statement, For) else []
+    return [statement.body] if isinstance(statement, For | Parallel) else []
 
 
 def walk_statements(body: Sequence[Statement]) -> Iterator[Statement]:
@@ -146,3 +160,17 @@ def walk_statements(body: Sequence[Statement]) -> Iterator[Statement]:
         yield statement
         for inner in bodies(statement):
             yield from walk_statements(inner)
+
+
+def expressions_in(body: Sequence[Statement]) -> list[Expr]:
+    """The expressions that these statements hold, at any depth."""
+    found, pending = [], list[Any](body)
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Expr):
+            found.append(item)
+        elif isinstance(item, list | tuple):
+            pending += item
+        elif isinstance(item, Statement | Matrix | Output | Axis):
+            pending += vars(item).values()
+    return found

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import os
 
 # The C library and its mathematics are in the process already, and LLVM finds them there by name.
+# threads.ll takes Linux's number for the monotonic clock, and its layout of a time.
 free = ctypes.CDLL(None).free
 free.argtypes, free.restype = [ctypes.c_void_p], None
 
@@ -21,3 +23,7 @@ def blas_address(routine: str) -> int:
         ("PyCapsule_GetPointer", api)
     )
     return pointer(capsule, name(capsule))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0))

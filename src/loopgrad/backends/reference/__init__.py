@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ... import ops
+from ... import ops, passes
 from ...ir import Atom, Block, Const, Op, Program, Size, Var
 from .. import Executable
 
 
 def compile_program(program: Program) -> Executable:
+    body = passes.expand_maps(program.body)
+
     def run(arguments: Sequence[Any]) -> list[Any]:
         params = program.body.params
         values = [np.asarray(x, p.type.dtype)[()] for x, p in zip(arguments, params, strict=True)]
         with np.errstate(all="ignore"):
-            results = _Machine().block(program.body, values)
+            results = _Machine().block(body, values)
         results = [np.array(result, order="C")[()] for result in results]
         for result, param in program.writes.items():
             arguments[param][...] = results[result]

@@ -1,0 +1,276 @@
+"""`vmap`: a function traced for one lane, as the body of a `map`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from . import ops, passes
+from .dispatch import Function
+from .frontend import Transformation, containers, iteration, memory, trees, views
+from .frontend.conversion import as_array, as_atom, conform
+from .frontend.expressions import get_item
+from .frontend.trace import Raised, Trace
+from .frontend.trees import Tree
+from .frontend.values import (
+    Array,
+    Cell,
+    Conflict,
+    Maybe,
+    Shadowed,
+    Value,
+    is_number,
+    kind_of,
+    scalar,
+)
+from .ir import Atom, Block, Op, as_size
+from .ragged import Ragged
+from .staging import changed_places, reject
+from .transforms.divergence import Divergence
+
+
+def vmap(
+    f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0, axis_name: Any = None
+) -> Function:
+    """`f` for each slice of the arguments along `in_axes`, with its results stacked on `out_axes`.
+
+    Each is an int, None for a value that all lanes share, or a tree of these. Keyword arguments
+    are mapped along axis 0. A `Ragged` is mapped by rows, and a result whose length differs by lane
+    is one. `axis_name` names the lanes for collective operations, of which there are none yet.
+    """
+    return Function(Vmap(), (f, in_axes, out_axes))
+
+
+def axes_for(
+    cx: Trace, f: Value, axes: Value, value: Value, what: str, skips: bool = True
+) -> tuple[Tree, list[tuple[Value, int | None]]]:
+    """The arrays and numbers of a tree, each with its axis. `axes` may stop short of the leaves.
+
+    If `skips`, a container whose axis is None is left whole.
+    """
+    found: list[tuple[Value, int | None]] = []
+
+    def visit(axes: Value, value: Value) -> Tree:
+        is_axis = axes is None or is_number(axes)
+        is_vector = (
+            skips and kind_of(value) is list and is_number(axes) and containers.numbers(cx, value)
+        )
+        if isinstance(cx.usable(value), Maybe) and axes is not None:
+            cx.refuse(
+                "A value that may be None cannot be stacked.", "Give it a number on every path."
+            )
+        if isinstance(value, Array) or is_number(value) or kind_of(value) is Ragged or is_vector:
+            if not is_axis:
+                reject(
+                    cx,
+                    f,
+                    f"`{what}` has a {kind_of(axes).__name__} for one array.",
+                    "Give it an int or None.",
+                )
+            found.append(
+                (as_array(cx, value) if is_vector else value, cx.constant(axes, "An axis"))
+            )
+            return Tree("leaf")
+        tree = None if axes is None and skips else trees.top_level(cx, value)
+        if tree is None:
+            return Tree("other", detail=value)
+        parts = trees.children(cx, tree, value)
+        below = [axes] * len(tree.children) if is_axis else trees.children(cx, tree, axes)
+        if parts is None or below is None:
+            reject(
+                cx,
+                f,
+                f"`{what}` does not have the form {tree}.",
+                "Give one entry for each, or one int.",
+            )
+        return replace(tree, children=tuple(map(visit, below, parts)))
+
+    return visit(axes, value), found
+
+
+@dataclass(frozen=True)
+class Vmap(Transformation):
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        f, in_axes, out_axes = parts
+        everything = (args, containers.new(cx, dict, kwargs))
+        inputs, leaves = axes_for(cx, f, (in_axes, 0), everything, "in_axes")
+        mapping = _Mapping(cx, f, leaves)
+
+        def run(values: list[Value]) -> Value:
+            positional, named = inputs.graft(cx, values)
+            return cx.call(f, *positional, **containers.fields(cx, named))
+
+        return mapping.run(run, out_axes)
+
+
+class _Mapping:
+    def __init__(self, cx: Trace, f: Value, leaves: list[tuple[Value, int | None]]) -> None:
+        self.cx, self.f = cx, f
+        # Each mapped value has its lanes first.
+        self.leaves = [
+            (x if axis is None else self._lanes_first(x, axis), axis) for x, axis in leaves
+        ]
+        counts = [
+            as_size(as_atom(cx, cx.call(len, x))) for x, axis in self.leaves if axis is not None
+        ]
+        if not counts:
+            reject(
+                cx,
+                f,
+                "`vmap` has no array to map over.",
+                "Give at least one argument an axis in `in_axes`.",
+            )
+        self.count = min(counts, key=lambda count: len(count.terms))
+        for count in counts:
+            message = "vmap got arrays with different numbers of lanes: {} and {}"
+            cx.require(
+                ops.apply(cx.b, "equal", self.count, count), ValueError, message, self.count, count
+            )
+        self.lane = ops.counter(self.count, "lane")
+
+    def _lanes_first(self, x: Value, axis: int) -> Value:
+        rank = 1 if kind_of(x) is Ragged else len(x.shape) if isinstance(x, Array) else 0
+        if axis != 0 if kind_of(x) is Ragged else not -rank <= axis < rank:
+            problem = (
+                f"`vmap` cannot map axis {axis} of a {kind_of(x).__name__} with {rank} to map."
+            )
+            reject(self.cx, self.f, problem, "Give a value that all lanes share the axis None.")
+        return x if kind_of(x) is Ragged else self.cx.call(np.moveaxis, x, axis, 0)
+
+    def _own_row(self, x: Value) -> Value:
+        """A lane's part of a mapped value, in a cell of its own."""
+        cx = self.cx
+        row = iteration.items_of(cx, x).at(self.lane.size)
+        if not isinstance(row, Array):
+            return row
+        own = memory.new_array(cx, memory.read(cx, row), bool(views.is_c_contiguous(row)))
+        memory.overlap(own.cell, row.cell)
+        return own
+
+    def run(self, call: Callable[[list[Value]], Value], out_axes: Value) -> Value:
+        cx, b = self.cx, self.cx.b
+        for cell in [cell for cell, held in cx.heap.items() if isinstance(held, Shadowed)]:
+            memory.resolve(cx, cell, cx.heap)
+        before, cx.heap = cx.heap, dict(cx.heap)
+        try:
+            with b.inside() as scope:
+                values = [x if axis is None else self._own_row(x) for x, axis in self.leaves]
+                pairs = zip(values, self.leaves, strict=True)
+                lent = {
+                    row.cell: (x, cx.heap[row.cell])
+                    for row, (x, axis) in pairs
+                    if axis is not None and isinstance(row, Array)
+                }
+                outputs, results = axes_for(
+                    cx, self.f, out_axes, call(values), "out_axes", skips=False
+                )
+                atoms = [self._atom(value) for value, _ in results]
+                written = [
+                    (x, memory.contents(cx, cell))
+                    for cell, (x, old) in lent.items()
+                    if cx.heap[cell] is not old
+                ]
+        except Raised:
+            ops.map_lanes(b, self.count, _naming_lanes(scope.finish((), [self.lane])))
+            cx.fail(
+                ValueError, "vmap has no lanes, and its function has no result but an exception"
+            )
+        self._refuse_shared_writes(before)
+        cx.heap = before
+        body = scope.finish([*atoms, *(atom for _, atom in written)], [self.lane])
+        stacks = self._stack(body, [axis for _, axis in results] + [0] * len(written))
+        for (target, _), stack in zip(written, stacks[len(atoms) :], strict=True):
+            is_ragged = kind_of(target) is Ragged
+            target, stack = (cx.attribute(x, "values") if is_ragged else x for x in (target, stack))
+            memory.write(
+                cx,
+                target,
+                conform(
+                    cx, memory.read(cx, stack), target.shape, "the offsets do not cover the values"
+                ),
+            )
+        return outputs.graft(cx, stacks[: len(atoms)])
+
+    def _atom(self, value: Value) -> Atom:
+        if kind_of(value) is Ragged:
+            reject(
+                self.cx,
+                self.f,
+                "A lane of `vmap` cannot return a Ragged.",
+                "Return its `.to_padded(fill)`.",
+            )
+        return as_atom(self.cx, value)
+
+    def _refuse_shared_writes(self, before: dict[Any, Any]) -> None:
+        cx = self.cx
+        for place in changed_places(cx, before):
+            if not (isinstance(place, Cell) and isinstance(cx.heap[place], Conflict)):
+                cx.b.location = cx.written_at.get(place, cx.b.location)
+                problem = "A lane of `vmap` writes to something that all lanes share."
+                reject(cx, self.f, problem, "Map it too, write to a copy, or return the value.")
+
+    def _stack(self, body: Block, axes: list[int | None]) -> list[Value]:
+        """Emit the map, and give each of the body's results for all lanes."""
+        cx, inner = self.cx, set(body.defined())
+        is_own = [[any(v in inner for v, _ in n.terms) for n in x.type.shape] for x in body.results]
+        if any(any(flags[1:]) for flags in is_own):
+            problem = "Only the first axis of a result may have a length that depends on the lane."
+            reject(cx, self.f, problem, "Transpose it, or pad it to a fixed size.")
+        ragged = [i for i, flags in enumerate(is_own) if any(flags)]
+        plain = [i for i in range(len(is_own)) if i not in ragged]
+        rows, divergence = body.results, Divergence(body)
+        lengths = [rows[i].type.shape[0] for i in ragged]
+        results = (*(rows[i] for i in plain), *lengths, *(rows[i] for i in ragged))
+        found = ops.map_lanes(
+            cx.b, self.count, _naming_lanes(replace(body, results=results)), len(ragged)
+        )
+        arrays = [memory.new_array(cx, atom) for atom in found]
+        stacks: dict[int, Value] = dict(zip(plain, arrays, strict=False))
+        for number, i in enumerate(ragged):
+            rest = tuple(scalar(n, True) for n in rows[i].type.shape[1:])
+            counts, flat = arrays[len(plain) + number], arrays[len(plain) + len(ragged) + number]
+            stacks[i] = cx.call(_as_ragged, counts, flat, rest)
+        return [
+            self._placed(stacks[i], axis, divergence.varies(rows[i])) for i, axis in enumerate(axes)
+        ]
+
+    def _placed(self, stack: Value, axis: int | None, varies: bool) -> Value:
+        cx = self.cx
+        if axis is None and varies:
+            reject(
+                cx,
+                self.f,
+                "A result with `out_axes=None` differs from lane to lane.",
+                "Give it an axis.",
+            )
+        if kind_of(stack) is Ragged and axis not in (0, None):
+            reject(
+                cx,
+                self.f,
+                "A result whose length depends on the lane has its lanes on axis 0.",
+                "Use `out_axes=0`.",
+            )
+        if axis is None:
+            return get_item(cx, stack, 0)
+        return stack if axis == 0 else cx.call(np.moveaxis, stack, 0, axis)
+
+
+def _as_ragged(lengths: Any, flat: Any, rest: Any) -> Ragged:
+    offsets = np.concatenate((np.zeros(1, np.int64), np.cumsum(lengths)))
+    return Ragged(flat.reshape((offsets[-1], *rest)) if rest else flat, offsets)
+
+
+def _naming_lanes(body: Block) -> Block:
+    """The body, with its lane as one more value of each check."""
+
+    class Namer(passes.Copier):
+        def op(self, op: Op) -> None:
+            if op.primitive is ops.CHECK:
+                failure = replace(op.param, lanes=op.param.lanes + 1)
+                op = replace(op, operands=(*op.operands, body.params[0].atom), param=failure)
+            super().op(op)
+
+    return passes.rebuild(body, Namer)
