@@ -6,7 +6,7 @@ import platform
 import numpy as np
 import programs
 import pytest
-from oracle import assert_same, wave
+from oracle import agrees, assert_same, define, wave
 from test_workloads import CASES, loss_of
 
 import loopgrad as lg
@@ -15,7 +15,15 @@ from loopgrad.backends.cpu import machine_code, target
 from loopgrad.backends.cpu.emission import emit
 from loopgrad.backends.cpu.expressions import Kind
 from loopgrad.backends.cpu.lowering import lower
-from loopgrad.backends.cpu.statements import Assign, For, Gemm, Nest, Reserve, walk_statements
+from loopgrad.backends.cpu.statements import (
+    Assign,
+    For,
+    Gemm,
+    Nest,
+    Parallel,
+    Reserve,
+    walk_statements,
+)
 from loopgrad.backends.cpu.target import Target
 from loopgrad.dispatch import functions
 
@@ -92,6 +100,33 @@ def test_products_of_views_through_blas(dtype):
     for k in (0, 3, 199, 200):
         args = wave(210, 200, dtype=dtype), wave(200, 190, dtype=dtype), k
         assert_same(compiled(*args), f(*args), 1e-3 if dtype is np.float32 else 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("statement", "rows_are_apart"),
+    [
+        ("A[:, :, t] += 0.5 * A[:, :, t - 1]", True),
+        ("level = np.tanh(level + A[:, :, t].T * gain); A[:, :, t] = level.T; total += t", True),
+        ("A[:, 1:, t] = A[:, :-1, t - 1] - A[:, :, t].max(1, keepdims=True)", True),
+        ("A[:, :, t] += A[::-1, :, t - 1]", False),
+        ("A[:, :, t] -= A[:, :, t - 1].mean(0)", False),
+        ("A[:, :, t] += level.T; level = level + A[0, 0, t]", False),
+        ("A[:, :, t] += A[:, :, t - 1].T", False),
+        ("A[:, :, t] *= np.arange(20)[:, None] * t", None),
+        ("A[1:, :, t] += A[1:, :, t - 1]; total += A[3, 2, t]", False),
+    ],
+)
+def test_recurrences_along_the_last_axis(statement, rows_are_apart):
+    f = define(f"""def f(A, level, gain):
+        total = 0.0
+        for t in range(1, A.shape[2]):
+            {statement}
+        return level, total
+    """)
+    args = wave(20, 20, 9), wave(20, 20), wave(20)
+    agrees(f, *args)
+    if rows_are_apart is not None:
+        assert any(isinstance(s, Parallel) for s in statements(f, *args)) == rows_are_apart
 
 
 def test_a_second_call_allocates_nothing():

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ... import passes
 from ...ir import Program
 from . import target
 from .emission import emit
 from .executable import Executable
+from .interchange import interchange
 from .lanes import arrange_lanes
 from .lowering import Plan, lower
 from .preparation import prepare
@@ -15,7 +17,7 @@ from .scheduling import schedule
 
 
 def plan_for(program: Program, machine: target.Target) -> Plan:
-    body = prepare(arrange_lanes(program.body, machine), machine)
+    body = prepare(arrange_lanes(passes.run(program.body, interchange), machine), machine)
     plan = lower(replace(program, body=body), machine)
     return replace(plan, body=schedule(plan.body, machine))
 
