@@ -8,6 +8,7 @@ import sys
 
 import numpy as np
 from oracle import agrees, assert_same, define, slope_agrees, wave
+from traps import fresh
 
 import loopgrad as lg
 
@@ -184,6 +185,13 @@ def check_seed(seed, backend="cpu"):
             )
             slope = lg.jit(pushed, backend=backend)(args[0], tangent, *args[1:])
             assert_same(slope, np.sum(gradient * tangent), rtol=1e-7)
+        if seed % 4 == 0:
+            lanes = [args[0] * (1 - 0.13 * i) for i in range(11)]
+            mapped = lg.vmap(
+                lambda M, a, b, k: f(M.copy(), a.copy(), b.copy(), k), (0, None, None, None)
+            )
+            found = lg.jit(mapped, backend=backend)(np.array(lanes), *args[1:])
+            assert_same(found, np.array([f(*fresh((M, *args[1:]))) for M in lanes]), rtol=1e-8)
     except lg.CompileError as error:
         if "memory" not in error.problem:
             raise
