@@ -150,10 +150,7 @@ def inner(xs, ys):
 def test_to_second_order_in_both_modes(name):
     make, *values = SAMPLES[name]
     # The square makes the second derivative of a linear primitive pass through it too.
-    first = block_of(
-        lambda b, xs: [ops.apply(b, "power", make(b, *xs), 2)],
-        types_of(values),
-    )
+    first = block_of(lambda b, xs: [ops.apply(b, "power", make(b, *xs), 2)], types_of(values))
     step, tolerance = (1e-2, 1e-3) if name == "cast" else (1e-6, 1e-5)
 
     def check(block, values, mode):

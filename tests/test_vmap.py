@@ -233,3 +233,20 @@ def test_custom_rules_and_jacobians_in_lanes():
     steep.defjvp(lambda primals, tangents: (np.sin(primals[0]), 5 * tangents[0]))
     assert_same(lg.grad(lambda x: lg.vmap(steep)(x).sum())(wave(20)), np.full(20, 5.0))
     assert_same(lg.vmap(lg.jacfwd(steep))(wave(9, 2)), np.tile(5 * np.eye(2), (9, 1, 1)))
+
+
+def test_a_length_that_all_lanes_share_gives_an_array():
+    def f(x, mask, k):
+        return (
+            x.ravel(),
+            x[:k, :k],
+            x[mask],
+            lg.scan(lambda c, r: (c, np.outer(r, r[:k]).ravel()), 0, x)[1],
+        )
+
+    mapped = lg.vmap(f, (0, None, None))
+    for n, k in [(3, 2), (4, 3), (5, 9)]:
+        args = wave(3, n, n + 1), wave(n) > 0, k
+        assert_same(mapped(*args), looped(f, *args, in_axes=(0, None, None)))
+    with pytest.raises(ValueError, match="negative dimensions"):
+        lg.vmap(lambda x, k: np.ones(k) * x, (0, None))(wave(3), -2)

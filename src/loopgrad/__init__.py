@@ -2,7 +2,7 @@
 
 from .checking import check_grads
 from .compilation import jit
-from .control import cond, dynamic_slice, dynamic_update_slice, fori_loop, scan, switch, while_loop
+from .control import cond, dynamic_slice, dynamic_update_slice, fori_loop, switch, while_loop
 from .custom import checkpoint, custom_jvp, custom_vjp
 from .derivatives import (
     grad,
@@ -18,6 +18,7 @@ from .derivatives import (
 from .ir import CompileError
 from .mapping import vmap
 from .ragged import Ragged
+from .scanning import scan
 
 __all__ = [
     "CompileError",

@@ -11,31 +11,24 @@ from typing import Any
 
 import numpy as np
 
-from . import ops
 from .compilation import Jit
 from .dispatch import Function
-from .frontend import iteration, memory, trees
-from .frontend.conversion import as_atom, as_index, conform, spell_shapes
-from .frontend.expressions import set_item
+from .frontend import trees
 from .frontend.registry import helper
-from .frontend.trace import Raised, Trace
-from .frontend.values import Value, is_number, scalar
-from .ir import ZERO, Var
-from .library.arguments import axis_argument
-from .mapping import axes_for
-from .staging import reject
+from .frontend.trace import Trace
+from .frontend.values import Value
 
 
-def _compiled(f: Callable[..., Any]) -> Any:
+def compiled(f: Callable[..., Any]) -> Any:
     return Function(Jit(), (f,))
 
 
 @helper
-def _copied(cx: Trace, state: Value) -> Value:
+def copied(cx: Trace, state: Value) -> Value:
     return trees.map_arrays(cx, lambda array: cx.call(np.copy, array), state)
 
 
-@_compiled
+@compiled
 def fori_loop(
     lower: Any,
     upper: Any,
@@ -45,40 +38,40 @@ def fori_loop(
     unroll: Any = None,
 ) -> Any:
     """`state = body_fun(i, state)` for each `i` in `range(lower, upper)`. `unroll` is ignored."""
-    state = _copied(init_val)
+    state = copied(init_val)
     for i in range(lower, upper):
-        state = _copied(body_fun(i, state))
+        state = copied(body_fun(i, state))
     return state
 
 
-@_compiled
+@compiled
 def while_loop(
     cond_fun: Callable[[Any], Any], body_fun: Callable[[Any], Any], init_val: Any
 ) -> Any:
     """`state = body_fun(state)` for as long as `cond_fun(state)`."""
-    state = _copied(init_val)
+    state = copied(init_val)
     while cond_fun(state):
-        state = _copied(body_fun(state))
+        state = copied(body_fun(state))
     return state
 
 
-@_compiled
+@compiled
 def cond(
     pred: Any, true_fun: Callable[..., Any], false_fun: Callable[..., Any], *operands: Any
 ) -> Any:
     """`true_fun(*operands)` if `pred` holds, and else `false_fun(*operands)`."""
-    given = _copied(operands)
-    return _copied(true_fun(*given)) if pred else _copied(false_fun(*given))
+    given = copied(operands)
+    return copied(true_fun(*given)) if pred else copied(false_fun(*given))
 
 
-@_compiled
+@compiled
 def switch(index: Any, branches: Sequence[Callable[..., Any]], *operands: Any) -> Any:
     """`branches[index](*operands)`, with the index clamped into range."""
-    given = _copied(operands)
+    given = copied(operands)
     for position, branch in enumerate(branches[:-1]):
         if index <= position:
-            return _copied(branch(*given))
-    return _copied(branches[-1](*given))
+            return copied(branch(*given))
+    return copied(branches[-1](*given))
 
 
 def _window(shape: Any, starts: Any, sizes: Any) -> Any:
@@ -94,134 +87,15 @@ def _clamped(length: Any, start: Any, size: Any) -> Any:
     return slice(start, start + size)
 
 
-@_compiled
+@compiled
 def dynamic_slice(operand: Any, start_indices: Any, slice_sizes: Any) -> Any:
     """A copy of a block of these sizes. Its start is moved as far as it must be for it to fit."""
     return np.asarray(operand)[_window(np.shape(operand), start_indices, slice_sizes)].copy()
 
 
-@_compiled
+@compiled
 def dynamic_update_slice(operand: Any, update: Any, start_indices: Any) -> Any:
     """A copy of `operand` with `update` in it, at a start that is moved for it to fit."""
     result = np.array(operand)
     result[_window(result.shape, start_indices, np.shape(update))] = update
     return result
-
-
-@_compiled
-def scan(
-    f: Callable[[Any, Any], tuple[Any, Any]],
-    init: Any,
-    xs: Any = None,
-    length: Any = None,
-    reverse: Any = False,
-    *,
-    axis: Any = 0,
-    out_axis: Any = 0,
-    unroll: Any = 1,
-) -> Any:
-    """`carry, y = f(carry, x)` for each slice `x` of `xs`. Returns the last carry and the `y`s.
-
-    `xs` is sliced along `axis`, and the `y`s are stacked along `out_axis`; each is an int or a tree
-    of ints. With `reverse`, the slices are taken last first, and each `y` stays at its `x`'s place.
-    """
-    inputs, count = _leading(f, xs, axis, length)
-    carry = _copied(init)
-    ys, outputs = _stacks(f, carry, inputs, count, out_axis)
-    for step in range(count):
-        place = count - 1 - step if reverse else step
-        following, y = f(carry, _row(inputs, place))
-        carry = _same_form(f, following, carry)
-        _store(outputs, place, y)
-    return carry, ys
-
-
-@helper
-def _leading(cx: Trace, f: Value, xs: Value, axis: Value, length: Value) -> Value:
-    """Views of `xs` with the scanned axis first, and its length."""
-    tree, leaves = axes_for(cx, f, axis, xs, "axis")
-    views = [cx.call(np.moveaxis, x, axis, 0) for x, axis in leaves]
-    counts = [view.shape[0] for view in views] + ([] if length is None else [as_index(cx, length)])
-    if not counts:
-        reject(cx, f, "`scan` has nothing to scan over.", "Give it `xs` or a `length`.")
-    for count in counts:
-        same = ops.apply(cx.b, "equal", counts[0], count)
-        cx.require(
-            same, ValueError, "scan got different lengths to scan over: {} and {}", counts[0], count
-        )
-    return tree.graft(cx, views), scalar(counts[0], True)
-
-
-@helper
-def _row(cx: Trace, inputs: Value, place: Value) -> Value:
-    return trees.map_arrays(cx, lambda x: iteration.row(cx, x, as_index(cx, place)), inputs)
-
-
-@helper
-def _stacks(
-    cx: Trace, f: Value, carry: Value, inputs: Value, count: Value, out_axis: Value
-) -> Value:
-    """Empty arrays for the `y`s, and views of them with the scanned axis first.
-
-    Their types come from a trial of two steps, since the first may promote the carry's.
-    """
-    before, cx.heap, marker = cx.heap, dict(cx.heap), Var(ZERO.type)
-    try:
-        with cx.b.inside():
-            x = cx.call(_row, inputs, scalar(ops.counter(as_index(cx, count)).size, True))
-            for _ in range(2):
-                following, y = iteration.unpack(cx, cx.call(f, carry, x), 2)
-                carry = cx.call(_same_form, f, following, carry)
-            tree, leaves = axes_for(cx, f, out_axis, y, "out_axis", skips=False)
-            types = [as_atom(cx, leaf).type for leaf, _ in leaves]
-    except Raised:  # the first real step raises too
-        tree, leaves, types = trees.Tree("other"), [], []
-    cx.heap = before
-    stacks, views = [], []
-    for type, (_, axis) in zip(types, leaves, strict=True):
-        variables = [
-            var for size in type.shape for var, _ in size.terms if var not in cx.inputs.params
-        ]
-        if any(var.serial > marker.serial for var in variables):
-            reject(
-                cx,
-                f,
-                "The shape of `scan`'s output changes from step to step.",
-                "Pad it to one size.",
-            )
-        shape = [scalar(size, True) for size in type.shape]
-        shape.insert(axis := axis_argument(cx, axis, type.rank + 1), count)
-        stacks.append(cx.call(np.empty, tuple(shape), type.dtype))
-        views.append(cx.call(np.moveaxis, stacks[-1], axis, 0))
-    return tree.graft(cx, stacks), tuple(views)
-
-
-@helper
-def _store(cx: Trace, outputs: Value, place: Value, y: Value) -> None:
-    leaves = axes_for(cx, None, 0, y, "out_axis", skips=False)[1]
-    for stack, (leaf, _) in zip(outputs, leaves, strict=False):
-        set_item(cx, stack, place, leaf)
-
-
-@helper
-def _same_form(cx: Trace, f: Value, new: Value, old: Value) -> Value:
-    """A copy of the new carry, which must have the form and shapes of the old."""
-    (tree, atoms), (new_tree, new_atoms) = trees.flatten(cx, old), trees.flatten(cx, new)
-    parts = trees.flatten_like(cx, tree, new)
-    if parts is None or len(new_atoms) != len(atoms):
-        problem = f"`scan`'s carry changes its form from {tree} to {new_tree}."
-        reject(cx, f, problem, "Return a carry of the same form as `init`.")
-    conformed = []
-    for atom, part in zip(atoms, parts, strict=True):
-        before, after = atom.type.shape, (found := as_atom(cx, part)).type.shape
-        if len(before) != len(after) or any(
-            m != n and not (m - n).terms for m, n in zip(before, after, strict=True)
-        ):
-            problem = f"`scan`'s carry changes its shape from {before} to {after}."
-            reject(cx, f, problem, "Give `init` the shape that the function returns.")
-        (first, second), sizes = spell_shapes(before, after)
-        found = conform(
-            cx, found, before, f"scan's carry changes its shape from {first} to {second}", *sizes
-        )
-        conformed.append(part if is_number(part) else memory.new_array(cx, found))
-    return tree.graft(cx, conformed)

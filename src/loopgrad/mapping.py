@@ -9,24 +9,15 @@ from typing import Any
 import numpy as np
 
 from . import ops, passes
+from .axes import axes_for
 from .dispatch import Function
-from .frontend import Transformation, containers, iteration, memory, trees, views
-from .frontend.conversion import as_array, as_atom, conform
+from .frontend import Transformation, containers, iteration, memory, views
+from .frontend.conversion import as_atom, conform
 from .frontend.expressions import get_item
 from .frontend.trace import Raised, Trace
-from .frontend.trees import Tree
-from .frontend.values import (
-    Array,
-    Cell,
-    Conflict,
-    Maybe,
-    Shadowed,
-    Value,
-    is_number,
-    kind_of,
-    scalar,
-)
+from .frontend.values import Array, Cell, Conflict, Shadowed, Value, kind_of, scalar
 from .ir import Atom, Block, Op, as_size
+from .library.arguments import length_argument
 from .ragged import Ragged
 from .staging import changed_places, reject
 from .transforms.divergence import Divergence
@@ -42,53 +33,6 @@ def vmap(
     is one. `axis_name` names the lanes for collective operations, of which there are none yet.
     """
     return Function(Vmap(), (f, in_axes, out_axes))
-
-
-def axes_for(
-    cx: Trace, f: Value, axes: Value, value: Value, what: str, skips: bool = True
-) -> tuple[Tree, list[tuple[Value, int | None]]]:
-    """The arrays and numbers of a tree, each with its axis. `axes` may stop short of the leaves.
-
-    If `skips`, a container whose axis is None is left whole.
-    """
-    found: list[tuple[Value, int | None]] = []
-
-    def visit(axes: Value, value: Value) -> Tree:
-        is_axis = axes is None or is_number(axes)
-        is_vector = (
-            skips and kind_of(value) is list and is_number(axes) and containers.numbers(cx, value)
-        )
-        if isinstance(cx.usable(value), Maybe) and axes is not None:
-            cx.refuse(
-                "A value that may be None cannot be stacked.", "Give it a number on every path."
-            )
-        if isinstance(value, Array) or is_number(value) or kind_of(value) is Ragged or is_vector:
-            if not is_axis:
-                reject(
-                    cx,
-                    f,
-                    f"`{what}` has a {kind_of(axes).__name__} for one array.",
-                    "Give it an int or None.",
-                )
-            found.append(
-                (as_array(cx, value) if is_vector else value, cx.constant(axes, "An axis"))
-            )
-            return Tree("leaf")
-        tree = None if axes is None and skips else trees.top_level(cx, value)
-        if tree is None:
-            return Tree("other", detail=value)
-        parts = trees.children(cx, tree, value)
-        below = [axes] * len(tree.children) if is_axis else trees.children(cx, tree, axes)
-        if parts is None or below is None:
-            reject(
-                cx,
-                f,
-                f"`{what}` does not have the form {tree}.",
-                "Give one entry for each, or one int.",
-            )
-        return replace(tree, children=tuple(map(visit, below, parts)))
-
-    return visit(axes, value), found
 
 
 @dataclass(frozen=True)
@@ -222,6 +166,8 @@ class _Mapping:
         ragged = [i for i, flags in enumerate(is_own) if any(flags)]
         plain = [i for i in range(len(is_own)) if i not in ragged]
         rows, divergence = body.results, Divergence(body)
+        for length in (n for x in rows for n in x.type.shape if cx.predates(self.lane, n)):
+            length_argument(cx, length)
         lengths = [rows[i].type.shape[0] for i in ragged]
         results = (*(rows[i] for i in plain), *lengths, *(rows[i] for i in ragged))
         found = ops.map_lanes(
@@ -232,7 +178,9 @@ class _Mapping:
         for number, i in enumerate(ragged):
             rest = tuple(scalar(n, True) for n in rows[i].type.shape[1:])
             counts, flat = arrays[len(plain) + number], arrays[len(plain) + len(ragged) + number]
-            stacks[i] = cx.call(_as_ragged, counts, flat, rest)
+            stacks[i] = cx.call(
+                _as_ragged if divergence.varies(lengths[number]) else _as_array, counts, flat, rest
+            )
         return [
             self._placed(stacks[i], axis, divergence.varies(rows[i])) for i, axis in enumerate(axes)
         ]
@@ -261,6 +209,11 @@ class _Mapping:
 def _as_ragged(lengths: Any, flat: Any, rest: Any) -> Ragged:
     offsets = np.concatenate((np.zeros(1, np.int64), np.cumsum(lengths)))
     return Ragged(flat.reshape((offsets[-1], *rest)) if rest else flat, offsets)
+
+
+def _as_array(lengths: Any, flat: Any, rest: Any) -> Any:
+    """For a length that each lane works out, but from what all of them share."""
+    return flat.reshape((len(lengths), lengths[0] if len(lengths) else 0, *rest))
 
 
 def _naming_lanes(body: Block) -> Block:

@@ -36,6 +36,7 @@ class Inputs:
         self.leaves, self.symbolic = leaves, symbolic
         # Where each parameter comes from: a leaf, or an array's number and one of its axes.
         self.params: dict[Var, int | tuple[int, int]] = {}
+        self.scalars: set[Var] = set()
         self.shapes: list[tuple[Size, ...]] = []
         self.reads: list[Read] = []
         # The contents of each cell and container at the start of the call.
@@ -112,6 +113,7 @@ class Inputs:
             return _unsupported(f"a {dtype} scalar", name)
         var = Var(Type(dtype), name)
         self.params[var] = leaf
+        self.scalars.add(var)
         return Scalar(var.atom, is_python)
 
     def _array(self, leaf: int, sample: np.ndarray, name: str, any_length: bool) -> Value:
@@ -151,6 +153,7 @@ class Inputs:
         symbol = ops.length_variable("n")
         symbol.low, symbol.high = lowest, LONGEST_SYMBOL
         self.params[symbol] = place
+        self.scalars.add(symbol)
         return symbol
 
 

@@ -6,26 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from .. import ops
-from ..ir import (
-    FALSE,
-    INT,
-    TRUE,
-    ZERO,
-    Atom,
-    CompileError,
-    Failure,
-    Scope,
-    Size,
-    Type,
-    Var,
-    as_size,
-    variables,
-)
+from ..ir import FALSE, TRUE, ZERO, Atom, CompileError, Scope, Type, Var, as_size
 from . import memory, views
-from .conversion import as_atom, common_dtype, dtype_of
+from .promotion import meeting_dtype, promote
 from .trace import NEXT_IDENTITY, Heap, Trace
 from .values import (
     Absent,
@@ -50,8 +34,6 @@ from .values import (
 
 # The heap's entry for the value of a branch, while its arms are being joined.
 OUTCOME = "outcome"
-
-_INEXACT = "the integer {{}} meets a {0} after a branch or in a loop, and is no exact {0}"
 
 
 @dataclass
@@ -146,8 +128,7 @@ class Join:
     # Atoms. None stands for a side on which the value does not matter.
 
     def _is_older(self, atom: Atom) -> bool:
-        start, params = self.fork.marker.serial, self.cx.inputs.params
-        return all(var.serial < start or var in params for var in variables(atom))
+        return self.cx.predates(self.fork.marker, atom)
 
     def _atom(self, atoms: Sequence[Any], is_length: bool = False) -> Atom:
         present = [atom for atom in atoms if atom is not None]
@@ -392,35 +373,6 @@ class Join:
                         memory.link(cell, other, is_whole and their[1] and related[their[0]])
         for cell in self._sources:
             self.outline.append({numbers.get(c, c): whole for c, whole in cell.aliases.items()})
-
-
-def meeting_dtype(cx: Trace, numbers: Sequence[Value]) -> np.dtype:
-    dtype = common_dtype(cx, numbers)
-    if dtype.kind in "iu" and any(type(x) is int and not _fits(x, dtype) for x in numbers):
-        return INT
-    return dtype
-
-
-def promote(cx: Trace, value: Value, dtype: np.dtype) -> Atom:
-    """A number in the type that it takes at a join. An integer must keep its exact value."""
-    b, source = cx.b, dtype_of(cx, value)
-    if type(value) is int and not _fits(value, INT):
-        ops.check(b, FALSE, Failure(OverflowError, "Python int too large for 64 bits"))
-        value = 0
-    if source.kind not in "iu" or source == dtype:
-        return as_atom(cx, value, dtype)
-    own = as_atom(cx, value)
-    converted = ops.cast(b, own, dtype)
-    exact = ops.apply(b, "equal", ops.cast(b, converted, source), own)
-    if dtype.kind == "u" and source.kind == "i":
-        exact = ops.apply(b, "bitwise_and", exact, ops.apply(b, "less_equal", 0, own))
-    if dtype.kind != "f" or not isinstance(own, Size) or max(-own.low, own.high) > 2**24:
-        ops.check(b, exact, Failure(OverflowError, _INEXACT.format(dtype)), own)
-    return converted
-
-
-def _fits(value: int, dtype: np.dtype) -> bool:
-    return np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
 
 
 def _same_constant(first: Value, second: Value) -> bool:

@@ -11,7 +11,20 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .. import ops
-from ..ir import FALSE, ZERO, Atom, Builder, CompileError, Failure, Location, Scope, Size, known
+from ..ir import (
+    FALSE,
+    ZERO,
+    Atom,
+    Builder,
+    CompileError,
+    Failure,
+    Location,
+    Scope,
+    Size,
+    Var,
+    known,
+    variables,
+)
 from .foresight import Guard, foresee
 from .inputs import Inputs
 from .values import Absent, Conflict, Container, Frame, Scalar, Value, Variable
@@ -43,6 +56,7 @@ class Trace:
     def __init__(self, inputs: Inputs, strategy: Strategy) -> None:
         self.inputs, self.strategy = inputs, strategy
         self.b = Builder()
+        self.b.early = inputs.scalars
         self.heap: Heap = {NEXT_IDENTITY: ZERO}
         self.frames: list[Frame] = []
         self.guards: dict[Atom, Guard] = {}
@@ -91,6 +105,13 @@ class Trace:
     def load(self, place: Any, heap: Heap | None = None) -> Any:
         heap = self.heap if heap is None else heap
         return heap[place] if place in heap else self.inputs.initial.get(place, Absent.UNBOUND)
+
+    def predates(self, marker: Var, atom: Atom) -> bool:
+        """Whether the atom is in scope where `marker` was made."""
+        outermost = (self.inputs.params, self.b.early)
+        return all(
+            v.serial < marker.serial or any(v in x for x in outermost) for v in variables(atom)
+        )
 
     def usable(self, value: Value) -> Value:
         """The value, unless it is a Conflict."""

@@ -9,7 +9,7 @@ from typing import Any
 from .bounds import never_negative
 from .errors import Location
 from .program import Block, Op, Primitive
-from .values import Atom, Size, Var
+from .values import Atom, Size, Var, variables
 
 
 class Scope:
@@ -34,7 +34,10 @@ class Scope:
 
 class Builder:
     def __init__(self) -> None:
-        self.scope = Scope()
+        self.scope = self._root = Scope()
+        # Scalars that are known on entry. What is computed from them alone goes in the outermost
+        # scope, so that a length such as `n * m` is the same value inside a region and outside it.
+        self.early: set[Var] = set()
         self.location: Location | None = None
 
     @contextmanager
@@ -58,9 +61,13 @@ class Builder:
             if key in scope.computed:
                 return scope.computed[key]
             scope = scope.parent
-        result = Var(result_type)
-        self.append(primitive, operands, (result,), param)
-        atom = self.scope.computed[key] = result.atom
+        result, home = Var(result_type), self.scope
+        is_scalar = self.early and not result_type.shape
+        if is_scalar and all(var in self.early for atom in operands for var in variables(atom)):
+            home = self._root
+            self.early.add(result)
+        home.ops.append(Op(primitive, tuple(operands), (result,), param, (), self.location))
+        atom = home.computed[key] = result.atom
         if isinstance(atom, Size):
             primitive.bound(result, operands)
         return atom

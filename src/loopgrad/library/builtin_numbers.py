@@ -10,7 +10,7 @@ import numpy as np
 from .. import ops
 from ..frontend import operators
 from ..frontend.conversion import as_atom, checked_integer
-from ..frontend.joins import meeting_dtype, promote
+from ..frontend.promotion import meeting_dtype, promote
 from ..frontend.registry import helper, intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Array, Value, is_number, is_python_number, is_static, kind_of, scalar

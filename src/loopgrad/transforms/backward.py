@@ -8,19 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import ops
-from ..ir import (
-    TRUE,
-    Atom,
-    Block,
-    Builder,
-    Op,
-    Scope,
-    Shape,
-    Type,
-    Var,
-    as_size,
-    substitute,
-)
+from ..ir import TRUE, Atom, Block, Builder, Op, Scope, Shape, Type, Var, as_size, substitute
 from .activity import is_floating
 from .lineage import Lineage
 from .recording import Recorder, Tape
