@@ -224,6 +224,30 @@ def state_is_rebuilt(x, n):
     return state, is_first
 
 
+def starts_as_a_view(x, n):
+    path = np.zeros((n + 1, len(x)))
+    state = path[0]
+    for t in range(n):
+        path[t + 1] = state + x
+        state = np.cos(state) + path[t + 1]
+    return state, path
+
+
+def becomes_a_view(x, n):
+    rows, previous = np.outer(x, x), np.ones(len(x))
+    for t in range(n):
+        rows[t] += previous
+        previous = rows[t]
+    previous *= 2
+    return previous, rows
+
+
+def view_or_new_by_an_argument(x, n):
+    if n < 2:
+        return x[:2]
+    return x[:3] * n
+
+
 PROGRAMS = [f for f in list(vars().values()) if getattr(f, "__module__", "") == __name__]
 
 

@@ -53,8 +53,8 @@ def branch(
         sides.append(Side(cx.heap, scope))
     b.location = location
     if len(survivors) == 2:
-        start.decidable = location if cx.foresee(condition) is not None else None
-        start.fills = fills and start.decidable is None
+        start.causes = frozenset([location] if cx.foresee(condition) is not None else [])
+        start.fills = fills
         join = Join(cx, start, sides)
         arms = [side.scope.finish(join.slots.side(i)) for i, side in enumerate(sides)]
         b.append(ops.IF, (condition,), join.slots.variables, None, arms)

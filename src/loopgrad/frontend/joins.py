@@ -50,8 +50,8 @@ class Fork:
     frames: list[Frame]
     # Variables made since then have later serials than this one.
     marker: Var
-    # The branch, if the arguments alone decide it.
-    decidable: Any = None
+    # The branch or loop, if it could be traced in a way that needs no join.
+    causes: frozenset[Any] = frozenset()
     # Whether a number may be broadcast to meet an array.
     fills: bool = False
 
@@ -123,7 +123,7 @@ class Join:
             if "list of" in unlike
             else "Give it one type and one number of axes on every path."
         )
-        return Conflict(CompileError(problem, rewrite), self.fork.decidable)
+        return Conflict(CompileError(problem, rewrite), self.fork.causes)
 
     # Atoms. None stands for a side on which the value does not matter.
 
@@ -161,7 +161,7 @@ class Join:
         first = present[0]
         if conflict := next((value for value in present if isinstance(value, Conflict)), None):
             self.outline.append(Conflict)
-            return replace(conflict, decidable=conflict.decidable or self.fork.decidable)
+            return replace(conflict, causes=conflict.causes | self.fork.causes)
         if is_static(first) and all(_same_constant(first, value) for value in present):
             self.outline.append((type(first), repr(first)))
             return first
@@ -353,6 +353,7 @@ class Join:
         }
         cell.is_writeable = writeable.pop() if len(writeable) == 1 else None
         self.outline.append((cell.is_writeable, isinstance(held, Conflict)))
+        cell.causes = self.fork.causes.union(*(array.cell.causes for array in present))
         self.heap[cell] = held
         self._sources[cell] = [(array.cell, not array.view) if array else None for array in arrays]
         return cell

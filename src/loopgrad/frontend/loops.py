@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,22 +42,24 @@ def run_loop(cx: Trace, loop: Loop, go: Atom = TRUE) -> None:
     if truth_of(cx, enters) is False:
         return
     entry, location = cx.heap, b.location
-    try:
-        _roll(cx, loop, go, 0)
-    except _ChangesType:
-        cx.heap, b.location = entry, location
+    if loop.site not in cx.strategy.decided:
+        with suppress(_ChangesType):
+            _roll(cx, loop, go, 0)
+            return
+    cx.heap, b.location = entry, location
 
-        def peeled() -> None:
-            again = loop.trip(ZERO)
-            b.location = location
-            if again != FALSE:
-                _roll(cx, loop, again, 1)
+    def peeled() -> None:
+        again = loop.trip(ZERO)
+        b.location = location
+        if again != FALSE:
+            _roll(cx, loop, again, 1)
 
-        branch(cx, enters, peeled, lambda: None, fills=True)
+    branch(cx, enters, peeled, lambda: None, fills=cx.foresee(enters) is None)
 
 
 def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
     b, location, start = cx.b, cx.b.location, fork(cx)
+    start.causes = frozenset([loop.site])
     limit = loop.limit if loop.limit == ops.UNBOUNDED else loop.limit - first
 
     def join_with(side: Side) -> Join:

@@ -11,6 +11,7 @@ comparison helps, so a write leaves the other a Conflict.
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from .. import ops
 from ..ir import Atom, Block, CompileError, Size, as_size
@@ -114,8 +115,8 @@ def modify(cx: Trace, array: Array, change: Callable[[Atom], Atom]) -> None:
             continue
         if not is_whole:
             if other.is_writeable is False and not cx.derivative_depth:
-                cx.usable(overwritten(cx, "array"))
-            cx.heap[other] = overwritten(cx, "array")
+                cx.usable(overwritten(cx, "array", cell.causes | other.causes))
+            cx.heap[other] = overwritten(cx, "array", cell.causes | other.causes)
         elif not other.is_writeable:
             differs = ops.apply(cx.b, "not_equal", cell.identity, other.identity)
             cx.require(differs, ValueError, _READ_ONLY)
@@ -125,12 +126,13 @@ def modify(cx: Trace, array: Array, change: Callable[[Atom], Atom]) -> None:
             cx.heap[other] = Shadowed(held, (cell,))
 
 
-def overwritten(cx: Trace, kind: str) -> Conflict:
+def overwritten(cx: Trace, kind: str, causes: frozenset[Any] = frozenset()) -> Conflict:
     line = cx.b.location.line if cx.b.location else "?"
     return Conflict(
         CompileError(
             f"The write at line {line} may also change another {kind}, which is used here or by the"
             " caller: whether they share memory is decided only at run time.",
             "Write to the original in each branch, or take a `.copy()` where the view is made.",
-        )
+        ),
+        causes,
     )

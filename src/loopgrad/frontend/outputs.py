@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..ir import Atom
+from ..ir import Atom, CompileError
 from . import memory
 from .trace import Trace
 from .values import (
     Absent,
     Array,
     Cell,
+    Conflict,
     Container,
     External,
     Maybe,
@@ -29,6 +30,12 @@ from .values import (
 
 # Makes an object from the program's results, the call's leaves, and the objects made so far.
 Maker = Callable[[list[Any], list[Any], dict[int, Any]], Any]
+
+_MAY_SHARE = CompileError(
+    "Whether the result shares memory with an argument, or with another result, is decided only at"
+    " run time.",
+    "Return a `.copy()` of it.",
+)
 
 
 class Outputs:
@@ -193,14 +200,9 @@ class Outputs:
         cx = self.cx
         if (leaf := cx.inputs.leaf_of.get(cell)) is not None:
             return lambda _, leaves, __: leaves[leaf]
-        if any(
-            self._is_visible(other) and not is_whole for other, is_whole in cell.aliases.items()
-        ):
-            cx.refuse(
-                "Whether the result shares memory with an argument, or with another result, is"
-                " decided only at run time.",
-                "Return a `.copy()` of it.",
-            )
+        for other, is_whole in cell.aliases.items():
+            if self._is_visible(other) and not is_whole:
+                cx.usable(Conflict(_MAY_SHARE, cell.causes | other.causes))
         slot = self._slot(memory.contents(cx, cell))
         return self._unless_same(cell, self._cell, lambda results, *_: np.asarray(results[slot]))
 

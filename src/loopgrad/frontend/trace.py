@@ -47,7 +47,7 @@ class Retrace(Exception):
 class Strategy:
     """What earlier attempts at this function found necessary, by place in the source."""
 
-    # Branches to settle from the arguments, under a guard.
+    # Branches to settle from the arguments, under a guard, and loops whose first trip to peel.
     decided: set[Any] = field(default_factory=set)
     unrolled: set[Any] = field(default_factory=set)
 
@@ -117,8 +117,8 @@ class Trace:
         """The value, unless it is a Conflict."""
         if not isinstance(value, Conflict):
             return value
-        if value.decidable is not None and value.decidable not in self.strategy.decided:
-            self.strategy.decided.add(value.decidable)
+        if not value.causes <= self.strategy.decided:
+            self.strategy.decided |= value.causes
             raise Retrace
         self.refuse(value.error.problem, value.error.rewrite)
 

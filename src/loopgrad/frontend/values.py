@@ -74,6 +74,8 @@ class Cell:
     is_writeable: bool | None = True
     # The cells that may be this very array (True), or may overlap it in any way (False).
     aliases: dict[Cell, bool] = field(default_factory=dict)
+    # The branches and loops whose joins made it, as for a Conflict.
+    causes: frozenset[Any] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -212,8 +214,8 @@ class Conflict:
     """Stands for what cannot be represented. It is an error only if the program reads it."""
 
     error: CompileError
-    # The branch that caused it, if the arguments alone decide which way that goes.
-    decidable: Any = None
+    # The branches and loops behind it that could be traced otherwise. See `Strategy.decided`.
+    causes: frozenset[Any] = frozenset()
 
 
 class Transformation:
