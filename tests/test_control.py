@@ -180,3 +180,16 @@ def test_jax_programs_port_by_changing_imports(name):
     source = re.sub(r"^(import jax|from jax).*", "", source, flags=re.MULTILINE)
     twin = define(f"{source}\nf = {name}\n", jnp=np, lax=lg)
     assert_same(lg.jit(twin)(*CASES[name]), getattr(programs, name)(*CASES[name]), 1e-8)
+
+
+@pytest.mark.parametrize("init", [(0, 0), (0.5, 0), (-np.inf, 1), (np.float32(1), np.float32(2))])
+@pytest.mark.parametrize("xs", [np.arange(6), np.arange(6) + 0.5])
+def test_scan_outputs_hold_every_steps_type(init, xs):
+    def f(carry, x):
+        return (carry[1], carry[1] + x), carry[0]
+
+    carry, expected = init, []
+    for x in xs:
+        carry, y = f(carry, x)
+        expected.append(y)
+    assert_same(lg.scan(f, init, xs)[1], np.array(expected))

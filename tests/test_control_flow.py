@@ -248,6 +248,18 @@ def view_or_new_by_an_argument(x, n):
     return x[:3] * n
 
 
+def lists_of_numbers_grow(x, n):
+    errors, kept, y = [1.0], [], float(n)
+    while y > 0.1:
+        y *= 0.6
+        errors.append(y * x[n])
+        if errors[-1] > errors[-2] / 2:
+            kept.append(len(errors))
+    if kept:
+        kept[0] = -1
+    return errors, kept, np.diff(errors), max(errors), errors[1::2], sum(e * e for e in errors)
+
+
 PROGRAMS = [f for f in list(vars().values()) if getattr(f, "__module__", "") == __name__]
 
 

@@ -252,3 +252,15 @@ def test_a_write_that_another_argument_would_see_is_refused():
     x = np.ones(3)
     with pytest.raises(lg.CompileError, match="share memory"):
         lg.value_and_grad(f)(x, x)
+
+
+def test_through_a_list_that_grows():
+    def f(x):
+        values = []
+        for i in range(300):
+            if np.sin(x[0] * i) > 0.3:
+                values.append(np.tanh(x[1] * i / 100) * (values[-1] if values else x[0]))
+                values[-1] += 1
+        return np.mean(values)
+
+    slope_agrees(f, wave(2))

@@ -222,6 +222,7 @@ def test_zero_dimensional_arrays():
         return x, y[()], np.array(2.0), y * 2
 
     agrees(f, np.array(1.0), np.array(2.0))
+    agrees(lambda x, k: (f(x, k), np.arange(k)[k - 1]), np.array(1), np.array(2))
 
 
 def test_as_a_method():

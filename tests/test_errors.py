@@ -84,12 +84,12 @@ def test_refusals(body, cause):
     assert len(traceback.extract_tb(error.__traceback__)) <= 3
 
 
-def test_a_list_that_grows_in_a_long_loop_is_refused():
+def test_a_list_of_arrays_that_grows_in_a_long_loop_is_refused():
     def f(x):
         history = []
         while x > 1:
             x /= 2
-            history.append(x)
+            history.append(np.ones(2) * x)
         return np.array(history)
 
     with pytest.raises(lg.CompileError, match=r"(?s)list of one length or another.*final size"):

@@ -46,6 +46,7 @@ def test_new_row_lengths_never_compile_again():
         expected = np.array([programs.kalman_loglik(F, H, row) for row in rows])
         assert_same(mapped(F, H, lg.Ragged.from_list(rows)), expected)
     assert mapped.compilations == 1
+    assert lg.vmap(np.sum)(lg.Ragged.from_list([])).shape == (0,)
 
 
 def test_results_of_unequal_length(backend):

@@ -124,7 +124,7 @@ def test_any_number_of_lanes():
         x, W = wave(lanes, 20), wave(20, 20)
         assert_same(mapped(x, W), np.tanh(x @ W))
         assert_same(small(x[:, 0].copy()), np.where(x > 0, x * x, x)[:, 0])
-    assert_same(small([1.0, -2.0]), np.array([1.0, -2.0]))
+    assert_same(small([1.0, -2]), np.array([1.0, -2.0]))
 
 
 def test_writes_to_a_mapped_argument_land_in_place(backend):
@@ -150,6 +150,7 @@ def accumulate(x, total):
         ),
         (lambda: lg.vmap(accumulate)(wave(2, 3), 1.0), "cannot map axis 0 of a float"),
         (lambda: lg.vmap(accumulate, (0,))(wave(2, 3), wave(2, 3)), "in_axes"),
+        (lambda: lg.vmap(lambda d: d.update(a=1.0))({"a": wave(2)}), "dataclass that is mapped"),
         (lambda: lg.vmap(accumulate, None)(wave(2), wave(2)), "no array to map"),
         (lambda: lg.vmap(accumulate, out_axes=None)(wave(2), wave(2)), "differs from lane to lane"),
     ],

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .frontend import containers, trees
+from .frontend import trees
 from .frontend.conversion import as_array
 from .frontend.trace import Trace
 from .frontend.trees import Tree
-from .frontend.values import Array, Maybe, Value, is_number, kind_of
+from .frontend.values import Array, Container, Maybe, Numbers, Value, is_number, kind_of
 from .ragged import Ragged
 from .staging import reject
 
@@ -24,9 +24,7 @@ def axes_for(
 
     def visit(axes: Value, value: Value) -> Tree:
         is_axis = axes is None or is_number(axes)
-        is_vector = (
-            skips and kind_of(value) is list and is_number(axes) and containers.numbers(cx, value)
-        )
+        is_vector = skips and kind_of(value) is list and is_number(axes) and _is_numbers(cx, value)
         if isinstance(cx.usable(value), Maybe) and axes is not None:
             cx.refuse(
                 "A value that may be None cannot be stacked.", "Give it a number on every path."
@@ -58,3 +56,8 @@ def axes_for(
         return replace(tree, children=tuple(map(visit, below, parts)))
 
     return visit(axes, value), found
+
+
+def _is_numbers(cx: Trace, value: Container) -> bool:
+    held = cx.load(value)
+    return isinstance(held, Numbers) or (bool(held) and all(map(is_number, held)))

@@ -90,7 +90,8 @@ def _clamped(length: Any, start: Any, size: Any) -> Any:
 @compiled
 def dynamic_slice(operand: Any, start_indices: Any, slice_sizes: Any) -> Any:
     """A copy of a block of these sizes. Its start is moved as far as it must be for it to fit."""
-    return np.asarray(operand)[_window(np.shape(operand), start_indices, slice_sizes)].copy()
+    block = np.asarray(operand)[_window(np.shape(operand), start_indices, slice_sizes)].copy()
+    return block.reshape(slice_sizes)  # which says that its shape does not depend on its start
 
 
 @compiled

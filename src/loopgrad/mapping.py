@@ -15,7 +15,7 @@ from .frontend import Transformation, containers, iteration, memory, views
 from .frontend.conversion import as_atom, conform
 from .frontend.expressions import get_item
 from .frontend.trace import Raised, Trace
-from .frontend.values import Array, Cell, Conflict, Shadowed, Value, kind_of, scalar
+from .frontend.values import Array, Cell, Conflict, Container, Shadowed, Value, kind_of, scalar
 from .ir import Atom, Block, Op, as_size
 from .library.arguments import length_argument
 from .ragged import Ragged
@@ -44,8 +44,22 @@ class Vmap(Transformation):
         mapping = _Mapping(cx, f, leaves)
 
         def run(values: list[Value]) -> Value:
+            older = set(cx.heap)
             positional, named = inputs.graft(cx, values)
-            return cx.call(f, *positional, **containers.fields(cx, named))
+            copies = {
+                place: cx.heap[place]
+                for place in cx.heap.keys() - older
+                if isinstance(place, Container)
+            }
+            result = cx.call(f, *positional, **containers.fields(cx, named))
+            if any(cx.heap[place] != held for place, held in copies.items()):
+                reject(
+                    cx,
+                    f,
+                    "A lane of `vmap` changes a list, dict or dataclass that is mapped.",
+                    "Return the new values.",
+                )
+            return result
 
         return mapping.run(run, out_axes)
 
@@ -87,7 +101,13 @@ class _Mapping:
     def _own_row(self, x: Value) -> Value:
         """A lane's part of a mapped value, in a cell of its own."""
         cx = self.cx
-        row = iteration.items_of(cx, x).at(self.lane.size)
+        if kind_of(x) is Ragged:
+            ends = (
+                iteration.row(cx, cx.attribute(x, "offsets"), self.lane.size + i) for i in (0, 1)
+            )
+            row = get_item(cx, cx.attribute(x, "values"), slice(*ends))
+        else:
+            row = iteration.row(cx, x, self.lane.size)
         if not isinstance(row, Array):
             return row
         own = memory.new_array(cx, memory.read(cx, row), bool(views.is_c_contiguous(row)))

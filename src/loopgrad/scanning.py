@@ -11,12 +11,12 @@ from . import ops
 from .axes import axes_for
 from .control import compiled, copied
 from .frontend import iteration, memory, trees
-from .frontend.conversion import as_atom, as_index, conform, spell_shapes
+from .frontend.conversion import as_atom, as_index, common_dtype, conform, spell_shapes, weak_dtype
 from .frontend.expressions import set_item
 from .frontend.registry import helper
 from .frontend.trace import Raised, Trace
-from .frontend.values import Value, is_number, scalar
-from .ir import ZERO, Var
+from .frontend.values import Array, Value, is_number, scalar
+from .ir import ZERO, Type, Var
 from .library.arguments import axis_argument
 from .staging import reject
 
@@ -76,17 +76,27 @@ def _stacks(
 ) -> Value:
     """Empty arrays for the `y`s, and views of them with the scanned axis first.
 
-    Their types come from a trial of two steps, since the first may promote the carry's.
+    Their types come from trial steps, which go on until the carry's types stop changing.
     """
     before, cx.heap, marker = cx.heap, dict(cx.heap), Var(ZERO.type)
     try:
         with cx.b.inside():
             x = cx.call(_row, inputs, scalar(ops.counter(as_index(cx, count)).size, True))
-            for _ in range(2):
+            tried: list[list[str]] = []
+            steps: list[list[Value]] = []
+            while (
+                kinds := [str(weak_dtype(cx, leaf)) for leaf in _leaves(cx, carry)]
+            ) not in tried:
+                tried.append(kinds)
                 following, y = iteration.unpack(cx, cx.call(f, carry, x), 2)
                 carry = cx.call(_same_form, f, following, carry)
+                steps.append(_leaves(cx, y))
             tree, leaves = axes_for(cx, f, out_axis, y, "out_axis", skips=False)
-            types = [as_atom(cx, leaf).type for leaf, _ in leaves]
+            columns = zip(*steps, strict=True)
+            types = [
+                Type(common_dtype(cx, column), as_atom(cx, column[-1]).type.shape)
+                for column in columns
+            ]
     except Raised:  # the first real step raises too
         tree, leaves, types = trees.Tree("other"), [], []
     cx.heap = before
@@ -108,9 +118,18 @@ def _stacks(
 
 @helper
 def _store(cx: Trace, outputs: Value, place: Value, y: Value) -> None:
-    leaves = axes_for(cx, None, 0, y, "out_axis", skips=False)[1]
-    for stack, (leaf, _) in zip(outputs, leaves, strict=False):
+    for stack, leaf in zip(outputs, _leaves(cx, y), strict=False):
+        if common_dtype(cx, (stack, leaf)) != stack.dtype:
+            cx.refuse(
+                "The dtype of `scan`'s output changes from step to step.",
+                "Give `init` its final dtypes.",
+            )
         set_item(cx, stack, place, leaf)
+
+
+def _leaves(cx: Trace, value: Value) -> list[Value]:
+    leaves = trees.flatten(cx, value, lambda atom: False)[0].ends("other")
+    return [leaf for leaf in leaves if is_number(leaf) or isinstance(leaf, Array)]
 
 
 @helper

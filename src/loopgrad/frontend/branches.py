@@ -54,7 +54,7 @@ def branch(
     b.location = location
     if len(survivors) == 2:
         start.causes = frozenset([location] if cx.foresee(condition) is not None else [])
-        start.fills = fills
+        start.fills, start.packs = fills, not start.causes
         join = Join(cx, start, sides)
         arms = [side.scope.finish(join.slots.side(i)) for i, side in enumerate(sides)]
         b.append(ops.IF, (condition,), join.slots.variables, None, arms)

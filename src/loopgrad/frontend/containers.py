@@ -7,14 +7,17 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from .. import ops
 from ..ir import Atom, Size
 from .branches import branch
-from .conversion import as_atom, as_index, dtype_of, list_items
-from .indexing import position_in
+from .conversion import as_atom, as_index, list_items
+from .indexing import position_in, span_of
 from .memory import next_identity, overwritten
+from .promotion import packed
 from .trace import Trace
 from .values import (
     Absent,
@@ -25,7 +28,6 @@ from .values import (
     is_python_number,
     is_static,
     kind_of,
-    scalar,
 )
 
 # A run-time position in a container of unlike things costs one branch for each of them.
@@ -67,19 +69,16 @@ def numbers(cx: Trace, sequence: tuple | Container) -> Callable[[Size], Value] |
     """How to read an item at a run-time position, if all of them are numbers of one type."""
     held = cx.load(sequence) if isinstance(sequence, Container) else sequence
     if isinstance(held, Numbers):
-        atom, is_python = held.atom, True
-    elif (items := list_items(cx, sequence)) and all(map(is_number, items)):
-        if len(set(map(kind_of, items))) > 1:
-            return None
-        atom, is_python = as_atom(cx, items), is_python_number(items[0])
-    else:
+        return partial(held.at, cx.b)
+    items = list_items(cx, sequence)
+    if not all(map(is_number, items)) or len(set(map(kind_of, items))) != 1:
         return None
-    return lambda position: scalar(ops.read(cx.b, atom, (position,)), is_python)
+    return partial(Numbers(as_atom(cx, items), is_python_number(items[0])).at, cx.b)
 
 
 def count(cx: Trace, container: tuple | Container) -> Size:
     held = container if isinstance(container, tuple) else cx.usable(cx.load(container))
-    return held.atom.type.shape[0] if isinstance(held, Numbers) else Size(len(held))
+    return held.length if isinstance(held, Numbers) else Size(len(held))
 
 
 def _position(cx: Trace, sequence: tuple | Container, index: Value) -> Size:
@@ -96,12 +95,15 @@ def get_item(cx: Trace, container: tuple | Container, index: Value) -> Value:
     if kind_of(container) is dict:
         assert isinstance(container, Container)
         return cx.run_now(operator.getitem, fields(cx, container), key(cx, index))
+    held = cx.load(container) if isinstance(container, Container) else None
+    if isinstance(index, slice) and isinstance(held, Numbers):
+        span = span_of(cx, index, held.length)
+        return new(cx, list, replace(held, atom=ops.read(cx.b, held.atom, (span,))))
     if isinstance(index, slice):
         part = cx.run_now(operator.getitem, list_items(cx, container), _constant_slice(cx, index))
         return part if isinstance(container, tuple) else new_list(cx, part)
     position = _position(cx, container, index)
-    is_packed = isinstance(container, Container) and isinstance(cx.load(container), Numbers)
-    if (position.terms or is_packed) and (read := numbers(cx, container)):
+    if (position.terms or isinstance(held, Numbers)) and (read := numbers(cx, container)):
         return read(position)
     items = list_items(cx, container)
     if position.terms and cx.foresee(position) is None:
@@ -130,13 +132,19 @@ def set_item(cx: Trace, container: Container, index: Value, value: Value) -> Non
         store(cx, container, tuple(items))
         return
     position, held = _position(cx, container, index), cx.load(container)
-    if (
-        isinstance(held, Numbers)
-        and is_python_number(value)
-        and dtype_of(cx, value) == held.atom.type.dtype
-    ):
-        store(cx, container, Numbers(ops.update(cx.b, held.atom, (position,), as_atom(cx, value))))
+    if isinstance(held, Numbers) and kind_of(value) is held.sample.kind:
+        changed = ops.update(cx.b, held.atom, (position,), as_atom(cx, value))
+        store(cx, container, replace(held, atom=changed))
         return
     items = list(list_items(cx, container))
     items[cx.constant(position, "The position of a write to a list")] = value
     store(cx, container, tuple(items))
+
+
+def append(cx: Trace, container: Container, value: Value) -> None:
+    held = cx.load(container)
+    if not (isinstance(held, Numbers) and held.length.terms and is_number(value)):
+        store(cx, container, (*list_items(cx, container), value))
+        return
+    ours, theirs = packed(cx, [held, (value,)], [cx.b.scope] * 2)
+    store(cx, container, replace(ours, atom=ops.append(cx.b, ours.atom, theirs.atom)))

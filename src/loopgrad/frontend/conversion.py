@@ -40,7 +40,6 @@ from .values import (
     is_python_number,
     is_supported,
     kind_of,
-    scalar,
 )
 
 _NO_BROADCAST = (
@@ -66,8 +65,8 @@ def list_items(cx: Trace, value: tuple | Container) -> tuple[Value, ...]:
     held = cx.usable(cx.load(value))
     if not isinstance(held, Numbers):
         return held
-    count = held.atom.type.shape[0].offset
-    return tuple(scalar(ops.read(cx.b, held.atom, (Size(i),)), True) for i in range(count))
+    count = cx.constant(held.length, "For this use of it, a list's length")
+    return tuple(held.at(cx.b, Size(i)) for i in range(count))
 
 
 def dtype_of(cx: Trace, value: Value) -> np.dtype:
@@ -107,7 +106,12 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
         return ops.cast(cx.b, steps, dtype or INT)  # type: ignore[arg-type]
     if is_sequence(value):
         held = cx.load(value) if isinstance(value, Container) else value
-        if isinstance(held, Numbers) and (dtype is None or dtype.kind == "f"):
+        if isinstance(held, Numbers) and (
+            dtype is None
+            or np.can_cast(
+                held.atom.type.dtype, dtype, "same_kind" if dtype.kind == "f" else "safe"
+            )
+        ):
             return ops.cast(cx.b, held.atom, dtype or held.atom.type.dtype)
         return _nested(cx, list_items(cx, value), dtype)
     if isinstance(value, Maybe):

@@ -138,7 +138,7 @@ class Inputs:
             "C" if sample.flags.c_contiguous else tuple(s // dtype.itemsize for s in sample.strides)
         )
         cell = Cell(dtype, shape, Size(-1 - leaf), strides, sample.flags.writeable)
-        self.initial[cell], self.leaf_of[cell] = var, leaf
+        self.initial[cell], self.leaf_of[cell] = var.atom, leaf
         return Array(cell)
 
     def _length(self, length: int, place: tuple[int, int]) -> Size:

@@ -80,7 +80,8 @@ def items_of(cx: Trace, value: Value) -> Items:
 
 def _sequence_items(cx: Trace, sequence: tuple | Container) -> Items:
     length = containers.count(cx, sequence)
-    can_roll = length.offset > _FEW and containers.numbers(cx, sequence) is not None
+    is_long = bool(length.terms) or length.offset > _FEW
+    can_roll = is_long and containers.numbers(cx, sequence) is not None
 
     def at(position: Size) -> Value:
         return containers.get_item(cx, sequence, scalar(position, True))

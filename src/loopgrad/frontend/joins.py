@@ -9,7 +9,7 @@ from typing import Any
 from .. import ops
 from ..ir import FALSE, TRUE, ZERO, Atom, CompileError, Scope, Type, Var, as_size
 from . import memory, views
-from .promotion import meeting_dtype, promote
+from .promotion import meeting_dtype, packed, promote
 from .trace import NEXT_IDENTITY, Heap, Trace
 from .values import (
     Absent,
@@ -20,7 +20,6 @@ from .values import (
     Container,
     Frame,
     Maybe,
-    Numbers,
     Shadowed,
     Value,
     Variable,
@@ -54,6 +53,8 @@ class Fork:
     causes: frozenset[Any] = frozenset()
     # Whether a number may be broadcast to meet an array.
     fills: bool = False
+    # Whether lists of numbers of unequal lengths become vectors, or else a Conflict.
+    packs: bool = False
 
 
 class _Unlike(Exception):
@@ -252,16 +253,20 @@ class Join:
         first = present[0]
         if conflict := next((row for row in present if isinstance(row, Conflict)), None):
             return conflict
-        if all(isinstance(row, Numbers) for row in present):
-            if all(row.atom.type == first.atom.type for row in present):
-                return Numbers(self._atom([getattr(row, "atom", None) for row in rows]))
-        elif isinstance(first, dict):
+        if isinstance(first, dict):
             if all(list(row) == list(first) for row in present):
                 return dict(zip(first, self._columns(rows, first), strict=True))
             raise _Unlike("a dict or an object with one set of keys or another")
-        elif all(isinstance(row, tuple) and len(row) == len(first) for row in present):
+        listed = [row for row in present if isinstance(row, tuple)]
+        if len(listed) == len(present) and all(len(row) == len(first) for row in present):
             return tuple(self._columns(rows, range(len(first))))
-        raise _Unlike("a list of one length or another")
+        wants_vector = self.fork.packs or len(listed) < len(present)
+        if not (wants_vector and all(is_number(item) for row in listed for item in row)):
+            raise _Unlike("a list of one length or another")
+        given = [() if row is Absent.IRRELEVANT else row for row in rows]
+        vectors = packed(self.cx, given, [side.scope for side in self.sides])
+        self.outline.append(vectors[0].is_python)
+        return replace(vectors[0], atom=self._atom([vector.atom for vector in vectors]))
 
     # Arrays. See Note [Aliases] in memory.py.
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import ops
-from ..ir import FALSE, TRUE, ZERO, Atom, Size, Type, Var
+from ..ir import FALSE, TRUE, ZERO, Atom, Scope, Size, Type, Var
 from .branches import branch, fork, truth_of
 from .conversion import dtype_of
 from .joins import Fork, Join, Side
@@ -17,6 +17,10 @@ from .values import Array, Container, Scalar, Variable, is_number, is_python_num
 
 # Only loops over containers of unlike things are unrolled, and only up to this many trips.
 UNROLL_LIMIT = 256
+# One that is unrolled to grow a list may have no more operations in all than this.
+_MOST_OPERATIONS = 4000
+# A list of numbers that grows in a longer loop than this is a vector.
+_SHORT = 16
 _PASSES = 12
 
 
@@ -60,6 +64,7 @@ def run_loop(cx: Trace, loop: Loop, go: Atom = TRUE) -> None:
 def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
     b, location, start = cx.b, cx.b.location, fork(cx)
     start.causes = frozenset([loop.site])
+    start.packs = not loop.can_unroll or cx.foresee(loop.limit) > _SHORT
     limit = loop.limit if loop.limit == ops.UNBOUNDED else loop.limit - first
 
     def join_with(side: Side) -> Join:
@@ -87,7 +92,8 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
         if join.outline == header.outline:
             break
         changed = [place for place in join.conflicts if place not in header.conflicts]
-        if loop.can_unroll and any(isinstance(p, Container) or first for p in changed):
+        is_cheap = loop.can_unroll and _count(scope) * cx.foresee(loop.limit) <= _MOST_OPERATIONS
+        if is_cheap and any(isinstance(p, Container) or first for p in changed):
             cx.strategy.unrolled.add(loop.site)
             raise Retrace
         if not first and any(isinstance(place, Variable | Container) for place in changed):
@@ -102,6 +108,10 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
     body = scope.finish((again, *join.slots.side(1)), (counter, *header.slots.variables))
     ops.loop(b, limit, go, join.slots.side(0), body, join.slots.variables)
     cx.heap = join.heap
+
+
+def _count(scope: Scope) -> int:
+    return sum(1 for _ in scope.finish(()).walk())
 
 
 # Without a guess, each loop needs a pass to find what it carries and another to confirm it, which

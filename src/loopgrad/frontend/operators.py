@@ -23,7 +23,6 @@ from .values import (
     Container,
     External,
     Maybe,
-    Numbers,
     Partial,
     Range,
     Scalar,
@@ -222,8 +221,7 @@ def truth(cx: Trace, value: Value) -> Atom:
     if isinstance(value, Range):
         return ops.apply(b, "less", ZERO, value.length)
     if kind_of(value) in (list, dict):
-        held = cx.usable(cx.load(value))
-        return TRUE if isinstance(held, Numbers) or held else FALSE
+        return ops.apply(b, "less", ZERO, containers.count(cx, value))
     if is_static(value) or isinstance(value, tuple | Closure | Partial | Transformed):
         return TRUE if value else FALSE
     has_own_truth = any(hasattr(kind_of(value), name) for name in ("__bool__", "__len__"))

@@ -169,7 +169,8 @@ class Outputs:
         held = self.cx.usable(self.cx.load(container))
         if isinstance(held, Numbers):
             slot = self._slot(held.atom)
-            return lambda results, *_: results[slot].tolist()
+            convert = np.ndarray.tolist if held.is_python else list
+            return lambda results, *_: convert(results[slot])
         if isinstance(held, tuple):
             return self._maker(held)
         names, values = list(held), self._maker(tuple(held.values()))

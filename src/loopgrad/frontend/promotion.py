@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import ops
-from ..ir import FALSE, INT, Atom, Failure, Size
-from .conversion import as_atom, common_dtype, dtype_of
+from ..ir import FALSE, INT, Atom, Failure, Scope, Size
+from .conversion import as_atom, common_dtype, dtype_of, stack
 from .trace import Trace
-from .values import Value
+from .values import Numbers, Value, is_python_number
 
-_INEXACT = "the integer {{}} meets a {0} after a branch or in a loop, and is no exact {0}"
+_INEXACT = "an integer meets a {0} after a branch or in a loop, and is no exact {0}"
 
 
 def meeting_dtype(cx: Trace, numbers: Sequence[Value]) -> np.dtype:
@@ -30,15 +30,34 @@ def promote(cx: Trace, value: Value, dtype: np.dtype) -> Atom:
         value = 0
     if source.kind not in "iu" or source == dtype:
         return as_atom(cx, value, dtype)
-    own = as_atom(cx, value)
-    converted = ops.cast(b, own, dtype)
-    exact = ops.apply(b, "equal", ops.cast(b, converted, source), own)
-    if dtype.kind == "u" and source.kind == "i":
-        exact = ops.apply(b, "bitwise_and", exact, ops.apply(b, "less_equal", 0, own))
-    if dtype.kind != "f" or not isinstance(own, Size) or max(-own.low, own.high) > 2**24:
-        ops.check(b, exact, Failure(OverflowError, _INEXACT.format(dtype)), own)
+    return _exactly(cx, as_atom(cx, value), dtype)
+
+
+def _exactly(cx: Trace, own: Atom, dtype: np.dtype) -> Atom:
+    b, source, converted = cx.b, own.type.dtype, ops.cast(cx.b, own, dtype)
+    is_small = dtype.kind == "f" and isinstance(own, Size) and max(-own.low, own.high) <= 2**24
+    if source.kind in "iu" and source != dtype and not is_small:
+        exact = ops.apply(b, "equal", ops.cast(b, converted, source), own)
+        if dtype.kind == "u" and source.kind == "i":
+            exact = ops.apply(b, "bitwise_and", exact, ops.apply(b, "less_equal", 0, own))
+        failure = Failure(OverflowError, _INEXACT.format(dtype))
+        ops.check(b, ops.reduce(b, "minimum", exact), failure)
     return converted
 
 
 def _fits(value: int, dtype: np.dtype) -> bool:
     return np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
+
+
+def packed(cx: Trace, lists: Sequence[tuple | Numbers], scopes: Sequence[Scope]) -> list[Numbers]:
+    """Lists of numbers, each in its own scope, as vectors of one type."""
+    samples = [x for held in lists for x in ([held.sample] if isinstance(held, Numbers) else held)]
+    dtype, is_python = meeting_dtype(cx, samples), all(map(is_python_number, samples))
+    vectors = []
+    for held, scope in zip(lists, scopes, strict=True):
+        with cx.b.inside(scope):
+            if isinstance(held, Numbers):
+                vectors.append(_exactly(cx, held.atom, dtype))
+            else:
+                vectors.append(stack(cx, [promote(cx, item, dtype) for item in held], dtype, ""))
+    return [Numbers(vector, is_python) for vector in vectors]

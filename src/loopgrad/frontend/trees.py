@@ -74,8 +74,8 @@ class Tree:
 
 
 def _leaf(cx: Trace, atom: Atom, held_as: Any, as_numpy: bool) -> Value:
-    if held_as == "numbers" and atom.type.rank == 1:
-        return containers.new(cx, list, Numbers(atom))
+    if held_as in ("numbers", "NumPy numbers") and atom.type.rank == 1:
+        return containers.new(cx, list, Numbers(atom, held_as == "numbers"))
     if held_as == "array" or atom.type.shape:
         return memory.new_array(cx, atom)
     return scalar(atom, held_as == "python" and not as_numpy and atom.type.dtype.itemsize != 4)
@@ -103,7 +103,7 @@ def flatten(
         if is_number(value):
             return leaf(value, as_atom(cx, value), "python" if is_python_number(value) else "numpy")
         if isinstance(value, Container) and isinstance(held := cx.load(value), Numbers):
-            return leaf(value, held.atom, "numbers")
+            return leaf(value, held.atom, "numbers" if held.is_python else "NumPy numbers")
         if tree := top_level(cx, value):
             parts = dict(
                 zip(
@@ -149,7 +149,8 @@ def children(cx: Trace, tree: Tree, value: Value) -> Sequence[Value] | None:
 
 
 def map_arrays(cx: Trace, change: Callable[[Array], Value], value: Value) -> Value:
-    tree = top_level(cx, value)
+    is_vector = isinstance(value, Container) and isinstance(cx.load(value), Numbers)
+    tree = None if is_vector else top_level(cx, value)
     if tree is None:
         return change(value) if isinstance(value, Array) else value
     return tree.graft(cx, [map_arrays(cx, change, x) for x in children(cx, tree, value) or ()])

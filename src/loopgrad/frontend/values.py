@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..ir import BOOL, FLOAT, INT, Atom, CompileError, Shape, Size, known
+from .. import ops
+from ..ir import BOOL, FLOAT, INT, Atom, Builder, CompileError, Shape, Size, constant, known
 
 if TYPE_CHECKING:
     from .source import Definition
@@ -113,9 +114,22 @@ class Container:
 
 @dataclass(frozen=True)
 class Numbers:
-    """The contents of a long list of Python numbers of one type."""
+    """The contents of a list of numbers of one type that is long, or whose length is not known."""
 
     atom: Atom
+    is_python: bool = True
+
+    @property
+    def length(self) -> Size:
+        return self.atom.type.shape[0]
+
+    def at(self, b: Builder, position: Size) -> Value:
+        return scalar(ops.read(b, self.atom, (position,)), self.is_python)
+
+    @property
+    def sample(self) -> Scalar:
+        """An item, for asking about its type."""
+        return Scalar(constant(0, self.atom.type.dtype), self.is_python)
 
 
 @dataclass(eq=False)

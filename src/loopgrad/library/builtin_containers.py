@@ -140,7 +140,8 @@ def _list_method(name: str, *positions: int) -> None:
         return result
 
 
-for _name in ("append", "extend", "reverse", "clear"):
+intrinsic((list, "append"))(containers.append)
+for _name in ("extend", "reverse", "clear"):
     _list_method(_name)
 for _name in ("insert", "pop"):
     _list_method(_name, 0)
