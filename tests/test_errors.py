@@ -71,6 +71,7 @@ def test_a_users_exception_keeps_its_arguments():
         ("return x if x[0] > 0 else 'none'", "1-d array of float64 or 'none'"),
         ("return f(x) if x[0] > 0 else x", "Recursion"),
         ("q = [x, x]; return sum(q.pop() for v in q)", "its length"),
+        ("y = 0; any((y := v) < 0 for v in x); return y", "not supported"),
         ("return lambda: x", "cannot be returned"),
     ],
 )

@@ -270,7 +270,9 @@ class Evaluator:
     def _Call(self, node: ast.Call) -> Value:
         function = self.value(node.func)
         match node.args:
-            case [ast.GeneratorExp() as generator, *rest] if generators.can_loop(function):
+            case [ast.GeneratorExp() as generator, *rest] if generators.can_loop(
+                generator, function
+            ):
                 if node.keywords:
                     self.unsupported(node)
                 args = [self.value(generator.generators[0].iter), *self.values(rest)]

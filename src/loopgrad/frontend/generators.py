@@ -13,8 +13,10 @@ _FORMS: dict[object, tuple[str, str]] = {
 }
 
 
-def can_loop(consumer: object) -> bool:
-    return any(consumer is form for form in _FORMS)
+def can_loop(generator: ast.GeneratorExp, consumer: object) -> bool:
+    """`:=` would bind its name in the new function, and not in the user's."""
+    binds = any(isinstance(node, ast.NamedExpr) for node in ast.walk(generator))
+    return not binds and any(consumer is form for form in _FORMS)
 
 
 @lru_cache(maxsize=1024)
