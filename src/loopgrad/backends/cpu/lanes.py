@@ -13,13 +13,11 @@ from .target import Target
 
 # Lanes go on SIMD lanes if none of the arrays that they compute has more elements than this.
 _SMALL_LANE = 16
-# Two vectors of float64, so that one's latency hides behind the other's.
-_VECTORS = 2
 
 
 def arrange_lanes(block: Block, target: Target) -> Block:
     def grouped(block: Block) -> Block:
-        return passes.rebuild(block, lambda b: _Grouper(b, _VECTORS * target.vector_bytes // 8))
+        return passes.rebuild(block, lambda b: _Grouper(b, target.vector_bytes // 8))
 
     def threaded(block: Block) -> Block:
         return passes.rebuild(block, _Threader)

@@ -20,6 +20,7 @@ from .vectorising import full_width, is_tiny, reduced_axes, vector_axis, volume
 _CHAINS = 4
 # What unrolling may grow a loop's body to, in the scalar table's costs.
 _BODY_COST = 200
+_SHORT_VECTORS = 4
 _L1_BYTES = 32 * 1024
 
 Point = dict[Var, Size]
@@ -156,7 +157,9 @@ class _Scheduler:
                 statements.append(For(var, start, axis.extent, width, tail))
             return statements
         statements, done = [], 0
-        if extent >= 2 * count * width:
+        # A loop's counter would keep a small array out of registers.
+        is_short = axis is self.vector and extent <= min(self.room, _SHORT_VECTORS) * width
+        if extent >= 2 * count * width and not is_short:
             statements.append(loop(leaf(0), count, width)[0])
             done = extent // (count * width) * count * width
         while done < extent:
