@@ -12,6 +12,7 @@ import loopgrad as lg
 from loopgrad import ops
 from loopgrad.backends import cpu
 from loopgrad.backends.cpu import target
+from loopgrad.backends.cpu.lanes import arrange_lanes
 from loopgrad.backends.cpu.statements import Assign, Gemm, Parallel, walk_statements
 
 
@@ -176,15 +177,18 @@ def test_an_error_names_its_lane(size, backend):
         lg.jit(pick, backend=backend)(ks, wave(size))
 
 
-def test_matrix_vector_products_become_one_matrix_product():
+@pytest.mark.parametrize(("n", "kind"), [(150, Parallel), (300, Gemm)])
+def test_matrix_vector_products_become_matrix_products(n, kind):
     def network(W, xs):
         h = np.zeros(len(W))
         for x in xs:
             h = np.tanh(h @ W + x)
         return h
 
-    mapped, args = lg.vmap(network, (None, 1)), (wave(150, 150) / 9, wave(3, 80, 150))
-    assert any(isinstance(s, Gemm) for s in statements(mapped, *args))
+    mapped, args = lg.vmap(network, (None, 1)), (wave(n, n) / 19, wave(3, 83, n))
+    assert any(isinstance(s, kind) for s in statements(mapped, *args))
+    arranged = arrange_lanes(mapped.lower(*args).program.body, target.host())
+    assert [op.result.type.rank for op in arranged.walk() if op.primitive is ops.DOT] == [2]
     assert_same(mapped(*args), looped(network, *args, in_axes=(None, 1)))
     gradient = lg.grad(lambda *args: mapped(*args).sum())
     assert any(isinstance(s, Gemm) for s in statements(gradient, *args))

@@ -60,18 +60,20 @@ class ProductPusher(Copier):
 
     def call(self, op: Op) -> None:
         divergence = without_inner_maps(op) if op.primitive is ops.MAP else None
-        if divergence and shares_a_matrix(divergence):
+        if divergence and shared_matrices(divergence):
             push_whole(self, op, divergence)
         else:
             super().call(op)
 
 
-def shares_a_matrix(divergence: Divergence) -> bool:
+def shared_matrices(divergence: Divergence) -> list[Atom]:
+    """The large matrices that all lanes multiply by, if they take the same path."""
     inner = list(divergence.body.walk())
+    if any(map(divergence.diverges, inner)):
+        return []
     products = (op for op in inner if op.primitive is ops.DOT and divergence.varies(op.result))
-    shared = (x for op in products for x in op.operands if not divergence.varies(x))
-    is_large = any(x.type.rank > 1 and estimate(x.type.shape) >= _LARGE_MATRIX for x in shared)
-    return is_large and not any(map(divergence.diverges, inner))
+    shared = {x: None for op in products for x in op.operands if not divergence.varies(x)}
+    return [x for x in shared if x.type.rank > 1 and estimate(x.type.shape) >= _LARGE_MATRIX]
 
 
 def _only_if(

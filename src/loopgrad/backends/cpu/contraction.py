@@ -13,7 +13,8 @@ from .memory import Memory
 from .statements import Assign, Axis, For, Gemm, If, Matrix, Nest, Output, Statement
 
 # Multiply-adds in a matrix product, from which BLAS's packing and threads pay for themselves.
-_BLAS_WORK = 2**20
+# On one of our own threads, they have less to gain.
+_BLAS_WORK, _BLAS_WORK_ON_A_THREAD = 2**20, 2**22
 _BLAS_LONGEST = 2**31 - 1
 # In a reduction of fewer terms, zero times anything is made zero term by term.
 _FEW_TERMS = 64
@@ -25,7 +26,7 @@ def lower(memory: Memory, op: Op) -> None:
     result = op.result
     kept, outer = axes_of(result.type.shape)
     summed, inner = axes_of(summed_shape(op))
-    wants_blas = _wants_blas(op)
+    wants_blas = _wants_blas(op, _BLAS_WORK_ON_A_THREAD if memory.is_threaded else _BLAS_WORK)
     if wants_blas:
         _store_factors(memory, op, kept + summed, outer, inner)
     buffer = memory.buffer_for(result) if outer else None
@@ -67,7 +68,7 @@ def _unscaled(term: Expr) -> Expr:
     return visit(term)
 
 
-def _wants_blas(op: Op) -> bool:
+def _wants_blas(op: Op, least: int) -> bool:
     """Whether this is a large product of matrices, or a stack of them."""
     if op.primitive is not ops.DOT or op.result.type.dtype.kind != "f":
         return False
@@ -83,7 +84,7 @@ def _wants_blas(op: Op) -> bool:
     return (
         (out[-2] in left) != (out[-1] in left)
         and min(most) > 1
-        and most[0] * most[1] * most[2] >= _BLAS_WORK
+        and most[0] * most[1] * most[2] >= least
     )
 
 

@@ -6,13 +6,14 @@ An outermost map that is left runs on threads. Those inside it become loops.
 from __future__ import annotations
 
 from ... import ops, passes
-from ...ir import Block, Builder, Op, Size, as_size
+from ...ir import Atom, Block, Builder, Op, Size, as_size
 from ...transforms import batching
 from ...transforms.divergence import Divergence
 from .target import Target
 
 # Lanes go on SIMD lanes if none of the arrays that they compute has more elements than this.
 _SMALL_LANE = 16
+_CACHE_BYTES = 2**19
 
 
 def arrange_lanes(block: Block, target: Target) -> Block:
@@ -34,23 +35,26 @@ class _Grouper(passes.Copier):
 
     def call(self, op: Op) -> None:
         divergence = batching.without_inner_maps(op)
-        is_small = (
-            divergence and _is_small(divergence) and as_size(op.operands[0]).high >= self.width
-        )
-        if divergence and batching.shares_a_matrix(divergence):
-            batching.push_whole(self, op, divergence)
-        elif divergence and is_small:
-            self._in_groups(op, divergence)
+        most = as_size(op.operands[0]).high
+        if divergence and (matrices := batching.shared_matrices(divergence)):
+            # Two vectors of lanes are the width of a product's register tile.
+            width = 16 * self.width // matrices[0].type.dtype.itemsize
+            if _stay_in_cache(matrices) and most >= 2 * width:
+                self._in_groups(op, divergence, Size(width))
+            else:
+                batching.push_whole(self, op, divergence)
+        elif divergence and _is_small(divergence) and most >= self.width:
+            self._in_groups(op, divergence, Size(self.width))
         else:
             super().call(op)
 
-    def _in_groups(self, op: Op, divergence: Divergence) -> None:
+    def _in_groups(self, op: Op, divergence: Divergence, width: Size) -> None:
         """The last group is filled up with the last lane."""
-        b, count, width = self.b, as_size(self.atom(op.operands[0])), Size(self.width)
-        groups = ops.size(b, "floor_divide", count + (self.width - 1), width)
+        b, count = self.b, as_size(self.atom(op.operands[0]))
+        groups = ops.size(b, "floor_divide", count + width - 1, width)
         group = ops.counter(groups, "group")
         with b.inside() as scope:
-            lanes = ops.apply(b, "add", ops.iota(b, width), group.size * self.width)
+            lanes = ops.apply(b, "add", ops.iota(b, width), group.size * width.offset)
             lanes = ops.apply(b, "minimum", lanes, count - 1)
             rows = [
                 batching.lanes_first(b, x)
@@ -59,8 +63,17 @@ class _Grouper(passes.Copier):
         for result, stack in zip(
             op.results, ops.map_lanes(b, groups, scope.finish(rows, [group])), strict=True
         ):
-            padded = ops.reshape(b, stack, (groups * self.width, *stack.type.shape[2:]))
+            padded = ops.reshape(b, stack, (groups * width.offset, *stack.type.shape[2:]))
             self.copies[result] = ops.read(b, padded, ops.whole(self.shape(result)))
+
+
+def _stay_in_cache(matrices: list[Atom]) -> bool:
+    """Then each thread can go through them for its own lanes, with no wait for the others."""
+    counts = [(x.type.count, x.type.dtype.itemsize) for x in matrices]
+    return (
+        sum(_CACHE_BYTES if count is None else count * size for count, size in counts)
+        < _CACHE_BYTES
+    )
 
 
 def _is_small(divergence: Divergence) -> bool:

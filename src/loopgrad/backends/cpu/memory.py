@@ -29,6 +29,7 @@ class Memory:
         self.body: list[Statement] = []
         self.location: Location | None = None
         self.stored: dict[Var, Buffer] = {}
+        self.is_threaded = False
         self.protected: set[Storage] = set()
         # The arrays that are needed after the current operation, and those that it needs itself.
         self.live: list[Var] = []
@@ -50,7 +51,7 @@ class Memory:
         self.protected = self.protected | self.storages(outlasting)
         self.body, self.stored, self.taken = [], dict(self.stored), set()
         if is_threaded:
-            self._slots = {}
+            self._slots, self.is_threaded = {}, True
         yield self.body
         vars(self).update(outer)
 
