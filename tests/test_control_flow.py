@@ -254,7 +254,7 @@ def lists_of_numbers_grow(x, n):
         y *= 0.6
         errors.append(y * x[n])
         if errors[-1] > errors[-2] / 2:
-            kept.append(len(errors))
+            kept += [len(errors), n]
     if kept:
         kept[0] = -1
     return errors, kept, np.diff(errors), max(errors), errors[1::2], sum(e * e for e in errors)

@@ -133,15 +133,21 @@ def _list_method(name: str, *positions: int) -> None:
             cx.constant(x, "A position in a list") if i in positions else x
             for i, x in enumerate(args)
         ]
-        result = cx.run_now(
-            getattr(items, name), *(map(cx.unpack, args) if name == "extend" else given)
-        )
+        result = cx.run_now(getattr(items, name), *given)
         containers.store(cx, target, tuple(items))
         return result
 
 
 intrinsic((list, "append"))(containers.append)
-for _name in ("extend", "reverse", "clear"):
+
+
+@intrinsic((list, "extend"))
+def extend(cx: Trace, target: Container, iterable: Value, /) -> None:
+    for item in cx.unpack(iterable):
+        containers.append(cx, target, item)
+
+
+for _name in ("reverse", "clear"):
     _list_method(_name)
 for _name in ("insert", "pop"):
     _list_method(_name, 0)
