@@ -26,6 +26,6 @@ def test_examples_run(page, tmp_path):
 
 
 def test_every_numpy_function_is_listed():
-    listed = set(re.findall(r"`(?:linalg\.)?(\w+)`", (ROOT / "docs/language.md").read_text()))
+    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/language.md").read_text()))
     ours = (target for target, _ in registry.functions() if not isinstance(target, type))
-    assert {f.__name__ for f in ours if inspect.getmodule(f) in (np, np.linalg)} <= listed
+    assert {f.__name__ for f in ours if inspect.getmodule(f) is np} <= listed

@@ -32,9 +32,6 @@ np.sort(A), np.sort(A, 0), np.sort(A, None), np.take_along_axis(A, np.argsort(-A
 np.where(A > 0, A, v), np.where(A > 0, 1, A), np.clip(A, -0.5, v * v), A.clip(max=0.1), np.logaddexp(A, v)
 np.array([[A[0, 0], 1], [k, A[1, 1]]]), np.asarray(A), np.asanyarray([v, A[0]]), np.copy(A), A.copy(), np.ascontiguousarray(A.T), np.float64(A[0, 0]), np.full((2, 5), A[1])
 np.linspace(A[0, 0], A[1, 1], 5), np.linspace(A[0], v, k, endpoint=False), np.full_like(A, A[0, 0])
-np.linalg.inv(S[0] + A[:, 1:]), np.linalg.det(A[:, 1:]), np.linalg.solve(A[:3, :3], v[:3])
-np.linalg.inv(A.T @ A + np.eye(5)), np.linalg.det(A.T @ A + np.eye(5))
-np.linalg.norm(A), np.linalg.norm(A, axis=1), np.linalg.norm(A[0], 1), np.linalg.norm(A, np.inf, 0), np.linalg.norm(A[0], 3)
 sum(A), sum(x * x for x in A[0]), max(A[0]), min(A[0, 0], A[1, 1], 0.3), abs(A), pow(A, 2), float(A[0, 0]), A[0].tolist(), A[:1, :1].item()
 """
 OTHERS = """
@@ -47,7 +44,6 @@ np.any(A > 0.9), (A > 0).any(0), np.all(A, 1), A[:0].all(), np.count_nonzero(int
 A.argmax(), np.argmax(A, 0), np.argmin(A, 1, keepdims=True), ints.argmin(), np.argmax(A > 0.5), A.argsort(0), np.argsort(ints // 5, kind="stable")
 np.nonzero(A > 0), ints.nonzero(), np.flatnonzero(ints > 0), np.where(v > 0), np.searchsorted(np.sort(v), A), np.sort(ints).searchsorted(ints[0], "right")
 np.round(v * 10), A.round(2), np.around(ints, -1), np.clip(ints, -k, 3), np.isclose(A, A + 1e-7), np.allclose(A, 0), np.array_equal(A, A), np.array_equal(v, A[0, :k])
-np.linalg.inv(S), np.linalg.det(S), np.linalg.solve(S, A), np.linalg.solve(S, v[:4]), np.linalg.inv(np.eye(k, dtype=int)), np.linalg.det(A[:0, :0])
 A.fill(k), np.fill_diagonal(S[0], v), v.sort(), np.add.at(ints, [0, 0, k], 5), np.subtract.at(S, (1, [2, 2]), v[:4])
 len(A), len(range(k, 9, 2)), list(range(k)), tuple(v), dict(a=k).get("a"), {"a": k}.get("b", 0), [k] * 2 + [v], (k, 1) == (2, 1), k in (1, 2), divmod(k, 3), round(v[0]), int(v[1]), bool(k)
 isinstance(A, np.ndarray), isinstance(k, int | float), type(k) is int, callable(abs), getattr(A, "T"), A[slice(k)], list(zip(v, ints)), list(enumerate(reversed(v)))
@@ -63,9 +59,6 @@ np.concatenate((A, A.T))
 np.array([v, v[:k]])
 np.zeros(-k)
 np.zeros(v[0])
-np.linalg.inv(A)
-np.linalg.inv(np.ones((k, k)))
-np.linalg.solve(np.zeros((5, 5)), v)
 np.broadcast_to(v, (k,))
 np.diag(A).fill(0)
 bool(A)
@@ -106,9 +99,7 @@ def test_exceptions(line):
 def test_every_numpy_function_has_a_sample():
     sampled = set(re.findall(r"\.(\w+)", SMOOTH + OTHERS))
     targets = [target for target, _ in registry.functions()]
-    names = {
-        t.__name__ for t in targets if inspect.getmodule(t) in (np, np.linalg) and t is not np.bool
-    }
+    names = {t.__name__ for t in targets if inspect.getmodule(t) is np and t is not np.bool}
     names |= {name for kind, name in registry.METHODS if kind is np.ndarray}
     assert len(names) > 100
     assert names <= sampled
