@@ -42,7 +42,7 @@ def leaves(value):
 def assert_same(got, want, rtol=None, strict=True):
     """Unless `strict`, a Python number may come out as a NumPy one, as it may after a join."""
     for ours, theirs in zip(leaves(got), leaves(want), strict=True):
-        if not isinstance(theirs, np.ndarray | np.generic | int | float):
+        if not isinstance(theirs, np.ndarray | np.generic | int | float | complex):
             assert ours == theirs
             continue
         if strict or isinstance(theirs, np.ndarray):
@@ -50,8 +50,8 @@ def assert_same(got, want, rtol=None, strict=True):
             assert np.asarray(ours).dtype == np.asarray(theirs).dtype
         ours, theirs = np.asarray(ours), np.asarray(theirs)
         assert ours.shape == theirs.shape
-        if theirs.dtype.kind == "f":
-            tolerance = rtol or (2e-5 if theirs.dtype == np.float32 else 1e-10)
+        if theirs.dtype.kind in "fc":
+            tolerance = rtol or (2e-5 if theirs.dtype.char in "fF" else 1e-10)
             np.testing.assert_allclose(ours, theirs, tolerance, tolerance / 10)
         else:
             np.testing.assert_array_equal(ours, theirs)

@@ -59,12 +59,10 @@ def test_a_users_exception_keeps_its_arguments():
     ("body", "cause"),
     [
         ("return np.fft.fft(x)", "numpy.fft.fft"),
-        ("return x * 1j", "complex"),
         ("return x.astype(np.float16)", "float16"),
         ("return x.tobytes()", "ndarray.tobytes"),
         ("return np.sum(x, where=x > 0)", "where"),
         ("return np.random.rand()", "rand"),
-        ("print(x)", "print"),
         ("return {1, 2}", "not supported"),
         ("global G; G = x", "`G`"),
         ("return x.reshape(1, 5).sum(int(x[0]))", "axis must be known"),
@@ -98,7 +96,7 @@ def test_a_list_of_arrays_that_grows_in_a_long_loop_is_refused():
 
 
 @pytest.mark.parametrize(
-    "x", [np.ma.array([1.0]), np.ones(2, complex), np.ones((1, 1)).view(np.matrix)]
+    "x", [np.ma.array([1.0]), np.ones(2, np.float16), np.ones((1, 1)).view(np.matrix)]
 )
 def test_arrays_of_another_meaning_are_refused(x):
     with pytest.raises(lg.CompileError, match=f"{type(x).__name__}|{x.dtype}"):

@@ -1,5 +1,6 @@
 """Plain NumPy, loops and all: compiled, differentiated and batched."""
 
+from .callbacks import callback
 from .checking import check_grads
 from .compilation import jit
 from .control import cond, dynamic_slice, dynamic_update_slice, fori_loop, switch, while_loop
@@ -23,6 +24,7 @@ from .scanning import scan
 __all__ = [
     "CompileError",
     "Ragged",
+    "callback",
     "check_grads",
     "checkpoint",
     "cond",

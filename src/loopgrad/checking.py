@@ -30,7 +30,7 @@ def check_grads(
     if not set(modes) <= {"fwd", "rev"}:
         raise ValueError(f'the modes are "fwd" and "rev", not {modes}')
     args, random = tuple(args), np.random.default_rng(0)
-    is_single = any(np.asarray(leaf).dtype == np.float32 for leaf in _leaves(args))
+    is_single = any(np.asarray(leaf).dtype.char in "fF" for leaf in _leaves(args))
     step = eps or (1e-2 if is_single else 1e-5)
     tolerance = 2e-2 if is_single else 1e-5
     close = partial(
@@ -40,17 +40,19 @@ def check_grads(
         equal_nan=False,
     )
 
-    def like(tree: Any) -> Any:
-        return _map(
-            lambda x: random.standard_normal(np.shape(x)).astype(np.result_type(x, 1.0))[()], tree
-        )
+    def noise(x: Any) -> Any:
+        real, imaginary = random.standard_normal((2, *np.shape(x)))
+        values = real + 1j * imaginary if np.iscomplexobj(x) else real
+        return np.asarray(values, np.result_type(x, 1.0))[()]
+
+    like = partial(_map, noise)
 
     def check(f: Callable[..., Any], remaining: int, path: tuple[str, ...]) -> None:
         direction = like(args)
         above, below = (
             vjp(f, *_map(lambda x, t, h=h: x + h * t, args, direction))[0] for h in (step, -step)
         )
-        slope = _map(lambda x, y: np.subtract(x, y, dtype=float) / (2 * step), above, below)
+        slope = _map(lambda x, y: (np.multiply(x, np.float64(1)) - y) / (2 * step), above, below)
         for mode in modes:
             name = f"{' of '.join((mode, *path))} disagrees with a central difference"
             if mode == "fwd":
@@ -92,7 +94,9 @@ def _map(change: Callable[..., Any], tree: Any, *others: Any) -> Any:
             object.__setattr__(changed, field.name, part(operator.attrgetter(field.name)))
         return changed
     return (
-        change(tree, *others) if isinstance(tree, np.ndarray | np.generic | int | float) else tree
+        change(tree, *others)
+        if isinstance(tree, np.ndarray | np.generic | int | float | complex)
+        else tree
     )
 
 
@@ -103,4 +107,6 @@ def _leaves(tree: Any) -> list[Any]:
 
 
 def _inner(x: Any, y: Any) -> float:
-    return sum(float(np.vdot(a, b)) for a, b in zip(_leaves(x), _leaves(y), strict=True))
+    return sum(
+        float(np.sum(np.multiply(a, b)).real) for a, b in zip(_leaves(x), _leaves(y), strict=True)
+    )

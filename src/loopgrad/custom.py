@@ -40,6 +40,9 @@ class Checkpoint(Transformation):
         except Raised:
             cx.b.scope.absorb(scope)
             raise
+        if not ops.is_repeatable(scope.finish(())):
+            cx.b.scope.absorb(scope)
+            return value
         cx.heap[OUTCOME] = value
         join = Join(cx, start, [Side(cx.heap, scope)])
         cx.b.append(
@@ -181,11 +184,13 @@ class CustomVjp(_Custom):
             *lengths.values(),
             *(Var(Type(x.type.dtype, s)) for x, s in zip(kept, shapes, strict=True)),
         ]
-        cotangents = [Var(type) for type in call.types if type.dtype.kind == "f"]
+        cotangents = [Var(type) for type in call.types if type.dtype.kind in "fc"]
 
         def run_backward(atoms: list[Atom]) -> Value:
             given = iter(atoms[len(params) :])
-            seeds = [next(given) if t.dtype.kind == "f" else ops.zeros(cx.b, t) for t in call.types]
+            seeds = [
+                next(given) if t.dtype.kind in "fc" else ops.zeros(cx.b, t) for t in call.types
+            ]
             saved = residuals.build(cx, atoms[len(lengths) : len(params)])
             found = call.run(
                 backward, *call.fixed.values(), saved, call.outputs.build(cx, seeds, as_numpy=True)

@@ -12,6 +12,7 @@ from .frontend.trees import flatten
 from .frontend.values import Value
 from .modes import Gradient, Jacobian, Jvp, Linearize, Vjp
 from .ops import apply
+from .transforms import is_floating
 
 Argnums = int | Sequence[int]
 
@@ -78,5 +79,5 @@ def stop_gradient(x: Any) -> Any:
 def _stop_gradient(cx: Trace, x: Value) -> Value:
     if not cx.derivative_depth:
         return x
-    tree, atoms = flatten(cx, x, lambda atom: atom.type.dtype.kind == "f")
+    tree, atoms = flatten(cx, x, is_floating)
     return tree.build(cx, [apply(cx.b, "stop_gradient", atom) for atom in atoms])

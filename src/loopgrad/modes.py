@@ -124,6 +124,12 @@ class Problem:
             for x, held_as in zip(results, self.outputs.ends("leaf"), strict=False)
         ]
 
+    def require_real(self, atoms: Sequence[Atom], what: str, rewrite: str) -> None:
+        if any(atom.type.dtype.kind == "c" for atom in atoms):
+            reject(
+                self.cx, self.f, f"This derivative needs a real {what}, not a complex one.", rewrite
+            )
+
     def require_floating_outputs(self) -> None:
         if len(self.floating_outputs) < self.count:
             problem = "The function's result holds integers or bools, which have no derivative."
@@ -156,6 +162,7 @@ class Gradient(_ByArgnums):
                 f"A gradient needs a scalar result, but this function returns {found}.",
                 "Sum the result, use `jacrev` or `vjp`, or pass `has_aux=True`.",
             )
+        problem.require_real([output], "result", "Return its `.real` or `abs`, or use `vjp`.")
         if output != ZERO:  # `total = 0`, after a loop of no trips
             problem.require_floating_outputs()
         if self.checkpoint:
@@ -267,13 +274,16 @@ class Jacobian(_ByArgnums):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         b, problem = cx.b, Problem(cx, parts[0], args, kwargs, self.argnums, self.has_aux)
         problem.require_floating_outputs()
-        if self.by_rows:
-            results, pullback = problem.reverse()
+        linear = None
+        if self.by_rows or not ops.is_repeatable(problem.block):
+            results, linear = problem.reverse()
+            linear = linear if self.by_rows else transforms.transpose(b, linear)
         else:
             results = passes.inline(b, problem.block, problem.arguments)
         inputs, outputs = problem.arguments, results[: problem.count]
         seeded, reached = (outputs, inputs) if self.by_rows else (inputs, outputs)
-
+        what, other = ("result", "jacfwd") if self.by_rows else ("argument", "jacrev")
+        problem.require_real(seeded, what, f"Use `{other}`, or two real arrays for the parts.")
         # One lane for each element of each seeded leaf, in order.
         spans, total = [], ZERO
         for leaf in seeded:
@@ -285,7 +295,7 @@ class Jacobian(_ByArgnums):
                 _unit(cx, x.type, s.length, lane.size - s.start)
                 for x, s in zip(seeded, spans, strict=True)
             ]
-            found = passes.inline(b, pullback, units) if self.by_rows else problem.forward(units)[1]
+            found = passes.inline(b, linear, units) if linear else problem.forward(units)[1]
             changed = "the result's shape changed between the runs that make up a Jacobian"
             found = [
                 conform(cx, x, like.type.shape, changed)

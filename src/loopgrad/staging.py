@@ -104,7 +104,7 @@ def matching(
         )
     atoms = []
     for part, type in zip(parts, types, strict=True):
-        if part is None or (type.dtype.kind != "f" and not exact):
+        if part is None or (type.dtype.kind not in "fc" and not exact):
             atoms.append(ops.zeros(cx.b, type))
             continue
         atom = as_atom(cx, part, type.dtype)

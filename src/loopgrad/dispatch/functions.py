@@ -127,4 +127,4 @@ class Function(Transformed):
         ) -> Function:
             return Function(transformation, parts, Options(backend))
 
-        return trace_call(self._name, key, arguments, symbolic, wrap)
+        return trace_call(self._name, key, arguments, symbolic, self._options.backend, wrap)

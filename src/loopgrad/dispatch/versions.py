@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import backends, passes
+from .. import backends, ops, passes
 from ..frontend import Leaves, Traced
+from ..frontend.host import keeping_objects
 from ..frontend.inputs import given
 from ..ir import CompileError, Program, reporting_faults
 
@@ -47,6 +48,7 @@ class Version:
         with reporting_faults(traced.program.location):
             self.program = optimised(traced.program)
             self.executable = backends.compile_program(self.program, backend)
+        self._calls_host = ops.calls_host(self.program.body)
         self._places = list(traced.params.values())
         self._written: list[Any] = [self._places[param] for param in self.program.writes.values()]
         self._shapes = [tuple(size.constant for size in shape) for shape in traced.shapes]
@@ -93,6 +95,12 @@ class Version:
         }
 
     def run(self, leaves: Leaves) -> Any:
+        if not self._calls_host:
+            return self._run(leaves)
+        with keeping_objects():
+            return self._run(leaves)
+
+    def _run(self, leaves: Leaves) -> Any:
         values = leaves.values
         for leaf in self._written:
             self._refuse_overlap(values[leaf], values)

@@ -38,6 +38,7 @@ def trace_call(
     key: Key,
     leaves: Leaves,
     symbolic: Container[tuple[int, int]],
+    backend: str,
     wrap: Callable[[Transformation, tuple], Any],
 ) -> Traced:
     """`key` and `leaves` are from `describe_call`.
@@ -46,7 +47,7 @@ def trace_call(
     """
     strategy = Strategy()
     while True:
-        cx = Interpreter(Inputs(leaves.copy(), symbolic), strategy)
+        cx = Interpreter(Inputs(leaves.copy(), symbolic), strategy, backend)
         outputs = _run(cx, key, wrap)
         if outputs is None:
             continue

@@ -41,6 +41,8 @@ def attribute(cx: Trace, owner: Value, name: str) -> Value:
         and name in ("reduce", "accumulate", "reduceat")
     ):
         cx.refuse(f"`np.{owner.__name__}.{name}` is not supported yet.", "Write it as a loop.")
+    if name in ("real", "imag", "conjugate") and is_python_number(owner):
+        place = (np.ndarray, name)
     if place in registry.PROPERTIES:
         return registry.PROPERTIES[place].run(cx, owner)
     if place in registry.METHODS and (hasattr(kind, name) or isinstance(owner, Container)):

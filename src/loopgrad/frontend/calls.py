@@ -40,18 +40,7 @@ from .values import (
 CALL_DEPTH_LIMIT = 64
 
 # Functions whose result depends only on their arguments, and cannot change afterwards.
-_PURE = (
-    np.finfo,
-    np.iinfo,
-    np.dtype,
-    np.issubdtype,
-    np.promote_types,
-    np.can_cast,
-    str,
-    repr,
-    complex,
-    issubclass,
-)
+_PURE = (np.finfo, np.iinfo, np.dtype, np.issubdtype, np.promote_types, np.can_cast, issubclass)
 
 
 class Interpreter(Trace):

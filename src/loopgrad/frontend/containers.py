@@ -148,3 +148,16 @@ def append(cx: Trace, container: Container, value: Value) -> None:
         return
     ours, theirs = packed(cx, [held, (value,)], [cx.b.scope] * 2)
     store(cx, container, replace(ours, atom=ops.append(cx.b, ours.atom, theirs.atom)))
+
+
+def refill(target: Any, contents: Any) -> Any:
+    """Give a real list, dict or other object these contents."""
+    if isinstance(target, list):
+        target[:] = contents
+    elif isinstance(target, dict):
+        target.clear()
+        target.update(contents)
+    else:
+        for name, value in contents.items():
+            object.__setattr__(target, name, value)
+    return target

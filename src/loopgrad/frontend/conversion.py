@@ -51,7 +51,10 @@ _NO_BROADCAST = (
 def supported(cx: Trace, dtype: Any) -> np.dtype:
     dtype = cx.run_now(np.dtype, dtype)
     if not is_supported(dtype) or not dtype.isnative:
-        cx.refuse(f"{dtype} is not supported.", "Use bool, an integer type, float32 or float64.")
+        cx.refuse(
+            f"{dtype} is not supported.",
+            "Use bool, an integer type, or a float or complex type of single or double precision.",
+        )
     return np.dtype(dtype.str)
 
 
@@ -83,7 +86,11 @@ def dtype_of(cx: Trace, value: Value) -> np.dtype:
 def weak_dtype(cx: Trace, value: Value) -> Any:
     """As `ufunc.resolve_dtypes` takes it: a Python int or float yields to the other operands."""
     dtype = dtype_of(cx, value)
-    return {"i": int, "f": float}.get(dtype.kind, dtype) if is_python_number(value) else dtype
+    return (
+        {"i": int, "f": float, "c": complex}.get(dtype.kind, dtype)
+        if is_python_number(value)
+        else dtype
+    )
 
 
 def common_dtype(cx: Trace, values: Sequence[Value]) -> np.dtype:
@@ -109,7 +116,7 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
         if isinstance(held, Numbers) and (
             dtype is None
             or np.can_cast(
-                held.atom.type.dtype, dtype, "same_kind" if dtype.kind == "f" else "safe"
+                held.atom.type.dtype, dtype, "same_kind" if dtype.kind in "fc" else "safe"
             )
         ):
             return ops.cast(cx.b, held.atom, dtype or held.atom.type.dtype)
@@ -130,6 +137,8 @@ def _number(cx: Trace, value: Value, dtype: np.dtype) -> Atom:
     if not isinstance(value, Scalar):
         return constant(cx.run_now(np.asarray, value, dtype)[()], dtype)
     atom = value.atom
+    if value.kind is complex and dtype.kind not in "cb":
+        cx.fail(TypeError, f"a Python complex cannot be converted to {dtype}")
     if value.is_python and dtype.kind in "iu":
         return checked_integer(cx, atom, dtype)
     return ops.cast(cx.b, atom, dtype)
@@ -138,6 +147,8 @@ def _number(cx: Trace, value: Value, dtype: np.dtype) -> Atom:
 def checked_integer(cx: Trace, x: Atom, dtype: np.dtype = INT) -> Atom:
     """A scalar as an integer of `dtype`, which it must fit. A float is truncated."""
     b, source, limits = cx.b, x.type.dtype, np.iinfo(dtype)
+    if source.kind == "c":
+        return checked_integer(cx, ops.split(b, x)[0], dtype)
     term = ops.Term(b, x)
     if source.kind == "f":
         cx.require(term.equal(term).atom, ValueError, "cannot convert float NaN to integer")

@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from .. import ops
-from ..ir import ZERO, Atom, Location, Size
+from ..ir import Atom, Location, Size
 from . import containers, generators, indexing, iteration, operators, registry, signatures
 from .branches import branch, each_case, truth_of
 from .conversion import as_array, as_atom
+from .text import field, text
 from .trace import Trace
 from .values import (
     Absent,
@@ -21,8 +22,6 @@ from .values import (
     External,
     Frame,
     Maybe,
-    Message,
-    Scalar,
     Value,
     Variable,
     is_number,
@@ -210,14 +209,11 @@ class Evaluator:
         return Closure(self.frame.definition.inner(node), self.frame, defaults)
 
     def _JoinedStr(self, node: ast.JoinedStr) -> Value:
-        parts = [as_message(self.cx, self.value(part)) for part in node.values]
-        message = Message("".join(p.template for p in parts), sum((p.values for p in parts), ()))
-        return message if message.values else message.template.format()
+        return text(self.cx, "".join, tuple(self.values(node.values)))
 
     def _FormattedValue(self, node: ast.FormattedValue) -> Value:
-        spec = self.value(node.format_spec) if node.format_spec else ""
-        conversion = f"!{chr(node.conversion)}" if node.conversion > 0 else ""
-        return as_message(self.cx, self.value(node.value), f"{{{conversion}:{spec}}}")
+        value, spec = self.value(node.value), node.format_spec and self.value(node.format_spec)
+        return text(self.cx, field, value, node.conversion, spec or "")
 
     # Operators.
 
@@ -333,22 +329,6 @@ class Evaluator:
 
         with cx.entering(frame):
             yield inner, trips(0)
-
-
-def as_message(cx: Trace, value: Value, field: str = "{}") -> Message:
-    """How `value` prints. Only numbers are shown with their run-time values."""
-    if isinstance(value, Message):
-        return value
-    if isinstance(value, Scalar):
-        return Message(field, (value.atom,))
-    if isinstance(value, tuple) and not is_static(value):
-        parts = [as_message(cx, item) for item in value]
-        inside = ", ".join(part.template for part in parts) + "," * (len(parts) == 1)
-        return Message(f"({inside})", sum((part.values for part in parts), ()))
-    if not is_static(value):
-        # The idle value keeps this stand-in from ever passing for a real string.
-        return Message(f"<{kind_of(value).__name__}>{{!s:.0}}", (ZERO,))
-    return Message(cx.run_now(field.format, value).replace("{", "{{").replace("}", "}}"))
 
 
 def get_item(cx: Trace, owner: Value, index: Value) -> Value:

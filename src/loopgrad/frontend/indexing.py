@@ -130,7 +130,7 @@ def _entries(cx: Trace, array: Array, subscript: Value) -> list[Value]:
         if is_numeric and dtype_of(cx, entry) == BOOL and not getattr(entry, "shape", ()):
             cx.refuse("A single bool as an index is not supported.", "Use an `if`.")
         valid = entry is None or entry is ... or isinstance(entry, slice)
-        if not (dtype_of(cx, entry).kind != "f" if is_numeric else valid):
+        if not (dtype_of(cx, entry).kind in "biu" if is_numeric else valid):
             cx.fail(IndexError, _INVALID)
         entries.append(entry)
     used, rank = sum(map(_axes_taken, entries)), len(array.shape)

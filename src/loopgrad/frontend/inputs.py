@@ -168,6 +168,7 @@ def _unsupported(what: str, name: str) -> Conflict:
     return Conflict(
         CompileError(
             f"{f'`{name}`' if name else 'An argument'} is {what}, which loopgrad does not support.",
-            "Convert it to a plain array of bool, integers, float32 or float64.",
+            "Convert it to a plain array of bool, integers, or floats or complex numbers of"
+            " single or double precision.",
         )
     )

@@ -15,6 +15,7 @@ from ..ir import FALSE, TRUE, ZERO, Atom, constant
 from . import containers, memory, python_numbers
 from .branches import branch, each_case
 from .conversion import as_atom, as_bool, is_sequence, list_items
+from .text import text
 from .trace import Trace
 from .ufuncs import apply_ufunc
 from .values import (
@@ -75,6 +76,9 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
         return tuple(operands)  # as `isinstance` takes it
     if all(map(is_static, operands)) and not (has_sequence and has_numpy):
         return cx.run_now(function, *operands)
+    kinds = [kind_of(x) for x in operands]
+    if kinds[0] is str and (kind in (ast.Mod, ast.Mult) or (kind is ast.Add and kinds[1] is str)):
+        return text(cx, function, *operands)
     if any(x is None or isinstance(x, str) for x in operands):
         if kind in (ast.Eq, ast.NotEq) and all(is_number(x) or is_static(x) for x in operands):
             return kind is ast.NotEq

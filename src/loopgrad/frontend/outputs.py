@@ -10,6 +10,8 @@ import numpy as np
 from .. import ops
 from ..ir import Atom, CompileError
 from . import memory
+from .containers import refill
+from .host import Parcel
 from .trace import Trace
 from .values import (
     Absent,
@@ -19,7 +21,10 @@ from .values import (
     Container,
     External,
     Maybe,
+    Message,
     Numbers,
+    Opaque,
+    Range,
     Scalar,
     Transformed,
     Value,
@@ -89,7 +94,7 @@ class Outputs:
             self.writes[self._slot(memory.contents(self.cx, place))] = leaf
             return None
         contents = self._contents(place)
-        return lambda results, leaves, made: _refill(leaves[leaf], contents(results, leaves, made))
+        return lambda results, leaves, made: refill(leaves[leaf], contents(results, leaves, made))
 
     def _maker(self, value: Value) -> Maker:
         value = self.cx.usable(value)
@@ -105,6 +110,10 @@ class Outputs:
         if isinstance(value, External):
             leaf = value.leaf
             return lambda _, leaves, __: leaves[leaf]
+        if isinstance(value, Message | Opaque | Range):
+            parcel = Parcel(self.cx)
+            recipe, slots = parcel.add(value), [self._slot(atom) for atom in parcel.atoms]
+            return lambda results, *_: recipe([results[slot] for slot in slots])
         if isinstance(value, Maybe):
             flag, present = self._slot(value.is_present), self._maker(value.value)
             return lambda results, *rest: present(results, *rest) if results[flag] else None
@@ -143,7 +152,7 @@ class Outputs:
         kind: Any = container.kind
         contents = self._contents(container)
         return self._unless_same(
-            container, self._container, lambda *call: _refill(kind.__new__(kind), contents(*call))
+            container, self._container, lambda *call: refill(kind.__new__(kind), contents(*call))
         )
 
     def _unless_same(self, own: Any, plan: Callable[[Any], Maker], new: Maker) -> Maker:
@@ -206,15 +215,3 @@ class Outputs:
                 cx.usable(Conflict(_MAY_SHARE, cell.causes | other.causes))
         slot = self._slot(memory.contents(cx, cell))
         return self._unless_same(cell, self._cell, lambda results, *_: np.asarray(results[slot]))
-
-
-def _refill(target: Any, contents: Any) -> Any:
-    if isinstance(target, list):
-        target[:] = contents
-    elif isinstance(target, dict):
-        target.clear()
-        target.update(contents)
-    else:
-        for name, value in contents.items():
-            object.__setattr__(target, name, value)
-    return target

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from .. import ops
-from ..ir import BOOL, FLOAT, INT, Atom, CompileError, Size, as_size, known
+from ..ir import BOOL, COMPLEX, FLOAT, INT, Atom, CompileError, Size, as_size, known
 from ..ops import Term, integers
 from .conversion import as_atom, dtype_of
 from .trace import Trace
@@ -16,12 +16,26 @@ from .values import Value, scalar
 
 _TOO_LARGE = "Python int too large for the 64 bits that loopgrad gives it"
 _BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
+_ON_COMPLEX = (
+    "add",
+    "subtract",
+    "multiply",
+    "divide",
+    "power",
+    "negative",
+    "positive",
+    "absolute",
+    "equal",
+    "not_equal",
+)
 _COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
 
 
 def operate(cx: Trace, ufunc: np.ufunc, *values: Value) -> Value:
     """What Python's operator gives, where `ufunc` is the same operator for NumPy."""
     name, dtypes = ufunc.__name__, {dtype_of(cx, value) for value in values}
+    if COMPLEX in dtypes:
+        return scalar(_complex(cx, name, *(as_atom(cx, x, COMPLEX) for x in values)), True)
     if name in _COMPARISONS:
         return scalar(_compare(cx, name, *values), True)
     if FLOAT in dtypes and name in (*_BITWISE, "invert", "left_shift", "right_shift"):
@@ -37,6 +51,19 @@ def operate(cx: Trace, ufunc: np.ufunc, *values: Value) -> Value:
         return scalar((float_power if is_float else _integer_power)(cx, *terms).atom, True)
     atoms = [term.atom for term in terms]
     return scalar(_integer(cx, name, *terms) if dtype == INT else compute(cx, name, *atoms), True)
+
+
+def _complex(cx: Trace, name: str, *atoms: Atom) -> Atom:
+    if name not in _ON_COMPLEX:
+        cx.fail(TypeError, f"unsupported operand type for {name}: 'complex'")
+    z, w = Term(cx.b, atoms[0]), Term(cx.b, atoms[-1])
+    if name == "divide":
+        cx.require(w.not_equal(0).atom, ZeroDivisionError, "complex division by zero")
+    if name == "power":
+        x, y = (Term(cx.b, part) for part in ops.split(cx.b, w.atom))
+        is_defined = z.not_equal(0) | y.equal(0) & ~x.less(0)
+        cx.require(is_defined.atom, ZeroDivisionError, "zero to a negative or complex power")
+    return compute(cx, name, *atoms)
 
 
 def exact(cx: Trace, name: str, x: Atom, y: Atom) -> Size:
@@ -94,8 +121,8 @@ def float_power(cx: Trace, x: Term, y: Term) -> Term:
     cx.require(
         (~(y.floor().not_equal(y) & x.less(0) & is_finite)).atom,
         CompileError,
-        "A negative Python float to a fractional power is complex, which is not supported."
-        " Use `np.power`, which gives NaN.",
+        "A negative float to a fractional power is complex, but this power was compiled as a float."
+        " Make the base complex with `+ 0j`, or use `np.power`, which gives NaN.",
     )
     result = Term(cx.b, compute(cx, "power", x.atom, y.atom))
     overflows = result.absolute().equal(math.inf) & is_finite

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import importlib
 import inspect
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +16,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # What these hold is taken to stay as it is, so it needs no guard.
 _TRUSTED_PACKAGES = {
     "builtins",
+    "cmath",
     "dataclasses",
     "functools",
     "itertools",
@@ -42,29 +45,49 @@ class Intrinsic:
 
 # By the id of the function that each stands for, which is kept alive beside it.
 _functions: dict[int, tuple[Any, Any]] = {}
+# By module, the versions of functions that need no place above until someone imports it.
+_awaited: dict[str, list[tuple[str, Any]]] = {}
 METHODS: dict[tuple[type, str], Any] = {}
 PROPERTIES: dict[tuple[type, str], Any] = {}
 
 
 def lookup(function: Any) -> Any:
+    if _awaited and callable(function) and id(function) not in _functions:
+        _register_imported()
     return _functions.get(id(function), (None, None))[1]
 
 
 def functions() -> list[tuple[Any, Any]]:
     """Each function that has a version of ours, with that version."""
+    for module in list(_awaited):
+        importlib.import_module(module)
+    _register_imported()
     return list(_functions.values())
+
+
+def _register_imported() -> None:
+    for module in [module for module in _awaited if module in sys.modules]:
+        for name, version in _awaited.pop(module):
+            if target := getattr(sys.modules[module], name, None):
+                _functions[id(target)] = (target, version)
 
 
 def _register(version: Any, targets: tuple[Any, ...], table: dict) -> None:
     for target in targets:
         if isinstance(target, tuple):
             table[target] = version
+        elif isinstance(target, str):
+            module, _, name = target.rpartition(".")
+            _awaited.setdefault(module, []).append((name, version))
         else:
             _functions[id(target)] = (target, version)
 
 
 def intrinsic(*targets: Any) -> Callable[[F], F]:
-    """Stand in for these functions, or for methods given as `(class, name)`."""
+    """Stand in for these functions, or for methods given as `(class, name)`.
+
+    A function may be given by its dotted name, which does not import its module.
+    """
 
     def register(run: F) -> F:
         _register(Intrinsic(run), targets, METHODS)

@@ -66,7 +66,7 @@ class Leaves:
     def add(self, x: Any, fixed: tuple[type, ...] = ()) -> Key:
         """Numbers of the `fixed` types are matched by value, and the others are leaves."""
         kind = type(x)
-        if kind is float or kind is int or isinstance(x, _NUMPY_NUMBERS):
+        if kind is float or kind is int or kind is complex or isinstance(x, _NUMPY_NUMBERS):
             if isinstance(x, fixed) or (kind is int and not -(2**63) <= x < 2**63):
                 return (Tag.STATIC, kind, x, repr(x))
             self.values.append(x)
@@ -147,7 +147,7 @@ def describe_call(
     return (callee, tuple(given), tuple(named)), leaves
 
 
-_BY_VALUE = (type(None), bool, str, bytes, complex, range, np.dtype, np.ufunc, enum.Enum, type(...))
+_BY_VALUE = (type(None), bool, str, bytes, range, np.dtype, np.ufunc, enum.Enum, type(...))
 
 
 def _as_array(numbers: list) -> np.ndarray | None:

@@ -15,14 +15,14 @@ import numpy as np
 
 from .. import ops
 from ..ir import FALSE, TRUE, Atom, Failure, Size
-from . import containers, iteration, operators
+from . import containers, host, iteration, operators
 from .branches import branch
 from .conversion import as_atom
-from .expressions import Evaluator, as_message, get_item, set_item
+from .expressions import Evaluator, get_item, set_item
 from .loops import UNROLL_LIMIT, Loop, run_loop
 from .registry import is_trusted
 from .trace import Raised
-from .values import Absent, Array, Exception_, Items, Value, Variable, is_static, scalar
+from .values import Absent, Array, Exception_, Items, Value, Variable, scalar
 
 NEXT, CONTINUE, BREAK, RETURN = range(4)
 Exits = set[int]
@@ -224,10 +224,12 @@ class Executor(Evaluator):
         self._raise(error.kind, error.arguments)
 
     def _raise(self, kind: type[BaseException], arguments: tuple[Value, ...]) -> None:
-        if is_static(arguments) and not (len(arguments) == 1 and isinstance(arguments[0], str)):
-            self.cx.check(FALSE, Failure(kind, None, arguments))
-        message = as_message(self.cx, arguments[0] if len(arguments) == 1 else arguments)
-        self.cx.check(FALSE, Failure(kind, message.template), *message.values)
+        cx, parcel = self.cx, host.Parcel(self.cx)
+        recipe = parcel.add(arguments)
+        if any(atom.type.shape or atom.type.dtype.kind == "c" for atom in parcel.atoms):
+            host.call(cx, _throw, (kind, *arguments), {}, host.NOTHING, name="raise")
+            cx.fail(kind, "unreachable")
+        cx.check(FALSE, Failure(kind, recipe), *parcel.atoms)
 
     # Control flow.
 
@@ -350,6 +352,10 @@ class Executor(Evaluator):
         if NEXT not in exits:
             return left()
         return self._branch(self._exit_is("less", BREAK), finished, left, node)
+
+
+def _throw(kind: type[BaseException], *arguments: object) -> None:
+    raise kind(*arguments)
 
 
 def _ends(body: Sequence[ast.stmt]) -> bool:

@@ -53,8 +53,8 @@ class Strategy:
 
 
 class Trace:
-    def __init__(self, inputs: Inputs, strategy: Strategy) -> None:
-        self.inputs, self.strategy = inputs, strategy
+    def __init__(self, inputs: Inputs, strategy: Strategy, backend: str) -> None:
+        self.inputs, self.strategy, self.backend = inputs, strategy, backend
         self.b = Builder()
         self.b.early = inputs.scalars
         self.heap: Heap = {NEXT_IDENTITY: ZERO}
@@ -143,12 +143,8 @@ class Trace:
         self.rethrow(kind(message))
 
     def rethrow(self, error: BaseException) -> NoReturn:
-        match error.args:
-            case (str(message),):
-                failure = Failure(type(error), message.replace("{", "{{").replace("}", "}}"))
-            case arguments:
-                failure = Failure(type(error), None, arguments)
-        ops.check(self.b, FALSE, failure)
+        arguments = error.args
+        ops.check(self.b, FALSE, Failure(type(error), lambda _: arguments))
         raise Raised
 
     def run_now(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

@@ -78,7 +78,7 @@ def _leaf(cx: Trace, atom: Atom, held_as: Any, as_numpy: bool) -> Value:
         return containers.new(cx, list, Numbers(atom, held_as == "numbers"))
     if held_as == "array" or atom.type.shape:
         return memory.new_array(cx, atom)
-    return scalar(atom, held_as == "python" and not as_numpy and atom.type.dtype.itemsize != 4)
+    return scalar(atom, held_as == "python" and not as_numpy and atom.type.dtype.char not in "fF")
 
 
 def flatten(

@@ -73,6 +73,12 @@ _COMPOSED: dict[str, Callable[..., Term]] = {
     **dict.fromkeys(("rad2deg", "degrees"), lambda x: x * (180 / math.pi)),
     **{name: _unless_integer(name) for name in ("floor", "ceil", "trunc")},
 }
+# These take the parts of their one operand.
+_ON_COMPLEX: dict[str, Callable[[Term, Term], Term]] = {
+    "conjugate": lambda x, y: Term(x.b, ops.join(x.b, x.atom, (-y).atom)),
+    "isinf": lambda x, y: _COMPOSED["isinf"](x) | _COMPOSED["isinf"](y),
+    "isfinite": lambda x, y: _COMPOSED["isfinite"](x) & _COMPOSED["isfinite"](y),
+}
 _ON_BOOLS = {"add": "bitwise_or", "multiply": "bitwise_and", "absolute": "positive"}
 _COMPARISONS = {np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal}
 
@@ -100,7 +106,11 @@ def apply_ufunc(
     *dtypes, gives = cx.run_now(ufunc.resolve_dtypes, (*given, out and out.dtype), **signature)
     if gives == BOOL:  # `np.isnan` of an int8, say, which NumPy works out in float16
         dtypes = [FLOAT32 if dtype == np.float16 else dtype for dtype in dtypes]
-    if ufunc in _COMPARISONS and (int in given or dtypes[0] != dtypes[1]) and dtypes[0].kind != "f":
+    if (
+        ufunc in _COMPARISONS
+        and (int in given or dtypes[0] != dtypes[1])
+        and dtypes[0].kind not in "fc"
+    ):
         value = _compare_integers(cx, ufunc, operands)
     else:
         atoms = [as_atom(cx, x, supported(cx, d)) for x, d in zip(operands, dtypes, strict=True)]
@@ -118,10 +128,12 @@ def compute(cx: Trace, name: str, *atoms: Atom) -> Atom:
     terms = [Term(cx.b, atom) for atom in atoms]
     if atoms[0].type.dtype == BOOL:
         name = _ON_BOOLS.get(name, name)
+    if atoms[0].type.dtype.kind == "c" and name in _ON_COMPLEX:
+        return _ON_COMPLEX[name](*(Term(cx.b, part) for part in ops.split(cx.b, atoms[0]))).atom
     if name == "power":
         return _power(cx, *terms).atom
     if name == "reciprocal":
-        if not _is_float(terms[0]):
+        if atoms[0].type.dtype.kind not in "fc":
             cx.refuse("`np.reciprocal` of integers is not supported.", "Write `1 / x` or `1 // x`.")
         return (1 / terms[0]).atom
     return (_COMPOSED[name](*terms) if name in _COMPOSED else terms[0].apply(name, *terms)).atom

@@ -8,14 +8,26 @@ trace's heap, under a Cell, a Container or a Variable.
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .. import ops
-from ..ir import BOOL, FLOAT, INT, Atom, Builder, CompileError, Shape, Size, constant, known
+from ..ir import (
+    BOOL,
+    COMPLEX,
+    FLOAT,
+    INT,
+    Atom,
+    Builder,
+    CompileError,
+    Shape,
+    Size,
+    constant,
+    known,
+)
 
 if TYPE_CHECKING:
     from .source import Definition
@@ -24,11 +36,11 @@ if TYPE_CHECKING:
 
 Value = Any
 
-PYTHON_DTYPES: dict[type, np.dtype] = {bool: BOOL, int: INT, float: FLOAT}
+PYTHON_DTYPES: dict[type, np.dtype] = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX}
 
 
 def is_supported(dtype: np.dtype) -> bool:
-    return dtype.kind in "biu" or dtype.char in "fd"
+    return dtype.kind in "biu" or dtype.char in "fdFD"
 
 
 @dataclass(frozen=True)
@@ -51,14 +63,17 @@ def scalar(atom: Atom, is_python: bool = False) -> Value:
     return value.item() if is_python else value
 
 
+_NUMBERS = (Scalar, int, float, complex, np.bool_, np.number)
+
+
 def is_number(value: Value) -> bool:
-    return isinstance(value, Scalar | int | float | np.bool_ | np.integer | np.floating)
+    return isinstance(value, _NUMBERS)
 
 
 def is_python_number(value: Value) -> bool:
     if isinstance(value, Scalar):
         return value.is_python
-    return isinstance(value, int | float) and not isinstance(value, np.generic)
+    return isinstance(value, int | float | complex) and not isinstance(value, np.generic)
 
 
 @dataclass(eq=False)
@@ -86,7 +101,9 @@ class Array:
 
     @property
     def dtype(self) -> np.dtype:
-        return self.cell.dtype
+        dtype = self.cell.dtype
+        is_part = dtype.kind == "c" and any(step.is_part for step in self.view)
+        return ops.part_dtype(dtype) if is_part else dtype
 
     @property
     def shape(self) -> Shape:
@@ -164,6 +181,15 @@ class External:
 
 
 @dataclass(frozen=True)
+class Opaque:
+    """An object that only host calls can use. See Note [Handles] in host.py."""
+
+    handle: Atom
+    # An object like it, on which its methods can be tried at compile time.
+    sample: Any = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Partial:
     """A function with its first arguments filled in, as a bound method is."""
 
@@ -197,10 +223,10 @@ class Iterator_:
 
 @dataclass(frozen=True)
 class Message:
-    """A string with run-time numbers in it: a `str.format` template, and its values."""
+    """A string that `recipe` makes from the run-time values of `atoms`."""
 
-    template: str
-    values: tuple[Atom, ...] = ()
+    recipe: Callable[[Sequence[Any]], str]
+    atoms: tuple[Atom, ...]
 
 
 @dataclass(frozen=True)
@@ -250,7 +276,7 @@ def kind_of(value: Value) -> type:
     """What `type(value)` would be under Python."""
     if isinstance(value, Scalar | Container | Exception_):
         return value.kind
-    if isinstance(value, External):
+    if isinstance(value, External | Opaque):
         return type(value.sample)
     return _KINDS.get(type(value), type(value))
 
@@ -258,7 +284,7 @@ def kind_of(value: Value) -> type:
 _KINDS: dict[type, type] = {Array: np.ndarray, Range: range, Message: str, Closure: type(kind_of)}
 _RECORDS = (
     *(Scalar, Array, Container, Closure, External, Partial, Range, Iterator_),
-    *(Message, Exception_, Maybe, Conflict, Transformed),
+    *(Message, Exception_, Maybe, Conflict, Transformed, Opaque),
 )
 
 

@@ -19,6 +19,7 @@ Replace = Callable[[Size, bool], Any]
 class Step:
     shape: Shape
     is_writeable = True
+    is_part = False
 
     def read(self, b: Builder, x: Atom) -> Atom:
         raise NotImplementedError
@@ -147,6 +148,28 @@ class Diagonal(Reshaped):
         return np.moveaxis(x.diagonal(), -1, 0)
 
 
+class RealPart(Reshaped):
+    """Of a complex array."""
+
+    is_part = True
+    position = 0
+
+    def read(self, b: Builder, x: Atom) -> Atom:
+        return ops.split(b, x)[self.position]
+
+    def write(self, b: Builder, x: Atom, part: Atom) -> Atom:
+        parts = list(ops.split(b, x))
+        parts[self.position] = part
+        return ops.join(b, *parts)
+
+    def on_numpy(self, x: np.ndarray) -> np.ndarray:
+        return x.imag if self.position else x.real
+
+
+class ImaginaryPart(RealPart):
+    position = 1
+
+
 def extend(b: Builder, array: Array, step: Step) -> Array:
     view = array.view
     last = view[-1] if view else None
@@ -172,7 +195,9 @@ def is_c_contiguous(array: Array) -> bool | None:
     """None if it is not known at compile time."""
     shape, is_dense = array.cell.shape, array.cell.strides == "C"
     for step in array.view:
-        is_dense &= _keeps_c_order(step, shape) if isinstance(step, Window) else step.is_writeable
+        is_dense &= (
+            _keeps_c_order(step, shape) if isinstance(step, Window) else type(step) is Reshaped
+        )
         shape = step.shape
     if is_dense:
         return True
@@ -216,5 +241,8 @@ def layout_model(array: Array) -> np.ndarray | None:
             return None
         if not model.size:
             return np.empty([size.offset for size in array.shape], np.int8)
-        model = step.with_sizes(lambda size, _: size.offset).on_numpy(model)
+        if step.is_part:
+            model = np.lib.stride_tricks.as_strided(model, strides=[2 * s for s in model.strides])
+        else:
+            model = step.with_sizes(lambda size, _: size.offset).on_numpy(model)
     return model

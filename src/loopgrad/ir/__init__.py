@@ -7,6 +7,7 @@ from .printer import show
 from .program import Block, Op, Primitive, Program, made_by
 from .values import (
     BOOL,
+    COMPLEX,
     FALSE,
     FLOAT,
     FLOAT32,

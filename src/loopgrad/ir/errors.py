@@ -58,18 +58,18 @@ class TransformationError(CompileError, TypeError):
 class Failure:
     """The exception that a failed check raises.
 
-    `message` is a `str.format` template for the check's values. Where it is None, the exception is
-    made from `arguments`.
+    `message` is a `str.format` template for the check's values, or a function that makes the
+    exception's arguments from them.
     """
 
     kind: type[BaseException]
-    message: str | None
-    arguments: tuple[Any, ...] = ()
+    message: str | Callable[[Sequence[Any]], tuple[Any, ...]]
     # How many maps enclose the check. Their lanes are its last values, innermost first.
     lanes: int = 0
 
     def exception(self, values: Sequence[Any], location: Location | None) -> BaseException:
-        arguments = self.arguments if self.message is None else (self.message.format(*values),)
+        message = self.message
+        arguments = (message.format(*values),) if isinstance(message, str) else message(values)
         error = self.kind(*arguments)
         lanes = ", ".join(map(str, values[: -self.lanes - 1 : -1])) if self.lanes else ""
         context = "\n".join(
@@ -77,7 +77,7 @@ class Failure:
         )
         if isinstance(error, CompileError):
             error.location = location
-        elif context and self.message is not None and self._is_only_its_message():
+        elif context and list(map(type, arguments)) == [str] and self._is_only_its_message():
             error.args = (f"{arguments[0]}\n{context}",)
         elif context:
             error.add_note(context)

@@ -16,6 +16,7 @@ BOOL = np.dtype(np.bool_)
 INT = np.dtype(np.int64)
 FLOAT32 = np.dtype(np.float32)
 FLOAT = np.dtype(np.float64)
+COMPLEX = np.dtype(np.complex128)
 
 INT_MIN, INT_MAX = -(2**63), 2**63 - 1
 # Longer than any array that fits in memory, and short enough that sums of lengths cannot overflow.

@@ -7,6 +7,8 @@ code, which gives it derivatives and every back end for free; prefer it.
 from . import (
     builtin_containers,
     builtin_numbers,
+    builtin_text,
+    complex_numbers,
     creation,
     elementwise,
     functional_updates,

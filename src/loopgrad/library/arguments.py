@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .. import ops
+from ..frontend import host
 from ..frontend.conversion import as_index, is_sequence, supported
 from ..frontend.registry import helper
 from ..frontend.trace import Trace
@@ -69,6 +70,15 @@ def require_default(cx: Trace, name: str, value: Value, *allowed: Any) -> None:
 @helper
 def refuse(cx: Trace, problem: str, rewrite: str) -> None:
     cx.refuse(problem, rewrite)
+
+
+@helper
+def vendor(cx: Trace, function: Value, results_like: Value, *args: Value) -> Value:
+    """A Python function that only computes, run on the host. It has no derivative.
+
+    `results_like` gives the types of its results. It must not write to its arguments or keep them.
+    """
+    return host.call(cx, function, args, {}, host.form_of(cx, results_like), is_routine=True)
 
 
 @helper

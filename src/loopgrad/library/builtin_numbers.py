@@ -18,7 +18,7 @@ from ..ir import FLOAT, Atom
 
 
 def only_number(cx: Trace, x: Value) -> Atom:
-    if not (is_number(x) or (isinstance(x, Array) and not x.shape)):
+    if not (is_number(x) or (isinstance(x, Array) and not x.shape)) or kind_of(x) is complex:
         cx.fail(
             TypeError,
             f"a real number or a 0-dimensional array is needed, not this {kind_of(x).__name__}",

@@ -122,7 +122,7 @@ def _scalar_type(kind: type) -> None:
         return memory.result(cx, as_atom(cx, x, np.dtype(kind)))
 
 
-for _code in "?bhilqBHILQfd":
+for _code in "?bhilqBHILQfdFD":
     _scalar_type(np.dtype(_code).type)
 
 
@@ -132,7 +132,7 @@ def item(cx: Trace, a: Value) -> Value:
     is_single = ops.apply(cx.b, "equal", ops.times(cx.b, *atom.type.shape), 1)
     cx.require(is_single, ValueError, "can only convert an array of size 1 to a Python scalar")
     number = scalar(ops.read(cx.b, atom, (ZERO,) * atom.type.rank))
-    return cx.call({"f": float, "b": bool}.get(atom.type.dtype.kind, int), number)
+    return cx.call({"f": float, "c": complex, "b": bool}.get(atom.type.dtype.kind, int), number)
 
 
 @written_in_numpy(method("tolist"))

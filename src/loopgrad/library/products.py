@@ -89,7 +89,7 @@ def inner(a: Any, b: Any, /) -> Any:
 
 @written_in_numpy(np.vdot)
 def vdot(a: Any, b: Any, /) -> Any:
-    return np.asarray(a).flatten() @ np.asarray(b).flatten()
+    return np.asarray(a).flatten().conjugate() @ np.asarray(b).flatten()
 
 
 @written_in_numpy(np.cross)

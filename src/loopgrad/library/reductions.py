@@ -76,14 +76,16 @@ def _count(a: Any, axis: Any) -> Any:
 @written_in_numpy(np.mean, method("mean"))
 def mean(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     a = np.asarray(a)
-    dtype = a.dtype if a.dtype.kind == "f" else np.dtype(float)
+    dtype = a.dtype if a.dtype.kind in "fc" else np.dtype(float)
     return np.sum(a, axis, dtype, keepdims=keepdims) / _count(a, axis)
 
 
 @written_in_numpy(np.var, method("var"))
 def var(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
     deviation = np.subtract(a, np.mean(a, axis, keepdims=True))
-    return np.sum(deviation * deviation, axis, keepdims=keepdims) / max(_count(a, axis) - ddof, 0)
+    return np.sum((deviation * deviation.conjugate()).real, axis, keepdims=keepdims) / max(
+        _count(a, axis) - ddof, 0
+    )
 
 
 @written_in_numpy(np.std, method("std"))

@@ -228,9 +228,3 @@ def flip(m: Any, axis: Any = None) -> Any:
     m = np.asarray(m)
     axes = some_axes(axis, m.ndim)
     return m[tuple([slice(None, None, -1 if i in axes else 1) for i in range(m.ndim)])]
-
-
-@intrinsic(np.real)
-@intrinsic_property(method("real"))
-def real(cx: Trace, val: Value) -> Value:
-    return val if isinstance(val, Array) or not as_array(cx, val).shape else as_array(cx, val)

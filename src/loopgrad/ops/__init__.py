@@ -11,6 +11,7 @@ from .calls import (
     call,
     map_lanes,
 )
+from .complex_parts import COMPLEX, FOURIER, IMAG, REAL, join, part_dtype, split
 from .control import (
     CHECK,
     IF,
@@ -29,6 +30,7 @@ from .control import (
 )
 from .elementwise import CAST, SCALAR_OPS, Elementwise, Term, apply, assume, cast, size, times
 from .formula import Formula
+from .host import HOST, ROUTINE, Host, HostFunction, Promise, call_host, calls_host, is_repeatable
 from .indexing import APPEND, INCREASE, READ, SET, append, index_of, read, update
 from .movement import (
     BROADCAST,

@@ -45,19 +45,29 @@ class Elementwise(Differentiable):
         return np.asarray(self.rule.evaluate(*values))[()]
 
     def simplify(self, b: Builder, operands: Sequence[Atom], param: Any) -> Atom | None:
-        result = self.infer(operands, param)
-        plain = [movement.uniform(operand) or operand for operand in operands]
-        if any(new is not old for new, old in zip(plain, operands, strict=True)):
-            return movement.fill(b, b.emit(self, plain, param), result.shape)
-        values = [known(operand) for operand in operands]
-        if all(value is not None for value in values):
-            with np.errstate(all="ignore"):
-                return constant(self.evaluate(values, param), result.dtype)
+        if operands[-1].type.dtype.kind == "c":
+            from .complex_arithmetic import expand  # which is written with this class
+
+            return expand(b, self.name, operands)
+        if (folded := self.fold(b, operands, param)) is not None:
+            return folded
         sizes = [operand for operand in operands if isinstance(operand, Size)]
         if len(sizes) == len(operands) and (simpler := integers.simplify(b, self.name, sizes)):
             return simpler
-        simpler = _identity(b, self.name, operands, values)
-        return None if simpler is None else movement.fill(b, simpler, result.shape)
+        simpler = _identity(b, self.name, operands, [known(operand) for operand in operands])
+        shape = max((operand.type.shape for operand in operands), key=len)
+        return None if simpler is None else movement.fill(b, simpler, shape)
+
+    def fold(self, b: Builder, operands: Sequence[Atom], param: Any) -> Atom | None:
+        """The result of constants, or of arrays that are full of one scalar."""
+        plain = [movement.uniform(operand) or operand for operand in operands]
+        if any(new is not old for new, old in zip(plain, operands, strict=True)):
+            return movement.fill(b, b.emit(self, plain, param), self.infer(operands, param).shape)
+        values = [known(operand) for operand in operands]
+        if any(value is None for value in values):
+            return None
+        with np.errstate(all="ignore"):
+            return constant(self.evaluate(values, param), self.infer(operands, param).dtype)
 
     def bound(self, result: Var, operands: Sequence[Atom]) -> None:
         integers.bound(self.name, result, operands)
@@ -114,6 +124,10 @@ class Cast(Elementwise):
     def simplify(self, b: Builder, operands: Sequence[Atom], param: np.dtype) -> Atom | None:
         if operands[0].type.dtype == param:
             return operands[0]
+        if "c" in (param.kind, operands[0].type.dtype.kind):
+            from .complex_arithmetic import convert
+
+            return convert(b, operands[0], param)
         return super().simplify(b, operands, param)
 
     def bound(self, result: Var, operands: Sequence[Atom]) -> None:

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..ir import Atom, Builder, Op, Size, Type, made_by
+from ..ir import Atom, Builder, CompileError, Op, Size, Type, made_by
+from .complex_parts import join, split
 from .elementwise import SCALAR_OPS, apply, cast
 from .movement import broadcast
 from .rules import Backward, Differentiable, Forward, Lanes, Sweep, require
@@ -45,6 +46,11 @@ class Reduce(Differentiable):
         (x,), (combine, axes) = operands, param
         if not axes:
             return x
+        if x.type.dtype.kind == "c":
+            if combine != "add":
+                problem = f"The {combine} of a complex array is not supported."
+                raise CompileError(problem, "Use its `.real` or `abs`.", b.location)
+            return join(b, *(b.emit(self, (part,), param) for part in split(b, x)))
         inner = made_by(x, SCALAR_OPS["negative"])
         if inner and combine == "add" and x.type.dtype.kind == "f":
             return apply(b, "subtract", 0, b.emit(self, inner.operands, param))
@@ -129,6 +135,10 @@ class Dot(Differentiable):
         return products.sum(tuple(range(len(param.out), len(letters))))
 
     def simplify(self, b: Builder, operands: Sequence[Atom], param: Contraction) -> Atom | None:
+        if param.summed and operands[0].type.dtype.kind == "c":
+            left, right = (split(b, z) for z in operands)
+            xx, xy, yx, yy = (dot(b, x, y, param) for x in left for y in right)
+            return join(b, apply(b, "subtract", xx, yy), apply(b, "add", xy, yx))
         if param.summed:
             return None
         shape = self.infer(operands, param).shape

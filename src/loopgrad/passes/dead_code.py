@@ -43,7 +43,7 @@ def remove_dead_code(block: Block) -> Block:
         if op.primitive is ops.IF:
             for result, *values in zip(op.results, *(r.results for r in op.regions), strict=True):
                 depend(result, result, *values)
-        elif op.regions:
+        elif op.regions or len(op.results) > 1:
             depend(op, *op.results, *(x for r in op.regions for x in (*r.params, *r.results)))
     return _prune(block, reachable(roots, needs))
 

@@ -57,6 +57,8 @@ class Copier:
             self.branch(op)
         elif op.regions:
             self.call(op)
+        elif isinstance(op.primitive, ops.Host):
+            Copier.call(self, op)
         elif op.primitive is ops.CHECK:
             condition, *values = self.atoms(op.operands)
             ops.check(self.b, condition, op.param, *values)

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from .. import ops
-from ..ir import Atom, Block, Op, Var
+from ..ir import Atom, Block, CompileError, Op, Var
 from ..passes import reachable
 
 
 def is_floating(atom: Atom) -> bool:
-    return atom.type.dtype.kind == "f"
+    return atom.type.dtype.kind in "fc"
 
 
 def floating(atoms: Iterable[Atom]) -> list[Atom]:
@@ -27,7 +27,15 @@ def active_values(block: Block, inputs: Iterable[Var], outputs: Iterable[Atom]) 
             if isinstance(source, Var) and is_floating(source) and is_floating(target):
                 onward[source].append(target)
                 back[target].append(source)
-    return reachable(inputs, onward) & reachable(outputs, back)
+    active = reachable(inputs, onward) & reachable(outputs, back)
+    for op in block.walk():
+        if isinstance(op.primitive, ops.Host) and not active.isdisjoint(op.results):
+            raise CompileError(
+                f"A derivative passes through `{op.param}`, which runs on the host and has none.",
+                "Give it a rule with `lg.custom_vjp`, or pass it `lg.stop_gradient` of its inputs.",
+                op.location,
+            )
+    return active
 
 
 def _flows(op: Op) -> Iterator[tuple[Atom, Atom]]:
@@ -41,6 +49,8 @@ def _flows(op: Op) -> Iterator[tuple[Atom, Atom]]:
     elif op.primitive is ops.PULLBACK:
         inputs = op.operands[len(op.regions[0].params) :]
         yield from ((source, result) for source in inputs for result in op.results)
+    elif isinstance(op.primitive, ops.Host):
+        yield from ((source, result) for source in op.operands for result in op.results)
     elif op.regions:
         sources = (*op.operands, *op.regions[0].free)
         yield from ((source, result) for source in sources for result in op.results)
@@ -70,5 +80,15 @@ def nonlinear_use(block: Block, inputs: Iterable[Var]) -> Op | None:
     return None
 
 
-_ADDITIVE = ("add", "subtract", "negative", "cast", "select", "stop_gradient")
+_ADDITIVE = (
+    "add",
+    "subtract",
+    "negative",
+    "cast",
+    "select",
+    "stop_gradient",
+    "complex",
+    "real",
+    "imag",
+)
 _REARRANGING = (ops.BROADCAST, ops.RESHAPE, ops.RELABEL, ops.READ, ops.REDUCE, ops.DOT)

@@ -21,7 +21,7 @@ class _Splitter(Copier):
     def loop(self, op: Op) -> None:
         b, (body,) = self.b, op.regions
         limit, go, *initial = self.atoms(op.operands)
-        if as_size(limit).high <= _SHORT:
+        if as_size(limit).high <= _SHORT or not ops.is_repeatable(body):
             super().loop(op)
             return
         stretch, done, going = (

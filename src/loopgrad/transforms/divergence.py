@@ -45,6 +45,7 @@ class Divergence:
         """Whether every array has one shape in all lanes, and no call hides any."""
         return not any(
             (op.regions and op.primitive not in (ops.IF, ops.LOOP))
+            or isinstance(op.primitive, ops.Host)
             or any(self.varies(*result.type.shape) for result in op.results)
             for op in self.body.walk()
         )

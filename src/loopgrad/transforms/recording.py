@@ -50,7 +50,7 @@ class Recorder(Copier):
         if op.primitive is ops.GRAFT or op.primitive is ops.PULLBACK:
             self.bind(op.results, self.atoms(op.operands[: len(op.results)]))
         else:
-            if not op.regions and op.results and op.result in self.logs:
+            if not op.regions and op.results and op.results[0] in self.logs:
                 index = ops.map_index(ops.index_of(op), self.atom)
                 destroyed = ops.read(self.b, self.atom(op.operands[0]), index)
                 self._append(self.logs[op.result], destroyed)

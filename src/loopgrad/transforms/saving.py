@@ -116,7 +116,9 @@ class _Chooser:
     def _recomputing(self, var: Var, at_hand: frozenset[Atom], memo: dict[Var, float]) -> float:
         op, home = var.op, self.nesting.home
         is_mask = var.type.shape and var.type.dtype == BOOL
-        if op is None or op.regions or (var in self.decisions and not is_mask):
+        if op is None or op.regions or isinstance(op.primitive, ops.Host):
+            return float("inf")
+        if op.primitive is ops.FOURIER or (var in self.decisions and not is_mask):
             return float("inf")
         total = _work(op)
         for other in op.uses:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ... import passes
+from ... import backends, passes
 from ...ir import Program
+from ..complex_pairs import on_pairs
 from . import target
 from .emission import emit
 from .executable import Executable
@@ -22,7 +23,11 @@ def plan_for(program: Program, machine: target.Target) -> Plan:
     return replace(plan, body=schedule(plan.body, machine))
 
 
-def compile_program(program: Program) -> Executable:
+def compile_program(program: Program) -> backends.Executable:
+    return on_pairs(program, _compile_real)
+
+
+def _compile_real(program: Program) -> Executable:
     machine = target.host()
     plan = plan_for(program, machine)
     return Executable(plan, emit(plan, machine), machine)

@@ -24,6 +24,7 @@ from .statements import (
     Check,
     For,
     Gemm,
+    HostCall,
     If,
     Parallel,
     Reserve,
@@ -38,6 +39,7 @@ SLOT_WORDS = 3
 _OUT_OF_MEMORY = Failure(
     MemoryError, "there is not enough memory for an array, or for a gradient's tape"
 )
+HOST_FAILED = Failure(Exception, "stands for the exception that a host call raised")
 _RARELY = '!{!"branch_weights", i32 1, i32 2000}'
 _RUNTIME = ("runtime.ll", "threads.ll")
 _IN_RUNTIME = ("grow", "integer_pow", "spread")
@@ -49,7 +51,9 @@ class Module:
     checks: list[Check]
     slots: dict[Storage, int]
     word_count: int
-    blas_routines: set[str]
+    # The C functions that it calls, each by its extension module and its name.
+    externals: set[tuple[str, str]]
+    host_calls: list[HostCall]
     has_threads: bool
 
 
@@ -59,7 +63,8 @@ class _Parts:
     def __init__(self, body: list[Statement]) -> None:
         self.checks: list[Check] = []
         self.slots: dict[Storage, int] = {}
-        self.blas_routines: set[str] = set()
+        self.externals: set[tuple[str, str]] = set()
+        self.host_calls: list[HostCall] = []
         self.word_count = 0
         self.definitions: list[str] = []
         self.declarations: dict[str, str] = {}
@@ -118,7 +123,8 @@ def emit(plan: Plan, target: Target) -> Module:
         parts.checks,
         parts.slots,
         parts.word_count,
-        parts.blas_routines,
+        parts.externals,
+        parts.host_calls,
         has_threads,
     )
 
@@ -166,18 +172,23 @@ class _Emitter(Function):
 
     # The call.
 
+    def _word_of(self, words: str, number: int) -> str:
+        return self.let(f"getelementptr i64, ptr {words}, i64 {number}")
+
     def _word(self, number: int) -> str:
         self.parts.word_count = max(self.parts.word_count, number + 1)
-        return self.let(f"getelementptr i64, ptr %words, i64 {number}")
+        return self._word_of("%words", number)
+
+    def _load_scalar(self, var: Var, address: str) -> None:
+        dtype = var.type.dtype
+        value = self.let(f"load {type_name(in_memory(dtype))}, ptr {address}")
+        value = self.let(f"icmp ne i8 {value}, 0") if dtype == BOOL else value
+        self.variables[var] = Value(value, dtype)
 
     def receive(self, places: Sequence[Var | Storage]) -> None:
         for number, place in enumerate(places):
             if isinstance(place, Var):
-                dtype = place.type.dtype
-                value = self.let(f"load {type_name(in_memory(dtype))}, ptr {self._word(number)}")
-                self.variables[place] = Value(
-                    self.let(f"icmp ne i8 {value}, 0") if dtype == BOOL else value, dtype
-                )
+                self._load_scalar(place, self._word(number))
             else:
                 array = self.let(f"load ptr, ptr {self._word(number)}")
                 field = self.let(f"getelementptr i8, ptr {array}, i64 {system.ARRAY_DATA_OFFSET}")
@@ -315,6 +326,35 @@ class _Emitter(Function):
             for place, value in zip(places, reversed(values), strict=True):
                 self.lines.append(f"store {type} {value}, ptr {place}, !tbaa {tag}")
 
+    def _HostCall(self, call: HostCall) -> None:
+        """host_calls.py reads the message, and leaves the scalar results in it."""
+        computation = Computation(self)
+        scalars = [x for x in call.received if isinstance(x, Expr)]
+        if call.function and call.function.native:
+            self.parts.externals.add(call.function.native)
+            args = [computation.value(x) for x in call.sent if isinstance(x, Expr)]
+            (result,), name = scalars, f"loopgrad_{call.function.native[1]}"
+            value = Value(self.call(type_name(result.dtype), name, args, "nounwind"), result.dtype)
+            self.variables.update(dict.fromkeys(result.variables, value))
+            return
+        words: list[object] = []
+        for x in (*call.sent, *(x for x in call.received if isinstance(x, Buffer))):
+            if isinstance(x, Buffer):
+                words += [f"ptr {self.base(x.storage)}", *map(self._scalar, map(leaf, x.shape))]
+            else:
+                words.append(computation.value(x.cast(in_memory(x.dtype))))
+        message = self.alloca(f"[{max(len(words), len(scalars))} x i64]")
+        for number, word in enumerate(words):
+            self.lines.append(f"store {word}, ptr {self._word_of(message, number)}")
+        self.declarations["host"] = "@host = global ptr null"
+        server = self.let("load ptr, ptr @host")
+        status = self.let(f"call i32 {server}(i64 {len(self.parts.host_calls)}, ptr {message})")
+        self.parts.host_calls.append(call)
+        failure = Check(leaf(TRUE), HOST_FAILED, (), call.location)
+        self._fail_if(self.let(f"icmp ne i32 {status}, 1"), failure)
+        for number, result in enumerate(scalars):
+            self._load_scalar(next(iter(result.variables)), self._word_of(message, number))
+
     def _Gemm(self, gemm: Gemm) -> None:
         computation, out = Computation(self), gemm.out
 
@@ -338,5 +378,5 @@ class _Emitter(Function):
         args.append(by_reference(leaf(int(gemm.accumulates)), out.start.dtype))
         args += [f"ptr {computation.address(out.start)}", by_reference(out.pitch)]
         routine = "dgemm" if out.start.dtype == FLOAT else "sgemm"
-        self.parts.blas_routines.add(routine)
+        self.parts.externals.add((system.BLAS, routine))
         self.call("void", f"loopgrad_{routine}", args, "nounwind")

@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 import ctypes
-import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...ir import Size, Var
 from . import threads
-from .emission import Module, new_outputs, returned_words
+from .emission import HOST_FAILED, Module, new_outputs, returned_words
 from .expressions import Buffer, Expr, Kind, Storage
+from .host_calls import layout, take_error
 from .lowering import Plan
 from .machine_code import Loaded
 from .target import Target
 from .workspace import Workspace
 
 _ADDRESS = np.dtype(np.uintp)
-
-
-def _layout(dtypes: Iterable[np.dtype]) -> struct.Struct:
-    """Each value at the start of a word of its own."""
-    return struct.Struct("".join(f"{dtype.char}{8 - dtype.itemsize}x" for dtype in dtypes))
 
 
 class Executable:
@@ -35,8 +30,8 @@ class Executable:
         places = [*plan.params, *(output.storage for output in self._outputs)]
         self._positions = {place: position for position, place in enumerate(places)}
         self._arrays = [i for i, place in enumerate(places) if isinstance(place, Storage)]
-        self._sent = _layout(_ADDRESS if isinstance(p, Storage) else p.type.dtype for p in places)
-        self._returned = _layout(word.dtype for word in returned_words(plan))
+        self._sent = layout(_ADDRESS if isinstance(p, Storage) else p.type.dtype for p in places)
+        self._returned = layout(word.dtype for word in returned_words(plan))
         self._workspaces: list[Workspace] = []
         if module.has_threads:
             self._code.use_threads(self._share)
@@ -99,7 +94,11 @@ class Executable:
 
     def _failure(self, status: int, workspace: Workspace) -> BaseException:
         check = self.module.checks[status - 1]
-        values = _layout(value.dtype for value in check.values).unpack_from(workspace.words)
+        if check.failure is HOST_FAILED:
+            error = take_error()
+            error.add_note(str(check.location or ""))
+            return error
+        values = layout(value.dtype for value in check.values).unpack_from(workspace.words)
         if check.failure.kind is MemoryError:
             workspace.empty()
         return check.failure.exception(values, check.location)

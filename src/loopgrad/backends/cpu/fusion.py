@@ -70,7 +70,7 @@ class _Chooser:
                 self.visit(region, depth + (op.primitive is not ops.IF))
             uses = {_Use((op,), 1, depth)}
             if (
-                not op.regions
+                not (op.regions or isinstance(op.primitive, ops.Host))
                 and op.results
                 and op.result.type.shape
                 and self._stays_fused(op, depth)

@@ -60,7 +60,9 @@ def _row_axes(loop: Op) -> dict[Atom, int] | None:
     """The axis of the rows in each array that has one, if the loop should go inside them."""
     (body,), carried = loop.regions, ops.carries(loop)
     strided = [op.operands[0] for op in body.ops if _walks_last_axis(op, body.params[0])]
-    if not (strided and ops.is_counted(loop)) or any(op.regions for op in body.ops):
+    if not (strided and ops.is_counted(loop)) or any(
+        op.regions or isinstance(op.primitive, ops.Host) for op in body.ops
+    ):
         return None
     ties = [pair for op in body.ops for pair in _ties(op)]
     for carry in carried:

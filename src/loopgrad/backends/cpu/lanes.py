@@ -92,7 +92,8 @@ def _is_small(divergence: Divergence) -> bool:
 
 class _Threader(passes.MapExpander):
     def call(self, op: Op) -> None:
-        if op.param:  # its lanes append to their results in turn
+        # Lanes append to ragged results in turn, and call Python in turn.
+        if op.param or ops.calls_host(op.regions[0]):
             super().call(op)
         else:
             passes.Copier.call(passes.MapExpander(self.b, self.copies), op)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ... import ops
 from ...ir import BOOL, INT, Atom, Block, Op, Program, Var
@@ -14,7 +14,7 @@ from .expressions import Buffer, Expr, Kind, Local, Storage, flat_index, leaf
 from .fusion import choose_stored, is_tiny_reduction
 from .memory import Memory
 from .overlap import clashing
-from .statements import Assign, Check, For, If, Nest, Output, Parallel, Reserve, Statement
+from .statements import Assign, Check, For, HostCall, If, Nest, Output, Parallel, Reserve, Statement
 from .target import Target
 
 
@@ -111,6 +111,8 @@ class _Lowering:
             self._loop(op)
         elif primitive is ops.MAP:
             self._map(op)
+        elif isinstance(primitive, ops.Host):
+            self._host(op)
         elif primitive in (ops.SET, ops.INCREASE):
             self._update(op)
         elif primitive is ops.APPEND:
@@ -127,6 +129,20 @@ class _Lowering:
                 self.emit(_assign(_scalars(op.results), [memory.elements.computed(op, ())]))
             elif op.result in self.to_store:
                 memory.store(op.result)
+
+    def _host(self, op: Op) -> None:
+        memory = self.memory
+        for var in _arrays(op.operands):
+            if not memory.whole_buffer(var):
+                memory.snapshot(var)
+        sent = [(memory.whole_buffer(x) if x.type.shape else None) or leaf(x) for x in op.operands]
+        call = HostCall(op.param, sent, _scalars(op.results), op.location)
+        if op.param.measured:
+            self.emit(call)
+            call = HostCall(None, [], [], op.location)
+        buffers = [memory.buffer_for(var) for var in _arrays(op.results)]
+        self.emit(replace(call, received=[*call.received, *buffers]))
+        memory.stored.update(zip(_arrays(op.results), buffers, strict=True))
 
     def _update(self, op: Op) -> None:
         memory, index = self.memory, ops.index_of(op)

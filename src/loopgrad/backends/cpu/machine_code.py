@@ -5,11 +5,13 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import llvmlite.binding as llvm
 
 from . import system
 from .emission import Module
+from .host_calls import Server
 from .target import Target
 
 llvm.initialize_native_target()
@@ -44,19 +46,25 @@ class Loaded:
     """A module in this process's memory, for as long as this object lives."""
 
     def __init__(self, module: Module, target: Target) -> None:
-        for routine in module.blas_routines:
-            llvm.add_symbol(f"loopgrad_{routine}", system.blas_address(routine))
+        for home, symbol in module.externals:
+            llvm.add_symbol(f"loopgrad_{symbol}", system.function_address(home, symbol))
         self._engine = llvm.create_mcjit_compiler(*_optimised(module, target))
         self._engine.finalize_object()
         # A call through CFUNCTYPE releases the GIL.
         signature = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
         self.run = signature(self._engine.get_function_address("run"))
+        self._callbacks: list[Any] = []
+        if module.host_calls:
+            serve = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_void_p)
+            self._point_at("host", serve(Server(module.host_calls)))
+
+    def _point_at(self, name: str, callback: Any) -> None:
+        self._callbacks.append(callback)
+        place = ctypes.c_void_p.from_address(self._engine.get_global_value_address(name))
+        place.value = ctypes.cast(callback, ctypes.c_void_p).value
 
     def use_threads(self, share: Callable[[Callable[..., None], int, int, int], None]) -> None:
         """Have `share` called with threads.ll's `work`, and this thread's arguments for it."""
         signature = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
-        self._share = signature(
-            partial(share, signature(self._engine.get_function_address("work")))
-        )
-        place = ctypes.c_void_p.from_address(self._engine.get_global_value_address("share"))
-        place.value = ctypes.cast(self._share, ctypes.c_void_p).value
+        work = signature(self._engine.get_function_address("work"))
+        self._point_at("share", signature(partial(share, work)))

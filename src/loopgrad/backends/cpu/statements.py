@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...ir import INT, Failure, Location, Size, Type, Var
-from .expressions import Expr, Storage, leaf, rewrite
+from ...ops import HostFunction
+from .expressions import Buffer, Expr, Storage, leaf, rewrite
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,17 @@ class Gemm:
     accumulates: bool = False
 
 
-Statement = Nest | Assign | For | Parallel | If | Check | Reserve | Swap | Gemm
+@dataclass
+class HostCall:
+    """Without a function, it fetches the arrays of the last call, now that there is room."""
+
+    function: HostFunction | None
+    sent: Sequence[Expr | Buffer]
+    received: Sequence[Expr | Buffer]
+    location: Location | None
+
+
+Statement = Nest | Assign | For | Parallel | If | Check | Reserve | Swap | Gemm | HostCall
 
 
 def bodies(statement: Statement) -> list[list[Statement]]:

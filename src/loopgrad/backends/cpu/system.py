@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import importlib
 import os
 
 # The C library and its mathematics are in the process already, and LLVM finds them there by name.
@@ -14,10 +15,15 @@ free.argtypes, free.restype = [ctypes.c_void_p], None
 ARRAY_DATA_OFFSET = object.__basicsize__
 
 
-def blas_address(routine: str) -> int:
-    from scipy.linalg import cython_blas
+BLAS = "scipy.linalg.cython_blas"
 
-    capsule, api = cython_blas.__pyx_capi__[routine], ctypes.pythonapi
+
+def function_address(module_name: str, symbol: str) -> int:
+    """Of a C function that an extension module offers to Cython, or else exports."""
+    module = importlib.import_module(module_name)
+    if module_name != BLAS:
+        return ctypes.cast(ctypes.CDLL(module.__file__)[symbol], ctypes.c_void_p).value or 0
+    capsule, api = module.__pyx_capi__[symbol], ctypes.pythonapi
     name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", api))
     pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
         ("PyCapsule_GetPointer", api)

@@ -60,4 +60,5 @@ class _Machine:
                 go, *carried = self.block(op.regions[0], [trips, *carried])
                 trips += 1
             return [trips, *carried]
-        return [op.primitive.evaluate(operands, op.param)]
+        results = op.primitive.evaluate(operands, op.param)
+        return results if isinstance(op.primitive, ops.Host) else [results]

@@ -1,0 +1,281 @@
+"""Hands values to a Python function while the program runs, and takes its results back.
+
+Note [Handles]
+An object that the compiler cannot look into travels through the program as its address. That is
+held in a float, so that a derivative which passes through the object is seen, and refused. Objects
+that host calls make are kept alive until the compiled call ends.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from .. import ops
+from ..ir import FLOAT, Atom, CompileError
+from . import containers, memory, trees
+from .conversion import as_atom, dtype_of
+from .trace import Trace
+from .values import (
+    PYTHON_DTYPES,
+    Array,
+    Container,
+    External,
+    Maybe,
+    Message,
+    Numbers,
+    Opaque,
+    Partial,
+    Range,
+    Scalar,
+    Value,
+    is_number,
+    is_static,
+    is_supported,
+    kind_of,
+    retuple,
+    scalar,
+)
+
+# Makes a Python object from the run-time values of some atoms.
+Recipe = Callable[[Sequence[Any]], Any]
+
+_alive: ContextVar[list[Any]] = ContextVar("alive")
+
+
+@contextmanager
+def keeping_objects() -> Iterator[None]:
+    token = _alive.set([])
+    try:
+        yield
+    finally:
+        _alive.reset(token)
+
+
+def object_at(handle: Any) -> Any:
+    return ctypes.cast(int(handle), ctypes.py_object).value
+
+
+def _address(owner: Any, _: str) -> np.float64:
+    return np.float64(id(owner))
+
+
+class Parcel:
+    """Values on their way to the host, as they are now. `atoms` holds their run-time parts."""
+
+    def __init__(self, cx: Trace, copies: bool = True) -> None:
+        """Without `copies`, arrays are lent for the length of the call."""
+        self.cx, self.copies = cx, copies
+        self.atoms: list[Atom] = []
+
+    def slot(self, atom: Atom) -> int:
+        self.atoms.append(atom)
+        return len(self.atoms) - 1
+
+    def add(self, value: Value) -> Recipe:
+        cx, value = self.cx, self.cx.usable(value)
+        if is_static(value):
+            return lambda _: value
+        if isinstance(value, Scalar):
+            slot, number = self.slot(value.atom), value.kind
+            return lambda values: number(values[slot])
+        if isinstance(value, Array):
+            slot, convert = (
+                self.slot(memory.read(cx, value)),
+                np.array if self.copies else np.asarray,
+            )
+            return lambda values: convert(values[slot])
+        if isinstance(value, External | Opaque):
+            slot = self.slot(handle_of(cx, value))
+            return lambda values: object_at(values[slot])
+        if isinstance(value, Message):
+            start, text = len(self.atoms), value.recipe
+            self.atoms += value.atoms
+            return lambda values: text(values[start:])
+        if isinstance(value, Maybe):
+            slot, present = self.slot(value.is_present), self.add(value.value)
+            return lambda values: present(values) if values[slot] else None
+        if isinstance(value, Container):
+            return self._container(value)
+        make, parts = self._taken_apart(value)
+        recipes = [self.add(part) for part in parts]
+        return lambda values: make(*[recipe(values) for recipe in recipes])
+
+    def _taken_apart(self, value: Value) -> tuple[Callable[..., Any], Sequence[Value]]:
+        if isinstance(value, tuple):
+            like = retuple(value, ())
+            return lambda *items: retuple(like, items), value
+        if isinstance(value, slice):
+            return slice, (value.start, value.stop, value.step)
+        if isinstance(value, Range):
+            stop = value.start + ops.times(self.cx.b, value.length, value.step)
+            return range, [scalar(end, True) for end in (value.start, stop, value.step)]
+        if isinstance(value, Partial):
+            parts = (value.function, value.arguments, value.keywords)
+            return lambda f, args, named: functools.partial(f, *args, **dict(named)), parts
+        self.cx.refuse(
+            f"A {kind_of(value).__name__} made in compiled code cannot be given to Python.",
+            "Define it outside the compiled function, and pass it what it needs as arguments.",
+        )
+
+    def _container(self, container: Container) -> Recipe:
+        held, kind = self.cx.usable(self.cx.load(container)), cast(Any, container.kind)
+        if isinstance(held, Numbers):
+            slot, convert = self.slot(held.atom), np.ndarray.tolist if held.is_python else list
+            return lambda values: convert(values[slot])
+        items = self.add(tuple(held.items()) if isinstance(held, dict) else held)
+        is_mapping = isinstance(held, dict)
+        return lambda values: containers.refill(
+            kind.__new__(kind), dict(items(values)) if is_mapping else items(values)
+        )
+
+
+def handle_of(cx: Trace, value: External | Opaque) -> Atom:
+    return value.handle if isinstance(value, Opaque) else cx.inputs.read(value, _address, "").atom
+
+
+@dataclass(frozen=True)
+class Form:
+    """What a host call returns: an object of class `kind`, with these items or this type."""
+
+    kind: type
+    items: tuple[Form, ...] = ()
+    keys: tuple[Any, ...] = ()
+    promise: ops.Promise | None = None
+    # For an object that stays opaque.
+    sample: Any = None
+
+    def leaves(self) -> list[Form]:
+        return [self] if self.promise else [leaf for item in self.items for leaf in item.leaves()]
+
+    def build(self, cx: Trace, atoms: Iterator[Atom]) -> Value:
+        if self.sample is not None:
+            return Opaque(next(atoms), self.sample)
+        if self.kind is np.ndarray:
+            return memory.new_array(cx, next(atoms))
+        if self.promise:
+            return scalar(next(atoms), self.kind in PYTHON_DTYPES)
+        items = [item.build(cx, atoms) for item in self.items]
+        if issubclass(self.kind, tuple):
+            return tuple.__new__(self.kind, items)
+        if self.kind is list:
+            return containers.new_list(cx, items)
+        if self.kind is type(None):
+            return None
+        return containers.new(cx, self.kind, dict(zip(self.keys, items, strict=True)))
+
+    def take(self, result: Any, is_exact: bool) -> list[Any] | None:
+        """The value of each leaf, or None if the result has another form.
+
+        Unless `is_exact`, numbers are converted to the promised dtype if it is of their kind.
+        """
+        if self.sample is not None:
+            _alive.get().append(result)
+            return [np.float64(id(result))] if type(result) is self.kind else None
+        if self.promise:
+            (dtype, shape), x = self.promise, np.asarray(result)
+            fits = x.dtype == dtype or (not is_exact and np.can_cast(x.dtype, dtype, "same_kind"))
+            return [np.asarray(x, dtype, "C")[()]] if fits and x.ndim == len(shape) else None
+        if self.kind is type(None):
+            return None if is_exact and result is not None else []
+        if not issubclass(self.kind, tuple | list):
+            fields = result if isinstance(result, dict) else getattr(result, "__dict__", {})
+            result = [fields[key] for key in self.keys] if set(fields) == set(self.keys) else None
+        if not isinstance(result, tuple | list) or len(result) != len(self.items):
+            return None
+        found = [form.take(x, is_exact) for form, x in zip(self.items, result, strict=True)]
+        return None if any(x is None for x in found) else [y for x in found for y in x or ()]
+
+    def __str__(self) -> str:
+        if self.promise and self.sample is None:
+            return f"a {len(self.promise[1])}-d {self.promise[0]}"
+        inside = f" of ({', '.join(map(str, self.items))})" if self.items else ""
+        return f"a {self.kind.__name__}{inside}"
+
+
+NOTHING = Form(type(None))
+
+
+def form_of(cx: Trace, like: Value) -> Form:
+    """That of a value, with its shapes."""
+    like = cx.usable(like)
+    if isinstance(like, Array) or is_number(like):
+        return Form(kind_of(like), promise=(dtype_of(cx, like), as_atom(cx, like).type.shape))
+    if like is None:
+        return NOTHING
+    tree = trees.top_level(cx, like)
+    if tree is None:
+        cx.refuse(
+            f"A host call cannot return a {kind_of(like).__name__}.",
+            "Give arrays and numbers, in tuples, lists or dicts.",
+        )
+    items = tuple(form_of(cx, item) for item in trees.children(cx, tree, like) or ())
+    return Form(tree.kind, items, tree.keys)
+
+
+def form_of_sample(x: Any) -> Form:
+    """That of a real object, with lengths that are left open."""
+    kind = type(x)
+    is_numeric = kind in (np.ndarray, *PYTHON_DTYPES) or isinstance(x, np.generic)
+    if is_numeric and is_supported(dtype := np.asarray(x).dtype):
+        return Form(kind, promise=(dtype, (None,) * np.ndim(x)))
+    if kind in (tuple, list) or (isinstance(x, tuple) and not hasattr(x, "__dict__")):
+        return Form(kind, tuple(map(form_of_sample, x)))
+    if kind is dict:
+        return Form(kind, tuple(map(form_of_sample, x.values())), tuple(x))
+    return NOTHING if x is None else Form(kind, promise=(FLOAT, ()), sample=x)
+
+
+def call(
+    cx: Trace,
+    function: Value,
+    args: Sequence[Value],
+    kwargs: dict[str, Value],
+    form: Form,
+    *,
+    name: str = "",
+    is_routine: bool = False,
+    is_guess: bool = False,
+) -> Value:
+    """`function(*args, **kwargs)`, called when the program gets here.
+
+    A routine has no effect, and leaves its arguments alone. A form that `is_guess` was found by
+    trying the function, so a result that does not fit it is no fault of the user's.
+    """
+    parcel = Parcel(cx, copies=not is_routine)
+    callee, given, named = map(parcel.add, (function, tuple(args), tuple(kwargs.items())))
+    promises = [leaf.promise for leaf in form.leaves() if leaf.promise]
+    shapes = [[None if n is None else parcel.slot(n) for n in shape] for _, shape in promises]
+    name = name or getattr(getattr(function, "sample", function), "__name__", "a function")
+
+    def run(values: Sequence[Any]) -> list[Any]:
+        result = callee(values)(*given(values), **dict(named(values)))
+        found = form.take(result, is_guess)
+        if found is None:
+            raise _misfit(name, f"{form_of_sample(result)}, not {form}", is_guess)
+        for x, slots in zip(found, shapes, strict=True):
+            wanted = tuple(
+                n if i is None else int(values[i]) for n, i in zip(x.shape, slots, strict=True)
+            )
+            if x.shape != wanted:
+                raise _misfit(name, f"an array of shape {x.shape}, not {wanted}", is_guess)
+        return found
+
+    primitive = ops.ROUTINE if is_routine else ops.HOST
+    return form.build(cx, iter(ops.call_host(cx.b, primitive, name, run, parcel.atoms, promises)))
+
+
+def _misfit(name: str, what: str, is_guess: bool) -> Exception:
+    if not is_guess:
+        return TypeError(f"`{name}` returned {what}")
+    return CompileError(
+        f"`{name}` returned {what} as it did when it was tried on made-up values.",
+        "Call it through `lg.callback`, which is told the type of the result.",
+    )

@@ -1,0 +1,81 @@
+"""Calls of Python functions, made while the program runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..ir import Atom, Block, Builder, Op, Primitive, Size, Type, Var
+from .control import length_variable
+
+
+@dataclass(frozen=True, eq=False)
+class HostFunction:
+    name: str
+    # From NumPy scalars and arrays that it must neither change nor keep, to values that have
+    # exactly the results' types.
+    run: Callable[[Sequence[Any]], Sequence[Any]]
+    # The result and the axis of each length that only `run` knows.
+    measured: tuple[tuple[int, int], ...] = ()
+    # A C function of the same scalars that does the same: its extension module, and its symbol.
+    native: tuple[str, str] | None = None
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Host(Primitive):
+    """The HostFunction `param` of the operands. The lengths that it measures come first."""
+
+    def __init__(self, name: str, is_effect: bool) -> None:
+        self.name, self.is_effect = name, is_effect
+
+    def evaluate(self, values: Sequence[Any], param: HostFunction) -> list[Any]:
+        results = param.run(values)
+        return [*(np.int64(results[i].shape[axis]) for i, axis in param.measured), *results]
+
+    def verify(self, op: Op) -> None:
+        pass
+
+
+# A host call runs exactly once each time that the program reaches it. A routine only computes.
+HOST, ROUTINE = Host("host", True), Host("routine", False)
+
+# A result's dtype and shape, with None for each length that only the function knows.
+Promise = tuple[np.dtype, Sequence[Size | None]]
+
+
+def call_host(
+    b: Builder,
+    primitive: Host,
+    name: str,
+    run: Callable[[Sequence[Any]], Sequence[Any]],
+    operands: Sequence[Atom],
+    promises: Sequence[Promise],
+    native: tuple[str, str] | None = None,
+) -> list[Atom]:
+    lengths = {
+        (number, axis): length_variable()
+        for number, (_, shape) in enumerate(promises)
+        for axis, length in enumerate(shape)
+        if length is None
+    }
+    results = [
+        Var(Type(dtype, tuple(n or lengths[number, axis].size for axis, n in enumerate(shape))))
+        for number, (dtype, shape) in enumerate(promises)
+    ]
+    function = HostFunction(name, run, tuple(lengths), native)
+    b.append(primitive, operands, (*lengths.values(), *results), function)
+    return [result.atom for result in results]
+
+
+def calls_host(block: Block) -> bool:
+    return any(isinstance(op.primitive, Host) for op in block.walk())
+
+
+def is_repeatable(block: Block) -> bool:
+    """Whether running it again gives the same values, and nothing else."""
+    return not any(op.primitive is HOST for op in block.walk())

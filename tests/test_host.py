@@ -1,0 +1,97 @@
+"""Calls back into Python: `print`, `lg.callback`, and functions that loopgrad lacks."""
+
+import numpy as np
+import pytest
+from oracle import agrees, wave
+
+import loopgrad as lg
+
+
+def chatty(x, n):
+    for i in range(n):
+        x[i] *= 2
+        print(f"{i:3d} {x[i]:.3f} {x[:i]}", (i, x[i]), {"k": [1j * i]}, sep=" | ")
+        if x[i] < 0:
+            print("%d is %s" % (i, "negative"), "{:.1e}".format(x[i]).upper())  # noqa: UP031, UP032
+    return np.sum(x * x), "after " + str(n)
+
+
+def test_print_shows_what_python_does(backend, capsys):
+    want = chatty(wave(4), 3), capsys.readouterr().out
+    got = lg.jit(chatty, backend=backend)(wave(4), 3), capsys.readouterr().out
+    assert got[1] == want[1]
+    assert got[0] == (pytest.approx(want[0][0]), "after 3")
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [
+        lg.grad,
+        lg.jacfwd,
+        lg.hessian,
+        lambda f: lg.grad(f, checkpoint=True),
+        lambda f: lg.grad(lg.checkpoint(f)),
+    ],
+)
+def test_no_derivative_repeats_or_drops_a_print(transform, capsys):
+    def f(x):
+        for i in range(20):
+            x = np.sin(x)
+            print(i)
+        return x.sum()
+
+    transform(f)(wave(3))
+    assert capsys.readouterr().out.split() == list(map(str, range(20)))
+
+
+def test_lanes_print_in_order(capsys):
+    lg.vmap(lambda k: print(k) or k)(np.arange(3000))
+    assert capsys.readouterr().out.split() == list(map(str, range(3000)))
+
+
+def test_an_exception_shows_an_array():
+    def f(x):
+        if x[0] > 0:
+            raise ValueError(f"bad {x}")
+
+    with pytest.raises(ValueError, match=r"bad \[1. 2.\]"):
+        lg.jit(f)(np.array([1.0, 2.0]))
+
+
+def summary(x, scale):
+    return {"peak": x.max() * scale, "rest": (x[1:] > 0, np.exp(1j * x))}
+
+
+def test_callback(backend):
+    def f(x):
+        like = {"peak": x[0], "rest": (x[1:] > 0, x + 0j)}
+        return [lg.callback(summary, like, x * i, scale=i) for i in (1, 2)]
+
+    agrees(f, wave(5), backend=backend)
+
+
+def test_a_callback_that_fails(backend):
+    def lookup(k):
+        return {0: np.ones(2), 1: np.ones(3), 2: np.ones(2) * 1j}[k]
+
+    f = lg.jit(lambda k: lg.callback(lookup, np.empty(2), k), backend=backend)
+    with pytest.raises(TypeError, match=r"shape \(3,\), not \(2,\)"):
+        f(1)
+    with pytest.raises(TypeError, match="complex128, not a 1-d float64"):
+        f(2)
+    with pytest.raises(KeyError):
+        f(3)
+    assert f(0).tolist() == [1, 1]
+
+
+def cube(x):
+    return lg.callback(np.power, x, x, 3)
+
+
+def test_a_callback_has_a_derivative_only_by_a_rule():
+    with pytest.raises(lg.CompileError, match="passes through `power`"):
+        lg.grad(cube)(2.0)
+    assert lg.grad(lambda x: x * cube(lg.stop_gradient(x)))(2.0) == 8
+    ruled = lg.custom_vjp(cube)
+    ruled.defvjp(lambda x: (cube(x), x), lambda x, t: (3 * lg.callback(np.square, x, x) * t,))
+    assert lg.grad(lambda x: ruled(2 * x))(1.0) == 24
