@@ -67,7 +67,7 @@ class Interpreter(Trace):
             case _ if source := self._source(function):
                 return self._inline(*source, args, kwargs)
             case np.ufunc() if ufuncs.is_known(function):
-                return self._ufunc(function, args, kwargs)
+                return ufuncs.call_ufunc(self, function, args, kwargs)
             case External(sample=type() as kind):
                 return self._construct(function, kind, args, kwargs)
             case External() | Container() if inspect.isfunction(kind_of(function).__call__):
@@ -147,18 +147,6 @@ class Interpreter(Trace):
             f"`{name.strip('_')}` does not support these arguments in compiled code: {error}.",
             "Leave out the optional arguments that it does not take.",
         )
-
-    def _ufunc(self, ufunc: np.ufunc, args: tuple, kwargs: dict[str, Value]) -> Value:
-        if not ufunc.nin <= len(args) <= ufunc.nin + 1:
-            self.fail(TypeError, f"{ufunc.__name__}() takes {ufunc.nin} arguments")
-        out = args[ufunc.nin] if len(args) > ufunc.nin else kwargs.get("out")
-        if kwargs.keys() - {"out", "dtype"} or not isinstance(out, Array | None):
-            self._refuse_arguments(ufunc.__name__, TypeError("only `out=array` and `dtype` are"))
-
-        def run(*operands: Value) -> Value:
-            return ufuncs.apply_ufunc(self, ufunc, operands, out, kwargs.get("dtype"))
-
-        return each_case(self, run, *args[: ufunc.nin])
 
     def _bind(
         self,

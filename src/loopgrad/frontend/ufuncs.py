@@ -12,6 +12,7 @@ from .. import ops
 from ..ir import BOOL, FLOAT32, INT, Atom, known
 from ..ops import Term
 from . import memory
+from .branches import each_case
 from .conversion import (
     as_array,
     as_atom,
@@ -87,6 +88,21 @@ def is_known(ufunc: np.ufunc) -> bool:
     name = ufunc.__name__
     is_ours = name in _COMPOSED or name in ops.SCALAR_OPS or name == "reciprocal"
     return is_ours and ufunc is getattr(np, name, None)
+
+
+def call_ufunc(cx: Trace, ufunc: np.ufunc, args: tuple, kwargs: dict[str, Value]) -> Value:
+    if not ufunc.nin <= len(args) <= ufunc.nin + 1:
+        cx.fail(TypeError, f"{ufunc.__name__}() takes {ufunc.nin} arguments")
+    out = args[ufunc.nin] if len(args) > ufunc.nin else kwargs.get("out")
+    if kwargs.keys() - {"out", "dtype"} or not isinstance(out, Array | None):
+        cx.refuse(
+            "Ufuncs take only `out=array` and `dtype` in compiled code.", "Leave out the rest."
+        )
+
+    def run(*operands: Value) -> Value:
+        return apply_ufunc(cx, ufunc, operands, out, kwargs.get("dtype"))
+
+    return each_case(cx, run, *args[: ufunc.nin])
 
 
 def apply_ufunc(

@@ -19,4 +19,5 @@ from . import (
     reductions,
     shapes,
     sorting,
+    stacking,
 )
