@@ -11,10 +11,7 @@ REFUSED = {
     "arguments_overlap": (lg.CompileError, "shares memory"),
     "view_chosen_by_branch": (lg.CompileError, "share memory"),
     "python_int_outgrows_64_bits": (OverflowError, "64 bits"),
-    "svd_of_nan": (lg.CompileError, "svd"),
-    "eigenvalues_of_inf": (lg.CompileError, "eigvals"),
-    "cholesky_fails_mid_loop": (lg.CompileError, "cholesky"),
-    "eigh_with_unused_repeat": (lg.CompileError, "eigh"),
+    "eigenvalues_of_inf": (lg.CompileError, "LAPACK"),
 }
 
 

@@ -1,5 +1,6 @@
 """Plain NumPy, loops and all: compiled, differentiated and batched."""
 
+from . import linalg
 from .callbacks import callback
 from .checking import check_grads
 from .compilation import jit
@@ -39,6 +40,7 @@ __all__ = [
     "jacrev",
     "jit",
     "jvp",
+    "linalg",
     "linearize",
     "scan",
     "stop_gradient",

@@ -13,7 +13,6 @@ from . import (
     elementwise,
     functional_updates,
     joining,
-    linalg,
     math_module,
     products,
     reductions,

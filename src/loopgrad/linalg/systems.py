@@ -1,0 +1,151 @@
+"""Linear systems, inverses and the LU factorisation, with their derivatives.
+
+Note [Rules]. Each rule calls its own function again, so it serves any order. Reverse mode
+transposes a rule, so its tangents must pass through plain code alone, and never through a call
+that may be LAPACK's: they are multiplied by an inverse, or solved for by substitution.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..custom import custom_jvp
+from .kernels import routines
+from .kernels.basics import adjoint
+from .kernels.stacks import each_matrix
+from .matrices import diagonal, fixed, flag, identities, is_diagonal, transposed, triangle
+
+lu = custom_jvp(routines.lu, (1,))
+solve = custom_jvp(routines.solve, (2,))
+solve_triangular = custom_jvp(routines.solve_triangular, (2, 3, 4))
+
+
+@custom_jvp
+def inverse(a: Any) -> Any:
+    """The inverses, and which matrices are singular. Those have NaN for theirs."""
+    return routines.solve(a, identities(a), None)
+
+
+@inverse.defjvp
+def _inverse_jvp(primals: Any, tangents: Any) -> Any:
+    x, is_singular = inverse(*primals)
+    return (x, is_singular), (-(x @ tangents[0] @ x), None)
+
+
+def triangular_inverse(a: Any, lower: Any, unit_diagonal: Any = False) -> Any:
+    """A zero on the diagonal spoils only the rows of L's inverse, or columns of U's, from it on."""
+    if lower:
+        return solve_triangular(a, identities(a), True, unit_diagonal, None)
+    return transposed(triangular_inverse(transposed(a), True, unit_diagonal))
+
+
+def _inverse_pays(b: Any) -> Any:
+    """Whether there are enough right-hand sides for an inverse to beat substitution."""
+    return 8 * b.shape[-1] >= b.shape[-2]
+
+
+def _substitute(a: Any, tangent: Any, lower: Any, unit_diagonal: Any) -> Any:
+    return routines.solve_triangular(a, tangent, lower, unit_diagonal, "substitution")
+
+
+@solve_triangular.defjvp
+def _solve_triangular_jvp(
+    lower: Any, unit_diagonal: Any, method: Any, primals: Any, tangents: Any
+) -> Any:
+    (a, b), (da, db) = primals, tangents
+    x = solve_triangular(a, b, lower, unit_diagonal, method)
+    change = db - triangle(da, lower, unit_diagonal) @ x
+    if _inverse_pays(b):
+        return x, triangular_inverse(a, lower, unit_diagonal) @ change
+    return x, _substitute(a, change, lower, unit_diagonal)
+
+
+@solve.defjvp
+def _solve_jvp(method: Any, primals: Any, tangents: Any) -> Any:
+    (a, b), (da, db) = primals, tangents
+    count = b.shape[-1]
+    if _inverse_pays(b):
+        both, is_singular = solve(a, np.concatenate((b, identities(a)), -1), method)
+        x = both[..., :count].copy()
+        return (x, is_singular), (both[..., count:] @ (db - da @ x), None)
+    packed, pivots = lu(a, method)
+    order, is_singular = row_order(pivots, a.shape[-2]), np.any(diagonal(packed) == 0, -1)
+    x = np.where(is_singular[..., None, None], np.nan, solve_factored(packed, order, b))
+    halfway = _substitute(packed, permuted(db - da @ x, order), True, True)
+    return (x, is_singular), (_substitute(packed, halfway, False, False), None)
+
+
+def solve_factored(packed: Any, order: Any, b: Any) -> Any:
+    halfway = solve_triangular(packed, permuted(b, order), True, True, None)
+    return solve_triangular(packed, halfway, False, False, None)
+
+
+def is_transposed(trans: Any) -> Any:
+    """SciPy's `trans` is 0 or "N" for a matrix, 1 or "T" for its transpose, and 2 or "C" for both
+    that and the conjugate.
+    """
+    if trans not in (0, 1, 2, "N", "T", "C"):
+        raise ValueError("trans must be 0, 1, 2, 'N', 'T' or 'C'")
+    return trans not in (0, "N")
+
+
+def solve_either_way(
+    a: Any, b: Any, trans: Any, lower: Any, unit_diagonal: Any, method: Any = None
+) -> Any:
+    """A triangular solve with SciPy's `trans`."""
+    trans, lower, unit_diagonal = fixed(trans), flag(lower), flag(unit_diagonal)
+    if is_transposed(trans):
+        a, lower = adjoint(a) if trans in (2, "C") else transposed(a), not lower
+    return solve_triangular(a, b, lower, unit_diagonal, method)
+
+
+def row_order(pivots: Any, count: Any) -> Any:
+    """The rows of the matrix, in the order that the swaps leave them in."""
+
+    def follow(swaps: Any) -> Any:
+        order = np.arange(count)
+        for i, j in enumerate(swaps[0]):
+            order[i], order[j] = order[j], order[i]
+        return (order,)
+
+    return each_matrix(follow, pivots[..., None, :])[0]
+
+
+def permuted(a: Any, order: Any) -> Any:
+    """`a[order]`, for each matrix."""
+    return each_matrix(lambda x, rows: (x[rows[0]],), a, order[..., None, :])[0]
+
+
+def unpacked(packed: Any, rank: Any) -> Any:
+    """L and U."""
+    left = packed[..., :rank]
+    return np.tril(left, -1) + is_diagonal(left), np.triu(packed[..., :rank, :])
+
+
+def lu_factors(a: Any, permute_l: Any, p_indices: Any, method: Any = None) -> Any:
+    """What SciPy's `lu` returns: P, L and U with `a = P @ L @ U`, or `P @ L` and U."""
+    (packed, pivots), count = lu(a, method), a.shape[-2]
+    lower, upper = unpacked(packed, pivots.shape[-1])
+    places = np.argsort(row_order(pivots, count), -1)
+    if permute_l:
+        return permuted(lower, places), upper
+    if p_indices:
+        return places.astype(np.int32), lower, upper
+    return (places[..., None] == np.arange(count)).astype(packed.real.dtype), lower, upper
+
+
+@lu.defjvp
+def _lu_jvp(method: Any, primals: Any, tangents: Any) -> Any:
+    packed, pivots = lu(*primals, method)
+    k = pivots.shape[-1]
+    lower, upper = unpacked(packed, k)
+    da = permuted(tangents[0], row_order(pivots, packed.shape[-2]))
+    upper_inverse = triangular_inverse(upper[..., :k], False)
+    seen = triangular_inverse(lower[..., :k, :], True, True) @ da[..., :k, :]
+    d_upper = np.triu(seen - np.tril(seen[..., :k] @ upper_inverse, -1) @ upper)
+    slope = np.zeros_like(packed)
+    slope[..., :k] = np.tril((da[..., :k] - lower @ d_upper[..., :k]) @ upper_inverse, -1)
+    slope[..., :k, :] += d_upper
+    return (packed, pivots), (slope, None)
