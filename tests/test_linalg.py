@@ -70,7 +70,7 @@ la.matmul(A, T), la.outer(v, v), la.cross(S, S[::-1], axis=1), la.diagonal(S, of
 sl.solve(A, v), sl.solve(S[0], S, assume_a="sym", lower=True), sl.solve(S[0], v[:3], assume_a="pos"), sl.inv(S), sl.det(S)
 sl.cholesky(S), sl.cho_factor(A, True), sl.lu_factor(T.T), sl.lu(S[:, ::-1], p_indices=True), sl.lu(T, True), sl.qr(T), sl.qr(T, mode="r")
 eigen(sl.eigh(S[0], S[1], lower=False, subset_by_index=[1, 2])), sl.eigvalsh(A), singular(sl.svd(T)), sl.svdvals(S)
-sl.pinv(T, return_rank=True), sl.lstsq(T, v)[0], sl.lstsq(T, A), sl.polar(T, "left")
+sl.pinv(T, return_rank=True), sl.lstsq(T, v), sl.lstsq(T, A), sl.polar(T, "left")
 sl.solve_banded((2, 1), A[:4], T), sl.solve_banded((0, 2), T.T, v), sl.norm(v), sl.norm(T, 1), sl.norm(T), sl.block_diag(S, v, 2), sl.toeplitz(v), sl.toeplitz(v, T[0])
 """
 CORNERS = """

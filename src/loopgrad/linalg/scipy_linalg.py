@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ..frontend.registry import helper, written_in_numpy
-from ..frontend.trace import Trace
-from ..frontend.values import Conflict, Value
+from ..frontend.registry import written_in_numpy
 from ..ir import CompileError
 from ..library.arguments import refuse
 from . import banded, determinants, exponential, factors, public, spectral, systems
@@ -342,15 +340,13 @@ def lstsq(
     cond = np.finfo(s.dtype).eps if cond is None else cond
     x, residuals, rank = least_squares(left, right, u, s, vh, cond)
     if b.ndim == 1 and flag(len(a) > len(x)):
-        return x[:, 0].copy(), _number_or_array(), int(rank), s
+        if rank < len(x):
+            raise CompileError(
+                "The residual of `scipy.linalg.lstsq` was compiled as a number, but for a matrix"
+                " of less than full rank it is an array. Use `np.linalg.lstsq`."
+            )
+        residuals = residuals[0]
     return like_right_side(x, b), residuals, int(rank), s
-
-
-@helper
-def _number_or_array(cx: Trace) -> Value:
-    """An error only if it is used."""
-    problem = "For a vector, SciPy's residual is a number or an empty array, depending on the rank."
-    return Conflict(CompileError(problem, "Use `np.linalg.lstsq`, or pass `b[:, None]`."))
 
 
 @written_in_numpy("scipy.linalg.polar")
