@@ -148,6 +148,19 @@ class Diagonal(Reshaped):
         return np.moveaxis(x.diagonal(), -1, 0)
 
 
+class WriteableDiagonal(Diagonal):
+    """As `np.einsum` gives."""
+
+    is_writeable = True
+
+    def write(self, b: Builder, x: Atom, part: Atom) -> Atom:
+        steps = ops.iota(b, self.shape[0])
+        return ops.update(b, x, (steps, steps, *ops.whole(self.shape[1:])), part)
+
+    def on_numpy(self, x: np.ndarray) -> np.ndarray:
+        return np.einsum("ii...->i...", x)
+
+
 class RealPart(Reshaped):
     """Of a complex array."""
 
@@ -176,6 +189,12 @@ def extend(b: Builder, array: Array, step: Step) -> Array:
     if isinstance(step, Window) and isinstance(last, Window) and (joined := last.then(b, step)):
         return Array(array.cell, (*view[:-1], joined))
     return Array(array.cell, (*view, step))
+
+
+def arranged(b: Builder, a: Array, axes: Sequence[int | None]) -> Array:
+    """A view with these of the array's axes, and new ones for None. The rest have length 1."""
+    index = tuple(span if axis in axes else ZERO for axis, span in enumerate(ops.whole(a.shape)))
+    return extend(b, a, Window(index, tuple(axes)))
 
 
 def read(b: Builder, x: Atom, view: Sequence[Step]) -> Atom:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..frontend.registry import written_in_numpy
-from .arguments import method, one_axis, refuse
+from .arguments import method, one_axis
 
 
 @written_in_numpy(np.append)
@@ -89,24 +89,3 @@ def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
         sources[start : start + count] = i
         start += int(count)
     return np.take(a, sources, axis)
-
-
-@written_in_numpy(np.pad)
-def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Any:
-    if mode != "constant" or np.ndim(constant_values):
-        refuse(
-            "`np.pad` supports only padding with one constant yet.", "Fill in the edges after it."
-        )
-    array = np.asarray(array)
-    pairs = (
-        pad_width
-        if np.ndim(pad_width) == 2
-        else (pad_width if np.ndim(pad_width) else (pad_width,),)
-    )
-    widths = [pairs[axis if len(pairs) > 1 else 0] for axis in range(array.ndim)]
-    if min([min(pair) for pair in pairs]) < 0:
-        raise ValueError("index can't contain negative values")
-    sides = list(zip(widths, array.shape, strict=True))
-    padded = np.full_like(array, constant_values, shape=[w[0] + n + w[-1] for w, n in sides])
-    padded[tuple([slice(w[0], w[0] + n) for w, n in sides])] = array
-    return padded

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..frontend import memory
+from ..frontend import memory, views
 from ..frontend.conversion import (
     as_array,
     as_atom,
@@ -18,14 +18,31 @@ from ..frontend.conversion import (
     conform,
     spell_shapes,
 )
-from ..frontend.registry import intrinsic, written_in_numpy
+from ..frontend.registry import helper, intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Array, Value
 from ..ir import BOOL, INT, Atom
-from .arguments import method, refuse
+from .arguments import method
 
 _SUMMED, _ROW, _COLUMN = "kij"
 _OTHERS = string.ascii_uppercase
+
+
+def converted(x: Any, dtype: Any, casting: Any) -> Any:
+    x = np.asarray(x)
+    if not np.can_cast(x.dtype, dtype, casting):
+        raise TypeError(f"cannot cast from {x.dtype} to {np.dtype(dtype)} by the rule '{casting}'")
+    return np.asarray(x, dtype)
+
+
+def delivered(result: Any, out: Any, casting: Any) -> Any:
+    """The result, in `out` if there is one. That must have its very shape."""
+    if out is None:
+        return result
+    if out.shape != np.shape(result):
+        raise ValueError("`out` does not have the shape of the result")
+    out[...] = converted(result, out.dtype, casting)
+    return out
 
 
 def _contract(
@@ -46,7 +63,11 @@ def _contract(
 
 
 @intrinsic(np.matmul)
-def matmul(cx: Trace, x1: Value, x2: Value, /) -> Value:
+def matmul(cx: Trace, x1: Value, x2: Value, /, out: Value = None, *, dtype: Value = None) -> Value:
+    if dtype is not None:
+        x1, x2 = (cx.call(converted, x, dtype, "same_kind") for x in (x1, x2))
+    if out is not None:
+        return cx.call(delivered, matmul(cx, x1, x2), out, "same_kind")
     a, b = as_array(cx, x1), as_array(cx, x2)
     if not (a.shape and b.shape):
         cx.fail(ValueError, "matmul: an operand does not have enough dimensions")
@@ -66,7 +87,14 @@ def matmul(cx: Trace, x1: Value, x2: Value, /) -> Value:
 
 
 @intrinsic(np.dot, method("dot"))
-def dot(cx: Trace, a: Value, b: Value) -> Value:
+def dot(cx: Trace, a: Value, b: Value, out: Value = None) -> Value:
+    if out is not None:
+        product = dot(cx, a, b)
+        is_strided = not isinstance(out, Array) or views.is_c_contiguous(out) is False
+        if is_strided or out.dtype != as_array(cx, product).dtype:
+            cx.fail(ValueError, "`out` must be a C-contiguous array of the product's dtype")
+        cx.call(delivered, product, out, "no")
+        return out if out.shape else product
     a, b = as_array(cx, a), as_array(cx, b)
     if not (a.shape and b.shape):
         return cx.call(np.multiply, a, b)
@@ -78,8 +106,8 @@ def dot(cx: Trace, a: Value, b: Value) -> Value:
 
 
 @written_in_numpy(np.outer)
-def outer(a: Any, b: Any) -> Any:
-    return np.asarray(a).flatten()[:, None] * np.asarray(b).flatten()
+def outer(a: Any, b: Any, out: Any = None) -> Any:
+    return np.multiply(np.asarray(a).flatten()[:, None], np.asarray(b).flatten(), out)
 
 
 @written_in_numpy(np.inner)
@@ -92,9 +120,71 @@ def vdot(a: Any, b: Any, /) -> Any:
     return np.asarray(a).flatten().conjugate() @ np.asarray(b).flatten()
 
 
+@written_in_numpy(np.vecdot)
+def vecdot(
+    x1: Any,
+    x2: Any,
+    /,
+    out: Any = None,
+    *,
+    axis: Any = -1,
+    keepdims: Any = False,
+    dtype: Any = None,
+) -> Any:
+    x1, x2 = np.moveaxis(x1, axis, -1), np.moveaxis(x2, axis, -1)
+    result = _summed("...i,...i", x1.conj(), x2, -1, dtype)
+    return delivered(np.expand_dims(result, axis) if keepdims else result, out, "same_kind")
+
+
+@written_in_numpy("numpy.matvec")
+def matvec(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
+    return delivered(_summed("...ij,...j", x1, x2, -1, dtype), out, "same_kind")
+
+
+@written_in_numpy("numpy.vecmat")
+def vecmat(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
+    return delivered(_summed("...i,...ij", np.asarray(x1).conj(), x2, -2, dtype), out, "same_kind")
+
+
+def _summed(subscripts: Any, x1: Any, x2: Any, axis2: Any, dtype: Any) -> Any:
+    """As `np.einsum`, but the summed axes do not broadcast."""
+    if np.ndim(x1) < 1 or np.ndim(x2) < -axis2 or np.shape(x1)[-1] != np.shape(x2)[axis2]:
+        raise ValueError("the operands' core dimensions do not match")
+    return np.einsum(subscripts, x1, x2, dtype=dtype, casting="same_kind")
+
+
+@written_in_numpy(np.kron)
+def kron(a: Any, b: Any) -> Any:
+    rank = max(np.ndim(a), np.ndim(b))
+    a, b = (
+        np.asarray(a)[(None,) * (rank - np.ndim(a))],
+        np.asarray(b)[(None,) * (rank - np.ndim(b))],
+    )
+    blocks = a[(slice(None), None) * rank] * b[(None, slice(None)) * rank]
+    shape = [m * n for m, n in zip(a.shape, b.shape, strict=True)]
+    return blocks.reshape(shape) if rank else blocks
+
+
 @written_in_numpy(np.cross)
-def cross(a: Any, b: Any) -> Any:
-    if np.shape(a)[-1] == 2 or np.shape(b)[-1] == 2:
-        refuse("`np.cross` of vectors in the plane is not supported.", "Write `ax * by - ay * bx`.")
-    (ax, ay, az), (bx, by, bz) = np.moveaxis(a, -1, 0), np.moveaxis(b, -1, 0)
-    return np.stack((ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx), -1)
+def cross(
+    a: Any, b: Any, axisa: Any = -1, axisb: Any = -1, axisc: Any = -1, axis: Any = None
+) -> Any:
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    a, b = np.moveaxis(a, axisa, 0), np.moveaxis(b, axisb, 0)
+    if _fixed(len(a)) == 2 and _fixed(len(b)) == 2:
+        return np.asarray(a[0] * b[1] - a[1] * b[0])
+    (ax, ay, az), (bx, by, bz) = _in_space(a), _in_space(b)
+    return np.stack(
+        (ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx),
+        axisc if max(a.ndim, b.ndim) > 1 else 0,
+    )
+
+
+def _in_space(vectors: Any) -> Any:
+    return (*vectors, vectors.dtype.type(0)) if _fixed(len(vectors)) == 2 else vectors
+
+
+@helper
+def _fixed(cx: Trace, length: Value) -> Value:
+    return cx.constant(length, "The length of a vector in `np.cross`")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,7 @@ from ..frontend.python_numbers import exact
 from ..frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Array, Value, is_number, is_python_number, scalar
-from ..frontend.views import Window
-from ..ir import ZERO, Shape, Size
+from ..ir import Shape, Size
 from .arguments import (
     axes_argument,
     axis_argument,
@@ -27,12 +25,6 @@ from .arguments import (
 )
 
 
-def _arranged(cx: Trace, a: Array, axes: Sequence[int | None]) -> Array:
-    """A view with these of the array's axes, and new ones for None. The rest have length 1."""
-    index = tuple(span if axis in axes else ZERO for axis, span in enumerate(ops.whole(a.shape)))
-    return views.extend(cx.b, a, Window(index, tuple(axes)))
-
-
 @intrinsic(np.transpose, np.permute_dims)
 @intrinsic_property(method("T"))
 def transpose(cx: Trace, a: Value, axes: Value = None) -> Value:
@@ -42,7 +34,7 @@ def transpose(cx: Trace, a: Value, axes: Value = None) -> Value:
     order = axes_argument(cx, axes, len(a.shape))
     if len(order) != len(a.shape):
         cx.fail(ValueError, "axes don't match array")
-    return _arranged(cx, a, order[::-1] if axes is None else order)
+    return views.arranged(cx.b, a, order[::-1] if axes is None else order)
 
 
 @written_in_numpy(method("transpose"))
@@ -56,7 +48,7 @@ def swapaxes(cx: Trace, a: Value, axis1: Value, axis2: Value) -> Value:
     order = list(range(len(a.shape)))
     first, second = (axis_argument(cx, axis, len(order)) for axis in (axis1, axis2))
     order[first], order[second] = second, first
-    return _arranged(cx, a, order)
+    return views.arranged(cx.b, a, order)
 
 
 @intrinsic(np.moveaxis)
@@ -66,7 +58,7 @@ def moveaxis(cx: Trace, a: Value, source: Value, destination: Value) -> Value:
     order = [axis for axis in range(len(a.shape)) if axis not in sources]
     for place, axis in cx.run_now(sorted, zip(places, sources, strict=True)):
         order.insert(place, axis)
-    return _arranged(cx, a, order)
+    return views.arranged(cx.b, a, order)
 
 
 @intrinsic(np.expand_dims)
@@ -74,7 +66,7 @@ def expand_dims(cx: Trace, a: Value, axis: Value) -> Value:
     a = as_array(cx, a)
     rank = len(a.shape) + len(indices_argument(cx, axis))
     new, old = axes_argument(cx, axis, rank), iter(range(rank))
-    return _arranged(cx, a, [None if place in new else next(old) for place in range(rank)])
+    return views.arranged(cx.b, a, [None if place in new else next(old) for place in range(rank)])
 
 
 @intrinsic(np.squeeze, method("squeeze"))
@@ -86,7 +78,7 @@ def squeeze(cx: Trace, a: Value, axis: Value = None) -> Value:
         dropped = tuple(i for i in dropped if cx.constant(scalar(ones[i]), "Whether a length is 1"))
     for i in dropped:
         cx.require(ones[i], ValueError, "cannot squeeze out an axis whose size is not one")
-    return _arranged(cx, a, [i for i in range(len(a.shape)) if i not in dropped])
+    return views.arranged(cx.b, a, [i for i in range(len(a.shape)) if i not in dropped])
 
 
 def _new_shape(cx: Trace, a: Array, shape: Value) -> Shape:
@@ -122,7 +114,7 @@ def reshape(cx: Trace, a: Value, shape: Value, order: Value = "C") -> Value:
     long_axes = [axis for axis, length in enumerate(a.shape) if length != 1]
     if [a.shape[axis] for axis in long_axes] == [length for length in lengths if length != 1]:
         rest = iter(long_axes)
-        return _arranged(cx, a, [None if length == 1 else next(rest) for length in lengths])
+        return views.arranged(cx.b, a, [None if length == 1 else next(rest) for length in lengths])
     is_view = len(long_axes) <= 1 or views.is_c_contiguous(a) or _reshapes_in_place(a, lengths)
     return _reshaped(cx, a, lengths, is_view)
 
@@ -184,9 +176,9 @@ def broadcast_to(cx: Trace, array: Value, shape: Value) -> Value:
     kept = [i for i, n in enumerate(a.shape) if n == lengths[extra + i] or not is_one(cx, n)]
     order = [i for i in range(len(lengths)) if i - extra not in kept] + [extra + i for i in kept]
     new = tuple(lengths[i] for i in order[: len(order) - len(kept)])
-    core = _arranged(cx, a, kept)
+    core = views.arranged(cx.b, a, kept)
     repeated = views.extend(cx.b, core, views.Repeated(new + core.shape))
-    return _arranged(cx, repeated, [order.index(i) for i in range(len(order))])
+    return views.arranged(cx.b, repeated, [order.index(i) for i in range(len(order))])
 
 
 @helper
