@@ -7,13 +7,34 @@ A.mean(), np.mean(A, 1), A.var(0, ddof=1), np.var(A), np.std(A, keepdims=True), 
 A.prod(), np.prod(A, 0), np.prod(A[:, :0], 1), A.prod(1, keepdims=True)
 A.cumsum(), np.cumsum(A, 1), np.cumprod(A, 0), A.cumprod()
 np.where(A > 0, A, v), np.where(A > 0, 1, A), np.clip(A, -0.5, v * v), A.clip(max=0.1), np.logaddexp(A, v)
+A.sum(1, None, None, True, 2.0, v > 0), np.max(A, 0, initial=0.5, where=A < 0.9), A.prod((0, 1), where=A > 0, initial=k), A.mean(1, where=v > 0), np.trace(S, 0, 1, 2)
+np.var(A, 1, correction=1, where=v > -1), np.std(A, 0, None, None, 1, True), np.var(A, 0, mean=v), np.average(A, 1, v * v), np.average(A, weights=A * A), *np.average(A, 0, returned=True)
+np.cumulative_sum(A, axis=1, include_initial=True), np.cumulative_prod(A[0], include_initial=True), np.cumulative_sum(A[0]), np.cumsum(A, 0, out=A)
+np.nanmean(B := np.where(A > 0.5, np.nan, A)), np.nansum(B, 0), np.nanprod(B, axis=1), np.nanmax(B, 1), np.nanmin(B), np.nanvar(B, ddof=1), np.nanstd(B, 1), np.nancumsum(B), np.nancumprod(B, 1)
+np.add.reduce(A), np.logaddexp.reduce(A, None), np.subtract.reduce(A, 1), np.hypot.reduce(A, keepdims=True), np.maximum.accumulate(A, 1), np.add.reduceat(A, [0, 3, 1], 1), np.multiply.outer(A, v)
+np.maximum.at(A, ([0, 0, 1], [1, 1, 2]), v[:3]) or A, np.multiply.at(A, [1, 1], v) or A, np.sin.at(A, (slice(None), [0, 0])) or A
+np.divide(v, A, out=np.ones_like(A), where=A > 0), *np.divmod(A, 0.3), *np.modf(3 * A), np.frexp(A)[0], np.ldexp(A, ints[:5]), np.logaddexp2(A, v), np.nextafter(A, 9), (A + 2) ** -7
 """
 OTHERS = """
+np.add(A, 2.5, out=(ints[:5] + A.astype(int),), casting="unsafe"), np.multiply(ints, 2, dtype=np.float32), np.power(ints, ints, out=ints * 0, where=ints > 0), np.divmod(ints, 4, out=(None, ints)), np.frexp(v, v)
+A.sum(0, out=v), A.argmax(1, ints[:4]), np.mean(ints, dtype=int), np.ptp(A, 1, S[0, 0]), A.std(1, out=S[1, 1]), np.any(A > 0, 1, where=v < 0), np.max(A[:0], 0, initial=k), A.astype(np.float32).var(where=v > 0), ints.var()
+np.nanargmax(B := np.where(A > 0, np.nan, A), 1), np.nanargmin(B), np.nanmax(B * np.nan, 0), np.nanmean(B, 0), np.nanvar(B, 0, ddof=2), np.nanmean(ints), np.nanmax(ints), np.nansum(ints)
+np.gcd.reduce(ints * 6), np.lcm.accumulate(ints), np.bitwise_and.reduce(ints.astype(np.uint8)), np.logical_xor.reduce(A > 0), np.divide.reduce(ints[:2]), np.add.accumulate(v > 0), np.gcd.outer(ints, ints), np.minimum.reduceat(ints, [4, 0, k]), np.add.at(ints, [0, 0], 1.5), np.bitwise_count(ints), np.spacing(v)
 ints.sum(), ints.astype(np.uint8).sum(), (A > 0).sum(0), ints.mean(), ints.prod(), ints.cumsum(), ints @ ints, (A > 0) @ (v > 0), ints.max()
 np.any(A > 0.9), (A > 0).any(0), np.all(A, 1), A[:0].all(), np.count_nonzero(ints), any(ints > 7), all([k, ints[0]])
 np.round(v * 10), A.round(2), np.around(ints, -1), np.clip(ints, -k, 3), np.isclose(A, A + 1e-7), np.allclose(A, 0), np.array_equal(A, A), np.array_equal(v, A[0, :k])
 """
+COMPLEX = """
+A.max(), A.min(0), A.argmax(1), np.argmin(A), A.prod(1), A.var(0), A.mean(where=v.real > 0), A.cumprod(0), np.nanmax(A), np.nanstd(A), np.average(A, 1, v), np.any(A), A.sum(initial=1j)
+"""
 FAILING = """
+np.add(ints, 0.5, out=ints)
+A.max(where=A > 0)
+np.subtract.reduce(A, None)
+A.sum(0, out=ints)
+np.nanargmax(A * np.nan)
+np.add.reduceat(v, [0, 5])
+np.average(A, weights=v)
 A[:0].max()
 A.sum(2)
 """

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..ir import BOOL, FLOAT32, INT, Atom, known
+from ..ir import BOOL, FLOAT, FLOAT32, INT, TRUE, Atom, constant, known
 from ..ops import Term
 from . import memory
 from .branches import each_case
@@ -19,12 +19,16 @@ from .conversion import (
     as_bool,
     broadcast_into,
     broadcast_together,
+    dtype_of,
     is_sequence,
     supported,
     weak_dtype,
 )
 from .trace import Trace
 from .values import Array, Value, is_number, is_static
+
+# Computes a ufunc's results from operands of the dtypes that it takes, and of one shape or none.
+Kernel = Callable[[Trace, Sequence[Atom]], list[Atom]]
 
 
 def _truth(x: Term) -> Term:
@@ -39,11 +43,20 @@ def _never(x: Term) -> Term:
     return x.not_equal(x)
 
 
-def _logaddexp(x: Term, y: Term) -> Term:
+def _logaddexp(x: Term, y: Term, log_of_base: float = 1.0) -> Term:
     # Equal infinities would give a gap of NaN. The slopes at a tie are those of the general form.
     gap = (x.equal(y) & x.absolute().equal(math.inf)).select(x.like(0), x - y)
     x_leads = x.like(0).less(gap)
-    return x_leads.select(x, y) + x_leads.select(-gap, gap).exp().log1p()
+    lag = x_leads.select(-gap, gap)
+    ratio = lag.exp() if log_of_base == 1 else lag.exp2()
+    return x_leads.select(x, y) + ratio.log1p() / log_of_base
+
+
+def _reciprocal(x: Term) -> Term:
+    dtype = x.atom.type.dtype
+    if dtype.kind in "fc":
+        return 1 / x
+    return Term(x.b, ops.cast(x.b, (1 / Term(x.b, ops.cast(x.b, x.atom, FLOAT))).atom, dtype))
 
 
 def _unless_integer(name: str) -> Callable[[Term], Term]:
@@ -69,6 +82,8 @@ _COMPOSED: dict[str, Callable[..., Term]] = {
     "fmax": lambda x, y: _never(x).select(y, _never(y).select(x, x.maximum(y))),
     "fmin": lambda x, y: _never(x).select(y, _never(y).select(x, x.minimum(y))),
     "logaddexp": _logaddexp,
+    "logaddexp2": lambda x, y: _logaddexp(x, y, math.log(2)),
+    "reciprocal": _reciprocal,
     "heaviside": lambda x, y: x.equal(0).select(y, x.sign().maximum(0)),
     **dict.fromkeys(("deg2rad", "radians"), lambda x: x * (math.pi / 180)),
     **dict.fromkeys(("rad2deg", "degrees"), lambda x: x * (180 / math.pi)),
@@ -86,23 +101,33 @@ _COMPARISONS = {np.less, np.less_equal, np.greater, np.greater_equal, np.equal, 
 
 def is_known(ufunc: np.ufunc) -> bool:
     name = ufunc.__name__
-    is_ours = name in _COMPOSED or name in ops.SCALAR_OPS or name == "reciprocal"
+    is_ours = name in _COMPOSED or name in ops.SCALAR_OPS
     return is_ours and ufunc is getattr(np, name, None)
 
 
-def call_ufunc(cx: Trace, ufunc: np.ufunc, args: tuple, kwargs: dict[str, Value]) -> Value:
-    if not ufunc.nin <= len(args) <= ufunc.nin + 1:
-        cx.fail(TypeError, f"{ufunc.__name__}() takes {ufunc.nin} arguments")
-    out = args[ufunc.nin] if len(args) > ufunc.nin else kwargs.get("out")
-    if kwargs.keys() - {"out", "dtype"} or not isinstance(out, Array | None):
-        cx.refuse(
-            "Ufuncs take only `out=array` and `dtype` in compiled code.", "Leave out the rest."
-        )
+def call_ufunc(
+    cx: Trace, ufunc: np.ufunc, args: tuple, kwargs: dict[str, Value], kernel: Kernel | None = None
+) -> Value:
+    name, outs = ufunc.__name__, args[ufunc.nin :]
+    if not ufunc.nin <= len(args) <= ufunc.nargs:
+        cx.fail(TypeError, f"{name}() takes from {ufunc.nin} to {ufunc.nargs} positional arguments")
+    if "signature" in kwargs or kwargs.get("order", "K") != "K":
+        cx.refuse("Ufuncs take no `signature` or `order` in compiled code.", "Leave them out.")
+    for keyword in kwargs.keys() - {"out", "where", "dtype", "casting", "order", "subok"}:
+        cx.fail(TypeError, f"{name}() got an unexpected keyword argument '{keyword}'")
+    if (out := kwargs.get("out")) is not None:
+        if outs or not (isinstance(out, tuple) or ufunc.nout == 1):
+            cx.fail(TypeError, "'out' must be given once, with an array for each output")
+        outs = out if isinstance(out, tuple) else (out,)
+        if len(outs) != ufunc.nout:
+            cx.fail(ValueError, "The 'out' tuple must have exactly one entry per ufunc output")
+    options = {key: kwargs[key] for key in ("where", "dtype", "casting") if key in kwargs}
 
-    def run(*operands: Value) -> Value:
-        return apply_ufunc(cx, ufunc, operands, out, kwargs.get("dtype"))
+    def run(*values: Value) -> Value:
+        results = _results(cx, ufunc, values[: ufunc.nin], values[ufunc.nin :], kernel, **options)
+        return results if ufunc.nout > 1 else results[0]
 
-    return each_case(cx, run, *args[: ufunc.nin])
+    return each_case(cx, run, *args[: ufunc.nin], *outs, *[None] * (ufunc.nout - len(outs)))
 
 
 def apply_ufunc(
@@ -112,30 +137,76 @@ def apply_ufunc(
     out: Array | None = None,
     dtype: Any = None,
 ) -> Value:
-    if out is None and all(is_number(x) and is_static(x) for x in operands):
-        result = cx.run_now(ufunc, *operands, dtype=dtype)
-        supported(cx, np.asarray(result).dtype)
-        return result
+    return _results(cx, ufunc, operands, (out,), dtype=dtype)[0]
+
+
+def _results(
+    cx: Trace,
+    ufunc: np.ufunc,
+    operands: Sequence[Value],
+    outs: Sequence[Value],
+    kernel: Kernel | None = None,
+    where: Value = True,
+    dtype: Any = None,
+    casting: Value = "same_kind",
+) -> tuple[Value, ...]:
+    if not all(isinstance(out, Array | None) for out in outs):
+        cx.fail(TypeError, "return arrays must be of ArrayType")
+    dtype = None if dtype is None else supported(cx, dtype)
+    if where is True and not any(outs) and all(is_number(x) and is_static(x) for x in operands):
+        found = cx.run_now(ufunc, *operands, dtype=dtype, casting=casting)
+        found = found if ufunc.nout > 1 else (found,)
+        supported(cx, np.asarray(found[0]).dtype)
+        return found
     operands = [as_array(cx, x) if is_sequence(x) else x for x in operands]
     given = tuple(weak_dtype(cx, x) for x in operands)
-    signature = {} if dtype is None else {"signature": (*[None] * ufunc.nin, supported(cx, dtype))}
-    *dtypes, gives = cx.run_now(ufunc.resolve_dtypes, (*given, out and out.dtype), **signature)
-    if gives == BOOL:  # `np.isnan` of an int8, say, which NumPy works out in float16
-        dtypes = [FLOAT32 if dtype == np.float16 else dtype for dtype in dtypes]
+    fixed = {} if dtype is None else {"signature": (None,) * ufunc.nin + (dtype,) * ufunc.nout}
+    wanted = (*given, *(out and out.dtype for out in outs))
+    dtypes = cx.run_now(ufunc.resolve_dtypes, wanted, casting=casting, **fixed)
+    takes, gives = dtypes[: ufunc.nin], dtypes[ufunc.nin :]
+    if gives[0] == BOOL:  # `np.isnan` of an int8, say, which NumPy works out in float16
+        takes = [FLOAT32 if dtype == np.float16 else dtype for dtype in takes]
+    mask = as_mask(cx, where)
     if (
         ufunc in _COMPARISONS
-        and (int in given or dtypes[0] != dtypes[1])
-        and dtypes[0].kind not in "fc"
+        and (int in given or takes[0] != takes[1])
+        and takes[0].kind not in "fc"
     ):
-        value = _compare_integers(cx, ufunc, operands)
+        values = [_compare_integers(cx, ufunc, operands)]
     else:
-        atoms = [as_atom(cx, x, supported(cx, d)) for x, d in zip(operands, dtypes, strict=True)]
-        value = compute(cx, ufunc.__name__, *broadcast_together(cx, atoms))
+        atoms = [as_atom(cx, x, supported(cx, d)) for x, d in zip(operands, takes, strict=True)]
+        if ufunc is np.power and takes[1].kind == "i":  # which raises, but not where it is masked
+            atoms[1] = masked(cx, mask, atoms[1], constant(0, takes[1]))
+        atoms = broadcast_together(cx, atoms)
+        values = kernel(cx, atoms) if kernel else [compute(cx, ufunc.__name__, *atoms)]
+    return tuple(
+        _deliver(cx, ops.cast(cx.b, value, dtype), out, mask, (*operands, where))
+        for value, dtype, out in zip(values, gives, outs, strict=True)
+    )
+
+
+def as_mask(cx: Trace, where: Value) -> Atom:
+    """The argument `where`."""
+    if isinstance(where, Array) and dtype_of(cx, where) != BOOL:
+        cx.fail(TypeError, f"Cannot cast array data from {where.dtype} to bool by the rule 'safe'")
+    return TRUE if where is True else as_atom(cx, where, BOOL)
+
+
+def masked(cx: Trace, mask: Atom, x: Atom, otherwise: Atom) -> Atom:
+    if mask == TRUE:
+        return x
+    return ops.apply(cx.b, "select", *broadcast_together(cx, [mask, x, otherwise]))
+
+
+def _deliver(cx: Trace, value: Atom, out: Value, mask: Atom, sources: Sequence[Value]) -> Value:
     if out is None:
-        return memory.result(cx, value, *operands)
-    if value.type.rank > len(out.shape):
+        return memory.result(cx, masked(cx, mask, value, constant(0, value.type.dtype)), *sources)
+    if max(value.type.rank, mask.type.rank) > len(out.shape):
         cx.fail(ValueError, "non-broadcastable output operand: it has fewer axes than the result")
-    memory.write(cx, out, broadcast_into(cx, ops.cast(cx.b, value, out.dtype), out.shape))
+    value = broadcast_into(cx, ops.cast(cx.b, value, out.dtype), out.shape)
+    if mask != TRUE:
+        value = masked(cx, broadcast_into(cx, mask, out.shape), value, memory.read(cx, out))
+    memory.write(cx, out, value)
     return out
 
 
@@ -148,10 +219,6 @@ def compute(cx: Trace, name: str, *atoms: Atom) -> Atom:
         return _ON_COMPLEX[name](*(Term(cx.b, part) for part in ops.split(cx.b, atoms[0]))).atom
     if name == "power":
         return _power(cx, *terms).atom
-    if name == "reciprocal":
-        if atoms[0].type.dtype.kind not in "fc":
-            cx.refuse("`np.reciprocal` of integers is not supported.", "Write `1 / x` or `1 // x`.")
-        return (1 / terms[0]).atom
     return (_COMPOSED[name](*terms) if name in _COMPOSED else terms[0].apply(name, *terms)).atom
 
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-import numpy as np
-
 from .. import ops
 from ..frontend import operators
 from ..frontend.conversion import as_atom, checked_integer
@@ -52,26 +50,6 @@ def bool_(cx: Trace, x: Value = False, /) -> Value:
 @intrinsic(abs)
 def abs_(cx: Trace, x: Value, /) -> Value:
     return operators.operate(cx, ast.Call, x)
-
-
-@intrinsic(round)
-def round_(cx: Trace, x: Value, ndigits: Value = None) -> Value:
-    if ndigits is not None and is_python_number(x) and not is_static((x, ndigits)):
-        cx.refuse("`round` of a Python number to decimals is not supported.", "Use `np.round`.")
-    if ndigits is not None:
-        return cx.run_now(round, x, ndigits) if is_static(x) else cx.call(np.round, x, ndigits)
-    if is_static(x):
-        return cx.run_now(round, x)
-    atom = only_number(cx, x)
-    return scalar(
-        checked_integer(cx, ops.apply(cx.b, "rint", atom) if atom.type.dtype.kind == "f" else atom),
-        True,
-    )
-
-
-@written_in_numpy(pow)
-def pow_(base: Any, exp: Any) -> Any:
-    return base**exp
 
 
 @written_in_numpy(divmod)

@@ -1,4 +1,4 @@
-"""Elementwise functions that are not ufuncs, and the methods of those that are."""
+"""Elementwise functions that are not ufuncs."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..frontend import indexing, memory
+from ..frontend import memory
 from ..frontend.conversion import as_array, as_atom, broadcast_together, common_dtype, is_sequence
 from ..frontend.registry import intrinsic, written_in_numpy
 from ..frontend.trace import Trace
-from ..frontend.values import Array, Value
+from ..frontend.values import Value
 from ..ir import BOOL
 from .arguments import method
 
@@ -88,19 +88,3 @@ def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any 
 @written_in_numpy(np.array_equal)
 def array_equal(a1: Any, a2: Any) -> Any:
     return np.shape(a1) == np.shape(a2) and bool(np.all(np.equal(a1, a2)))
-
-
-@written_in_numpy((np.ufunc, "outer"))
-def outer(ufunc: Any, a: Any, b: Any, /) -> Any:
-    return ufunc(np.asarray(a)[(..., *[None] * np.ndim(b))], np.asarray(b))
-
-
-@intrinsic((np.ufunc, "at"))
-def at(cx: Trace, ufunc: np.ufunc, a: Value, indices: Value, b: Value, /) -> None:
-    if ufunc not in (np.add, np.subtract) or not isinstance(a, Array) or a.dtype == BOOL:
-        cx.refuse(f"`np.{ufunc.__name__}.at` is not supported here yet.", "Write it as a loop.")
-    if common_dtype(cx, (a, b)).kind != a.dtype.kind:
-        cx.refuse(f"`np.{ufunc.__name__}.at` needs values of the array's kind.", "Use `.astype`.")
-    part = as_atom(cx, b, a.dtype)
-    part = part if ufunc is np.add else ops.apply(cx.b, "negative", part)
-    indexing.scatter(cx, indexing.select(cx, a, indices), part, ops.INCREASE)

@@ -7,95 +7,159 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..frontend import memory
-from ..frontend.conversion import as_atom, dtype_of
+from ..frontend.conversion import as_atom
 from ..frontend.registry import helper, intrinsic, written_in_numpy
 from ..frontend.trace import Trace
-from ..frontend.values import Value
-from ..ir import BOOL, ONE
-from .arguments import axes_argument, dtype_argument, method, some_axes
+from ..frontend.values import Value, scalar
+from .arguments import axes_argument, method, some_axes
+from .kernels import inexact, stored
+from .ufunc_methods import reduce
 
 
-def _sum_dtype(cx: Trace, a: Value, dtype: Value) -> np.dtype:
-    return dtype_argument(cx, dtype) or np.zeros(0, dtype_of(cx, a)).sum().dtype
+def _total(ufunc: np.ufunc, name: str) -> None:
+    def run(
+        cx: Trace,
+        a: Value,
+        axis: Value = None,
+        dtype: Value = None,
+        out: Value = None,
+        keepdims: Value = False,
+        initial: Value = None,
+        where: Value = True,
+    ) -> Value:
+        return reduce(cx, ufunc, a, axis, dtype, out, keepdims, initial, where)
+
+    run.__name__ = name
+    intrinsic(getattr(np, name), method(name))(run)
 
 
-_total_dtype = helper(_sum_dtype)
-
-
-def _reduce(
-    cx: Trace, combine: str, a: Value, dtype: np.dtype | None, axis: Value, keepdims: Value
-) -> Value:
-    x = as_atom(cx, a, dtype)
-    shape = x.type.shape
-    # NumPy lets a scalar be reduced along the axis that it lacks.
-    axes = axes_argument(cx, None if not shape and axis in (0, -1) else axis, len(shape))
-    if combine != "add" and dtype is None:
-        message = f"zero-size array to reduction operation {combine} which has no identity"
-        for i in axes:
-            cx.require(ops.apply(cx.b, "less", 0, shape[i]), ValueError, message)
-    reduced = ops.reduce(
-        cx.b, "maximum" if combine == "add" and dtype == BOOL else combine, x, axes
-    )
-    if cx.constant(keepdims, "`keepdims`"):
-        kept = [i for i in range(len(shape)) if i not in axes]
-        reduced = ops.broadcast(
-            cx.b, reduced, tuple(n if i in kept else ONE for i, n in enumerate(shape)), kept
-        )
-    return memory.result(cx, reduced, a)
-
-
-@intrinsic(np.sum, method("sum"))
-def sum_(
-    cx: Trace, a: Value, axis: Value = None, dtype: Value = None, *, keepdims: Value = False
-) -> Value:
-    return _reduce(cx, "add", a, _sum_dtype(cx, a, dtype), axis, keepdims)
-
-
-def _extremum(combine: str, dtype: np.dtype | None, name: str, *aliases: Any) -> None:
-    def run(cx: Trace, a: Value, axis: Value = None, *, keepdims: Value = False) -> Value:
-        return _reduce(cx, combine, a, dtype, axis, keepdims)
+def _extremum(ufunc: np.ufunc, name: str, *aliases: Any) -> None:
+    def run(
+        cx: Trace,
+        a: Value,
+        axis: Value = None,
+        out: Value = None,
+        keepdims: Value = False,
+        initial: Value = None,
+        where: Value = True,
+    ) -> Value:
+        return reduce(cx, ufunc, a, axis, None, out, keepdims, initial, where)
 
     run.__name__ = name
     intrinsic(getattr(np, name), method(name), *aliases)(run)
 
 
-_extremum("maximum", None, "max", np.amax)
-_extremum("minimum", None, "min", np.amin)
-_extremum("maximum", BOOL, "any")
-_extremum("minimum", BOOL, "all")
+_total(np.add, "sum")
+_total(np.multiply, "prod")
+_extremum(np.maximum, "max", np.amax)
+_extremum(np.minimum, "min", np.amin)
+_extremum(np.logical_or, "any")
+_extremum(np.logical_and, "all")
 
 
-def _count(a: Any, axis: Any) -> Any:
-    count = 1
-    for i in some_axes(axis, np.ndim(a)):
-        count *= np.shape(a)[i]
-    return count
+@helper
+def _count(cx: Trace, a: Value, axis: Value, keepdims: Value, where: Value) -> Value:
+    """How many elements go into each result of a reduction."""
+    shape = as_atom(cx, a).type.shape
+    if where is True:
+        lengths = (shape[i] for i in axes_argument(cx, axis, len(shape)))
+        return scalar(ops.times(cx.b, *lengths), True)
+    ones = cx.call(np.ones_like, a, int)
+    return reduce(cx, np.add, ones, axis, keepdims=keepdims, where=where)
+
+
+def _share(total: Any, count: Any, out: Any) -> Any:
+    return stored((total / count).astype(total.dtype), out)
+
+
+def _mean_dtype(a: Any, dtype: Any) -> Any:
+    return float if dtype is None and a.dtype.kind in "biu" else dtype
 
 
 @written_in_numpy(np.mean, method("mean"))
-def mean(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+def mean(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    *,
+    where: Any = True,
+) -> Any:
     a = np.asarray(a)
-    dtype = a.dtype if a.dtype.kind in "fc" else np.dtype(float)
-    return np.sum(a, axis, dtype, keepdims=keepdims) / _count(a, axis)
+    total = np.sum(a, axis, _mean_dtype(a, dtype), out, keepdims, where=where)
+    return _share(total, _count(a, axis, keepdims, where), out)
 
 
 @written_in_numpy(np.var, method("var"))
-def var(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
-    deviation = np.subtract(a, np.mean(a, axis, keepdims=True))
-    return np.sum((deviation * deviation.conjugate()).real, axis, keepdims=keepdims) / max(
-        _count(a, axis) - ddof, 0
-    )
+def var(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: Any = 0,
+    keepdims: Any = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: Any = None,
+) -> Any:
+    a = np.asarray(a)
+    gap = a - (np.mean(a, axis, dtype, None, True, where=where) if mean is None else mean)
+    squares = (gap * gap.conjugate()).real
+    total = np.sum(squares, axis, _mean_dtype(a, dtype), out, keepdims, where=where)
+    freedom = _count(a, axis, keepdims, where) - lost_freedom(ddof, correction)
+    return _share(total, np.maximum(freedom, 0), out)
+
+
+def lost_freedom(ddof: Any, correction: Any) -> Any:
+    if correction is not None and ddof != 0:
+        raise ValueError("ddof and correction can't be provided simultaneously.")
+    return ddof if correction is None else correction
 
 
 @written_in_numpy(np.std, method("std"))
-def std(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
-    return np.sqrt(np.var(a, axis, ddof=ddof, keepdims=keepdims))
+def std(
+    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, *args: Any, **options: Any
+) -> Any:
+    variance = np.var(a, axis, dtype, out, *args, **options)
+    return stored(np.sqrt(variance).astype(variance.dtype), out)
+
+
+@written_in_numpy(np.average)
+def average(
+    a: Any, axis: Any = None, weights: Any = None, returned: Any = False, *, keepdims: Any = False
+) -> Any:
+    a = np.asarray(a)
+    if weights is None:
+        result = np.mean(a, axis, keepdims=keepdims)
+        total = _count(a, axis, keepdims, True)
+    else:
+        weights = _aligned(np.asarray(weights), a, axis)
+        dtype = np.result_type(inexact(a), weights)
+        total = np.sum(weights, axis, dtype, keepdims=keepdims)
+        if np.any(total == 0):
+            raise ZeroDivisionError("Weights sum to zero, can't be normalized")
+        result = np.sum(np.multiply(a, weights, dtype=dtype), axis, keepdims=keepdims) / total
+    return (result, np.full(result.shape, total, result.dtype)[()]) if returned else result
+
+
+def _aligned(weights: Any, a: Any, axis: Any) -> Any:
+    """Weights of the array's shape, or else of its lengths along `axis`, set along those axes."""
+    axes = some_axes(axis, a.ndim)
+    if axis is None and weights.shape != a.shape:
+        raise TypeError("Axis must be specified when shapes of a and weights differ.")
+    if weights.ndim == a.ndim and weights.shape == a.shape:
+        return weights
+    if weights.shape != tuple([a.shape[i] for i in axes]):
+        raise ValueError("Shape of weights must match the shape of a along the specified axis.")
+    padded = weights[(..., *[None] * (a.ndim - len(axes)))]
+    return np.moveaxis(padded, tuple(range(len(axes))), axes)
 
 
 @written_in_numpy(np.ptp)
-def ptp(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return np.max(a, axis, keepdims=keepdims) - np.min(a, axis, keepdims=keepdims)
+def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    return np.subtract(np.max(a, axis, out, keepdims), np.min(a, axis, None, keepdims), out)
 
 
 @written_in_numpy(np.count_nonzero)
@@ -104,45 +168,49 @@ def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
 
 
 @written_in_numpy(np.trace, method("trace"))
-def trace(a: Any, offset: Any = 0) -> Any:
-    return np.sum(np.diagonal(a, offset), -1)
+def trace(
+    a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any = None, out: Any = None
+) -> Any:
+    return np.sum(np.diagonal(a, offset, axis1, axis2), -1, dtype, out)
 
 
-# Products are loops, so their derivatives are exact however many of the factors are zero.
-
-
-@written_in_numpy(np.prod, method("prod"))
-def prod(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
-    a = np.asarray(a, _total_dtype(a, dtype))
-    axes = some_axes(axis, a.ndim)
-    total = np.array(a)
-    for i in axes:
-        slabs = np.moveaxis(total, i, 0)
-        running = np.ones(slabs.shape[1:], a.dtype)[()]
-        for slab in slabs:
-            running = running * slab
-        total = np.expand_dims(running, i)
-    return (total if keepdims else np.squeeze(total, axes))[()]
-
-
-def _accumulate(combine: Any, a: Any, axis: Any, dtype: Any) -> Any:
-    totals = np.array(a, _total_dtype(a, dtype))
-    if axis is None:
-        totals, axis = totals.flatten(), 0
-    slabs = np.moveaxis(totals, axis, 0)
-    for i in range(1, len(slabs)):
-        slabs[i] = combine(slabs[i - 1], slabs[i])
-    return totals
+def _running(ufunc: Any, a: Any, axis: Any, dtype: Any, out: Any) -> Any:
+    if axis is None or np.ndim(a) == 0:
+        a = np.asarray(a).flatten()
+    return ufunc.accumulate(a, axis, dtype, out)
 
 
 @written_in_numpy(np.cumsum, method("cumsum"))
-def cumsum(a: Any, axis: Any = None, dtype: Any = None) -> Any:
-    return _accumulate(np.add, a, axis, dtype)
+def cumsum(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+    return _running(np.add, a, axis, dtype, out)
 
 
 @written_in_numpy(np.cumprod, method("cumprod"))
-def cumprod(a: Any, axis: Any = None, dtype: Any = None) -> Any:
-    return _accumulate(np.multiply, a, axis, dtype)
+def cumprod(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+    return _running(np.multiply, a, axis, dtype, out)
+
+
+def _cumulative(ufunc: Any, x: Any, axis: Any, dtype: Any, out: Any, include_initial: Any) -> Any:
+    x = np.atleast_1d(x)
+    if include_initial:
+        (along,) = some_axes(axis, x.ndim)
+        first = np.full((*x.shape[:along], 1, *x.shape[along + 1 :]), ufunc.identity, x.dtype)
+        x = np.concatenate((first, x), along)
+    return ufunc.accumulate(x, axis, dtype, out)
+
+
+@written_in_numpy(np.cumulative_sum)
+def cumulative_sum(
+    x: Any, /, *, axis: Any = None, dtype: Any = None, out: Any = None, include_initial: Any = False
+) -> Any:
+    return _cumulative(np.add, x, axis, dtype, out, include_initial)
+
+
+@written_in_numpy(np.cumulative_prod)
+def cumulative_prod(
+    x: Any, /, *, axis: Any = None, dtype: Any = None, out: Any = None, include_initial: Any = False
+) -> Any:
+    return _cumulative(np.multiply, x, axis, dtype, out, include_initial)
 
 
 def _first_at(extremum: Any, a: Any, axis: Any, keepdims: Any) -> Any:
@@ -160,10 +228,10 @@ def _first_at(extremum: Any, a: Any, axis: Any, keepdims: Any) -> Any:
 
 
 @written_in_numpy(np.argmax, method("argmax"))
-def argmax(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return _first_at(np.max, a, axis, keepdims)
+def argmax(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+    return stored(_first_at(np.max, a, axis, keepdims), out)
 
 
 @written_in_numpy(np.argmin, method("argmin"))
-def argmin(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return _first_at(np.min, a, axis, keepdims)
+def argmin(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+    return stored(_first_at(np.min, a, axis, keepdims), out)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...ir import BOOL, INT
-from . import elementary
+from . import elementary, quantiles
 from .expressions import Expr, node
 
 
@@ -68,8 +68,11 @@ _ON_FLOATS: dict[str, Callable[..., Expr]] = {
     "exp": elementary.exp,
     "log": elementary.log,
     "tanh": elementary.tanh,
+    "erfinv": quantiles.erfinv,
+    "ndtri": quantiles.ndtri,
 }
 _ON_INTEGERS: dict[str, Callable[..., Expr]] = {
+    "stop_gradient": lambda x: x,
     "negative": lambda x: node("subtract", x.dtype, (x.like(0), x)),
     "invert": lambda x: x.bitwise_xor(~x.dtype.type(0)),
     "absolute": lambda x: x.less(0).select(-x, x),

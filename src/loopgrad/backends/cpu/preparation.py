@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import string
 from collections import Counter
+from collections.abc import Callable
+from typing import Any
 
 from ... import ops, passes
 from ...ir import FLOAT, FLOAT32, Atom, Block, Builder, Op, Var, known, made_by, static_count
@@ -17,6 +19,7 @@ from .target import Target
 # A longer float32 sum is done in float64, which keeps it as accurate as NumPy's pairwise one.
 _SHORT_SUM = 1024
 _SHORT_DOT = 8192
+_HIGHEST_POWER = 32
 
 
 def prepare(block: Block, target: Target) -> Block:
@@ -80,17 +83,12 @@ class _Preparer(passes.Copier):
 
     def _power(self, op: Op) -> Atom | None:
         base, exponent = self.atoms(op.operands)
-        x = Term(self.b, base)
-        match known(exponent):
-            case 3:
-                return (x * x * x).atom
-            case 4:
-                return ((x * x) * (x * x)).atom
-            case -1:
-                return (1 / x).atom
-            case -2:
-                return ((1 / x) * (1 / x)).atom
-        return None
+        x, k = Term(self.b, base), known(exponent)
+        if k is None or not 0 < abs(k) <= _HIGHEST_POWER or k % 1:
+            return None
+        if -2 <= k <= 5:  # Even the worst roundings add up to no more than 4 ulp.
+            return _by_squaring(x if k > 0 else 1 / x, abs(int(k)), Term.__mul__).atom
+        return _compensated_power(x, int(k)).atom if self.target.has_fma else None
 
     def _reduce(self, op: Op) -> Atom | None:
         b, (x,), (combine, axes) = self.b, op.operands, op.param
@@ -120,3 +118,24 @@ class _Preparer(passes.Copier):
             return None
         left, right = (ops.cast(self.b, x, FLOAT) for x in self.atoms(op.operands))
         return ops.cast(self.b, ops.dot(self.b, left, right, op.param), FLOAT32)
+
+
+def _by_squaring(x: Any, k: int, times: Callable[[Any, Any], Any]) -> Any:
+    if k == 1:
+        return x
+    half = _by_squaring(x, k // 2, times)
+    return times(times(half, half), x) if k % 2 else times(half, half)
+
+
+def _compensated_power(x: Term, k: int) -> Term:
+    """Each factor carries its rounding error, which a fused multiply-add finds exactly."""
+
+    def times(left: tuple[Term, Term], right: tuple[Term, Term]) -> tuple[Term, Term]:
+        (p, p_error), (q, q_error) = left, right
+        rounding = p.multiply_add(q, -(p * q))
+        return p * q, p.multiply_add(q_error, q.multiply_add(p_error, rounding))
+
+    base = (x, x.like(0)) if k > 0 else (1 / x, (1 / x) * (-x).multiply_add(1 / x, 1))
+    power, error = _by_squaring(base, abs(k), times)
+    # Zeros keep their signs, and the error of an infinity is NaN.
+    return error.absolute().less(power.absolute()).select(power + error, power)

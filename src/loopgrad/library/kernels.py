@@ -1,0 +1,119 @@
+"""What the elementwise functions of the library are written with."""
+
+from __future__ import annotations
+
+import pkgutil
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .. import ops
+from ..frontend import memory
+from ..frontend.conversion import as_atom, broadcast_together, common_dtype, conform
+from ..frontend.registry import F, helper, intrinsic
+from ..frontend.trace import Trace
+from ..frontend.ufuncs import call_ufunc
+from ..frontend.values import Array, Value, is_python_number, is_static, scalar
+from ..ir import FLOAT, FLOAT32, Atom
+from ..ops import series
+
+
+def ufunc_kernel(*names: str, kinds: str = "biuf", widens: bool = False) -> Callable[[F], F]:
+    """Stand in for these ufuncs, which then take `out`, `where`, `dtype` and `casting`.
+
+    The function is written in NumPy. Its operands have the dtypes that the ufunc resolves to, which
+    must be of these `kinds`. With `widens`, float32 is worked out in float64.
+    """
+
+    def register(function: F) -> F:
+        def kernel(name: str, cx: Trace, atoms: Sequence[Atom]) -> list[Atom]:
+            for dtype in (x.type.dtype for x in atoms if x.type.dtype.kind not in kinds):
+                cx.refuse(f"`{name}` of {dtype} is not supported.", "Call it with `lg.callback`.")
+            if widens:
+                atoms = [ops.cast(cx.b, x, FLOAT) if x.type.dtype == FLOAT32 else x for x in atoms]
+            found = cx.call(function, *(memory.result(cx, x) for x in atoms))
+            return [as_atom(cx, x) for x in (found if isinstance(found, tuple) else (found,))]
+
+        def stand_in_for(name: str) -> None:
+            # NumPy's are registered at once, since operators and other versions look for them.
+            @intrinsic(pkgutil.resolve_name(name) if name.startswith("numpy.") else name)
+            def run(cx: Trace, *args: Value, **kwargs: Value) -> Value:
+                ufunc = pkgutil.resolve_name(name)
+                return call_ufunc(cx, ufunc, args, kwargs, partial(kernel, name))
+
+        for name in names:
+            stand_in_for(name)
+        return function
+
+    return register
+
+
+def unless_constant(target: Any, *methods: tuple[type, str]) -> Callable[[F], F]:
+    """As `written_in_numpy`, but the original itself runs on arguments that are known now."""
+
+    def register(function: F) -> F:
+        def run(cx: Trace, *args: Value, **kwargs: Value) -> Value:
+            if is_static((*args, *kwargs.values())):
+                return cx.run_now(target, *args, **kwargs)
+            return cx.call(function, *args, **kwargs)
+
+        intrinsic(*methods or (target,))(run)
+        return function
+
+    return register
+
+
+@helper
+def operation(cx: Trace, name: str, *operands: Value) -> Value:
+    """One of the scalar operations in ops/scalar_table.py."""
+    dtype = common_dtype(cx, operands)
+    atoms = broadcast_together(cx, [as_atom(cx, x, dtype) for x in operands])
+    atom = ops.apply(cx.b, name, *atoms)
+    if all(map(is_python_number, operands)):
+        return scalar(atom, True)
+    return memory.result(cx, atom, *operands)
+
+
+@helper
+def formula(cx: Trace, name: str, x: Value, *constants: Any) -> Value:
+    """One of the functions in ops/series.py."""
+    term = getattr(series, name)(ops.Term(cx.b, as_atom(cx, x)), *constants)
+    return memory.result(cx, term.atom, x)
+
+
+def polynomial(x: Any, coefficients: Any) -> Any:
+    return formula("polynomial", x, coefficients)
+
+
+def each_element(function: Any, x: Any, y: Any) -> Any:
+    """A function of two scalars, which may loop, on arrays. Its results have the dtype of `y`."""
+    if np.ndim(x) == np.ndim(y) == 0:
+        return function(x[()], y[()])
+    shape = np.shape(np.equal(x, y))
+    x, results = np.broadcast_to(x, shape).flatten(), np.broadcast_to(y, shape).flatten()
+    for i in range(len(results)):
+        results[i] = function(x[i], results[i])
+    return results.reshape(shape)
+
+
+def store(cx: Trace, result: Value, out: Value) -> Value:
+    """The result, or else `out`, which it is written to and must have the shape of."""
+    out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
+    if out is None:
+        return result
+    if not isinstance(out, Array):
+        cx.fail(TypeError, "output must be an array")
+    atom = ops.cast(cx.b, as_atom(cx, result), out.dtype)
+    memory.write(cx, out, conform(cx, atom, out.shape, "the output array has the wrong shape"))
+    return out
+
+
+stored = helper(store)
+
+
+def inexact(a: Any) -> Any:
+    """As an array of floats or of complex numbers."""
+    a = np.asarray(a)
+    return a if a.dtype.kind in "fc" else a.astype(float)

@@ -1,0 +1,38 @@
+"""Series, written for any representation of scalar operations. Each is a Formula of a Formula."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+# The Bernoulli numbers of index 2, 4, 6 and so on.
+BERNOULLI = (
+    *(1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730),
+    *(7 / 6, -3617 / 510, 43867 / 798, -174611 / 330),
+)
+# From here up, the asymptotic series in those numbers are accurate to rounding.
+ASYMPTOTIC_FROM = 10
+
+
+def polynomial(x: Any, coefficients: Sequence[float]) -> Any:
+    """The coefficients run from the constant term up."""
+    total = x.like(coefficients[-1])
+    for coefficient in coefficients[-2::-1]:
+        total = total * x + coefficient
+    return total
+
+
+def digamma(x: Any) -> Any:
+    """Smooth wherever the function is, so that its derivatives are the polygamma functions."""
+    is_negative = x.less(0)
+    z = is_negative.select(1 - x, x)
+    far = z + ASYMPTOTIC_FROM
+    square = (1 / far) * (1 / far)
+    series = polynomial(square, [b / (2 * k) for k, b in enumerate(BERNOULLI, 1)])
+    total = far.log() - 0.5 / far - square * series
+    for k in reversed(range(ASYMPTOTIC_FROM)):
+        total = total - 1 / (z + k if k else z)
+    turn = x - x.rint()
+    reflected = turn.equal(0).select(math.nan, total - math.pi / (math.pi * turn).tan())
+    return is_negative.select(reflected, total)

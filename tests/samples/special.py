@@ -1,0 +1,13 @@
+"""`scipy.special`. tests/test_special.py has its accuracy and its higher derivatives."""
+
+SMOOTH = """
+scipy.special.logsumexp(A), scipy.special.logsumexp(A, 0), scipy.special.logsumexp(S + A[0, 0], (0, 2), keepdims=True), scipy.special.logsumexp(A, 1, v * v), *scipy.special.logsumexp(v, b=A, axis=0, return_sign=True)
+scipy.special.softmax(A), scipy.special.softmax(A, 1), scipy.special.log_softmax(A, axis=0), scipy.special.expit(A), scipy.special.expit(A[0, 0]), scipy.special.xlogy(A, v * v)
+"""
+OTHERS = """
+scipy.special.logsumexp(ints), scipy.special.logsumexp([v[0], -np.inf]), scipy.special.logsumexp(A - np.inf, 1), scipy.special.logsumexp(A[:0], 0), scipy.special.logsumexp(k), scipy.special.logsumexp(A.astype(np.float32)), scipy.special.logsumexp([np.inf, k], b=[0, 1])
+scipy.special.expit(ints), scipy.special.expit(k), scipy.special.expit(A.astype(np.float32)), scipy.special.expit(v, out=A), scipy.special.softmax(ints)
+"""
+COMPLEX = """
+scipy.special.logsumexp(A, 0), scipy.special.log1p(A), scipy.special.expm1(A), scipy.special.xlogy(v, A), scipy.special.xlog1py(v, A), scipy.special.softmax(A)
+"""
