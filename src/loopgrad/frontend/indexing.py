@@ -127,8 +127,8 @@ def _entries(cx: Trace, array: Array, subscript: Value) -> list[Value]:
             if entry.shape[-1] == 0:
                 entry = memory.new_array(cx, as_atom(cx, entry, INT))
         is_numeric = is_number(entry) or isinstance(entry, Array)
-        if is_numeric and dtype_of(cx, entry) == BOOL and not getattr(entry, "shape", ()):
-            cx.refuse("A single bool as an index is not supported.", "Use an `if`.")
+        if is_numeric and dtype_of(cx, entry) == BOOL:
+            entry = as_array(cx, entry)
         valid = entry is None or entry is ... or isinstance(entry, slice)
         if not (dtype_of(cx, entry).kind in "biu" if is_numeric else valid):
             cx.fail(IndexError, _INVALID)
@@ -162,7 +162,7 @@ def _check_mask(cx: Trace, mask: Array, lengths: Shape) -> None:
 
 def select(cx: Trace, array: Array, subscript: Value) -> Selection:
     entries, shape = _entries(cx, array, subscript), array.shape
-    is_fancy = any(isinstance(entry, Array) and entry.shape for entry in entries)
+    is_fancy = any(_is_mask(x) or (isinstance(x, Array) and x.shape) for x in entries)
     skipped = len(shape) - sum(map(_axes_taken, entries))
     has_ellipsis = any(entry is ... for entry in entries)
     index: list[Atom | Span] = []
@@ -184,6 +184,12 @@ def select(cx: Trace, array: Array, subscript: Value) -> Selection:
             keep(span_of(cx, entry, shape[len(index)]))
         elif not is_fancy:
             index.append(_positions_in(cx, as_index(cx, entry), shape[len(index)], len(index)))
+        elif _is_mask(entry) and not entry.shape:
+            # A single bool is a mask over a new axis.
+            fancy_entries.append(number)
+            count = Term(cx.b, ops.cast(cx.b, as_atom(cx, entry), INT)).maximum(0).minimum(1)
+            listed[len(axes)] = ops.fill(cx.b, ZERO, (as_size(count.atom),))
+            axes.append(None)
         else:
             fancy_entries.append(number)
             if _is_mask(entry):
@@ -225,7 +231,9 @@ def get_item(cx: Trace, array: Array, subscript: Value) -> Value:
 
 def set_item(cx: Trace, array: Array, subscript: Value, value: Value) -> None:
     b = cx.b
-    if _is_mask(subscript) and is_number(value) and 0 < len(subscript.shape) <= len(array.shape):
+    if is_number(subscript) and dtype_of(cx, subscript) == BOOL:
+        subscript = as_array(cx, subscript)
+    if _is_mask(subscript) and is_number(value) and len(subscript.shape) <= len(array.shape):
         _check_mask(cx, subscript, array.shape)
         rank = len(subscript.shape)
         mask = ops.relabel(b, memory.read(cx, subscript), array.shape[:rank])

@@ -161,6 +161,21 @@ class WriteableDiagonal(Diagonal):
         return np.einsum("ii...->i...", x)
 
 
+class Sliding(Reshaped):
+    """Every run of neighbours along the first axis. The second axis goes along a run."""
+
+    is_writeable = False
+
+    def read(self, b: Builder, x: Atom) -> Atom:
+        runs = self.shape[:2]
+        start, offset = (ops.broadcast(b, ops.iota(b, n), runs, [i]) for i, n in enumerate(runs))
+        return ops.read(b, x, (ops.apply(b, "add", start, offset), *ops.whole(self.shape[2:])))
+
+    def on_numpy(self, x: np.ndarray) -> np.ndarray:
+        runs = np.lib.stride_tricks.sliding_window_view(x, self.shape[1], 0)  # type: ignore[call-overload]
+        return np.moveaxis(runs, -1, 1)
+
+
 class RealPart(Reshaped):
     """Of a complex array."""
 

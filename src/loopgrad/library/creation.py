@@ -1,4 +1,4 @@
-"""Making arrays, and asking what one is."""
+"""Making arrays, and converting them."""
 
 from __future__ import annotations
 
@@ -8,97 +8,185 @@ import numpy as np
 
 from .. import ops
 from ..frontend import memory, views
-from ..frontend.conversion import as_array, as_atom, broadcast_into, common_dtype, dtype_of
-from ..frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
+from ..frontend.conversion import as_array, as_atom, broadcast_into
+from ..frontend.registry import intrinsic, written_in_numpy
 from ..frontend.trace import Trace
-from ..frontend.values import Array, Value, is_number, is_static, scalar
-from ..ir import FLOAT, ZERO, Type
-from .arguments import dtype_argument, method, require_default, shape_argument
+from ..frontend.values import Array, Value, scalar
+from ..ir import FLOAT, Type
+from .arguments import dtype_argument, method, shape_argument
+from .shapes import order_argument, transpose
 
 
 @intrinsic(np.empty)
-def empty(cx: Trace, shape: Value, dtype: Value = None, order: Value = "C") -> Value:
-    require_default(cx, "order", order, "C", "F")
+def empty(
+    cx: Trace,
+    shape: Value,
+    dtype: Value = None,
+    order: Value = "C",
+    *,
+    device: Value = None,
+    like: Value = None,
+) -> Value:
     type = Type(dtype_argument(cx, dtype) or FLOAT, shape_argument(cx, shape))
-    return memory.new_array(cx, ops.empty(cx.b, type), order == "C")
+    return memory.new_array(cx, ops.empty(cx.b, type), order_argument(cx, order, "CF") == "C")
 
 
 @intrinsic(np.full)
 def full(
-    cx: Trace, shape: Value, fill_value: Value, dtype: Value = None, order: Value = "C"
+    cx: Trace,
+    shape: Value,
+    fill_value: Value,
+    dtype: Value = None,
+    order: Value = "C",
+    *,
+    device: Value = None,
+    like: Value = None,
 ) -> Value:
-    require_default(cx, "order", order, "C", "F")
     value = as_atom(cx, fill_value, dtype_argument(cx, dtype))
-    return memory.new_array(cx, broadcast_into(cx, value, shape_argument(cx, shape)), order == "C")
-
-
-@intrinsic(np.zeros)
-def zeros(cx: Trace, shape: Value, dtype: Value = None, order: Value = "C") -> Value:
-    return full(cx, shape, 0.0, dtype, order)
-
-
-@intrinsic(np.ones)
-def ones(cx: Trace, shape: Value, dtype: Value = None, order: Value = "C") -> Value:
-    return full(cx, shape, 1.0, dtype, order)
+    filled = broadcast_into(cx, value, shape_argument(cx, shape))
+    return memory.new_array(cx, filled, order_argument(cx, order, "CF") == "C")
 
 
 @intrinsic(np.full_like)
 def full_like(
-    cx: Trace, a: Value, fill_value: Value, dtype: Value = None, *, shape: Value = None
+    cx: Trace,
+    a: Value,
+    fill_value: Value,
+    dtype: Value = None,
+    order: Value = "K",
+    subok: Value = True,
+    shape: Value = None,
+    *,
+    device: Value = None,
 ) -> Value:
     like = as_array(cx, a)
     value = as_atom(cx, fill_value, dtype_argument(cx, dtype) or like.dtype)
     lengths = like.shape if shape is None else shape_argument(cx, shape)
-    return memory.new_array(cx, broadcast_into(cx, value, lengths), memory.has_c_order(like))
+    order = order_argument(cx, order, "KCFA")
+    in_c_order = order == "C" or (order != "F" and memory.has_c_order(like))
+    return memory.new_array(cx, broadcast_into(cx, value, lengths), in_c_order)
 
 
-@intrinsic(np.zeros_like)
-def zeros_like(cx: Trace, a: Value, dtype: Value = None, *, shape: Value = None) -> Value:
-    return full_like(cx, a, 0, dtype, shape=shape)
+def _filled(value: float, plain: Any, alike: Any) -> None:
+    def make(
+        cx: Trace,
+        shape: Value,
+        dtype: Value = None,
+        order: Value = "C",
+        *,
+        device: Value = None,
+        like: Value = None,
+    ) -> Value:
+        return full(cx, shape, value, dtype, order)
+
+    def make_like(
+        cx: Trace,
+        a: Value,
+        dtype: Value = None,
+        order: Value = "K",
+        subok: Value = True,
+        shape: Value = None,
+        *,
+        device: Value = None,
+    ) -> Value:
+        return full_like(cx, a, value, dtype, order, shape=shape)
+
+    for target, run in ((plain, make), (alike, make_like)):
+        run.__name__ = target.__name__
+        intrinsic(target)(run)
 
 
-@intrinsic(np.ones_like)
-def ones_like(cx: Trace, a: Value, dtype: Value = None, *, shape: Value = None) -> Value:
-    return full_like(cx, a, 1, dtype, shape=shape)
+_filled(0.0, np.zeros, np.zeros_like)
+_filled(1.0, np.ones, np.ones_like)
 
 
 @intrinsic(np.empty_like)
-def empty_like(cx: Trace, prototype: Value, dtype: Value = None, *, shape: Value = None) -> Value:
-    made = zeros_like(cx, prototype, dtype, shape=shape)
+def empty_like(
+    cx: Trace,
+    prototype: Value,
+    dtype: Value = None,
+    order: Value = "K",
+    subok: Value = True,
+    shape: Value = None,
+    *,
+    device: Value = None,
+) -> Value:
+    made = full_like(cx, prototype, 0, dtype, order, shape=shape)
     cx.heap[made.cell] = ops.empty(cx.b, Type(made.dtype, made.shape))
     return made
 
 
 @intrinsic(np.array)
 def array(
-    cx: Trace, object: Value, dtype: Value = None, *, copy: Value = True, order: Value = "K"
+    cx: Trace,
+    object: Value,
+    dtype: Value = None,
+    *,
+    copy: Value = True,
+    order: Value = "K",
+    subok: Value = False,
+    ndmin: Value = 0,
+    like: Value = None,
 ) -> Value:
-    require_default(cx, "order", order, "K", "C")
-    require_default(cx, "copy", copy, True, None)
-    dtype = dtype_argument(cx, dtype)
-    if not copy and isinstance(object, Array) and (dtype or object.dtype) == object.dtype:
-        is_contiguous = order == "K" or views.is_c_contiguous(object)
-        if is_contiguous:
-            return object
-        if is_contiguous is None:
-            return memory.overlapping_copy(cx, object, memory.read(cx, object))
-    return memory.new_array(
-        cx, as_atom(cx, object, dtype), order == "C" or memory.has_c_order(object)
-    )
+    dtype, order = dtype_argument(cx, dtype), order_argument(cx, order, "KCFA")
+    copy = cx.constant(copy, "`copy`")
+    if order == "F":
+        source = object if isinstance(object, Array) else array(cx, object, dtype, copy=copy)
+        flipped = transpose(cx, source)
+        made = _converted(cx, flipped, dtype, copy, in_c_order=True)
+        made = source if made is flipped else transpose(cx, made)
+    else:
+        made = _converted(cx, object, dtype, copy, in_c_order=order == "C")
+    rank = len(made.shape)
+    new = [None] * (cx.constant(ndmin, "`ndmin`") - rank)
+    return views.arranged(cx.b, made, [*new, *range(rank)]) if new else made
+
+
+def _converted(
+    cx: Trace, value: Value, dtype: np.dtype | None, copy: bool | None, in_c_order: bool
+) -> Array:
+    if not copy and isinstance(value, Array) and (dtype or value.dtype) == value.dtype:
+        will_do = not in_c_order or views.is_c_contiguous(value)
+        if will_do:
+            return value
+        if will_do is None:
+            return memory.overlapping_copy(cx, value, memory.read(cx, value))
+    if copy is False:
+        cx.fail(ValueError, "Unable to avoid copy while creating an array as requested.")
+    return memory.new_array(cx, as_atom(cx, value, dtype), in_c_order or memory.has_c_order(value))
 
 
 @intrinsic(np.asarray, np.asanyarray)
-def asarray(cx: Trace, a: Value, dtype: Value = None) -> Value:
-    return array(cx, a, dtype, copy=None)
+def asarray(
+    cx: Trace,
+    a: Value,
+    dtype: Value = None,
+    order: Value = None,
+    *,
+    device: Value = None,
+    copy: Value = None,
+    like: Value = None,
+) -> Value:
+    return array(cx, a, dtype, copy=copy, order=order)
 
 
-@written_in_numpy(np.ascontiguousarray)
-def ascontiguousarray(a: Any, dtype: Any = None) -> Any:
-    return np.array(np.atleast_1d(a), dtype, copy=None, order="C")
+@intrinsic(np.ascontiguousarray)
+def ascontiguousarray(cx: Trace, a: Value, dtype: Value = None, *, like: Value = None) -> Value:
+    return array(cx, a, dtype, copy=None, order="C", ndmin=1)
+
+
+@intrinsic(np.asfortranarray)
+def asfortranarray(cx: Trace, a: Value, dtype: Value = None, *, like: Value = None) -> Value:
+    return array(cx, a, dtype, copy=None, order="F", ndmin=1)
+
+
+@written_in_numpy(np.from_dlpack)
+def from_dlpack(x: Any, /, *, device: Any = None, copy: Any = None) -> Any:
+    return x.copy("K") if copy else x.view()
 
 
 @intrinsic(np.copy)
-def copy_(cx: Trace, a: Value, order: Value = "K") -> Value:
+def copy_(cx: Trace, a: Value, order: Value = "K", subok: Value = False) -> Value:
     return array(cx, a, order=order)
 
 
@@ -108,10 +196,31 @@ def copy(cx: Trace, a: Value, order: Value = "C") -> Value:
 
 
 @intrinsic(method("astype"), np.astype)
-def astype(cx: Trace, a: Value, dtype: Value, *, copy: Value = True) -> Value:
+def astype(
+    cx: Trace,
+    a: Value,
+    dtype: Value,
+    order: Value = "K",
+    casting: Value = "unsafe",
+    subok: Value = True,
+    copy: Value = True,
+    *,
+    device: Value = None,
+) -> Value:
+    source, dtype = as_array(cx, a).dtype, dtype_argument(cx, dtype) or FLOAT
+    if not cx.run_now(np.can_cast, source, dtype, casting):
+        cx.fail(TypeError, f"cannot cast from {source} to {dtype} by the rule {casting!r}")
     if isinstance(a, Array):
-        return array(cx, a, dtype, copy=cx.constant(copy, "`copy`") or None)
-    return scalar(as_atom(cx, a, dtype_argument(cx, dtype)))
+        return array(cx, a, dtype, copy=cx.constant(copy, "`copy`") or None, order=order)
+    return scalar(as_atom(cx, a, dtype))
+
+
+@intrinsic(method("view"))
+def view(cx: Trace, a: Value, dtype: Value = None) -> Value:
+    own = as_array(cx, a)
+    if dtype is not np.ndarray and (dtype_argument(cx, dtype) or own.dtype) != own.dtype:
+        cx.refuse("A view with another dtype is not supported.", "Convert with `.astype`.")
+    return views.arranged(cx.b, a, range(len(a.shape))) if isinstance(a, Array) else a
 
 
 def _scalar_type(kind: type) -> None:
@@ -126,133 +235,22 @@ for _code in "?bhilqBHILQfdFD":
     _scalar_type(np.dtype(_code).type)
 
 
-@intrinsic(method("item"))
-def item(cx: Trace, a: Value) -> Value:
-    atom = as_atom(cx, a)
-    is_single = ops.apply(cx.b, "equal", ops.times(cx.b, *atom.type.shape), 1)
-    cx.require(is_single, ValueError, "can only convert an array of size 1 to a Python scalar")
-    number = scalar(ops.read(cx.b, atom, (ZERO,) * atom.type.rank))
-    return cx.call({"f": float, "c": complex, "b": bool}.get(atom.type.dtype.kind, int), number)
-
-
-@written_in_numpy(method("tolist"))
-def tolist(a: Any) -> Any:
-    return a.item() if a.ndim == 0 else [tolist(row) for row in a]
+@written_in_numpy(np.fromiter)
+def fromiter(iter: Any, dtype: Any, count: Any = -1, *, like: Any = None) -> Any:
+    if count < 0:
+        return np.array(list(iter), dtype)
+    made, taken = np.empty(count, dtype), 0
+    if count:
+        for item in iter:
+            made[taken] = item
+            taken += 1
+            if taken == count:
+                break
+    if taken < count:
+        raise ValueError("iterator too short")
+    return made
 
 
 @written_in_numpy(method("fill"))
 def fill(a: Any, value: Any) -> None:
     a[...] = value
-
-
-@helper
-def _counting(cx: Trace, count: Value) -> Value:
-    (length,) = shape_argument(cx, (count,))
-    return memory.new_array(cx, ops.iota(cx.b, length))
-
-
-@written_in_numpy(np.arange)
-def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
-    if stop is None:
-        start, stop = 0, start
-    natural = np.result_type(np.int64, np.array(start), np.array(stop), np.array(step))
-    dtype = natural if dtype is None else np.dtype(dtype)
-    if natural.kind == "i":
-        count = len(range(start, stop, step)) if step else 1 // 0
-    else:
-        count = max(int(np.ceil(float(stop - start) / float(step))), 0)
-    first = dtype.type(start)
-    if natural.kind == "i" and dtype.kind != "f":
-        return (_counting(count) * step + start).astype(dtype)
-    return _counting(count).astype(dtype) * (dtype.type(start + step) - first) + first
-
-
-@written_in_numpy(np.linspace)
-def linspace(
-    start: Any, stop: Any, num: Any = 50, endpoint: Any = True, *, dtype: Any = None
-) -> Any:
-    kind = np.result_type(start, stop, 1.0)
-    start, stop = np.asarray(start, kind), np.asarray(stop, kind)
-    gaps = max(num - 1 if endpoint else num, 1)
-    steps = _counting(num).astype(kind)
-    points = np.multiply.outer(steps, (stop - start) / gaps) + start
-    if endpoint and num > 1:
-        points[-1] = stop
-    if dtype is not None and np.issubdtype(dtype, np.integer):
-        points = np.floor(points)
-    return np.asarray(points, dtype)
-
-
-@written_in_numpy(np.eye)
-def eye(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Any:
-    rows, columns = _counting(N), _counting(N if M is None else M)
-    return (rows[:, None] + k == columns).astype(dtype)
-
-
-@written_in_numpy(np.identity)
-def identity(n: Any, dtype: Any = float) -> Any:
-    return np.eye(n, dtype=dtype)
-
-
-@written_in_numpy(np.tri)
-def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Any:
-    rows, columns = _counting(N), _counting(N if M is None else M)
-    return (rows[:, None] + k >= columns).astype(dtype)
-
-
-@written_in_numpy(np.tril)
-def tril(m: Any, k: Any = 0) -> Any:
-    m = np.asarray(m)
-    return np.where(tri(m.shape[-2:][0], m.shape[-1], k, bool), m, m.dtype.type(0))
-
-
-@written_in_numpy(np.triu)
-def triu(m: Any, k: Any = 0) -> Any:
-    m = np.asarray(m)
-    return np.where(tri(m.shape[-2:][0], m.shape[-1], k - 1, bool), m.dtype.type(0), m)
-
-
-@written_in_numpy(np.triu_indices)
-def triu_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
-    return np.nonzero(~tri(n, m, k - 1, bool))
-
-
-@written_in_numpy(np.tril_indices)
-def tril_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
-    return np.nonzero(tri(n, m, k, bool))
-
-
-@intrinsic(np.shape)
-@intrinsic_property(method("shape"))
-def shape(cx: Trace, a: Value) -> Value:
-    return tuple(scalar(length, True) for length in as_array(cx, a).shape)
-
-
-@intrinsic(np.ndim)
-@intrinsic_property(method("ndim"))
-def ndim(cx: Trace, a: Value) -> Value:
-    return len(as_array(cx, a).shape)
-
-
-@intrinsic(np.size)
-@intrinsic_property(method("size"))
-def size(cx: Trace, a: Value) -> Value:
-    return scalar(ops.times(cx.b, *as_array(cx, a).shape), True)
-
-
-@intrinsic_property(method("dtype"))
-def dtype(cx: Trace, a: Value) -> Value:
-    return dtype_of(cx, a)
-
-
-@intrinsic(np.isscalar)
-def isscalar(cx: Trace, element: Value) -> Value:
-    return is_number(element) or (is_static(element) and np.isscalar(element))
-
-
-@intrinsic(np.result_type)
-def result_type(cx: Trace, *parts: Value) -> Value:
-    is_dtype = [isinstance(part, np.dtype | type | str) for part in parts]
-    return common_dtype(
-        cx, [np.zeros((), p)[()] if d else p for p, d in zip(parts, is_dtype, strict=True)]
-    )

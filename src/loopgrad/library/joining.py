@@ -1,4 +1,4 @@
-"""New arrays assembled from the parts of others."""
+"""Working along an axis: rolls, repeats and differences."""
 
 from __future__ import annotations
 
@@ -8,11 +8,7 @@ import numpy as np
 
 from ..frontend.registry import written_in_numpy
 from .arguments import method, one_axis
-
-
-@written_in_numpy(np.append)
-def append(arr: Any, values: Any, axis: Any = None) -> Any:
-    return np.concatenate((arr, values), axis)
+from .selecting import coordinates
 
 
 @written_in_numpy(np.roll)
@@ -34,9 +30,11 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
 
 
 @written_in_numpy(np.diff)
-def diff(a: Any, n: Any = 1, axis: Any = -1) -> Any:
+def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = None) -> Any:
     if n < 0:
         raise ValueError("order must be non-negative")
+    if (prepend is not None or append is not None) and n:
+        a = np.concatenate([_slab(x, a, axis) for x in (prepend, a, append) if x is not None], axis)
     for _ in tuple(range(n)):
         lead = (slice(None),) * one_axis(axis, np.ndim(a))
         a = np.asarray(a)
@@ -45,22 +43,35 @@ def diff(a: Any, n: Any = 1, axis: Any = -1) -> Any:
     return a
 
 
-@written_in_numpy(np.take, method("take"))
-def take(a: Any, indices: Any, axis: Any = None) -> Any:
-    a = np.asarray(a).flatten() if axis is None else np.asarray(a)
-    lead = (slice(None),) * (0 if axis is None else one_axis(axis, a.ndim))
-    if isinstance(indices, np.ndarray) and indices.dtype.kind == "f":
-        raise TypeError("indices must be integers")
-    return a[(*lead, np.asarray(indices, np.int64))]
+def _slab(x: Any, a: Any, axis: Any) -> Any:
+    """A number is spread across the other axes of `a`."""
+    shape = list(np.shape(a))
+    shape[one_axis(axis, len(shape))] = 1
+    return np.asarray(x) if np.ndim(x) else np.full(shape, x)
 
 
-@written_in_numpy(np.take_along_axis)
-def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Any:
-    if indices.ndim != arr.ndim:
-        raise ValueError("`indices` and `arr` must have the same number of dimensions")
-    axis, last = one_axis(axis, arr.ndim), arr.ndim - 1
-    grids = [np.arange(n)[(..., *[None] * (last - i))] for i, n in enumerate(arr.shape)]
-    return arr[(*grids[:axis], indices, *grids[axis + 1 :])]
+@written_in_numpy(np.ediff1d)
+def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
+    ary = np.asarray(ary).flatten()
+    parts = [x for x in (to_begin, ary[1:] - ary[:-1], to_end) if x is not None]
+    return np.concatenate([np.ravel(x).astype(ary.dtype, casting="same_kind") for x in parts])
+
+
+@written_in_numpy(np.apply_along_axis)
+def apply_along_axis(func1d: Any, axis: Any, arr: Any, *args: Any, **kwargs: Any) -> Any:
+    lines = np.moveaxis(arr, axis, -1)
+    axis, outer = one_axis(axis, lines.ndim), lines.shape[:-1]
+    count = np.size(np.empty(outer))
+    if count == 0:
+        raise ValueError("Cannot apply_along_axis when any iteration dimensions are 0")
+    first = np.asarray(func1d(lines[(0,) * len(outer)], *args, **kwargs))
+    results = np.empty(outer + first.shape, first.dtype)
+    results[(0,) * len(outer)] = first
+    for i in range(1, count):
+        place = coordinates(i, outer)
+        results[place] = np.asarray(func1d(lines[place], *args, **kwargs))
+    own = tuple(range(len(outer), results.ndim))
+    return np.moveaxis(results, own, tuple(range(axis, axis + first.ndim)))
 
 
 @written_in_numpy(np.tile)

@@ -29,10 +29,7 @@ _OTHERS = string.ascii_uppercase
 
 
 def converted(x: Any, dtype: Any, casting: Any) -> Any:
-    x = np.asarray(x)
-    if not np.can_cast(x.dtype, dtype, casting):
-        raise TypeError(f"cannot cast from {x.dtype} to {np.dtype(dtype)} by the rule '{casting}'")
-    return np.asarray(x, dtype)
+    return np.asarray(x).astype(dtype, casting=casting, copy=False)
 
 
 def delivered(result: Any, out: Any, casting: Any) -> Any:
@@ -156,10 +153,7 @@ def _summed(subscripts: Any, x1: Any, x2: Any, axis2: Any, dtype: Any) -> Any:
 @written_in_numpy(np.kron)
 def kron(a: Any, b: Any) -> Any:
     rank = max(np.ndim(a), np.ndim(b))
-    a, b = (
-        np.asarray(a)[(None,) * (rank - np.ndim(a))],
-        np.asarray(b)[(None,) * (rank - np.ndim(b))],
-    )
+    a, b = np.array(a, ndmin=rank), np.array(b, ndmin=rank)
     blocks = a[(slice(None), None) * rank] * b[(None, slice(None)) * rank]
     shape = [m * n for m, n in zip(a.shape, b.shape, strict=True)]
     return blocks.reshape(shape) if rank else blocks

@@ -8,21 +8,33 @@ import numpy as np
 
 from .. import ops
 from ..frontend import memory, views
-from ..frontend.conversion import as_array, broadcast_into, is_one, spell_shapes
+from ..frontend.conversion import as_array, spell_shapes
 from ..frontend.python_numbers import exact
 from ..frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Array, Value, is_number, is_python_number, scalar
 from ..ir import Shape, Size
-from .arguments import (
-    axes_argument,
-    axis_argument,
-    indices_argument,
-    method,
-    require_default,
-    shape_argument,
-    some_axes,
-)
+from .arguments import axes_argument, axis_argument, indices_argument, method, some_axes
+
+
+def order_argument(cx: Trace, order: Value, allowed: str) -> str:
+    """One of the letters `allowed`, of which the first is the default."""
+    letter = allowed[0] if order is None else order.upper() if isinstance(order, str) else ""
+    if letter not in tuple(allowed):
+        cx.fail(ValueError, f"order must be one of {', '.join(map(repr, allowed))}")
+    return letter
+
+
+def _is_by_columns(cx: Trace, a: Array, order: Value, allowed: str) -> bool:
+    """Whether the elements are to be taken with the first index changing fastest."""
+    order = order_argument(cx, order, allowed)
+    if order in "CF":
+        return order == "F"
+    if views.is_c_contiguous(a) or (len(a.shape) == 1 and order == "A"):
+        return False
+    if views.is_c_contiguous(transpose(cx, a)):
+        return True
+    cx.refuse(f"`order={order!r}` is supported only for contiguous arrays.", "Use 'C' or 'F'.")
 
 
 @intrinsic(np.transpose, np.permute_dims)
@@ -49,6 +61,12 @@ def swapaxes(cx: Trace, a: Value, axis1: Value, axis2: Value) -> Value:
     first, second = (axis_argument(cx, axis, len(order)) for axis in (axis1, axis2))
     order[first], order[second] = second, first
     return views.arranged(cx.b, a, order)
+
+
+@intrinsic(np.matrix_transpose)
+@intrinsic_property(method("mT"))
+def matrix_transpose(cx: Trace, x: Value, /) -> Value:
+    return swapaxes(cx, x, -1, -2)
 
 
 @intrinsic(np.moveaxis)
@@ -107,15 +125,23 @@ def _new_shape(cx: Trace, a: Array, shape: Value) -> Shape:
 
 
 @intrinsic(np.reshape)
-def reshape(cx: Trace, a: Value, shape: Value, order: Value = "C") -> Value:
-    require_default(cx, "order", order, "C")
-    a = as_array(cx, a)
+def reshape(cx: Trace, a: Value, shape: Value, order: Value = "C", *, copy: Value = None) -> Value:
+    a, copy = as_array(cx, a), cx.constant(copy, "`copy`")
     lengths = _new_shape(cx, a, shape)
+    if _is_by_columns(cx, a, order, "CFA"):
+        backward = tuple(scalar(length, True) for length in lengths[::-1])
+        return transpose(cx, reshape(cx, transpose(cx, a), backward, copy=copy))
+    if copy:
+        return _reshaped(cx, a, lengths, is_view=False)
     long_axes = [axis for axis, length in enumerate(a.shape) if length != 1]
     if [a.shape[axis] for axis in long_axes] == [length for length in lengths if length != 1]:
         rest = iter(long_axes)
         return views.arranged(cx.b, a, [None if length == 1 else next(rest) for length in lengths])
     is_view = len(long_axes) <= 1 or views.is_c_contiguous(a) or _reshapes_in_place(a, lengths)
+    if copy is False and is_view is None:
+        cx.refuse("Whether this reshape needs a copy is not known.", "Leave out `copy=False`.")
+    if copy is False and not is_view:
+        cx.fail(ValueError, "Unable to avoid creating a copy while reshaping.")
     return _reshaped(cx, a, lengths, is_view)
 
 
@@ -138,81 +164,41 @@ def _reshaped(cx: Trace, a: Array, shape: Shape, is_view: bool | None) -> Array:
 
 
 @written_in_numpy(method("reshape"))
-def reshape_(a: Any, *shape: Any, order: Any = "C") -> Any:
-    return np.reshape(a, shape[0] if len(shape) == 1 else shape, order)
+def reshape_(a: Any, *shape: Any, order: Any = "C", copy: Any = None) -> Any:
+    return np.reshape(a, shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
 
 @intrinsic(np.ravel, method("ravel"))
 def ravel(cx: Trace, a: Value, order: Value = "C") -> Value:
-    require_default(cx, "order", order, "C")
     a = as_array(cx, a)
+    a = transpose(cx, a) if _is_by_columns(cx, a, order, "CFAK") else a
     return _reshaped(cx, a, (ops.times(cx.b, *a.shape),), views.is_c_contiguous(a))
 
 
-@written_in_numpy(method("flatten"))
-def flatten(a: Any) -> Any:
-    return np.array(a, order="C").ravel()
+@intrinsic(method("flatten"))
+def flatten(cx: Trace, a: Value, order: Value = "C") -> Value:
+    a = as_array(cx, a)
+    a = transpose(cx, a) if _is_by_columns(cx, a, order, "CFAK") else a
+    return _reshaped(cx, a, (ops.times(cx.b, *a.shape),), is_view=False)
 
 
-@written_in_numpy(np.atleast_1d)
-def atleast_1d(a: Any, /) -> Any:
-    a = np.asarray(a)
-    return a if a.ndim else a[None]
+def _at_least(function: Any, *axes: tuple[int | None, ...]) -> None:
+    """`axes` arranges an array of each rank that is too low."""
+
+    def widen(cx: Trace, *arys: Value) -> Value:
+        found = tuple(
+            views.arranged(cx.b, a, axes[len(a.shape)]) if len(a.shape) < len(axes) else a
+            for a in (as_array(cx, x) for x in arys)
+        )
+        return found[0] if len(found) == 1 else found
+
+    widen.__name__ = function.__name__
+    intrinsic(function)(widen)
 
 
-@written_in_numpy(np.atleast_2d)
-def atleast_2d(a: Any, /) -> Any:
-    a = np.atleast_1d(a)
-    return a if a.ndim > 1 else a[None]
-
-
-@intrinsic(np.broadcast_to)
-def broadcast_to(cx: Trace, array: Value, shape: Value) -> Value:
-    a, lengths = as_array(cx, array), shape_argument(cx, shape)
-    extra = len(lengths) - len(a.shape)
-    if extra < 0:
-        cx.fail(ValueError, "input operand has more dimensions than allowed by the axis remapping")
-    broadcast_into(cx, memory.read(cx, a), lengths)  # for its checks
-    kept = [i for i, n in enumerate(a.shape) if n == lengths[extra + i] or not is_one(cx, n)]
-    order = [i for i in range(len(lengths)) if i - extra not in kept] + [extra + i for i in kept]
-    new = tuple(lengths[i] for i in order[: len(order) - len(kept)])
-    core = views.arranged(cx.b, a, kept)
-    repeated = views.extend(cx.b, core, views.Repeated(new + core.shape))
-    return views.arranged(cx.b, repeated, [order.index(i) for i in range(len(order))])
-
-
-@helper
-def _main_diagonal(cx: Trace, a: Array) -> Value:
-    length = ops.size(cx.b, "minimum", *a.shape[:2])
-    return views.extend(cx.b, a, views.Diagonal((length, *a.shape[2:])))
-
-
-@written_in_numpy(np.diagonal, method("diagonal"))
-def diagonal(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Any:
-    a = np.moveaxis(a, (axis1, axis2), (0, 1))
-    return np.moveaxis(_main_diagonal(a[max(-offset, 0) :, max(offset, 0) :]), 0, -1)
-
-
-@written_in_numpy(np.diag)
-def diag(v: Any, k: Any = 0) -> Any:
-    v = np.asarray(v)
-    if v.ndim == 2:
-        return np.diagonal(v, k)
-    if v.ndim != 1:
-        raise ValueError("Input must be 1- or 2-d.")
-    matrix = np.zeros((len(v) + abs(k), len(v) + abs(k)), v.dtype)
-    for i in range(len(v)):
-        matrix[i + max(-k, 0), i + max(k, 0)] = v[i]
-    return matrix
-
-
-@written_in_numpy(np.fill_diagonal)
-def fill_diagonal(a: Any, val: Any) -> None:
-    if a.ndim < 2 or (a.ndim > 2 and a.shape[1:] != a.shape[:-1]):
-        raise ValueError("array must be 2-d, or have all dimensions of equal length")
-    values = np.asarray(val).flatten()
-    for i in range(min(a.shape) if len(values) else 0):
-        a[(i,) * a.ndim] = values[i % len(values)]
+_at_least(np.atleast_1d, (None,))
+_at_least(np.atleast_2d, (None, None), (None, 0))
+_at_least(np.atleast_3d, (None, None, None), (None, 0, None), (0, 1, None))
 
 
 @written_in_numpy(np.flip)
@@ -220,3 +206,26 @@ def flip(m: Any, axis: Any = None) -> Any:
     m = np.asarray(m)
     axes = some_axes(axis, m.ndim)
     return m[tuple([slice(None, None, -1 if i in axes else 1) for i in range(m.ndim)])]
+
+
+@written_in_numpy(np.flipud)
+def flipud(m: Any) -> Any:
+    return np.flip(m, 0)
+
+
+@written_in_numpy(np.fliplr)
+def fliplr(m: Any) -> Any:
+    return np.flip(m, 1)
+
+
+@written_in_numpy(np.rot90)
+def rot90(m: Any, k: Any = 1, axes: Any = (0, 1)) -> Any:
+    first, second = some_axes(axes, np.ndim(m))
+    turns = _known(k % 4)
+    m = np.flip(m, ((), second, (first, second), first)[turns])
+    return np.swapaxes(m, first, second) if turns % 2 else m
+
+
+@helper
+def _known(cx: Trace, turns: Value) -> Value:
+    return cx.constant(turns, "The number of turns")

@@ -1,4 +1,4 @@
-"""Sorting and searching."""
+"""Sorting."""
 
 from __future__ import annotations
 
@@ -6,98 +6,174 @@ from typing import Any
 
 import numpy as np
 
-from ..frontend.registry import written_in_numpy
-from .arguments import method
+from ..frontend.conversion import dtype_of
+from ..frontend.registry import helper, written_in_numpy
+from ..frontend.trace import Trace
+from ..frontend.values import Value
+from .arguments import method, vendor
+
+# Runs of this length are sorted by insertion, and then merged.
+_RUN = 8
+# From lines this long, and this many elements in all, NumPy's vector sorts repay a call.
+_LONG_LINE, _MANY = 32, 512
 
 
-def _precedes(x: Any, y: Any) -> Any:
-    """NaN sorts last."""
-    return (x < y) | (y != y) & (x == x)
+def precedes(x: Any, y: Any) -> Any:
+    """NaN sorts last. Complex numbers go first by which parts are NaN, and then part by part."""
+    if x.dtype.kind != "c" and y.dtype.kind != "c":
+        return (x < y) | (y != y) & (x == x)
+    ours, theirs = 2 * np.isnan(x.real) + np.isnan(x.imag), 2 * np.isnan(y.real) + np.isnan(y.imag)
+    is_less = (x.real < y.real) | ~(y.real < x.real) & (x.imag < y.imag)
+    return (ours < theirs) | (ours == theirs) & is_less
 
 
-def _merge_order(x: Any) -> Any:
-    """A stable merge sort of positions, bottom up."""
-    n, width = len(x), 1
-    order, spare = np.arange(n), np.empty(n, np.int64)
+def _merge_sort(x: Any, wants_order: Any) -> Any:
+    """The sorted values, or else where each came from. It is stable."""
+    n = len(x)
+    keys, order = np.empty(n, x.dtype), np.empty(n, np.int64)
+    for i in range(n):
+        key, place = x[i], i
+        while place % _RUN and precedes(key, keys[place - 1]):
+            keys[place] = keys[place - 1]
+            if wants_order:
+                order[place] = order[place - 1]
+            place -= 1
+        keys[place] = key
+        if wants_order:
+            order[place] = i
+    if n > _RUN:
+        keys, order = _merged(keys, order, wants_order)
+    return order if wants_order else keys
+
+
+def _merged(keys: Any, order: Any, wants_order: Any) -> Any:
+    n, width = len(keys), _RUN
+    new_keys, new_order = np.empty_like(keys), np.empty_like(order)
     while width < n:
         for start in range(0, n, 2 * width):
             middle, end = min(start + width, n), min(start + 2 * width, n)
             left, right = start, middle
             for place in range(start, end):
-                if left == middle or (right < end and _precedes(x[order[right]], x[order[left]])):
-                    spare[place] = order[right]
-                    right += 1
-                else:
-                    spare[place] = order[left]
-                    left += 1
-        order, spare = spare, order
+                # Without a branch, which would be mispredicted half the time.
+                is_less = precedes(keys[min(right, n - 1)], keys[min(left, n - 1)])
+                takes_right = int((left == middle) | (right < end) & is_less)
+                source = left + (right - left) * takes_right
+                new_keys[place] = keys[source]
+                if wants_order:
+                    new_order[place] = order[source]
+                left, right = left + 1 - takes_right, right + takes_right
+        keys, new_keys = new_keys, keys
+        if wants_order:
+            order, new_order = new_order, order
         width *= 2
-    return order
+    return keys, order
 
 
-def _order_of_rows(a: Any) -> Any:
+def _sorted_rows(a: Any, wants_order: Any) -> Any:
     if a.ndim == 1:
-        return _merge_order(a)
-    order = np.empty(a.shape, np.int64)
+        return _merge_sort(a, wants_order)
+    rows = np.empty(a.shape, np.int64 if wants_order else a.dtype)
     for i in range(len(a)):
-        order[i] = _order_of_rows(a[i])
-    return order
+        rows[i] = _sorted_rows(a[i], wants_order)
+    return rows
+
+
+@helper
+def _has_numpy(cx: Trace) -> bool:
+    return cx.backend in ("cpu", "reference")
+
+
+@helper
+def _may_have_derivative(cx: Trace, a: Value) -> bool:
+    return bool(cx.derivative_depth) and dtype_of(cx, a).kind in "fc"
+
+
+def _arranged(a: Any, axis: Any, wants_order: Any, routine: Any, *options: Any) -> Any:
+    """By `routine(rows, *options)` where the lines are long, and else by a full sort."""
+    rows = np.asarray(a).flatten() if axis is None else np.moveaxis(a, axis, -1)
+    if _has_numpy() and rows.shape[-1] >= _LONG_LINE and rows.size >= _MANY:
+        like = np.empty(rows.shape, np.int64 if wants_order else rows.dtype)
+        rows = vendor(routine, like, rows, *options)
+    else:
+        rows = _sorted_rows(rows, wants_order)
+    if rows.ndim == 1:
+        return rows
+    result = np.empty_like(a, rows.dtype, "C" if wants_order else "K")
+    result[...] = np.moveaxis(rows, -1, axis)
+    return result
+
+
+def _kind(kind: Any, order: Any, stable: Any) -> Any:
+    if order is not None:
+        raise ValueError("Cannot specify order when the array has no fields.")
+    if kind is not None and (stable is not None or kind[0].lower() not in "qhms"):
+        raise ValueError("`kind` must name a kind of sort, and cannot be given with `stable`")
+    return "stable" if stable else kind
 
 
 @written_in_numpy(np.argsort, method("argsort"))
-def argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    if axis is None:
-        return _merge_order(np.asarray(a).flatten())
-    return np.moveaxis(_order_of_rows(np.moveaxis(a, axis, -1)), -1, axis).copy()
+def argsort(
+    a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
+) -> Any:
+    return _arranged(np.atleast_1d(a), axis, True, np.argsort, -1, _kind(kind, order, stable))
 
 
 @written_in_numpy(np.sort)
-def sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    if axis is None:
-        return sort(np.asarray(a).flatten())
-    return np.take_along_axis(np.asarray(a), np.argsort(a, axis), axis)
+def sort(a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None) -> Any:
+    a, kind = np.asarray(a), _kind(kind, order, stable)
+    if _may_have_derivative(a):
+        return np.take_along_axis(a, np.argsort(a, axis, kind), axis)
+    return _arranged(a, axis, False, np.sort, -1, kind)
 
 
 @written_in_numpy(method("sort"))
-def sort_(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> None:
-    a[...] = np.sort(a, axis)
+def sort_(
+    a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
+) -> None:
+    a[...] = np.sort(a, axis, kind, order, stable=stable)
 
 
-@written_in_numpy(np.searchsorted, method("searchsorted"))
-def searchsorted(a: Any, v: Any, side: Any = "left") -> Any:
-    if side not in ("left", "right"):
-        raise ValueError("search side must be 'left' or 'right'")
-    a, v = np.asarray(a), np.asarray(v)[()]
-    if v.ndim:
-        places = np.empty(v.shape, np.int64)
-        for i in range(len(v)):
-            places[i] = searchsorted(a, v[i], side)
-        return places
-    low, high = 0, len(a)
-    while low < high:
-        middle = (low + high) // 2
-        if _precedes(a[middle], v) if side == "left" else not _precedes(v, a[middle]):
-            low = middle + 1
-        else:
-            high = middle
-    return np.int64(low)
+def _partitioned(a: Any, kth: Any, axis: Any, wants_order: Any, routine: Any) -> Any:
+    kth, n = np.asarray(kth), a.size if axis is None else np.moveaxis(a, axis, 0).shape[0]
+    if kth.dtype.kind not in "iu":
+        raise TypeError("Partition index must be integer")
+    if a.size and np.any((kth < -n) | (kth >= n)):
+        raise ValueError("kth is out of bounds")
+    return _arranged(a, axis, wants_order, routine, kth)
 
 
-@written_in_numpy(np.flatnonzero)
-def flatnonzero(a: Any) -> Any:
-    is_set = np.asarray(a, bool).flatten()
-    places, count = np.empty(len(is_set), np.int64), 0
-    for i in range(len(is_set)):
-        places[count] = i
-        count += int(is_set[i])
-    return places[:count].copy()
+@written_in_numpy(np.argpartition, method("argpartition"))
+def argpartition(
+    a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
+) -> Any:
+    return _partitioned(np.atleast_1d(a), kth, axis, True, np.argpartition)
 
 
-@written_in_numpy(np.nonzero, method("nonzero"))
-def nonzero(a: Any) -> Any:
-    if np.ndim(a) == 0:
-        raise ValueError("Calling nonzero on 0d arrays is not allowed.")
-    rest, places = np.flatnonzero(a), ()
-    for length in np.shape(a)[:0:-1]:
-        rest, places = rest // length, (rest % length, *places)  # type: ignore[assignment]
-    return (rest, *places)
+@written_in_numpy(np.partition)
+def partition(
+    a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
+) -> Any:
+    a = np.asarray(a)
+    if _may_have_derivative(a):
+        return np.take_along_axis(a, np.argpartition(a, kth, axis), axis)
+    return _partitioned(a, kth, axis, False, np.partition)
+
+
+@written_in_numpy(method("partition"))
+def partition_(
+    a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
+) -> None:
+    a[...] = np.partition(a, kth, axis)
+
+
+@written_in_numpy(np.lexsort)
+def lexsort(keys: Any, axis: Any = -1) -> Any:
+    if len(keys) == 0:
+        raise TypeError("need sequence of keys with len > 0 in lexsort")
+    order = np.argsort(keys[0], axis, stable=True)
+    for key in keys[1:]:
+        if np.shape(key) != order.shape:
+            raise ValueError("all keys need to be the same shape")
+        ranks = np.argsort(np.take_along_axis(np.asarray(key), order, axis), axis, stable=True)
+        order[...] = np.take_along_axis(order, ranks, axis)
+    return order
