@@ -19,7 +19,7 @@ np.unique_all(A > 0), np.unique_counts(ints).counts, np.unique_inverse(ints), np
 np.intersect1d(ints, [8, 7, k]), np.intersect1d(ints, [8, 7, k], return_indices=True), np.sort(np.sqrt(S), None), np.argsort(S > 0, None, stable=True), np.sort(np.resize(S, (40, 20)), 0), np.argsort(np.resize(ints, 300 * k), kind="stable")
 """
 COMPLEX = """
-np.sort(A.round()), np.argsort(v), np.unique(A.round()), np.searchsorted(np.sort(v), A), np.isin(A, A[0]), np.linspace(v, 1, 3), np.geomspace(v[0], v[1], 4), np.vander(v), np.r_[v, 1], v.tolist(), A.item(3), np.nonzero(A), np.sort(np.where(A.real > 0, A, np.sqrt(A.imag) + 1j), None), np.delete(v, 1), np.cross(v[:3], v[2:])
+np.sort(A - A.real), np.argsort(v), np.unique(np.r_[v, v.conj(), v]), np.searchsorted(np.sort(v), A), np.isin(A, A[0]), np.linspace(v, 1, 3), np.geomspace(v[0], v[1], 4), np.vander(v), np.r_[v, 1], v.tolist(), A.item(3), np.nonzero(A), np.sort(np.where(A.real > 0, A, np.sqrt(A.imag) + 1j), None), np.delete(v, 1), np.cross(v[:3], v[2:])
 """
 FAILING = """
 np.asarray([1.0], copy=False)
