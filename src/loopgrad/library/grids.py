@@ -194,8 +194,6 @@ def _line(start: Any, stop: Any, step: Any, dtype: Any) -> Any:
     if np.iscomplexobj(step):
         count = int(abs(step))
         step = (stop - start) / max(count - 1, 1)
-    elif dtype.kind == "i":
-        count = len(range(start, stop, step))
     else:
         count = int(np.ceil((stop - start) / step))
     return counting(count).astype(dtype) * step + start

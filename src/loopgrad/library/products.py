@@ -36,6 +36,8 @@ def delivered(result: Any, out: Any, casting: Any) -> Any:
     """The result, in `out` if there is one. That must have its very shape."""
     if out is None:
         return result
+    if isinstance(out, tuple):
+        (out,) = out
     if out.shape != np.shape(result):
         raise ValueError("`out` does not have the shape of the result")
     out[...] = converted(result, out.dtype, casting)

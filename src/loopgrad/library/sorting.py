@@ -12,8 +12,6 @@ from ..frontend.trace import Trace
 from ..frontend.values import Value
 from .arguments import method, vendor
 
-# Runs of this length are sorted by insertion, and then merged.
-_RUN = 8
 # From lines this long, and this many elements in all, NumPy's vector sorts repay a call.
 _LONG_LINE, _MANY = 32, 512
 
@@ -27,51 +25,36 @@ def precedes(x: Any, y: Any) -> Any:
     return (ours < theirs) | (ours == theirs) & is_less
 
 
-def _merge_sort(x: Any, wants_order: Any) -> Any:
-    """The sorted values, or else where each came from. It is stable."""
-    n = len(x)
-    keys, order = np.empty(n, x.dtype), np.empty(n, np.int64)
-    for i in range(n):
-        key, place = x[i], i
-        while place % _RUN and precedes(key, keys[place - 1]):
-            keys[place] = keys[place - 1]
-            if wants_order:
-                order[place] = order[place - 1]
-            place -= 1
-        keys[place] = key
-        if wants_order:
-            order[place] = i
-    if n > _RUN:
-        keys, order = _merged(keys, order, wants_order)
-    return order if wants_order else keys
+def _shell_sort(x: Any, wants_order: Any) -> Any:
+    """The sorted values, or else where each came from, with ties left in their order.
 
-
-def _merged(keys: Any, order: Any, wants_order: Any) -> Any:
-    n, width = len(keys), _RUN
-    new_keys, new_order = np.empty_like(keys), np.empty_like(order)
-    while width < n:
-        for start in range(0, n, 2 * width):
-            middle, end = min(start + width, n), min(start + 2 * width, n)
-            left, right = start, middle
-            for place in range(start, end):
-                # Without a branch, which would be mispredicted half the time.
-                is_less = precedes(keys[min(right, n - 1)], keys[min(left, n - 1)])
-                takes_right = int((left == middle) | (right < end) & is_less)
-                source = left + (right - left) * takes_right
-                new_keys[place] = keys[source]
+    Up to the lengths that go to NumPy, this runs like a merge sort and compiles in half the time.
+    """
+    keys, order, gap = x.copy(), np.arange(len(x)), len(x)
+    while gap > 1:
+        gap = gap * 5 // 16 | 1
+        for i in range(gap, len(x)):
+            key, origin, place = keys[i], order[i], i
+            while place >= gap:
+                other = keys[place - gap]
+                moves = precedes(key, other)
                 if wants_order:
-                    new_order[place] = order[source]
-                left, right = left + 1 - takes_right, right + takes_right
-        keys, new_keys = new_keys, keys
-        if wants_order:
-            order, new_order = new_order, order
-        width *= 2
-    return keys, order
+                    moves |= ~precedes(other, key) & (origin < order[place - gap])
+                if not moves:
+                    break
+                keys[place] = other
+                if wants_order:
+                    order[place] = order[place - gap]
+                place -= gap
+            keys[place] = key
+            if wants_order:
+                order[place] = origin
+    return order if wants_order else keys
 
 
 def _sorted_rows(a: Any, wants_order: Any) -> Any:
     if a.ndim == 1:
-        return _merge_sort(a, wants_order)
+        return _shell_sort(a, wants_order)
     rows = np.empty(a.shape, np.int64 if wants_order else a.dtype)
     for i in range(len(a)):
         rows[i] = _sorted_rows(a[i], wants_order)
@@ -170,6 +153,8 @@ def partition_(
 def lexsort(keys: Any, axis: Any = -1) -> Any:
     if len(keys) == 0:
         raise TypeError("need sequence of keys with len > 0 in lexsort")
+    if np.ndim(keys[0]) == 0:
+        return np.int64(0)
     order = np.argsort(keys[0], axis, stable=True)
     for key in keys[1:]:
         if np.shape(key) != order.shape:
