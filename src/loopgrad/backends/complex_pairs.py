@@ -16,6 +16,10 @@ from .. import ops, passes
 from ..ir import ONE, ZERO, Atom, Block, Builder, Op, Program, Size, Type, Var
 from . import Executable
 
+# By the size of an item.
+_PART: dict[int, np.dtype] = {8: np.dtype(np.float32), 16: np.dtype(np.float64)}
+_WHOLE = {4: np.dtype(np.complex64), 8: np.dtype(np.complex128)}
+
 
 def on_pairs(program: Program, compile_real: Callable[[Program], Executable]) -> Executable:
     body = program.body
@@ -23,10 +27,10 @@ def on_pairs(program: Program, compile_real: Callable[[Program], Executable]) ->
     if not any(map(_is_complex, (*body.params, *made, *body.results))):
         return compile_real(program)
     run = compile_real(replace(program, body=passes.run(body, without_complex, passes.simplify)))
-    is_complex = list(map(_is_complex, body.results))
+    taken, given = (list(map(_is_complex, atoms)) for atoms in (body.params, body.results))
 
     def run_complex(arguments: Sequence[Any]) -> list[Any]:
-        results = _as_complex(run(_as_pairs(arguments)), is_complex)
+        results = _as_complex(run(_as_pairs(arguments, taken)), given)
         for result, param in program.writes.items():
             results[result] = arguments[param]
         return results
@@ -38,16 +42,22 @@ def _is_complex(atom: Atom) -> bool:
     return atom.type.dtype.kind == "c"
 
 
-def _as_pairs(values: Iterable[Any]) -> list[Any]:
-    def view(z: np.ndarray) -> np.ndarray:
-        return z[..., None].view(ops.part_dtype(z.dtype))
-
-    return [view(np.asarray(x)) if np.iscomplexobj(x) else x for x in values]
+def _as_pairs(values: Iterable[Any], is_complex: Sequence[bool]) -> list[Any]:
+    pairs = list(values)
+    for i, flag in enumerate(is_complex):
+        if flag:
+            z = np.asarray(pairs[i])
+            pairs[i] = z[..., None].view(_PART[z.itemsize])
+    return pairs
 
 
 def _as_complex(values: Iterable[Any], is_complex: Sequence[bool]) -> list[Any]:
-    pairs = zip(values, is_complex, strict=True)
-    return [x.view(f"c{2 * x.itemsize}")[..., 0][()] if flag else x for x, flag in pairs]
+    numbers = list(values)
+    for i, flag in enumerate(is_complex):
+        if flag:
+            z = numbers[i].view(_WHOLE[numbers[i].itemsize])
+            numbers[i] = z[..., 0] if z.ndim > 1 else z[0]
+    return numbers
 
 
 def without_complex(block: Block) -> Block:
@@ -76,6 +86,8 @@ class _Splitter:
     def __init__(self, b: Builder) -> None:
         self.b = b
         self.parts: dict[Atom, Sequence[Atom]] = {}
+        # What a host call returned can go on to the next one as it is.
+        self.pairs: dict[Atom, Atom] = {}
 
     def atoms(self, atoms: Iterable[Atom]) -> list[Atom]:
         def parts(x: Atom) -> Sequence[Atom]:
@@ -119,7 +131,7 @@ class _Splitter:
         b, primitive = self.b, op.primitive
         b.location = op.location
         if primitive is ops.FOURIER:
-            function = ops.HostFunction("fft", lambda z: [primitive.evaluate(z, op.param)])
+            function = ops.HostFunction(op.param[1], lambda z: [primitive.evaluate(z, op.param)])
             self._host(replace(op, primitive=ops.ROUTINE, param=function))
         elif isinstance(primitive, ops.Host):
             self._host(op)
@@ -146,11 +158,17 @@ class _Splitter:
             return scope.finish(self.atoms(region.results), params)
 
     def _host(self, op: Op) -> None:
-        inner, is_complex = op.param.run, list(map(_is_complex, op.operands))
+        inner, outputs = op.param.run, op.results[len(op.param.measured) :]
+        taken, given = (list(map(_is_complex, atoms)) for atoms in (op.operands, outputs))
 
         def run(values: Sequence[Any]) -> list[Any]:
-            return _as_pairs(inner(_as_complex(values, is_complex)))
+            return _as_pairs(inner(_as_complex(values, taken)), given)
 
+        operands = [
+            (_is_complex(x) and self.pairs.get(x)) or self.packed([x])[0] for x in op.operands
+        ]
+        function = replace(op.param, run=run) if any(taken + given) else op.param
         results = [self.crossing(result) for result in op.results]
-        self.b.append(op.primitive, self.packed(op.operands), results, replace(op.param, run=run))
+        self.b.append(op.primitive, operands, results, function)
         self.unpack(op.results, results)
+        self.pairs.update(zip(op.results, results, strict=True))

@@ -7,8 +7,8 @@ import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from types import FunctionType, ModuleType
+from functools import cached_property, partial
+from types import FunctionType, MethodType, ModuleType
 from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -45,16 +45,30 @@ class Intrinsic:
 
 # By the id of the function that each stands for, which is kept alive beside it.
 _functions: dict[int, tuple[Any, Any]] = {}
-# By module, the versions of functions that need no place above until someone imports it.
-_awaited: dict[str, list[tuple[str, Any]]] = {}
-METHODS: dict[tuple[type, str], Any] = {}
-PROPERTIES: dict[tuple[type, str], Any] = {}
+# By module, how to register each version that needs no place until someone imports that module.
+_awaited: dict[str, list[tuple[str, Callable[[Any], None]]]] = {}
+# By the id of a method as its class holds it, which is how a bound method from outside arrives.
+_unbound: dict[int, tuple[Any, Any]] = {}
+
+
+class _Members(dict[tuple[type, str], Any]):
+    """By class and name. Asking for one brings in those of newly imported modules."""
+
+    def __contains__(self, place: object) -> bool:
+        _register_imported()
+        return super().__contains__(place)
+
+    def get(self, place: tuple[type, str], default: Any = None) -> Any:
+        return self[place] if place in self else default  # noqa: SIM401
+
+
+METHODS, PROPERTIES = _Members(), _Members()
 
 
 def lookup(function: Any) -> Any:
-    if _awaited and callable(function) and id(function) not in _functions:
+    if callable(function) and id(function) not in _functions:
         _register_imported()
-    return _functions.get(id(function), (None, None))[1]
+    return (_functions.get(id(function)) or _unbound.get(id(function), (None, None)))[1]
 
 
 def functions() -> list[tuple[Any, Any]]:
@@ -66,27 +80,41 @@ def functions() -> list[tuple[Any, Any]]:
 
 
 def _register_imported() -> None:
-    for module in [module for module in _awaited if module in sys.modules]:
-        for name, version in _awaited.pop(module):
+    for module in _awaited.keys() & sys.modules.keys():
+        for name, register in _awaited.pop(module, ()):
             if target := getattr(sys.modules[module], name, None):
-                _functions[id(target)] = (target, version)
+                register(target)
 
 
-def _register(version: Any, targets: tuple[Any, ...], table: dict) -> None:
+def _register(version: Any, targets: tuple[Any, ...], table: _Members) -> None:
+    def function(target: Any) -> None:
+        _functions[id(target)] = (target, version)
+
+    def member(name: str, kind: type) -> None:
+        table[kind, name] = version
+        if table is METHODS and inspect.isroutine(own := vars(kind).get(name)):
+            _unbound[id(own)] = (own, version)
+
     for target in targets:
-        if isinstance(target, tuple):
-            table[target] = version
-        elif isinstance(target, str):
-            module, _, name = target.rpartition(".")
-            _awaited.setdefault(module, []).append((name, version))
+        if isinstance(target, str):
+            _await(target, function)
+        elif not isinstance(target, tuple):
+            function(target)
+        elif isinstance(target[0], str):
+            _await(target[0], partial(member, target[1]))
         else:
-            _functions[id(target)] = (target, version)
+            table[target] = version
+
+
+def _await(dotted_name: str, register: Callable[[Any], None]) -> None:
+    module, _, name = dotted_name.rpartition(".")
+    _awaited.setdefault(module, []).append((name, register))
 
 
 def intrinsic(*targets: Any) -> Callable[[F], F]:
     """Stand in for these functions, or for methods given as `(class, name)`.
 
-    A function may be given by its dotted name, which does not import its module.
+    A function or a class may be given by its dotted name, which does not import its module.
     """
 
     def register(run: F) -> F:
@@ -127,6 +155,8 @@ def is_builtin_to_us(x: Any) -> bool:
     """Whether `x` is a module, class or function of Python, NumPy, SciPy or loopgrad itself."""
     if isinstance(x, ModuleType):
         return is_trusted(x.__name__)
+    if type(x) is MethodType:
+        _register_imported()
     if id(x) in _functions:
         return True
     # A wrapper takes on the `__module__` of what it wraps, but keeps its own globals.

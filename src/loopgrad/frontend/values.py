@@ -187,6 +187,8 @@ class Opaque:
     handle: Atom
     # An object like it, on which its methods can be tried at compile time.
     sample: Any = field(compare=False)
+    # Where this very object keeps its C state, if that has been asked for. A join must drop it.
+    state: Atom | None = None
 
 
 @dataclass(frozen=True)

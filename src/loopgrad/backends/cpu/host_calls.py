@@ -5,7 +5,8 @@ from __future__ import annotations
 import ctypes
 import struct
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from .statements import HostCall
 
 # A call's exception, or its arrays while the program makes room for them.
 _pending = threading.local()
+# All of memory as one buffer. NumPy would take one that starts at zero for no buffer.
+_START = 16
+_MEMORY: Any = (ctypes.c_char * 2**62).from_address(_START)
 
 
 def layout(dtypes: Iterable[np.dtype]) -> struct.Struct:
@@ -36,37 +40,63 @@ class _Site:
             for dtype in ([x.dtype] if isinstance(x, Expr) else [INT] * (1 + len(x.shape)))
         )
         self.received = layout(x.dtype for x in call.received if isinstance(x, Expr))
-        self.message = ctypes.c_char * max(self.sent.size, self.received.size)
+        self.operands = _readers(call.sent, 0)
+        self.places = _readers(self.arrays, sum(map(_word_count, call.sent)))
+        self.has_scalars = self.received.size > 0
 
     def serve(self, address: int) -> None:
-        call, message = self.call, self.message.from_address(address)
-        words = iter(self.sent.unpack_from(message))
-        if call.function:
-            results = ops.HOST.evaluate([_value(x, words) for x in call.sent], call.function)
-            is_array = [isinstance(x, np.ndarray) and x.ndim > 0 for x in results]
-            pairs = list(zip(results, is_array, strict=True))
-            self.received.pack_into(message, 0, *(x for x, flag in pairs if not flag))
-            _pending.arrays = [x for x, flag in pairs if flag]
-        if self.arrays:
-            for buffer, array in zip(self.arrays, vars(_pending).pop("arrays"), strict=True):
-                _value(buffer, words)[...] = array
+        function, words = self.call.function, self.sent.unpack_from(_MEMORY, address - _START)
+        if not function:
+            arrays = vars(_pending).pop("arrays")
+        else:
+            operands = [make(words[part]) for make, part in self.operands]
+            arrays = (
+                ops.HOST.evaluate(operands, function)
+                if function.measured
+                else function.run(operands)
+            )
+            if self.has_scalars:
+                scalars = arrays
+                if self.arrays or function.measured:
+                    scalars = [x for x in arrays if not _is_array(x)]
+                    arrays = list(filter(_is_array, arrays))
+                self.received.pack_into(_MEMORY, address - _START, *scalars)
+            if function.measured:
+                _pending.arrays = arrays
+        for i, (make, part) in enumerate(self.places):
+            make(words[part])[...] = arrays[i]
 
 
-def _value(place: Expr | Buffer, words: Iterator[Any]) -> Any:
-    if isinstance(place, Expr):
-        return place.dtype.type(next(words))
-    address, shape, dtype = (
-        next(words),
-        [next(words) for _ in place.shape],
-        place.storage.type.dtype,
+def _is_array(x: Any) -> bool:
+    return isinstance(x, np.ndarray) and x.ndim > 0
+
+
+def _word_count(place: Expr | Buffer) -> int:
+    return 1 if isinstance(place, Expr) else 1 + len(place.shape)
+
+
+def _readers(places: Iterable[Expr | Buffer], start: int) -> list[tuple[Any, Any]]:
+    """For each, what makes its value, and from which word or words of the message."""
+    readers: list[tuple[Any, Any]] = []
+    for place in places:
+        stop = start + _word_count(place)
+        if isinstance(place, Expr):
+            readers.append((place.dtype.type, start))
+        else:
+            # A loop sends the same few buffers again and again.
+            view = lru_cache(4)(partial(_array_at, place.storage.type.dtype))
+            readers.append((view, slice(start, stop)))
+        start = stop
+    return readers
+
+
+def _array_at(dtype: np.dtype, words: Sequence[int]) -> np.ndarray:
+    address, *shape = words
+    return (
+        np.ndarray(shape, dtype, _MEMORY, address - _START)
+        if all(shape)
+        else np.empty(shape, dtype)
     )
-    if not all(shape):
-        return np.empty(shape, dtype)
-    return np.ndarray(shape, dtype, _Memory.from_address(address))
-
-
-# One type for buffers of every size, since ctypes makes a class for each length.
-_Memory: Any = ctypes.c_char * 2**56
 
 
 class Server:

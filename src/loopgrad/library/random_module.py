@@ -1,0 +1,62 @@
+"""Python's `random` module."""
+
+from __future__ import annotations
+
+import random
+from typing import Any
+
+from ..frontend import host
+from ..frontend.registry import intrinsic, written_in_numpy
+from ..frontend.trace import Trace
+from ..frontend.values import Value
+from .random_streams import in_python, object_form
+
+_REAL = (
+    *("betavariate", "expovariate", "gammavariate", "gauss", "lognormvariate", "normalvariate"),
+    *("paretovariate", "random", "triangular", "uniform", "vonmisesvariate", "weibullvariate"),
+)
+_RESULTS = {**dict.fromkeys(_REAL, 0.0), "randint": 0, "randrange": 0, "seed": None}
+
+
+def _in_python(name: str, like: Value) -> None:
+    def function(cx: Trace, /, *args: Value, **kwargs: Value) -> Value:
+        return host.call(cx, getattr(random, name), args, kwargs, host.form_of(cx, like))
+
+    def method(cx: Trace, rng: Value, /, *args: Value, **kwargs: Value) -> Value:
+        return cx.call(in_python, rng, name, like, *args, **kwargs)
+
+    intrinsic(getattr(random, name))(function)
+    intrinsic((random.Random, name))(method)
+
+
+for _name, _like in _RESULTS.items():
+    _in_python(_name, _like)
+
+
+@intrinsic(random.Random)
+def _new(cx: Trace, x: Value = None) -> Value:
+    return host.call(cx, random.Random, (x,), {}, object_form(random.Random(0)))
+
+
+@written_in_numpy((random.Random, "choice"))
+def _choice(rng: Any, seq: Any) -> Any:
+    if len(seq) == 0:
+        raise IndexError("Cannot choose from an empty sequence")
+    return seq[rng.randrange(len(seq))]
+
+
+@written_in_numpy((random.Random, "shuffle"))
+def _shuffle(rng: Any, x: Any) -> None:
+    for i in range(len(x) - 1, 0, -1):
+        j = rng.randrange(i + 1)
+        x[i], x[j] = x[j], x[i]
+
+
+@written_in_numpy(random.choice)
+def choice(seq: Any) -> Any:
+    return _choice(random, seq)
+
+
+@written_in_numpy(random.shuffle)
+def shuffle(x: Any) -> None:
+    _shuffle(random, x)
