@@ -14,7 +14,7 @@ import numpy as np
 
 from .. import ops, passes
 from ..ir import ONE, ZERO, Atom, Block, Builder, Op, Program, Size, Type, Var
-from . import Executable
+from . import Executable, fourier_routines
 
 # By the size of an item.
 _PART: dict[int, np.dtype] = {8: np.dtype(np.float32), 16: np.dtype(np.float64)}
@@ -132,7 +132,8 @@ class _Splitter:
         b.location = op.location
         if primitive is ops.FOURIER:
             function = ops.HostFunction(op.param[1], lambda z: [primitive.evaluate(z, op.param)])
-            self._host(replace(op, primitive=ops.ROUTINE, param=function))
+            routine = fourier_routines.routine(function, *op.param)
+            self._host(replace(op, primitive=ops.ROUTINE, param=routine))
         elif isinstance(primitive, ops.Host):
             self._host(op)
         elif primitive is ops.COMPLEX:

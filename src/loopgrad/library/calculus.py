@@ -8,11 +8,7 @@ import numpy as np
 
 from ..frontend.registry import written_in_numpy
 from .arguments import one_axis, some_axes
-
-
-def _inexact(a: Any) -> Any:
-    a = np.asarray(a)
-    return a if a.dtype.kind in "fc" else a.astype(float)
+from .kernels import inexact
 
 
 def _parabola_slope(f0: Any, f1: Any, f2: Any, h1: Any, h2: Any, past_middle: Any) -> Any:
@@ -32,7 +28,7 @@ def _slope_along(samples: Any, axis: Any, spacing: Any, edge_order: Any) -> Any:
     else:
         if np.ndim(spacing) != 1 or len(spacing) != len(f):
             raise ValueError("distances must be scalars, or match the length of their dimension")
-        h = np.diff(_inexact(spacing))[(..., *[None] * (f.ndim - 1))]
+        h = np.diff(inexact(spacing))[(..., *[None] * (f.ndim - 1))]
         out[1:-1] = _parabola_slope(f[:-2], f[1:-1], f[2:], h[:-1], h[1:], 0)
         first, second, next_to_last, last = h[0], h[edge_order - 1], h[-edge_order], h[-1]
     if edge_order == 1:
@@ -45,7 +41,7 @@ def _slope_along(samples: Any, axis: Any, spacing: Any, edge_order: Any) -> Any:
 
 @written_in_numpy(np.gradient)
 def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: Any = 1) -> Any:
-    f = _inexact(f)
+    f = inexact(f)
     axes, spacings = some_axes(axis, f.ndim), varargs or (1.0,)
     if len(spacings) == 1 and np.ndim(spacings[0]) == 0:
         spacings = spacings * len(axes)

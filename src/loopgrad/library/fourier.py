@@ -14,6 +14,7 @@ from ..frontend.trace import Trace
 from ..frontend.values import Value, scalar
 from ..ir import Size
 from .arguments import axis_argument, some_axes
+from .products import delivered
 
 # The power of the length by which a transform is divided, going forward.
 _POWERS = {None: 0, "backward": 0, "ortho": 0.5, "forward": 1}
@@ -94,17 +95,6 @@ def _listed(x: Any) -> Any:
     return (x,) if np.isscalar(x) else x
 
 
-def _into(out: Any, result: Any) -> Any:
-    if out is None:
-        return result
-    if out.shape != result.shape:
-        raise ValueError("output array has wrong shape.")
-    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
-        raise TypeError("the transform cannot be cast to the dtype of `out`")
-    out[...] = result
-    return out
-
-
 def _register_one_axis(name: str) -> None:
     @intrinsic(f"numpy.fft.{name}")
     def numpys(
@@ -115,7 +105,7 @@ def _register_one_axis(name: str) -> None:
         norm: Value = None,
         out: Value = None,
     ) -> Value:
-        return cx.call(_into, out, _over_one(cx, name, a, n, axis, norm))
+        return cx.call(delivered, _over_one(cx, name, a, n, axis, norm), out, "same_kind")
 
     @intrinsic(f"scipy.fft.{name}")
     def scipys(
@@ -141,7 +131,7 @@ def _register_several_axes(name: str, suffix: str, default: Value) -> None:
         norm: Value = None,
         out: Value = None,
     ) -> Value:
-        return cx.call(_into, out, _over_several(cx, name, a, s, axes, norm))
+        return cx.call(delivered, _over_several(cx, name, a, s, axes, norm), out, "same_kind")
 
     @intrinsic(f"scipy.fft.{name}{suffix}")
     def scipys(

@@ -11,6 +11,7 @@ from ..frontend.registry import helper
 from ..frontend.trace import Trace
 from ..frontend.values import Value, is_number
 from ..ir import INT, INT_MAX, INT_MIN
+from .products import delivered
 from .random_streams import (
     GENERATOR,
     LEGACY,
@@ -146,14 +147,7 @@ def permuted(rng: Any, x: Any, *, axis: Any = None, out: Any = None) -> Any:
         require_c_order(x if out is None else out)
     places = np.arange(x.size).reshape(x.shape)
     moved = np.take(x, in_python(rng, "permuted", places, places, axis=axis))
-    if out is None:
-        return moved
-    if out.shape != x.shape:
-        raise ValueError("out must have the same shape as x")
-    if not np.can_cast(x.dtype, out.dtype):
-        raise TypeError("x cannot be cast safely to the dtype of out")
-    out[...] = moved
-    return out
+    return delivered(moved, out, "safe")
 
 
 def _vectors(size: Any, dtype: Any, vector: Any, *params: Any) -> Any:

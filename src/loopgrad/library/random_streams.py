@@ -98,7 +98,16 @@ def in_python(
 ) -> Value:
     """A call of the generator's method, whose result has the type of `like`."""
     method = getattr(kind_of(rng), name)
-    return host.call(cx, method, (rng, *args), named, host.form_of(cx, like), name=name)
+    if named or kind_of(like) is not float or not all(x is None or is_number(x) for x in args):
+        return host.call(cx, method, (rng, *args), named, host.form_of(cx, like), name=name)
+    # One float from numbers is worth a shorter way there and back.
+    parcel = host.Parcel(cx)
+    recipes = [parcel.add(x) for x in (rng, *args)]
+
+    def run(values: Sequence[Any]) -> list[Any]:
+        return [np.float64(method(*[recipe(values) for recipe in recipes]))]
+
+    return scalar(ops.call_host(cx.b, ops.HOST, name, run, parcel.atoms, [(FLOAT, ())])[0], True)
 
 
 @helper

@@ -10,6 +10,8 @@ from ..frontend.registry import helper, intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Value
 from .arguments import some_axes
+from .kernels import inexact
+from .products import delivered
 
 
 def _sorted_rows(a: Any, axis: Any) -> Any:
@@ -43,15 +45,12 @@ def _finished(
         found = np.where(np.isnan(rows[..., -1]), rows[..., -1], found)[()]
     if keepdims and a.ndim:
         found = np.expand_dims(found, tuple([i - a.ndim for i in some_axes(axis, a.ndim)]))
-    if out is None:
-        return found
-    out[...] = found
-    return out
+    return delivered(found, out, "same_kind")
 
 
 def _median(a: Any, axis: Any, out: Any, keepdims: Any, skips_nan: Any) -> Any:
     a = np.asarray(a)
-    rows = _sorted_rows(a if a.dtype.kind in "fc" else a.astype(float), axis)
+    rows = _sorted_rows(inexact(a), axis)
     if rows.shape[-1] == 0:
         rows = np.full((*rows.shape[:-1], 1), np.nan, rows.dtype)
     last = _last_rank(rows, skips_nan)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import struct
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -13,11 +13,14 @@ import numpy as np
 
 from ... import ops
 from ...ir import INT
+from ..fourier_routines import Filling
 from .expressions import Buffer, Expr
 from .statements import HostCall
 
 # A call's exception, or its arrays while the program makes room for them.
 _pending = threading.local()
+# A loop sends the same few buffers again and again.
+_REMEMBERED = 4
 # All of memory as one buffer. NumPy would take one that starts at zero for no buffer.
 _START = 16
 _MEMORY: Any = (ctypes.c_char * 2**62).from_address(_START)
@@ -42,10 +45,17 @@ class _Site:
         self.received = layout(x.dtype for x in call.received if isinstance(x, Expr))
         self.operands = _readers(call.sent, 0)
         self.places = _readers(self.arrays, sum(map(_word_count, call.sent)))
+        self.prepared = lru_cache(_REMEMBERED)(self._prepared)
         self.has_scalars = self.received.size > 0
+
+    def _prepared(self, function: Filling, words: Sequence[Any]) -> Callable[[], Any]:
+        return function.prepare(*(make(words[part]) for make, part in self.operands + self.places))
 
     def serve(self, address: int) -> None:
         function, words = self.call.function, self.sent.unpack_from(_MEMORY, address - _START)
+        if isinstance(function, Filling):
+            self.prepared(function, words)()
+            return
         if not function:
             arrays = vars(_pending).pop("arrays")
         else:
@@ -83,8 +93,7 @@ def _readers(places: Iterable[Expr | Buffer], start: int) -> list[tuple[Any, Any
         if isinstance(place, Expr):
             readers.append((place.dtype.type, start))
         else:
-            # A loop sends the same few buffers again and again.
-            view = lru_cache(4)(partial(_array_at, place.storage.type.dtype))
+            view = lru_cache(_REMEMBERED)(partial(_array_at, place.storage.type.dtype))
             readers.append((view, slice(start, stop)))
         start = stop
     return readers
