@@ -5,14 +5,22 @@ An outermost map that is left runs on threads. Those inside it become loops.
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
+
 from ... import ops, passes
-from ...ir import Atom, Block, Builder, Op, Size, as_size
+from ...ir import Atom, Block, Builder, Op, Size, Type, as_size, estimate
 from ...transforms import batching
 from ...transforms.divergence import Divergence
+from .elements import summed_shape
+from .fusion import UPDATES, VIEWS
 from .target import Target
 
 # Lanes go on SIMD lanes if none of the arrays that they compute has more elements than this.
-_SMALL_LANE = 16
+_TINY_LANE = 16
+# Or up to this, if their axes are too short for vectors of their own and they pass over them often.
+_SMALL_LANE, _SHORT_AXIS, _PASSES = 320, 24, 4
+_TYPICAL_TRIPS = 4
 _CACHE_BYTES = 2**19
 
 
@@ -43,7 +51,7 @@ class _Grouper(passes.Copier):
                 self._in_groups(op, divergence, Size(width))
             else:
                 batching.push_whole(self, op, divergence)
-        elif divergence and _is_small(divergence) and most >= self.width:
+        elif divergence and _suits_simd(divergence) and most >= self.width:
             self._in_groups(op, divergence, Size(self.width))
         else:
             super().call(op)
@@ -76,8 +84,28 @@ def _stay_in_cache(matrices: list[Atom]) -> bool:
     )
 
 
-def _is_small(divergence: Divergence) -> bool:
-    """What is only read from need not be: it is a view of the map's input."""
+def _suits_simd(divergence: Divergence) -> bool:
+    arrays = _own_arrays(divergence)
+    if all(x.count is not None and x.count <= _TINY_LANE for x in arrays):
+        return True
+    longest = [[length.high for length in x.shape] for x in arrays]
+    most = max(map(math.prod, longest))
+    if most > _SMALL_LANE or any(length > _SHORT_AXIS for x in longest for length in x):
+        return False
+    # The lanes are transposed on the way in and out, and their matrix products lose their tiles.
+    work = _work(divergence.body, _elements)
+    if work < _PASSES * most or work < 2 * _work(divergence.body, _product_terms):
+        return False
+    # Where lanes part ways, whole arrays are merged, however little of them changes.
+    return all(
+        estimate(result.type.shape) <= _TINY_LANE + sum(_work(x, _elements) for x in op.regions)
+        for op in filter(divergence.diverges, divergence.body.walk())
+        for result in op.results
+    )
+
+
+def _own_arrays(divergence: Divergence) -> list[Type]:
+    """What each lane computes. What it only reads from is a view of the map's input."""
     computed = (op for op in divergence.body.walk() if op.primitive is not ops.READ)
     values = [*(var for op in computed for var in op.results), *divergence.body.results]
     values += (
@@ -86,8 +114,30 @@ def _is_small(divergence: Divergence) -> bool:
         if op.primitive in (ops.REDUCE, ops.DOT)
         for x in op.operands
     )
-    counts = (x.type.count for x in values if divergence.varies(x))
-    return all(count is not None and count <= _SMALL_LANE for count in counts)
+    return [x.type for x in values if divergence.varies(x)]
+
+
+def _work(block: Block, measure: Callable[[Op], float]) -> float:
+    """About the measure's total over the operations that one run of the block does."""
+    total = 0.0
+    for op in block.ops:
+        inside = sum(_work(region, measure) for region in op.regions)
+        if op.primitive is ops.LOOP:
+            inside *= estimate([as_size(op.operands[0])]) if ops.is_counted(op) else _TYPICAL_TRIPS
+        total += inside if op.regions else measure(op)
+    return total
+
+
+def _elements(op: Op) -> float:
+    if op.primitive in VIEWS or not op.results:
+        return 0.0
+    if op.primitive in (ops.REDUCE, ops.DOT):
+        return estimate((*op.result.type.shape, *summed_shape(op)))
+    return estimate((op.operands[1] if op.primitive in UPDATES else op.result).type.shape)
+
+
+def _product_terms(op: Op) -> float:
+    return _elements(op) if op.primitive is ops.DOT and op.result.type.rank > 1 else 0.0
 
 
 class _Threader(passes.MapExpander):

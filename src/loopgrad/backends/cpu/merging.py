@@ -40,16 +40,28 @@ def _run_as_one(nest: Nest, outer: Axis, inner: Axis) -> bool:
     return True
 
 
+def join_exchanges(body: list[Statement]) -> list[Statement]:
+    """Join the nests that make rows of an array from each other, as a swap or a rotation does.
+
+    This must come before `join_axes`, after which an index may run on into the next row.
+    """
+    return _join(body, is_exchange=True)
+
+
 def join_nests(body: list[Statement]) -> list[Statement]:
     """Each nest joins an earlier one of the same extents, where that changes no result."""
+    return _join(body, is_exchange=False)
+
+
+def _join(body: list[Statement], is_exchange: bool) -> list[Statement]:
     done: list[Statement] = []
     for statement in body:
-        if not (isinstance(statement, Nest) and _joined(done, statement)):
+        if not (isinstance(statement, Nest) and _joined(done, statement, is_exchange)):
             done.append(statement)
     return done
 
 
-def _joined(done: list[Statement], nest: Nest) -> bool:
+def _joined(done: list[Statement], nest: Nest, is_exchange: bool) -> bool:
     """Join `nest` to the latest nest in `done`.
 
     What lies between them goes before or after both.
@@ -60,7 +72,7 @@ def _joined(done: list[Statement], nest: Nest) -> bool:
     earlier = None if start is None else done[start]
     if start is None or not isinstance(earlier, Nest) or len(done) - start > _FARTHEST:
         return False
-    both = _combined(earlier, nest)
+    both = _combined(earlier, nest, is_exchange)
     if both is None:
         return False
     before: list[Statement] = []
@@ -74,7 +86,7 @@ def _joined(done: list[Statement], nest: Nest) -> bool:
     return True
 
 
-def _combined(first: Nest, second: Nest) -> Nest | None:
+def _combined(first: Nest, second: Nest, is_exchange: bool) -> Nest | None:
     def is_plain(nest: Nest) -> bool:
         return (
             bool(nest.axes)
@@ -90,9 +102,14 @@ def _combined(first: Nest, second: Nest) -> Nest | None:
         theirs.var: ours.var.size for ours, theirs in zip(first.axes, second.axes, strict=True)
     }
     second = second.changed(lambda expr: substitute(expr, renamed))
-    for writer, other in ((first, second), (second, first)):
-        if any(_is_seen_early(output, other) for output in writer.outputs):
-            return None
+    meetings = [
+        (output, touched)
+        for writer, other in ((first, second), (second, first))
+        for output in writer.outputs
+        for touched in _touched_elsewhere(output, other)
+    ]
+    if bool(meetings) != is_exchange or not all(_are_rows(*x, first.axes) for x in meetings):
+        return None
     both = Nest(first.axes, first.outputs + second.outputs)
     shares_data = {x.storage for x in loads(*first.expressions)} & {
         x.storage for x in loads(*second.expressions)
@@ -104,13 +121,24 @@ def _combined(first: Nest, second: Nest) -> Nest | None:
     )
 
 
-def _is_seen_early(output: Output, other: Nest) -> bool:
-    """Whether `other` touches what `output` writes, except for one element at the same point."""
+def _touched_elsewhere(output: Output, other: Nest) -> list[Expr]:
+    """Where `other` touches what `output` writes, except for one element at the same point."""
     target = output.target
     if target.op != "load":
-        return target in walk(other.expressions)
+        return [target] if target in walk(other.expressions) else []
     same = [load for load in loads(*other.expressions) if load.storage is target.storage]
-    return any(output.combine or load.offset is not target.offset for load in same)
+    return [load for load in same if output.combine or load.offset is not target.offset]
+
+
+def _are_rows(output: Output, touched: Expr, axes: list[Axis]) -> bool:
+    """Whether the two differ only in fixed indices, and so meet at the same point or not at all."""
+    target, moving = output.target, {axis.var for axis in axes}
+    if output.combine or target.op != "load" or target.param != touched.param:
+        return False
+    return all(
+        ours is theirs or moving.isdisjoint(ours.variables | theirs.variables)
+        for ours, theirs in zip(target.args, touched.args, strict=True)
+    )
 
 
 def _effects(statement: Statement) -> tuple[set[object], set[object]]:

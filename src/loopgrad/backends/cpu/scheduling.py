@@ -11,7 +11,7 @@ from ... import ops
 from ...ir import INT, Size, Type, Var, constant
 from .elements import accumulate
 from .expressions import LANE, Expr, Local, cost, leaf, loads, node, static_step, substitute
-from .merging import join_axes, join_nests
+from .merging import join_axes, join_exchanges, join_nests
 from .statements import Assign, Axis, For, Nest, Output, Statement, bodies
 from .target import Target
 from .vectorising import full_width, is_tiny, reduced_axes, vector_axis, volume
@@ -49,7 +49,7 @@ _ONCE = _Tile([{}])
 def schedule(body: list[Statement], target: Target) -> list[Statement]:
     """The same statements, with no Nest left."""
     done: list[Statement] = []
-    simple = (_simplified(s) if isinstance(s, Nest) else s for s in body)
+    simple = (_simplified(s) if isinstance(s, Nest) else s for s in join_exchanges(body))
     for statement in join_nests([s for s in simple if s]):
         for inner in bodies(statement):
             inner[:] = schedule(inner, target)

@@ -24,11 +24,13 @@ def _is_fixed(cx: Trace, length: Value) -> bool:
     return isinstance(length, int)
 
 
+def _is_unrolled(order: Any) -> bool:
+    return is_fixed(order) and order <= _UNROLLED
+
+
 def steps(start: Any, stop: Any, order: Any) -> Any:
     """`range(start, stop)`, in a matrix of this order."""
-    if is_fixed(order) and order <= _UNROLLED:
-        return tuple(range(start, stop))
-    return range(start, stop)
+    return tuple(range(start, stop)) if _is_unrolled(order) else range(start, stop)
 
 
 def adjoint(a: Any) -> Any:
@@ -38,11 +40,13 @@ def adjoint(a: Any) -> Any:
 
 def hermitian(a: Any) -> Any:
     """The Hermitian matrix that has this lower triangle."""
-    return np.tril(a, -1) + adjoint(np.tril(a, -1)) + real_diagonal(a)
+    index = np.arange(a.shape[-1])
+    mirrored = np.where(index[:, None] > index, a, adjoint(a))
+    return np.where(index[:, None] == index, a.real, mirrored) if a.dtype.kind == "c" else mirrored
 
 
-def real_diagonal(a: Any) -> Any:
-    return np.where(np.eye(a.shape[-1], dtype=bool), a.real, 0)
+def hermitian_part(a: Any) -> Any:
+    return a / 2 + adjoint(a) / 2
 
 
 def squared(x: Any) -> Any:
@@ -79,6 +83,15 @@ def normalised(a: Any) -> Any:
 def swap_if(condition: Any, a: Any, i: Any, j: Any) -> None:
     """Swap `a[i]` and `a[j]`."""
     a[i], a[j] = np.where(condition, a[j], a[i]), np.where(condition, a[i], a[j])
+
+
+def swap(a: Any, i: Any, j: Any) -> None:
+    """Swap `a[i]` with a row that is not before it, where `j` depends on data."""
+    if _is_unrolled(len(a)):  # registers cannot be indexed
+        for row in steps(i + 1, len(a), len(a)):
+            swap_if(j == row, a, i, row)
+    else:
+        a[j], a[i] = a[i].copy(), a[j].copy()
 
 
 def sort_by(keys: Any, *companions: Any) -> None:

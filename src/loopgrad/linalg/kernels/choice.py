@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from ...frontend.conversion import as_index
 from ...frontend.registry import helper
 from ...frontend.trace import Trace
 from ...frontend.values import Value
@@ -17,11 +20,74 @@ METHODS = {
     "polar": ("qdwh", "svd"),
 }
 
+# The order up to which our own routine beats a call to LAPACK, for a matrix alone and in a stack.
+_INLINED = {
+    "qr": (32, 32),
+    "lu": (48, 48),
+    "solve": (48, 48),
+    "cholesky": (64, 64),
+    "solve_triangular": (48, 48),
+    "eigh": (12, 16),
+    "svd": (12, 16),
+}
+# Where there is no LAPACK, the order up to which Jacobi rotations are used.
+_ROTATED = 32
+_BACK_ENDS_WITH_LAPACK = ("cpu", "reference")
+
+
+def takes_lapack(name: str, method: Any, *stacks: Any) -> Any:
+    """Known at compile time, unless small matrices may come in a stack of run-time shape.
+
+    The stacks are the matrices, and then the right-hand sides if there are any.
+    """
+    if _checked(name, method) is not None or not _has_lapack():
+        return method == "lapack"
+    (m, n), columns = stacks[0].shape[-2:], stacks[-1].shape[-1]
+    is_stack = stacks[0].ndim > 2
+    most = _largest_inlined(name, is_stack) ** 3
+    if _steps(name, _bound(m), _bound(n), _bound(columns)) <= most:
+        return False
+    return not is_stack or _steps(name, m, n, columns) > most
+
+
+def iteration(method: Any, a: Any) -> str:
+    """How to find eigenvectors or singular vectors without LAPACK."""
+    is_small = min(_bound(a.shape[-2]), _bound(a.shape[-1])) <= _ROTATED
+    return method or ("jacobi" if is_small or _has_lapack() else "qdwh")
+
+
+def polar_method(method: Any) -> str:
+    return _checked("polar", method) or ("svd" if _has_lapack() else "qdwh")
+
+
+def _steps(name: str, m: Any, n: Any, columns: Any) -> Any:
+    """The work, on the scale on which that for one square matrix is its order cubed."""
+    m, n, columns = float(m), float(n), float(columns)
+    if name == "solve_triangular":  # one column is as fast as memory either way
+        return n * n * (columns - 1)
+    return n * n * (n + 3 * columns - 3) if name == "solve" else m * n * min(m, n)
+
 
 @helper
-def choose(cx: Trace, name: str, a: Value, method: Value) -> Value:
+def _checked(cx: Trace, name: str, method: Value) -> Value:
     choices, method = METHODS[name], cx.constant(method, "`method`")
     if method is not None and method not in choices:
         listed = ", ".join(map(repr, choices))
         cx.fail(ValueError, f"{name} has no method {method!r}. The choices are {listed}.")
-    return method or choices[0]
+    return method
+
+
+@helper
+def _has_lapack(cx: Trace) -> bool:
+    return cx.backend in _BACK_ENDS_WITH_LAPACK
+
+
+@helper
+def _largest_inlined(cx: Trace, name: str, is_stack: bool) -> int:
+    return _INLINED[name][is_stack]
+
+
+@helper
+def _bound(cx: Trace, length: Value) -> int:
+    """The most that a length can be."""
+    return as_index(cx, length).high

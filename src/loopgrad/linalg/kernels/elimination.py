@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .basics import magnitude, squared, steps, swap_if
+from .basics import magnitude, squared, steps, swap
 
 
 def _pivot(work: Any, k: Any, first: Any) -> Any:
@@ -14,24 +14,15 @@ def _pivot(work: Any, k: Any, first: Any) -> Any:
 
     The columns before `first` are left alone.
     """
-    m = len(work)
-    best, pivot = magnitude(work[k, k]), k
-    for i in steps(k + 1, m, m):
-        size = magnitude(work[i, k])
-        pivot = np.where(size > best, i, pivot)[()]
-        best = max(best, size)
-    for i in steps(k + 1, m, m):
-        swap_if(pivot == i, work[:, first:], k, i)
+    pivot = k + np.argmax(magnitude(work[k:, k]))
+    swap(work[:, first:], k, pivot)
     return pivot
 
 
 def _eliminate(work: Any, k: Any) -> None:
     """Clear column `k` below the diagonal, and keep the multipliers there."""
-    m = len(work)
-    divisor = np.where(work[k, k] == 0, 1, work[k, k])
-    for i in steps(k + 1, m, m):
-        work[i, k] /= divisor
-        work[i, k + 1 :] -= work[i, k] * work[k, k + 1 :]
+    work[k + 1 :, k] /= np.where(work[k, k] == 0, 1, work[k, k])
+    work[k + 1 :, k + 1 :] -= work[k + 1 :, k, None] * work[k, k + 1 :]
 
 
 def lu(a: Any, rank: Any) -> Any:

@@ -20,11 +20,11 @@ def _is_negligible(app: Any, aqq: Any, apq: Any, tolerance: Any) -> Any:
     return squared(apq) <= tolerance**2 * np.abs(app * aqq) + np.finfo(apq.dtype).tiny
 
 
-def _is_diagonal(a: Any, tolerance: Any) -> Any:
+def _is_diagonal(diagonal: Any, a: Any, tolerance: Any) -> Any:
     n, is_so = len(a), np.True_
     for p in steps(0, n - 1, n):
         for q in steps(p + 1, n, n):
-            is_so &= _is_negligible(a[p, p].real, a[q, q].real, a[p, q], tolerance)
+            is_so &= _is_negligible(diagonal[p], diagonal[q], a[p, q], tolerance)
     return is_so
 
 
@@ -51,19 +51,21 @@ def _rotate(rows: Any, p: Any, q: Any, sine: Any, half_tangent: Any) -> None:
 def eigh(a: Any) -> Any:
     """`w` and `vh` such that `vh @ a @ adjoint(vh)` is `diag(w)`."""
     n = len(a)
-    work, vh = a.copy(), np.eye(n, dtype=a.dtype)
+    w, vh = np.diagonal(a).real.copy(), np.eye(n, dtype=a.dtype)
+    off = np.where(np.eye(n, dtype=bool), 0, a)
     for _ in range(_MOST_SWEEPS):
         for p in steps(0, n - 1, n):
             for q in steps(p + 1, n, n):
-                app, aqq = work[p, p].real, work[q, q].real
-                sine, half_tangent, gain = _rotation(app, aqq, work[p, q])
+                sine, half_tangent, gain = _rotation(w[p], w[q], off[p, q])
+                w[p] -= gain
+                w[q] += gain
+                off[p, q] = off[q, p] = 0
+                _rotate(off, p, q, sine, half_tangent)
+                _rotate(off.T, p, q, np.conj(sine), np.conj(half_tangent))
                 _rotate(vh, p, q, sine, half_tangent)
-                _rotate(work, p, q, sine, half_tangent)
-                work[p, p], work[p, q], work[q, p], work[q, q] = app - gain, 0, 0, aqq + gain
-                work[:, p], work[:, q] = np.conj(work[p]), np.conj(work[q])
-        if _is_diagonal(work, np.finfo(a.dtype).eps):
+        if _is_diagonal(w, off, np.finfo(a.dtype).eps):
             break
-    return np.diagonal(work).real.copy(), vh
+    return w, vh
 
 
 def orthogonalise(a: Any) -> Any:
@@ -79,6 +81,7 @@ def orthogonalise(a: Any) -> Any:
                 )
                 _rotate(vh, p, q, sine, half_tangent)
                 _rotate(work, p, q, sine, half_tangent)
-        if _is_diagonal(work @ adjoint(work), np.finfo(a.dtype).eps * (m + 4) ** 0.5):
+        gram = work @ adjoint(work)
+        if _is_diagonal(np.diagonal(gram).real, gram, np.finfo(a.dtype).eps * (m + 4) ** 0.5):
             break
     return work, vh
