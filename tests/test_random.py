@@ -22,7 +22,7 @@ r.permuted(np.outer(v, v), axis=1), r.choice(np.outer(v, v), 2, axis=1), r.multi
 np.random.default_rng(k).random(2**k), np.random.Generator(np.random.Philox(k)).normal(), np.random.RandomState(k).rand(), np.random.default_rng(np.random.SeedSequence([1, k]).spawn(1)[0]).integers(99)
 """
 LEGACY = """
-r.rand(), r.rand(k, 2), r.randn(), r.randn(k), r.randint(k), r.randint(-5, 2**40, k), r.randint(9, size=9), r.randint(2, dtype=bool), r.random_sample(2), r.uniform(k, 0), r.seed(k), r.rand()
+r.rand(), r.rand(k, 2), r.randn(), r.randn(k), r.randint(k), r.randint(-5, 2**40, k), r.randint(9, size=9), r.randint(2, dtype=bool), r.random_sample(2), r.uniform(k, 0), r.tomaxint(), r.bytes(k), r.seed(k), r.rand()
 """
 
 

@@ -84,12 +84,18 @@ def cumulative_trapezoid(
     return np.concatenate((np.zeros_like(totals.sum(axis, keepdims=True)), totals), axis)
 
 
-def _interpolated(x: Any, xp: Any, fp: Any, left: Any, right: Any) -> Any:
+def _sample_below(x: Any, xp: Any, guess: Any) -> Any:
+    """Points often come in order, so the last one's segment is tried first."""
+    if guess + 1 < len(xp) and xp[guess] <= x < xp[guess + 1]:
+        return guess
+    return max(int(np.searchsorted(xp, x, "right")) - 1, 0)
+
+
+def _interpolated(x: Any, xp: Any, fp: Any, below: Any, left: Any, right: Any) -> Any:
     if x < xp[0]:
         return left
     if x > xp[-1]:
         return right
-    below = max(np.searchsorted(xp, x, "right") - 1, 0)
     end = min(below + 1, len(xp) - 1)
     slope = (fp[end] - fp[end - 1]) / (xp[end] - xp[end - 1])
     y = slope * (x - xp[below]) + fp[below]
@@ -122,10 +128,11 @@ def interp(
         fp[-1] if right is None else number(right),
     )
     if x.ndim == 0:
-        return _interpolated(x[()], xp, fp, left, right)
-    values = np.empty(x.size, number)
+        return _interpolated(x[()], xp, fp, _sample_below(x[()], xp, len(xp)), left, right)
+    values, below = np.empty(x.size, number), 0
     for i, point in enumerate(x.flatten()):
-        values[i] = _interpolated(point, xp, fp, left, right)
+        below = _sample_below(point, xp, below)
+        values[i] = _interpolated(point, xp, fp, below, left, right)
     return values.reshape(x.shape)
 
 

@@ -12,10 +12,12 @@ from .arguments import integer, refuse
 
 @written_in_numpy(np.bincount)
 def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
-    x = np.asarray(x)
+    is_list, x = not isinstance(x, np.ndarray), np.asarray(x)
     if x.ndim != 1 or minlength < 0 or (weights is not None and np.shape(weights) != x.shape):
         raise ValueError("bincount needs a vector, as many weights, and a minlength of 0 or more")
-    if x.dtype.kind not in "biu" or np.iscomplexobj(0 if weights is None else weights):
+    if (x.dtype.kind not in "biu" and (len(x) or not is_list)) or np.iscomplexobj(
+        0 if weights is None else weights
+    ):
         raise TypeError("bincount needs integers, and real weights")
     x, length = x.astype(np.int64), integer(minlength)
     if len(x):
@@ -29,7 +31,8 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
 
 @written_in_numpy(np.digitize)
 def digitize(x: Any, bins: Any, right: Any = False) -> Any:
-    bins, side = np.asarray(bins), "left" if right else "right"
+    side: Any = "left" if right else "right"
+    bins = np.asarray(bins)
     if np.iscomplexobj(x):
         raise TypeError("x may not be complex")
     if not np.any(bins[1:] < bins[:-1]):

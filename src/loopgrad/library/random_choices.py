@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..frontend.conversion import dtype_of
-from ..frontend.registry import helper
+from ..frontend.registry import helper, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Value, is_number
 from ..ir import INT, INT_MAX, INT_MIN
@@ -74,6 +74,17 @@ def integers(
 @draws("randint", LEGACY)
 def randint(rng: Any, low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> Any:
     return _integers(rng, "randint", low, high, size, dtype)
+
+
+@draws("random_integers", LEGACY)
+def random_integers(rng: Any, low: Any, high: Any = None, size: Any = None) -> Any:
+    first, last = (1, low) if high is None else (low, high)
+    return randint(rng, first, last + 1, size, np.int64)
+
+
+@written_in_numpy((LEGACY, "tomaxint"))
+def tomaxint(rng: Any, size: Any = None) -> Any:
+    return in_python(rng, "tomaxint", drawn_like(size, np.int64), size)
 
 
 def _are_chances(p: Any, count: Any) -> Any:

@@ -15,7 +15,12 @@ _REAL = (
     *("betavariate", "expovariate", "gammavariate", "gauss", "lognormvariate", "normalvariate"),
     *("paretovariate", "random", "triangular", "uniform", "vonmisesvariate", "weibullvariate"),
 )
-_RESULTS = {**dict.fromkeys(_REAL, 0.0), "randint": 0, "randrange": 0, "seed": None}
+_RESULTS = {
+    **dict.fromkeys(_REAL, 0.0),
+    **dict.fromkeys(("getrandbits", "randint", "randrange"), 0),
+    "seed": None,
+    "setstate": None,
+}
 
 
 def _in_python(name: str, like: Value) -> None:

@@ -173,14 +173,27 @@ def spawn(cx: Trace, parent: Value, n_children: Value) -> Value:
     return cx.call(list, tuple(_with_state(cx, child) for child in cx.unpack(children)))
 
 
-@intrinsic("numpy.random.seed")
-def _seed_global_state(cx: Trace, seed: Value = None) -> None:
-    host.call(cx, np.random.seed, (seed,), {}, host.NOTHING)
+def _state_changer(name: str) -> None:
+    def function(cx: Trace, /, *args: Value, **kwargs: Value) -> None:
+        host.call(cx, getattr(np.random, name), args, kwargs, host.NOTHING)
+
+    def method(cx: Trace, rng: Value, /, *args: Value, **kwargs: Value) -> None:
+        cx.call(in_python, rng, name, None, *args, **kwargs)
+
+    intrinsic(f"numpy.random.{name}")(function)
+    intrinsic((LEGACY, name))(method)
 
 
-@written_in_numpy((LEGACY, "seed"))
-def seed(rng: Any, seed: Any = None) -> None:
-    in_python(rng, "seed", None, seed)
+_state_changer("seed")
+_state_changer("set_state")
+
+
+@draws("bytes")
+@helper
+def bytes_(cx: Trace, rng: Value, length: Value) -> Value:
+    return host.call(
+        cx, cx.run_now(getattr, kind_of(rng), "bytes"), (rng, length), {}, object_form(b"")
+    )
 
 
 @intrinsic("numpy.random.set_bit_generator")

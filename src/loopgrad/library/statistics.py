@@ -106,6 +106,7 @@ def _quantile(a: Any, q: Any, whole: Any, axis: Any, method: Any, skips_nan: Any
     if a.dtype.kind == "c":
         raise TypeError("a must be an array of real numbers")
     dtype = np.result_type(a, 1.0, q if type(q) in (int, float) else np.asarray(q))
+    is_end = whole == 1 and method == "linear" and np.asarray(q).dtype.kind in "biu"
     q, rows = np.asarray(q) / whole, _sorted_rows(a, axis)
     if not np.all((q >= 0) & (q <= 1)):
         raise ValueError(f"q must be in the range [0, {whole}]")
@@ -113,7 +114,7 @@ def _quantile(a: Any, q: Any, whole: Any, axis: Any, method: Any, skips_nan: Any
     rank = place(q[(..., *[None] * (rows.ndim - 1))], last + 1)
     rank = np.where(rank < 0, 0, np.where(rank > last, last, rank))[()]
     lower = np.floor(rank).astype(np.int64)
-    if picks_one:
+    if picks_one or is_end:
         return _at_rank(rows, lower), rows
     below, above = _at_rank(rows, lower), _at_rank(rows, np.minimum(lower + 1, last))
     gap, part = above - below, (rank - lower).astype(dtype)
