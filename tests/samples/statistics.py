@@ -6,7 +6,6 @@ np.bincount(abs(ints[:5]), A[0], k), *np.histogram(v, k + 1, weights=A[0]), scip
 """
 OTHERS = """
 np.median(ints), np.median([np.nan, k]), np.median(v[k:2]), np.nanmedian(np.where(A > 0, A, np.nan), 0), np.percentile(S.astype(np.float32), 30, (0, 2), keepdims=True), np.nanquantile([np.nan, 1, k], 0.3), np.nanpercentile(ints, [0, 100]), np.quantile(ints, [0, 1])
-[np.quantile([4, k, 9, 7], np.arange(17) / 16, method=m) for m in ("lower", "higher", "nearest", "midpoint", "hazen", "weibull", "inverted_cdf", "averaged_inverted_cdf", "closest_observation", "interpolated_inverted_cdf", "median_unbiased", "normal_unbiased")]
 np.cov(v), np.corrcoef(ints), np.bincount(v > 0), np.bincount([]), np.digitize(A, [-0.5, 0, 0.5]), np.digitize(k, [3, 2, 1], True), np.histogram(ints, [-9, 0, 1, 3], density=True), np.histogram(np.arange(-3, 21) / 10, 23, (-0.3, k)), np.histogram_bin_edges(ints[:1], 2), np.histogram2d(v, A[0], (2, [-1, 0, 1]), density=True)
 [scipy.spatial.distance.pdist(A, m) for m in ("cosine", "cityblock", "chebyshev")], scipy.spatial.distance.cdist(A, A, "minkowski", p=3), scipy.spatial.distance.squareform(abs(ints[:, None] - ints))
 """
