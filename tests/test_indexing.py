@@ -84,3 +84,38 @@ def test_a_reduction_to_one_element_is_finished_before_it_is_used(shape):
         return A - A.sum(0), A - A.max(1, keepdims=True), A.argmax(0), A - A @ (A.T @ A)
 
     agrees(f, wave(*shape))
+
+
+def _random_subscript(rng):
+    entries = [
+        "1", "-k", "np.int8(0)", "np.array(1)", ":", "1:", "::-k", "k:0", "None", "...",
+        "True", "False", "np.True_", "k > 1", "k < 1", "np.array(k > 1)", "rows", "rows[:, None]",
+        "rows[:0]", "[1]", "(0, -1, 1)", "range(3)", "rows.astype(np.uint8)",
+        "[True, False, True, True]", "A[0, 0] != 0", "A[0] > -9", "rows > 0",
+    ]  # fmt: skip
+    return "".join(f"{entry}, " for entry in rng.choice(entries, rng.integers(1, 5)))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_subscripts(seed):
+    subscript = _random_subscript(np.random.default_rng(seed))
+    source = f"""def f(A, rows, k):
+        part = A[{subscript}]
+        B = A.T.copy().T
+        B[{subscript}] = 7
+        A[{subscript}] = np.arange(np.size(part)).reshape(np.shape(part))
+        return part, B
+    """
+    agrees(define(source), wave(4, 4, 4), *ARGS[1:], backend="reference")
+
+
+def test_a_single_bool_selects_all_or_nothing(backend):
+    def f(x, limit):
+        x = np.array(x)
+        x[x < limit] = 0
+        x[x > limit] += 1
+        return x, x[x > 0], x[True, None]
+
+    compiled = lg.jit(f, backend=backend)
+    for limit in (1.0, 3.0):
+        agrees(f, 2.0, limit, compiled=compiled)
