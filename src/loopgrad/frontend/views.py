@@ -235,6 +235,8 @@ def is_c_contiguous(array: Array) -> bool | None:
         shape = step.shape
     if is_dense:
         return True
+    if is_transposed(array) or _has_gaps(array):
+        return False
     model = layout_model(array)
     return None if model is None else model.flags.c_contiguous
 
@@ -246,6 +248,36 @@ def _keeps_c_order(window: Window, shape: Shape) -> bool:
     first = min(spans, default=len(shape))
     rest = window.index[first + 1 :] == ops.whole(shape[first + 1 :])
     return rest and (not spans or spans[first].step == 1)
+
+
+def _long_spans(array: Array) -> dict[int, Span]:
+    """For one window on an array in C order, its spans of two or more, in its own order.
+
+    What these show holds for every value of the symbolic lengths.
+    """
+    match array.view:
+        case [Window() as window] if array.cell.strides == "C":
+            spans = {axis: window.spans[axis] for axis in window.axes if axis is not None}
+            if all(span.length.low > 0 for span in spans.values()):
+                return {axis: span for axis, span in spans.items() if span.length.low > 1}
+    return {}
+
+
+def is_transposed(array: Array) -> bool:
+    """Whether its strides are known not to fall from axis to axis."""
+    axes = list(_long_spans(array))
+    return axes != sorted(axes)
+
+
+def _has_gaps(array: Array) -> bool:
+    spans = _long_spans(array)
+    if not spans:
+        return False
+    window = array.view[0]
+    assert isinstance(window, Window)
+    inner = list(zip(array.cell.shape, window.index, strict=True))[min(spans) + 1 :]
+    leaves_some = any((n - (x.length if isinstance(x, Span) else 1)).low > 0 for n, x in inner)
+    return leaves_some or any(not x.step.terms and x.step != 1 for x in spans.values())
 
 
 def layout_model(array: Array) -> np.ndarray | None:

@@ -146,6 +146,8 @@ def reshape(cx: Trace, a: Value, shape: Value, order: Value = "C", *, copy: Valu
 
 
 def _reshapes_in_place(a: Array, shape: Shape) -> bool | None:
+    if views.is_transposed(a) and sum(length != 1 for length in shape) == 1:
+        return False
     model = views.layout_model(a)
     if model is None or any(length.terms for length in shape):
         return None
