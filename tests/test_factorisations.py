@@ -229,8 +229,8 @@ def test_the_choice_follows_the_size(name, shape, calls_lapack):
 
 def test_a_stack_of_run_time_shape_chooses_at_run_time():
     compiled = lg.jit(lambda a, n: routines.solve(a[:, :n, :n], a[:, :n, :1] + 1)[0])
-    a = np.random.default_rng(0).standard_normal((2, 100, 100))
-    for n in (3, 100):
+    a = np.random.default_rng(0).standard_normal((2, 120, 120))
+    for n in (3, 120):
         expected = np.linalg.solve(a[:, :n, :n], a[:, :n, :1] + 1)
         np.testing.assert_allclose(compiled(a, n), expected, 1e-9)
     assert compiled.compilations == 1

@@ -22,13 +22,13 @@ METHODS = {
 
 # The order up to which our own routine beats a call to LAPACK, for a matrix alone and in a stack.
 _INLINED = {
-    "qr": (32, 32),
-    "lu": (48, 48),
-    "solve": (48, 48),
-    "cholesky": (64, 64),
-    "solve_triangular": (48, 48),
-    "eigh": (12, 16),
-    "svd": (12, 16),
+    "qr": (64, 96),
+    "lu": (80, 96),
+    "solve": (80, 96),
+    "cholesky": (96, 128),
+    "solve_triangular": (64, 64),
+    "eigh": (16, 20),
+    "svd": (16, 24),
 }
 # Where there is no LAPACK, the order up to which Jacobi rotations are used.
 _ROTATED = 32
