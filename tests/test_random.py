@@ -74,11 +74,14 @@ def test_pythons_module():
         random.seed(k)
         random.shuffle(v)
         own = random.Random(k)
+        v[:2] = random.sample([4, 5, 6, 7], 2)
+        v[2:] = random.choices([1.0, 2.0], [1, k], k=3)
         return (
             random.random(),
             random.gauss(k, 2),
             random.randint(0, 99),
             random.choice(v),
+            v,
             own.uniform(0, k),
         )
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 import random
 from typing import Any
 
+import numpy as np
+
 from ..frontend import host
-from ..frontend.registry import intrinsic, written_in_numpy
+from ..frontend.registry import helper, intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Value
 from .random_streams import in_python, object_form
@@ -65,3 +67,26 @@ def choice(seq: Any) -> Any:
 @written_in_numpy(random.shuffle)
 def shuffle(x: Any) -> None:
     _shuffle(random, x)
+
+
+def _positions(draw: Any, count: int, **options: Any) -> np.ndarray:
+    return np.array(draw(range(count), **options), np.int64)
+
+
+@helper
+def _drawn_positions(cx: Trace, name: str, count: Value, /, **options: Value) -> Value:
+    form = host.form_of(cx, cx.call(np.empty, options["k"], np.int64))
+    return host.call(cx, _positions, (getattr(random, name), count), options, form, name=name)
+
+
+@written_in_numpy(random.sample)
+def sample(population: Any, k: Any, *, counts: Any = None) -> Any:
+    if isinstance(population, np.ndarray):
+        raise TypeError("Population must be a sequence.")
+    return [population[i] for i in _drawn_positions("sample", len(population), k=k, counts=counts)]
+
+
+@written_in_numpy(random.choices)
+def choices(population: Any, weights: Any = None, *, cum_weights: Any = None, k: Any = 1) -> Any:
+    options = {"weights": weights, "cum_weights": cum_weights, "k": max(k, 0)}
+    return [population[i] for i in _drawn_positions("choices", len(population), **options)]
