@@ -79,3 +79,12 @@ def test_a_long_partition_puts_the_least_first():
     x = wave(700)
     agrees(define("def f(x):\n    return np.sort(np.partition(x, 9)[:10])"), x)
     slope_agrees(define("def f(x):\n    return np.sum(np.partition(x, 9)[:10] ** 2)"), x)
+
+
+def test_a_second_loop_over_one_flat_iterator_is_refused():
+    def f(A):
+        elements = A.flat
+        return sum(elements), sum(elements)
+
+    with pytest.raises(lg.CompileError, match="more than once"):
+        lg.jit(f)(wave(2, 3))

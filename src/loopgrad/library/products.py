@@ -18,11 +18,12 @@ from ..frontend.conversion import (
     conform,
     spell_shapes,
 )
-from ..frontend.registry import helper, intrinsic, written_in_numpy
+from ..frontend.registry import intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Array, Value
 from ..ir import BOOL, INT, Atom
 from .arguments import method
+from .shapes import known
 
 _SUMMED, _ROW, _COLUMN = "kij"
 _OTHERS = string.ascii_uppercase
@@ -168,7 +169,7 @@ def cross(
     if axis is not None:
         axisa = axisb = axisc = axis
     a, b = np.moveaxis(a, axisa, 0), np.moveaxis(b, axisb, 0)
-    if _fixed(len(a)) == 2 and _fixed(len(b)) == 2:
+    if _is_plane(a) and _is_plane(b):
         return np.asarray(a[0] * b[1] - a[1] * b[0])
     (ax, ay, az), (bx, by, bz) = _in_space(a), _in_space(b)
     return np.stack(
@@ -178,9 +179,8 @@ def cross(
 
 
 def _in_space(vectors: Any) -> Any:
-    return (*vectors, vectors.dtype.type(0)) if _fixed(len(vectors)) == 2 else vectors
+    return (*vectors, vectors.dtype.type(0)) if _is_plane(vectors) else vectors
 
 
-@helper
-def _fixed(cx: Trace, length: Value) -> Value:
-    return cx.constant(length, "The length of a vector in `np.cross`")
+def _is_plane(vectors: Any) -> Any:
+    return known(len(vectors), "The length of a vector in `np.cross`") == 2

@@ -194,12 +194,17 @@ def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: A
 
 @intrinsic_property(method("flat"))
 def flat(cx: Trace, a: Value) -> Value:
-    return containers.new(cx, np.flatiter, {"base": as_array(cx, a)})
+    return containers.new(cx, np.flatiter, {"base": as_array(cx, a), "_is_used": False})
 
 
-@written_in_numpy((np.flatiter, "__len__"))
-def flat_length(flat: Any) -> Any:
-    return flat.base.size
+@intrinsic((np.flatiter, "__len__"))
+def flat_length(cx: Trace, flat: Value) -> Value:
+    """Each loop asks for this. Under NumPy, a second one would go on where the first stopped."""
+    fields = containers.fields(cx, flat)
+    if fields["_is_used"] is not False:
+        cx.refuse("The result of `.flat` is used more than once.", "Write `a.flat` for each use.")
+    containers.store(cx, flat, fields | {"_is_used": True})
+    return cx.call(np.size, fields["base"])
 
 
 @written_in_numpy((np.flatiter, "__getitem__"))

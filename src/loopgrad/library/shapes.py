@@ -223,11 +223,11 @@ def fliplr(m: Any) -> Any:
 @written_in_numpy(np.rot90)
 def rot90(m: Any, k: Any = 1, axes: Any = (0, 1)) -> Any:
     first, second = some_axes(axes, np.ndim(m))
-    turns = _known(k % 4)
+    turns = known(k % 4, "The number of turns")
     m = np.flip(m, ((), second, (first, second), first)[turns])
     return np.swapaxes(m, first, second) if turns % 2 else m
 
 
 @helper
-def _known(cx: Trace, turns: Value) -> Value:
-    return cx.constant(turns, "The number of turns")
+def known(cx: Trace, value: Value, what: str) -> Value:
+    return cx.constant(value, what)
