@@ -9,7 +9,7 @@ import numpy as np
 from .. import ops
 from ..frontend import containers, views
 from ..frontend.conversion import as_array
-from ..frontend.registry import helper, intrinsic_property, written_in_numpy
+from ..frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Array, Value
 from .arguments import method, one_axis
