@@ -1,19 +1,22 @@
 """Scalar operations at their edges, in every dtype."""
 
+import cmath
 import itertools
 import math
+import operator
 
 import numpy as np
 import pytest
 from oracle import agrees, assert_same, define
 
 import loopgrad as lg
-from loopgrad.frontend.ufuncs import is_known
 
 DTYPES = [
     np.dtype(code) for code in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]
 ]
-UFUNCS = sorted({u for u in vars(np).values() if isinstance(u, np.ufunc) and is_known(u)}, key=str)
+UFUNCS = sorted(
+    {u for u in vars(np).values() if isinstance(u, np.ufunc) and not u.signature}, key=str
+)
 
 
 def edges(dtype):
@@ -33,7 +36,11 @@ def has_answer(ufunc, x, y):
         result = ufunc(*(x, y)[: ufunc.nin])
     except (TypeError, ValueError):
         return False
-    return result.dtype != np.float16 and (ufunc is not np.reciprocal or x.dtype.kind == "f")
+    return np.asarray(result if ufunc.nout == 1 else result[0]).dtype != np.float16
+
+
+def outputs(ufunc, result):
+    return result if ufunc.nout > 1 else (result,)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
@@ -46,7 +53,14 @@ def test_every_ufunc(dtype, backend):
 
     arities = tuple(ufunc.nin for ufunc in ufuncs)
     found = lg.jit(everything, static_argnums=2, backend=backend)(x, y, arities)
-    for ufunc, got, want in zip(ufuncs, found, everything(x, y, arities), strict=True):
+    pairs = [
+        (ufunc, *pair)
+        for ufunc, ours, theirs in zip(ufuncs, found, everything(x, y, arities), strict=True)
+        for pair in zip(outputs(ufunc, ours), outputs(ufunc, theirs), strict=True)
+    ]
+    for ufunc, got, want in pairs:
+        if ufunc is np.reciprocal and dtype.kind != "f":  # that of 0 depends on the processor
+            got, want = got[x != 0], want[x != 0]
         assert got.dtype == want.dtype, ufunc
         if got.dtype.kind == "f":
             limits = np.finfo(got.dtype)
@@ -150,6 +164,13 @@ def test_python_ints_never_wrap(symbol):
         "divmod(x,0.75)",
         "min(x,1.0)",
         "max(0.5,x,-x)",
+        "math.gamma(x)",
+        "math.lgamma(x)",
+        "math.gamma(x-3),math.lgamma(x-3)",
+        "math.ldexp(x,1020)",
+        "math.remainder(x,2),math.remainder(1.5,x)",
+        "math.erf(x),math.erfc(x),math.modf(x),math.frexp(x),math.ulp(x),math.nextafter(x,0)",
+        "math.hypot(x),math.hypot(x,1e200,x),math.dist((x,1),(0,3)),math.isclose(x,1),x.is_integer()",
     ],
 )
 def test_python_functions(call):
@@ -181,3 +202,116 @@ def test_vector_functions_are_within_4_ulp(function, dtype):
 def test_long_float32_sums_stay_accurate(source):
     f, x = define(f"def f(x): return {source}"), np.full(2_000_000, 0.3, np.float32)
     np.testing.assert_allclose(lg.jit(f)(x), f(x.astype(float)), rtol=3e-7)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_constant_powers_are_within_4_ulp(dtype):
+    exponents = (-32, -13, -3, -2, 5, 6, 31)
+    x = np.concatenate([np.random.default_rng(0).normal(0, 3, 20_000), edges(np.dtype(dtype))])
+    x = x.astype(dtype)
+    powers = define(f"def f(x): return {', '.join(f'x ** {k}' for k in exponents)}")
+    for got, exact in zip(lg.jit(powers)(x), powers(x.astype(np.longdouble)), strict=True):
+        want = exact.astype(dtype)
+        is_ordinary = np.isfinite(want) & (want != 0)
+        assert repr(got[~is_ordinary].tolist()) == repr(want[~is_ordinary].tolist())
+        assert np.max((np.abs(got - exact) / np.spacing(np.abs(want)))[is_ordinary]) <= 4
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_exponents_are_exact(dtype):
+    random, bits = np.random.default_rng(0), np.finfo(dtype).bits
+    x = random.integers(0, 2**bits, 5000, f"u{bits // 8}").view(dtype)
+    powers = np.ldexp(dtype(1), np.arange(-1080, 1030))
+    x = np.concatenate([x, powers, np.nextafter(powers, dtype(0)), edges(np.dtype(dtype))])
+    shifts = random.integers(-2200, 2200, len(x)) >> random.integers(0, 5, len(x))
+
+    def f(x, shifts):
+        return *np.frexp(x), np.ldexp(x, shifts), np.spacing(x), *np.modf(x)
+
+    for got, want in zip(lg.jit(f)(x, shifts), f(x, shifts), strict=True):
+        assert repr(got.tolist()) == repr(want.tolist())
+
+
+def same_on_all(source, cases):
+    """Exactly the same results, or exceptions of the same type."""
+
+    def outcome(f, args):
+        try:
+            return repr(f(*args))
+        except (ArithmeticError, ValueError, TypeError) as error:
+            return type(error)
+
+    f = define(source, math=math, cmath=cmath, operator=operator)
+    compiled = lg.jit(f)
+    for args in cases:
+        assert outcome(compiled, args) == outcome(f, args), args
+
+
+def test_round_is_pythons():
+    random = np.random.default_rng(0)
+    ties = (random.integers(-(10**6), 10**6, 300) + 0.5) / 10.0 ** random.integers(0, 6, 300)
+    floats = [*ties.tolist(), 2.675, -0.005, 1e-23, 0.1 + 2.0**49, *FLOATS]
+    source = "def f(x, n): return round(x, n)"
+    same_on_all(source, itertools.product(floats, (0, 1, 2, 3, 5, 15, 22, 23, -1, -400)))
+    same_on_all(source, itertools.product((0, 15, 25, -25, 1249, -1251), (1, 0, -1, -2, -9)))
+
+
+def test_fsum_is_exact():
+    random = np.random.default_rng(0)
+    scattered = random.normal(size=(50, 4)) * 2.0 ** random.integers(-80, 80, (50, 4))
+    odd = [[1e16, 1, 1e-16], [1, 2.0**-53, -1e-40], [1e308, 1e308, 0], [math.inf, -math.inf, 1]]
+    odd += [[math.inf, 1, 2], [math.nan, math.inf, -math.inf], [1, -1, 0]]
+    rows = [*np.hstack([scattered, -scattered[:, :2]]), *np.array(odd)]
+    same_on_all("def f(x): return math.fsum(x)", [(row,) for row in rows])
+
+
+def test_integer_functions():
+    small = list(itertools.product((0, 1, 6, 15, -4), repeat=2))
+    same_on_all("def f(n, k): return math.comb(n, k), math.perm(n, k), math.factorial(k)", small)
+    same_on_all("def f(n, k): return math.comb(n, k)", [(66, 33), (10**9, 2), (5, 1.0)])
+    same_on_all("def f(n, k): return math.gcd(n, k, 30), math.lcm(n, k), math.gcd(n)", small)
+    large = [(n,) for n in (*INTS, 2**63 - 1, (2**31 + 1) ** 2 - 1)]
+    same_on_all("def f(n): return n.bit_length(), n.bit_count()", large)
+    same_on_all("def f(n): return math.isqrt(n)", large)
+    moduli = (0, 1, 12, -7, 2**61 - 1, 2**63 - 1)
+    cases = itertools.product((0, 3, -10, 2**62), (0, 5, -1, 10**18), moduli)
+    same_on_all("def f(x, k, m): return pow(x, k, m)", cases)
+
+
+def test_operator_module():
+    def f(x, k):
+        folded = operator.sub(operator.neg(k), operator.index(k)), operator.not_(k)
+        return operator.imul(x, k), operator.lt(x, 1), operator.abs(x), operator.truth(k), folded
+
+    agrees(f, np.arange(-2.0, 2), 3)
+
+
+@pytest.mark.parametrize(
+    "names", ["exp sin cosh", "tan tanh sqrt asin acosh asinh", "log log10 atan atanh polar isinf"]
+)
+def test_cmath(names):
+    for name in names.split():
+        f = define(f"def f(z): return cmath.{name}(z)", cmath=cmath)
+        compiled = lg.jit(f)
+        for z in (0j, 1 + 0j, 1j, -2 + 0j, 0.3 - 4j, 800 + 1j, 1 + 800j, complex(math.nan, 1)):
+            agrees(f, z, compiled=compiled)
+
+
+def test_complex_functions_far_out():
+    parts = [0.0, 1.0, -0.3, 711.0, 1e-200, math.inf, -math.inf]
+    z = np.array([complex(x, y) for x in parts for y in parts])
+    finite = z[np.isfinite(z)]
+
+    def f(z, finite):
+        inverses = (
+            np.arcsin(z),
+            np.arccos(z),
+            np.arccosh(z),
+            np.arctanh(z),
+            np.sign(z),
+            z ** (0 * finite[0]),
+        )
+        return *inverses, np.exp(finite), np.sinh(finite), np.cos(finite), np.reciprocal(finite)
+
+    for got, want in zip(lg.jit(f)(z, finite), f(z, finite), strict=True):
+        np.testing.assert_allclose(got.view(float), want.view(float), 1e-13, 1e-100)

@@ -54,7 +54,9 @@ def _logaddexp(x: Term, y: Term, log_of_base: float = 1.0) -> Term:
 
 def _reciprocal(x: Term) -> Term:
     dtype = x.atom.type.dtype
-    if dtype.kind in "fc":
+    if dtype.kind == "c":
+        return x.equal(0).select(complex(math.nan, math.nan), 1 / x)
+    if dtype.kind == "f":
         return 1 / x
     return Term(x.b, ops.cast(x.b, (1 / Term(x.b, ops.cast(x.b, x.atom, FLOAT))).atom, dtype))
 
@@ -79,8 +81,8 @@ _COMPOSED: dict[str, Callable[..., Term]] = {
     "isnan": _never,
     "isinf": lambda x: x.absolute().equal(math.inf) if _is_float(x) else _never(x),
     "isfinite": lambda x: x.absolute().less(math.inf) if _is_float(x) else x.equal(x),
-    "fmax": lambda x, y: _never(x).select(y, _never(y).select(x, x.maximum(y))),
-    "fmin": lambda x, y: _never(x).select(y, _never(y).select(x, x.minimum(y))),
+    "fmax": lambda x, y: _never(y).select(x, _never(x).select(y, x.maximum(y))),
+    "fmin": lambda x, y: _never(y).select(x, _never(x).select(y, x.minimum(y))),
     "logaddexp": _logaddexp,
     "logaddexp2": lambda x, y: _logaddexp(x, y, math.log(2)),
     "reciprocal": _reciprocal,

@@ -50,7 +50,7 @@ def spacing(x: Any) -> Any:
     return np.nextafter(x, np.where(x < 0, -np.inf, np.inf).astype(x.dtype)) - x
 
 
-def _magnitude(x: Any) -> Any:
+def magnitude(x: Any) -> Any:
     """Unsigned, so that the lowest integer has one too."""
     return np.abs(x).astype(np.dtype(f"u{x.dtype.itemsize}"))
 
@@ -63,18 +63,18 @@ def _euclid(x: Any, y: Any) -> Any:
 
 @ufunc_kernel("numpy.gcd")
 def gcd(x: Any, y: Any) -> Any:
-    return each_element(_euclid, _magnitude(x), _magnitude(y))
+    return each_element(_euclid, magnitude(x), magnitude(y))
 
 
 @ufunc_kernel("numpy.lcm")
 def lcm(x: Any, y: Any) -> Any:
-    return _magnitude(x) // gcd(x, y) * _magnitude(y)
+    return magnitude(x) // gcd(x, y) * magnitude(y)
 
 
 @ufunc_kernel("numpy.bitwise_count")
 def bitwise_count(x: Any) -> Any:
     """The counts of pairs of bits, then of fours, then of bytes, which one product adds up."""
-    bits = _magnitude(x).astype(np.uint64)
+    bits = magnitude(x).astype(np.uint64)
     bits = bits - ((bits >> 1) & 0x5555555555555555)
     bits = (bits & 0x3333333333333333) + ((bits >> 2) & 0x3333333333333333)
     return (((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101) >> 56

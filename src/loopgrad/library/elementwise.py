@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,14 @@ import numpy as np
 from .. import ops
 from ..frontend import memory
 from ..frontend.conversion import as_array, as_atom, broadcast_together, common_dtype, is_sequence
-from ..frontend.registry import intrinsic, written_in_numpy
+from ..frontend.registry import helper, intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Value
 from ..ir import BOOL
 from .arguments import method
+from .kernels import polynomial, stored
+
+_SINC_SERIES = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(11))
 
 
 @intrinsic(np.where)
@@ -42,14 +46,17 @@ def clip(
     *,
     min: Any = None,
     max: Any = None,
+    **options: Any,
 ) -> Any:
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
     a = np.asarray(a)
     if a.dtype.kind in "iu":
         low, high = _unless_beyond(low, high, np.iinfo(a.dtype))
-    a = np.array(a)[()] if low is None else np.maximum(a, low)
-    a = a if high is None else np.minimum(a, high)
-    return a if out is None else np.positive(a, out=out)
+    if high is None:
+        return np.maximum(a, a if low is None else low, out, **options)
+    if low is not None:
+        a = np.maximum(np.where(True, a, high), low)  # in the dtype of all three
+    return np.minimum(a, high, out, **options)
 
 
 def _unless_beyond(low: Any, high: Any, limits: Any) -> Any:
@@ -62,15 +69,28 @@ def _unless_beyond(low: Any, high: Any, limits: Any) -> Any:
 
 
 @written_in_numpy(np.round, np.around, method("round"))
-def round_(a: Any, decimals: Any = 0) -> Any:
+def round_(a: Any, decimals: Any = 0, out: Any = None) -> Any:
     a = np.array(a)[()]
+    if a.dtype.kind == "c":
+        return stored(_joined(np.round(a.real, decimals), np.round(a.imag, decimals), a), out)
     if a.dtype.kind == "b":
-        return np.rint(a)
+        return np.rint(a, out)
     if a.dtype.kind != "f" and decimals >= 0:
-        return a
+        return stored(a, out)
     scale = float(np.power(10.0, abs(decimals)))
     rounded = np.rint(a * scale) / scale if decimals >= 0 else np.rint(a / scale) * scale
-    return rounded.astype(a.dtype)
+    return stored(rounded.astype(a.dtype), out)
+
+
+def _joined(real: Any, imag: Any, like: Any) -> Any:
+    z = np.empty_like(like)
+    z.real[...], z.imag[...] = real, imag
+    return z[()]
+
+
+@written_in_numpy(np.fix)
+def fix(x: Any, out: Any = None) -> Any:
+    return np.trunc(x, out=out)
 
 
 @written_in_numpy(np.isclose)
@@ -86,5 +106,104 @@ def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any 
 
 
 @written_in_numpy(np.array_equal)
-def array_equal(a1: Any, a2: Any) -> Any:
-    return np.shape(a1) == np.shape(a2) and bool(np.all(np.equal(a1, a2)))
+def array_equal(a1: Any, a2: Any, equal_nan: Any = False) -> Any:
+    if np.shape(a1) != np.shape(a2):
+        return False
+    same = np.equal(a1, a2)
+    return bool(np.all(same | np.isnan(a1) & np.isnan(a2) if equal_nan else same))
+
+
+@written_in_numpy(np.array_equiv)
+def array_equiv(a1: Any, a2: Any) -> Any:
+    for m, n in zip(np.shape(a1)[::-1], np.shape(a2)[::-1], strict=False):
+        if m != n and m != 1 and n != 1:
+            return False
+    return bool(np.all(np.equal(a1, a2)))
+
+
+@written_in_numpy(np.isposinf)
+def isposinf(x: Any, out: Any = None) -> Any:
+    return np.logical_and(np.isinf(x), ~np.signbit(x), out)
+
+
+@written_in_numpy(np.isneginf)
+def isneginf(x: Any, out: Any = None) -> Any:
+    return np.logical_and(np.isinf(x), np.signbit(x), out)
+
+
+@written_in_numpy(np.nan_to_num)
+def nan_to_num(
+    x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+) -> Any:
+    x = np.array(x) if copy else np.asarray(x)
+    if x.dtype.kind in "fc":
+        largest = np.finfo(x.dtype).max
+        for part in (x.real, x.imag) if x.dtype.kind == "c" else (x,):
+            tamed = np.where(part == np.inf, largest if posinf is None else posinf, part)
+            tamed = np.where(part == -np.inf, -largest if neginf is None else neginf, tamed)
+            part[...] = np.where(np.isnan(part), nan, tamed)
+    return x if x.ndim else x[()]
+
+
+@helper
+def _common_dtype(cx: Trace, *values: Value) -> np.dtype:
+    return common_dtype(cx, values)
+
+
+@written_in_numpy(np.select)
+def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    if len(condlist) != len(choicelist) or len(condlist) == 0:
+        raise ValueError("select needs one or more conditions, and a choice for each")
+    dtype = _common_dtype(*choicelist, default)
+    return _first_chosen(tuple(condlist), tuple(choicelist), np.asarray(default).astype(dtype))
+
+
+def _first_chosen(conditions: Any, choices: Any, chosen: Any) -> Any:
+    for i in tuple(range(len(conditions)))[::-1]:
+        if np.asarray(conditions[i]).dtype.kind != "b":
+            raise TypeError("invalid entry in condlist: should be boolean ndarray")
+        chosen = np.where(conditions[i], choices[i], chosen)
+    return chosen
+
+
+@written_in_numpy(np.copyto)
+def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    is_weak = type(src) in (int, float, complex)
+    src = np.asarray(src, np.result_type(dst, src) if is_weak else None)
+    if not isinstance(dst, np.ndarray) or not np.can_cast(src.dtype, dst.dtype, casting):
+        raise TypeError("copyto needs an array that the values can be cast to under `casting`")
+    dst[...] = src if where is True else np.where(where, src.astype(dst.dtype), dst)
+
+
+@written_in_numpy(np.putmask)
+def putmask(a: Any, /, mask: Any, values: Any) -> None:
+    if isinstance(values, np.ndarray) and not np.can_cast(values.dtype, a.dtype):
+        raise TypeError("Cannot cast the values to the array's dtype by the rule 'safe'")
+    mask, values = np.reshape(mask, a.shape), np.asarray(values, a.dtype).flatten()
+    if len(values):
+        a[...] = np.where(mask, values[np.arange(a.size) % len(values)].reshape(a.shape), a)
+
+
+@written_in_numpy(np.sinc)
+def sinc(x: Any) -> Any:
+    angle = np.pi * np.asarray(x)
+    # Near 0 the quotient has the right value, but its derivatives cancel.
+    near = polynomial(angle * angle, _SINC_SERIES)
+    return np.where(np.abs(angle) < 1, near, np.sin(angle) / angle)[()]
+
+
+@written_in_numpy(np.unwrap)
+def unwrap(p: Any, discont: Any = None, axis: Any = -1, *, period: Any = 2 * np.pi) -> Any:
+    p = np.asarray(p)
+    result = p.astype(np.result_type(p, period))
+    last = np.moveaxis(p, axis, -1)
+    steps = last[..., 1:] - last[..., :-1]
+    is_whole = result.dtype.kind in "iu"
+    half = period // 2 if is_whole else period / 2
+    wrapped = (steps + half) % period - half
+    if not is_whole or period % 2 == 0:  # A step of half a period keeps its sign.
+        wrapped = np.where((wrapped == -half) & (steps > 0), half, wrapped)
+    is_small = np.abs(steps) < (period / 2 if discont is None else discont)
+    corrections = np.cumsum(np.where(is_small, 0, wrapped - steps), -1)
+    np.moveaxis(result, axis, -1)[..., 1:] = last[..., 1:] + corrections
+    return result

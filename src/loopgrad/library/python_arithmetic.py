@@ -16,6 +16,7 @@ from ..frontend.ufuncs import compute
 from ..frontend.values import Value, scalar
 from .arguments import integer, method, vendor
 from .builtin_numbers import only_number
+from .composite_ufuncs import magnitude
 from .kernels import operation, unless_constant
 
 # Up to this one, the powers of ten are floats.
@@ -108,13 +109,9 @@ def _inverse(x: Any, modulus: Any) -> Any:
     return weight % modulus
 
 
-def _magnitude(n: Any) -> Any:
-    return np.abs(np.int64(n)).astype(np.uint64)
-
-
 @unless_constant(int.bit_length, (int, "bit_length"), (bool, "bit_length"))
 def bit_length(n: Any, /) -> Any:
-    bits = _magnitude(n)
+    bits = magnitude(np.int64(n))
     for shift in (1, 2, 4, 8, 16, 32):
         bits |= bits >> shift
     return int(np.bitwise_count(bits))

@@ -98,7 +98,7 @@ def exprel(x: Any) -> Any:
 
 
 def _times_logarithm(x: Any, logarithm: Any, y: Any) -> Any:
-    return np.where(np.isnan(y), y, operation("scale", x, logarithm))
+    return np.where((x == 0) & ~np.isnan(y), operation("scale", x, logarithm), x * logarithm)
 
 
 @ufunc_kernel("scipy.special.xlogy", kinds="fc")

@@ -69,9 +69,20 @@ def _ordered(name: str) -> Callable[[Pair, Pair], Term]:
     )
 
 
+def _is_infinite(x: Term) -> Term:
+    return x.absolute().equal(math.inf)
+
+
+def _at_infinity(z: Pair, limit: Pair, elsewhere: Pair) -> Pair:
+    return _choose(_is_infinite(z.x) | _is_infinite(z.y), limit, elsewhere)
+
+
 def _sign(z: Pair) -> Pair:
     length = z.x.hypot(z.y)
-    return _choose(length.equal(0), z.like(0), Pair(z.x / length, z.y / length))
+    unit = _choose(length.equal(0), z.like(0), Pair(z.x / length, z.y / length))
+    limit = Pair(*(_is_infinite(part).select(part.sign(), 0) for part in z))
+    is_corner = _is_infinite(z.x) & _is_infinite(z.y)
+    return _choose(is_corner, unit, _at_infinity(z, limit, unit))
 
 
 def _sqrt(z: Pair) -> Pair:
@@ -83,9 +94,19 @@ def _sqrt(z: Pair) -> Pair:
     return _choose(y.absolute().equal(math.inf), Pair(y.like(math.inf), y), root)
 
 
+def _exponential(z: Pair, by_cos: str, by_sin: str) -> Pair:
+    """A large function of `x` is taken in two factors, since only its products need be finite."""
+    step = math.floor(math.log(np.finfo(z.x.atom.type.dtype).max) / 2) - 1
+    is_large = z.x.like(2 * step).less(z.x if by_cos == "exp" else z.x.absolute())
+    x = is_large.select(z.x - z.x.like(step).copysign(z.x), z.x)
+    rest = is_large.select(z.x.like(math.exp(step)), 1)
+    return Pair(
+        x.apply(by_cos, x).scale(z.y.cos()) * rest, x.apply(by_sin, x).scale(z.y.sin()) * rest
+    )
+
+
 def _exp(z: Pair) -> Pair:
-    length = z.x.exp()
-    return Pair(length.scale(z.y.cos()), length.scale(z.y.sin()))
+    return _exponential(z, "exp", "exp")
 
 
 def _expm1(z: Pair) -> Pair:
@@ -113,8 +134,9 @@ def _power(z: Pair, w: Pair) -> Pair:
         result = _whole_power(z, abs(int(exponent)))
         return _divide(z.like(1), result) if exponent < 0 else result
     undefined = Pair(w.x.like(math.nan), w.x.like(math.nan))
-    of_zero = _choose(w.x.like(0).less(w.x), z.like(0), _choose(_is_zero(w), z.like(1), undefined))
-    return _choose(_is_zero(z), of_zero, _exp(_multiply(w, _log(z))))
+    of_zero = _choose(w.x.like(0).less(w.x), z.like(0), undefined)
+    power = _choose(_is_zero(z), of_zero, _exp(_multiply(w, _log(z))))
+    return _choose(_is_zero(w) & _is_nan(power), z.like(1), power)
 
 
 def _whole_power(z: Pair, exponent: int) -> Pair:
@@ -125,41 +147,49 @@ def _whole_power(z: Pair, exponent: int) -> Pair:
 
 
 def _sinh(z: Pair) -> Pair:
-    return Pair(z.x.sinh().scale(z.y.cos()), z.x.cosh().scale(z.y.sin()))
+    return _exponential(z, "sinh", "cosh")
 
 
 def _cosh(z: Pair) -> Pair:
-    return Pair(z.x.cosh().scale(z.y.cos()), z.x.sinh().scale(z.y.sin()))
+    return _exponential(z, "cosh", "sinh")
 
 
 def _tanh(z: Pair) -> Pair:
     s, c = z.x.sinh(), z.y.cos()
     below = s * s + c * c
     near = Pair(s * z.x.cosh() / below, z.y.sin() * c / below)
-    far = Pair(z.x.sign(), 4 * z.y.sin() * c * (-2 * z.x.absolute()).exp())
+    far = Pair(z.x.sign(), (4 * z.y.sin() * c).scale((-2 * z.x.absolute()).exp()))
     return _choose(z.x.like(22).less(z.x.absolute()), far, near)
 
 
 def _arcsin(z: Pair) -> Pair:
     p, q = _sqrt(Pair(1 - z.x, -z.y)), _sqrt(Pair(1 + z.x, z.y))
-    return Pair(z.x.arctan2(p.x * q.x - p.y * q.y), (p.x * q.y - p.y * q.x).arcsinh())
+    angle = Pair(z.x.arctan2(p.x * q.x - p.y * q.y), (p.x * q.y - p.y * q.x).arcsinh())
+    limit = Pair(z.x.arctan2(z.y.absolute()), z.y.like(math.inf).copysign(z.y))
+    return _at_infinity(z, limit, angle)
 
 
 def _arccos(z: Pair) -> Pair:
     p, q = _sqrt(Pair(1 - z.x, -z.y)), _sqrt(Pair(1 + z.x, z.y))
-    return Pair(2 * p.x.arctan2(q.x), (q.x * p.y - q.y * p.x).arcsinh())
+    angle = Pair(2 * p.x.arctan2(q.x), (q.x * p.y - q.y * p.x).arcsinh())
+    limit = Pair(z.y.absolute().arctan2(z.x), z.y.like(math.inf).copysign(-z.y))
+    return _at_infinity(z, limit, angle)
 
 
 def _arccosh(z: Pair) -> Pair:
     p, q = _sqrt(Pair(z.x - 1, z.y)), _sqrt(Pair(z.x + 1, z.y))
-    return Pair((p.x * q.x + p.y * q.y).arcsinh(), 2 * p.y.arctan2(q.x))
+    angle = Pair((p.x * q.x + p.y * q.y).arcsinh(), 2 * p.y.arctan2(q.x))
+    return _at_infinity(z, Pair(z.x.like(math.inf), z.y.arctan2(z.x)), angle)
 
 
 def _arctanh(z: Pair) -> Pair:
     side = z.x.like(1).copysign(z.x)
     x, y = z.x * side, z.y
-    real = 0.25 * side * (4 * x / ((1 - x) * (1 - x) + y * y)).log1p()
-    return Pair(real, 0.5 * (2 * y).arctan2((1 - x) * (1 + x) - y * y))
+    gap = (1 - x).hypot(y)
+    near_pole = 0.5 * ((1 + x).hypot(y).log() - gap.log())
+    real = side * gap.less(0.5).select(near_pole, 0.25 * (4 * (x / gap) / gap).log1p())
+    angle = Pair(real, 0.5 * (2 * y).arctan2((1 - x) * (1 + x) - y * y))
+    return _at_infinity(z, Pair(side * 0, y.like(math.pi / 2).copysign(y)), angle)
 
 
 def _by_part(name: str) -> Callable[..., Pair]:

@@ -161,7 +161,9 @@ SCALAR_RULES: dict[str, ScalarRule] = dict(
         _special("erfc", lambda p: -_ERF_SLOPE * (-p.x * p.x).exp()),
         _special("erfinv", lambda p: (p.out * p.out).exp() / _ERF_SLOPE),
         _special("ndtri", lambda p: (0.5 * p.out * p.out).exp() * math.sqrt(2 * math.pi)),
-        _special("tgamma", lambda p: p.out * digamma(p.x), "gamma"),
+        _special("j0", lambda p: -p.x.j1()),
+        _special("j1", lambda p: p.x.j0() - p.out / p.x),  # The library keeps these away from 0.
+        _special("gamma", lambda p: p.out * digamma(p.x)),
         _special("lgamma", lambda p: digamma(p.x), "gammaln"),
         *(_ufunc(name) for name in _FLAT + _BITWISE),
         *((name, ScalarRule(getattr(np, name), gives_bool=True)) for name in _PREDICATES),

@@ -1,4 +1,4 @@
-"""Series, written for any representation of scalar operations. Each is a Formula of a Formula."""
+"""Series in a Formula, which serve derivatives, the library and back ends alike."""
 
 from __future__ import annotations
 
@@ -33,6 +33,6 @@ def digamma(x: Any) -> Any:
     total = far.log() - 0.5 / far - square * series
     for k in reversed(range(ASYMPTOTIC_FROM)):
         total = total - 1 / (z + k if k else z)
-    turn = x - x.rint()
-    reflected = turn.equal(0).select(math.nan, total - math.pi / (math.pi * turn).tan())
+    turn = math.pi * (x - x.rint())
+    reflected = turn.equal(0).select(math.nan, total - math.pi * turn.cos() / turn.sin())
     return is_negative.select(reflected, total)

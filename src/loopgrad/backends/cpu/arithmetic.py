@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -55,6 +56,14 @@ def _shift(x: Expr, y: Expr, direction: str) -> Expr:
     return in_range.select(shifted, x.apply(direction, x, width - 1) if keeps_sign else x.like(0))
 
 
+def _gamma(x: Expr) -> Expr:
+    """The C library's misses some of the factorials that a float holds exactly."""
+    value = x.apply("tgamma", x)
+    for n in range(23):
+        value = x.equal(n + 1).select(float(math.factorial(n)), value)
+    return value
+
+
 _ON_FLOATS: dict[str, Callable[..., Expr]] = {
     "scale": _scale,
     "sign": _sign,
@@ -68,6 +77,7 @@ _ON_FLOATS: dict[str, Callable[..., Expr]] = {
     "exp": elementary.exp,
     "log": elementary.log,
     "tanh": elementary.tanh,
+    "gamma": _gamma,
     "erfinv": quantiles.erfinv,
     "ndtri": quantiles.ndtri,
 }
