@@ -45,6 +45,7 @@ from . import (
     sparse,
     special_bessel,
     special_gamma,
+    special_incomplete,
     special_logistic,
     special_normal,
     splitting,

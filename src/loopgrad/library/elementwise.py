@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,9 @@ from ..frontend.registry import helper, intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Value
 from ..ir import BOOL
+from ..ops.series import SINC
 from .arguments import method
 from .kernels import polynomial, stored
-
-_SINC_SERIES = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(11))
 
 
 @intrinsic(np.where)
@@ -188,7 +186,7 @@ def putmask(a: Any, /, mask: Any, values: Any) -> None:
 def sinc(x: Any) -> Any:
     angle = np.pi * np.asarray(x)
     # Near 0 the quotient has the right value, but its derivatives cancel.
-    near = polynomial(angle * angle, _SINC_SERIES)
+    near = polynomial(angle * angle, SINC)
     return np.where(np.abs(angle) < 1, near, np.sin(angle) / angle)[()]
 
 

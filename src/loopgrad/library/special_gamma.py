@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ..frontend.registry import written_in_numpy
+from ..frontend.registry import helper, written_in_numpy
+from ..frontend.trace import Trace
 from ..ops.series import ASYMPTOTIC_FROM, BERNOULLI
 from .arguments import refuse
 from .kernels import each_element, formula, inexact, operation, polynomial, ufunc_kernel
 
 # Below this size, neither the gamma function nor its reciprocal overflows.
 _IN_RANGE = 170
+_SHORT_PRODUCT = 40
 _STIRLING_SERIES = tuple(b / (2 * k * (2 * k - 1)) for k, b in enumerate(BERNOULLI, 1))
 _EULER_MACLAURIN = tuple((2 * k, b / math.factorial(2 * k)) for k, b in enumerate(BERNOULLI, 1))
 
@@ -32,14 +34,19 @@ def _is_pole(x: Any) -> Any:
     return (x <= 0) & (x == np.floor(x))
 
 
+def _alternating(x: Any) -> Any:
+    """`(-1) ** floor(x)`."""
+    return 1 - 2 * (np.floor(x) - 2 * np.floor(0.5 * x))
+
+
 def _sign(x: Any) -> Any:
-    return np.where((x < 0) & (np.floor(x) % 2 == 1), -1.0, 1.0)
+    return _alternating(np.minimum(x, 0))
 
 
 @ufunc_kernel("scipy.special.gammasgn")
 def gammasgn(x: Any) -> Any:
     sign = np.where(x == 0, np.copysign(1.0, x), _sign(x))
-    return np.where(np.isnan(x) | _is_pole(x) & (x != 0), np.nan, sign)
+    return np.where(_is_pole(x) & (x != 0), np.nan, sign)
 
 
 @ufunc_kernel("scipy.special.rgamma", widens=True)
@@ -47,7 +54,7 @@ def rgamma(x: Any) -> Any:
     """By reflection on the left, which is smooth through the poles of the gamma function."""
     is_left, whole = x < 0.5, np.rint(x)
     size = gamma(np.where(is_left, 1 - x, x))
-    sine = np.sin(np.pi * (x - whole)) * np.where(whole % 2 == 1, -1 / np.pi, 1 / np.pi)
+    sine = np.sin(np.pi * (x - whole)) * _alternating(whole) / np.pi
     return np.where(x == -np.inf, 0, np.where(is_left, operation("scale", size, sine), 1 / size))
 
 
@@ -78,51 +85,77 @@ def _hurwitz_zeta(s: Any, q: Any) -> Any:
     return total + operation("scale", rest / q, q ** (1 - s))
 
 
-def _stirling_error(x: Any) -> Any:
+def stirling_error(x: Any) -> Any:
     """What Stirling's formula leaves out of `gammaln(x)`, for large `x`."""
     return polynomial((1 / x) * (1 / x), _STIRLING_SERIES) / x
 
 
-def _log_beta(a: Any, b: Any) -> Any:
-    large, small = np.where(a < b, b, a), np.where(a < b, a, b)
-    # The large terms of Stirling's formula cancel, so they are left out.
-    gap = small - small * np.log(a + b) - (large - 0.5) * np.log1p(small / large)
-    gap = gap + (_stirling_error(large) - _stirling_error(a + b))
-    is_far = (large >= ASYMPTOTIC_FROM) & (a + b >= ASYMPTOTIC_FROM)
-    return gammaln(small) + np.where(is_far, gap, gammaln(large) - gammaln(a + b))
-
-
 def _past_poles(a: Any, b: Any) -> Any:
     """Where the poles of `gamma(a)` and `gamma(a + b)` cancel, other arguments give the limit."""
-    low, high = np.where(a < b, a, b), np.where(a < b, b, a)
+    low, high = np.minimum(a, b), np.maximum(a, b)
     cancels = _is_pole(low) & (high == np.floor(high)) & (a + b < 1)
-    sign = np.where(cancels & (high % 2 == 1), -1.0, 1.0)
-    return np.where(cancels, 1 - a - b, low), high, sign
+    sign = np.where(cancels, _alternating(high), 1)
+    return np.where(cancels, 1 - a - b, a)[()], np.where(cancels, high, b)[()], sign
+
+
+def _log_beta(a: Any, b: Any) -> Any:
+    """Away from the poles."""
+    small, large = np.where(a < b, a, b), np.where(a < b, b, a)
+    if (large < ASYMPTOTIC_FROM) | (a + b < ASYMPTOTIC_FROM):
+        gap = gammaln(large) - gammaln(a + b)
+    else:  # The large terms of Stirling's formula cancel, so they are left out.
+        gap = small - small * np.log(a + b) - (large - 0.5) * np.log1p(small / large)
+        gap += stirling_error(large) - stirling_error(a + b)
+    return gammaln(small) + gap
+
+
+def _beta(a: Any, b: Any) -> Any:
+    """Away from the poles."""
+    if abs(a) + abs(b) < _IN_RANGE:
+        return gamma(b) * rgamma(a + b) * gamma(a)
+    return _sign(a) * _sign(b) * _sign(a + b) * np.exp(_log_beta(a, b))
 
 
 @ufunc_kernel("scipy.special.betaln", widens=True)
 def betaln(a: Any, b: Any) -> Any:
     a, b, _ = _past_poles(a, b)
-    return np.where(_is_pole(a) | _is_pole(b), np.inf, _log_beta(a, b))
+    return np.where(_is_pole(a) | _is_pole(b), np.inf, each_element(_log_beta, a, b))
 
 
 @ufunc_kernel("scipy.special.beta", widens=True)
 def beta(a: Any, b: Any) -> Any:
     a, b, sign = _past_poles(a, b)
-    far = _sign(a) * _sign(b) * _sign(a + b) * np.exp(_log_beta(a, b))
-    value = np.where(np.abs(a) + np.abs(b) < _IN_RANGE, gamma(b) * rgamma(a + b) * gamma(a), far)
-    return sign * np.where(_is_pole(a) | _is_pole(b), np.inf, value)
+    return sign * np.where(_is_pole(a) | _is_pole(b), np.inf, each_element(_beta, a, b))
+
+
+@helper
+def _is_under_derivative(cx: Trace) -> bool:
+    return cx.derivative_depth > 0
+
+
+def _binomial(n: Any, k: Any) -> Any:
+    factors = np.where(n == np.floor(n), np.minimum(k, n - k), k)
+    # A short product is far quicker, but has no slope by `k`.
+    if not _is_under_derivative() and (k == np.floor(k)) & (factors >= 0) & (
+        factors < _SHORT_PRODUCT
+    ):
+        value = np.float64(1)
+        for i in range(int(factors)):
+            value = value * (n - i) / (i + 1) if value < 2.0**53 else value / (i + 1) * (n - i)
+        return value
+    if abs(k) + abs(n - k) < _IN_RANGE:
+        return gamma(n + 1) * rgamma(k + 1) * rgamma(n - (k - 1))
+    sign = _sign(k + 1) * _sign(n - k + 1) * _sign(n + 2)
+    return sign * np.exp(-_log_beta(n - k + 1, k + 1)) / (n + 1)
 
 
 @ufunc_kernel("scipy.special.binom", widens=True)
 def binom(n: Any, k: Any) -> Any:
-    near = gamma(n + 1) * rgamma(k + 1) * rgamma(n - (k - 1))
-    is_near = np.maximum(np.abs(n), np.abs(k) + np.abs(n - k)) < _IN_RANGE
-    value = np.where(is_near, near, 1 / (n + 1) / beta(n - k + 1, k + 1))
+    value = each_element(_binomial, n, k)
     # A count is a whole number. The correction has no slope.
     is_count = (n == np.floor(n)) & (k == np.floor(k)) & np.isfinite(value)
     value = value + operation("stop_gradient", np.where(is_count, np.rint(value) - value, 0))
-    return np.where(_is_pole(n + 1), np.nan, value)
+    return np.where(_is_pole(n + 1) | np.isnan(n), np.nan, value)
 
 
 def _whole(x: Any) -> Any:
@@ -162,47 +195,3 @@ def factorial(n: Any, exact: Any = False, extend: Any = "zero") -> Any:
     n = inexact(n)
     values = np.where(n < 0, 0, gamma(n + 1))
     return values[()] if is_scalar else values.astype(float)
-
-
-def _poisson_weight(a: Any, x: Any) -> Any:
-    """`x**a * exp(-x) / gamma(a + 1)`."""
-    if a < ASYMPTOTIC_FROM:
-        half = np.exp(-0.5 * x)
-        return operation("scale", x**a, half) * half / gamma(a + 1)
-    excess = (x - a) / a
-    logarithm = np.log1p(excess) if excess > -0.5 else np.log(x / a)
-    return np.exp(a * (logarithm - excess) - _stirling_error(a)) / np.sqrt(2 * np.pi * a)
-
-
-def _incomplete(a: Any, x: Any) -> Any:
-    """The regularised lower and upper functions: a series on the left, a fraction on the right.
-
-    Neither stops at the first term that changes nothing, since that may still have a slope.
-    """
-    if not (a >= 0 and x >= 0) or (a == x and (a == 0 or a == np.inf)):
-        return np.float64(np.nan), np.float64(np.nan)
-    if a == np.inf or x == np.inf:
-        return np.float64(a < x), np.float64(a > x)
-    if x < a + 1:
-        term, total, k = np.float64(1), np.float64(1), 0
-        while k < 10 or term > 1e-18 * total:
-            k += 1
-            term *= x / (a + k)
-            total += term
-        lower = total * _poisson_weight(a, x)
-        return lower, 1 - lower
-    tail = np.float64(0)
-    for k in range(int(20 + 120 / x + 12 * np.cbrt(min(a, 1e15))), 0, -1):
-        tail = k * (a - k) / (x - a + (2 * k + 1) + tail)
-    upper = a * _poisson_weight(a, x) / (x - a + 1 + tail)
-    return 1 - upper, upper
-
-
-@ufunc_kernel("scipy.special.gammainc", widens=True)
-def gammainc(a: Any, x: Any) -> Any:
-    return each_element(lambda a, x: _incomplete(a, x)[0], a, x)
-
-
-@ufunc_kernel("scipy.special.gammaincc", widens=True)
-def gammaincc(a: Any, x: Any) -> Any:
-    return each_element(lambda a, x: _incomplete(a, x)[1], a, x)

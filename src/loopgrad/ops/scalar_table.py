@@ -58,18 +58,18 @@ def _slope(name: str, slope: Callable[[Any], Any], cost: float = CALL) -> tuple[
     return _ufunc(name, lambda t, p: t.scale(slope(p)), cost=cost)
 
 
-def _special(name: str, slope: Callable[[Any], Any], in_scipy: str = "") -> tuple[str, ScalarRule]:
+def _special(name: str, slope: Callable[[Any], Any], cost: float = CALL) -> tuple[str, ScalarRule]:
     def evaluate(x: Any) -> Any:
         import scipy.special
 
-        # SciPy's `gammaln` keeps the sign of an infinity, where C's and Python's do not.
-        x = np.where(np.isinf(x), np.abs(x), x) if name == "lgamma" else x
-        return getattr(scipy.special, in_scipy or name)(x)
+        if name == "lgamma":  # SciPy's keeps the sign of an infinity, where C's does not.
+            return scipy.special.gammaln(np.where(np.isinf(x), np.abs(x), x))
+        return getattr(scipy.special, name)(x)
 
-    return name, ScalarRule(evaluate, (lambda t, p: t.scale(slope(p)),), CALL)
+    return name, ScalarRule(evaluate, (lambda t, p: t.scale(slope(p)),), cost)
 
 
-_ERF_SLOPE = 2 / math.sqrt(math.pi)
+_ERF_SLOPE, _ROOT_TAU = 2 / math.sqrt(math.pi), math.sqrt(math.tau)
 _PRODUCT_RULE = (lambda t, p: t.scale(p.y), lambda t, p: t.scale(p.x))
 _MAXIMUM = (
     lambda t, p: _share(~(p.x.less_equal(p.y)), p.x.equal(p.y), t),
@@ -159,12 +159,12 @@ SCALAR_RULES: dict[str, ScalarRule] = dict(
         _ufunc("nextafter", _same, None, cost=CALL),
         _special("erf", lambda p: _ERF_SLOPE * (-p.x * p.x).exp()),
         _special("erfc", lambda p: -_ERF_SLOPE * (-p.x * p.x).exp()),
-        _special("erfinv", lambda p: (p.out * p.out).exp() / _ERF_SLOPE),
-        _special("ndtri", lambda p: (0.5 * p.out * p.out).exp() * math.sqrt(2 * math.pi)),
+        _special("erfinv", lambda p: (p.out * p.out).exp() / _ERF_SLOPE, 3 * POLYNOMIAL),
+        _special("ndtri", lambda p: (0.5 * p.out * p.out).exp() * _ROOT_TAU, 3 * POLYNOMIAL),
         _special("j0", lambda p: -p.x.j1()),
         _special("j1", lambda p: p.x.j0() - p.out / p.x),  # The library keeps these away from 0.
         _special("gamma", lambda p: p.out * digamma(p.x)),
-        _special("lgamma", lambda p: digamma(p.x), "gammaln"),
+        _special("lgamma", lambda p: digamma(p.x)),
         *(_ufunc(name) for name in _FLAT + _BITWISE),
         *((name, ScalarRule(getattr(np, name), gives_bool=True)) for name in _PREDICATES),
         ("stop_gradient", ScalarRule(lambda x: x)),

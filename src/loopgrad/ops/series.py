@@ -13,6 +13,9 @@ BERNOULLI = (
 )
 # From here up, the asymptotic series in those numbers are accurate to rounding.
 ASYMPTOTIC_FROM = 10
+# `cos(x)` and `sin(x) / x` in `x**2`, up to a right angle. Unlike calls, these vectorise.
+_COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(12))
+SINC = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(12))
 
 
 def polynomial(x: Any, coefficients: Sequence[float]) -> Any:
@@ -33,6 +36,7 @@ def digamma(x: Any) -> Any:
     total = far.log() - 0.5 / far - square * series
     for k in reversed(range(ASYMPTOTIC_FROM)):
         total = total - 1 / (z + k if k else z)
-    turn = math.pi * (x - x.rint())
-    reflected = turn.equal(0).select(math.nan, total - math.pi * turn.cos() / turn.sin())
+    angle = math.pi * (x - x.rint())
+    cotangent = polynomial(angle * angle, _COSINE) / (angle * polynomial(angle * angle, SINC))
+    reflected = angle.equal(0).select(math.nan, total - math.pi * cotangent)
     return is_negative.select(reflected, total)
