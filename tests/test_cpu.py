@@ -169,3 +169,14 @@ def test_assembly_for_other_processors(machine, marks):
     program = lg.jit(lambda A: np.exp(programs.householder_qr(A))).lower(np.zeros((50, 50))).program
     assembly = machine_code.assembly(emit(cpu.plan_for(program, machine), machine), machine)
     assert all(mark in assembly for mark in marks)
+
+
+def test_an_array_of_another_length_is_not_built_in_the_result():
+    def f(x, y):
+        sums, out = np.cumsum(x), np.empty(len(y))
+        out[:] = sums if len(x) == len(y) else y + sums[0]
+        return out
+
+    compiled = lg.jit(f)
+    for lengths in ((4, 4), (9, 9), (9, 3), (1_000_000, 2)):
+        agrees(f, *map(np.ones, lengths), compiled=compiled)

@@ -2,6 +2,7 @@
 
 import importlib
 import linecache
+import re
 import traceback
 
 import numpy as np
@@ -58,18 +59,15 @@ def test_a_users_exception_keeps_its_arguments():
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ("return np.fft.fft(x)", "numpy.fft.fft"),
         ("return x.astype(np.float16)", "float16"),
         ("return x.tobytes()", "ndarray.tobytes"),
-        ("return np.sum(x, where=x > 0)", "where"),
-        ("return np.random.rand()", "rand"),
-        ("return {1, 2}", "not supported"),
-        ("global G; G = x", "`G`"),
+        ("return open('a')", "`io.open`|`open`"),
+        ("return np.loadtxt('a')", "numpy.loadtxt"),
+        ("return {x[0], x[1]}", "known at compile time"),
         ("return x.reshape(1, 5).sum(int(x[0]))", "axis must be known"),
         ("return x if x[0] > 0 else 'none'", "1-d array of float64 or 'none'"),
         ("return f(x) if x[0] > 0 else x", "Recursion"),
         ("q = [x, x]; return sum(q.pop() for v in q)", "its length"),
-        ("y = 0; any((y := v) < 0 for v in x); return y", "not supported"),
         ("return lambda: x", "cannot be returned"),
     ],
 )
@@ -83,16 +81,24 @@ def test_refusals(body, cause):
     assert len(traceback.extract_tb(error.__traceback__)) <= 3
 
 
-def test_a_list_of_arrays_that_grows_in_a_long_loop_is_refused():
-    def f(x):
-        history = []
-        while x > 1:
-            x /= 2
-            history.append(np.ones(2) * x)
-        return np.array(history)
+def test_one_error_lists_every_blocker():
+    def helper(x):
+        return x.tobytes()
 
-    with pytest.raises(lg.CompileError, match=r"(?s)list of one length or another.*final size"):
-        lg.jit(f)(9.0)
+    def f(x):
+        y = x.astype(np.float16)
+        for _ in range(len(y)):
+            with open("log") as log:
+                log.write(y)
+        z = y + 1
+        return helper(x), z
+
+    with pytest.raises(lg.CompileError) as raised:
+        lg.jit(f)(wave(5))
+    assert re.fullmatch(
+        r"(?s)3 things.*1\. float16.*2\. `with`.*3\. `ndarray.tobytes`.*in f.*in helper.*",
+        str(raised.value),
+    )
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
-from oracle import agrees, wave
+import scipy
+from oracle import agrees, slope_agrees, wave
 
 import loopgrad as lg
+from loopgrad.frontend import fallback
 
 
 def chatty(x, n):
@@ -95,3 +97,42 @@ def test_a_callback_has_a_derivative_only_by_a_rule():
     ruled = lg.custom_vjp(cube)
     ruled.defvjp(lambda x: (cube(x), x), lambda x, t: (3 * lg.callback(np.square, x, x) * t,))
     assert lg.grad(lambda x: ruled(2 * x))(1.0) == 24
+
+
+def unwritten(x, order):
+    nodes, weights = scipy.special.roots_hermite(order)
+    spline = scipy.interpolate.CubicSpline(np.arange(len(x)), x)
+    peaks, _ = scipy.signal.find_peaks(x)
+    total = weights @ spline(nodes + 3) + scipy.stats.gamma.pdf(x, 2).sum()
+    for k in peaks:
+        total += scipy.special.jv(k, x)[0]
+    return (
+        total,
+        scipy.stats.zscore(x) - scipy.stats.moment(x, 3, keepdims=True),
+        spline.c[0, :2] * 1,
+    )
+
+
+def test_scipy_runs_on_the_host_with_one_warning(backend, monkeypatch):
+    monkeypatch.setattr(fallback, "_warned_of", set())
+    with pytest.warns(lg.HostCallWarning) as caught:
+        agrees(unwritten, wave(12), 5, backend=backend)
+        agrees(unwritten, wave(9), 4, backend=backend)
+    messages = [str(warning.message) for warning in caught]
+    assert sum("`scipy.signal.find_peaks`" in message for message in messages) == 1
+    assert not any("roots_hermite" in message for message in messages)
+    assert {warning.filename for warning in caught} == {__file__}
+
+
+def test_numpys_own_source_is_inlined_and_differentiated():
+    slope_agrees(lambda x: np.linalg.tensorinv(x, 1).sum(), wave(3, 3))
+
+
+def test_a_derivative_is_not_lost_inside_an_object():
+    with pytest.raises(lg.CompileError, match="passes through"):
+        lg.grad(lambda y: scipy.interpolate.CubicSpline(np.arange(5), y)(0.5).sum())(wave(5))
+
+
+def test_a_function_that_writes_is_not_run_on_a_copy():
+    with pytest.raises(lg.CompileError, match="read-only"):
+        lg.jit(lambda x: scipy.ndimage.gaussian_filter(x, 1.0, output=x))(wave(5))

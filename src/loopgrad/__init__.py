@@ -17,6 +17,7 @@ from .derivatives import (
     value_and_grad,
     vjp,
 )
+from .frontend import HostCallWarning
 from .ir import CompileError
 from .mapping import vmap
 from .ragged import Ragged
@@ -24,6 +25,7 @@ from .scanning import scan
 
 __all__ = [
     "CompileError",
+    "HostCallWarning",
     "Ragged",
     "callback",
     "check_grads",

@@ -48,7 +48,7 @@ class Problem:
             return self._with_aux(cx.call(f, *given.values(), **kwargs))
 
         with at_depth(cx, cx.derivative_depth + 1):
-            staged = stage(cx, run, self.arguments)
+            staged = self.staged = stage(cx, run, self.arguments, keeps_records=True)
         self.block = staged.block
         self.outputs, self.aux = staged.result.children
         self.count = len(list(self.outputs.ends("leaf")))
@@ -103,9 +103,11 @@ class Problem:
 
     def reverse(self) -> tuple[list[Atom], Block]:
         block = self.block
-        return transforms.reverse(
+        results, pullback = transforms.reverse(
             self.cx.b, block, self.arguments, block.params, self.floating_outputs
         )
+        self.staged.apply_changes(self.cx, results)
+        return results, pullback
 
     def forward(self, tangents: Sequence[Atom]) -> tuple[list[Atom], list[Atom]]:
         """The results, and a tangent for each output."""
@@ -194,6 +196,7 @@ class Jvp(Transformation):
         results, slopes = problem.forward(
             matching(cx, parts[0], args[1], problem.inputs, types, "tangent")
         )
+        problem.staged.apply_changes(cx, results)
         value, aux = problem.split(results)
         return value, problem.outputs.build(cx, slopes, as_numpy=True), *aux
 
@@ -280,6 +283,7 @@ class Jacobian(_ByArgnums):
             linear = linear if self.by_rows else transforms.transpose(b, linear)
         else:
             results = passes.inline(b, problem.block, problem.arguments)
+            problem.staged.apply_changes(cx, results)
         inputs, outputs = problem.arguments, results[: problem.count]
         seeded, reached = (outputs, inputs) if self.by_rows else (inputs, outputs)
         what, other = ("result", "jacfwd") if self.by_rows else ("argument", "jacrev")

@@ -9,7 +9,9 @@ from typing import Any, NoReturn
 
 from . import ops, passes
 from .frontend import trees
+from .frontend.branches import fork
 from .frontend.conversion import as_atom, conform, spell_shapes
+from .frontend.joins import Join, Side
 from .frontend.trace import Heap, Raised, Trace
 from .frontend.trees import Tree
 from .frontend.values import Cell, External, Iterator_, Maybe, Transformed, Value
@@ -21,6 +23,14 @@ class Staged:
     block: Block
     # The form of the function's result. Its leaves are the block's results.
     result: Tree
+    # The heap afterwards, if the function changed it, in terms of the block's last results.
+    changes: Join | None = None
+
+    def apply_changes(self, cx: Trace, results: Sequence[Atom]) -> None:
+        if self.changes:
+            slots = self.changes.slots.variables
+            ops.define(cx.b, slots, Block((), (), tuple(results[len(results) - len(slots) :])))
+            cx.heap.update(self.changes.heap)
 
 
 @contextmanager
@@ -34,12 +44,17 @@ def at_depth(cx: Trace, depth: int) -> Iterator[None]:
 
 def changed_places(cx: Trace, before: Heap) -> list[Any]:
     """The cells, containers and variables of an earlier heap that hold something else now."""
+
+    def is_changed(held: Value, old: Value) -> bool:
+        # A read of a variable that may be unbound leaves it bound.
+        return held is not old and not (isinstance(old, Maybe) and held is old.value)
+
     return [
         place
         for place, held in cx.heap.items()
         if (place in before or place in cx.inputs.initial)
-        and held is not (old := cx.load(place, before))
-        and not (isinstance(place, str | Iterator_) or isinstance(old, Maybe))
+        and not isinstance(place, str | Iterator_)
+        and is_changed(held, cx.load(place, before))
     ]
 
 
@@ -48,25 +63,36 @@ def stage(
     run: Callable[[list[Atom]], Value],
     arguments: Sequence[Atom],
     params: Sequence[Var] = (),
+    keeps_records: bool = False,
 ) -> Staged:
-    """Trace `run` on stand-ins for `arguments`. Its writes to outer arrays are dropped."""
+    """Trace `run` on stand-ins for `arguments`. Its writes to outer arrays are dropped.
+
+    With `keeps_records`, what it puts in outer lists, objects and variables is in its results.
+    """
     params = params or [Var(argument.type) for argument in arguments]
-    before, cx.heap = cx.heap, dict(cx.heap)
+    start, cx.heap = fork(cx), dict(cx.heap)
     try:
         with cx.b.inside() as scope:
             tree, results = trees.flatten(cx, run([param.atom for param in params]))
+            places = changed_places(cx, start.heap)
     except Raised:
         if len(arguments) == len(params):
             passes.inline(cx.b, scope.finish((), params), arguments)
         raise
     finally:
-        changed, cx.heap = changed_places(cx, before), before
-    if not all(isinstance(place, Cell) for place in changed):
+        after, cx.heap = cx.heap, start.heap
+    records = [place for place in places if not isinstance(place, Cell)]
+    if records and not keeps_records:
         cx.refuse(
-            "A function that is differentiated changes a list, dict or variable outside itself.",
-            "Return the value as well, with `has_aux=True`.",
+            "A function with a custom rule changes a list, dict or variable outside itself.",
+            "Return the value instead.",
         )
-    return Staged(scope.finish(results, params), tree)
+    join = None
+    if records:
+        after.update((cell, cx.load(cell)) for cell in places if isinstance(cell, Cell))
+        join = Join(cx, start, [Side(after, scope)])
+        results += join.slots.side(0)
+    return Staged(scope.finish(results, params), tree, join)
 
 
 def reject(cx: Trace, function: Value, problem: str, rewrite: str) -> NoReturn:

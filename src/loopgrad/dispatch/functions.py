@@ -102,7 +102,7 @@ class Function(Transformed):
             # A function that is made anew for each call has no history but the shared one.
             earlier = own or (shared if len(shared) >= 2 else [])
             version = self._compile(
-                key, arguments, {n for v in earlier for n in v.differing_lengths(arguments)}
+                key, arguments, {n for v in earlier for n in v.differences(arguments)}
             )
             leaves = version.accept(arguments)
             if leaves is None:
@@ -115,13 +115,13 @@ class Function(Transformed):
             own[:] = [found[0], *own][:_VERSIONS_PER_KEY]
         return found
 
-    def _compile(self, key: Key, arguments: Leaves, symbolic: set[tuple[int, int]]) -> Version:
+    def _compile(self, key: Key, arguments: Leaves, symbolic: set[Any]) -> Version:
         start = time.perf_counter()
         version = Version(self._trace(key, arguments, symbolic), self._options.backend)
         logger.info("compiled %s in %.0f ms", self._name, 1e3 * (time.perf_counter() - start))
         return version
 
-    def _trace(self, key: Key, arguments: Leaves, symbolic: set[tuple[int, int]]) -> Traced:
+    def _trace(self, key: Key, arguments: Leaves, symbolic: set[Any]) -> Traced:
         def wrap(
             transformation: Transformation, parts: tuple, backend: str = self._options.backend
         ) -> Function:

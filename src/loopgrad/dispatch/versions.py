@@ -17,6 +17,7 @@ from .. import backends, ops, passes
 from ..frontend import Leaves, Traced
 from ..frontend.host import keeping_objects
 from ..frontend.inputs import given
+from ..frontend.signatures import Tag
 from ..ir import CompileError, Program, reporting_faults
 
 logger = logging.getLogger("loopgrad")
@@ -81,12 +82,16 @@ class Version:
                     return False
         return True
 
-    def differing_lengths(self, arguments: Leaves) -> set[tuple[int, int]]:
-        """The lengths that are symbols here or that differ in this call, by array and axis."""
+    def differences(self, arguments: Leaves) -> set[Any]:
+        """What is a symbol here or differs in this call, as `Inputs` takes it."""
         leaves = arguments.copy()
-        if not all(read.holds(leaves) for read in self.traced.reads):
-            return set()
-        return {
+        names = {read.name for read in self.traced.reads if not read.fixed}
+        for read in self.traced.reads:
+            if read.key[:2] == (Tag.STATIC, int) and type(value := read.value(leaves)) is int:
+                names |= {read.name} if value != read.key[2] else set()
+            elif not read.holds(leaves):
+                return names
+        return names | {
             (number, axis)
             for number, (shape, actual) in enumerate(zip(self._shapes, leaves.shapes, strict=True))
             if len(shape) == len(actual)
@@ -115,8 +120,14 @@ class Version:
         return self.traced.make_result(results, values)
 
     def _refuse_overlap(self, written: np.ndarray, values: list[Any]) -> None:
-        others = (x for x in values if isinstance(x, np.ndarray) and x is not written)
-        if _overlaps_itself(written) or any(np.shares_memory(written, x) for x in others):
+        listed = [x for leaf in self.traced.originals for x in values[leaf].items]
+        others = (x for x in (*values, *listed) if isinstance(x, np.ndarray) and x is not written)
+        is_listed = any(x is written for x in listed)
+        if (
+            is_listed
+            or _overlaps_itself(written)
+            or any(np.shares_memory(written, x) for x in others)
+        ):
             raise CompileError(
                 f"`{self.program.name}` writes to an array that shares memory with itself or"
                 " with another of its arrays.",

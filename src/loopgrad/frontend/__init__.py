@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from ..ir import Program, Size, Var, reporting_faults
+from ..ir import CompileError, Program, Size, Var, reporting_faults
 from .calls import Interpreter
+from .entering import open_packed_lists
+from .fallback import HostCallWarning, warn_once
 from .foresight import Guard
 from .inputs import Inputs
 from .outputs import Outputs
@@ -29,6 +32,8 @@ class Traced:
     guards: list[Guard]
     # The objects that keys name by their ids, which must not be given to others.
     essences: list[Any]
+    # The leaves that hold arrays of which the program has copies.
+    originals: list[int]
     # Makes the call's result from the program's results and the leaves.
     make_result: Callable[[list[Any], list[Any]], Any]
 
@@ -37,7 +42,7 @@ def trace_call(
     name: str,
     key: Key,
     leaves: Leaves,
-    symbolic: Container[tuple[int, int]],
+    symbolic: set[Any],
     backend: str,
     wrap: Callable[[Transformation, tuple], Any],
 ) -> Traced:
@@ -45,30 +50,59 @@ def trace_call(
 
     `wrap` makes a callable of a transformed function that the traced one returns.
     """
+
+    def attempt(strategy: Strategy) -> Traced:
+        while True:
+            cx = Interpreter(Inputs(leaves.copy(), symbolic), strategy, backend)
+            if outputs := _run(cx, key, wrap):
+                return _finish(name, cx, outputs)
+
     strategy = Strategy()
-    while True:
-        cx = Interpreter(Inputs(leaves.copy(), symbolic), strategy, backend)
-        outputs = _run(cx, key, wrap)
-        if outputs is None:
-            continue
-        inputs = cx.inputs
-        position = {place: number for number, place in enumerate(inputs.params.values())}
-        writes = {result: position[leaf] for result, leaf in outputs.writes.items()}
-        program = Program(name, cx.b.scope.finish(outputs.atoms, list(inputs.params)), writes)
-        guards = list(cx.guards.values())
-        essences = list(map(essence, inputs.leaves.values))
-        return Traced(
-            program, inputs.params, inputs.shapes, inputs.reads, guards, essences, outputs.finish()
-        )
+    try:
+        return attempt(strategy)
+    except CompileError as error:
+        first = error
+    if strategy.has_packed:
+        with suppress(CompileError):
+            return attempt(Strategy(avoids_packing=True))
+    strategy.blockers = {}
+    strategy.report(first)
+    with suppress(CompileError):  # whatever it finds, it does not get to the end
+        attempt(strategy)
+    first.others = [error for error in strategy.blockers.values() if error is not first]
+    raise first
+
+
+def _finish(name: str, cx: Interpreter, outputs: Outputs) -> Traced:
+    if cx.strategy.blockers is None:
+        warn_once(cx.host_calls)
+    inputs = cx.inputs
+    position = {place: number for number, place in enumerate(inputs.params.values())}
+    writes = {result: position[leaf] for result, leaf in outputs.writes.items()}
+    program = Program(name, cx.b.scope.finish(outputs.atoms, list(inputs.params)), writes)
+    guards = list(cx.guards.values())
+    essences = list(map(essence, inputs.leaves.values))
+    return Traced(
+        program,
+        inputs.params,
+        inputs.shapes,
+        inputs.reads,
+        guards,
+        essences,
+        inputs.originals,
+        outputs.finish(),
+    )
 
 
 def _run(cx: Interpreter, key: Key, wrap: Callable[[Transformation, tuple], Any]) -> Outputs | None:
     """None if the strategy has changed, and the call must be traced again."""
     callee, given, named = key
     with reporting_faults(lambda: cx.b.location), suppress(Retrace):
+        cx.inputs.settle = partial(open_packed_lists, cx)
         function = cx.inputs.value(callee)
         args = [cx.inputs.value(item) for item in given]
         kwargs = {name: cx.inputs.value(item, name) for name, item in named}
+        cx.inputs.settle()
         try:
             result = cx.call(function, *args, **kwargs)
         except Raised:

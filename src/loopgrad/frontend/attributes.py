@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import inspect
-from types import FunctionType, MemberDescriptorType, ModuleType
-from typing import Any
+from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 
 import numpy as np
 
-from . import containers, registry, signatures
-from .branches import each_case
+from . import objects, registry, signatures
+from .branches import branch, each_case
 from .trace import Trace
 from .values import (
+    Absent,
     Array,
-    Container,
+    Choice,
+    Closure,
     External,
     Maybe,
+    Opaque,
     Partial,
+    Super,
     Value,
     is_number,
     is_python_number,
@@ -26,86 +29,107 @@ from .values import (
 
 
 def attribute(cx: Trace, owner: Value, name: str) -> Value:
-    if isinstance(owner, Maybe):
+    message = f"'{kind_of(owner).__name__}' object has no attribute '{name}'"
+    if isinstance(owner, Maybe | Choice):
         return each_case(cx, lambda present: attribute(cx, present, name), owner)
+    return objects.if_bound(cx, cx.usable(look_up(cx, owner, name)), AttributeError, message)
+
+
+def look_up(cx: Trace, owner: Value, name: str) -> Value:
+    """The attribute, or Missing."""
+    if isinstance(owner, Super):
+        return _of_super(cx, owner, name)
     kind = kind_of(owner)
-    if name.startswith("__") and not name.endswith("__"):
-        cx.refuse(f"The private name `{name}` is not supported.", "Start it with one underscore.")
-    is_numpy = isinstance(owner, Array) or (is_number(owner) and not is_python_number(owner))
-    place = (np.ndarray if is_numpy else tuple if isinstance(owner, tuple) else kind, name)
+    if name == "__class__":
+        return cx.call(type, owner)
     if isinstance(owner, tuple) and name in getattr(kind, "_fields", ()):
         return owner[kind._fields.index(name)]  # type: ignore[attr-defined]
-    if (
-        isinstance(owner, np.ufunc)
-        and place not in registry.METHODS
-        and name in ("reduce", "accumulate", "reduceat")
-    ):
-        cx.refuse(f"`np.{owner.__name__}.{name}` is not supported yet.", "Write it as a loop.")
-    if name in ("real", "imag", "conjugate") and is_python_number(owner):
-        place = (np.ndarray, name)
-    if place in registry.PROPERTIES:
-        return registry.PROPERTIES[place].run(cx, owner)
-    if place in registry.METHODS and (hasattr(kind, name) or isinstance(owner, Container)):
-        return Partial(registry.METHODS[place], (owner,))
-    if isinstance(owner, External):
-        return _of_external(cx, owner, name)
-    if (
-        isinstance(owner, Container)
-        and kind not in (list, dict)
-        and name in containers.fields(cx, owner)
-    ):
-        return containers.fields(cx, owner)[name]
-    if isinstance(owner, Container | tuple) and not registry.is_builtin_to_us(kind):
-        return _of_class(cx, owner, name)
+    is_numpy = isinstance(owner, Array) or (is_number(owner) and not is_python_number(owner))
+    is_like_array = is_numpy or (is_number(owner) and name in ("real", "imag", "conjugate"))
+    for place in [(np.ndarray, name)] if is_like_array else [(c, name) for c in kind.__mro__]:
+        if place in registry.PROPERTIES:
+            return registry.PROPERTIES[place].run(cx, owner)
+    if is_like_array and (np.ndarray, name) in registry.METHODS and hasattr(kind, name):
+        return Partial(registry.METHODS[np.ndarray, name], (owner,))
+    if version := objects.own_version(owner, name):
+        return version
+    if isinstance(owner, External) and isinstance(owner.sample, type):
+        return cx.inputs.read(owner, signatures.attribute, name)
+    if objects.is_object(owner):
+        return _of_object(cx, owner, name)
     if is_static(owner) and not is_numpy:
-        return _frozen(cx, cx.run_now(getattr, owner, name), name)
+        return _of_constant(cx, owner, name)
+    if isinstance(owner, Closure) and name == "__name__":
+        return owner.definition.name
     if not hasattr(kind, name):
-        cx.fail(AttributeError, f"'{kind.__name__}' object has no attribute '{name}'")
+        return signatures.Missing
     cx.refuse(
-        f"`{kind.__name__}.{name}` is not supported yet.",
-        "Write it with the functions in loopgrad's docs/language.md, or move it out of the"
-        " compiled function.",
+        f"`{kind.__name__}.{name}` is not supported.",
+        "Write it with the functions in loopgrad's docs/functions.md, or use `lg.callback`.",
     )
 
 
-def _frozen(cx: Trace, value: Any, name: str) -> Value:
+def _of_constant(cx: Trace, owner: Value, name: str) -> Value:
+    value = cx.run_now(getattr, owner, name, signatures.Missing)
     if isinstance(value, np.ndarray | list | dict | set):
-        cx.refuse(f"`{name}` could change between calls unseen.", "Pass it as an argument.")
+        return cx.inputs.read(None, signatures.attribute_of_constant, (owner, name))
     return value
 
 
-def _of_external(cx: Trace, owner: External, name: str) -> Value:
-    if not isinstance(owner.sample, type | ModuleType):
-        found = inspect.getattr_static(type(owner.sample), name, None)
-        if isinstance(found, property):
-            return cx.call(cx.inputs.read(owner, signatures.class_attribute, name), owner)
-        is_plain = isinstance(
-            found, FunctionType | staticmethod | classmethod | MemberDescriptorType
-        )
-        is_computed = hasattr(found, "__get__") and not is_plain and not hasattr(found, "parts")
-        if is_computed or (found is None and hasattr(owner.sample, "__getattr__")):
-            kind = type(owner.sample).__name__
-            cx.refuse(
-                f"`{kind}.{name}` is not supported.", "Use it outside, and pass the result in."
-            )
-    return _present(cx, cx.inputs.read(owner, signatures.attribute, name), owner, name)
-
-
-def _of_class(cx: Trace, owner: Container | tuple, name: str) -> Value:
-    """A method, property or class attribute of a dataclass or a named tuple."""
+def _of_object(cx: Trace, owner: Value, name: str) -> Value:
     kind = kind_of(owner)
-    found = inspect.getattr_static(kind, name, None)
-    value = cx.inputs.read(cx.inputs.constant(kind), signatures.class_attribute, name)
-    if isinstance(found, property):
-        return cx.call(value, owner)
-    if isinstance(found, FunctionType) or hasattr(found, "parts"):
-        return Partial(value, (owner,))
-    return _present(
-        cx, cx.inputs.read(cx.inputs.constant(kind), signatures.attribute, name), owner, name
-    )
+    holder = objects.holder_of(kind.__mro__, name)
+    found = holder and vars(holder)[name]
+    is_computed = hasattr(found, "__get__") and not isinstance(found, MemberDescriptorType)
+    if isinstance(owner, Opaque) or (holder and is_computed and not objects.is_users(holder)):
+        return _of_foreign(cx, owner, name)
+    if isinstance(owner, External) and holder and not objects.is_users(holder):
+        return cx.inputs.read(owner, signatures.attribute, name)
+    if holder and is_computed and hasattr(found, "__set__"):
+        return objects.from_class(cx, holder, name, owner)
+
+    def inherited() -> Value:
+        if holder and not isinstance(found, MemberDescriptorType):
+            return objects.from_class(cx, holder, name, owner)
+        fallback = objects.special(cx, owner, "__getattr__")
+        return cx.call(fallback, name) if fallback else signatures.Missing
+
+    own = objects.own_attribute(cx, owner, name)
+    if (
+        isinstance(own, Maybe)
+        and own.otherwise is Absent.UNBOUND
+        and holder
+        and not hasattr(found, "__set__")
+    ):
+        return branch(cx, own.is_present, lambda: own.value, inherited)
+    return inherited() if own is Absent.UNBOUND or own is signatures.Missing else own
 
 
-def _present(cx: Trace, value: Value, owner: Value, name: str) -> Value:
-    if value is signatures.Missing:
-        cx.fail(AttributeError, f"'{kind_of(owner).__name__}' object has no attribute '{name}'")
-    return value
+def _of_foreign(cx: Trace, owner: Value, name: str) -> Value:
+    """Of an object from NumPy, SciPy or Python itself."""
+    if not isinstance(owner, External | Opaque) or isinstance(
+        owner.sample, FunctionType | ModuleType | SimpleNamespace
+    ):
+        if isinstance(owner, External) and name in ("__name__", "__qualname__", "__doc__"):
+            return cx.inputs.read(owner, signatures.attribute, name)
+        cx.refuse(f"`{kind_of(owner).__name__}.{name}` is not supported.", "Use it outside.")
+    found = getattr(owner.sample, name, signatures.Missing)
+    if found is signatures.Missing:
+        return found
+    if inspect.isroutine(found):
+        return cx.host_method(owner, name)
+    if isinstance(owner, External):
+        return cx.inputs.read(owner, signatures.attribute, name)
+    return cx.call(cx.host_method(owner, "__getattribute__"), name)
+
+
+def _of_super(cx: Trace, parent: Super, name: str) -> Value:
+    owner = parent.instance
+    is_class = isinstance(getattr(owner, "sample", None), type)
+    classes = (owner.sample if is_class else kind_of(owner)).__mro__
+    holder = objects.holder_of(classes[classes.index(parent.after) + 1 :], name)
+    if holder is None:
+        return signatures.Missing
+    if objects.is_users(holder):
+        return objects.from_class(cx, holder, name, owner)
+    return Partial(vars(holder)[name], (owner,))

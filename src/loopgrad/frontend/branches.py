@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from .. import ops
 from ..ir import BOOL, Atom, Block, Type, Var, known
 from .joins import OUTCOME, Fork, Join, Side
 from .trace import Raised, Trace
-from .values import Maybe, Value
+from .values import Choice, Maybe, Value
 
 
 def fork(cx: Trace) -> Fork:
@@ -78,13 +79,25 @@ def _continue_with_survivor(
 
 
 def each_case(cx: Trace, function: Callable[..., Value], *values: Any) -> Value:
-    """`function(*values)`, traced apart for each way that a value may be None or not."""
-    position = next((i for i, value in enumerate(values) if isinstance(value, Maybe)), None)
+    """`function(*values)`, traced apart for each thing that a Maybe or a Choice may be."""
+    position = next((i for i, x in enumerate(values) if isinstance(x, Maybe | Choice)), None)
     if position is None:
         return function(*map(cx.usable, values))
-    maybe = values[position]
+    value = values[position]
 
-    def given(value: Value) -> Value:
-        return each_case(cx, function, *values[:position], value, *values[position + 1 :])
+    def given(case: Value) -> Value:
+        return each_case(cx, function, *values[:position], case, *values[position + 1 :])
 
-    return cx.usable(branch(cx, maybe.is_present, lambda: given(maybe.value), lambda: given(None)))
+    if isinstance(value, Choice):
+        return choose(cx, value.index, [partial(given, option) for option in value.options])
+    return cx.usable(branch(cx, value.is_present, lambda: given(value.value), lambda: given(None)))
+
+
+def choose(cx: Trace, index: Atom, cases: Sequence[Callable[[], Value]], first: int = 0) -> Value:
+    """The value of `cases[index]()`, where the index is known to be in range."""
+    if first == len(cases) - 1:
+        return cases[first]()
+    is_here = ops.apply(cx.b, "equal", index, first)
+    return cx.usable(
+        branch(cx, is_here, cases[first], partial(choose, cx, index, cases, first + 1))
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import enum
 import inspect
 import math
 from collections.abc import Callable
@@ -12,21 +13,25 @@ from typing import Any
 
 import numpy as np
 
-from ..ir import CompileError, Var
-from . import containers, iteration, registry, signatures, ufuncs
+from ..ir import Atom, CompileError, Var, reporting_faults
+from . import containers, fallback, host, iteration, objects, registry, signatures, ufuncs
 from .attributes import attribute
 from .branches import each_case
+from .desugaring import COMPREHENSION
 from .registry import Intrinsic
 from .source import Definition, definition_of
 from .statements import Executor
-from .trace import Trace
+from .trace import Raised, Reported, Retrace, Trace
 from .values import (
     Array,
+    Choice,
     Closure,
     Container,
     Exception_,
     External,
     Frame,
+    Maybe,
+    Opaque,
     Partial,
     Transformation,
     Transformed,
@@ -43,6 +48,16 @@ CALL_DEPTH_LIMIT = 64
 _PURE = (np.finfo, np.iinfo, np.dtype, np.issubdtype, np.promote_types, np.can_cast, issubclass)
 
 
+def _on_host(cx: Trace, function: Any, /, *args: Value, **kwargs: Value) -> Value:
+    def run(*values: Value) -> Value:
+        return fallback.call_on_host(cx, function, values, kwargs)
+
+    return each_case(cx, run, *args)
+
+
+_ON_HOST = Intrinsic(_on_host)
+
+
 class Interpreter(Trace):
     def attribute(self, owner: Value, name: str) -> Value:
         return attribute(self, owner, name)
@@ -51,6 +66,32 @@ class Interpreter(Trace):
         return iteration.unpack(self, iterable)
 
     def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value:
+        is_users_call = bool(self.frames) and isinstance(self.frames[-1].function, External)
+        if not (is_users_call and fallback.is_foreign(function)):
+            return self._call(function, args, kwargs)
+        site, location = (self.b.location, id(function)), self.b.location
+        if site in self.strategy.hosted:
+            try:
+                return _ON_HOST.run(self, function, *args, **kwargs)
+            except CompileError as error:
+                raise self.strategy.hosted[site] or error from None
+        try:
+            with reporting_faults(lambda: location, Raised, Reported, Retrace):
+                return self._call(function, args, kwargs)
+        except CompileError as error:
+            is_ours = registry.lookup(function) or isinstance(function, np.ufunc)
+            if error.location != location and is_ours:  # it is in a function of the user's
+                raise
+            self.strategy.hosted[site] = error if is_ours else None
+            raise Retrace from None
+
+    def real_string(self, text: Value) -> Value:
+        return host.call(self, str, (text,), {}, host.TEXT, is_routine=True)
+
+    def host_method(self, owner: Value, name: str) -> Value:
+        return Partial(_ON_HOST, (fallback.call_method, owner, name))
+
+    def _call(self, function: Value, args: tuple, kwargs: dict[str, Value]) -> Value:
         function = registry.lookup(function) or self.usable(function)
         match function:
             case Intrinsic():
@@ -64,14 +105,26 @@ class Interpreter(Trace):
                 )
             case Transformed():
                 return function.transformation.stage(self, function.parts, args, kwargs)
+            case Maybe() | Choice():
+                return each_case(self, lambda f: self.call(f, *args, **kwargs), function)
+            case External() if objects.is_dataclass_initialiser(function, args):
+                return objects.initialise_dataclass(self, function, args, kwargs)
             case _ if source := self._source(function):
                 return self._inline(*source, args, kwargs)
             case np.ufunc() if ufuncs.is_known(function):
                 return ufuncs.call_ufunc(self, function, args, kwargs)
-            case External(sample=type() as kind):
-                return self._construct(function, kind, args, kwargs)
-            case External() | Container() if inspect.isfunction(kind_of(function).__call__):
-                return self.call(self.attribute(function, "__call__"), *args, **kwargs)
+            case (type() as kind) | External(sample=type() as kind) if (
+                issubclass(kind, BaseException) and not kwargs
+            ):
+                return Exception_(kind, args)
+            case External(sample=type()):
+                return objects.construct(self, function, args, kwargs)
+            case External() if hasattr(function.sample, "cache_info"):
+                return self._cached(function, args, kwargs)
+            case External() | Container() | Opaque() if not inspect.isroutine(
+                getattr(function, "sample", None)
+            ) and (method := objects.special(self, function, "__call__")):
+                return self.call(method, *args, **kwargs)
             case type() if issubclass(function, Transformed):
                 made = function(*args, **kwargs)
                 self.made_in[made] = self.b.scope
@@ -79,15 +132,26 @@ class Interpreter(Trace):
             case type() if issubclass(function, Transformation):
                 settings = (tuple(self.unpack(x)) if kind_of(x) is list else x for x in args)
                 return self.run_now(function, *(self.constant(x, "An option") for x in settings))
-            case type() if issubclass(function, BaseException) and not kwargs:
-                return Exception_(function, args)
         if _is_pure(function) and is_static((*args, *kwargs.values())):
             return self.run_now(function, *args, **kwargs)
         if function is None or is_number(function) or isinstance(function, Array | tuple | str):
             self.fail(TypeError, f"'{kind_of(function).__name__}' object is not callable")
-        self.refuse(
-            f"`{_name(function)}` is not supported in compiled code yet.",
-            "Call it outside the compiled function and pass its result in, or write it as a loop.",
+        if not fallback.is_foreign(function):
+            fallback.refuse_call(self, fallback.name_of(function))
+        if (inner := fallback.source_of(function)) is None:
+            return _ON_HOST.run(self, function, *args, **kwargs)
+        frame = Frame(definition_of(inner), inner)
+        try:
+            return self._inline(frame, partial(signatures.default_of, inner), args, kwargs)
+        except Raised:
+            self.refuse(f"`{fallback.name_of(function)}` failed when it was inlined.")
+
+    def _cached(self, function: External, args: tuple, kwargs: dict[str, Value]) -> Value:
+        """A function under `functools.cache`. Inlined, a recursive one would take for ever."""
+        if args and not kwargs and all(type(x) in (int, str) for x in args):
+            return self.inputs.read(function, _called, args)
+        return self.call(
+            self.inputs.read(function, signatures.attribute, "__wrapped__"), *args, **kwargs
         )
 
     def _source(self, function: Value) -> tuple[Frame, Callable[[str], Value]] | None:
@@ -170,14 +234,10 @@ class Interpreter(Trace):
         self, frame: Frame, default: Callable[[str], Value], args: tuple, kwargs: dict
     ) -> Value:
         definition, caller = frame.definition, self.b.location
-        executor = Executor(self, frame, caller)
+        is_comprehension = definition.name == COMPREHENSION
+        executor = Executor(self, frame, caller.caller if caller and is_comprehension else caller)
         if caller is None:
             executor.mark(definition.node)
-        if definition.is_generator:
-            self.refuse(
-                f"`{definition.name}` is a generator, which is not supported.",
-                "Return an array or a list.",
-            )
         if len(self.frames) >= CALL_DEPTH_LIMIT:
             self.b.location = caller and dataclasses.replace(caller, caller=None)
             self.refuse(
@@ -201,67 +261,28 @@ class Interpreter(Trace):
                 and not var.name
             ):
                 var.name = name
-        self.heap.update((Variable(frame, name), value) for name, value in bound.items())
-        with self.entering(frame):
-            result = executor.run()
-        self.b.location = caller or self.b.location
-        return result
 
-    def _construct(
-        self, owner: External, kind: type, args: tuple, kwargs: dict[str, Value]
-    ) -> Value:
-        if issubclass(kind, BaseException) and not kwargs:
-            return Exception_(kind, args)
-        is_record = (
-            dataclasses.is_dataclass(kind) and kind.__init__.__code__.co_filename == "<string>"
-        )
-        if not is_record and not (issubclass(kind, tuple) and "_fields" in vars(kind)):
-            self.refuse(
-                f"Making a `{kind.__name__}` in compiled code is not supported yet.",
-                "Make it outside and pass it in, or use a dataclass, a named tuple or a dict.",
-            )
-        signature = inspect.signature(kind)
+        def run() -> Value:
+            location = self.b.location
+            self.heap.update((Variable(frame, name), value) for name, value in bound.items())
+            with self.entering(frame):
+                result = executor.run()
+            self.b.location = location if caller else self.b.location
+            return result
 
-        def default(name: str) -> Value:
-            field = getattr(kind, "__dataclass_fields__", {}).get(name)
-            if field and field.default_factory is not dataclasses.MISSING:
-                return self.call(self.inputs.constant(field.default_factory))
-            return self.inputs.read(owner, _declared_default, name)
+        def generate(consume: Callable[[Value], Atom]) -> None:
+            executor.consume, executor.caught_outside = consume, self.caught
+            run()
 
-        try:
-            bound = self._bind(signature, args, kwargs, default)
-        except TypeError as error:
-            self.fail(TypeError, f"{kind.__name__}(): {error}")
-        values = {name: bound[name] for name in signature.parameters}
-        if not is_record:
-            return tuple.__new__(kind, values.values())
-        if list(values) != [field.name for field in dataclasses.fields(kind)]:
-            self.refuse(
-                f"`{kind.__name__}` has fields that its constructor does not take.",
-                "Make it outside.",
-            )
-        record = containers.new(self, kind, values)
-        if hasattr(kind, "__post_init__"):
-            self.call(self.attribute(record, "__post_init__"))
-        return record
+        return iteration.new_iterator(self, generate) if definition.is_generator else run()
 
 
-def _declared_default(kind: type, name: str) -> Any:
-    default = inspect.signature(kind).parameters[name].default
-    return signatures.Missing if default is inspect.Parameter.empty else default
+def _called(function: Any, args: tuple) -> Any:
+    return function(*args)
 
 
 def _is_pure(function: Any) -> bool:
     owner = getattr(function, "__self__", None)
     is_string_method = isinstance(owner, str) and "split" not in function.__name__
-    return owner is math or is_string_method or any(function is pure for pure in _PURE)
-
-
-def _name(function: Value) -> str:
-    target = function.sample if isinstance(function, External) else function
-    module = getattr(target, "__module__", None) or ""
-    name = getattr(target, "__qualname__", None) or getattr(
-        target, "__name__", kind_of(function).__name__
-    )
-    public = [part for part in module.split(".") if not part.startswith("_") and part != "builtins"]
-    return ".".join([*filter(None, public), name])
+    is_enum = isinstance(function, enum.EnumType)
+    return owner is math or is_string_method or is_enum or any(function is pure for pure in _PURE)

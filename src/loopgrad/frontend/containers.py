@@ -1,37 +1,42 @@
-"""Lists, tuples, dicts and dataclasses.
+"""Lists, tuples and dicts.
 
-Their shape is known at compile time, if not their items.
+A list holds a tuple of values, or is packed into a column. A dict's keys are known at compile time.
 """
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 from .. import ops
-from ..ir import Atom, Size
-from .branches import branch
+from ..ir import ZERO, Failure, Size
+from . import columns
+from .branches import choose
+from .columns import Held
 from .conversion import as_atom, as_index, list_items
 from .indexing import position_in, span_of
 from .memory import next_identity, overwritten
-from .promotion import packed
 from .trace import Trace
 from .values import (
     Absent,
+    Column,
     Container,
     Numbers,
+    Scalar,
     Value,
     is_number,
     is_python_number,
     is_static,
     kind_of,
+    scalar,
 )
 
 # A run-time position in a container of unlike things costs one branch for each of them.
 _MOST_BRANCHES = 32
+# A list that is no longer than this is packed only when it must be.
+SHORT = 16
 
 
 def new(cx: Trace, kind: type, contents: Any) -> Container:
@@ -48,7 +53,17 @@ def fields(cx: Trace, container: Container) -> dict[Any, Value]:
     return cx.usable(cx.load(container))
 
 
+def held_by(cx: Trace, sequence: tuple | Container) -> Held:
+    return sequence if isinstance(sequence, tuple) else cx.usable(cx.load(sequence))
+
+
 def store(cx: Trace, container: Container, contents: Any) -> None:
+    if container.is_frozen:
+        cx.refuse(
+            f"This {container.kind.__name__} is changed while it is an item of a list that is"
+            " long, or that grows in a loop.",
+            "Use a 2-d array, or put a new item in its place.",
+        )
     for other in container.aliases:
         if cx.load(other) is not Absent.UNBOUND:
             cx.heap[other] = overwritten(cx, container.kind.__name__)
@@ -65,20 +80,23 @@ def key(cx: Trace, value: Value) -> Any:
     return value
 
 
-def numbers(cx: Trace, sequence: tuple | Container) -> Callable[[Size], Value] | None:
-    """How to read an item at a run-time position, if all of them are numbers of one type."""
-    held = cx.load(sequence) if isinstance(sequence, Container) else sequence
-    if isinstance(held, Numbers):
-        return partial(held.at, cx.b)
-    items = list_items(cx, sequence)
-    if not all(map(is_number, items)) or len(set(map(kind_of, items))) != 1:
-        return None
-    return partial(Numbers(as_atom(cx, items), is_python_number(items[0])).at, cx.b)
-
-
 def count(cx: Trace, container: tuple | Container) -> Size:
-    held = container if isinstance(container, tuple) else cx.usable(cx.load(container))
-    return held.length if isinstance(held, Numbers) else Size(len(held))
+    held = held_by(cx, container)
+    return held.length if isinstance(held, Column) else Size(len(held))
+
+
+def as_column(cx: Trace, sequence: tuple | Container) -> Column | None:
+    """For reading items at run-time positions, if they are alike, and many or plain numbers."""
+    held = held_by(cx, sequence)
+    if isinstance(held, Column):
+        return held
+    if held and all(map(is_number, held)):
+        is_exact = len(set(map(kind_of, held))) == 1
+        if is_exact:
+            return Numbers(as_atom(cx, held), is_python_number(held[0]))
+    if len(held) <= SHORT or cx.strategy.avoids_packing:
+        return None
+    return (columns.pack(cx, held) or [None])[0]
 
 
 def _position(cx: Trace, sequence: tuple | Container, index: Value) -> Size:
@@ -91,35 +109,50 @@ def _constant_slice(cx: Trace, index: slice) -> slice:
     return slice(*cx.constant((index.start, index.stop, index.step), "A slice of a list or tuple"))
 
 
+def _is_foreseen(cx: Trace, *values: Value) -> bool:
+    return all(not isinstance(x, Scalar) or cx.foresee(x.atom) is not None for x in values)
+
+
+def _look_up(cx: Trace, entries: dict[Any, Value], index: Value) -> Value:
+    if _is_foreseen(cx, index):
+        return cx.run_now(operator.getitem, entries, key(cx, index))
+    cx.unroll_for(index.atom)
+    keys, found = [name for name in entries if is_number(name)], Size(-1)
+    for position, name in enumerate(keys):
+        is_here = as_atom(cx, cx.call(operator.eq, index, name))
+        found = ops.size(cx.b, "select", is_here, position, found)
+    cx.check(ops.apply(cx.b, "less", -1, found), Failure(KeyError, tuple), index.atom)
+    return choose(cx, found, [partial(cx.usable, entries[name]) for name in keys])
+
+
+def _slice(cx: Trace, sequence: tuple | Container, index: slice) -> Value:
+    held = held_by(cx, sequence)
+    is_fixed = _is_foreseen(cx, index.start, index.stop, index.step)
+    if isinstance(held, tuple) and held and not is_fixed and kind_of(sequence) is list:
+        held = (columns.pack(cx, held) or [held])[0]
+    if isinstance(held, Column):
+        return new(cx, list, columns.sliced(cx, held, span_of(cx, index, held.length)))
+    part = cx.run_now(operator.getitem, held, _constant_slice(cx, index))
+    return part if isinstance(sequence, tuple) else new_list(cx, part)
+
+
 def get_item(cx: Trace, container: tuple | Container, index: Value) -> Value:
-    if kind_of(container) is dict:
-        assert isinstance(container, Container)
-        return cx.run_now(operator.getitem, fields(cx, container), key(cx, index))
-    held = cx.load(container) if isinstance(container, Container) else None
-    if isinstance(index, slice) and isinstance(held, Numbers):
-        span = span_of(cx, index, held.length)
-        return new(cx, list, replace(held, atom=ops.read(cx.b, held.atom, (span,))))
+    if isinstance(container, Container) and container.kind is dict:
+        return _look_up(cx, fields(cx, container), index)
     if isinstance(index, slice):
-        part = cx.run_now(operator.getitem, list_items(cx, container), _constant_slice(cx, index))
-        return part if isinstance(container, tuple) else new_list(cx, part)
-    position = _position(cx, container, index)
-    if (position.terms or isinstance(held, Numbers)) and (read := numbers(cx, container)):
-        return read(position)
-    items = list_items(cx, container)
-    if position.terms and cx.foresee(position) is None:
-        cx.unroll_for(position)
-        if len(items) <= _MOST_BRANCHES:
-            return _choose(cx, position, items, 0)
-    return items[cx.constant(position, "A position in a long list of unlike things")]
-
-
-def _choose(cx: Trace, position: Atom, items: tuple[Value, ...], first: int) -> Value:
-    if first == len(items) - 1:
-        return items[first]
-    is_here = ops.apply(cx.b, "equal", position, first)
-    return branch(
-        cx, is_here, lambda: items[first], lambda: _choose(cx, position, items, first + 1)
+        return _slice(cx, container, index)
+    position, held = _position(cx, container, index), held_by(cx, container)
+    is_open = position.terms and (
+        cx.foresee(position) is None or all(map(is_number, held if isinstance(held, tuple) else ()))
     )
+    if (is_open or isinstance(held, Column)) and (column := as_column(cx, container)):
+        return column.item(cx, position)
+    assert isinstance(held, tuple)
+    if cx.foresee(position) is None:
+        cx.unroll_for(position)
+        if len(held) <= _MOST_BRANCHES:
+            return choose(cx, position, [partial(cx.usable, item) for item in held])
+    return held[cx.constant(position, "A position in a long list of unlike things")]
 
 
 def set_item(cx: Trace, container: Container, index: Value, value: Value) -> None:
@@ -131,23 +164,42 @@ def set_item(cx: Trace, container: Container, index: Value, value: Value) -> Non
         cx.run_now(operator.setitem, items, _constant_slice(cx, index), cx.unpack(value))
         store(cx, container, tuple(items))
         return
-    position, held = _position(cx, container, index), cx.load(container)
-    if isinstance(held, Numbers) and kind_of(value) is held.sample.kind:
-        changed = ops.update(cx.b, held.atom, (position,), as_atom(cx, value))
-        store(cx, container, replace(held, atom=changed))
+    position, held = _position(cx, container, index), held_by(cx, container)
+    is_open = cx.foresee(position) is None
+    if is_open and isinstance(held, tuple) and (len(held) <= SHORT or cx.strategy.avoids_packing):
+        cx.unroll_for(position)
+    if (is_open or isinstance(held, Column)) and (both := columns.pack(cx, held, (value,))):
+        store(cx, container, columns.with_item(cx, both[0], position, both[1]))
         return
     items = list(list_items(cx, container))
     items[cx.constant(position, "The position of a write to a list")] = value
     store(cx, container, tuple(items))
 
 
+def joined(cx: Trace, first: Held, second: Held) -> Held:
+    if first == () or second == ():
+        return first or second
+    is_packed = isinstance(first, Column) or isinstance(second, Column)
+    if is_packed and (both := columns.pack(cx, first, second)):
+        return columns.concatenated(cx, *both)
+    return (*list_items(cx, first), *list_items(cx, second))
+
+
 def append(cx: Trace, container: Container, value: Value) -> None:
-    held = cx.load(container)
-    if not (isinstance(held, Numbers) and held.length.terms and is_number(value)):
-        store(cx, container, (*list_items(cx, container), value))
-        return
-    ours, theirs = packed(cx, [held, (value,)], [cx.b.scope] * 2)
-    store(cx, container, replace(ours, atom=ops.append(cx.b, ours.atom, theirs.atom)))
+    store(cx, container, joined(cx, held_by(cx, container), (value,)))
+
+
+def repeated(cx: Trace, held: Held, times: Value) -> Held:
+    count = as_index(cx, times)
+    is_long = (cx.foresee(count) is None) or (
+        cx.foresee(count) > SHORT and not cx.strategy.avoids_packing
+    )
+    is_one_number = isinstance(held, tuple) and len(held) == 1 and is_number(held[0])
+    if is_long and is_one_number and (single := columns.pack(cx, held)):
+        item = ops.read(cx.b, single[0].atom, (ZERO,))
+        length = ops.size(cx.b, "maximum", count, 0)
+        return Numbers(ops.fill(cx.b, item, (length,)), single[0].is_python)
+    return list_items(cx, held) * cx.constant(scalar(count, True), "A list's length")
 
 
 def refill(target: Any, contents: Any) -> Any:
@@ -159,5 +211,6 @@ def refill(target: Any, contents: Any) -> Any:
         target.update(contents)
     else:
         for name, value in contents.items():
-            object.__setattr__(target, name, value)
+            if value is not Absent.UNBOUND:
+                object.__setattr__(target, name, value)
     return target

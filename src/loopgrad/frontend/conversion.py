@@ -19,6 +19,7 @@ from ..ir import (
     ZERO,
     Atom,
     Builder,
+    Departure,
     Shape,
     Size,
     Type,
@@ -30,6 +31,7 @@ from .trace import Trace
 from .values import (
     PYTHON_DTYPES,
     Array,
+    Column,
     Container,
     Maybe,
     Numbers,
@@ -62,14 +64,12 @@ def is_sequence(value: Value) -> bool:
     return issubclass(kind_of(value), tuple | list | range)
 
 
-def list_items(cx: Trace, value: tuple | Container) -> tuple[Value, ...]:
-    if isinstance(value, tuple):
-        return value
-    held = cx.usable(cx.load(value))
-    if not isinstance(held, Numbers):
+def list_items(cx: Trace, value: tuple | Container | Column) -> tuple[Value, ...]:
+    held = cx.usable(cx.load(value)) if isinstance(value, Container) else value
+    if not isinstance(held, Column):
         return held
     count = cx.constant(held.length, "For this use of it, a list's length")
-    return tuple(held.at(cx.b, Size(i)) for i in range(count))
+    return tuple(held.item(cx, Size(i)) for i in range(count))
 
 
 def dtype_of(cx: Trace, value: Value) -> np.dtype:
@@ -113,13 +113,8 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
         return ops.cast(cx.b, steps, dtype or INT)  # type: ignore[arg-type]
     if is_sequence(value):
         held = cx.load(value) if isinstance(value, Container) else value
-        if isinstance(held, Numbers) and (
-            dtype is None
-            or np.can_cast(
-                held.atom.type.dtype, dtype, "same_kind" if dtype.kind in "fc" else "safe"
-            )
-        ):
-            return ops.cast(cx.b, held.atom, dtype or held.atom.type.dtype)
+        if isinstance(held, Column):
+            return _converted(cx, held, dtype)
         return _nested(cx, list_items(cx, value), dtype)
     if isinstance(value, Maybe):
         cx.require(value.is_present, TypeError, "an array or a number is needed here, not None")
@@ -131,6 +126,17 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
         f"A value of type {kind} cannot be used as an array or a number.",
         "Convert it to a real NumPy array outside the compiled function.",
     )
+
+
+def _converted(cx: Trace, column: Column, dtype: np.dtype | None) -> Atom:
+    atom = column.stacked(cx)
+    source = atom.type.dtype
+    if dtype is not None and isinstance(column, Numbers) and column.is_python:
+        if source.kind == "c" and dtype.kind not in "cb":
+            cx.fail(TypeError, f"a Python complex cannot be converted to {dtype}")
+        for combine in ("minimum", "maximum") if dtype.kind in "iu" and source != BOOL else ():
+            checked_integer(cx, ops.apply(cx.b, combine, ops.reduce(cx.b, combine, atom), 0), dtype)
+    return ops.cast(cx.b, atom, dtype or source)
 
 
 def _number(cx: Trace, value: Value, dtype: np.dtype) -> Atom:
@@ -258,7 +264,7 @@ def stretch(
             fits = ops.Term(b, length).equal(wanted)
             for unforeseen in (n for n in (length, wanted) if cx.foresee(n) is None):
                 explained = fits | ops.Term(b, unforeseen).not_equal(1)
-                cx.require(explained.atom, kind, message + _NO_BROADCAST, *values)
+                cx.require(explained.atom, kind, Departure(message + _NO_BROADCAST), *values)
             cx.require(fits.atom, kind, message, *values)
         if axis < extra or (length != wanted and is_one(cx, length)):
             index.append(ZERO)

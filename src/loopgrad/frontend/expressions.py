@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import ast
 import operator
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 from .. import ops
-from ..ir import Atom, Location, Size
-from . import containers, generators, indexing, iteration, operators, registry, signatures
+from ..ir import Atom, Location
+from . import containers, indexing, iteration, objects, operators, signatures
 from .branches import branch, each_case, truth_of
-from .conversion import as_array, as_atom
+from .conversion import as_array, as_atom, as_index
+from .desugaring import COMPREHENSION, Comprehension, as_function
 from .text import field, text
 from .trace import Trace
 from .values import (
     Absent,
     Array,
+    Choice,
     Closure,
     External,
     Frame,
     Maybe,
+    Range,
+    Super,
     Value,
     Variable,
     is_number,
@@ -30,16 +34,11 @@ from .values import (
     scalar,
 )
 
-# These take every item of a generator at once, so evaluating it early changes nothing.
-_EXHAUSTING = (min, max, tuple, list, dict)
-
 _REWRITES = {
-    "Try": "Test for the condition with `if`.",
-    "Set": "Use a tuple.",
-    "SetComp": "Use a list.",
-    "GeneratorExp": "Use a list comprehension, or a `for` loop.",
-    "Match": "Use `if` and `elif`.",
+    "Match": "Use `if` and `elif`, or patterns that only compare.",
     "ClassDef": "Define the class outside the compiled function.",
+    "With": "Enter the context outside the compiled function.",
+    "Yield": "Use `yield` as a statement of its own.",
 }
 
 
@@ -51,7 +50,10 @@ class Evaluator:
 
     def mark(self, node: Any) -> None:
         if self.is_users:
-            definition = self.frame.definition
+            frame = self.frame
+            while frame.parent and frame.definition.name == COMPREHENSION:
+                frame = frame.parent
+            definition = frame.definition
             self.cx.b.location = Location(
                 definition.file, node.lineno, definition.name, self.caller
             )
@@ -111,12 +113,9 @@ class Evaluator:
         value = cx.load(variable)
         kind = UnboundLocalError if variable.frame is self.frame else NameError
         message = f"cannot access variable '{name}' where it is not associated with a value"
-        if value is Absent.UNBOUND:
-            cx.fail(kind, message)
         assert value is not Absent.IRRELEVANT, f"`{name}` was taken for dead"
-        if isinstance(value, Maybe) and value.otherwise is Absent.UNBOUND:
-            cx.require(value.is_present, kind, message)
-            value = cx.heap[variable] = value.value
+        if (present := objects.if_bound(cx, value, kind, message)) is not value:
+            value = cx.heap[variable] = present
         if isinstance(value, Maybe) and (is_present := truth_of(cx, value.is_present)) is not None:
             return value.value if is_present else None
         return value
@@ -125,16 +124,19 @@ class Evaluator:
         function = self.frame.function
         code = (function.sample if self.is_users else function).__code__
         getter = signatures.closure_name if name in code.co_freevars else signatures.global_name
-        value = (
-            self.cx.inputs.read(function, getter, name) if self.is_users else getter(function, name)
-        )
-        if value is signatures.Missing:
-            self.cx.fail(NameError, f"name '{name}' is not defined")
-        return value
+        if not self.is_users:
+            value = getter(function, name)
+        elif name in code.co_freevars:
+            value = self.cx.inputs.read(function, getter, name)
+        else:
+            value = objects.read_field(self.cx, objects.global_field(function, name))
+        return objects.if_bound(self.cx, value, NameError, f"name '{name}' is not defined")
 
     def assign(self, target: ast.expr, value: Value) -> None:
         cx = self.cx
         match target:
+            case ast.Name(id=name) if name in self.frame.definition.globals and self.is_users:
+                objects.write_field(cx, objects.global_field(self.frame.function, name), value)
             case ast.Name(id=name):
                 variable = self.variable(name)
                 if variable is None:
@@ -178,6 +180,9 @@ class Evaluator:
 
     def _List(self, node: ast.List) -> Value:
         return containers.new_list(self.cx, self.values(node.elts))
+
+    def _Set(self, node: ast.Set) -> Value:
+        return self.cx.call(frozenset, tuple(self.values(node.elts)))
 
     def _Dict(self, node: ast.Dict) -> Value:
         found: dict[Any, Value] = {}
@@ -265,20 +270,13 @@ class Evaluator:
 
     def _Call(self, node: ast.Call) -> Value:
         function = self.value(node.func)
-        match node.args:
-            case [ast.GeneratorExp() as generator, *rest] if generators.can_loop(
-                generator, function
-            ):
-                if node.keywords:
-                    self.unsupported(node)
-                args = [self.value(generator.generators[0].iter), *self.values(rest)]
-                function = self._Lambda(generators.as_function(generator, function))
-            case [ast.GeneratorExp() as generator, *rest] if any(
-                function is f for f in _EXHAUSTING
-            ):
-                args = [self._ListComp(generator), *self.values(rest)]
-            case _:
-                args = self.values(node.args)
+        args = self.values(node.args)
+        if function is super and not args:
+            frame = self.frame
+            while frame.parent:
+                frame = frame.parent
+            first = next(iter(frame.definition.signature.parameters))
+            return Super(self._outer_name("__class__").sample, self.cx.load(Variable(frame, first)))
         kwargs: dict[str, Value] = {}
         for keyword in node.keywords:
             more = (
@@ -294,52 +292,28 @@ class Evaluator:
         self.mark(node)
         return self.cx.call(function, *args, **kwargs)
 
-    # Comprehensions, which are unrolled.
+    def _ListComp(self, node: Comprehension) -> Value:
+        items = self.value(node.generators[0].iter)
+        self.mark(node)
+        return self.cx.call(self._Lambda(as_function(node)), items)
 
-    def _ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Value:
-        with self._comprehension(node) as (inner, trips):
-            items = [inner.value(node.elt) for _ in trips]
-        return containers.new_list(self.cx, items)
-
-    def _DictComp(self, node: ast.DictComp) -> Value:
-        with self._comprehension(node) as (inner, trips):
-            found = {
-                containers.key(self.cx, inner.value(node.key)): inner.value(node.value)
-                for _ in trips
-            }
-        return containers.new(self.cx, dict, found)
-
-    @contextmanager
-    def _comprehension(self, node: Any) -> Iterator[tuple[Evaluator, Iterator[None]]]:
-        cx = self.cx
-        frame = Frame(self.frame.definition.inner(node), self.frame.function, self.frame)
-        inner = Evaluator(cx, frame, self.caller)
-
-        def trips(level: int) -> Iterator[None]:
-            if level == len(node.generators):
-                yield
-                return
-            generator = node.generators[level]
-            items = iteration.items_of(cx, (inner if level else self).value(generator.iter))
-            for position in range(iteration.unrolled_length(cx, items)):
-                inner.assign(generator.target, items.at(Size(position)))
-                tests = (scalar(inner.test(test)) for test in generator.ifs)
-                if all(cx.constant(test, "A comprehension's condition") for test in tests):
-                    yield from trips(level + 1)
-
-        with cx.entering(frame):
-            yield inner, trips(0)
+    _SetComp = _DictComp = _GeneratorExp = _ListComp
 
 
 def get_item(cx: Trace, owner: Value, index: Value) -> Value:
-    if isinstance(owner, Maybe):
-        return each_case(cx, lambda present: get_item(cx, present, index), owner)
+    if isinstance(owner, Maybe | Choice) or isinstance(index, Choice):
+        return each_case(cx, partial(get_item, cx), owner, index)
     if isinstance(owner, Array):
         return indexing.get_item(cx, owner, index)
+    if getter := objects.special(cx, owner, "__getitem__"):
+        return cx.call(getter, index)
     if isinstance(owner, tuple) or kind_of(owner) in (list, dict):
-        return containers.get_item(cx, owner, index)
-    if getter := registry.METHODS.get((kind_of(owner), "__getitem__")):
-        return cx.call(getter, owner, index)
+        return cx.usable(containers.get_item(cx, owner, index))
+    if isinstance(owner, Range | range) and not isinstance(index, slice):
+        items, position = iteration.items_of(cx, owner), as_index(cx, index)
+        return items.at(
+            indexing.position_in(cx, position, items.length, "range index out of range")
+        )
     if is_static(index) and (owner is None or isinstance(owner, str | range)):
         return cx.run_now(operator.getitem, owner, index)
     if kind_of(owner) in (int, float, bool, type(None)):
@@ -352,10 +326,12 @@ def get_item(cx: Trace, owner: Value, index: Value) -> Value:
 
 
 def set_item(cx: Trace, owner: Value, index: Value, value: Value) -> None:
-    if isinstance(owner, Maybe):
-        each_case(cx, lambda present: set_item(cx, present, index, value), owner)
+    if isinstance(owner, Maybe | Choice) or isinstance(index, Choice):
+        each_case(cx, lambda *pair: set_item(cx, pair[0], pair[1], value), owner, index)
     elif isinstance(owner, Array):
         indexing.set_item(cx, owner, index, value)
+    elif setter := objects.special(cx, owner, "__setitem__"):
+        cx.call(setter, index, value)
     elif kind_of(owner) in (list, dict):
         containers.set_item(cx, owner, index, value)
     elif isinstance(owner, tuple) or is_number(owner) or owner is None:

@@ -13,24 +13,27 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
 
 from .. import ops
-from ..ir import FLOAT, Atom, CompileError
+from ..ir import FLOAT, INT, ONE, Atom, CompileError, Failure
 from . import containers, memory, trees
 from .conversion import as_atom, dtype_of
 from .trace import Trace
+from .unpacking import items_maker
 from .values import (
     PYTHON_DTYPES,
     Array,
+    Choice,
+    Column,
     Container,
     External,
+    Field,
     Maybe,
     Message,
-    Numbers,
     Opaque,
     Partial,
     Range,
@@ -63,6 +66,17 @@ def object_at(handle: Any) -> Any:
     return ctypes.cast(int(handle), ctypes.py_object).value
 
 
+def kept(x: Any) -> np.float64:
+    """The handle of an object that a host call made."""
+    _alive.get().append(x)
+    return np.float64(id(x))
+
+
+def raising(kind: type[BaseException]) -> Failure:
+    """For a check whose value is the handle of the exception to raise."""
+    return Failure(kind, lambda values: object_at(values[0]))
+
+
 def _address(owner: Any, _: str) -> np.float64:
     return np.float64(id(owner))
 
@@ -74,6 +88,7 @@ class Parcel:
         """Without `copies`, arrays are lent for the length of the call."""
         self.cx, self.copies = cx, copies
         self.atoms: list[Atom] = []
+        self.objects: dict[int, External | Opaque] = {}
 
     def slot(self, atom: Atom) -> int:
         self.atoms.append(atom)
@@ -93,7 +108,14 @@ class Parcel:
             )
             return lambda values: convert(values[slot])
         if isinstance(value, External | Opaque):
+            if any(isinstance(place, Field) and place.owner == value for place in cx.heap):
+                cx.refuse(
+                    "Python cannot see what compiled code has set on this"
+                    f" {kind_of(value).__name__}.",
+                    "Pass the attributes themselves.",
+                )
             slot = self.slot(handle_of(cx, value))
+            self.objects[slot] = value
             return lambda values: object_at(values[slot])
         if isinstance(value, Message):
             start, text = len(self.atoms), value.recipe
@@ -101,7 +123,11 @@ class Parcel:
             return lambda values: text(values[start:])
         if isinstance(value, Maybe):
             slot, present = self.slot(value.is_present), self.add(value.value)
-            return lambda values: present(values) if values[slot] else None
+            absent = value.otherwise
+            return lambda values: present(values) if values[slot] else absent
+        if isinstance(value, Choice):
+            slot, options = self.slot(value.index), list(map(self.add, value.options))
+            return lambda values: options[values[slot]](values)
         if isinstance(value, Container):
             return self._container(value)
         make, parts = self._taken_apart(value)
@@ -127,9 +153,8 @@ class Parcel:
 
     def _container(self, container: Container) -> Recipe:
         held, kind = self.cx.usable(self.cx.load(container)), cast(Any, container.kind)
-        if isinstance(held, Numbers):
-            slot, convert = self.slot(held.atom), np.ndarray.tolist if held.is_python else list
-            return lambda values: convert(values[slot])
+        if isinstance(held, Column):
+            return items_maker(self.cx, held, self.slot, self.add)
         items = self.add(tuple(held.items()) if isinstance(held, dict) else held)
         is_mapping = isinstance(held, dict)
         return lambda values: containers.refill(
@@ -171,14 +196,24 @@ class Form:
             return None
         return containers.new(cx, self.kind, dict(zip(self.keys, items, strict=True)))
 
+    def with_ones(self, first: Any, second: Any) -> Form:
+        """Lengths that are 1 in two trials are taken to be so always, so that they broadcast."""
+        if self.kind is np.ndarray and self.promise and np.ndim(second) == first.ndim:
+            ones = [
+                ONE if m == n == 1 else None for m, n in zip(first.shape, second.shape, strict=True)
+            ]
+            return replace(self, promise=(self.promise[0], ones))
+        if isinstance(first, tuple) and self.items and len(first) == len(second):
+            return replace(self, items=tuple(map(Form.with_ones, self.items, first, second)))
+        return self
+
     def take(self, result: Any, is_exact: bool) -> list[Any] | None:
         """The value of each leaf, or None if the result has another form.
 
         Unless `is_exact`, numbers are converted to the promised dtype if it is of their kind.
         """
         if self.sample is not None:
-            _alive.get().append(result)
-            return [np.float64(id(result))] if type(result) is self.kind else None
+            return [kept(result)] if isinstance(result, self.kind) else None
         if self.promise:
             (dtype, shape), x = self.promise, np.asarray(result)
             fits = x.dtype == dtype or (not is_exact and np.can_cast(x.dtype, dtype, "same_kind"))
@@ -201,6 +236,8 @@ class Form:
 
 
 NOTHING = Form(type(None))
+ANY_ERROR = Form(BaseException, promise=(FLOAT, ()), sample=Exception("an error"))
+TEXT = Form(str, promise=(FLOAT, ()), sample="text")
 
 
 def form_of(cx: Trace, like: Value) -> Form:
@@ -268,8 +305,39 @@ def call(
                 raise _misfit(name, f"an array of shape {x.shape}, not {wanted}", is_guess)
         return found
 
+    if cx.caught and not is_routine:
+        return form.build(cx, iter(_call_catching(cx, name, run, parcel.atoms, promises)))
     primitive = ops.ROUTINE if is_routine else ops.HOST
     return form.build(cx, iter(ops.call_host(cx.b, primitive, name, run, parcel.atoms, promises)))
+
+
+def _call_catching(
+    cx: Trace, name: str, run: Recipe, atoms: Sequence[Atom], promises: Sequence[ops.Promise]
+) -> list[Atom]:
+    """Inside `try`, an exception comes back as a value, for a check to raise."""
+    kinds, parcel = cx.caught, list(atoms)
+    slots = [[None if n is None else parcel.index(n) for n in shape] for _, shape in promises]
+    dtypes = [dtype for dtype, _ in promises]
+
+    def attempt(values: Sequence[Any]) -> list[Any]:
+        try:
+            return [*run(values), np.int64(-1), np.float64(0)]
+        except kinds as error:
+            if isinstance(error, CompileError):
+                raise
+            shapes = [[0 if slot is None else values[slot] for slot in own] for own in slots]
+            blanks = [np.zeros(*pair)[()] for pair in zip(shapes, dtypes, strict=True)]
+            return [
+                *blanks,
+                np.int64([isinstance(error, k) for k in kinds].index(True)),
+                kept(error),
+            ]
+
+    both = [*promises, (INT, ()), (FLOAT, ())]
+    *results, number, handle = ops.call_host(cx.b, ops.HOST, name, attempt, atoms, both)
+    for position, kind in enumerate(kinds):
+        cx.check(ops.apply(cx.b, "not_equal", number, position), raising(kind), handle)
+    return results
 
 
 def _misfit(name: str, what: str, is_guess: bool) -> Exception:

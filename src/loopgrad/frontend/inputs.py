@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from collections.abc import Container as Holder
 from typing import Any
 
 import numpy as np
 
 from .. import ops
 from ..ir import CompileError, Size, Type, Var
-from .signatures import Key, Leaves, Read, Tag, itself
+from .packed_arguments import Layout
+from .signatures import Held, Key, Leaves, Read, Tag, held
 from .values import (
     PYTHON_DTYPES,
     Array,
@@ -18,7 +18,6 @@ from .values import (
     Conflict,
     Container,
     External,
-    Numbers,
     Partial,
     Scalar,
     Transformed,
@@ -31,8 +30,10 @@ LONGEST_SYMBOL = 2**48
 
 
 class Inputs:
-    def __init__(self, leaves: Leaves, symbolic: Holder[tuple[int, int]]) -> None:
-        """`symbolic` holds the (array's number, axis) of each length that is not to be fixed."""
+    def __init__(self, leaves: Leaves, symbolic: set[Any]) -> None:
+        """`symbolic` holds what is not to be fixed: a length by its array's number and its axis,
+        and an int that is read from outside by its name.
+        """
         self.leaves, self.symbolic = leaves, symbolic
         # Where each parameter comes from: a leaf, or an array's number and one of its axes.
         self.params: dict[Var, int | tuple[int, int]] = {}
@@ -42,6 +43,12 @@ class Inputs:
         # The contents of each cell and container at the start of the call.
         self.initial: dict[Any, Any] = {}
         self.leaf_of: dict[Cell | Container, int] = {}
+        # The packed lists that have no contents yet, with their layouts and leaves.
+        self.packed: list[tuple[Container, Layout, list[Value]]] = []
+        # The leaves that hold the arrays of lists that stay packed.
+        self.originals: list[int] = []
+        # Gives them their contents.
+        self.settle: Callable[[], None] = lambda: None
         self._values: list[Value] = []
         self._symbols: dict[int, Var] = {}
         self._read: dict[tuple, Value] = {}
@@ -51,14 +58,16 @@ class Inputs:
 
     def constant(self, target: Any) -> Value:
         """An object that the call's key already fixes, such as an argument's class, as a value."""
-        return self.read(None, itself, target)
+        return self.read(None, held, Held(target))
 
     def read(self, owner: External | None, getter: Callable[[Any, Any], Any], name: Any) -> Value:
         place = (owner.leaf if owner else None, getter, name)
         if place not in self._read:
-            key = self.leaves.add(getter(owner and owner.sample, name), (int,))
-            self.reads.append(Read(*place, key))
+            fixed = () if name in self.symbolic else (int,)
+            key = self.leaves.add(getter(owner and owner.sample, name), fixed)
+            self.reads.append(Read(*place, key, fixed))
             self._read[place] = self.value(key, name if isinstance(name, str) else "")
+            self.settle()
         return self._read[place]
 
     def value(self, key: Key, name: str = "") -> Value:
@@ -75,7 +84,7 @@ class Inputs:
                 return Partial(*(self.value(part, name) for part in parts))
             case (Tag.TRANSFORMED, transformation, parts):
                 return Transformed(transformation, self.value(parts, name))
-            case (Tag.LIST | Tag.NUMBERS | Tag.FIELDS, *_):
+            case (Tag.LIST | Tag.PACKED | Tag.FIELDS, *_):
                 return self._container(key, name)
         leaf = len(self._values)
         sample = self.leaves.values[leaf]
@@ -94,11 +103,11 @@ class Inputs:
         self._values.append(container)
         self.leaf_of[container] = leaf
         contents: Any
-        if key[0] is Tag.NUMBERS:
-            contents = Numbers(Var(Type(PYTHON_DTYPES[key[1]], (Size(key[2]),)), name))
-            self.params[contents.atom] = leaf + 1
-            self._values.append(None)
-        elif key[0] is Tag.LIST:
+        if key[0] is Tag.PACKED:
+            parts = [self.value(part, name) for part in key[2:]]
+            self.packed.append((container, key[1], parts))
+            return container
+        if key[0] is Tag.LIST:
             contents = tuple(self.value(item, name) for item in key[1:])
         else:
             fields = zip(key[2], key[3:], strict=True)

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Sequence
 
 from .. import ops
 from ..ir import Size
-from . import containers, memory, registry, views
+from . import containers, memory, objects, registry, views
 from .conversion import as_index, list_items
 from .loops import UNROLL_LIMIT
 from .trace import Trace
 from .values import (
+    USED,
     Array,
     Container,
+    External,
+    Generate,
     Items,
     Iterator_,
     Maybe,
@@ -31,14 +35,43 @@ def listed(items: Sequence[Value]) -> Items:
     return Items(Size(len(items)), lambda position: items[position.offset], can_roll=False)
 
 
-def new_iterator(cx: Trace, items: Items) -> Iterator_:
-    iterator = Iterator_(items)
-    cx.heap[iterator] = "unused"
+def new_iterator(cx: Trace, source: Items | Generate) -> Iterator_:
+    iterator = Iterator_(source)
+    cx.heap[iterator] = 0
     return iterator
+
+
+def taken_from(cx: Trace, iterator: Iterator_) -> Size:
+    """How many of its items are gone."""
+    if not is_number(taken := cx.load(iterator)):
+        cx.refuse(
+            "An iterator is used more than once.", "Make it again for each use, or make it a list."
+        )
+    return as_index(cx, taken)
+
+
+def source_of(cx: Trace, value: Value) -> Items | Generate:
+    is_sized = (kind_of(value), "__len__") in registry.METHODS
+    if objects.is_object(value) and not isinstance(value, tuple) and not is_sized:
+        value = cx.call(iter, value)
+    if not isinstance(value, Iterator_):
+        return _items(cx, value)
+    taken, source = taken_from(cx, value), value.source
+    cx.heap[value] = USED
+    if isinstance(source, Items) and taken != 0:
+        return Items(source.length - taken, lambda i: source.at(i + taken), source.can_roll)
+    return source
 
 
 def items_of(cx: Trace, value: Value) -> Items:
     """A range's length may be negative, which means no items."""
+    source = source_of(cx, value)
+    if not isinstance(source, Items):
+        cx.refuse("A generator is not supported here.", "Make it a list first, with `list(...)`.")
+    return source
+
+
+def _items(cx: Trace, value: Value) -> Items:
     value, b = cx.usable(value), cx.b
     if isinstance(value, Maybe):
         cx.require(value.is_present, TypeError, "'NoneType' object is not iterable")
@@ -50,21 +83,15 @@ def items_of(cx: Trace, value: Value) -> Items:
         return Items(value.length, lambda i: scalar(ops.within(b, span, i), True), True)  # type: ignore[arg-type]
     if isinstance(value, Array) and value.shape:
         return Items(value.shape[0], lambda i: row(cx, value, i), True)
-    if isinstance(value, Iterator_):
-        if cx.load(value) != "unused":
-            cx.refuse(
-                "An iterator is used more than once.",
-                "Make it again for each loop, or make it a list.",
-            )
-        cx.heap[value] = "used"
-        return value.items
     if measure := registry.METHODS.get((kind_of(value), "__len__")):
         get = cx.attribute(value, "__getitem__")
         return Items(
             as_index(cx, cx.call(measure, value)), lambda i: cx.call(get, scalar(i, True)), True
         )
-    if isinstance(value, str):
-        return listed(value)
+    if isinstance(value, str | frozenset):
+        return listed(list(value))
+    if isinstance(value, External) and isinstance(value.sample, enum.EnumType):
+        return listed(list(value.sample))
     if isinstance(value, Container):
         cx.iterated.append(value)
     if kind_of(value) is dict:
@@ -81,12 +108,16 @@ def items_of(cx: Trace, value: Value) -> Items:
 def _sequence_items(cx: Trace, sequence: tuple | Container) -> Items:
     length = containers.count(cx, sequence)
     is_long = bool(length.terms) or length.offset > _FEW
-    can_roll = is_long and containers.numbers(cx, sequence) is not None
+    column = containers.as_column(cx, sequence) if is_long else None
+    held = containers.held_by(cx, sequence)
 
     def at(position: Size) -> Value:
+        is_unchanged = containers.held_by(cx, sequence) is held
+        if column and is_unchanged and (position.terms or column is held):
+            return column.item(cx, position)
         return containers.get_item(cx, sequence, scalar(position, True))
 
-    return Items(length, at, can_roll)
+    return Items(length, at, column is not None)
 
 
 def row(cx: Trace, array: Array, position: Size) -> Value:
@@ -111,8 +142,10 @@ def unpack(cx: Trace, value: Value, count: int | None = None) -> list[Value]:
     """All the items, of which there must be `count` if it is given."""
     if isinstance(value, tuple) or kind_of(value) is list:
         items = listed(list_items(cx, value))
+    elif isinstance(source := source_of(cx, value), Items):
+        items = source
     else:
-        items = items_of(cx, value)
+        return unpack(cx, cx.call(list, new_iterator(cx, source)), count)
     if count is None:
         count = unrolled_length(cx, items)
     else:

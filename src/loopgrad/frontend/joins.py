@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import ops
-from ..ir import FALSE, TRUE, ZERO, Atom, CompileError, Scope, Type, Var, as_size
-from . import memory, views
-from .promotion import meeting_dtype, packed, promote
+from ..ir import FALSE, TRUE, ZERO, Atom, CompileError, Scope, Size, Type, Var, as_size
+from . import columns, memory, views
+from .columns import Unlike
+from .promotion import meeting_dtype, promote
 from .trace import NEXT_IDENTITY, Heap, Trace
 from .values import (
     Absent,
     Array,
     Cell,
+    Choice,
     Closure,
+    Column,
     Conflict,
     Container,
+    External,
+    Field,
     Frame,
+    Iterator_,
     Maybe,
+    Numbers,
+    Opaque,
+    Overlap,
+    Partial,
     Shadowed,
     Value,
     Variable,
@@ -57,10 +67,6 @@ class Fork:
     packs: bool = False
 
 
-class _Unlike(Exception):
-    pass
-
-
 class Join:
     """`heap` holds the merged values, in terms of `slots`.
 
@@ -76,7 +82,7 @@ class Join:
         self.heap: Heap = {}
         self._name = ""
         self._cells: dict[tuple, Cell] = {}
-        self._sources: dict[Cell, list[tuple[Cell, bool] | None]] = {}
+        self._sources: dict[Cell, list[tuple[Cell, Overlap] | None]] = {}
         self._containers: dict[tuple, Container] = {}
         self._resolve_shadows()
         for place in {place: None for side in sides for place in side.heap}:
@@ -98,16 +104,16 @@ class Join:
         ):
             self.heap[place] = values[0]
             return
-        self._name = place.name if isinstance(place, Variable) else ""
+        self._name = place.name if isinstance(place, Variable | Field) else ""
         start = len(self.outline)
         try:
             if isinstance(place, Cell):
                 merged = self._cell_contents(values)
             elif isinstance(place, Container):
-                merged = self._container_contents(values)
+                merged = self._container_contents(place.kind, values)
             else:
                 merged = self._atom(values) if place == NEXT_IDENTITY else self._value(values)
-        except _Unlike as unlike:
+        except Unlike as unlike:
             merged = self._conflict(str(unlike))
         if isinstance(merged, Conflict):
             self.conflicts.append(place)
@@ -183,12 +189,60 @@ class Join:
             if all(value == first for value in present) and self._is_portable(first, present):
                 self.outline.append(first)
                 return first
-        raise _Unlike(" or ".join(dict.fromkeys(map(_describe, present))))
+        if self.fork.packs and all(map(self._can_be_chosen, present)):
+            return self._choice(values, present)
+        if self.fork.packs and all(kind_of(v) is str or isinstance(v, Choice) for v in present):
+            values = present = self._each(values, self.cx.real_string)
+            first = next(value for value in values if value is not Absent.IRRELEVANT)
+        if all(
+            v is Absent.IRRELEVANT or (isinstance(v, Opaque) and kind_of(v) is kind_of(first))
+            for v in present
+        ):
+            self.outline.append(kind_of(first))
+            return Opaque(self._atom([getattr(v, "handle", None) for v in values]), first.sample)
+        raise Unlike(" or ".join(dict.fromkeys(map(_describe, present))))
+
+    def _each(self, values: Sequence[Value], change: Callable[[Value], Any]) -> list[Any]:
+        """Each value that matters, changed at the end of its own side."""
+        changed = []
+        for value, side in zip(values, self.sides, strict=True):
+            with self.cx.at(side.scope, side.heap):
+                changed.append(value if value is Absent.IRRELEVANT else change(value))
+        return changed
+
+    def _can_be_chosen(self, value: Value) -> bool:
+        if isinstance(value, Closure | Partial | External):
+            return self._is_portable(value, ())
+        return isinstance(value, Choice) or (is_static(value) and not is_number(value))
+
+    def _choice(self, values: Sequence[Value], present: Sequence[Value]) -> Choice:
+        def options_of(value: Value) -> tuple[Value, ...]:
+            return value.options if isinstance(value, Choice) else (value,)
+
+        options = tuple(sorted({x for value in present for x in options_of(value)}, key=repr))
+
+        def index(value: Value) -> Atom:
+            first, *rest = (Size(options.index(x)) for x in options_of(value))
+            for old, new in enumerate(rest, 1):
+                is_here = ops.apply(self.cx.b, "equal", value.index, old)
+                first = ops.size(self.cx.b, "select", is_here, new, first)
+            return first
+
+        self.outline.append(options)
+        indices = self._each(values, index)
+        return Choice(self._atom([None if x is Absent.IRRELEVANT else x for x in indices]), options)
 
     def _is_portable(self, value: Value, present: Sequence[Value]) -> bool:
         """Whether the value means the same after the join. One that all sides hold is older."""
-        if len(present) == len(self.sides) > 1:
+        if len(present) == len(self.sides) > 1 or isinstance(value, External):
             return True
+        if isinstance(value, Opaque):
+            return self._is_older(value.handle)
+        if isinstance(value, Partial):
+            parts = (value.function, *value.arguments, *(x for _, x in value.keywords))
+            return all(is_static(x) or self._is_portable(x, ()) for x in parts)
+        if isinstance(value, Container | Iterator_):
+            return self._outlives(value)
         return isinstance(value, Closure) and value.frame in self.fork.frames and not value.defaults
 
     def _columns(self, rows: Sequence[Any], keys: Any) -> list[Value]:
@@ -228,9 +282,11 @@ class Join:
         if key not in self._containers:
             identity = as_size(self._atom([getattr(value, "identity", None) for value in values]))
             merged = self._containers[key] = Container(first.kind, identity)
+            merged.is_frozen = any(value.is_frozen for value in present)
             pairs = list(zip(values, self.sides, strict=True))
             self.heap[merged] = self._container_contents(
-                [v if v is Absent.IRRELEVANT else self.cx.load(v, side.heap) for v, side in pairs]
+                first.kind,
+                [v if v is Absent.IRRELEVANT else self.cx.load(v, side.heap) for v, side in pairs],
             )
         self.outline.append(list(self._containers).index(key))
         return self._containers[key]
@@ -248,25 +304,56 @@ class Join:
                     merged.aliases[other] = other.aliases[merged] = None
         self.outline += ({numbers.get(c, c) for c in merged.aliases} for merged in numbers)
 
-    def _container_contents(self, rows: Sequence[Any]) -> Any:
+    def _container_contents(self, kind: type, rows: Sequence[Any]) -> Any:
         present = [row for row in rows if row is not Absent.IRRELEVANT]
         first = present[0]
         if conflict := next((row for row in present if isinstance(row, Conflict)), None):
             return conflict
         if isinstance(first, dict):
-            if all(list(row) == list(first) for row in present):
-                return dict(zip(first, self._columns(rows, first), strict=True))
-            raise _Unlike("a dict or an object with one set of keys or another")
+            if kind is dict and any(list(row) != list(first) for row in present):
+                raise Unlike("a dict with one set of keys or another")
+            return {
+                key: self._field(rows, key) for key in {k: None for row in present for k in row}
+            }
         listed = [row for row in present if isinstance(row, tuple)]
         if len(listed) == len(present) and all(len(row) == len(first) for row in present):
             return tuple(self._columns(rows, range(len(first))))
-        wants_vector = self.fork.packs or len(listed) < len(present)
-        if not (wants_vector and all(is_number(item) for row in listed for item in row)):
-            raise _Unlike("a list of one length or another")
+        if not self.fork.packs and len(listed) == len(present):
+            raise Unlike("a list of one length or another")
         given = [() if row is Absent.IRRELEVANT else row for row in rows]
-        vectors = packed(self.cx, given, [side.scope for side in self.sides])
-        self.outline.append(vectors[0].is_python)
-        return replace(vectors[0], atom=self._atom([vector.atom for vector in vectors]))
+        return self._column(
+            columns.aligned(self.cx, given, [(s.scope, s.heap) for s in self.sides])
+        )
+
+    def _column(self, sides: Sequence[Any]) -> Column:
+        first = sides[0]
+        if isinstance(first, Numbers):
+            self.outline.append(first.is_python)
+            return replace(first, atom=self._atom([side.atom for side in sides]))
+        if isinstance(first, columns.Same):
+            return replace(first, count=as_size(self._atom([side.count for side in sides], True)))
+        if isinstance(first, columns.Records):
+            parts = zip(*(side.columns for side in sides), strict=True)
+            return replace(first, columns=tuple(map(self._column, parts)))
+        vectors = tuple(map(self._atom, zip(*(side.vectors for side in sides), strict=True)))
+        shape = tuple(n if n is not None and self._is_older(n) else None for n in first.shape)
+        flags = all(side.is_dense for side in sides), any(side.has_views for side in sides)
+        self.outline.append((shape, flags))
+        elements = self._array([side.elements for side in sides])
+        return columns.Arrays(elements, vectors, shape, *flags, first.lists_of)
+
+    def _field(self, rows: Sequence[Any], key: Any) -> Value:
+        """One that cannot be merged leaves the others usable."""
+        outer, self._name = self._name, str(key)
+        values = [row if row is Absent.IRRELEVANT else row.get(key, Absent.UNBOUND) for row in rows]
+        try:
+            return self._value(values)
+        except Unlike as unlike:
+            self.conflicts.append(Variable(self.fork.frames[-1], f"{outer}.{key}"))
+            self.outline.append(Conflict)
+            return self._conflict(str(unlike))
+        finally:
+            self._name = outer
 
     # Arrays. See Note [Aliases] in memory.py.
 
@@ -311,7 +398,7 @@ class Join:
     def _array(self, values: Sequence[Value]) -> Value:
         present = [value for value in values if value is not Absent.IRRELEVANT]
         if len(kinds := dict.fromkeys(map(_describe, present))) > 1:
-            raise _Unlike(" or ".join(kinds))
+            raise Unlike(" or ".join(kinds))
         cell = present[0].cell
         arrays = [value if isinstance(value, Array) else None for value in values]
         if all(array.cell is cell for array in present) and any(array.view for array in present):
@@ -360,7 +447,9 @@ class Join:
         self.outline.append((cell.is_writeable, isinstance(held, Conflict)))
         cell.causes = self.fork.causes.union(*(array.cell.causes for array in present))
         self.heap[cell] = held
-        self._sources[cell] = [(array.cell, not array.view) if array else None for array in arrays]
+        self._sources[cell] = [
+            (x.cell, Overlap.PART if x.view else Overlap.WHOLE) if x else None for x in arrays
+        ]
         return cell
 
     def _link_aliases(self) -> None:
@@ -369,14 +458,14 @@ class Join:
             for side, source in enumerate(sources):
                 if source is None:
                     continue
-                origin, is_whole = source
-                related = origin.aliases | {origin: True}
+                origin, own = source
+                related = origin.aliases | {origin: Overlap.WHOLE}
                 for other, exact in related.items():
                     if other not in numbers and self._outlives(other):
-                        memory.link(cell, other, is_whole and exact)
+                        memory.link(cell, other, min(own, exact))
                 for other, theirs in self._sources.items():
                     if (their := theirs[side]) and their[0] in related:
-                        memory.link(cell, other, is_whole and their[1] and related[their[0]])
+                        memory.link(cell, other, min(own, their[1], related[their[0]]))
         for cell in self._sources:
             self.outline.append({numbers.get(c, c): whole for c, whole in cell.aliases.items()})
 

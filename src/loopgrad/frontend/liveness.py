@@ -13,6 +13,8 @@ class Liveness:
         self.after: dict[ast.stmt, Names] = {}
         # For each loop, the names live between its trips.
         self.between: dict[ast.stmt, Names] = {}
+        # For each `try`, the names that may be read after a statement in it fails.
+        self.during: dict[ast.stmt, Names] = {}
         self._block(body, frozenset(), None)
 
     def _block(self, body: Sequence[ast.stmt], live: Names, loop: ast.stmt | None) -> Names:
@@ -30,6 +32,12 @@ class Liveness:
                 return self._loop(node, self._block(node.orelse, live, loop))
             case ast.With():
                 return _reads(*node.items) | self._block(node.body, live, loop)
+            case ast.Try():
+                live = self._block(node.finalbody, live, loop)
+                handled = [self._block(handler.body, live, loop) for handler in node.handlers]
+                self.during[node] = live.union(*handled, _reads(*node.handlers))
+                live = self._block(node.body, self._block(node.orelse, live, loop), loop)
+                return live | self.during[node]
             case ast.Break() if loop:
                 return self.after[loop]
             case ast.Continue() if loop:

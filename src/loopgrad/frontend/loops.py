@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from .. import ops
-from ..ir import FALSE, TRUE, ZERO, Atom, Scope, Size, Type, Var
+from ..ir import FALSE, TRUE, ZERO, Atom, Op, Scope, Size, Type, Var, as_size
 from .branches import branch, fork, truth_of
+from .containers import SHORT
 from .conversion import dtype_of
 from .joins import Fork, Join, Side
 from .trace import NEXT_IDENTITY, Heap, Raised, Retrace, Trace
-from .values import Array, Container, Scalar, Variable, is_number, is_python_number
+from .values import Array, Column, Container, Field, Scalar, Variable, is_number, is_python_number
 
 # Only loops over containers of unlike things are unrolled, and only up to this many trips.
 UNROLL_LIMIT = 256
 # One that is unrolled to grow a list may have no more operations in all than this.
 _MOST_OPERATIONS = 4000
-# A list of numbers that grows in a longer loop than this is a vector.
-_SHORT = 16
 _PASSES = 12
 
 
@@ -33,6 +33,8 @@ class Loop:
     trip: Callable[[Size], Atom]
     name: str = ""
     can_unroll: bool = False
+    # Whether it is known to grow a list, which is then packed however short the loop is.
+    collects: bool = False
 
 
 class _ChangesType(Exception):
@@ -64,7 +66,8 @@ def run_loop(cx: Trace, loop: Loop, go: Atom = TRUE) -> None:
 def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
     b, location, start = cx.b, cx.b.location, fork(cx)
     start.causes = frozenset([loop.site])
-    start.packs = not loop.can_unroll or cx.foresee(loop.limit) > _SHORT
+    is_short = loop.can_unroll and (cx.strategy.avoids_packing or cx.foresee(loop.limit) <= SHORT)
+    start.packs = loop.collects or not is_short
     limit = loop.limit if loop.limit == ops.UNBOUNDED else loop.limit - first
 
     def join_with(side: Side) -> Join:
@@ -92,11 +95,16 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
         if join.outline == header.outline:
             break
         changed = [place for place in join.conflicts if place not in header.conflicts]
-        is_cheap = loop.can_unroll and _count(scope) * cx.foresee(loop.limit) <= _MOST_OPERATIONS
+        most = _MOST_OPERATIONS * (10 if cx.strategy.avoids_packing else 1)
+        is_cheap = loop.can_unroll and _count(scope) * cx.foresee(loop.limit) <= most
         if is_cheap and any(isinstance(p, Container) or first for p in changed):
             cx.strategy.unrolled.add(loop.site)
             raise Retrace
-        if not first and any(isinstance(place, Variable | Container) for place in changed):
+        if not start.packs and any(isinstance(place, Container) for place in changed):
+            start.packs = True
+            header = join_with(guess)
+            continue
+        if not first and any(isinstance(place, Variable | Container | Field) for place in changed):
             raise _ChangesType
         header = join
     else:
@@ -108,6 +116,23 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
     body = scope.finish((again, *join.slots.side(1)), (counter, *header.slots.variables))
     ops.loop(b, limit, go, join.slots.side(0), body, join.slots.variables)
     cx.heap = join.heap
+    _count_items(cx, b.scope.ops[-1])
+
+
+def _count_items(cx: Trace, loop: Op) -> None:
+    """A list that grows by as much on every trip has a length that is known beforehand."""
+    if not ops.is_counted(loop):
+        return
+    growth = {
+        carry.result.size: (carry.initial, step.offset)
+        for carry in ops.carries(loop)
+        if isinstance(carry.next, Size) and not (step := carry.next - carry.param.size).terms
+    }
+    for place, held in list(cx.heap.items()):
+        if isinstance(held, Column) and held.length in growth:
+            initial, each = growth[held.length]
+            length = as_size(initial) + ops.size(cx.b, "maximum", loop.operands[0], 0) * each
+            cx.heap[place] = held.with_vectors(partial(ops.relabel, cx.b, shape=(length,)), length)
 
 
 def _count(scope: Scope) -> int:
@@ -118,17 +143,21 @@ def _count(scope: Scope) -> int:
 # doubles the work at each level of nesting. A wrong guess costs only a pass or an idle carry.
 
 
-def _changes(cx: Trace, start: Fork, after: Heap) -> list[tuple[str, bool]]:
-    """The names whose numbers changed (False), and those whose arrays were written to (True)."""
+def _changes(cx: Trace, start: Fork, after: Heap) -> list[tuple[int, str, bool]]:
+    """The variables whose numbers changed (False), and those whose arrays were written to (True).
+
+    Each is given by its frame's depth and its name.
+    """
     found = []
     for place, value in start.heap.items():
-        if isinstance(place, Variable) and place.frame is cx.frames[-1]:
+        if isinstance(place, Variable) and place.frame in cx.frames:
+            name = (cx.frames.index(place.frame), place.name)
             if is_number(value) and isinstance(after[place], Scalar) and after[place] != value:
-                found.append((place.name, False))
+                found.append((*name, False))
             elif isinstance(value, Array) and cx.load(value.cell, after) is not cx.load(
                 value.cell, start.heap
             ):
-                found.append((place.name, True))
+                found.append((*name, True))
     return found
 
 
@@ -136,8 +165,8 @@ def _guess(cx: Trace, start: Fork, changes: Any) -> Heap:
     heap = dict(start.heap)
     if changes:
         heap[NEXT_IDENTITY] = Var(ZERO.type).size
-    for name, is_written in changes:
-        place = Variable(cx.frames[-1], name)
+    for depth, name, is_written in changes:
+        place = Variable(cx.frames[min(depth, len(cx.frames) - 1)], name)
         value = heap.get(place)
         if is_written and isinstance(value, Array) and isinstance(cx.load(value.cell, heap), Var):
             heap[value.cell] = Var(Type(value.dtype, value.cell.shape))

@@ -17,7 +17,7 @@ from .. import ops
 from ..ir import Atom, Block, CompileError, Size, as_size
 from . import views
 from .trace import NEXT_IDENTITY, Heap, Trace
-from .values import Absent, Array, Cell, Conflict, Shadowed, Value, is_supported, scalar
+from .values import Absent, Array, Cell, Conflict, Overlap, Shadowed, Value, is_supported, scalar
 
 _READ_ONLY = "assignment destination is read-only"
 
@@ -53,15 +53,15 @@ def has_c_order(value: Value) -> bool:
     return in_order and value.cell.strides == "C"
 
 
-def link(first: Cell, second: Cell, is_whole: bool) -> None:
-    is_whole &= first.aliases.get(second, True)
+def link(first: Cell, second: Cell, overlap: Overlap) -> None:
+    overlap = min(overlap, first.aliases.get(second, Overlap.WHOLE))
     if first is not second:
-        first.aliases[second] = second.aliases[first] = is_whole
+        first.aliases[second] = second.aliases[first] = overlap
 
 
 def overlap(new: Cell, old: Cell) -> None:
     for cell in (old, *old.aliases):
-        link(new, cell, False)
+        link(new, cell, Overlap.PART)
 
 
 def overlapping_copy(cx: Trace, source: Array, atom: Atom) -> Array:
@@ -109,11 +109,11 @@ def modify(cx: Trace, array: Array, change: Callable[[Atom], Atom]) -> None:
         cx.fail(ValueError, _READ_ONLY)
     cx.heap[cell] = views.modify(cx.b, contents(cx, cell), array.view, change)
     cx.written_at[cell] = cx.b.location
-    for other, is_whole in cell.aliases.items():
+    for other, overlap in cell.aliases.items():
         held = cx.load(other)
         if held is Absent.UNBOUND or isinstance(held, Conflict):
             continue
-        if not is_whole:
+        if overlap is not Overlap.WHOLE:
             if other.is_writeable is False and not cx.derivative_depth:
                 cx.usable(overwritten(cx, "array", cell.causes | other.causes))
             cx.heap[other] = overwritten(cx, "array", cell.causes | other.causes)
@@ -132,7 +132,9 @@ def overwritten(cx: Trace, kind: str, causes: frozenset[Any] = frozenset()) -> C
         CompileError(
             f"The write at line {line} may also change another {kind}, which is used here or by the"
             " caller: whether they share memory is decided only at run time.",
-            "Write to the original in each branch, or take a `.copy()` where the view is made.",
+            "Write to the original in each branch, or take a `.copy()` where the view is"
+            " made or where"
+            " the array is put in a list.",
         ),
         causes,
     )

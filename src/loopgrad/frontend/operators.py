@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -12,18 +13,23 @@ import numpy as np
 
 from .. import ops
 from ..ir import FALSE, TRUE, ZERO, Atom, constant
-from . import containers, memory, python_numbers
+from . import containers, memory, objects, python_numbers
 from .branches import branch, each_case
-from .conversion import as_atom, as_bool, is_sequence, list_items
+from .conversion import as_array, as_atom, as_bool, conform, is_sequence, list_items
 from .text import text
 from .trace import Trace
 from .ufuncs import apply_ufunc
 from .values import (
     Array,
+    Choice,
     Closure,
     Container,
     External,
+    Iterator_,
     Maybe,
+    Numbers,
+    Opaque,
+    Overlap,
     Partial,
     Range,
     Scalar,
@@ -69,6 +75,11 @@ def operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
 
 def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     function, ufunc = OPERATORS[kind]
+    if (
+        any(map(objects.is_object, operands))
+        and (result := _on_objects(cx, kind, operands)) is not NotImplemented
+    ):
+        return result
     has_array = any(isinstance(x, Array) for x in operands)
     has_sequence = any(map(is_sequence, operands))
     has_numpy = any(is_number(x) and not is_python_number(x) for x in operands)
@@ -77,6 +88,10 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     if all(map(is_static, operands)) and not (has_sequence and has_numpy):
         return cx.run_now(function, *operands)
     kinds = [kind_of(x) for x in operands]
+    if kind is ast.BitOr and kinds == [dict, dict]:
+        return containers.new(
+            cx, dict, containers.fields(cx, operands[0]) | containers.fields(cx, operands[1])
+        )
     if kinds[0] is str and (kind in (ast.Mod, ast.Mult) or (kind is ast.Add and kinds[1] is str)):
         return text(cx, function, *operands)
     if any(x is None or isinstance(x, str) for x in operands):
@@ -104,6 +119,41 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     _refuse(cx, operands)
 
 
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+
+
+def _method_name(kind: type[ast.AST]) -> str:
+    return OPERATORS[kind][0].__name__.strip("_")
+
+
+def _on_objects(cx: Trace, kind: type[ast.AST], operands: tuple[Value, ...]) -> Value:
+    """By Python's protocol. NotImplemented leaves it to the built-in types among the operands."""
+    name, left, right = _method_name(kind), operands[0], operands[-1]
+    attempts = [(left, name, operands[1:]), (right, _MIRRORED.get(name, f"r{name}"), (left,))]
+    yields = hasattr(kind_of(right), "__array_priority__") or hasattr(
+        kind_of(right), "__array_ufunc__"
+    )
+    if isinstance(left, Array) and not yields and not isinstance(right, tuple):
+        _refuse(cx, operands)
+    for owner, own_name, rest in attempts[: len(operands)]:
+        if own_name == "eq" and objects.is_generated(kind_of(owner).__eq__, "__eq__"):
+            names = [f.name for f in dataclasses.fields(kind_of(owner)) if f.compare]
+            is_alike = kind_of(left) is kind_of(right)
+            rows = (tuple(cx.attribute(x, n) for n in names) for x in operands)
+            return is_alike and operate(cx, kind, *rows)
+        method = objects.is_object(owner) and objects.special(cx, owner, f"__{own_name}__")
+        if method and (result := cx.call(method, *rest)) is not NotImplemented:
+            return result
+    if any(isinstance(x, tuple) for x in operands):
+        return NotImplemented
+    if kind is ast.NotEq:
+        return scalar(ops.apply(cx.b, "invert", truth(cx, _operate(cx, ast.Eq, *operands))), True)
+    if kind is ast.Eq:
+        return scalar(_is(cx, left, right), True)
+    names = [repr(kind_of(x).__name__) for x in operands]
+    cx.fail(TypeError, f"unsupported operand type(s): {' and '.join(names)}")
+
+
 def _refuse(cx: Trace, operands: tuple[Value, ...]) -> NoReturn:
     names = " and ".join(kind_of(x).__name__ for x in operands)
     cx.refuse(f"This operator is not supported for {names}.", "Use it on arrays or numbers.")
@@ -116,23 +166,37 @@ def _on_sequences(cx: Trace, kind: type[ast.AST], left: Value, right: Value) -> 
     if kind is ast.Mult and not kinds[0]:
         left, right, kinds = right, left, kinds[::-1]
     if kind is ast.Mult and kinds[0] and is_number(right):
-        items = cx.run_now(
-            operator.mul, list_items(cx, left), cx.constant(right, "A list's length")
-        )
+        if kinds[0] is list:
+            return containers.new(cx, list, containers.repeated(cx, cx.load(left), right))
+        return cx.run_now(operator.mul, tuple(left), cx.constant(right, "A tuple's length"))
     elif kind is ast.Add and kinds[0] and kinds[0] is kinds[1]:
-        items = (*list_items(cx, left), *list_items(cx, right))
+        both = containers.joined(cx, containers.held_by(cx, left), containers.held_by(cx, right))
+        return tuple(list_items(cx, both)) if kinds[0] is tuple else containers.new(cx, list, both)
     elif kind in (ast.Eq, ast.NotEq) and all(kinds):
         ours, theirs = list_items(cx, left), list_items(cx, right)
         alike = kinds[0] is kinds[1] and len(ours) == len(theirs)
         same = _all_equal(cx, list(zip(ours, theirs, strict=True))) if alike else FALSE
         return scalar(same if kind is ast.Eq else ops.apply(cx.b, "invert", same), True)
+    elif kind in (ast.Lt, ast.LtE, ast.Gt, ast.GtE) and kinds[0] and kinds[0] is kinds[1]:
+        return _ordered(cx, kind, list_items(cx, left), list_items(cx, right))
     elif is_number(left) or is_number(right):
         if kind in (ast.Eq, ast.NotEq):
             return kind is ast.NotEq
         cx.fail(TypeError, "unsupported operand type(s): a number and a list or tuple")
     else:
         _refuse(cx, (left, right))
-    return tuple(items) if kinds[0] is tuple else containers.new_list(cx, items)
+
+
+def _ordered(cx: Trace, kind: type[ast.AST], ours: tuple, theirs: tuple) -> Value:
+    """The first items that differ decide."""
+    if not (ours and theirs):
+        return OPERATORS[kind][0](len(ours), len(theirs))
+    return branch(
+        cx,
+        _all_equal(cx, [(ours[0], theirs[0])]),
+        lambda: _ordered(cx, kind, ours[1:], theirs[1:]),
+        lambda: operate(cx, kind, ours[0], theirs[0]),
+    )
 
 
 def _all_equal(cx: Trace, pairs: list[tuple[Value, Value]]) -> Atom:
@@ -149,14 +213,23 @@ def _all_equal(cx: Trace, pairs: list[tuple[Value, Value]]) -> Atom:
 def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Value) -> Value:
     def apply(target: Value, operand: Value) -> Value:
         if isinstance(target, Array) and kind is ast.MatMult:
-            cx.refuse("`@=` is not supported.", "Write `a[...] = a @ b`.")
+            product = as_atom(cx, cx.call(np.matmul, target, operand))
+            product = conform(cx, product, target.shape, "`@=` would change the array's shape")
+            return apply_ufunc(cx, np.positive, [memory.new_array(cx, product)], out=target)
         if isinstance(target, Array):
             return apply_ufunc(cx, OPERATORS[kind][1], (target, operand), out=target)
+        if objects.is_object(target) and (
+            method := objects.special(cx, target, f"__i{_method_name(kind)}__")
+        ):
+            return cx.call(method, operand)
+        if kind_of(target) is dict and kind is ast.BitOr:
+            cx.call(cx.attribute(target, "update"), operand)
+            return target
         if kind_of(target) is list:
             if kind is ast.Add:
                 cx.call(cx.attribute(target, "extend"), operand)
             else:
-                containers.store(cx, target, list_items(cx, _operate(cx, kind, target, operand)))
+                containers.store(cx, target, cx.load(_operate(cx, kind, target, operand)))
             return target
         return _operate(cx, kind, target, operand)
 
@@ -166,6 +239,11 @@ def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Val
 def compare(cx: Trace, kind: type[ast.AST], left: Value, right: Value) -> Value:
     if kind in OPERATORS:
         return operate(cx, kind, left, right)
+    is_membership = kind in (ast.In, ast.NotIn)
+    if any(
+        isinstance(x, Choice) or (is_membership and isinstance(x, Maybe)) for x in (left, right)
+    ):
+        return each_case(cx, partial(compare, cx, kind), left, right)
     holds = _is(cx, left, right) if kind in (ast.Is, ast.IsNot) else _is_in(cx, left, right)
     return scalar(holds if kind in (ast.Is, ast.In) else ops.apply(cx.b, "invert", holds), True)
 
@@ -178,7 +256,7 @@ def _is(cx: Trace, left: Value, right: Value) -> Atom:
             return ops.apply(cx.b, "equal", one.atom, other)
     left, right = cx.usable(left), cx.usable(right)
     if isinstance(left, Array) and isinstance(right, Array) and not (left.view or right.view):
-        if left.cell.aliases.get(right.cell, True):
+        if left.cell.aliases.get(right.cell) is not Overlap.PART:
             return ops.apply(cx.b, "equal", left.cell.identity, right.cell.identity)
     elif isinstance(left, Container) and isinstance(right, Container):
         return ops.apply(cx.b, "equal", left.identity, right.identity)
@@ -196,8 +274,18 @@ def _is(cx: Trace, left: Value, right: Value) -> Atom:
 def _is_in(cx: Trace, item: Value, group: Value) -> Atom:
     if is_static(item) and is_static(group):
         return constant(cx.run_now(operator.contains, group, item), TRUE.type.dtype)
-    if kind_of(group) is dict:
-        return TRUE if containers.key(cx, item) in containers.fields(cx, group) else FALSE
+    if isinstance(group, External) and isinstance(group.sample, set):
+        group = cx.call(frozenset, group)
+    if objects.is_object(group) and (method := objects.special(cx, group, "__contains__")):
+        return truth(cx, cx.call(method, item))
+    if isinstance(group, Iterator_):
+        group = cx.call(list, group)
+    if kind_of(group) is dict and is_static(item):
+        return TRUE if item in containers.fields(cx, group) else FALSE
+    if kind_of(group) in (dict, frozenset):
+        group = tuple(cx.unpack(group))
+    if isinstance(group, Container) and isinstance(cx.load(group), Numbers) and is_number(item):
+        group = as_array(cx, group)
     if isinstance(group, Array | Range | range):
         return truth(cx, cx.call(np.any, apply_ufunc(cx, np.equal, (group, item))))
     if not is_sequence(group):
@@ -228,7 +316,9 @@ def truth(cx: Trace, value: Value) -> Atom:
         return ops.apply(b, "less", ZERO, containers.count(cx, value))
     if is_static(value) or isinstance(value, tuple | Closure | Partial | Transformed):
         return TRUE if value else FALSE
-    has_own_truth = any(hasattr(kind_of(value), name) for name in ("__bool__", "__len__"))
-    if isinstance(value, External | Container) and not has_own_truth:
-        return TRUE
+    if isinstance(value, Choice):
+        return as_atom(cx, each_case(cx, lambda option: scalar(truth(cx, option)), value))
+    if isinstance(value, External | Container | Opaque):
+        method = objects.special(cx, value, "__bool__") or objects.special(cx, value, "__len__")
+        return truth(cx, cx.call(method)) if method else TRUE
     _refuse(cx, (value,))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,27 @@ import numpy as np
 from .. import ops
 from ..ir import Atom, CompileError
 from . import memory
+from .columns import Arrays, Records
 from .containers import refill
 from .host import Parcel
+from .packed_arguments import original
 from .trace import Trace
+from .unpacking import items_maker
 from .values import (
     Absent,
     Array,
     Cell,
+    Choice,
+    Column,
     Conflict,
     Container,
     External,
+    Field,
     Maybe,
     Message,
-    Numbers,
     Opaque,
+    Overlap,
+    Partial,
     Range,
     Scalar,
     Transformed,
@@ -34,7 +42,7 @@ from .values import (
 )
 
 # Makes an object from the program's results, the call's leaves, and the objects made so far.
-Maker = Callable[[list[Any], list[Any], dict[int, Any]], Any]
+Maker = Callable[[list[Any], list[Any], dict[Any, Any]], Any]
 
 _MAY_SHARE = CompileError(
     "Whether the result shares memory with an argument, or with another result, is decided only at"
@@ -51,9 +59,12 @@ class Outputs:
         self.writes: dict[int, int] = {}
         self._makers: dict[Any, Maker] = {}
         self._views: dict[Cell, set[Array]] = {}
-        changed = [place for place in cx.inputs.leaf_of if self._has_changed(place)]
-        self._survey((result, *(place for place in changed if isinstance(place, Container))), set())
-        self._updates = [self._update(place) for place in changed]
+        changed = [place for place in cx.inputs.initial if self._has_changed(place)]
+        held = [
+            cx.load(x) if isinstance(x, Field) else x for x in changed if not isinstance(x, Cell)
+        ]
+        self._survey((result, *held), set())
+        self._updates = [self._set(x) if isinstance(x, Field) else self._update(x) for x in changed]
         self._result = self._maker(result)
 
     def finish(self) -> Callable[[list[Any], list[Any]], Any]:
@@ -61,7 +72,7 @@ class Outputs:
         updates, result = [update for update in self._updates if update], self._result
 
         def make(results: list[Any], leaves: list[Any]) -> Any:
-            made: dict[int, Any] = {}
+            made: dict[Any, Any] = {}
             for update in updates:
                 update(results, leaves, made)
             return result(results, leaves, made)
@@ -80,13 +91,33 @@ class Outputs:
             seen.add(value)
             held = self.cx.load(value)
             self._survey(tuple(held.values()) if isinstance(held, dict) else held, seen)
-        elif isinstance(value, tuple):
-            for item in value:
+        elif isinstance(value, Arrays):
+            self._survey(value.elements, seen)
+        elif isinstance(value, tuple | Records):
+            for item in value.columns if isinstance(value, Records) else value:
                 self._survey(item, seen)
 
     def _slot(self, atom: Atom) -> int:
         self.atoms.append(atom)
         return len(self.atoms) - 1
+
+    def _set(self, place: Field) -> Maker:
+        value, leaf, name, is_global = (
+            self._maker(self.cx.load(place)),
+            place.owner.leaf,
+            place.name,
+            place.is_global,
+        )
+
+        def update(results: list[Any], leaves: list[Any], made: dict[Any, Any]) -> None:
+            if (new := value(results, leaves, made)) is Absent.UNBOUND:
+                return
+            if is_global:
+                leaves[leaf].__globals__[name] = new
+            else:
+                refill(leaves[leaf], {name: new})
+
+        return update
 
     def _update(self, place: Cell | Container) -> Maker | None:
         leaf = self.cx.inputs.leaf_of[place]
@@ -110,26 +141,30 @@ class Outputs:
         if isinstance(value, External):
             leaf = value.leaf
             return lambda _, leaves, __: leaves[leaf]
-        if isinstance(value, Message | Opaque | Range):
+        if isinstance(value, Message | Opaque | Range | Choice):
             parcel = Parcel(self.cx)
             recipe, slots = parcel.add(value), [self._slot(atom) for atom in parcel.atoms]
             return lambda results, *_: recipe([results[slot] for slot in slots])
         if isinstance(value, Maybe):
             flag, present = self._slot(value.is_present), self._maker(value.value)
-            return lambda results, *rest: present(results, *rest) if results[flag] else None
+            absent = value.otherwise
+            return lambda results, *rest: present(results, *rest) if results[flag] else absent
         if isinstance(value, tuple):
             items, like = [self._maker(item) for item in value], retuple(value, ())
             return lambda *call: retuple(like, [item(*call) for item in items])
         if isinstance(value, Transformed):
             wrap, transformation, parts = self.wrap, value.transformation, self._maker(value.parts)
             return lambda *call: wrap(transformation, parts(*call))
+        if isinstance(value, Partial):
+            pieces = self._maker((value.function, value.arguments, value.keywords))
+            return lambda *call: _partial(*pieces(*call))
         if isinstance(value, Array):
             return self._once(value, self._array)
         if isinstance(value, Container):
             return self._once(value, self._container)
         self.cx.refuse(
             f"A {kind_of(value).__name__} made in compiled code cannot be returned from it.",
-            "Return arrays and numbers, in tuples, lists, dicts or dataclasses.",
+            "Return arrays and numbers, in tuples, lists, dicts or objects.",
         )
 
     def _once(self, key: Any, plan: Callable[[Any], Maker]) -> Maker:
@@ -138,7 +173,7 @@ class Outputs:
             make = plan(key)
             number = len(self._makers)
 
-            def once(results: list[Any], leaves: list[Any], made: dict[int, Any]) -> Any:
+            def once(results: list[Any], leaves: list[Any], made: dict[Any, Any]) -> Any:
                 if number not in made:
                     made[number] = make(results, leaves, made)
                 return made[number]
@@ -165,8 +200,9 @@ class Outputs:
                 self._slot(ops.apply(self.cx.b, "equal", own.identity, other.identity)),
                 self._once(other, plan),
             )
-            for other in own.aliases
-            if other in self.cx.inputs.leaf_of or other in self._makers
+            for other, overlap in own.aliases.items()
+            if overlap is not Overlap.ITEM
+            and (other in self.cx.inputs.leaf_of or other in self._makers)
         ]
 
         def make(results: list[Any], *rest: Any) -> Any:
@@ -176,14 +212,38 @@ class Outputs:
 
     def _contents(self, container: Container) -> Maker:
         held = self.cx.usable(self.cx.load(container))
-        if isinstance(held, Numbers):
-            slot = self._slot(held.atom)
-            convert = np.ndarray.tolist if held.is_python else list
-            return lambda results, *_: convert(results[slot])
+        if isinstance(held, Column):
+            return items_maker(self.cx, held, self._slot, self._maker, self._identifier)
         if isinstance(held, tuple):
             return self._maker(held)
         names, values = list(held), self._maker(tuple(held.values()))
         return lambda *call: dict(zip(names, values(*call), strict=True))
+
+    def _identifier(self, column: Arrays) -> Callable[..., Any]:
+        """How to find the array that an item of a packed list is, if the caller has it too."""
+        home = column.elements.cell
+        self._refuse_partial_sharing(home)
+        candidates = [
+            (self._slot(other.identity), self._once(other, self._cell))
+            for other, overlap in home.aliases.items()
+            if overlap is Overlap.ITEM and self._is_visible(other)
+        ]
+
+        def known(
+            identity: int, item: Any, results: list[Any], leaves: list[Any], made: dict
+        ) -> Any:
+            for slot, make in candidates:
+                if results[slot] == identity:
+                    return make(results, leaves, made)
+            own = original(identity, leaves)
+            return made.setdefault(("item", identity), item) if own is None else own
+
+        return known
+
+    def _refuse_partial_sharing(self, cell: Cell) -> None:
+        for other, overlap in cell.aliases.items():
+            if self._is_visible(other) and overlap is Overlap.PART:
+                self.cx.usable(Conflict(_MAY_SHARE, cell.causes | other.causes))
 
     def _is_visible(self, cell: Cell) -> bool:
         return cell in self._views or cell in self.cx.inputs.leaf_of
@@ -210,8 +270,20 @@ class Outputs:
         cx = self.cx
         if (leaf := cx.inputs.leaf_of.get(cell)) is not None:
             return lambda _, leaves, __: leaves[leaf]
-        for other, is_whole in cell.aliases.items():
-            if self._is_visible(other) and not is_whole:
-                cx.usable(Conflict(_MAY_SHARE, cell.causes | other.causes))
+        self._refuse_partial_sharing(cell)
         slot = self._slot(memory.contents(cx, cell))
-        return self._unless_same(cell, self._cell, lambda results, *_: np.asarray(results[slot]))
+        if Overlap.ITEM not in cell.aliases.values():
+            return self._unless_same(
+                cell, self._cell, lambda results, *_: np.asarray(results[slot])
+            )
+        identity = self._slot(cell.identity)
+
+        def item(results: list[Any], leaves: list[Any], _: dict) -> np.ndarray:
+            own = original(int(results[identity]), leaves)
+            return np.asarray(results[slot]) if own is None else own
+
+        return self._unless_same(cell, self._cell, item)
+
+
+def _partial(function: Any, arguments: tuple, keywords: tuple) -> Any:
+    return partial(function, *arguments, **dict(keywords))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import ops
-from ..ir import FALSE, INT, Atom, Failure, Scope, Size
+from ..ir import FALSE, INT, Atom, Departure, Failure, Scope, Size
 from .conversion import as_atom, common_dtype, dtype_of, stack
 from .trace import Trace
 from .values import Numbers, Value, is_python_number
@@ -26,7 +26,7 @@ def promote(cx: Trace, value: Value, dtype: np.dtype) -> Atom:
     """A number in the type that it takes at a join. An integer must keep its exact value."""
     b, source = cx.b, dtype_of(cx, value)
     if type(value) is int and not _fits(value, INT):
-        ops.check(b, FALSE, Failure(OverflowError, "Python int too large for 64 bits"))
+        ops.check(b, FALSE, Failure(OverflowError, Departure("Python int too large for 64 bits")))
         value = 0
     if source.kind not in "iu" or source == dtype:
         return as_atom(cx, value, dtype)
@@ -40,7 +40,7 @@ def _exactly(cx: Trace, own: Atom, dtype: np.dtype) -> Atom:
         exact = ops.apply(b, "equal", ops.cast(b, converted, source), own)
         if dtype.kind == "u" and source.kind == "i":
             exact = ops.apply(b, "bitwise_and", exact, ops.apply(b, "less_equal", 0, own))
-        failure = Failure(OverflowError, _INEXACT.format(dtype))
+        failure = Failure(OverflowError, Departure(_INEXACT.format(dtype)))
         ops.check(b, ops.reduce(b, "minimum", exact), failure)
     return converted
 

@@ -7,14 +7,14 @@ import math
 import numpy as np
 
 from .. import ops
-from ..ir import BOOL, COMPLEX, FLOAT, INT, Atom, CompileError, Size, as_size, known
+from ..ir import BOOL, COMPLEX, FLOAT, INT, Atom, CompileError, Departure, Size, as_size, known
 from ..ops import Term, integers
 from .conversion import as_atom, dtype_of
 from .trace import Trace
 from .ufuncs import compute
 from .values import Value, scalar
 
-_TOO_LARGE = "Python int too large for the 64 bits that loopgrad gives it"
+_TOO_LARGE = Departure("Python int too large for the 64 bits that loopgrad gives it")
 _BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
 _ON_COMPLEX = (
     "add",

@@ -11,15 +11,16 @@ import enum
 import functools
 from collections.abc import Callable
 from collections.abc import Container as Holder
-from types import FunctionType, MethodType, ModuleType
+from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .packed_arguments import taken_apart
 from .registry import is_builtin_to_us
 from .values import Transformed
 
-# A longer list of numbers enters as one array.
+# A longer list of alike things is packed.
 _LONG_LIST = 16
 _NUMPY_NUMBERS = (np.number, np.bool_)
 
@@ -34,7 +35,7 @@ class Tag:
     SAME = "same"  # the leaf that this is again
     TUPLE = "tuple"  # type, *items
     LIST = "list"  # *items; one leaf before theirs
-    NUMBERS = "numbers"  # type, length; two leaves, the list and its array
+    PACKED = "packed"  # layout, *its leaves; one leaf before theirs
     FIELDS = "fields"  # type, names, *values; one leaf before theirs
     PARTIAL = "partial"  # function, arguments, keywords
     TRANSFORMED = "transformed"  # transformation, parts
@@ -110,9 +111,8 @@ class Leaves:
         if kind is FunctionType:
             return (Tag.EXTERNAL, kind, id(essence(x)))
         if kind is list:
-            if len(x) > _LONG_LIST and (numbers := _as_array(x)) is not None:
-                self.values.append(numbers)
-                return (Tag.NUMBERS, type(x[0]), len(x))
+            if len(x) > _LONG_LIST and (packed := taken_apart(x)):
+                return (Tag.PACKED, packed[0], *[self.add(leaf) for leaf in packed[1]])
             return (Tag.LIST, *[self.add(item, fixed) for item in x])
         if kind is dict:
             fields = x
@@ -147,14 +147,19 @@ def describe_call(
     return (callee, tuple(given), tuple(named)), leaves
 
 
-_BY_VALUE = (type(None), bool, str, bytes, range, np.dtype, np.ufunc, enum.Enum, type(...))
-
-
-def _as_array(numbers: list) -> np.ndarray | None:
-    if set(map(type, numbers)) not in ({float}, {int}):
-        return None
-    array = np.array(numbers)
-    return array if array.dtype == type(numbers[0]) else None
+_BY_VALUE = (
+    type(None),
+    bool,
+    str,
+    bytes,
+    range,
+    np.dtype,
+    np.ufunc,
+    enum.Enum,
+    type(...),
+    type(NotImplemented),
+    frozenset,
+)
 
 
 def essence(x: Any) -> Any:
@@ -188,14 +193,50 @@ def attribute(owner: Any, name: str) -> Any:
 
 
 def class_attribute(owner: Any, name: str) -> Any:
-    """As its class holds it, with a property's getter in the place of the property."""
-    kind = owner if isinstance(owner, type) else type(owner)
-    found = next((vars(c)[name] for c in kind.__mro__ if name in vars(c)), Missing)
+    """As the class holds it, with the function that a property or the like wraps in its place."""
+    found = vars(owner).get(name, Missing)
+    if isinstance(found, staticmethod | classmethod):
+        return found.__func__
+    if isinstance(found, functools.cached_property):
+        return found.func
     return found.fget if isinstance(found, property) else found
 
 
-def itself(_: Any, target: Any) -> Any:
-    return target
+def setter(owner: type, name: str) -> Any:
+    return getattr(vars(owner).get(name), "fset", Missing)
+
+
+def length(owner: Any, _: str) -> int:
+    return len(owner)
+
+
+def own_attribute(owner: Any, name: str) -> Any:
+    """Without what its class would supply, or compute."""
+    found = getattr(owner, "__dict__", {}).get(name, Missing)
+    if found is Missing and type(getattr(type(owner), name, None)) is MemberDescriptorType:
+        return getattr(owner, name, Missing)
+    return found
+
+
+def attribute_of_constant(_: Any, place: tuple[Any, str]) -> Any:
+    return getattr(*place)
+
+
+class Held:
+    """Makes any object fit to be the name of a Read."""
+
+    def __init__(self, target: Any) -> None:
+        self.target = target
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Held) and other.target is self.target
+
+    def __hash__(self) -> int:
+        return id(self.target)
+
+
+def held(_: Any, name: Held) -> Any:
+    return name.target
 
 
 class Read(NamedTuple):
@@ -205,8 +246,12 @@ class Read(NamedTuple):
     getter: Callable[[Any, Any], Any]
     name: Any
     key: Key
+    # The types of number that are matched by value.
+    fixed: tuple[type, ...]
+
+    def value(self, leaves: Leaves) -> Any:
+        return self.getter(None if self.leaf is None else leaves.values[self.leaf], self.name)
 
     def holds(self, leaves: Leaves) -> bool:
-        owner = None if self.leaf is None else leaves.values[self.leaf]
-        value, key = self.getter(owner, self.name), self.key
-        return (key[0] is Tag.STATIC and value is key[2]) or leaves.add(value, (int,)) == key
+        value, key = self.value(leaves), self.key
+        return (key[0] is Tag.STATIC and value is key[2]) or leaves.add(value, self.fixed) == key

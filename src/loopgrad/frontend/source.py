@@ -15,14 +15,14 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from ..ir import CompileError, Location
+from .desugaring import Desugarer
 from .liveness import Liveness
 
 FunctionNode = ast.FunctionDef | ast.Lambda
-_COMPREHENSIONS = (ast.ListComp, ast.GeneratorExp, ast.DictComp, ast.SetComp)
 
 
 class Definition:
-    """A function or a comprehension, and what its syntax says of its names."""
+    """A function, and what its syntax says of its names."""
 
     def __init__(self, node: Any, file: str, name: str) -> None:
         self.node, self.file, self.name = node, file, name
@@ -55,20 +55,15 @@ class Definition:
 
     @cached_property
     def globals(self) -> set[str]:
-        if isinstance(self.node, _COMPREHENSIONS):
-            return set()
         return {name for n in self._own_nodes() if isinstance(n, ast.Global) for name in n.names}
 
     @cached_property
     def locals(self) -> set[str]:
-        if isinstance(self.node, _COMPREHENSIONS):
-            targets = (n for g in self.node.generators for n in ast.walk(g.target))
-            return {node.id for node in targets if isinstance(node, ast.Name)}
         names, outer = set(self.signature.parameters), set(self.globals)
         for node in self._own_nodes():
             if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
                 names.add(node.id)
-            elif isinstance(node, ast.FunctionDef):
+            elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.ExceptHandler) and node.name:
                 names.add(node.name)
             elif isinstance(node, ast.alias):
                 names.add(node.asname or node.name.partition(".")[0])
@@ -78,9 +73,11 @@ class Definition:
 
     @cached_property
     def captured(self) -> set[str]:
-        """The names that inner functions may read or write at any time."""
+        """The names that inner functions and generators may read or write at any time."""
         inner = (
-            n for n in ast.walk(self.node) if isinstance(n, FunctionNode) and n is not self.node
+            n
+            for n in ast.walk(self.node)
+            if isinstance(n, FunctionNode | ast.GeneratorExp) and n is not self.node
         )
         return {n.id for node in inner for n in ast.walk(node) if isinstance(n, ast.Name)}
 
@@ -118,7 +115,7 @@ def _definition(code: CodeType, file: str) -> Definition:
         if not text and file == "<string>" and "-c" in sys.orig_argv[:-1]:
             text = sys.orig_argv[sys.orig_argv.index("-c") + 1]
         if node := _find(code, text):
-            return Definition(node, file, code.co_name)
+            return Definition(Desugarer(code.co_qualname).visit(node), file, code.co_name)
         linecache.checkcache(file)
     if not text:
         raise CompileError(

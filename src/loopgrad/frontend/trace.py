@@ -19,6 +19,7 @@ from ..ir import (
     CompileError,
     Failure,
     Location,
+    Op,
     Scope,
     Size,
     Var,
@@ -43,6 +44,13 @@ class Retrace(Exception):
     """The strategy has changed, and the function must be traced again from its start."""
 
 
+class Reported(Exception):
+    """This needs the result of code that has been refused already."""
+
+
+REPORTED = Conflict(CompileError("An earlier blocker kept this from being compiled."))
+
+
 @dataclass
 class Strategy:
     """What earlier attempts at this function found necessary, by place in the source."""
@@ -50,6 +58,18 @@ class Strategy:
     # Branches to settle from the arguments, under a guard, and loops whose first trip to peel.
     decided: set[Any] = field(default_factory=set)
     unrolled: set[Any] = field(default_factory=set)
+    # Calls of NumPy or SciPy to make on the host, and why they did not compile.
+    hosted: dict[Any, CompileError | None] = field(default_factory=dict)
+    # Whether to keep each item of a list a value of its own wherever that can be done.
+    avoids_packing: bool = False
+    has_packed: bool = False
+    # Once compilation has failed: every refusal found so far, by its place.
+    blockers: dict[Any, CompileError] | None = None
+
+    def report(self, error: CompileError) -> None:
+        assert self.blockers is not None
+        place = error.location and (error.location.file, error.location.line)
+        self.blockers.setdefault(place, error)
 
 
 class Trace:
@@ -58,6 +78,8 @@ class Trace:
         self.b = Builder()
         self.b.early = inputs.scalars
         self.heap: Heap = {NEXT_IDENTITY: ZERO}
+        # Arrays that were put in the outermost scope when an inner one first needed them.
+        self.outermost: set[Var] = set()
         self.frames: list[Frame] = []
         self.guards: dict[Atom, Guard] = {}
         # The counters of the enclosing rolled loops that could be unrolled, with their places.
@@ -71,6 +93,11 @@ class Trace:
         self.written_at: dict[Any, Location | None] = {}
         # How many derivatives will be taken of the code being traced.
         self.derivative_depth = 0
+        # What the enclosing `try` statements catch, innermost first, and the heap at each check
+        # that they would catch.
+        self.caught: tuple[type[BaseException], ...] = ()
+        self.heaps_at: dict[Op, Heap] = {}
+        self.host_calls: dict[str, Location | None] = {}
 
     # The interpreter supplies these, so that the modules beneath it can use them.
 
@@ -78,6 +105,12 @@ class Trace:
         raise NotImplementedError
 
     def attribute(self, owner: Value, name: str) -> Value:
+        raise NotImplementedError
+
+    def real_string(self, text: Value) -> Value:
+        raise NotImplementedError
+
+    def host_method(self, owner: Value, name: str) -> Value:
         raise NotImplementedError
 
     def unpack(self, iterable: Value) -> list[Value]:
@@ -102,13 +135,23 @@ class Trace:
         for name in (frame.definition.locals - frame.definition.captured) | {"$exit", "$return"}:
             self.heap.pop(Variable(frame, name), None)
 
+    @contextmanager
+    def at(self, scope: Scope, heap: Heap) -> Iterator[None]:
+        """Go on from the end of another path."""
+        outer, self.heap = self.heap, heap
+        try:
+            with self.b.inside(scope):
+                yield
+        finally:
+            self.heap = outer
+
     def load(self, place: Any, heap: Heap | None = None) -> Any:
         heap = self.heap if heap is None else heap
         return heap[place] if place in heap else self.inputs.initial.get(place, Absent.UNBOUND)
 
     def predates(self, marker: Var, atom: Atom) -> bool:
         """Whether the atom is in scope where `marker` was made."""
-        outermost = (self.inputs.params, self.b.early)
+        outermost = (self.inputs.params, self.b.early, self.outermost)
         return all(
             v.serial < marker.serial or any(v in x for x in outermost) for v in variables(atom)
         )
@@ -117,6 +160,8 @@ class Trace:
         """The value, unless it is a Conflict."""
         if not isinstance(value, Conflict):
             return value
+        if value.error is REPORTED.error:
+            raise Reported
         if not value.causes <= self.strategy.decided:
             self.strategy.decided |= value.causes
             raise Retrace
@@ -134,7 +179,10 @@ class Trace:
         self.check(condition, Failure(kind, message), *values)
 
     def check(self, condition: Atom, failure: Failure, *values: Atom) -> None:
+        count = len(self.b.scope.ops)
         ops.check(self.b, condition, failure, *values)
+        if len(self.b.scope.ops) > count and failure.is_caught_by(self.caught):
+            self.heaps_at[self.b.scope.ops[count]] = dict(self.heap)
         if condition == FALSE:
             raise Raised
 
@@ -144,7 +192,7 @@ class Trace:
 
     def rethrow(self, error: BaseException) -> NoReturn:
         arguments = error.args
-        ops.check(self.b, FALSE, Failure(type(error), lambda _: arguments))
+        self.check(FALSE, Failure(type(error), lambda _: arguments))
         raise Raised
 
     def run_now(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

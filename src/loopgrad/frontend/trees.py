@@ -12,6 +12,7 @@ from .conversion import as_atom, list_items
 from .trace import Trace
 from .values import (
     Array,
+    Column,
     Container,
     Maybe,
     Numbers,
@@ -104,6 +105,15 @@ def flatten(
             return leaf(value, as_atom(cx, value), "python" if is_python_number(value) else "numpy")
         if isinstance(value, Container) and isinstance(held := cx.load(value), Numbers):
             return leaf(value, held.atom, "numbers" if held.is_python else "NumPy numbers")
+        if (
+            isinstance(value, Container)
+            and isinstance(held, Column)
+            and not cx.strategy.avoids_packing
+        ):
+            cx.refuse(
+                "A long list of arrays crosses a transformation here.",
+                "Stack them into one array, or a `lg.Ragged`.",
+            )
         if tree := top_level(cx, value):
             parts = dict(
                 zip(

@@ -15,19 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from .. import ops
-from ..ir import (
-    BOOL,
-    COMPLEX,
-    FLOAT,
-    INT,
-    Atom,
-    Builder,
-    CompileError,
-    Shape,
-    Size,
-    constant,
-    known,
-)
+from ..ir import BOOL, COMPLEX, FLOAT, INT, Atom, CompileError, Shape, Size, constant, known
 
 if TYPE_CHECKING:
     from .source import Definition
@@ -76,6 +64,15 @@ def is_python_number(value: Value) -> bool:
     return isinstance(value, int | float | complex) and not isinstance(value, np.generic)
 
 
+class Overlap(enum.IntEnum):
+    """How two cells may share memory. The least of the ways in which they came to is what holds."""
+
+    PART = 0
+    # One holds the elements of a packed list, and the other may be a whole item of it.
+    ITEM = 1
+    WHOLE = 2
+
+
 @dataclass(eq=False)
 class Cell:
     """The memory of an array. The heap holds its current contents."""
@@ -88,8 +85,7 @@ class Cell:
     strides: tuple[int, ...] | str | None = "C"
     # None if only the running program could tell.
     is_writeable: bool | None = True
-    # The cells that may be this very array (True), or may overlap it in any way (False).
-    aliases: dict[Cell, bool] = field(default_factory=dict)
+    aliases: dict[Cell, Overlap] = field(default_factory=dict)
     # The branches and loops whose joins made it, as for a Conflict.
     causes: frozenset[Any] = frozenset()
 
@@ -120,19 +116,39 @@ class Shadowed:
 
 @dataclass(eq=False)
 class Container:
-    """A list, whose contents are a tuple or Numbers; or a dict or dataclass, with a dict."""
+    """A list, whose contents are a tuple or a Column; or a dict or other object, with a dict."""
 
     kind: type
     # Like a cell's: containers are one object exactly when these are equal at run time.
     identity: Size
     # The containers that may be this one. A write to it leaves each of them a Conflict.
     aliases: dict[Container, None] = field(default_factory=dict)
+    # Whether a packed list holds a copy of it, which a write would not reach.
+    is_frozen: bool = False
+
+
+class Column:
+    """The contents of a list of alike things, in vectors. See Note [Packed lists] in columns.py."""
+
+    @property
+    def length(self) -> Size:
+        raise NotImplementedError
+
+    def item(self, cx: Trace, position: Size) -> Value:
+        """The position is known to be in range."""
+        raise NotImplementedError
+
+    def with_vectors(self, change: Callable[[Atom], Atom], length: Size) -> Column:
+        """With each vector that has an element for each item changed to one of this length."""
+        raise NotImplementedError
+
+    def stacked(self, cx: Trace) -> Atom:
+        """The contents of `np.array` of the list."""
+        cx.refuse("This list cannot be made an array.", "Put only numbers or arrays in it.")
 
 
 @dataclass(frozen=True)
-class Numbers:
-    """The contents of a list of numbers of one type that is long, or whose length is not known."""
-
+class Numbers(Column):
     atom: Atom
     is_python: bool = True
 
@@ -140,8 +156,14 @@ class Numbers:
     def length(self) -> Size:
         return self.atom.type.shape[0]
 
-    def at(self, b: Builder, position: Size) -> Value:
-        return scalar(ops.read(b, self.atom, (position,)), self.is_python)
+    def item(self, cx: Trace, position: Size) -> Value:
+        return scalar(ops.read(cx.b, self.atom, (position,)), self.is_python)
+
+    def with_vectors(self, change: Callable[[Atom], Atom], length: Size) -> Numbers:
+        return Numbers(change(self.atom), self.is_python)
+
+    def stacked(self, cx: Trace) -> Atom:
+        return self.atom
 
     @property
     def sample(self) -> Scalar:
@@ -181,6 +203,25 @@ class External:
 
 
 @dataclass(frozen=True)
+class Field:
+    """The heap's place for an External's attribute, or for a global of an External function."""
+
+    # The id of the object or the namespace that holds it.
+    home: int
+    name: str
+    owner: External = field(compare=False)
+    is_global: bool = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Super:
+    """What `super()` gives in a method of the class `after`."""
+
+    after: type
+    instance: Value
+
+
+@dataclass(frozen=True)
 class Opaque:
     """An object that only host calls can use. See Note [Handles] in host.py."""
 
@@ -216,11 +257,21 @@ class Items:
     can_roll: bool
 
 
+# Traces a generator. It is given what to do with each item, which returns whether to go on.
+Generate = Callable[[Callable[[Value], Atom]], None]
+
+
 @dataclass(eq=False)
 class Iterator_:
-    """The result of `zip` and its kin. The heap says whether it has been used."""
+    """A generator, or the result of `zip` and its kin.
 
-    items: Items
+    The heap holds how many items `next` has taken, or USED once a loop has had it.
+    """
+
+    source: Items | Generate
+
+
+USED = "used"
 
 
 @dataclass(frozen=True)
@@ -249,6 +300,14 @@ class Maybe:
     is_present: Atom
     value: Value
     otherwise: Absent | None
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of several strings, functions or other fixed things. `index` says which, at run time."""
+
+    index: Atom
+    options: tuple[Value, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -286,7 +345,7 @@ def kind_of(value: Value) -> type:
 _KINDS: dict[type, type] = {Array: np.ndarray, Range: range, Message: str, Closure: type(kind_of)}
 _RECORDS = (
     *(Scalar, Array, Container, Closure, External, Partial, Range, Iterator_),
-    *(Message, Exception_, Maybe, Conflict, Transformed, Opaque),
+    *(Message, Exception_, Maybe, Conflict, Transformed, Opaque, Choice, Super),
 )
 
 

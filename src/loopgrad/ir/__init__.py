@@ -2,7 +2,14 @@
 
 from .bounds import estimate, never_negative
 from .builder import Builder, Scope
-from .errors import CompileError, Failure, Location, TransformationError, reporting_faults
+from .errors import (
+    CompileError,
+    Departure,
+    Failure,
+    Location,
+    TransformationError,
+    reporting_faults,
+)
 from .printer import show
 from .program import Block, Op, Primitive, Program, made_by
 from .values import (

@@ -34,7 +34,7 @@ class Scope:
 
 class Builder:
     def __init__(self) -> None:
-        self.scope = self._root = Scope()
+        self.scope = self.root = Scope()
         # Scalars that are known on entry. What is computed from them alone goes in the outermost
         # scope, so that a length such as `n * m` is the same value inside a region and outside it.
         self.early: set[Var] = set()
@@ -64,7 +64,7 @@ class Builder:
         result, home = Var(result_type), self.scope
         is_scalar = self.early and not result_type.shape
         if is_scalar and all(var in self.early for atom in operands for var in variables(atom)):
-            home = self._root
+            home = self.root
             self.early.add(result)
         home.ops.append(Op(primitive, tuple(operands), (result,), param, (), self.location))
         atom = home.computed[key] = result.atom

@@ -29,20 +29,27 @@ class CompileError(Exception):
     def __init__(self, problem: str, rewrite: str = "", location: Location | None = None) -> None:
         super().__init__(problem)
         self.problem, self.rewrite, self.location = problem, rewrite, location
+        # The other things in the same function that cannot be compiled.
+        self.others: list[CompileError] = []
 
     def __str__(self) -> str:
-        lines = [self.problem, str(self.location or ""), self.rewrite]
-        return "\n".join(line for line in lines if line)
+        own = "\n".join(filter(None, [self.problem, str(self.location or ""), self.rewrite]))
+        if not self.others:
+            return own
+        listed = (f"{number}. {error}" for number, error in enumerate([own, *self.others], 1))
+        return "\n\n".join([f"{1 + len(self.others)} things cannot be compiled.", *listed])
 
 
 @contextmanager
-def reporting_faults(location: Callable[[], Location | None]) -> Iterator[None]:
+def reporting_faults(
+    location: Callable[[], Location | None], *signals: type[Exception]
+) -> Iterator[None]:
     """Turn the compiler's own exceptions into CompileErrors. The debug log has their tracebacks."""
     try:
         yield
-    except (CompileError, MemoryError):
-        raise
     except Exception as error:
+        if isinstance(error, (CompileError, MemoryError, *signals)):
+            raise
         raise CompileError(
             f"loopgrad failed on this code ({type(error).__name__}: {error}).",
             "If the function runs under NumPy, this is a fault in loopgrad: please report it.",
@@ -54,23 +61,34 @@ class TransformationError(CompileError, TypeError):
     """A transformation was given what it cannot take. It is a TypeError too, as under JAX."""
 
 
+class Departure(str):
+    """The message of an exception that NumPy would not raise, so that no `try` may catch it."""
+
+
 @dataclass(frozen=True, slots=True)
 class Failure:
     """The exception that a failed check raises.
 
     `message` is a `str.format` template for the check's values, or a function that makes the
-    exception's arguments from them.
+    exception, or its arguments, from them.
     """
 
     kind: type[BaseException]
-    message: str | Callable[[Sequence[Any]], tuple[Any, ...]]
+    message: str | Callable[[Sequence[Any]], Any]
     # How many maps enclose the check. Their lanes are its last values, innermost first.
     lanes: int = 0
 
+    def is_caught_by(self, kinds: tuple[type[BaseException], ...]) -> bool:
+        is_ours = isinstance(self.message, Departure) or issubclass(
+            self.kind, CompileError | MemoryError
+        )
+        return issubclass(self.kind, kinds) and not is_ours
+
     def exception(self, values: Sequence[Any], location: Location | None) -> BaseException:
         message = self.message
-        arguments = (message.format(*values),) if isinstance(message, str) else message(values)
-        error = self.kind(*arguments)
+        made: Any = (message.format(*values),) if isinstance(message, str) else message(values)
+        arguments: Any = () if isinstance(made, BaseException) else made
+        error = made if isinstance(made, BaseException) else self.kind(*made)
         lanes = ", ".join(map(str, values[: -self.lanes - 1 : -1])) if self.lanes else ""
         context = "\n".join(
             filter(None, (lanes and f"  In lane {lanes} of vmap", str(location or "")))

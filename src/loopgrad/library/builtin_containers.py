@@ -1,102 +1,52 @@
-"""Python's built-ins for containers, iteration and types."""
+"""Python's built-ins for lists, tuples, dicts and sets."""
 
 from __future__ import annotations
 
-import dataclasses
-import functools
 from typing import Any
 
 from .. import ops
-from ..frontend import containers, iteration, python_numbers
-from ..frontend.conversion import as_index, list_items
-from ..frontend.indexing import steps_between
-from ..frontend.registry import intrinsic, is_builtin_to_us, written_in_numpy
+from ..frontend import containers, iteration, objects
+from ..frontend.registry import helper, intrinsic, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import (
     Array,
-    Closure,
     Container,
     External,
     Items,
     Iterator_,
-    Partial,
     Range,
-    Transformed,
     Value,
     is_number,
-    is_static,
     kind_of,
     scalar,
 )
-from ..ir import ONE, ZERO, Size, as_size
+from ..ir import Size
 
 
 @intrinsic(len)
 def len_(cx: Trace, x: Value, /) -> Value:
+    if objects.is_object(x) and (method := objects.special(cx, x, "__len__")):
+        return cx.call(method)
     if (
         isinstance(x, Iterator_)
         or is_number(x)
         or x is None
         or (isinstance(x, Array) and not x.shape)
     ):
+        if isinstance(x, Iterator_) and isinstance(x.source, Items) and not x.source.can_roll:
+            cx.refuse(
+                "`len` of a dict's view or of an iterator is not supported.",
+                "Take that of the dict.",
+            )
         cx.fail(TypeError, f"object of type '{kind_of(x).__name__}' has no len()")
+    if isinstance(x, Container | tuple):
+        return scalar(containers.count(cx, x), True)
     return scalar(
         ops.size(cx.b, "maximum", iteration.items_of(cx, x).length, 0)
         if isinstance(x, Range)
         else iteration.items_of(cx, x).length,
         True,
     )
-
-
-@intrinsic(range)
-def range_(cx: Trace, *ends: Value) -> Value:
-    if is_static(ends) or not 1 <= len(ends) <= 3:
-        return cx.run_now(range, *ends)
-    b, sizes = cx.b, [as_index(cx, end) for end in ends]
-    start, stop, step = (ZERO, *sizes, ONE) if len(sizes) == 1 else (*sizes, ONE)[:3]
-    cx.require(ops.apply(b, "not_equal", step, 0), ValueError, "range() arg 3 must not be zero")
-    gap, forward = python_numbers.exact(cx, "subtract", stop, start), ops.Term(b, ZERO).less(step)
-    distance, pace = (as_size(forward.select(x, -x).atom) for x in (gap, step))
-    if pace != 1:
-        distance = ops.size(b, "maximum", distance, 0)
-    return Range(start, steps_between(cx, distance, pace), step)
-
-
-@intrinsic(enumerate)
-def enumerate_(cx: Trace, iterable: Value, start: Value = 0) -> Value:
-    items, first = iteration.items_of(cx, iterable), as_index(cx, start)
-
-    def at(position: Size) -> Value:
-        return scalar(python_numbers.exact(cx, "add", first, position), True), items.at(position)
-
-    return iteration.new_iterator(cx, Items(items.length, at, items.can_roll))
-
-
-@intrinsic(zip)
-def zip_(cx: Trace, *iterables: Value, strict: Value = False) -> Value:
-    columns = [iteration.items_of(cx, iterable) for iterable in iterables]
-    lengths = [column.length for column in columns] or [ZERO]
-    length = functools.reduce(lambda x, y: ops.size(cx.b, "minimum", x, y), lengths)
-    if cx.constant(strict, "`strict`"):
-        for other in lengths:
-            same = ops.apply(
-                cx.b, "equal", *(ops.size(cx.b, "maximum", n, 0) for n in (length, other))
-            )
-            cx.require(same, ValueError, "zip() arguments have different lengths")
-
-    def at(position: Size) -> Value:
-        return tuple(column.at(position) for column in columns)
-
-    return iteration.new_iterator(cx, Items(length, at, all(c.can_roll for c in columns)))
-
-
-@intrinsic(reversed)
-def reversed_(cx: Trace, sequence: Value, /) -> Value:
-    if isinstance(sequence, Iterator_):
-        cx.fail(TypeError, "an iterator is not reversible")
-    items = iteration.items_of(cx, sequence)
-    backward = dataclasses.replace(items, at=lambda position: items.at(items.length - 1 - position))
-    return iteration.new_iterator(cx, backward)
 
 
 @intrinsic(tuple)
@@ -106,8 +56,14 @@ def tuple_(cx: Trace, iterable: Value = (), /) -> Value:
 
 @intrinsic(list, (list, "copy"))
 def list_(cx: Trace, iterable: Value = (), /) -> Value:
-    is_list = kind_of(iterable) is list
-    return containers.new(cx, list, cx.load(iterable) if is_list else tuple(cx.unpack(iterable)))
+    if isinstance(iterable, tuple) or kind_of(iterable) is list:
+        held = containers.held_by(cx, iterable)
+        return containers.new(cx, list, tuple(held) if isinstance(held, tuple) else held)
+    return cx.call(_collected, iterable)
+
+
+def _collected(iterable: Any) -> list[Any]:
+    return [item for item in iterable]
 
 
 @intrinsic(dict, (dict, "copy"))
@@ -123,34 +79,58 @@ def slice_(cx: Trace, *ends: Value) -> Value:
     return cx.run_now(slice, *ends)
 
 
-def _list_method(name: str, *positions: int) -> None:
-    """One that only moves items about. The arguments at `positions` must be constants."""
-
-    @intrinsic((list, name))
-    def change(cx: Trace, target: Container, *args: Value) -> Value:
-        items = list(list_items(cx, target))
-        given = [
-            cx.constant(x, "A position in a list") if i in positions else x
-            for i, x in enumerate(args)
-        ]
-        result = cx.run_now(getattr(items, name), *given)
-        containers.store(cx, target, tuple(items))
-        return result
-
-
 intrinsic((list, "append"))(containers.append)
 
 
 @intrinsic((list, "extend"))
 def extend(cx: Trace, target: Container, iterable: Value, /) -> None:
-    for item in cx.unpack(iterable):
-        containers.append(cx, target, item)
+    more = containers.held_by(cx, list_(cx, iterable))
+    containers.store(cx, target, containers.joined(cx, containers.held_by(cx, target), more))
 
 
-for _name in ("reverse", "clear"):
-    _list_method(_name)
-for _name in ("insert", "pop"):
-    _list_method(_name, 0)
+@helper
+def _take_over(cx: Trace, target: Container, source: Container) -> None:
+    containers.store(cx, target, containers.held_by(cx, source))
+
+
+@written_in_numpy((list, "insert"))
+def insert(items: Any, index: Any, item: Any, /) -> None:
+    _take_over(items, items[:index] + [item] + items[index:])  # noqa: RUF005
+
+
+@written_in_numpy((list, "pop"))
+def pop(items: Any, index: Any = -1, /) -> Any:
+    item = items[index]
+    _take_over(items, items[:-1] if index == -1 else items[:index] + items[index + 1 :])
+    return item
+
+
+@written_in_numpy((list, "reverse"))
+def reverse(items: Any) -> None:
+    _take_over(items, items[::-1])
+
+
+@written_in_numpy((list, "sort"))
+def sort(items: Any, *, key: Any = None, reverse: Any = False) -> None:
+    _take_over(items, sorted(items, key=key, reverse=reverse))
+
+
+@written_in_numpy((list, "index"), (tuple, "index"))
+def index(items: Any, value: Any, /) -> Any:
+    for position, item in enumerate(items):
+        if item == value:
+            return position
+    raise ValueError(f"{value!r} is not in the sequence")
+
+
+@written_in_numpy((list, "count"), (tuple, "count"))
+def count(items: Any, value: Any, /) -> Any:
+    return sum(1 if item == value else 0 for item in items)
+
+
+@written_in_numpy((list, "remove"))
+def remove(items: Any, value: Any, /) -> None:
+    items.pop(items.index(value))
 
 
 def _dict_view(name: str) -> None:
@@ -182,60 +162,33 @@ def update(mapping: Any, source: Any = (), /, **more: Any) -> None:
         mapping[key] = value
 
 
-@intrinsic(setattr)
-def setattr_(cx: Trace, target: Value, name: str, value: Value, /) -> None:
-    kind = kind_of(target)
-    is_record = isinstance(target, Container) and dataclasses.is_dataclass(kind)
-    if is_record and kind.__dataclass_params__.frozen:  # type: ignore[attr-defined]
-        cx.fail(dataclasses.FrozenInstanceError, f"cannot assign to field '{name}'")
-    if (
-        not is_record
-        or kind.__setattr__ is not object.__setattr__
-        or isinstance(getattr(kind, name, None), property)
-    ):
-        cx.refuse(
-            f"Setting `{name}` on a {kind.__name__} is not supported yet.",
-            "Keep what changes in a dataclass, a dict or an array.",
-        )
-    containers.store(cx, target, containers.fields(cx, target) | {name: value})
+@written_in_numpy((dict, "setdefault"))
+def setdefault(mapping: Any, key: Any, default: Any = None, /) -> Any:
+    if key not in mapping:
+        mapping[key] = default
+    return mapping[key]
 
 
-@intrinsic(getattr)
-def getattr_(cx: Trace, target: Value, name: str, /) -> Value:
-    return cx.attribute(target, name)
+@intrinsic((dict, "pop"))
+def pop_entry(cx: Trace, target: Container, key: Value, /, *default: Value) -> Value:
+    entries = dict(containers.fields(cx, target))
+    found = cx.run_now(entries.pop, containers.key(cx, key), *default)
+    containers.store(cx, target, entries)
+    return found
 
 
-def _class(cx: Trace, value: Value) -> Any:
-    if isinstance(value, tuple):
-        return tuple(_class(cx, item) for item in value)
-    return value.sample if isinstance(value, External) else value
+@intrinsic((dict, "clear"), (list, "clear"))
+def clear(cx: Trace, target: Container) -> None:
+    containers.store(cx, target, {} if target.kind is dict else ())
 
 
-@intrinsic(isinstance)
-def isinstance_(cx: Trace, value: Value, kinds: Value, /) -> Value:
-    return cx.run_now(issubclass, kind_of(value), _class(cx, kinds))
+@intrinsic(frozenset, set)
+def frozenset_(cx: Trace, iterable: Value = (), /) -> Value:
+    """A set cannot be changed, and its members are known at compile time."""
+    if isinstance(iterable, External) and isinstance(iterable.sample, set):
+        return cx.inputs.read(iterable, _members, "")
+    return frozenset(containers.key(cx, item) for item in cx.unpack(iterable))
 
 
-@intrinsic(type)
-def type_(cx: Trace, value: Value, /) -> Value:
-    kind = kind_of(value)
-    return kind if is_builtin_to_us(kind) else cx.inputs.constant(kind)
-
-
-@intrinsic(callable)
-def callable_(cx: Trace, value: Value, /) -> Value:
-    return isinstance(value, Closure | Partial | Transformed) or callable(_class(cx, value))
-
-
-@intrinsic(functools.partial)
-def partial(cx: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
-    return Partial(function, args, tuple(kwargs.items()))
-
-
-@intrinsic((tuple, "_replace"), dataclasses.replace)
-def replace(cx: Trace, record: Value, /, **changes: Value) -> Value:
-    kind = kind_of(record)
-    names = getattr(kind, "_fields", None) or [field.name for field in dataclasses.fields(kind)]
-    return cx.call(
-        type_(cx, record), **{name: cx.attribute(record, name) for name in names} | changes
-    )
+def _members(members: set, _: str) -> frozenset:
+    return frozenset(members)

@@ -8,10 +8,9 @@ from typing import Any
 from .. import ops
 from ..frontend import operators
 from ..frontend.conversion import as_atom, checked_integer
-from ..frontend.promotion import meeting_dtype, promote
-from ..frontend.registry import helper, intrinsic, written_in_numpy
+from ..frontend.registry import intrinsic, written_in_numpy
 from ..frontend.trace import Trace
-from ..frontend.values import Array, Value, is_number, is_python_number, is_static, kind_of, scalar
+from ..frontend.values import Array, Value, is_number, is_static, kind_of, scalar
 from ..ir import FLOAT, Atom
 
 
@@ -78,47 +77,3 @@ def all_(iterable: Any, /) -> bool:
         if not item:
             return False
     return True
-
-
-@helper
-def _better(cx: Trace, which: str, best: Value, other: Value) -> Value:
-    """Numbers of unlike types meet here as they do after a branch."""
-    if is_static((best, other)):
-        return cx.run_now(max if which == "maximum" else min, best, other)
-    if not (is_number(best) and is_number(other)):
-        cx.refuse("`min` and `max` compare only numbers here.", "Use `np.minimum` or `np.maximum`.")
-    dtype = meeting_dtype(cx, (best, other))
-    x, y = promote(cx, best, dtype), promote(cx, other, dtype)
-    chosen = ops.apply(cx.b, f"first_{which}" if dtype.kind == "f" else which, x, y)
-    return scalar(chosen, is_python_number(best) and is_python_number(other))
-
-
-@helper
-def _is_differentiated(cx: Trace, x: Value) -> bool:
-    return bool(cx.derivative_depth) and as_atom(cx, x).type.dtype.kind == "f"
-
-
-def _extremum(which: str, values: Any) -> Any:
-    items = values[0] if len(values) == 1 else values
-    if len(items) == 0:
-        raise ValueError("min() or max() of an empty sequence")
-    best, ties = items[0], 1
-    for item in items[1:]:
-        better = _better(which, best, item)
-        if len(items) > 2 and _is_differentiated(better):
-            # The same value, but one whose slope all of the tied items share equally.
-            ties = ties + 1 if item == best else ties if better == best else 1
-            if ties > 2 and item - best == 0:
-                better = best - (best - item) / ties
-        best = better
-    return best
-
-
-@written_in_numpy(min)
-def min_(*values: Any) -> Any:
-    return _extremum("minimum", values)
-
-
-@written_in_numpy(max)
-def max_(*values: Any) -> Any:
-    return _extremum("maximum", values)

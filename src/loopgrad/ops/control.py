@@ -11,6 +11,7 @@ from ..ir import (
     INT_MAX,
     LONGEST,
     TRUE,
+    ZERO,
     Atom,
     Block,
     Builder,
@@ -22,6 +23,7 @@ from ..ir import (
     Var,
 )
 from .elementwise import assume
+from .movement import empty, relabel
 from .rules import require
 
 # The trip limit of a loop that ends by its condition alone.
@@ -137,6 +139,30 @@ def like(slots: Sequence[Var], outer: Callable[[Var], Atom] = lambda var: var.at
     for slot, var in fresh.items():
         var.type = slot.type.substitute(lambda v: fresh[v].atom if v in fresh else outer(v))
     return list(fresh.values())
+
+
+def blanks(
+    b: Builder, slots: Sequence[Var], outer: Callable[[Var], Atom] = lambda var: var.atom
+) -> list[Atom]:
+    """Values that fit these variables, and mean nothing."""
+    return [empty(b, s.type.substitute(lambda v: ZERO if v in slots else outer(v))) for s in slots]
+
+
+def fitted(b: Builder, slots: Sequence[Var], values: Sequence[Atom]) -> list[Atom]:
+    """Values that are known to fit these variables, under the very sizes that that takes."""
+    given = dict(zip(slots, values, strict=True))
+    shapes = (slot.type.substitute(lambda var: given.get(var, var.atom)).shape for slot in slots)
+    return [relabel(b, x, shape) if shape else x for x, shape in zip(values, shapes, strict=True)]
+
+
+def define(b: Builder, slots: Sequence[Var], block: Block) -> None:
+    """Run a block, with these variables for its results. Simplifying leaves only the block."""
+    with b.inside() as always:
+        always.ops += block.ops
+        results = fitted(b, slots, block.results)
+    with b.inside() as never:
+        unused = blanks(b, slots)
+    b.append(IF, (TRUE,), slots, None, (always.finish(results), never.finish(unused)))
 
 
 class Slots:

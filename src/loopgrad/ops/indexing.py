@@ -217,6 +217,10 @@ class Append(Differentiable):
     def evaluate(self, values: Sequence[Any], param: None) -> Any:
         return np.append(values[0], values[1])
 
+    def simplify(self, b: Builder, operands: Sequence[Atom], param: None) -> Atom | None:
+        inner = made_by(operands[1], movement.RESHAPE)
+        return b.emit(self, (operands[0], inner.operands[0], operands[2])) if inner else None
+
     def push(self, forward: Forward, op: Op) -> Atom:
         b = forward.b
         x, part = (

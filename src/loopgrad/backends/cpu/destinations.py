@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Iterator
 
 from ... import ops
-from ...ir import Atom, Block, Var
+from ...ir import Atom, Block, Shape, Size, Var
 from .expressions import Storage
 
 
@@ -14,8 +16,12 @@ def earlier_versions(var: Var) -> Iterator[Atom]:
     op = var.op
     if op is None:
         return
-    if op.primitive in (ops.SET, ops.INCREASE, ops.RESHAPE, ops.RELABEL):
+    if op.primitive in (ops.SET, ops.INCREASE):
         yield op.operands[0]
+    elif op.primitive in (ops.RESHAPE, ops.RELABEL):
+        # Sizes that only a check makes equal may differ where the operand is computed.
+        if _factors(op.operands[0].type.shape) == _factors(var.type.shape):
+            yield op.operands[0]
     elif op.primitive is ops.IF:
         yield from (arm.results[op.results.index(var)] for arm in op.regions)
     elif op.primitive is ops.LOOP:
@@ -24,6 +30,11 @@ def earlier_versions(var: Var) -> Iterator[Atom]:
             carry.next, carry.param, op.regions[0]
         ):
             yield from (carry.initial, carry.param, carry.next)
+
+
+def _factors(shape: Shape) -> tuple[int, Counter[Size]]:
+    """Of the number of elements: the constant one, and the others."""
+    return math.prod(n.offset for n in shape if not n.terms), Counter(n for n in shape if n.terms)
 
 
 def _descends(atom: Atom, param: Var, body: Block) -> bool:

@@ -1,0 +1,58 @@
+"""Gives the packed lists that a call was given their contents."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+
+from .. import ops
+from ..ir import Size
+from . import signatures
+from .columns import Arrays, Records
+from .loops import UNROLL_LIMIT
+from .packed_arguments import Layout, first_identity
+from .trace import Trace
+from .values import PYTHON_DTYPES, Column, External, Numbers, Value
+
+
+def open_packed_lists(cx: Trace) -> None:
+    inputs = cx.inputs
+    while inputs.packed:
+        container, layout, parts = inputs.packed.pop()
+        leaf = inputs.leaf_of[container]
+        whole = External(leaf, inputs.leaves.values[leaf])
+        if cx.strategy.avoids_packing and len(whole.sample) <= UNROLL_LIMIT:
+            count = inputs.read(whole, signatures.length, "")
+            inputs.initial[container] = tuple(
+                inputs.read(whole, operator.getitem, i) for i in range(count)
+            )
+        else:
+            before = len(cx.b.root.ops)
+            with cx.b.inside(cx.b.root):
+                inputs.initial[container] = _column(cx, layout, iter(parts), None)
+            cx.outermost.update(var for op in cx.b.root.ops[before:] for var in op.results)
+            cx.strategy.has_packed = True
+
+
+def _column(cx: Trace, layout: Layout, parts: Iterator[Value], length: Size | None) -> Column:
+    """`length` is that of an earlier column of the same list."""
+    b, initial = cx.b, cx.inputs.initial
+    if layout.columns:
+        columns = [_column(cx, layout.columns[0], parts, length)]
+        columns += [_column(cx, own, parts, columns[0].length) for own in layout.columns[1:]]
+        return Records(layout.kind, tuple(range(len(columns))), tuple(columns))
+    if not layout.shape:
+        vector = initial[next(parts).cell]
+        return Numbers(
+            ops.relabel(b, vector, (length or vector.type.shape[0],)), layout.kind in PYTHON_DTYPES
+        )
+    elements, table, originals = next(parts), initial[next(parts).cell], next(parts)
+    cx.inputs.originals.append(originals.leaf)
+    everyone = ops.Span(Size(0), length or table.type.shape[1])
+    identities = ops.apply(
+        b, "subtract", first_identity(originals.leaf), ops.iota(b, everyone.length)
+    )
+    rows = [ops.read(b, table, (Size(row), everyone)) for row in range(1 + len(layout.shape))]
+    shape = tuple(None if n is None else Size(n) for n in layout.shape)
+    lists_of = layout.number and layout.number in PYTHON_DTYPES
+    return Arrays(elements, (identities, *rows), shape, lists_of=lists_of)  # type: ignore[arg-type]

@@ -1,0 +1,149 @@
+"""`for`, `while` and `yield`.
+
+A generator is not suspended. Its body is inlined, and runs the body of the loop over it at each
+`yield`, so its own loops stay rolled.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from .. import ops
+from ..ir import FALSE, TRUE, Atom, Size
+from . import containers, iteration
+from .branches import branch
+from .conversion import as_atom
+from .desugaring import COMPREHENSION
+from .flow import BREAK, NEXT, RETURN, Exits, Flow, LoopNode
+from .loops import UNROLL_LIMIT, Loop, run_loop
+from .trace import Raised
+from .values import Absent, Items, Value, scalar
+
+# A comprehension of no more items than this is unrolled, which keeps each a value of its own.
+_FEW = 8
+
+
+class Looper(Flow):
+    # In a generator: runs a trip of the loop over it, and returns whether that loop goes on.
+    consume: Callable[[Value], Atom]
+    caught_outside: tuple[type[BaseException], ...] = ()
+
+    def _trip(self, node: LoopNode, exits: Exits, start: Callable[[], None]) -> Atom:
+        """Run the body once, and return whether the loop may go on.
+
+        Adds its ways out to `exits`.
+        """
+        self._set("$exit", NEXT)
+        self._set("$return", Absent.IRRELEVANT)
+        self.loops.append(node)
+        try:
+            self.mark(node)
+            start()
+            ended = self.block(node.body)
+            self.mark(node)
+            leaving = ended & {BREAK, RETURN}
+            self._forget_dead(ended, self.frame.definition.liveness.between[node])
+        finally:
+            self.loops.pop()
+        exits |= leaving
+        if not leaving:
+            self._set("$exit", NEXT)
+            return TRUE
+        return FALSE if ended == leaving else self._exit_is("less", BREAK)
+
+    def _yield(self, node: ast.stmt, value: Value) -> Exits:
+        cx, location = self.cx, self.cx.b.location
+        if cx.caught != self.caught_outside:
+            cx.refuse("`yield` inside `try` is not supported.", "Yield after the `try` block.")
+        goes_on = self.consume(value)
+        cx.b.location = location
+        return self._branch(goes_on, lambda: {NEXT}, lambda: self._leave(None), node)
+
+    def _For(self, node: ast.For) -> Exits:
+        cx, exits = self.cx, {NEXT}
+        first = len(cx.iterated)
+        source = iteration.source_of(cx, self.value(node.iter))
+        lengths = {watched: containers.count(cx, watched) for watched in cx.iterated[first:]}
+        self._forget_dead({NEXT}, self.frame.definition.liveness.between[node])
+
+        def trip(item: Callable[[], Value]) -> Atom:
+            goes_on = self._trip(node, exits, lambda: self.assign(node.target, item()))
+            if any(containers.count(cx, watched) != length for watched, length in lengths.items()):
+                cx.refuse(
+                    "A list or dict changes its length inside a loop over it.", "Loop over a copy."
+                )
+            return goes_on
+
+        if isinstance(source, Items):
+            self._count_through(node, source, lambda number: trip(partial(source.at, number)))
+        else:
+            source(lambda item: trip(lambda: item))
+            self.mark(node)
+        return self._after_loop(node, exits)
+
+    def _count_through(self, node: ast.For, items: Items, trip: Callable[[Size], Atom]) -> None:
+        cx, site = self.cx, (node, self.cx.b.location)
+        length = cx.foresee(items.length)
+        can_unroll = length is not None and length <= UNROLL_LIMIT
+        collects = self.frame.definition.name == COMPREHENSION
+        is_few = not items.length.terms and length <= _FEW
+        prefers_unrolling = collects and (is_few or (can_unroll and cx.strategy.avoids_packing))
+        if items.can_roll and site not in cx.strategy.unrolled and not prefers_unrolling:
+            name = node.target.id if isinstance(node.target, ast.Name) else ""
+            run_loop(cx, Loop(site, items.length, trip, name, can_unroll, collects))
+        else:
+            self._unroll(items, trip)
+
+    def _unroll(self, items: Items, trip: Callable[[Size], Atom]) -> None:
+        def run(number: int) -> Value:
+            return scalar(trip(Size(number)))
+
+        go: Atom = TRUE
+        for number in range(iteration.unrolled_length(self.cx, items)):
+            go = as_atom(self.cx, branch(self.cx, go, partial(run, number), lambda: np.False_))
+
+    def _While(self, node: ast.While) -> Exits:
+        cx, exits = self.cx, set[int]()
+        self._forget_dead({NEXT}, self.frame.definition.liveness.between[node])
+
+        def test() -> Value:
+            holds = self.test(node.test)
+            if holds != TRUE:
+                exits.add(NEXT)
+            return scalar(holds)
+
+        def trip(_: Size) -> Atom:
+            may_go_on = self._trip(node, exits, lambda: None)
+            return as_atom(cx, branch(cx, may_go_on, test, lambda: np.False_))
+
+        go = as_atom(cx, test())
+        run_loop(cx, Loop((node, cx.b.location), ops.UNBOUNDED, trip), go)
+        if not exits:
+            raise Raised  # it never ends, or ends only by an exception
+        return self._after_loop(node, exits)
+
+    def _after_loop(self, node: LoopNode, exits: Exits) -> Exits:
+        def finished() -> Exits:
+            self._set("$exit", NEXT)
+            self._set("$return", Absent.IRRELEVANT)
+            return self.block(node.orelse)
+
+        def left() -> Exits:
+            if RETURN not in exits:
+                self._set("$exit", NEXT)
+            elif BREAK in exits:
+                code = ops.apply(
+                    self.cx.b, "select", self._exit_is("equal", RETURN), Size(RETURN), NEXT
+                )
+                self._set("$exit", scalar(code, True))
+            return {NEXT if exit == BREAK else exit for exit in exits - {NEXT}}
+
+        if exits == {NEXT}:
+            return finished()
+        if NEXT not in exits:
+            return left()
+        return self._branch(self._exit_is("less", BREAK), finished, left, node)

@@ -1,0 +1,70 @@
+"""Makes the real items of a packed list, once the program has run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..ir import Atom, CompileError
+from . import memory
+from .columns import Arrays, Records, Same
+from .containers import refill
+from .trace import Trace
+from .values import Column, Numbers, Value
+
+# Makes an object from the program's results, and whatever else it is passed on to.
+Maker = Callable[..., Any]
+# Given an identity, the array that the caller knows by it, or else the one that it is offered.
+Identify = Callable[[Arrays], Callable[..., Any]]
+
+
+def items_maker(
+    cx: Trace,
+    column: Column,
+    slot: Callable[[Atom], int],
+    maker: Callable[[Value], Maker],
+    identify: Identify | None = None,
+) -> Maker:
+    if isinstance(column, Numbers):
+        place, convert = slot(column.atom), np.ndarray.tolist if column.is_python else list
+        return lambda results, *_: convert(results[place])
+    if isinstance(column, Same):
+        place, value = slot(column.count), maker(column.value)
+        return lambda results, *rest: [value(results, *rest)] * results[place]
+    if isinstance(column, Records):
+        parts = [items_maker(cx, part, slot, maker, identify) for part in column.columns]
+        kind, keys = column.kind, column.keys
+        return lambda *call: [
+            _record(kind, keys, row) for row in zip(*(p(*call) for p in parts), strict=True)
+        ]
+    assert isinstance(column, Arrays)
+    elements, places = slot(memory.read(cx, column.elements)), list(map(slot, column.vectors))
+    lists_of, has_views = column.lists_of, column.has_views
+    known = identify(column) if identify and lists_of is None else None
+
+    def make(results: Any, *rest: Any) -> list[Any]:
+        flat, items = np.array(results[elements]), []
+        identities, starts, *lengths = (results[place].tolist() for place in places)
+        if known and has_views and len(set(identities)) < len(identities):
+            raise CompileError(
+                "A returned list holds several views of one array.", "Append a `.copy()` of each."
+            )
+        for identity, start, *shape in zip(identities, starts, *lengths, strict=True):
+            item = flat[start : start + int(np.prod(shape))].reshape(shape)
+            if lists_of is not None:
+                items.append(item.tolist() if lists_of else list(item))
+            else:
+                items.append(
+                    known(identity, item, results, *rest) if known and not has_views else item
+                )
+        return items
+
+    return make
+
+
+def _record(kind: Any, keys: tuple, row: tuple) -> Any:
+    if issubclass(kind, tuple):
+        return tuple.__new__(kind, row)
+    return refill(kind.__new__(kind), row if kind is list else dict(zip(keys, row, strict=True)))

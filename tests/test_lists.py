@@ -1,0 +1,153 @@
+"""Lists that grow, long lists, comprehensions and generators."""
+
+import functools
+import itertools
+
+import numpy as np
+import pytest
+from oracle import agrees, define, slope_agrees, wave
+
+import loopgrad as lg
+
+
+def trajectory(x, limit):
+    states, log, shrinking = [x], [], []
+    while x @ x < limit:
+        x = 1.1 * states[-1] + np.sin(x) / 9
+        states.append(x)
+        log.append({"step": len(log), "at": (x[0], x * 2), "note": "fine"})
+        shrinking.append(x[: 1 + len(log) % 3].copy())
+    return x, states, log, np.array(states), np.concatenate(shrinking), np.column_stack(states[::2])
+
+
+def test_lists_grow_in_a_loop_of_unknown_length(backend):
+    compiled = lg.jit(trajectory, backend=backend)
+    for limit in (5.0, 300.0):
+        agrees(trajectory, wave(3), limit, compiled=compiled)
+    assert compiled.compilations == 1
+
+
+def test_the_gradient_through_grown_lists():
+    def loss(x):
+        _, states, log, stacked, joined, columns = trajectory(x, 50.0)
+        return (
+            states[2][0]
+            + log[-1]["at"][1][1]
+            + np.sum(stacked**2)
+            + joined @ joined
+            + columns[1].sum()
+        )
+
+    slope_agrees(loss, wave(3))
+
+
+def test_a_write_to_an_array_in_a_list_is_never_a_snapshot():
+    def f(x, n):
+        history = []
+        for _ in range(n):
+            x += 1
+            history.append(x)
+        return np.array(history)
+
+    agrees(f, wave(2), 30)
+    with pytest.raises(lg.CompileError, match="put in a list"):
+        lg.jit(f)(wave(2), 1000)
+
+
+def total_length(rows, edges):
+    return sum(np.sum(row**2) * len(row) for row in rows) + sum(
+        w * rows[i][0] for i, w in edges
+    ), rows[3]
+
+
+def test_long_lists_compile_once_whatever_their_length():
+    compiled = lg.jit(total_length)
+    for count in (20, 31, 400, 57):
+        rows = [wave(2 + i % 5) + i for i in range(count)]
+        edges = [(i * 7 % count, i / 3) for i in range(2 * count)]
+        got, want = compiled(rows, edges), total_length(rows, edges)
+        assert got[0] == pytest.approx(want[0])
+        assert got[1] is rows[3]
+    assert compiled.compilations == 2
+
+
+def test_the_arrays_of_a_long_list_are_written_and_differentiated():
+    def shrink(rows):
+        for row in rows:
+            row *= 0.5
+        return sum(row.sum() for row in rows)
+
+    rows = [wave(1 + i % 3) for i in range(18)]
+    agrees(shrink, rows)
+    assert [g.tolist() for g in lg.grad(shrink)(rows)] == [[0.5] * len(row) for row in rows]
+
+
+def halvings(x):
+    while abs(x) > 0.01:
+        yield x
+        x /= 2
+    yield from (0.0, 0.0)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "[x * 2 for x in v if x > 0], [[x * y for x in v] for y in v], [v[:i] * 1 for i in range(n)], {i: v[i] for i in (1, 2)}",
+        "np.array([[x, 2 * x] for x in v]), np.stack([v * x for x in v], 1), np.hstack([v[:i] for i in range(n)]), np.vstack([[x] for x in v])",
+        "list(halvings(v[0])), sum(halvings(v[1])), max(halvings(v[0])), next(halvings(v[0])), next((x for x in v if x > 5), None)",
+        "list(enumerate(halvings(v[0]), 1)), list(zip(range(3), halvings(v[0]))), list(zip(halvings(v[0]), v)), list(map(abs, v)), list(filter(None, range(n)))",
+        "sorted(v), sorted(v, key=abs, reverse=True), sorted(zip(v > 0, range(n))), sorted({'b': v, 'a': n}.items()), sorted(range(n), key=lambda i: i % 3, reverse=True)",
+        "min(range(n), key=lambda i: v[i]), max((x, i) for i, x in enumerate(v)), min([], default=n), max('a', 'b'), (n, 1) < (n, 2)",
+        "list(itertools.product(range(n), (1.5, 2.5))), list(itertools.combinations(v[:4], 2)), list(itertools.permutations(range(3))), list(np.ndindex(2, n))",
+        "list(itertools.islice(itertools.count(n), 2, 9, 3)), list(itertools.pairwise(v)), list(itertools.accumulate(v)), functools.reduce(max, v), list(itertools.chain(v, v))",
+        "[0.0] * n + list(v), list(v).index(v[n - 1]), list(range(n)).count(3), v[3] in list(v), {1: 2.0, 3: 4.0}[int(v[0]) + 1], n in {3, 20}, (y := 0) + sum([(y := y + x) for x in v]) + y",
+        "list(zip(halvings(v[0]), v, strict=True))",
+        "{1: 2.0}[int(v[0]) + 5]",
+        "list(v).index(9)",
+        "np.array([v[:i] for i in range(n)])",
+    ],
+)
+def test_expressions(line):
+    f = define(
+        f"def f(v, n): return {line}", halvings=halvings, itertools=itertools, functools=functools
+    )
+    agrees(f, wave(20), 20, strict=False)
+
+
+def search(costs, n):
+    """A queue, a stack and a table, as plain lists."""
+    queue, seen, order = [(0, 0.0)], [False] * n, []
+    while queue:
+        node, distance = queue.pop(0 if len(order) % 2 else -1)
+        if not seen[node]:
+            seen[node] = True
+            order.insert(0, distance)
+            queue += [
+                (other, distance + costs[other]) for other in ((2 * node + 1) % n, (node + 3) % n)
+            ]
+    order.sort()
+    del order[1]
+    return order, seen
+
+
+def test_lists_as_queues_and_tables(backend):
+    agrees(search, wave(40), 40, backend=backend, strict=False)
+
+
+def test_a_generator_runs_only_as_far_as_it_is_asked():
+    def counted(log):
+        for i in itertools.count():
+            log[0] += 1
+            yield i
+
+    def f(log):
+        for i in counted(log):
+            if i * i > 50:
+                return i
+
+    agrees(f, np.zeros(1))
+
+
+def test_a_comprehension_stays_one_loop():
+    f = lg.jit(lambda v: np.array([np.sin(v) * x for x in v]))
+    assert len(str(f.lower(wave(30))).splitlines()) == len(str(f.lower(wave(900))).splitlines())
