@@ -139,6 +139,8 @@ class Interpreter(Trace):
         if not fallback.is_foreign(function):
             fallback.refuse_call(self, fallback.name_of(function))
         if (inner := fallback.source_of(function)) is None:
+            if self.frames and fallback.is_foreign(self.frames[-1].function):
+                fallback.refuse_call(self, fallback.name_of(function))  # its caller goes whole
             return _ON_HOST.run(self, function, *args, **kwargs)
         frame = Frame(definition_of(inner), inner)
         try:

@@ -77,7 +77,8 @@ def is_foreign(function: Value) -> bool:
 def source_of(function: Any) -> FunctionType | None:
     """The Python behind a function, if it has any."""
     inner = getattr(function, "_implementation", function)
-    return inner if type(inner) is FunctionType and _can_be_tried(function) else None
+    is_python = type(inner) is FunctionType and not module_of(inner).startswith("scipy.sparse")
+    return inner if is_python and _can_be_tried(function) else None
 
 
 def _can_be_tried(function: Any) -> bool:
@@ -92,7 +93,9 @@ def call_method(owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
 
 def call_on_host(cx: Trace, function: Any, args: tuple, kwargs: dict[str, Value]) -> Value:
     is_method = function is call_method
-    name = f"{name_of(kind_of(args[0]))}.{args[1]}" if is_method else name_of(function)
+    name = name_of(function)
+    if is_method:
+        name = f"{name_of(kind_of(args[0]))}.{args[2 if args[1] == '__getattribute__' else 1]}"
     module = kind_of(args[0]).__module__ if is_method else module_of(function)
     if is_method and module in _REPORTING:
         return host.call(cx, function, args, kwargs, host.NOTHING, name=name)
