@@ -33,6 +33,7 @@ A.max(), A.min(0), A.argmax(1), np.argmin(A), A.prod(1), A.var(0), A.mean(where=
 A.round(1), np.round(A[0, 0], 2), np.sinc(A), np.nan_to_num(A / (v.real > 0)), np.clip(A, 0, v), np.isclose(A, A + 1e-9j), np.reciprocal(A), np.fmax(A, v), np.select([A.real > 0], [A])
 """
 FAILING = """
+round(v[0] * 1j)
 np.copyto(ints, v[0])
 np.select([ints], [ints])
 np.add(ints, 0.5, out=ints)

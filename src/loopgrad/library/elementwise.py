@@ -173,15 +173,6 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
     dst[...] = src if where is True else np.where(where, src.astype(dst.dtype), dst)
 
 
-@written_in_numpy(np.putmask)
-def putmask(a: Any, /, mask: Any, values: Any) -> None:
-    if isinstance(values, np.ndarray) and not np.can_cast(values.dtype, a.dtype):
-        raise TypeError("Cannot cast the values to the array's dtype by the rule 'safe'")
-    mask, values = np.reshape(mask, a.shape), np.asarray(values, a.dtype).flatten()
-    if len(values):
-        a[...] = np.where(mask, values[np.arange(a.size) % len(values)].reshape(a.shape), a)
-
-
 @written_in_numpy(np.sinc)
 def sinc(x: Any) -> Any:
     angle = np.pi * np.asarray(x)

@@ -32,14 +32,14 @@ def _nearest_integer(cx: Trace, x: Value) -> Value:
 
 @unless_constant(round)
 def round_(number: Any, ndigits: Any = None) -> Any:
+    if not isinstance(number, int | float | np.integer | np.floating):
+        raise TypeError("this type doesn't define __round__ method")
     if ndigits is None:
         return _nearest_integer(number)
     if isinstance(number, np.generic):
         return np.round(number, ndigits)
     if isinstance(number, float):
         return _round_float(operation("stop_gradient", number), integer(ndigits))
-    if not isinstance(number, int):
-        raise TypeError("this type doesn't define __round__ method")
     unit = 10 ** max(-integer(ndigits), 0)
     count, rest = divmod(number, unit)
     return (count + (rest > unit - rest or (rest == unit - rest and count % 2 == 1))) * unit

@@ -136,9 +136,8 @@ def _is_under_derivative(cx: Trace) -> bool:
 def _binomial(n: Any, k: Any) -> Any:
     factors = np.where(n == np.floor(n), np.minimum(k, n - k), k)
     # A short product is far quicker, but has no slope by `k`.
-    if not _is_under_derivative() and (k == np.floor(k)) & (factors >= 0) & (
-        factors < _SHORT_PRODUCT
-    ):
+    is_short = (k == np.floor(k)) & (factors >= 0) & (factors < _SHORT_PRODUCT)
+    if not _is_under_derivative() and is_short:
         value = np.float64(1)
         for i in range(int(factors)):
             value = value * (n - i) / (i + 1) if value < 2.0**53 else value / (i + 1) * (n - i)
@@ -190,6 +189,8 @@ def factorial(n: Any, exact: Any = False, extend: Any = "zero") -> Any:
             "`factorial` takes real numbers, and with `exact=True` only one.",
             "Use `scipy.special.gamma(n + 1)`.",
         )
+    if np.asarray(n).dtype.kind == "b":
+        raise ValueError("Unsupported data type for `n` in factorial: bool")
     if exact:
         return math.factorial(_whole(n)) if n >= 0 else 0
     n = inexact(n)

@@ -19,7 +19,7 @@ def _shift(a: Any, axis: Any) -> Any:
 
 
 def _finite(x: Any) -> Any:
-    return np.where(np.isfinite(x), x, 0)
+    return np.where(np.isfinite(x), x, False)
 
 
 @written_in_numpy("scipy.special.logsumexp")
