@@ -180,3 +180,12 @@ def test_an_array_of_another_length_is_not_built_in_the_result():
     compiled = lg.jit(f)
     for lengths in ((4, 4), (9, 9), (9, 3), (1_000_000, 2)):
         agrees(f, *map(np.ones, lengths), compiled=compiled)
+
+
+def test_steps_on_rows_of_one_element_stay_in_order():
+    def substitute_back(A, x):
+        for k in (2, 1, 0):
+            x[k] -= A[k, k + 1 :] @ x[k + 1 :]
+            x[k] /= A[k, k]
+
+    agrees(substitute_back, wave(3, 3), wave(3, 1))

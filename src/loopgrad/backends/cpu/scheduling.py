@@ -49,20 +49,20 @@ _ONCE = _Tile([{}])
 def schedule(body: list[Statement], target: Target) -> list[Statement]:
     """The same statements, with no Nest left."""
     done: list[Statement] = []
-    simple = (_simplified(s) if isinstance(s, Nest) else s for s in join_exchanges(body))
-    for statement in join_nests([s for s in simple if s]):
+    simple = (_simplified(s) if isinstance(s, Nest) else [s] for s in join_exchanges(body))
+    for statement in join_nests(list(itertools.chain(*simple))):
         for inner in bodies(statement):
             inner[:] = schedule(inner, target)
         done += _Scheduler(statement, target).run() if isinstance(statement, Nest) else [statement]
     return done
 
 
-def _simplified(nest: Nest) -> Statement | None:
+def _simplified(nest: Nest) -> list[Statement]:
     nest = join_axes(nest)
     if not nest.axes:
-        return Assign([(output.target, output.value) for output in nest.outputs])
+        return [Assign([(output.target, output.value)]) for output in nest.outputs]
     is_empty = any(axis.extent.static == 0 for axis in nest.axes if axis not in reduced_axes(nest))
-    return None if is_empty else nest
+    return [] if is_empty else [nest]
 
 
 def _start(output: Output) -> Expr:
