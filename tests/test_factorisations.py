@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 import scipy.linalg
 from linalg import PROBLEMS, RECTANGULAR, error, hard_matrices
-from oracle import agrees, wave
+from oracle import agrees, assert_same, wave
 
 import loopgrad as lg
+from loopgrad import ops
 from loopgrad.backends.cpu import lanes, target
 from loopgrad.linalg.kernels import jacobi, lapack, qdwh, routines, spectra
 from loopgrad.linalg.kernels.basics import hermitian
@@ -241,6 +242,12 @@ def test_an_unknown_method_lists_the_choices():
         lg.jit(lambda a: routines.svd(a, False, False, "fast"))(np.eye(2))
 
 
+def takes_simd_lanes(lane, *args):
+    body = lanes.arrange_lanes(lg.jit(lg.vmap(lane)).lower(*args).program.body, target.host())
+    (groups,) = (op.operands[0] for op in body.ops if op.primitive is ops.MAP)
+    return groups != len(args[0])
+
+
 def marks(a):
     a = a.copy()
     for i in range(8):
@@ -269,9 +276,7 @@ def powers(a):
     ],
 )
 def test_which_small_matrices_take_simd_lanes(lane, is_grouped):
-    body = lg.jit(lg.vmap(lane)).lower(np.zeros((64, 8, 8))).program.body
-    maps = [op for op in lanes.arrange_lanes(body, target.host()).ops if op.primitive.name == "map"]
-    assert [op.operands[0] != 64 for op in maps] == [is_grouped]
+    assert takes_simd_lanes(lane, np.zeros((64, 8, 8))) == is_grouped
 
 
 def test_rows_made_from_each_other():
@@ -284,3 +289,19 @@ def test_rows_made_from_each_other():
     compiled = lg.jit(exchange)
     for p, q in [(0, 3), (2, 2), (4, 1)]:
         agrees(exchange, wave(5, 5, 6), p, q, compiled=compiled)
+
+
+def test_lanes_keep_the_large_arrays_that_they_stop_with():
+    def settle(a, trips):
+        a, row = a.copy(), 0
+        if trips != 2:
+            while row < trips:  # a lane that ran on would be out of range
+                for _ in range(10):
+                    a *= 1.01
+                a[row] += row
+                row += 1
+        return a
+
+    a, trips = wave(11, 5, 5), np.arange(11) % 6
+    assert takes_simd_lanes(settle, a, trips)
+    assert_same(lg.vmap(settle)(a, trips), np.stack([*map(settle, a, trips)]))

@@ -95,3 +95,9 @@ def test_each_folder_imports_only_those_before_it():
             assert {name.split(".")[0] for name in itertools.chain(*names)} <= set(order[:rank]), (
                 file
             )
+
+
+def test_the_factorisation_kernels_import_nothing_from_the_rest_of_linalg():
+    files = list((Path(lg.__file__).parent / "linalg" / "kernels").glob("*.py"))
+    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text()))]
+    assert {node.level for node in nodes if isinstance(node, ast.ImportFrom)} == {0, 1, 3}

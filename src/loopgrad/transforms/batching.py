@@ -19,6 +19,8 @@ from .divergence import Divergence
 
 # The elements of a shared matrix, from which one matrix product beats a vector's for each lane.
 _LARGE_MATRIX = 256
+# The elements of a lane's array, up to which merging costs less than a branch to skip it.
+_CHEAP_MERGE = 16
 
 
 def push_inward(
@@ -224,7 +226,10 @@ class _Batcher(Copier):
         self.bind(op.results, ops.loop(b, limit, self.atom(op.operands[1]), initial, region))
 
     def _divergent_loop(self, op: Op) -> None:
-        """It goes on while any lane does. The others keep the values that they stopped with."""
+        """It goes on while any lane does. The others keep the values that they stopped with.
+
+        Small values are merged on every trip. Large ones run on, and are put aside as lanes stop.
+        """
         b, (body,), limit = self.b, op.regions, self.atom(op.operands[0])
 
         def goes_on(go: Atom, trips: Size) -> Atom:
@@ -232,14 +237,33 @@ class _Batcher(Copier):
             return self._running(ops.apply(b, "bitwise_and", self.dense(go), is_within))
 
         running = goes_on(op.operands[1], ZERO)
-        initial = [running, self.dense(ZERO), *map(self.dense, op.operands[2:])]
-        counter, (mask, *params) = ops.counter(ops.UNBOUNDED), [Var(x.type) for x in initial]
+        initial = [self.dense(ZERO), *map(self.dense, op.operands[2:])]
+        large = [i for i, x in enumerate(op.results) if estimate(x.type.shape) > _CHEAP_MERGE]
+        counter, mask = ops.counter(ops.UNBOUNDED), Var(running.type)
+        params, aside = [Var(x.type) for x in initial], [Var(initial[i].type) for i in large]
         with b.inside() as scope, self._masked(mask):
             self.inline(body, [counter.atom, *params[1:]])
             trips = ops.fill(b, counter.size + 1, (self.width,))
-            carried = self._merge(mask, [trips, *map(self.dense, body.results[1:])], params)
+            latest = [trips, *map(self.dense, body.results[1:])]
+            merged = self._merge(mask, latest, params)
+            carried = [latest[i] if i in large else x for i, x in enumerate(merged)]
             still = goes_on(body.results[0], counter.size + 1)
-            results = (ops.reduce(b, "maximum", still), still, *carried)
-        region = scope.finish(results, (counter, mask, *params))
-        finals = ops.loop(b, ops.UNBOUNDED, ops.reduce(b, "maximum", running), initial, region)
-        self.bind(op.results, finals[2:])
+            stops = ops.apply(b, "not_equal", mask, still)
+            kept = self._merge_seldom(stops, [latest[i] for i in large], aside)
+            results = (ops.reduce(b, "maximum", still), still, *carried, *kept)
+        region = scope.finish(results, (counter, mask, *params, *aside))
+        starts = [running, *initial, *(initial[i] for i in large)]
+        finals = ops.loop(b, ops.UNBOUNDED, ops.reduce(b, "maximum", running), starts, region)[2:]
+        put_aside = dict(zip(large, finals[len(params) :], strict=True))
+        self.bind(op.results, [put_aside.get(i, finals[i]) for i in range(len(params))])
+
+    def _merge_seldom(
+        self, condition: Atom, chosen: Sequence[Atom], others: Sequence[Atom]
+    ) -> list[Atom]:
+        """For a condition that mostly holds in no lane."""
+        if not chosen:
+            return []
+        is_any = ops.reduce(self.b, "maximum", condition)
+        with self.b.inside() as scope:
+            merged = self._merge(condition, chosen, others)
+        return ops.branch(self.b, is_any, scope.finish(merged), Block((), (), tuple(others)))
