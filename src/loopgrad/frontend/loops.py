@@ -76,6 +76,7 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
 
     with b.inside() as scratch:
         guess = Side(_guess(cx, start, cx.loop_memory.get(loop.site, ())), scratch)
+    guessed = [place for place, held in guess.heap.items() if held is not start.heap.get(place)]
     header = join_with(guess)
     for _ in range(_PASSES):
         counter = ops.counter(limit, loop.name)
@@ -112,6 +113,9 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
             "The types of the variables in this loop keep changing from trip to trip.",
             "Give each variable its final type before the loop.",
         )
+    for place in guessed:
+        if last.get(place) is header.heap[place]:
+            join.heap[place] = cx.load(place, start.heap)  # the guess was wrong
     cx.loop_memory[loop.site] = _changes(cx, start, join.heap)
     body = scope.finish((again, *join.slots.side(1)), (counter, *header.slots.variables))
     ops.loop(b, limit, go, join.slots.side(0), body, join.slots.variables)
