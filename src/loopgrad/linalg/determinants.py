@@ -31,8 +31,10 @@ def det(a: Any) -> Any:
 
 def _parity(pivots: Any) -> Any:
     """1 for an even number of swaps, and else -1."""
-    swaps = np.sum(pivots != np.arange(pivots.shape[-1]), -1)
-    return (1 - 2 * (swaps & 1)).astype(np.int8)
+    is_odd, n = np.zeros(pivots.shape[:-1], bool)[()], pivots.shape[-1]
+    for i in steps(0, n, n):
+        is_odd = is_odd ^ (pivots[..., i] != i)
+    return np.where(is_odd, np.float32(-1), np.float32(1))
 
 
 def _product(values: Any) -> Any:
