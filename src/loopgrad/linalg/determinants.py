@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..custom import custom_jvp
 from ..derivatives import stop_gradient
 from .kernels import routines
 from .kernels.basics import is_fixed, steps
 from .kernels.stacks import each_matrix
-from .matrices import derivative_order, diagonal, transposed, with_slope_of
+from .matrices import diagonal, transposed
+from .slopes import derivative_order, with_slope, with_slope_of
 from .systems import inverse, permuted, row_order, triangular_inverse
 
 # Up to this order, expanding by minors is the cheapest thing to differentiate.
@@ -19,14 +19,20 @@ _EXPANDED = 3
 
 
 def det(a: Any) -> Any:
-    order, n = derivative_order(), a.shape[-1]
-    if is_fixed(n) and n <= _EXPANDED and order:
-        formula = _expanded(a, tuple(range(n)))
-    elif order > 1:
-        formula = each_matrix(lambda x: (_eliminated(x, order),), a)[0]
-    else:
-        return _det(a)
-    return with_slope_of(_det(stop_gradient(a)), formula)
+    (packed, pivots), n = routines.lu(stop_gradient(a), None), a.shape[-1]
+    sign, order = _parity(pivots), derivative_order()
+    value = sign * _safe_product(diagonal(packed))
+    if order == 0:
+        return value
+    if is_fixed(n) and n <= _EXPANDED:
+        return with_slope_of(_expanded(a, tuple(range(n))), value)
+    if order > 1:
+        return with_slope_of(each_matrix(lambda x: (_eliminated(x, order),), a)[0], value)
+    # Jacobi's formula. It serves one order only, since L and U may have no derivatives.
+    upper = each_matrix(lambda x: (_triangular_adjugate(x),), packed)[0]
+    cofactors = transposed(upper @ triangular_inverse(packed, True, True))
+    linear = sign * np.sum(cofactors * permuted(a, row_order(pivots, n)), (-2, -1))
+    return with_slope_of(linear, value)
 
 
 def _parity(pivots: Any) -> Any:
@@ -50,35 +56,18 @@ def _sign_and_logarithm(factors: Any) -> Any:
     return _product(signs), np.sum(np.log(sizes), -1)
 
 
-@custom_jvp
-def _det(a: Any) -> Any:
-    packed, pivots = routines.lu(a, None)
-    return _from_factors(packed, pivots)
-
-
-def _from_factors(packed: Any, pivots: Any) -> Any:
-    factors, n = diagonal(packed), packed.shape[-1]
+def _safe_product(factors: Any) -> Any:
+    """A partial product can leave the range of floats where the whole one does not."""
     product = _product(factors)
-    # A partial product can leave the range of floats where the whole one does not.
-    if n > 2 and np.any(_is_extreme(factors)):
+    if factors.shape[-1] > 2 and np.any(_is_extreme(factors)):
         sign, logarithm = _sign_and_logarithm(factors)
-        product = np.where(_is_extreme(factors), sign * np.exp(logarithm), product)[()]
-    return _parity(pivots) * product
+        return np.where(_is_extreme(factors), sign * np.exp(logarithm), product)[()]
+    return product
 
 
 def _is_extreme(factors: Any) -> Any:
     least, sizes = np.finfo(factors.dtype).tiny ** (1 / factors.shape[-1]), np.abs(factors)
     return np.any((sizes < least) | (sizes * least > 1), -1)
-
-
-@_det.defjvp
-def _det_jvp(primals: Any, tangents: Any) -> Any:
-    """For first derivatives only, since L and U have none of their own at a singular matrix."""
-    packed, pivots = routines.lu(primals[0], None)
-    upper = each_matrix(lambda x: (_triangular_adjugate(x),), packed)[0]
-    cofactors = transposed(upper @ triangular_inverse(packed, True, True))
-    da = permuted(tangents[0], row_order(pivots, packed.shape[-1]))
-    return _from_factors(packed, pivots), _parity(pivots) * np.sum(cofactors * da, (-2, -1))
 
 
 def _triangular_adjugate(u: Any) -> Any:
@@ -127,18 +116,13 @@ def _eliminated(a: Any, order: Any) -> Any:
     return product * _expanded(last, tuple(range(order)))
 
 
-@custom_jvp
 def slogdet(a: Any) -> Any:
-    packed, pivots = routines.lu(a, None)
+    packed, pivots = routines.lu(stop_gradient(a), None)
     sign, logarithm = _sign_and_logarithm(diagonal(packed))
-    return sign * _parity(pivots) + 0, logarithm  # adding makes 0 of -0
+    sign = sign * _parity(pivots) + 0  # adding makes 0 of -0
+    return with_slope(_slogdet_slope, a, (sign, logarithm))
 
 
-@slogdet.defjvp
-def _slogdet_jvp(primals: Any, tangents: Any) -> Any:
-    sign, logarithm = slogdet(*primals)
-    change = np.sum(transposed(inverse(*primals)[0]) * tangents[0], (-2, -1))
-    return (sign, logarithm), (
-        1j * sign * change.imag if sign.dtype.kind == "c" else None,
-        change.real,
-    )
+def _slogdet_slope(a: Any, da: Any, found: Any) -> Any:
+    change = np.sum(transposed(inverse(a)[0]) * da, (-2, -1))
+    return 1j * found[0] * change.imag if a.dtype.kind == "c" else None, change.real

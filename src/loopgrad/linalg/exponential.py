@@ -9,7 +9,8 @@ import numpy as np
 
 from ..derivatives import stop_gradient
 from .kernels.stacks import each_matrix
-from .matrices import is_diagonal, with_slope_of
+from .matrices import is_diagonal
+from .slopes import with_slope_of
 from .systems import solve
 
 # The numerator's coefficients, for degree 13. The denominator's differ in the odd ones' signs.
@@ -34,7 +35,7 @@ def _exponential(a: Any) -> Any:
         x = x @ x
         # Each squaring doubles the error of a small eigenvalue. These are known, so reset them.
         if is_triangular:
-            x = with_slope_of(np.where(is_diagonal(a), np.exp(np.diagonal(a) * 0.5**left), x), x)
+            x = with_slope_of(x, np.where(is_diagonal(a), np.exp(np.diagonal(a) * 0.5**left), x))
     return x
 
 

@@ -1,27 +1,29 @@
-"""The Cholesky and QR factorisations, with their derivatives. See Note [Rules] in `systems.py`."""
+"""The Cholesky and QR factorisations, with their derivatives."""
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..custom import custom_jvp
+from ..derivatives import stop_gradient
 from .kernels import routines
 from .kernels.basics import adjoint, hermitian
 from .matrices import is_diagonal
+from .slopes import with_slope
 from .systems import inverse, triangular_inverse
 
-cholesky = custom_jvp(routines.cholesky, (1,))
-qr = custom_jvp(routines.qr, (1, 2))
+
+def cholesky(a: Any, method: Any) -> Any:
+    """The lower factors, and which matrices are not positive definite."""
+    factor, has_failed = routines.cholesky(stop_gradient(a), method)
+    return with_slope(_cholesky_slope, a, factor), has_failed
 
 
-@cholesky.defjvp
-def _cholesky_jvp(method: Any, primals: Any, tangents: Any) -> Any:
-    factor, has_failed = cholesky(*primals, method)
+def _cholesky_slope(a: Any, da: Any, factor: Any) -> Any:
     undo = triangular_inverse(factor, True)
-    seen = undo @ hermitian(tangents[0]) @ adjoint(undo)
-    return (factor, has_failed), (factor @ _lower_half(seen), None)
+    return factor @ _lower_half(undo @ hermitian(da) @ adjoint(undo))
 
 
 def _lower_half(a: Any) -> Any:
@@ -29,11 +31,13 @@ def _lower_half(a: Any) -> Any:
     return np.where(is_diagonal(a), a / 2, np.tril(a))
 
 
-@qr.defjvp
-def _qr_jvp(complete: Any, method: Any, primals: Any, tangents: Any) -> Any:
-    (a,), (da,) = primals, tangents
-    whole_q, whole_r = qr(a, complete, method)
-    m, n = a.shape[-2:]
+def qr(a: Any, complete: Any, method: Any) -> Any:
+    found = routines.qr(stop_gradient(a), complete, method)
+    return with_slope(partial(_qr_slope, complete), a, found)
+
+
+def _qr_slope(complete: Any, a: Any, da: Any, found: Any) -> Any:
+    (m, n), (whole_q, whole_r) = a.shape[-2:], found
     k = min(m, n)
     q, r = whole_q[..., :k], whole_r[..., :k, :]
     undo, seen = triangular_inverse(r[..., :k], False), adjoint(q) @ da
@@ -47,7 +51,7 @@ def _qr_jvp(complete: Any, method: Any, primals: Any, tangents: Any) -> Any:
         dq[..., :k] += (da - q @ seen)[..., :k] @ undo
         if complete:
             dq[..., k:] = _completion_slope(q, dq[..., :k])
-    return (whole_q, whole_r), (dq, dr)
+    return dq, dr
 
 
 def _completion_slope(q: Any, dq: Any) -> Any:

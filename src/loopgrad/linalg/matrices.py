@@ -1,4 +1,4 @@
-"""Checks and small operations on stacks of matrices, and on their derivatives."""
+"""Checks and small operations on stacks of matrices."""
 
 from __future__ import annotations
 
@@ -6,18 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..custom import custom_jvp
-from ..frontend.conversion import as_array, as_atom, broadcast_shape
+from ..frontend.conversion import as_atom
 from ..frontend.registry import helper
 from ..frontend.trace import Trace
-from ..frontend.values import Value, scalar
+from ..frontend.values import Value
 from .kernels.basics import adjoint
-
-
-@helper
-def derivative_order(cx: Trace) -> int:
-    """How many derivatives may be taken of the code that asks."""
-    return cx.derivative_depth
 
 
 @helper
@@ -42,24 +35,6 @@ def named(cx: Trace, kind: type[tuple], *values: Value) -> Value:
     return tuple.__new__(kind, values)
 
 
-@helper
-def common_shape(cx: Trace, *shapes: Value) -> Value:
-    """The shape that these broadcast to."""
-    stand_ins = [as_array(cx, cx.call(np.empty, shape)).shape for shape in shapes]
-    return tuple(scalar(length, True) for length in broadcast_shape(cx, stand_ins))
-
-
-@custom_jvp
-def with_slope_of(value: Any, formula: Any) -> Any:
-    """`value`, with the derivatives of a formula for it that is slower or rounds worse."""
-    return value
-
-
-@with_slope_of.defjvp
-def _with_slope_of_jvp(primals: Any, tangents: Any) -> Any:
-    return with_slope_of(*primals), tangents[1]
-
-
 def matrices(a: Any, error: Any = np.linalg.LinAlgError) -> Any:
     a = np.asarray(a)
     if a.ndim < 2:
@@ -79,11 +54,6 @@ def inexact_dtype(*arrays: Any) -> Any:
     return np.result_type(*[x.dtype if x.dtype.kind in "fc" else np.float64 for x in arrays])
 
 
-def inexact(a: Any) -> Any:
-    a = np.asarray(a)
-    return np.asarray(a, inexact_dtype(a))
-
-
 def real_dtype(dtype: Any) -> Any:
     return np.finfo(dtype).dtype
 
@@ -95,7 +65,7 @@ def system(a: Any, b: Any, dtype: Any) -> Any:
         raise ValueError("the right-hand side does not have one row for each of the matrix's")
     if a.ndim == b.ndim == 2:
         return a, b.reshape(a.shape[-2], b.shape[-1])
-    leading = common_shape(a.shape[:-2], b.shape[:-2])
+    leading = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     return (
         np.broadcast_to(a, (*leading, *a.shape[-2:])),
         np.broadcast_to(b, (*leading, a.shape[-2], b.shape[-1])),

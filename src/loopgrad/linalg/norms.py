@@ -8,8 +8,9 @@ import numpy as np
 
 from ..frontend.registry import written_in_numpy
 from ..library.arguments import some_axes
+from ..library.kernels import inexact
 from .kernels.basics import squared
-from .matrices import fixed, inexact, square
+from .matrices import fixed, square
 from .numpy_linalg import double, rounded, svdvals
 from .systems import inverse
 

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..custom import custom_jvp
 from .kernels.basics import adjoint, squared
-from .matrices import derivative_order, with_slope_of
+from .slopes import derivative_order, with_slope, with_slope_of
 
 # Singular values within this many roundings of zero are zero, as far as a derivative can tell.
 _NOISE = 16
@@ -18,26 +17,24 @@ def _reciprocals(s: Any, is_kept: Any) -> Any:
     return np.where(is_kept, 1 / s, 0)
 
 
-@custom_jvp
 def pseudoinverse(a: Any, u: Any, s: Any, vh: Any, is_kept: Any) -> Any:
     """That of `a`, whose reduced decomposition this is, with only some singular values kept."""
-    return adjoint(vh) @ (_reciprocals(s, is_kept)[..., None] * adjoint(u))
+    p = adjoint(vh) @ (_reciprocals(s, is_kept)[..., None] * adjoint(u))
+    return with_slope(_pseudoinverse_slope, (a, u, s, vh, is_kept), p)
 
 
-@pseudoinverse.defjvp
-def _pseudoinverse_jvp(primals: Any, tangents: Any) -> Any:
+def _pseudoinverse_slope(given: Any, tangents: Any, p: Any) -> Any:
     """Golub and Pereyra's formula. Unlike the singular vectors, it is smooth at repeated values."""
-    (a, u, s, vh, is_kept), da = primals, tangents[0]
-    p = pseudoinverse(*primals)
+    (a, u, s, vh, is_kept), da = given, tangents[0]
     is_cut = ~is_kept & (s > _NOISE * np.finfo(s.dtype).eps * s[..., :1])
     if np.any(is_cut):
         da = da + _leak(da, u, s, vh, is_kept[..., :, None] & is_cut[..., None, :])
     if a.shape[-2] >= a.shape[-1]:
-        return p, _slope(a, p, da)
-    return p, adjoint(_slope(adjoint(a), adjoint(p), adjoint(da))).copy()
+        return _tall_slope(a, p, da)
+    return adjoint(_tall_slope(adjoint(a), adjoint(p), adjoint(da))).copy()
 
 
-def _slope(a: Any, p: Any, da: Any) -> Any:
+def _tall_slope(a: Any, p: Any, da: Any) -> Any:
     """For `a` that is not wide, the products are so ordered that none is larger than it."""
     moved = p @ da
     left, right = p @ adjoint(p) @ adjoint(da), adjoint(moved)
@@ -59,7 +56,7 @@ def least_squares(a: Any, b: Any, u: Any, s: Any, vh: Any, rcond: Any) -> Any:
     # Multiplying by the pseudo-inverse would leave residuals as large as its rounding errors.
     x = adjoint(vh) @ (_reciprocals(s, is_kept)[:, None] * (adjoint(u) @ b))
     if derivative_order():
-        x = with_slope_of(x, pseudoinverse(a, u, s, vh, is_kept) @ b)
+        x = with_slope_of(pseudoinverse(a, u, s, vh, is_kept) @ b, x)
     rank, (m, n) = np.sum(is_kept), a.shape
     count = b.shape[1] if m > n and rank == n else 0
     return x, np.sum(squared(b - a @ x), 0)[:count].copy(), rank

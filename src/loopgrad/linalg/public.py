@@ -12,13 +12,13 @@ import numpy as np
 from numpy.linalg._linalg import EighResult, QRResult, SVDResult
 
 from ..control import compiled
+from ..library.kernels import inexact
 from . import factors, spectral, systems
 from .kernels.basics import adjoint
 from .kernels.stacks import is_finite
 from .matrices import (
     as_lower,
     diagonal,
-    inexact,
     inexact_dtype,
     is_lower,
     like_right_side,

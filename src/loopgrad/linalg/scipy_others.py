@@ -10,19 +10,10 @@ from numpy.linalg import LinAlgError
 from ..frontend.registry import written_in_numpy
 from ..ir import CompileError
 from ..library.arguments import refuse
+from ..library.kernels import inexact
 from . import exponential, factors, public, spectral, systems
 from .kernels.basics import adjoint, hermitian, length
-from .matrices import (
-    as_lower,
-    common_shape,
-    fixed,
-    flag,
-    inexact,
-    like_right_side,
-    matrices,
-    square,
-    system,
-)
+from .matrices import as_lower, fixed, flag, like_right_side, matrices, square, system
 from .norms import norm as numpy_norm
 from .pseudoinverse import least_squares, pseudoinverse
 from .scipy_systems import checked, checked_system, lower_factor
@@ -184,7 +175,7 @@ def norm(
 @written_in_numpy("scipy.linalg.block_diag")
 def block_diag(*arrs: Any) -> Any:
     blocks = [np.atleast_2d(a) for a in arrs] if arrs else [np.zeros((1, 0))]
-    leading = common_shape(*[a.shape[:-2] for a in blocks])
+    leading = np.broadcast_shapes(*[a.shape[:-2] for a in blocks])
     height, width = sum([a.shape[-2] for a in blocks]), sum([a.shape[-1] for a in blocks])
     whole, i, j = np.zeros((*leading, height, width), np.result_type(*blocks)), 0, 0
     for a in blocks:

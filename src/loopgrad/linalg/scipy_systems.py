@@ -12,6 +12,7 @@ from numpy.linalg import LinAlgError
 
 from ..frontend.registry import written_in_numpy
 from ..library.arguments import refuse
+from ..library.kernels import inexact
 from . import banded, determinants, factors, systems
 from .kernels.basics import adjoint, hermitian
 from .kernels.stacks import each_matrix
@@ -21,7 +22,6 @@ from .matrices import (
     fixed,
     flag,
     identities,
-    inexact,
     like_right_side,
     matrices,
     square,

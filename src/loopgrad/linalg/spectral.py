@@ -1,35 +1,25 @@
 """Eigenvalues, singular values and the polar decomposition, with their derivatives.
 
 The vectors of a repeated value have no derivative. Their tangents are divided by zero, which does
-no harm unless they are used. See Note [Rules] in `systems.py` too.
+no harm unless they are used.
 """
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..custom import custom_jvp
 from ..derivatives import stop_gradient
 from .kernels import routines
 from .kernels.basics import adjoint, hermitian
-from .matrices import derivative_order, diagonal, is_diagonal
+from .matrices import diagonal, is_diagonal
+from .slopes import derivative_order, with_slope
 from .systems import inverse
 
 # Values that differ by this many roundings of the largest cannot be told from repeated ones.
 _TIE = 16
-
-eigh = custom_jvp(routines.eigh, (1, 2))
-eig = custom_jvp(routines.eig, (1,))
-svd = custom_jvp(routines.svd, (1, 2, 3))
-polar = custom_jvp(routines.polar, (1,))
-
-
-def largest_of(values: Any) -> Any:
-    """The largest magnitude along the last axis, which is kept. It is 0 if there are none."""
-    padded = np.concatenate((np.zeros((*values.shape[:-1], 1), values.dtype), values), -1)
-    return np.max(np.abs(padded), -1, keepdims=True)
 
 
 def _inverse_gaps(values: Any) -> Any:
@@ -38,7 +28,9 @@ def _inverse_gaps(values: Any) -> Any:
     Dividing by a gap that is only rounding error would give a finite number that means nothing.
     """
     gaps = values[..., None, :] - values[..., :, None]
-    noise = _TIE * np.finfo(values.dtype).eps * largest_of(values)[..., None]
+    if gaps.size == 0:
+        return gaps
+    noise = _TIE * np.finfo(values.dtype).eps * np.max(np.abs(values), -1)[..., None, None]
     return np.where(is_diagonal(gaps), 0, np.where(np.abs(gaps) <= noise, np.nan, 1 / gaps))
 
 
@@ -47,39 +39,46 @@ def _paired(left: Any, right: Any) -> Any:
     return np.sum(np.conj(left) * right, -2)
 
 
-@eigh.defjvp
-def _eigh_jvp(with_vectors: Any, method: Any, primals: Any, tangents: Any) -> Any:
-    w, v = eigh(*primals, True, method)
-    moved = hermitian(tangents[0]) @ v
-    dw = _paired(v, moved).real
-    if not with_vectors:
-        return (w, None), (dw, None)
-    return (w, v), (dw, v @ (adjoint(v) @ moved * _inverse_gaps(w)))
+def eigh(a: Any, with_vectors: Any, method: Any) -> Any:
+    found = routines.eigh(stop_gradient(a), with_vectors or derivative_order() > 0, method)
+    w, v = with_slope(_eigh_slope, a, found)
+    return w, v if with_vectors else None
 
 
-@eig.defjvp
-def _eig_jvp(with_vectors: Any, primals: Any, tangents: Any) -> Any:
-    w, v = eig(*primals, True)
-    seen = inverse(v)[0] @ tangents[0] @ v
-    if not with_vectors:
-        return (w, None), (diagonal(seen), None)
+def _eigh_slope(a: Any, da: Any, found: Any) -> Any:
+    w, v = found
+    moved = hermitian(da) @ v
+    return _paired(v, moved).real, v @ (adjoint(v) @ moved * _inverse_gaps(w))
+
+
+def eig(a: Any, with_vectors: Any) -> Any:
+    found = routines.eig(stop_gradient(a), with_vectors or derivative_order() > 0)
+    w, v = with_slope(_eig_slope, a, found)
+    return w, v if with_vectors else None
+
+
+def _eig_slope(a: Any, da: Any, found: Any) -> Any:
+    w, v = found
+    seen = inverse(v)[0] @ da @ v
     dv = v @ (seen * _inverse_gaps(w))
     # Each vector keeps its unit length, and its largest entry stays real.
     is_largest = np.argmax(np.abs(v), -2)[..., None, :] == np.arange(v.shape[-1])[:, None]
     turn = np.sum(np.where(is_largest, dv / v, 0), -2).imag
-    return (w, v), (diagonal(seen), dv - v * (_paired(v, dv).real + 1j * turn)[..., None, :])
+    return diagonal(seen), dv - v * (_paired(v, dv).real + 1j * turn)[..., None, :]
 
 
-@svd.defjvp
-def _svd_jvp(full: Any, with_vectors: Any, method: Any, primals: Any, tangents: Any) -> Any:
-    (a,), (da,) = primals, tangents
-    whole_u, s, whole_vh = svd(a, full and with_vectors, True, method)
+def svd(a: Any, full_matrices: Any, with_vectors: Any, method: Any) -> Any:
+    full = full_matrices and with_vectors
+    found = routines.svd(stop_gradient(a), full, with_vectors or derivative_order() > 0, method)
+    u, s, vh = with_slope(partial(_svd_slope, full), a, found)
+    return (u, s, vh) if with_vectors else (None, s, None)
+
+
+def _svd_slope(full: Any, a: Any, da: Any, found: Any) -> Any:
+    whole_u, s, whole_vh = found
     k = s.shape[-1]
     u, v = whole_u[..., :k], adjoint(whole_vh[..., :k, :])
     moved = da @ v
-    ds = _paired(u, moved).real
-    if not with_vectors:
-        return (None, s, None), (None, ds, None)
     seen = adjoint(u) @ moved
     inverse_sums = 1 / (s[..., None, :] + s[..., :, None])
     if a.dtype.kind != "c":
@@ -93,7 +92,7 @@ def _svd_jvp(full: Any, with_vectors: Any, method: Any, primals: Any, tangents: 
         dv += (adjoint(da) @ u - v @ adjoint(seen)) / s[..., None, :]
     if full:
         du, dv = _completed(whole_u, du), _completed(adjoint(whole_vh), dv)
-    return (whole_u, s, whole_vh), (du, ds, adjoint(dv))
+    return du, _paired(u, moved).real, adjoint(dv)
 
 
 def _completed(basis: Any, slope: Any) -> Any:
@@ -106,16 +105,18 @@ def _completed(basis: Any, slope: Any) -> Any:
     return whole
 
 
-@polar.defjvp
-def _polar_jvp(method: Any, primals: Any, tangents: Any) -> Any:
-    (a,), (da,) = primals, tangents
-    u, h = polar(a, method)
+def polar(a: Any, method: Any) -> Any:
+    return with_slope(_polar_slope, a, routines.polar(stop_gradient(a), method))
+
+
+def _polar_slope(a: Any, da: Any, found: Any) -> Any:
+    u, h = found
     if a.shape[-2] < a.shape[-1]:
         du = adjoint(_unitary_slope(adjoint(u), a @ adjoint(u), adjoint(da))).copy()
     else:
         du = _unitary_slope(u, h, da)
     half = (adjoint(du) @ a + adjoint(u) @ da) / 2
-    return (u, h), (du, half + adjoint(half))
+    return du, half + adjoint(half)
 
 
 def _unitary_slope(u: Any, h: Any, da: Any) -> Any:

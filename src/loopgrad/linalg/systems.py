@@ -1,9 +1,4 @@
-"""Linear systems, inverses and the LU factorisation, with their derivatives.
-
-Note [Rules]. Each rule calls its own function again, so it serves any order. Reverse mode
-transposes a rule, so its tangents must pass through plain code alone, and never through a call
-that may be LAPACK's: they are multiplied by an inverse, or solved for by substitution.
-"""
+"""Linear systems, inverses and the LU factorisation, with their derivatives."""
 
 from __future__ import annotations
 
@@ -12,26 +7,18 @@ from typing import Any
 import numpy as np
 
 from ..custom import custom_jvp
+from ..derivatives import stop_gradient
 from .kernels import routines
 from .kernels.basics import adjoint
 from .kernels.stacks import each_matrix
 from .matrices import diagonal, fixed, flag, identities, is_diagonal, transposed, triangle
-
-lu = custom_jvp(routines.lu, (1,))
-solve = custom_jvp(routines.solve, (2,))
-solve_triangular = custom_jvp(routines.solve_triangular, (2, 3, 4))
+from .slopes import with_slope
 
 
-@custom_jvp
 def inverse(a: Any) -> Any:
     """The inverses, and which matrices are singular. Those have NaN for theirs."""
-    return routines.solve(a, identities(a), None)
-
-
-@inverse.defjvp
-def _inverse_jvp(primals: Any, tangents: Any) -> Any:
-    x, is_singular = inverse(*primals)
-    return (x, is_singular), (-(x @ tangents[0] @ x), None)
+    x, is_singular = routines.solve(stop_gradient(a), identities(a), None)
+    return with_slope(lambda a, da, x: -(x @ da @ x), a, x), is_singular
 
 
 def triangular_inverse(a: Any, lower: Any, unit_diagonal: Any = False) -> Any:
@@ -50,16 +37,19 @@ def _substitute(a: Any, tangent: Any, lower: Any, unit_diagonal: Any) -> Any:
     return routines.solve_triangular(a, tangent, lower, unit_diagonal, "substitution")
 
 
-@solve_triangular.defjvp
-def _solve_triangular_jvp(
-    lower: Any, unit_diagonal: Any, method: Any, primals: Any, tangents: Any
-) -> Any:
-    (a, b), (da, db) = primals, tangents
-    x = solve_triangular(a, b, lower, unit_diagonal, method)
-    change = db - triangle(da, lower, unit_diagonal) @ x
-    if _inverse_pays(b):
-        return x, triangular_inverse(a, lower, unit_diagonal) @ change
-    return x, _substitute(a, change, lower, unit_diagonal)
+def solve_triangular(a: Any, b: Any, lower: Any, unit_diagonal: Any, method: Any) -> Any:
+    def slope(given: Any, tangents: Any, x: Any) -> Any:
+        change = tangents[1] - triangle(tangents[0], lower, unit_diagonal) @ x
+        if _inverse_pays(x):
+            return triangular_inverse(given[0], lower, unit_diagonal) @ change
+        return _substitute(given[0], change, lower, unit_diagonal)
+
+    x = routines.solve_triangular(stop_gradient(a), stop_gradient(b), lower, unit_diagonal, method)
+    return with_slope(slope, (a, b), x)
+
+
+# Its rule finds the solution too, so that one factorisation serves both.
+solve = custom_jvp(routines.solve, (2,))
 
 
 @solve.defjvp
@@ -136,16 +126,19 @@ def lu_factors(a: Any, permute_l: Any, p_indices: Any, method: Any = None) -> An
     return (places[..., None] == np.arange(count)).astype(packed.real.dtype), lower, upper
 
 
-@lu.defjvp
-def _lu_jvp(method: Any, primals: Any, tangents: Any) -> Any:
-    packed, pivots = lu(*primals, method)
+def lu(a: Any, method: Any) -> Any:
+    return with_slope(_lu_slope, a, routines.lu(stop_gradient(a), method))
+
+
+def _lu_slope(a: Any, da: Any, found: Any) -> Any:
+    packed, pivots = found
     k = pivots.shape[-1]
     lower, upper = unpacked(packed, k)
-    da = permuted(tangents[0], row_order(pivots, packed.shape[-2]))
+    da = permuted(da, row_order(pivots, packed.shape[-2]))
     upper_inverse = triangular_inverse(upper[..., :k], False)
     seen = triangular_inverse(lower[..., :k, :], True, True) @ da[..., :k, :]
     d_upper = np.triu(seen - np.tril(seen[..., :k] @ upper_inverse, -1) @ upper)
     slope = np.zeros_like(packed)
     slope[..., :k] = np.tril((da[..., :k] - lower @ d_upper[..., :k]) @ upper_inverse, -1)
     slope[..., :k, :] += d_upper
-    return (packed, pivots), (slope, None)
+    return slope, None

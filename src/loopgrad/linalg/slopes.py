@@ -1,0 +1,42 @@
+"""Attaches closed-form derivatives to values that a kernel has found.
+
+Note [Slopes]
+A kernel runs on `stop_gradient` of its arguments, so it is traced once and never differentiated.
+A slope is a formula for the results' tangents. It is written with the results themselves, which
+have that slope in turn, so it serves any order. Reverse mode transposes it, so tangents must pass
+through plain code alone, and never through a call that may be LAPACK's: they are multiplied by an
+inverse, or solved for by substitution.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..custom import custom_jvp
+from ..frontend.registry import helper
+from ..frontend.trace import Trace
+
+
+@helper
+def derivative_order(cx: Trace) -> int:
+    """How many derivatives may be taken of the code that asks."""
+    return cx.derivative_depth
+
+
+def _found(slope: Any, given: Any, found: Any) -> Any:
+    return found
+
+
+# `found`, with the tangents `slope(given, its tangents, found)`.
+with_slope = custom_jvp(_found, (0,))
+
+
+@with_slope.defjvp
+def _found_jvp(slope: Any, primals: Any, tangents: Any) -> Any:
+    found = with_slope(slope, *primals)
+    return found, slope(primals[0], tangents[0], found)
+
+
+def with_slope_of(formula: Any, value: Any) -> Any:
+    """`value`, with the derivatives of a formula for it that is slower or rounds worse."""
+    return with_slope(lambda given, tangent, found: tangent, formula, value)
