@@ -1,11 +1,15 @@
 """`np.linalg`, `scipy.linalg` and `lg.linalg`: values, exceptions and derivatives."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 import scipy.linalg as sl
-from oracle import agrees, define, slope_agrees, wave
+from oracle import agrees, assert_same, define, leaves, slope_agrees, wave
 
 import loopgrad as lg
+from loopgrad.frontend import registry
 
 la = np.linalg
 
@@ -55,6 +59,7 @@ la.cholesky(A), la.cholesky(S, upper=True)
 la.qr(T, "complete"), la.qr(T.T)
 eigen(la.eigh(A)), la.eigvalsh(S, "U")
 singular(la.svd(T)), singular(la.svd(T.T, False))
+la.eig(A + 0j), la.eigvals(S + 0j)
 la.pinv(T.T, 0.7), la.lstsq(T, v)[:2]
 la.norm(T), la.norm(T, axis=1), la.norm(v, 1), la.norm(T, np.inf, 0), la.norm(v, 3), la.norm(T, -1), la.norm(S, 2, (2, 1), True), la.matrix_power(A, 3)
 sl.solve_triangular(A, v, "T", True), sl.solve_triangular(A, T, unit_diagonal=True), sl.cho_solve(sl.cho_factor(S[0]), v[:3])
@@ -66,7 +71,7 @@ la.solve(S, v[:3]), la.solve(S[0], S), la.inv(S), la.tensorinv(A[:4, :4].reshape
 la.qr(S, "r"), la.svdvals(T), singular(la.svd(S, hermitian=True)), la.matrix_rank(S), la.matrix_rank(T, 1.5), la.matrix_rank(v)
 la.cond(T), la.cond(S, 1), la.matrix_norm(S, ord="nuc"), la.vector_norm(S, axis=(0, 2), ord=-np.inf, keepdims=True), la.norm(v, 0), la.norm(S), la.norm(T, "fro")
 la.lstsq(T.T, S[0]), la.pinv(S, hermitian=True, rtol=None), la.matrix_power(S, -2), la.matrix_power(A, 0), la.matrix_power(A, 1)
-la.matmul(A, T), la.outer(v, v), la.cross(S, S[::-1], axis=1), la.diagonal(S, offset=1), la.trace(S), la.matrix_transpose(S), la.multi_dot([v, A, T, T.T, A])
+la.tensordot(A, A), la.vecdot(T, T, axis=0), la.matmul(A, T), la.outer(v, v), la.cross(S, S[::-1], axis=1), la.diagonal(S, offset=1), la.trace(S), la.matrix_transpose(S), la.multi_dot([v, A, T, T.T, A])
 sl.solve(A, v), sl.solve(S[0], S, assume_a="sym", lower=True), sl.solve(S[0], v[:3], assume_a="pos"), sl.inv(S), sl.det(S)
 sl.cholesky(S), sl.cho_factor(A, True), sl.lu_factor(T.T), sl.lu(S[:, ::-1], p_indices=True), sl.lu(T, True), sl.qr(T), sl.qr(T, mode="r")
 eigen(sl.eigh(S[0], S[1], lower=False, subset_by_index=[1, 2])), sl.eigvalsh(A), singular(sl.svd(T)), sl.svdvals(S)
@@ -98,6 +103,7 @@ la.norm(v, "fro")
 la.cond(T[:0])
 la.matrix_power(A, 0.5)
 la.outer(A, v)
+la.eigvals(A * np.inf)
 sl.solve(S[0] * 0, v[:3])
 sl.solve(T, v)
 sl.inv(S * np.inf)
@@ -110,8 +116,25 @@ sl.solve_banded((1, 2), T.T, v)
 
 @pytest.mark.parametrize("line", lines(SMOOTH) + lines(OTHERS) + lines(CORNERS))
 def test_values(line):
+    """On the quicker back end to compile for. The tests of derivatives run native code."""
     function_of(line)(*arguments())
-    agrees(function_of(line), *arguments())
+    agrees(function_of(line), *arguments(), backend="reference")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_single_precision(dtype):
+    line = "la.slogdet(A), la.cholesky(A, upper=True), la.eigvalsh(A), la.norm(v, 3), sl.det(A), sl.solve_triangular(A, v, 2)"
+    agrees(function_of(line), *arguments(dtype), backend="reference")
+
+
+def test_numpy_solves_single_precision_in_double():
+    hilbert = sl.hilbert(5).astype(np.float32)
+    agrees(la.solve, hilbert, hilbert[0] + 1, rtol=1e-6)
+
+
+def test_real_eigenvalues_are_complex():
+    a = np.triu(wave(3, 3))
+    assert_same(tuple(lg.jit(la.eig)(a)), tuple(x + 0j for x in la.eig(a)))
 
 
 @pytest.mark.parametrize("line", lines(FAILING))
@@ -123,20 +146,186 @@ def test_exceptions(line):
     assert ours.type is raised.type
 
 
+@pytest.mark.parametrize("function", [la.svd, la.pinv])
+def test_infinity_raises_where_numpy_hangs(function):
+    with pytest.raises(la.LinAlgError, match="converge"):
+        lg.jit(function, backend="reference")(np.where(np.eye(3), np.inf, wave(3, 3)))
+
+
+def test_every_function_has_a_sample_and_is_documented():
+    samples, page = SMOOTH + OTHERS, (Path(__file__).parent.parent / "docs/linalg.md").read_text()
+    for prefix, module in (("la", la), ("sl", sl)):
+        names = {name for name in module.__all__ if registry.lookup(getattr(module, name))}
+        assert len(names) > 20
+        assert names <= set(re.findall(rf"\b{prefix}\.(\w+)", samples))
+        assert names <= set(re.findall(r"`(\w+)`", page))
+
+
+# lg.linalg
+
+
+def test_public_functions_from_python():
+    A, T, _, v = arguments()
+    assert_same(lg.linalg.qr(T, "r", method="lapack"), la.qr(T, "r"))
+    assert_same(lg.linalg.lu(T, p_indices=True, method="lapack"), sl.lu(T, p_indices=True))
+    assert_same(
+        lg.linalg.cholesky([[4, 1], [0, 3]], upper=True), la.cholesky([[4, 1], [0, 3]], upper=True)
+    )
+    assert_same(eigen(lg.linalg.eigh(A, "U", method="lapack")), eigen(la.eigh(A, "U")))
+    assert_same(lg.linalg.svd(T, False, method="lapack").S, la.svdvals(T))
+    assert_same(lg.linalg.solve_triangular(A, v, 1, True), sl.solve_triangular(A, v, 1, True))
+    with pytest.raises(ValueError, match="householder"):
+        lg.linalg.qr(T, method="qdwh")
+
+
+@pytest.mark.parametrize("method", [None, "lapack"])
+def test_a_bad_matrix_spoils_only_its_own_results(method):
+    def needing_finite(S):
+        return (
+            lg.linalg.qr(S, method=method),
+            lg.linalg.lu(S, method=method),
+            lg.linalg.eigh(S, eigvals_only=True, method=method),
+            lg.linalg.svd(S[..., :2], method=method),
+        )
+
+    def needing_regular(S):
+        return (
+            lg.linalg.cholesky(S, method=method),
+            lg.linalg.solve(S, S[0], method=method),
+            lg.linalg.solve_triangular(S, S[0], lower=True, method=method),
+        )
+
+    S = np.stack([wave(3, 3) + 3 * np.eye(3)] * 5)
+    S[1, 0, 0], S[2, 2, 1], S[3, 1, 1], S[4] = np.inf, -np.inf, np.nan, 0
+    for function, bad in ((needing_finite, [1, 2, 3]), (needing_regular, [1, 2, 3, 4])):
+        for x in leaves(lg.jit(function, backend="reference")(S)):
+            if isinstance(x, np.ndarray):
+                assert np.isnan(x[bad]).all()
+                assert np.isfinite(np.delete(x, bad, 0)).all()
+
+
+# Derivatives
+
+
 def scalar_of(results):
     if isinstance(results, tuple):
         return sum([scalar_of(x) for x in results])
     flat = np.ravel(results)
-    return np.sum(np.sin((flat * 0.01).real + np.arange(flat.size))) * 100
+    return 100 * np.sum(np.sin((flat.real + flat.imag) / 100 + np.arange(flat.size)))
 
 
 @pytest.mark.parametrize("line", lines(SMOOTH))
 def test_gradients_are_those_of_numpys_function(line):
-    parts, args = function_of(line), arguments()
+    parts = function_of(line)
 
     def loss(x):
         return scalar_of(
             parts(x[:25].reshape(5, 5), x[25:40].reshape(5, 3), x[40:58].reshape(2, 3, 3), x[58:])
         )
 
-    slope_agrees(loss, np.concatenate(args, None))
+    slope_agrees(loss, np.concatenate(arguments(), None), backend="reference")
+
+
+def curvature(f, a, direction):
+    """The second derivative along the direction, by forward mode over reverse."""
+    slope = lg.grad(lambda t, a: f(a + t * direction))
+    return lg.jit(lambda a: lg.jvp(lambda t: slope(t, a), (0.0,), (1.0,))[1], backend="reference")(
+        a
+    )
+
+
+def assert_curvature(f, a, plain=None):
+    direction, h = np.cos(5 * a + wave(*a.shape)), 1e-3
+    below, middle, above = ((plain or f)(a + t * direction) for t in (-h, 0, h))
+    assert curvature(f, a, direction) == pytest.approx((above - 2 * middle + below) / h**2, 1e-3)
+
+
+@pytest.mark.parametrize(
+    "line",
+    lines("""
+la.slogdet(A), la.cholesky(A), sl.lu_factor(A)[0]
+la.qr(A[:, :2], "complete")
+eigen(la.eigh(A))
+singular(la.svd(A[:2]))
+"""),
+)
+def test_complex_second_derivatives(line):
+    parts = function_of(line, "A")
+    assert_curvature(lambda a: scalar_of(parts(a)), arguments(complex, 3)[0])
+
+
+def test_every_mode_of_a_solve_by_lapack():
+    A, _, _, v = arguments(n=9)
+    lg.check_grads(lambda a, b: lg.linalg.solve(a, b, method="lapack"), (A, v), order=1)
+    assert_curvature(
+        lambda a: lg.linalg.solve(a, v, method="lapack")[0], A, lambda a: la.solve(a, v)[0]
+    )
+
+
+def test_one_right_hand_side_costs_no_inverse():
+    def loss(a, b):
+        return la.solve(a, b)[0] + sl.solve_triangular(a, b)[0]
+
+    program = str(lg.grad(loss, (0, 1)).lower(np.eye(200), np.ones(200)))
+    assert "[200, 201]" not in program
+    assert not re.search(r"f64\[200, 200\] = (dot<\w*k\w*,\w*k|cast)", program)
+
+
+def test_sizes_known_only_at_run_time():
+    def loss(A, sizes):
+        block = A[: sizes[0], : sizes[1]]
+        return la.svdvals(block)[0] + la.slogdet(block @ block.T + np.eye(len(block)))[1]
+
+    gradient = lg.grad(loss)
+    for sizes in ([2, 4], [5, 3]):
+        slope_agrees(loss, wave(5, 5), np.array(sizes), gradient=gradient)
+
+
+def cofactors(a):
+    minors = [
+        la.det(np.delete(np.delete(a, i, 0), j, 1)) * (-1) ** (i + j)
+        for i, j in np.ndindex(a.shape)
+    ]
+    return np.reshape(minors, a.shape)
+
+
+def test_determinants_of_singular_matrices():
+    B = wave(5, 5)
+    gradient = lg.grad(la.det)
+    along = lg.jit(lambda a, t: lg.jvp(gradient, (a,), (t,))[1], backend="reference")
+    for a in (
+        np.eye(5, k=1),
+        B * 0,
+        B[:, [0, 0, 1, 2, 3]],
+        B[:, :4] @ B[:4],
+        B[:, :3] @ B[:3],
+        np.diag([0.0, 1, 0, 2, 3]),
+    ):
+        np.testing.assert_allclose(gradient(a), cofactors(a), atol=1e-13)
+        step = np.outer(B[0], B[1])  # of rank one, so the cofactors are linear along it
+        np.testing.assert_allclose(along(a, step), cofactors(a + step) - cofactors(a), atol=1e-12)
+
+
+def test_a_repeated_eigenvalue_matters_only_if_its_vector_is_used():
+    def both(a):
+        w, v = la.eigh(a)
+        return np.array([w[2] + v[0, 2] ** 2 + np.sum(np.log(w)), ((v * w) @ v.T)[0, 1]])
+
+    turn = la.qr(wave(3, 3)).Q
+    a, direction = turn @ np.diag([2.0, 2, 5]) @ turn.T, wave(3, 3) * 1e-6
+    for jacobian in (lg.jacrev, lg.jacfwd):
+        unused, used = np.sum(lg.jit(jacobian(both), backend="reference")(a) * direction, (1, 2))
+        assert unused == pytest.approx((both(a + direction) - both(a - direction))[0] / 2, 1e-6)
+        assert np.isnan(used)
+
+
+def test_unused_zero_singular_values():
+    def leading(a):
+        u, s, vh = la.svd(a)
+        return s[0] + u[1, 0] * vh[0, 1]
+
+    slope_agrees(leading, np.diag([0.0, 2, 0, 0])[:, :3], backend="reference")
+
+
+def test_polar_and_pinv_are_smooth_at_repeated_singular_values():
+    assert_curvature(lambda a: scalar_of((sl.polar(a), la.pinv(a))), np.eye(3, 2))

@@ -14,6 +14,11 @@ from .kernels.stacks import each_matrix
 from .matrices import diagonal, fixed, flag, identities, is_diagonal, transposed, triangle
 from .slopes import with_slope
 
+# These are linear in `b`, so a user's rule may pass a tangent through them. Transposing that needs
+# the kernel itself as the body, which `with_slope` would hide.
+solve = custom_jvp(routines.solve, (2,))
+solve_triangular = custom_jvp(routines.solve_triangular, (2, 3, 4))
+
 
 def inverse(a: Any) -> Any:
     """The inverses, and which matrices are singular. Those have NaN for theirs."""
@@ -37,19 +42,16 @@ def _substitute(a: Any, tangent: Any, lower: Any, unit_diagonal: Any) -> Any:
     return routines.solve_triangular(a, tangent, lower, unit_diagonal, "substitution")
 
 
-def solve_triangular(a: Any, b: Any, lower: Any, unit_diagonal: Any, method: Any) -> Any:
-    def slope(given: Any, tangents: Any, x: Any) -> Any:
-        change = tangents[1] - triangle(tangents[0], lower, unit_diagonal) @ x
-        if _inverse_pays(x):
-            return triangular_inverse(given[0], lower, unit_diagonal) @ change
-        return _substitute(given[0], change, lower, unit_diagonal)
-
-    x = routines.solve_triangular(stop_gradient(a), stop_gradient(b), lower, unit_diagonal, method)
-    return with_slope(slope, (a, b), x)
-
-
-# Its rule finds the solution too, so that one factorisation serves both.
-solve = custom_jvp(routines.solve, (2,))
+@solve_triangular.defjvp
+def _solve_triangular_jvp(
+    lower: Any, unit_diagonal: Any, method: Any, primals: Any, tangents: Any
+) -> Any:
+    (a, b), (da, db) = primals, tangents
+    x = solve_triangular(a, b, lower, unit_diagonal, method)
+    change = db - triangle(da, lower, unit_diagonal) @ x
+    if _inverse_pays(b):
+        return x, triangular_inverse(a, lower, unit_diagonal) @ change
+    return x, _substitute(a, change, lower, unit_diagonal)
 
 
 @solve.defjvp
