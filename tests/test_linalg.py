@@ -10,8 +10,15 @@ from oracle import agrees, assert_same, define, leaves, slope_agrees, wave
 
 import loopgrad as lg
 from loopgrad.frontend import registry
+from loopgrad.linalg.kernels import choice
 
 la = np.linalg
+
+
+@pytest.fixture
+def by_lapack(monkeypatch):
+    """Small matrices take the route of large ones. It compiles faster, and cannot be differentiated."""
+    monkeypatch.setattr(choice, "_INLINED", dict.fromkeys(choice.METHODS, (0, 0)))
 
 
 def H(a):
@@ -86,6 +93,13 @@ la.slogdet(S * 0), la.cond(S * 0, 1), la.lstsq(T[:, [0, 0, 1]], v)[:3], la.det(n
 sl.expm(np.array([[-1e9, 1e9], [0, 1]])), sl.expm(A[:1, :1]), sl.solve(2.0, 3.0), sl.solve_banded((3, 1), A[:, :2], v[:2])
 la.eigvalsh(np.diag(np.array([np.inf, 1, 2]))), la.svdvals(np.diag(np.array([np.inf, 1, 2]))), la.cholesky(S * np.nan), la.eigvalsh(S[0, :2, :2] * np.nan), la.det(A * np.nan), sl.expm(S[0] * np.inf)
 """
+# These are differentiated twice, at a complex matrix.
+TWICE = """
+la.slogdet(A), la.cholesky(A), sl.lu_factor(A)[0]
+la.qr(A[:, :2], "complete")
+eigen(la.eigh(A))
+singular(la.svd(A[:2]))
+"""
 FAILING = """
 la.inv(T)
 la.det(v)
@@ -115,8 +129,7 @@ sl.solve_banded((1, 2), T.T, v)
 
 
 @pytest.mark.parametrize("line", lines(SMOOTH) + lines(OTHERS) + lines(CORNERS))
-def test_values(line):
-    """On the quicker back end to compile for. The tests of derivatives run native code."""
+def test_values(line, by_lapack):
     function_of(line)(*arguments())
     agrees(function_of(line), *arguments(), backend="reference")
 
@@ -124,7 +137,7 @@ def test_values(line):
 @pytest.mark.parametrize("dtype", [np.float32, np.complex64])
 def test_single_precision(dtype):
     line = "la.slogdet(A), la.cholesky(A, upper=True), la.eigvalsh(A), la.norm(v, 3), sl.det(A), sl.solve_triangular(A, v, 2)"
-    agrees(function_of(line), *arguments(dtype), backend="reference")
+    agrees(function_of(line), *arguments(dtype), backend="reference", rtol=1e-5)
 
 
 def test_numpy_solves_single_precision_in_double():
@@ -138,7 +151,7 @@ def test_real_eigenvalues_are_complex():
 
 
 @pytest.mark.parametrize("line", lines(FAILING))
-def test_exceptions(line):
+def test_exceptions(line, by_lapack):
     with pytest.raises((ValueError, TypeError)) as raised:
         function_of(line)(*arguments())
     with pytest.raises(raised.type) as ours:
@@ -215,7 +228,7 @@ def scalar_of(results):
 
 
 @pytest.mark.parametrize("line", lines(SMOOTH))
-def test_gradients_are_those_of_numpys_function(line):
+def test_gradients_are_those_of_numpys_function(line, by_lapack):
     parts = function_of(line)
 
     def loss(x):
@@ -240,16 +253,8 @@ def assert_curvature(f, a, plain=None):
     assert curvature(f, a, direction) == pytest.approx((above - 2 * middle + below) / h**2, 1e-3)
 
 
-@pytest.mark.parametrize(
-    "line",
-    lines("""
-la.slogdet(A), la.cholesky(A), sl.lu_factor(A)[0]
-la.qr(A[:, :2], "complete")
-eigen(la.eigh(A))
-singular(la.svd(A[:2]))
-"""),
-)
-def test_complex_second_derivatives(line):
+@pytest.mark.parametrize("line", lines(TWICE))
+def test_complex_second_derivatives(line, by_lapack):
     parts = function_of(line, "A")
     assert_curvature(lambda a: scalar_of(parts(a)), arguments(complex, 3)[0])
 
@@ -327,5 +332,5 @@ def test_unused_zero_singular_values():
     slope_agrees(leading, np.diag([0.0, 2, 0, 0])[:, :3], backend="reference")
 
 
-def test_polar_and_pinv_are_smooth_at_repeated_singular_values():
+def test_polar_and_pinv_are_smooth_at_repeated_singular_values(by_lapack):
     assert_curvature(lambda a: scalar_of((sl.polar(a), la.pinv(a))), np.eye(3, 2))

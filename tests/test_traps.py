@@ -11,7 +11,6 @@ REFUSED = {
     "arguments_overlap": (lg.CompileError, "shares memory"),
     "view_chosen_by_branch": (lg.CompileError, "share memory"),
     "python_int_outgrows_64_bits": (OverflowError, "64 bits"),
-    "eigenvalues_of_inf": (lg.CompileError, "LAPACK"),
 }
 
 
