@@ -194,12 +194,8 @@ def speed(options):
 
 def check(options):
     for name, ours, _, args in _races():
-        looking = _fastest(lg.jit(is_finite), args[0]) - _fastest(lg.jit(len_of), args[0])
+        looking = _fastest(lg.jit(is_finite), args[0]) - _fastest(lg.jit(lambda a: 0), args[0])
         print(f"{name:10}{looking / _fastest(lg.jit(ours), *args):7.2%}")
-
-
-def len_of(a):
-    return len(a)
 
 
 if __name__ == "__main__":

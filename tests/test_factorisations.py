@@ -173,6 +173,13 @@ def test_failures_stay_in_their_own_matrix(method):
     np.testing.assert_allclose(factor[others], np.linalg.cholesky(a[others]))
 
 
+def test_rounding_does_not_hide_a_singular_matrix():
+    columns = np.random.default_rng(0).integers(-9, 10, (2, 200, 2, 1)).astype(float)
+    a = columns[0] * columns[1].mT
+    is_singular = lg.jit(lambda a: routines.solve(a, a)[1])(a)
+    assert is_singular[np.linalg.det(a) == 0].all()
+
+
 @pytest.mark.parametrize("way", [0, 1])
 def test_only_the_triangle_is_read(way):
     def triangles(a, b):

@@ -22,7 +22,9 @@ def _pivot(work: Any, k: Any, first: Any) -> Any:
 def _eliminate(work: Any, k: Any) -> None:
     """Clear column `k` below the diagonal, and keep the multipliers there."""
     work[k + 1 :, k] /= np.where(work[k, k] == 0, 1, work[k, k])
-    work[k + 1 :, k + 1 :] -= work[k + 1 :, k, None] * work[k, k + 1 :]
+    # Adding 0 rounds the products before they are subtracted. Fused, they would miss the exact
+    # zeros by which LAPACK finds a matrix like [[3, 3], [1, 1]] singular.
+    work[k + 1 :, k + 1 :] -= work[k + 1 :, k, None] * work[k, k + 1 :] + 0
 
 
 def lu(a: Any, rank: Any) -> Any:
