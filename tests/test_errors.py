@@ -7,7 +7,7 @@ import traceback
 
 import numpy as np
 import pytest
-from oracle import define, wave
+from oracle import agrees, define, slope_agrees, wave
 
 import loopgrad as lg
 
@@ -128,9 +128,22 @@ def test_an_edited_file_is_noticed(tmp_path, monkeypatch):
         lg.jit(module.f)(1)
 
 
-def test_a_function_without_source():
+def test_a_function_without_source_is_called_on_staged_values():
+    names = {"np": np, "K": 2.0}
+    source = """
+def f(x, n=3):
+    for i in range(n):
+        x[i:] *= K
+    return np.sum(np.array([x[0], 1 - x[1]]) ** 2) if len(x) > 2 else 0.0
+"""
+    exec(compile(source, "<nowhere>", "exec"), names)
+    for names["K"] in (2.0, 3.0):
+        agrees(names["f"], wave(5))
+    slope_agrees(names["f"], wave(5))
+    with pytest.raises(lg.CompileError, match="no source, a condition"):
+        lg.jit(eval(compile("lambda x: x if x[0] > 0 else -x", "<nowhere>", "eval")))(wave(2))
     with pytest.raises(lg.CompileError, match="cannot be found"):
-        lg.jit(eval(compile("lambda x: x", "<nowhere>", "eval")))(1)
+        lg.jit(eval(compile("lambda x: f'{x}'", "<nowhere>", "eval")))(1)
 
 
 def test_an_unknown_back_end():

@@ -14,12 +14,22 @@ from typing import Any
 import numpy as np
 
 from ..ir import Atom, CompileError, Var, reporting_faults
-from . import containers, fallback, host, iteration, objects, registry, signatures, ufuncs
+from . import (
+    containers,
+    fallback,
+    host,
+    iteration,
+    objects,
+    registry,
+    signatures,
+    sourceless,
+    ufuncs,
+)
 from .attributes import attribute
 from .branches import each_case
 from .desugaring import COMPREHENSION
 from .registry import Intrinsic
-from .source import Definition, definition_of
+from .source import Definition, NoSource, definition_of
 from .statements import Executor
 from .trace import Raised, Reported, Retrace, Trace
 from .values import (
@@ -109,6 +119,8 @@ class Interpreter(Trace):
                 return each_case(self, lambda f: self.call(f, *args, **kwargs), function)
             case External() if objects.is_dataclass_initialiser(function, args):
                 return objects.initialise_dataclass(self, function, args, kwargs)
+            case External(sample=FunctionType() as plain) if _needs_staging(plain):
+                return sourceless.call(self, function, args, kwargs)
             case _ if source := self._source(function):
                 return self._inline(*source, args, kwargs)
             case np.ufunc() if ufuncs.is_known(function):
@@ -277,6 +289,14 @@ class Interpreter(Trace):
             run()
 
         return iteration.new_iterator(self, generate) if definition.is_generator else run()
+
+
+def _needs_staging(function: FunctionType) -> bool:
+    try:
+        definition_of(function)
+    except CompileError as error:
+        return isinstance(error, NoSource) and sourceless.can_be_staged(function)
+    return False
 
 
 def _called(function: Any, args: tuple) -> Any:

@@ -122,13 +122,13 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 
 
-def _method_name(kind: type[ast.AST]) -> str:
+def method_name(kind: type[ast.AST]) -> str:
     return OPERATORS[kind][0].__name__.strip("_")
 
 
 def _on_objects(cx: Trace, kind: type[ast.AST], operands: tuple[Value, ...]) -> Value:
     """By Python's protocol. NotImplemented leaves it to the built-in types among the operands."""
-    name, left, right = _method_name(kind), operands[0], operands[-1]
+    name, left, right = method_name(kind), operands[0], operands[-1]
     attempts = [(left, name, operands[1:]), (right, _MIRRORED.get(name, f"r{name}"), (left,))]
     yields = hasattr(kind_of(right), "__array_priority__") or hasattr(
         kind_of(right), "__array_ufunc__"
@@ -219,7 +219,7 @@ def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Val
         if isinstance(target, Array):
             return apply_ufunc(cx, OPERATORS[kind][1], (target, operand), out=target)
         if objects.is_object(target) and (
-            method := objects.special(cx, target, f"__i{_method_name(kind)}__")
+            method := objects.special(cx, target, f"__i{method_name(kind)}__")
         ):
             return cx.call(method, operand)
         if kind_of(target) is dict and kind is ast.BitOr:

@@ -100,6 +100,28 @@ class Definition:
                 pending += ast.iter_child_nodes(node)
 
 
+class NoSource(CompileError):
+    pass
+
+
+def _texts(file: str) -> Iterator[str]:
+    """What the code may have been compiled from."""
+    yield "".join(linecache.getlines(file))
+    linecache.checkcache(file)
+    yield "".join(linecache.getlines(file))
+    if file == "<string>" and "-c" in sys.orig_argv[:-1]:
+        yield sys.orig_argv[sys.orig_argv.index("-c") + 1]
+    if file.startswith("<timed") and "IPython" in sys.modules:
+        # `%time` compiles a string, which its cell holds as a constant.
+        for cell in reversed(
+            sys.modules["IPython"].get_ipython().history_manager.input_hist_parsed
+        ):
+            strings = (
+                x for code in _parse(cell, 0)[1] for x in code.co_consts if isinstance(x, str)
+            )
+            yield from strings
+
+
 def definition_of(function: FunctionType) -> Definition:
     code = function.__code__
     # Registers the module's loader, for source that is not in a plain file.
@@ -110,15 +132,11 @@ def definition_of(function: FunctionType) -> Definition:
 @lru_cache(maxsize=4096)
 def _definition(code: CodeType, file: str) -> Definition:
     where = Location(file, code.co_firstlineno, code.co_name)
-    for _ in range(2):
-        text = "".join(linecache.getlines(file))
-        if not text and file == "<string>" and "-c" in sys.orig_argv[:-1]:
-            text = sys.orig_argv[sys.orig_argv.index("-c") + 1]
+    for text in _texts(file):
         if node := _find(code, text):
             return Definition(Desugarer(code.co_qualname).visit(node), file, code.co_name)
-        linecache.checkcache(file)
-    if not text:
-        raise CompileError(
+    if not linecache.getlines(file):
+        raise NoSource(
             f"The source of `{code.co_name}` cannot be found.",
             "Define it in a file or in a notebook cell.",
             where,

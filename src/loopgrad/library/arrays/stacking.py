@@ -1,0 +1,128 @@
+"""One array from a sequence of them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...frontend import containers, memory
+from ...frontend.conversion import as_array, as_atom, common_dtype, conform
+from ...frontend.registry import helper, written_in_numpy
+from ...frontend.trace import Trace
+from ...frontend.values import Array, Column, Value, kind_of
+from ...ir import ZERO, Type
+from ..arguments import axis_argument, one_axis
+
+_MISMATCH = "all the input array dimensions except for the concatenation axis must match exactly"
+
+
+@helper
+def _is_packed(cx: Trace, arrays: Value) -> bool:
+    """Whether there are too many arrays to take one by one, or an unknown number."""
+    if isinstance(arrays, Array):
+        return bool(arrays.shape) and arrays.shape[0].high > containers.SHORT
+    return kind_of(arrays) is list and isinstance(cx.load(arrays), Column)
+
+
+@written_in_numpy(np.concatenate)
+def concatenate(arrays: Any, /, axis: Any = 0, out: Any = None, *, dtype: Any = None) -> Any:
+    joined = _one_by_one(arrays, axis) if _is_packed(arrays) else _all_at_once(arrays, axis)
+    return _delivered(joined, out, dtype)
+
+
+def _delivered(result: Any, out: Any, dtype: Any) -> Any:
+    wanted = dtype if out is None else out.dtype
+    if wanted is not None and not np.can_cast(result.dtype, wanted, "same_kind"):
+        raise TypeError(f"Cannot cast array data from {result.dtype!r} to {np.dtype(wanted)!r}")
+    if out is None:
+        return np.asarray(result, dtype)
+    if out.shape != result.shape:
+        raise ValueError("Output array is the wrong shape")
+    out[...] = result
+    return out
+
+
+def _one_by_one(arrays: Any, axis: Any) -> Any:
+    if len(arrays) == 0:
+        raise ValueError("need at least one array to concatenate")
+    if axis is None:
+        return _one_by_one([np.ravel(a) for a in arrays], 0)
+    first = np.asarray(arrays[0])
+    if first.ndim == 0:
+        raise ValueError("zero-dimensional arrays cannot be concatenated")
+    axis, start = one_axis(axis, first.ndim), 0
+    before, after = first.shape[:axis], first.shape[axis + 1 :]
+    joined = np.empty((*before, sum(np.shape(a)[axis] for a in arrays), *after), first.dtype)
+    for part in arrays:
+        length = np.shape(part)[axis]
+        if np.shape(part) != (*before, length, *after):
+            raise ValueError(_MISMATCH)
+        np.moveaxis(joined, axis, 0)[start : start + length] = np.moveaxis(part, axis, 0)
+        start += length
+    return joined
+
+
+@helper
+def _all_at_once(cx: Trace, arrays: Value, axis: Value) -> Value:
+    parts = [as_array(cx, part) for part in cx.unpack(arrays)]
+    if axis is None:
+        parts, axis = [cx.call(np.ravel, part) for part in parts], 0
+    if not parts or not all(part.shape for part in parts):
+        cx.fail(
+            ValueError, "need at least one array to concatenate, and none may be zero-dimensional"
+        )
+    dtype, like = common_dtype(cx, parts), parts[0].shape
+    axis = axis_argument(cx, axis, len(like))
+    if any(len(part.shape) != len(like) for part in parts):
+        cx.fail(ValueError, "all the input arrays must have same number of dimensions")
+    before, after, start = like[:axis], like[axis + 1 :], ZERO
+    total = sum((part.shape[axis] for part in parts), ZERO)
+    joined = ops.empty(cx.b, Type(dtype, (*before, total, *after)))
+    for part in parts:
+        length = part.shape[axis]
+        atom = conform(cx, as_atom(cx, part, dtype), (*before, length, *after), _MISMATCH)
+        index = (*ops.whole(before), ops.Span(start, length), *ops.whole(after))
+        joined, start = ops.update(cx.b, joined, index, atom), start + length
+    return memory.result(cx, joined, *parts)
+
+
+@written_in_numpy(np.stack)
+def stack(arrays: Any, axis: Any = 0, out: Any = None, *, dtype: Any = None) -> Any:
+    if not _is_packed(arrays):
+        return np.concatenate([np.expand_dims(a, axis) for a in arrays], axis, out, dtype=dtype)
+    if len(arrays) == 0:
+        raise ValueError("need at least one array to stack")
+    return _delivered(np.moveaxis(np.asarray(arrays), 0, axis).copy(), out, dtype)
+
+
+def _are_many_vectors(arrays: Any) -> Any:
+    return _is_packed(arrays) and np.ndim(arrays[0]) == 1
+
+
+@written_in_numpy(np.vstack)
+def vstack(tup: Any, *, dtype: Any = None) -> Any:
+    if _are_many_vectors(tup):
+        return np.stack(tup, dtype=dtype)
+    return np.concatenate([np.atleast_2d(a) for a in tup], dtype=dtype)
+
+
+@written_in_numpy(np.hstack)
+def hstack(tup: Any, *, dtype: Any = None) -> Any:
+    parts = [np.atleast_1d(a) for a in tup]
+    if len(parts) == 0:
+        raise ValueError("need at least one array to concatenate")
+    return np.concatenate(parts, 1 if parts[0].ndim > 1 else 0, dtype=dtype)
+
+
+@written_in_numpy(np.column_stack)
+def column_stack(tup: Any) -> Any:
+    if _are_many_vectors(tup):
+        return np.stack(tup, 1)
+    return np.concatenate([a if np.ndim(a) > 1 else np.atleast_2d(a).T for a in tup], 1)
+
+
+@written_in_numpy(np.dstack)
+def dstack(tup: Any) -> Any:
+    return np.concatenate([np.atleast_3d(a) for a in tup], 2)

@@ -1,0 +1,19 @@
+"""Computing with arrays: elementwise functions, reductions, products and transforms."""
+
+from . import (
+    calculus,
+    complex_numbers,
+    composite_ufuncs,
+    distances,
+    einsum,
+    elementwise,
+    fourier,
+    histograms,
+    nan_reductions,
+    products,
+    reductions,
+    signals,
+    sparse,
+    statistics,
+    ufunc_methods,
+)

@@ -1,0 +1,106 @@
+"""Convolution and window functions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...frontend.registry import written_in_numpy
+
+
+def _operands(a: Any, v: Any) -> Any:
+    a, v = np.atleast_1d(a), np.atleast_1d(v)
+    if a.ndim > 1 or v.ndim > 1:
+        raise ValueError("object too deep for desired array")
+    if len(a) == 0 or len(v) == 0:
+        raise ValueError("the arrays cannot be empty")
+    dtype = np.result_type(a, v)
+    return np.asarray(a, dtype), np.asarray(v, dtype)
+
+
+def _add_shifted_copies(out: Any, start: Any, signal: Any, taps: Any) -> None:
+    for j in range(len(taps)):
+        low, high = max(start, j), min(start + len(out), j + len(signal))
+        out[low - start : high - start] += taps[j] * signal[low - j : high - j]
+
+
+def _convolved(a: Any, v: Any, mode: Any, leans_right: Any) -> Any:
+    """The outer loop is over the shortest of the three arrays, and the inner one is vector code."""
+    short, long = min(len(a), len(v)), max(len(a), len(v))
+    if mode in ("full", 2):
+        start, count = 0, long + short - 1
+    elif mode in ("same", 1):
+        start, count = (short - 1 + leans_right) // 2, long
+    elif mode in ("valid", 0):
+        start, count = short - 1, long - short + 1
+    else:
+        raise ValueError("mode must be one of 'valid', 'same', or 'full'")
+    out = np.zeros(count, a.dtype)
+    if mode in ("valid", 0) and count < short:
+        for i in range(count):
+            j, k = (i, 0) if len(a) >= len(v) else (0, i)
+            out[i] = a[j : j + short] @ v[k : k + short][::-1]
+    elif len(v) <= len(a):
+        _add_shifted_copies(out, start, a, v)
+    else:
+        _add_shifted_copies(out, start, v, a)
+    return out
+
+
+@written_in_numpy(np.convolve)
+def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
+    a, v = _operands(a, v)
+    return _convolved(a, v, mode, False)
+
+
+@written_in_numpy(np.correlate)
+def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
+    if np.ndim(a) == 0 or np.ndim(v) == 0:
+        raise ValueError("object of too small depth for desired array")
+    a, v = _operands(a, v)
+    return _convolved(a, v[::-1].conjugate(), mode, len(a) < len(v))
+
+
+def _across(M: Any) -> Any:
+    """`M` even steps from -1 to 1. A single point is at the centre."""
+    return np.arange(1.0 - M, M, 2) / max(M - 1, 1)
+
+
+@written_in_numpy(np.bartlett)
+def bartlett(M: Any) -> Any:
+    return 1 - np.abs(_across(M))
+
+
+@written_in_numpy(np.hanning)
+def hanning(M: Any) -> Any:
+    return 0.5 + 0.5 * np.cos(np.pi * _across(M))
+
+
+@written_in_numpy(np.hamming)
+def hamming(M: Any) -> Any:
+    return 0.54 + 0.46 * np.cos(np.pi * _across(M))
+
+
+@written_in_numpy(np.blackman)
+def blackman(M: Any) -> Any:
+    angle = np.pi * _across(M)
+    return 0.42 + 0.5 * np.cos(angle) + 0.08 * np.cos(2 * angle)
+
+
+def _bessel_series(quarter_square: Any) -> Any:
+    """I0(x) from x**2 / 4, in which it is smooth at the window's ends."""
+    total, term, k = 1.0 + quarter_square, quarter_square, 2
+    while term > 1e-17 * total:
+        term = term * quarter_square / (k * k)
+        total, k = total + term, k + 1
+    return total
+
+
+@written_in_numpy(np.kaiser)
+def kaiser(M: Any, beta: Any) -> Any:
+    peak = np.float64(beta) ** 2 / 4
+    window = peak * (1 - _across(M) ** 2)
+    for i in range(len(window)):
+        window[i] = _bessel_series(window[i])
+    return window / _bessel_series(peak)

@@ -1,0 +1,15 @@
+"""Python's built-ins and standard library."""
+
+from . import (
+    arithmetic,
+    cmath_module,
+    containers,
+    iteration,
+    iterators,
+    math_integers,
+    math_module,
+    numbers,
+    objects,
+    ordering,
+    text,
+)

@@ -1,0 +1,194 @@
+"""Python's built-ins for lists, tuples, dicts and sets."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ... import ops
+from ...frontend import containers, iteration, objects
+from ...frontend.registry import helper, intrinsic, written_in_numpy
+from ...frontend.trace import Trace
+from ...frontend.values import (
+    Array,
+    Container,
+    External,
+    Items,
+    Iterator_,
+    Range,
+    Value,
+    is_number,
+    kind_of,
+    scalar,
+)
+from ...ir import Size
+
+
+@intrinsic(len)
+def len_(cx: Trace, x: Value, /) -> Value:
+    if objects.is_object(x) and (method := objects.special(cx, x, "__len__")):
+        return cx.call(method)
+    if (
+        isinstance(x, Iterator_)
+        or is_number(x)
+        or x is None
+        or (isinstance(x, Array) and not x.shape)
+    ):
+        if isinstance(x, Iterator_) and isinstance(x.source, Items) and not x.source.can_roll:
+            cx.refuse(
+                "`len` of a dict's view or of an iterator is not supported.",
+                "Take that of the dict.",
+            )
+        cx.fail(TypeError, f"object of type '{kind_of(x).__name__}' has no len()")
+    if isinstance(x, Container | tuple):
+        return scalar(containers.count(cx, x), True)
+    return scalar(
+        ops.size(cx.b, "maximum", iteration.items_of(cx, x).length, 0)
+        if isinstance(x, Range)
+        else iteration.items_of(cx, x).length,
+        True,
+    )
+
+
+@intrinsic(tuple)
+def tuple_(cx: Trace, iterable: Value = (), /) -> Value:
+    return tuple(cx.unpack(iterable))
+
+
+@intrinsic(list, (list, "copy"))
+def list_(cx: Trace, iterable: Value = (), /) -> Value:
+    if isinstance(iterable, tuple) or kind_of(iterable) is list:
+        held = containers.held_by(cx, iterable)
+        return containers.new(cx, list, tuple(held) if isinstance(held, tuple) else held)
+    return cx.call(_collected, iterable)
+
+
+def _collected(iterable: Any) -> list[Any]:
+    return [item for item in iterable]
+
+
+@intrinsic(dict, (dict, "copy"))
+def dict_(cx: Trace, source: Value = (), /, **more: Value) -> Value:
+    if kind_of(source) is dict:
+        return containers.new(cx, dict, containers.fields(cx, source) | more)
+    pairs = (iteration.unpack(cx, pair, 2) for pair in cx.unpack(source))
+    return containers.new(cx, dict, {containers.key(cx, k): v for k, v in pairs} | more)
+
+
+@intrinsic(slice)
+def slice_(cx: Trace, *ends: Value) -> Value:
+    return cx.run_now(slice, *ends)
+
+
+intrinsic((list, "append"))(containers.append)
+
+
+@intrinsic((list, "extend"))
+def extend(cx: Trace, target: Container, iterable: Value, /) -> None:
+    more = containers.held_by(cx, list_(cx, iterable))
+    containers.store(cx, target, containers.joined(cx, containers.held_by(cx, target), more))
+
+
+@helper
+def _take_over(cx: Trace, target: Container, source: Container) -> None:
+    containers.store(cx, target, containers.held_by(cx, source))
+
+
+@written_in_numpy((list, "insert"))
+def insert(items: Any, index: Any, item: Any, /) -> None:
+    _take_over(items, items[:index] + [item] + items[index:])  # noqa: RUF005
+
+
+@written_in_numpy((list, "pop"))
+def pop(items: Any, index: Any = -1, /) -> Any:
+    item = items[index]
+    _take_over(items, items[:-1] if index == -1 else items[:index] + items[index + 1 :])
+    return item
+
+
+@written_in_numpy((list, "reverse"))
+def reverse(items: Any) -> None:
+    _take_over(items, items[::-1])
+
+
+@written_in_numpy((list, "sort"))
+def sort(items: Any, *, key: Any = None, reverse: Any = False) -> None:
+    _take_over(items, sorted(items, key=key, reverse=reverse))
+
+
+@written_in_numpy((list, "index"), (tuple, "index"))
+def index(items: Any, value: Any, /) -> Any:
+    for position, item in enumerate(items):
+        if item == value:
+            return position
+    raise ValueError(f"{value!r} is not in the sequence")
+
+
+@written_in_numpy((list, "count"), (tuple, "count"))
+def count(items: Any, value: Any, /) -> Any:
+    return sum(1 if item == value else 0 for item in items)
+
+
+@written_in_numpy((list, "remove"))
+def remove(items: Any, value: Any, /) -> None:
+    items.pop(items.index(value))
+
+
+def _dict_view(name: str) -> None:
+    @intrinsic((dict, name))
+    def view(cx: Trace, target: Container) -> Value:
+        keys = list(containers.fields(cx, target))
+        cx.iterated.append(target)
+
+        def at(position: Size) -> Value:
+            key = keys[position.offset]
+            value = containers.get_item(cx, target, key)
+            return {"keys": key, "values": value, "items": (key, value)}[name]
+
+        return iteration.new_iterator(cx, Items(Size(len(keys)), at, can_roll=False))
+
+
+for _name in ("keys", "values", "items"):
+    _dict_view(_name)
+
+
+@written_in_numpy((dict, "get"))
+def get(mapping: Any, key: Any, default: Any = None, /) -> Any:
+    return mapping[key] if key in mapping else default  # noqa: SIM401
+
+
+@written_in_numpy((dict, "update"))
+def update(mapping: Any, source: Any = (), /, **more: Any) -> None:
+    for key, value in dict(source, **more).items():
+        mapping[key] = value
+
+
+@written_in_numpy((dict, "setdefault"))
+def setdefault(mapping: Any, key: Any, default: Any = None, /) -> Any:
+    if key not in mapping:
+        mapping[key] = default
+    return mapping[key]
+
+
+@intrinsic((dict, "pop"))
+def pop_entry(cx: Trace, target: Container, key: Value, /, *default: Value) -> Value:
+    entries = dict(containers.fields(cx, target))
+    found = cx.run_now(entries.pop, containers.key(cx, key), *default)
+    containers.store(cx, target, entries)
+    return found
+
+
+@intrinsic((dict, "clear"), (list, "clear"))
+def clear(cx: Trace, target: Container) -> None:
+    containers.store(cx, target, {} if target.kind is dict else ())
+
+
+@intrinsic(frozenset, set)
+def frozenset_(cx: Trace, iterable: Value = (), /) -> Value:
+    """A set cannot be changed, and its members are known at compile time."""
+    if isinstance(iterable, External) and isinstance(iterable.sample, set):
+        return cx.inputs.read(iterable, _members, "")
+    return frozenset(containers.key(cx, item) for item in cx.unpack(iterable))
+
+
+def _members(members: set, _: str) -> frozenset:
+    return frozenset(members)

@@ -1,0 +1,162 @@
+"""`itertools`, `functools.reduce`, and NumPy's iterators."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...frontend.registry import written_in_numpy
+
+
+def _reusable(iterable: Any) -> Any:
+    return iterable if isinstance(iterable, range | tuple) else list(iterable)
+
+
+@written_in_numpy(itertools.product)
+def product(*iterables: Any, repeat: Any = 1) -> Any:
+    return _product(tuple([_reusable(iterable) for iterable in iterables]) * repeat)
+
+
+def _product(pools: Any) -> Iterator[Any]:
+    if not pools:
+        yield ()
+        return
+    for start in _product(pools[:-1]):
+        for last in pools[-1]:
+            yield (*start, last)
+
+
+def _rising(length: Any, count: Any, gap: int) -> Iterator[Any]:
+    """Each tuple of `count` positions, in which each is at least `gap` past the one before."""
+    if count == 0:
+        yield ()
+        return
+    for start in _rising(length, count - 1, gap):
+        for last in range(start[-1] + gap if start else 0, length):
+            yield (*start, last)
+
+
+def _picked(pool: Any, choices: Any) -> Iterator[Any]:
+    for places in choices:
+        yield tuple([pool[place] for place in places])
+
+
+@written_in_numpy(itertools.combinations)
+def combinations(iterable: Any, r: Any) -> Any:
+    pool = _reusable(iterable)
+    return _picked(pool, _rising(len(pool), len(tuple(range(r))), 1))
+
+
+@written_in_numpy(itertools.combinations_with_replacement)
+def combinations_with_replacement(iterable: Any, r: Any) -> Any:
+    pool = _reusable(iterable)
+    return _picked(pool, _rising(len(pool), len(tuple(range(r))), 0))
+
+
+def _distinct(length: Any, count: Any) -> Iterator[Any]:
+    if count == 0:
+        yield ()
+        return
+    for start in _distinct(length, count - 1):
+        for last in range(length):
+            if last not in start:
+                yield (*start, last)
+
+
+@written_in_numpy(itertools.permutations)
+def permutations(iterable: Any, r: Any = None) -> Any:
+    pool = _reusable(iterable)
+    return _picked(pool, _distinct(len(pool), len(tuple(range(len(pool) if r is None else r)))))
+
+
+@written_in_numpy(itertools.chain)
+def chain(*iterables: Any) -> Iterator[Any]:
+    for iterable in iterables:
+        yield from iterable
+
+
+@written_in_numpy(itertools.count)
+def count(start: Any = 0, step: Any = 1) -> Iterator[Any]:
+    while True:
+        yield start
+        start = start + step
+
+
+@written_in_numpy(itertools.repeat)
+def repeat(object: Any, times: Any = None) -> Any:
+    return map(lambda _: object, range(2**62 if times is None else times))
+
+
+@written_in_numpy(itertools.islice)
+def islice(iterable: Any, *ends: Any) -> Iterator[Any]:
+    start, stop, step = (0, ends[0], 1) if len(ends) == 1 else (*ends, 1)[:3]
+    start, step = start or 0, 1 if step is None else step
+    if start < 0 or step < 1 or (stop is not None and stop < 0):
+        raise ValueError(
+            "the bounds of islice() must not be negative, and its step must be positive"
+        )
+    if stop is None or stop > 0:
+        for position, item in enumerate(iterable):
+            if position >= start and (position - start) % step == 0:
+                yield item
+            if stop is not None and position + 1 >= stop:
+                return
+
+
+@written_in_numpy(itertools.takewhile)
+def takewhile(predicate: Any, iterable: Any, /) -> Iterator[Any]:
+    for item in iterable:
+        if not predicate(item):
+            return
+        yield item
+
+
+@written_in_numpy(itertools.starmap)
+def starmap(function: Any, iterable: Any, /) -> Any:
+    return map(lambda row: function(*row), iterable)
+
+
+@written_in_numpy(itertools.pairwise)
+def pairwise(iterable: Any, /) -> Iterator[Any]:
+    previous = None
+    for item in iterable:
+        if previous is not None:
+            yield previous[0], item
+        previous = (item,)
+
+
+@written_in_numpy(itertools.accumulate)
+def accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Iterator[Any]:
+    total = initial
+    if total is not None:
+        yield total
+    for item in iterable:
+        total = item if total is None else total + item if func is None else func(total, item)
+        yield total
+
+
+@written_in_numpy(functools.reduce)
+def reduce(function: Any, iterable: Any, /, *initial: Any) -> Any:
+    state = initial or None
+    for item in iterable:
+        state = (item if state is None else function(state[0], item),)
+    if state is None:
+        raise TypeError("reduce() of empty iterable with no initial value")
+    return state[0]
+
+
+@written_in_numpy(np.ndindex)
+def ndindex(*shape: Any) -> Any:
+    lengths = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
+    return _product(tuple([range(length) for length in lengths]))
+
+
+@written_in_numpy(np.ndenumerate)
+def ndenumerate(arr: Any) -> Iterator[Any]:
+    arr = np.asarray(arr)
+    for index in np.ndindex(arr.shape):
+        yield index, arr[index]

@@ -1,0 +1,227 @@
+"""Random numbers from the distributions of one variable."""
+
+from __future__ import annotations
+
+import ctypes
+import inspect
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...frontend.conversion import dtype_of
+from ...frontend.registry import helper
+from ...frontend.trace import Trace
+from ...frontend.values import Value
+from ...ir import FLOAT, INT
+from .streams import (
+    GENERATOR,
+    LEGACY,
+    drawn_like,
+    draws,
+    in_c,
+    in_python,
+    is_direct,
+    is_legacy,
+    require_c_order,
+    state_of,
+)
+
+# Each law's parameters, and values of them that are safe for its C function. See Note [Draws].
+_CONTINUOUS: dict[str, Callable[..., Any]] = {
+    "beta": lambda a, b: (a > 0) & (b > 0),
+    "chisquare": lambda df: df > 0,
+    "exponential": lambda scale=1.0: scale > 0,
+    "f": lambda dfnum, dfden: (dfnum > 0) & (dfden > 0),
+    "gamma": lambda shape, scale=1.0: (shape > 0) & (scale > 0),
+    "gumbel": lambda loc=0.0, scale=1.0: scale > 0,
+    "laplace": lambda loc=0.0, scale=1.0: scale > 0,
+    "logistic": lambda loc=0.0, scale=1.0: scale > 0,
+    "lognormal": lambda mean=0.0, sigma=1.0: sigma > 0,
+    "noncentral_chisquare": lambda df, nonc: (df > 0) & (nonc > 0),
+    "noncentral_f": lambda dfnum, dfden, nonc: (dfnum > 0) & (dfden > 0) & (nonc > 0),
+    "normal": lambda loc=0.0, scale=1.0: scale > 0,
+    "pareto": lambda a: a > 0,
+    "power": lambda a: a > 0,
+    "rayleigh": lambda scale=1.0: scale > 0,
+    "standard_cauchy": lambda: True,
+    "standard_t": lambda df: df > 0,
+    "triangular": lambda left, mode, right: (left <= mode) & (mode <= right) & (left < right),
+    "uniform": lambda low=0.0, high=1.0: (low < high) & (high - low < np.inf),
+    "vonmises": lambda mu, kappa: kappa > 0,
+    "wald": lambda mean, scale: (mean > 0) & (scale > 0),
+    "weibull": lambda a: a > 0,
+}
+_DISCRETE: dict[str, Callable[..., Any]] = {
+    "binomial": lambda n, p: (n >= 0) & (p >= 0) & (p <= 1),
+    "geometric": lambda p: (p > 0) & (p <= 1),
+    "hypergeometric": lambda ngood, nbad, nsample: False,
+    "logseries": lambda p: (p > 0) & (p < 1),
+    "negative_binomial": lambda n, p: (n > 0) & (n < 1e9) & (p > 1e-6) & (p < 1),
+    "poisson": lambda lam=1.0: (lam >= 0) & (lam < 1e18),
+    "zipf": lambda a: a > 1,
+}
+# RandomState keeps older algorithms for the others, which NumPy does not export.
+_SAME_IN_LEGACY = ("gumbel", "laplace", "logistic", "poisson", "triangular", "uniform")
+# How a law's draws follow from those with its default parameters, for derivatives.
+_FROM_STANDARD: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(("gumbel", "laplace", "logistic", "normal"), lambda z, at, by: at + by * z),
+    "exponential": lambda z, scale: scale * z,
+    "rayleigh": lambda z, scale: scale * z,
+    "gamma": lambda z, shape, scale: scale * z,
+    "lognormal": lambda z, mean, sigma: np.exp(mean + sigma * z),
+    "uniform": lambda z, low, high: low + (high - low) * z,
+}
+
+_per_thread = threading.local()
+
+
+def _binomial_memory(*_: Any) -> np.int64:
+    """Room for the `binomial_t` in which NumPy remembers its last parameters."""
+    if not hasattr(_per_thread, "binomial"):
+        _per_thread.binomial = (ctypes.c_double * 64)()
+    return np.int64(ctypes.addressof(_per_thread.binomial))
+
+
+@helper
+def _one_in_c(cx: Trace, name: str, dtype: np.dtype, state: Value, *params: Value) -> Value:
+    if name == "uniform":
+        params = (params[0], cx.call(np.subtract, params[1], params[0]))
+    elif name == "binomial":
+        params = (params[1], params[0], cx.inputs.read(None, _binomial_memory, ""))
+    return cx.call(in_c, name, dtype, state, *params)
+
+
+def _all_in_c(name: Any, like: Any, dtype: Any, rng: Any, *params: Any) -> Any:
+    state = state_of(rng)
+    if not isinstance(like, np.ndarray):
+        return _one_in_c(name, dtype, state, *params).item()
+    columns = [np.broadcast_to(p, like.shape).flatten() if p.ndim else p for p in params]
+    drawn = np.empty(like.size, dtype)
+    for i in range(like.size):
+        drawn[i] = _one_in_c(name, dtype, state, *[p[i] if p.ndim else p for p in columns])
+    return drawn.reshape(like.shape)
+
+
+def _either_way(
+    rng: Any, name: Any, is_safe: Any, like: Any, dtype: Any, size: Any, *params: Any
+) -> Any:
+    if is_direct(like) and np.all(is_safe(*params)):
+        return _all_in_c(name, like, dtype, rng, *params)
+    return in_python(rng, name, like, *params, size)
+
+
+def _reparametrised(rng: Any, name: Any, formula: Any, like: Any, *params: Any) -> Any:
+    spread = params[1] - params[0] if name == "uniform" else params[-1]
+    if name == "uniform" and not np.all(np.isfinite(spread)):
+        raise OverflowError("Range exceeds valid bounds")
+    if np.any(spread < 0) and (name != "uniform" or not is_legacy(rng)):
+        raise ValueError("the scale of a distribution must not be negative")
+    is_array = isinstance(like, np.ndarray)
+    draw = getattr(rng, "normal" if name == "lognormal" else name)
+    z = draw(*params[: int(name == "gamma")], size=like.shape if is_array else None)
+    if is_array:
+        return np.asarray(formula(z, *[np.broadcast_to(p, like.shape) for p in params]))
+    return float(formula(z, *params))
+
+
+def _law(name: str, is_safe: Callable[..., Any], dtype: np.dtype) -> None:
+    own = inspect.signature(is_safe).parameters
+    last = inspect.Parameter("size", inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None)
+    signature = inspect.Signature([*own.values(), last])
+
+    def draw(cx: Trace, rng: Value, /, *args: Value, **kwargs: Value) -> Value:
+        bound = cx.run_now(signature.bind, *args, **kwargs)
+        has_scale = bound.arguments.keys() - {"size", "shape"}
+        bound.apply_defaults()
+        *given, size = bound.args
+        like = cx.call(drawn_like, size, dtype, *given)
+        types = [INT if (name, key) == ("binomial", "n") else FLOAT for key in own]
+        if not all(np.can_cast(dtype_of(cx, x), to) for x, to in zip(given, types, strict=True)):
+            return cx.call(in_python, rng, name, like, *given, size)
+        params = [cx.call(to.type, x) for x, to in zip(given, types, strict=True)]
+        if cx.derivative_depth and has_scale and name in _FROM_STANDARD:
+            return cx.call(_reparametrised, rng, name, _FROM_STANDARD[name], like, *params)
+        if name == "hypergeometric" or (cx.call(is_legacy, rng) and name not in _SAME_IN_LEGACY):
+            return cx.call(in_python, rng, name, like, *given, size)
+        return cx.call(_either_way, rng, name, is_safe, like, dtype, size, *params)
+
+    draw.__name__ = name
+    draws(name)(helper(draw))
+
+
+for _laws, _dtype in ((_CONTINUOUS, FLOAT), (_DISCRETE, INT)):
+    for _name, _is_safe in _laws.items():
+        _law(_name, _is_safe, _dtype)
+
+
+def _standard(
+    rng: Any, name: Any, size: Any, dtype: Any, out: Any, *params: Any, **named: Any
+) -> Any:
+    """A law whose Generator method takes `dtype` and `out`."""
+    dtype = np.dtype(dtype)
+    if dtype.kind != "f" or (out is not None and out.dtype != dtype):
+        raise TypeError("a draw needs float32 or float64, and `out` of that dtype")
+    like = drawn_like(size if size is not None or out is None else out.shape, dtype, *params)
+    size = like.shape if isinstance(like, np.ndarray) else None
+    if is_legacy(rng) and name != "random":
+        return in_python(rng, name, like, *params, size)
+    if out is not None:
+        require_c_order(out)
+        if size != out.shape:
+            raise ValueError("size must match out.shape when used together")
+    if params or named or not (is_direct(like) or is_legacy(rng)):
+        drawn = in_python(rng, name, like, *params, size, dtype, **named)
+    else:
+        symbol = "standard_uniform" if name == "random" else name
+        drawn = _all_in_c(symbol + "_f" if dtype == np.float32 else symbol, like, dtype, rng)
+    if out is None:
+        return drawn
+    out[...] = drawn
+    return out
+
+
+@draws("random", GENERATOR)
+def random(rng: Any, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
+    return _standard(rng, "random", size, dtype, out)
+
+
+@draws("standard_normal")
+def standard_normal(rng: Any, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
+    return _standard(rng, "standard_normal", size, dtype, out)
+
+
+@draws("standard_exponential")
+def standard_exponential(
+    rng: Any, size: Any = None, dtype: Any = np.float64, method: Any = "zig", out: Any = None
+) -> Any:
+    options = {} if method == "zig" else {"method": method}
+    return _standard(rng, "standard_exponential", size, dtype, out, **options)
+
+
+@draws("standard_gamma")
+def standard_gamma(
+    rng: Any, shape: Any, size: Any = None, dtype: Any = np.float64, out: Any = None
+) -> Any:
+    if out is None and np.dtype(dtype) == np.float64:
+        return rng.gamma(shape, size=size)
+    return _standard(rng, "standard_gamma", size, dtype, out, shape)
+
+
+@draws("random", LEGACY)
+@draws("random_sample", LEGACY)
+@draws("ranf", LEGACY)
+@draws("sample", LEGACY)
+def random_sample(rng: Any, size: Any = None) -> Any:
+    return _standard(rng, "random", size, np.float64, None)
+
+
+@draws("rand", LEGACY)
+def rand(rng: Any, *shape: Any) -> Any:
+    return random_sample(rng, shape or None)
+
+
+@draws("randn", LEGACY)
+def randn(rng: Any, *shape: Any) -> Any:
+    return standard_normal(rng, shape or None)

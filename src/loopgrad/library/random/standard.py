@@ -1,0 +1,92 @@
+"""Python's `random` module."""
+
+from __future__ import annotations
+
+import random
+from typing import Any
+
+import numpy as np
+
+from ...frontend import host
+from ...frontend.registry import helper, intrinsic, written_in_numpy
+from ...frontend.trace import Trace
+from ...frontend.values import Value
+from .streams import in_python, object_form
+
+_REAL = (
+    *("betavariate", "expovariate", "gammavariate", "gauss", "lognormvariate", "normalvariate"),
+    *("paretovariate", "random", "triangular", "uniform", "vonmisesvariate", "weibullvariate"),
+)
+_RESULTS = {
+    **dict.fromkeys(_REAL, 0.0),
+    **dict.fromkeys(("getrandbits", "randint", "randrange"), 0),
+    "seed": None,
+    "setstate": None,
+}
+
+
+def _in_python(name: str, like: Value) -> None:
+    def function(cx: Trace, /, *args: Value, **kwargs: Value) -> Value:
+        return host.call(cx, getattr(random, name), args, kwargs, host.form_of(cx, like))
+
+    def method(cx: Trace, rng: Value, /, *args: Value, **kwargs: Value) -> Value:
+        return cx.call(in_python, rng, name, like, *args, **kwargs)
+
+    intrinsic(getattr(random, name))(function)
+    intrinsic((random.Random, name))(method)
+
+
+for _name, _like in _RESULTS.items():
+    _in_python(_name, _like)
+
+
+@intrinsic(random.Random)
+def _new(cx: Trace, x: Value = None) -> Value:
+    return host.call(cx, random.Random, (x,), {}, object_form(random.Random(0)))
+
+
+@written_in_numpy((random.Random, "choice"))
+def _choice(rng: Any, seq: Any) -> Any:
+    if len(seq) == 0:
+        raise IndexError("Cannot choose from an empty sequence")
+    return seq[rng.randrange(len(seq))]
+
+
+@written_in_numpy((random.Random, "shuffle"))
+def _shuffle(rng: Any, x: Any) -> None:
+    for i in range(len(x) - 1, 0, -1):
+        j = rng.randrange(i + 1)
+        x[i], x[j] = x[j], x[i]
+
+
+@written_in_numpy(random.choice)
+def choice(seq: Any) -> Any:
+    return _choice(random, seq)
+
+
+@written_in_numpy(random.shuffle)
+def shuffle(x: Any) -> None:
+    _shuffle(random, x)
+
+
+def _positions(draw: Any, count: int, **options: Any) -> np.ndarray:
+    return np.array(draw(range(count), **options), np.int64)
+
+
+@helper
+def _drawn_positions(cx: Trace, name: str, count: Value, /, **options: Value) -> Value:
+    form = host.form_of(cx, cx.call(np.empty, options["k"], np.int64))
+    return host.call(cx, _positions, (getattr(random, name), count), options, form, name=name)
+
+
+@written_in_numpy(random.sample)
+def sample(population: Any, k: Any, *, counts: Any = None) -> Any:
+    if isinstance(population, np.ndarray):
+        raise TypeError("Population must be a sequence.")
+    return [population[i] for i in _drawn_positions("sample", len(population), k=k, counts=counts)]
+
+
+@written_in_numpy(random.choices)
+def choices(population: Any, weights: Any = None, *, cum_weights: Any = None, k: Any = 1) -> Any:
+    options = {"weights": weights, "cum_weights": cum_weights, "k": max(k, 0)}
+    return [population[i] for i in _drawn_positions("choices", len(population), **options)]

@@ -1,0 +1,3 @@
+"""`scipy.special`."""
+
+from . import bessel, gamma, incomplete, logistic, normal
