@@ -89,9 +89,9 @@ CORNERS = """
 la.inv(A[:0, :0]), la.det(A[:0, :0]), la.slogdet(S[:0]), la.solve(A, T[:, :0]), la.cholesky(A[:0, :0]), la.eigh(A[:0, :0]), la.qr(T[:0]), la.norm(v[:0], np.inf), sl.expm(A[:0, :0])
 la.svd(T[:0]), la.pinv(T[:, :0]), la.lstsq(T[:, :0], v), la.matrix_rank(T[:0]), la.norm(T[:0], 2)
 la.inv(S.astype(int)), la.norm(A > 0), la.matrix_power(A.astype(int), 5), sl.inv(S[0].astype(np.int8)), sl.solve(S[0].astype(int), v[:3].astype(np.float32)), la.solve(S[0].astype(np.float32), [1, 2, 3])
-la.slogdet(S * 0), la.cond(S * 0, 1), la.lstsq(T[:, [0, 0, 1]], v)[:3], la.det(np.diag(np.array([1e200, 1e200, 1e-200, -1e-200]))), sl.norm(v * 1e200)
+la.slogdet(S * 0), la.cond(S * 0, 1), la.lstsq(T[:, [0, 0, 1]], v)[:3], la.det(np.diag(np.array([1e200, 1e200, 1e-200, -1e-200]))), sl.norm(v * 1e200), sl.norm(v * 1e-160) * 1e160
 sl.expm(np.array([[-1e9, 1e9], [0, 1]])), sl.expm(A[:1, :1]), sl.solve(2.0, 3.0), sl.solve_banded((3, 1), A[:, :2], v[:2])
-la.eigvalsh(np.diag(np.array([np.inf, 1, 2]))), la.svdvals(np.diag(np.array([np.inf, 1, 2]))), la.cholesky(S * np.nan), la.eigvalsh(S[0, :2, :2] * np.nan), la.det(A * np.nan), sl.expm(S[0] * np.inf)
+la.eigvalsh(np.diag(np.array([np.inf, 1, 2]))), la.svdvals(np.diag(np.array([np.inf, 1, 2]))), la.eigh(np.full((30, 30), np.nan))[0], la.cholesky(S * np.nan), la.eigvalsh(S[0, :2, :2] * np.nan), la.det(A * np.nan), sl.expm(S[0] * np.inf)
 """
 # These are differentiated twice, at a complex matrix.
 TWICE = """
@@ -109,6 +109,7 @@ la.solve(A, v[:3])
 la.cholesky(S - 3 * np.eye(3))
 la.eigh(S * np.nan)
 la.eigvalsh(A, "X")
+la.eigvalsh(A * np.inf)
 la.svdvals(S * np.nan)
 la.lstsq(T, v[:3])
 la.norm(S, 2)

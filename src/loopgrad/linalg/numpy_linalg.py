@@ -32,6 +32,8 @@ from .pseudoinverse import least_squares, pseudoinverse
 
 # The default of an argument for which None means something else.
 _ABSENT = "absent"
+# Above this order, LAPACK finds eigenvectors by divide and conquer.
+_DIVIDED = 25
 
 
 def double(a: Any) -> Any:
@@ -104,8 +106,11 @@ def qr(a: Any, mode: Any = "reduced") -> Any:
 def _eigh(a: Any, UPLO: Any, with_vectors: Any) -> Any:
     a = as_lower(double(a), is_lower(UPLO))
     w, v = spectral.eigh(a, with_vectors, None)
-    # NumPy gives NaN for infinities, and for orders that LAPACK solves with no iteration.
-    if a.shape[-1] > 2 and _has_nan(w[..., 0]) and _has_nan(np.tril(a)):
+    # NumPy raises only where LAPACK runs its QR iteration, and else gives NaN. With an infinity,
+    # that iteration sometimes ends: for order 3, it mostly does.
+    n = a.shape[-1]
+    is_iterated = n > 2 and not (with_vectors and n > _DIVIDED)
+    if is_iterated and _has_nan(w[..., 0]) and (n > 3 or _has_nan(np.tril(a))):
         raise LinAlgError("Eigenvalues did not converge")
     return w, v
 

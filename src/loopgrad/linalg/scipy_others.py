@@ -166,7 +166,8 @@ def norm(
     if a.dtype.kind in "fc" and axis is None and not keepdims:
         # These are BLAS's and LAPACK's, which return a Python float and square nothing.
         if a.ndim == 1 and ord in (None, 2):
-            return float(length(a) if found == 0 or found == np.inf else found)
+            is_safe = np.finfo(a.dtype).tiny ** 0.25 < found < np.inf
+            return float(found if is_safe or not np.all(np.isfinite(a)) else length(a))
         if a.ndim == 2 and ord in (1, np.inf):
             return float(found)
     return found
