@@ -10,7 +10,7 @@ import loopgrad as lg
 @pytest.fixture
 def run(tmp_path):
     settings = Config({"HistoryManager": {"enabled": False}})
-    shell = InteractiveShell(config=settings, ipython_dir=str(tmp_path))
+    shell = InteractiveShell.instance(config=settings, ipython_dir=str(tmp_path))
 
     def run_cell(source):
         result = shell.run_cell(source, store_history=True)
@@ -20,6 +20,7 @@ def run(tmp_path):
     run_cell("import numpy as np, loopgrad as lg")
     yield run_cell
     shell.restore_sys_module_state()
+    InteractiveShell.clear_instance()
 
 
 def test_cells_are_compiled_and_may_be_run_again(run):
