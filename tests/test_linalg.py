@@ -277,6 +277,27 @@ def test_one_right_hand_side_costs_no_inverse():
     assert not re.search(r"f64\[200, 200\] = (dot<\w*k\w*,\w*k|cast)", program)
 
 
+def test_a_users_rule_may_solve_for_its_tangent(by_lapack):
+    A, _, _, v = arguments(n=3)
+
+    def plain(x):
+        return sl.solve_triangular(A * x, la.solve(A + x, v))
+
+    @lg.custom_jvp
+    def ruled(x):
+        return plain(x)
+
+    @ruled.defjvp
+    def rule(primals, tangents):
+        (x,), (dx,), y = primals, tangents, ruled(*primals)
+        inner = la.solve(A + x, v)
+        change = la.solve(A + x, np.full(3, -dx @ inner)) - np.triu(A * dx) @ y
+        return y, sl.solve_triangular(A * x, change)
+
+    slope_agrees(lambda x: ruled(x)[0], v + 2, backend="reference")
+    assert_curvature(lambda x: ruled(x)[0], v + 2)
+
+
 def test_sizes_known_only_at_run_time():
     def loss(A, sizes):
         block = A[: sizes[0], : sizes[1]]

@@ -98,6 +98,13 @@ class _Call:
                 reject(cx, self.f, problem, "Write to a copy, and return that.")
         return result
 
+    def run_linear(self, rule: Value, *args: Value) -> Value:
+        outer, self.cx.in_linear_rule = self.cx.in_linear_rule, True
+        try:
+            return self.run(rule, *self.fixed.values(), *args)
+        finally:
+            self.cx.in_linear_rule = outer
+
     def pair(self, value: Value, what: str) -> tuple[list[Atom], Value]:
         """What a rule returned: the function's result as atoms, and the rest."""
         cx = self.cx
@@ -157,9 +164,7 @@ class CustomJvp(_Custom):
                 call.inputs.build(cx, atoms[:count]),
                 everything.build(cx, slopes, as_numpy=True),
             )
-            results, slope = call.pair(
-                call.run(rules[0], *call.fixed.values(), primals, tangents), "tangent"
-            )
+            results, slope = call.pair(call.run_linear(rules[0], primals, tangents), "tangent")
             slopes = matching(cx, call.f, slope, call.outputs, call.types, "rule's tangent")
             return _values(cx, results + floating(slopes))
 
@@ -192,9 +197,7 @@ class CustomVjp(_Custom):
                 next(given) if t.dtype.kind in "fc" else ops.zeros(cx.b, t) for t in call.types
             ]
             saved = residuals.build(cx, atoms[len(lengths) : len(params)])
-            found = call.run(
-                backward, *call.fixed.values(), saved, call.outputs.build(cx, seeds, as_numpy=True)
-            )
+            found = call.run_linear(backward, saved, call.outputs.build(cx, seeds, as_numpy=True))
             types = [x.type for x in call.operands]
             return _values(
                 cx, matching(cx, call.f, found, call.inputs, types, "backward rule's result")

@@ -93,6 +93,8 @@ class Trace:
         self.written_at: dict[Any, Location | None] = {}
         # How many derivatives will be taken of the code being traced.
         self.derivative_depth = 0
+        # Whether that code is in a custom rule, which may be transposed.
+        self.in_linear_rule = False
         # What the enclosing `try` statements catch, innermost first, and the heap at each check
         # that they would catch.
         self.caught: tuple[type[BaseException], ...] = ()

@@ -55,7 +55,8 @@ def _has_nan(x: Any) -> Any:
 @written_in_numpy(np.linalg.solve)
 def solve(a: Any, b: Any) -> Any:
     a, b = square(a), np.asarray(b)
-    x, is_singular = systems.solve(*system(a, b, np.result_type(a, b, np.float64)), None)
+    left, right = system(a, b, np.result_type(a, b, np.float64))
+    x, is_singular = systems.solve(left, right, None)
     if np.any(is_singular):
         raise LinAlgError("Singular matrix")
     return rounded(like_right_side(x, b), a, b)

@@ -30,6 +30,7 @@ from .matrices import (
     triangle,
 )
 from .numpy_linalg import double
+from .slopes import may_be_transposed
 
 _POSITIVE = ("pos", "positive definite")
 
@@ -42,8 +43,13 @@ def checked(a: Any, check_finite: Any) -> Any:
     return np.asarray(a, np.result_type(a.dtype, np.float32))
 
 
+def _checked_side(b: Any, check_finite: Any) -> Any:
+    """A right-hand side in a custom rule may be a tangent, whose values reverse mode never has."""
+    return checked(b, check_finite and not may_be_transposed())
+
+
 def checked_system(a: Any, b: Any, check_finite: Any) -> Any:
-    a, b = checked(a, check_finite), checked(b, check_finite)
+    a, b = checked(a, check_finite), _checked_side(b, check_finite)
     return system(square(a, ValueError), b, np.result_type(a, b))
 
 
@@ -137,7 +143,7 @@ def solve_banded(
     check_finite: Any = True,
 ) -> Any:
     below, above = fixed(tuple(l_and_u))
-    ab, b = checked(inexact(ab), check_finite), checked(inexact(b), check_finite)
+    ab, b = checked(inexact(ab), check_finite), _checked_side(inexact(b), check_finite)
     if matrices(ab, ValueError).shape[-2] != below + above + 1:
         raise ValueError("`ab` must have l + u + 1 rows")
     columns, right = system(transposed(ab), b, np.result_type(ab, b))
@@ -198,7 +204,7 @@ def lu_factor(a: Any, overwrite_a: Any = False, check_finite: Any = True) -> Any
 def lu_solve(
     lu_and_piv: Any, b: Any, trans: Any = 0, overwrite_b: Any = False, check_finite: Any = True
 ) -> Any:
-    (packed, pivots), b = lu_and_piv, checked(b, check_finite)
+    (packed, pivots), b = lu_and_piv, _checked_side(b, check_finite)
     packed, right = checked_system(packed, b, False)
     order = systems.row_order(np.asarray(pivots), packed.shape[-1])
     order = np.broadcast_to(order, packed.shape[:-1])

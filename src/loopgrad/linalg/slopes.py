@@ -23,6 +23,12 @@ def derivative_order(cx: Trace) -> int:
     return cx.derivative_depth
 
 
+@helper
+def may_be_transposed(cx: Trace) -> bool:
+    """Whether the code that asks is in a rule, ours or a user's, and so may be given tangents."""
+    return cx.in_linear_rule
+
+
 def _found(slope: Any, given: Any, found: Any) -> Any:
     return found
 

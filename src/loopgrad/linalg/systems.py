@@ -12,12 +12,24 @@ from .kernels import routines
 from .kernels.basics import adjoint
 from .kernels.stacks import each_matrix
 from .matrices import diagonal, fixed, flag, identities, is_diagonal, transposed, triangle
-from .slopes import with_slope
+from .slopes import may_be_transposed, with_slope
 
-# These are linear in `b`, so a user's rule may pass a tangent through them. Transposing that needs
-# the kernel itself as the body, which `with_slope` would hide.
-solve = custom_jvp(routines.solve, (2,))
-solve_triangular = custom_jvp(routines.solve_triangular, (2, 3, 4))
+_solve = custom_jvp(routines.solve, (2,))
+_solve_triangular = custom_jvp(routines.solve_triangular, (2, 3, 4))
+
+
+def solve(a: Any, b: Any, method: Any) -> Any:
+    """The solutions, and which matrices are singular. Those have NaN for theirs."""
+    if not may_be_transposed():
+        return _solve(a, b, method)
+    packed, pivots = lu(a, method)
+    return _solve_with(packed, row_order(pivots, a.shape[-2]), b)
+
+
+def solve_triangular(a: Any, b: Any, lower: Any, unit_diagonal: Any, method: Any) -> Any:
+    if may_be_transposed():
+        return routines.solve_triangular(a, b, lower, unit_diagonal, "substitution")
+    return _solve_triangular(a, b, lower, unit_diagonal, method)
 
 
 def inverse(a: Any) -> Any:
@@ -29,7 +41,7 @@ def inverse(a: Any) -> Any:
 def triangular_inverse(a: Any, lower: Any, unit_diagonal: Any = False) -> Any:
     """A zero on the diagonal spoils only the rows of L's inverse, or columns of U's, from it on."""
     if lower:
-        return solve_triangular(a, identities(a), True, unit_diagonal, None)
+        return _solve_triangular(a, identities(a), True, unit_diagonal, None)
     return transposed(triangular_inverse(transposed(a), True, unit_diagonal))
 
 
@@ -38,35 +50,37 @@ def _inverse_pays(b: Any) -> Any:
     return 8 * b.shape[-1] >= b.shape[-2]
 
 
-def _substitute(a: Any, tangent: Any, lower: Any, unit_diagonal: Any) -> Any:
-    return routines.solve_triangular(a, tangent, lower, unit_diagonal, "substitution")
-
-
-@solve_triangular.defjvp
+@_solve_triangular.defjvp
 def _solve_triangular_jvp(
     lower: Any, unit_diagonal: Any, method: Any, primals: Any, tangents: Any
 ) -> Any:
     (a, b), (da, db) = primals, tangents
-    x = solve_triangular(a, b, lower, unit_diagonal, method)
+    x = _solve_triangular(a, b, lower, unit_diagonal, method)
     change = db - triangle(da, lower, unit_diagonal) @ x
     if _inverse_pays(b):
         return x, triangular_inverse(a, lower, unit_diagonal) @ change
-    return x, _substitute(a, change, lower, unit_diagonal)
+    return x, solve_triangular(a, change, lower, unit_diagonal, None)
 
 
-@solve.defjvp
+@_solve.defjvp
 def _solve_jvp(method: Any, primals: Any, tangents: Any) -> Any:
     (a, b), (da, db) = primals, tangents
     count = b.shape[-1]
     if _inverse_pays(b):
-        both, is_singular = solve(a, np.concatenate((b, identities(a)), -1), method)
+        both, is_singular = _solve(a, np.concatenate((b, identities(a)), -1), method)
         x = both[..., :count].copy()
         return (x, is_singular), (both[..., count:] @ (db - da @ x), None)
+    # The two solves share one factorisation.
     packed, pivots = lu(a, method)
-    order, is_singular = row_order(pivots, a.shape[-2]), np.any(diagonal(packed) == 0, -1)
-    x = np.where(is_singular[..., None, None], np.nan, solve_factored(packed, order, b))
-    halfway = _substitute(packed, permuted(db - da @ x, order), True, True)
-    return (x, is_singular), (_substitute(packed, halfway, False, False), None)
+    order = row_order(pivots, a.shape[-2])
+    x, is_singular = _solve_with(packed, order, b)
+    return (x, is_singular), (solve_factored(packed, order, db - da @ x), None)
+
+
+def _solve_with(packed: Any, order: Any, b: Any) -> Any:
+    is_singular = np.any(diagonal(packed) == 0, -1)
+    spoiler = np.where(is_singular, np.nan, b.real.dtype.type(1))[..., None, None]
+    return solve_factored(packed, order, b) * spoiler, is_singular
 
 
 def solve_factored(packed: Any, order: Any, b: Any) -> Any:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ... import backends, passes
+from ... import passes
 from ...ir import Program
+from .. import Executable as AnyExecutable
 from ..complex_pairs import on_pairs
 from . import target
 from .emission import emit
@@ -23,7 +24,7 @@ def plan_for(program: Program, machine: target.Target) -> Plan:
     return replace(plan, body=schedule(plan.body, machine))
 
 
-def compile_program(program: Program) -> backends.Executable:
+def compile_program(program: Program) -> AnyExecutable:
     return on_pairs(program, _compile_real)
 
 
