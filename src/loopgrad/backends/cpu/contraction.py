@@ -43,10 +43,9 @@ def lower(memory: Memory, op: Op) -> None:
         memory.run(nest)
     if quick is not exact:
         has_nan = Local(BOOL).value
-        memory.body.append(Nest(kept, [Output(has_nan, target.not_equal(target), "maximum")]))
-        memory.body.append(
-            If(has_nan, [Nest(kept + summed, [Output(target, exact, combine)], is_cold=True)])
-        )
+        search = Nest(kept, [Output(has_nan, target.not_equal(target), "maximum")])
+        again = Nest(kept + summed, [Output(target, exact, combine)], is_cold=True)
+        memory.body += [memory.located(search), If(has_nan, [memory.located(again)])]
     if buffer:
         memory.stored[result] = buffer
     else:
@@ -120,9 +119,11 @@ def _multiply_by_blas(memory: Memory, nest: Nest, factors: list[Expr]) -> None:
     if not (left and right and out):
         memory.run(nest)
         return
-    call: Statement = Gemm(rows.extent, columns.extent, depth.extent, left, right, out)
+    call: Statement = Gemm(
+        rows.extent, columns.extent, depth.extent, left, right, out, location=memory.location
+    )
     for axis in reversed(stack):
-        call = For(axis.var, leaf(0), axis.extent, 1, [call])
+        call = For(axis.var, leaf(0), axis.extent, 1, [call], location=memory.location)
     # Each is a pair of integers that must be in order. BLAS's own are 32 bits wide.
     needs = [(leaf(_BLAS_WORK), product(axis.extent for axis in nest.axes[-3:]))]
     for matrix, down, across in (

@@ -28,6 +28,7 @@ from .statements import (
     If,
     Parallel,
     Reserve,
+    Scheduled,
     Statement,
     Swap,
     expressions_in,
@@ -220,6 +221,9 @@ class _Emitter(Function):
 
     def _Assign(self, statement: Assign) -> None:
         Computation(self, statement.width, statement.active).assign(statement.pairs)
+
+    def _Scheduled(self, statement: Scheduled) -> None:
+        self._body(statement.body)
 
     def _If(self, statement: If) -> None:
         otherwise, end = self.fresh("else"), self.fresh("end")

@@ -236,6 +236,7 @@ class _Lowering:
                 statements,
                 None if ops.is_counted(op) else go,
                 is_users=True,
+                location=op.location,
             )
         )
         self._bind(op.results, [trips, *carried], buffers)
@@ -250,7 +251,7 @@ class _Lowering:
                 axes, position = axes_of(row.type.shape)
                 target = stack.at((leaf(lane.size), *position))
                 memory.run(Nest(axes, [Output(target, memory.elements.at(row, position))]))
-        self.emit(Parallel(lane, leaf(op.operands[0]), statements, shared))
+        self.emit(Parallel(lane, leaf(op.operands[0]), statements, shared, op.location))
         self._bind(op.results, [], stacks)
 
     def _bind(

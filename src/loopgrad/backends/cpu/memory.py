@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from ... import ops
 from ...ir import Atom, Location, Type, Var, estimate, made_by
@@ -126,12 +127,19 @@ class Memory:
                 return buffer
         return self.allocate(type)
 
-    def run(self, nest: Nest) -> None:
+    def located(self, nest: Nest, sources: Iterable[Atom] = ()) -> Nest:
+        """With the locations of the current operation, and of those that are fused into it."""
+        fused = (var.op for var in self._reached(sources) if var not in self.stored)
+        found = dict.fromkeys((self.location, *(op.location for op in fused if op)))
+        return replace(nest, locations=tuple(filter(None, found)))
+
+    def run(self, nest: Nest, sources: Iterable[Atom] | None = None) -> None:
         """Emit a nest, after copying the inputs that it would read better in another layout."""
+        nest = self.located(nest, self.in_use if sources is None else sources)
         for load, own in packable_loads(nest, self.target):
             packed = self.allocate(Type(load.dtype, tuple(axis.extent.param for axis in own)))
             copy = packed.at([axis.index for axis in own])
-            self.body.append(Nest(own, [Output(copy, load)]))
+            self.body.append(self.located(Nest(own, [Output(copy, load)], is_copy=True)))
             nest = nest.replacing(load, copy)
         self.body.append(nest)
 
@@ -140,7 +148,8 @@ class Memory:
         # LLVM may make anything of unwritten stack memory, even one value unequal to itself.
         if not is_blank or buffer.storage.kind is Kind.STACK:
             axes, position = axes_of(var.type.shape)
-            self.run(Nest(axes, [Output(buffer.at(position), self.elements.at(var, position))]))
+            output = Output(buffer.at(position), self.elements.at(var, position))
+            self.run(Nest(axes, [output], is_copy=output.value.op == "load"), [var])
         return buffer
 
     def store(self, var: Var) -> None:
@@ -257,12 +266,8 @@ class Memory:
         for buffer, target in moves:
             if target.kind is not Kind.SLOT:
                 axes, position = axes_of(buffer.shape)
-                self.body.append(
-                    Nest(
-                        axes,
-                        [Output(Buffer(target, buffer.shape).at(position), buffer.at(position))],
-                    )
-                )
+                output = Output(Buffer(target, buffer.shape).at(position), buffer.at(position))
+                self.body.append(self.located(Nest(axes, [output], is_copy=True)))
         self._permute(
             [(buffer.storage, target) for buffer, target in moves if target.kind is Kind.SLOT]
         )

@@ -110,7 +110,12 @@ def _combined(first: Nest, second: Nest, is_exchange: bool) -> Nest | None:
     ]
     if bool(meetings) != is_exchange or not all(_are_rows(*x, first.axes) for x in meetings):
         return None
-    both = Nest(first.axes, first.outputs + second.outputs)
+    both = Nest(
+        first.axes,
+        first.outputs + second.outputs,
+        locations=tuple(dict.fromkeys(first.locations + second.locations)),
+        is_copy=first.is_copy and second.is_copy,
+    )
     shares_data = {x.storage for x in loads(*first.expressions)} & {
         x.storage for x in loads(*second.expressions)
     }

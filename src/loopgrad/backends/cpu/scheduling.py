@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ... import ops
@@ -12,7 +12,7 @@ from ...ir import INT, Size, Type, Var, constant
 from .elements import accumulate
 from .expressions import LANE, Expr, Local, cost, leaf, loads, node, static_step, substitute
 from .merging import join_axes, join_exchanges, join_nests
-from .statements import Assign, Axis, For, Nest, Output, Statement, bodies
+from .statements import Assign, Axis, For, Nest, Output, Scheduled, Statement, bodies
 from .target import Target
 from .vectorising import full_width, is_tiny, reduced_axes, vector_axis, volume
 
@@ -53,7 +53,9 @@ def schedule(body: list[Statement], target: Target) -> list[Statement]:
     for statement in join_nests(list(itertools.chain(*simple))):
         for inner in bodies(statement):
             inner[:] = schedule(inner, target)
-        done += _Scheduler(statement, target).run() if isinstance(statement, Nest) else [statement]
+        if isinstance(statement, Nest):
+            statement = Scheduled(statement, _Scheduler(statement, target).run())
+        done.append(statement)
     return done
 
 
@@ -141,7 +143,8 @@ class _Scheduler:
                 if extent is not None
                 else axis.extent & -pace
             )
-            return For(var, start, stop, pace, body(tile(var.size, count, width))), stop
+            inside = body(tile(var.size, count, width))
+            return For(var, start, stop, pace, inside, location=self.nest.location), stop
 
         if extent is None:
             stages = dict.fromkeys([(count, width), (1, width), (1, 1)])
@@ -154,7 +157,9 @@ class _Scheduler:
             if is_masked:
                 var = Var(Type(INT), "i")
                 tail = body(tile(var.size, 1, width, axis.extent - start))
-                statements.append(For(var, start, axis.extent, width, tail))
+                statements.append(
+                    For(var, start, axis.extent, width, tail, location=self.nest.location)
+                )
             return statements
         statements, done = [], 0
         # A loop's counter would keep a small array out of registers.
@@ -204,7 +209,10 @@ class _Scheduler:
         """Go through the input once, a few rows at a time, adding into the result's memory."""
         (output,) = self.nest.outputs
         parallel = [axis for axis in self.nest.axes if axis not in self.reduced]
-        cleared = schedule([Nest(parallel, [Output(output.target, _start(output))])], self.target)
+        clearing = replace(
+            self.nest, axes=parallel, outputs=[Output(output.target, _start(output))]
+        )
+        cleared = _Scheduler(join_axes(clearing), self.target).run()
         self._cover(
             [a for a in self.order if a in self.reduced and self._is_looped(a)][-1], _CHAINS
         )

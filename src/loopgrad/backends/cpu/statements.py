@@ -44,6 +44,14 @@ class Nest:
     sequential: int = 0
     # Seldom run, so short code matters more than speed.
     is_cold: bool = False
+    # Of the operations that it computes. The first is that of the one whose result it stores.
+    locations: tuple[Location, ...] = ()
+    # It only copies an array, to keep it from a write or to lay it out better.
+    is_copy: bool = False
+
+    @property
+    def location(self) -> Location | None:
+        return next(iter(self.locations), None)
 
     @property
     def expressions(self) -> list[Expr]:
@@ -79,6 +87,15 @@ class For:
     go: Expr | None = None
     # One of the user's own loops, which LLVM may vectorise if its body is scalar code.
     is_users: bool = False
+    location: Location | None = None
+
+
+@dataclass
+class Scheduled:
+    """The loops that a nest has become. The nest is kept only to say where they come from."""
+
+    nest: Nest
+    body: list[Statement]
 
 
 @dataclass
@@ -92,6 +109,7 @@ class Parallel:
     count: Expr
     body: list[Statement]
     shared: set[Storage]
+    location: Location | None = None
 
 
 @dataclass
@@ -145,6 +163,7 @@ class Gemm:
     right: Matrix
     out: Matrix
     accumulates: bool = False
+    location: Location | None = None
 
 
 @dataclass
@@ -157,13 +176,15 @@ class HostCall:
     location: Location | None
 
 
-Statement = Nest | Assign | For | Parallel | If | Check | Reserve | Swap | Gemm | HostCall
+Statement = (
+    Nest | Scheduled | Assign | For | Parallel | If | Check | Reserve | Swap | Gemm | HostCall
+)
 
 
 def bodies(statement: Statement) -> list[list[Statement]]:
     if isinstance(statement, If):
         return [statement.then, statement.otherwise]
-    return [statement.body] if isinstance(statement, For | Parallel) else []
+    return [statement.body] if isinstance(statement, For | Parallel | Scheduled) else []
 
 
 def walk_statements(body: Sequence[Statement]) -> Iterator[Statement]:
@@ -182,6 +203,8 @@ def expressions_in(body: Sequence[Statement]) -> list[Expr]:
             found.append(item)
         elif isinstance(item, list | tuple):
             pending += item
+        elif isinstance(item, Scheduled):
+            pending += item.body
         elif isinstance(item, Statement | Matrix | Output | Axis):
             pending += vars(item).values()
     return found
