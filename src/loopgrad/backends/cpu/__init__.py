@@ -10,7 +10,7 @@ from .. import Executable as AnyExecutable
 from ..complex_pairs import on_pairs
 from . import target
 from .emission import emit
-from .executable import Executable
+from .executable import Binary, Executable
 from .interchange import interchange
 from .lanes import arrange_lanes
 from .lowering import Plan, lower
@@ -31,4 +31,4 @@ def compile_program(program: Program) -> AnyExecutable:
 def _compile_real(program: Program) -> Executable:
     machine = target.host()
     plan = plan_for(program, machine)
-    return Executable(plan, emit(plan, machine), machine)
+    return Executable(Binary.of(plan, emit(plan, machine), machine))

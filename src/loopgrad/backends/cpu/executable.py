@@ -4,58 +4,159 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from ...ir import Size, Var
+from ...ir import Failure, Location, Size, Type, Var, constant
 from . import threads
 from .emission import HOST_FAILED, Module, new_outputs, returned_words
-from .expressions import Buffer, Expr, Kind, Storage
+from .expressions import Buffer, Expr, Kind, Storage, leaf
 from .host_calls import layout, take_error
 from .lowering import Plan
-from .machine_code import Loaded
+from .machine_code import Loaded, object_code
+from .statements import HostCall
 from .target import Target
 from .workspace import Workspace
 
 _ADDRESS = np.dtype(np.uintp)
 
 
+class Result(NamedTuple):
+    """An array that was sent at `position`, or one that is left in `slot`, or else a scalar."""
+
+    dtype: np.dtype
+    rank: int = 0
+    position: int | None = None
+    slot: int | None = None
+
+
+class _Check(NamedTuple):
+    # None where a host call has raised.
+    failure: Failure | None
+    dtypes: list[np.dtype]
+    location: Location | None
+
+
+@dataclass
+class Binary:
+    """Machine code, and all that it takes to call it. It holds no address, so it can be stored."""
+
+    code: bytes
+    externals: set[tuple[str, str]]
+    host_calls: list[HostCall]
+    has_threads: bool
+    slot_count: int
+    word_count: int
+    # None for an array.
+    params: list[Var | None]
+    # The arrays that the caller makes, and sends after the parameters.
+    outputs: list[Type]
+    results: list[Result]
+    returned: list[np.dtype]
+    checks: list[_Check]
+
+    @staticmethod
+    def of(plan: Plan, module: Module, target: Target) -> Binary:
+        outputs = new_outputs(plan)
+        places = [*plan.params, *(output.storage for output in outputs)]
+
+        def result(x: Expr | Buffer) -> Result:
+            if isinstance(x, Expr):
+                return Result(x.dtype)
+            if x.storage.kind is Kind.SLOT:
+                return Result(x.storage.type.dtype, len(x.shape), slot=module.slots[x.storage])
+            return Result(x.storage.type.dtype, len(x.shape), position=places.index(x.storage))
+
+        return Binary(
+            object_code(module, target),
+            module.externals,
+            [
+                replace(x, sent=_blank(x.sent), received=_blank(x.received))
+                for x in module.host_calls
+            ],
+            module.has_threads,
+            len(module.slots),
+            module.word_count,
+            [None if isinstance(param, Storage) else param for param in plan.params],
+            [Type(output.storage.type.dtype, output.shape) for output in outputs],
+            list(map(result, plan.results)),
+            [word.dtype for word in returned_words(plan)],
+            [
+                _Check(
+                    None if check.failure is HOST_FAILED else check.failure,
+                    [value.dtype for value in check.values],
+                    check.location,
+                )
+                for check in module.checks
+            ],
+        )
+
+
+def _blank(places: Sequence[Expr | Buffer]) -> list[Expr | Buffer]:
+    """With only their dtypes and ranks, which is all that the Python side of a host call needs."""
+    return [
+        leaf(constant(0, x.dtype))
+        if isinstance(x, Expr)
+        else Buffer(Storage(Kind.SLOT, Type(x.storage.type.dtype)), (Size(0),) * len(x.shape))
+        for x in places
+    ]
+
+
 class Executable:
-    def __init__(self, plan: Plan, module: Module, target: Target) -> None:
-        self.plan, self.module = plan, module
-        self._code = Loaded(module, target)
-        self._outputs = new_outputs(plan)
-        self._shapes = [tuple(size.constant for size in output.shape) for output in self._outputs]
-        places = [*plan.params, *(output.storage for output in self._outputs)]
-        self._positions = {place: position for position, place in enumerate(places)}
-        self._arrays = [i for i, place in enumerate(places) if isinstance(place, Storage)]
-        self._sent = layout(_ADDRESS if isinstance(p, Storage) else p.type.dtype for p in places)
-        self._returned = layout(word.dtype for word in returned_words(plan))
-        self._workspaces: list[Workspace] = []
-        if module.has_threads:
-            self._code.use_threads(self._share)
+    def __init__(self, binary: Binary) -> None:
+        self.binary = binary
+        self.code = Loaded(binary.code, binary.externals, binary.host_calls)
+        self._shapes = [tuple(size.constant for size in output.shape) for output in binary.outputs]
+        places = [*binary.params, *(None for _ in binary.outputs)]
+        self._positions = {var: position for position, var in enumerate(places) if var}
+        self._arrays = [position for position, var in enumerate(places) if not var]
+        self._sent = layout(var.type.dtype if var else _ADDRESS for var in places)
+        self._returned = layout(binary.returned)
+        self._workspaces = [Workspace(binary.slot_count, binary.word_count)]
+        if binary.has_threads:
+            self.code.use_threads(self._share)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Executable, (self.binary,)
 
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:
         given = list(arguments)
-        for output, shape in zip(self._outputs, self._shapes, strict=True):
+        for output, shape in zip(self.binary.outputs, self._shapes, strict=True):
             lengths: Any = self._shape(output, arguments) if None in shape else shape
-            given.append(np.empty(lengths, output.storage.type.dtype))
+            given.append(np.empty(lengths, output.dtype))
         sent = given.copy()
         for position in self._arrays:
             sent[position] = id(given[position])
         workspace = self._workspace()
         try:
             self._sent.pack_into(workspace.words, 0, *sent)
-            status = self._code.run(*workspace.addresses)
-            if self.module.has_threads:
+            status = self.code.run(*workspace.addresses)
+            if self.binary.has_threads:
                 threads.raise_interruption()
             if status:
-                raise self._failure(status, workspace)
+                self.fail(status, workspace)
             words = iter(self._returned.unpack_from(workspace.words))
-            return [self._result(result, words, given, workspace) for result in self.plan.results]
+            return [_result(result, words, given, workspace) for result in self.binary.results]
         finally:
             workspace.set_aside()
+
+    @property
+    def first_workspace(self) -> Workspace:
+        """The one that a call gets unless another call has it."""
+        return self._workspaces[0]
+
+    def fail(self, status: int, workspace: Workspace) -> NoReturn:
+        failure, dtypes, location = self.binary.checks[status - 1]
+        if failure is None:
+            error = take_error()
+            error.add_note(str(location or ""))
+            raise error
+        values = layout(dtypes).unpack_from(workspace.words)
+        if failure.kind is MemoryError:
+            workspace.empty()
+        raise failure.exception(values, location)
 
     def _share(self, work: Callable[..., None], job: int, words: int, table: int) -> None:
         def assist() -> None:
@@ -65,40 +166,28 @@ class Executable:
 
         threads.run_with_help(lambda: work(job, words, table), assist)
 
-    def _shape(self, output: Buffer, arguments: Sequence[Any]) -> list[int]:
-        def length(var: Var) -> Size:
-            return Size(arguments[self._positions[var]])
-
-        return [size.substitute(length).offset for size in output.shape]
+    def _shape(self, output: Type, arguments: Sequence[Any]) -> list[int]:
+        return [
+            size.offset + sum(c * int(arguments[self._positions[var]]) for var, c in size.terms)
+            for size in output.shape
+        ]
 
     def _workspace(self) -> Workspace:
         for workspace in self._workspaces:
             if workspace.in_use.acquire(False):
                 return workspace
-        workspace = Workspace(len(self.module.slots), self.module.word_count)
+        workspace = Workspace(self.binary.slot_count, self.binary.word_count)
         workspace.in_use.acquire()
         self._workspaces.append(workspace)
         return workspace
 
-    def _result(
-        self, result: Expr | Buffer, words: Iterator[Any], given: list[Any], workspace: Workspace
-    ) -> Any:
-        if isinstance(result, Expr):
-            return result.dtype.type(next(words))
-        storage = result.storage
-        if storage.kind is not Kind.SLOT:
-            return given[self._positions[storage]]
-        array = np.empty([next(words) for _ in result.shape], storage.type.dtype)
-        ctypes.memmove(array.ctypes.data, workspace.data(self.module.slots[storage]), array.nbytes)
-        return array
 
-    def _failure(self, status: int, workspace: Workspace) -> BaseException:
-        check = self.module.checks[status - 1]
-        if check.failure is HOST_FAILED:
-            error = take_error()
-            error.add_note(str(check.location or ""))
-            return error
-        values = layout(value.dtype for value in check.values).unpack_from(workspace.words)
-        if check.failure.kind is MemoryError:
-            workspace.empty()
-        return check.failure.exception(values, check.location)
+def _result(result: Result, words: Iterator[Any], given: list[Any], workspace: Workspace) -> Any:
+    dtype, rank, position, slot = result
+    if position is not None:
+        return given[position]
+    if slot is None:
+        return dtype.type(next(words))
+    array = np.empty([next(words) for _ in range(rank)], dtype)
+    ctypes.memmove(array.ctypes.data, workspace.data(slot), array.nbytes)
+    return array

@@ -12,19 +12,29 @@ import llvmlite.binding as llvm
 from . import system
 from .emission import Module
 from .host_calls import Server
-from .target import Target
+from .statements import HostCall
+from .target import Target, host
 
 llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()
 
 
-def _optimised(module: Module, target: Target) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
-    machine = llvm.Target.from_triple(target.triple).create_target_machine(
-        target.cpu, target.features, 2, jit=True
+def _machine(target: Target, level: int) -> llvm.TargetMachine:
+    return llvm.Target.from_triple(target.triple).create_target_machine(
+        target.cpu, target.features, level, jit=True
     )
-    parsed = llvm.parse_assembly(module.text, llvm.create_context())
-    parsed.triple, parsed.data_layout = target.triple, str(machine.target_data)
+
+
+def _parsed(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
+    parsed = llvm.parse_assembly(text, llvm.create_context())
+    parsed.triple, parsed.data_layout = machine.triple, str(machine.target_data)
     parsed.verify()
+    return parsed
+
+
+def _optimised(module: Module, target: Target) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
+    machine = _machine(target, 2)
+    parsed = _parsed(module.text, machine)
     # Array operations are vector code already, and marked so. The user's scalar loops are not.
     options = llvm.create_pipeline_tuning_options(speed_level=2)
     options.loop_vectorization = True
@@ -42,21 +52,38 @@ def assembly(module: Module, target: Target) -> str:
     return machine.emit_assembly(parsed)
 
 
-class Loaded:
-    """A module in this process's memory, for as long as this object lives."""
+def object_code(module: Module, target: Target) -> bytes:
+    parsed, machine = _optimised(module, target)
+    return machine.emit_object(parsed)
 
-    def __init__(self, module: Module, target: Target) -> None:
-        for home, symbol in module.externals:
+
+def quick_engine(text: str) -> llvm.ExecutionEngine:
+    """Compiles without optimising, in a few milliseconds. The code lives as long as the engine."""
+    machine = _machine(host(), 0)
+    engine = llvm.create_mcjit_compiler(_parsed(text, machine), machine)
+    engine.finalize_object()
+    return engine
+
+
+class Loaded:
+    """Object code in this process's memory, for as long as this object lives."""
+
+    def __init__(
+        self, code: bytes, externals: set[tuple[str, str]], host_calls: list[HostCall]
+    ) -> None:
+        for home, symbol in externals:
             llvm.add_symbol(f"loopgrad_{symbol}", system.function_address(home, symbol))
-        self._engine = llvm.create_mcjit_compiler(*_optimised(module, target))
+        machine = _machine(host(), 0)
+        self._engine = llvm.create_mcjit_compiler(_parsed("", machine), machine)
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
+        self.address = self._engine.get_function_address("run")
         # A call through CFUNCTYPE releases the GIL.
-        signature = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
-        self.run = signature(self._engine.get_function_address("run"))
+        self.run = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(self.address)
         self._callbacks: list[Any] = []
-        if module.host_calls:
+        if host_calls:
             serve = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_void_p)
-            self._point_at("host", serve(Server(module.host_calls)))
+            self._point_at("host", serve(Server(host_calls)))
 
     def _point_at(self, name: str, callback: Any) -> None:
         self._callbacks.append(callback)

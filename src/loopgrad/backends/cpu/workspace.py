@@ -11,7 +11,7 @@ from .emission import SLOT_WORDS
 
 # Idle workspaces above the first size are emptied, oldest first, to keep their sum below the
 # second. The latest is kept whatever its size.
-_LARGE = 2**20
+LARGE = 2**20
 _IDLE_LIMIT = 2**29
 
 _large: weakref.WeakKeyDictionary[Workspace, None] = weakref.WeakKeyDictionary()
@@ -37,7 +37,7 @@ class Workspace:
     def set_aside(self) -> None:
         """End the call that holds this workspace."""
         self.in_use.release()
-        if self.table[0] > _LARGE:
+        if self.table[0] > LARGE:
             with _large_lock:
                 _large.pop(self, None)
                 others = list(_large)
