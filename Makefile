@@ -18,7 +18,8 @@ lint: $(VENV)/.dev
 race: $(VENV)/.race
 	$(BIN)/python benchmarks/race.py
 	$(BIN)/python benchmarks/race.py --suite grad
-	$(BIN)/python benchmarks/race.py --suite batched ode_sweep ragged_kalman mapped_rnn scan_last_axis tiny_calls
+	$(BIN)/python benchmarks/race.py --suite batched
+	$(BIN)/python benchmarks/race_apps.py
 
 memory: $(VENV)/.dev
 	$(BIN)/python benchmarks/memory.py

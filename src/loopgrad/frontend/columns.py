@@ -10,22 +10,25 @@ traced again with as little packing as can be.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .. import ops
-from ..ir import INT, ONE, ZERO, Atom, Scope, Shape, Size, Type, as_size
+from ..ir import INT, ONE, ZERO, Atom, Builder, Scope, Shape, Size, Type, as_size
 from . import memory
 from .conversion import conform, stack
+from .packed_arguments import MOST_OPTIONS
 from .promotion import packed
 from .trace import Heap, Trace
 from .values import (
     Absent,
     Array,
+    Choice,
     Column,
+    Maybe,
     Container,
     External,
     Numbers,
@@ -45,21 +48,42 @@ class Unlike(Exception):
 
 
 @dataclass(frozen=True)
-class Same(Column):
-    """One string, function or None, over and over."""
+class Choices(Column):
+    """Strings, functions, None and other fixed things. Each item is one of a few."""
 
-    value: Value
-    count: Size
+    options: tuple[Value, ...]
+    indices: Atom
 
     @property
     def length(self) -> Size:
-        return self.count
+        return self.indices.type.shape[0]
 
     def item(self, cx: Trace, position: Size) -> Value:
-        return self.value
+        index, real = ops.read(cx.b, self.indices, (position,)), [x for x in self.options if x is not None]
+        value = Choice(index, tuple(real)) if len(real) > 1 else [*real, None][0]
+        if real and len(real) < len(self.options):  # None is the last
+            return Maybe(ops.apply(cx.b, "less", index, len(real)), value, None)
+        return value
 
-    def with_vectors(self, change: Callable[[Atom], Atom], length: Size) -> Same:
-        return replace(self, count=length)
+    def with_vectors(self, change: Callable[[Atom], Atom], length: Size) -> Choices:
+        return replace(self, indices=change(self.indices))
+
+
+def options_of(values: Iterable[Any]) -> tuple[Value, ...]:
+    """All that these may be, in one order whatever theirs is."""
+    found = {x for v in values for x in (v.options if isinstance(v, Choice | Choices) else (v,))}
+    return tuple(sorted(found, key=lambda x: (x is None, repr(x))))
+
+
+def index_among(b: Builder, value: Any, options: tuple[Value, ...]) -> Atom:
+    if not isinstance(value, Choice | Choices):
+        return Size(options.index(value))
+    old = value.index if isinstance(value, Choice) else value.indices
+    new = old
+    for before, after in enumerate(map(options.index, value.options)):
+        if before != after:
+            new = ops.apply(b, "select", ops.apply(b, "equal", old, before), Size(after), new)
+    return new
 
 
 @dataclass(frozen=True)
@@ -186,9 +210,8 @@ def _sort_of(cx: Trace, x: Value) -> tuple:
         return (Arrays, held.atom.type.dtype, 1, held.is_python)
     if isinstance(held, tuple | dict) and held and x not in cx.inputs.leaf_of:
         return (Records, kind_of(x), tuple(held if isinstance(held, dict) else range(len(held))))
-    value = x.value if isinstance(x, Same) else x
-    if is_static(value) or isinstance(value, External):
-        return (Same, value)
+    if isinstance(x, Choice | Choices | External) or is_static(x):
+        return (Choices,)
     raise Unlike("a list of one length or another")
 
 
@@ -203,16 +226,16 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
     ((form, *details),), cx.strategy.has_packed = sorts, True
     if form is Numbers:
         return packed(cx, lists, [scope for scope, _ in places])  # type: ignore[arg-type]
-    if form is Same:
-        return [Same(details[0], Size(len(x))) if isinstance(x, tuple) else x for x in lists]
+    if form is Choices:
+        details = [options_of(x for held in lists for x in (held if isinstance(held, tuple) else (held,)))]
+        if len(details[0]) > MOST_OPTIONS:
+            raise Unlike("a list of one length or another")
     found = []
     for held, place in zip(lists, places, strict=True):
         with cx.at(*place):
-            found.append(
-                _columns_of(cx, held, details[1])
-                if form is Records
-                else _arrays_of(cx, held, *details)
-            )
+            found.append(_PACKERS[form](cx, held, *details))
+    if form is Choices:
+        return found
     if form is Records:
         columns = [aligned(cx, column, places) for column in zip(*found, strict=True)]
         return [Records(*details, own) for own in zip(*columns, strict=True)]  # type: ignore[call-arg]
@@ -224,7 +247,13 @@ def _agreed(shapes: Sequence[tuple[Size | None, ...]]) -> tuple[Size | None, ...
     return tuple(own[0] if len(set(own)) == 1 else None for own in zip(*shapes, strict=True))
 
 
-def _columns_of(cx: Trace, held: Held, keys: tuple) -> Any:
+def _choices_of(cx: Trace, held: Held, options: tuple[Value, ...]) -> Choices:
+    if not isinstance(held, tuple):
+        return Choices(options, index_among(cx.b, held, options))
+    return Choices(options, stack(cx, [index_among(cx.b, x, options) for x in held], INT, ""))
+
+
+def _columns_of(cx: Trace, held: Held, kind: type, keys: tuple) -> Any:
     if isinstance(held, Records):
         return held.columns
     assert isinstance(held, tuple)
@@ -260,6 +289,9 @@ def _arrays_of(cx: Trace, held: Held, dtype: np.dtype, rank: int, lists_of: bool
     return Arrays(home, vectors, shape, True, any(x.view for x in arrays), lists_of)
 
 
+_PACKERS: dict[type, Callable[..., Any]] = {Choices: _choices_of, Records: _columns_of, Arrays: _arrays_of}
+
+
 def pack(cx: Trace, *lists: Held) -> list[Any] | None:
     """`aligned`, here. None if the items are unlike."""
     try:
@@ -290,8 +322,8 @@ def _merged(
     b = cx.b
     if isinstance(first, Numbers):
         return replace(first, atom=merge(first.atom, second.atom))
-    if isinstance(first, Same):
-        return replace(first, count=first.count + second.count) if position is None else first
+    if isinstance(first, Choices):
+        return replace(first, indices=merge(first.indices, second.indices))
     if isinstance(first, Records):
         pairs = zip(first.columns, second.columns, strict=True)
         return replace(first, columns=tuple(_merged(cx, *pair, merge, position) for pair in pairs))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from .. import ops
 from ..ir import Size
 from . import signatures
-from .columns import Arrays, Records
+from .columns import Arrays, Choices, Records
 from .loops import UNROLL_LIMIT
 from .packed_arguments import Layout, first_identity
 from .trace import Trace
@@ -40,12 +40,13 @@ def _column(cx: Trace, layout: Layout, parts: Iterator[Value], length: Size | No
     if layout.columns:
         columns = [_column(cx, layout.columns[0], parts, length)]
         columns += [_column(cx, own, parts, columns[0].length) for own in layout.columns[1:]]
-        return Records(layout.kind, tuple(range(len(columns))), tuple(columns))
+        if not issubclass(layout.kind, tuple):
+            cx.inputs.packed_kinds.add(layout.kind)
+        return Records(layout.kind, layout.keys, tuple(columns))
     if not layout.shape:
         vector = initial[next(parts).cell]
-        return Numbers(
-            ops.relabel(b, vector, (length or vector.type.shape[0],)), layout.kind in PYTHON_DTYPES
-        )
+        vector = ops.relabel(b, vector, (length or vector.type.shape[0],))
+        return Choices(layout.keys, vector) if layout.keys else Numbers(vector, layout.kind in PYTHON_DTYPES)
     elements, table, originals = next(parts), initial[next(parts).cell], next(parts)
     cx.inputs.originals.append(originals.leaf)
     everyone = ops.Span(Size(0), length or table.type.shape[1])

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import enum
+from functools import partial
+from .columns import Choices
+from .packed_arguments import taken_apart
 from collections.abc import Sequence
 
 from .. import ops
@@ -88,6 +91,9 @@ def _items(cx: Trace, value: Value) -> Items:
         return Items(
             as_index(cx, cx.call(measure, value)), lambda i: cx.call(get, scalar(i, True)), True
         )
+    if isinstance(value, str) and len(value) > containers.SHORT and (packed := taken_apart(tuple(value))):
+        indices = memory.read(cx, cx.inputs.constant(packed[1][0]))
+        return Items(Size(len(value)), partial(Choices(packed[0].keys, indices).item, cx), True)
     if isinstance(value, str | frozenset):
         return listed(list(value))
     if isinstance(value, External) and isinstance(value.sample, enum.EnumType):
@@ -130,10 +136,10 @@ def row(cx: Trace, array: Array, position: Size) -> Value:
 
 def unrolled_length(cx: Trace, items: Items) -> int:
     length = cx.constant(items.length, "The number of items to unpack or to build a list from")
-    if length > UNROLL_LIMIT and items.can_roll:
+    if length > UNROLL_LIMIT:
         cx.refuse(
             f"This would take {length} items apart one by one, and the limit is {UNROLL_LIMIT}.",
-            "Write a `for` loop that fills in an array.",
+            "Use arrays, or a list of alike numbers, arrays, tuples or objects, in a `for` loop.",
         )
     return max(length, 0)
 

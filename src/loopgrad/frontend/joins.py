@@ -216,20 +216,9 @@ class Join:
         return isinstance(value, Choice) or (is_static(value) and not is_number(value))
 
     def _choice(self, values: Sequence[Value], present: Sequence[Value]) -> Choice:
-        def options_of(value: Value) -> tuple[Value, ...]:
-            return value.options if isinstance(value, Choice) else (value,)
-
-        options = tuple(sorted({x for value in present for x in options_of(value)}, key=repr))
-
-        def index(value: Value) -> Atom:
-            first, *rest = (Size(options.index(x)) for x in options_of(value))
-            for old, new in enumerate(rest, 1):
-                is_here = ops.apply(self.cx.b, "equal", value.index, old)
-                first = ops.size(self.cx.b, "select", is_here, new, first)
-            return first
-
+        options = columns.options_of(present)
         self.outline.append(options)
-        indices = self._each(values, index)
+        indices = self._each(values, lambda value: columns.index_among(self.cx.b, value, options))
         return Choice(self._atom([None if x is Absent.IRRELEVANT else x for x in indices]), options)
 
     def _is_portable(self, value: Value, present: Sequence[Value]) -> bool:
@@ -330,8 +319,9 @@ class Join:
         if isinstance(first, Numbers):
             self.outline.append(first.is_python)
             return replace(first, atom=self._atom([side.atom for side in sides]))
-        if isinstance(first, columns.Same):
-            return replace(first, count=as_size(self._atom([side.count for side in sides], True)))
+        if isinstance(first, columns.Choices):
+            self.outline.append(first.options)
+            return replace(first, indices=self._atom([side.indices for side in sides]))
         if isinstance(first, columns.Records):
             parts = zip(*(side.columns for side in sides), strict=True)
             return replace(first, columns=tuple(map(self._column, parts)))

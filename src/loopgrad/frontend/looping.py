@@ -104,6 +104,7 @@ class Looper(Flow):
 
         go: Atom = TRUE
         for number in range(iteration.unrolled_length(self.cx, items)):
+            self.cx.limit_size()
             go = as_atom(self.cx, branch(self.cx, go, partial(run, number), lambda: np.False_))
 
     def _While(self, node: ast.While) -> Exits:

@@ -16,7 +16,7 @@ from .containers import refill
 from .host import Parcel
 from .packed_arguments import original
 from .trace import Trace
-from .unpacking import items_maker
+from .unpacking import items_maker, refuse_copy
 from .values import (
     Absent,
     Array,
@@ -63,6 +63,8 @@ class Outputs:
         held = [
             cx.load(x) if isinstance(x, Field) else x for x in changed if not isinstance(x, Cell)
         ]
+        for place in changed:
+            refuse_copy(cx, kind_of(place.owner if isinstance(place, Field) else place))
         self._survey((result, *held), set())
         self._updates = [self._set(x) if isinstance(x, Field) else self._update(x) for x in changed]
         self._result = self._maker(result)
@@ -185,6 +187,8 @@ class Outputs:
         if (leaf := self.cx.inputs.leaf_of.get(container)) is not None:
             return lambda _, leaves, __: leaves[leaf]
         kind: Any = container.kind
+        if container.is_frozen:
+            refuse_copy(self.cx, kind)
         contents = self._contents(container)
         return self._unless_same(
             container, self._container, lambda *call: refill(kind.__new__(kind), contents(*call))

@@ -6,14 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .registry import is_builtin_to_us
 from .values import is_supported
 
 
+# A run-time choice among fixed things costs a branch for each.
+MOST_OPTIONS = 32
+
+
 class Layout(NamedTuple):
-    """`kind` is the items' class. Tuples have `columns`, and arrays and lists have a `shape`."""
+    """`kind` is the items' class. Records have `columns`, and arrays and lists have a `shape`."""
 
     kind: type
     columns: tuple[Layout, ...] = ()
+    # The names of a record's columns, or the distinct strings among strings.
+    keys: tuple[Any, ...] = ()
     # With None for each length that differs from item to item.
     shape: tuple[int | None, ...] = ()
     # The class of the numbers in items that are lists.
@@ -23,7 +30,7 @@ class Layout(NamedTuple):
 def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
     """How the items are alike, and their leaves. None if they are not.
 
-    Numbers give one vector. Arrays give their elements, a table of their starts and lengths, and
+    Numbers and strings give one vector. Arrays give their elements, a table of their starts and lengths, and
     a tuple of themselves.
     """
     kind, *others = set(map(type, items))
@@ -36,13 +43,17 @@ def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
             if vector.dtype == kind and is_supported(vector.dtype)
             else None
         )
+    if kind is str and len(options := tuple(sorted(set(items)))) <= MOST_OPTIONS:
+        return Layout(kind, keys=options), [np.searchsorted(options, items)]
     if issubclass(kind, tuple) and len(set(map(len, items))) == 1:
-        columns: list[Any] = [taken_apart(column) for column in zip(*items, strict=True)]
-        if columns and None not in columns:
-            return Layout(kind, tuple(c[0] for c in columns)), [x for c in columns for x in c[1]]
+        return _records(kind, tuple(range(len(items[0]))), items)
+    if kind is dict or _is_plain_class(kind):
+        rows = items if kind is dict else list(map(vars, items))
+        if len(set(map(tuple, rows))) == 1:
+            return _records(kind, tuple(rows[0]), [row.values() for row in rows])
     if kind is list and any(items):
         numbers = taken_apart([x for item in items for x in item])
-        if numbers and len(numbers[1]) == 1 and not numbers[0].columns:
+        if numbers and numbers[0] == Layout(numbers[0].kind):
             layout, leaves = _ragged(list, numbers[1][0], [(len(x),) for x in items], items)
             return layout._replace(number=numbers[0].kind), leaves
     if kind is np.ndarray and len({(x.dtype, x.ndim) for x in items}) == 1 and items[0].ndim:
@@ -53,6 +64,18 @@ def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
             else None
         )
     return None
+
+
+def _is_plain_class(kind: type) -> bool:
+    has_slots = any(vars(base).get("__slots__") for base in kind.__mro__)
+    return bool(kind.__dictoffset__) and not has_slots and not is_builtin_to_us(kind) and kind.__new__ is object.__new__
+
+
+def _records(kind: type, keys: tuple, rows: Any) -> tuple[Layout, list] | None:
+    columns: list[Any] = [taken_apart(column) for column in zip(*rows, strict=True)]
+    if not columns or None in columns:
+        return None
+    return Layout(kind, tuple(c[0] for c in columns), keys), [x for c in columns for x in c[1]]
 
 
 def _ragged(kind: type, elements: np.ndarray, shapes: list, items: Any) -> tuple[Layout, list]:

@@ -36,6 +36,9 @@ Heap = dict[Any, Any]
 NEXT_IDENTITY = "next identity"
 
 
+_MOST_VALUES = 200_000
+
+
 class Raised(Exception):
     """This path through the program ends in an exception, for which a check has been emitted."""
 
@@ -80,6 +83,7 @@ class Trace:
         self.heap: Heap = {NEXT_IDENTITY: ZERO}
         # Arrays that were put in the outermost scope when an inner one first needed them.
         self.outermost: set[Var] = set()
+        self._first_serial = Var(ZERO.type).serial
         self.frames: list[Frame] = []
         self.guards: dict[Atom, Guard] = {}
         # The counters of the enclosing rolled loops that could be unrolled, with their places.
@@ -173,6 +177,15 @@ class Trace:
 
     def refuse(self, problem: str, rewrite: str = "") -> NoReturn:
         raise CompileError(problem, rewrite, self.b.location)
+
+    def limit_size(self) -> None:
+        """Nested loops that are unrolled multiply up."""
+        most = _MOST_VALUES // (10 if self.strategy.avoids_packing else 1)
+        if Var(ZERO.type).serial - self._first_serial > most:
+            self.refuse(
+                f"Unrolling loops here has made more than {most:,} values.",
+                "Loop over ranges, arrays or lists of alike things, which are not unrolled.",
+            )
 
     def require(
         self, condition: Atom, kind: type[BaseException], message: str, *values: Atom

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..ir import Atom, CompileError
 from . import memory
-from .columns import Arrays, Records, Same
+from .columns import Arrays, Choices, Records
 from .containers import refill
 from .trace import Trace
 from .values import Column, Numbers, Value
@@ -30,10 +30,11 @@ def items_maker(
     if isinstance(column, Numbers):
         place, convert = slot(column.atom), np.ndarray.tolist if column.is_python else list
         return lambda results, *_: convert(results[place])
-    if isinstance(column, Same):
-        place, value = slot(column.count), maker(column.value)
-        return lambda results, *rest: [value(results, *rest)] * results[place]
+    if isinstance(column, Choices):
+        place, options = slot(column.indices), maker(column.options)
+        return lambda results, *rest: list(map(options(results, *rest).__getitem__, results[place]))
     if isinstance(column, Records):
+        refuse_copy(cx, column.kind)
         parts = [items_maker(cx, part, slot, maker, identify) for part in column.columns]
         kind, keys = column.kind, column.keys
         return lambda *call: [
@@ -62,6 +63,14 @@ def items_maker(
         return items
 
     return make
+
+
+def refuse_copy(cx: Trace, kind: type) -> None:
+    if kind in cx.inputs.packed_kinds:
+        cx.refuse(
+            f"A {kind.__name__} is returned or changed, and may be an item of a long list.",
+            "Return its position in the list, and change it outside.",
+        )
 
 
 def _record(kind: Any, keys: tuple, row: tuple) -> Any:

@@ -39,6 +39,8 @@ def len_(cx: Trace, x: Value, /) -> Value:
                 "Take that of the dict.",
             )
         cx.fail(TypeError, f"object of type '{kind_of(x).__name__}' has no len()")
+    if isinstance(x, str):
+        return len(x)
     if isinstance(x, Container | tuple):
         return scalar(containers.count(cx, x), True)
     return scalar(
