@@ -1,84 +1,31 @@
-"""`exp`, `log` and `tanh` as straight-line arithmetic, the same for scalars and for vectors.
+"""Exponentials and logarithms as straight-line arithmetic, the same for scalars and for vectors.
 
-The coefficients are Chebyshev interpolants, from `mpmath.chebyfit`.
+`exp`, `log` and `tanh` hold everywhere, and are inlined. The rest give an `Approximation`.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
-
-from ...ir import FLOAT, FLOAT32
 from .expressions import Expr
+from .float_formats import FORMATS
+
+# How large the part of a power's logarithm that has only plain precision may be.
+_INEXACT_LIMIT = 0.125
 
 
-@dataclass(frozen=True)
-class _Format:
-    bits: np.dtype
-    fraction: int
-    bias: int
-    # log(2) as a sum. The first part is short, so that its product with an exponent is exact.
-    ln2: tuple[float, float]
-    # Past these, `exp` is zero or infinite.
-    exp_range: tuple[float, float]
-    # (exp(r) - 1 - r) / r**2, for |r| <= log(2) / 2.
-    exp_series: Sequence[float]
-    # (2 atanh(s) / s - 2) / s**2 as a polynomial in s**2, for |s| <= 3 - 2 sqrt(2).
-    log_series: Sequence[float]
+class Approximation(NamedTuple):
+    """It may count on exact multiply-adds. Where it does not hold, routines.py calls C instead."""
 
-    @property
-    def rounder(self) -> float:
-        """Adding this leaves a small number's nearest integer in the low bits."""
-        return 1.5 * 2.0**self.fraction
+    value: Expr
+    holds: Expr
 
 
-_FORMATS = {
-    FLOAT: _Format(
-        np.dtype(np.uint64),
-        52,
-        1023,
-        (0.6931471803691238, 1.9082149292705877e-10),
-        (-746.0, 710.0),
-        (
-            0.5000000000000001,
-            0.16666666666666669,
-            0.041666666666623824,
-            0.008333333333330039,
-            0.0013888888917367081,
-            0.00019841269863171557,
-            2.4801521057868204e-05,
-            2.7557268276905696e-06,
-            2.7620201591031547e-07,
-            2.5100472505694996e-08,
-        ),
-        (
-            0.666666666666667,
-            0.3999999999989889,
-            0.28571428626253836,
-            0.22222211089379496,
-            0.1818289243253687,
-            0.15331611722055008,
-            0.14617807153417325,
-        ),
-    ),
-    FLOAT32: _Format(
-        np.dtype(np.uint32),
-        23,
-        127,
-        (0.693145751953125, 1.42860682e-06),
-        (-105.0, 89.0),
-        (0.5, 0.166665767, 0.0416665542, 0.00836323288, 0.00139262508),
-        (0.666666851, 0.399887577, 0.295809859),
-    ),
-}
-
-
-def _polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
+def polynomial(x: Expr, coefficients: Sequence[float | Expr]) -> Expr:
     """By Estrin's scheme, whose chain of dependent operations is short."""
-    terms = [x.like(c) for c in coefficients]
+    terms = [c if isinstance(c, Expr) else x.like(c) for c in coefficients]
     while len(terms) > 1:
         pairs = [
             x.multiply_add(high, low) for low, high in zip(terms[::2], terms[1::2], strict=False)
@@ -87,18 +34,41 @@ def _polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
     return terms[0]
 
 
+def bits(x: Expr) -> Expr:
+    return x.bits_as(FORMATS[x.dtype].bits)
+
+
+def nearest_integer(x: Expr, factor: float | Expr) -> tuple[Expr, Expr]:
+    """To a small product: as a float, and as an unsigned integer, which wraps if it is negative."""
+    rounder = x.like(FORMATS[x.dtype].rounder)
+    shifted = x.multiply_add(factor, rounder)
+    return shifted - rounder, bits(shifted) - bits(rounder)
+
+
+def _power_of_two(k: Expr, like: Expr) -> Expr:
+    form = FORMATS[like.dtype]
+    return (k + form.bias).left_shift(form.fraction).bits_as(like.dtype)
+
+
+def _small_expm1(r: Expr) -> Expr:
+    return (r * r).multiply_add(polynomial(r, FORMATS[r.dtype].exp_series), r)
+
+
 def _reduced_exp(x: Expr) -> tuple[Expr, Expr]:
-    """`k` and `p`, where `exp(x) = 2**k (1 + p)`. The integer `k` wraps if it is negative."""
-    form = _FORMATS[x.dtype]
-    shifted = x.multiply_add(1 / math.log(2), form.rounder)
-    k = shifted - form.rounder
-    r = k.multiply_add(-form.ln2[1], k.multiply_add(-form.ln2[0], x))
-    exponent = shifted.bits_as(form.bits) - x.like(form.rounder).bits_as(form.bits)
-    return exponent, (r * r).multiply_add(_polynomial(r, form.exp_series), r)
+    """The integer `k` and the float `p`, where `exp(x) = 2**k (1 + p)`."""
+    high, low = FORMATS[x.dtype].ln2
+    k, exponent = nearest_integer(x, 1 / math.log(2))
+    return exponent, _small_expm1(k.multiply_add(-low, k.multiply_add(-high, x)))
+
+
+def _moderate_expm1(x: Expr) -> Expr:
+    k, p = _reduced_exp(x)
+    scale = _power_of_two(k, x)
+    return p.multiply_add(scale, scale - 1)
 
 
 def exp(x: Expr) -> Expr:
-    form = _FORMATS[x.dtype]
+    form = FORMATS[x.dtype]
     k, p = _reduced_exp(x.first_maximum(form.exp_range[0]).first_minimum(form.exp_range[1]))
     # In two factors, since 2**k itself may be out of range.
     both = k + 2 * form.bias
@@ -107,34 +77,134 @@ def exp(x: Expr) -> Expr:
     return p.multiply_add(first, first) * second
 
 
+def exp2(x: Expr) -> Approximation:
+    k, exponent = nearest_integer(x, 1.0)
+    scale = _power_of_two(exponent, x)
+    value = _small_expm1((x - k) * math.log(2)).multiply_add(scale, scale)
+    return Approximation(value, x.absolute().less(FORMATS[x.dtype].bias - 3))
+
+
+def expm1(x: Expr) -> Approximation:
+    value = _moderate_expm1(x.first_maximum(-40.0)).copysign(x)
+    return Approximation(value, x.less(FORMATS[x.dtype].normal_exp_limit))
+
+
+def sinh(x: Expr) -> Approximation:
+    grown = _moderate_expm1(x.absolute())
+    value = (grown + grown / (grown + 1)) * x.like(0.5).copysign(x)
+    return Approximation(value, x.absolute().less(FORMATS[x.dtype].normal_exp_limit))
+
+
+def cosh(x: Expr) -> Approximation:
+    k, p = _reduced_exp(x.absolute())
+    scale = _power_of_two(k - 1, x)
+    half = p.multiply_add(scale, scale)
+    return Approximation(half + 0.25 / half, x.absolute().less(FORMATS[x.dtype].normal_exp_limit))
+
+
 def tanh(x: Expr) -> Expr:
-    form = _FORMATS[x.dtype]
-    k, p = _reduced_exp((x + x).absolute().first_minimum(40.0))
-    power = (k + form.bias).left_shift(form.fraction).bits_as(x.dtype)
-    grown = p.multiply_add(power, power - 1)
+    grown = _moderate_expm1((x + x).absolute().first_minimum(40.0))
     return (grown / (grown + 2)).copysign(x)
 
 
+def _is_normal(x: Expr) -> Expr:
+    """And positive."""
+    return x.like(FORMATS[x.dtype].least_normal).less_equal(x) & x.less(math.inf)
+
+
+def _split(x: Expr) -> tuple[Expr, Expr]:
+    """`k` and `m` as floats, where a normal `x` is `2**k m`, and sqrt(1/2) <= m < sqrt(2)."""
+    form = FORMATS[x.dtype]
+    least, whole = bits(x.like(math.sqrt(0.5))), x.like(2.0**form.fraction)
+    moved = bits(x) + (bits(x.like(1)) - least)
+    biased = (moved.right_shift(form.fraction) | bits(whole)).bits_as(x.dtype)
+    factor = ((moved & (2**form.fraction - 1)) + least).bits_as(x.dtype)
+    return biased - (2.0**form.fraction + form.bias), factor
+
+
+def _log_excess(f: Expr, two_more: Expr, plus: Expr) -> Expr:
+    """`log(1 + f) - f + plus`, as -s (f - z P(z)), in which the rounding of s barely shows."""
+    s = f / two_more
+    series = polynomial(s * s, FORMATS[f.dtype].log_series)
+    return (-s).multiply_add((-s * s).multiply_add(series, f), plus)
+
+
+def _joined_log(k: Expr, f: Expr, two_more: Expr) -> Expr:
+    """The logarithm of `2**k (1 + f)`."""
+    high, low = FORMATS[k.dtype].ln2
+    return k.multiply_add(high, f + _log_excess(f, two_more, k * low))
+
+
 def log(x: Expr) -> Expr:
-    form = _FORMATS[x.dtype]
-
-    def bits(value: float) -> Expr:
-        return x.like(value).bits_as(form.bits)
-
-    is_subnormal = x.less(2.0 ** (1 - form.bias))
-    normal = is_subnormal.select(x * 2.0**form.fraction, x).bits_as(form.bits)
-    # The split is into a power of two and a factor between sqrt(1/2) and sqrt(2).
-    moved = normal + (bits(1.0) - bits(math.sqrt(0.5)))
-    factor = ((moved & (2**form.fraction - 1)) + bits(math.sqrt(0.5))).bits_as(x.dtype)
-    biased = (moved.right_shift(form.fraction) | bits(2.0**form.fraction)).bits_as(x.dtype)
-    offset = 2.0**form.fraction + form.bias
-    k = biased - is_subnormal.select(x.like(offset + form.fraction), offset)
-    f = factor - 1
-    s = f / (factor + 1)
-    # log(1 + f) = f - s (f - z P(z)), in which the rounding of s barely shows.
-    small = (-s).multiply_add(
-        (-s * s).multiply_add(_polynomial(s * s, form.log_series), f), k * form.ln2[1]
-    )
-    value = k.multiply_add(form.ln2[0], f + small)
+    form = FORMATS[x.dtype]
+    is_subnormal = x.less(form.least_normal)
+    k, m = _split(is_subnormal.select(x * 2.0**form.fraction, x))
+    value = _joined_log(k - is_subnormal.select(x.like(form.fraction), 0), m - 1, m + 1)
     special = x.equal(0).select(x.like(-math.inf), x.less(0).select(x.like(math.nan), x))
     return (x.like(0).less(x) & x.less(math.inf)).select(value, special)
+
+
+def log1p(x: Expr) -> Approximation:
+    k, m = _split(x + 1)
+    # From `x` itself, not from the rounded sum.
+    shrink = (bits(m) - bits(x + 1) + bits(x.like(1))).bits_as(x.dtype)
+    f, two_more = x.multiply_add(shrink, shrink - 1), x.multiply_add(shrink, shrink + 1)
+    return Approximation(_joined_log(k, f, two_more).copysign(x), (-x).less(1) & x.less(2.0**100))
+
+
+def _log_to_base(x: Expr, of_e: float, of_two: tuple[float, float]) -> Approximation:
+    """Close enough before its last rounding to be exact at the powers of the base."""
+    k, m = _split(x)
+    small = _log_excess(m - 1, m + 1, x.like(-0.0)).multiply_add(of_e, k * of_two[1])
+    return Approximation(
+        k.multiply_add(of_two[0], (m - 1).multiply_add(of_e, small)), _is_normal(x)
+    )
+
+
+def log2(x: Expr) -> Approximation:
+    return _log_to_base(x, math.log2(math.e), (1.0, 0.0))
+
+
+def log10(x: Expr) -> Approximation:
+    return _log_to_base(x, math.log10(math.e), (1233 / 4096, 4.605038981195214e-06))
+
+
+def _sum_and_error(large: Expr, small: Expr) -> tuple[Expr, Expr]:
+    total = large + small
+    return total, (large - total) + small
+
+
+def _positive_power(x: Expr, y: Expr) -> Approximation:
+    """`exp(y log(x))`, with the leading terms of the logarithm in twice the precision."""
+    form = FORMATS[x.dtype]
+    k, m = _split(x)
+    # log(m) = 2 s + s**3 P(s**2), and `lost` makes up for the rounding of s.
+    f = m - 1
+    s = f / (m + 1)
+    z = s * s
+    lost = (-s).multiply_add(f, s.multiply_add(-2, f)) * (z - s + 1)
+    lead, carry = _sum_and_error(k * form.ln2[0], s + s)
+    high, cubic = y * lead, y * s * z
+    low = y.multiply_add(k.multiply_add(form.ln2[1], carry + lost), y.multiply_add(lead, -high))
+    # From an estimate, so that this does not wait for the series.
+    n, exponent = nearest_integer(cubic.multiply_add(0.675, high), 1 / math.log(2))
+    r, r_error = _sum_and_error(
+        n.multiply_add(-form.ln2[0], high),
+        cubic.multiply_add(polynomial(z, form.long_log_series), n.multiply_add(-form.ln2[1], low)),
+    )
+    # Only the last addition rounds by much, so a result that a float can hold comes out exact.
+    linear, linear_error = _sum_and_error(x.like(1), r)
+    errors = r_error.multiply_add(linear, linear_error)
+    value = linear + (r * r).multiply_add(polynomial(r, form.exp_series), errors)
+    in_range = high.absolute().less(form.normal_exp_limit) & cubic.absolute().less(_INEXACT_LIMIT)
+    return Approximation(value * _power_of_two(exponent, x), in_range & _is_normal(x))
+
+
+def power(x: Expr, y: Expr) -> Approximation:
+    size, holds = _positive_power(x.absolute(), y)
+    is_whole, is_zero = y.rint().equal(y), x.equal(0) & y.like(0).less(y)
+    is_odd = is_whole & (y * 0.5).rint().not_equal(y * 0.5)
+    value = is_zero.select(0, size).copysign(is_odd.select(x, 1))
+    # C rounds 10.0**-5 correctly, and programs compare it with 1e-5.
+    is_ours = is_whole.select(x.rint().not_equal(x), x.like(0).less(x))
+    return Approximation(value, is_zero | (holds & is_ours))

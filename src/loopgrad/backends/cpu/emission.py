@@ -15,7 +15,7 @@ from importlib.resources import files
 import numpy as np
 
 from ...ir import BOOL, FALSE, FLOAT, INT, TRUE, Failure, Type, Var
-from . import system
+from . import routines, system
 from .expressions import Buffer, Expr, Kind, Storage, leaf, loads
 from .instructions import Computation, Function, Value, in_memory, type_name
 from .lowering import Plan
@@ -147,6 +147,9 @@ class _Emitter(Function):
             *self.lines,
             "}",
         ]
+
+    def routine(self, name: str, args: Sequence[Value]) -> str | None:
+        return routines.call(self, name, args)
 
     # Storages.
 

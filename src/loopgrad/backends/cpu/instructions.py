@@ -61,6 +61,10 @@ def in_memory(dtype: np.dtype) -> np.dtype:
     return np.dtype(np.uint8) if dtype == BOOL else dtype
 
 
+def c_name(name: str, dtype: np.dtype) -> str:
+    return name.replace("arc", "a").replace("power", "pow") + "f" * (dtype == np.float32)
+
+
 def _suffix(dtype: np.dtype, width: int) -> str:
     return (
         f"{f'v{width}' if width > 1 else ''}{'f' if dtype.kind == 'f' else 'i'}{8 * dtype.itemsize}"
@@ -118,6 +122,10 @@ class Function:
             return self.let(text)
         self.lines.append(text)
         return ""
+
+    def routine(self, name: str, args: Sequence[Value]) -> str | None:
+        """Calls the module's own version of an elementary function, if it has one."""
+        return None
 
     def base(self, storage: Storage) -> str:
         raise NotImplementedError
@@ -216,7 +224,9 @@ class Computation:
             return f.let(f"bitcast {x} to {result}")
         if name in ("select", "negative"):
             return f.let(f"{'select' if name == 'select' else 'fneg'} {', '.join(map(str, args))}")
-        routine = name.replace("arc", "a").replace("power", "pow") + "f" * (dtype == np.float32)
+        if own_version := f.routine(name, args):
+            return own_version
+        routine = c_name(name, dtype)
 
         def call(lane: int) -> Value:
             own = [self._lane(arg, lane) for arg in args]
