@@ -1,7 +1,11 @@
 """Lists that grow, long lists, comprehensions and generators."""
 
+import bisect
+import collections
 import functools
+import heapq
 import itertools
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -151,3 +155,50 @@ def test_a_generator_runs_only_as_far_as_it_is_asked():
 def test_a_comprehension_stays_one_loop():
     f = lg.jit(lambda v: np.array([np.sin(v) * x for x in v]))
     assert len(str(f.lower(wave(30))).splitlines()) == len(str(f.lower(wave(900))).splitlines())
+
+
+def shortest_paths(weights, n):
+    best, heap, visits = {}, [(0.0, 0)], collections.defaultdict(int)
+    recent = collections.deque(maxlen=3)
+    while heap:
+        distance, node = heapq.heappop(heap)
+        visits[node % 4, node > 9] += 1
+        if node not in best:
+            best[node] = distance
+            recent.append(distance)
+            for other in ((2 * node + 1) % n, (node + 5) % n):
+                heapq.heappush(heap, (distance + abs(weights[other]), other))
+    return (
+        best,
+        dict(visits),
+        np.mean(recent),
+        bisect.bisect(list(best.values()), 2.0),
+        best.get(-1, 0.5),
+    )
+
+
+def test_dicts_with_run_time_keys_and_the_standard_containers():
+    agrees(shortest_paths, wave(21), 21, strict=False)
+    slope_agrees(lambda w: shortest_paths(w, 21)[0][8], wave(21))
+
+
+@dataclass
+class Reading:
+    station: str
+    values: np.ndarray
+    weight: float
+
+
+def test_a_long_list_of_objects_and_strings_stays_one_loop():
+    def f(readings, word):
+        gains = {"a": 1.0, "b": 2.0, "c": 3.0}
+        return sum(gains[r.station] * r.weight * r.values.sum() for r in readings) + sum(
+            gains[c] for c in word
+        )
+
+    agrees(f, [Reading("abc"[i % 3], wave(1 + i % 4), i / 2) for i in range(300)], "abcab" * 90)
+
+
+def test_unrolling_is_refused_before_it_takes_long():
+    with pytest.raises(lg.CompileError, match="300 items"):
+        lg.jit(lambda xs: sum(np.sum(x) for x in xs))([1.0, np.ones(2)] * 150)

@@ -28,9 +28,9 @@ from .values import (
     Array,
     Choice,
     Column,
-    Maybe,
     Container,
     External,
+    Maybe,
     Numbers,
     Overlap,
     Value,
@@ -59,7 +59,10 @@ class Choices(Column):
         return self.indices.type.shape[0]
 
     def item(self, cx: Trace, position: Size) -> Value:
-        index, real = ops.read(cx.b, self.indices, (position,)), [x for x in self.options if x is not None]
+        index, real = (
+            ops.read(cx.b, self.indices, (position,)),
+            [x for x in self.options if x is not None],
+        )
         value = Choice(index, tuple(real)) if len(real) > 1 else [*real, None][0]
         if real and len(real) < len(self.options):  # None is the last
             return Maybe(ops.apply(cx.b, "less", index, len(real)), value, None)
@@ -227,7 +230,9 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
     if form is Numbers:
         return packed(cx, lists, [scope for scope, _ in places])  # type: ignore[arg-type]
     if form is Choices:
-        details = [options_of(x for held in lists for x in (held if isinstance(held, tuple) else (held,)))]
+        details = [
+            options_of(x for held in lists for x in (held if isinstance(held, tuple) else (held,)))
+        ]
         if len(details[0]) > MOST_OPTIONS:
             raise Unlike("a list of one length or another")
     found = []
@@ -289,7 +294,11 @@ def _arrays_of(cx: Trace, held: Held, dtype: np.dtype, rank: int, lists_of: bool
     return Arrays(home, vectors, shape, True, any(x.view for x in arrays), lists_of)
 
 
-_PACKERS: dict[type, Callable[..., Any]] = {Choices: _choices_of, Records: _columns_of, Arrays: _arrays_of}
+_PACKERS: dict[type, Callable[..., Any]] = {
+    Choices: _choices_of,
+    Records: _columns_of,
+    Arrays: _arrays_of,
+}
 
 
 def pack(cx: Trace, *lists: Held) -> list[Any] | None:

@@ -1,6 +1,6 @@
-"""Lists, tuples and dicts.
+"""Lists and tuples, and what dicts and objects share with them.
 
-A list holds a tuple of values, or is packed into a column. A dict's keys are known at compile time.
+A list holds a tuple of values, or is packed into a column.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from .. import ops
-from ..ir import ZERO, Failure, Size
+from ..ir import ZERO, Size
 from . import columns
 from .branches import choose
 from .columns import Held
@@ -50,7 +50,13 @@ def new_list(cx: Trace, items: Iterable[Value]) -> Container:
 
 
 def fields(cx: Trace, container: Container) -> dict[Any, Value]:
-    return cx.usable(cx.load(container))
+    held = cx.usable(cx.load(container))
+    if isinstance(held, Column):
+        cx.refuse(
+            "This needs a dict whose keys are known at compile time.",
+            "Use constant keys, or `.items()`.",
+        )
+    return held
 
 
 def held_by(cx: Trace, sequence: tuple | Container) -> Held:
@@ -109,25 +115,19 @@ def _constant_slice(cx: Trace, index: slice) -> slice:
     return slice(*cx.constant((index.start, index.stop, index.step), "A slice of a list or tuple"))
 
 
-def _is_foreseen(cx: Trace, *values: Value) -> bool:
-    return all(not isinstance(x, Scalar) or cx.foresee(x.atom) is not None for x in values)
-
-
-def _look_up(cx: Trace, entries: dict[Any, Value], index: Value) -> Value:
-    if _is_foreseen(cx, index):
-        return cx.run_now(operator.getitem, entries, key(cx, index))
-    cx.unroll_for(index.atom)
-    keys, found = [name for name in entries if is_number(name)], Size(-1)
-    for position, name in enumerate(keys):
-        is_here = as_atom(cx, cx.call(operator.eq, index, name))
-        found = ops.size(cx.b, "select", is_here, position, found)
-    cx.check(ops.apply(cx.b, "less", -1, found), Failure(KeyError, tuple), index.atom)
-    return choose(cx, found, [partial(cx.usable, entries[name]) for name in keys])
+def is_foreseen(cx: Trace, *values: Value) -> bool:
+    """Whether the scalar arguments decide these, and all that the tuples among them hold."""
+    return all(
+        is_foreseen(cx, *x)
+        if isinstance(x, tuple)
+        else not isinstance(x, Scalar) or cx.foresee(x.atom) is not None
+        for x in values
+    )
 
 
 def _slice(cx: Trace, sequence: tuple | Container, index: slice) -> Value:
     held = held_by(cx, sequence)
-    is_fixed = _is_foreseen(cx, index.start, index.stop, index.step)
+    is_fixed = is_foreseen(cx, index.start, index.stop, index.step)
     if isinstance(held, tuple) and held and not is_fixed and kind_of(sequence) is list:
         held = (columns.pack(cx, held) or [held])[0]
     if isinstance(held, Column):
@@ -137,8 +137,6 @@ def _slice(cx: Trace, sequence: tuple | Container, index: slice) -> Value:
 
 
 def get_item(cx: Trace, container: tuple | Container, index: Value) -> Value:
-    if isinstance(container, Container) and container.kind is dict:
-        return _look_up(cx, fields(cx, container), index)
     if isinstance(index, slice):
         return _slice(cx, container, index)
     position, held = _position(cx, container, index), held_by(cx, container)
@@ -156,9 +154,6 @@ def get_item(cx: Trace, container: tuple | Container, index: Value) -> Value:
 
 
 def set_item(cx: Trace, container: Container, index: Value, value: Value) -> None:
-    if container.kind is dict:
-        store(cx, container, fields(cx, container) | {key(cx, index): value})
-        return
     if isinstance(index, slice):
         items = list(list_items(cx, container))
         cx.run_now(operator.setitem, items, _constant_slice(cx, index), cx.unpack(value))

@@ -121,6 +121,12 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
         return as_atom(cx, value.value, dtype)
     if value is None:
         cx.fail(TypeError, "an array or a number is needed here, not None")
+    if (
+        isinstance(value, Container)
+        and hasattr(kind_of(value), "__array__")
+        and kind_of(value).__module__ != "numpy"
+    ):
+        return as_atom(cx, cx.call(cx.attribute(value, "__array__")), dtype)
     kind = kind_of(cx.usable(value)).__name__
     cx.refuse(
         f"A value of type {kind} cannot be used as an array or a number.",

@@ -14,7 +14,7 @@ COMPREHENSION = "<comprehension>"
 _FORMS: dict[type, tuple[str, str, str]] = {
     ast.ListComp: ("_lg_made = []", "_lg_made.append(ELT)", "return _lg_made"),
     ast.SetComp: ("_lg_made = []", "_lg_made.append(ELT)", "return {*_lg_made}"),
-    ast.DictComp: ("_lg_made = {}", "_lg_made.update({KEY: VALUE})", "return _lg_made"),
+    ast.DictComp: ("_lg_made = {}", "_lg_made[KEY] = VALUE", "return _lg_made"),
     ast.GeneratorExp: ("pass", "yield ELT", "pass"),
 }
 

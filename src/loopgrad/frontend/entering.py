@@ -46,7 +46,11 @@ def _column(cx: Trace, layout: Layout, parts: Iterator[Value], length: Size | No
     if not layout.shape:
         vector = initial[next(parts).cell]
         vector = ops.relabel(b, vector, (length or vector.type.shape[0],))
-        return Choices(layout.keys, vector) if layout.keys else Numbers(vector, layout.kind in PYTHON_DTYPES)
+        return (
+            Choices(layout.keys, vector)
+            if layout.keys
+            else Numbers(vector, layout.kind in PYTHON_DTYPES)
+        )
     elements, table, originals = next(parts), initial[next(parts).cell], next(parts)
     cx.inputs.originals.append(originals.leaf)
     everyone = ops.Span(Size(0), length or table.type.shape[1])

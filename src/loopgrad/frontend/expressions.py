@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from .. import ops
 from ..ir import Atom, Location
-from . import containers, indexing, iteration, objects, operators, signatures
+from . import containers, dicts, indexing, iteration, objects, operators, signatures
 from .branches import branch, each_case, truth_of
 from .conversion import as_array, as_atom, as_index
 from .desugaring import COMPREHENSION, Comprehension, as_function
@@ -185,14 +185,12 @@ class Evaluator:
         return self.cx.call(frozenset, tuple(self.values(node.elts)))
 
     def _Dict(self, node: ast.Dict) -> Value:
-        found: dict[Any, Value] = {}
+        made = containers.new(self.cx, dict, {})
         for key, item in zip(node.keys, node.values, strict=True):
-            if key is None:
-                found |= self._mapping(item)
-            else:
-                name = containers.key(self.cx, self.value(key))
-                found[name] = self.value(item)
-        return containers.new(self.cx, dict, found)
+            pairs = [(self.value(key), self.value(item))] if key else self._mapping(item).items()
+            for pair in pairs:
+                set_item(self.cx, made, *pair)
+        return made
 
     def _mapping(self, node: ast.expr) -> dict[Any, Value]:
         mapping = self.value(node)
@@ -307,7 +305,9 @@ def get_item(cx: Trace, owner: Value, index: Value) -> Value:
         return indexing.get_item(cx, owner, index)
     if getter := objects.special(cx, owner, "__getitem__"):
         return cx.call(getter, index)
-    if isinstance(owner, tuple) or kind_of(owner) in (list, dict):
+    if kind_of(owner) is dict:
+        return cx.usable(dicts.get_item(cx, owner, index))
+    if isinstance(owner, tuple) or kind_of(owner) is list:
         return cx.usable(containers.get_item(cx, owner, index))
     if isinstance(owner, Range | range) and not isinstance(index, slice):
         items, position = iteration.items_of(cx, owner), as_index(cx, index)
@@ -332,7 +332,9 @@ def set_item(cx: Trace, owner: Value, index: Value, value: Value) -> None:
         indexing.set_item(cx, owner, index, value)
     elif setter := objects.special(cx, owner, "__setitem__"):
         cx.call(setter, index, value)
-    elif kind_of(owner) in (list, dict):
+    elif kind_of(owner) is dict:
+        dicts.set_item(cx, owner, index, value)
+    elif kind_of(owner) is list:
         containers.set_item(cx, owner, index, value)
     elif isinstance(owner, tuple) or is_number(owner) or owner is None:
         cx.fail(TypeError, f"'{kind_of(owner).__name__}' object does not support item assignment")

@@ -23,7 +23,7 @@ from ..ir import FLOAT, INT, ONE, Atom, CompileError, Failure
 from . import containers, memory, trees
 from .conversion import as_atom, dtype_of
 from .trace import Trace
-from .unpacking import items_maker
+from .unpacking import items_maker, refuse_stand_in
 from .values import (
     PYTHON_DTYPES,
     Array,
@@ -153,10 +153,12 @@ class Parcel:
 
     def _container(self, container: Container) -> Recipe:
         held, kind = self.cx.usable(self.cx.load(container)), cast(Any, container.kind)
+        refuse_stand_in(self.cx, kind)
         if isinstance(held, Column):
-            return items_maker(self.cx, held, self.slot, self.add)
-        items = self.add(tuple(held.items()) if isinstance(held, dict) else held)
-        is_mapping = isinstance(held, dict)
+            items = items_maker(self.cx, held, self.slot, self.add)
+        else:
+            items = self.add(tuple(held.items()) if isinstance(held, dict) else held)
+        is_mapping = kind is not list
         return lambda values: containers.refill(
             kind.__new__(kind), dict(items(values)) if is_mapping else items(values)
         )

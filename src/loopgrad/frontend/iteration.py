@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import enum
-from functools import partial
-from .columns import Choices
-from .packed_arguments import taken_apart
 from collections.abc import Sequence
+from functools import partial
 
 from .. import ops
 from ..ir import Size
-from . import containers, memory, objects, registry, views
+from . import containers, dicts, memory, objects, registry, views
+from .columns import Choices
 from .conversion import as_index, list_items
 from .loops import UNROLL_LIMIT
+from .packed_arguments import taken_apart
 from .trace import Trace
 from .values import (
     USED,
@@ -54,7 +54,8 @@ def taken_from(cx: Trace, iterator: Iterator_) -> Size:
 
 
 def source_of(cx: Trace, value: Value) -> Items | Generate:
-    is_sized = (kind_of(value), "__len__") in registry.METHODS
+    own = [(kind_of(value), name) in registry.METHODS for name in ("__len__", "__iter__")]
+    is_sized = own == [True, False]
     if objects.is_object(value) and not isinstance(value, tuple) and not is_sized:
         value = cx.call(iter, value)
     if not isinstance(value, Iterator_):
@@ -91,7 +92,11 @@ def _items(cx: Trace, value: Value) -> Items:
         return Items(
             as_index(cx, cx.call(measure, value)), lambda i: cx.call(get, scalar(i, True)), True
         )
-    if isinstance(value, str) and len(value) > containers.SHORT and (packed := taken_apart(tuple(value))):
+    if (
+        isinstance(value, str)
+        and len(value) > containers.SHORT
+        and (packed := taken_apart(tuple(value)))
+    ):
         indices = memory.read(cx, cx.inputs.constant(packed[1][0]))
         return Items(Size(len(value)), partial(Choices(packed[0].keys, indices).item, cx), True)
     if isinstance(value, str | frozenset):
@@ -101,7 +106,7 @@ def _items(cx: Trace, value: Value) -> Items:
     if isinstance(value, Container):
         cx.iterated.append(value)
     if kind_of(value) is dict:
-        return listed(list(containers.fields(cx, value)))
+        return _sequence_items(cx, dicts.part_of(cx, value, 0))
     if isinstance(value, tuple) or kind_of(value) is list:
         return _sequence_items(cx, value)
     if is_number(value) or value is None or isinstance(value, Array):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import ops
-from ..ir import FALSE, TRUE, ZERO, Atom, CompileError, Scope, Size, Type, Var, as_size
+from ..ir import FALSE, TRUE, ZERO, Atom, CompileError, Scope, Type, Var, as_size
 from . import columns, memory, views
 from .columns import Unlike
 from .promotion import meeting_dtype, promote
@@ -298,17 +298,25 @@ class Join:
         first = present[0]
         if conflict := next((row for row in present if isinstance(row, Conflict)), None):
             return conflict
-        if isinstance(first, dict):
-            if kind is dict and any(list(row) != list(first) for row in present):
-                raise Unlike("a dict with one set of keys or another")
+        if all(isinstance(row, dict) for row in present) and (
+            kind is not dict or len(set(map(tuple, present))) == 1
+        ):
             return {
                 key: self._field(rows, key) for key in {k: None for row in present for k in row}
             }
+        if kind is dict and not self.fork.packs and not any(isinstance(x, Column) for x in present):
+            raise Unlike("a dict with one set of keys or another")
+        if kind is dict:
+            pairs = [tuple(row.items()) if isinstance(row, dict) else row for row in rows]
+            return self._packed(pairs)
         listed = [row for row in present if isinstance(row, tuple)]
         if len(listed) == len(present) and all(len(row) == len(first) for row in present):
             return tuple(self._columns(rows, range(len(first))))
         if not self.fork.packs and len(listed) == len(present):
             raise Unlike("a list of one length or another")
+        return self._packed(rows)
+
+    def _packed(self, rows: Sequence[Any]) -> Column:
         given = [() if row is Absent.IRRELEVANT else row for row in rows]
         return self._column(
             columns.aligned(self.cx, given, [(s.scope, s.heap) for s in self.sides])

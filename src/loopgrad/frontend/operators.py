@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import ops
 from ..ir import FALSE, TRUE, ZERO, Atom, constant
-from . import containers, memory, objects, python_numbers
+from . import containers, dicts, memory, objects, python_numbers
 from .branches import branch, each_case
 from .conversion import as_array, as_atom, as_bool, conform, is_sequence, list_items
 from .text import text
@@ -23,6 +23,7 @@ from .values import (
     Array,
     Choice,
     Closure,
+    Column,
     Container,
     External,
     Iterator_,
@@ -280,20 +281,28 @@ def _is_in(cx: Trace, item: Value, group: Value) -> Atom:
         return truth(cx, cx.call(method, item))
     if isinstance(group, Iterator_):
         group = cx.call(list, group)
-    if kind_of(group) is dict and is_static(item):
-        return TRUE if item in containers.fields(cx, group) else FALSE
-    if kind_of(group) in (dict, frozenset):
-        group = tuple(cx.unpack(group))
+    if kind_of(group) is dict and dicts.is_fixed(cx, group, item):
+        return TRUE if containers.key(cx, item) in containers.fields(cx, group) else FALSE
+    if kind_of(group) is dict:
+        return ops.apply(cx.b, "less_equal", 0, as_atom(cx, dicts.place_of(cx, group, item)))
+    if kind_of(group) is frozenset:
+        group = tuple(group)
     if isinstance(group, Container) and isinstance(cx.load(group), Numbers) and is_number(item):
         group = as_array(cx, group)
     if isinstance(group, Array | Range | range):
         return truth(cx, cx.call(np.any, apply_ufunc(cx, np.equal, (group, item))))
     if not is_sequence(group):
         _refuse(cx, (item, group))
+    if isinstance(group, Container) and isinstance(cx.load(group), Column):
+        return truth(cx, cx.call(_holds, group, item))
     found: Atom = FALSE
     for other in list_items(cx, group):
         found = ops.apply(cx.b, "bitwise_or", found, _all_equal(cx, [(item, other)]))
     return found
+
+
+def _holds(items: Any, wanted: Any) -> Any:
+    return any(item == wanted for item in items)
 
 
 def truth(cx: Trace, value: Value) -> Atom:

@@ -16,7 +16,7 @@ from .containers import refill
 from .host import Parcel
 from .packed_arguments import original
 from .trace import Trace
-from .unpacking import items_maker, refuse_copy
+from .unpacking import items_maker, refuse_copy, refuse_stand_in
 from .values import (
     Absent,
     Array,
@@ -187,6 +187,7 @@ class Outputs:
         if (leaf := self.cx.inputs.leaf_of.get(container)) is not None:
             return lambda _, leaves, __: leaves[leaf]
         kind: Any = container.kind
+        refuse_stand_in(self.cx, kind)
         if container.is_frozen:
             refuse_copy(self.cx, kind)
         contents = self._contents(container)
@@ -217,7 +218,8 @@ class Outputs:
     def _contents(self, container: Container) -> Maker:
         held = self.cx.usable(self.cx.load(container))
         if isinstance(held, Column):
-            return items_maker(self.cx, held, self._slot, self._maker, self._identifier)
+            items = items_maker(self.cx, held, self._slot, self._maker, self._identifier)
+            return items if container.kind is list else lambda *call: dict(items(*call))
         if isinstance(held, tuple):
             return self._maker(held)
         names, values = list(held), self._maker(tuple(held.values()))

@@ -9,7 +9,6 @@ import numpy as np
 from .registry import is_builtin_to_us
 from .values import is_supported
 
-
 # A run-time choice among fixed things costs a branch for each.
 MOST_OPTIONS = 32
 
@@ -30,8 +29,8 @@ class Layout(NamedTuple):
 def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
     """How the items are alike, and their leaves. None if they are not.
 
-    Numbers and strings give one vector. Arrays give their elements, a table of their starts and lengths, and
-    a tuple of themselves.
+    Numbers and strings give one vector. Arrays give their elements, a table of their starts and
+    lengths, and a tuple of themselves.
     """
     kind, *others = set(map(type, items))
     if others:
@@ -68,7 +67,12 @@ def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
 
 def _is_plain_class(kind: type) -> bool:
     has_slots = any(vars(base).get("__slots__") for base in kind.__mro__)
-    return bool(kind.__dictoffset__) and not has_slots and not is_builtin_to_us(kind) and kind.__new__ is object.__new__
+    return (
+        bool(kind.__dictoffset__)
+        and not has_slots
+        and not is_builtin_to_us(kind)
+        and kind.__new__ is object.__new__
+    )
 
 
 def _records(kind: type, keys: tuple, rows: Any) -> tuple[Layout, list] | None:

@@ -65,6 +65,11 @@ def items_maker(
     return make
 
 
+def refuse_stand_in(cx: Trace, kind: type) -> None:
+    if name := getattr(kind, "STANDS_FOR", None):
+        cx.refuse(f"A {name} cannot leave compiled code.", "Make it a list or a dict first.")
+
+
 def refuse_copy(cx: Trace, kind: type) -> None:
     if kind in cx.inputs.packed_kinds:
         cx.refuse(

@@ -3,7 +3,9 @@
 from . import (
     arithmetic,
     cmath_module,
+    collections_module,
     containers,
+    heaps,
     iteration,
     iterators,
     math_integers,

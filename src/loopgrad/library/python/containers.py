@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from ... import ops
-from ...frontend import containers, iteration, objects
+from ...frontend import containers, dicts, iteration, objects
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import (
     Array,
+    Column,
     Container,
     External,
     Items,
@@ -70,10 +71,11 @@ def _collected(iterable: Any) -> list[Any]:
 
 @intrinsic(dict, (dict, "copy"))
 def dict_(cx: Trace, source: Value = (), /, **more: Value) -> Value:
-    if kind_of(source) is dict:
-        return containers.new(cx, dict, containers.fields(cx, source) | more)
-    pairs = (iteration.unpack(cx, pair, 2) for pair in cx.unpack(source))
-    return containers.new(cx, dict, {containers.key(cx, k): v for k, v in pairs} | more)
+    if kind_of(source) is dict and not more:
+        return containers.new(cx, dict, cx.usable(cx.load(source)))
+    made = containers.new(cx, dict, {})
+    cx.call(update, made, source, **more)
+    return made
 
 
 @intrinsic(slice)
@@ -138,15 +140,15 @@ def remove(items: Any, value: Any, /) -> None:
 def _dict_view(name: str) -> None:
     @intrinsic((dict, name))
     def view(cx: Trace, target: Container) -> Value:
-        keys = list(containers.fields(cx, target))
         cx.iterated.append(target)
+        is_fixed = not isinstance(cx.load(target), Column)
 
         def at(position: Size) -> Value:
-            key = keys[position.offset]
-            value = containers.get_item(cx, target, key)
-            return {"keys": key, "values": value, "items": (key, value)}[name]
+            pairs = dicts.pairs_of(cx, target)
+            pair = pairs[position.offset] if isinstance(pairs, tuple) else pairs.item(cx, position)
+            return cx.usable({"keys": pair[0], "values": pair[1], "items": pair}[name])
 
-        return iteration.new_iterator(cx, Items(Size(len(keys)), at, can_roll=False))
+        return iteration.new_iterator(cx, Items(containers.count(cx, target), at, not is_fixed))
 
 
 for _name in ("keys", "values", "items"):
@@ -160,7 +162,9 @@ def get(mapping: Any, key: Any, default: Any = None, /) -> Any:
 
 @written_in_numpy((dict, "update"))
 def update(mapping: Any, source: Any = (), /, **more: Any) -> None:
-    for key, value in dict(source, **more).items():
+    for key, value in source.items() if hasattr(source, "keys") else source:
+        mapping[key] = value
+    for key, value in more.items():
         mapping[key] = value
 
 
