@@ -1,3 +1,4 @@
+import os
 import warnings
 
 import pytest
@@ -6,6 +7,8 @@ from loopgrad import passes
 from loopgrad.backends import NAMES
 
 passes.VERIFYING = True
+# No disk cache, here or in any process that a test starts.
+os.environ["LOOPGRAD_CACHE_MB"] = "0"
 
 
 @pytest.fixture(params=NAMES)

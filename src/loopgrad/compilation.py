@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from . import backends
-from .dispatch import Function, Options
+from .dispatch import Function, Options, Transparent
 from .frontend import Transformation, Transformed
 from .frontend.registry import intrinsic
 from .frontend.trace import Trace
@@ -21,13 +21,6 @@ from .frontend.values import Value
 class Jit(Transformation):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         return cx.call(parts[0], *args, **kwargs)
-
-
-class Compiled(Function):
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if os.environ.get("LOOPGRAD_DISABLE_JIT", "0") not in ("", "0"):
-            return self.parts[0](*args, **kwargs)
-        return super().__call__(*args, **kwargs)
 
 
 def jit(
@@ -57,7 +50,9 @@ def jit(
     names = {static_argnames} if isinstance(static_argnames, str) else set(static_argnames)
     if positions or names:
         positions, names = _by_position_and_name(f, positions, names)
-    return Compiled(Jit(), (f,), Options(backend, frozenset(positions), frozenset(names)))
+    is_disabled = os.environ.get("LOOPGRAD_DISABLE_JIT", "0") not in ("", "0")
+    kind = Transparent if is_disabled else Function
+    return kind(Jit(), (f,), Options(backend, frozenset(positions), frozenset(names)))
 
 
 def _by_position_and_name(

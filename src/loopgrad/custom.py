@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from . import ops
-from .dispatch import Function
+from .dispatch import Function, Transparent
 from .frontend import Transformation, trees
 from .frontend.branches import fork
 from .frontend.conversion import list_items
@@ -19,13 +19,6 @@ from .frontend.values import Cell, Value, kind_of
 from .ir import Atom, Block, Type, Var
 from .staging import at_depth, matching, reject, stage
 from .transforms import floating, is_floating
-
-
-class Transparent(Function):
-    """Outside compiled code, no derivative is being taken, so this is the function itself."""
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.parts[0](*args, **kwargs)
 
 
 @dataclass(frozen=True)

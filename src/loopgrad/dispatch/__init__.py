@@ -1,3 +1,3 @@
 """Signatures, guards and caches. All back ends share them."""
 
-from .functions import Function, Options
+from .functions import Function, Options, Transparent

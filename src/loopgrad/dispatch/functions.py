@@ -4,19 +4,34 @@ from __future__ import annotations
 
 import functools
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from types import MethodType
 from typing import Any
 
 from .. import library  # noqa: F401  (fills the frontend's registry)
-from ..frontend import Key, Leaves, Traced, Transformation, Transformed, describe_call, trace_call
+from ..frontend import (
+    Key,
+    Leaves,
+    Traced,
+    Transformation,
+    Transformed,
+    describe_call,
+    trace_call,
+    warn_once,
+)
 from ..ir import CompileError, Program, show
+from . import reasons
+from .disk import Folder, Shelf
+from .native import MISS, Entry
 from .versions import Version, compiling, logger, optimised
 
 # Versions are shared by key, so `lg.grad(f)(x)` in a loop compiles once, even for a new lambda.
 _shared: dict[tuple[str, Key], list[Version]] = {}
 _SHARED_KEYS = 256
 _VERSIONS_PER_KEY = 64
+# Each is tried in turn.
+_ENTRIES = 16
 
 
 @dataclass(frozen=True)
@@ -50,15 +65,19 @@ class Function(Transformed):
             inner._options if isinstance(inner, Function) else Options()
         )
         self._versions: dict[Key, list[Version]] = {}
+        self._entries: tuple[Entry, ...] = ()
+        self._latest_key: Key = ()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         try:
+            for entry in self._entries:
+                if (result := entry(self, args, kwargs)) is not MISS:
+                    return result
             key, arguments = self._describe(args, kwargs)
-            for version in self._versions.get(key, ()):
-                if leaves := version.accept(arguments):
-                    return version.run(leaves)
-            with compiling():
-                version, leaves = self._find(key, arguments)
+            version, leaves = self._version_for(key, arguments)
+            version.count_call(key, leaves)
+            if version.entry and version.entry not in self._entries:
+                self._entries = (version.entry, *self._entries)[:_ENTRIES]
             return version.run(leaves)
         except CompileError as error:
             logger.debug("refused to compile", exc_info=True)
@@ -91,35 +110,63 @@ class Function(Transformed):
         options = self._options
         return describe_call(self, args, kwargs, options.static_positions, options.static_names)
 
+    def _version_for(self, key: Key, arguments: Leaves) -> tuple[Version, Leaves]:
+        if found := _first_to_accept(self._versions.get(key, ()), arguments):
+            return found
+        with compiling():
+            return self._find(key, arguments)
+
     def _find(self, key: Key, arguments: Leaves) -> tuple[Version, Leaves]:
         shared = _shared.pop((self._options.backend, key), [])
         _shared[self._options.backend, key] = shared
         if len(_shared) > _SHARED_KEYS:
             del _shared[next(iter(_shared))]
         own = self._versions.setdefault(key, [])
-        found = next(((v, leaves) for v in shared if (leaves := v.accept(arguments))), None)
+        found = _first_to_accept(shared, arguments)
         if found is None:
             # A function that is made anew for each call has no history but the shared one.
             earlier = own or (shared if len(shared) >= 2 else [])
-            version = self._compile(
-                key, arguments, {n for v in earlier for n in v.differences(arguments)}
-            )
-            leaves = version.accept(arguments)
-            if leaves is None:
-                raise CompileError(
-                    f"What `{self._name}` reads from outside changed while it was being compiled."
-                )
-            found = version, leaves
-            shared[:] = [version, *shared][:_VERSIONS_PER_KEY]
+            reason = self._reason(key, arguments, own or shared)
+            symbolic = {name for version in earlier for name in version.differences(arguments)}
+            found = self._obtain(key, arguments, symbolic, reason)
+            shared[:] = [found[0], *shared][:_VERSIONS_PER_KEY]
         if found[0] not in own:
             own[:] = [found[0], *own][:_VERSIONS_PER_KEY]
+        self._latest_key = key
         return found
 
-    def _compile(self, key: Key, arguments: Leaves, symbolic: set[Any]) -> Version:
-        start = time.perf_counter()
-        version = Version(self._trace(key, arguments, symbolic), self._options.backend)
-        logger.info("compiled %s in %.0f ms", self._name, 1e3 * (time.perf_counter() - start))
-        return version
+    def _reason(self, key: Key, arguments: Leaves, earlier: list[Version]) -> str:
+        if earlier:
+            return reasons.why_refused(earlier[0].traced, arguments)
+        return (
+            reasons.why_keys_differ(self._latest_key, key)
+            if self._latest_key
+            else reasons.FIRST_CALL
+        )
+
+    def _obtain(
+        self, key: Key, arguments: Leaves, symbolic: set[Any], reason: str
+    ) -> tuple[Version, Leaves]:
+        """A new version, from the disk or else from the compiler."""
+        start, backend = time.perf_counter(), self._options.backend
+        folder = Folder.configured() if backend == "cpu" else None
+        shelf = folder and Shelf(folder, str(self._name), key, arguments, symbolic)
+        if shelf and (version := shelf.load()):
+            version.is_from_disk = True
+            warn_once(version.traced.host_calls)
+        else:
+            version = Version.compile(self._trace(key, arguments, symbolic), backend)
+        leaves = version.accept(arguments)
+        if leaves is None:
+            raise CompileError(
+                f"What `{self._name}` reads from outside changed while it was being compiled."
+            )
+        if shelf and not version.is_from_disk:
+            shelf.store(version, leaves)
+        version.reason = reason
+        message = f"{'loaded' if version.is_from_disk else 'compiled'} %s in %.0f ms. %s"
+        logger.info(message, self._name, 1e3 * (time.perf_counter() - start), reason)
+        return version, leaves
 
     def _trace(self, key: Key, arguments: Leaves, symbolic: set[Any]) -> Traced:
         def wrap(
@@ -128,3 +175,19 @@ class Function(Transformed):
             return Function(transformation, parts, Options(backend))
 
         return trace_call(self._name, key, arguments, symbolic, self._options.backend, wrap)
+
+
+class Transparent(Function):
+    """Outside compiled code, this is the function itself."""
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.parts[0](*args, **kwargs)
+
+
+def _first_to_accept(
+    versions: Iterable[Version], arguments: Leaves
+) -> tuple[Version, Leaves] | None:
+    for version in versions:
+        if leaves := version.accept(arguments):
+            return version, leaves
+    return None

@@ -14,17 +14,21 @@ from typing import Any
 import numpy as np
 
 from .. import backends, ops, passes
-from ..frontend import Leaves, Traced
+from ..backends import Executable
+from ..frontend import Key, Leaves, Traced
 from ..frontend.host import keeping_objects
 from ..frontend.inputs import given
 from ..frontend.signatures import Tag
-from ..ir import CompileError, Program, reporting_faults
+from ..ir import CompileError, Location, Program, Shape, reporting_faults
+from . import native
 
 logger = logging.getLogger("loopgrad")
 
 # The compiler recurses once for each level of nesting in the user's code, helpers included.
 _RECURSION_LIMIT = 20_000
 _lock = threading.RLock()
+# An entry takes a few milliseconds to make, so the first calls do without.
+CALLS_BEFORE_ENTRY = 3
 
 
 @contextmanager
@@ -43,17 +47,52 @@ def optimised(program: Program) -> Program:
     return replace(program, body=passes.simplify(body))
 
 
+def accepted(traced: Traced, leaves: Leaves) -> bool:
+    """Whether the shapes and the guards hold, for the leaves of a call and of all that it reads."""
+    pairs = zip(traced.shapes, leaves.shapes, strict=True)
+    return all(fits(traced, leaves, *pair) for pair in pairs) and _guards_hold(traced, leaves)
+
+
+def fits(traced: Traced, leaves: Leaves, shape: Shape, actual: tuple[int, ...]) -> bool:
+    if len(shape) != len(actual):
+        return False
+    for size, length in zip(shape, actual, strict=True):
+        symbol = size.variable
+        if symbol is None:
+            if length != size.offset:
+                return False
+        elif length < symbol.low or length != given(traced.params, leaves, symbol):
+            return False
+    return True
+
+
+def _guards_hold(traced: Traced, leaves: Leaves) -> bool:
+    return all(guard.holds(partial(given, traced.params, leaves)) for guard in traced.guards)
+
+
 class Version:
-    def __init__(self, traced: Traced, backend: str) -> None:
-        self.traced = traced
-        with reporting_faults(traced.program.location):
-            self.program = optimised(traced.program)
-            self.executable = backends.compile_program(self.program, backend)
-        self._calls_host = ops.calls_host(self.program.body)
+    """`reason` says why it was needed. One that `is_from_disk` has no operations in its program."""
+
+    reason = ""
+    is_from_disk = False
+
+    def __init__(
+        self, traced: Traced, executable: Executable, calls_host: bool, location: Location | None
+    ) -> None:
+        self.traced, self.executable = traced, executable
+        self.calls_host, self.location = calls_host, location
+        self.entry: native.Entry | None = None
+        self._calls = 0
         self._places = list(traced.params.values())
-        self._written: list[Any] = [self._places[param] for param in self.program.writes.values()]
+        self._written: list[Any] = [self._places[param] for param in traced.program.writes.values()]
         self._shapes = [tuple(size.constant for size in shape) for shape in traced.shapes]
-        self._is_symbolic = any(None in shape for shape in self._shapes)
+
+    @staticmethod
+    def compile(traced: Traced, backend: str) -> Version:
+        with reporting_faults(traced.program.location):
+            program = optimised(traced.program)
+            executable = backends.compile_program(program, backend)
+        return Version(traced, executable, ops.calls_host(program.body), program.location())
 
     def accept(self, arguments: Leaves) -> Leaves | None:
         """The leaves of the arguments and of all that the code reads, if this version fits them."""
@@ -62,25 +101,17 @@ class Version:
         for read in traced.reads:
             if not read.holds(leaves):
                 return None
-        if not (self._fits(leaves) if self._is_symbolic else leaves.shapes == self._shapes):
-            return None
-        for guard in traced.guards:
-            if not guard.holds(partial(given, traced.params, leaves)):
-                return None
-        return leaves
+        if leaves.shapes == self._shapes and not traced.guards:
+            return leaves
+        return leaves if accepted(traced, leaves) else None
 
-    def _fits(self, leaves: Leaves) -> bool:
-        for shape, actual in zip(self.traced.shapes, leaves.shapes, strict=True):
-            if len(shape) != len(actual):
-                return False
-            for size, length in zip(shape, actual, strict=True):
-                symbol = size.variable
-                if symbol is None:
-                    if length != size.offset:
-                        return False
-                elif length < symbol.low or length != given(self.traced.params, leaves, symbol):
-                    return False
-        return True
+    def count_call(self, key: Key, leaves: Leaves) -> None:
+        """A version that is called again and again gets a native entry, if it can have one."""
+        self._calls += 1
+        if self._calls == CALLS_BEFORE_ENTRY:
+            with compiling():
+                entry = native.entry_for(self.traced, self.executable, self._written, key, leaves)
+            self.entry = keeping_objects()(entry) if entry and self.calls_host else entry
 
     def differences(self, arguments: Leaves) -> set[Any]:
         """What is a symbol here or differs in this call, as `Inputs` takes it."""
@@ -100,7 +131,7 @@ class Version:
         }
 
     def run(self, leaves: Leaves) -> Any:
-        if not self._calls_host:
+        if not self.calls_host:
             return self._run(leaves)
         with keeping_objects():
             return self._run(leaves)
@@ -114,7 +145,7 @@ class Version:
             for place in self._places
         ]
         results = self.executable(inputs)
-        for leaf, result in zip(self._written, self.program.writes, strict=True):
+        for leaf, result in zip(self._written, self.traced.program.writes, strict=True):
             if results[result] is not values[leaf]:
                 values[leaf][...] = results[result]
         return self.traced.make_result(results, values)
@@ -129,10 +160,10 @@ class Version:
             or any(np.shares_memory(written, x) for x in others)
         ):
             raise CompileError(
-                f"`{self.program.name}` writes to an array that shares memory with itself or"
+                f"`{self.traced.program.name}` writes to an array that shares memory with itself or"
                 " with another of its arrays.",
                 "Pass a copy of one of them, or pass their common base and slice it inside.",
-                self.program.location(),
+                self.location,
             )
 
 

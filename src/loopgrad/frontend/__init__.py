@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ..ir import CompileError, Program, Size, Var, reporting_faults
+from ..ir import CompileError, Location, Program, Size, Var, reporting_faults
 from .calls import Interpreter
 from .entering import open_packed_lists
 from .fallback import HostCallWarning, warn_once
 from .foresight import Guard
 from .inputs import Inputs
+from .makers import Plan
 from .outputs import Outputs
 from .signatures import Key, Leaves, Read, describe_call, essence
 from .trace import Raised, Retrace, Strategy
@@ -34,8 +35,9 @@ class Traced:
     essences: list[Any]
     # The leaves that hold arrays of which the program has copies.
     originals: list[int]
-    # Makes the call's result from the program's results and the leaves.
-    make_result: Callable[[list[Any], list[Any]], Any]
+    make_result: Plan
+    # The functions that are called through Python, of which the user has been warned.
+    host_calls: dict[str, Location | None]
 
 
 def trace_call(
@@ -91,6 +93,7 @@ def _finish(name: str, cx: Interpreter, outputs: Outputs) -> Traced:
         essences,
         inputs.originals,
         outputs.finish(),
+        cx.host_calls,
     )
 
 

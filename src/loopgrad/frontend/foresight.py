@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import ops
-from ..ir import Atom, Const, Size, Var
+from ..ir import Atom, Const, Size, Var, variables
 
 # The value of a parameter, or None for any other variable.
 Given = Callable[[Var], Any]
@@ -46,6 +46,14 @@ def foresee(atom: Atom, given: Given) -> Any:
             return value(atom)
     except (_Unforeseeable, ValueError):
         return None
+
+
+def parameters(atom: Atom) -> list[Var]:
+    """Those on which a foreseeable value depends."""
+    found = list(variables(atom))
+    for var in found:
+        found += [used for used in (var.op.uses if var.op else ()) if used not in found]
+    return [var for var in found if var.op is None]
 
 
 class Guard(NamedTuple):

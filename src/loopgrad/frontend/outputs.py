@@ -14,6 +14,7 @@ from . import memory
 from .columns import Arrays, Records
 from .containers import refill
 from .host import Parcel
+from .makers import Fixed, Leaf, Maker, NewArray, NumPyNumber, Once, Plan, PythonNumber, Tupled
 from .packed_arguments import original
 from .trace import Trace
 from .unpacking import items_maker, refuse_copy, refuse_stand_in
@@ -41,9 +42,6 @@ from .values import (
     retuple,
 )
 
-# Makes an object from the program's results, the call's leaves, and the objects made so far.
-Maker = Callable[[list[Any], list[Any], dict[Any, Any]], Any]
-
 _MAY_SHARE = CompileError(
     "Whether the result shares memory with an argument, or with another result, is decided only at"
     " run time.",
@@ -69,17 +67,9 @@ class Outputs:
         self._updates = [self._set(x) if isinstance(x, Field) else self._update(x) for x in changed]
         self._result = self._maker(result)
 
-    def finish(self) -> Callable[[list[Any], list[Any]], Any]:
-        """A function of the program's results and the call's leaves, which holds no trace."""
-        updates, result = [update for update in self._updates if update], self._result
-
-        def make(results: list[Any], leaves: list[Any]) -> Any:
-            made: dict[Any, Any] = {}
-            for update in updates:
-                update(results, leaves, made)
-            return result(results, leaves, made)
-
-        return make
+    def finish(self) -> Plan:
+        """It holds no trace."""
+        return Plan([update for update in self._updates if update], self._result)
 
     def _has_changed(self, place: Any) -> bool:
         return self.cx.load(place) is not self.cx.inputs.initial[place]
@@ -132,17 +122,11 @@ class Outputs:
     def _maker(self, value: Value) -> Maker:
         value = self.cx.usable(value)
         if is_static(value) and not isinstance(value, Absent):
-            return lambda *_: value
+            return Fixed(value)
         if isinstance(value, Scalar):
-            slot = self._slot(value.atom)
-            return (
-                (lambda results, *_: results[slot].item())
-                if value.is_python
-                else (lambda results, *_: results[slot])
-            )
+            return (PythonNumber if value.is_python else NumPyNumber)(self._slot(value.atom))
         if isinstance(value, External):
-            leaf = value.leaf
-            return lambda _, leaves, __: leaves[leaf]
+            return Leaf(value.leaf)
         if isinstance(value, Message | Opaque | Range | Choice):
             parcel = Parcel(self.cx)
             recipe, slots = parcel.add(value), [self._slot(atom) for atom in parcel.atoms]
@@ -152,8 +136,7 @@ class Outputs:
             absent = value.otherwise
             return lambda results, *rest: present(results, *rest) if results[flag] else absent
         if isinstance(value, tuple):
-            items, like = [self._maker(item) for item in value], retuple(value, ())
-            return lambda *call: retuple(like, [item(*call) for item in items])
+            return Tupled(retuple(value, ()), [self._maker(item) for item in value])
         if isinstance(value, Transformed):
             wrap, transformation, parts = self.wrap, value.transformation, self._maker(value.parts)
             return lambda *call: wrap(transformation, parts(*call))
@@ -170,22 +153,14 @@ class Outputs:
         )
 
     def _once(self, key: Any, plan: Callable[[Any], Maker]) -> Maker:
-        """What is one object here must be one object for the caller."""
         if key not in self._makers:
             make = plan(key)
-            number = len(self._makers)
-
-            def once(results: list[Any], leaves: list[Any], made: dict[Any, Any]) -> Any:
-                if number not in made:
-                    made[number] = make(results, leaves, made)
-                return made[number]
-
-            self._makers[key] = once
+            self._makers[key] = Once(len(self._makers), make)
         return self._makers[key]
 
     def _container(self, container: Container) -> Maker:
         if (leaf := self.cx.inputs.leaf_of.get(container)) is not None:
-            return lambda _, leaves, __: leaves[leaf]
+            return Leaf(leaf)
         kind: Any = container.kind
         refuse_stand_in(self.cx, kind)
         if container.is_frozen:
@@ -213,7 +188,7 @@ class Outputs:
         def make(results: list[Any], *rest: Any) -> Any:
             return next((other for flag, other in candidates if results[flag]), new)(results, *rest)
 
-        return make
+        return make if candidates else new
 
     def _contents(self, container: Container) -> Maker:
         held = self.cx.usable(self.cx.load(container))
@@ -260,7 +235,7 @@ class Outputs:
         is_plain = all(step.is_writeable for step in array.view)
         if is_alone and is_plain and cell not in self.cx.inputs.leaf_of:
             slot = self._slot(memory.read(self.cx, array))
-            return lambda results, *_: np.asarray(results[slot])
+            return NewArray(slot)
         base = self._once(cell, self._cell)
         steps = [step.with_sizes(lambda size, _: self._slot(size)) for step in array.view]
 
@@ -270,18 +245,16 @@ class Outputs:
                 x = step.with_sizes(lambda slot, _: int(results[slot])).on_numpy(x)  # type: ignore[call-overload]
             return x
 
-        return view
+        return view if steps else base
 
     def _cell(self, cell: Cell) -> Maker:
         cx = self.cx
         if (leaf := cx.inputs.leaf_of.get(cell)) is not None:
-            return lambda _, leaves, __: leaves[leaf]
+            return Leaf(leaf)
         self._refuse_partial_sharing(cell)
         slot = self._slot(memory.contents(cx, cell))
         if Overlap.ITEM not in cell.aliases.values():
-            return self._unless_same(
-                cell, self._cell, lambda results, *_: np.asarray(results[slot])
-            )
+            return self._unless_same(cell, self._cell, NewArray(slot))
         identity = self._slot(cell.identity)
 
         def item(results: list[Any], leaves: list[Any], _: dict) -> np.ndarray:

@@ -23,6 +23,7 @@ from .values import Transformed
 # A longer list of alike things is packed.
 _LONG_LIST = 16
 _NUMPY_NUMBERS = (np.number, np.bool_)
+_SURELY_MUTABLE = frozenset((np.ndarray, list, dict))
 
 
 class Tag:
@@ -74,7 +75,7 @@ class Leaves:
             return (Tag.NUMBER, kind)
         if isinstance(x, tuple):
             return (Tag.TUPLE, kind, *[self.add(item, fixed) for item in x])
-        if kind is not np.ndarray and (key := self._immutable(x, fixed)):
+        if kind not in _SURELY_MUTABLE and (key := self._immutable(x, fixed)):
             return key
         if (earlier := self._seen.get(id(x))) is not None:
             return (Tag.SAME, earlier)
@@ -99,10 +100,8 @@ class Leaves:
             return (Tag.STATIC, type(x), x)
         if isinstance(x, slice):
             return (Tag.TUPLE, slice, *[self.add(end, (int,)) for end in (x.start, x.stop, x.step)])
-        if isinstance(x, MethodType):
-            return (Tag.PARTIAL, self.add(x.__func__), self.add((x.__self__,)), self.add(()))
-        if type(x) is functools.partial:
-            parts = (x.func, x.args, tuple(x.keywords.items()))
+        if parts := parts_of(x):
+            fixed = () if isinstance(x, MethodType) else fixed
             return (Tag.PARTIAL, *[self.add(part, fixed) for part in parts])
         return None
 
@@ -117,10 +116,7 @@ class Leaves:
         if kind is dict:
             fields = x
         elif dataclasses.is_dataclass(kind):
-            fields = {
-                field.name: getattr(x, field.name, Missing) for field in dataclasses.fields(x)
-            }
-            fields |= getattr(x, "__dict__", {})
+            fields = fields_of(x)
         else:
             return (Tag.EXTERNAL, kind, id(essence(x)))
         names = tuple((name, type(name)) for name in fields)
@@ -128,6 +124,18 @@ class Leaves:
         for name in getattr(kind, "ANY_LENGTH", ()):
             keys[list(fields).index(name)] += (Tag.ANY_LENGTH,)
         return (Tag.FIELDS, kind, names, *keys)
+
+
+def parts_of(x: Any) -> tuple[Any, tuple, tuple] | None:
+    """The function, arguments and keywords of a bound method or a `partial`."""
+    if isinstance(x, MethodType):
+        return x.__func__, (x.__self__,), ()
+    return (x.func, x.args, tuple(x.keywords.items())) if type(x) is functools.partial else None
+
+
+def fields_of(record: Any) -> dict[str, Any]:
+    declared = {f.name: getattr(record, f.name, Missing) for f in dataclasses.fields(record)}
+    return declared | getattr(record, "__dict__", {})
 
 
 def describe_call(

@@ -187,13 +187,13 @@ def _find(code: CodeType, text: str) -> FunctionNode | None:
 
 
 def _same_code(compiled: CodeType, running: CodeType) -> bool:
-    return compiled == running or _is_rewritten(running) or _outline(compiled) == _outline(running)
+    return compiled == running or is_rewritten(running) or _outline(compiled) == _outline(running)
 
 
-def _is_rewritten(code: CodeType) -> bool:
+def is_rewritten(code: CodeType) -> bool:
     """pytest compiles `assert` statements to other bytecode than Python would."""
     inner = (const for const in code.co_consts if isinstance(const, CodeType))
-    return "@pytest_ar" in code.co_names or any(map(_is_rewritten, inner))
+    return "@pytest_ar" in code.co_names or any(map(is_rewritten, inner))
 
 
 def _outline(code: CodeType) -> list[Any]:

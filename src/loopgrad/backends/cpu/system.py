@@ -5,15 +5,41 @@ from __future__ import annotations
 import ctypes
 import importlib
 import os
+from functools import cache
+from types import SimpleNamespace
 
 # The C library and its mathematics are in the process already, and LLVM finds them there by name.
 # threads.ll takes Linux's number for the monotonic clock, and its layout of a time.
 free = ctypes.CDLL(None).free
 free.argtypes, free.restype = [ctypes.c_void_p], None
 
-# In NumPy's C interface, an array's data pointer follows the header that all objects have.
-ARRAY_DATA_OFFSET = object.__basicsize__
 
+class _ArrayFields(ctypes.Structure):
+    """The start of `PyArrayObject`, which NumPy's headers compile into every extension."""
+
+    _fields_ = (
+        ("header", ctypes.c_char * object.__basicsize__),
+        ("data", ctypes.c_void_p),
+        ("nd", ctypes.c_int),
+        ("dimensions", ctypes.c_void_p),
+        ("strides", ctypes.c_void_p),
+        ("base", ctypes.c_void_p),
+        ("descr", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+    )
+
+
+# The offset of each field.
+ARRAY = SimpleNamespace(**{f[0]: getattr(_ArrayFields, f[0]).offset for f in _ArrayFields._fields_})
+ARRAY_DATA_OFFSET = ARRAY.data
+
+# Places in the table of NumPy's C API, which never change.
+_NUMPY_API = {
+    "PyArray_Scalar": 60,
+    "PyArray_ScalarAsCtype": 62,
+    "PyArray_NewCopy": 85,
+    "PyArray_Empty": 184,
+}
 
 BLAS = "scipy.linalg.cython_blas"
 
@@ -23,7 +49,20 @@ def function_address(module_name: str, symbol: str) -> int:
     module = importlib.import_module(module_name)
     if module_name != BLAS:
         return ctypes.cast(ctypes.CDLL(module.__file__)[symbol], ctypes.c_void_p).value or 0
-    capsule, api = module.__pyx_capi__[symbol], ctypes.pythonapi
+    return _pointer_in(module.__pyx_capi__[symbol])
+
+
+@cache
+def api_address(symbol: str) -> int:
+    """Of a function of Python's C API, of NumPy's, or of the C library."""
+    if symbol not in _NUMPY_API:
+        return ctypes.cast(ctypes.pythonapi[symbol], ctypes.c_void_p).value or 0
+    table = _pointer_in(importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API)
+    return ctypes.cast(table, ctypes.POINTER(ctypes.c_void_p))[_NUMPY_API[symbol]]
+
+
+def _pointer_in(capsule: object) -> int:
+    api = ctypes.pythonapi
     name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", api))
     pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
         ("PyCapsule_GetPointer", api)

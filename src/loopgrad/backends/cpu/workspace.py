@@ -29,7 +29,11 @@ class Workspace:
         weakref.finalize(self, _empty, self.table).atexit = False
 
     def data(self, slot: int) -> int:
-        return self.table[1 + SLOT_WORDS * slot]
+        return self.table[self.data_word(slot)]
+
+    @staticmethod
+    def data_word(slot: int) -> int:
+        return 1 + SLOT_WORDS * slot
 
     def empty(self) -> None:
         _empty(self.table)

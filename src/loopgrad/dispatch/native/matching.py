@@ -1,0 +1,237 @@
+"""Code that does what `Leaves.add` and `Read.holds` do, for one known key.
+
+It may miss a call that has the key. It never lets through one for which the version is wrong.
+"""
+
+from __future__ import annotations
+
+import builtins
+from collections import defaultdict
+from collections.abc import Sequence
+from types import FunctionType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...backends.cpu import system
+from ...frontend import Key, Leaves, Read, Transformed, signatures
+from ...frontend.signatures import Missing, Tag
+from .code import NULL, Code, NotCovered, Value, integer
+
+# Each pair of alike leaves is compared.
+_MOST_LEAVES = 96
+# NumPy's flags.
+_C_CONTIGUOUS, _ALIGNED, _WRITEABLE, _WARNS_ON_WRITE = 0x1, 0x100, 0x400, -(2**31)
+
+
+class Matched(NamedTuple):
+    """An array, by the number of its leaf."""
+
+    leaf: int
+    lengths: list[Value]
+
+
+class Matcher:
+    def __init__(self, code: Code, samples: Leaves) -> None:
+        """`samples` are the leaves of a call that matches."""
+        if len(samples.values) > _MOST_LEAVES:
+            raise NotCovered
+        self.code, self.samples = code, samples.values
+        self.leaves: list[Value] = []
+        self.arrays: list[Matched] = []
+        self._alike: dict[Any, list[Value]] = defaultdict(list)
+        self._words: dict[int, Value] = {}
+
+    def call(self, key: Key, function: Value, args: Value, kwargs: Value) -> None:
+        callee, given, named = key
+        self.match(function, callee)
+        self._items(args, given)
+        self._entries(kwargs, [name for name, _ in named], [item for _, item in named])
+
+    def match(self, x: Value, key: Key) -> None:
+        code = self.code
+        match key:
+            case (Tag.STATIC, *_):
+                self._static(x, key)
+            case (Tag.NUMBER, kind):
+                self._number(x, kind)
+            case (Tag.SAME, leaf, *_):
+                code.require_same(x, self.leaves[leaf])
+            case (Tag.TUPLE, kind, *items):
+                code.require_type(x, kind)
+                if kind is slice:
+                    x = code.sequence(
+                        tuple, [code.attribute(x, n) for n in ("start", "stop", "step")]
+                    )
+                self._items(x, items)
+            case (Tag.TRANSFORMED, transformation, parts):
+                args = code.type_of(x), code.constant(Transformed)
+                code.require_same(code.call("i32", "PyType_IsSubtype", *args), "i32 1")
+                code.require_equal(code.attribute(x, "transformation"), transformation)
+                self.match(code.attribute(x, "parts"), parts)
+            case (Tag.PARTIAL, *parts):
+                self.match(code.invoke(signatures.parts_of, x), (Tag.TUPLE, tuple, *parts))
+            case (Tag.ARRAY, kind, dtype, strides, is_writeable, *_):
+                self._array(x, kind, dtype, strides, is_writeable)
+            case (Tag.LIST, *items):
+                self._object(x, list)
+                self._items(code.new("PyList_AsTuple", x), items)
+            case (Tag.FIELDS, kind, names, *items):
+                self._object(x, kind)
+                fields = x if kind is dict else code.invoke(signatures.fields_of, x)
+                self._entries(fields, [name for name, _ in names], items)
+            case (Tag.EXTERNAL, kind, _):
+                self._external(x, kind)
+            case _:
+                raise NotCovered
+
+    def word(self, leaf: int) -> Value:
+        """A number's bytes, at the start of a word."""
+        if leaf not in self._words:
+            code, x = self.code, self.leaves[leaf]
+            if type(self.samples[leaf]) is float:
+                word = code.convert("bitcast", code.call("double", "PyFloat_AsDouble", x), "i64")
+            else:
+                place = code.on_stack([integer(0)])
+                code.call("void", "PyArray_ScalarAsCtype", x, place)
+                word = code.load("i64", place)
+            self._words[leaf] = word
+        return self._words[leaf]
+
+    def _static(self, x: Value, key: Key) -> None:
+        code, (kind, value) = self.code, key[1:3]
+        if kind in (type(None), bool) or signatures.is_builtin_to_us(value):
+            code.require_same(x, code.constant(value))
+            return
+        code.require_type(x, kind)
+        if kind is int or len(key) == 3:
+            code.require_equal(x, value)
+        else:
+            code.require_equal(code.new("PyObject_Repr", x), key[3])
+            code.require_equal(x, value)
+
+    def _number(self, x: Value, kind: type) -> None:
+        code = self.code
+        code.require_type(x, kind)
+        if kind is int:
+            overflow = code.on_stack([integer(0)])
+            word = code.call("i64", "PyLong_AsLongLongAndOverflow", x, overflow)
+            code.require_same(code.load("i32", overflow), "i32 0")
+            self._words[len(self.leaves)] = word
+        self.leaves.append(x)
+
+    def _items(self, x: Value, keys: Sequence[Key]) -> None:
+        code = self.code
+        code.require_same(code.call("i64", "PyTuple_Size", x), integer(len(keys)))
+        for position, key in enumerate(keys):
+            self.match(code.call("ptr", "PyTuple_GetItem", x, integer(position)), key)
+
+    def _entries(self, x: Value, names: Sequence[Any], keys: Sequence[Key]) -> None:
+        code = self.code
+        code.require_same(code.call("i64", "PyDict_Size", x), integer(len(keys)))
+        places = [code.on_stack([start]) for start in (integer(0), NULL, NULL)] if keys else []
+        for name, key in zip(names, keys, strict=True):
+            code.require(
+                code.apply("icmp ne", code.call("i32", "PyDict_Next", x, *places), "i32 0")
+            )
+            found, value = (code.hold(code.load("ptr", place)) for place in places[1:])
+            code.require_type(found, type(name))
+            code.require_equal(found, name)
+            self.match(value, key)
+
+    def _object(self, x: Value, kind: type, family: Any = None) -> None:
+        """A leaf that is none of the earlier ones. Only one of its `family` could be."""
+        self.code.require_type(x, kind)
+        for other in self._alike[kind, family]:
+            self.code.require(self.code.apply("icmp ne", x, other))
+        self._alike[kind, family].append(x)
+        self.leaves.append(x)
+
+    def _external(self, x: Value, kind: type) -> None:
+        code, sample = self.code, self.samples[len(self.leaves)]
+        essence = signatures.essence(sample)
+        self._object(x, kind, id(essence))
+        if kind is FunctionType:
+            code.require_same(code.call("ptr", "PyFunction_GetCode", x), code.constant(essence))
+        elif essence is not None:
+            code.require_same(x, code.constant(essence))
+        elif callable(sample):
+            code.require_same(code.invoke(signatures.is_builtin_to_us, x), code.constant(False))
+
+    def _array(self, x: Value, kind: type, dtype: np.dtype, strides: Any, writeable: bool) -> None:
+        code, leaf = self.code, len(self.leaves)
+        rank = self.samples[leaf].ndim
+        if not dtype.isnative or not self.samples[leaf].flags.aligned:
+            raise NotCovered
+        self._object(x, kind, (dtype, rank))
+        code.require_same(code.load("i32", x, system.ARRAY.nd), f"i32 {rank}")
+        code.require_equal(code.load("ptr", x, system.ARRAY.descr), dtype)
+        mask = _C_CONTIGUOUS | _ALIGNED | _WRITEABLE | _WARNS_ON_WRITE
+        flags = _C_CONTIGUOUS * (strides == "C") | _ALIGNED | _WRITEABLE * writeable
+        found = code.apply("and", code.load("i32", x, system.ARRAY.flags), f"i32 {mask}")
+        code.require_same(found, f"i32 {flags}")
+
+        def words(offset: int) -> list[Value]:
+            start = code.load("ptr", x, offset)
+            return [code.load("i64", start, 8 * axis) for axis in range(rank)]
+
+        if strides != "C":
+            for stride, expected in zip(words(system.ARRAY.strides), strides, strict=True):
+                code.require_same(stride, integer(expected))
+        self.arrays.append(Matched(leaf, words(system.ARRAY.dimensions)))
+
+    # What is read from outside.
+
+    def read(self, read: Read) -> None:
+        code, getter, name = self.code, read.getter, read.name
+        owner = code.constant(None) if read.leaf is None else self.leaves[read.leaf]
+        if getter is signatures.held:
+            value = code.constant(name.target)
+        elif getter is signatures.attribute:
+            value = code.invoke(getattr, owner, code.constant(name), code.constant(Missing))
+        elif read.leaf is not None and (
+            found := self._look_up(read, owner, self.samples[read.leaf])
+        ):
+            value = code.hold(code.present(found))
+        else:
+            value = code.invoke(getter, owner, code.constant(name))
+        self.match(value, read.key)
+
+    def _look_up(self, read: Read, owner: Value, sample: Any) -> Value | None:
+        """A borrowed reference or NULL, from where the sample has it, if that needs no Python."""
+        code, getter, name = self.code, read.getter, read.name
+
+        def item(mapping: Value) -> Value:
+            return code.call("ptr", "PyDict_GetItem", mapping, code.constant(name))
+
+        def part(what: str) -> Value:
+            return code.present(code.call("ptr", f"PyFunction_Get{what}", owner))
+
+        if read.key[:3] == (Tag.STATIC, type, Missing):
+            return None
+        if getter is signatures.global_name:
+            found = item(part("Globals"))
+            if name in sample.__globals__:
+                return found
+            code.require_same(found, NULL)
+            return item(code.constant(vars(builtins)))
+        if getter is signatures.closure_name:
+            position = integer(sample.__code__.co_freevars.index(name))
+            cell = code.call("ptr", "PyTuple_GetItem", part("Closure"), position)
+            return code.own(code.present(code.call("ptr", "PyCell_Get", cell)))
+        if getter is signatures.default_of:
+            if name in (sample.__kwdefaults__ or ()):
+                return item(part("KwDefaults"))
+            defaults, count = part("Defaults"), len(sample.__defaults__)
+            code.require_same(code.call("i64", "PyTuple_Size", defaults), integer(count))
+            first = sample.__code__.co_argcount - count
+            position = integer(sample.__code__.co_varnames.index(name) - first)
+            return code.call("ptr", "PyTuple_GetItem", defaults, position)
+        is_member = getter in (signatures.own_attribute, signatures.class_attribute)
+        if (
+            is_member
+            and type(sample).__dictoffset__
+            and vars(sample).get(name, Missing) is getter(sample, name)
+        ):
+            return item(code.new("PyObject_GenericGetDict", owner, NULL))
+        return None

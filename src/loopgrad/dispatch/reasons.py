@@ -1,0 +1,103 @@
+"""Says why a call needs another version than the one before it."""
+
+from __future__ import annotations
+
+import reprlib
+from functools import partial
+from typing import Any
+
+from ..frontend import Key, Leaves, Traced, signatures
+from ..frontend.foresight import parameters
+from ..frontend.inputs import given
+from ..frontend.signatures import Tag
+from ..ir import Var
+from .versions import fits
+
+FIRST_CALL = "It was the first call."
+
+_PLACES: dict[Any, str] = {
+    signatures.global_name: "global",
+    signatures.closure_name: "enclosed variable",
+    signatures.default_of: "default of",
+}
+
+
+def why_keys_differ(old: Key, new: Key) -> str:
+    """Keys are from `describe_call`."""
+    if (len(old[1]), [n for n, _ in old[2]]) != (len(new[1]), [n for n, _ in new[2]]):
+        return "It was given other arguments, by position or by name."
+    places = [
+        ("The function", old[0], new[0]),
+        *((f"Argument {i}", *pair) for i, pair in enumerate(zip(old[1], new[1], strict=True))),
+        *((f"`{name}`", a, b) for (name, a), (_, b) in zip(old[2], new[2], strict=True)),
+    ]
+    return next(_change(*place) for place in places if place[1] != place[2])
+
+
+def why_refused(traced: Traced, arguments: Leaves) -> str:
+    """For a call that has the version's key."""
+    leaves = arguments.copy()
+    for read in traced.reads:
+        if (key := leaves.add(read.value(leaves), read.fixed)) != read.key:
+            place = f"The {_PLACES.get(read.getter, 'attribute')} `{read.name}`"
+            is_named = read.name and isinstance(read.name, str)
+            return _change(place if is_named else "Something that it reads", read.key, key)
+    arrays = [var for var in traced.params if var.type.shape]
+    for shape, actual in zip(traced.shapes, leaves.shapes, strict=True):
+        if not fits(traced, leaves, shape, actual):
+            name = next(
+                (f"`{x.name}`" for x in arrays if x.type.shape is shape and x.name), "an array"
+            )
+            before = tuple("any" if size.terms else size.offset for size in shape)
+            return f"The shape of {name} changed from {before} to {actual}.".replace("'", "")
+    value = partial(given, traced.params, leaves)
+    for guard in traced.guards:
+        if not guard.holds(value):
+            values = [f"{_number(traced, x)} is {value(x)}" for x in parameters(guard.atom)]
+            return f"Now {' and '.join(values)}, which changes what the code needs as a constant."
+    return "What it reads from outside changed."
+
+
+def _number(traced: Traced, param: Var) -> str:
+    if isinstance(traced.params[param], tuple):
+        return "a length"
+    return f"`{param.name}`" if param.name else "a number"
+
+
+def _change(place: str, old: Key, new: Key) -> str:
+    if old[0] == new[0] and len(old) == len(new) and old[0] not in (Tag.STATIC, Tag.ARRAY):
+        for a, b in zip(old[1:], new[1:], strict=True):
+            if a != b and _is_key(a) and _is_key(b):
+                is_function = old[0] in (Tag.TRANSFORMED, Tag.PARTIAL) or place == "The function"
+                is_whole = is_function or place.startswith("Part of")
+                return _change(
+                    place if is_whole else f"Part of {place[0].lower()}{place[1:]}", a, b
+                )
+    before, after = _spell(old), _spell(new)
+    return f"{place} changed." if before == after else f"{place} changed from {before} to {after}."
+
+
+def _is_key(x: Any) -> bool:
+    return type(x) is tuple and bool(x) and isinstance(x[0], str)
+
+
+def _spell(key: Key) -> str:
+    match key:
+        case (Tag.STATIC, _, value, *_):
+            return (
+                "nothing"
+                if value is signatures.Missing
+                else getattr(value, "__name__", None) or reprlib.repr(value)
+            )
+        case (Tag.ARRAY, _, dtype, strides, is_writeable, *_):
+            layout = "" if strides == "C" else f" with strides {strides}"
+            return f"{'an' if is_writeable else 'a read-only'} array of {dtype}{layout}"
+        case (Tag.SAME, *_):
+            return "an object that the call has already"
+        case (Tag.LIST, *items):
+            return f"a list of {len(items)}"
+        case (Tag.TUPLE, kind, *items):
+            return f"a {kind.__name__} of {len(items)}"
+        case (Tag.NUMBER | Tag.FIELDS | Tag.EXTERNAL, kind, *_):
+            return f"type {kind.__name__}"
+    return "a long list" if key[0] == Tag.PACKED else "a function"
