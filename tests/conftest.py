@@ -5,6 +5,7 @@ import pytest
 
 from loopgrad import passes
 from loopgrad.backends import NAMES
+from loopgrad.backends.cpu import threads
 
 passes.VERIFYING = True
 # No disk cache, here or in any process that a test starts.
@@ -21,3 +22,16 @@ def quiet_numpy():
     """NumPy warns of the overflows and NaNs that many tests provoke."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         yield
+
+
+@pytest.fixture
+def use_threads():
+    """Sets LOOPGRAD_NUM_THREADS, for code that is loaded already too."""
+    with pytest.MonkeyPatch.context() as patch:
+
+        def use(count):
+            patch.setenv("LOOPGRAD_NUM_THREADS", str(count))
+            threads.configure()
+
+        yield use
+    threads.configure()

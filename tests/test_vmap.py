@@ -1,7 +1,5 @@
 """`vmap` against a Python loop over the lanes."""
 
-import threading
-
 import numpy as np
 import programs
 import pytest
@@ -206,27 +204,26 @@ def test_small_lanes_run_on_simd_lanes_in_a_parallel_loop():
     assert_same(sweep(*args), looped(programs.adaptive_ode, *args, in_axes=(0, None, None)))
 
 
-def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
+def test_results_do_not_depend_on_the_number_of_threads(use_threads):
     gradients = lg.vmap(lg.grad(lambda A: np.sum(programs.householder_qr(A) ** 3)))
     results = []
     for threads in ("1", "2", "5"):
-        monkeypatch.setenv("LOOPGRAD_NUM_THREADS", threads)
+        use_threads(threads)
         results.append(gradients(wave(300, 20, 20)))
     assert all(np.array_equal(result, results[0]) for result in results)
-    assert any(thread.name.startswith("loopgrad") for thread in threading.enumerate())
     assert_same(
         results[0][-1],
         lg.grad(lambda A: np.sum(programs.householder_qr(A) ** 3))(wave(300, 20, 20)[-1]),
     )
 
 
-def test_the_first_failing_lane_is_reported_from_threads(monkeypatch):
+def test_the_first_failing_lane_is_reported_from_threads(use_threads):
     def slow(x, k):
         for _ in range(20):
             x = np.sin(x)
         return x[k]
 
-    monkeypatch.setenv("LOOPGRAD_NUM_THREADS", "4")
+    use_threads("4")
     mapped, ks = lg.vmap(slow), np.where(np.arange(500) >= 321, 99, 0)
     for _ in range(3):
         with pytest.raises(IndexError, match="In lane 321 of"):

@@ -15,7 +15,7 @@ from importlib.resources import files
 import numpy as np
 
 from ...ir import BOOL, FALSE, FLOAT, INT, TRUE, Failure, Type, Var
-from . import routines, system
+from . import routines, system, threads
 from .expressions import Buffer, Expr, Kind, Storage, leaf, loads
 from .instructions import Computation, Function, Value, in_memory, type_name
 from .lowering import Plan
@@ -42,8 +42,7 @@ _OUT_OF_MEMORY = Failure(
 )
 HOST_FAILED = Failure(Exception, "stands for the exception that a host call raised")
 _RARELY = '!{!"branch_weights", i32 1, i32 2000}'
-_RUNTIME = ("runtime.ll", "threads.ll")
-_IN_RUNTIME = ("grow", "integer_pow", "spread")
+_IN_RUNTIME = ("grow", "integer_pow")
 
 
 @dataclass
@@ -55,7 +54,6 @@ class Module:
     # The C functions that it calls, each by its extension module and its name.
     externals: set[tuple[str, str]]
     host_calls: list[HostCall]
-    has_threads: bool
 
 
 class _Parts:
@@ -108,9 +106,10 @@ def emit(plan: Plan, target: Target) -> Module:
     for result in plan.results:
         if isinstance(result, Buffer) and result.storage.kind is Kind.SLOT:
             parts.slots.setdefault(result.storage, len(parts.slots))
-    has_threads = "spread" in parts.declarations
     text = [
-        *(files(__package__).joinpath(name).read_text() for name in _RUNTIME[: 1 + has_threads]),
+        files(__package__).joinpath("runtime.ll").read_text(),
+        f"@word_count = internal constant i64 {parts.word_count}",
+        f"@slot_count = internal constant i64 {len(parts.slots)}",
         *(line for name, line in parts.declarations.items() if name not in _IN_RUNTIME),
         *parts.definitions,
         '!0 = !{!"memory"}',
@@ -126,7 +125,6 @@ def emit(plan: Plan, target: Target) -> Module:
         parts.word_count,
         parts.externals,
         parts.host_calls,
-        has_threads,
     )
 
 
@@ -276,20 +274,43 @@ class _Emitter(Function):
         start, stop = Var(Type(INT)), Var(Type(INT))
         inner.variables |= {start: Value("%start", INT), stop: Value("%stop", INT)}
         params = "".join(f"ptr noalias %{x}, " for x in ("captured", "words", "workspace"))
-        lanes = For(statement.var, leaf(start.size), leaf(stop.size), 1, statement.body)
-        inner.define(f"internal i32 @{name}({params}i64 %start, i64 %stop)", [lanes])
-        self.parts.definitions.append(f"@{name}.took = internal global i64 0")
-
-        pointers = [
-            f"ptr {x}" for x in (f"@{name}", f"@{name}.took", captured, "%words", "%workspace")
-        ]
-        status, passed = (
-            self.call("i32", "spread", [*pointers, self._scalar(statement.count)]),
-            self.fresh("passed"),
+        lanes = For(
+            statement.var,
+            leaf(start.size),
+            leaf(stop.size),
+            1,
+            statement.body,
+            is_users=statement.is_users,
         )
+        inner.define(f"internal i32 @{name}({params}i64 %start, i64 %stop) noinline", [lanes])
+        status, passed = self._spread(statement, name, captured), self.fresh("passed")
         self._jump(self.let(f"icmp ne i32 {status}, 0"), self.fresh("failed"), passed, is_rare=True)
         self.lines.append(f"ret i32 {status}")
         self._label(passed)
+
+    def _spread(self, loop: Parallel, name: str, captured: str) -> str:
+        """Call the pool, or the body itself if the loop is known to be short. Gives the status."""
+        count, status, end = self._scalar(loop.count), self.alloca("i32"), self.fresh("end")
+        memory = [f"ptr {x}" for x in (captured, "%words", "%workspace")]
+        if loop.nanoseconds:
+            took, long = self.alloca("i64"), self.fresh("long")
+            self.lines.append(f"store {self._scalar(loop.nanoseconds)}, ptr {took}")
+            self._jump(
+                self._scalar(loop.nanoseconds.less(loop.least)).name, self.fresh("short"), long
+            )
+            alone = self.let(f"call i32 @{name}({', '.join(memory)}, i64 0, {count})")
+            self.lines += [f"store i32 {alone}, ptr {status}", f"br label %{end}"]
+            self._label(long)
+        else:
+            took = f"@{name}.took"
+            self.parts.definitions.append(f"{took} = internal global i64 0")
+        sizes = [Value(self.let(f"load i64, ptr @{x}_count"), INT) for x in ("word", "slot")]
+        args = [f"ptr @{name}", f"ptr {took}", *memory, count, Value(str(loop.least), INT), *sizes]
+        self.parts.externals.add(threads.SPREAD)
+        shared = self.call("i32", "loopgrad_spread", args, "nounwind")
+        self.lines += [f"store i32 {shared}, ptr {status}", f"br label %{end}"]
+        self._label(end)
+        return self.let(f"load i32, ptr {status}")
 
     def _fail_if(self, condition: str, check: Check) -> None:
         self.parts.checks.append(check)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from ...ir import Failure, Location, Size, Type, Var, constant
-from . import threads
 from .emission import HOST_FAILED, Module, new_outputs, returned_words
 from .expressions import Buffer, Expr, Kind, Storage, leaf
 from .host_calls import layout, take_error
@@ -46,7 +45,6 @@ class Binary:
     code: bytes
     externals: set[tuple[str, str]]
     host_calls: list[HostCall]
-    has_threads: bool
     slot_count: int
     word_count: int
     # None for an array.
@@ -76,7 +74,6 @@ class Binary:
                 replace(x, sent=_blank(x.sent), received=_blank(x.received))
                 for x in module.host_calls
             ],
-            module.has_threads,
             len(module.slots),
             module.word_count,
             [None if isinstance(param, Storage) else param for param in plan.params],
@@ -115,8 +112,6 @@ class Executable:
         self._sent = layout(var.type.dtype if var else _ADDRESS for var in places)
         self._returned = layout(binary.returned)
         self._workspaces = [Workspace(binary.slot_count, binary.word_count)]
-        if binary.has_threads:
-            self.code.use_threads(self._share)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Executable, (self.binary,)
@@ -133,8 +128,6 @@ class Executable:
         try:
             self._sent.pack_into(workspace.words, 0, *sent)
             status = self.code.run(*workspace.addresses)
-            if self.binary.has_threads:
-                threads.raise_interruption()
             if status:
                 self.fail(status, workspace)
             words = iter(self._returned.unpack_from(workspace.words))
@@ -157,14 +150,6 @@ class Executable:
         if failure.kind is MemoryError:
             workspace.empty()
         raise failure.exception(values, location)
-
-    def _share(self, work: Callable[..., None], job: int, words: int, table: int) -> None:
-        def assist() -> None:
-            workspace = self._workspace()
-            work(job, *workspace.addresses)
-            workspace.set_aside()
-
-        threads.run_with_help(lambda: work(job, words, table), assist)
 
     def _shape(self, output: Type, arguments: Sequence[Any]) -> list[int]:
         return [

@@ -219,27 +219,30 @@ class _Lowering:
         go, trips = Local(BOOL).value, Local(INT).value
         carried = [Local(param.dtype).value for param in _scalars(body.params[1:])]
         self.emit(_assign([trips, go, *carried], [leaf(0), *_scalars(op.operands[1:])]))
-        counter = body.params[0]
+        counter, limit = body.params[0], leaf(op.operands[0])
+        is_plain = ops.is_counted(op) and not carried
         with memory.region(memory.live) as statements:
+            lasting = memory.protected | {buffer.storage for buffer in buffers}
             self._bind(body.params[1:], carried, buffers)
             self.block(body)
-            self.emit(
-                _assign([trips, go, *carried], [leaf(counter.size + 1), *_scalars(body.results)])
-            )
+            if not is_plain:
+                following = [leaf(counter.size + 1), *_scalars(body.results)]
+                self.emit(_assign([trips, go, *carried], following))
             memory.deliver(_arrays(body.results), [buffer.storage for buffer in buffers])
         self.emit(
             For(
                 counter,
                 leaf(0),
-                leaf(op.operands[0]),
+                limit,
                 1,
                 statements,
                 None if ops.is_counted(op) else go,
                 is_users=True,
                 location=op.location,
+                lasting=lasting if is_plain else None,
             )
         )
-        self._bind(op.results, [trips, *carried], buffers)
+        self._bind(op.results, [limit.maximum(0)] if is_plain else [trips, *carried], buffers)
 
     def _map(self, op: Op) -> None:
         memory, (body,) = self.memory, op.regions

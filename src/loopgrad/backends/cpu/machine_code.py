@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import llvmlite.binding as llvm
 
-from . import system
+from . import system, threads
 from .emission import Module
 from .host_calls import Server
 from .statements import HostCall
@@ -72,7 +70,9 @@ class Loaded:
         self, code: bytes, externals: set[tuple[str, str]], host_calls: list[HostCall]
     ) -> None:
         for home, symbol in externals:
-            llvm.add_symbol(f"loopgrad_{symbol}", system.function_address(home, symbol))
+            is_pool = (home, symbol) == threads.SPREAD
+            address = threads.spread_address() if is_pool else system.function_address(home, symbol)
+            llvm.add_symbol(f"loopgrad_{symbol}", address)
         machine = _machine(host(), 0)
         self._engine = llvm.create_mcjit_compiler(_parsed("", machine), machine)
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
@@ -89,9 +89,3 @@ class Loaded:
         self._callbacks.append(callback)
         place = ctypes.c_void_p.from_address(self._engine.get_global_value_address(name))
         place.value = ctypes.cast(callback, ctypes.c_void_p).value
-
-    def use_threads(self, share: Callable[[Callable[..., None], int, int, int], None]) -> None:
-        """Have `share` called with threads.ll's `work`, and this thread's arguments for it."""
-        signature = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
-        work = signature(self._engine.get_function_address("work"))
-        self._point_at("share", signature(partial(share, work)))

@@ -12,9 +12,10 @@ from ...ir import INT, Size, Type, Var, constant
 from .elements import accumulate
 from .expressions import LANE, Expr, Local, cost, leaf, loads, node, static_step, substitute
 from .merging import join_axes, join_exchanges, join_nests
+from .sharing import Sharing
 from .statements import Assign, Axis, For, Nest, Output, Scheduled, Statement, bodies
 from .target import Target
-from .vectorising import full_width, is_tiny, reduced_axes, vector_axis, volume
+from .vectorising import extent_of, full_width, is_tiny, reduced_axes, vector_axis, volume
 
 # Independent sums that it takes to keep the floating-point units busy.
 _CHAINS = 4
@@ -47,16 +48,37 @@ _ONCE = _Tile([{}])
 
 
 def schedule(body: list[Statement], target: Target) -> list[Statement]:
-    """The same statements, with no Nest left."""
+    """The same statements, with each Nest as Scheduled."""
+    return _schedule(body, target, Sharing.for_program(body, target))
+
+
+def _schedule(body: list[Statement], target: Target, sharing: Sharing | None) -> list[Statement]:
     done: list[Statement] = []
     simple = (_simplified(s) if isinstance(s, Nest) else [s] for s in join_exchanges(body))
     for statement in join_nests(list(itertools.chain(*simple))):
-        for inner in bodies(statement):
-            inner[:] = schedule(inner, target)
         if isinstance(statement, Nest):
-            statement = Scheduled(statement, _Scheduler(statement, target).run())
+            statement = Scheduled(statement, _loops_of(statement, target, sharing))
+        else:
+            if sharing and isinstance(statement, For):
+                statement = sharing.users_loop(statement) or statement
+            for inner in bodies(statement):
+                inner[:] = _schedule(inner, target, sharing and sharing.within(statement))
         done.append(statement)
     return done
+
+
+def _loops_of(nest: Nest, target: Target, sharing: Sharing | None) -> list[Statement]:
+    scheduler = _Scheduler(nest, target)
+    nanoseconds = sharing and sharing.nanoseconds(nest)
+    if not (sharing and nanoseconds):
+        return scheduler.run()
+    axis = scheduler.outer_reduced_axis()
+    if axis and (blocks := sharing.in_blocks(nest, axis, nanoseconds)):
+        return _schedule(blocks, target, None)
+    return [
+        sharing.tiles(x, nanoseconds) if isinstance(x, For) and x.var in scheduler.shareable else x
+        for x in scheduler.run()
+    ]
 
 
 def _simplified(nest: Nest) -> list[Statement]:
@@ -82,6 +104,8 @@ class _Scheduler:
         self.cost = max(cost(nest.expressions), 1.0)
         # How many points of each axis one pass covers. An axis covered whole has no loop.
         self.factors: dict[Axis, int] = {}
+        # The counters of the loops over full tiles whose trips are independent.
+        self.shareable: set[Var] = set()
         self.room = 1.0 if nest.is_cold else _BODY_COST / self.cost
         free = [axis for axis in nest.axes[nest.sequential :] if axis is not self.vector]
         for axis in filter(is_tiny, reversed(free)):
@@ -106,6 +130,16 @@ class _Scheduler:
     def _is_looped(self, axis: Axis) -> bool:
         is_covered = axis in self.factors and self.factors[axis] == axis.extent.static
         return axis is not self.vector and not is_covered
+
+    def outer_reduced_axis(self) -> Axis | None:
+        """The axis of the outermost loop, if that is a reduced one."""
+        looped = [axis for axis in self.order if axis is self.vector or self._is_looped(axis)]
+        if self.vector and self.vector not in self.reduced:
+            is_short = extent_of(self.vector) <= _CHAINS * self.width
+            if self._should_stream():
+                return looped[0] if looped[0] in self.reduced else None
+            looped = looped[:-1] if is_short else looped
+        return looped[0] if looped and all(axis in self.reduced for axis in looped) else None
 
     def run(self) -> list[Statement]:
         if not self.reduced:
@@ -143,6 +177,8 @@ class _Scheduler:
                 if extent is not None
                 else axis.extent & -pace
             )
+            if axis not in self.reduced and start.static == 0 and pace.bit_count() == 1:
+                self.shareable.add(var)
             inside = body(tile(var.size, count, width))
             return For(var, start, stop, pace, inside, location=self.nest.location), stop
 

@@ -88,6 +88,8 @@ class For:
     # One of the user's own loops, which LLVM may vectorise if its body is scalar code.
     is_users: bool = False
     location: Location | None = None
+    # If it runs to its stop and carries no scalar: the storages that outlast a trip.
+    lasting: set[Storage] | None = None
 
 
 @dataclass
@@ -110,6 +112,11 @@ class Parallel:
     body: list[Statement]
     shared: set[Storage]
     location: Location | None = None
+    # Threads share it only if it takes this many nanoseconds.
+    least: int = 25_000
+    # About how many it takes. If that is not known, it is timed.
+    nanoseconds: Expr | None = None
+    is_users: bool = False
 
 
 @dataclass

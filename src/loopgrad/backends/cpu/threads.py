@@ -1,53 +1,47 @@
-"""The one pool of threads. They sleep while there is nothing to do."""
+"""Loads the one pool of threads, which threads.ll defines."""
 
 from __future__ import annotations
 
+import ctypes
 import os
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
+from importlib.resources import files
 
-from . import system
+import llvmlite.binding as llvm
 
-_caught = threading.local()
+# How a module names the pool among its externals.
+SPREAD = (__name__, "spread")
+_MOST_THREADS = 64
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(system.usable_cores(), thread_count()), "loopgrad")
+def _pool() -> llvm.ExecutionEngine:
+    """Helpers run this code until the process ends, so the hook for forks keeps it alive."""
+    text = files(__package__).joinpath("threads.ll").read_text()
+    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
+        opt=0, jit=True
+    )
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text, llvm.create_context()), machine)
+    engine.finalize_object()
+    address = engine.get_function_address("reset")
+
+    def reset(owner: llvm.ExecutionEngine = engine) -> None:
+        ctypes.CFUNCTYPE(None)(address)()
+
+    reset()
+    os.register_at_fork(after_in_child=reset)
+    return engine
 
 
-os.register_at_fork(after_in_child=_pool.cache_clear)
-
-
-def thread_count() -> int:
+def configure() -> None:
+    """Read LOOPGRAD_NUM_THREADS. Without it, the pool follows the affinity of its caller."""
     setting = os.environ.get("LOOPGRAD_NUM_THREADS", "")
     if setting and not (setting.isdecimal() and int(setting)):
         raise ValueError(f"LOOPGRAD_NUM_THREADS must be a positive integer, not {setting!r}")
-    return int(setting) if setting else system.usable_cores()
+    tell = ctypes.CFUNCTYPE(None, ctypes.c_int64)(_pool().get_function_address("configure"))
+    tell(min(int(setting or 0), _MOST_THREADS))
 
 
-def run_with_help(work: Callable[[], None], assist: Callable[[], None]) -> None:
-    """Run `work` here, and `assist` on each thread that wakes before it is done.
-
-    Native code calls this, and frees what the helpers use when it returns. So it waits for them
-    whatever happens, and keeps any exception for `raise_interruption`.
-    """
-    helpers: list[Future] = []
-    try:
-        helpers.extend(_pool().submit(assist) for _ in range(thread_count() - 1))
-        work()
-    except BaseException as error:
-        _caught.error = error
-    while True:
-        try:
-            wait([helper for helper in helpers if not helper.cancel()])
-            return
-        except BaseException as error:
-            _caught.error = error
-
-
-def raise_interruption() -> None:
-    if error := vars(_caught).pop("error", None):
-        raise error
+def spread_address() -> int:
+    configure()
+    return _pool().get_function_address("spread")
