@@ -55,10 +55,17 @@ def object_code(module: Module, target: Target) -> bytes:
     return machine.emit_object(parsed)
 
 
-def quick_engine(text: str) -> llvm.ExecutionEngine:
-    """Compiles without optimising, in a few milliseconds. The code lives as long as the engine."""
+def quick_object_code(text: str) -> bytes:
+    """Compiles without optimising, in a few milliseconds."""
     machine = _machine(host(), 0)
-    engine = llvm.create_mcjit_compiler(_parsed(text, machine), machine)
+    return machine.emit_object(_parsed(text, machine))
+
+
+def engine_with(code: bytes) -> llvm.ExecutionEngine:
+    """The code can be run for as long as the engine lives."""
+    # The global context, since the collector might dispose of another one before its engine.
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(host(), 0))
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     return engine
 
@@ -73,10 +80,7 @@ class Loaded:
             is_pool = (home, symbol) == threads.SPREAD
             address = threads.spread_address() if is_pool else system.function_address(home, symbol)
             llvm.add_symbol(f"loopgrad_{symbol}", address)
-        machine = _machine(host(), 0)
-        self._engine = llvm.create_mcjit_compiler(_parsed("", machine), machine)
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-        self._engine.finalize_object()
+        self._engine = engine_with(code)
         self.address = self._engine.get_function_address("run")
         # A call through CFUNCTYPE releases the GIL.
         self.run = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(self.address)

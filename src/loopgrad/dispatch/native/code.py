@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...backends.cpu import system
-from ...backends.cpu.machine_code import quick_engine
+from ...backends.cpu.machine_code import engine_with, quick_object_code
 
 Value = str
 
@@ -196,7 +196,7 @@ class Code:
             "}",
             "declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)",
         ]
-        engine = quick_engine("\n".join(text))
+        engine = engine_with(quick_object_code("\n".join(text)))
         # A PyMethodDef. It is in bytes, in a tuple, since the collector can empty neither of those
         # before the function that points to it has gone.
         address = engine.get_function_address("entry")
