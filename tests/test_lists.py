@@ -202,3 +202,62 @@ def test_a_long_list_of_objects_and_strings_stays_one_loop():
 def test_unrolling_is_refused_before_it_takes_long():
     with pytest.raises(lg.CompileError, match="300 items"):
         lg.jit(lambda xs: sum(np.sum(x) for x in xs))([1.0, np.ones(2)] * 150)
+
+
+@dataclass
+class Car:
+    place: float
+    speed: float = 0
+
+    def follow(self, leader, eagerness):
+        gap = 9.0 if leader is None else leader.place - self.place
+        self.speed += 0.1 * (eagerness * np.tanh(gap) - self.speed)
+
+
+def drive(eagerness, road, steps):
+    first, log = Car(50.0), []
+    road.insert(0, first)
+    for step in range(steps):
+        if step % 7 == 0:
+            road.append(Car(-1.0 * step))
+        for leader, car in zip([None] + road, road):  # noqa: B905, RUF005
+            car.follow(leader, eagerness[0])
+            car.place += car.speed
+        log.append((step, first.place))
+    times, places = zip(*log)  # noqa: B905
+    return (
+        sum(places) + road[-1].place,
+        times,
+        max(road, key=lambda car: car.place) is first,
+        road[1],
+    )
+
+
+@pytest.mark.parametrize("count", [0, 20])
+def test_objects_in_a_growing_list_are_changed(count):
+    road = [Car(40.0 - i, 0.5) for i in range(count)]
+    agrees(drive, np.array([1.5]), road, 300, strict=False)
+
+
+def test_the_gradient_through_objects_in_a_list():
+    slope_agrees(lambda x: drive(x, [], 300)[0], np.array([1.5]))
+
+
+def test_a_write_to_an_item_is_seen_through_a_copy_of_its_list():
+    def f(x, n):
+        rows = [x * i for i in range(n)]
+        longer = [*rows[:0], x] + rows  # noqa: RUF005
+        longer[1] += 1
+        return np.array(rows)
+
+    agrees(f, wave(2), 40)
+
+
+def test_none_holds_a_place_in_a_list():
+    def f(x, n):
+        rows = [None] * n
+        for i in range(0, n, 2):
+            rows[i] = x * i
+        return rows
+
+    agrees(f, wave(2), 40)

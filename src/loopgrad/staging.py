@@ -14,7 +14,7 @@ from .frontend.conversion import as_atom, conform, spell_shapes
 from .frontend.joins import Join, Side
 from .frontend.trace import Heap, Raised, Trace
 from .frontend.trees import Tree
-from .frontend.values import Cell, External, Iterator_, Maybe, Transformed, Value
+from .frontend.values import Cell, External, Iterator_, Maybe, Pool, Transformed, Value
 from .ir import Atom, Block, Location, TransformationError, Type, Var
 
 
@@ -54,6 +54,7 @@ def changed_places(cx: Trace, before: Heap) -> list[Any]:
         for place, held in cx.heap.items()
         if (place in before or place in cx.inputs.initial)
         and not isinstance(place, str | Iterator_)
+        and not (isinstance(place, Pool) and cx.load(place, before) == ())
         and is_changed(held, cx.load(place, before))
     ]
 

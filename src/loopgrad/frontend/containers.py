@@ -12,7 +12,7 @@ from typing import Any
 
 from .. import ops
 from ..ir import ZERO, Size
-from . import columns
+from . import columns, packing
 from .branches import choose
 from .columns import Held
 from .conversion import as_atom, as_index, list_items
@@ -24,6 +24,7 @@ from .values import (
     Column,
     Container,
     Numbers,
+    Pooled,
     Scalar,
     Value,
     is_number,
@@ -49,8 +50,35 @@ def new_list(cx: Trace, items: Iterable[Value]) -> Container:
     return new(cx, list, tuple(items))
 
 
-def fields(cx: Trace, container: Container) -> dict[Any, Value]:
+def contents_of(cx: Trace, container: Container) -> Any:
+    """A dict for one that is in a pool, too."""
     held = cx.usable(cx.load(container))
+    if not isinstance(held, Pooled):
+        return held
+    return dict(
+        zip(held.pool.keys, cx.usable(cx.load(held.pool)).item(cx, held.index), strict=True)
+    )
+
+
+def set_field(cx: Trace, container: Container, name: Any, value: Value) -> None:
+    held = cx.load(container)
+    if not isinstance(held, Pooled) or name not in held.pool.keys:
+        store(cx, container, fields(cx, container) | {name: value})
+        return
+    place = held.pool.keys.index(name)
+    both = packing.pack(cx, cx.usable(cx.load(held.pool)).columns[place], (value,))
+    if both is None:
+        cx.refuse(
+            f"`{name}` would differ in type from item to item of a long or growing list.",
+            "Give it one type in all of them.",
+        )
+    changed = list(cx.load(held.pool).columns)
+    changed[place] = packing.with_item(cx, both[0], held.index, both[1])
+    cx.heap[held.pool] = columns.Records(tuple, tuple(changed))
+
+
+def fields(cx: Trace, container: Container) -> dict[Any, Value]:
+    held = contents_of(cx, container)
     if isinstance(held, Column):
         cx.refuse(
             "This needs a dict whose keys are known at compile time.",
@@ -60,11 +88,11 @@ def fields(cx: Trace, container: Container) -> dict[Any, Value]:
 
 
 def held_by(cx: Trace, sequence: tuple | Container) -> Held:
-    return sequence if isinstance(sequence, tuple) else cx.usable(cx.load(sequence))
+    return sequence if isinstance(sequence, tuple) else contents_of(cx, sequence)
 
 
 def store(cx: Trace, container: Container, contents: Any) -> None:
-    if container.is_frozen:
+    if container.is_frozen or isinstance(cx.load(container), Pooled):
         cx.refuse(
             f"This {container.kind.__name__} is changed while it is an item of a list that is"
             " long, or that grows in a loop.",
@@ -100,9 +128,9 @@ def as_column(cx: Trace, sequence: tuple | Container) -> Column | None:
         is_exact = len(set(map(kind_of, held))) == 1
         if is_exact:
             return Numbers(as_atom(cx, held), is_python_number(held[0]))
-    if len(held) <= SHORT or cx.strategy.avoids_packing:
+    if not held or (len(held) <= SHORT and not cx.is_rolling) or cx.strategy.avoids_packing:
         return None
-    return (columns.pack(cx, held) or [None])[0]
+    return (packing.pack(cx, held) or [None])[0]
 
 
 def _position(cx: Trace, sequence: tuple | Container, index: Value) -> Size:
@@ -129,9 +157,9 @@ def _slice(cx: Trace, sequence: tuple | Container, index: slice) -> Value:
     held = held_by(cx, sequence)
     is_fixed = is_foreseen(cx, index.start, index.stop, index.step)
     if isinstance(held, tuple) and held and not is_fixed and kind_of(sequence) is list:
-        held = (columns.pack(cx, held) or [held])[0]
+        held = (packing.pack(cx, held) or [held])[0]
     if isinstance(held, Column):
-        return new(cx, list, columns.sliced(cx, held, span_of(cx, index, held.length)))
+        return new(cx, list, packing.sliced(cx, held, span_of(cx, index, held.length)))
     part = cx.run_now(operator.getitem, held, _constant_slice(cx, index))
     return part if isinstance(sequence, tuple) else new_list(cx, part)
 
@@ -163,8 +191,8 @@ def set_item(cx: Trace, container: Container, index: Value, value: Value) -> Non
     is_open = cx.foresee(position) is None
     if is_open and isinstance(held, tuple) and (len(held) <= SHORT or cx.strategy.avoids_packing):
         cx.unroll_for(position)
-    if (is_open or isinstance(held, Column)) and (both := columns.pack(cx, held, (value,))):
-        store(cx, container, columns.with_item(cx, both[0], position, both[1]))
+    if (is_open or isinstance(held, Column)) and (both := packing.pack(cx, held, (value,))):
+        store(cx, container, packing.with_item(cx, both[0], position, both[1]))
         return
     items = list(list_items(cx, container))
     items[cx.constant(position, "The position of a write to a list")] = value
@@ -175,8 +203,8 @@ def joined(cx: Trace, first: Held, second: Held) -> Held:
     if first == () or second == ():
         return first or second
     is_packed = isinstance(first, Column) or isinstance(second, Column)
-    if is_packed and (both := columns.pack(cx, first, second)):
-        return columns.concatenated(cx, *both)
+    if is_packed and (both := packing.pack(cx, first, second)):
+        return packing.concatenated(cx, *both)
     return (*list_items(cx, first), *list_items(cx, second))
 
 
@@ -189,11 +217,14 @@ def repeated(cx: Trace, held: Held, times: Value) -> Held:
     is_long = (cx.foresee(count) is None) or (
         cx.foresee(count) > SHORT and not cx.strategy.avoids_packing
     )
-    is_one_number = isinstance(held, tuple) and len(held) == 1 and is_number(held[0])
-    if is_long and is_one_number and (single := columns.pack(cx, held)):
-        item = ops.read(cx.b, single[0].atom, (ZERO,))
+    is_simple = (
+        isinstance(held, tuple) and len(held) == 1 and (held[0] is None or is_number(held[0]))
+    )
+    if is_long and is_simple and (single := packing.pack(cx, held)):
         length = ops.size(cx.b, "maximum", count, 0)
-        return Numbers(ops.fill(cx.b, item, (length,)), single[0].is_python)
+        return single[0].with_vectors(
+            lambda x: ops.fill(cx.b, ops.read(cx.b, x, (ZERO,)), (length,)), length
+        )
     return list_items(cx, held) * cx.constant(scalar(count, True), "A list's length")
 
 

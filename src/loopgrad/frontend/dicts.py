@@ -5,14 +5,14 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from . import columns, containers
+from . import columns, containers, packing
 from .columns import Held
 from .trace import Trace
 from .values import Column, Container, Scalar, Value
 
 
 def pairs_of(cx: Trace, mapping: Container) -> Held:
-    held = cx.usable(cx.load(mapping))
+    held = containers.contents_of(cx, mapping)
     return held if isinstance(held, Column) else tuple(held.items())
 
 
@@ -62,12 +62,10 @@ def get_item(cx: Trace, mapping: Container, key: Value) -> Value:
 
 def set_item(cx: Trace, mapping: Container, key: Value, value: Value) -> None:
     if is_fixed(cx, mapping, key):
-        containers.store(
-            cx, mapping, containers.fields(cx, mapping) | {containers.key(cx, key): value}
-        )
+        containers.set_field(cx, mapping, containers.key(cx, key), value)
         return
     place = place_of(cx, mapping, key)
-    both = columns.pack(cx, pairs_of(cx, mapping), ((key, value),))
+    both = packing.pack(cx, pairs_of(cx, mapping), ((key, value),))
     if both is None:
         cx.refuse(
             "A dict whose keys depend on data must have alike keys, and alike values.",

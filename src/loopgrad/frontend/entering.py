@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from .. import ops
 from ..ir import Size
 from . import signatures
-from .columns import Arrays, Choices, Records
+from .columns import Arrays, Choices, Records, References
 from .loops import UNROLL_LIMIT
 from .packed_arguments import Layout, first_identity
 from .trace import Trace
-from .values import PYTHON_DTYPES, Column, External, Numbers, Value
+from .values import PYTHON_DTYPES, Column, External, Numbers, Pool, Value
 
 
 def open_packed_lists(cx: Trace) -> None:
@@ -40,9 +40,11 @@ def _column(cx: Trace, layout: Layout, parts: Iterator[Value], length: Size | No
     if layout.columns:
         columns = [_column(cx, layout.columns[0], parts, length)]
         columns += [_column(cx, own, parts, columns[0].length) for own in layout.columns[1:]]
-        if not issubclass(layout.kind, tuple):
-            cx.inputs.packed_kinds.add(layout.kind)
-        return Records(layout.kind, layout.keys, tuple(columns))
+        if issubclass(layout.kind, tuple):
+            return Records(layout.kind, tuple(columns))
+        pool = Pool(layout.kind, layout.keys, next(parts).leaf)
+        initial[pool] = Records(tuple, tuple(columns))
+        return References(pool, ops.iota(b, columns[0].length))
     if not layout.shape:
         vector = initial[next(parts).cell]
         vector = ops.relabel(b, vector, (length or vector.type.shape[0],))
@@ -53,6 +55,7 @@ def _column(cx: Trace, layout: Layout, parts: Iterator[Value], length: Size | No
         )
     elements, table, originals = next(parts), initial[next(parts).cell], next(parts)
     cx.inputs.originals.append(originals.leaf)
+    elements.cell.holds_items = True
     everyone = ops.Span(Size(0), length or table.type.shape[1])
     identities = ops.apply(
         b, "subtract", first_identity(originals.leaf), ops.iota(b, everyone.length)

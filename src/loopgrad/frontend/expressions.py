@@ -268,6 +268,8 @@ class Evaluator:
 
     def _Call(self, node: ast.Call) -> Value:
         function = self.value(node.func)
+        if function is zip and not node.keywords and [type(x) for x in node.args] == [ast.Starred]:
+            return iteration.transposed(self.cx, self.value(node.args[0].value))  # type: ignore[attr-defined]
         args = self.values(node.args)
         if function is super and not args:
             frame = self.frame

@@ -152,7 +152,7 @@ class Parcel:
         )
 
     def _container(self, container: Container) -> Recipe:
-        held, kind = self.cx.usable(self.cx.load(container)), cast(Any, container.kind)
+        held, kind = containers.contents_of(self.cx, container), cast(Any, container.kind)
         refuse_stand_in(self.cx, kind)
         if isinstance(held, Column):
             items = items_maker(self.cx, held, self.slot, self.add)

@@ -47,8 +47,6 @@ class Inputs:
         self.packed: list[tuple[Container, Layout, list[Value]]] = []
         # The leaves that hold the arrays of lists that stay packed.
         self.originals: list[int] = []
-        # The classes of the dicts and objects in them, of which the program has only copies.
-        self.packed_kinds: set[type] = set()
         # Gives them their contents.
         self.settle: Callable[[], None] = lambda: None
         self._values: list[Value] = []

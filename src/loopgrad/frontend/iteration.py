@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from .. import ops
 from ..ir import Size
 from . import containers, dicts, memory, objects, registry, views
-from .columns import Choices
+from .columns import Choices, Records
 from .conversion import as_index, list_items
 from .loops import UNROLL_LIMIT
 from .packed_arguments import taken_apart
@@ -118,7 +119,7 @@ def _items(cx: Trace, value: Value) -> Items:
 
 def _sequence_items(cx: Trace, sequence: tuple | Container) -> Items:
     length = containers.count(cx, sequence)
-    is_long = bool(length.terms) or length.offset > _FEW
+    is_long = bool(length.terms) or length.offset > _FEW or cx.is_rolling
     column = containers.as_column(cx, sequence) if is_long else None
     held = containers.held_by(cx, sequence)
 
@@ -164,3 +165,16 @@ def unpack(cx: Trace, value: Value, count: int | None = None) -> list[Value]:
         length = ops.size(cx.b, "maximum", items.length, 0)
         cx.require(ops.apply(cx.b, "equal", length, count), ValueError, message, length)
     return [items.at(Size(position)) for position in range(count)]
+
+
+def transposed(cx: Trace, rows: Value) -> Value:
+    """`zip(*rows)`."""
+    rows = cx.call(list, rows)
+    held = containers.held_by(cx, rows)
+    if not isinstance(held, Records):
+        return cx.call(zip, *unpack(cx, rows))
+    parts = [containers.new(cx, list, column) for column in held.columns]
+    for part in parts:
+        part.is_tuple = True
+    count = ops.size(cx.b, "select", ops.apply(cx.b, "equal", held.length, 0), 0, Size(len(parts)))
+    return new_iterator(cx, replace(listed(parts), length=count))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from .. import ops
 from ..ir import FALSE, TRUE, ZERO, Atom, CompileError, Scope, Type, Var, as_size
-from . import columns, memory, views
+from . import columns, memory, packing, views
 from .columns import Unlike
 from .promotion import meeting_dtype, promote
 from .trace import NEXT_IDENTITY, Heap, Trace
@@ -30,6 +31,8 @@ from .values import (
     Opaque,
     Overlap,
     Partial,
+    Pool,
+    Pooled,
     Shadowed,
     Value,
     Variable,
@@ -76,6 +79,14 @@ class Join:
 
     def __init__(self, cx: Trace, fork: Fork, sides: Sequence[Side]) -> None:
         self.cx, self.fork, self.sides = cx, fork, sides
+        moves = -1
+        # Packing a list moves its objects to a pool, which may have been merged already.
+        while moves != cx.moves:
+            moves = cx.moves
+            self._merge()
+
+    def _merge(self) -> None:
+        sides = self.sides
         self.slots = ops.Slots()
         self.outline: list[Any] = []
         self.conflicts: list[Any] = []
@@ -110,7 +121,11 @@ class Join:
             if isinstance(place, Cell):
                 merged = self._cell_contents(values)
             elif isinstance(place, Container):
-                merged = self._container_contents(place.kind, values)
+                merged = self._container_contents([place] * len(values))
+            elif isinstance(place, Pool):
+                merged = next((x for x in values if isinstance(x, Conflict)), None) or self._packed(
+                    values
+                )
             else:
                 merged = self._atom(values) if place == NEXT_IDENTITY else self._value(values)
         except Unlike as unlike:
@@ -272,11 +287,8 @@ class Join:
             identity = as_size(self._atom([getattr(value, "identity", None) for value in values]))
             merged = self._containers[key] = Container(first.kind, identity)
             merged.is_frozen = any(value.is_frozen for value in present)
-            pairs = list(zip(values, self.sides, strict=True))
-            self.heap[merged] = self._container_contents(
-                first.kind,
-                [v if v is Absent.IRRELEVANT else self.cx.load(v, side.heap) for v, side in pairs],
-            )
+            merged.is_tuple = first.is_tuple
+            self.heap[merged] = self._container_contents(values)
         self.outline.append(list(self._containers).index(key))
         return self._containers[key]
 
@@ -293,11 +305,17 @@ class Join:
                     merged.aliases[other] = other.aliases[merged] = None
         self.outline += ({numbers.get(c, c) for c in merged.aliases} for merged in numbers)
 
-    def _container_contents(self, kind: type, rows: Sequence[Any]) -> Any:
+    def _container_contents(self, containers: Sequence[Any]) -> Any:
+        rows = self._each(containers, self.cx.load)
+        kind = next(x.kind for x in containers if isinstance(x, Container))
         present = [row for row in rows if row is not Absent.IRRELEVANT]
         first = present[0]
         if conflict := next((row for row in present if isinstance(row, Conflict)), None):
             return conflict
+        if pool := next((row.pool for row in present if isinstance(row, Pooled)), None):
+            moved = self._each(containers, partial(packing.move_to, self.cx, pool))
+            self.outline.append(pool)
+            return Pooled(pool, as_size(self._atom([getattr(x, "index", None) for x in moved])))
         if all(isinstance(row, dict) for row in present) and (
             kind is not dict or len(set(map(tuple, present))) == 1
         ):
@@ -319,7 +337,7 @@ class Join:
     def _packed(self, rows: Sequence[Any]) -> Column:
         given = [() if row is Absent.IRRELEVANT else row for row in rows]
         return self._column(
-            columns.aligned(self.cx, given, [(s.scope, s.heap) for s in self.sides])
+            packing.aligned(self.cx, given, [(s.scope, s.heap) for s in self.sides])
         )
 
     def _column(self, sides: Sequence[Any]) -> Column:
@@ -327,14 +345,18 @@ class Join:
         if isinstance(first, Numbers):
             self.outline.append(first.is_python)
             return replace(first, atom=self._atom([side.atom for side in sides]))
-        if isinstance(first, columns.Choices):
-            self.outline.append(first.options)
+        if isinstance(first, columns.Optional):
+            is_present = self._atom([side.is_present for side in sides])
+            return columns.Optional(is_present, self._column([side.column for side in sides]))
+        if isinstance(first, columns.Choices | columns.References):
+            self.outline.append(replace(first, indices=ZERO))
             return replace(first, indices=self._atom([side.indices for side in sides]))
         if isinstance(first, columns.Records):
             parts = zip(*(side.columns for side in sides), strict=True)
             return replace(first, columns=tuple(map(self._column, parts)))
         vectors = tuple(map(self._atom, zip(*(side.vectors for side in sides), strict=True)))
-        shape = tuple(n if n is not None and self._is_older(n) else None for n in first.shape)
+        agreed = packing.agreed([side.shape for side in sides])
+        shape = tuple(n if n is not None and self._is_older(n) else None for n in agreed)
         flags = all(side.is_dense for side in sides), any(side.has_views for side in sides)
         self.outline.append((shape, flags))
         elements = self._array([side.elements for side in sides])
@@ -441,6 +463,7 @@ class Join:
             and (array.cell.is_writeable or self._outlives(array.cell))
             for array in present
         }
+        cell.holds_items = present[0].cell.holds_items
         cell.is_writeable = writeable.pop() if len(writeable) == 1 else None
         self.outline.append((cell.is_writeable, isinstance(held, Conflict)))
         cell.causes = self.fork.causes.union(*(array.cell.causes for array in present))

@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -20,11 +21,13 @@ from .conversion import as_atom
 from .desugaring import COMPREHENSION
 from .flow import BREAK, NEXT, RETURN, Exits, Flow, LoopNode
 from .loops import UNROLL_LIMIT, Loop, run_loop
-from .trace import Raised
+from .trace import Raised, Retrace
 from .values import Absent, Items, Value, scalar
 
 # A comprehension of no more items than this is unrolled, which keeps each a value of its own.
 _FEW = 8
+# An unrolled loop that would make more values than this is rolled, if its items can be packed.
+_COSTLY = 1500
 
 
 class Looper(Flow):
@@ -66,7 +69,12 @@ class Looper(Flow):
     def _For(self, node: ast.For) -> Exits:
         cx, exits = self.cx, {NEXT}
         first = len(cx.iterated)
-        source = iteration.source_of(cx, self.value(node.iter))
+        cx.is_rolling = (node, cx.b.location) in cx.strategy.rolled
+        try:
+            source = iteration.source_of(cx, self.value(node.iter))
+        finally:
+            cx.is_rolling = False
+        self.mark(node)
         lengths = {watched: containers.count(cx, watched) for watched in cx.iterated[first:]}
         self._forget_dead({NEXT}, self.frame.definition.liveness.between[node])
 
@@ -90,22 +98,32 @@ class Looper(Flow):
         length = cx.foresee(items.length)
         can_unroll = length is not None and length <= UNROLL_LIMIT
         collects = self.frame.definition.name == COMPREHENSION
-        is_few = not items.length.terms and length <= _FEW
+        is_few = not items.length.terms and length <= _FEW and site not in cx.strategy.rolled
         prefers_unrolling = collects and (is_few or (can_unroll and cx.strategy.avoids_packing))
         if items.can_roll and site not in cx.strategy.unrolled and not prefers_unrolling:
             name = node.target.id if isinstance(node.target, ast.Name) else ""
             run_loop(cx, Loop(site, items.length, trip, name, can_unroll, collects))
         else:
-            self._unroll(items, trip)
+            self._unroll(site, items, trip)
 
-    def _unroll(self, items: Items, trip: Callable[[Size], Atom]) -> None:
+    def _unroll(self, site: Any, items: Items, trip: Callable[[Size], Atom]) -> None:
+        cx, strategy = self.cx, self.cx.strategy
+        count, before = iteration.unrolled_length(cx, items), cx.size()
+        may_roll = self.is_users and not (
+            strategy.avoids_packing or site in strategy.rolled | strategy.unrolled
+        )
+
         def run(number: int) -> Value:
             return scalar(trip(Size(number)))
 
         go: Atom = TRUE
-        for number in range(iteration.unrolled_length(self.cx, items)):
-            self.cx.limit_size()
-            go = as_atom(self.cx, branch(self.cx, go, partial(run, number), lambda: np.False_))
+        for number in range(count):
+            if number == 1 and may_roll and (cx.size() - before) * (count - 2) > _COSTLY:
+                strategy.rolled.add(site)
+                strategy.has_packed = True
+                raise Retrace
+            cx.limit_size()
+            go = as_atom(cx, branch(cx, go, partial(run, number), lambda: np.False_))
 
     def _While(self, node: ast.While) -> Exits:
         cx, exits = self.cx, set[int]()

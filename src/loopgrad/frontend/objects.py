@@ -148,7 +148,7 @@ def store(cx: Trace, owner: Value, name: str, value: Value) -> None:
     if isinstance(owner, tuple) or not (is_slot or kind.__dictoffset__):
         cx.fail(AttributeError, f"'{kind.__name__}' object has no attribute '{name}' to set")
     if isinstance(owner, Container):
-        containers.store(cx, owner, containers.fields(cx, owner) | {name: value})
+        containers.set_field(cx, owner, name, value)
     else:
         write_field(cx, attribute_field(owner, name), value)
 

@@ -32,6 +32,7 @@ from .values import (
     Opaque,
     Overlap,
     Partial,
+    Pooled,
     Range,
     Scalar,
     Transformed,
@@ -260,6 +261,13 @@ def _is(cx: Trace, left: Value, right: Value) -> Atom:
         if left.cell.aliases.get(right.cell) is not Overlap.PART:
             return ops.apply(cx.b, "equal", left.cell.identity, right.cell.identity)
     elif isinstance(left, Container) and isinstance(right, Container):
+        ours, theirs = cx.load(left), cx.load(right)
+        if isinstance(ours, Pooled) and isinstance(theirs, Pooled) and ours.pool == theirs.pool:
+            return ops.apply(cx.b, "equal", ours.index, theirs.index)
+        if left is not right and (left.is_frozen or right.is_frozen):
+            cx.refuse(
+                "`is` is not supported for the lists in a long list.", "Compare their positions."
+            )
         return ops.apply(cx.b, "equal", left.identity, right.identity)
     elif isinstance(left, External) and isinstance(right, External):
         return TRUE if left == right else FALSE

@@ -11,13 +11,13 @@ import numpy as np
 from .. import ops
 from ..ir import Atom, CompileError
 from . import memory
-from .columns import Arrays, Records
+from .columns import Arrays, Optional, Records, References
 from .containers import refill
 from .host import Parcel
 from .makers import Fixed, Leaf, Maker, NewArray, NumPyNumber, Once, Plan, PythonNumber, Tupled
 from .packed_arguments import original
 from .trace import Trace
-from .unpacking import items_maker, refuse_copy, refuse_stand_in
+from .unpacking import items_maker, objects_maker, refuse_stand_in
 from .values import (
     Absent,
     Array,
@@ -33,6 +33,8 @@ from .values import (
     Opaque,
     Overlap,
     Partial,
+    Pool,
+    Pooled,
     Range,
     Scalar,
     Transformed,
@@ -58,13 +60,16 @@ class Outputs:
         self._makers: dict[Any, Maker] = {}
         self._views: dict[Cell, set[Array]] = {}
         changed = [place for place in cx.inputs.initial if self._has_changed(place)]
+        # A pool that starts empty matters only if something that is seen refers to it.
+        changed = [x for x in changed if not isinstance(x, Pool) or x.originals is not None]
+        self._refuse_stale_copies(changed)
         held = [
-            cx.load(x) if isinstance(x, Field) else x for x in changed if not isinstance(x, Cell)
+            x if isinstance(x, Container) else cx.load(x)
+            for x in changed
+            if not isinstance(x, Cell)
         ]
-        for place in changed:
-            refuse_copy(cx, kind_of(place.owner if isinstance(place, Field) else place))
         self._survey((result, *held), set())
-        self._updates = [self._set(x) if isinstance(x, Field) else self._update(x) for x in changed]
+        self._updates = list(map(self._update, changed))
         self._result = self._maker(result)
 
     def finish(self) -> Plan:
@@ -74,7 +79,26 @@ class Outputs:
     def _has_changed(self, place: Any) -> bool:
         return self.cx.load(place) is not self.cx.inputs.initial[place]
 
-    def _survey(self, value: Value, seen: set[Container]) -> None:
+    def _refuse_stale_copies(self, changed: list[Any]) -> None:
+        """An object in a long list that the caller gave may be known in another way too."""
+        inputs = self.cx.inputs
+        places = [*inputs.initial, *(External(0, x) for x in inputs.leaves.values)]
+        for pool in (x for x in inputs.initial if isinstance(x, Pool) and x.originals is not None):
+            twins = [
+                x
+                for x in places
+                if x != pool
+                and _class_of(x) is pool.kind
+                and getattr(x, "originals", 0) is not None
+            ]
+            if any(x in changed for x in twins) or (twins and pool in changed):
+                self.cx.refuse(
+                    f"A {pool.kind.__name__} is changed, and may be both in a long list and"
+                    " outside it.",
+                    "Reach it only through the list.",
+                )
+
+    def _survey(self, value: Value, seen: set[Any]) -> None:
         if isinstance(value, Array):
             self._views.setdefault(value.cell, set()).add(value)
         elif isinstance(value, Maybe | Transformed):
@@ -83,6 +107,11 @@ class Outputs:
             seen.add(value)
             held = self.cx.load(value)
             self._survey(tuple(held.values()) if isinstance(held, dict) else held, seen)
+        elif isinstance(value, Pooled | References) and value.pool not in seen:
+            seen.add(value.pool)
+            self._survey(self.cx.load(value.pool), seen)
+        elif isinstance(value, Optional):
+            self._survey(value.column, seen)
         elif isinstance(value, Arrays):
             self._survey(value.elements, seen)
         elif isinstance(value, tuple | Records):
@@ -111,7 +140,9 @@ class Outputs:
 
         return update
 
-    def _update(self, place: Cell | Container) -> Maker | None:
+    def _update(self, place: Cell | Container | Field | Pool) -> Maker | None:
+        if isinstance(place, Field | Pool):
+            return self._set(place) if isinstance(place, Field) else self.pool(place)
         leaf = self.cx.inputs.leaf_of[place]
         if isinstance(place, Cell):
             self.writes[self._slot(memory.contents(self.cx, place))] = leaf
@@ -163,9 +194,14 @@ class Outputs:
             return Leaf(leaf)
         kind: Any = container.kind
         refuse_stand_in(self.cx, kind)
-        if container.is_frozen:
-            refuse_copy(self.cx, kind)
+        if isinstance(held := self.cx.load(container), Pooled):
+            slot, objects = self._slot(held.index), self.pool(held.pool)
+            return lambda results, *rest: objects(results, *rest)[results[slot]]
+        if container.is_frozen and self.cx.inputs.originals:
+            self.cx.usable(Conflict(_MAY_SHARE))
         contents = self._contents(container)
+        if container.is_tuple:
+            return lambda *call: tuple(contents(*call))
         return self._unless_same(
             container, self._container, lambda *call: refill(kind.__new__(kind), contents(*call))
         )
@@ -193,21 +229,44 @@ class Outputs:
     def _contents(self, container: Container) -> Maker:
         held = self.cx.usable(self.cx.load(container))
         if isinstance(held, Column):
-            items = items_maker(self.cx, held, self._slot, self._maker, self._identifier)
+            items = items_maker(self.cx, held, self._slot, self._maker, self)
             return items if container.kind is list else lambda *call: dict(items(*call))
         if isinstance(held, tuple):
             return self._maker(held)
         names, values = list(held), self._maker(tuple(held.values()))
         return lambda *call: dict(zip(names, values(*call), strict=True))
 
-    def _identifier(self, column: Arrays) -> Callable[..., Any]:
+    def pool(self, pool: Pool) -> Maker:
+        return self._once(pool, self._objects)
+
+    def _objects(self, pool: Pool) -> Maker:
+        """All that a pool holds. The caller's own objects are brought up to date."""
+        leaf = pool.originals
+        if leaf is not None and not self._has_changed(pool):
+            return lambda _, leaves, __: leaves[leaf].items
+        rows = items_maker(
+            self.cx, self.cx.usable(self.cx.load(pool)), self._slot, self._maker, self
+        )
+        new = objects_maker(pool, rows)
+        if leaf is None:
+            return new
+
+        def make(results: list[Any], leaves: list[Any], made: dict[Any, Any]) -> list[Any]:
+            objects, own = new(results, leaves, made), leaves[leaf].items
+            for target, source in zip(own, objects, strict=False):
+                refill(target, source if isinstance(source, dict) else vars(source))
+            return [*own, *objects[len(own) :]]
+
+        return make
+
+    def identifier(self, column: Arrays) -> Callable[..., Any]:
         """How to find the array that an item of a packed list is, if the caller has it too."""
         home = column.elements.cell
         self._refuse_partial_sharing(home)
         candidates = [
             (self._slot(other.identity), self._once(other, self._cell))
             for other, overlap in home.aliases.items()
-            if overlap is Overlap.ITEM and self._is_visible(other)
+            if overlap is Overlap.ITEM and self._is_visible(other) and not other.holds_items
         ]
 
         def known(
@@ -266,3 +325,11 @@ class Outputs:
 
 def _partial(function: Any, arguments: tuple, keywords: tuple) -> Any:
     return partial(function, *arguments, **dict(keywords))
+
+
+def _class_of(place: Any) -> type:
+    return (
+        place.kind
+        if isinstance(place, Pool)
+        else kind_of(place.owner if isinstance(place, Field) else place)
+    )

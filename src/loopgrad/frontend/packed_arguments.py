@@ -48,8 +48,9 @@ def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
         return _records(kind, tuple(range(len(items[0]))), items)
     if kind is dict or _is_plain_class(kind):
         rows = items if kind is dict else list(map(vars, items))
-        if len(set(map(tuple, rows))) == 1:
-            return _records(kind, tuple(rows[0]), [row.values() for row in rows])
+        is_alike = len(set(map(tuple, rows))) == 1 and len(set(map(id, rows))) == len(rows)
+        if is_alike and (found := _records(kind, tuple(rows[0]), [x.values() for x in rows])):
+            return found[0], [*found[1], Originals(items)]
     if kind is list and any(items):
         numbers = taken_apart([x for item in items for x in item])
         if numbers and numbers[0] == Layout(numbers[0].kind):

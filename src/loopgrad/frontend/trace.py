@@ -61,6 +61,8 @@ class Strategy:
     # Branches to settle from the arguments, under a guard, and loops whose first trip to peel.
     decided: set[Any] = field(default_factory=set)
     unrolled: set[Any] = field(default_factory=set)
+    # Loops over short containers that cost too much unrolled.
+    rolled: set[Any] = field(default_factory=set)
     # Calls of NumPy or SciPy to make on the host, and why they did not compile.
     hosted: dict[Any, CompileError | None] = field(default_factory=dict)
     # Whether to keep each item of a list a value of its own wherever that can be done.
@@ -84,6 +86,10 @@ class Trace:
         # Arrays that were put in the outermost scope when an inner one first needed them.
         self.outermost: set[Var] = set()
         self._first_serial = Var(ZERO.type).serial
+        # How many objects have moved to pools.
+        self.moves = 0
+        # Whether the container that a loop is about to go through should be packed if it can be.
+        self.is_rolling = False
         self.frames: list[Frame] = []
         self.guards: dict[Atom, Guard] = {}
         # The counters of the enclosing rolled loops that could be unrolled, with their places.
@@ -178,10 +184,14 @@ class Trace:
     def refuse(self, problem: str, rewrite: str = "") -> NoReturn:
         raise CompileError(problem, rewrite, self.b.location)
 
+    def size(self) -> int:
+        """About how many values have been made."""
+        return Var(ZERO.type).serial - self._first_serial
+
     def limit_size(self) -> None:
         """Nested loops that are unrolled multiply up."""
         most = _MOST_VALUES // (10 if self.strategy.avoids_packing else 1)
-        if Var(ZERO.type).serial - self._first_serial > most:
+        if self.size() > most:
             self.refuse(
                 f"Unrolling loops here has made more than {most:,} values.",
                 "Loop over ranges, arrays or lists of alike things, which are not unrolled.",

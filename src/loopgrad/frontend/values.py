@@ -88,6 +88,8 @@ class Cell:
     aliases: dict[Cell, Overlap] = field(default_factory=dict)
     # The branches and loops whose joins made it, as for a Conflict.
     causes: frozenset[Any] = frozenset()
+    # Whether it has the elements of a packed list of arrays.
+    holds_items: bool = False
 
 
 @dataclass(frozen=True)
@@ -123,8 +125,28 @@ class Container:
     identity: Size
     # The containers that may be this one. A write to it leaves each of them a Conflict.
     aliases: dict[Container, None] = field(default_factory=dict)
+    # For a list that stands for a tuple whose length only the running program knows.
+    is_tuple: bool = False
     # Whether a packed list holds a copy of it, which a write would not reach.
     is_frozen: bool = False
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The heap's place for a packed list of the fields of objects, or of dicts' values."""
+
+    kind: type
+    keys: tuple[Any, ...]
+    # The leaf of the caller's own objects, which come first, if it starts with any.
+    originals: int | None = None
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The contents of a dict or an object that has moved to a pool."""
+
+    pool: Pool
+    index: Size
 
 
 class Column:

@@ -54,7 +54,13 @@ def len_(cx: Trace, x: Value, /) -> Value:
 
 @intrinsic(tuple)
 def tuple_(cx: Trace, iterable: Value = (), /) -> Value:
-    return tuple(cx.unpack(iterable))
+    if not isinstance(iterable, Iterator_ | Container):
+        return tuple(cx.unpack(iterable))
+    items = list_(cx, iterable)
+    if cx.foresee(containers.count(cx, items)) is not None:
+        return tuple(cx.unpack(items))
+    items.is_tuple = True
+    return items
 
 
 @intrinsic(list, (list, "copy"))
@@ -72,7 +78,7 @@ def _collected(iterable: Any) -> list[Any]:
 @intrinsic(dict, (dict, "copy"))
 def dict_(cx: Trace, source: Value = (), /, **more: Value) -> Value:
     if kind_of(source) is dict and not more:
-        return containers.new(cx, dict, cx.usable(cx.load(source)))
+        return containers.new(cx, dict, containers.contents_of(cx, source))
     made = containers.new(cx, dict, {})
     cx.call(update, made, source, **more)
     return made

@@ -111,7 +111,7 @@ def _copied(cx: Trace, x: Value, copies: dict[Any, Value] | None) -> Value:
     if isinstance(x, Array):
         made = cx.call(np.copy, x)
     elif isinstance(x, Container) and (copies is None or isinstance(cx.load(x), Numbers)):
-        made = containers.new(cx, kind, cx.usable(cx.load(x)))
+        made = containers.new(cx, kind, containers.contents_of(cx, x))
     elif copies is not None and (tree := trees.top_level(cx, x)):
         made = tree.graft(cx, [_copied(cx, y, copies) for y in trees.children(cx, tree, x) or ()])
     else:
@@ -145,7 +145,11 @@ def _class(cx: Trace, value: Value) -> Any:
 
 @intrinsic(isinstance)
 def isinstance_(cx: Trace, value: Value, kinds: Value, /) -> Value:
-    return cx.run_now(issubclass, kind_of(value), _class(cx, kinds))
+    return cx.run_now(
+        issubclass,
+        tuple if getattr(value, "is_tuple", False) else kind_of(value),
+        _class(cx, kinds),
+    )
 
 
 @intrinsic(type)
