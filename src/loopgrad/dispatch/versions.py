@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import sys
 import threading
@@ -34,12 +35,16 @@ CALLS_BEFORE_ENTRY = 3
 @contextmanager
 def compiling() -> Iterator[None]:
     with _lock:
-        limit = sys.getrecursionlimit()
+        limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+        # The compiler makes many objects that stay alive, which the collector would scan in vain.
+        gc.disable()
         try:
             yield
         finally:
             sys.setrecursionlimit(limit)
+            if was_collecting:
+                gc.enable()
 
 
 def optimised(program: Program) -> Program:
