@@ -23,7 +23,7 @@ import numpy as np
 from ...backends.cpu import target
 from ...frontend import Leaves, Transformation, essence
 from ...frontend.fallback import module_of
-from ...frontend.registry import is_trusted
+from ...frontend.registry import is_builtin_to_us, is_trusted
 from ...frontend.signatures import Tag
 from ...frontend.source import is_rewritten
 from .folder import digest
@@ -76,7 +76,7 @@ def public_name(x: Any) -> tuple[str, str] | None:
     if not isinstance(name, str):
         return None
     for module in (module_of(x), module_of(getattr(x, "__objclass__", x))):
-        if is_trusted(module) or module == "time":
+        if is_trusted(module) or module == "time" or is_builtin_to_us(x):
             for path in (name, name.rpartition(".")[2]):
                 if reduce(_member, path.split("."), sys.modules.get(module)) is x:
                     return module, path

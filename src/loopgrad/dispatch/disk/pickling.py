@@ -10,7 +10,14 @@ import importlib
 import marshal
 import pickle
 from functools import partial, reduce
-from types import CellType, FunctionType, MethodDescriptorType, MethodType, ModuleType
+from types import (
+    BuiltinMethodType,
+    CellType,
+    FunctionType,
+    MethodDescriptorType,
+    MethodType,
+    ModuleType,
+)
 from typing import IO, Any
 
 import numpy as np
@@ -53,7 +60,8 @@ class Pickler(pickle.Pickler):
             cells = [cell.cell_contents for cell in x.__closure__ or ()]
             state = cells, x.__defaults__, x.__kwdefaults__
             return _function, (marshal.dumps(x.__code__), home), state, None, None, _fill
-        if kind is MethodType and _is_ours(type(x.__self__).__module__):
+        owner = type(x.__self__) if kind in (MethodType, BuiltinMethodType) else object
+        if owner is str or _is_ours(owner.__module__):
             return getattr, (x.__self__, x.__name__)
         is_plain = isinstance(x, (*_BY_VALUE, MethodDescriptorType)) or _is_builtin_error(x)
         is_own = _is_ours(kind.__module__) and not isinstance(x, Trace | Block | Builder | External)

@@ -29,6 +29,9 @@ def entry_for(
     """`key` and `samples` are of a call that the version has accepted."""
     if not isinstance(executable, cpu.Executable):
         return None
+    results = executable.binary.results
+    if any(results[result].position != param for result, param in traced.program.writes.items()):
+        return None  # a 0-d array, which is not written in place
     code = Code()
     try:
         matcher = Matcher(code, samples)
@@ -42,10 +45,9 @@ def entry_for(
     scalars.check_shapes()
     for guard in traced.guards:
         scalars.check(guard)
-    arrays = {array.leaf for array in matcher.arrays}
     arguments = [
         _contiguous(matcher, place)
-        if isinstance(place, int) and place in arrays
+        if isinstance(place, int) and param.type.shape
         else scalars.word(param)
         for param, place in traced.params.items()
     ]

@@ -86,14 +86,18 @@ class Matcher:
                 raise NotCovered
 
     def word(self, leaf: int) -> Value:
-        """A number's bytes, at the start of a word."""
+        """The bytes of a number or a 0-d array, at the start of a word."""
         if leaf not in self._words:
-            code, x = self.code, self.leaves[leaf]
-            if type(self.samples[leaf]) is float:
+            code, x, sample = self.code, self.leaves[leaf], self.samples[leaf]
+            if type(sample) is float:
                 word = code.convert("bitcast", code.call("double", "PyFloat_AsDouble", x), "i64")
             else:
                 place = code.on_stack([integer(0)])
-                code.call("void", "PyArray_ScalarAsCtype", x, place)
+                if isinstance(sample, np.ndarray):
+                    data = code.load("ptr", x, system.ARRAY.data)
+                    code.call("ptr", "memmove", place, data, integer(sample.itemsize))
+                else:
+                    code.call("void", "PyArray_ScalarAsCtype", x, place)
                 word = code.load("i64", place)
             self._words[leaf] = word
         return self._words[leaf]
