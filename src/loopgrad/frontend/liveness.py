@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from functools import cache
 
 Names = frozenset[str]
 
@@ -15,6 +16,8 @@ class Liveness:
         self.between: dict[ast.stmt, Names] = {}
         # For each `try`, the names that may be read after a statement in it fails.
         self.during: dict[ast.stmt, Names] = {}
+        # A loop's body is visited several times.
+        self._reads = cache(_reads)
         self._block(body, frozenset(), None)
 
     def _block(self, body: Sequence[ast.stmt], live: Names, loop: ast.stmt | None) -> Names:
@@ -27,15 +30,15 @@ class Liveness:
         match node:
             case ast.If():
                 arms = self._block(node.body, live, loop) | self._block(node.orelse, live, loop)
-                return _reads(node.test) | arms
+                return self._reads(node.test) | arms
             case ast.For() | ast.While():
                 return self._loop(node, self._block(node.orelse, live, loop))
             case ast.With():
-                return _reads(*node.items) | self._block(node.body, live, loop)
+                return self._reads(*node.items) | self._block(node.body, live, loop)
             case ast.Try():
                 live = self._block(node.finalbody, live, loop)
                 handled = [self._block(handler.body, live, loop) for handler in node.handlers]
-                self.during[node] = live.union(*handled, _reads(*node.handlers))
+                self.during[node] = live.union(*handled, self._reads(*node.handlers))
                 live = self._block(node.body, self._block(node.orelse, live, loop), loop)
                 return live | self.during[node]
             case ast.Break() if loop:
@@ -43,24 +46,26 @@ class Liveness:
             case ast.Continue() if loop:
                 return self.between[loop]
             case ast.Return() | ast.Raise():
-                return _reads(node)
+                return self._reads(node)
             case ast.Assign():
-                return (live - _bound(*node.targets)) | _reads(node)
+                return (live - _bound(*node.targets)) | self._reads(node)
             case ast.FunctionDef():
-                return (live - {node.name}) | _reads(node)
-        return live | _reads(node)
+                return (live - {node.name}) | self._reads(node)
+        return live | self._reads(node)
 
     def _loop(self, node: ast.For | ast.While, on_finishing: Names) -> Names:
-        live = on_finishing | (_reads(node.test) if isinstance(node, ast.While) else frozenset())
+        live = on_finishing | (
+            self._reads(node.test) if isinstance(node, ast.While) else frozenset()
+        )
         # What an earlier visit found is still live, which keeps nested loops from repeating work.
         live |= self.between.get(node, frozenset())
         while True:
             self.between[node] = live
             needed = self._block(node.body, live, node)
             if isinstance(node, ast.For):
-                needed = (needed - _bound(node.target)) | _reads(node.target)
+                needed = (needed - _bound(node.target)) | self._reads(node.target)
             if needed <= live:
-                return live | _reads(node.iter) if isinstance(node, ast.For) else live
+                return live | self._reads(node.iter) if isinstance(node, ast.For) else live
             live |= needed
 
 

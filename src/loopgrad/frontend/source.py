@@ -55,12 +55,12 @@ class Definition:
 
     @cached_property
     def globals(self) -> set[str]:
-        return {name for n in self._own_nodes() if isinstance(n, ast.Global) for name in n.names}
+        return {name for n in self._own_nodes if isinstance(n, ast.Global) for name in n.names}
 
     @cached_property
     def locals(self) -> set[str]:
         names, outer = set(self.signature.parameters), set(self.globals)
-        for node in self._own_nodes():
+        for node in self._own_nodes:
             if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
                 names.add(node.id)
             elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.ExceptHandler) and node.name:
@@ -87,25 +87,37 @@ class Definition:
 
     @cached_property
     def is_generator(self) -> bool:
-        return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in self._own_nodes())
+        return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in self._own_nodes)
 
-    def _own_nodes(self) -> Iterator[ast.AST]:
-        pending: list[ast.AST] = list(self.body)
-        while pending:
-            node = pending.pop()
-            yield node
+    @cached_property
+    def _own_nodes(self) -> list[ast.AST]:
+        nodes: list[ast.AST] = list(self.body)
+        for node in nodes:
             if isinstance(node, ast.comprehension):
-                pending += [node.iter, *node.ifs]
-            elif not isinstance(node, FunctionNode):
-                pending += ast.iter_child_nodes(node)
+                nodes += [node.iter, *node.ifs]
+            elif not isinstance(node, FunctionNode | ast.Name):
+                nodes += ast.iter_child_nodes(node)
+        return nodes
 
 
 class NoSource(CompileError):
     pass
 
 
-def _texts(file: str) -> Iterator[str]:
+def _excerpt(code: CodeType, file: str) -> str:
+    """A function at the top level of its file, alone on its own lines. It is quick to parse."""
+    before = code.co_firstlineno - 1
+    lines = linecache.getlines(file)[before:]
+    start = next((i for i, line in enumerate(lines) if line.startswith("def ")), len(lines))
+    after = (i for i in range(start + 1, len(lines)) if lines[i][:1] not in " \t\n#)")
+    # Python compiles calls through an imported name in a way of their own.
+    return "\n" * before + "".join(lines[: next(after, None)]) + "\nimport np, math"
+
+
+def _texts(code: CodeType, file: str) -> Iterator[str]:
     """What the code may have been compiled from."""
+    if code.co_qualname.isidentifier() and not is_rewritten(code):
+        yield _excerpt(code, file)
     yield "".join(linecache.getlines(file))
     linecache.checkcache(file)
     yield "".join(linecache.getlines(file))
@@ -132,7 +144,7 @@ def definition_of(function: FunctionType) -> Definition:
 @lru_cache(maxsize=4096)
 def _definition(code: CodeType, file: str) -> Definition:
     where = Location(file, code.co_firstlineno, code.co_name)
-    for text in _texts(file):
+    for text in _texts(code, file):
         if node := _find(code, text):
             return Definition(Desugarer(code.co_qualname).visit(node), file, code.co_name)
     if not linecache.getlines(file):
@@ -148,8 +160,8 @@ def _definition(code: CodeType, file: str) -> Definition:
     )
 
 
-@lru_cache(maxsize=64)
-def _parse(text: str, flags: int) -> tuple[list[FunctionNode], list[CodeType]]:
+@lru_cache(maxsize=256)
+def _parse(text: str, flags: int) -> tuple[list[ast.stmt], list[CodeType]]:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(text)
@@ -159,16 +171,28 @@ def _parse(text: str, flags: int) -> tuple[list[FunctionNode], list[CodeType]]:
         return [], []
     for code in codes:
         codes += (const for const in code.co_consts if isinstance(const, CodeType))
-    return [node for node in ast.walk(tree) if isinstance(node, FunctionNode)], codes
+    return tree.body, codes
+
+
+def _functions_at(line: int, statements: list[ast.stmt]) -> list[FunctionNode]:
+    """Those in the statements that reach this line, outer ones before inner ones."""
+
+    def reaches(node: Any) -> bool:
+        first = (getattr(node, "decorator_list", None) or [node])[0]
+        return first.lineno <= line <= node.end_lineno
+
+    inside = (node for statement in filter(reaches, statements) for node in ast.walk(statement))
+    return [node for node in inside if isinstance(node, FunctionNode)]
 
 
 def _find(code: CodeType, text: str) -> FunctionNode | None:
-    nodes, codes = _parse(text, code.co_flags & __future__.annotations.compiler_flag)
+    statements, codes = _parse(text, code.co_flags & __future__.annotations.compiler_flag)
     twins = [
         c for c in codes if (c.co_name, c.co_firstlineno) == (code.co_name, code.co_firstlineno)
     ]
     if not any(_same_code(twin, code) for twin in twins):
         return None
+    nodes = _functions_at(code.co_firstlineno, statements)
     if code.co_name != "<lambda>":
         named = (n for n in nodes if isinstance(n, ast.FunctionDef) and n.name == code.co_name)
         firsts = {(n.decorator_list[0] if n.decorator_list else n).lineno: n for n in named}

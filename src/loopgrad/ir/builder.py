@@ -58,12 +58,12 @@ class Builder:
         key = (primitive, param, *operands)
         scope: Scope | None = self.scope
         while scope:
-            if key in scope.computed:
-                return scope.computed[key]
+            if (found := scope.computed.get(key)) is not None:
+                return found
             scope = scope.parent
         result, home = Var(result_type), self.scope
         is_scalar = self.early and not result_type.shape
-        if is_scalar and all(var in self.early for atom in operands for var in variables(atom)):
+        if is_scalar and self.early.issuperset(variables(*operands)):
             home = self.root
             self.early.add(result)
         home.ops.append(Op(primitive, tuple(operands), (result,), param, (), self.location))

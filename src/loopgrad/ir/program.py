@@ -4,14 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from .errors import Location
 from .values import Atom, Type, Var, variables
 
 if TYPE_CHECKING:
     from .builder import Builder
+
+
+T = TypeVar("T")
+
+
+class _Cached(Generic[T]):
+    """`functools.cached_property` without the lock that makes it slow before Python 3.12."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: Any, owner: type | None = None) -> T:
+        value = self._compute(instance)
+        setattr(instance, self._compute.__name__, value)
+        return value
 
 
 class Primitive:
@@ -72,18 +86,19 @@ class Op:
         (only,) = self.results
         return only
 
-    @cached_property
+    @_Cached
     def uses(self) -> dict[Var, None]:
         """Every outer variable that the operation or its regions read, as an ordered set."""
-        found = dict.fromkeys(var for atom in self.operands for var in variables(atom))
+        found = dict.fromkeys(variables(*self.operands))
         for region in self.regions:
             found.update(region.free)
         return found
 
-    @cached_property
+    @_Cached
     def has_effects(self) -> bool:
-        inner = (op for region in self.regions for op in region.ops)
-        return self.primitive.is_effect or any(op.has_effects for op in inner)
+        if self.primitive.is_effect or not self.regions:
+            return self.primitive.is_effect
+        return any(op.has_effects for region in self.regions for op in region.ops)
 
 
 @dataclass(eq=False)
@@ -94,13 +109,13 @@ class Block:
     ops: Sequence[Op]
     results: tuple[Atom, ...]
 
-    @cached_property
+    @_Cached
     def free(self) -> dict[Var, None]:
         """The outer variables that the block reads, as an ordered set."""
-        found = dict.fromkeys(var for param in self.params for var in variables(param))
+        found = dict.fromkeys(variables(*self.params))
         for op in self.ops:
             found.update(op.uses)
-        found.update((var, None) for atom in self.results for var in variables(atom))
+        found.update(dict.fromkeys(variables(*self.results)))
         for var in self.defined():
             found.pop(var, None)
         return found

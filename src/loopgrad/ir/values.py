@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +25,8 @@ LONGEST = 2**56
 _serials = itertools.count()
 
 
-@dataclass(frozen=True, slots=True)
+# Never changed, but a frozen class takes three times as long to make.
+@dataclass(slots=True, unsafe_hash=True)
 class Type:
     """An array's element type and shape. A scalar has the empty shape."""
 
@@ -42,7 +43,9 @@ class Type:
         return static_count(self.shape)
 
     def substitute(self, replace: Callable[[Var], Any]) -> Type:
-        return Type(self.dtype, tuple(size.substitute(replace) for size in self.shape))
+        if not self.shape:
+            return self
+        return Type(self.dtype, tuple([size.substitute(replace) for size in self.shape]))
 
 
 class Var:
@@ -64,7 +67,7 @@ class Var:
     @property
     def atom(self) -> Atom:
         """This variable as an operand: int64 scalars always appear as sizes."""
-        return self.size if self.type.dtype == INT and not self.type.shape else self
+        return self if self.type.shape or self.type.dtype != INT else Size(0, ((self, 1),))
 
     @property
     def size(self) -> Size:
@@ -121,11 +124,17 @@ class Size:
 
     @property
     def low(self) -> int:
-        return self.offset + sum(c * (var.low if c > 0 else var.high) for var, c in self.terms)
+        total = self.offset
+        for var, c in self.terms:
+            total += c * (var.low if c > 0 else var.high)
+        return total
 
     @property
     def high(self) -> int:
-        return self.offset + sum(c * (var.high if c > 0 else var.low) for var, c in self.terms)
+        total = self.offset
+        for var, c in self.terms:
+            total += c * (var.high if c > 0 else var.low)
+        return total
 
     def coefficient(self, var: Var) -> int:
         return next((c for other, c in self.terms if other is var), 0)
@@ -196,6 +205,8 @@ TRUE, FALSE = Const(np.True_), Const(np.False_)
 def constant(value: Any, dtype: np.dtype) -> Atom:
     if dtype == INT:
         return Size(int(value))
+    if type(value) is dtype.type:
+        return Const(value)
     with np.errstate(over="ignore"):
         return Const(dtype.type(value))
 
@@ -228,16 +239,16 @@ def static_count(shape: Iterable[Size]) -> int | None:
     return count
 
 
-def variables(atom: Atom) -> Iterator[Var]:
-    """The variables that an operand depends on, those in its shape included."""
-    if isinstance(atom, Var):
-        yield atom
-        for size in atom.type.shape:
+def variables(*atoms: Atom) -> list[Var]:
+    """The variables that operands depend on, those in their shapes included."""
+    found = []
+    for atom in atoms:
+        if isinstance(atom, Var):
+            found.append(atom)
+        for size in (atom,) if isinstance(atom, Size) else atom.type.shape:
             for var, _ in size.terms:
-                yield var
-    elif isinstance(atom, Size):
-        for var, _ in atom.terms:
-            yield var
+                found.append(var)
+    return found
 
 
 def substitute(atom: Atom, replace: Callable[[Var], Atom]) -> Atom:

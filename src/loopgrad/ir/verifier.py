@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from .printer import show
 from .program import Block, Program
@@ -27,19 +27,22 @@ def verify(program: Program) -> None:
 def _verify_block(block: Block, outer: set[Var], seen: set[Var]) -> None:
     visible = set(outer)
 
-    def use(atoms: Iterable[Atom]) -> None:
+    def need(used: list[Var]) -> None:
+        if not visible.issuperset(used):
+            raise TypeError(f"{set(used) - visible} used out of scope")
+
+    def use(atoms: Sequence[Atom]) -> None:
         for atom in atoms:
             if isinstance(atom, Var) and atom.atom is not atom:
                 raise TypeError(f"the int64 scalar {atom} is not used as a size")
-            if missing := set(variables(atom)) - visible:
-                raise TypeError(f"{missing} used out of scope")
+        need(variables(*atoms))
 
     def define(new: tuple[Var, ...]) -> None:
         if not seen.isdisjoint(new):
             raise TypeError(f"one of {new} is defined twice")
         seen.update(new)
         visible.update(new)
-        use(var.atom for var in new)
+        need(variables(*new))
 
     define(block.params)
     for op in block.ops:

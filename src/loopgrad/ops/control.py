@@ -105,7 +105,8 @@ def _require_fit(slots: Sequence[Var], values: Sequence[Atom]) -> None:
     given = dict(zip(slots, values, strict=True))
     for slot, value in given.items():
         wanted = slot.type.substitute(lambda var: given.get(var, var.atom))
-        require(value.type == wanted, f"{value} is not {wanted}", [value])
+        if value.type != wanted:
+            raise TypeError(f"{value} is {value.type}, not {wanted}")
 
 
 def check(b: Builder, condition: Atom, failure: Failure, *values: Atom) -> None:

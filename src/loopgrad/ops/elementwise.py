@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -34,12 +34,17 @@ class Elementwise(Differentiable):
         self.name, self.rule = name, rule
 
     def infer(self, operands: Sequence[Atom], param: Any) -> Type:
-        shapes = {operand.type.shape for operand in operands} - {()}
-        require(len(shapes) <= 1, "shapes differ", operands)
-        values = operands[1:] if self.name == "select" else operands
-        dtype = values[0].type.dtype
-        require(all(value.type.dtype == dtype for value in values), "dtypes differ", operands)
-        return Type(BOOL if self.rule.gives_bool else dtype, shapes.pop() if shapes else ())
+        result = operands[-1].type
+        for position, operand in enumerate(operands[:-1]):
+            if operand.type is result:
+                continue
+            dtype, shape = operand.type.dtype, operand.type.shape
+            is_condition = position == 0 and self.name == "select"
+            require(is_condition or dtype == result.dtype, "dtypes differ", operands)
+            if shape and shape != result.shape:
+                require(not result.shape, "shapes differ", operands)
+                result = Type(result.dtype, shape)
+        return Type(BOOL, result.shape) if self.rule.gives_bool else result
 
     def evaluate(self, values: Sequence[Any], param: Any) -> Any:
         return np.asarray(self.rule.evaluate(*values))[()]
@@ -54,20 +59,19 @@ class Elementwise(Differentiable):
         sizes = [operand for operand in operands if isinstance(operand, Size)]
         if len(sizes) == len(operands) and (simpler := integers.simplify(b, self.name, sizes)):
             return simpler
-        simpler = _identity(b, self.name, operands, [known(operand) for operand in operands])
-        shape = max((operand.type.shape for operand in operands), key=len)
-        return None if simpler is None else movement.fill(b, simpler, shape)
+        simpler = _identity(b, self.name, operands, list(map(known, operands)))
+        return simpler and movement.fill(b, simpler, self.infer(operands, param).shape)
 
     def fold(self, b: Builder, operands: Sequence[Atom], param: Any) -> Atom | None:
         """The result of constants, or of arrays that are full of one scalar."""
-        plain = [movement.uniform(operand) or operand for operand in operands]
-        if any(new is not old for new, old in zip(plain, operands, strict=True)):
-            return movement.fill(b, b.emit(self, plain, param), self.infer(operands, param).shape)
-        values = [known(operand) for operand in operands]
-        if any(value is None for value in values):
-            return None
-        with np.errstate(all="ignore"):
-            return constant(self.evaluate(values, param), self.infer(operands, param).dtype)
+        is_constant = True
+        for operand in operands:
+            if operand.type.shape and movement.uniform(operand):
+                plain = [movement.uniform(x) or x for x in operands]
+                shape = self.infer(operands, param).shape
+                return movement.fill(b, b.emit(self, plain, param), shape)
+            is_constant = is_constant and known(operand) is not None
+        return _folded(self, param, *operands) if is_constant else None
 
     def bound(self, result: Var, operands: Sequence[Atom]) -> None:
         integers.bound(self.name, result, operands)
@@ -112,6 +116,13 @@ class Elementwise(Differentiable):
         return lanes.b.emit(self, [spread(x) for x in op.operands], op.param)
 
 
+@lru_cache(maxsize=4096)
+def _folded(primitive: Elementwise, param: Any, *constants: Atom) -> Atom:
+    with np.errstate(all="ignore"):
+        value = primitive.evaluate(list(map(known, constants)), param)
+        return constant(value, primitive.infer(constants, param).dtype)
+
+
 class Cast(Elementwise):
     """Conversion to the dtype `param`, as `astype` does it."""
 
@@ -152,9 +163,11 @@ CAST = Cast("cast", ScalarRule(np.ndarray.astype, (lambda t, p: t,), CHEAP))
 
 def apply(b: Builder, name: str, *operands: Any) -> Atom:
     """A scalar operation. Python numbers take the dtype of the last operand that has one."""
-    dtype = next(x.type.dtype for x in reversed(operands) if isinstance(x, Atom))
-    atoms = [x if isinstance(x, Atom) else constant(x, dtype) for x in operands]
-    result = b.emit(SCALAR_OPS[name], atoms)
+    given = [x for x in operands if isinstance(x, Atom)]
+    if len(given) < len(operands):
+        dtype = given[-1].type.dtype
+        given = [x if isinstance(x, Atom) else constant(x, dtype) for x in operands]
+    result = b.emit(SCALAR_OPS[name], given)
     truth = b.scope.truths.get(result)
     return result if truth is None else TRUE if truth else FALSE
 

@@ -13,16 +13,17 @@ from .rebuild import Copier, detach, inline, rebuild
 # Tests turn this on, to verify the IR between all passes.
 VERIFYING = False
 
-_PIPELINE = (remove_dead_code, rebuild, remove_dead_code, hoist, rebuild, remove_dead_code)
-
 
 def run(block: Block, *steps: Callable[[Block], Block]) -> Block:
     for step in steps:
-        block = step(block)
-        if VERIFYING:
+        before, block = block, step(block)
+        if VERIFYING and block is not before:
             verify(Program(step.__name__, block.closed()))
     return block
 
 
 def simplify(block: Block) -> Block:
-    return run(block, *_PIPELINE)
+    block = run(block, remove_dead_code, rebuild, remove_dead_code)
+    # In straight-line code, a second round finds nothing that the first did not.
+    has_regions = any(op.regions for op in block.ops)
+    return run(block, hoist, rebuild, remove_dead_code) if has_regions else block

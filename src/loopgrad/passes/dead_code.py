@@ -23,10 +23,10 @@ def reachable(roots: Iterable[Any], edges: Mapping[Any, Iterable[Any]]) -> set[A
 
 def remove_dead_code(block: Block) -> Block:
     needs: dict[Hashable, list[Hashable]] = defaultdict(list)
-    roots: list[Hashable] = [var for atom in block.results for var in variables(atom)]
+    roots: list[Hashable] = [*variables(*block.results)]
 
     def depend(node: Hashable, *atoms: Atom) -> None:
-        needs[node] += (var for atom in atoms for var in variables(atom))
+        needs[node] += variables(*atoms)
 
     for op in block.walk():
         if op.has_effects:
@@ -45,7 +45,8 @@ def remove_dead_code(block: Block) -> Block:
                 depend(result, result, *values)
         elif op.regions or len(op.results) > 1:
             depend(op, *op.results, *(x for r in op.regions for x in (*r.params, *r.results)))
-    return _prune(block, reachable(roots, needs))
+    live = reachable(roots, needs)
+    return block if live.issuperset(needs) else _prune(block, live)
 
 
 def _prune(block: Block, live: set[Hashable]) -> Block:

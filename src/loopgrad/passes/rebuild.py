@@ -33,7 +33,7 @@ class Copier:
         return substitute(atom, self.copy_of)
 
     def atoms(self, atoms: Iterable[Atom]) -> list[Atom]:
-        return [self.atom(atom) for atom in atoms]
+        return list(map(self.atom, atoms))
 
     def shape(self, atom: Atom) -> Shape:
         return atom.type.substitute(self.copy_of).shape
