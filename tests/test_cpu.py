@@ -189,3 +189,29 @@ def test_steps_on_rows_of_one_element_stay_in_order():
             x[k] /= A[k, k]
 
     agrees(substitute_back, wave(3, 3), wave(3, 1))
+
+
+@pytest.mark.parametrize(
+    ("cell", "is_wavefront"),
+    [
+        ("A[i, j] = np.tanh(A[i, j - 1] + A[i - 1, j]) + x[i] * j - A[i - 1, j - 1] / 2", True),
+        ("A[i, j] = (A[i, j - 1] + A[i - 1, j + 2] + A[i + 1, j - 2] + A[i + 1, j]) / 4", True),
+        ("A[n - i, j] = A[n - i, j - 1] / 2 + A[n - i + 1, j + 1] * (((i ^ j) + 2) & 1)", True),
+        ("A[j, i] = A[j - 1, i] / 2 + x[j]; A[j + 1, i + 1] -= A[j, i] / 3", True),
+        ("A[i, j] = A[i, j - 1] / 2 + A[j, i] / 3", False),
+        ("A[i, j] = A[i, j - 1] / 2 + A[i - 1, m] / 3", False),
+        ("A[i, j] = A[i, j - 1] / 2 + x[j - 1]; x[j] = A[i, j] / 3", False),
+    ],
+)
+def test_recurrences_over_a_grid(cell, is_wavefront):
+    f = define(f"""def f(A, x):
+        n = m = len(A) - 2
+        for i in range(2, n):
+            for j in range(2, m):
+                {cell}
+    """)
+    compiled = lg.jit(f)
+    for n in (103, 5, 12, 29, 44):
+        agrees(f, wave(n, n), wave(n), compiled=compiled)
+    found = statements(f, wave(103, 103), wave(103))
+    assert any(s.width > 1 for s in found if isinstance(s, Assign)) == is_wavefront

@@ -16,6 +16,7 @@ from .sharing import Sharing
 from .statements import Assign, Axis, For, Nest, Output, Scheduled, Statement, bodies
 from .target import Target
 from .vectorising import extent_of, full_width, is_tiny, reduced_axes, vector_axis, volume
+from .wavefront import as_wavefront
 
 # Independent sums that it takes to keep the floating-point units busy.
 _CHAINS = 4
@@ -63,6 +64,8 @@ def _schedule(body: list[Statement], target: Target, sharing: Sharing | None) ->
                 statement = sharing.users_loop(statement) or statement
             for inner in bodies(statement):
                 inner[:] = _schedule(inner, target, sharing and sharing.within(statement))
+            if isinstance(statement, For):
+                statement = as_wavefront(statement, target) or statement
         done.append(statement)
     return done
 

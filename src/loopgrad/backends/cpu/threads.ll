@@ -452,7 +452,9 @@ pool:
   %at_best = mul i64 %own_time, %threads
   %alone = call i64 @llvm.smin.i64(i64 %at_pace, i64 %at_best)
   %together = sub i64 %closed, %time
-  %gain = sub i64 %alone, %together
+  %apparent_gain = sub i64 %alone, %together
+  ; If this thread lost its own core for a while, its pace says little.
+  %gain = call i64 @llvm.smin.i64(i64 %apparent_gain, i64 %length)
   call void @settle(i64 %gain, i64 %closed)
   store atomic i64 0, ptr @is_held release, align 8
   %in_all = add i64 %spent, %alone
