@@ -5,7 +5,10 @@ from __future__ import annotations
 import ctypes
 import importlib
 import os
+import sys
 from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
 from types import SimpleNamespace
 
 # The C library and its mathematics are in the process already, and LLVM finds them there by name.
@@ -46,10 +49,25 @@ BLAS = "scipy.linalg.cython_blas"
 
 def function_address(module_name: str, symbol: str) -> int:
     """Of a C function that an extension module offers to Cython, or else exports."""
+    if module_name == BLAS:
+        return _pointer_in(_blas_capsules()[symbol])
     module = importlib.import_module(module_name)
-    if module_name != BLAS:
-        return ctypes.cast(ctypes.CDLL(module.__file__)[symbol], ctypes.c_void_p).value or 0
-    return _pointer_in(module.__pyx_capi__[symbol])
+    return ctypes.cast(ctypes.CDLL(module.__file__)[symbol], ctypes.c_void_p).value or 0
+
+
+@cache
+def _blas_capsules() -> dict[str, object]:
+    """Loads the extension alone: the rest of `scipy.linalg` takes ten times as long to import."""
+    folders = [os.path.join(path, "linalg") for path in importlib.import_module("scipy").__path__]
+    spec = PathFinder.find_spec(BLAS, folders)
+    if "scipy.linalg" in sys.modules or not (spec and spec.loader):
+        return importlib.import_module(BLAS).__pyx_capi__
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    # It lists itself as imported, which would keep a later import from naming it in its package.
+    if "scipy.linalg" not in sys.modules:
+        sys.modules.pop(BLAS, None)
+    return module.__pyx_capi__
 
 
 @cache
