@@ -9,7 +9,8 @@ import loopgrad  # noqa: F401  (fills the registry)
 from loopgrad.frontend import registry, ufuncs
 
 MODULES = """numpy numpy.linalg numpy.fft numpy.random numpy.lib.stride_tricks scipy.linalg
-scipy.special scipy.fft scipy.integrate scipy.spatial.distance builtins math cmath operator
+scipy.special scipy.fft scipy.integrate scipy.spatial.distance
+scipy.optimize builtins math cmath operator
 itertools functools collections heapq bisect random copy dataclasses warnings"""
 CLASSES = """numpy.ndarray numpy.ufunc numpy.random.Generator numpy.random.RandomState
 scipy.sparse.csr_array builtins.list builtins.dict builtins.str builtins.int"""

@@ -136,3 +136,15 @@ def test_a_derivative_is_not_lost_inside_an_object():
 def test_a_function_that_writes_is_not_run_on_a_copy():
     with pytest.raises(lg.CompileError, match="read-only"):
         lg.jit(lambda x: scipy.ndimage.gaussian_filter(x, 1.0, output=x))(wave(5))
+
+
+def test_brentq_finds_scipys_root_and_differentiates_it():
+    def root(p):
+        return scipy.optimize.brentq(
+            lambda x, k: np.exp(p[0] * x) - k * p[1] - x, 0, 9, args=(2,), xtol=1e-3 * p[2]
+        )
+
+    for tolerance in (1.0, 1e-10):
+        agrees(root, np.array([0.9, 1.5, tolerance]))
+    agrees(root, np.array([0.9, 0.1, 1.0]))
+    lg.check_grads(lambda p: root((p[0], p[1], 1e-11)), (np.array([0.9, 1.5]),), 2, ["rev"])

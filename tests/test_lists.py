@@ -2,6 +2,7 @@
 
 import bisect
 import collections
+import enum
 import functools
 import heapq
 import itertools
@@ -261,3 +262,25 @@ def test_none_holds_a_place_in_a_list():
         return rows
 
     agrees(f, wave(2), 40)
+
+
+def test_sets_and_counters():
+    def f(codes, window):
+        seen, counts = set(), collections.Counter(int(x) for x in codes)
+        recent = collections.deque(maxlen=window)
+        for i in range(len(codes))[::-1]:
+            seen.add((int(codes[i]), i % 2))
+            recent.append(codes[:2] * i)
+        seen.discard((0, 0))
+        return sorted(seen), (1, 1) in seen, counts.most_common(3), np.array(recent)
+
+    agrees(f, wave(300, dtype=int), 20)
+
+
+def test_a_long_table_with_gaps_and_enums():
+    kinds = enum.Enum("Kind", "A B")
+
+    def f(table):
+        return sum((size or 3) * (2 if kind is kinds.A else price) for kind, size, price in table)
+
+    agrees(f, [(kinds(1 + i % 2), i % 5 or None, i if i % 3 else 0.5) for i in range(300)])

@@ -1,6 +1,6 @@
 """Plain NumPy, loops and all: compiled, differentiated and batched."""
 
-from . import linalg
+from . import linalg, roots
 from .callbacks import callback
 from .checking import check_grads
 from .compilation import jit

@@ -61,7 +61,7 @@ def look_up(cx: Trace, owner: Value, name: str) -> Value:
         return _of_constant(cx, owner, name)
     if isinstance(owner, Closure) and name == "__name__":
         return owner.definition.name
-    if not hasattr(kind, name):
+    if not hasattr(kind, name) and not kind.__module__.startswith("loopgrad"):
         return signatures.Missing
     cx.refuse(
         f"`{kind.__name__}.{name}` is not supported.",
@@ -91,6 +91,8 @@ def _of_object(cx: Trace, owner: Value, name: str) -> Value:
     def inherited() -> Value:
         if holder and not isinstance(found, MemberDescriptorType):
             return objects.from_class(cx, holder, name, owner)
+        if stands_for := getattr(kind, "STANDS_FOR", None):
+            cx.refuse(f"`{stands_for}.{name}` is not supported.", "Use a list or a dict.")
         fallback = objects.special(cx, owner, "__getattr__")
         return cx.call(fallback, name) if fallback else signatures.Missing
 

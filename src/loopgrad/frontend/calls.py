@@ -7,13 +7,15 @@ import enum
 import inspect
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from ..ir import Atom, CompileError, Var, reporting_faults
+from ..ir import Atom, Block, CompileError, Departure, Var, reporting_faults
+from ..ops import CHECK
 from . import (
     containers,
     fallback,
@@ -154,11 +156,19 @@ class Interpreter(Trace):
             if self.frames and fallback.is_foreign(self.frames[-1].function):
                 fallback.refuse_call(self, fallback.name_of(function))  # its caller goes whole
             return _ON_HOST.run(self, function, *args, **kwargs)
-        frame = Frame(definition_of(inner), inner)
-        try:
-            return self._inline(frame, partial(signatures.default_of, inner), args, kwargs)
-        except Raised:
-            self.refuse(f"`{fallback.name_of(function)}` failed when it was inlined.")
+        frame, start = Frame(definition_of(inner), inner), len(self.b.scope.ops)
+        with suppress(Raised):
+            result = self._inline(frame, partial(signatures.default_of, inner), args, kwargs)
+            checks = (
+                op for op in Block((), self.b.scope.ops[start:], ()).walk() if op.primitive is CHECK
+            )
+            # Its author may rely on a length of 1 broadcasting.
+            if not any(
+                op.param.kind is ValueError and isinstance(op.param.message, Departure)
+                for op in checks
+            ):
+                return result
+        self.refuse(f"`{fallback.name_of(function)}` cannot be inlined.")
 
     def _cached(self, function: External, args: tuple, kwargs: dict[str, Value]) -> Value:
         """A function under `functools.cache`. Inlined, a recursive one would take for ever."""

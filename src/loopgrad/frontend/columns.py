@@ -5,8 +5,8 @@ A list of arrays keeps a copy of their elements in one cell. Each array that was
 taken out, is an ITEM alias of that cell, so writing to it leaves the list unusable. The list also
 keeps their identities, so that the caller gets back the very arrays that Python would give.
 A dict or an object that is put in moves to a Pool, which has a column for each of its fields, and
-is from then on only its position there. A list that is put in is frozen. Where any of that is in the
-way, the function is traced again with as little packing as can be.
+is from then on only its position there. A list that is put in is frozen. Where any of that is in
+the way, the function is traced again with as little packing as can be.
 """
 
 from __future__ import annotations

@@ -25,6 +25,7 @@ from ..ir import (
     Type,
     as_size,
     constant,
+    known,
 )
 from . import memory
 from .trace import Trace
@@ -44,6 +45,8 @@ from .values import (
     kind_of,
 )
 
+# More than this are an array that the program is given, and not a store of each.
+_MANY_CONSTANTS = 24
 _NO_BROADCAST = (
     " (A length that comes from a loop counter or from data does not broadcast when it happens to"
     " be 1.)"
@@ -183,6 +186,8 @@ def _nested(cx: Trace, items: Sequence[Value], dtype: np.dtype | None) -> Atom:
 
 
 def stack(cx: Trace, atoms: Sequence[Atom], dtype: np.dtype, if_ragged: str) -> Atom:
+    if len(atoms) > _MANY_CONSTANTS and all(known(atom) is not None for atom in atoms):
+        return cx.inputs.table(np.array([known(atom) for atom in atoms], dtype))
     shape = atoms[0].type.shape if atoms else ()
     stacked = ops.empty(cx.b, Type(dtype, (Size(len(atoms)), *shape)))
     for position, atom in enumerate(atoms):

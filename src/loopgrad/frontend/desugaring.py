@@ -13,7 +13,7 @@ COMPREHENSION = "<comprehension>"
 # For each kind: what starts its function, what takes an item, and what ends it.
 _FORMS: dict[type, tuple[str, str, str]] = {
     ast.ListComp: ("_lg_made = []", "_lg_made.append(ELT)", "return _lg_made"),
-    ast.SetComp: ("_lg_made = []", "_lg_made.append(ELT)", "return {*_lg_made}"),
+    ast.SetComp: ("_lg_made = {*()}", "_lg_made.add(ELT)", "return _lg_made"),
     ast.DictComp: ("_lg_made = {}", "_lg_made[KEY] = VALUE", "return _lg_made"),
     ast.GeneratorExp: ("pass", "yield ELT", "pass"),
 }

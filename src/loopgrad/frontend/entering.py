@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from .. import ops
 from ..ir import Size
 from . import signatures
-from .columns import Arrays, Choices, Records, References
+from .columns import Arrays, Choices, Optional, Records, References
 from .loops import UNROLL_LIMIT
 from .packed_arguments import Layout, first_identity
 from .trace import Trace
@@ -37,6 +37,10 @@ def open_packed_lists(cx: Trace) -> None:
 def _column(cx: Trace, layout: Layout, parts: Iterator[Value], length: Size | None) -> Column:
     """`length` is that of an earlier column of the same list."""
     b, initial = cx.b, cx.inputs.initial
+    if layout.kind is type(None):
+        is_present = initial[next(parts).cell]
+        inner = _column(cx, layout.columns[0], parts, length)
+        return Optional(ops.relabel(b, is_present, (inner.length,)), inner)
     if layout.columns:
         columns = [_column(cx, layout.columns[0], parts, length)]
         columns += [_column(cx, own, parts, columns[0].length) for own in layout.columns[1:]]

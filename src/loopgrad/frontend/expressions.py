@@ -25,6 +25,7 @@ from .values import (
     Frame,
     Maybe,
     Range,
+    Scalar,
     Super,
     Value,
     Variable,
@@ -182,7 +183,8 @@ class Evaluator:
         return containers.new_list(self.cx, self.values(node.elts))
 
     def _Set(self, node: ast.Set) -> Value:
-        return self.cx.call(frozenset, tuple(self.values(node.elts)))
+        members = tuple(self.values(node.elts))
+        return self.cx.call(frozenset if members and is_static(members) else set, members)
 
     def _Dict(self, node: ast.Dict) -> Value:
         made = containers.new(self.cx, dict, {})
@@ -311,11 +313,22 @@ def get_item(cx: Trace, owner: Value, index: Value) -> Value:
         return cx.usable(dicts.get_item(cx, owner, index))
     if isinstance(owner, tuple) or kind_of(owner) is list:
         return cx.usable(containers.get_item(cx, owner, index))
+    if (
+        isinstance(owner, Range | range)
+        and isinstance(index, slice)
+        and not is_static((owner, index))
+    ):
+        whole = iteration.as_range(owner)
+        span = indexing.span_of(cx, index, ops.size(cx.b, "maximum", whole.length, 0))
+        return Range(*ops.within(cx.b, ops.Span(whole.start, whole.length, whole.step), span))  # type: ignore[misc]
     if isinstance(owner, Range | range) and not isinstance(index, slice):
         items, position = iteration.items_of(cx, owner), as_index(cx, index)
         return items.at(
             indexing.position_in(cx, position, items.length, "range index out of range")
         )
+    if isinstance(owner, str) and isinstance(index, Scalar):
+        characters = containers.new_list(cx, owner)
+        return containers.get_item(cx, characters, index)
     if is_static(index) and (owner is None or isinstance(owner, str | range)):
         return cx.run_now(operator.getitem, owner, index)
     if kind_of(owner) in (int, float, bool, type(None)):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..ir import CompileError, Size, Type, Var
+from ..ir import Atom, CompileError, Size, Type, Var
 from .packed_arguments import Layout
 from .signatures import Held, Key, Leaves, Read, Tag, held
 from .values import (
@@ -49,6 +49,7 @@ class Inputs:
         self.originals: list[int] = []
         # Gives them their contents.
         self.settle: Callable[[], None] = lambda: None
+        self._tables: dict[tuple, np.ndarray] = {}
         self._values: list[Value] = []
         self._symbols: dict[int, Var] = {}
         self._read: dict[tuple, Value] = {}
@@ -59,6 +60,11 @@ class Inputs:
     def constant(self, target: Any) -> Value:
         """An object that the call's key already fixes, such as an argument's class, as a value."""
         return self.read(None, held, Held(target))
+
+    def table(self, values: np.ndarray) -> Atom:
+        """An array that is known at compile time."""
+        values = self._tables.setdefault((values.dtype, values.tobytes()), values)
+        return self.initial[self.constant(values).cell]
 
     def read(self, owner: External | None, getter: Callable[[Any, Any], Any], name: Any) -> Value:
         place = (owner.leaf if owner else None, getter, name)
@@ -152,7 +158,8 @@ class Inputs:
 
     def _length(self, length: int, place: tuple[int, int]) -> Size:
         """Lengths of 0 and 1 are always fixed. Symbolic ones that are equal now share a symbol."""
-        if length < 2 or place not in self.symbolic:
+        is_table = any(self.leaves.values[len(self._values)] is x for x in self._tables.values())
+        if length < 2 or place not in self.symbolic or is_table:
             return Size(length)
         if length not in self._symbols:
             self._symbols[length] = self._symbol(place, 2)

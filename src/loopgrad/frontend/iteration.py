@@ -76,14 +76,21 @@ def items_of(cx: Trace, value: Value) -> Items:
     return source
 
 
+def as_range(value: Range | range) -> Range:
+    return (
+        value
+        if isinstance(value, Range)
+        else Range(*map(Size, (value.start, len(value), value.step)))
+    )
+
+
 def _items(cx: Trace, value: Value) -> Items:
     value, b = cx.usable(value), cx.b
     if isinstance(value, Maybe):
         cx.require(value.is_present, TypeError, "'NoneType' object is not iterable")
         value = value.value
-    if isinstance(value, range):
-        value = Range(Size(value.start), Size(cx.run_now(len, value)), Size(value.step))
-    if isinstance(value, Range):
+    if isinstance(value, Range | range):
+        value = cx.run_now(as_range, value)
         span = ops.Span(value.start, value.length, value.step)
         return Items(value.length, lambda i: scalar(ops.within(b, span, i), True), True)  # type: ignore[arg-type]
     if isinstance(value, Array) and value.shape:
@@ -98,7 +105,7 @@ def _items(cx: Trace, value: Value) -> Items:
         and len(value) > containers.SHORT
         and (packed := taken_apart(tuple(value)))
     ):
-        indices = memory.read(cx, cx.inputs.constant(packed[1][0]))
+        indices = cx.inputs.table(packed[1][0])
         return Items(Size(len(value)), partial(Choices(packed[0].keys, indices).item, cx), True)
     if isinstance(value, str | frozenset):
         return listed(list(value))

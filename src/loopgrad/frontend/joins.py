@@ -192,6 +192,13 @@ class Join:
                 v is absent or (isinstance(v, Maybe) and v.otherwise is absent) for v in present
             ):
                 return self._maybe(values, absent)
+        is_single = [
+            isinstance(x, Array) and not x.shape and x.cell not in self.cx.inputs.leaf_of
+            for x in present
+        ]
+        if self.fork.packs and any(is_single) and any(map(is_number, present)):
+            values = self._each(values, self._as_number)
+            present = [value for value in values if value is not Absent.IRRELEVANT]
         if all(map(is_number, present)):
             return self._number(values, present)
         if any(isinstance(value, Array) for value in present):
@@ -263,6 +270,9 @@ class Join:
         flags, inner = zip(*map(split, values), strict=True)
         self.outline.append(absent)
         return Maybe(self._atom(flags), self._value(inner), absent)
+
+    def _as_number(self, x: Value) -> Value:
+        return scalar(memory.read(self.cx, x)) if isinstance(x, Array) and not x.shape else x
 
     def _number(self, values: Sequence[Value], present: Sequence[Value]) -> Value:
         cx = self.cx

@@ -148,6 +148,8 @@ def _on_objects(cx: Trace, kind: type[ast.AST], operands: tuple[Value, ...]) -> 
             return result
     if any(isinstance(x, tuple) for x in operands):
         return NotImplemented
+    if not all(objects.is_users(kind_of(x)) for x in operands if objects.is_object(x)):
+        _refuse(cx, operands)  # its class may have a method that our stand-in lacks
     if kind is ast.NotEq:
         return scalar(ops.apply(cx.b, "invert", truth(cx, _operate(cx, ast.Eq, *operands))), True)
     if kind is ast.Eq:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ class Layout(NamedTuple):
 
     kind: type
     columns: tuple[Layout, ...] = ()
-    # The names of a record's columns, or the distinct strings among strings.
+    # The names of a record's columns, or the options among strings and enums.
     keys: tuple[Any, ...] = ()
     # With None for each length that differs from item to item.
     shape: tuple[int | None, ...] = ()
@@ -32,7 +33,25 @@ def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
     Numbers and strings give one vector. Arrays give their elements, a table of their starts and
     lengths, and a tuple of themselves.
     """
-    kind, *others = set(map(type, items))
+    kinds = set(map(type, items))
+    if all(k in (str, type(None)) or issubclass(k, enum.Enum) for k in kinds):
+        options = tuple(sorted(set(items), key=lambda x: (x is None, repr(x))))
+        places = {option: place for place, option in enumerate(options)}
+        return (
+            (Layout(str, keys=options), [np.array([places[x] for x in items])])
+            if len(options) <= MOST_OPTIONS
+            else None
+        )
+    if type(None) in kinds:
+        filler = next(x for x in items if x is not None)
+        inner = taken_apart([filler if x is None else x for x in items])
+        return inner and (
+            Layout(type(None), (inner[0],)),
+            [np.array([x is not None for x in items]), *inner[1]],
+        )
+    if len(kinds) > 1 and kinds <= {int, float, np.float64} and max(map(abs, items)) < 2**53:
+        return Layout(np.float64 if np.float64 in kinds else float), [np.array(items, float)]
+    kind, *others = kinds
     if others:
         return None
     if kind in (float, int, complex, bool) or issubclass(kind, np.number | np.bool_):
@@ -42,8 +61,6 @@ def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
             if vector.dtype == kind and is_supported(vector.dtype)
             else None
         )
-    if kind is str and len(options := tuple(sorted(set(items)))) <= MOST_OPTIONS:
-        return Layout(kind, keys=options), [np.searchsorted(options, items)]
     if issubclass(kind, tuple) and len(set(map(len, items))) == 1:
         return _records(kind, tuple(range(len(items[0]))), items)
     if kind is dict or _is_plain_class(kind):

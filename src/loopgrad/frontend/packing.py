@@ -299,6 +299,10 @@ def _merged(
         pairs = zip(first.columns, second.columns, strict=True)
         return replace(first, columns=tuple(_merged(cx, *pair, merge, position) for pair in pairs))
     old, new = memory.read(cx, first.elements), memory.read(cx, second.elements)
+    if position is None and first.elements == second.elements:  # two slices of one list
+        return replace(
+            first, vectors=tuple(map(merge, first.vectors, second.vectors)), is_dense=False
+        )
     is_in_place = position is not None and first.is_dense and None not in first.shape
     if position is not None and is_in_place:
         span = first.place(cx, position)[0]

@@ -1,4 +1,4 @@
-"""`collections.deque` and `defaultdict`, as stand-ins that hold a list or a dict."""
+"""`deque`, `defaultdict`, `Counter` and `set`, as stand-ins that hold a list or a dict."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ import numpy as np
 from ...frontend import containers
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
-from ...frontend.values import Value
+from ...frontend.values import Value, is_static
+from ..arguments import refuse
 
 
 @helper
@@ -115,7 +116,87 @@ def defaultdict(default_factory: Any = None, source: Any = (), /) -> Any:
     return _made(_DefaultDict, data=dict(source), default_factory=default_factory)
 
 
-for _kind in (_Deque, _DefaultDict):
+class _Counter(_DefaultDict):
+    STANDS_FOR = "Counter"
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.data.get(key, 0)
+
+    def update(self, items: Any) -> None:
+        if hasattr(items, "keys"):
+            refuse(
+                "A Counter can be updated only with items to count.", "Add the counts in a loop."
+            )
+        for item in items:
+            self[item] += 1
+
+    def total(self) -> Any:
+        return sum(self.data.values())
+
+    def most_common(self, n: Any = None) -> Any:
+        ranked = sorted(self.data.items(), key=lambda pair: pair[1], reverse=True)
+        return ranked if n is None else ranked[: max(n, 0)]
+
+
+@written_in_numpy(collections.Counter)
+def counter(iterable: Any = (), /) -> Any:
+    made = _made(_Counter, data={}, default_factory=None)
+    made.update(iterable)
+    return made
+
+
+class Members:
+    """A set. It is not in Python's order, so it may be searched and sorted, but not looped over."""
+
+    STANDS_FOR = "set"
+    data: list[Any]
+
+    def add(self, item: Any) -> None:
+        if item not in self.data:
+            self.data.append(item)
+
+    def update(self, items: Any) -> None:
+        for item in items:
+            self.add(item)
+
+    def remove(self, item: Any) -> None:
+        if item not in self.data:
+            raise KeyError(item)
+        self.data.remove(item)
+
+    def discard(self, item: Any) -> None:
+        if item in self.data:
+            self.data.remove(item)
+
+    def __contains__(self, item: Any) -> bool:
+        return item in self.data
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __iter__(self) -> Any:
+        return iter(_in_pythons_order(self.data))
+
+
+@helper
+def _in_pythons_order(cx: Trace, members: Value) -> Value:
+    held = cx.load(members)
+    if not (isinstance(held, tuple) and is_static(held)):
+        cx.refuse(
+            "The order of a set's members cannot be followed here.",
+            "Go through `sorted(...)` of it.",
+        )
+    return tuple(set(held))
+
+
+@written_in_numpy(set)
+def set_(iterable: Any = (), /) -> Any:
+    made = _made(Members, data=[])
+    made.update(iterable)
+    return made
+
+
+for _kind in (_Deque, _DefaultDict, _Counter, Members):
     for _name, _method in vars(_kind).items():
         if callable(_method):
             written_in_numpy((_kind, _name))(_method)

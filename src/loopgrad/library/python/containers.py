@@ -105,7 +105,11 @@ def _take_over(cx: Trace, target: Container, source: Container) -> None:
 
 @written_in_numpy((list, "insert"))
 def insert(items: Any, index: Any, item: Any, /) -> None:
-    _take_over(items, items[:index] + [item] + items[index:])  # noqa: RUF005
+    before, after = items[:index], items[index:]
+    items.append(item)
+    _take_over(
+        items, items[: len(before)] + items[-1:] + items[len(before) : len(before) + len(after)]
+    )
 
 
 @written_in_numpy((list, "pop"))
@@ -194,9 +198,9 @@ def clear(cx: Trace, target: Container) -> None:
     containers.store(cx, target, {} if target.kind is dict else ())
 
 
-@intrinsic(frozenset, set)
+@intrinsic(frozenset)
 def frozenset_(cx: Trace, iterable: Value = (), /) -> Value:
-    """A set cannot be changed, and its members are known at compile time."""
+    """Its members are known at compile time."""
     if isinstance(iterable, External) and isinstance(iterable.sample, set):
         return cx.inputs.read(iterable, _members, "")
     return frozenset(containers.key(cx, item) for item in cx.unpack(iterable))

@@ -64,7 +64,9 @@ def _attribute_or(target: Any, name: str, default: Any) -> Any:
 
 @intrinsic(hasattr)
 def hasattr_(cx: Trace, target: Value, name: str, /) -> Value:
-    if not objects.is_object(target) and not is_static(target) and not isinstance(target, External):
+    if hasattr(kind_of(target), "STANDS_FOR") or (
+        not objects.is_object(target) and not is_static(target) and not isinstance(target, External)
+    ):
         return hasattr(kind_of(target), name)
     found = attributes.look_up(cx, target, name)
     if isinstance(found, Maybe) and found.otherwise is Absent.UNBOUND:

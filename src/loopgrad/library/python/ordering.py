@@ -13,6 +13,7 @@ from ...frontend.promotion import meeting_dtype, promote
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Array, Numbers, Value, is_number, is_python_number, is_static, scalar
+from .collections_module import Members
 
 
 @helper
@@ -43,6 +44,7 @@ def _holds_numbers(cx: Trace, items: Value) -> bool:
 
 def _extremum(which: str, values: Any, key: Any, default: Any) -> Any:
     items = values[0] if len(values) == 1 else values
+    items = items.data if isinstance(items, Members) and key is None else items
     items = items if isinstance(items, tuple | list | np.ndarray) else list(items)
     if len(items) == 0:
         if default is ...:
@@ -97,7 +99,7 @@ def _fixed_order(cx: Trace, keys: Value, reverse: Value) -> Value:
 
 @written_in_numpy(sorted)
 def sorted_(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
-    items = list(iterable)
+    items = list(iterable.data if isinstance(iterable, Members) and key is None else iterable)
     keys = items if key is None else [key(item) for item in items]
     order = _fixed_order(keys, reverse)
     if order is None and len(items) == 0:
