@@ -1,0 +1,219 @@
+"""`scipy.signal`: recursive filters, convolution over any number of axes, and `hilbert`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...frontend.registry import written_in_numpy
+from ..arguments import one_axis, refuse, some_axes
+from ..kernels import inexact
+
+# Above this many elements in both operands, a convolution is quicker through the FFT.
+_DIRECT_LIMIT = 256
+
+
+def _in_one_dtype(kinds: Any, *given: Any) -> Any:
+    arrays = [np.asarray(x) for x in given]
+    dtype = np.result_type(*arrays)
+    if dtype.kind not in kinds:
+        refuse(f"Filtering {dtype} is not supported.", "Convert it to floats.")
+    return [np.asarray(x, dtype) for x in arrays]
+
+
+def _filtered(b: Any, a: Any, x: Any, state: Any) -> Any:
+    """Transposed direct form II along the first axis. `state` has a last row of zeros."""
+    y = np.empty_like(x)
+    for t in range(len(x)):
+        y[t] = out = b[0] * x[t] + state[0]
+        for k in range(1, len(b)):
+            state[k - 1] = state[k] + b[k] * x[t] - a[k] * out
+    return y
+
+
+@written_in_numpy("scipy.signal.lfilter")
+def lfilter(b: Any, a: Any, x: Any, axis: Any = -1, zi: Any = None) -> Any:
+    b, a, x, start = _in_one_dtype("fc", np.atleast_1d(b), np.atleast_1d(a), x, _or(zi, x))
+    if b.ndim > 1 or a.ndim > 1 or len(b) == 0 or len(a) == 0:
+        raise ValueError("`b` and `a` must be 1-D and not empty")
+    if len(a) > 1 and a[0] == 0:
+        raise ValueError("the first coefficient of `a` must not be 0")
+    x, n = np.moveaxis(x, axis, 0), max(len(a), len(b))
+    both, state = np.zeros((2, n), x.dtype), np.zeros((n, *x.shape[1:]), x.dtype)
+    both[0, : len(b)], both[1, : len(a)] = b / a[0], a / a[0]
+    if zi is not None:
+        if start.ndim != x.ndim or start.shape[axis] != n - 1:
+            raise ValueError("Unexpected shape for zi")
+        state[:-1] = np.moveaxis(start, axis, 0)
+    if len(a) == 1:
+        # With no feedback, a NaN in the signal must not outlast the taps.
+        y = _window(x, both[0][(..., *[None] * (x.ndim - 1))], "full")
+        y[: n - 1] += state[:-1]
+        y, state[:-1] = y[: len(x)].copy(), y[len(x) :]
+    else:
+        y = _filtered(both[0], both[1], x, state)
+    y = np.moveaxis(y, 0, axis).copy()
+    return y if zi is None else (y, np.moveaxis(state[:-1], 0, axis).copy())
+
+
+def _or(given: Any, default: Any) -> Any:
+    return default if given is None else given
+
+
+@written_in_numpy("scipy.signal.sosfilt")
+def sosfilt(sos: Any, x: Any, axis: Any = -1, zi: Any = None) -> Any:
+    sos, x, start = _in_one_dtype("fc", np.atleast_2d(sos), x, _or(zi, x))
+    if sos.ndim != 2 or sos.shape[1] != 6 or np.any(sos[:, 3] != 1):
+        raise ValueError("sos must have the shape (n_sections, 6), and sos[:, 3] must be all ones")
+    axis = one_axis(axis, x.ndim)
+    y = np.moveaxis(x, axis, 0).copy()
+    states = np.zeros((len(sos), 3, *y.shape[1:]), y.dtype)
+    if zi is not None:
+        if start.shape != (len(sos), *x.shape[:axis], 2, *x.shape[axis + 1 :]):
+            raise ValueError("Invalid zi shape")
+        states[:, :2] = np.moveaxis(start, axis + 1, 1)
+    for i in range(len(sos)):
+        y[...] = _filtered(sos[i, :3], sos[i, 3:], y, states[i])
+    y = np.moveaxis(y, 0, axis).copy()
+    return y if zi is None else (y, np.moveaxis(states[:, :2], 1, axis + 1).copy())
+
+
+# Convolution. Each mode is a window on the full result: a start and a length for each axis.
+
+
+def _span(m: Any, n: Any, mode: Any, leans_right: Any = False) -> Any:
+    if mode == "full":
+        return 0, m + n - 1
+    if mode == "same":
+        return (n - 1 + leans_right) // 2, m
+    if mode == "valid":
+        return min(m, n) - 1, abs(m - n) + 1
+    raise ValueError("acceptable mode flags are 'valid', 'same', or 'full'")
+
+
+def _require_nested(lengths: Any, mode: Any, ignored: Any = -1) -> None:
+    if mode == "valid":
+        excess = np.array([(m - n) * (m != ignored) * (n != ignored) for m, n in lengths])
+        if excess.min() < 0 < excess.max():
+            raise ValueError("For 'valid' mode, one must be as large as the other on every axis")
+
+
+def _add_shifted_copies(out: Any, starts: Any, signal: Any, taps: Any) -> None:
+    for place in np.ndindex(taps.shape):
+        target, source = [], []
+        for j, start, count, n in zip(place, starts, out.shape, signal.shape, strict=True):
+            low = max(start, j)
+            length = max(min(start + count, j + n) - low, 0)
+            target.append(slice(low - start, low - start + length))
+            source.append(slice(low - j, low - j + length))
+        out[tuple(target)] += taps[place] * signal[tuple(source)]
+
+
+def _window(a: Any, v: Any, mode: Any) -> Any:
+    spans = [_span(m, n, mode) for m, n in zip(a.shape, v.shape, strict=True)]
+    out, starts = np.zeros([span[1] for span in spans], a.dtype), [span[0] for span in spans]
+    if v.size <= a.size:
+        _add_shifted_copies(out, starts, a, v)
+    else:
+        _add_shifted_copies(out, starts, v, a)
+    return out
+
+
+def _operands(in1: Any, in2: Any) -> Any:
+    a, v = _in_one_dtype("iufc", in1, in2)
+    if a.ndim != v.ndim:
+        raise ValueError("in1 and in2 should have the same dimensionality")
+    if a.ndim == 0:
+        refuse("A convolution of two numbers is not supported.", "Multiply them.")
+    return a, v
+
+
+def _quick_length(n: Any) -> Any:
+    """At least `n`, with no prime factor above 7."""
+    step = 1 << max(n.bit_length() - 3, 0)
+    return -(-n // step) * step
+
+
+@written_in_numpy("scipy.signal.fftconvolve")
+def fftconvolve(in1: Any, in2: Any, mode: Any = "full", axes: Any = None) -> Any:
+    a, v = _operands(inexact(in1), inexact(in2))
+    axes = some_axes(axes, a.ndim)
+    lengths = [(a.shape[i], v.shape[i]) for i in axes]
+    _require_nested(lengths, mode, 1)
+    size = [_quick_length(m + n - 1) for m, n in lengths]
+    full: Any
+    if np.iscomplexobj(a):
+        full = np.fft.ifftn(np.fft.fftn(a, size, axes) * np.fft.fftn(v, size, axes), size, axes)
+    else:
+        full = np.fft.irfftn(np.fft.rfftn(a, size, axes) * np.fft.rfftn(v, size, axes), size, axes)
+    window = []
+    for i in tuple(range(a.ndim)):
+        # Along an axis that is only broadcast, "same" too keeps the middle.
+        n = v.shape[i] if i in axes else full.shape[i] - a.shape[i] + 1
+        start, count = _span(a.shape[i], n, mode if i in axes or mode == "same" else "full")
+        window.append(slice(start, start + count))
+    return full[tuple(window)].copy()
+
+
+@written_in_numpy("scipy.signal.convolve")
+def convolve(in1: Any, in2: Any, mode: Any = "full", method: Any = "auto") -> Any:
+    a, v = _operands(in1, in2)
+    if method not in ("auto", "direct", "fft"):
+        raise ValueError("Acceptable method flags are 'auto', 'direct', or 'fft'.")
+    if a.size == 0 or v.size == 0:
+        raise ValueError("the arrays cannot be empty")
+    _require_nested(list(zip(a.shape, v.shape, strict=True)), mode)
+    is_long = method == "auto" and min(a.size, v.size) > _DIRECT_LIMIT
+    if a.dtype.kind in "fc" and (method == "fft" or (is_long and np.isfinite(a.sum() + v.sum()))):
+        return fftconvolve(a, v, mode)
+    return _window(a, v, mode)
+
+
+@written_in_numpy("scipy.signal.correlate")
+def correlate(in1: Any, in2: Any, mode: Any = "full", method: Any = "auto") -> Any:
+    return convolve(in1, np.conj(np.flip(in2)), mode, method)
+
+
+def _convolved_2d(in1: Any, in2: Any, mode: Any, boundary: Any, fill: Any, leans_right: Any) -> Any:
+    a, v = _operands(in1, in2)
+    if a.ndim != 2:
+        raise ValueError("the inputs must both be 2-D arrays")
+    if boundary not in ("fill", "wrap", "symm"):
+        refuse("This `boundary` is not supported.", "Use 'fill', 'wrap' or 'symm'.")
+    lengths = list(zip(a.shape, v.shape, strict=True))
+    _require_nested(lengths, mode)
+    if mode == "valid":
+        return _window(a, v, mode)
+    starts = [_span(m, n, mode, leans_right)[0] for m, n in lengths]
+    margins = [
+        (n - 1 - start, n - 1 if mode == "full" else start)
+        for n, start in zip(v.shape, starts, strict=True)
+    ]
+    way: Any = {"fill": "constant", "wrap": "wrap", "symm": "symmetric"}[boundary]
+    return _window(np.pad(a, margins, way, constant_values=fill), v, "valid")
+
+
+@written_in_numpy("scipy.signal.convolve2d")
+def convolve2d(
+    in1: Any, in2: Any, mode: Any = "full", boundary: Any = "fill", fillvalue: Any = 0
+) -> Any:
+    return _convolved_2d(in1, in2, mode, boundary, fillvalue, False)
+
+
+@written_in_numpy("scipy.signal.correlate2d")
+def correlate2d(
+    in1: Any, in2: Any, mode: Any = "full", boundary: Any = "fill", fillvalue: Any = 0
+) -> Any:
+    return _convolved_2d(in1, np.conj(np.flip(in2)), mode, boundary, fillvalue, True)
+
+
+@written_in_numpy("scipy.signal.hilbert")
+def hilbert(x: Any, N: Any = None, axis: Any = -1) -> Any:
+    if np.iscomplexobj(x):
+        raise ValueError("x must be real.")
+    spectrum = np.fft.fft(inexact(x), N, axis)
+    line = np.moveaxis(spectrum, axis, 0)
+    line[1 : (len(line) + 1) // 2] *= 2
+    line[len(line) // 2 + 1 :] = 0
+    return np.fft.ifft(spectrum, axis=axis)

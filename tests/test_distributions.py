@@ -1,0 +1,85 @@
+"""`scipy.stats`'s distributions."""
+
+import numpy as np
+import pytest
+from oracle import agrees, slope_agrees, wave
+from scipy import stats
+from scipy.stats import norm
+
+import loopgrad as lg
+from loopgrad.library.numerics.densities import LAWS
+from loopgrad.library.numerics.distributions import methods_of
+
+POINTS = np.array([-np.inf, -1, 0, 0.3, 0.8, 1, 2, 2.5, 7, 40, np.nan])[:, None]
+SHAPES = {"a": 2.5, "b": 0.7, "c": 1.5, "df": 3.0, "mu": 2.5, "n": 5.0, "p": 0.3, "s": 0.8}
+
+
+def law_and_shapes(law):
+    distribution = getattr(stats, law.__name__)
+    return distribution, [SHAPES[x] for x in (distribution.shapes or "").replace(",", "").split()]
+
+
+@pytest.mark.parametrize("law", LAWS, ids=lambda law: law.__name__)
+def test_values_and_slopes(law):
+    (distribution, shapes), names = law_and_shapes(law), tuple(methods_of(law))
+
+    def table(x, *parameters):
+        return [getattr(distribution, name)(x, *parameters) for name in names]
+
+    # The last two columns have shapes of 1, and ones that are not allowed.
+    columns = [np.array([x, x, 1, -1]) for x in shapes] + [np.array([0, -1, 0, 0])]
+    if distribution is stats.bernoulli:  # SciPy's `logcdf` is 0 from 1 up, whatever `p` is
+        columns = [column[:3] for column in columns]
+    scale = [] if law.is_discrete else [np.array([1, 2, 1, -1])]
+    agrees(table, POINTS, *columns, *scale, backend="reference")
+
+    def loss(p):
+        if law.is_discrete:
+            return np.sum(distribution.logpmf(np.arange(2), *shapes[:-1], p[0]))
+        x = np.array([-9, 0.6, 0.8])
+        return np.sum(distribution.pdf(x, *[p[0] + s for s in shapes], loc=p[1], scale=p[2]))
+
+    slope_agrees(loss, np.array([0.4, 0.2, 1.3]), backend="reference")
+
+
+def test_frozen_and_imported():
+    prior = stats.gamma(2.0, scale=3)
+
+    def f(p):
+        made = norm(p[0], scale=p[1]).logpdf(p) + stats.expon(scale=p[1]).cdf(x=p)
+        return np.sum(made + prior.logpdf(p) + norm.cdf(p) + stats.norm.ppf(p / 2))
+
+    agrees(f, np.array([0.4, 1.3]))
+    slope_agrees(f, np.array([0.4, 1.3]), backend="reference")
+
+
+class Doubled(type(norm)):
+    def _pdf(self, x):
+        return 2 * norm.pdf(x)
+
+
+@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
+def test_the_rest_runs_on_the_host():
+    other = stats.cauchy(1, 2)
+
+    def f(x):
+        tails = stats.t.cdf(x, 3), stats.t(3).cdf(x), stats.erlang.pdf(x, 2), other.pdf(x)
+        return tails, norm(x, 2).mean(), stats.multivariate_normal.logpdf(x, x, 1, True)
+
+    agrees(f, wave(3), backend="reference")
+    doubled = Doubled()
+    with pytest.raises(lg.CompileError):
+        lg.jit(lambda x: doubled.pdf(x))(wave(3))
+
+
+def test_multivariate_normal_and_entropy():
+    mvn = stats.multivariate_normal
+
+    def f(A):
+        cov, p = A.T @ A, A * A
+        normal = mvn.logpdf(A, A[0], cov), mvn.pdf(A[1], cov=cov), mvn.pdf(A[0], A[0, 0], 2)
+        return *normal, stats.entropy(p), stats.entropy(p, p[0], 2, axis=1)
+
+    agrees(f, wave(5, 3), backend="reference")
+    slope_agrees(lambda A: sum([np.sum(x) for x in f(A)]), wave(5, 3), backend="reference")
+    agrees(lambda A: mvn.pdf(A, cov=A.T @ A), wave(2, 3), backend="reference")
