@@ -196,7 +196,7 @@ def test_steps_on_rows_of_one_element_stay_in_order():
     [
         ("A[i, j] = np.tanh(A[i, j - 1] + A[i - 1, j]) + x[i] * j - A[i - 1, j - 1] / 2", True),
         ("A[i, j] = (A[i, j - 1] + A[i - 1, j + 2] + A[i + 1, j - 2] + A[i + 1, j]) / 4", True),
-        ("A[n - i, j] = A[n - i, j - 1] / 2 + A[n - i + 1, j + 1] * (((i ^ j) + 2) & 1)", True),
+        ("A[n - i, j] = A[n - i, j - 1] / 2 + A[n - i + 1, j + 1] * (x[j] > 0)", True),
         ("A[j, i] = A[j - 1, i] / 2 + x[j]; A[j + 1, i + 1] -= A[j, i] / 3", True),
         ("A[i, j] = A[i, j - 1] / 2 + A[j, i] / 3", False),
         ("A[i, j] = A[i, j - 1] / 2 + A[i - 1, m] / 3", False),

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from ... import ops
 from ...ir import Atom, Block, Shape, Size, Var
 from .expressions import Storage
+from .stencils import is_stencil
 
 
 def earlier_versions(var: Var) -> Iterator[Atom]:
     """The arrays whose memory `var` would take over, if it were computed in place."""
     op = var.op
-    if op is None:
+    if op is None or is_stencil(op):
         return
     if op.primitive in (ops.SET, ops.INCREASE):
         yield op.operands[0]

@@ -15,6 +15,7 @@ from .fusion import choose_stored, is_tiny_reduction
 from .memory import Memory
 from .overlap import clashing
 from .statements import Assign, Check, For, HostCall, If, Nest, Output, Parallel, Reserve, Statement
+from .stencils import border_of, is_stencil
 from .target import Target
 
 
@@ -113,6 +114,8 @@ class _Lowering:
             self._map(op)
         elif isinstance(primitive, ops.Host):
             self._host(op)
+        elif is_stencil(op):
+            self._stencil(op)
         elif primitive in (ops.SET, ops.INCREASE):
             self._update(op)
         elif primitive is ops.APPEND:
@@ -165,6 +168,21 @@ class _Lowering:
         target, value = store(buffer)
         value = accumulate("add", target, value) if op.primitive is ops.INCREASE else value
         memory.run(Nest(axes, [Output(target, value)], sequential=listed))
+        memory.stored[op.result] = buffer
+
+    def _stencil(self, op: Op) -> None:
+        memory, (base, part, *_), inside = self.memory, op.operands, ops.index_of(op)
+        buffer = memory.buffer_for(op.result)
+        for index in (*border_of(op), inside):
+            axes, position = axes_of(ops.selected_shape(index))
+            elements = memory.elements
+            place = elements.place(index, position)
+            value = elements.at(base, place)
+            if index is inside:
+                new = elements.at(part, position)
+                value = accumulate("add", value, new) if op.primitive is ops.INCREASE else new
+            is_border = index is not inside
+            memory.run(Nest(axes, [Output(buffer.at(place), value)], is_cold=is_border))
         memory.stored[op.result] = buffer
 
     def _append(self, op: Op) -> None:

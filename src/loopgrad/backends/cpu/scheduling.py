@@ -14,6 +14,7 @@ from .expressions import LANE, Expr, Local, cost, leaf, loads, node, static_step
 from .merging import join_axes, join_exchanges, join_nests
 from .sharing import Sharing
 from .statements import Assign, Axis, For, Nest, Output, Scheduled, Statement, bodies
+from .stencils import join_shifted
 from .target import Target
 from .vectorising import extent_of, full_width, is_tiny, reduced_axes, vector_axis, volume
 from .wavefront import as_wavefront
@@ -55,7 +56,8 @@ def schedule(body: list[Statement], target: Target) -> list[Statement]:
 
 def _schedule(body: list[Statement], target: Target, sharing: Sharing | None) -> list[Statement]:
     done: list[Statement] = []
-    simple = (_simplified(s) if isinstance(s, Nest) else [s] for s in join_exchanges(body))
+    joined = join_exchanges(join_shifted(body))
+    simple = (_simplified(s) if isinstance(s, Nest) else [s] for s in joined)
     for statement in join_nests(list(itertools.chain(*simple))):
         if isinstance(statement, Nest):
             statement = Scheduled(statement, _loops_of(statement, target, sharing))

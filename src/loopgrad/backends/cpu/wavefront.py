@@ -20,8 +20,9 @@ _LONGEST_LAG = 3
 
 
 def as_wavefront(outer: For, target: Target) -> For | None:
-    inner, *others = [s for s in outer.body if not isinstance(s, Assign)] or [None]
-    if others or not isinstance(inner, For) or outer.lasting is None or inner.lasting is None:
+    others = [s for s in outer.body if not isinstance(s, Assign)]
+    inner = others[0] if len(others) == 1 else None
+    if not isinstance(inner, For) or outer.lasting is None or inner.lasting is None:
         return None
     rows = max(target.vector_bytes // 8, _FEWEST_ROWS)
     lag = _lag(outer, inner)
@@ -63,7 +64,7 @@ def _lag(outer: For, inner: For) -> int | None:
 
 
 def _distance(store: Expr, other: Expr, row: Var, column: Var) -> tuple[int, int] | None:
-    """By how many trips of each loop `other` comes later to an element, if it comes to it at all."""
+    """By how many trips of each loop `other` comes later to an element, if it does at all."""
     if store.param != other.param:
         return None
     found: dict[Var, int] = {}
