@@ -54,6 +54,8 @@ class Module:
     # The C functions that it calls, each by its extension module and its name.
     externals: set[tuple[str, str]]
     host_calls: list[HostCall]
+    # Whether some innermost loop is the user's own, and so is left for LLVM to vectorise.
+    has_scalar_loops: bool
 
 
 class _Parts:
@@ -125,7 +127,14 @@ def emit(plan: Plan, target: Target) -> Module:
         parts.word_count,
         parts.externals,
         parts.host_calls,
+        any(map(_is_scalar_loop, walk_statements(plan.body))),
     )
+
+
+def _is_scalar_loop(statement: Statement) -> bool:
+    if not (isinstance(statement, For | Parallel) and statement.is_users):
+        return False
+    return not any(isinstance(x, For | Parallel) for x in walk_statements(statement.body))
 
 
 class _Emitter(Function):

@@ -31,14 +31,26 @@ def _parsed(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
 
 
 def _optimised(module: Module, target: Target) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
+    """Array operations are vector code already, and run as fast after half of the passes."""
     machine = _machine(target, 2)
     parsed = _parsed(module.text, machine)
-    # Array operations are vector code already, and marked so. The user's scalar loops are not.
-    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options = llvm.create_pipeline_tuning_options(speed_level=2 if module.has_scalar_loops else 1)
     options.loop_vectorization = True
     options.slp_vectorization = options.loop_unrolling = False
     builder = llvm.create_pass_builder(machine, options)
-    builder.getModulePassManager().run(parsed, builder)
+    if module.has_scalar_loops:
+        builder.getModulePassManager().run(parsed, builder)
+        return parsed, machine
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_always_inliner_pass()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.add_post_order_function_attributes_pass()
+    passes.run(parsed, builder)
+    for function in parsed.functions:
+        if not function.is_declaration:
+            # A builder serves for one run only.
+            builder = llvm.create_pass_builder(machine, options)
+            builder.getFunctionPassManager().run(function, builder)
     return parsed, machine
 
 

@@ -51,7 +51,7 @@ failed:
 }
 
 ; By repeated squaring. The result wraps.
-define internal i64 @integer_pow(i64 %x, i64 %y) nounwind willreturn memory(none) {
+define internal i64 @integer_pow(i64 %x, i64 %y) alwaysinline nounwind willreturn memory(none) {
 entry:
   br label %loop
 loop:
