@@ -14,6 +14,8 @@ from .float_formats import FORMATS
 
 # How large the part of a power's logarithm that has only plain precision may be.
 _INEXACT_LIMIT = 0.125
+# As a sum whose first part is short.
+_LOG10_OF_TWO = (1233 / 4096, 4.605038981195214e-06)
 
 
 class Approximation(NamedTuple):
@@ -75,13 +77,6 @@ def exp(x: Expr) -> Expr:
     half = both.right_shift(1)
     first, second = (e.left_shift(form.fraction).bits_as(x.dtype) for e in (half, both - half))
     return p.multiply_add(first, first) * second
-
-
-def exp2(x: Expr) -> Approximation:
-    k, exponent = nearest_integer(x, 1.0)
-    scale = _power_of_two(exponent, x)
-    value = _small_expm1((x - k) * math.log(2)).multiply_add(scale, scale)
-    return Approximation(value, x.absolute().less(FORMATS[x.dtype].bias - 3))
 
 
 def expm1(x: Expr) -> Approximation:
@@ -152,21 +147,12 @@ def log1p(x: Expr) -> Approximation:
     return Approximation(_joined_log(k, f, two_more).copysign(x), (-x).less(1) & x.less(2.0**100))
 
 
-def _log_to_base(x: Expr, of_e: float, of_two: tuple[float, float]) -> Approximation:
-    """Close enough before its last rounding to be exact at the powers of the base."""
-    k, m = _split(x)
-    small = _log_excess(m - 1, m + 1, x.like(-0.0)).multiply_add(of_e, k * of_two[1])
-    return Approximation(
-        k.multiply_add(of_two[0], (m - 1).multiply_add(of_e, small)), _is_normal(x)
-    )
-
-
-def log2(x: Expr) -> Approximation:
-    return _log_to_base(x, math.log2(math.e), (1.0, 0.0))
-
-
 def log10(x: Expr) -> Approximation:
-    return _log_to_base(x, math.log10(math.e), (1233 / 4096, 4.605038981195214e-06))
+    """Close enough before its last rounding to be exact at the powers of ten."""
+    k, m = _split(x)
+    of_e, (high, low) = math.log10(math.e), _LOG10_OF_TWO
+    small = _log_excess(m - 1, m + 1, x.like(-0.0)).multiply_add(of_e, k * low)
+    return Approximation(k.multiply_add(high, (m - 1).multiply_add(of_e, small)), _is_normal(x))
 
 
 def _sum_and_error(large: Expr, small: Expr) -> tuple[Expr, Expr]:

@@ -59,12 +59,11 @@ def _erf(x: Expr) -> Approximation:
     return Approximation(slope.multiply_add(step, value).copysign(x), x.equal(x))
 
 
+# `exp2` and `log2` are left to C, whose tables give one value sooner than a polynomial can.
 APPROXIMATIONS: dict[str, Callable[..., Approximation]] = {
-    "exp2": elementary.exp2,
     "expm1": elementary.expm1,
     "sinh": elementary.sinh,
     "cosh": elementary.cosh,
-    "log2": elementary.log2,
     "log10": elementary.log10,
     "log1p": elementary.log1p,
     "power": elementary.power,
