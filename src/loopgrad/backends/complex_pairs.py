@@ -21,12 +21,19 @@ _PART: dict[int, np.dtype] = {8: np.dtype(np.float32), 16: np.dtype(np.float64)}
 _WHOLE = {4: np.dtype(np.complex64), 8: np.dtype(np.complex128)}
 
 
-def on_pairs(program: Program, compile_real: Callable[[Program], Executable]) -> Executable:
+def real_form(program: Program) -> Program:
     body = program.body
     made = (result for op in body.walk() for result in op.results)
     if not any(map(_is_complex, (*body.params, *made, *body.results))):
-        return compile_real(program)
-    run = compile_real(replace(program, body=passes.run(body, without_complex, passes.simplify)))
+        return program
+    return replace(program, body=passes.run(body, without_complex, passes.simplify))
+
+
+def on_pairs(program: Program, compile_real: Callable[[Program], Executable]) -> Executable:
+    body, real = program.body, real_form(program)
+    run = compile_real(real)
+    if real is program:
+        return run
     taken, given = (list(map(_is_complex, atoms)) for atoms in (body.params, body.results))
 
     def run_complex(arguments: Sequence[Any]) -> list[Any]:
