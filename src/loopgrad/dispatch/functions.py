@@ -51,6 +51,16 @@ class Lowered:
         return show(self.program)
 
 
+@dataclass(frozen=True)
+class Preview:
+    """What a call would run, and why its function compiles. A reason that has no cause is empty."""
+
+    program: Program
+    backend: str
+    last_reason: str
+    next_reason: str
+
+
 class Function(Transformed):
     """A transformed function. Called from Python, it is compiled."""
 
@@ -102,6 +112,21 @@ class Function(Transformed):
         except CompileError as error:
             raise error.with_traceback(None) from None
 
+    def preview(self, args: tuple, kwargs: dict[str, Any]) -> Preview:
+        """Lengths are symbols where they would be in a call. No version is added."""
+        key, arguments = self._describe(args, kwargs)
+        backend, own = self._options.backend, self._versions.get(key, [])
+        shared = _shared.get((backend, key), [])
+        found = _first_to_accept([*own, *shared], arguments)
+        symbolic = _symbols([found[0]] if found else own, shared, arguments)
+        latest = self._versions.get(self._latest_key)
+        return Preview(
+            optimised(self._trace(key, arguments, symbolic).program),
+            backend,
+            latest[0].reason if latest else "",
+            self._reason(key, arguments, own or shared) if latest and not found else "",
+        )
+
     @property
     def _name(self) -> str:
         return getattr(self, "__name__", "function")
@@ -124,10 +149,8 @@ class Function(Transformed):
         own = self._versions.setdefault(key, [])
         found = _first_to_accept(shared, arguments)
         if found is None:
-            # A function that is made anew for each call has no history but the shared one.
-            earlier = own or (shared if len(shared) >= 2 else [])
             reason = self._reason(key, arguments, own or shared)
-            symbolic = {name for version in earlier for name in version.differences(arguments)}
+            symbolic = _symbols(own, shared, arguments)
             found = self._obtain(key, arguments, symbolic, reason)
             shared[:] = [found[0], *shared][:_VERSIONS_PER_KEY]
         if found[0] not in own:
@@ -182,6 +205,12 @@ class Transparent(Function):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.parts[0](*args, **kwargs)
+
+
+def _symbols(own: list[Version], shared: list[Version], arguments: Leaves) -> set[Any]:
+    # A function that is made anew for each call has no history but the shared one.
+    earlier = own or (shared if len(shared) >= 2 else [])
+    return {name for version in earlier for name in version.differences(arguments)}
 
 
 def _first_to_accept(
