@@ -81,16 +81,14 @@ def _can_be_scaled(a: Any) -> Any:
 def _call(routine: Any, spare: Any, is_fit: Any, results: Any, stacks: Any, *options: Any) -> Any:
     """`results` has the shape and dtype of each result for one matrix."""
     like = tuple([np.empty((*is_fit.shape, *shape), dtype) for shape, dtype in results])
-    found = vendor(_for_each, like, routine, spare, is_fit, results, stacks, options)
+    found = vendor(_lapack, like, routine, spare, is_fit, results, stacks, options)
     return tuple([x if x.ndim else x[()] for x in found])
 
 
 # These run on the host.
 
 
-def _for_each(
-    routine: Any, spare: Any, is_fit: Any, results: Any, stacks: Any, options: Any
-) -> Any:
+def _lapack(routine: Any, spare: Any, is_fit: Any, results: Any, stacks: Any, options: Any) -> Any:
     """A matrix that is unfit or empty goes to `spare`. Without one, or on failure, it gets NaN."""
     is_empty = 0 in stacks[0].shape[-2:]
 
