@@ -204,22 +204,25 @@ def _stays(b: Builder, shape: Shape, index: Index) -> Atom:
 
 
 class Append(Differentiable):
-    """`x, part, count`: the vector `x`, followed by the `count` elements of `part` in C order."""
+    """`x, part, count`: the vector `x`, followed by the `count` elements of `part` in C order.
+
+    `param` may say what the vector is for. It changes no result.
+    """
 
     name = "append"
 
-    def infer(self, operands: Sequence[Atom], param: None) -> Type:
+    def infer(self, operands: Sequence[Atom], param: str | None) -> Type:
         x, part, count = operands
         require(x.type.rank == 1 and x.type.dtype == part.type.dtype, "misfit part", operands)
         assert isinstance(count, Size)
         return Type(x.type.dtype, (x.type.shape[0] + count,))
 
-    def evaluate(self, values: Sequence[Any], param: None) -> Any:
+    def evaluate(self, values: Sequence[Any], param: str | None) -> Any:
         return np.append(values[0], values[1])
 
-    def simplify(self, b: Builder, operands: Sequence[Atom], param: None) -> Atom | None:
+    def simplify(self, b: Builder, operands: Sequence[Atom], param: str | None) -> Atom | None:
         inner = made_by(operands[1], movement.RESHAPE)
-        return b.emit(self, (operands[0], inner.operands[0], operands[2])) if inner else None
+        return b.emit(self, (operands[0], inner.operands[0], operands[2]), param) if inner else None
 
     def push(self, forward: Forward, op: Op) -> Atom:
         b = forward.b
@@ -227,7 +230,7 @@ class Append(Differentiable):
             forward.tangent(atom) or movement.zeros(b, Type(atom.type.dtype, forward.shape(atom)))
             for atom in op.operands[:2]
         )
-        return b.emit(self, (x, part, forward.primal(op.operands[2])))
+        return b.emit(self, (x, part, forward.primal(op.operands[2])), op.param)
 
     def pull(self, backward: Backward, op: Op, cotangent: Atom) -> None:
         b, (x, part, _) = backward.b, op.operands
@@ -241,7 +244,7 @@ class Append(Differentiable):
     def batch(self, lanes: Lanes, op: Op) -> Atom:
         b, (x, part) = lanes.b, map(lanes.dense, op.operands[:2])
         flat = movement.reshape(b, x, (times(b, *x.type.shape),))
-        return movement.reshape(b, append(b, flat, part), lanes.batched(op.result).shape)
+        return movement.reshape(b, append(b, flat, part, op.param), lanes.batched(op.result).shape)
 
 
 READ, SET, INCREASE, APPEND = Read(), Update("set"), Update("increase"), Append()
@@ -257,5 +260,5 @@ def update(b: Builder, x: Atom, index: Index, part: Atom, how: Update = SET) -> 
     return b.emit(how, (x, movement.fill(b, part, selected_shape(index)), *atoms), spans)
 
 
-def append(b: Builder, x: Atom, part: Atom) -> Atom:
-    return b.emit(APPEND, (x, part, times(b, *part.type.shape)))
+def append(b: Builder, x: Atom, part: Atom, purpose: str | None = None) -> Atom:
+    return b.emit(APPEND, (x, part, times(b, *part.type.shape)), purpose)

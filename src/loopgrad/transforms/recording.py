@@ -14,6 +14,9 @@ from ..ir import ZERO, Atom, Block, Builder, Op, Type, Var
 from ..passes import Copier
 from .saving import Nesting, Plan
 
+# Tells appends to tapes from those to the user's lists.
+TAPE = "tape"
+
 
 @dataclass(eq=False)
 class Tape:
@@ -80,7 +83,7 @@ class Recorder(Copier):
                 self._append(self.saves[var], self.copy_of(var))
 
     def _append(self, tape: Tape, value: Atom) -> None:
-        self._move(tape, ops.append(self.b, self.copies[tape.vector], value))
+        self._move(tape, ops.append(self.b, self.copies[tape.vector], value, TAPE))
 
     def _move(self, tape: Tape, vector: Atom) -> None:
         self.bind((tape.vector, tape.length), (vector, vector.type.shape[0]))
