@@ -17,6 +17,7 @@ from .derivatives import (
     value_and_grad,
     vjp,
 )
+from .explaining import explain
 from .frontend import HostCallWarning
 from .ir import CompileError
 from .mapping import vmap
@@ -35,6 +36,7 @@ __all__ = [
     "custom_vjp",
     "dynamic_slice",
     "dynamic_update_slice",
+    "explain",
     "fori_loop",
     "grad",
     "hessian",
