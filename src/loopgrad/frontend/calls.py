@@ -147,7 +147,8 @@ class Interpreter(Trace):
                 settings = (tuple(self.unpack(x)) if kind_of(x) is list else x for x in args)
                 return self.run_now(function, *(self.constant(x, "An option") for x in settings))
         if _is_pure(function) and is_static((*args, *kwargs.values())):
-            return self.run_now(function, *args, **kwargs)
+            result = self.run_now(function, *args, **kwargs)
+            return containers.new_list(self, result) if type(result) is list else result
         if function is None or is_number(function) or isinstance(function, Array | tuple | str):
             self.fail(TypeError, f"'{kind_of(function).__name__}' object is not callable")
         if not fallback.is_foreign(function):
@@ -315,6 +316,6 @@ def _called(function: Any, args: tuple) -> Any:
 
 def _is_pure(function: Any) -> bool:
     owner = getattr(function, "__self__", None)
-    is_string_method = isinstance(owner, str) and "split" not in function.__name__
+    is_string_method = isinstance(owner, str)
     is_enum = isinstance(function, enum.EnumType)
     return owner is math or is_string_method or is_enum or any(function is pure for pure in _PURE)

@@ -131,6 +131,10 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
     ):
         return as_atom(cx, cx.call(cx.attribute(value, "__array__")), dtype)
     kind = kind_of(cx.usable(value)).__name__
+    if kind_of(value) is np.ndarray:
+        cx.refuse(
+            "Only host calls can take an array of strings.", "Encode them as integers outside."
+        )
     cx.refuse(
         f"A value of type {kind} cannot be used as an array or a number.",
         "Convert it to a real NumPy array outside the compiled function.",

@@ -177,7 +177,7 @@ class _Trial:
                 )
         forms, problem = [], None
         for style in range(len(_STYLES) * 2):
-            objects = {slot: copy.deepcopy(value.sample) for slot, value in parcel.objects.items()}
+            objects = {slot: _to_try_on(value.sample) for slot, value in parcel.objects.items()}
             values = [
                 np.float64(id(objects[slot])) if slot in objects else self._made_up(atom, style)
                 for slot, atom in enumerate(parcel.atoms)
@@ -222,6 +222,16 @@ class _Trial:
             return Size(_SOME_LENGTH if value is None else int(value))
 
         return max(size.substitute(guess).offset, 0)
+
+
+def _to_try_on(sample: Any) -> Any:
+    """A copy, in case the function changes it. What cannot be copied, such as a factorisation, is
+    taken to be changed by nothing.
+    """
+    try:
+        return copy.deepcopy(sample)
+    except TypeError:
+        return sample
 
 
 def _definite(noise: np.ndarray) -> np.ndarray:

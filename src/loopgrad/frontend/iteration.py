@@ -18,6 +18,7 @@ from .trace import Trace
 from .values import (
     USED,
     Array,
+    Choice,
     Container,
     External,
     Generate,
@@ -59,6 +60,8 @@ def source_of(cx: Trace, value: Value) -> Items | Generate:
     is_sized = own == [True, False]
     if objects.is_object(value) and not isinstance(value, tuple) and not is_sized:
         value = cx.call(iter, value)
+    if isinstance(value, Choice):
+        value = cx.call(list, value)
     if not isinstance(value, Iterator_):
         return _items(cx, value)
     taken, source = taken_from(cx, value), value.source

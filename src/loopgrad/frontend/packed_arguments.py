@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,7 +64,7 @@ def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
         )
     if issubclass(kind, tuple) and len(set(map(len, items))) == 1:
         return _records(kind, tuple(range(len(items[0]))), items)
-    if kind is dict or _is_plain_class(kind):
+    if kind in (dict, SimpleNamespace) or _is_plain_class(kind):
         rows = items if kind is dict else list(map(vars, items))
         is_alike = len(set(map(tuple, rows))) == 1 and len(set(map(id, rows))) == len(rows)
         if is_alike and (found := _records(kind, tuple(rows[0]), [x.values() for x in rows])):

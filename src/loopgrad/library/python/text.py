@@ -6,11 +6,11 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from ...frontend import containers, host
+from ...frontend import host
 from ...frontend.registry import intrinsic
 from ...frontend.text import text
 from ...frontend.trace import Trace
-from ...frontend.values import Value, is_static
+from ...frontend.values import Value
 
 _MAKING_TEXT = (
     "format upper lower title capitalize strip lstrip rstrip ljust rjust center zfill replace"
@@ -47,10 +47,3 @@ def join(cx: Trace, separator: Value, iterable: Value, /) -> Value:
     items = cx.call(list, iterable)
     held = cx.load(items)
     return text(cx, str.join, separator, held if isinstance(held, tuple) else items)
-
-
-@intrinsic((str, "split"))
-def split(cx: Trace, *args: Value) -> Value:
-    if not is_static(args):
-        cx.refuse("A string that is made at run time cannot be split.", "Split it outside.")
-    return containers.new_list(cx, cx.run_now(str.split, *args))
