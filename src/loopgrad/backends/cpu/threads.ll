@@ -8,6 +8,8 @@
 
 declare i32 @clock_gettime(i32, ptr)
 declare i32 @sched_getaffinity(i32, i64, ptr)
+declare i32 @sched_setaffinity(i32, i64, ptr)
+declare i32 @sched_getcpu()
 declare i32 @sched_yield()
 declare i32 @usleep(i32)
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
@@ -30,12 +32,15 @@ declare i64 @llvm.fptosi.sat.i64.f64(double)
 
 ; LOOPGRAD_NUM_THREADS, or 0.
 @setting = global i64 0
-; Whether a caller holds the pool. Only that caller writes to the next five.
+; Whether a caller holds the pool. That caller alone works on what follows, down to the shares.
 @is_held = internal global i64 0, align 128
 @started = global i64 0
 @threads = internal global i64 0
 @credit = internal global i64 0
 @resting_until = internal global i64 0
+; The cores that the last caller may use, and the one that it was on.
+@allowed = internal global [16 x i64] zeroinitializer, align 128
+@callers_core = internal global i32 0
 @job = internal global %Job zeroinitializer, align 128
 @shares = internal global [64 x %Share] zeroinitializer, align 128
 ; From the low bits up: 16 that count the helpers in the job, one that is set while more may
@@ -63,6 +68,7 @@ define void @reset() nounwind {
 define void @configure(i64 %setting) nounwind {
   store atomic i64 %setting, ptr @setting monotonic, align 8
   store atomic i64 0, ptr @resting_until monotonic, align 8
+  store atomic i64 0, ptr @threads monotonic, align 8
   ret void
 }
 
@@ -154,6 +160,27 @@ done:
   ret void
 }
 
+; A system often wakes a thread on its waker's core, even while others are idle, and leaves it there.
+; So a helper bars that core to itself while it sleeps.
+define internal void @sleep_apart() nounwind {
+  %mask = alloca [16 x i64]
+  call ptr @memcpy(ptr %mask, ptr @allowed, i64 128)
+  %core = load atomic i32, ptr @callers_core monotonic, align 4
+  %place = and i32 %core, 1023
+  %word = lshr i32 %place, 6
+  %word_at = getelementptr i64, ptr %mask, i32 %word
+  %low_bits = and i32 %place, 63
+  %shift = zext i32 %low_bits to i64
+  %bit = shl i64 1, %shift
+  %others = xor i64 %bit, -1
+  atomicrmw and ptr %word_at, i64 %others monotonic
+  call i32 @sched_setaffinity(i32 0, i64 128, ptr %mask)
+  atomicrmw add ptr @sleepers, i64 1 seq_cst
+  call i32 @sem_wait(ptr @bell)
+  call i32 @sched_setaffinity(i32 0, i64 128, ptr @allowed)
+  ret void
+}
+
 ; A helper's life. After a job it watches the door for 0.2 ms, yielding its core to any thread that
 ; wants it, and then sleeps. Its workspace serves every program, and is kept if it is under 64 MB.
 define internal ptr @help(ptr %argument) nounwind {
@@ -231,8 +258,7 @@ empty:
   store i64 -1, ptr %slots_at
   br label %sleep
 sleep:
-  atomicrmw add ptr @sleepers, i64 1 seq_cst
-  call i32 @sem_wait(ptr @bell)
+  call void @sleep_apart()
   br label %wake
 }
 
@@ -240,12 +266,9 @@ sleep:
 ; when helpers must be woken anyway.
 define internal i64 @muster() nounwind {
 entry:
-  %mask = alloca i1024
   %thread = alloca i64
   %setting = load atomic i64, ptr @setting monotonic, align 8
   %is_set = icmp ne i64 %setting, 0
-  br i1 %is_set, label %counted, label %recall
-recall:
   %before = load i64, ptr @threads
   %sleepers = load atomic i64, ptr @sleepers monotonic, align 8
   %are_awake = icmp eq i64 %sleepers, 0
@@ -253,14 +276,16 @@ recall:
   %is_known = and i1 %are_awake, %are_several
   br i1 %is_known, label %counted, label %ask
 ask:
-  store i1024 -1, ptr %mask
-  call i32 @sched_getaffinity(i32 0, i64 128, ptr %mask)
-  %allowed = load i1024, ptr %mask
+  %core = call i32 @sched_getcpu()
+  store atomic i32 %core, ptr @callers_core monotonic, align 4
+  call i32 @sched_getaffinity(i32 0, i64 128, ptr @allowed)
+  %allowed = load i1024, ptr @allowed
   %population = call i1024 @llvm.ctpop.i1024(i1024 %allowed)
   %cores = trunc i1024 %population to i64
   br label %counted
 counted:
-  %asked = phi i64 [%setting, %entry], [%before, %recall], [%cores, %ask]
+  %usable = phi i64 [%before, %entry], [%cores, %ask]
+  %asked = select i1 %is_set, i64 %setting, i64 %usable
   %wanted = call i64 @llvm.smin.i64(i64 %asked, i64 64)
   br label %test
 test:
