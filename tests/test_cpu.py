@@ -22,6 +22,7 @@ from loopgrad.backends.cpu.statements import (
     Nest,
     Parallel,
     Reserve,
+    Scheduled,
     walk_statements,
 )
 from loopgrad.backends.cpu.target import Target
@@ -215,3 +216,27 @@ def test_recurrences_over_a_grid(cell, is_wavefront):
         agrees(f, wave(n, n), wave(n), compiled=compiled)
     found = statements(f, wave(103, 103), wave(103))
     assert any(s.width > 1 for s in found if isinstance(s, Assign)) == is_wavefront
+
+
+@pytest.mark.parametrize(
+    ("step", "is_batched"),
+    [
+        ("x = np.tanh(A @ x)", True),
+        ("x = np.tanh(A @ np.sin(A @ x)) + (A @ x**2) / 9 + x @ A / 9", True),
+        ("x = np.where(x > 9, A @ (x * np.inf), np.tanh(A @ x))", True),
+        ("x = np.tanh(A @ x); A = A * 0.99", False),
+    ],
+)
+def test_a_gradient_adds_outer_products_in_batches(step, is_batched):
+    f = define(f"""def f(A, x, steps):
+        for _ in range(steps):
+            {step}
+        return x.sum()
+    """)
+    gradient = lg.grad(f)
+    reference = lg.jit(gradient, backend="reference")
+    for steps in (70, 0, 1, 32, 33):
+        args = wave(30, 30) / 9, wave(30), steps
+        assert_same(gradient(*args), reference(*args), 1e-9)
+    nests = (s.nest for s in statements(gradient, *args) if isinstance(s, Scheduled))
+    assert any(len(nest.axes) == 3 for nest in nests) == is_batched

@@ -10,11 +10,13 @@ from ...ir import BOOL, Op, Size, Var, estimate
 from .elements import Position, axes_of, summed_shape
 from .expressions import Expr, Local, leaf, product, step, substitute
 from .memory import Memory
+from .outer_products import BATCH
 from .statements import Assign, Axis, For, Gemm, If, Matrix, Nest, Output, Statement
 
 # Multiply-adds in a matrix product, from which BLAS's packing and threads pay for themselves.
 # On one of our own threads, they have less to gain.
 _BLAS_WORK, _BLAS_WORK_ON_A_THREAD = 2**20, 2**22
+_CACHE_BYTES = 2**18
 _BLAS_LONGEST = 2**31 - 1
 # In a reduction of fewer terms, zero times anything is made zero term by term.
 _FEW_TERMS = 64
@@ -80,6 +82,9 @@ def _wants_blas(op: Op, least: int) -> bool:
         return False
     lengths = op.param.lengths(op.operands[0].type, op.operands[1].type)
     most = [lengths[letter].high for letter in out[-2:] + summed]
+    # Our own loops are as fast on a thin product whose second factor stays in the cache.
+    if most[2] <= BATCH and most[1] * most[2] * op.result.type.dtype.itemsize <= _CACHE_BYTES:
+        return False
     return (
         (out[-2] in left) != (out[-1] in left)
         and min(most) > 1

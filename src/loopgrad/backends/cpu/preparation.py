@@ -14,6 +14,7 @@ from typing import Any
 from ... import ops, passes
 from ...ir import FLOAT, FLOAT32, Atom, Block, Builder, Op, Var, known, made_by, static_count
 from ...ops import SCALAR_OPS, Term
+from .outer_products import batch_outer_products
 from .target import Target
 
 # A longer float32 sum is done in float64, which keeps it as accurate as NumPy's pairwise one.
@@ -26,7 +27,7 @@ def prepare(block: Block, target: Target) -> Block:
     def prepared(block: Block) -> Block:
         return passes.rebuild(block, lambda b: _Preparer(b, block, target))
 
-    return passes.run(block, prepared, passes.remove_dead_code)
+    return passes.run(block, batch_outer_products, prepared, passes.remove_dead_code)
 
 
 class _Preparer(passes.Copier):
