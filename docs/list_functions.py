@@ -10,10 +10,13 @@ from loopgrad.frontend import registry, ufuncs
 
 MODULES = """numpy numpy.linalg numpy.fft numpy.random numpy.lib.stride_tricks scipy.linalg
 scipy.special scipy.fft scipy.integrate scipy.spatial.distance
-scipy.optimize builtins math cmath operator
+scipy.optimize scipy.stats scipy.signal scipy.ndimage scipy.interpolate scipy.sparse.linalg
+numpy.polynomial.chebyshev numpy.polynomial.hermite numpy.polynomial.hermite_e
+numpy.polynomial.legendre builtins math cmath operator
 itertools functools collections heapq bisect random copy dataclasses warnings"""
 CLASSES = """numpy.ndarray numpy.ufunc numpy.random.Generator numpy.random.RandomState
-scipy.sparse.csr_array builtins.list builtins.dict builtins.str builtins.int"""
+scipy.sparse.csr_array scipy.sparse.linalg.SuperLU builtins.list builtins.dict builtins.str
+builtins.int"""
 
 INTRODUCTION = """# Functions that compile
 
@@ -38,9 +41,13 @@ def names_by_home() -> dict[str, list[str]]:
         module = pkgutil.resolve_name(home)
         public = getattr(module, "__all__", [name for name in vars(module) if name[0] != "_"])
         own = {n: x for n, x in vars(module).items() if n in public and is_compiled(x)}
-        found[home] = [n for n, x in own.items() if own.get(x.__name__) is not x or n == x.__name__]
-    for home in CLASSES.split():
+        names = {n: getattr(x, "__name__", n) for n, x in own.items()}
+        found[home] = [n for n, x in own.items() if own.get(names[n]) is not x or n == names[n]]
+    found["scipy.stats"].append("multivariate_normal")
+    distributions = [f"scipy.stats.{n}" for n in sorted(found["scipy.stats"]) if n != "entropy"]
+    for home in CLASSES.split() + distributions:
         kind, places = pkgutil.resolve_name(home), (*registry.METHODS, *registry.PROPERTIES)
+        kind = kind if isinstance(kind, type) else type(kind)
         found[home] = [
             n
             for owner, n in places

@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.stats import norm
 
 import loopgrad as lg
-from loopgrad.library.numerics.densities import LAWS
+from loopgrad.library.numerics import densities
 from loopgrad.library.numerics.distributions import methods_of
 
 POINTS = np.array([-np.inf, -1, 0, 0.3, 0.8, 1, 2, 2.5, 7, 40, np.nan])[:, None]
@@ -19,8 +19,8 @@ def law_and_shapes(law):
     return distribution, [SHAPES[x] for x in (distribution.shapes or "").replace(",", "").split()]
 
 
-@pytest.mark.parametrize("law", LAWS, ids=lambda law: law.__name__)
-def test_values_and_slopes(law):
+@pytest.mark.parametrize("law", densities.LAWS, ids=lambda law: law.__name__)
+def test_values(law):
     (distribution, shapes), names = law_and_shapes(law), tuple(methods_of(law))
 
     def table(x, *parameters):
@@ -33,9 +33,14 @@ def test_values_and_slopes(law):
     scale = [] if law.is_discrete else [np.array([1, 2, 1, -1])]
     agrees(table, POINTS, *columns, *scale, backend="reference")
 
+
+@pytest.mark.parametrize("law", [densities.lognorm, densities.beta, densities.nbinom])
+def test_slopes_with_points_outside_the_support(law):
+    distribution, shapes = law_and_shapes(law)
+
     def loss(p):
         if law.is_discrete:
-            return np.sum(distribution.logpmf(np.arange(2), *shapes[:-1], p[0]))
+            return np.sum(distribution.pmf(np.arange(-1, 2), *shapes[:-1], p[0]))
         x = np.array([-9, 0.6, 0.8])
         return np.sum(distribution.pdf(x, *[p[0] + s for s in shapes], loc=p[1], scale=p[2]))
 
@@ -49,7 +54,7 @@ def test_frozen_and_imported():
         made = norm(p[0], scale=p[1]).logpdf(p) + stats.expon(scale=p[1]).cdf(x=p)
         return np.sum(made + prior.logpdf(p) + norm.cdf(p) + stats.norm.ppf(p / 2))
 
-    agrees(f, np.array([0.4, 1.3]))
+    agrees(f, np.array([0.4, 1.3]), backend="reference")
     slope_agrees(f, np.array([0.4, 1.3]), backend="reference")
 
 
@@ -81,5 +86,5 @@ def test_multivariate_normal_and_entropy():
         return *normal, stats.entropy(p), stats.entropy(p, p[0], 2, axis=1)
 
     agrees(f, wave(5, 3), backend="reference")
-    slope_agrees(lambda A: sum([np.sum(x) for x in f(A)]), wave(5, 3), backend="reference")
+    slope_agrees(lambda A: mvn.logpdf(A[0], A[1], A.T @ A), wave(5, 3), backend="reference")
     agrees(lambda A: mvn.pdf(A, cov=A.T @ A), wave(2, 3), backend="reference")

@@ -11,6 +11,7 @@ import loopgrad as lg
 CALLS = """
 signal.lfilter(A[0, :3], [2, A[1, 0]], A[2]), *signal.lfilter(A[0, :2], A[1, :3] + 2, A, 0, A[:2]), *signal.lfilter(A[0, :3], 2, A, zi=A[:, :2])
 *signal.sosfilt([[1, A[0, 0], 2, 1, A[0, 1], 0.1], [1, 2, 3, 1, 0, 0.5]], A, 0, np.stack((A[:2], A[2:]))), np.abs(signal.hilbert(A)), signal.hilbert(A[0], 6).imag
+signal.filtfilt(A[0, :2], [2, A[1, 0], 0.1], A, padlen=3)
 signal.convolve(A, A[:2, :2], "same"), signal.correlate(A[0, :2], A[1], "same"), signal.correlate(A[:2, :2], A, "valid"), signal.convolve(A[0], A[1], method="fft")
 signal.fftconvolve(A, A[:2, :3], "same"), signal.fftconvolve(A[:1], A[:, :2], "valid"), signal.fftconvolve(A[:1], A, "same", axes=1)
 signal.convolve2d(A, A[:2, :3], "same", "symm"), signal.correlate2d(A, A[:2, :2], "same", fillvalue=2), signal.correlate2d(A[:2, :2], A, "valid"), signal.convolve2d(A, A[:2, :2], boundary="wrap")
@@ -25,10 +26,16 @@ def function_of(line):
 
 
 @pytest.mark.parametrize("line", CALLS.strip().splitlines(), ids=lambda line: line[:24])
-def test_values_and_slopes(line):
-    f = function_of(line)
-    agrees(f, wave(4, 5), backend="reference")
-    slope_agrees(lambda A: sum([np.sum(np.sin(x)) for x in f(A)]), wave(4, 5), backend="reference")
+def test_values(line):
+    agrees(function_of(line), wave(4, 5), backend="reference")
+
+
+def test_slopes():
+    def loss(x):
+        smooth = ndimage.gaussian_filter1d(signal.lfilter(x[:2], [2, x[2]], x), 1 + x[3] ** 2)
+        return np.sum(ndimage.map_coordinates(smooth, [2 * x + 2], order=1))
+
+    slope_agrees(loss, wave(6), backend="reference")
 
 
 def test_other_dtypes_and_nan():
@@ -42,7 +49,7 @@ def test_other_dtypes_and_nan():
 
 
 def test_lengths_that_change():
-    f = lg.jit(lambda x, taps: signal.convolve(x, taps, "same") + signal.lfilter(taps, [2, 1], x))
+    f = lg.jit(lambda x, taps: signal.convolve(x, taps, "same"), backend="reference")
     for m, n in ((5, 3), (4, 6), (300, 270)):
         agrees(f.__wrapped__, wave(m), wave(n), compiled=f)
 

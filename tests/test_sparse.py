@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracle import assert_same, wave
+from oracle import agrees, assert_same, slope_agrees, wave
 from scipy import sparse
 
 import loopgrad as lg
@@ -74,3 +74,29 @@ def test_a_malformed_matrix_raises(kind):
             f(A, wave(5))
     with pytest.raises(ValueError, match="dimension mismatch"):
         f(kind(DENSE), wave(4))
+
+
+SYSTEM = sparse.csc_array(DENSE[:, :4] + 2 * np.eye(4))
+
+
+def test_solves():
+    factors = sparse.linalg.splu(SYSTEM)
+
+    def f(B):
+        x = sparse.linalg.spsolve(SYSTEM, B[:, :1]) + factors.solve(B[:, 1], "T")
+        inside = sparse.linalg.factorized(SYSTEM)
+        for _ in range(3):
+            x = inside(np.sin(x))
+        return np.sum(x * sparse.linalg.spsolve(SYSTEM.T, B).T)
+
+    agrees(f, wave(4, 3), backend="reference")
+    slope_agrees(f, wave(4, 3), backend="reference")
+
+
+@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
+@pytest.mark.parametrize(
+    "solve", [sparse.linalg.spsolve, lambda A, b: sparse.linalg.splu(A).solve(b)]
+)
+def test_a_solve_has_no_derivative_by_its_matrix(solve):
+    with pytest.raises(lg.CompileError):
+        lg.grad(lambda x: solve(sparse.csc_matrix(SYSTEM) * x[0], x).sum())(wave(4))

@@ -4,7 +4,7 @@
 arguments, dtypes and exceptions.
 """
 
-from . import norms, numpy_linalg, products, scipy_others, scipy_systems
+from . import norms, numpy_linalg, products, scipy_others, scipy_systems, sparse_systems, structured
 from .public import cholesky, eigh, lu, polar, qr, solve, solve_triangular, svd
 
 __all__ = ["cholesky", "eigh", "lu", "polar", "qr", "solve", "solve_triangular", "svd"]

@@ -21,7 +21,7 @@ from ...frontend.trace import Trace
 from ...frontend.values import External, Opaque, Value, kind_of
 from ..special.logistic import entr, rel_entr
 from .densities import LAWS
-from .host_methods import on_host
+from .host_methods import leave_to_scipy, on_host
 
 _METHODS = ("pdf", "logpdf", "pmf", "logpmf", "cdf", "logcdf", "sf", "logsf", "ppf")
 
@@ -127,9 +127,11 @@ def _freeze_named(name: str, cx: Trace, /, *args: Value, **kwargs: Value) -> Val
     return freeze(cx, pkgutil.resolve_name(name), *args, **kwargs)
 
 
-@written_in_numpy((_Frozen, "__getattr__"))
-def _other_attribute(frozen: Any, name: Any) -> Any:
-    return getattr(on_host(frozen.dist, "freeze", *frozen.args, **frozen.kwds), name)
+def _real(frozen: Any) -> Any:
+    return on_host(frozen.dist, "freeze", *frozen.args, **frozen.kwds)
+
+
+leave_to_scipy(_Frozen, "entropy interval isf mean median moment rvs stats std support var", _real)
 
 
 def _thawed(frozen: Any, name: Any, *args: Any, **kwargs: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...frontend.registry import written_in_numpy
+from ...ir import CompileError
 from ..arguments import one_axis, refuse, some_axes
 from ..kernels import inexact
 
@@ -59,6 +60,28 @@ def lfilter(b: Any, a: Any, x: Any, axis: Any = -1, zi: Any = None) -> Any:
 
 def _or(given: Any, default: Any) -> Any:
     return default if given is None else given
+
+
+@written_in_numpy("scipy.signal.filtfilt")
+def filtfilt(
+    b: Any, a: Any, x: Any, axis: Any = -1, padtype: Any = "odd", padlen: Any = None
+) -> Any:
+    b, a, x = _in_one_dtype("fc", np.atleast_1d(b), np.atleast_1d(a), x)
+    if padtype != "odd":
+        refuse("This `padtype` is not supported.", "Leave it out.")
+    x, n = np.moveaxis(x, axis, 0), max(len(a), len(b))
+    edge = 3 * n if padlen is None else max(padlen, 0)
+    if len(x) <= edge:
+        raise ValueError("The length of the input vector x must be greater than padlen.")
+    # The state that an input of ones holds steady.
+    excess = np.zeros(n, x.dtype)
+    excess[: len(b)] = b / a[0]
+    excess[: len(a)] -= b.sum() / a.sum() * a / a[0]
+    steady = np.cumsum(excess[:0:-1])[::-1][(..., *[None] * (x.ndim - 1))]
+    y = np.concatenate((2 * x[0] - x[edge:0:-1], x, 2 * x[-1] - x[::-1][1 : edge + 1]))
+    for _ in range(2):
+        y[::-1] = lfilter(b, a, y, 0, steady * y[0])[0]
+    return np.moveaxis(y[edge : edge + len(x)], 0, axis).copy()
 
 
 @written_in_numpy("scipy.signal.sosfilt")
@@ -138,6 +161,8 @@ def _quick_length(n: Any) -> Any:
 @written_in_numpy("scipy.signal.fftconvolve")
 def fftconvolve(in1: Any, in2: Any, mode: Any = "full", axes: Any = None) -> Any:
     a, v = _operands(inexact(in1), inexact(in2))
+    if a.size == 0 or v.size == 0:
+        raise CompileError("`fftconvolve` of an empty array is not supported. Test for it first.")
     axes = some_axes(axes, a.ndim)
     lengths = [(a.shape[i], v.shape[i]) for i in axes]
     _require_nested(lengths, mode, 1)

@@ -1,10 +1,29 @@
-"""For the methods of SciPy's objects, in the cases that the library leaves to SciPy."""
+"""For SciPy's objects: making stand-ins for them, and leaving a method to SciPy."""
 
 from __future__ import annotations
 
-from ...frontend.registry import helper
+from functools import partial
+from typing import Any
+
+from ...frontend import containers
+from ...frontend.registry import helper, intrinsic
 from ...frontend.trace import Trace
 from ...frontend.values import Opaque, Value
+
+
+@helper
+def stand_in(cx: Trace, kind: type, **fields: Value) -> Value:
+    return containers.new(cx, kind, fields)
+
+
+def leave_to_scipy(kind: type, names: str, make_real: Any) -> None:
+    """These methods of a stand-in are called on the object that `make_real(stand_in)` gives."""
+
+    def run(name: str, cx: Trace, owner: Value, /, *args: Value, **kwargs: Value) -> Value:
+        return cx.call(cx.host_method(cx.call(make_real, owner), name), *args, **kwargs)
+
+    for name in names.split():
+        intrinsic((kind, name))(partial(run, name))
 
 
 @helper

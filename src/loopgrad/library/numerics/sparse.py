@@ -43,14 +43,14 @@ def _own_parts(matrix: Any, _: str = "") -> tuple:
     return tuple(getattr(matrix, name) for name in _PARTS[matrix.format])
 
 
-def _fetch(cx: Trace, matrix: Value, getter: Any, name: str = "") -> Value:
+def fetch(cx: Trace, matrix: Value, getter: Any, name: str = "") -> Value:
     if isinstance(matrix, External):
         return cx.inputs.read(matrix, getter, name)
     form = host.form_of_sample(getter(matrix.sample, name))
     return host.call(cx, getter, (matrix, name), {}, form, name="scipy.sparse")
 
 
-def _require_unchanged(cx: Trace, matrix: Value) -> None:
+def require_unchanged(cx: Trace, matrix: Value) -> None:
     """Python sees a matrix's arrays as they were when the compiled call began."""
     for name in _PARTS.get(matrix.sample.format, ()) if isinstance(matrix, External) else ():
         now = cx.attribute(matrix, name)
@@ -60,6 +60,9 @@ def _require_unchanged(cx: Trace, matrix: Value) -> None:
                 "Compiled code has changed this sparse matrix, and can now only multiply by it.",
                 "Change it outside the compiled function.",
             )
+
+
+unchanged = helper(require_unchanged)
 
 
 @helper
@@ -72,12 +75,12 @@ def _contents(cx: Trace, matrix: Value) -> Value:
         )
     if isinstance(matrix, External) and layout in _PARTS:
         return layout, tuple(cx.attribute(matrix, name) for name in _PARTS[layout])
-    return layout if layout in _PARTS else "csr", _fetch(cx, matrix, _own_parts)
+    return layout if layout in _PARTS else "csr", fetch(cx, matrix, _own_parts)
 
 
 @intrinsic_property(*_members("shape"))
 def shape(cx: Trace, matrix: Value) -> Value:
-    return tuple(scalar(n, True) for n in _fetch(cx, matrix, _outline).shape[:-1])
+    return tuple(scalar(n, True) for n in fetch(cx, matrix, _outline).shape[:-1])
 
 
 @intrinsic_property(*_members("ndim"))
@@ -87,7 +90,7 @@ def ndim(cx: Trace, matrix: Value) -> Value:
 
 @intrinsic_property(*_members("dtype"))
 def dtype(cx: Trace, matrix: Value) -> Value:
-    return _fetch(cx, matrix, _outline).dtype
+    return fetch(cx, matrix, _outline).dtype
 
 
 def _count(matrix: Any, _: str) -> np.int64:
@@ -96,15 +99,15 @@ def _count(matrix: Any, _: str) -> np.int64:
 
 @intrinsic_property(*_members("nnz"))
 def nnz(cx: Trace, matrix: Value) -> Value:
-    _require_unchanged(cx, matrix)
-    return cx.call(int, _fetch(cx, matrix, _count))
+    require_unchanged(cx, matrix)
+    return cx.call(int, fetch(cx, matrix, _count))
 
 
 @intrinsic_property(*_members("T"))
 @intrinsic(*_members("transpose"))
 def transpose(cx: Trace, matrix: Value) -> Value:
-    _require_unchanged(cx, matrix)
-    return _fetch(cx, matrix, getattr, "T")
+    require_unchanged(cx, matrix)
+    return fetch(cx, matrix, getattr, "T")
 
 
 # Walking over the entries. Every index is checked, since nothing else vouches for it.
@@ -173,7 +176,7 @@ def _in_scipy(cx: Trace, operation: Any, *operands: Value) -> Value:
     """A sparse result, of sparse matrices and numbers."""
     for x in operands:
         if not is_number(x):
-            _require_unchanged(cx, x)
+            require_unchanged(cx, x)
     samples = [kind_of(x)(1) if is_number(x) else x.sample for x in operands]
     if len(samples) == 2 and not any(map(is_number, operands)):
         samples = [type(x)((1, 1), dtype=x.dtype) for x in samples]
