@@ -41,6 +41,54 @@ def test_lengths_that_change_become_symbols(backend):
         agrees(f, wave(rows, columns), wave(length), compiled=compiled)
 
 
+def doubled(x):
+    found = []
+    for value in x:
+        found.append(2 * value)
+    return np.array(found)
+
+
+@pytest.mark.parametrize(
+    ("f", "arguments"),
+    [
+        (lambda A, B: (A @ B).sum(0), lambda n: (wave(n, 45 - n), wave(45 - n, 3))),
+        (lambda x, y: x.sum() * y, lambda n: (wave(n), wave(abs(9 - 2 * n) + 2 * (n > 3)))),
+        (lambda x, k: x.reshape(k, -1) + np.zeros((k, 1)), lambda n: (wave(2 * n), n)),
+        (lg.grad(lambda A, x: np.sum(np.tanh(A @ x))), lambda n: (wave(2 * n, n), wave(n))),
+        (doubled, lambda n: (wave(n),)),
+        (lambda k: doubled(range(k)), lambda n: (n,)),
+    ],
+    ids=["matrices", "equal by chance", "int as length", "gradient", "list", "list by count"],
+)
+def test_forty_sizes_compile_twice(f, arguments):
+    compiled, oracle = lg.jit(f), lg.jit(f, backend="reference")
+    for n in range(2, 42):
+        result = compiled(*arguments(n))
+    assert_same(result, oracle(*arguments(n)))
+    assert compiled.compilations == 2
+
+
+def test_each_version_says_why_it_was_compiled(caplog):
+    caplog.set_level(logging.INFO, "loopgrad")
+    f = define("def f(A, axis): return SCALE * A.sum(axis)", SCALE=2)
+    compiled = lg.jit(f)
+    compiled(wave(2, 3), 0)
+    compiled(wave(2, 3), 1)
+    compiled(wave(2, 4), 1)
+    f.__globals__["SCALE"] = 0.5
+    compiled(wave(2, 4), 1)
+    compiled(wave(2, 4, dtype=int), 1)
+    reasons = [x.reason for own in compiled._versions.values() for x in reversed(own)]
+    assert reasons == [
+        "It was the first call.",
+        "Now `axis` is 1, which changes what the code needs as a constant.",
+        "The shape of `A` changed from (2, 3) to (2, 4).",
+        "The global `SCALE` changed from 2 to a float.",
+        "Argument 0 changed from an array of float64 to an array of int64.",
+    ]
+    assert all(reason in caplog.text for reason in reasons)
+
+
 def test_broadcasting_does_not_depend_on_earlier_calls():
     def f(x, y, k):
         return x[1:] * y, np.ones(k) + y

@@ -7,7 +7,7 @@ axis of length 2, which is how NumPy lays them out.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,14 +35,23 @@ def on_pairs(program: Program, compile_real: Callable[[Program], Executable]) ->
     if real is program:
         return run
     taken, given = (list(map(_is_complex, atoms)) for atoms in (body.params, body.results))
+    return OnPairs(run, taken, given, program.writes)
 
-    def run_complex(arguments: Sequence[Any]) -> list[Any]:
-        results = _as_complex(run(_as_pairs(arguments, taken)), given)
-        for result, param in program.writes.items():
+
+@dataclass
+class OnPairs:
+    """`taken` and `given` say which parameters and which results are complex."""
+
+    real: Executable
+    taken: list[bool]
+    given: list[bool]
+    writes: dict[int, int]
+
+    def __call__(self, arguments: Sequence[Any]) -> list[Any]:
+        results = _as_complex(self.real(_as_pairs(arguments, self.taken)), self.given)
+        for result, param in self.writes.items():
             results[result] = arguments[param]
         return results
-
-    return run_complex
 
 
 def _is_complex(atom: Atom) -> bool:

@@ -13,6 +13,7 @@ from .. import library  # noqa: F401  (fills the frontend's registry)
 from ..frontend import (
     Key,
     Leaves,
+    Symbolic,
     Traced,
     Transformation,
     Transformed,
@@ -24,7 +25,7 @@ from ..ir import CompileError, Program, show
 from . import reasons
 from .disk import Folder, Shelf
 from .native import MISS, Entry
-from .versions import Version, compiling, logger, optimised
+from .versions import Version, compiling, logger, optimised, symbols_after
 
 # Versions are shared by key, so `lg.grad(f)(x)` in a loop compiles once, even for a new lambda.
 _shared: dict[tuple[str, Key], list[Version]] = {}
@@ -108,7 +109,7 @@ class Function(Transformed):
         """The IR for these arguments, which is not compiled or run. Its `str` is readable."""
         try:
             with compiling():
-                return Lowered(optimised(self._trace(*self._describe(args, kwargs), set()).program))
+                return Lowered(optimised(self._trace(*self._describe(args, kwargs), {}).program))
         except CompileError as error:
             raise error.with_traceback(None) from None
 
@@ -150,8 +151,7 @@ class Function(Transformed):
         found = _first_to_accept(shared, arguments)
         if found is None:
             reason = self._reason(key, arguments, own or shared)
-            symbolic = _symbols(own, shared, arguments)
-            found = self._obtain(key, arguments, symbolic, reason)
+            found = self._obtain(key, arguments, _symbols(own, shared, arguments), reason)
             shared[:] = [found[0], *shared][:_VERSIONS_PER_KEY]
         if found[0] not in own:
             own[:] = [found[0], *own][:_VERSIONS_PER_KEY]
@@ -168,7 +168,7 @@ class Function(Transformed):
         )
 
     def _obtain(
-        self, key: Key, arguments: Leaves, symbolic: set[Any], reason: str
+        self, key: Key, arguments: Leaves, symbolic: Symbolic, reason: str
     ) -> tuple[Version, Leaves]:
         """A new version, from the disk or else from the compiler."""
         start, backend = time.perf_counter(), self._options.backend
@@ -191,7 +191,7 @@ class Function(Transformed):
         logger.info(message, self._name, 1e3 * (time.perf_counter() - start), reason)
         return version, leaves
 
-    def _trace(self, key: Key, arguments: Leaves, symbolic: set[Any]) -> Traced:
+    def _trace(self, key: Key, arguments: Leaves, symbolic: Symbolic) -> Traced:
         def wrap(
             transformation: Transformation, parts: tuple, backend: str = self._options.backend
         ) -> Function:
@@ -207,10 +207,9 @@ class Transparent(Function):
         return self.parts[0](*args, **kwargs)
 
 
-def _symbols(own: list[Version], shared: list[Version], arguments: Leaves) -> set[Any]:
+def _symbols(own: list[Version], shared: list[Version], arguments: Leaves) -> Symbolic:
     # A function that is made anew for each call has no history but the shared one.
-    earlier = own or (shared if len(shared) >= 2 else [])
-    return {name for version in earlier for name in version.differences(arguments)}
+    return symbols_after(own or (shared if len(shared) >= 2 else []), arguments)
 
 
 def _first_to_accept(

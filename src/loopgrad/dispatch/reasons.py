@@ -99,5 +99,5 @@ def _spell(key: Key) -> str:
         case (Tag.TUPLE, kind, *items):
             return f"a {kind.__name__} of {len(items)}"
         case (Tag.NUMBER | Tag.FIELDS | Tag.EXTERNAL, kind, *_):
-            return f"type {kind.__name__}"
+            return f"{'an' if kind.__name__[0] in 'aeiouAEIOU' else 'a'} {kind.__name__}"
     return "a long list" if key[0] == Tag.PACKED else "a function"

@@ -16,7 +16,8 @@ import numpy as np
 
 from .. import backends, ops, passes
 from ..backends import Executable
-from ..frontend import Key, Leaves, Traced
+from ..frontend import Key, Leaves, Symbolic, Traced
+from ..frontend.foresight import parameters
 from ..frontend.host import keeping_objects
 from ..frontend.inputs import given
 from ..frontend.signatures import Tag
@@ -119,7 +120,7 @@ class Version:
             self.entry = keeping_objects()(entry) if entry and self.calls_host else entry
 
     def differences(self, arguments: Leaves) -> set[Any]:
-        """What is a symbol here or differs in this call, as `Inputs` takes it."""
+        """What is a symbol here or differs in this call."""
         leaves = arguments.copy()
         names = {read.name for read in self.traced.reads if not read.fixed}
         for read in self.traced.reads:
@@ -127,6 +128,11 @@ class Version:
                 names |= {read.name} if value != read.key[2] else set()
             elif not read.holds(leaves):
                 return names
+        params = self.traced.params
+        has_ranks = list(map(len, self._shapes)) == list(map(len, leaves.shapes))
+        for guard in self.traced.guards if has_ranks else ():
+            if not guard.holds(partial(given, params, leaves)):
+                names |= {params[var] for var in parameters(guard.atom)}
         return names | {
             (number, axis)
             for number, (shape, actual) in enumerate(zip(self._shapes, leaves.shapes, strict=True))
@@ -170,6 +176,14 @@ class Version:
                 "Pass a copy of one of them, or pass their common base and slice it inside.",
                 self.location,
             )
+
+
+def symbols_after(earlier: list[Version], arguments: Leaves) -> Symbolic:
+    """What has changed since these versions, of which the latest comes first."""
+    shapes = earlier[0].traced.shapes if earlier else []
+    sizes = {(i, axis): n for i, shape in enumerate(shapes) for axis, n in enumerate(shape)}
+    labels = {place: list(sizes.values()).index(size) for place, size in sizes.items()}
+    return {name: labels.get(name) for x in earlier for name in x.differences(arguments)}
 
 
 def _clean(x: Any) -> Any:

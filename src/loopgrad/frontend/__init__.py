@@ -13,7 +13,7 @@ from .calls import Interpreter
 from .entering import open_packed_lists
 from .fallback import HostCallWarning, warn_once
 from .foresight import Guard
-from .inputs import Inputs
+from .inputs import Inputs, Symbolic
 from .makers import Plan
 from .outputs import Outputs
 from .signatures import Key, Leaves, Read, describe_call, essence
@@ -44,7 +44,7 @@ def trace_call(
     name: str,
     key: Key,
     leaves: Leaves,
-    symbolic: set[Any],
+    symbolic: Symbolic,
     backend: str,
     wrap: Callable[[Transformation, tuple], Any],
 ) -> Traced:

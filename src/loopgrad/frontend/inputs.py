@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import ops
 from ..ir import Atom, CompileError, Size, Type, Var
+from .foresight import parameters
 from .packed_arguments import Layout
 from .signatures import Held, Key, Leaves, Read, Tag, held
 from .values import (
@@ -29,11 +30,14 @@ from .values import (
 LONGEST_SYMBOL = 2**48
 
 
+# What has changed from call to call: a length by its array's number and its axis, a number by its
+# leaf, and an int that is read from outside by its name. Lengths that are equal share a symbol if
+# they have the same label here.
+Symbolic = dict[Any, int | None]
+
+
 class Inputs:
-    def __init__(self, leaves: Leaves, symbolic: set[Any]) -> None:
-        """`symbolic` holds what is not to be fixed: a length by its array's number and its axis,
-        and an int that is read from outside by its name.
-        """
+    def __init__(self, leaves: Leaves, symbolic: Symbolic) -> None:
         self.leaves, self.symbolic = leaves, symbolic
         # Where each parameter comes from: a leaf, or an array's number and one of its axes.
         self.params: dict[Var, int | tuple[int, int]] = {}
@@ -51,11 +55,15 @@ class Inputs:
         self.settle: Callable[[], None] = lambda: None
         self._tables: dict[tuple, np.ndarray] = {}
         self._values: list[Value] = []
-        self._symbols: dict[int, Var] = {}
+        self._symbols: dict[tuple[int, int | None], Var] = {}
         self._read: dict[tuple, Value] = {}
 
     def given(self, var: Var) -> Any:
         return given(self.params, self.leaves, var)
+
+    def changes(self, size: Size) -> bool:
+        """Whether it has had other values in earlier calls, so that it is unwise to fix it."""
+        return any(self.params.get(var) in self.symbolic for var in parameters(size))
 
     def constant(self, target: Any) -> Value:
         """An object that the call's key already fixes, such as an argument's class, as a value."""
@@ -159,13 +167,13 @@ class Inputs:
         return Array(cell)
 
     def _length(self, length: int, place: tuple[int, int]) -> Size:
-        """Lengths of 0 and 1 are always fixed. Symbolic ones that are equal now share a symbol."""
+        """Lengths of 0 and 1 are always fixed. Those that change together share a symbol."""
         is_table = any(self.leaves.values[len(self._values)] is x for x in self._tables.values())
         if length < 2 or place not in self.symbolic or is_table:
             return Size(length)
-        if length not in self._symbols:
-            self._symbols[length] = self._symbol(place, 2)
-        return self._symbols[length].size
+        if (history := (length, self.symbolic[place])) not in self._symbols:
+            self._symbols[history] = self._symbol(place, 2)
+        return self._symbols[history].size
 
     def _symbol(self, place: tuple[int, int], lowest: int) -> Var:
         symbol = ops.length_variable("n")

@@ -66,7 +66,10 @@ def run_loop(cx: Trace, loop: Loop, go: Atom = TRUE) -> None:
 def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
     b, location, start = cx.b, cx.b.location, fork(cx)
     start.causes = frozenset([loop.site])
-    is_short = loop.can_unroll and (cx.strategy.avoids_packing or cx.foresee(loop.limit) <= SHORT)
+    is_short = loop.can_unroll and (
+        cx.strategy.avoids_packing
+        or (cx.foresee(loop.limit) <= SHORT and not cx.inputs.changes(loop.limit))
+    )
     start.packs = loop.collects or not is_short
     limit = loop.limit if loop.limit == ops.UNBOUNDED else loop.limit - first
 

@@ -129,7 +129,7 @@ def write_field(cx: Trace, place: Field, value: Value) -> None:
     if place not in cx.inputs.initial:
         old = read_field(cx, place)
         if type(old) is int and place.name not in cx.inputs.symbolic:
-            cx.inputs.symbolic.add(place.name)  # a counter would compile again at each call
+            cx.inputs.symbolic[place.name] = None  # a counter would compile again at each call
             raise Retrace
         cx.inputs.initial[place] = Absent.UNBOUND if old is signatures.Missing else old
     cx.heap[place] = value

@@ -11,7 +11,7 @@ import io
 from dataclasses import replace
 from typing import Any
 
-from ...frontend import Key, Leaves, Read, essence
+from ...frontend import Key, Leaves, Read, Symbolic, essence
 from ...ir import Block
 from ..versions import Version, accepted, logger
 from .fingerprints import Fingerprints, Unstorable, environment
@@ -23,11 +23,11 @@ class Shelf:
     """Where the versions are kept that tracing a call with these symbols could give."""
 
     def __init__(
-        self, folder: Folder, name: str, key: Key, arguments: Leaves, symbolic: set[Any]
+        self, folder: Folder, name: str, key: Key, arguments: Leaves, symbolic: Symbolic
     ) -> None:
         self._folder, self._name, self._arguments = folder, name, arguments
         # With the symbols in the key, the versions that a process gets do not depend on the cache.
-        self._key = name, key, tuple(sorted(map(repr, symbolic)))
+        self._key = name, key, tuple(sorted(map(repr, symbolic.items())))
 
     def load(self) -> Version | None:
         try:

@@ -30,7 +30,7 @@ from ...frontend.values import External
 from ...ir import Block, Builder, Primitive, Var
 from .fingerprints import Fingerprints, Unstorable, public_name
 
-_BY_VALUE = (np.ndarray, np.generic, np.dtype, tuple, slice, range, complex, partial, type(...))
+_BY_VALUE = (np.ndarray, np.generic, np.dtype, slice, range, complex, partial, type(...))
 
 
 class Pickler(pickle.Pickler):
@@ -46,6 +46,8 @@ class Pickler(pickle.Pickler):
         if kind is Var:
             op = x.op if x.op and isinstance(x.op.primitive, ops.Elementwise) else None
             return Var, (x.type, x.name), (None, {"low": x.low, "high": x.high, "op": op})
+        if isinstance(x, tuple):
+            return _tuple, (kind, tuple(x))
         if kind is Expr:
             return node, (x.op, x.dtype, x.args, x.param)
         if kind is Block and not (x.ops or x.results):
@@ -91,6 +93,10 @@ def _is_builtin_error(x: Any) -> bool:
 
 def _find(module: str, path: str) -> Any:
     return reduce(getattr, filter(None, path.split(".")), importlib.import_module(module))
+
+
+def _tuple(kind: type[tuple], items: tuple) -> tuple:
+    return tuple.__new__(kind, items)
 
 
 def _primitive(name: str) -> Any:

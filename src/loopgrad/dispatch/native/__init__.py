@@ -12,12 +12,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ...backends import Executable
+from ...backends.complex_pairs import OnPairs
 from ...backends.cpu import executable as cpu
 from ...frontend import Key, Leaves, Traced
+from ...ir import Var
 from .code import MISS, Code, NotCovered, Value
 from .matching import Matched, Matcher
-from .running import Run, extent
+from .running import C_ORDER, Run, extent
 from .scalars import Scalars
 
 Entry = Callable[[Any, tuple, dict[str, Any]], Any]
@@ -27,11 +31,13 @@ def entry_for(
     traced: Traced, executable: Executable, written: Sequence[int], key: Key, samples: Leaves
 ) -> Entry | None:
     """`key` and `samples` are of a call that the version has accepted."""
+    paired: Sequence[bool] = ()
+    if isinstance(executable, OnPairs):
+        executable, paired = executable.real, executable.given
     if not isinstance(executable, cpu.Executable):
         return None
-    results = executable.binary.results
-    if any(results[result].position != param for result, param in traced.program.writes.items()):
-        return None  # a 0-d array, which is not written in place
+    if not all(samples.values[leaf].ndim for leaf in written):
+        return None  # machine code returns a 0-d array's new value, and does not write it
     code = Code()
     try:
         matcher = Matcher(code, samples)
@@ -39,29 +45,28 @@ def entry_for(
         for read in traced.reads:
             matcher.read(read)
         _require_apart(matcher, written)
+        scalars = Scalars(matcher, traced, samples)
+        scalars.check_shapes()
+        for guard in traced.guards:
+            scalars.check(guard)
     except NotCovered:
         return None
-    scalars = Scalars(matcher, traced, samples)
-    scalars.check_shapes()
-    for guard in traced.guards:
-        scalars.check(guard)
-    arguments = [
-        _contiguous(matcher, place)
-        if isinstance(place, int) and param.type.shape
-        else scalars.word(param)
-        for param, place in traced.params.items()
-    ]
-    run = Run(code, executable)
     scalars.rename(executable.binary.params)
-    run.start(arguments, scalars)
+    run = Run(code, executable, paired)
+    run.start([_argument(scalars, *pair) for pair in traced.params.items()], scalars)
     return code.finish(run.result(traced.make_result, matcher.leaves))
 
 
-def _contiguous(matcher: Matcher, leaf: int) -> Value:
-    array = matcher.leaves[leaf]
-    if matcher.samples[leaf].flags.c_contiguous:
-        return array
-    return matcher.code.new("PyArray_NewCopy", array, "i32 0")
+def _argument(scalars: Scalars, param: Var, place: int | tuple[int, int]) -> Value:
+    """A word, or a contiguous array."""
+    code, matcher = scalars.code, scalars.matcher
+    if isinstance(place, tuple) or not (param.type.shape or param.type.dtype.kind == "c"):
+        return scalars.word(param)
+    if not param.type.shape:
+        return code.invoke(np.array, matcher.leaves[place])
+    if not matcher.samples[place].flags.c_contiguous:
+        return code.new("PyArray_NewCopy", matcher.leaves[place], C_ORDER)
+    return matcher.leaves[place]
 
 
 def _require_apart(matcher: Matcher, written: Sequence[int]) -> None:

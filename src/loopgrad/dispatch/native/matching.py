@@ -89,6 +89,8 @@ class Matcher:
         """The bytes of a number or a 0-d array, at the start of a word."""
         if leaf not in self._words:
             code, x, sample = self.code, self.leaves[leaf], self.samples[leaf]
+            if np.iscomplexobj(sample):
+                raise NotCovered
             if type(sample) is float:
                 word = code.convert("bitcast", code.call("double", "PyFloat_AsDouble", x), "i64")
             else:

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...backends.cpu import system
-from ...backends.cpu.executable import Executable
+from ...backends.cpu.executable import Binary, Executable
 from ...backends.cpu.workspace import LARGE
 from ...frontend import makers
-from ...ir import BOOL, FLOAT, INT
+from ...ir import BOOL, FLOAT, INT, Type
 from .code import NULL, Code, Value, integer, pointer
 from .scalars import Scalars
 
-_C_ORDER = "i32 0"
+C_ORDER = "i32 0"
 
 
 class Run:
-    def __init__(self, code: Code, executable: Executable) -> None:
-        self.code, self.executable, self.binary = code, executable, executable.binary
+    def __init__(self, code: Code, executable: Executable, paired: Sequence[bool]) -> None:
+        """`paired` marks the results that the machine code gives as pairs of real numbers."""
+        self.code, self.executable = code, executable
+        self.binary = _with_complex_results(executable.binary, paired)
+        self._paired = paired or [False] * len(self.binary.results)
         self._workspace = executable.first_workspace
         self._words, self._table = map(pointer, self._workspace.addresses)
         # For each of the program's results, an array or a scalar's word.
@@ -75,18 +79,20 @@ class Run:
     def _empty(self, dtype: np.dtype, lengths: Sequence[Value]) -> Value:
         code = self.code
         shape, descriptor = code.on_stack(lengths), code.shared(code.constant(dtype))
-        return code.new("PyArray_Empty", f"i32 {len(lengths)}", shape, descriptor, _C_ORDER)
+        return code.new("PyArray_Empty", f"i32 {len(lengths)}", shape, descriptor, C_ORDER)
 
     def _collect(self, sent: Sequence[Value]) -> None:
         code = self.code
         words = (code.load("i64", self._words, 8 * n) for n in range(len(self.binary.returned)))
-        for dtype, rank, position, slot in self.binary.results:
+        for (dtype, rank, position, slot), is_paired in zip(
+            self.binary.results, self._paired, strict=True
+        ):
             if position is not None:
                 self._results.append(sent[position])
             elif slot is None:
                 self._results.append(next(words))
             else:
-                lengths = [next(words) for _ in range(rank)]
+                lengths = [next(words) for _ in range(rank + is_paired)][:rank]
                 array = self._empty(dtype, lengths)
                 source = code.load("ptr", self._table, 8 * self._workspace.data_word(slot))
                 start, size = extent(code, array, dtype, lengths)
@@ -132,8 +138,10 @@ class Run:
 
     def _object(self, slot: int) -> Value:
         code, result = self.code, self._results[slot]
-        if result.startswith("ptr"):
+        if self.binary.results[slot].rank:
             return result
+        if self._paired[slot]:
+            return code.new("PyObject_GetItem", result, code.constant(()))
         dtype = code.constant(self.binary.results[slot].dtype)
         return code.new("PyArray_Scalar", code.on_stack([result]), dtype, NULL)
 
@@ -145,6 +153,18 @@ class Run:
             return code.new("PyLong_FromLongLong", word)
         truth = code.load("i8", code.on_stack([word]))
         return code.new("PyBool_FromLong", code.convert("zext", truth, "i64"))
+
+
+def _with_complex_results(binary: Binary, paired: Sequence[bool]) -> Binary:
+    """Machine code sees only an array's bytes, which pairs and complex numbers share."""
+    outputs, results = list(binary.outputs), list(binary.results)
+    for number in np.flatnonzero(paired):
+        real = results[number]
+        dtype = np.result_type(real.dtype, 1j)
+        results[number] = real._replace(dtype=dtype, rank=real.rank - 1)
+        if real.position is not None and (output := real.position - len(binary.params)) >= 0:
+            outputs[output] = Type(dtype, outputs[output].shape[:-1])
+    return replace(binary, outputs=outputs, results=results)
 
 
 def extent(
