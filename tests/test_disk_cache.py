@@ -194,7 +194,7 @@ def test_a_damaged_entry_is_compiled_again(new):
         assert [new.hits(SIMPLE), new.hits(SIMPLE)] == [False, True]
 
 
-def test_it_is_private(new):
+def test_it_is_private(new, caplog):
     new.hits(SIMPLE)
     (entry,) = new.entries
     for path in (new.cache, entry.parent, entry):
@@ -202,6 +202,7 @@ def test_it_is_private(new):
         assert not mode & 0o077
         path.chmod(mode | 0o020)
         assert not new.hits(SIMPLE)
+        assert f"{path}: other users" in caplog.text
         path.chmod(mode)
         assert new.hits(SIMPLE)
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 import os
 import re
 import stat
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -41,7 +43,9 @@ class Folder:
         if not int(setting):
             return None
         path = os.environ.get("LOOPGRAD_CACHE_DIR") or platformdirs.user_cache_dir("loopgrad")
-        return Folder(Path(os.path.expanduser(path)), int(setting) * 2**20)
+        path = os.path.expanduser(path)
+        has_no_home = path.startswith("~")
+        return None if has_no_home else Folder(Path(path), int(setting) * 2**20)
 
     def read(self, key: bytes) -> Iterator[tuple[Path, bytes]]:
         """The sound entries, latest first."""
@@ -119,4 +123,12 @@ def _remove(path: Path) -> None:
 def _require_private(path: Path, status: os.stat_result) -> None:
     """An entry is code that will be run."""
     if status.st_uid != os.geteuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+        _warn_once(path)
         raise PermissionError(f"other users can write to {path}")
+
+
+@cache
+def _warn_once(path: Path) -> None:
+    logging.getLogger("loopgrad").warning(
+        "loopgrad does not cache in %s: other users can write to it", path
+    )

@@ -33,7 +33,7 @@ def entry_for(
     """`key` and `samples` are of a call that the version has accepted."""
     paired: Sequence[bool] = ()
     if isinstance(executable, OnPairs):
-        executable, paired = executable.real, executable.given
+        paired, executable = executable.given, executable.real
     if not isinstance(executable, cpu.Executable):
         return None
     if not all(samples.values[leaf].ndim for leaf in written):
