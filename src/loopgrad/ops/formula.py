@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from .scalar_table import SCALAR_RULES
 
@@ -18,10 +17,9 @@ class Formula:
         """Python numbers among the operands take the type of the last operand that has one."""
         raise NotImplementedError
 
-    def __getattr__(self, name: str) -> Callable[..., Self]:
-        if name not in SCALAR_RULES:
-            raise AttributeError(name)
-        return partial(self.apply, name, self)
+    if TYPE_CHECKING:  # A real `__getattr__` would slow down every attribute.
+
+        def __getattr__(self, name: str) -> Callable[..., Self]: ...
 
     def __add__(self, other: Any) -> Self:
         return self.apply("add", self, other)
@@ -58,3 +56,11 @@ class Formula:
 
     def __invert__(self) -> Self:
         return self.apply("invert", self)
+
+
+def _method(name: str) -> Callable[..., Any]:
+    return lambda self, *others: self.apply(name, self, *others)
+
+
+for _name in SCALAR_RULES:
+    setattr(Formula, _name, _method(_name))
