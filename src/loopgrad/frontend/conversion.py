@@ -54,7 +54,7 @@ _NO_BROADCAST = (
 
 
 def supported(cx: Trace, dtype: Any) -> np.dtype:
-    dtype = cx.run_now(np.dtype, dtype)
+    dtype = dtype if isinstance(dtype, np.dtype) else cx.run_now(np.dtype, dtype)
     if not is_supported(dtype) or not dtype.isnative:
         cx.refuse(
             f"{dtype} is not supported.",
@@ -153,6 +153,8 @@ def _converted(cx: Trace, column: Column, dtype: np.dtype | None) -> Atom:
 
 
 def _number(cx: Trace, value: Value, dtype: np.dtype) -> Atom:
+    if type(value) in (bool, int, float) and 0 <= value < 128:  # every dtype holds it
+        return constant(value, dtype)
     if not isinstance(value, Scalar):
         return constant(cx.run_now(np.asarray, value, dtype)[()], dtype)
     atom = value.atom

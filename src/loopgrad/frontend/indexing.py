@@ -33,6 +33,8 @@ _INVALID = (
 
 def position_in(cx: Trace, index: Size, length: Size, message: str, *values: Atom) -> Size:
     """A checked index, counted from the start."""
+    if cx.b.proves(index) and cx.b.proves(length - index - 1):
+        return index
     i = Term(cx.b, index)
     position = i.less(0).select(i + length, i)
     if cx.b.proves(-index - 1):
