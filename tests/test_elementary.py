@@ -8,7 +8,9 @@ import pytest
 import scipy.special
 
 import loopgrad as lg
-from loopgrad.backends.cpu import target
+from loopgrad.backends.cpu import plan_for, target
+from loopgrad.backends.cpu.emission import emit
+from loopgrad.backends.cpu.machine_code import assembly
 
 UNARY = (np.sin, np.cos, np.tan, np.arctan, np.sinh, np.cosh, np.tanh, np.exp, np.exp2, np.expm1)
 UNARY += (np.log, np.log2, np.log10, np.log1p, scipy.special.erf)
@@ -135,3 +137,18 @@ def test_powers_of_ten_are_pythons():
     powers = lg.jit(lambda k: 10.0**k)(exponents)
     assert powers.tolist() == [math.pow(10, k) for k in exponents]
     assert_identical(lg.jit(np.log10)(powers), exponents)
+
+
+@pytest.mark.parametrize(
+    ("triple", "cpu", "features", "register"),
+    [
+        ("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx512f,+avx512bw,+avx512vl,+fma", "zmm"),
+        ("aarch64-unknown-linux-gnu", "neoverse-n1", "+neon", ".4s"),
+    ],
+)
+def test_routines_use_the_vectors_of_other_processors(triple, cpu, features, register):
+    machine, x = target.Target.of(triple, cpu, features), np.ones(99, np.float32)
+    program = lg.jit(lambda x: scipy.special.erf(np.sin(x) ** x)).lower(x).program
+    text = assembly(emit(plan_for(program, machine), machine), machine)
+    routine = text[text.index(f"power.{machine.vector_bytes // 4}.float32:") :]
+    assert register in routine[: routine.index("ret")]
