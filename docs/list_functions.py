@@ -7,6 +7,7 @@ import numpy as np
 
 import loopgrad  # noqa: F401  (fills the registry)
 from loopgrad.frontend import registry, ufuncs
+from loopgrad.library.numerics.densities import LAWS
 
 MODULES = """numpy numpy.linalg numpy.fft numpy.random numpy.lib.stride_tricks scipy.linalg
 scipy.special scipy.fft scipy.integrate scipy.spatial.distance
@@ -43,9 +44,9 @@ def names_by_home() -> dict[str, list[str]]:
         own = {n: x for n, x in vars(module).items() if n in public and is_compiled(x)}
         names = {n: getattr(x, "__name__", n) for n, x in own.items()}
         found[home] = [n for n, x in own.items() if own.get(names[n]) is not x or n == names[n]]
-    found["scipy.stats"].append("multivariate_normal")
-    distributions = [f"scipy.stats.{n}" for n in sorted(found["scipy.stats"]) if n != "entropy"]
-    for home in CLASSES.split() + distributions:
+    laws = sorted(["multivariate_normal", *(law.__name__ for law in LAWS)])
+    found["scipy.stats"] += laws
+    for home in CLASSES.split() + [f"scipy.stats.{name}" for name in laws]:
         kind, places = pkgutil.resolve_name(home), (*registry.METHODS, *registry.PROPERTIES)
         kind = kind if isinstance(kind, type) else type(kind)
         found[home] = [

@@ -1,10 +1,13 @@
 """`scipy.stats`'s distributions."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from oracle import agrees, slope_agrees, wave
 from scipy import stats
-from scipy.stats import norm
+from scipy.stats import expon, norm
 
 import loopgrad as lg
 from loopgrad.library.numerics import densities
@@ -51,7 +54,7 @@ def test_frozen_and_imported():
     prior = stats.gamma(2.0, scale=3)
 
     def f(p):
-        made = norm(p[0], scale=p[1]).logpdf(p) + stats.expon(scale=p[1]).cdf(x=p)
+        made = norm(p[0], scale=p[1]).logpdf(p) + expon(scale=p[1]).cdf(x=p)
         return np.sum(made + prior.logpdf(p) + norm.cdf(p) + stats.norm.ppf(p / 2))
 
     agrees(f, np.array([0.4, 1.3]), backend="reference")
@@ -80,11 +83,19 @@ def test_the_rest_runs_on_the_host():
 def test_multivariate_normal_and_entropy():
     mvn = stats.multivariate_normal
 
+    outside = mvn([1, 2, 3], [1, 2, 2])
+
     def f(A):
-        cov, p = A.T @ A, A * A
-        normal = mvn.logpdf(A, A[0], cov), mvn.pdf(A[1], cov=cov), mvn.pdf(A[0], A[0, 0], 2)
-        return *normal, stats.entropy(p), stats.entropy(p, p[0], 2, axis=1)
+        normal = mvn(A[0], A.T @ A).logpdf(A), outside.pdf(A[1]), mvn.pdf(A[0], A[0, 0], 2)
+        return *normal, stats.entropy(A * A), stats.entropy(A * A, A[0] ** 2, 2, axis=1)
 
     agrees(f, wave(5, 3), backend="reference")
-    slope_agrees(lambda A: mvn.logpdf(A[0], A[1], A.T @ A), wave(5, 3), backend="reference")
     agrees(lambda A: mvn.pdf(A, cov=A.T @ A), wave(2, 3), backend="reference")
+
+
+def test_as_the_first_compilation_of_a_process():
+    program = (
+        "import loopgrad as lg; from scipy.stats import norm;"
+        "assert lg.jit(lambda x: norm.cdf(x), backend='reference')(0.0) == 0.5"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -13,6 +13,7 @@ from . import (
     histograms,
     images,
     interpolators,
+    multivariate_normal,
     nan_reductions,
     polynomial_series,
     products,

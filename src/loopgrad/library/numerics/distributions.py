@@ -7,16 +7,13 @@ from __future__ import annotations
 
 import inspect
 import math
-import operator
-import pkgutil
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...derivatives import stop_gradient
 from ...frontend import containers
-from ...frontend.registry import helper, intrinsic, written_in_numpy
+from ...frontend.registry import intrinsic, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import External, Opaque, Value, kind_of
 from ..special.logistic import entr, rel_entr
@@ -123,10 +120,6 @@ def freeze(cx: Trace, distribution: Value, /, *args: Value, **kwargs: Value) -> 
     return containers.new(cx, _Frozen, fields)
 
 
-def _freeze_named(name: str, cx: Trace, /, *args: Value, **kwargs: Value) -> Value:
-    return freeze(cx, pkgutil.resolve_name(name), *args, **kwargs)
-
-
 def _real(frozen: Any) -> Any:
     return on_host(frozen.dist, "freeze", *frozen.args, **frozen.kwds)
 
@@ -146,9 +139,6 @@ def _frozen_method(name: str, cx: Trace, frozen: Value, /, *args: Value, **kwarg
     return cx.call(cx.host_method(frozen, name), *args, **kwargs)
 
 
-for _name in [f"scipy.stats.{law.__name__}" for law in LAWS]:
-    intrinsic(_name)(partial(_freeze_named, _name))
-
 for _name in _METHODS:
     _homes = [home for home, law in _BY_CLASS.items() if _name in methods_of(law)]
     intrinsic(*[(home, _name) for home in _homes])(partial(_method, _name))
@@ -157,60 +147,7 @@ for _name in _METHODS:
     )
 
 
-# Others.
-
-_MULTIVARIATE = "scipy.stats._multivariate.multivariate_normal_gen"
-
-
-def _covariance(cov: Any, n: Any) -> Any:
-    if cov.ndim < 2:
-        cov = cov * np.eye(n) if cov.ndim == 0 else np.diag(cov)
-    if cov.shape != (n, n):
-        raise ValueError("Dimension mismatch between 'mean' and 'cov'.")
-    if not np.all(np.isfinite(cov)):
-        raise ValueError("array must not contain infs or NaNs")
-    spectrum = np.linalg.eigvalsh(stop_gradient(cov))
-    floor = 1e6 * np.finfo(float).eps * np.max(np.abs(spectrum))
-    if spectrum[0] < -floor:
-        raise ValueError("The input matrix must be symmetric positive semidefinite.")
-    if spectrum[0] <= floor:
-        raise np.linalg.LinAlgError("The input matrix must be symmetric positive definite.")
-    return cov
-
-
-@helper
-def _is_foreign(cx: Trace, value: Value) -> bool:
-    return kind_of(value).__module__.startswith("scipy.")
-
-
-@helper
-def _is_one(cx: Trace, length: Value) -> bool:
-    return bool(cx.constant(cx.call(operator.eq, length, 1), "Whether there is one variable"))
-
-
-@written_in_numpy((_MULTIVARIATE, "logpdf"))
-def multivariate_logpdf(
-    self: Any, x: Any, mean: Any = None, cov: Any = 1, allow_singular: Any = False
-) -> Any:
-    if allow_singular or _is_foreign(cov):
-        return on_host(self, "logpdf", x, mean, cov, allow_singular)
-    x, cov = np.asarray(x, float), np.asarray(1 if cov is None else cov, float)
-    if mean is None:
-        mean = np.zeros(len(cov) if cov.ndim == 2 else 1)
-    mean = np.asarray(mean, float)
-    n = mean.size
-    if mean.ndim > 1 and n != 1:
-        raise ValueError("Array 'mean' must be a vector.")
-    factor = np.linalg.cholesky(_covariance(cov, n))
-    points = x[:, None] if x.ndim == 1 and _is_one(n) else x
-    white = (points - mean.reshape(n)) @ np.linalg.inv(factor).T
-    log_volume = np.sum(np.log(np.diagonal(factor))) + 0.5 * math.log(math.tau) * n
-    return np.squeeze(-0.5 * np.sum(white * white, -1) - log_volume)[()]
-
-
-@written_in_numpy((_MULTIVARIATE, "pdf"))
-def multivariate_pdf(self: Any, *args: Any, **kwargs: Any) -> Any:
-    return np.exp(multivariate_logpdf(self, *args, **kwargs))
+# Of any distribution over a few outcomes.
 
 
 @written_in_numpy("scipy.stats.entropy")
