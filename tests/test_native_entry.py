@@ -111,6 +111,19 @@ def test_transformations_and_keywords(python_calls):
     assert len(python_calls) == 2
 
 
+def test_a_function_that_is_made_for_each_call(python_calls):
+    for scale in (1.0, 2.0, 3.0):
+        for argnums in (0, 1):
+            gradient = lg.grad(lambda x, y: scale * x * y * y, argnums)  # noqa: B023
+            for _ in range(2):
+                assert gradient(3.0, 5.0) == scale * (25, 30)[argnums]
+            assert gradient.compilations == 1
+    python_calls.clear()
+    for scale in (1.0, 2.0, 3.0):
+        assert lg.jvp(lambda x: scale * x * x, (3.0,), (1.0,))[1] == 6 * scale  # noqa: B023
+    assert len(python_calls) == 1
+
+
 def test_symbols_and_guards(python_calls):
     def f(A, x, k, axis):
         return (A @ x)[1:] * np.ones(k), A.sum(axis % 2), np.zeros((k, len(x) + 1))

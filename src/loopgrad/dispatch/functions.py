@@ -6,7 +6,7 @@ import functools
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from types import MethodType
+from types import FunctionType, MethodType
 from typing import Any
 
 from .. import library  # noqa: F401  (fills the frontend's registry)
@@ -29,6 +29,8 @@ from .versions import Version, compiling, logger, optimised, symbols_after
 
 # Versions are shared by key, so `lg.grad(f)(x)` in a loop compiles once, even for a new lambda.
 _shared: dict[tuple[str, Key], list[Version]] = {}
+# The key of the latest call of each family of functions: a guess at that of a new member's first.
+_latest_keys: dict[tuple, Key] = {}
 _SHARED_KEYS = 256
 _VERSIONS_PER_KEY = 64
 # Each is tried in turn.
@@ -78,12 +80,17 @@ class Function(Transformed):
         self._versions: dict[Key, list[Version]] = {}
         self._entries: tuple[Entry, ...] = ()
         self._latest_key: Key = ()
+        code = inner.__code__ if type(inner) is FunctionType else None
+        source = inner._family if isinstance(inner, Function) else id(code)
+        self._family: tuple = type(transformation), self._options, source
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         try:
             for entry in self._entries:
                 if (result := entry(self, args, kwargs)) is not MISS:
                     return result
+            if not self._versions and (result := self._call_as_family(args, kwargs)) is not MISS:
+                return result
             key, arguments = self._describe(args, kwargs)
             version, leaves = self._version_for(key, arguments)
             version.count_call(key, leaves)
@@ -136,6 +143,15 @@ class Function(Transformed):
         options = self._options
         return describe_call(self, args, kwargs, options.static_positions, options.static_names)
 
+    def _call_as_family(self, args: tuple, kwargs: dict[str, Any]) -> Any:
+        """For `lg.grad(f)(x)` in a loop: try the entries that served the last such function."""
+        key = _latest_keys.get(self._family, ())
+        for version in _shared.get((self._options.backend, key), ()):
+            if version.entry and (result := version.entry(self, args, kwargs)) is not MISS:
+                self._versions[key], self._latest_key = [version], key
+                return result
+        return MISS
+
     def _version_for(self, key: Key, arguments: Leaves) -> tuple[Version, Leaves]:
         if found := _first_to_accept(self._versions.get(key, ()), arguments):
             return found
@@ -155,7 +171,9 @@ class Function(Transformed):
             shared[:] = [found[0], *shared][:_VERSIONS_PER_KEY]
         if found[0] not in own:
             own[:] = [found[0], *own][:_VERSIONS_PER_KEY]
-        self._latest_key = key
+        if len(_latest_keys) > _SHARED_KEYS:
+            _latest_keys.clear()
+        self._latest_key = _latest_keys[self._family] = key
         return found
 
     def _reason(self, key: Key, arguments: Leaves, earlier: list[Version]) -> str:

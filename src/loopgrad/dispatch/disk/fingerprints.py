@@ -9,6 +9,7 @@ from __future__ import annotations
 import abc
 import dataclasses
 import enum
+import os
 import sys
 from functools import cache, reduce
 from importlib.util import find_spec
@@ -42,12 +43,15 @@ class Unstorable(Exception):
 
 
 def _own_source() -> bytes:
-    root = Path(__file__).parents[2]
-    files = sorted(path for path in root.rglob("*") if path.suffix in (".py", ".ll"))
+    parts = []
     try:
-        return b"".join(digest(bytes(path) + path.read_bytes()) for path in files)
+        for folder, _, names in sorted(os.walk(Path(__file__).parents[2])):
+            for name in sorted(name for name in names if name.endswith((".py", ".ll"))):
+                with open(path := f"{folder}/{name}", "rb", buffering=0) as file:
+                    parts.append(digest(os.fsencode(path) + file.read()))
     except OSError:
         return b""
+    return b"".join(parts)
 
 
 # Taken on import: a file that is edited later is not the code that this process runs.
