@@ -159,10 +159,10 @@ class Executable:
 
     def _workspace(self) -> Workspace:
         for workspace in self._workspaces:
-            if workspace.in_use.acquire(False):
+            if workspace.take():
                 return workspace
         workspace = Workspace(self.binary.slot_count, self.binary.word_count)
-        workspace.in_use.acquire()
+        workspace.take()
         self._workspaces.append(workspace)
         return workspace
 

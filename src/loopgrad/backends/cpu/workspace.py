@@ -25,8 +25,17 @@ class Workspace:
         self.table = (ctypes.c_uint64 * (1 + SLOT_WORDS * slot_count))()
         self.words = (ctypes.c_uint64 * max(word_count, 1))()
         self.addresses = ctypes.addressof(self.words), ctypes.addressof(self.table)
-        self.in_use = threading.Lock()
+        # Holds None while no call has this workspace. A native entry takes it faster than a lock.
+        self.vacancy = {None}
         weakref.finalize(self, _empty, self.table).atexit = False
+
+    def take(self) -> bool:
+        """Whether it was free."""
+        try:
+            self.vacancy.pop()
+        except KeyError:
+            return False
+        return True
 
     def data(self, slot: int) -> int:
         return self.table[self.data_word(slot)]
@@ -40,18 +49,16 @@ class Workspace:
 
     def set_aside(self) -> None:
         """End the call that holds this workspace."""
-        self.in_use.release()
+        self.vacancy.add(None)
         if self.table[0] > LARGE:
             with _large_lock:
                 _large.pop(self, None)
                 others = list(_large)
                 _large[self] = None
                 for other in others:
-                    if sum(kept.table[0] for kept in _large) > _IDLE_LIMIT and other.in_use.acquire(
-                        False
-                    ):
+                    if sum(kept.table[0] for kept in _large) > _IDLE_LIMIT and other.take():
                         other.empty()
-                        other.in_use.release()
+                        other.vacancy.add(None)
                         del _large[other]
 
 

@@ -27,6 +27,7 @@ class Run:
         self._paired = paired or [False] * len(self.binary.results)
         self._workspace = executable.first_workspace
         self._words, self._table = map(pointer, self._workspace.addresses)
+        self._vacancy = code.constant(self._workspace.vacancy), code.constant(None)
         # For each of the program's results, an array or a scalar's word.
         self._results: list[Value] = []
         self._made: dict[int, Value] = {}
@@ -39,8 +40,7 @@ class Run:
             for output in self.binary.outputs
         ]
         sent = [*arguments, *outputs]
-        is_free = code.invoke(workspace.in_use.acquire, code.constant(False))
-        code.require_same(is_free, code.constant(True))
+        code.require_same(code.call("i32", "PySet_Discard", *self._vacancy), "i32 1")
         code.on_error = "abandon"
         code.store(sent, self._words)
         thread = code.call("ptr", "PyEval_SaveThread")
@@ -70,7 +70,7 @@ class Run:
     def _release(self) -> None:
         code = self.code
         code.require(code.apply("icmp ule", code.load("i64", self._table), integer(LARGE)), "large")
-        code.invoke(self._workspace.in_use.release)
+        code.require_same(code.call("i32", "PySet_Add", *self._vacancy), "i32 0", "failed")
         code.jump("released")
         code.label("large")
         code.invoke(self._workspace.set_aside)
