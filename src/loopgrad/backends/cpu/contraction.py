@@ -16,7 +16,8 @@ from .statements import Assign, Axis, For, Gemm, If, Matrix, Nest, Output, State
 # Multiply-adds in a matrix product, from which BLAS's packing and threads pay for themselves.
 # On one of our own threads, they have less to gain.
 _BLAS_WORK, _BLAS_WORK_ON_A_THREAD = 2**20, 2**22
-_CACHE_BYTES = 2**18
+# Our own loops are as fast while the second factor is smaller than this, and stays in the cache.
+_OWN_BYTES, _OWN_BYTES_IF_THIN = 2**17, 2**19
 _BLAS_LONGEST = 2**31 - 1
 # In a reduction of fewer terms, zero times anything is made zero term by term.
 _FEW_TERMS = 64
@@ -82,8 +83,8 @@ def _wants_blas(op: Op, least: int) -> bool:
         return False
     lengths = op.param.lengths(op.operands[0].type, op.operands[1].type)
     most = [lengths[letter].high for letter in out[-2:] + summed]
-    # Our own loops are as fast on a thin product whose second factor stays in the cache.
-    if most[2] <= BATCH and most[1] * most[2] * op.result.type.dtype.itemsize <= _CACHE_BYTES:
+    second = most[1] * most[2] * op.result.type.dtype.itemsize
+    if second < (_OWN_BYTES_IF_THIN if most[2] <= BATCH else _OWN_BYTES):
         return False
     return (
         (out[-2] in left) != (out[-1] in left)

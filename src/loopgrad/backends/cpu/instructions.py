@@ -333,12 +333,19 @@ class Computation:
         ]
         for (target, _), value in zip(pairs, values, strict=True):
             if target.op == "load":
-                self._store(target, value)
+                self._store(target, self._unmasked(value))
             elif target.op == "local":
                 f.lines.append(f"store {value}, ptr {f.local(target.param)}")
             else:
                 (var,) = target.variables
                 f.variables[var] = value
+
+    def _unmasked(self, value: Value) -> Value:
+        """LLVM stores a choice between new and old under a mask, even where masks are slow."""
+        if self.f.target.has_masks or value.width == 1 or value.dtype.kind != "f":
+            return value
+        fence = f"llvm.arithmetic.fence.{_suffix(value.dtype, value.width)}"
+        return value._replace(name=self.f.call(value.type, fence, [value]))
 
     def _store(self, target: Expr, value: Value) -> None:
         f, dtype, width = self.f, in_memory(target.dtype), value.width

@@ -139,7 +139,8 @@ class _Lowering:
             if not memory.whole_buffer(var):
                 memory.snapshot(var)
         sent = [(memory.whole_buffer(x) if x.type.shape else None) or leaf(x) for x in op.operands]
-        call = HostCall(op.param, sent, _scalars(op.results), op.location)
+        is_routine = op.primitive is ops.ROUTINE and not op.param.native
+        call = HostCall(op.param, sent, _scalars(op.results), op.location, is_routine)
         if op.param.measured:
             self.emit(call)
             call = HostCall(None, [], [], op.location)

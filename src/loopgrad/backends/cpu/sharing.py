@@ -54,8 +54,7 @@ class Sharing:
     @staticmethod
     def for_program(body: list[Statement], target: Target) -> Sharing:
         calls_blas = any(
-            isinstance(s, Gemm)
-            or (isinstance(s, HostCall) and s.function and not s.function.native)
+            isinstance(s, Gemm) or (isinstance(s, HostCall) and s.is_routine)
             for s in walk_statements(body)
         )
         return Sharing(target, max(LEAST, _LEAST_BESIDE_BLAS * calls_blas) if LEAST else 0)

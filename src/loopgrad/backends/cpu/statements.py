@@ -181,6 +181,8 @@ class HostCall:
     sent: Sequence[Expr | Buffer]
     received: Sequence[Expr | Buffer]
     location: Location | None
+    # It only computes, as LAPACK does.
+    is_routine: bool = False
 
 
 Statement = (

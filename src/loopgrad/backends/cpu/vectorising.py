@@ -45,10 +45,13 @@ def full_width(nest: Nest, target: Target) -> int:
     return min(target.vector_bytes // widest, 16)
 
 
+def _repeats(load: Expr, nest: Nest) -> float:
+    return volume([a for a in nest.axes if a.var not in load.variables and not is_tiny(a)])
+
+
 def _can_pack(load: Expr, nest: Nest) -> bool:
-    others = [axis for axis in nest.axes if axis.var not in load.variables and not is_tiny(axis)]
     written = {output.target.storage for output in nest.outputs if output.target.op == "load"}
-    return volume(others) >= _PACKING_REPEATS and load.storage not in written
+    return _repeats(load, nest) >= _PACKING_REPEATS and load.storage not in written
 
 
 def vector_axis(nest: Nest, target: Target, may_pack: bool = False) -> Axis | None:
@@ -68,7 +71,8 @@ def vector_axis(nest: Nest, target: Target, may_pack: bool = False) -> Axis | No
         total = work * trips / extent
         for load in accesses:
             if static_step(load, axis.var) not in (0, 1, -1):
-                total += 0.05 if may_pack and _can_pack(load, nest) else 0.8
+                is_packed = may_pack and _can_pack(load, nest)
+                total += 0.8 / max(_repeats(load, nest), 16) if is_packed else 0.8
         return total + (3 / volume([a for a in reduced if extent_of(a)]) if axis in reduced else 0)
 
     candidates = [axis for axis in reversed(nest.axes[nest.sequential :]) if extent_of(axis) >= 2]
