@@ -148,3 +148,13 @@ def test_brentq_finds_scipys_root_and_differentiates_it():
         agrees(root, np.array([0.9, 1.5, tolerance]))
     agrees(root, np.array([0.9, 0.1, 1.0]))
     lg.check_grads(lambda p: root((p[0], p[1], 1e-11)), (np.array([0.9, 1.5]),), 2, ["rev"])
+
+
+def test_a_derivative_is_not_lost_by_storing_it_in_an_object():
+    def f(x):
+        matrix = scipy.sparse.lil_matrix((2, 2))
+        matrix[0, 1] = x
+        return x + matrix.sum()
+
+    with pytest.raises(lg.CompileError, match="passes through"):
+        lg.grad(f)(2.0)

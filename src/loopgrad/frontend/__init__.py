@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -67,7 +67,7 @@ def trace_call(
     if strategy.has_packed:
         with suppress(CompileError):
             return attempt(Strategy(avoids_packing=True))
-    strategy.blockers = {}
+    strategy = replace(strategy, blockers={}, first=Strategy().first)
     strategy.report(first)
     with suppress(CompileError):  # whatever it finds, it does not get to the end
         attempt(strategy)

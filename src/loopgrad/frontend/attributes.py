@@ -44,6 +44,8 @@ def look_up(cx: Trace, owner: Value, name: str) -> Value:
         return cx.call(type, owner)
     if isinstance(owner, tuple) and name in getattr(kind, "_fields", ()):
         return owner[kind._fields.index(name)]  # type: ignore[attr-defined]
+    if kind is np.ndarray and isinstance(owner, External | Opaque):
+        return _of_foreign(cx, owner, name)
     is_numpy = isinstance(owner, Array) or (is_number(owner) and not is_python_number(owner))
     is_like_array = is_numpy or (is_number(owner) and name in ("real", "imag", "conjugate"))
     for place in [(np.ndarray, name)] if is_like_array else [(c, name) for c in kind.__mro__]:

@@ -115,7 +115,10 @@ def call_on_host(cx: Trace, function: Any, args: tuple, kwargs: dict[str, Value]
     if isinstance(function, np.ufunc) and form.promise:
         shape = broadcast_shape(cx, [as_atom(cx, x).type.shape for x in args[: function.nin]])
         form = replace(form, promise=(form.promise[0], shape))
-    result = host.call(cx, function, args, kwargs, form, name=name, is_guess=True)
+    may_keep = is_method and (form == host.NOTHING or args[1].startswith("__i"))
+    result = host.call(
+        cx, function, args, kwargs, form, name=name, is_guess=True, may_keep=may_keep
+    )
     if trial.gives_views:
         for new in trees.arrays(cx, result):
             for old in trees.arrays(cx, given):

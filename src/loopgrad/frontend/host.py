@@ -282,6 +282,7 @@ def call(
     name: str = "",
     is_routine: bool = False,
     is_guess: bool = False,
+    may_keep: bool = False,
 ) -> Value:
     """`function(*args, **kwargs)`, called when the program gets here.
 
@@ -307,14 +308,20 @@ def call(
                 raise _misfit(name, f"an array of shape {x.shape}, not {wanted}", is_guess)
         return found
 
+    emit = functools.partial(
+        ops.call_host, cx.b, ops.ROUTINE if is_routine else ops.HOST, name, may_keep=may_keep
+    )
     if cx.caught and not is_routine:
-        return form.build(cx, iter(_call_catching(cx, name, run, parcel.atoms, promises)))
-    primitive = ops.ROUTINE if is_routine else ops.HOST
-    return form.build(cx, iter(ops.call_host(cx.b, primitive, name, run, parcel.atoms, promises)))
+        return form.build(cx, iter(_call_catching(cx, emit, run, parcel.atoms, promises)))
+    return form.build(cx, iter(emit(run, parcel.atoms, promises)))
 
 
 def _call_catching(
-    cx: Trace, name: str, run: Recipe, atoms: Sequence[Atom], promises: Sequence[ops.Promise]
+    cx: Trace,
+    emit: Callable[..., list[Atom]],
+    run: Recipe,
+    atoms: Sequence[Atom],
+    promises: Sequence[ops.Promise],
 ) -> list[Atom]:
     """Inside `try`, an exception comes back as a value, for a check to raise."""
     kinds, parcel = cx.caught, list(atoms)
@@ -336,7 +343,7 @@ def _call_catching(
             ]
 
     both = [*promises, (INT, ()), (FLOAT, ())]
-    *results, number, handle = ops.call_host(cx.b, ops.HOST, name, attempt, atoms, both)
+    *results, number, handle = emit(attempt, atoms, both)
     for position, kind in enumerate(kinds):
         cx.check(ops.apply(cx.b, "not_equal", number, position), raising(kind), handle)
     return results

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..ir import FALSE, TRUE, Atom, Size
+from ..ir import FALSE, TRUE, Atom, CompileError, Size
 from . import containers, iteration
 from .branches import branch
 from .conversion import as_atom
@@ -102,7 +102,16 @@ class Looper(Flow):
         prefers_unrolling = collects and (is_few or (can_unroll and cx.strategy.avoids_packing))
         if items.can_roll and site not in cx.strategy.unrolled and not prefers_unrolling:
             name = node.target.id if isinstance(node.target, ast.Name) else ""
-            run_loop(cx, Loop(site, items.length, trip, name, can_unroll, collects))
+            try:
+                run_loop(cx, Loop(site, items.length, trip, name, can_unroll, collects))
+            except CompileError:
+                if (
+                    not (self.is_users and can_unroll and length <= containers.SHORT)
+                    or self._is_surveying
+                ):
+                    raise
+                cx.strategy.unrolled.add(site)  # what failed may only have needed a constant
+                raise Retrace from None
         else:
             self._unroll(site, items, trip)
 

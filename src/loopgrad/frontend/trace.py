@@ -68,6 +68,8 @@ class Strategy:
     # Whether to keep each item of a list a value of its own wherever that can be done.
     avoids_packing: bool = False
     has_packed: bool = False
+    # Where the count of values made starts. It runs on through every trace of one strategy.
+    first: Var = field(default_factory=lambda: Var(ZERO.type))
     # Once compilation has failed: every refusal found so far, by its place.
     blockers: dict[Any, CompileError] | None = None
 
@@ -85,7 +87,6 @@ class Trace:
         self.heap: Heap = {NEXT_IDENTITY: ZERO}
         # Arrays that were put in the outermost scope when an inner one first needed them.
         self.outermost: set[Var] = set()
-        self._first_serial = Var(ZERO.type).serial
         # How many objects have moved to pools.
         self.moves = 0
         # Whether the container that a loop is about to go through should be packed if it can be.
@@ -186,11 +187,11 @@ class Trace:
 
     def size(self) -> int:
         """About how many values have been made."""
-        return Var(ZERO.type).serial - self._first_serial
+        return Var(ZERO.type).serial - self.strategy.first.serial
 
     def limit_size(self) -> None:
         """Nested loops that are unrolled multiply up."""
-        most = _MOST_VALUES // (10 if self.strategy.avoids_packing else 1)
+        most = _MOST_VALUES // (5 if self.strategy.avoids_packing else 1)
         if self.size() > most:
             self.refuse(
                 f"Unrolling loops here has made more than {most:,} values.",

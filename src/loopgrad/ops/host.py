@@ -22,6 +22,8 @@ class HostFunction:
     measured: tuple[tuple[int, int], ...] = ()
     # A C function of the same scalars that does the same: its extension module, and its symbol.
     native: tuple[str, str] | None = None
+    # Whether it may store its operands in an object, from which a later call gives them back.
+    may_keep: bool = False
 
     def __str__(self) -> str:
         return self.name
@@ -56,6 +58,7 @@ def call_host(
     operands: Sequence[Atom],
     promises: Sequence[Promise],
     native: tuple[str, str] | None = None,
+    may_keep: bool = False,
 ) -> list[Atom]:
     lengths = {
         (number, axis): length_variable()
@@ -67,7 +70,7 @@ def call_host(
         Var(Type(dtype, tuple(n or lengths[number, axis].size for axis, n in enumerate(shape))))
         for number, (dtype, shape) in enumerate(promises)
     ]
-    function = HostFunction(name, run, tuple(lengths), native)
+    function = HostFunction(name, run, tuple(lengths), native, may_keep)
     b.append(primitive, operands, (*lengths.values(), *results), function)
     return [result.atom for result in results]
 

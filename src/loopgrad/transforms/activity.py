@@ -27,9 +27,11 @@ def active_values(block: Block, inputs: Iterable[Var], outputs: Iterable[Atom]) 
             if isinstance(source, Var) and is_floating(source) and is_floating(target):
                 onward[source].append(target)
                 back[target].append(source)
-    active = reachable(inputs, onward) & reachable(outputs, back)
-    for op in block.walk():
-        if isinstance(op.primitive, ops.Host) and not active.isdisjoint(op.results):
+    varying = reachable(inputs, onward)
+    active = varying & reachable(outputs, back)
+    for op in (op for op in block.walk() if isinstance(op.primitive, ops.Host)):
+        is_kept = op.param.may_keep and not varying.isdisjoint(op.operands)
+        if is_kept or not active.isdisjoint(op.results):
             raise CompileError(
                 f"A derivative passes through `{op.param}`, which runs on the host and has none.",
                 "Give it a rule with `lg.custom_vjp`, or pass it `lg.stop_gradient` of its inputs.",
