@@ -158,3 +158,15 @@ def test_a_derivative_is_not_lost_by_storing_it_in_an_object():
 
     with pytest.raises(lg.CompileError, match="passes through"):
         lg.grad(f)(2.0)
+
+
+def test_the_fields_of_a_structured_array():
+    table = np.array(
+        [("a", 1.5, 2), ("b", 2.5, 1), ("a", 0.5, 1)], [("site", "U1"), ("x", float), ("n", int)]
+    )
+
+    def f(table):
+        return table["x"][table["site"] == "a"] @ table["n"][:2] / len(table)
+
+    with pytest.warns(lg.HostCallWarning):
+        assert lg.jit(f)(table) == f(table)

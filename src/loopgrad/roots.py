@@ -1,9 +1,11 @@
-"""`scipy.optimize.brentq` for compiled code. Its derivatives are the root's, not the search's."""
+"""Roots of functions and of polynomials. Their derivatives are the root's, not the search's."""
 
 from __future__ import annotations
 
 import math
 from typing import Any
+
+import numpy as np
 
 from .derivatives import jvp, stop_gradient
 from .frontend.registry import helper, written_in_numpy
@@ -81,3 +83,19 @@ def _interpolated(old: Any, best: Any, far: Any, f_old: Any, f_best: Any, f_far:
     to_old, to_far = (f_old - f_best) / (old - best), (f_far - f_best) / (far - best)
     below = to_far * to_old * (f_far - f_old)
     return -f_best * (f_far * to_far - f_old * to_old) / below if below else math.inf
+
+
+@written_in_numpy(np.roots)
+def polynomial_roots(p: Any) -> Any:
+    """Always complex, as the eigenvalues that they are."""
+    p = np.atleast_1d(p)
+    if p.ndim != 1:
+        raise ValueError("Input must be a rank-1 array.")
+    p, present = p * 1.0, np.flatnonzero(p)
+    first, last = (int(present[0]), int(present[-1])) if len(present) else (len(p) - 1, len(p) - 1)
+    roots = np.zeros(max(len(p) - 1 - first, 0), np.result_type(p, np.complex64))
+    if last > first:
+        companion = np.eye(last - first, k=-1, dtype=p.dtype)
+        companion[0] = -p[first + 1 : last + 1] / p[first]
+        roots[: last - first] = np.linalg.eigvals(companion)
+    return roots

@@ -67,11 +67,12 @@ def trace_call(
     if strategy.has_packed:
         with suppress(CompileError):
             return attempt(Strategy(avoids_packing=True))
-    strategy = replace(strategy, blockers={}, first=Strategy().first)
+    blockers: dict[Any, CompileError] = {}
+    strategy = replace(strategy, blockers=blockers, first=Strategy().first)
     strategy.report(first)
     with suppress(CompileError):  # whatever it finds, it does not get to the end
         attempt(strategy)
-    first.others = [error for error in strategy.blockers.values() if error is not first]
+    first.others = [error for error in blockers.values() if error is not first]
     raise first
 
 

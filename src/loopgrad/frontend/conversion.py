@@ -133,7 +133,8 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
     kind = kind_of(cx.usable(value)).__name__
     if kind_of(value) is np.ndarray:
         cx.refuse(
-            "Only host calls can take an array of strings.", "Encode them as integers outside."
+            "Only host calls can take an array of strings or of records.",
+            "Use one numeric field, or encode the strings as integers outside.",
         )
     cx.refuse(
         f"A value of type {kind} cannot be used as an array or a number.",

@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
+import numpy as np
+
 from .. import ops
 from ..ir import Atom, Location
 from . import containers, dicts, indexing, iteration, objects, operators, signatures
@@ -307,6 +309,8 @@ def get_item(cx: Trace, owner: Value, index: Value) -> Value:
         return each_case(cx, partial(get_item, cx), owner, index)
     if isinstance(owner, Array):
         return indexing.get_item(cx, owner, index)
+    if isinstance(owner, External) and kind_of(owner) is np.ndarray and isinstance(index, str):
+        return cx.run_now(cx.inputs.read, owner, operator.getitem, index)
     if getter := objects.special(cx, owner, "__getitem__"):
         return cx.call(getter, index)
     if kind_of(owner) is dict:

@@ -152,8 +152,8 @@ class Inputs:
             return _unsupported(
                 f"a {type(sample).__name__}, whose operations are not ndarray's", name
             )
-        if sample.dtype.kind in "US":
-            return External(leaf, sample)  # for host calls
+        if sample.dtype.kind in "USV":
+            return External(leaf, sample)  # for its fields, and for host calls
         if not is_supported(sample.dtype):
             return _unsupported(f"an array of {sample.dtype}", name)
         dtype = np.dtype(f"{sample.dtype.kind}{sample.dtype.itemsize}")

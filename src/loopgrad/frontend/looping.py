@@ -127,7 +127,7 @@ class Looper(Flow):
 
         go: Atom = TRUE
         for number in range(count):
-            if number == 1 and may_roll and (cx.size() - before) * (count - 2) > _COSTLY:
+            if number and may_roll and (cx.size() - before) * (count - 2) > _COSTLY * number:
                 strategy.rolled.add(site)
                 strategy.has_packed = True
                 raise Retrace

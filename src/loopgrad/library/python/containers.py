@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from ... import ops
-from ...frontend import containers, dicts, iteration, objects
+from ...frontend import containers, dicts, iteration, objects, signatures
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import (
@@ -26,6 +28,8 @@ from ...ir import Size
 
 @intrinsic(len)
 def len_(cx: Trace, x: Value, /) -> Value:
+    if isinstance(x, External) and isinstance(x.sample, np.ndarray):
+        return cx.inputs.read(x, signatures.length, "length")
     if objects.is_object(x) and (method := objects.special(cx, x, "__len__")):
         return cx.call(method)
     if (
