@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from oracle import agrees, slope_agrees, wave
 from scipy import stats
-from scipy.stats import expon, norm
+from scipy.stats import norm
 
 import loopgrad as lg
 from loopgrad.library.numerics import densities
@@ -54,7 +54,7 @@ def test_frozen_and_imported():
     prior = stats.gamma(2.0, scale=3)
 
     def f(p):
-        made = norm(p[0], scale=p[1]).logpdf(p) + expon(scale=p[1]).cdf(x=p)
+        made = norm(p[0], scale=p[1]).logpdf(p) + stats.expon(scale=p[1]).cdf(x=p)
         return np.sum(made + prior.logpdf(p) + norm.cdf(p) + stats.norm.ppf(p / 2))
 
     agrees(f, np.array([0.4, 1.3]), backend="reference")

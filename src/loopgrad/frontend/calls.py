@@ -139,6 +139,8 @@ class Interpreter(Trace):
                 getattr(function, "sample", None)
             ) and (method := objects.special(self, function, "__call__")):
                 return self.call(method, *args, **kwargs)
+            case _ if is_static(function) and (method := objects.own_version(function, "__call__")):
+                return self.call(method, *args, **kwargs)
             case type() if issubclass(function, Transformed):
                 made = function(*args, **kwargs)
                 self.made_in[made] = self.b.scope
