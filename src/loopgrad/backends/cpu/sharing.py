@@ -31,10 +31,13 @@ from .target import Target
 from .vectorising import full_width, reduced_axes, vector_axis, volume
 
 # The least work that is shared, in nanoseconds. Handing it out takes about one microsecond.
-LEAST = 6_000
+LEAST = 8_000
 # BLAS's own threads spin for a long while after each call, so cores are seldom free beside it.
 _LEAST_BESIDE_BLAS = 500_000
 _NANOSECONDS_PER_COST = 0.5
+# What a pass over memory costs at least. With it, cheap loops over the same arrays are all shared or
+# none is, and the arrays do not travel between caches.
+_PASS_COST = 4.0
 # A nest of unknown size is not prepared for threads inside this many of the user's loops.
 _DEEPEST = 3
 _TYPICAL_TRIPS = 1000.0
@@ -68,7 +71,9 @@ class Sharing:
 
     def _per_point(self, nest: Nest) -> float:
         lanes = full_width(nest, self.target) if vector_axis(nest, self.target) else 1
-        return _NANOSECONDS_PER_COST * max(cost(nest.expressions), 1.0) / lanes
+        work = cost(nest.expressions)
+        is_product = len(nest.axes) > 2 and len(reduced_axes(nest)) == 1 and work < _PASS_COST
+        return _NANOSECONDS_PER_COST * (work / 2 if is_product else max(work, _PASS_COST)) / lanes
 
     def nanoseconds(self, nest: Nest) -> Expr | None:
         """About how long the nest takes, unless it can never be worth sharing."""
@@ -77,7 +82,7 @@ class Sharing:
         most = 1.0
         for axis in nest.axes:
             most *= axis.extent.size.high if axis.extent.size else 2.0**63
-        if most * cost(nest.expressions) * _NANOSECONDS_PER_COST < self.least:
+        if most * max(cost(nest.expressions), _PASS_COST) * _NANOSECONDS_PER_COST < self.least:
             return None
         each = self._per_point(nest)
         if (most if self.depth < _DEEPEST else volume(nest.axes)) * each < self.least:
@@ -173,7 +178,9 @@ class Sharing:
                 self.least,
                 nanoseconds,
             ),
-            replace(nest, axes=[*kept, block], outputs=totals, is_cold=True),
+            replace(
+                nest, axes=[*kept, block], outputs=totals, sequential=int(not kept), is_cold=True
+            ),
         ]
 
 

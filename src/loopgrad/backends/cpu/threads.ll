@@ -427,8 +427,9 @@ give_up:
   br label %here
 here:
   %most = call i64 @llvm.smax.i64(i64 %start, i64 %batch)
+  %is_last = icmp sge i64 %most, %left
   %wanted = add i64 %most, 1
-  %taken = call i64 @llvm.smin.i64(i64 %wanted, i64 %left)
+  %taken = select i1 %is_last, i64 %left, i64 %wanted
   %stop = add i64 %start, %taken
   %status = call i32 %body(ptr %captured, ptr %words, ptr %workspace, i64 %start, i64 %stop)
   %later = call i64 @now()
