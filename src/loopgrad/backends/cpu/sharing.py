@@ -35,8 +35,8 @@ LEAST = 8_000
 # BLAS's own threads spin for a long while after each call, so cores are seldom free beside it.
 _LEAST_BESIDE_BLAS = 500_000
 _NANOSECONDS_PER_COST = 0.5
-# What a pass over memory costs at least. With it, cheap loops over the same arrays are all shared or
-# none is, and the arrays do not travel between caches.
+# What a pass over memory costs at least. So cheap loops over the same arrays are all shared or none
+# is, and the arrays do not travel between caches.
 _PASS_COST = 4.0
 # A nest of unknown size is not prepared for threads inside this many of the user's loops.
 _DEEPEST = 3
