@@ -123,6 +123,14 @@ def test_shapes_and_guards(new):
         assert (compiled.compilations, latest(compiled).is_from_disk) == (2, is_warm)
 
 
+def test_the_librarys_own_compiled_functions(new):
+    source = "def f(carry, x): return carry + x, carry"
+    for _ in range(2):
+        lg.scan._versions.clear()
+        assert_same(lg.scan(new.load(source), 0.0, np.ones(3)), (np.float64(3), np.arange(3.0)))
+    assert latest(lg.scan).is_from_disk
+
+
 def test_other_software_or_another_processor(new, monkeypatch):
     assert not new.hits(SIMPLE)
     monkeypatch.setattr(fingerprints, "_software", fingerprints._software.__wrapped__)

@@ -133,6 +133,8 @@ class Fingerprints:
             return ["module", x.__name__]
         if name := public_name(x):
             return ["public", name]
+        if kind is FunctionType and _is_decorated_here(x):
+            return ["own", x.__module__, x.__qualname__, x.__code__.co_firstlineno]
         if isinstance(x, type):
             return self._class(x)
         raise Unstorable(f"it depends on a {kind.__name__}")
@@ -199,6 +201,12 @@ class Fingerprints:
         ):
             raise Unstorable(f"`{kind.__name__}` has more than its members")
         return [(name, self._describe(member)) for name, member in members.items()]
+
+
+def _is_decorated_here(function: FunctionType) -> bool:
+    """Whether it is at the top level of one of loopgrad's modules, like the one behind `scan`."""
+    is_ours = function.__globals__["__name__"].startswith("loopgrad.")
+    return is_ours and function.__code__.co_qualname.isidentifier()
 
 
 def _is_plain(x: Any) -> bool:
