@@ -14,9 +14,10 @@ from .code import Value, integer
 from .matching import Matcher
 
 _ON_BOTH = {"equal": "icmp eq", "not_equal": "icmp ne", "bitwise_and": "and", "bitwise_or": "or"}
+_ARITHMETIC = {"add": "add", "subtract": "sub", "multiply": "mul"}
 _INSTRUCTIONS = {
     BOOL: _ON_BOTH,
-    INT: _ON_BOTH | {"less": "icmp slt", "less_equal": "icmp sle", "multiply": "mul"},
+    INT: _ON_BOTH | _ARITHMETIC | {"less": "icmp slt", "less_equal": "icmp sle"},
     FLOAT: {
         "equal": "fcmp oeq",
         "not_equal": "fcmp une",
