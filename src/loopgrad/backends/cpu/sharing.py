@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from ...ir import INT, Size, Type, Var, estimate
+from ...ir import INT, Size, Type, Var
 from .dependence import independent_over
 from .expressions import Buffer, Expr, Kind, Storage, cost, leaf, loads, product, substitute
 from .statements import (
@@ -28,7 +28,7 @@ from .statements import (
     walk_statements,
 )
 from .target import Target
-from .vectorising import full_width, reduced_axes, vector_axis, volume
+from .vectorising import extent_of, full_width, reduced_axes, vector_axis, volume
 
 # The least work that is shared, in nanoseconds. Handing it out takes about one microsecond.
 LEAST = 8_000
@@ -38,9 +38,11 @@ _NANOSECONDS_PER_COST = 0.5
 # What a pass over memory costs at least. So cheap loops over the same arrays are all shared or none
 # is, and the arrays do not travel between caches.
 _PASS_COST = 4.0
-# A nest of unknown size is not prepared for threads inside this many of the user's loops.
-_DEEPEST = 3
-_TYPICAL_TRIPS = 1000.0
+# Inside this many of the user's loops, a nest of unknown size is taken to be of a typical one.
+_DEEPEST = 2
+# An outermost loop of unknown length is timed only once a call, so it may be of this many times the
+# typical length.
+_OPEN_LENGTH = 1000
 _MOST_BLOCKS = 64
 # A block covers whole register tiles, and has far more terms than totals to combine.
 _BLOCK_MULTIPLE = 32
@@ -99,9 +101,7 @@ class Sharing:
         total = sum(self._typical(inner) for body in bodies(statement) for inner in body)
         if not isinstance(statement, For):
             return total
-        size = statement.stop.size
-        is_open = size is None or size.high >= 2**31
-        return total * (_TYPICAL_TRIPS if size is None or is_open else estimate([size]))
+        return total * extent_of(Axis(statement.var, statement.stop))
 
     # The three kinds of shared loop.
 
@@ -110,7 +110,7 @@ class Sharing:
         if loop.lasting is None or loop.stop.static in (0, 1, 2, 3):
             return None
         is_open = loop.stop.static is None and self.depth == 0
-        if self._typical(loop) * (100 if is_open else 1) < 4 * self.least:
+        if self._typical(loop) * (_OPEN_LENGTH if is_open else 1) < 4 * self.least:
             return None
         shared = independent_over(loop)
         if shared is None:
@@ -126,6 +126,14 @@ class Sharing:
         count = count if loop.stop.static is None else leaf(loop.stop.static // loop.step)
         return Parallel(tile, count, body, _storages(body), loop.location, self.least, nanoseconds)
 
+    def _block_length(self, extent: Expr, nanoseconds: Expr) -> Expr:
+        """For 1, 2, 8 or 64 blocks."""
+        last = (extent - 1).maximum(0)
+        length = last
+        for halvings, times in ((1, 1), (3, 16), (_MOST_BLOCKS.bit_length() - 1, 128)):
+            length = nanoseconds.less(times * self.least).select(length, last.right_shift(halvings))
+        return (length + _BLOCK_MULTIPLE) & -_BLOCK_MULTIPLE
+
     def in_blocks(self, nest: Nest, axis: Axis, nanoseconds: Expr) -> list[Statement] | None:
         """A reduction as one for each block of an axis, and one over their totals."""
         kept = [a for a in nest.axes if a not in reduced_axes(nest)]
@@ -135,17 +143,11 @@ class Sharing:
             return None
         length, count, start, own = (Var(Type(INT), name) for name in ("length", "n", "at", "own"))
         block = Axis(Var(Type(INT), "block"), leaf(count.size))
-        # An even number, so that two threads get equal shares.
-        wanted = nanoseconds.floor_divide(4 * self.least + 1).minimum(_MOST_BLOCKS // 2 - 1) * 2 + 2
-        wanted = nanoseconds.less(self.least).select(leaf(1), wanted.maximum(2))
-        rounded = (extent - 1).maximum(0).floor_divide(wanted) + _BLOCK_MULTIPLE & -_BLOCK_MULTIPLE
         own.low, own.high = 1, max(extent.size.high, 1) if extent.size else own.high
         count.low, count.high = 0, _MOST_BLOCKS
         before: list[Statement] = [
-            Assign([(leaf(length.size), rounded)]),
-            Assign(
-                [(block.extent, (extent + leaf(length.size - 1)).floor_divide(leaf(length.size)))]
-            ),
+            Assign([(leaf(length.size), self._block_length(extent, nanoseconds))]),
+            Assign([(block.extent, _quotient(extent + leaf(length.size - 1), leaf(length.size)))]),
         ]
         moved = nest.changed(lambda expr: substitute(expr, {axis.var: axis.var.size + start.size}))
         outputs, totals = [], []
@@ -182,6 +184,10 @@ class Sharing:
                 nest, axes=[*kept, block], outputs=totals, sequential=int(not kept), is_cold=True
             ),
         ]
+
+
+def _quotient(x: Expr, y: Expr) -> Expr:
+    return x.apply("quotient", x, y)
 
 
 def _storages(body: list[Statement]) -> set[Storage]:
