@@ -284,3 +284,29 @@ def test_a_long_table_with_gaps_and_enums():
         return sum((size or 3) * (2 if kind is kinds.A else price) for kind, size, price in table)
 
     agrees(f, [(kinds(1 + i % 2), i % 5 or None, i if i % 3 else 0.5) for i in range(300)])
+
+
+def test_lists_inside_lists_and_dicts_change():
+    def f(weights, n):
+        neighbours = collections.defaultdict(list)
+        for i in range(n):
+            neighbours[i * i % 7].append((i, weights[i]))
+        table = [[0.0] * n for _ in range(n)]
+        for node, pairs in neighbours.items():
+            for other, weight in pairs:
+                table[node][other] += weight
+        table[3].pop()
+        rest = dict(neighbours.items())
+        return rest.pop(n % 3 + 1), rest, np.array(table[:3]), table[3]
+
+    agrees(f, wave(300), 300, strict=False)
+
+
+def test_an_inner_loop_is_unrolled_with_the_one_that_decides_its_length():
+    def f(x):
+        for layer in range(3):
+            for axis in range(layer % 2, 3, 2):
+                x = np.cumsum(x, axis)
+        return x
+
+    agrees(f, wave(2, 2, 2))

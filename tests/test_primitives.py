@@ -13,7 +13,7 @@ from loopgrad.ops import Span
 from loopgrad.transforms import batching
 from loopgrad.transforms.divergence import Divergence
 
-INSIDE = {"arcsin": 0.4, "arccos": 0.4, "arctanh": 0.4}
+INSIDE = {"arcsin": 0.4, "arccos": 0.4, "arctanh": 0.4, "erfinv": 0.4, "ndtri": 0.5}
 
 
 def scalar_sample(name, primitive):
@@ -187,7 +187,9 @@ def test_every_differentiable_primitive_has_a_sample():
         if isinstance(p, ops.Differentiable) and (p.passes_derivative(0) or p.passes_derivative(1))
     }
     # `graft` exists only inside a transformation. The tests of custom rules go through it.
-    assert differentiable - {name.split()[0] for name in SAMPLES} == {"graft"}
+    # The complex ones are sampled through the functions that are made of them.
+    untried = {"graft", "complex", "real", "imag", "fourier"}
+    assert differentiable - {name.split()[0] for name in SAMPLES} == untried
 
 
 @pytest.mark.parametrize("name", SAMPLES)

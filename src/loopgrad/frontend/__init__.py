@@ -64,6 +64,9 @@ def trace_call(
         return attempt(strategy)
     except CompileError as error:
         first = error
+    if strategy.has_nested_lists:
+        with suppress(CompileError):
+            return attempt(Strategy(pools_lists=True))
     if strategy.has_packed:
         with suppress(CompileError):
             return attempt(Strategy(avoids_packing=True))

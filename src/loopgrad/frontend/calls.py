@@ -100,6 +100,9 @@ class Interpreter(Trace):
     def real_string(self, text: Value) -> Value:
         return host.call(self, str, (text,), {}, host.TEXT, is_routine=True)
 
+    def contents(self, container: Container) -> Any:
+        return containers.contents_of(self, container)
+
     def host_method(self, owner: Value, name: str) -> Value:
         return Partial(_ON_HOST, (fallback.call_method, owner, name))
 

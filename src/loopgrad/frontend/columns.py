@@ -5,7 +5,8 @@ A list of arrays keeps a copy of their elements in one cell. Each array that was
 taken out, is an ITEM alias of that cell, so writing to it leaves the list unusable. The list also
 keeps their identities, so that the caller gets back the very arrays that Python would give.
 A dict or an object that is put in moves to a Pool, which has a column for each of its fields, and
-is from then on only its position there. A list that is put in is frozen. Where any of that is in
+is from then on only its position there. A list that is put in is frozen, or, if that fails,
+moves to a pool too. Where any of that is in
 the way, the function is traced again with as little packing as can be.
 """
 
@@ -104,6 +105,15 @@ class References(Column):
 
     def with_vectors(self, change: Callable[[Atom], Atom], length: Size) -> References:
         return replace(self, indices=change(self.indices))
+
+    def stacked(self, cx: Trace) -> Atom:
+        if self.pool.kind is not list:
+            return super().stacked(cx)
+        return memory.read(cx, cx.call(_stacked_rows, _frozen(cx, list, self)))
+
+
+def _stacked_rows(rows: Any) -> Any:
+    return np.array([np.array(row) for row in rows])
 
 
 @dataclass(frozen=True)

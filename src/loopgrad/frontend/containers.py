@@ -12,7 +12,7 @@ from typing import Any
 
 from .. import ops
 from ..ir import ZERO, Size
-from . import columns, packing
+from . import columns, nested_lists, packing
 from .branches import choose
 from .columns import Held
 from .conversion import as_atom, as_index, list_items
@@ -51,10 +51,12 @@ def new_list(cx: Trace, items: Iterable[Value]) -> Container:
 
 
 def contents_of(cx: Trace, container: Container) -> Any:
-    """A dict for one that is in a pool, too."""
+    """As they would be if it were not in a pool."""
     held = cx.usable(cx.load(container))
     if not isinstance(held, Pooled):
         return held
+    if container.kind is list:
+        return nested_lists.contents(cx, held)
     return dict(
         zip(held.pool.keys, cx.usable(cx.load(held.pool)).item(cx, held.index), strict=True)
     )
@@ -92,6 +94,9 @@ def held_by(cx: Trace, sequence: tuple | Container) -> Held:
 
 
 def store(cx: Trace, container: Container, contents: Any) -> None:
+    if isinstance(held := cx.load(container), Pooled) and container.kind is list:
+        nested_lists.store(cx, held, contents)
+        return
     if container.is_frozen or isinstance(cx.load(container), Pooled):
         cx.refuse(
             f"This {container.kind.__name__} is changed while it is an item of a list that is"
@@ -188,6 +193,9 @@ def set_item(cx: Trace, container: Container, index: Value, value: Value) -> Non
         store(cx, container, tuple(items))
         return
     position, held = _position(cx, container, index), held_by(cx, container)
+    if isinstance(pooled := cx.load(container), Pooled):
+        nested_lists.set_item(cx, pooled, position, value)
+        return
     is_open = cx.foresee(position) is None
     if is_open and isinstance(held, tuple) and (len(held) <= SHORT or cx.strategy.avoids_packing):
         cx.unroll_for(position)
@@ -209,7 +217,10 @@ def joined(cx: Trace, first: Held, second: Held) -> Held:
 
 
 def append(cx: Trace, container: Container, value: Value) -> None:
-    store(cx, container, joined(cx, held_by(cx, container), (value,)))
+    if isinstance(held := cx.load(container), Pooled):
+        nested_lists.append(cx, held, value)
+    else:
+        store(cx, container, joined(cx, held_by(cx, container), (value,)))
 
 
 def repeated(cx: Trace, held: Held, times: Value) -> Held:

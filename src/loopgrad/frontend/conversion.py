@@ -68,7 +68,7 @@ def is_sequence(value: Value) -> bool:
 
 
 def list_items(cx: Trace, value: tuple | Container | Column) -> tuple[Value, ...]:
-    held = cx.usable(cx.load(value)) if isinstance(value, Container) else value
+    held = cx.contents(value) if isinstance(value, Container) else value
     if not isinstance(held, Column):
         return held
     count = cx.constant(held.length, "For this use of it, a list's length")
@@ -115,7 +115,7 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
         steps = ops.within(cx.b, ops.Span(value.start, count, value.step), ops.iota(cx.b, count))
         return ops.cast(cx.b, steps, dtype or INT)  # type: ignore[arg-type]
     if is_sequence(value):
-        held = cx.load(value) if isinstance(value, Container) else value
+        held = cx.contents(value) if isinstance(value, Container) else value
         if isinstance(held, Column):
             return _converted(cx, held, dtype)
         return _nested(cx, list_items(cx, value), dtype)

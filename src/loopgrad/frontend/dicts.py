@@ -81,3 +81,16 @@ def _put(pairs: Any, place: Any, key: Any, value: Any) -> None:
         pairs.append((key, value))
     else:
         pairs[place] = (key, value)
+
+
+def remove(cx: Trace, mapping: Container, key: Value) -> None:
+    """A key that is there."""
+    if is_fixed(cx, mapping, key):
+        entries = dict(containers.fields(cx, mapping))
+        del entries[containers.key(cx, key)]
+        containers.store(cx, mapping, entries)
+        return
+    pairs = containers.new(cx, list, pairs_of(cx, mapping))
+    cx.call(cx.attribute(pairs, "pop"), place_of(cx, mapping, key))
+    held = cx.load(pairs)
+    containers.store(cx, mapping, dict(held) if isinstance(held, tuple) else held)

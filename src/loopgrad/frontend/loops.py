@@ -84,8 +84,7 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
     for _ in range(_PASSES):
         counter = ops.counter(limit, loop.name)
         cx.heap = dict(header.heap)
-        if loop.can_unroll:
-            cx.unrollable[counter] = loop.site
+        cx.unrollable[counter] = [loop.site] if loop.can_unroll else cx.deciding_loops(limit)
         with b.inside() as scope:
             b.learn(limit - 1)
             try:

@@ -171,7 +171,7 @@ def _on_sequences(cx: Trace, kind: type[ast.AST], left: Value, right: Value) -> 
         left, right, kinds = right, left, kinds[::-1]
     if kind is ast.Mult and kinds[0] and is_number(right):
         if kinds[0] is list:
-            return containers.new(cx, list, containers.repeated(cx, cx.load(left), right))
+            return containers.new(cx, list, containers.repeated(cx, cx.contents(left), right))
         return cx.run_now(operator.mul, tuple(left), cx.constant(right, "A tuple's length"))
     elif kind is ast.Add and kinds[0] and kinds[0] is kinds[1]:
         both = containers.joined(cx, containers.held_by(cx, left), containers.held_by(cx, right))
@@ -297,13 +297,13 @@ def _is_in(cx: Trace, item: Value, group: Value) -> Atom:
         return ops.apply(cx.b, "less_equal", 0, as_atom(cx, dicts.place_of(cx, group, item)))
     if kind_of(group) is frozenset:
         group = tuple(group)
-    if isinstance(group, Container) and isinstance(cx.load(group), Numbers) and is_number(item):
+    if isinstance(group, Container) and isinstance(cx.contents(group), Numbers) and is_number(item):
         group = as_array(cx, group)
     if isinstance(group, Array | Range | range):
         return truth(cx, cx.call(np.any, apply_ufunc(cx, np.equal, (group, item))))
     if not is_sequence(group):
         _refuse(cx, (item, group))
-    if isinstance(group, Container) and isinstance(cx.load(group), Column):
+    if isinstance(group, Container) and isinstance(cx.contents(group), Column):
         return truth(cx, cx.call(_holds, group, item))
     found: Atom = FALSE
     for other in list_items(cx, group):

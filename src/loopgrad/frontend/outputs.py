@@ -109,7 +109,7 @@ class Outputs:
             self._survey(tuple(held.values()) if isinstance(held, dict) else held, seen)
         elif isinstance(value, Pooled | References) and value.pool not in seen:
             seen.add(value.pool)
-            self._survey(self.cx.load(value.pool), seen)
+            self._survey((self.cx.load(value.pool), self.cx.load(value.pool.items)), seen)
         elif isinstance(value, Optional):
             self._survey(value.column, seen)
         elif isinstance(value, Arrays):
@@ -244,10 +244,8 @@ class Outputs:
         leaf = pool.originals
         if leaf is not None and not self._has_changed(pool):
             return lambda _, leaves, __: leaves[leaf].items
-        rows = items_maker(
-            self.cx, self.cx.usable(self.cx.load(pool)), self._slot, self._maker, self
-        )
-        new = objects_maker(pool, rows)
+        of_column = partial(items_maker, self.cx, slot=self._slot, maker=self._maker, caller=self)
+        new = objects_maker(self.cx, pool, of_column)
         if leaf is None:
             return new
 

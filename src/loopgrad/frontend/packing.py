@@ -43,6 +43,7 @@ from .values import (
     is_number,
     is_static,
     kind_of,
+    scalar,
 )
 
 _UNLIKE = "a list of one length or another"
@@ -60,9 +61,11 @@ def _sort_of(cx: Trace, x: Value) -> tuple:
         return (Records, x.kind, len(x.columns))
     held = cx.usable(cx.load(x)) if isinstance(x, Container) else x
     if isinstance(held, References | Pooled):
-        return (References, held.pool.kind, held.pool.keys)
+        return (References, held.pool.kind, () if held.pool.kind is list else held.pool.keys)
     if isinstance(x, Container) and x in cx.inputs.leaf_of:
         raise Unlike(_UNLIKE)
+    if kind_of(x) is list and cx.strategy.pools_lists:
+        return (References, list, ())
     if isinstance(held, Numbers):
         return (Arrays, held.atom.type.dtype, 1, held.is_python)
     if isinstance(held, tuple) and held:
@@ -88,6 +91,8 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
                 found.append(make(cx, held, *details))
         return found
 
+    if not cx.strategy.pools_lists and any(kind_of(x) is list for x in everything):
+        cx.strategy.has_nested_lists = True
     sorts = {
         sort
         for own in each(lambda _, held: [_sort_of(cx, x) for x in _parts(held)])
@@ -101,7 +106,8 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
     if form is Choices:
         return each(_choices_of, options_of(everything))
     if form is References:
-        pools = {pool for own in each(_pools_of) for pool in own} or {Pool(*details)}
+        new = Pool(details[0], details[1] or (cx.b.location,))
+        pools = {pool for own in each(_pools_of) for pool in own} or {new}
         if len(pools) > 1:
             raise Unlike(_UNLIKE)
         return each(_references_of, *pools)
@@ -199,19 +205,45 @@ def _references_of(cx: Trace, held: Held, pool: Pool) -> Held:
     return References(pool, stack(cx, [move_to(cx, pool, x).index for x in held], INT, ""))
 
 
+def beside_shelved(cx: Trace, pool: Pool, items: Held) -> list[Any]:
+    """The items of all the lists in a pool, and these, in one form."""
+    cx.inputs.initial.setdefault(pool.items, ())
+    both = pack(cx, cx.usable(cx.load(pool.items)), items)
+    if both is None:
+        cx.refuse(
+            "The lists in a long or growing list must hold alike things.",
+            "Give all of their items one type.",
+        )
+    return both
+
+
+def shelve(cx: Trace, pool: Pool, items: Held) -> tuple[Size, Size, Size]:
+    """Put a list's items after the others of its pool. Returns their start, length and room."""
+    cx.inputs.initial.setdefault(pool.items, ())
+    if items == ():
+        shelved = cx.usable(cx.load(pool.items))
+        return shelved.length if shelved else ZERO, ZERO, ZERO
+    shelved, new = beside_shelved(cx, pool, items)
+    cx.heap[pool.items] = concatenated(cx, shelved, new)
+    return shelved.length, new.length, new.length
+
+
 def move_to(cx: Trace, pool: Pool, container: Container) -> Pooled:
     held = cx.usable(cx.load(container))
     if isinstance(held, Pooled) and held.pool == pool:
         return held
-    if not isinstance(held, dict) or tuple(held) != pool.keys or container in cx.inputs.leaf_of:
+    fits = pool.kind is list or (isinstance(held, dict) and tuple(held) == pool.keys)
+    if not fits or isinstance(held, Pooled) or container in cx.inputs.leaf_of:
         raise Unlike("an item of a long list, or an object unlike those")
+    if pool.kind is list:
+        held = {name: scalar(n, True) for name, n in enumerate(shelve(cx, pool, held))}
     cx.inputs.initial.setdefault(pool, ())
     here = [(cx.b.scope, cx.heap)]
     (single,) = aligned(cx, [(tuple(held.values()),)], here)
     rows, single = aligned(cx, [cx.usable(cx.load(pool)), single], here * 2)
     cx.heap[pool] = concatenated(cx, rows, single)
     for other in container.aliases:
-        if isinstance(cx.load(other), dict):
+        if isinstance(cx.load(other), dict | tuple | Column):
             cx.heap[other] = overwritten(cx, container.kind.__name__)
     cx.heap[container] = moved = Pooled(pool, rows.length)
     cx.moves += 1

@@ -68,6 +68,9 @@ class Strategy:
     # Whether to keep each item of a list a value of its own wherever that can be done.
     avoids_packing: bool = False
     has_packed: bool = False
+    # Whether the lists in packed lists may change, which makes them slower.
+    pools_lists: bool = False
+    has_nested_lists: bool = False
     # Where the count of values made starts. It runs on through every trace of one strategy.
     first: Var = field(default_factory=lambda: Var(ZERO.type))
     # Once compilation has failed: every refusal found so far, by its place.
@@ -93,7 +96,7 @@ class Trace:
         self.is_rolling = False
         self.frames: list[Frame] = []
         self.guards: dict[Atom, Guard] = {}
-        # The counters of the enclosing rolled loops that could be unrolled, with their places.
+        # For the counter of each enclosing rolled loop, the loops to unroll to make it a constant.
         self.unrollable: dict[Any, Any] = {}
         # How each loop was last found to go, so that nested loops need not find it out again.
         self.loop_memory: dict[Any, Any] = {}
@@ -121,6 +124,9 @@ class Trace:
         raise NotImplementedError
 
     def real_string(self, text: Value) -> Value:
+        raise NotImplementedError
+
+    def contents(self, container: Container) -> Any:
         raise NotImplementedError
 
     def host_method(self, owner: Value, name: str) -> Value:
@@ -258,16 +264,18 @@ class Trace:
             "Use a literal, or an argument of the compiled function.",
         )
 
-    def unroll_for(self, atom: Atom) -> None:
-        """Trace again with short loops unrolled, if that would make `atom` known."""
-        used = []
+    def deciding_loops(self, atom: Atom) -> list[Any]:
+        """The short loops that, if they were unrolled, would make `atom` known."""
+        used: list[Any] = []
 
         def given(var: Any) -> Any:
-            if var in self.unrollable:
-                used.append(self.unrollable[var])
-                return 0
-            return self.inputs.given(var)
+            used.extend(self.unrollable.get(var, ()))
+            return 0 if self.unrollable.get(var) else self.inputs.given(var)
 
-        if foresee(atom, given) is not None and used:
-            self.strategy.unrolled.update(used)
+        return used if foresee(atom, given) is not None else []
+
+    def unroll_for(self, atom: Atom) -> None:
+        """Trace again with short loops unrolled, if that would make `atom` known."""
+        if sites := self.deciding_loops(atom):
+            self.strategy.unrolled.update(sites)
             raise Retrace

@@ -103,7 +103,7 @@ def flatten(
             return leaf(value, memory.read(cx, value), "array")
         if is_number(value):
             return leaf(value, as_atom(cx, value), "python" if is_python_number(value) else "numpy")
-        if isinstance(value, Container) and isinstance(held := cx.load(value), Numbers):
+        if isinstance(value, Container) and isinstance(held := cx.contents(value), Numbers):
             return leaf(value, held.atom, "numbers" if held.is_python else "NumPy numbers")
         if (
             isinstance(value, Container)

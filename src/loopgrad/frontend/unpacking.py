@@ -27,7 +27,17 @@ class Caller(Protocol):
     def pool(self, pool: Pool) -> Maker: ...
 
 
-def objects_maker(pool: Pool, rows: Maker) -> Maker:
+def objects_maker(cx: Trace, pool: Pool, of_column: Callable[[Column], Maker]) -> Maker:
+    rows = of_column(cx.usable(cx.load(pool)))
+    if pool.kind is list:
+        shelved = cx.usable(cx.load(pool.items))
+        items = of_column(shelved) if shelved else lambda *_: []
+
+        def lists(*call: Any) -> list[Any]:
+            everything = items(*call)
+            return [everything[start : start + length] for start, length, _ in rows(*call)]
+
+        return lists
     kind: Any = pool.kind
     return lambda *call: [
         refill(kind.__new__(kind), dict(zip(pool.keys, row, strict=True))) for row in rows(*call)
@@ -45,7 +55,7 @@ def items_maker(
         return items_maker(cx, part, slot, maker, caller)
 
     def inner_pool(pool: Pool) -> Maker:
-        return objects_maker(pool, inner(cx.usable(cx.load(pool))))
+        return objects_maker(cx, pool, inner)
 
     if isinstance(column, Numbers):
         place, convert = slot(column.atom), np.ndarray.tolist if column.is_python else list

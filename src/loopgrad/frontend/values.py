@@ -140,6 +140,11 @@ class Pool:
     # The leaf of the caller's own objects, which come first, if it starts with any.
     originals: int | None = None
 
+    @property
+    def items(self) -> Pool:
+        """For a pool of lists, the place of their items. See nested_lists.py."""
+        return Pool(tuple, self.keys)
+
 
 @dataclass(frozen=True)
 class Pooled:

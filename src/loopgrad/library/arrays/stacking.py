@@ -23,7 +23,7 @@ def _is_packed(cx: Trace, arrays: Value) -> bool:
     """Whether there are too many arrays to take one by one, or an unknown number."""
     if isinstance(arrays, Array):
         return bool(arrays.shape) and arrays.shape[0].high > containers.SHORT
-    return kind_of(arrays) is list and isinstance(cx.load(arrays), Column)
+    return kind_of(arrays) is list and isinstance(cx.contents(arrays), Column)
 
 
 @written_in_numpy(np.concatenate)

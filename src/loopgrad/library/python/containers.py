@@ -189,12 +189,16 @@ def setdefault(mapping: Any, key: Any, default: Any = None, /) -> Any:
     return mapping[key]
 
 
-@intrinsic((dict, "pop"))
-def pop_entry(cx: Trace, target: Container, key: Value, /, *default: Value) -> Value:
-    entries = dict(containers.fields(cx, target))
-    found = cx.run_now(entries.pop, containers.key(cx, key), *default)
-    containers.store(cx, target, entries)
+@written_in_numpy((dict, "pop"))
+def pop_entry(mapping: Any, key: Any, /, *default: Any) -> Any:
+    if default and key not in mapping:
+        return default[0]
+    found = mapping[key]
+    _remove_entry(mapping, key)
     return found
+
+
+_remove_entry = helper(dicts.remove)
 
 
 @intrinsic((dict, "clear"), (list, "clear"))
