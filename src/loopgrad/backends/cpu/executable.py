@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from ...ir import Failure, Location, Size, Type, Var, constant
+from . import threads
 from .emission import HOST_FAILED, Module, new_outputs, returned_words
 from .expressions import Buffer, Expr, Kind, Storage, leaf
 from .host_calls import layout, take_error
@@ -43,6 +44,8 @@ class Binary:
     """Machine code, and all that it takes to call it. It holds no address, so it can be stored."""
 
     code: bytes
+    # That of the pool of threads, if the program uses it.
+    pool_code: bytes
     externals: set[tuple[str, str]]
     host_calls: list[HostCall]
     slot_count: int
@@ -69,6 +72,7 @@ class Binary:
 
         return Binary(
             object_code(module, target),
+            threads.object_code() if threads.SPREAD in module.externals else b"",
             module.externals,
             [
                 replace(x, sent=_blank(x.sent), received=_blank(x.received))
@@ -104,6 +108,8 @@ def _blank(places: Sequence[Expr | Buffer]) -> list[Expr | Buffer]:
 class Executable:
     def __init__(self, binary: Binary) -> None:
         self.binary = binary
+        if binary.pool_code:
+            threads.object_code(binary.pool_code)
         self.code = Loaded(binary.code, binary.externals, binary.host_calls)
         self._shapes = [tuple(size.constant for size in output.shape) for output in binary.outputs]
         places = [*binary.params, *(None for _ in binary.outputs)]

@@ -13,15 +13,30 @@ import llvmlite.binding as llvm
 SPREAD = (__name__, "spread")
 _MOST_THREADS = 64
 
+_code = b""
+
+
+def _machine() -> llvm.TargetMachine:
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=0, jit=True)
+
+
+def object_code(stored: bytes = b"") -> bytes:
+    """The pool's. A program from the disk cache brings a copy, which spares compiling it."""
+    global _code
+    _code = _code or stored
+    if not _code:
+        text = files(__package__).joinpath("threads.ll").read_text()
+        module, machine = llvm.parse_assembly(text), _machine()
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        _code = machine.emit_object(module)
+    return _code
+
 
 @cache
 def _pool() -> llvm.ExecutionEngine:
     """Helpers run this code until the process ends, so the hook for forks keeps it alive."""
-    text = files(__package__).joinpath("threads.ll").read_text()
-    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
-        opt=0, jit=True
-    )
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text, llvm.create_context()), machine)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(object_code()))
     engine.finalize_object()
     address = engine.get_function_address("reset")
 
