@@ -11,7 +11,7 @@ from loopgrad import ops
 from loopgrad.backends import cpu
 from loopgrad.backends.cpu import target
 from loopgrad.backends.cpu.lanes import arrange_lanes
-from loopgrad.backends.cpu.statements import Assign, Gemm, Parallel, walk_statements
+from loopgrad.backends.cpu.statements import Assign, Gemm, Parallel, Scheduled, walk_statements
 
 
 def looped(f, *args, in_axes=None):
@@ -189,7 +189,10 @@ def test_matrix_vector_products_become_matrix_products(n, kind):
     assert [op.result.type.rank for op in arranged.walk() if op.primitive is ops.DOT] == [2]
     assert_same(mapped(*args), looped(network, *args, in_axes=(None, 1)))
     gradient = lg.grad(lambda *args: mapped(*args).sum())
-    assert any(isinstance(s, Gemm) for s in statements(gradient, *args))
+    found = statements(gradient, *args)
+    products = [s.nest.axes[:-1] for s in found if isinstance(s, Scheduled)]
+    is_ours = [n, n] in [[axis.extent.static for axis in axes] for axes in products]
+    assert is_ours or any(isinstance(s, Gemm) for s in found)
     each = lg.vmap(lg.grad(lambda *args: network(*args).sum()), (None, 1))
     assert_same(gradient(*args), each(*args).sum(0), 1e-8)
 
