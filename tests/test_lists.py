@@ -310,3 +310,22 @@ def test_an_inner_loop_is_unrolled_with_the_one_that_decides_its_length():
         return x
 
     agrees(f, wave(2, 2, 2))
+
+
+def test_a_star_takes_the_rest_of_a_list_of_unknown_length():
+    def f(x):
+        first, *middle, last = [v for v in x if v > 0]
+        return first, middle, last
+
+    for x in ([1.0, -1, 2, 3, 4], [1.0, -1, -2, -3, 4], [1.0, -1, -2, -3, -4]):
+        agrees(f, np.array(x))
+
+
+def test_items_and_slices_are_deleted():
+    def f(x):
+        kept, counts = [v for v in x if v > 0], collections.Counter("aab")
+        queue = collections.deque(kept)
+        del kept[1:3], queue[-2], counts["a"], counts["z"], kept[::3]
+        return kept, list(queue), dict(counts.items())
+
+    agrees(f, np.array([1.0, -1, 2, 3, 4, 5, 6, 7]))

@@ -163,11 +163,12 @@ class Evaluator:
         star = next((i for i, t in enumerate(targets) if isinstance(t, ast.Starred)), None)
         if star is None:
             return iteration.unpack(self.cx, value, len(targets))
-        items = iteration.unpack(self.cx, value)
-        end = len(items) - (len(targets) - star - 1)
-        if end < star:
-            self.cx.fail(ValueError, "not enough values to unpack")
-        return [*items[:star], containers.new_list(self.cx, items[star:end]), *items[end:]]
+        cx, after = self.cx, len(targets) - star - 1
+        items = cx.call(list, value)
+        is_enough = ops.apply(cx.b, "less", star + after - 1, as_index(cx, cx.call(len, items)))
+        cx.require(is_enough, ValueError, "not enough values to unpack")
+        keys = [*range(star), slice(star, -after or None), *range(-after, 0)]
+        return [get_item(cx, items, key) for key in keys]
 
     def _NamedExpr(self, node: ast.NamedExpr) -> Value:
         self.assign(node.target, value := self.value(node.value))

@@ -7,7 +7,7 @@ import importlib
 from collections.abc import Callable
 from functools import partial
 
-from . import operators
+from . import objects, operators
 from .catching import Catcher
 from .expressions import get_item, set_item
 from .flow import Exits
@@ -71,12 +71,20 @@ class Executor(Catcher):
             if isinstance(target, ast.Name):
                 self._Name(target)
                 self.assign(target, Absent.UNBOUND)
-            elif isinstance(target, ast.Subscript) and kind_of(
-                owner := self.value(target.value)
-            ) in (list, dict):
-                self.cx.call(self.cx.attribute(owner, "pop"), self.value(target.slice))
+            elif isinstance(target, ast.Subscript):
+                self._delete_item(node, self.value(target.value), self.value(target.slice))
             else:
                 self.unsupported(node)
+
+    def _delete_item(self, node: ast.Delete, owner: Value, key: Value) -> None:
+        if method := objects.special(self.cx, owner, "__delitem__"):
+            self.cx.call(method, key)
+        elif kind_of(owner) is list:
+            self.cx.call(self.cx.attribute(owner, "__delitem__"), key)
+        elif kind_of(owner) is dict:
+            self.cx.call(self.cx.attribute(owner, "pop"), key)
+        else:
+            self.unsupported(node)
 
     def _FunctionDef(self, node: ast.FunctionDef) -> None:
         decorators = self.values(node.decorator_list)

@@ -12,6 +12,7 @@ from . import (
     fourier,
     histograms,
     images,
+    initial_values,
     interpolators,
     multivariate_normal,
     nan_reductions,

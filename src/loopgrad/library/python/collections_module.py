@@ -56,6 +56,9 @@ class _Deque:
     def __setitem__(self, position: Any, item: Any) -> None:
         self.data[position] = item
 
+    def __delitem__(self, position: Any) -> None:
+        del self.data[position]
+
     def __contains__(self, item: Any) -> bool:
         return item in self.data
 
@@ -89,6 +92,9 @@ class _DefaultDict:
     def __setitem__(self, key: Any, value: Any) -> None:
         self.data[key] = value
 
+    def __delitem__(self, key: Any) -> None:
+        del self.data[key]
+
     def __contains__(self, key: Any) -> bool:
         return key in self.data
 
@@ -121,6 +127,9 @@ class _Counter(_DefaultDict):
 
     def __getitem__(self, key: Any) -> Any:
         return self.data.get(key, 0)
+
+    def __delitem__(self, key: Any) -> None:
+        self.data.pop(key, 0)
 
     def update(self, items: Any) -> None:
         if hasattr(items, "keys"):

@@ -123,6 +123,18 @@ def pop(items: Any, index: Any = -1, /) -> Any:
     return item
 
 
+@written_in_numpy((list, "__delitem__"))
+def delete(items: Any, index: Any, /) -> None:
+    if not isinstance(index, slice):
+        items.pop(index)
+    elif index.step is None:
+        before = items[: 0 if index.start is None else index.start]
+        _take_over(items, before + items[len(before) + len(items[index]) :])
+    else:
+        gone = list(range(len(items)))[index]
+        _take_over(items, [item for i, item in enumerate(items) if i not in gone])
+
+
 @written_in_numpy((list, "reverse"))
 def reverse(items: Any) -> None:
     _take_over(items, items[::-1])

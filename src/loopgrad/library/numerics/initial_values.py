@@ -1,0 +1,199 @@
+"""`scipy.integrate.solve_ivp` by embedded Runge-Kutta pairs, choosing the steps that SciPy does.
+
+The derivative is that of the steps taken, their sizes included.
+"""
+
+from __future__ import annotations
+
+import math
+import pkgutil
+from typing import Any
+
+import numpy as np
+
+from ...frontend.registry import helper, written_in_numpy
+from ...frontend.trace import Trace
+from ...frontend.values import Value
+from ..arguments import refuse
+from .host_methods import stand_in
+
+_FINISHED = "The solver successfully reached the end of the integration interval."
+_STALLED = "Required step size is less than spacing between numbers."
+_TIGHTEST = 100 * 2.0**-52
+
+
+class _Result:
+    STANDS_FOR = "result of solve_ivp"
+
+
+@written_in_numpy((_Result, "__getitem__"))
+def _field(self: Any, name: Any) -> Any:
+    return getattr(self, name)
+
+
+class _DenseOutput:
+    """A polynomial for each step."""
+
+    STANDS_FOR = "dense output"
+    ts: Any
+    starts: Any
+    polynomials: Any
+
+    def __call__(self, t: Any) -> Any:
+        t = np.asarray(t)
+        if t.ndim:
+            values = np.empty((self.starts.shape[1], len(t)), self.starts.dtype)
+            for i in range(len(t)):
+                values[:, i] = self(t[i])
+            return values
+        ts, way = self.ts, 1.0 if self.ts[-1] >= self.ts[0] else -1.0
+        k = min(max(int(np.searchsorted(way * ts, way * t)) - 1, 0), len(ts) - 2)
+        return _within(self.starts[k], self.polynomials[k], ts[k], ts[k + 1] - ts[k], t)
+
+
+written_in_numpy((_DenseOutput, "__call__"))(_DenseOutput.__call__)
+
+
+def _within(start: Any, polynomial: Any, origin: Any, h: Any, t: Any) -> Any:
+    if h == 0:
+        return start.copy()
+    x, total = (t - origin) / h, np.zeros_like(start)
+    for power in range(len(polynomial) - 1, -1, -1):
+        total = (total + polynomial[power]) * x
+    return start + h * total
+
+
+@helper
+def _tableau(cx: Trace, method: str) -> tuple[Value, ...]:
+    """The order of the error estimate, then the coefficients."""
+    pair = pkgutil.resolve_name(f"scipy.integrate:{method}")
+    parts = (cx.call(np.array, _as_tuples(getattr(pair, name))) for name in "ABCEP")
+    return (pair.error_estimator_order, *parts)
+
+
+def _as_tuples(table: Any) -> Any:
+    return tuple(map(_as_tuples, table)) if np.ndim(table) else float(table)
+
+
+def _rms(x: Any) -> Any:
+    square = float(np.mean((x * x.conj()).real))
+    # The root's infinite slope at zero would spoil the derivative of a system at rest.
+    return 0.0 if square == 0 else math.sqrt(square)
+
+
+def _first_step(
+    slope_at: Any, t: Any, y: Any, slope: Any, span: Any, scale: Any, order: Any
+) -> Any:
+    """Hairer, Nørsett and Wanner, Solving Ordinary Differential Equations I, section II.4."""
+    if span == 0:
+        return 0.0
+    size, speed = _rms(y / scale), _rms(slope / scale)
+    trial = min(1e-6 if size < 1e-5 or speed < 1e-5 else 0.01 * size / speed, abs(span))
+    h = trial if span > 0 else -trial
+    bend = _rms((slope_at(t + h, y + h * slope) - slope) / scale) / trial
+    if speed <= 1e-15 and bend <= 1e-15:
+        return min(100 * trial, max(1e-6, trial * 1e-3), abs(span))
+    return min(100 * trial, (0.01 / max(speed, bend)) ** (1 / (order + 1)), abs(span))
+
+
+def _check(
+    y: Any, start: Any, end: Any, times: Any, atol: Any, first_step: Any, max_step: Any
+) -> None:
+    if y.ndim != 1 or times.ndim != 1:
+        raise ValueError("`y0` and `t_eval` must be 1-dimensional.")
+    if not np.all(np.isfinite(y)):
+        raise ValueError("All components of the initial state `y0` must be finite.")
+    if np.any((times < min(start, end)) | (times > max(start, end))):
+        raise ValueError("Values in `t_eval` are not within `t_span`.")
+    if end != start and np.any(np.diff(times) * np.sign(end - start) <= 0):
+        raise ValueError("Values in `t_eval` are not properly sorted.")
+    if max_step <= 0 or np.any(atol < 0) or (atol.ndim > 0 and atol.shape != y.shape):
+        raise ValueError("`max_step` and `atol` must be positive, and `atol` fit `y0`.")
+    if first_step is not None and not 0 < first_step <= abs(end - start):
+        raise ValueError("`first_step` must be positive and within the bounds.")
+
+
+@written_in_numpy("scipy.integrate.solve_ivp")
+def solve_ivp(
+    fun: Any,
+    t_span: Any,
+    y0: Any,
+    method: Any = "RK45",
+    t_eval: Any = None,
+    dense_output: Any = False,
+    *,
+    args: Any = None,
+    rtol: Any = 1e-3,
+    atol: Any = 1e-6,
+    first_step: Any = None,
+    max_step: Any = math.inf,
+) -> Any:
+    if method not in ("RK45", "RK23"):
+        refuse("Only the methods RK45 and RK23 of `solve_ivp` compile.", "Use one of those.")
+    order, a, b, c, e, p = _tableau(method)
+    t, end = map(float, t_span)
+    y = np.array(y0, complex if np.iscomplexobj(y0) else float)
+    times = np.asarray(np.empty(0) if t_eval is None else t_eval)
+    rtol, atol, dtype = np.maximum(rtol, _TIGHTEST), np.asarray(atol), y.dtype
+    _check(y, t, end, times, atol, first_step, max_step)
+
+    def slope_at(time: Any, state: Any) -> Any:
+        return np.array(fun(time, state, *(() if args is None else args)), dtype)
+
+    slopes, way = np.empty((len(e), len(y)), dtype), 1.0 if end >= t else -1.0
+    slope = slopes[-1] = slope_at(t, y)
+    size, calls = first_step, 1
+    if first_step is None:
+        size = _first_step(slope_at, t, y, slope, end - t, atol + np.abs(y) * rtol, order)
+        calls += int(end != t)
+    ts, ys, polynomials = [t], [y.copy()], []
+    sampled, done, is_running, has_stalled = np.empty((len(y), len(times)), dtype), 0, True, False
+    while is_running:
+        least = 10 * abs(float(np.nextafter(t, way * math.inf)) - t)
+        size = float(max_step) if size > max_step else float(max(size, least))
+        slopes[0], most_growth, later, state = slopes[-1], 10.0, end, y.copy()
+        while t != end and len(y) and not (has_stalled := size < least):
+            later = end if way * (t + way * size - end) > 0 else t + way * size
+            h = later - t
+            for stage in range(1, len(e)):
+                is_last = stage == len(b)
+                weights = b.copy() if is_last else a[stage, :stage].copy()
+                state = y + h * (weights @ slopes[:stage])
+                slopes[stage] = slope_at(t + h if is_last else t + float(c[stage]) * h, state)
+            calls += len(b)
+            error = _rms(h * (e @ slopes) / (atol + np.maximum(np.abs(y), np.abs(state)) * rtol))
+            growth = most_growth if error == 0 else 0.9 * error ** (-1 / (order + 1))
+            if error < 1:
+                size = abs(h) * min(most_growth, growth)
+                break
+            size, most_growth = abs(h) * max(0.2, growth), 1.0
+        if has_stalled:
+            break
+        while done < len(times) and way * times[done] <= way * later:
+            sampled[:, done] = _within(y, p.T @ slopes, t, later - t, times[done])
+            done += 1
+        if dense_output:
+            polynomials.append(p.T @ slopes)
+        t, y, is_running = later, state, later != end
+        if dense_output or t_eval is None:
+            ts.append(t)
+            ys.append(y.copy())
+    dense = None
+    if dense_output:
+        dense = stand_in(
+            _DenseOutput, ts=np.array(ts), starts=np.array(ys), polynomials=np.array(polynomials)
+        )
+    return stand_in(
+        _Result,
+        t=np.array(ts) if t_eval is None else times[:done].copy(),
+        y=np.array(ys).T if t_eval is None else sampled[:, :done],
+        sol=dense,
+        t_events=None,
+        y_events=None,
+        nfev=calls,
+        njev=0,
+        nlu=0,
+        status=-1 if has_stalled else 0,
+        message=_STALLED if has_stalled else _FINISHED,
+        success=not has_stalled,
+    )
