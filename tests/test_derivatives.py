@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+import scipy
 from oracle import assert_same, define, slope_agrees, wave
 
 import loopgrad as lg
@@ -240,8 +241,8 @@ def test_a_tangent_of_the_wrong_shape():
 
 
 def test_an_unknown_function_is_no_silent_zero():
-    with pytest.raises(lg.CompileError, match=r"(?s)math.gamma.*test_derivatives.py"):
-        lg.grad(lambda x: math.gamma(x))(2.0)
+    with pytest.raises(lg.CompileError, match=r"(?s)struve.*test_derivatives.py"):
+        lg.grad(lambda x: scipy.special.struve(1, x))(2.0)
 
 
 def test_a_write_that_another_argument_would_see_is_refused():

@@ -149,3 +149,16 @@ def f(x, n=3):
 def test_an_unknown_back_end():
     with pytest.raises(ValueError, match="choose from cpu, reference"):
         lg.jit(abs, backend="gpu")
+
+
+def test_an_array_whose_contents_are_in_doubt_keeps_its_shape():
+    def doubtful(M, t):
+        if t > 0:
+            M = np.sin(M.T)
+            M.reshape(-1)[2] = 1.0  # a view or a copy, by a layout that is not tracked
+        return M
+
+    for t in (-1.0, 1.0):
+        assert lg.jit(lambda M, t: doubtful(M, t).shape)(np.ones((2, 3)), t)[0] == 2 + (t > 0)
+    with pytest.raises(lg.CompileError, match="share memory"):
+        lg.jit(lambda M, t: doubtful(M, t)[1, 0])(np.ones((2, 3)), 1.0)

@@ -231,7 +231,7 @@ def test_eig():
 )
 def test_the_choice_follows_the_size(name, shape, calls_lapack):
     program = str(lg.jit(PROBLEMS[name][1]).lower(np.zeros(shape), None))
-    assert ("_for_each" in program) == calls_lapack
+    assert ("_lapack" in program) == calls_lapack
     assert ("loop" in program) != calls_lapack
 
 

@@ -130,12 +130,14 @@ def test_numpys_own_source_is_inlined_and_differentiated():
 
 def test_a_derivative_is_not_lost_inside_an_object():
     with pytest.raises(lg.CompileError, match="passes through"):
-        lg.grad(lambda y: scipy.interpolate.CubicSpline(np.arange(5), y)(0.5).sum())(wave(5))
+        lg.grad(lambda y: scipy.interpolate.make_smoothing_spline(np.arange(5), y)(0.5).sum())(
+            wave(5)
+        )
 
 
 def test_a_function_that_writes_is_not_run_on_a_copy():
     with pytest.raises(lg.CompileError, match="read-only"):
-        lg.jit(lambda x: scipy.ndimage.gaussian_filter(x, 1.0, output=x))(wave(5))
+        lg.jit(lambda x: scipy.ndimage.spline_filter1d(x, output=x))(wave(5))
 
 
 def test_brentq_finds_scipys_root_and_differentiates_it():

@@ -83,6 +83,7 @@ def test_lyapunov_equations(n):
 def test_structured_matrices():
     def f(A):
         w, v = scipy.linalg.eigh_tridiagonal(A[0], A[1, 1:], select="i", select_range=(1, 2))
+        w = w + scipy.linalg.eigvalsh_tridiagonal(A[0], A[1, 1:])[:2]
         return w, v * v, scipy.linalg.circulant(A), scipy.linalg.hankel(A[0], A[1, :3])
 
     both_agree(f, wave(2, 4))

@@ -83,7 +83,7 @@ sl.solve(A, v), sl.solve(S[0], S, assume_a="sym", lower=True), sl.solve(S[0], v[
 sl.cholesky(S), sl.cho_factor(A, True), sl.lu_factor(T.T), sl.lu(S[:, ::-1], p_indices=True), sl.lu(T, True), sl.qr(T), sl.qr(T, mode="r")
 eigen(sl.eigh(S[0], S[1], lower=False, subset_by_index=[1, 2])), sl.eigvalsh(A), singular(sl.svd(T)), sl.svdvals(S)
 sl.pinv(T, return_rank=True), sl.lstsq(T, v), sl.lstsq(T, A), sl.polar(T, "left")
-sl.solve_banded((2, 1), A[:4], T), sl.solve_banded((0, 2), T.T, v), sl.norm(v), sl.norm(T, 1), sl.norm(T), sl.block_diag(S, v, 2), sl.toeplitz(v), sl.toeplitz(v, T[0])
+sl.solve_banded((2, 1), A[:4], T), sl.solve_banded((0, 2), T.T, v), sl.norm(v), sl.norm(T, 1), sl.norm(T), sl.block_diag(S, v, 2), sl.toeplitz(v), sl.toeplitz(v, T[0]), sl.circulant(v)
 """
 CORNERS = """
 la.inv(A[:0, :0]), la.det(A[:0, :0]), la.slogdet(S[:0]), la.solve(A, T[:, :0]), la.cholesky(A[:0, :0]), la.eigh(A[:0, :0]), la.qr(T[:0]), la.norm(v[:0], np.inf), sl.expm(A[:0, :0])
@@ -167,11 +167,14 @@ def test_infinity_raises_where_numpy_hangs(function):
 
 
 def test_every_function_has_a_sample_and_is_documented():
-    samples, page = SMOOTH + OTHERS, (Path(__file__).parent.parent / "docs/linalg.md").read_text()
+    here = Path(__file__).parent
+    samples = SMOOTH + OTHERS + (here / "test_interpolators.py").read_text()
+    page = (here.parent / "docs/linalg.md").read_text()
     for prefix, module in (("la", la), ("sl", sl)):
         names = {name for name in module.__all__ if registry.lookup(getattr(module, name))}
+        names -= {"solve_lyapunov"}  # an old name for solve_continuous_lyapunov
         assert len(names) > 20
-        assert names <= set(re.findall(rf"\b{prefix}\.(\w+)", samples))
+        assert names <= set(re.findall(rf"\b(?:{prefix}|scipy.linalg)\.(\w+)", samples))
         assert names <= set(re.findall(r"`(\w+)`", page))
 
 

@@ -38,6 +38,7 @@ from .values import (
     Array,
     Choice,
     Closure,
+    Conflict,
     Container,
     Exception_,
     External,
@@ -94,6 +95,8 @@ class Interpreter(Trace):
             is_ours = registry.lookup(function) or isinstance(function, np.ufunc)
             if error.location != location and is_ours:  # it is in a function of the user's
                 raise
+            if any(isinstance(x, Array) and isinstance(self.load(x.cell), Conflict) for x in args):
+                raise  # the host could not read it either
             self.strategy.hosted[site] = error if is_ours else None
             raise Retrace from None
 

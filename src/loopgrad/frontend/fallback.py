@@ -112,7 +112,7 @@ def call_on_host(cx: Trace, function: Any, args: tuple, kwargs: dict[str, Value]
             return tree.build(cx, atoms)
     trial = _Trial(cx, name, function, args, kwargs)
     form = trial.form()
-    if isinstance(function, np.ufunc) and form.promise:
+    if isinstance(function, np.ufunc) and function.signature is None and form.promise:
         shape = broadcast_shape(cx, [as_atom(cx, x).type.shape for x in args[: function.nin]])
         form = replace(form, promise=(form.promise[0], shape))
     may_keep = is_method and (form == host.NOTHING or args[1].startswith("__i"))

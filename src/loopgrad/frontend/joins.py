@@ -463,7 +463,12 @@ class Join:
                     views.read(cx.b, held, array.view) if array and isinstance(held, Atom) else held
                 )
         held = self._cell_contents(rows)
-        shape = held.type.shape if isinstance(held, Atom) else tuple(ZERO for _ in present[0].shape)
+        if isinstance(held, Conflict):  # its shape may still be asked for
+            axes = range(len(present[0].shape))
+            lengths = ([array and array.shape[axis] for array in arrays] for axis in axes)
+            shape = tuple(as_size(self._atom(column, True)) for column in lengths)
+        else:
+            shape = held.type.shape
         identity = as_size(self._atom([array and array.cell.identity for array in arrays]))
         in_c_order = all(views.is_c_contiguous(array) for array in present)
         cell = Cell(present[0].dtype, shape, identity, "C" if in_c_order else None)

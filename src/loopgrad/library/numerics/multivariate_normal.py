@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ...derivatives import stop_gradient
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Value, kind_of
+from ..kernels import operation
 from .host_methods import is_opaque, leave_to_scipy, on_host, stand_in
 
 _GENERAL = "scipy.stats._multivariate.multivariate_normal_gen"
@@ -30,7 +30,7 @@ def _covariance(cov: Any, n: Any) -> Any:
         raise ValueError("Dimension mismatch between 'mean' and 'cov'.")
     if not np.all(np.isfinite(cov)):
         raise ValueError("array must not contain infs or NaNs")
-    spectrum = np.linalg.eigvalsh(stop_gradient(cov))
+    spectrum = np.linalg.eigvalsh(operation("stop_gradient", cov))
     floor = 1e6 * np.finfo(float).eps * np.max(np.abs(spectrum))
     if spectrum[0] < -floor:
         raise ValueError("The input matrix must be symmetric positive semidefinite.")
