@@ -20,6 +20,9 @@ race: $(VENV)/.race
 	$(BIN)/python benchmarks/race.py --suite grad
 	$(BIN)/python benchmarks/race.py --suite batched
 	$(BIN)/python benchmarks/race_apps.py
+	$(BIN)/python benchmarks/race_others.py
+	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/start_up.py
 
 memory: $(VENV)/.dev
 	$(BIN)/python benchmarks/memory.py
