@@ -329,3 +329,27 @@ def test_items_and_slices_are_deleted():
         return kept, list(queue), dict(counts.items())
 
     agrees(f, np.array([1.0, -1, 2, 3, 4, 5, 6, 7]))
+
+
+def test_a_tuple_of_unknown_length_is_no_list():
+    def f(x):
+        first = second = tuple(v for v in x if v > 0)
+        first += (x[0],)
+        return first, second, second[1:], (x[1],) + second, type(second) is tuple  # noqa: RUF005
+
+    agrees(f, np.array([1.0, -1, 2]))
+    with pytest.raises(lg.CompileError, match="known at compile time"):
+        lg.jit(lambda A, at: A[tuple(i for i in at if i >= 0)])(np.eye(3), np.array([1, -1, 2]))
+
+
+def test_a_loop_sees_what_is_added_to_its_list_and_removed():
+    def search(links, x):
+        queue, kept = [0], list(x)
+        for node in queue:
+            queue.extend(int(j) for j in np.flatnonzero(links[node]) if j not in queue)
+        for v in kept:
+            if v < 0:
+                kept.remove(v)
+        return queue, kept
+
+    agrees(search, wave(7, 7) > 0.4, np.array([1.0, -1, -2, 3, -4]))

@@ -28,6 +28,7 @@ from .values import (
     Scalar,
     Value,
     is_number,
+    is_packed_tuple,
     is_python_number,
     is_static,
     kind_of,
@@ -48,6 +49,13 @@ def new(cx: Trace, kind: type, contents: Any) -> Container:
 
 def new_list(cx: Trace, items: Iterable[Value]) -> Container:
     return new(cx, list, tuple(items))
+
+
+def new_like(cx: Trace, contents: Held, *sources: Value) -> Container:
+    """A list, or a packed tuple if any source is one."""
+    made = new(cx, list, contents)
+    made.is_tuple = any(map(is_packed_tuple, sources))
+    return made
 
 
 def contents_of(cx: Trace, container: Container) -> Any:
@@ -164,9 +172,9 @@ def _slice(cx: Trace, sequence: tuple | Container, index: slice) -> Value:
     if isinstance(held, tuple) and held and not is_fixed and kind_of(sequence) is list:
         held = (packing.pack(cx, held) or [held])[0]
     if isinstance(held, Column):
-        return new(cx, list, packing.sliced(cx, held, span_of(cx, index, held.length)))
+        return new_like(cx, packing.sliced(cx, held, span_of(cx, index, held.length)), sequence)
     part = cx.run_now(operator.getitem, held, _constant_slice(cx, index))
-    return part if isinstance(sequence, tuple) else new_list(cx, part)
+    return part if isinstance(sequence, tuple) else new_like(cx, part, sequence)
 
 
 def get_item(cx: Trace, container: tuple | Container, index: Value) -> Value:
@@ -187,6 +195,8 @@ def get_item(cx: Trace, container: tuple | Container, index: Value) -> Value:
 
 
 def set_item(cx: Trace, container: Container, index: Value, value: Value) -> None:
+    if container.is_tuple:
+        cx.fail(TypeError, "'tuple' object does not support item assignment")
     if isinstance(index, slice):
         items = list(list_items(cx, container))
         cx.run_now(operator.setitem, items, _constant_slice(cx, index), cx.unpack(value))

@@ -37,6 +37,7 @@ from .values import (
     Value,
     Variable,
     is_number,
+    is_packed_tuple,
     is_python_number,
     is_static,
     kind_of,
@@ -206,7 +207,9 @@ class Join:
         if all(type(value) is type(first) for value in present):
             if isinstance(first, tuple) and all(len(value) == len(first) for value in present):
                 return retuple(first, self._columns(values, range(len(first))))
-            if isinstance(first, Container) and all(v.kind is first.kind for v in present):
+            if isinstance(first, Container) and all(
+                (v.kind, v.is_tuple) == (first.kind, first.is_tuple) for v in present
+            ):
                 return self._container(values, present)
             if all(value == first for value in present) and self._is_portable(first, present):
                 self.outline.append(first)
@@ -521,6 +524,8 @@ def _describe(value: Value) -> str:
         return f"a {len(value.shape)}-d array of {value.dtype}"
     if isinstance(value, tuple):
         return f"a tuple of {len(value)}"
+    if is_packed_tuple(value):
+        return "a tuple"
     if isinstance(value, str):
         return repr(value)
     return f"a value of type {kind_of(value).__name__}"

@@ -22,12 +22,19 @@ from .desugaring import COMPREHENSION
 from .flow import BREAK, NEXT, RETURN, Exits, Flow, LoopNode
 from .loops import UNROLL_LIMIT, Loop, run_loop
 from .trace import Raised, Retrace
-from .values import Absent, Items, Value, scalar
+from .values import Absent, Items, Value, kind_of, scalar
 
 # A comprehension of no more items than this is unrolled, which keeps each a value of its own.
 _FEW = 8
 # An unrolled loop that would make more values than this is rolled, if its items can be packed.
 _COSTLY = 1500
+
+
+def _as_it_changes(items: Any) -> Any:
+    position = 0
+    while position < len(items):
+        yield items[position]
+        position += 1
 
 
 class Looper(Flow):
@@ -69,9 +76,13 @@ class Looper(Flow):
     def _For(self, node: ast.For) -> Exits:
         cx, exits = self.cx, {NEXT}
         first = len(cx.iterated)
-        cx.is_rolling = (node, cx.b.location) in cx.strategy.rolled
+        site = (node, cx.b.location)
+        cx.is_rolling = site in cx.strategy.rolled
         try:
-            source = iteration.source_of(cx, self.value(node.iter))
+            iterable = self.value(node.iter)
+            if is_chasing := site in cx.strategy.chasing and kind_of(iterable) is list:
+                iterable = cx.call(_as_it_changes, iterable)
+            source = iteration.source_of(cx, iterable)
         finally:
             cx.is_rolling = False
         self.mark(node)
@@ -81,8 +92,11 @@ class Looper(Flow):
         def trip(item: Callable[[], Value]) -> Atom:
             goes_on = self._trip(node, exits, lambda: self.assign(node.target, item()))
             if any(containers.count(cx, watched) != length for watched, length in lengths.items()):
+                if kind_of(iterable) is list and not is_chasing:
+                    cx.strategy.chasing.add(site)
+                    raise Retrace
                 cx.refuse(
-                    "A list or dict changes its length inside a loop over it.", "Loop over a copy."
+                    "A container changes its length inside a loop over it.", "Loop over a copy."
                 )
             return goes_on
 

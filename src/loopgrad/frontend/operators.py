@@ -38,6 +38,7 @@ from .values import (
     Transformed,
     Value,
     is_number,
+    is_packed_tuple,
     is_python_number,
     is_static,
     kind_of,
@@ -163,19 +164,26 @@ def _refuse(cx: Trace, operands: tuple[Value, ...]) -> NoReturn:
     cx.refuse(f"This operator is not supported for {names}.", "Use it on arrays or numbers.")
 
 
+def _sequence_kind(x: Value) -> type | None:
+    if isinstance(x, tuple) or is_packed_tuple(x):
+        return tuple
+    return list if issubclass(kind_of(x), list) else None
+
+
 def _on_sequences(cx: Trace, kind: type[ast.AST], left: Value, right: Value) -> Value:
-    kinds = [
-        next((k for k in (tuple, list) if issubclass(kind_of(x), k)), None) for x in (left, right)
-    ]
+    kinds = [_sequence_kind(left), _sequence_kind(right)]
     if kind is ast.Mult and not kinds[0]:
         left, right, kinds = right, left, kinds[::-1]
     if kind is ast.Mult and kinds[0] and is_number(right):
-        if kinds[0] is list:
-            return containers.new(cx, list, containers.repeated(cx, cx.contents(left), right))
+        if not isinstance(left, tuple):
+            return containers.new_like(cx, containers.repeated(cx, cx.contents(left), right), left)
         return cx.run_now(operator.mul, tuple(left), cx.constant(right, "A tuple's length"))
     elif kind is ast.Add and kinds[0] and kinds[0] is kinds[1]:
         both = containers.joined(cx, containers.held_by(cx, left), containers.held_by(cx, right))
-        return tuple(list_items(cx, both)) if kinds[0] is tuple else containers.new(cx, list, both)
+        is_plain = isinstance(left, tuple) and isinstance(right, tuple)
+        return (
+            tuple(list_items(cx, both)) if is_plain else containers.new_like(cx, both, left, right)
+        )
     elif kind in (ast.Eq, ast.NotEq) and all(kinds):
         ours, theirs = list_items(cx, left), list_items(cx, right)
         alike = kinds[0] is kinds[1] and len(ours) == len(theirs)
@@ -229,7 +237,7 @@ def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Val
         if kind_of(target) is dict and kind is ast.BitOr:
             cx.call(cx.attribute(target, "update"), operand)
             return target
-        if kind_of(target) is list:
+        if kind_of(target) is list and not is_packed_tuple(target):
             if kind is ast.Add:
                 cx.call(cx.attribute(target, "extend"), operand)
             else:

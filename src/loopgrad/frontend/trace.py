@@ -63,6 +63,8 @@ class Strategy:
     unrolled: set[Any] = field(default_factory=set)
     # Loops over short containers that cost too much unrolled.
     rolled: set[Any] = field(default_factory=set)
+    # Loops over a list that changes its length meanwhile, as the queue of a search does.
+    chasing: set[Any] = field(default_factory=set)
     # Calls of NumPy or SciPy to make on the host, and why they did not compile.
     hosted: dict[Any, CompileError | None] = field(default_factory=dict)
     # Whether to keep each item of a list a value of its own wherever that can be done.

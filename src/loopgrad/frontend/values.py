@@ -369,6 +369,11 @@ def kind_of(value: Value) -> type:
     return _KINDS.get(type(value), type(value))
 
 
+def is_packed_tuple(value: Value) -> bool:
+    """A tuple of run-time length. It is held as a list, so `kind_of` takes it for one."""
+    return isinstance(value, Container) and value.is_tuple
+
+
 _KINDS: dict[type, type] = {Array: np.ndarray, Range: range, Message: str, Closure: type(kind_of)}
 _RECORDS = (
     *(Scalar, Array, Container, Closure, External, Partial, Range, Iterator_),

@@ -26,6 +26,7 @@ from ...frontend.values import (
     Super,
     Transformed,
     Value,
+    is_packed_tuple,
     is_static,
     kind_of,
     scalar,
@@ -148,15 +149,13 @@ def _class(cx: Trace, value: Value) -> Any:
 @intrinsic(isinstance)
 def isinstance_(cx: Trace, value: Value, kinds: Value, /) -> Value:
     return cx.run_now(
-        issubclass,
-        tuple if getattr(value, "is_tuple", False) else kind_of(value),
-        _class(cx, kinds),
+        issubclass, tuple if is_packed_tuple(value) else kind_of(value), _class(cx, kinds)
     )
 
 
 @intrinsic(type)
 def type_(cx: Trace, value: Value, /) -> Value:
-    kind = kind_of(value)
+    kind = tuple if is_packed_tuple(value) else kind_of(value)
     return kind if is_builtin_to_us(kind) else cx.inputs.constant(kind)
 
 
