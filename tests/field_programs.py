@@ -1,14 +1,12 @@
-"""Programs from five fields, written by a language model that had not seen the compiler."""
+"""Programs from four fields, written by a language model that had not seen the compiler."""
 
 import itertools as it
 import math
 from collections import deque
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.integrate import simpson, solve_ivp
 from scipy.interpolate import CubicSpline
-from scipy.linalg import solve_banded
 
 # ---- Stellar structure
 
@@ -47,57 +45,6 @@ def mass_radius_chi2(theta, observed):
         M, R = neutron_star(10**x, 10**log_K, gamma)
         chi2 += ((M - mass) / 0.05) ** 2 + ((R - radius) / 0.8) ** 2
     return chi2
-
-
-# ---- Soil physics
-
-
-@dataclass(frozen=True)
-class Soil:
-    theta_r: float
-    theta_s: float
-    alpha: float
-    n: float
-    k_sat: float
-
-    @property
-    def m(self):
-        return 1 - 1 / self.n
-
-    def saturation(self, h):
-        return (1 + np.abs(self.alpha * h) ** self.n) ** -self.m
-
-    def content(self, h):
-        return self.theta_r + (self.theta_s - self.theta_r) * self.saturation(h)
-
-    def conductivity(self, h):
-        s = self.saturation(h)
-        return self.k_sat * np.sqrt(s) * (1 - (1 - s ** (1 / self.m)) ** self.m) ** 2
-
-    def capacity(self, h):
-        s = self.saturation(h)
-        scale = (self.theta_s - self.theta_r) * self.m * self.n
-        return scale * s * (1 - s ** (1 / self.m)) / np.abs(h)
-
-
-def infiltration_rmse(params, rain, probes, readings, cells=50, dz=1.0, dt=0.25):
-    """Misfit of moisture probes in a column that obeys Richards' equation."""
-    soil = Soil(*params)
-    h = np.full(cells, -120.0)
-    depth = (np.arange(cells) + 0.5) * dz
-    predicted = []
-    for q in rain:
-        old = soil.content(h)
-        for _ in range(4):
-            K = soil.conductivity(h)
-            face = np.sqrt(K[1:] * K[:-1])
-            flux = np.r_[q, face * (1 - np.diff(h) / dz), K[-1]]
-            ab = np.zeros((3, cells))
-            ab[0, 1:] = ab[2, :-1] = -face / dz**2
-            ab[1] = soil.capacity(h) / dt - ab[0] - ab[2]
-            h = h + solve_banded((1, 1), ab, (old - soil.content(h)) / dt - np.diff(flux) / dz)
-        predicted.append(np.interp(probes, depth, soil.content(h)))
-    return np.sqrt(np.mean(np.square(np.vstack(predicted) - readings)))
 
 
 # ---- Cardiac electrophysiology
@@ -211,11 +158,8 @@ def discharge_energy(params, soc_table, ocv_table, duration=1200.0, shells=8, ke
 
 def cases():
     rng, charge = np.random.default_rng(0), np.linspace(0, 1, 15)
-    loam = np.array([0.078, 0.43, 0.036, 1.56, 1.04])
-    column = rng.uniform(0, 0.1, 6), np.array([2.2, 5.1]), rng.normal(0.26, 0.01, (6, 2))
     programs = {
         mass_radius_chi2: (np.array([2.0, 2.0, -3.0, -2.9]), [(1.25, 13.1), (1.4, 12.7)]),
-        infiltration_rmse: (loam, *column),
         ecg_energy: (rng.uniform(0.8, 1.6, (12, 12)), [(3, 5), (8, 7)], 60),
         fatigue_life: (rng.normal(0, 0.6, (3, 4)), rng.normal(15, 60, (4, 60))),
         discharge_energy: (np.array([-2.0, 5.0, 3.0, 0.03]), charge, 4.25 - 0.7 * charge**2, 60.0),

@@ -67,7 +67,7 @@ def test_a_users_exception_keeps_its_arguments():
         ("return x.reshape(1, 5).sum(int(x[0]))", "axis must be known"),
         ("return x if x[0] > 0 else 'none'", "1-d array of float64 or 'none'"),
         ("return f(x) if x[0] > 0 else x", "Recursion"),
-        ("q = [x, x]; return sum(q.pop() for v in q)", "its length"),
+        ("q = {1: x, 2: x}; return sum(q.pop(k) for k in q)", "its length"),
         ("return lambda: x", "cannot be returned"),
     ],
 )

@@ -199,7 +199,7 @@ def test_lapack_sees_only_finite_matrices(monkeypatch):
 
     def watched(*names):
         def call(*args, **options):
-            seen.extend(x for x in args if isinstance(x, np.ndarray))
+            seen.extend(x.copy() for x in args if isinstance(x, np.ndarray))
             return routine(*names)(*args, **options)
 
         return call

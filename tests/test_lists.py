@@ -353,3 +353,16 @@ def test_a_loop_sees_what_is_added_to_its_list_and_removed():
         return queue, kept
 
     agrees(search, wave(7, 7) > 0.4, np.array([1.0, -1, -2, 3, -4]))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "d = {1: x}; later = d.values(); d[2] = x",
+        "items = [x]; later = enumerate(items); items.append(x)",
+        "items = [x]; later = map(abs, iter(items)); items.append(x)",
+    ],
+)
+def test_an_iterator_does_not_miss_new_items(lines):
+    with pytest.raises(lg.CompileError, match="changes its length"):
+        lg.jit(define(f"def f(x):\n  {lines}\n  return list(later)"))(1.0)

@@ -290,3 +290,22 @@ def test_a_write_to_a_variable_that_may_be_none_is_not_lost_in_a_lane():
 
     with pytest.raises(lg.CompileError, match="all lanes share"):
         lg.jit(f)(wave(3))
+
+
+def test_an_in_place_operator_calls_the_setter():
+    class Body:
+        @property
+        def metres(self):
+            return self.feet * 0.3048
+
+        @metres.setter
+        def metres(self, value):
+            self.feet = value / 0.3048
+
+    def f(x):
+        body = Body()
+        body.feet = x
+        body.metres += 1
+        return body.feet
+
+    agrees(f, wave(3))

@@ -43,6 +43,8 @@ from .values import (
     Exception_,
     External,
     Frame,
+    Items,
+    Iterator_,
     Maybe,
     Opaque,
     Partial,
@@ -233,9 +235,13 @@ class Interpreter(Trace):
             self._refuse_arguments(function.run.__name__, error)
 
         def run(*values: Value) -> Value:
-            return function.run(
+            first = len(self.iterated)
+            result = function.run(
                 self, *values[: len(args)], **dict(zip(kwargs, values[len(args) :], strict=True))
             )
+            if isinstance(result, Iterator_) and isinstance(result.source, Items):
+                result.watched |= {x: containers.count(self, x) for x in self.iterated[first:]}
+            return result
 
         return each_case(self, run, *args, *kwargs.values())
 

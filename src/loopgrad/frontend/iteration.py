@@ -52,6 +52,14 @@ def taken_from(cx: Trace, iterator: Iterator_) -> Size:
         cx.refuse(
             "An iterator is used more than once.", "Make it again for each use, or make it a list."
         )
+    for container, length in iterator.watched.items():
+        if containers.count(cx, container) != length:
+            cx.refuse(
+                f"A {container.kind.__name__} changes its length between the making of an iterator"
+                " or a view of it and this use.",
+                "Make the iterator where it is used, or make it a list.",
+            )
+    cx.iterated += iterator.watched
     return as_index(cx, taken)
 
 

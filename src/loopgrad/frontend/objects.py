@@ -15,6 +15,8 @@ from functools import cached_property
 from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from . import containers, registry, signatures
 from .trace import Retrace, Trace
 from .values import (
@@ -151,6 +153,17 @@ def store(cx: Trace, owner: Value, name: str, value: Value) -> None:
         containers.set_field(cx, owner, name, value)
     else:
         write_field(cx, attribute_field(owner, name), value)
+
+
+def is_plain_attribute(owner: Value, name: str) -> bool:
+    """Whether setting it to what it already is runs no code and raises nothing."""
+    kind = kind_of(owner)
+    if kind is np.ndarray:
+        return name in ("real", "imag")
+    found = inspect.getattr_static(kind, name, None)
+    is_hooked = type(kind.__setattr__) is not type(object.__setattr__)
+    is_computed = hasattr(found, "__get__") and not isinstance(found, MemberDescriptorType)
+    return not (is_hooked or is_computed)
 
 
 def set_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:

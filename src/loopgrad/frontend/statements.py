@@ -61,7 +61,10 @@ class Executor(Catcher):
             and new.cell is getattr(owner, "cell", None)
         )
         is_same_attribute = (
-            new is old and isinstance(new, Array) and isinstance(target, ast.Attribute)
+            new is old
+            and isinstance(new, Array)
+            and isinstance(target, ast.Attribute)
+            and objects.is_plain_attribute(owner, target.attr)
         )
         if not (is_same_view or is_same_attribute):
             store(new)

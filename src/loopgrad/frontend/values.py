@@ -296,6 +296,8 @@ class Iterator_:
     """
 
     source: Items | Generate
+    # The containers that it goes through, and their lengths when its own was fixed.
+    watched: dict[Container, Size] = field(default_factory=dict)
 
 
 USED = "used"
