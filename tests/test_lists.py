@@ -366,3 +366,15 @@ def test_a_loop_sees_what_is_added_to_its_list_and_removed():
 def test_an_iterator_does_not_miss_new_items(lines):
     with pytest.raises(lg.CompileError, match="changes its length"):
         lg.jit(define(f"def f(x):\n  {lines}\n  return list(later)"))(1.0)
+
+
+def test_a_costly_loop_over_a_product_is_not_unrolled():
+    def f(x, grid):
+        total = 0.0
+        for a, b, c in itertools.product(grid, repeat=3):
+            total += np.std(np.sort(np.sin(a * x + b) * c)[1:])
+        return total
+
+    grid = [0.1, 0.2, 0.3, 0.4, 0.5]
+    agrees(f, wave(5), grid)
+    assert str(lg.jit(f).lower(wave(5), grid)).count("= sin ") <= len(grid)

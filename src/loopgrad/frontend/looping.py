@@ -132,7 +132,8 @@ class Looper(Flow):
     def _unroll(self, site: Any, items: Items, trip: Callable[[Size], Atom]) -> None:
         cx, strategy = self.cx, self.cx.strategy
         count, before = iteration.unrolled_length(cx, items), cx.size()
-        may_roll = self.is_users and not (
+        # A generator of the library's, such as `product`, runs the user's code at each `yield`.
+        may_roll = (self.is_users or self.frame.definition.is_generator) and not (
             strategy.avoids_packing or site in strategy.rolled | strategy.unrolled
         )
 
