@@ -4,7 +4,6 @@ import warnings
 import pytest
 
 from loopgrad import passes
-from loopgrad.backends import NAMES
 from loopgrad.backends.cpu import threads
 
 passes.VERIFYING = True
@@ -12,7 +11,7 @@ passes.VERIFYING = True
 os.environ["LOOPGRAD_CACHE_MB"] = "0"
 
 
-@pytest.fixture(params=NAMES)
+@pytest.fixture(params=os.environ.get("LOOPGRAD_TEST_BACKENDS", "cpu,reference").split(","))
 def backend(request):
     return request.param
 

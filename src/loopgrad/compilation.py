@@ -36,7 +36,8 @@ def jit(
     the IR, and its `compilations` counts the versions that it holds.
 
     Numbers among the static arguments are constants, and each new value compiles again. `backend`
-    is "cpu" for native code, or "reference" for a slow evaluation of the IR under NumPy.
+    is "cpu" for native code, "xla" for JAX's default device, or "reference" for a slow evaluation
+    of the IR under NumPy.
     """
     if backend not in backends.NAMES:
         raise ValueError(

@@ -13,8 +13,16 @@ from ..ir import Program
 # result that overwrites a parameter is stored there, and that parameter is returned for it.
 Executable = Callable[[Sequence[Any]], list[Any]]
 
-NAMES = ("cpu", "reference")
+_PACKAGES = {"cpu": "cpu", "reference": "reference", "xla": "stablehlo"}
+NAMES = tuple(_PACKAGES)
+
+
+class Outgrown(Exception):
+    """An executable had too little room for a call, and has changed nothing."""
+
+    def __init__(self, compile_larger: Callable[[], Executable]) -> None:
+        self.compile_larger = compile_larger
 
 
 def compile_program(program: Program, backend: str) -> Executable:
-    return import_module(f"{__name__}.{backend}").compile_program(program)
+    return import_module(f"{__name__}.{_PACKAGES[backend]}").compile_program(program)

@@ -11,6 +11,7 @@ from typing import Any
 
 from .. import library  # noqa: F401  (fills the frontend's registry)
 from ..frontend import (
+    DEVICE_BACK_ENDS,
     Key,
     Leaves,
     Symbolic,
@@ -25,6 +26,7 @@ from ..ir import CompileError, Program, show
 from . import reasons
 from .disk import Folder, Shelf
 from .native import MISS, Entry
+from .pinning import pinned
 from .versions import Version, compiling, logger, optimised, symbols_after
 
 # Versions are shared by key, so `lg.grad(f)(x)` in a loop compiles once, even for a new lambda.
@@ -215,7 +217,12 @@ class Function(Transformed):
         ) -> Function:
             return Function(transformation, parts, Options(backend))
 
-        return trace_call(self._name, key, arguments, symbolic, self._options.backend, wrap)
+        backend = self._options.backend
+        if backend not in DEVICE_BACK_ENDS:
+            return trace_call(self._name, key, arguments, symbolic, backend, wrap)
+        numbers = {name: label for name, label in symbolic.items() if not isinstance(name, tuple)}
+        traced = trace_call(self._name, key, arguments, numbers, backend, wrap)
+        return pinned(traced, arguments, numbers)
 
 
 class Transparent(Function):

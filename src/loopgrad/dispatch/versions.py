@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from .. import backends, ops, passes
-from ..backends import Executable
+from ..backends import Executable, Outgrown
 from ..frontend import Key, Leaves, Symbolic, Traced
 from ..frontend.foresight import parameters
 from ..frontend.host import keeping_objects
@@ -155,11 +155,21 @@ class Version:
             _clean(values[place]) if isinstance(place, int) else leaves.shapes[place[0]][place[1]]
             for place in self._places
         ]
-        results = self.executable(inputs)
+        results = self._execute(inputs)
         for leaf, result in zip(self._written, self.traced.program.writes, strict=True):
             if results[result] is not values[leaf]:
                 values[leaf][...] = results[result]
         return self.traced.make_result(results, values)
+
+    def _execute(self, inputs: list[Any]) -> list[Any]:
+        while True:
+            try:
+                return self.executable(inputs)
+            except Outgrown as signal:
+                compile_larger = signal.compile_larger
+            with compiling(), reporting_faults(lambda: self.location):
+                self.executable = compile_larger()
+            logger.info("compiled %s again, with more room.", self.traced.program.name)
 
     def _refuse_overlap(self, written: np.ndarray, values: list[Any]) -> None:
         listed = [x for leaf in self.traced.originals for x in values[leaf].items]

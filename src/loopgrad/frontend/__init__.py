@@ -17,7 +17,7 @@ from .inputs import Inputs, Symbolic
 from .makers import Plan
 from .outputs import Outputs
 from .signatures import Key, Leaves, Read, describe_call, essence
-from .trace import Raised, Retrace, Strategy
+from .trace import DEVICE_BACK_ENDS, Raised, Retrace, Strategy
 from .values import Transformation, Transformed
 
 
@@ -80,7 +80,7 @@ def trace_call(
 
 
 def _finish(name: str, cx: Interpreter, outputs: Outputs) -> Traced:
-    if cx.strategy.blockers is None:
+    if cx.strategy.blockers is None and not cx.is_on_device:
         warn_once(cx.host_calls)
     inputs = cx.inputs
     position = {place: number for number, place in enumerate(inputs.params.values())}

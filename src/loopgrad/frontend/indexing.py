@@ -83,9 +83,9 @@ def span_of(cx: Trace, part: slice, length: Size) -> Span:
         given = Term(b, bound(value))
         if b.proves(as_size(given.atom)):
             return as_size(given.minimum(high).atom)
-        return as_size(
-            given.less(0).select((given + length).maximum(low), given.minimum(high)).atom
-        )
+        if b.proves(-as_size(given.atom) - 1):
+            return as_size((given + length).maximum(low).atom)
+        return as_size(given.less(0).select(given + length, given).maximum(low).minimum(high).atom)
 
     start = clamp(part.start, forward.select(low, high))
     stop = clamp(part.stop, forward.select(high, low))

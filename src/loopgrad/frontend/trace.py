@@ -84,6 +84,10 @@ class Strategy:
         self.blockers.setdefault(place, error)
 
 
+# These have static shapes, cannot call Python, and pay dearly for each trip of a loop.
+DEVICE_BACK_ENDS = ("xla",)
+
+
 class Trace:
     def __init__(self, inputs: Inputs, strategy: Strategy, backend: str) -> None:
         self.inputs, self.strategy, self.backend = inputs, strategy, backend
@@ -116,6 +120,10 @@ class Trace:
         self.caught: tuple[type[BaseException], ...] = ()
         self.heaps_at: dict[Op, Heap] = {}
         self.host_calls: dict[str, Location | None] = {}
+
+    @property
+    def is_on_device(self) -> bool:
+        return self.backend in DEVICE_BACK_ENDS
 
     # The interpreter supplies these, so that the modules beneath it can use them.
 

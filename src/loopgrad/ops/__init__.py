@@ -34,7 +34,7 @@ from .control import (
 from .elementwise import CAST, SCALAR_OPS, Elementwise, Term, apply, assume, cast, size, times
 from .formula import Formula
 from .host import HOST, ROUTINE, Host, HostFunction, Promise, call_host, calls_host, is_repeatable
-from .indexing import APPEND, INCREASE, READ, SET, append, index_of, read, update
+from .indexing import APPEND, INCREASE, READ, SET, Update, append, index_of, read, update
 from .movement import (
     BROADCAST,
     EMPTY,
@@ -51,6 +51,7 @@ from .movement import (
     uniform,
     zeros,
 )
+from .ordering import ARGSORT, argsort, last_in_order
 from .reductions import DOT, REDUCE, Contraction, dot, identity, reduce
 from .rules import Backward, Differentiable
 from .spans import Index, Span, as_slice, listed_shape, map_index, selected_shape, whole, within

@@ -45,21 +45,21 @@ def index_for_lanes(
     def along(axis: int) -> Atom:
         return movement.broadcast(b, movement.iota(b, grid[axis]), grid, [axis])
 
+    def running(places: Atom) -> Atom:
+        if lanes.mask is None:
+            return places
+        return apply(b, "select", lanes.each_lane(lanes.mask, places), places, 0)
+
     def convert(axis: int, entry: Atom | Span) -> Atom | Span:
         if axis not in varying and (isinstance(entry, Span) or not entry.type.shape):
             return map_index((entry,), lanes.atom)[0]
-        if isinstance(entry, Span):
-            steps = apply(
-                b, "multiply", spread(entry.step), along(len(listed) + list(moving).index(axis))
-            )
-            places = apply(b, "add", spread(entry.start), steps)
-        else:
-            places = spread(entry)
-        return (
-            places
-            if lanes.mask is None
-            else apply(b, "select", lanes.each_lane(lanes.mask, places), places, 0)
-        )
+        if not isinstance(entry, Span):
+            return running(spread(entry))
+        positions = along(len(listed) + list(moving).index(axis))
+        if entry.step == 1:  # Masking only the start leaves it plain that the places differ.
+            return apply(b, "add", running(spread(entry.start)), positions)
+        steps = apply(b, "multiply", spread(entry.step), positions)
+        return running(apply(b, "add", spread(entry.start), steps))
 
     entries = tuple(convert(axis, entry) for axis, entry in enumerate(index))
     staying = [axis for axis in spans if axis not in moving]

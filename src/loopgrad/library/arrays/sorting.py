@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.conversion import dtype_of
+from ... import ops
+from ...frontend import memory
+from ...frontend.conversion import as_atom, dtype_of
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Value
-from ..arguments import method, vendor
+from ..arguments import is_on_device, method, vendor
 
 # From lines this long, and this many elements in all, NumPy's vector sorts repay a call.
 _LONG_LINE, _MANY = 32, 512
@@ -62,8 +64,9 @@ def _sorted_rows(a: Any, wants_order: Any) -> Any:
 
 
 @helper
-def _has_numpy(cx: Trace) -> bool:
-    return cx.backend in ("cpu", "reference")
+def _order_of(cx: Trace, rows: Value) -> Value:
+    x = as_atom(cx, rows)
+    return memory.new_array(cx, ops.argsort(cx.b, x, x.type.rank - 1))
 
 
 @helper
@@ -74,7 +77,9 @@ def _may_have_derivative(cx: Trace, a: Value) -> bool:
 def _arranged(a: Any, axis: Any, wants_order: Any, routine: Any, *options: Any) -> Any:
     """By `routine(rows, *options)` where the lines are long, and else by a full sort."""
     rows = np.asarray(a).flatten() if axis is None else np.moveaxis(a, axis, -1)
-    if _has_numpy() and rows.shape[-1] >= _LONG_LINE and rows.size >= _MANY:
+    if is_on_device() and rows.dtype.kind != "c":
+        rows = _order_of(rows) if wants_order else np.take_along_axis(rows, _order_of(rows), -1)
+    elif not is_on_device() and rows.shape[-1] >= _LONG_LINE and rows.size >= _MANY:
         like = np.empty(rows.shape, np.int64 if wants_order else rows.dtype)
         rows = vendor(routine, like, rows, *options)
     else:

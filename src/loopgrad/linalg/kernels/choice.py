@@ -32,7 +32,6 @@ _INLINED = {
 }
 # Where there is no LAPACK, the order up to which Jacobi rotations are used.
 _ROTATED = 32
-_BACK_ENDS_WITH_LAPACK = ("cpu", "reference")
 
 
 def takes_lapack(name: str, method: Any, *stacks: Any) -> Any:
@@ -79,7 +78,7 @@ def _checked(cx: Trace, name: str, method: Value) -> Value:
 
 @helper
 def _has_lapack(cx: Trace) -> bool:
-    return cx.backend in _BACK_ENDS_WITH_LAPACK
+    return not cx.is_on_device
 
 
 @helper

@@ -8,9 +8,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from ...ir import FLOAT
-from ...ops.series import polynomial
-from .expressions import Expr
+from ..ir import FLOAT
+from ..ops.series import polynomial
+from .arithmetic import Number
 
 # Each is a numerator and a denominator, from the constant term up.
 _CENTRE = (
@@ -55,11 +55,11 @@ _FAR_TAIL = (
 )
 
 
-def _ratio(x: Expr, coefficients: Sequence[Sequence[float]]) -> Expr:
+def _ratio(x: Number, coefficients: Sequence[Sequence[float]]) -> Number:
     return polynomial(x, coefficients[0]) / polynomial(x, coefficients[1])
 
 
-def _quantile(offset: Expr, tail: Expr) -> Expr:
+def _quantile(offset: Number, tail: Number) -> Number:
     """At the probability `offset` from a half, which is `tail` from the nearer of 0 and 1."""
     depth = (-tail.log()).sqrt()
     size = depth.less_equal(5).select(_ratio(depth - 1.6, _TAIL), _ratio(depth - 5, _FAR_TAIL))
@@ -68,11 +68,11 @@ def _quantile(offset: Expr, tail: Expr) -> Expr:
     return offset.absolute().less_equal(0.425).select(inner, outer)
 
 
-def ndtri(x: Expr) -> Expr:
+def ndtri(x: Number) -> Number:
     p = x.cast(FLOAT)
     return _quantile(p - 0.5, p.first_minimum(1 - p)).cast(x.dtype)
 
 
-def erfinv(x: Expr) -> Expr:
+def erfinv(x: Number) -> Number:
     half = 0.5 * x.cast(FLOAT)
     return (_quantile(half, 0.5 - half.absolute()) * math.sqrt(0.5)).cast(x.dtype)

@@ -1,0 +1,46 @@
+"""Makes every shape static, as accelerators want them.
+
+Each array is padded to the most that its lengths can be. The padding holds anything, until just
+before a reduction, a product or a sort, where it is replaced by what leaves the result unchanged.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ... import passes
+from ...ir import Block, Builder, Op
+from ..batching import push_whole
+from ..divergence import Divergence
+from .capacities import Capacities, Guesser
+from .layout import fit, lengths_kept_at_end
+from .padder import Overflow, Padder
+
+
+def make_static(block: Block, guesser: Guesser, padder: Callable[..., Padder] = Padder) -> Block:
+    """A block of static shapes and no maps, for one whose parameters have static shapes.
+
+    Each result is at the start of its buffer. After the results come their run-time lengths.
+    """
+
+    def pad(block: Block) -> Block:
+        b = Builder()
+        copier = padder(b, Capacities(block, guesser), lengths_kept_at_end(block))
+        copier.inline(block, [param.atom for param in block.params])
+        held = list(map(copier.padded, block.results))
+        buffers = [fit(b, x, [axis.at_start for axis in x.axes]) for x in held]
+        lengths = [copier.atom(n) for x in block.results for n in x.type.shape if n.terms]
+        return b.scope.finish([*buffers, *lengths], block.params)
+
+    return passes.simplify(passes.run(block, pad, _push_maps))
+
+
+def _push_maps(block: Block) -> Block:
+    return passes.rebuild(passes.simplify(block), _Pusher) if passes.has_calls(block) else block
+
+
+class _Pusher(passes.Copier):
+    """Padded lanes agree on their shapes, so every map can be pushed inward."""
+
+    def call(self, op: Op) -> None:
+        push_whole(self, op, Divergence(_push_maps(op.regions[0])))
