@@ -11,6 +11,8 @@ BERNOULLI = (
     *(1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730),
     *(7 / 6, -3617 / 510, 43867 / 798, -174611 / 330),
 )
+# Stirling's series for the logarithm of the gamma function, times `x`, in `1 / x**2`.
+STIRLING = tuple(b / (2 * k * (2 * k - 1)) for k, b in enumerate(BERNOULLI, 1))
 # From here up, the asymptotic series in those numbers are accurate to rounding.
 ASYMPTOTIC_FROM = 10
 # `cos(x)` and `sin(x) / x` in `x**2`, up to a right angle. Unlike calls, these vectorise.

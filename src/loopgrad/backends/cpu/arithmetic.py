@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 
 from ...ir import BOOL, INT
-from .. import arithmetic, quantiles
-from . import elementary
+from .. import arithmetic, elementary, quantiles
 from .expressions import Expr, node
 
 

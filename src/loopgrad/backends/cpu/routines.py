@@ -13,10 +13,11 @@ from functools import cache
 import numpy as np
 
 from ...ir import FLOAT, INT
-from . import elementary, trigonometry
-from .elementary import Approximation, nearest_integer, polynomial
+from .. import elementary
+from ..elementary import Approximation, nearest_integer, polynomial
+from ..float_formats import FORMATS
+from . import trigonometry
 from .expressions import Expr, Local, node
-from .float_formats import FORMATS
 from .instructions import Computation, Function, Value, c_name, type_name
 from .target import Target
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from .elementary import Approximation, bits, nearest_integer, polynomial
+from ..elementary import Approximation, bits, nearest_integer, polynomial
+from ..float_formats import FORMATS
 from .expressions import Expr
-from .float_formats import FORMATS
 
 
 def _reduced(x: Expr) -> tuple[Expr, Expr, Expr]:

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...ir import BOOL, constant, known
 from ...ops import Formula
-from .. import arithmetic, quantiles
+from .. import arithmetic
+from . import formulas, special
+from .barriers import guarded, may_be, uniform
 from .moves import broadcast
 from .text import Kind, Tensor, Writer
 
 _COMPARISONS = {"less": "LT", "less_equal": "LE", "equal": "EQ", "not_equal": "NE"}
 _NATIVE = {
     **{name: name for name in ("add", "subtract", "multiply", "divide", "maximum", "minimum")},
-    **{name: name for name in ("sqrt", "cbrt", "log", "tanh", "tan", "floor", "ceil", "power")},
-    **{"negative": "negate", "absolute": "abs", "rint": "round_nearest_even", "arctan2": "atan2"},
-    **{"exp": "exponential", "expm1": "exponential_minus_one", "log1p": "log_plus_one"},
+    **{name: name for name in ("sqrt", "cbrt", "log", "tan", "floor", "ceil", "power")},
+    **{"negative": "negate", "absolute": "abs", "rint": "round_nearest_even"},
+    **{name: name for name in ("exponential", "atan2")},
     **{"sin": "sine", "cos": "cosine", "fmod": "remainder", "select": "select"},
     **{"bitwise_and": "and", "bitwise_or": "or", "bitwise_xor": "xor", "invert": "not"},
     **{"quotient": "divide", "rest": "remainder", "shift_up": "shift_left"},
@@ -42,7 +46,18 @@ class Elements(Formula):
     def cast(self, dtype: np.dtype) -> Elements:
         if dtype == self.dtype:
             return self
-        return arithmetic.cast(self, dtype) or self._native("convert", dtype, [self])
+        if self.dtype == BOOL and dtype.kind == "f":  # XLA would make `nan * False` zero.
+            return self.select(*(Elements(self.w, self.w.constant(k, dtype)) for k in (1, 0)))
+        if "c" in (self.dtype.kind, dtype.kind):
+            return self._native("convert", dtype, [self])
+        if simpler := arithmetic.cast(self, dtype):
+            return simpler
+        converted = self._native("convert", dtype, [self])
+        if self.dtype.kind == "f" and dtype.kind == "i":
+            # XLA saturates. NumPy, on x86, gives the lowest integer for all that is out of range.
+            lowest = np.iinfo(dtype).min
+            return self.less(-float(lowest)).select(converted, lowest)
+        return converted
 
     def bits_as(self, dtype: np.dtype) -> Elements:
         return self._native("bitcast_convert", dtype, [self])
@@ -70,6 +85,7 @@ class Elements(Formula):
     ) -> Elements:
         shape = max((x.tensor.shape for x in operands), key=len)
         tensors = [broadcast(self.w, x.tensor, shape, range(len(x.tensor.shape))) for x in operands]
+        tensors = guarded(self.w, op, tensors)
         return Elements(self.w, self.w.op(op, tensors, Kind(dtype, shape), (), **attributes))
 
 
@@ -89,17 +105,59 @@ def _multiply_overflows(x: Elements, y: Elements) -> Elements:
     return (x.not_equal(0) & ~is_undone) | (x.equal(-1) & y.equal(lowest))
 
 
+def _integer_power(x: Elements, y: Elements) -> Elements:
+    """By squaring. XLA's own ignores the high bits of the exponent."""
+    exponent, result = uniform(y.tensor), y * 0 + 1
+    for bit in range(8 * y.dtype.itemsize if exponent is None else int(exponent).bit_length()):
+        result, x = (y.right_shift(bit) & 1).equal(0).select(result, result * x), x * x
+    return x * 0 + result
+
+
+def _shift(name: str, direction: str, x: Elements, y: Elements) -> Elements:
+    count = uniform(y.tensor)
+    if count is not None and 0 <= count < 8 * x.dtype.itemsize:
+        return x.apply(direction, x, y)
+    return arithmetic.ON_INTEGERS[name](x, y)
+
+
+def _divide(x: Elements, y: Elements) -> Elements:
+    """A power of two has an exact reciprocal, and a product with it needs no barrier."""
+    divisor = uniform(y.tensor)
+    fraction, exponent = (0, 0) if divisor is None else math.frexp(divisor)
+    if abs(fraction) == 0.5 and abs(exponent) < 100 and len(x.tensor.shape) >= len(y.tensor.shape):
+        return x * math.ldexp(1 / fraction, -exponent)
+    return x.apply("quotient", x, y)
+
+
+def _arctan2(y: Elements, x: Elements) -> Elements:
+    """Where `x` is the constant 1, XLA has a routine that errs by over 5 ulp."""
+    if may_be(x.tensor, 1):
+        y, x = x.equal(1).select(y + y, y), x.equal(1).select(2, x)
+    return y.apply("atan2", _flushed(y), _flushed(x))
+
+
+def _flushed(x: Elements) -> Elements:
+    """A true zero where a subnormal counts as one, which confuses the C library that XLA calls."""
+    return x.equal(0).select(x * 0, x)
+
+
 _ON_FLOATS: arithmetic.Rules = {
     **arithmetic.ON_FLOATS,
+    **formulas.RULES,
+    **special.RULES,
     "stop_gradient": lambda x: x,
     "trunc": lambda x: x.less(0).select(x.ceil(), x.floor()),
     "copysign": lambda x, y: y.signbit().select(-x.absolute(), x.absolute()),
-    "erfinv": quantiles.erfinv,
-    "ndtri": quantiles.ndtri,
+    "divide": _divide,
+    "arctan2": _arctan2,
+    "multiply_add": lambda x, y, z: x * y + z,
 }
 _ON_INTEGERS: arithmetic.Rules = {
     **arithmetic.ON_INTEGERS,
     "negative": lambda x: 0 - x,
+    "power": _integer_power,
+    "left_shift": partial(_shift, "left_shift", "shift_up"),
+    "right_shift": partial(_shift, "right_shift", "shift_down"),
     "add_overflows": lambda x, y: ((x + y).bitwise_xor(x) & (x + y).bitwise_xor(y)).less(0),
     "subtract_overflows": lambda x, y: (x.bitwise_xor(y) & (x - y).bitwise_xor(x)).less(0),
     "multiply_overflows": _multiply_overflows,

@@ -27,13 +27,15 @@ class Kind(NamedTuple):
         return f"tensor<{''.join(f'{n}x' for n in self.shape)}{element.format(bits)}>"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Tensor:
     name: str
     kind: Kind
     # The operation that made it, and from what. A parameter has none.
     op: str = ""
     operands: tuple[Tensor, ...] = ()
+    # That of a constant.
+    value: np.ndarray | None = None
 
     @property
     def dtype(self) -> np.dtype:
@@ -110,7 +112,9 @@ class Writer:
             literal = f"0x{array.view(f'u{array.itemsize}'):0{2 * array.itemsize}X}"
         else:
             literal = str(array).lower()
-        return self.op("constant", [], kind, value=f"dense<{literal}> : {kind}")
+        made = self.op("constant", [], kind, value=f"dense<{literal}> : {kind}")
+        made.value = array
+        return made
 
     def region(self, kinds: Sequence[Kind], body: Body) -> str:
         """It may use the tensors around it."""

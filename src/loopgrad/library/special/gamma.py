@@ -9,14 +9,13 @@ import numpy as np
 
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
-from ...ops.series import ASYMPTOTIC_FROM, BERNOULLI
+from ...ops.series import ASYMPTOTIC_FROM, BERNOULLI, STIRLING
 from ..arguments import refuse
 from ..kernels import each_element, formula, inexact, operation, polynomial, ufunc_kernel
 
 # Below this size, neither the gamma function nor its reciprocal overflows.
 _IN_RANGE = 170
 _SHORT_PRODUCT = 40
-_STIRLING_SERIES = tuple(b / (2 * k * (2 * k - 1)) for k, b in enumerate(BERNOULLI, 1))
 _EULER_MACLAURIN = tuple((2 * k, b / math.factorial(2 * k)) for k, b in enumerate(BERNOULLI, 1))
 
 
@@ -87,7 +86,7 @@ def _hurwitz_zeta(s: Any, q: Any) -> Any:
 
 def stirling_error(x: Any) -> Any:
     """What Stirling's formula leaves out of `gammaln(x)`, for large `x`."""
-    return polynomial((1 / x) * (1 / x), _STIRLING_SERIES) / x
+    return polynomial((1 / x) * (1 / x), STIRLING) / x
 
 
 def _past_poles(a: Any, b: Any) -> Any:

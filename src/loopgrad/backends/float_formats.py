@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...ir import FLOAT, FLOAT32
+from ..ir import FLOAT, FLOAT32
 
 
 @dataclass(frozen=True)
