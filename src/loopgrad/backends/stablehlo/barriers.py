@@ -18,6 +18,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ...ir import INT
 from . import moves
 from .text import Tensor, Writer
 
@@ -46,6 +47,8 @@ def guarded(w: Writer, op: str, operands: Sequence[Tensor]) -> list[Tensor]:
     x, y = operands[0], operands[-1]
     if op == "if":  # XLA would inline an arm.
         return [barrier(w, x) if CONSTANT in _forms(x) else x]
+    if op == "compare" and x.dtype == INT and not x.op and not x.shape and may_be(y, 0, 1):
+        return [x, barrier(w, y)]  # It may be the test of a loop, which XLA would inline.
     if x.dtype.kind != "f":
         return list(operands)
     if op == "divide":

@@ -20,9 +20,9 @@ _LARGE = 2.0**28
 
 def _exp(x: Number) -> Number:
     if x.dtype == FLOAT:
-        return x.apply("exponential", x)
+        return x.apply("own_exp", x)
     is_large = x.like(88).less(x)  # XLA's loses accuracy in the last binade.
-    return x.apply("exponential", is_large.select(x - 1, x)) * is_large.select(x.like(math.e), 1)
+    return x.apply("own_exp", is_large.select(x - 1, x)) * is_large.select(x.like(math.e), 1)
 
 
 def _or_else(approximation: elementary.Approximation, otherwise: Number) -> Number:
@@ -92,7 +92,7 @@ def _nextafter(x: Number, y: Number) -> Number:
 
 RULES: Rules = {
     "exp": _exp,
-    "exp2": lambda x: x.like(2).power(x),
+    "exp2": lambda x: x.apply("own_power", 2, x),
     "expm1": lambda x: _or_else(elementary.expm1(x), x.exp()),
     "log1p": _log1p,
     "log2": _log2,

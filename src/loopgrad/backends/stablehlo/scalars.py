@@ -19,9 +19,10 @@ from .text import Kind, Tensor, Writer
 _COMPARISONS = {"less": "LT", "less_equal": "LE", "equal": "EQ", "not_equal": "NE"}
 _NATIVE = {
     **{name: name for name in ("add", "subtract", "multiply", "divide", "maximum", "minimum")},
-    **{name: name for name in ("sqrt", "cbrt", "log", "tan", "floor", "ceil", "power")},
+    **{name: name for name in ("sqrt", "log", "tan", "floor", "ceil")},
     **{"negative": "negate", "absolute": "abs", "rint": "round_nearest_even"},
-    **{name: name for name in ("exponential", "atan2")},
+    # Formulas reach XLA's own versions by these names.
+    **{"own_exp": "exponential", "own_arctan2": "atan2", "own_power": "power", "own_cbrt": "cbrt"},
     **{"sin": "sine", "cos": "cosine", "fmod": "remainder", "select": "select"},
     **{"bitwise_and": "and", "bitwise_or": "or", "bitwise_xor": "xor", "invert": "not"},
     **{"quotient": "divide", "rest": "remainder", "shift_up": "shift_left"},
@@ -133,12 +134,12 @@ def _arctan2(y: Elements, x: Elements) -> Elements:
     """Where `x` is the constant 1, XLA has a routine that errs by over 5 ulp."""
     if may_be(x.tensor, 1):
         y, x = x.equal(1).select(y + y, y), x.equal(1).select(2, x)
-    return y.apply("atan2", _flushed(y), _flushed(x))
+    return y.apply("own_arctan2", _flushed(y), _flushed(x))
 
 
 def _flushed(x: Elements) -> Elements:
-    """A true zero where a subnormal counts as one, which confuses the C library that XLA calls."""
-    return x.equal(0).select(x * 0, x)
+    """XLA has the processor read subnormals as zero, and then the C library mistakes them."""
+    return x.absolute().less(np.finfo(x.dtype).tiny).select(x * 0, x)
 
 
 _ON_FLOATS: arithmetic.Rules = {
@@ -150,6 +151,8 @@ _ON_FLOATS: arithmetic.Rules = {
     "copysign": lambda x, y: y.signbit().select(-x.absolute(), x.absolute()),
     "divide": _divide,
     "arctan2": _arctan2,
+    "power": lambda x, y: x.apply("own_power", _flushed(x), y),
+    "cbrt": lambda x: x.apply("own_cbrt", _flushed(x)),
     "multiply_add": lambda x, y, z: x * y + z,
 }
 _ON_INTEGERS: arithmetic.Rules = {
