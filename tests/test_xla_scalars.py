@@ -96,6 +96,13 @@ def test_floats_at_their_edges(dtype):
     assert_all_identical(sources, x=x, y=y)
 
 
+def test_large_reductions_keep_a_nan():
+    x = np.ones((4, 2000))
+    x[1, 700] = np.nan
+    found = on_xla(lambda x: (x.max(), x.min(1)[1], x.max(0)[700], np.maximum(x, 0).sum()), x)
+    assert np.isnan(found).all()
+
+
 def test_subnormals_count_as_zero():
     x = np.full(3, 1e-40, np.float32)
     root, power, angle = on_xla(lambda x: (np.cbrt(x), x**0.3, np.arctan2(x, x)), x)

@@ -78,6 +78,9 @@ ON_FLOATS: Rules = {
     "scale": _scale,
     "sign": _sign,
     "signbit": lambda x: x.bits_as(np.dtype(f"i{x.dtype.itemsize}")).less(0),
+    # XLA's own lose a NaN when a library takes over a large reduction.
+    "maximum": lambda x, y: x.not_equal(x).select(x, y.less(x).select(x, y)),
+    "minimum": lambda x, y: x.not_equal(x).select(x, x.less(y).select(x, y)),
     "first_maximum": lambda x, y: x.less(y).select(y, x),
     "first_minimum": lambda x, y: y.less(x).select(y, x),
     "floor_divide": lambda x, y: _float_divmod(x, y)[0],

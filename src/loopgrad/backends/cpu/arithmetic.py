@@ -19,8 +19,6 @@ def _gamma(x: Expr) -> Expr:
 
 _ON_FLOATS: arithmetic.Rules = {
     **arithmetic.ON_FLOATS,
-    "maximum": lambda x, y: x.not_equal(x).select(x, y.less(x).select(x, y)),
-    "minimum": lambda x, y: x.not_equal(x).select(x, x.less(y).select(x, y)),
     "exp": elementary.exp,
     "log": elementary.log,
     "tanh": elementary.tanh,

@@ -37,7 +37,7 @@ _CUTS = {"slice", "dynamic_slice", "real", "imag"}
 # XLA cannot fold these, or what they give does not follow from their operands.
 _OPAQUE = {"", "optimization_barrier", "while", "if"}
 # XLA may take these to be at least zero, even where they are NaN.
-_UNSIGNED = {"abs", "exponential", "multiply", "maximum", "minimum", "power", "select"}
+_UNSIGNED = {"abs", "exponential", "multiply", "power", "select"}
 
 _FORMS: WeakKeyDictionary[Tensor, frozenset[str]] = WeakKeyDictionary()
 
@@ -85,8 +85,6 @@ def _is_rewritten(op: str, x: Tensor, other: Tensor, is_first: bool) -> bool:
             return "exponential" in own if is_first else may_be(x, 0, 1)
         case "compare":
             return may_be(x, 0) and bool(others & _UNSIGNED)
-        case "maximum" | "minimum":
-            return may_be(x, math.inf, -math.inf)
     return False
 
 

@@ -9,7 +9,6 @@ import math
 
 import numpy as np
 
-from ...ir import FLOAT
 from .. import elementary
 from ..arithmetic import Number, Rules
 from ..float_formats import FORMATS
@@ -19,9 +18,8 @@ _LARGE = 2.0**28
 
 
 def _exp(x: Number) -> Number:
-    if x.dtype == FLOAT:
-        return x.apply("own_exp", x)
-    is_large = x.like(88).less(x)  # XLA's loses accuracy in the last binade.
+    """In the last binade, XLA's own is inaccurate or overflows."""
+    is_large = x.like(math.floor(FORMATS[x.dtype].bias * math.log(2))).less(x)
     return x.apply("own_exp", is_large.select(x - 1, x)) * is_large.select(x.like(math.e), 1)
 
 
