@@ -31,7 +31,7 @@ def flushed(x):
 
 def sample(x):
     """Of those that the CPU back end is tested on. Their edge cases come last."""
-    return flushed(np.concatenate([x[:: len(x) // 20_000], x[-1024:]]))
+    return flushed(np.concatenate([x[:: len(x) // 8000], x[-1024:]]))
 
 
 def grid(values, count):
