@@ -44,8 +44,7 @@ def pinned(traced: Traced, arguments: Leaves, symbolic: Symbolic) -> Traced:
         Var(p.type.substitute(lambda v: values[v]), p.name) if p.type.shape else p
         for p in body.params
     ]
-    arguments = [values.get(param, param.atom) for param in params]
-    results = Pinner(b, dict(values)).inline(body, arguments)
+    results = Pinner(b, dict(values)).inline(body, [values.get(p, p.atom) for p in params])
     guards = [Guard(var.size, foresee(var.size, value_of)) for var in values]
     return replace(
         traced,

@@ -12,7 +12,7 @@ from ... import ops, passes
 from ...ir import Block, CompileError, Program
 from ...transforms.padding import Guesser, Overflow, make_static
 from .. import Outgrown
-from .emission import emit, message_values
+from .emission import emit, kind_of, message_values
 from .guessing import Fixed, Growing
 from .products import simplify_products
 
@@ -47,13 +47,11 @@ class Executable:
 
         self._program, self._guesses = program, guesses
         module = emit(program.name, static_form(program, guesses))
-        self._checks, self._run = module.checks, Loaded(module.text)
+        self._checks = module.checks
+        self._run = Loaded(module.text, list(map(kind_of, program.body.params)))
 
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:
-        body = self._program.body
-        pairs = zip(arguments, body.params, strict=True)
-        given = [x if p.type.shape else np.asarray(x, p.type.dtype) for x, p in pairs]
-        *found, status = self._run(given)
+        body, (*found, status) = self._program.body, self._run(arguments)
         if status[0]:
             raise self._exception(status)
         lengths = iter(found[len(body.results) :])

@@ -221,7 +221,7 @@ class Padder(Copier):
         axis = Axis(held.axes[0].length, capacity)
         span = Span(axis.length, Size(added.capacity))
         grown = ops.update(b, layout.fit(b, held, [axis]), (span,), layout.fit(b, flat, [added]))
-        return Padded(grown, (Axis(*self.shape(op.result), capacity),))
+        return Padded(grown, (Axis(self.shape(op.result)[0], capacity),))
 
     def _reduce(self, op: Op) -> Padded:
         x, (combine, axes) = self.padded(op.operands[0]), op.param

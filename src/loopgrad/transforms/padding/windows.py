@@ -93,13 +93,13 @@ class Selection:
         if self._is_empty:
             return x
         part, masks = layout.fit(b, given, self.axes), []
-        for axis, window in self._windows.items():
+        for number, window in self._windows.items():
             if not window.is_aligned:
                 places, is_hit = window.places_in_part()
-                part = layout.take(b, part, axis, places)
-                masks.append((axis, is_hit))
+                part = layout.take(b, part, number, places)
+                masks.append((number, is_hit))
             elif not window.part.is_full:
-                masks.append((axis, layout.is_element(b, window.part)))
+                masks.append((number, layout.is_element(b, window.part)))
         for number, axis in enumerate(self._listed):
             if not axis.is_full:
                 is_any = ops.fill(b, ops.apply(b, "less", 0, axis.length), layout.room([axis]))
