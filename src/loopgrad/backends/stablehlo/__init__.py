@@ -14,6 +14,7 @@ from ...transforms.padding import Guesser, Overflow, make_static
 from .. import Outgrown
 from .emission import emit, kind_of, message_values
 from .guessing import Fixed, Growing
+from .in_place import branches_as_loops
 from .products import simplify_products
 
 # No device has the memory for an array with more elements, and XLA may abort at the sight of one.
@@ -28,7 +29,7 @@ def static_form(program: Program, guesser: Guesser) -> Block:
                 "Move it out of the compiled function, or use the `cpu` back end.",
                 op.location,
             )
-    block = passes.run(make_static(program.body, guesser), simplify_products)
+    block = passes.run(make_static(program.body, guesser), simplify_products, branches_as_loops)
     for op in block.walk():
         if any((result.type.count or 0) > _MOST_ELEMENTS for result in op.results):
             raise MemoryError(

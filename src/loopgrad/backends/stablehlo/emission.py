@@ -18,6 +18,7 @@ import numpy as np
 from ... import ops
 from ...ir import FLOAT, INT, TRUE, Atom, Block, Const, Op, Size, Var, known
 from . import combining, moves
+from .in_place import InPlace
 from .indexing import Selection
 from .scalars import Elements, apply, cast
 from .text import Kind, Tensor, Writer
@@ -42,7 +43,7 @@ def emit(
     params = [param for param in block.params if param not in constants]
 
     def main(*arguments: Tensor) -> list[Tensor]:
-        emitter = _Emitter(w, checks, width)
+        emitter = _Emitter(w, checks, width, InPlace(block))
         emitter.tensors |= {var: w.constant(x, var.type.dtype) for var, x in constants.items()}
         results = emitter.block(Block(tuple(params), block.ops, block.results), arguments)
         status = emitter.status
@@ -65,7 +66,8 @@ def kind_of(atom: Atom) -> Kind:
 
 
 class _Emitter:
-    def __init__(self, w: Writer, checks: Sequence[Op], width: int) -> None:
+    def __init__(self, w: Writer, checks: Sequence[Op], width: int, in_place: InPlace) -> None:
+        self.in_place = in_place
         self.w, self.numbers = w, {check: number for number, check in enumerate(checks, 1)}
         self.tensors: dict[Var, Tensor] = {}
         self.status = self._fine = moves.full(w, Kind(INT, (width,)), 0)
@@ -93,6 +95,15 @@ class _Emitter:
                 self.tensors[op.result] = self._compute(op)
         return list(map(self.tensor, block.results))
 
+    def _selection(self, op: Op) -> Selection:
+        return Selection(self.w, op, self.tensor, op in self.in_place.apart)
+
+    def _after_reads(self, op: Op, x: Tensor) -> Tensor:
+        """`x`, as an operand that holds `op` back: see Note [Writing in place]."""
+        if not (awaited := [self.tensors[var] for var in self.in_place.waits.get(op, ())]):
+            return x
+        return self.w.apart([x, *awaited], lambda x, *_: [x])[0]
+
     def _compute(self, op: Op) -> Tensor:
         w, primitive, kind = self.w, op.primitive, kind_of(op.result)
         if primitive is ops.EMPTY or 0 in kind.shape:
@@ -110,10 +121,10 @@ class _Emitter:
             case ops.RESHAPE:
                 return moves.reshape(w, x, kind.shape)
             case ops.READ:
-                return Selection(w, op, self.tensor).read()
+                return self._selection(op).read()
             case ops.SET | ops.INCREASE if op.operands[1].type.count:
-                part = self.tensor(op.operands[1])
-                return Selection(w, op, self.tensor).update(part, primitive is ops.INCREASE)
+                part = self._after_reads(op, self.tensor(op.operands[1]))
+                return self._selection(op).update(part, primitive is ops.INCREASE)
             case ops.SET | ops.INCREASE:
                 return x
             case ops.REDUCE:
@@ -160,7 +171,7 @@ class _Emitter:
         limit, count, is_counted = op.operands[0], len(op.results), ops.is_counted(op)
         # Of the state, the counter and the carried values come first. Then may come `go`, and the
         # status. A loop with neither, whose trips XLA can count, needs no trip to the host.
-        initial = [w.constant(0, INT), *map(self.tensor, op.operands[2:])]
+        initial = [self._after_reads(op, w.constant(0, INT)), *map(self.tensor, op.operands[2:])]
         initial += [self.tensor(op.operands[1])] * (not is_counted) + [before] * op.has_effects
         can_run_away = not (is_counted and known(limit) is not None) and before is not self._fine
 

@@ -36,9 +36,11 @@ class Selection:
     """The part of an array that an operation's index selects. It must have some elements.
 
     Its *cover* is that part together with what its spans step over, and with every span rising.
+    If it `is_apart`, it is read as Note [Writing in place] says.
     """
 
-    def __init__(self, w: Writer, op: Op, tensor: Lookup) -> None:
+    def __init__(self, w: Writer, op: Op, tensor: Lookup, is_apart: bool) -> None:
+        self._is_apart = is_apart
         self._w, self._tensor, self._x = w, tensor, tensor(op.operands[0])
         self._runs = list(map(_Run.of, ops.index_of(op)))
         self._listed = tuple(n.offset for n in ops.listed_shape(ops.index_of(op)))
@@ -77,9 +79,15 @@ class Selection:
         return [self._tensor(run.first) for run in self._runs]
 
     def _read_cover(self) -> Tensor:
-        w, x, extents = self._w, self._x, tuple(run.extent for run in self._runs)
+        operands = [self._x, *([self._places()] if self._listed else self._firsts())]
+        if self._is_apart:
+            return self._w.apart(operands, lambda *inner: [self._cover_of(*inner)])[0]
+        return self._cover_of(*operands)
+
+    def _cover_of(self, x: Tensor, *where: Tensor) -> Tensor:
+        w, extents = self._w, tuple(run.extent for run in self._runs)
         if self._listed:
-            return self._windows.gather(w, x, self._places())
+            return self._windows.gather(w, x, *where)
         firsts = [run.first.constant for run in self._runs if isinstance(run.first, Size)]
         rows = list(zip(firsts, extents, x.shape, strict=True))
         # Behind a check that always fails, constants can be out of range. A dynamic slice clamps.
@@ -87,7 +95,7 @@ class Selection:
             window = moves.sliced(w, x, [range(i or 0, (i or 0) + n) for i, n, _ in rows])
         else:
             kind, sizes = Kind(x.dtype, extents), integers(extents)
-            window = w.op("dynamic_slice", [x, *self._firsts()], kind, slice_sizes=sizes)
+            window = w.op("dynamic_slice", [x, *where], kind, slice_sizes=sizes)
         return moves.reshape(w, window, self._cover)
 
     # Arrays of positions.

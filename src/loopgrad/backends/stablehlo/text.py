@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _ELEMENTS = {"b": "i1", "i": "i{}", "u": "ui{}", "f": "f{}"}
+_NOT_INLINED = '{mhlo.frontend_attributes = {inlineable = "false"}}'
 
 
 class Kind(NamedTuple):
@@ -66,6 +67,7 @@ def _names(tensors: Iterable[Tensor]) -> str:
 class Writer:
     def __init__(self) -> None:
         self._lines: list[str] = []
+        self._functions: list[str] = []
         self._numbers = itertools.count()
         self._written: ChainMap[str, list[Tensor]] = ChainMap()
 
@@ -118,23 +120,41 @@ class Writer:
 
     def region(self, kinds: Sequence[Kind], body: Body) -> str:
         """It may use the tensors around it."""
-        params, _, text = self._block(kinds, body, "stablehlo.return")
+        params, _, text = self._block(kinds, body, "stablehlo.return", self._written.new_child())
         return "{\n" + f"^bb0({params}):\n" * bool(kinds) + text + "\n}"
 
     def module(self, name: str, kinds: Sequence[Kind], body: Body) -> str:
-        params, results, text = self._block(kinds, body, "func.return")
-        main = f"func.func public @main({params}) -> ({results}) {{\n{text}\n}}"
-        return f"module @{name} {{\n{textwrap.indent(main, '  ')}\n}}\n"
+        self._function("public @main", kinds, body)
+        functions = textwrap.indent("\n".join(reversed(self._functions)), "  ")
+        return f"module @{name} {{\n{functions}\n}}\n"
 
-    def _block(self, kinds: Sequence[Kind], body: Body, ending: str) -> tuple[str, str, str]:
+    def apart(self, operands: Sequence[Tensor], body: Body) -> list[Tensor]:
+        """The body as a function that sees only these operands, and that XLA fuses nothing into."""
+        name = f"@apart{next(self._numbers)}"
+        made = self._function(f"private {name}", [x.kind for x in operands], body)
+        results = [Tensor(self._name(), x.kind, "call", tuple(operands)) for x in made]
+        self._lines.append(
+            f"{_names(results)} = func.call {name}({_names(operands)}) {_NOT_INLINED}"
+            f" : ({_kinds(operands)}) -> ({_kinds(results)})"
+        )
+        return results
+
+    def _function(self, title: str, kinds: Sequence[Kind], body: Body) -> Sequence[Tensor]:
+        params, results, text = self._block(kinds, body, "func.return", ChainMap())
+        self._functions.append(f"func.func {title}({params}) -> ({_kinds(results)}) {{\n{text}\n}}")
+        return results
+
+    def _block(
+        self, kinds: Sequence[Kind], body: Body, ending: str, written: ChainMap
+    ) -> tuple[str, Sequence[Tensor], str]:
         outer = self._lines, self._written
-        self._lines, self._written = [], self._written.new_child()
+        self._lines, self._written = [], written
         params = [Tensor(self._name(), kind) for kind in kinds]
         results = body(*params)
         self._lines.append(f'"{ending}"({_names(results)}) : ({_kinds(results)}) -> ()')
         text = textwrap.indent("\n".join(self._lines), "  ")
         self._lines, self._written = outer
-        return ", ".join(f"{x.name}: {x.kind}" for x in params), _kinds(results), text
+        return ", ".join(f"{x.name}: {x.kind}" for x in params), results, text
 
     def _name(self) -> str:
         return f"%{next(self._numbers)}"

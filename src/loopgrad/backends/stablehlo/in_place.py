@@ -1,0 +1,128 @@
+"""Keeps XLA from copying a whole array, on each trip of a loop that writes a little of it.
+
+Note [Writing in place]
+XLA fuses a read into whatever uses its value, which may come after the next write, and fuses a write
+into a later read. Either way it then needs two versions of the array. It also copies unless its own
+data flow shows that each read is over before the next write. So the reads of such an array are set
+apart in functions, and a write's operands are made to wait for them. An array that passes through
+an `if` is copied in both arms, so an arm that writes to one becomes a loop of at most one trip.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from ... import ops, passes
+from ...ir import FALSE, Atom, Block, Op, Var, made_by
+
+# A copy of this many elements costs about as much as avoiding it.
+_CHEAP_COPY = 256
+_INDEXING = (ops.READ, ops.SET, ops.INCREASE)
+
+
+def branches_as_loops(block: Block) -> Block:
+    return passes.rebuild(block, _Looper)
+
+
+class _Looper(passes.Copier):
+    def branch(self, op: Op) -> None:
+        b, origins = self.b, _origins(op)
+        if not origins:
+            super().branch(op)
+            return
+        condition = self.atom(op.operands[0])
+        sides = list(zip(op.regions, (condition, ops.apply(b, "invert", condition)), strict=True))
+        values = ops.blanks(b, op.results)
+        if idle := next((side for side in sides if not side[0].ops), None):
+            values = self.atoms(idle[0].results)
+            origins = {i: x for i, x in origins.items() if idle[0].results[i] is x}
+            sides.remove(idle)
+        before = {x: self.atom(x) for x in origins.values()}
+        values = [before[origins[i]] if i in origins else x for i, x in enumerate(values)]
+        for arm, is_taken in sides:
+            params = [ops.counter(ops.UNBOUNDED), *ops.like(op.results)]
+            self.bind(origins.values(), (params[1 + i] for i in origins))
+            with b.inside() as scope:
+                body = scope.finish((FALSE, *self.inline(arm)), params)
+            values = ops.loop(b, ops.UNBOUNDED, is_taken, values, body)[1:]
+        self.copies.update(before)
+        self.bind(op.results, values)
+
+
+def _origins(branch: Op) -> dict[int, Var]:
+    """The large array from outside that each result may be a changed version of."""
+    found: dict[Var, int] = {}
+    for arm in branch.regions:
+        own = set(arm.ops)
+        for position, result in enumerate(arm.results):
+            x: Atom | None = result
+            while isinstance(x, Var) and x.op in own:
+                x = _earlier_version(x)
+            if isinstance(x, Var) and x is not result and _count(x) > _CHEAP_COPY:
+                found.setdefault(x, position)
+    return {position: x for x, position in found.items()}
+
+
+def _earlier_version(x: Var) -> Atom | None:
+    assert x.op
+    position = x.op.results.index(x)
+    if x.op.primitive is ops.IF:
+        return _origins(x.op).get(position)
+    if x.op.primitive is ops.LOOP:
+        return x.op.operands[1 + position]
+    return x.op.operands[0] if x.op.primitive in (ops.SET, ops.INCREASE) else None
+
+
+class InPlace:
+    def __init__(self, block: Block) -> None:
+        self.apart: set[Op] = set()
+        # For a write, the values that must be ready before it, though it does not use them.
+        self.waits: dict[Op, list[Var]] = defaultdict(list)
+        for loop in (op for op in block.walk() if op.primitive is ops.LOOP):
+            self._visit(loop.regions[0])
+
+    def _visit(self, block: Block) -> None:
+        readers: dict[Atom, list[Op]] = defaultdict(list)
+        for op in block.ops:
+            for x in _written(op):
+                needed = _ancestors(op, block)
+                self.apart.update(r for r in readers[x] if r.primitive is ops.READ)
+                late = (r for r in readers[x] if r not in needed and r.results)
+                self.waits[op] += [min(r.results, key=_count) for r in late]
+            if op.primitive is ops.READ and _is_little(op.result, op.operands[0]):
+                readers[op.operands[0]].append(op)
+            if op.primitive in _INDEXING and made_by(op.operands[0], ops.SET, ops.INCREASE):
+                part = op.result if op.primitive is ops.READ else op.operands[1]
+                self.apart.update([op] * _is_little(part, op.operands[0]))
+            for region in op.regions:
+                if op.primitive is ops.IF:
+                    self._visit(region)
+            for x in op.uses if op.regions else ():
+                readers[x].append(op)
+
+
+def _count(x: Atom) -> int:
+    return x.type.count or 0
+
+
+def _is_little(part: Atom, whole: Atom) -> bool:
+    return _count(whole) > max(_CHEAP_COPY, 2 * _count(part))
+
+
+def _written(op: Op) -> list[Atom]:
+    """The large arrays whose memory the operation could take over."""
+    if op.primitive in (ops.SET, ops.INCREASE):
+        return [op.operands[0]] if _count(op.operands[0]) > _CHEAP_COPY else []
+    if op.primitive is ops.LOOP:
+        return [x for x in op.operands[2:] if _count(x) > _CHEAP_COPY]
+    return []
+
+
+def _ancestors(op: Op, block: Block) -> set[Op]:
+    own, found, pending = set(block.ops), set(), [op]
+    while pending:
+        for var in pending.pop().uses:
+            if var.op in own and var.op not in found:
+                found.add(var.op)
+                pending.append(var.op)
+    return found
