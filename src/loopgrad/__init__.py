@@ -18,6 +18,7 @@ from .derivatives import (
     vjp,
 )
 from .explaining import explain
+from .exporting import export
 from .frontend import HostCallWarning
 from .ir import CompileError
 from .mapping import vmap
@@ -37,6 +38,7 @@ __all__ = [
     "dynamic_slice",
     "dynamic_update_slice",
     "explain",
+    "export",
     "fori_loop",
     "grad",
     "hessian",

@@ -15,10 +15,7 @@ from ..ir import ZERO, Atom, Block, Builder, Op, Size, Var, variables
 
 def pinned(traced: Traced, arguments: Leaves, symbolic: Symbolic) -> Traced:
     """A number that has changed between calls stays free, so a third value compiles nothing."""
-    leaves = arguments.copy()
-    for read in traced.reads:
-        read.holds(leaves)  # which adds its leaves
-    body, value_of = traced.program.body, partial(given, traced.params, leaves)
+    body, value_of = traced.program.body, partial(given, traced.params, traced.with_reads(arguments))
     sources = _sources(body)
     values: dict[Var, Atom] = {}
 

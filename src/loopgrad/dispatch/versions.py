@@ -16,11 +16,11 @@ import numpy as np
 
 from .. import backends, ops, passes
 from ..backends import Executable, Outgrown
-from ..frontend import Key, Leaves, Symbolic, Traced
+from ..frontend import DEVICE_BACK_ENDS, Key, Leaves, Symbolic, Traced
 from ..frontend.foresight import parameters
 from ..frontend.host import keeping_objects
 from ..frontend.inputs import given
-from ..frontend.signatures import Tag
+from ..frontend.signatures import Tag, is_array
 from ..ir import CompileError, Location, Program, Shape, reporting_faults
 from . import native
 
@@ -81,6 +81,8 @@ class Version:
 
     reason = ""
     is_from_disk = False
+    # Whether arrays that are not NumPy's go to the executable as they are.
+    is_on_device = False
 
     def __init__(
         self, traced: Traced, executable: Executable, calls_host: bool, location: Location | None
@@ -98,7 +100,9 @@ class Version:
         with reporting_faults(traced.program.location):
             program = optimised(traced.program)
             executable = backends.compile_program(program, backend)
-        return Version(traced, executable, ops.calls_host(program.body), program.location())
+        version = Version(traced, executable, ops.calls_host(program.body), program.location())
+        version.is_on_device = backend in DEVICE_BACK_ENDS
+        return version
 
     def accept(self, arguments: Leaves) -> Leaves | None:
         """The leaves of the arguments and of all that the code reads, if this version fits them."""
@@ -152,7 +156,7 @@ class Version:
         for leaf in self._written:
             self._refuse_overlap(values[leaf], values)
         inputs = [
-            _clean(values[place]) if isinstance(place, int) else leaves.shapes[place[0]][place[1]]
+            self._clean(values[place]) if isinstance(place, int) else leaves.shapes[place[0]][place[1]]
             for place in self._places
         ]
         results = self._execute(inputs)
@@ -160,6 +164,16 @@ class Version:
             if results[result] is not values[leaf]:
                 values[leaf][...] = results[result]
         return self.traced.make_result(results, values)
+
+    def _clean(self, x: Any) -> Any:
+        """An array as the back end takes it."""
+        if isinstance(x, np.ndarray):
+            flags = x.flags
+            if not (flags.c_contiguous and flags.aligned and x.dtype.isnative):
+                return np.array(x, x.dtype.newbyteorder("="), order="C")
+        elif is_array(x) and not self.is_on_device:
+            return self._clean(np.asarray(x))
+        return x
 
     def _execute(self, inputs: list[Any]) -> list[Any]:
         while True:
@@ -194,15 +208,6 @@ def symbols_after(earlier: list[Version], arguments: Leaves) -> Symbolic:
     sizes = {(i, axis): n for i, shape in enumerate(shapes) for axis, n in enumerate(shape)}
     labels = {place: list(sizes.values()).index(size) for place, size in sizes.items()}
     return {name: labels.get(name) for x in earlier for name in x.differences(arguments)}
-
-
-def _clean(x: Any) -> Any:
-    """An array as back ends take it."""
-    if isinstance(x, np.ndarray):
-        flags = x.flags
-        if not (flags.c_contiguous and flags.aligned and x.dtype.isnative):
-            return np.array(x, x.dtype.newbyteorder("="), order="C")
-    return x
 
 
 def _overlaps_itself(x: np.ndarray) -> bool:

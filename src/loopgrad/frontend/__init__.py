@@ -39,6 +39,13 @@ class Traced:
     # The functions that are called through Python, of which the user has been warned.
     host_calls: dict[str, Location | None]
 
+    def with_reads(self, arguments: Leaves) -> Leaves:
+        """The leaves of the traced call's arguments, and then of all that it read."""
+        leaves = arguments.copy()
+        for read in self.reads:
+            leaves.add(read.value(leaves), read.fixed)
+        return leaves
+
 
 def trace_call(
     name: str,

@@ -148,7 +148,8 @@ class Inputs:
             for axis, n in enumerate(sample.shape)
         )
         self.shapes.append(shape)
-        if type(sample) not in (np.ndarray, np.memmap):
+        is_numpy = isinstance(sample, np.ndarray)
+        if is_numpy and type(sample) not in (np.ndarray, np.memmap):
             return _unsupported(
                 f"a {type(sample).__name__}, whose operations are not ndarray's", name
             )
@@ -159,10 +160,9 @@ class Inputs:
         dtype = np.dtype(f"{sample.dtype.kind}{sample.dtype.itemsize}")
         var = Var(Type(dtype, shape), name)
         self.params[var] = leaf
-        strides = (
-            "C" if sample.flags.c_contiguous else tuple(s // dtype.itemsize for s in sample.strides)
-        )
-        cell = Cell(dtype, shape, Size(-1 - leaf), strides, sample.flags.writeable)
+        is_strided = is_numpy and not sample.flags.c_contiguous
+        strides = tuple(s // dtype.itemsize for s in sample.strides) if is_strided else "C"
+        cell = Cell(dtype, shape, Size(-1 - leaf), strides, is_numpy and sample.flags.writeable)
         self.initial[cell], self.leaf_of[cell] = var.atom, leaf
         return Array(cell)
 

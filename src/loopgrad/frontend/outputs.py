@@ -307,7 +307,8 @@ class Outputs:
     def _cell(self, cell: Cell) -> Maker:
         cx = self.cx
         if (leaf := cx.inputs.leaf_of.get(cell)) is not None:
-            return Leaf(leaf)
+            is_numpy = isinstance(cx.inputs.leaves.values[leaf], np.ndarray)
+            return Leaf(leaf) if is_numpy else lambda _, leaves, __: np.asarray(leaves[leaf])
         self._refuse_partial_sharing(cell)
         slot = self._slot(memory.contents(cx, cell))
         if Overlap.ITEM not in cell.aliases.values():

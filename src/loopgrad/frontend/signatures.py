@@ -51,11 +51,15 @@ class Missing:
 
 
 class Leaves:
-    """The arrays, numbers and objects of one call, in the order in which they were met."""
+    """The arrays, numbers and objects of one call, in the order in which they were met.
 
-    __slots__ = ("_seen", "shapes", "values")
+    If `is_flat`, each array is a leaf of its own, though it was met before or is in a long list.
+    """
 
-    def __init__(self) -> None:
+    __slots__ = ("_is_flat", "_seen", "shapes", "values")
+
+    def __init__(self, is_flat: bool = False) -> None:
+        self._is_flat = is_flat
         self.values: list[Any] = []
         self.shapes: list[tuple[int, ...]] = []
         self._seen: dict[int, int] = {}
@@ -79,7 +83,8 @@ class Leaves:
             return key
         if (earlier := self._seen.get(id(x))) is not None:
             return (Tag.SAME, earlier)
-        self._seen[id(x)] = len(self.values)
+        if not (self._is_flat and is_array(x)):
+            self._seen[id(x)] = len(self.values)
         self.values.append(x)
         if isinstance(x, np.ndarray):
             self.shapes.append(x.shape)
@@ -91,6 +96,9 @@ class Leaves:
                 "C" if flags.c_contiguous else x.strides,
                 flags.writeable,
             )
+        if kind not in _SURELY_MUTABLE and is_array(x):
+            self.shapes.append(x.shape)
+            return (Tag.ARRAY, kind, x.dtype, "C", False)
         return self._mutable(x, fixed)
 
     def _immutable(self, x: Any, fixed: tuple[type, ...]) -> Key | None:
@@ -110,7 +118,7 @@ class Leaves:
         if kind is FunctionType:
             return (Tag.EXTERNAL, kind, id(essence(x)))
         if kind is list:
-            if len(x) > _LONG_LIST and (packed := taken_apart(x)):
+            if len(x) > _LONG_LIST and not self._is_flat and (packed := taken_apart(x)):
                 return (Tag.PACKED, packed[0], *[self.add(leaf) for leaf in packed[1]])
             return (Tag.LIST, *[self.add(item, fixed) for item in x])
         if kind is dict:
@@ -124,6 +132,12 @@ class Leaves:
         for name in getattr(kind, "ANY_LENGTH", ()):
             keys[list(fields).index(name)] += (Tag.ANY_LENGTH,)
         return (Tag.FIELDS, kind, names, *keys)
+
+
+def is_array(x: Any) -> bool:
+    """NumPy's, or one like JAX's, which may be on a device and is only read."""
+    is_shared = hasattr(type(x), "__dlpack__") and isinstance(getattr(x, "dtype", None), np.dtype)
+    return is_shared or isinstance(x, np.ndarray)
 
 
 def parts_of(x: Any) -> tuple[Any, tuple, tuple] | None:

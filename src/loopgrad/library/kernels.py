@@ -113,6 +113,11 @@ def store(cx: Trace, result: Value, out: Value) -> Value:
 stored = helper(store)
 
 
+def halvings(count: int) -> int:
+    """How many bring it to zero. The limit says nothing new, but it bounds a loop."""
+    return min(count.bit_length(), 62)
+
+
 def inexact(a: Any) -> Any:
     """As an array of floats or of complex numbers."""
     a = np.asarray(a)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ... import ops, passes
-from ...ir import Block, CompileError, Program
+from ...ir import Block, CompileError, Program, Var
 from ...transforms.padding import Guesser, Overflow, make_static
 from .. import Outgrown
-from .emission import emit, kind_of, message_values
+from .emission import Module, emit, kind_of, message_values
+from .extrema import settle_extrema
 from .guessing import Fixed, Growing
 from .in_place import branches_as_loops
 from .products import simplify_products
@@ -29,13 +30,18 @@ def static_form(program: Program, guesser: Guesser) -> Block:
                 "Move it out of the compiled function, or use the `cpu` back end.",
                 op.location,
             )
-    block = passes.run(make_static(program.body, guesser), simplify_products, branches_as_loops)
+    block = passes.run(make_static(passes.run(program.body, settle_extrema), guesser), simplify_products, branches_as_loops)
     for op in block.walk():
         if any((result.type.count or 0) > _MOST_ELEMENTS for result in op.results):
             raise MemoryError(
                 f"an array would have over {_MOST_ELEMENTS:,} elements\n{op.location}"
             )
     return block
+
+
+def export(program: Program, constants: Mapping[Var, Any], max_trips: int | None) -> Module:
+    """The parameters that are not `constants` are those of `main`."""
+    return emit(program.name, static_form(program, Fixed(max_trips)), constants, False)
 
 
 def compile_program(program: Program) -> Executable:

@@ -136,7 +136,7 @@ class _Emitter:
             case ops.FOURIER:
                 return combining.fourier(w, x, kind, *op.param)
             case ops.BARRIER:
-                return w.op("optimization_barrier", [x], kind)
+                return w.apart([x], lambda x: [x])[0]
         raise NotImplementedError(primitive.name)
 
     # Checks and control flow.

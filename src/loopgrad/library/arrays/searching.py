@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...frontend.registry import written_in_numpy
-from ..arguments import method
+from ..arguments import is_on_device, method
+from ..kernels import halvings
 from .selecting import coordinates
 from .sorting import precedes
 
@@ -22,6 +23,8 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
 
 
 def _place(a: Any, v: Any, side: Any, sorter: Any) -> Any:
+    if v.ndim and is_on_device():
+        return _places_at_once(a if sorter is None else a[sorter], v, side)
     if v.ndim:
         places = np.empty(v.shape, np.int64)
         for i in range(len(v)):
@@ -31,16 +34,31 @@ def _place(a: Any, v: Any, side: Any, sorter: Any) -> Any:
     while low < high:
         middle = (low + high) // 2
         probe = a[middle if sorter is None else sorter[middle]]
-        if precedes(probe, v) if side == "left" else not precedes(v, probe):
+        if _is_before(probe, v, side):
             low = middle + 1
         else:
             high = middle
     return np.int64(low)
 
 
+def _is_before(probe: Any, v: Any, side: Any) -> Any:
+    return precedes(probe, v) if side == "left" else ~precedes(v, probe)
+
+
+def _places_at_once(a: Any, v: Any, side: Any) -> Any:
+    low, high = np.zeros(v.shape, np.int64), np.full(v.shape, len(a))
+    for _ in range(halvings(len(a))):
+        middle = (low + high) // 2
+        is_before = (low < high) & _is_before(a[np.minimum(middle, len(a) - 1)], v, side)
+        low, high = np.where(is_before, middle + 1, low), np.where(is_before, high, middle)
+    return low
+
+
 @written_in_numpy(np.flatnonzero)
 def flatnonzero(a: Any) -> Any:
     is_set = np.asarray(a, bool).flatten()
+    if is_on_device():
+        return np.argsort(~is_set, stable=True)[: np.count_nonzero(is_set)].copy()
     places, count = np.empty(len(is_set), np.int64), 0
     for i in range(len(is_set)):
         places[count] = i

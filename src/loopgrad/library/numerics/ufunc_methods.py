@@ -16,8 +16,8 @@ from ...frontend.ufuncs import as_mask, compute, masked
 from ...frontend.values import Array, Value
 from ...ir import BOOL, ONE, TRUE, Atom, constant
 from ...ops.reductions import identity
-from ..arguments import axes_argument, dtype_argument
-from ..kernels import store, stored
+from ..arguments import axes_argument, dtype_argument, is_on_device
+from ..kernels import halvings, store, stored
 
 # The ufuncs that the IR's own reductions serve. The others loop, in order.
 _COMBINES: dict[Any, str] = {np.add: "add"}
@@ -137,9 +137,26 @@ def accumulate(ufunc: Any, /, array: Any, axis: Any = 0, dtype: Any = None, out:
     if axis is None and totals.ndim > 1:
         raise ValueError("accumulate does not allow multiple axes")
     slabs = np.moveaxis(totals, 0 if axis is None else axis, 0)
-    for i in range(1, len(slabs)):
-        slabs[i] = ufunc(slabs[i - 1], slabs[i])
+    if is_on_device() and _is_regrouped(ufunc):
+        _by_doubling(ufunc, slabs)
+    else:
+        for i in range(1, len(slabs)):
+            slabs[i] = ufunc(slabs[i - 1], slabs[i])
     return stored(totals, out)
+
+
+@helper
+def _is_regrouped(cx: Trace, ufunc: np.ufunc) -> bool:
+    """Not products, of which a part may overflow where no running total does."""
+    return ufunc in _COMBINES
+
+
+def _by_doubling(ufunc: Any, slabs: Any) -> None:
+    """Running totals in a logarithmic number of trips. Each trip doubles how far back they reach."""
+    for trip in range(halvings(len(slabs))):
+        sources = np.arange(len(slabs)) - (1 << trip)
+        has_source = (sources >= 0)[(..., *[None] * (slabs.ndim - 1))]
+        slabs[...] = np.where(has_source, ufunc(slabs[np.maximum(sources, 0)], slabs), slabs)
 
 
 @written_in_numpy((np.ufunc, "reduceat"))

@@ -123,9 +123,7 @@ class Capacities:
         ]
         found += self._computed(var, sign)
         yield from found
-        if self._open and var.op and isinstance(var.op.primitive, ops.Elementwise) and found:
-            return
-        if all(x.most == math.inf for x in found):
+        if all(x.most == math.inf and self._open.isdisjoint(x.guesses) for x in found):
             guess = self._guesser.size(var)
             yield from [Bound(guess, frozenset([var]))] * (guess < math.inf or not found)
 
