@@ -99,7 +99,9 @@ def _legend(program: Program, checks: list[Op]) -> Iterator[str]:
     yield f"`{program.name}`, exported by loopgrad."
     for result, param in program.writes.items():
         yield f"Result {result} is the new contents of argument {param}."
-    padded = ((i, axis) for i, x in enumerate(results) for axis, n in enumerate(x.type.shape) if n.terms)
+    padded = (
+        (i, axis) for i, x in enumerate(results) for axis, n in enumerate(x.type.shape) if n.terms
+    )
     for number, (result, axis) in enumerate(padded, len(results)):
         yield f"Result {number} is the length of result {result} on axis {axis}. The rest is padding."
     yield "The last result is a status. Unless it is 0, the others mean nothing."

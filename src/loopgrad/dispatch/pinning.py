@@ -15,7 +15,10 @@ from ..ir import ZERO, Atom, Block, Builder, Op, Size, Var, variables
 
 def pinned(traced: Traced, arguments: Leaves, symbolic: Symbolic) -> Traced:
     """A number that has changed between calls stays free, so a third value compiles nothing."""
-    body, value_of = traced.program.body, partial(given, traced.params, traced.with_reads(arguments))
+    body, value_of = (
+        traced.program.body,
+        partial(given, traced.params, traced.with_reads(arguments)),
+    )
     sources = _sources(body)
     values: dict[Var, Atom] = {}
 

@@ -156,7 +156,9 @@ class Version:
         for leaf in self._written:
             self._refuse_overlap(values[leaf], values)
         inputs = [
-            self._clean(values[place]) if isinstance(place, int) else leaves.shapes[place[0]][place[1]]
+            self._clean(values[place])
+            if isinstance(place, int)
+            else leaves.shapes[place[0]][place[1]]
             for place in self._places
         ]
         results = self._execute(inputs)

@@ -30,7 +30,11 @@ def static_form(program: Program, guesser: Guesser) -> Block:
                 "Move it out of the compiled function, or use the `cpu` back end.",
                 op.location,
             )
-    block = passes.run(make_static(passes.run(program.body, settle_extrema), guesser), simplify_products, branches_as_loops)
+    block = passes.run(
+        make_static(passes.run(program.body, settle_extrema), guesser),
+        simplify_products,
+        branches_as_loops,
+    )
     for op in block.walk():
         if any((result.type.count or 0) > _MOST_ELEMENTS for result in op.results):
             raise MemoryError(

@@ -71,7 +71,9 @@ class Matcher:
                 self.match(code.attribute(x, "parts"), parts)
             case (Tag.PARTIAL, *parts):
                 self.match(code.invoke(signatures.parts_of, x), (Tag.TUPLE, tuple, *parts))
-            case (Tag.ARRAY, kind, dtype, strides, is_writeable, *_) if issubclass(kind, np.ndarray):
+            case (Tag.ARRAY, kind, dtype, strides, is_writeable, *_) if issubclass(
+                kind, np.ndarray
+            ):
                 self._array(x, kind, dtype, strides, is_writeable)
             case (Tag.LIST, *items):
                 self._object(x, list)

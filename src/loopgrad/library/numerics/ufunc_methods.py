@@ -152,7 +152,10 @@ def _is_regrouped(cx: Trace, ufunc: np.ufunc) -> bool:
 
 
 def _by_doubling(ufunc: Any, slabs: Any) -> None:
-    """Running totals in a logarithmic number of trips. Each trip doubles how far back they reach."""
+    """Running totals in a logarithmic number of trips.
+
+    Each trip doubles how far back they reach.
+    """
     for trip in range(halvings(len(slabs))):
         sources = np.arange(len(slabs)) - (1 << trip)
         has_source = (sources >= 0)[(..., *[None] * (slabs.ndim - 1))]
