@@ -103,7 +103,7 @@ def _legend(program: Program, checks: list[Op]) -> Iterator[str]:
         (i, axis) for i, x in enumerate(results) for axis, n in enumerate(x.type.shape) if n.terms
     )
     for number, (result, axis) in enumerate(padded, len(results)):
-        yield f"Result {number} is the length of result {result} on axis {axis}. The rest is padding."
+        yield f"Result {number} is the length of result {result} on axis {axis}, without padding."
     yield "The last result is a status. Unless it is 0, the others mean nothing."
     for status, check in enumerate(checks, 1):
         where = check.location and f" at {Path(check.location.file).name}:{check.location.line}"

@@ -43,6 +43,6 @@ class Loaded:
     def _placed(self, x: Any, type: Any) -> Any:
         if isinstance(x, jax.Array) and x.devices() == {self._device}:
             return x
-        # `jax.device_put` takes five times as long, and narrows float64 unless the user has said no.
+        # `jax.device_put` takes five times as long, and by default it narrows float64.
         values, devices = [np.asarray(x, type.dtype)], [self._device]
         return batched_device_put(type, self._sharding, values, devices, enable_x64=True)

@@ -1,11 +1,11 @@
 """Keeps XLA from copying a whole array, on each trip of a loop that writes a little of it.
 
 Note [Writing in place]
-XLA fuses a read into whatever uses its value, which may come after the next write, and fuses a write
-into a later read. Either way it then needs two versions of the array. It also copies unless its own
-data flow shows that each read is over before the next write. So the reads of such an array are set
-apart in functions, and a write's operands are made to wait for them. An array that passes through
-an `if` is copied in both arms, so an arm that writes to one becomes a loop of at most one trip.
+XLA fuses a read into whatever uses its value, which may come after the next write, and fuses a
+write into a later read. Either way it then needs two versions of the array. It also copies unless
+its data flow shows that each read is over before the next write. So the reads of such an array are
+set apart in functions, and a write's operands are made to wait for them. An array that passes
+through an `if` is copied in both arms, so an arm that writes to one becomes a loop of one trip.
 """
 
 from __future__ import annotations

@@ -48,6 +48,9 @@ class Guesser(Protocol):
     def size(self, var: Var) -> float:
         """For an integer, of either sign, that has no bound."""
 
+    def total(self, var: Var) -> float:
+        """For what a loop adds up, such as a tape's length, if its bound is more than this."""
+
     def row(self, var: Var) -> float:
         """For the length of one of many rows, whose only bound is the length of them all."""
 
@@ -74,11 +77,11 @@ class Capacities:
         self._open: set[Var] = set()
 
     def of(self, size: Size, depth: int = _SUBSTITUTIONS) -> Bound:
-        if not size.terms:
-            return Bound(size.offset)
-        if (key := (size.terms, depth)) not in self._memo:
-            self._memo[key] = self._best(self._eliminating_newest(size - size.offset, depth))
-        found = self._memo[key].plus(Bound(size.offset))
+        found = Bound(size.offset)
+        if size.terms:
+            if (key := (size.terms, depth)) not in self._memo:
+                self._memo[key] = self._best(self._eliminating_newest(size - size.offset, depth))
+            found = found.plus(self._memo[key])
         return found if found.most < _ENDLESS // 2**10 else found._replace(most=math.inf)
 
     def _best(self, bounds: Iterator[Bound]) -> Bound:
@@ -145,6 +148,8 @@ class Capacities:
                 yield from (_Limit((x,)) for x in operands)
             case "minimum" | "maximum" | "select", _:
                 yield _Limit(operands)
+            case "floor_divide", _ if operands[1].low > 0:
+                yield _Limit((operands[0], ZERO))
             case "absolute", 1:
                 yield _Limit((operands[0], -operands[0]))
             case "add" | "subtract" as name, _:
@@ -206,7 +211,12 @@ class Capacities:
             yield self._limit([start], ZERO, reach, sign)
         elif is_inside and sign > 0 and loop.operands[0] != ops.UNBOUNDED and not trips.guesses:
             yield _Limit((as_size(loop.operands[0]) - 1,))
-        yield self._limit([], start, trips.times(gain), sign)
+        reach = trips.times(gain)
+        if position and not start.terms and gain.most < math.inf:
+            room = max(self._guesser.total(carry.param), gain.most)
+            if room < self._trips(loop).times(gain).most:
+                reach = Bound(room - gain.most * is_inside, gain.guesses | {carry.param})
+        yield self._limit([], start, reach, sign)
 
     @staticmethod
     def _limit(others: list[Size], start: Size, reach: Bound, sign: int) -> _Limit:
