@@ -46,6 +46,8 @@ def outputs(ufunc, result):
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_every_ufunc(dtype, backend):
     x, y = (grid.flatten() for grid in np.meshgrid(edges(dtype), edges(dtype)))
+    if backend == "xla" and dtype.kind == "f":  # where subnormals may flush to zero
+        x, y = (np.where(abs(z) < np.finfo(dtype).tiny, z * 0, z) for z in (x, y))
     ufuncs = [ufunc for ufunc in UFUNCS if has_answer(ufunc, x, y)]
 
     def everything(x, y, arities):

@@ -11,8 +11,6 @@ from test_elementary import BINARY, UNARY, arguments, assert_identical, errors_i
 
 import loopgrad as lg
 
-pytest.importorskip("jax")
-
 each_float = pytest.mark.parametrize("dtype", [np.float64, np.float32])
 INVERSES = (np.cbrt, np.arcsin, np.arccos, np.arcsinh, np.arccosh, np.arctanh)
 

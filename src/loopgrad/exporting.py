@@ -30,7 +30,8 @@ class Flat(Transformation):
         if any(x is not None for x in tree.ends("other")):
             problem = "An exported function can return only arrays and numbers."
             reject(cx, parts[0], problem, "Hold them in tuples, lists, dicts or dataclasses.")
-        if any(not isinstance(place, Cell) for place in changed_places(cx, {})):
+        records = (place for place in changed_places(cx, {}) if not isinstance(place, Cell))
+        if any(cx.load(place) != cx.inputs.initial[place] for place in records):
             problem = "An exported function cannot change the caller's lists, dicts or objects."
             reject(cx, parts[0], problem, "Return the new values.")
         return tuple(memory.new_array(cx, atom) for atom in atoms)

@@ -9,6 +9,7 @@ import numpy as np
 from ... import ops
 from ...ir import INT
 from . import moves
+from .barriers import guarded
 from .scalars import Elements, apply
 from .text import Kind, Tensor, Writer, integers
 
@@ -20,7 +21,9 @@ def reduce(w: Writer, x: Tensor, combine: str, axes: Sequence[int]) -> Tensor:
     region = w.region([Kind(x.dtype)] * 2, lambda p, q: [apply(w, combine, p, q)])
     kind = Kind(x.dtype, tuple(n for axis, n in enumerate(x.shape) if axis not in axes))
     start = w.constant(ops.identity(combine, x.dtype))
-    return w.op("reduce", [x, start], kind, [region], dimensions=integers(axes))
+    return w.op(
+        "reduce", guarded(w, "reduce", [x, start]), kind, [region], dimensions=integers(axes)
+    )
 
 
 def dot(w: Writer, left: Tensor, right: Tensor, form: ops.Contraction) -> Tensor:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...ir import CompileError
 from .text import Kind
 
 try:
@@ -14,9 +15,10 @@ try:
     from jax.extend import backend
     from jaxlib.xla_client import batched_device_put
 except ImportError as error:
-    raise ImportError(
-        "The xla back end needs JAX: install loopgrad with its `xla` extra, or `pip install jax`."
-        " For a GPU, install JAX's build for it, such as `jax[cuda12]`."
+    raise CompileError(
+        "The xla back end needs JAX, which cannot be imported.",
+        "Install loopgrad with its `xla` extra. For a GPU, install JAX's build for it, such"
+        " as `jax[cuda12]`.",
     ) from error
 
 
@@ -28,12 +30,12 @@ class Loaded:
         self._sharding = jax.sharding.SingleDeviceSharding(self._device)
         self._types = [jax.core.ShapedArray(shape, dtype) for dtype, shape in kinds]
         options = backend.get_compile_options(1, 1, np.array([[self._device]]))
-        self._executable = self._device.client.compile_and_load(text, [self._device], options)
+        self.executable = self._device.client.compile_and_load(text, [self._device], options)
 
     def __call__(self, arguments: Sequence[Any]) -> list[np.ndarray]:
         """The results are read-only."""
         try:
-            results = self._executable.execute(list(map(self._placed, arguments, self._types)))
+            results = self.executable.execute(list(map(self._placed, arguments, self._types)))
             return [np.asarray(result) for result in results]
         except jax.errors.JaxRuntimeError as error:
             if "RESOURCE_EXHAUSTED" in str(error) or "Out of memory" in str(error):

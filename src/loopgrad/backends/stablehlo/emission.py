@@ -18,6 +18,7 @@ import numpy as np
 from ... import ops
 from ...ir import FLOAT, INT, TRUE, Atom, Block, Const, Op, Size, Var, known
 from . import combining, moves
+from .barriers import guarded
 from .in_place import InPlace
 from .indexing import Selection
 from .scalars import Elements, apply, cast
@@ -162,7 +163,8 @@ class _Emitter:
 
         kinds = [*map(kind_of, op.results), *[before.kind] * op.has_effects]
         regions = [self.w.region([], lambda arm=arm: run(arm)) for arm in op.regions]
-        results = self.w.several("if", [self.tensor(op.operands[0])], kinds, regions)
+        condition = guarded(self.w, "if", [self.tensor(op.operands[0])])
+        results = self.w.several("if", condition, kinds, regions)
         self.status = results[count] if op.has_effects else before
         return results[:count]
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...library.arguments import vendor
+from ...library.arguments import is_on_device, refuse, vendor
 from . import elimination
 from .basics import hermitian
 from .stacks import is_finite
@@ -80,6 +80,11 @@ def _can_be_scaled(a: Any) -> Any:
 
 def _call(routine: Any, spare: Any, is_fit: Any, results: Any, stacks: Any, *options: Any) -> Any:
     """`results` has the shape and dtype of each result for one matrix."""
+    if is_on_device():
+        refuse(
+            "This needs LAPACK, which a StableHLO module cannot call.",
+            "Use `eigh` or `svd` in place of `eig`, leave `method` out, or use the `cpu` back end.",
+        )
     like = tuple([np.empty((*is_fit.shape, *shape), dtype) for shape, dtype in results])
     found = vendor(_lapack, like, routine, spare, is_fit, results, stacks, options)
     return tuple([x if x.ndim else x[()] for x in found])

@@ -70,7 +70,7 @@ class Capacities:
     def __init__(self, block: Block, guesser: Guesser) -> None:
         self._guesser = guesser
         # The loop or map that each parameter of a region belongs to.
-        self.owners = {p: op for op in block.walk() for r in op.regions for p in r.params}
+        self._owners = {p: op for op in block.walk() for r in op.regions for p in r.params}
         self._rows = _row_lengths(block)
         self._memo: ChainMap[tuple, Bound] = ChainMap()
         # The carried values whose bounds are being found, which may not be built on.
@@ -89,7 +89,9 @@ class Capacities:
             is_blind = not x.guesses <= self._rows
             return x.most + _AFFORDABLE * is_blind, len(x.guesses)
 
-        return min(bounds, key=cost)
+        options = list(bounds)
+        best = min(options, key=cost)
+        return best if best.most < math.inf else _largest(options)
 
     def _eliminating_newest(self, size: Size, depth: int) -> Iterator[Bound]:
         var, factor = size.terms[-1]
@@ -132,7 +134,7 @@ class Capacities:
 
     def _limits(self, var: Var, sign: int) -> Iterator[_Limit]:
         """The upper ones if `sign` is 1, and else the lower."""
-        op = var.op or self.owners.get(var)
+        op = var.op or self._owners.get(var)
         if op is None or var in self._open:
             return
         operands = tuple(x for x in op.operands if isinstance(x, Size))

@@ -64,23 +64,23 @@ class Padder(Copier):
 
     def _finite(self, bound: Bound) -> int:
         if bound.most == math.inf:
-            raise self._unbounded(min(bound.guesses, key=lambda var: var.serial))
+            raise self._unbounded(sorted(bound.guesses, key=lambda var: var.serial))
         return int(bound.most)
 
-    def _unbounded(self, cause: Var) -> CompileError:
-        op = cause.op or self.capacities.owners.get(cause)
-        if op and op.primitive is ops.LOOP and cause is op.results[0]:
-            problem = (
-                "Nothing bounds this loop's trips, and a list or a derivative's tape grows in it."
-            )
-            return CompileError(problem, "Give `max_trips=`.", op.location)
-        problem = "An array's length depends on a value that nothing bounds."
-        rewrite = "Bound it, as in `min(n, 1000)`, or slice an array of a fixed size."
-        return CompileError(problem, rewrite, (op and op.location) or self.b.location)
+    def _unbounded(self, causes: list[Var]) -> CompileError:
+        for var in causes:
+            if var.op and var.op.primitive is ops.LOOP and var is var.op.results[0]:
+                problem = "Nothing bounds the trips of this loop, in which a list or a tape grows."
+                return CompileError(problem, "Give `max_trips=`.", var.op.location)
+        return CompileError(
+            "An array's length depends on a value that nothing bounds.",
+            "Bound it, as in `min(n, 1000)`, or slice an array of a fixed size.",
+            self.b.location,
+        )
 
     def _new_axis(self, size: Size, at_most: float = math.inf) -> Axis:
         """`at_most` is room that is known to be enough."""
-        if size.terms and self.capacities.of(size).most >= at_most:
+        if size.terms and self.capacities.of(size).most >= at_most and at_most < math.inf:
             return self._axis(size, max(int(at_most), 1))
         axis = self._axis(size, self._capacity(size))
         self._require_room(size, axis.capacity)
@@ -93,7 +93,7 @@ class Padder(Copier):
             length = self.atom(size)
             ops.check(self.b, ops.apply(self.b, "less_equal", length, capacity), failure, length)
 
-    def _define(self, var: Var, x: Padded) -> None:
+    def define(self, var: Var, x: Padded) -> None:
         axes = map(self._axis, var.type.shape, (axis.capacity for axis in x.axes))
         self.copies[var] = layout.fit(self.b, x, list(axes))
 
@@ -130,7 +130,7 @@ class Padder(Copier):
         if rule is None:
             super().op(op)
         else:
-            self._define(op.result, rule(self, op))
+            self.define(op.result, rule(self, op))
 
     def _common(self, atoms: Sequence[Atom]) -> list[Padded]:
         """In layouts that agree wherever the lengths do."""
@@ -314,7 +314,7 @@ class Padder(Copier):
             held = self.padded(carry.result)
             pairs = zip(held.axes, carry.param.type.shape, strict=True)
             axes = tuple(axis._replace(is_at_end=n in self.kept_at_end) for axis, n in pairs)
-            self._define(carry.result, held._replace(axes=axes))
+            self.define(carry.result, held._replace(axes=axes))
 
     def call(self, op: Op) -> None:
         """A map. It gets idle lanes up to its capacity."""
@@ -335,11 +335,11 @@ class Padder(Copier):
             results = ops.branch(b, is_busy, busy.finish(rows), idle.finish(blanks))
         stacks = ops.map_lanes(b, Size(lanes.capacity), scope.finish(results, [lane]))
         for result, row, stack in zip(op.results, body.results[:split], stacks, strict=False):
-            self._define(result, Padded(stack, (lanes, *self.padded(row).axes)))
+            self.define(result, Padded(stack, (lanes, *self.padded(row).axes)))
         for i in range(split, len(body.results)):
             joined = layout.join_rows(b, stacks[i + op.param], stacks[i], lanes.length)
             self.copies[op.results[i]] = joined.axes[0].length
-            self._define(op.results[i + op.param], joined)
+            self.define(op.results[i + op.param], joined)
 
 
 _RULES: dict[object, Callable[[Padder, Op], Padded]] = {

@@ -1,0 +1,216 @@
+"""The xla back end, on JAX's default device, and exported modules."""
+
+import logging
+import re
+import subprocess
+import sys
+import textwrap
+
+import jax
+import numpy as np
+import programs
+import pytest
+from oracle import agrees, assert_same, slope_agrees, wave
+from test_workloads import CASES, loss_of
+
+import loopgrad as lg
+from loopgrad.backends.stablehlo import device
+
+
+def on_xla(f):
+    return lg.jit(f, backend="xla")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_value_and_gradient(name):
+    program = getattr(programs, name)
+    agrees(program, *CASES[name], backend="xla", rtol=1e-8)
+    slope_agrees(loss_of(program), *CASES[name], backend="xla")
+
+
+def test_indexing_sorting_and_transforms():
+    def f(A, places, k):
+        B = A.copy()
+        B[::-2, 1::3] = A[0, 1::3]
+        B[places, k : k + 2] = A[:4, :2]  # The last of two writes to a row stays.
+        np.add.at(B[:, ::2], places, 1.0)
+        spectrum = np.fft.ifft(np.fft.rfft(A, axis=0) * 1j)
+        ordered = np.argsort(np.where(A > 0.5, np.nan, np.round(A)), 0, stable=True)
+        products = (A > 0) @ (A < 0).T, np.einsum("ij,kj,i->ki", A, A, A[:, 0])
+        A[0] += 1
+        return B, B[places, ::-1], spectrum, np.fft.irfft(A, 5), ordered, A[k / 9 < A], products
+
+    agrees(f, wave(5, 7), np.array([3, 0, 3, -1]), 2, backend="xla")
+
+
+def test_zero_times_anything_is_zero_in_a_large_product():
+    def f(W, x):
+        return np.sum(np.where(np.arange(12)[:, None] > 0, x @ W, 0))
+
+    x = wave(12, 11)
+    x[0, :2] = np.inf, np.nan
+    assert_same(on_xla(lg.grad(f))(wave(11, 10), x), np.tile(x[1:].sum(0), (10, 1)).T)
+
+
+def test_a_failed_check_is_the_same_exception_and_ends_the_loops():
+    def f(x, i):
+        if x[0] < -5:
+            raise ValueError(f"{x[0]} is too low")
+        while x[i] < 1e9:
+            i += 1
+        return i
+
+    compiled = on_xla(f)
+    with pytest.raises(IndexError, match=r"(?s)index 4 is out .* size 4.*while x\[i\]"):
+        compiled(wave(4), 0)
+    with pytest.raises(ValueError, match=r"-7\.5 is too low"):
+        compiled(np.full(4, -7.5), 0)
+    assert compiled(np.array([0, 0, np.inf, 0]), 0) == 2
+
+
+def settle(x):
+    while x[0] > 1:
+        x = x * 0.99 + np.sin(x) * 1e-3
+    return x.sum()
+
+
+def test_a_tape_that_overflows_grows_and_runs_again(caplog):
+    gradient, x = on_xla(lg.grad(settle)), np.array([20.0, 1.0])
+    with caplog.at_level(logging.INFO, "loopgrad"):
+        for _ in range(2):
+            assert_same(gradient(x), lg.grad(settle)(x))
+    assert caplog.text.count("with more room") == gradient.compilations == 1
+
+
+def test_a_length_is_fixed_until_it_changes():
+    f = on_xla(lambda x, n: np.cumsum(np.full(n, x[0])))
+    for n in (3, 4, 5, 200, 6):
+        assert_same(f(np.ones(1), n), np.arange(1.0, n + 1))
+    assert f.compilations == 2
+    with pytest.raises(MemoryError):
+        f(np.ones(1), 10**15)
+
+
+def test_ragged_rows_get_the_room_of_the_longest(monkeypatch):
+    texts, load = [], device.Loaded
+    monkeypatch.setattr(
+        device, "Loaded", lambda text, kinds: texts.append(text) or load(text, kinds)
+    )
+    rows = [wave(n % 7) for n in range(300)] + [wave(100)]
+    found = on_xla(lg.vmap(lambda row: row * row.sum()))(lg.Ragged.from_list(rows))
+    assert_same(found.to_list(), [row * row.sum() for row in rows])
+    assert "tensor<128x301xf64>" in texts[-1]
+
+
+def test_a_loop_that_writes_a_little_copies_no_array(monkeypatch):
+    loaded, load = [], device.Loaded
+    monkeypatch.setattr(device, "Loaded", lambda *args: loaded.append(load(*args)) or loaded[-1])
+    x = wave(333)
+    on_xla(lg.grad(loss_of(programs.tridiagonal_solve)))(4 + x, x[1:].copy(), x.copy())
+    on_xla(programs.pivoted_lu)(wave(33, 33))
+    for module in loaded:
+        loops = module.executable.hlo_modules()[0].to_string().partition("ENTRY")[0]
+        assert " while(" in module.executable.hlo_modules()[0].to_string()
+        assert not re.search(r"f64\[(333|332|33,33)\]\S* copy\(", loops)
+
+
+def test_float64_stays_and_jax_arrays_are_not_copied(monkeypatch):
+    def f(x, y):
+        return x + y, x[1:]
+
+    x = jax.numpy.arange(3.0)
+    placed, place = [], device.batched_device_put
+    monkeypatch.setattr(
+        device, "batched_device_put", lambda *a, **k: placed.append(a) or place(*a, **k)
+    )
+    wanted = f(np.asarray(x), np.full(3, 1e-12))
+    assert_same(on_xla(f)(x, np.full(3, 1e-12)), wanted)
+    assert len(placed) == 1
+    assert not jax.config.jax_enable_x64
+    assert_same(lg.jit(f)(x, np.full(3, 1e-12)), wanted)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda x: print(x), "`print` runs under Python"),
+        (lambda x: x + np.random.rand(), "runs under Python"),
+        (lambda x: np.linalg.eigvals(np.diag(x)), "eigvals` runs under Python"),
+        (lambda x: lg.linalg.qr(np.diag(x), method="lapack"), "needs LAPACK"),
+        (lambda x: np.fft.fft(x[x > 0]), "length must be fixed"),
+    ],
+)
+def test_what_cannot_run_on_a_device_is_refused(function, cause):
+    with pytest.raises(lg.CompileError, match=f'(?s){cause}.*test_xla.py", line'):
+        on_xla(function)(wave(3))
+
+
+def test_without_jax_the_error_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jax", None)
+    monkeypatch.delitem(sys.modules, device.__name__)
+    with pytest.raises(lg.CompileError, match="its `xla` extra") as raised:
+        on_xla(lambda x: x + 1)(wave(3))
+    assert "fault" not in str(raised.value)
+    assert "stablehlo.add" in lg.export(lambda x: x + 1, wave(3))
+
+
+# Exporting.
+
+OFFSET = np.array([True, False])
+
+
+def step(state, other, rate, index):
+    state["x"] -= rate * other + OFFSET
+    return {"kept": other[other > 0], "picked": state["x"][index[0]]}
+
+
+RUNNER = """
+    import sys
+    import jax, numpy as np
+    from jax.extend import backend
+
+    jax.config.update("jax_enable_x64", True)
+    device = jax.devices()[0]
+
+    def run(text, *args):
+        module = device.client.compile_and_load(text, [device], backend.get_compile_options(1, 1))
+        return [np.asarray(x).tolist() for x in module.execute(jax.device_put(list(args)))]
+
+    first, second = sys.stdin.read().split("---")
+    x = np.array([-1.0, 2.0])
+    print([
+        *(run(first, np.ones(2), x, np.array([i])) for i in (1, 2)),
+        *(run(second, np.array([start, 1.0])) for start in (1.2, 20.0)),
+    ])
+    assert "loopgrad" not in sys.modules
+"""
+
+
+def test_exported_modules_run_without_loopgrad():
+    x = wave(2)
+    first = lg.export(step, {"x": x}, x, 0.5, np.zeros(1, int))
+    second = lg.export(lg.grad(settle), x, max_trips=30)
+    assert "Result 2 is the new contents of argument 0" in first
+    assert re.search(r"1: IndexError at test_xla.py:\d+", first)
+    command = [sys.executable, "-c", textwrap.dedent(RUNNER)]
+    done = subprocess.run(command, input=f"{first}---{second}", capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    fine, out_of_range, gradient, overflowed = eval(done.stdout)
+    kept, picked, written, length, status = fine
+    assert (kept[:length], picked, written, status) == ([2.0], 0.0, [0.5, 0.0], 0)
+    assert_same(np.array(gradient[0]), lg.grad(settle)(np.array([1.2, 1.0])))
+    assert (out_of_range[-1], gradient[-1], overflowed[-1]) == (1, 0, 1)
+
+
+def test_factorisations_export_with_no_custom_call():
+    def f(A):
+        return np.linalg.solve(A, np.linalg.cholesky(A)), np.linalg.eigh(A).eigenvalues
+
+    assert "custom_call" not in lg.export(f, np.eye(40))
+
+
+def test_export_names_what_has_no_bound():
+    with pytest.raises(lg.CompileError, match=r"(?s)while x\[0\] > 1.*max_trips"):
+        lg.export(lg.grad(settle), wave(2))
+    with pytest.raises(lg.CompileError, match=r"(?s)nothing bounds.*np.ones\(n\[0\]\)"):
+        lg.export(lambda n: np.ones(n[0]), np.array([3]), max_trips=5)
