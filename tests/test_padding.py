@@ -17,7 +17,7 @@ from loopgrad.transforms.padding import Padder, layout, make_static
 class Poisoner(Padder):
     def define(self, var, x):
         dtype = var.type.dtype
-        poison = {"b": True, "i": 10**6, "u": 10**6}.get(dtype.kind, np.nan)
+        poison = {"b": True, "i": 10**6, "u": 255}.get(dtype.kind, np.nan)
         super().define(var, x._replace(buffer=layout.filled(self.b, x, poison)))
 
 
@@ -75,6 +75,16 @@ def test_writes_of_lengths_that_change(line):
         {line}
     return np.sum(np.sin(y + np.arange(7))) + np.sum(np.sin(B + np.arange(42).reshape(6, 7)))""")
     assert_unchanged(lg.value_and_grad(f, (0, 1)), wave(7), wave(6, 7))
+
+
+def test_lengths_from_data_keep_their_bounds_on_a_tape():
+    def f(x):
+        for _ in range(3):
+            count = np.sum(x > 0)
+            x = x - np.sum(np.exp(np.outer(x[:count], np.arange(count)))) / 99
+        return np.sum(x * x)
+
+    assert_unchanged(lg.grad(f), wave(6))
 
 
 def test_second_derivatives_through_tapes():

@@ -32,7 +32,7 @@ def _weights(low: float) -> Any:
 def _irregular(x: Any) -> Any:
     """A matrix like `x`, of norm at most 1, with no pattern."""
     m, n = x.shape
-    products = np.arange(1.0, m + 1)[:, None] * np.arange(1.0, n + 1)
+    products = (np.arange(m)[:, None] + 1.0) * (np.arange(n) + 1.0)
     return (np.sin(products * products) / math.sqrt(m * n)).astype(x.dtype)
 
 

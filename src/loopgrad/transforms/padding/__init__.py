@@ -13,7 +13,8 @@ from ...ir import Block, Builder, Op
 from ..batching import push_whole
 from ..divergence import Divergence
 from .capacities import Capacities, Guesser
-from .layout import fit, lengths_kept_at_end
+from .layout import fit
+from .lengths import lengths_kept_at_end
 from .padder import Overflow, Padder
 
 

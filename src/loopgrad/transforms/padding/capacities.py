@@ -10,10 +10,12 @@ from __future__ import annotations
 import math
 from collections import ChainMap
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
 from ... import ops
-from ...ir import BOOL, ZERO, Block, Op, Size, Var, as_size, made_by
+from ...ir import BOOL, ZERO, Atom, Block, Op, Size, Var, as_size, made_by
+from .lengths import limits_from_slices, row_lengths
 
 # An interval this wide comes from a type's range, and says nothing about the program.
 _MEANINGLESS = 2**31 - 1
@@ -71,9 +73,8 @@ class Capacities:
         self._guesser = guesser
         # The loop or map that each parameter of a region belongs to.
         self._owners = {p: op for op in block.walk() for r in op.regions for p in r.params}
-        self._rows = _row_lengths(block)
+        self._rows, self._sliced = row_lengths(block), limits_from_slices(block)
         self._memo: ChainMap[tuple, Bound] = ChainMap()
-        # The carried values whose bounds are being found, which may not be built on.
         self._open: set[Var] = set()
 
     def of(self, size: Size, depth: int = _SUBSTITUTIONS) -> Bound:
@@ -83,6 +84,15 @@ class Capacities:
                 self._memo[key] = self._best(self._eliminating_newest(size - size.offset, depth))
             found = found.plus(self._memo[key])
         return found if found.most < _ENDLESS // 2**10 else found._replace(most=math.inf)
+
+    @contextmanager
+    def _opening(self, var: Var) -> Iterator[None]:
+        """For a variable that may depend on itself. What is found meanwhile is then forgotten."""
+        self._memo = self._memo.new_child()
+        self._open.add(var)
+        yield
+        self._open.remove(var)
+        self._memo = self._memo.parents
 
     def _best(self, bounds: Iterator[Bound]) -> Bound:
         def cost(x: Bound) -> tuple[float, int]:
@@ -137,6 +147,7 @@ class Capacities:
         op = var.op or self._owners.get(var)
         if op is None or var in self._open:
             return
+        yield from (_Limit((most,)) for most in self._sliced.get(var, ()) if sign > 0)
         operands = tuple(x for x in op.operands if isinstance(x, Size))
         if op.primitive is ops.IF:
             position = op.results.index(var)
@@ -181,9 +192,34 @@ class Capacities:
             flags = made_by(op.operands[0], ops.CAST)
             if flags and flags.operands[0].type.dtype == BOOL:
                 yield self.count(*flags.result.type.shape) if sign > 0 else Bound(0)
+        elif op.primitive is ops.READ and (stored := self._stored_in(op.operands[0])):
+            with self._opening(var):
+                found = _largest([self.of(x * sign) for x in stored])
+            yield found
         elif op.primitive is ops.MAP:
             (body,), position = op.regions, op.results.index(var)
             yield self.count(operands[0], *body.results[position].type.shape)
+
+    def _stored_in(self, tape: Atom) -> list[Size]:
+        """All that a vector may hold, if it was built by appending sizes. Else none."""
+        versions, stored = [tape], []
+        for x in versions:
+            assert isinstance(x, Var)
+            op = x.op or self._owners.get(x)
+            if op and op.primitive is ops.APPEND and isinstance(op.operands[1], Size):
+                earlier = [op.operands[0]]
+                stored.append(op.operands[1])
+            elif op and op.primitive is ops.LOOP:
+                carry = next(c for c in ops.carries(op) if x in (c.param, c.result))
+                earlier = [carry.initial, carry.next]
+            elif op and op.primitive is ops.IF:
+                earlier = [arm.results[op.results.index(x)] for arm in op.regions]
+            elif x.type.count == 0:
+                earlier = []
+            else:
+                return []
+            versions += [version for version in earlier if version not in versions]
+        return stored
 
     def count(self, *lengths: Size) -> Bound:
         total = Bound(1)
@@ -229,29 +265,7 @@ class Capacities:
         """How far a carried integer can move in one trip, and where to, whatever it was before."""
         keys = [(param, sign, "gain"), (param, sign, "reach")]
         if keys[0] not in self._memo:
-            # What is found meanwhile is worse than what can be found later.
-            self._memo = self._memo.new_child()
-            self._open.add(param)
-            found = self.of((following - param.size) * sign), self.of(following * sign)
-            self._open.remove(param)
-            self._memo = self._memo.parents
+            with self._opening(param):
+                found = self.of((following - param.size) * sign), self.of(following * sign)
             self._memo.update(zip(keys, found, strict=True))
         return self._memo[keys[0]], self._memo[keys[1]]
-
-
-def _row_lengths(block: Block) -> set[Var]:
-    """Lengths such as `offsets[i + 1] - offsets[i]`, inside a loop or a map."""
-    from_data: set[Var] = set()
-    for op in block.walk():
-        if op.primitive is ops.READ or not from_data.isdisjoint(op.uses):
-            from_data.update(x for x in op.results if x.type.dtype.kind in "iu" and not op.regions)
-    repeated = (op for op in block.walk() if op.primitive in (ops.LOOP, ops.MAP))
-    return {
-        op.result
-        for outer in repeated
-        for op in outer.regions[0].walk()
-        if op.primitive.name == "maximum"
-        and op.operands[1] == ZERO
-        and isinstance(distance := op.operands[0], Size)
-        and {c > 0 for var, c in distance.terms if var in from_data} == {True, False}
-    }

@@ -17,7 +17,6 @@ from ...ir import (
     TRUE,
     ZERO,
     Atom,
-    Block,
     Builder,
     Shape,
     Size,
@@ -59,20 +58,6 @@ class Padded(NamedTuple):
 
 def room(axes: Iterable[Axis]) -> Shape:
     return as_shape(axis.capacity for axis in axes)
-
-
-def lengths_kept_at_end(block: Block) -> set[Size]:
-    """Those whose first slice has a start that moves, and an end that does not."""
-    is_at_end: dict[Size, bool] = {}
-    for op in block.walk():
-        if op.primitive not in (ops.READ, ops.SET, ops.INCREASE):
-            continue
-        for span, whole in zip(ops.index_of(op), op.operands[0].type.shape, strict=True):
-            if isinstance(span, Span) and span.length.terms and span.step == 1:
-                start = span.start - whole if is_at_end.setdefault(whole, False) else span.start
-                is_anchored = bool(start.terms) and not (start + span.length).terms
-                is_at_end.setdefault(span.length, is_anchored)
-    return {length for length, flag in is_at_end.items() if flag}
 
 
 def along(b: Builder, vector: Atom, shape: Shape, axis: int) -> Atom:
