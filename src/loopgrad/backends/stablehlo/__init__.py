@@ -38,7 +38,7 @@ def static_form(program: Program, guesser: Guesser) -> Block:
     for op in block.walk():
         if any((result.type.count or 0) > _MOST_ELEMENTS for result in op.results):
             raise MemoryError(
-                f"an array would have over {_MOST_ELEMENTS:,} elements\n{op.location}"
+                f"no memory holds over {_MOST_ELEMENTS:,} elements\n{op.location}"
             )
     return block
 
