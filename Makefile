@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+JAX_FOR_GPU ?= jax[cuda12]
+XLA_TESTS := $(addprefix tests/test_,xla.py xla_scalars.py traps.py indexing.py control_flow.py)
 
-.PHONY: demo test lint race memory
+.PHONY: demo test lint race memory xla gpu
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
@@ -24,6 +26,19 @@ race: $(VENV)/.race
 	$(BIN)/python benchmarks/race_others.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/start_up.py
+	$(BIN)/python benchmarks/ranks.py
+
+# Checks and races the xla back end on JAX's default device.
+xla: $(VENV)/.dev
+	$(BIN)/python -c "import jax; print(jax.devices()[0].device_kind)"
+	LOOPGRAD_TEST_BACKENDS=xla $(BIN)/pytest -q $(XLA_TESTS)
+	$(BIN)/python benchmarks/race.py --tools jax,loopgrad:xla
+	$(BIN)/python benchmarks/race.py --tools jax,loopgrad:xla --suite grad
+
+# The same on an NVIDIA GPU. JAX then fails, and does not use the CPU, if it finds none.
+gpu: $(VENV)/.dev
+	$(BIN)/python -m pip install -q "$(JAX_FOR_GPU)"
+	JAX_PLATFORMS=cuda XLA_PYTHON_CLIENT_PREALLOCATE=false $(MAKE) xla
 
 memory: $(VENV)/.dev
 	$(BIN)/python benchmarks/memory.py

@@ -172,3 +172,9 @@ def test_the_fields_of_a_structured_array():
 
     with pytest.warns(lg.HostCallWarning):
         assert lg.jit(f)(table) == f(table)
+
+
+def test_a_method_of_a_compiled_list_is_no_callback():
+    seen = []
+    with pytest.raises(lg.CompileError, match="Call it directly"):
+        lg.jit(lambda x: lg.callback(seen.append, None, x))(1.0)

@@ -186,6 +186,8 @@ def test_every_differentiable_primitive_has_a_sample():
         for p in primitives
         if isinstance(p, ops.Differentiable) and (p.passes_derivative(0) or p.passes_derivative(1))
     }
+    # Collectives need members, which sharded_programs.py gives them.
+    differentiable -= {p.name for p in primitives if isinstance(p, ops.Collective)}
     # `graft` exists only inside a transformation. The tests of custom rules go through it.
     # The complex ones are sampled through the functions that are made of them.
     untried = {"graft", "complex", "real", "imag", "fourier"}

@@ -18,6 +18,8 @@ REFUSED = {
 def test_trap(name, backend):
     if (name, backend) == ("long_loop", "reference"):
         pytest.skip("the reference back end copies a tape at every append")
+    if (name, backend) == ("eigenvalues_of_inf", "xla"):
+        pytest.skip("`eig` needs LAPACK")
     function, args, has_gradient, expected = traps.CASES[name]
     compiled = lg.jit(function, backend=backend)
     agrees(function, *args, compiled=compiled, strict=False)

@@ -1,61 +1,122 @@
-"""Matches a tree of axes, such as `in_axes`, to the tree of values that it describes."""
+"""Named axes, and the trees such as `in_axes` that say what becomes of each array's axes."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 from .frontend import trees
 from .frontend.conversion import as_array
 from .frontend.trace import Trace
 from .frontend.trees import Tree
-from .frontend.values import Array, Container, Maybe, Numbers, Value, is_number, kind_of
+from .frontend.values import Array, Container, Maybe, Numbers, Value, is_divided, is_number, kind_of
+from .ir import CompileError, Location, Size
+from .ops import NamedAxis
 from .ragged import Ragged
 from .staging import reject
 
 
+class Binding(NamedTuple):
+    """One of the axes that a name stands for, and this member's position along it."""
+
+    axis: NamedAxis
+    size: Size
+    position: Size
+
+
+@contextmanager
+def binding(cx: Trace, names: dict[Any, tuple[Binding, ...]]) -> Iterator[None]:
+    """None is no name."""
+    outer = cx.named_axes
+    cx.named_axes = outer | {name: x for name, x in names.items() if name is not None}
+    try:
+        yield
+    finally:
+        cx.named_axes = outer
+
+
+def unbound(name: Any, in_scope: Iterable[Any], location: Location | None) -> CompileError:
+    known = ", ".join(map(repr, in_scope))
+    return CompileError(
+        f"The axis name {name!r} is not bound here. In scope: {known or 'no names'}.",
+        "Bind it with `vmap(f, axis_name=...)`, `shard_map`, `pmap` or `xmap`.",
+        location,
+    )
+
+
 def axes_for(
-    cx: Trace, f: Value, axes: Value, value: Value, what: str, skips: bool = True
+    cx: Trace,
+    f: Value,
+    axes: Value,
+    value: Value,
+    what: str,
+    skips: bool = True,
+    gathers: bool = True,
 ) -> tuple[Tree, list[tuple[Value, int | None]]]:
-    """The arrays and numbers of a tree, each with its axis. `axes` may stop short of the leaves.
+    """`specs_for`, where each is an int or None.
 
-    If `skips`, a container whose axis is None is left whole.
+    If it `gathers`, a mapped ShardedArray is whole.
     """
-    found: list[tuple[Value, int | None]] = []
+    tree, leaves = specs_for(cx, f, axes, value, what, lambda x: x is None or is_number(x), skips)
+    return tree, [
+        (
+            as_array(cx, x) if gathers and is_divided(x) and (axis is not None or not skips) else x,
+            cx.constant(axis, "An axis"),
+        )
+        for x, axis in leaves
+    ]
 
-    def visit(axes: Value, value: Value) -> Tree:
-        is_axis = axes is None or is_number(axes)
-        is_vector = skips and kind_of(value) is list and is_number(axes) and _is_numbers(cx, value)
-        if isinstance(cx.usable(value), Maybe) and axes is not None:
+
+def specs_for(
+    cx: Trace,
+    f: Value,
+    specs: Value,
+    value: Value,
+    what: str,
+    is_spec: Callable[[Value], bool],
+    skips: bool,
+) -> tuple[Tree, list[tuple[Value, Value]]]:
+    """The arrays and numbers of a tree, each with its spec. `specs` may stop short of the leaves.
+
+    If `skips`, a container whose spec is None is left whole.
+    """
+    found: list[tuple[Value, Value]] = []
+
+    def visit(specs: Value, value: Value) -> Tree:
+        is_one = is_spec(specs)
+        is_vector = (
+            skips
+            and kind_of(value) is list
+            and is_one
+            and specs is not None
+            and _is_numbers(cx, value)
+        )
+        if isinstance(cx.usable(value), Maybe) and specs is not None:
             cx.refuse(
                 "A value that may be None cannot be stacked.", "Give it a number on every path."
             )
-        if isinstance(value, Array) or is_number(value) or kind_of(value) is Ragged or is_vector:
-            if not is_axis:
+        is_array = isinstance(value, Array) or is_divided(value) or kind_of(value) is Ragged
+        if is_array or is_number(value) or is_vector:
+            if not is_one:
+                problem = f"`{what}` has a {kind_of(specs).__name__} for one array."
                 reject(
-                    cx,
-                    f,
-                    f"`{what}` has a {kind_of(axes).__name__} for one array.",
-                    "Give it an int or None.",
+                    cx, f, problem, f"Give it {'a `P`' if 'specs' in what else 'its axes'} or None."
                 )
-            found.append(
-                (as_array(cx, value) if is_vector else value, cx.constant(axes, "An axis"))
-            )
+            found.append((as_array(cx, value) if is_vector else value, specs))
             return Tree("leaf")
-        tree = None if axes is None and skips else trees.top_level(cx, value)
+        tree = None if specs is None and skips else trees.top_level(cx, value)
         if tree is None:
             return Tree("other", detail=value)
         parts = trees.children(cx, tree, value)
-        below = [axes] * len(tree.children) if is_axis else trees.children(cx, tree, axes)
+        below = [specs] * len(tree.children) if is_one else trees.children(cx, tree, specs)
         if parts is None or below is None:
-            reject(
-                cx,
-                f,
-                f"`{what}` does not have the form {tree}.",
-                "Give one entry for each, or one int.",
-            )
+            problem = f"`{what}` does not have the form {tree}."
+            reject(cx, f, problem, "Give one entry for each, or one for all.")
         return replace(tree, children=tuple(map(visit, below, parts)))
 
-    return visit(axes, value), found
+    return visit(specs, value), found
 
 
 def _is_numbers(cx: Trace, value: Container) -> bool:

@@ -9,18 +9,23 @@ from typing import Any
 import numpy as np
 
 from . import ops, passes
-from .axes import axes_for
+from .axes import Binding, axes_for, binding
 from .dispatch import Function
 from .frontend import Transformation, containers, iteration, memory, views
 from .frontend.conversion import as_atom, conform
 from .frontend.expressions import get_item
 from .frontend.trace import Raised, Trace
-from .frontend.values import Array, Cell, Conflict, Container, Shadowed, Value, kind_of, scalar
+from .frontend.trees import Tree
+from .frontend.values import Array, Cell, Conflict, Shadowed, Value, kind_of, scalar
 from .ir import Atom, Block, Op, as_size
 from .library.arguments import length_argument
 from .ragged import Ragged
-from .staging import changed_places, reject
+from .staging import calling_on_copies, changed_places, reject
 from .transforms.divergence import Divergence
+from .transforms.meeting import meet
+
+# Values, each with the axis that is mapped.
+Mapped = list[tuple[Value, int | None]]
 
 
 def vmap(
@@ -30,43 +35,34 @@ def vmap(
 
     Each is an int, None for a value that all lanes share, or a tree of these. Keyword arguments
     are mapped along axis 0. A `Ragged` is mapped by rows, and a result whose length differs by lane
-    is one. `axis_name` names the lanes for collective operations, of which there are none yet.
+    is one. `axis_name` names the lanes, for `psum` and the other collectives.
     """
-    return Function(Vmap(), (f, in_axes, out_axes))
+    return Function(Vmap(), (f, in_axes, out_axes, axis_name))
 
 
 @dataclass(frozen=True)
 class Vmap(Transformation):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
-        f, in_axes, out_axes = parts
+        f, in_axes, out_axes, axis_name = parts
         everything = (args, containers.new(cx, dict, kwargs))
         inputs, leaves = axes_for(cx, f, (in_axes, 0), everything, "in_axes")
-        mapping = _Mapping(cx, f, leaves)
 
-        def run(values: list[Value]) -> Value:
-            older = set(cx.heap)
-            positional, named = inputs.graft(cx, values)
-            copies = {
-                place: cx.heap[place]
-                for place in cx.heap.keys() - older
-                if isinstance(place, Container)
-            }
-            result = cx.call(f, *positional, **containers.fields(cx, named))
-            if any(cx.heap[place] != held for place, held in copies.items()):
-                reject(
-                    cx,
-                    f,
-                    "A lane of `vmap` changes a list, dict or dataclass that is mapped.",
-                    "Return the new values.",
-                )
-            return result
+        def call(own: Value) -> Value:
+            return cx.call(f, *own[0], **containers.fields(cx, own[1]))
 
-        return mapping.run(run, out_axes)
+        return Mapping(cx, f, leaves, cx.constant(axis_name, "An axis's name")).run(
+            lambda values: calling_on_copies(cx, f, inputs, values, call),
+            lambda result: axes_for(cx, f, out_axes, result, "out_axes", skips=False),
+        )
 
 
-class _Mapping:
-    def __init__(self, cx: Trace, f: Value, leaves: list[tuple[Value, int | None]]) -> None:
-        self.cx, self.f = cx, f
+class Mapping:
+    """`name` stands for the axes `outer`, which a mesh divides, and then for these lanes."""
+
+    def __init__(
+        self, cx: Trace, f: Value, leaves: Mapped, name: Any, outer: tuple[Binding, ...] = ()
+    ) -> None:
+        self.cx, self.f, self.axis = cx, f, ops.LaneAxis(name)
         # Each mapped value has its lanes first.
         self.leaves = [
             (x if axis is None else self._lanes_first(x, axis), axis) for x, axis in leaves
@@ -88,6 +84,7 @@ class _Mapping:
                 ops.apply(cx.b, "equal", self.count, count), ValueError, message, self.count, count
             )
         self.lane = ops.counter(self.count, "lane")
+        self.names = {name: (*outer, Binding(self.axis, self.count, self.lane.size))}
 
     def _lanes_first(self, x: Value, axis: int) -> Value:
         rank = 1 if kind_of(x) is Ragged else len(x.shape) if isinstance(x, Array) else 0
@@ -114,13 +111,16 @@ class _Mapping:
         memory.overlap(own.cell, row.cell)
         return own
 
-    def run(self, call: Callable[[list[Value]], Value], out_axes: Value) -> Value:
+    def run(
+        self, call: Callable[[list[Value]], Value], place: Callable[[Value], tuple[Tree, Mapped]]
+    ) -> Value:
+        """`call` gets a lane's part of each leaf. `place` gives the axes for what it returns."""
         cx, b = self.cx, self.cx.b
         for cell in [cell for cell, held in cx.heap.items() if isinstance(held, Shadowed)]:
             memory.resolve(cx, cell, cx.heap)
         before, cx.heap = cx.heap, dict(cx.heap)
         try:
-            with b.inside() as scope:
+            with b.inside() as scope, binding(cx, self.names):
                 values = [x if axis is None else self._own_row(x) for x, axis in self.leaves]
                 pairs = zip(values, self.leaves, strict=True)
                 lent = {
@@ -128,9 +128,7 @@ class _Mapping:
                     for row, (x, axis) in pairs
                     if axis is not None and isinstance(row, Array)
                 }
-                outputs, results = axes_for(
-                    cx, self.f, out_axes, call(values), "out_axes", skips=False
-                )
+                outputs, results = place(call(values))
                 atoms = [self._atom(value) for value, _ in results]
                 written = [
                     (x, memory.contents(cx, cell))
@@ -138,14 +136,14 @@ class _Mapping:
                     if cx.heap[cell] is not old
                 ]
         except Raised:
-            ops.map_lanes(b, self.count, _naming_lanes(scope.finish((), [self.lane])))
+            ops.map_lanes(b, self.count, self._met(scope.finish((), [self.lane])))
             cx.fail(
                 ValueError, "vmap has no lanes, and its function has no result but an exception"
             )
         self._refuse_shared_writes(before)
         cx.heap = before
         body = scope.finish([*atoms, *(atom for _, atom in written)], [self.lane])
-        stacks = self._stack(body, [axis for _, axis in results] + [0] * len(written))
+        stacks = self._stack(self._met(body), [axis for _, axis in results] + [0] * len(written))
         for (target, _), stack in zip(written, stacks[len(atoms) :], strict=True):
             is_ragged = kind_of(target) is Ragged
             target, stack = (cx.attribute(x, "values") if is_ragged else x for x in (target, stack))
@@ -157,6 +155,15 @@ class _Mapping:
                 ),
             )
         return outputs.graft(cx, stacks[: len(atoms)])
+
+    def _met(self, body: Block) -> Block:
+        """The body, or what is left of it once the lanes have been through their collectives."""
+        cx, body = self.cx, _naming_lanes(body)
+        if self.axis not in ops.named_axes(body):
+            return body
+        has_lanes = ops.apply(cx.b, "less", 0, self.count)
+        cx.require(has_lanes, ValueError, "a collective needs at least one lane")
+        return meet(cx.b, body, self.axis, self.count)
 
     def _atom(self, value: Value) -> Atom:
         if kind_of(value) is Ragged:
@@ -190,9 +197,7 @@ class _Mapping:
             length_argument(cx, length)
         lengths = [rows[i].type.shape[0] for i in ragged]
         results = (*(rows[i] for i in plain), *lengths, *(rows[i] for i in ragged))
-        found = ops.map_lanes(
-            cx.b, self.count, _naming_lanes(replace(body, results=results)), len(ragged)
-        )
+        found = ops.map_lanes(cx.b, self.count, replace(body, results=results), len(ragged))
         arrays = [memory.new_array(cx, atom) for atom in found]
         stacks: dict[int, Value] = dict(zip(plain, arrays, strict=False))
         for number, i in enumerate(ragged):

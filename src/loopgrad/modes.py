@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import ops, passes, transforms
 from .frontend import Transformation, Transformed, memory, trees
@@ -13,7 +13,7 @@ from .frontend.trees import Tree
 from .frontend.values import External, Value, kind_of
 from .ir import ZERO, Atom, Block, Size, Type, Var, constant
 from .staging import at_depth, matching, reject, stage
-from .transforms import is_floating
+from .transforms import is_floating, replication
 
 
 class Problem:
@@ -109,6 +109,31 @@ class Problem:
         self.staged.apply_changes(self.cx, results)
         return results, pullback
 
+    def summing_once(self, results: Sequence[Atom], pullback: Block) -> Block:
+        """The pullback as users see it inside the named axes that the function meets over."""
+        in_scope = {x.axis for bindings in self.cx.named_axes.values() for x in bindings}
+        outputs = [results[i] for i in self.floating_outputs]
+        for axis in ops.named_axes(self.block) if ops.communicates(self.block) else ():
+            if axis in in_scope or axis in self.cx.mesh_axes:
+                replication.refuse_nonlinear_rules(self.block)
+                pullback = replication.summing_once(
+                    self.cx.b, pullback, axis, self.arguments, outputs
+                )
+        return pullback
+
+    def keep_nothing_from_meshes(self) -> None:
+        """For a linear map, which may outlive the members that would hold what it saves."""
+        cx, block = self.cx, self.block
+        axes = ops.named_axes(block)
+        if not any(isinstance(axis, ops.MeshAxis) and axis not in cx.mesh_axes for axis in axes):
+            return
+        if not ops.is_repeatable(block):
+            problem = "`vjp` and `linearize` run a `shard_map` twice, but this one calls the host."
+            reject(cx, self.f, problem, "Use `grad`, or make the call outside.")
+        with cx.b.inside() as scope:
+            results = ops.call(cx.b, ops.CHECKPOINT, (), replace(block, params=()))
+        self.block = scope.finish(results, block.params)
+
     def forward(self, tangents: Sequence[Atom]) -> tuple[list[Atom], list[Atom]]:
         """The results, and a tangent for each output."""
         b, given = self.cx.b, dict(zip(self.block.params, tangents, strict=True))
@@ -170,6 +195,7 @@ class Gradient(_ByArgnums):
         if self.checkpoint:
             problem.block = transforms.checkpoint_loops(passes.simplify(problem.block))
         results, pullback = problem.reverse()
+        pullback = problem.summing_once(results, pullback)
         seeds = [constant(1, seed.type.dtype) for seed in pullback.params]
         gradient = problem.inputs.build(cx, passes.inline(cx.b, pullback, seeds), as_numpy=True)
         value, aux = problem.split(results)
@@ -246,12 +272,14 @@ class Vjp(Transformation):
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         problem = Problem(cx, parts[0], args, {}, range(len(args)), self.has_aux)
+        problem.keep_nothing_from_meshes()
         results, pullback = problem.reverse()
         value, aux = problem.split(results)
         return value, self._linear_map(problem, results[: problem.count], pullback), *aux
 
     def _linear_map(self, problem: Problem, outputs: list[Atom], pullback: Block) -> Transformed:
         takes, uses = Tree(tuple, (problem.outputs,)), list(map(is_floating, outputs))
+        pullback = problem.summing_once(outputs, pullback)
         return LinearMap.holding(problem.cx, pullback, takes, problem.inputs, uses)
 
 
@@ -277,10 +305,17 @@ class Jacobian(_ByArgnums):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         b, problem = cx.b, Problem(cx, parts[0], args, kwargs, self.argnums, self.has_aux)
         problem.require_floating_outputs()
+        if problem.inputs.is_divided or problem.outputs.is_divided:
+            rewrite = "Gather it with `np.asarray`, or use `jvp` or `vjp`."
+            reject(cx, parts[0], "A Jacobian's arguments and results must be whole.", rewrite)
         linear = None
         if self.by_rows or not ops.is_repeatable(problem.block):
             results, linear = problem.reverse()
-            linear = linear if self.by_rows else transforms.transpose(b, linear)
+            linear = (
+                problem.summing_once(results, linear)
+                if self.by_rows
+                else transforms.transpose(b, linear)
+            )
         else:
             results = passes.inline(b, problem.block, problem.arguments)
             problem.staged.apply_changes(cx, results)

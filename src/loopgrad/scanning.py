@@ -91,6 +91,8 @@ def _stacks(
                 following, y = iteration.unpack(cx, cx.call(f, carry, x), 2)
                 carry = cx.call(_same_form, f, following, carry)
                 steps.append(_leaves(cx, y))
+            if trees.flatten(cx, y, lambda atom: False)[0].is_divided:
+                reject(cx, f, "`scan` cannot stack ShardedArrays.", "Gather with `np.asarray`.")
             tree, leaves = axes_for(cx, f, out_axis, y, "out_axis", skips=False)
             columns = zip(*steps, strict=True)
             types = [

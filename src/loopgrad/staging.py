@@ -14,7 +14,7 @@ from .frontend.conversion import as_atom, conform, spell_shapes
 from .frontend.joins import Join, Side
 from .frontend.trace import Heap, Raised, Trace
 from .frontend.trees import Tree
-from .frontend.values import Cell, External, Iterator_, Maybe, Pool, Transformed, Value
+from .frontend.values import Cell, Container, External, Iterator_, Maybe, Pool, Transformed, Value
 from .ir import Atom, Block, Location, TransformationError, Type, Var
 
 
@@ -94,6 +94,20 @@ def stage(
         join = Join(cx, start, [Side(after, scope)])
         results += join.slots.side(0)
     return Staged(scope.finish(results, params), tree, join)
+
+
+def calling_on_copies(
+    cx: Trace, f: Value, tree: Tree, leaves: Sequence[Value], call: Callable[[Value], Value]
+) -> Value:
+    """`call` of the tree with these leaves. Its containers are new, so it may not change them."""
+    older = set(cx.heap)
+    value = tree.graft(cx, leaves)
+    copies = {x: cx.heap[x] for x in cx.heap.keys() - older if isinstance(x, Container)}
+    result = call(value)
+    if any(cx.heap[place] != held for place, held in copies.items()):
+        problem = "A mapped function changes a list, dict or dataclass that is mapped."
+        reject(cx, f, problem, "Return the new values.")
+    return result
 
 
 def reject(cx: Trace, function: Value, problem: str, rewrite: str) -> NoReturn:

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from ..ir import Program
+from ..ops import named_axes
 
 # Takes one value for each parameter: a number, or an aligned C-contiguous array in native byte
 # order. Returns one for each result: a NumPy scalar, or an array that nothing else refers to. A
@@ -25,4 +26,7 @@ class Outgrown(Exception):
 
 
 def compile_program(program: Program, backend: str) -> Executable:
-    return import_module(f"{__name__}.{_PACKAGES[backend]}").compile_program(program)
+    compile_member = import_module(f"{__name__}.{_PACKAGES[backend]}").compile_program
+    if backend == "xla" or not named_axes(program.body):
+        return compile_member(program)
+    return import_module(f"{__name__}.meshes").on_mesh(program, compile_member)

@@ -33,9 +33,10 @@ def explain(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
             notes = operations.notes_on(program)
             if preview.backend == "cpu":
                 from ..backends.cpu.notes import notes_on  # Importing a back end loads LLVM.
+                from ..backends.meshes import for_one_member
 
                 with reporting_faults(program.location):
-                    notes = notes_on(program) + notes
+                    notes = notes_on(for_one_member(program)) + notes
     except CompileError as error:
         raise error.with_traceback(None) from None
     locations = (op.location for op in program.body.walk())

@@ -1,4 +1,4 @@
-"""What the IR shows on any back end: checks, host calls, and what is saved for a gradient."""
+"""What the IR shows on any back end: checks, calls, collectives, and what a gradient saves."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def _all_sites(program: Program) -> list[_Site]:
 
 def notes_on(program: Program) -> list[Note]:
     sites = _all_sites(program)
-    return [*_host_calls(sites), *_saves(sites), *_checks(sites)]
+    return [*_host_calls(sites), *_collectives(sites), *_saves(sites), *_checks(sites)]
 
 
 def _how_often(loop: Op | None) -> str:
@@ -55,6 +55,15 @@ def _host_calls(sites: list[_Site]) -> Iterator[Note]:
         else:
             continue
         yield Note(op.location, "host", f"a call of {name}{_how_often(loop)}, {way}")
+
+
+def _collectives(sites: list[_Site]) -> Iterator[Note]:
+    for op, loop, _ in sites:
+        if isinstance(op.primitive, ops.Collective) and op.primitive.communicates:
+            sent = op.operands[0].type
+            amount = Amount.of(sent.shape, sent.dtype.itemsize).in_bytes() + _how_often(loop)
+            topic = "gathered" if op.primitive is ops.ALL_GATHER else "sent"
+            yield Note(op.location, topic, f"{op.param.what}: {amount} from each along {op.param}")
 
 
 def _checks(sites: list[_Site]) -> Iterator[Note]:

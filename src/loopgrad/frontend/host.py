@@ -22,6 +22,7 @@ from .. import ops
 from ..ir import FLOAT, INT, ONE, Atom, CompileError, Failure
 from . import containers, memory, trees
 from .conversion import as_atom, dtype_of
+from .registry import Intrinsic
 from .trace import Trace
 from .unpacking import items_maker, refuse_stand_in
 from .values import (
@@ -96,6 +97,11 @@ class Parcel:
 
     def add(self, value: Value) -> Recipe:
         cx, value = self.cx, self.cx.usable(value)
+        if isinstance(value, Intrinsic):
+            cx.refuse(
+                "A method of a list, dict or array in compiled code cannot be given to Python.",
+                "Call it directly.",
+            )
         if is_static(value):
             return lambda _: value
         if isinstance(value, Scalar):

@@ -46,6 +46,12 @@ class Tag:
 Key = tuple
 
 
+class ByValue:
+    """The base of our own immutable objects, which compiled code takes as constants."""
+
+    __slots__ = ()
+
+
 class Missing:
     """What is read for a name or an attribute that does not exist."""
 
@@ -170,6 +176,7 @@ def describe_call(
 
 
 _BY_VALUE = (
+    ByValue,
     type(None),
     bool,
     str,

@@ -120,6 +120,9 @@ class Trace:
         self.caught: tuple[type[BaseException], ...] = ()
         self.heaps_at: dict[Op, Heap] = {}
         self.host_calls: dict[str, Location | None] = {}
+        # What each axis name in scope stands for, and the axes of the enclosing maps over meshes.
+        self.named_axes: dict[Any, tuple[Any, ...]] = {}
+        self.mesh_axes: tuple[ops.MeshAxis, ...] = ()
 
     @property
     def is_on_device(self) -> bool:

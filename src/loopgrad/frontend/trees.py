@@ -48,6 +48,11 @@ class Tree:
         for child in self.children:
             yield from child.ends(kind)
 
+    @property
+    def is_divided(self) -> bool:
+        """Whether it has a ShardedArray in it."""
+        return hasattr(self.kind, "IS_DIVIDED") or any(x.is_divided for x in self.children)
+
     def with_others(self, values: Iterator[Value]) -> Tree:
         if self.kind == "other":
             return replace(self, detail=next(values))

@@ -371,6 +371,11 @@ def kind_of(value: Value) -> type:
     return _KINDS.get(type(value), type(value))
 
 
+def is_divided(value: Value) -> bool:
+    """Whether it is a ShardedArray, whose field holds only a part of what it stands for."""
+    return isinstance(value, Container) and getattr(value.kind, "IS_DIVIDED", False)
+
+
 def is_packed_tuple(value: Value) -> bool:
     """A tuple of run-time length. It is held as a list, so `kind_of` takes it for one."""
     return isinstance(value, Container) and value.is_tuple

@@ -17,6 +17,8 @@ class Scope:
 
     def __init__(self, parent: Scope | None = None) -> None:
         self.parent = parent
+        # Whether the members of a mesh run it, which then share no collective with what is outside.
+        self.is_region = False
         self.ops: list[Op] = []
         self.computed: dict[tuple, Atom] = {}
         self.facts: dict[Var, tuple[Size, ...]] = dict(parent.facts) if parent else {}
@@ -60,9 +62,9 @@ class Builder:
         while scope:
             if (found := scope.computed.get(key)) is not None:
                 return found
-            scope = scope.parent
+            scope = None if scope.is_region and primitive.is_collective else scope.parent
         result, home = Var(result_type), self.scope
-        is_scalar = self.early and not result_type.shape
+        is_scalar = self.early and not result_type.shape and not primitive.is_collective
         if is_scalar and self.early.issuperset(variables(*operands)):
             home = self.root
             self.early.add(result)

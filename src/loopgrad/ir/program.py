@@ -34,6 +34,7 @@ class Primitive:
     name: str
     # See Note [Effects] below.
     is_effect = False
+    is_collective = False
 
     def infer(self, operands: Sequence[Atom], param: Any) -> Type:
         """The result's type. Raises TypeError if the operands do not fit."""

@@ -8,8 +8,32 @@ from .calls import (
     GRAFT,
     MAP,
     PULLBACK,
+    Call,
     call,
     map_lanes,
+)
+from .collectives import (
+    ALL_GATHER,
+    ALL_TO_ALL,
+    ENTER,
+    IS_REPLICATED,
+    LEAVE,
+    MEMBER,
+    OWN_PART,
+    PERMUTE,
+    PMAX,
+    PMIN,
+    PSUM,
+    SCATTER_SUM,
+    Collective,
+    LaneAxis,
+    MeshAxis,
+    NamedAxis,
+    Over,
+    communicates,
+    is_over,
+    member,
+    named_axes,
 )
 from .complex_parts import COMPLEX, FOURIER, IMAG, REAL, join, part_dtype, split
 from .control import (

@@ -24,6 +24,10 @@ class HostFunction:
     native: tuple[str, str] | None = None
     # Whether it may store its operands in an object, from which a later call gives them back.
     may_keep: bool = False
+    # The axes of meshes whose members each make the call for themselves.
+    members: tuple[Any, ...] = ()
+    # For a `native` function that fills an array: its place among the operands, as an address.
+    fills_at: int | None = None
 
     def __str__(self) -> str:
         return self.name

@@ -8,7 +8,7 @@ from ..ir import Block, Program, Var, verify
 from .dead_code import reachable, remove_dead_code
 from .expansion import MapExpander, expand_calls, expand_maps, has_calls
 from .hoisting import hoist, is_safe_anywhere
-from .rebuild import Copier, detach, inline, rebuild
+from .rebuild import Copier, Simplifier, detach, inline, rebuild
 
 # Tests turn this on, to verify the IR between all passes.
 VERIFYING = False

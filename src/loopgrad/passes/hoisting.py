@@ -7,6 +7,8 @@ from dataclasses import replace
 from .. import ops
 from ..ir import ONE, Atom, Block, Op, Size, never_negative
 
+_ALWAYS_SAFE = (ops.REDUCE, ops.DOT, ops.MEMBER)
+
 
 def hoist(block: Block) -> Block:
     moved: list[Op] = []
@@ -44,7 +46,7 @@ def is_safe_anywhere(op: Op) -> bool:
     if op.primitive in (ops.BROADCAST, ops.IOTA):
         # Lengths that only the loop's own checks would have rejected must not be allocated.
         return all(n.low >= 0 and n.high < 2**49 for n in op.result.type.shape)
-    return isinstance(op.primitive, ops.Elementwise) or op.primitive in (ops.REDUCE, ops.DOT)
+    return isinstance(op.primitive, ops.Elementwise) or op.primitive in _ALWAYS_SAFE
 
 
 def _is_in_range(entry: Atom | ops.Span, length: Size) -> bool:

@@ -30,7 +30,7 @@ def push_inward(
 
     `is_in_order` says that the lanes are 0, 1, 2 and so on. There must be at least one.
     """
-    batcher = _Batcher(copier, divergence, lanes, is_in_order)
+    batcher = Batcher(copier, divergence, lanes, is_in_order)
     batcher.inline(divergence.body, [lanes])
     return [batcher.dense(result) for result in divergence.body.results]
 
@@ -58,11 +58,14 @@ def push_whole(copier: Copier, op: Op, divergence: Divergence) -> None:
 
 
 class ProductPusher(Copier):
-    """Pushes in the maps whose lanes agree, and multiply by a matrix that they share."""
+    """Pushes in the maps whose lanes agree, and multiply by a matrix that they share.
+
+    Or that communicate, which they then do once for all lanes.
+    """
 
     def call(self, op: Op) -> None:
         divergence = without_inner_maps(op) if op.primitive is ops.MAP else None
-        if divergence and shared_matrices(divergence):
+        if divergence and (shared_matrices(divergence) or ops.communicates(divergence.body)):
             push_whole(self, op, divergence)
         else:
             super().call(op)
@@ -92,7 +95,7 @@ def _only_if(
     return ops.branch(b, condition, then.finish(results), otherwise.finish(blanks))
 
 
-class _Batcher(Copier):
+class Batcher(Copier):
     def __init__(
         self, outer: Copier, divergence: Divergence, lanes: Atom, is_in_order: bool
     ) -> None:
@@ -132,7 +135,7 @@ class _Batcher(Copier):
         return ops.broadcast(self.b, scalars, like.type.shape, [like.type.rank - 1])
 
     def op(self, op: Op) -> None:
-        if op.regions or not self.varies(*op.uses):
+        if op.regions or not self.varies(*op.uses) or op.primitive is ops.IS_REPLICATED:
             super().op(op)
         elif op.primitive is ops.CHECK:
             self._check(op)

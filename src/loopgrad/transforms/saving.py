@@ -118,6 +118,8 @@ class _Chooser:
         is_mask = var.type.shape and var.type.dtype == BOOL
         if op is None or op.regions or isinstance(op.primitive, ops.Host):
             return float("inf")
+        if isinstance(op.primitive, ops.Collective) and op.primitive.communicates:
+            return float("inf")
         if op.primitive is ops.FOURIER or (var in self.decisions and not is_mask):
             return float("inf")
         total = _work(op)

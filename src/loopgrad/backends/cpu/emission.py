@@ -369,8 +369,17 @@ class _Emitter(Function):
         scalars = [x for x in call.received if isinstance(x, Expr)]
         if call.function and call.function.native:
             self.parts.externals.add(call.function.native)
-            args = [computation.value(x) for x in call.sent if isinstance(x, Expr)]
-            (result,), name = scalars, f"loopgrad_{call.function.native[1]}"
+            name, given = f"loopgrad_{call.function.native[1]}", list(call.sent)
+            if call.function.fills_at is not None:
+                given.insert(call.function.fills_at, call.received[0])
+            args = [
+                computation.value(x) if isinstance(x, Expr) else f"ptr {self.base(x.storage)}"
+                for x in given
+            ]
+            if not scalars:
+                self.call("void", name, args, "nounwind")
+                return
+            (result,) = scalars
             value = Value(self.call(type_name(result.dtype), name, args, "nounwind"), result.dtype)
             self.variables.update(dict.fromkeys(result.variables, value))
             return

@@ -30,6 +30,9 @@ def static_form(program: Program, guesser: Guesser) -> Block:
                 "Move it out of the compiled function, or use the `cpu` back end.",
                 op.location,
             )
+        if op.primitive.is_collective:
+            problem = "A StableHLO module cannot run on a `Mesh`."
+            raise CompileError(problem, "Use `vmap`, or the `cpu` back end.", op.location)
     block = passes.run(
         make_static(passes.run(program.body, settle_extrema), guesser),
         simplify_products,
@@ -37,9 +40,7 @@ def static_form(program: Program, guesser: Guesser) -> Block:
     )
     for op in block.walk():
         if any((result.type.count or 0) > _MOST_ELEMENTS for result in op.results):
-            raise MemoryError(
-                f"no memory holds over {_MOST_ELEMENTS:,} elements\n{op.location}"
-            )
+            raise MemoryError(f"no memory holds over {_MOST_ELEMENTS:,} elements\n{op.location}")
     return block
 
 

@@ -1,0 +1,171 @@
+"""A mesh of threads. Each runs the same code, and they meet at barriers."""
+
+from __future__ import annotations
+
+import contextvars
+import math
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from ... import ops, passes
+from ...ir import Atom, Builder, CompileError, Op, Program, Size, Var
+from ...transforms.divergence import Divergence
+from .. import Executable
+from .lowering import Lowerer
+
+# Each gets what all members gave, this member's position, and the collective's other scalars.
+_RESULTS: dict[Any, Callable[..., Any]] = {
+    ops.PSUM: lambda given, _: reduce(np.add, given),
+    ops.PMAX: lambda given, _: reduce(np.maximum, given),
+    ops.PMIN: lambda given, _: reduce(np.minimum, given),
+    ops.ALL_GATHER: lambda given, _: np.stack(given),
+    ops.SCATTER_SUM: lambda given, own: reduce(np.add, [x[own] for x in given]),
+    ops.ALL_TO_ALL: lambda given, own: np.stack([x[own] for x in given]),
+    ops.PERMUTE: lambda given, own, source: (
+        given[source] if source >= 0 else np.zeros_like(given[own])
+    ),
+}
+
+
+class _Group:
+    def __init__(self, size: int) -> None:
+        self.barrier = threading.Barrier(size)
+        # A member may give again while others still read, so two sets of places take turns.
+        self._places: list[list[Any]] = [[None] * size, [None] * size]
+        self._turns = [0] * size
+
+    def exchange(self, position: int, value: Any) -> list[Any]:
+        self._turns[position] ^= 1
+        places = self._places[self._turns[position]]
+        places[position] = value
+        self.barrier.wait()
+        return places
+
+
+@dataclass
+class _Team:
+    """The members of one call."""
+
+    shape: tuple[int, ...]
+    errors: list[BaseException] = field(default_factory=list)
+    groups: dict[tuple, _Group] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    # Python objects such as random generators are not made to be shared.
+    host_lock: threading.RLock = field(default_factory=threading.RLock)
+
+    def group(self, place: Sequence[int], axes: Sequence[int]) -> tuple[_Group, int]:
+        """Those who differ from the member at `place` only along these axes, and its position."""
+        key = tuple(None if axis in axes else i for axis, i in enumerate(place))
+        with self.lock:
+            if self.errors:
+                raise threading.BrokenBarrierError
+            if key not in self.groups:
+                self.groups[key] = _Group(math.prod(self.shape[axis] for axis in axes))
+        position = reduce(lambda total, axis: total * self.shape[axis] + place[axis], axes, 0)
+        return self.groups[key], position
+
+    def fail(self, error: BaseException) -> None:
+        with self.lock:
+            self.errors.append(error)
+            for group in self.groups.values():
+                group.barrier.abort()
+
+
+_member: contextvars.ContextVar[tuple[_Team, tuple[int, ...]]] = contextvars.ContextVar("member")
+
+
+def _meet(combine: Callable[..., Any], axis: int, values: Sequence[Any]) -> list[Any]:
+    team, place = _member.get()
+    group, position = team.group(place, [axis])
+    given = group.exchange(position, np.array(values[0]))
+    with np.errstate(all="ignore"):
+        return [combine(given, position, *values[1:])[()]]
+
+
+def _once(run: Callable[..., Any], axes: Sequence[int], values: Sequence[Any]) -> list[Any]:
+    """One member makes the call for all along these axes."""
+    team, place = _member.get()
+    group, position = team.group(place, axes)
+    results = None
+    if position == 0:
+        with team.host_lock:
+            results = [np.array(x)[()] for x in run(values)]
+    return group.exchange(position, results)[0]
+
+
+class _Lowerer(Lowerer):
+    def __init__(self, b: Builder, places: dict[Any, Var]) -> None:
+        super().__init__(b)
+        self.places = places
+
+    def position(self, axis: ops.MeshAxis) -> Size:
+        return self.places[axis].size
+
+    def send(self, op: Op, x: Atom) -> Atom:
+        run = partial(_meet, _RESULTS[op.primitive], list(self.places).index(op.param.axis))
+        operands = [x, *self.atoms(op.operands[1:2] * (op.primitive is ops.PERMUTE))]
+        promise = (x.type.dtype, self.shape(op.result))
+        return ops.call_host(self.b, ops.HOST, op.primitive.name, run, operands, [promise])[0]
+
+    def op(self, op: Op) -> None:
+        if op.primitive is ops.HOST:
+            others = [i for i, axis in enumerate(self.places) if axis not in op.param.members]
+            function = replace(op.param, run=partial(_once, op.param.run, others), native=None)
+            op = replace(op, param=function)
+        super().op(op)
+
+
+def lower(
+    program: Program, divergences: list[Divergence]
+) -> tuple[Program, Callable[..., Executable]]:
+    if any(divergence.varies(*program.body.results) for divergence in divergences):
+        raise CompileError(
+            "What this function returns may differ between the threads of a mesh.",
+            "Return it through `out_specs`, and catch exceptions inside the `shard_map`.",
+            program.location(),
+        )
+    axes: list[Any] = [divergence.axis for divergence in divergences]
+    places = {axis: ops.counter(Size(axis.size), "member") for axis in axes}
+    body = passes.rebuild(program.body, lambda b: _Lowerer(b, places))
+    body = passes.simplify(replace(body, params=(*body.params, *places.values())))
+    shape = tuple(axis.size for axis in axes)
+    return replace(program, body=body), lambda member: partial(_run, member, shape, program.writes)
+
+
+def _run(
+    executable: Executable, shape: tuple[int, ...], writes: dict[int, int], arguments: Sequence[Any]
+) -> list[Any]:
+    """The calling thread is the first member. It alone writes to the caller's arrays."""
+    team, (first, *others) = _Team(shape), np.ndindex(shape)
+
+    def work(place: tuple[int, ...], own: Sequence[Any]) -> list[Any]:
+        _member.set((team, place))
+        try:
+            return executable([*own, *place])
+        except BaseException as error:
+            error.add_note(f"  In the member at {place} of a mesh of threads")
+            team.fail(error)
+            return []
+
+    threads = []
+    try:
+        for place in others:
+            own = [x.copy() if i in writes.values() else x for i, x in enumerate(arguments)]
+            thread = threading.Thread(
+                target=contextvars.copy_context().run, args=(work, place, own)
+            )
+            thread.start()
+            threads.append(thread)
+        results = contextvars.copy_context().run(work, first, arguments)
+    except BaseException as error:
+        team.fail(error)
+    for thread in threads:
+        thread.join()
+    if team.errors:
+        raise team.errors[0]
+    return results

@@ -1,0 +1,57 @@
+"""`shard_map`: a function written for one member's blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ..axes import binding, specs_for
+from ..dispatch import Function
+from ..frontend import Transformation
+from ..frontend.trace import Trace
+from ..frontend.trees import Tree
+from ..frontend.values import Value
+from ..staging import calling_on_copies
+from .meshes import Mesh, P
+from .regions import Placed, Region, whole_shape
+
+
+def shard_map(f: Callable[..., Any], *, mesh: Mesh, in_specs: Any, out_specs: Any) -> Function:
+    """Each member of the mesh runs `f` on its blocks of the arguments, and the results are joined.
+
+    `in_specs` and `out_specs` are each a `P`, or a tree of them. None passes a value on as it is.
+    Keyword arguments are replicated. Inside `f`, the mesh's axes have their names for collectives.
+    A divided result is a `ShardedArray` if an argument is one, and else a whole array.
+    """
+    return Function(ShardMap(), (f, mesh, in_specs, out_specs))
+
+
+def is_spec(value: Value) -> bool:
+    return value is None or isinstance(value, P)
+
+
+def placed(region: Region, specs: Value, value: Value, what: str) -> tuple[Tree, list[Placed]]:
+    cx = region.cx
+    tree, leaves = specs_for(cx, region.f, specs, value, what, is_spec, what == "in_specs")
+    return tree, [(x, region.layout(spec or P(), len(whole_shape(cx, x)))) for x, spec in leaves]
+
+
+@dataclass(frozen=True)
+class ShardMap(Transformation):
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        f, mesh, in_specs, out_specs = parts
+        region, forms = Region(cx, f, mesh), []
+        inputs, leaves = placed(region, in_specs, args, "in_specs")
+
+        def call(blocks: list[Value]) -> list[Placed]:
+            with binding(cx, {axis.name: (region.binding(axis),) for axis in region.axes}):
+                result = calling_on_copies(
+                    cx, f, inputs, blocks, lambda own: cx.call(f, *own, **kwargs)
+                )
+            outputs, found = placed(region, out_specs, result, "out_specs")
+            forms.append(outputs)
+            return found
+
+        results = region.run(leaves, call)
+        return forms[0].graft(cx, results)

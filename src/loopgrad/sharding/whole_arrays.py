@@ -1,0 +1,99 @@
+"""`pjit`: a function written for whole arrays, run on blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .. import passes
+from ..axes import specs_for
+from ..dispatch import Function
+from ..frontend import Transformation, memory
+from ..frontend.conversion import as_atom, dtype_of
+from ..frontend.trace import Trace
+from ..frontend.values import Array, Value, is_divided
+from ..ir import Atom, Size, Type, Var
+from ..staging import calling_on_copies, changed_places, stage
+from ..transforms import shards
+from ..transforms.partitioning import Partitioner
+from .manual import is_spec
+from .meshes import Mesh, P
+from .regions import Placed, Region, fields_of, whole_shape
+
+
+def pjit(
+    f: Callable[..., Any], *, mesh: Mesh, in_specs: Any = None, out_specs: Any = None
+) -> Function:
+    """`f`, with its arrays divided over the mesh, and with the collectives that this takes.
+
+    The specs are as for `shard_map`. Where one is None, a `ShardedArray` keeps its own spec,
+    another argument is replicated, and a result is left as it falls. `explain` lists each gather.
+    """
+    return Function(Pjit(), (f, mesh, in_specs, out_specs))
+
+
+@dataclass(frozen=True)
+class Pjit(Transformation):
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        f, mesh, in_specs, out_specs = parts
+        region = Region(cx, f, mesh)
+        region.calls_host_once = True
+        inputs, leaves = specs_for(cx, f, in_specs, args, "in_specs", is_spec, False)
+        arrays = [_placed(region, x, spec) for x, spec in leaves if _is_array(x)]
+        params = [_stand_in(cx, *pair) for pair in arrays]
+        specs: list[Value] = []
+
+        def run(atoms: list[Atom]) -> Value:
+            wholes = [memory.new_array(cx, atom) for atom in atoms]
+            before, rest = dict(cx.heap), iter(wholes)
+            values = [next(rest) if _is_array(x) else x for x, _ in leaves]
+            result = calling_on_copies(
+                cx, f, inputs, values, lambda own: cx.call(f, *own, **kwargs)
+            )
+            if changed_places(cx, before):
+                problem = "Under `pjit`, a function writes to its argument or to something outside."
+                region.refuse(problem, "Write to a `.copy()`, and return it.")
+            tree, found = specs_for(cx, f, out_specs, result, "out_specs", is_spec, False)
+            specs.extend((tree, *(spec for _, spec in found)))
+            return tuple(x for x, _ in found)
+
+        staged = stage(cx, run, (), params)
+        outputs, *wanted = specs
+        block = staged.block if cx.derivative_depth else passes.expand_calls(staged.block)
+        block = passes.simplify(block)
+
+        def call(blocks: list[Value]) -> list[Placed]:
+            partitioner = Partitioner(cx.b)
+            given = [(as_atom(cx, x), own) for x, (_, own) in zip(blocks, arrays, strict=True)]
+            partitioner.run(block, given)
+            found = []
+            for x, spec in zip(block.results, wanted, strict=True):
+                layout = partitioner.layout(x) if spec is None else region.layout(spec, x.type.rank)
+                region.require_divisible(x.type.shape, layout)
+                found.append(
+                    (memory.result(cx, partitioner.block(x, layout, "`out_specs`")), layout)
+                )
+            return found
+
+        return outputs.graft(cx, region.run(arrays, call))
+
+
+def _is_array(x: Value) -> bool:
+    return isinstance(x, Array) or is_divided(x)
+
+
+def _placed(region: Region, x: Value, spec: P | None) -> Placed:
+    if spec is None and is_divided(x):
+        _, mesh, own = fields_of(region.cx, x)
+        spec = own if mesh == region.mesh else None
+    return x, region.layout(spec or P(), len(whole_shape(region.cx, x)))
+
+
+def _stand_in(cx: Trace, x: Value, layout: shards.Layout) -> Var:
+    """For the whole array. Its divided lengths are constants."""
+    pairs = zip(whole_shape(cx, x), layout, strict=True)
+    shape = (
+        Size(cx.constant(n, "Under `pjit`, a divided length")) if axes else n for n, axes in pairs
+    )
+    return Var(Type(dtype_of(cx, fields_of(cx, x)[0] if is_divided(x) else x), tuple(shape)))

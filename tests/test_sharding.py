@@ -1,0 +1,196 @@
+"""Meshes of threads and of MPI ranks."""
+
+import runpy
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+from oracle import assert_same, wave
+from sharded_programs import CHECKS, assert_twins, shard
+
+import loopgrad as lg
+from loopgrad import P
+
+ROOT = Path(__file__).parent.parent
+LINE, GRID = lg.Mesh({"x": 2}), lg.Mesh({"x": 2, "y": 2})
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_on_threads(check):
+    check(lg.Mesh, 4)
+
+
+def mpiexec(ranks, *arguments):
+    command = [Path(sys.executable).with_name("mpiexec"), "-n", str(ranks), sys.executable]
+    return subprocess.run([*command, *arguments], capture_output=True, text=True, timeout=200)
+
+
+@pytest.mark.parametrize("ranks", [2, 4])
+def test_on_ranks(ranks):
+    done = mpiexec(ranks, ROOT / "tests/sharded_programs.py")
+    assert (done.returncode, done.stdout) == (0, f"passed {len(CHECKS)}\n"), done.stderr
+
+
+def test_the_examples_on_threads():
+    fit, heat = (runpy.run_path(ROOT / f"examples/{x}.py") for x in ("parallel_fit", "heat_halo"))
+    np.testing.assert_allclose(fit["main"](), fit["TRUTH"], atol=2e-3)
+    assert heat["main"]() < 1e-10
+
+
+def test_the_examples_on_ranks():
+    assert "rates [0.8 0.3]" in mpiexec(2, ROOT / "examples/parallel_fit.py", "--mpi").stdout
+    assert float(mpiexec(2, ROOT / "examples/heat_halo.py", "--mpi").stdout.split()[-1]) < 1e-10
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("try: f(np.array([0, 5]))\nexcept IndexError: pass", "index 5 is out of bounds"),
+        ("assert MPI.COMM_WORLD.rank == 0, 'no data here'\nf(np.zeros(2, int))", "no data here"),
+    ],
+)
+def test_an_exception_on_one_rank_ends_the_job(fault, message, tmp_path):
+    script = tmp_path / "faulty.py"
+    start = """
+        import numpy as np, loopgrad as lg
+        from mpi4py import MPI
+
+        def add(i):
+            return lg.psum(np.ones(2)[i[0]], "x")
+
+        mesh = lg.Mesh({"x": 2}, MPI.COMM_WORLD)
+        f = lg.shard_map(add, mesh=mesh, in_specs=lg.P("x"), out_specs=lg.P())
+    """
+    script.write_text(f"{textwrap.dedent(start)}\n{fault}\n")
+    done = mpiexec(2, script)
+    assert done.returncode != 0
+    assert message in done.stderr
+    assert "rank 1 failed" in done.stderr
+
+
+def test_an_exception_in_one_thread_reaches_the_caller():
+    f = shard(GRID, P(("x", "y")), P())(lambda i: lg.psum(np.ones(2)[i[0]], ("x", "y")))
+    with pytest.raises(IndexError, match="index 7"):
+        f(np.array([0, 0, 7, 0]))
+    assert f(np.zeros(4, int)) == 4
+
+
+def varying_in_a_loop(x):
+    total = 0.0
+    for i in range(3):
+        total = lg.psum(total, "x") if i else total + 1
+        total = total + x[0, 0] if i == 2 else total
+    return total
+
+
+def summed_in_a_branch(x):
+    return lg.psum(x, "x") if x[0, 0] > 0 else lg.pmax(x, "x")
+
+
+def summed_until_done(x):
+    while x.sum() < 10:
+        x = x + lg.psum(x * x, "y")
+    return x
+
+
+@pytest.mark.parametrize(
+    ("function", "spec", "cause"),
+    [
+        (lambda x: lg.psum(x, "x"), P(), "differ between the members along 'y'"),
+        (lambda x: lg.axis_index("y") * np.ones(1), P("x"), "along 'y', but its spec P.'x'."),
+        (varying_in_a_loop, P(), "differ between the members along 'x'"),
+        (lambda x: lg.vmap(lambda r: lg.psum(r, "y"))(x), P(), "members along 'x'"),
+        (lambda x: np.random.rand() * np.ones(1), P("x"), "members along 'y'"),
+        (summed_in_a_branch, P("x", "y"), "over 'x' is in a branch .line .* wait for ever"),
+        (summed_until_done, P("x", "y"), "`psum` over 'y' is in a loop"),
+        (lambda x: lg.psum(x[x > 0], "x"), P(), "whose shape may differ"),
+        (lambda x: lg.psum(x, "z"), P(), "'z' is not bound here. In scope: 'x', 'y'"),
+    ],
+)
+def test_refusals_name_their_cause_and_line(function, spec, cause):
+    with pytest.raises(lg.CompileError, match=f'(?s){cause}.*test_sharding.py", line'):
+        shard(GRID, P("x", "y"), spec)(function)(wave(4, 4))
+
+
+def test_control_may_differ_along_another_axis():
+    def f(x):
+        if lg.pmax(x.sum(), "y") > 0:
+            x = lg.psum(x, "y")
+        return x
+
+    x = np.array([[1.0, 2.0], [-1.0, -2.0]])
+    assert_same(shard(GRID, P("x", "y"), P("x", "y"))(f)(x), np.array([[3.0, 3.0], [-1.0, -2.0]]))
+
+
+def test_host_calls_and_writes():
+    seen = []
+
+    def note(x):
+        seen.append(x)
+
+    def scale(x):
+        lg.callback(note, None, x[0])
+        x *= lg.psum(x, "x")
+
+    def f(x):
+        lg.callback(note, None, -1.0)
+        shard(LINE, P("x"), P())(scale)(x[1:])
+        x[0] = x.sum()
+
+    x = np.array([0.0, 1.0, 2.0])
+    lg.jit(f)(x)
+    assert (x.tolist(), sorted(seen)) == ([9.0, 3.0, 6.0], [-1.0, 1.0, 2.0])
+
+
+def test_a_rule_for_a_replicated_value_gets_its_whole_cotangent():
+    clipped = lg.custom_vjp(lambda w: w * 1.0)
+    clipped.defvjp(lambda w: (w * 1.0, None), lambda _, g: (np.clip(g, -1, 1),))
+    f = shard(LINE, (P(), P("x")), P())(lambda w, x: lg.psum(np.sum(clipped(w) * x), "x"))
+    assert_same(lg.grad(f)(np.ones(2), np.array([[0.8, 0.1], [0.7, 0.2]])), np.array([1.0, 0.3]))
+
+
+def test_pmap_and_xmap():
+    def sharded(x):
+        ring = lambda row: lg.ppermute(row, "i", [(0, 1), (1, 2), (2, 3), (3, 0)])  # noqa: E731
+        table = lg.xmap(
+            lambda a, b: (a * b, lg.psum(a * b, "j")),
+            ({1: "i"}, ["j", ...]),
+            (["j", None, "i"], {0: "i"}),
+            axis_resources={"j": "y"},
+            mesh=GRID,
+        )
+        return lg.pmap(ring, "i")(x), lg.pmap(ring, "i", mesh=LINE)(x), *table(x.T, x[:, 0])
+
+    def plain(x):
+        rolled = np.roll(x, 1, 0)
+        return rolled, rolled + 0, x[:, :1, None] * x.T, x * x[:, 0].sum()
+
+    x = wave(4, 3)
+    assert_same(lg.jit(sharded)(x), plain(x))
+    assert_twins(lambda x: sharded(x)[2:], lambda x: plain(x)[2:], x)
+
+
+def test_explain_says_where_pjit_gathers():
+    def f(W, x):
+        y = np.tanh(x @ W).sum(0)
+        return y + np.diff(x, axis=0).sum()
+
+    report = str(lg.explain(lg.pjit(f, mesh=LINE, in_specs=(P(), P("x"))), wave(3, 3), wave(4, 3)))
+    before, _, after = report.partition("np.diff")
+    assert "a reduction: 24 B from each along 'x'" in before
+    assert "gathered" not in before
+    assert "all of an array, for an index along a divided axis" in after
+
+
+def test_sharded_arrays_stay_so_under_arithmetic():
+    x = lg.ShardedArray.from_global(wave(4, 2), GRID, P("x"))
+    y = np.ones(2) - 2 * x
+    assert (y.spec, y.shape, len(y), y.dtype) == (P("x"), (4, 2), 4, np.float64)
+    assert_same(np.asarray(y), 1 - 2 * wave(4, 2))
+    with pytest.raises(ValueError, match="length 3, which the 2 members along 'y' do not divide"):
+        lg.ShardedArray(wave(4, 3), GRID, P("x", "y"))
+    with pytest.raises(ValueError, match="names 'z', which is no axis"):
+        lg.ShardedArray(wave(4), GRID, P("z"))
