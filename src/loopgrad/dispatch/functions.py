@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -105,6 +106,17 @@ class Function(Transformed):
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
+
+    def __reduce__(self) -> str | tuple:
+        """By name where it has replaced the function that it wraps. Its versions stay behind."""
+        name = getattr(self, "__qualname__", "")
+        home = sys.modules.get(getattr(self, "__module__", ""))
+        if (
+            functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), home)
+            is self
+        ):
+            return name
+        return type(self), (self.transformation, self.parts, self._options)
 
     def __repr__(self) -> str:
         return f"<loopgrad {type(self.transformation).__name__.lower()} of {self._name}>"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import logging
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -31,6 +32,12 @@ _RECURSION_LIMIT = 20_000
 _lock = threading.RLock()
 # An entry takes a few milliseconds to make, so the first calls do without.
 CALLS_BEFORE_ENTRY = 3
+
+
+# A child would else inherit a lock that no thread of its own holds, and half-built tables.
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
 
 
 @contextmanager

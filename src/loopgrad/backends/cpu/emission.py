@@ -8,14 +8,14 @@ the scalar results, and the slot and lengths of each array that is in the worksp
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
 import numpy as np
 
-from ...ir import BOOL, FALSE, FLOAT, INT, TRUE, Failure, Type, Var
-from . import routines, system, threads
+from ...ir import BOOL, FALSE, FLOAT, INT, TRUE, Failure, Location, Type, Var
+from . import polling, routines, system, threads
 from .expressions import Buffer, Expr, Kind, Storage, leaf, loads
 from .instructions import Computation, Function, Value, in_memory, type_name
 from .lowering import Plan
@@ -40,9 +40,11 @@ SLOT_WORDS = 3
 _OUT_OF_MEMORY = Failure(
     MemoryError, "there is not enough memory for an array, or for a gradient's tape"
 )
-HOST_FAILED = Failure(Exception, "stands for the exception that a host call raised")
+HOST_FAILED = Failure(Exception, "stands for the exception of a host call or of a signal's handler")
 _RARELY = '!{!"branch_weights", i32 1, i32 2000}'
 _IN_RUNTIME = ("grow", "integer_pow")
+_POLLING = "nounwind cold memory(inaccessiblemem: readwrite)"
+_TICK = Storage(Kind.INPUT, Type(INT))
 
 
 @dataclass
@@ -142,6 +144,8 @@ class _Emitter(Function):
         super().__init__(target)
         self.parts, self.declarations = parts, parts.declarations
         self._bases: dict[Storage, str] = {}
+        # Where this function keeps the tick that it last saw.
+        self._seen = ""
 
     def define(self, header: str, body: Sequence[Statement], words: Sequence[Expr] = ()) -> None:
         self._body(body)
@@ -244,6 +248,33 @@ class _Emitter(Function):
             self._label(following)
 
     def _For(self, loop: For) -> None:
+        if stretches := polling.in_stretches(loop):
+            (stretch,) = stretches.body
+            self._loop(stretches, True, lambda: self._loop(stretch, False))  # type: ignore[arg-type]
+        else:
+            self._loop(loop, polling.polls(loop))
+
+    def _poll(self, location: Location | None) -> None:
+        self.parts.externals |= {threads.TICK, threads.POLL}
+        self.declarations["tick"] = "@loopgrad_tick = external global i64"
+        tick = f"load volatile i64, ptr @loopgrad_tick, !tbaa {self.alias_tag(_TICK)}"
+        if not self._seen:
+            self._seen = self.alloca("i64")
+            self.entry += [f"%tick = {tick}", "%even_tick = and i64 %tick, -2"]
+            self.entry.append(f"store i64 %even_tick, ptr {self._seen}")
+        is_due = self.let(
+            f"icmp ne i64 {self.let(tick)}, {self.let(f'load i64, ptr {self._seen}')}"
+        )
+        self._jump(is_due, self.fresh("poll"), done := self.fresh("polled"), is_rare=True)
+        seen = self.call("i64", "loopgrad_poll_interrupts", (), _POLLING)
+        self.lines.append(f"store i64 {seen}, ptr {self._seen}")
+        self._fail_if(
+            self.let(f"icmp slt i64 {seen}, 0"), Check(leaf(TRUE), HOST_FAILED, (), location)
+        )
+        self.lines.append(f"br label %{done}")
+        self._label(done)
+
+    def _loop(self, loop: For, polls: bool, body: Callable[[], None] | None = None) -> None:
         head, end, counter = self.fresh("loop"), self.fresh("end"), self.alloca("i64")
         stop = self._scalar(loop.stop)
         self.lines += [f"store {self._scalar(loop.start)}, ptr {counter}", f"br label %{head}"]
@@ -253,7 +284,12 @@ class _Emitter(Function):
         if loop.go:
             goes_on = self.let(f"and {self._scalar(loop.go)}, {goes_on}")
         self._jump(goes_on, self.fresh("body"), end)
-        self._body(loop.body)
+        if body:
+            body()
+        else:
+            self._body(loop.body)
+        if polls:
+            self._poll(loop.location)
         self.lines.append(f"store i64 {self.let(f'add nsw {here}, {loop.step}')}, ptr {counter}")
         self.lines.append(f"br label %{head}" + ("" if loop.is_users else ", !llvm.loop !1"))
         self._label(end)
@@ -290,6 +326,7 @@ class _Emitter(Function):
             1,
             statement.body,
             is_users=statement.is_users,
+            location=statement.location,
         )
         inner.define(f"internal i32 @{name}({params}i64 %start, i64 %stop) noinline", [lanes])
         status, passed = self._spread(statement, name, captured), self.fresh("passed")
@@ -344,6 +381,7 @@ class _Emitter(Function):
         )
         done = self.fresh("reserved")
         self._jump(self.let(f"icmp ugt {size}, {capacity}"), self.fresh("grow"), done, is_rare=True)
+        self.parts.externals.add(threads.FREE_MEMORY)
         keeps = Value(str(statement.keeps_contents).lower(), BOOL)
         grown = self.call(
             "i1", "grow", ("ptr %workspace", f"ptr {self._slot_word(storage, 0)}", size, keeps)

@@ -44,7 +44,7 @@ class Binary:
     """Machine code, and all that it takes to call it. It holds no address, so it can be stored."""
 
     code: bytes
-    # That of the pool of threads, if the program uses it.
+    # The code that all programs share, if this one uses it.
     pool_code: bytes
     externals: set[tuple[str, str]]
     host_calls: list[HostCall]
@@ -72,7 +72,7 @@ class Binary:
 
         return Binary(
             object_code(module, target),
-            threads.object_code() if threads.SPREAD in module.externals else b"",
+            threads.object_code() if threads.__name__ in dict(module.externals) else b"",
             module.externals,
             [
                 replace(x, sent=_blank(x.sent), received=_blank(x.received))

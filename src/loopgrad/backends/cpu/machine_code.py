@@ -89,8 +89,10 @@ class Loaded:
         self, code: bytes, externals: set[tuple[str, str]], host_calls: list[HostCall]
     ) -> None:
         for home, symbol in externals:
-            is_pool = (home, symbol) == threads.SPREAD
-            address = threads.spread_address() if is_pool else system.function_address(home, symbol)
+            is_ours = home == threads.__name__
+            address = (
+                threads.address_of(symbol) if is_ours else system.function_address(home, symbol)
+            )
             llvm.add_symbol(f"loopgrad_{symbol}", address)
         self._engine = engine_with(code)
         self.address = self._engine.get_function_address("run")

@@ -6,9 +6,11 @@
 declare ptr @realloc(ptr, i64)
 declare void @llvm.memmove.p0.p0.i64(ptr, ptr, i64, i1)
 declare i64 @llvm.umax.i64(i64, i64)
+declare i64 @loopgrad_free_memory()
 
 ; Returns whether there was memory enough. The capacity grows by half at least, so that appending
-; takes constant time.
+; takes constant time. Before taking over 32 MB, it makes sure that the machine has that, and the
+; third of this workspace that may not have been touched yet.
 define internal i1 @grow(ptr %workspace, ptr %slot, i64 %bytes, i1 %keeps) noinline cold nounwind {
   %capacity_at = getelementptr i64, ptr %slot, i64 1
   %block_at = getelementptr i64, ptr %slot, i64 2
@@ -19,7 +21,17 @@ define internal i1 @grow(ptr %workspace, ptr %slot, i64 %bytes, i1 %keeps) noinl
   %more = add i64 %capacity, %half
   %wanted = call i64 @llvm.umax.i64(i64 %bytes, i64 %more)
   %absurd = icmp slt i64 %wanted, 0
-  br i1 %absurd, label %failed, label %resize
+  %total = load i64, ptr %workspace
+  %added = sub i64 %wanted, %capacity
+  %is_much = icmp ugt i64 %added, 33554432
+  br i1 %is_much, label %ask, label %resize
+ask:
+  %free = call i64 @loopgrad_free_memory()
+  %untouched = udiv i64 %total, 3
+  %spare = sub i64 %free, %untouched
+  %is_short = icmp slt i64 %spare, %added
+  %is_hopeless = or i1 %absurd, %is_short
+  br i1 %is_hopeless, label %failed, label %resize
 resize:
   %padded = add i64 %wanted, 64
   %new_block = call ptr @realloc(ptr %block, i64 %padded)
@@ -41,8 +53,6 @@ align:
   store ptr %new_data, ptr %slot
   store i64 %wanted, ptr %capacity_at
   store ptr %new_block, ptr %block_at
-  %total = load i64, ptr %workspace
-  %added = sub i64 %wanted, %capacity
   %new_total = add i64 %total, %added
   store i64 %new_total, ptr %workspace
   ret i1 true

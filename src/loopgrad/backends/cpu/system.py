@@ -6,13 +6,17 @@ import ctypes
 import importlib
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
+from pathlib import Path
 from types import SimpleNamespace
 
 # The C library and its mathematics are in the process already, and LLVM finds them there by name.
 # threads.ll takes Linux's number for the monotonic clock, and its layout of a time.
+# free_memory.ll reads Linux's /proc.
 free = ctypes.CDLL(None).free
 free.argtypes, free.restype = [ctypes.c_void_p], None
 
@@ -86,6 +90,18 @@ def _pointer_in(capsule: object) -> int:
         ("PyCapsule_GetPointer", api)
     )
     return pointer(capsule, name(capsule))
+
+
+def memory_limits() -> Iterator[int]:
+    """In bytes, of this process's control group and of those around it, in either version."""
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            name = "memory.limit_in_bytes" if controllers else "memory.max"
+            for folder in (Path(group), *Path(group).parents):
+                file = Path(f"/sys/fs/cgroup/{controllers}/{folder}/{name}")
+                if file.exists() and (text := file.read_text().strip()).isdecimal():
+                    yield int(text)
 
 
 def usable_cores() -> int:

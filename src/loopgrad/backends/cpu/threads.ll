@@ -52,6 +52,8 @@ declare i64 @llvm.fptosi.sat.i64.f64(double)
 @failed = internal global i64 0, align 128
 @status = internal global i32 0
 @is_reporting = internal global i64 0
+; Whether the caller has been interrupted, so that the helpers should stop.
+@is_abandoned = internal global i64 0
 
 ; At the start, and in the child of a fork, which has none of the helpers.
 define void @reset() nounwind {
@@ -61,6 +63,7 @@ define void @reset() nounwind {
   store i64 0, ptr @door
   store i64 0, ptr @sleepers
   store i64 0, ptr @is_reporting
+  store i64 0, ptr @is_abandoned
   call i32 @sem_init(ptr @bell, i32 0, i32 0)
   ret void
 }
@@ -192,6 +195,7 @@ entry:
   store ptr null, ptr %workspace_at
   store i64 -1, ptr %slots_at
   store i64 0, ptr %seen_at
+  call void @watch(ptr @is_abandoned)
   br label %wake
 wake:
   %woke = call i64 @now()
@@ -349,6 +353,10 @@ done:
 ; Waits for the helpers to leave. One that has lost its core may have ours after 0.1 ms.
 define internal i64 @close(i64 %since) nounwind {
 entry:
+  %seen_at = alloca i64
+  %first_tick = load atomic i64, ptr @tick monotonic, align 8
+  %even_tick = and i64 %first_tick, -2
+  store i64 %even_tick, ptr %seen_at
   atomicrmw add ptr @door, i64 65536 seq_cst
   br label %watch
 watch:
@@ -363,8 +371,18 @@ wait:
   br i1 %is_eager, label %watch, label %doze
 doze:
   call i32 @usleep(i32 20)
+  %tick = load atomic i64, ptr @tick monotonic, align 8
+  %seen = load i64, ptr %seen_at
+  %is_due = icmp ne i64 %tick, %seen
+  br i1 %is_due, label %poll, label %watch
+poll:
+  %polled = call i64 @poll_interrupts()
+  store i64 %polled, ptr %seen_at
+  %must_stop = lshr i64 %polled, 63
+  atomicrmw or ptr @is_abandoned, i64 %must_stop seq_cst
   br label %watch
 done:
+  store atomic i64 0, ptr @is_abandoned monotonic, align 8
   ret i64 %time
 }
 

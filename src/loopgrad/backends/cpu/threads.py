@@ -1,16 +1,24 @@
-"""Loads the one pool of threads, which threads.ll defines."""
+"""Loads the code that all programs share: the pool of threads, interrupts, and free memory."""
 
 from __future__ import annotations
 
 import ctypes
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 
 import llvmlite.binding as llvm
 
-# How a module names the pool among its externals.
-SPREAD = (__name__, "spread")
+from . import system
+
+# How a module names these among its externals.
+SPREAD, TICK, POLL, FREE_MEMORY = (
+    (__name__, symbol) for symbol in ("spread", "tick", "poll_interrupts", "free_memory")
+)
+_SOURCES = ("threads.ll", "interrupts.ll", "free_memory.ll")
 _MOST_THREADS = 64
 
 _code = b""
@@ -21,11 +29,11 @@ def _machine() -> llvm.TargetMachine:
 
 
 def object_code(stored: bytes = b"") -> bytes:
-    """The pool's. A program from the disk cache brings a copy, which spares compiling it."""
+    """A program from the disk cache brings a copy, which spares compiling it."""
     global _code
     _code = _code or stored
     if not _code:
-        text = files(__package__).joinpath("threads.ll").read_text()
+        text = "".join(files(__package__).joinpath(name).read_text() for name in _SOURCES)
         module, machine = llvm.parse_assembly(text), _machine()
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         _code = machine.emit_object(module)
@@ -38,13 +46,17 @@ def _pool() -> llvm.ExecutionEngine:
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(object_code()))
     engine.finalize_object()
-    address = engine.get_function_address("reset")
+    reset_pool = ctypes.CFUNCTYPE(None)(engine.get_function_address("reset"))
+    address = engine.get_function_address("reset_interrupts")
 
     def reset(owner: llvm.ExecutionEngine = engine) -> None:
-        ctypes.CFUNCTYPE(None)(address)()
+        reset_pool()
+        ctypes.CFUNCTYPE(None, ctypes.c_uint64)(address)(threading.main_thread().ident)
 
     reset()
     os.register_at_fork(after_in_child=reset)
+    limit = ctypes.c_int64.from_address(engine.get_global_value_address("memory_limit"))
+    limit.value = min([limit.value, *system.memory_limits()])
     return engine
 
 
@@ -57,6 +69,18 @@ def configure() -> None:
     tell(min(int(setting or 0), _MOST_THREADS))
 
 
-def spread_address() -> int:
-    configure()
-    return _pool().get_function_address("spread")
+def address_of(symbol: str) -> int:
+    if symbol == SPREAD[1]:
+        configure()
+    return _pool().get_global_value_address(symbol)
+
+
+@contextmanager
+def watching(word: ctypes.c_int64) -> Iterator[None]:
+    """Meanwhile, this thread's compiled loops stop once the word is not 0."""
+    watch = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(address_of("watch"))
+    watch(ctypes.addressof(word))
+    try:
+        yield
+    finally:
+        watch(None)

@@ -1,0 +1,52 @@
+"""Which loops look for interrupts, and how often. interrupts.ll says how."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...ir import INT, Type, Var
+from .expressions import leaf
+from .statements import For, Gemm, HostCall, Parallel, Statement, bodies
+
+# So many trips of straight-line code take well under a second.
+_BRIEF = 2**20
+# One of our own loops polls only if its body may have this many.
+_NOTICEABLE = 2**12
+# A loop whose limit is no more than this goes through an array, so memory bounds its time.
+_ARRAY_LENGTH = 2**56
+
+
+def most_trips(body: Sequence[Statement]) -> float:
+    """Of innermost loops, in all."""
+    total = 0.0
+    for statement in body:
+        inner = sum(map(most_trips, bodies(statement)))
+        if isinstance(statement, For | Parallel):
+            inner = _most(statement) * max(inner, 1)
+        total += math.inf if isinstance(statement, Gemm | HostCall) else inner
+    return total
+
+
+def _most(loop: For | Parallel) -> float:
+    stop = (loop.stop if isinstance(loop, For) else loop.count).size
+    return math.inf if stop is None else max(stop.high, 0)
+
+
+def polls(loop: For) -> bool:
+    """On every trip. That would keep LLVM from vectorising a counted loop of scalar code."""
+    inner = most_trips(loop.body)
+    is_worth_it = inner >= _NOTICEABLE or (loop.is_users and bool(loop.go or inner))
+    return is_worth_it and most_trips([loop]) > _BRIEF
+
+
+def in_stretches(loop: For) -> For | None:
+    """A loop around stretches of one that might take for ever, and does not poll."""
+    is_long = _most(loop) > (_ARRAY_LENGTH if loop.stop.static is None else _BRIEF)
+    if not (loop.is_users and loop.step == 1 and is_long) or polls(loop):
+        return None
+    first = Var(Type(INT))
+    start = leaf(first.size)
+    stretch = replace(loop, start=start, stop=start + (loop.stop - start).minimum(_BRIEF))
+    return For(first, loop.start, loop.stop, _BRIEF, [stretch], location=loop.location)
