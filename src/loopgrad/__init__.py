@@ -1,6 +1,7 @@
 """Plain NumPy, loops and all: compiled, differentiated and batched."""
 
 from . import linalg, roots
+from .bridges import to_jax, to_torch
 from .callbacks import callback
 from .checking import check_grads
 from .compilation import jit
@@ -84,6 +85,8 @@ __all__ = [
     "shard_map",
     "stop_gradient",
     "switch",
+    "to_jax",
+    "to_torch",
     "value_and_grad",
     "vjp",
     "vmap",

@@ -12,8 +12,8 @@ from typing import Any
 from .dispatch.pinning import pinned
 from .dispatch.versions import compiling, optimised
 from .frontend import Leaves, Traced, Transformation, Transformed, memory, trace_call, trees
+from .frontend.array_likes import is_array
 from .frontend.inputs import given
-from .frontend.signatures import is_array
 from .frontend.trace import Trace
 from .frontend.values import Cell, Value
 from .ir import Builder, CompileError, Op, Program, Var, constant, reporting_faults

@@ -39,6 +39,9 @@ def look_up(cx: Trace, owner: Value, name: str) -> Value:
     """The attribute, or Missing."""
     if isinstance(owner, Super):
         return _of_super(cx, owner, name)
+    giver = cx.inputs.givers.get(owner) if isinstance(owner, Array) else None
+    if giver and not hasattr(giver.sample, "__dlpack__") and hasattr(giver.sample, name):
+        owner = giver
     kind = kind_of(owner)
     if name == "__class__":
         return cx.call(type, owner)

@@ -29,6 +29,7 @@ from . import (
 )
 from .attributes import attribute
 from .branches import each_case
+from .conversion import handed_over
 from .desugaring import COMPREHENSION
 from .registry import Intrinsic
 from .source import Definition, NoSource, definition_of
@@ -61,6 +62,8 @@ CALL_DEPTH_LIMIT = 64
 
 # Functions whose result depends only on their arguments, and cannot change afterwards.
 _PURE = (np.finfo, np.iinfo, np.dtype, np.issubdtype, np.promote_types, np.can_cast, issubclass)
+# These take any object for the array that it offers.
+_CONVERTERS = (np.asarray, np.array, np.ascontiguousarray)
 
 
 def _on_host(cx: Trace, function: Any, /, *args: Value, **kwargs: Value) -> Value:
@@ -84,6 +87,8 @@ class Interpreter(Trace):
         is_users_call = bool(self.frames) and isinstance(self.frames[-1].function, External)
         if not (is_users_call and fallback.is_foreign(function)):
             return self._call(function, args, kwargs)
+        if args and any(function is converter for converter in _CONVERTERS):
+            args = (handed_over(self, args[0], is_asked_for=True), *args[1:])
         site, location = (self.b.location, id(function)), self.b.location
         if site in self.strategy.hosted:
             try:

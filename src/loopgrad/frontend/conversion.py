@@ -27,13 +27,14 @@ from ..ir import (
     constant,
     known,
 )
-from . import memory
+from . import array_likes, memory
 from .trace import Trace
 from .values import (
     PYTHON_DTYPES,
     Array,
     Column,
     Container,
+    External,
     Maybe,
     Numbers,
     Range,
@@ -130,6 +131,8 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
         and kind_of(value).__module__ != "numpy"
     ):
         return as_atom(cx, cx.call(cx.attribute(value, "__array__")), dtype)
+    if (array := handed_over(cx, value)) is not value:
+        return as_atom(cx, array, dtype)
     kind = kind_of(cx.usable(value)).__name__
     if kind_of(value) is np.ndarray:
         cx.refuse(
@@ -140,6 +143,19 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
         f"A value of type {kind} cannot be used as an array or a number.",
         "Convert it to a real NumPy array outside the compiled function.",
     )
+
+
+def handed_over(cx: Trace, value: Value, is_asked_for: bool = False) -> Value:
+    """The array that an object from outside offers, if any. Else the value itself."""
+    kind = kind_of(value)
+    if not isinstance(value, External) or kind is np.ndarray or not array_likes.offers_array(kind):
+        return value
+    if array_likes.has_own_meaning(kind) and not is_asked_for:
+        cx.refuse(
+            f"NumPy's functions do not treat a {kind.__name__} as they do an array.",
+            "Convert it first, with `np.asarray`.",
+        )
+    return cx.inputs.read(value, array_likes.handed_over, "")
 
 
 def _converted(cx: Trace, column: Column, dtype: np.dtype | None) -> Atom:
@@ -204,6 +220,7 @@ def stack(cx: Trace, atoms: Sequence[Atom], dtype: np.dtype, if_ragged: str) -> 
 
 
 def as_array(cx: Trace, value: Value) -> Array:
+    value = handed_over(cx, value)
     return value if isinstance(value, Array) else memory.new_array(cx, as_atom(cx, value))
 
 

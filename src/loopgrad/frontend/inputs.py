@@ -47,6 +47,8 @@ class Inputs:
         # The contents of each cell and container at the start of the call.
         self.initial: dict[Any, Any] = {}
         self.leaf_of: dict[Cell | Container, int] = {}
+        # The object that handed over each array, which keeps its own attributes.
+        self.givers: dict[Value, External] = {}
         # The packed lists that have no contents yet, with their layouts and leaves.
         self.packed: list[tuple[Container, Layout, list[Value]]] = []
         # The leaves that hold the arrays of lists that stay packed.
@@ -100,6 +102,12 @@ class Inputs:
                 return Transformed(transformation, self.value(parts, name))
             case (Tag.LIST | Tag.PACKED | Tag.FIELDS, *_):
                 return self._container(key, name)
+            case (Tag.HANDED_OVER, _, inner):
+                leaf = len(self._values)
+                self._values.append(None)
+                self._values[leaf] = array = self.value(inner, name)
+                self.givers[array] = External(leaf, self.leaves.values[leaf])
+                return array
         leaf = len(self._values)
         sample = self.leaves.values[leaf]
         if key[0] is Tag.ARRAY:

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .array_likes import handed_over, is_array, stands_for_array
 from .packed_arguments import taken_apart
 from .registry import is_builtin_to_us
 from .values import Transformed
@@ -40,6 +41,7 @@ class Tag:
     FIELDS = "fields"  # type, names, *values; one leaf before theirs
     PARTIAL = "partial"  # function, arguments, keywords
     TRANSFORMED = "transformed"  # transformation, parts
+    HANDED_OVER = "handed over"  # type, the array's key; one leaf before that
     EXTERNAL = "external"  # type, the id of its `essence`; one leaf
 
 
@@ -120,7 +122,7 @@ class Leaves:
         return None
 
     def _mutable(self, x: Any, fixed: tuple[type, ...]) -> Key:
-        kind = type(x)
+        kind: Any = type(x)
         if kind is FunctionType:
             return (Tag.EXTERNAL, kind, id(essence(x)))
         if kind is list:
@@ -131,6 +133,8 @@ class Leaves:
             fields = x
         elif dataclasses.is_dataclass(kind):
             fields = fields_of(x)
+        elif stands_for_array(kind):
+            return (Tag.HANDED_OVER, kind, self.add(handed_over(x)))
         else:
             return (Tag.EXTERNAL, kind, id(essence(x)))
         names = tuple((name, type(name)) for name in fields)
@@ -138,12 +142,6 @@ class Leaves:
         for name in getattr(kind, "ANY_LENGTH", ()):
             keys[list(fields).index(name)] += (Tag.ANY_LENGTH,)
         return (Tag.FIELDS, kind, names, *keys)
-
-
-def is_array(x: Any) -> bool:
-    """NumPy's, or one like JAX's, which may be on a device and is only read."""
-    is_shared = hasattr(type(x), "__dlpack__") and isinstance(getattr(x, "dtype", None), np.dtype)
-    return is_shared or isinstance(x, np.ndarray)
 
 
 def parts_of(x: Any) -> tuple[Any, tuple, tuple] | None:

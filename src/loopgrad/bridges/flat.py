@@ -1,0 +1,173 @@
+"""Functions from arrays to a tuple of arrays, which is what frameworks' operations are.
+
+Their derivatives and batches are such functions too, so one operation serves to any order.
+"""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import ops, passes
+from ..dispatch import Function
+from ..frontend import Transformation, containers, memory, trees
+from ..frontend.conversion import as_atom, conform
+from ..frontend.signatures import ByValue
+from ..frontend.trace import Trace
+from ..frontend.values import Array, Value, scalar
+from ..ir import ZERO, Atom, Var
+from ..modes import Problem
+from ..staging import reject, stage
+from ..transforms import floating
+
+
+@dataclass(frozen=True)
+class Hole(ByValue):
+    """Where an array was taken out of the arguments."""
+
+    number: int
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Of a result. None is a length that only the run knows."""
+
+    number: int
+    dtype: np.dtype
+    shape: tuple[int | None, ...]
+
+
+def replaced(tree: Any, kind: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of nested containers, with each thing of this kind changed."""
+    if isinstance(tree, kind):
+        return change(tree)
+    if isinstance(tree, tuple):
+        return tuple.__new__(type(tree), [replaced(x, kind, change) for x in tree])
+    if type(tree) is list:
+        return [replaced(x, kind, change) for x in tree]
+    if isinstance(tree, dict):
+        return {key: replaced(x, kind, change) for key, x in tree.items()}
+    if dataclasses.is_dataclass(tree) and not isinstance(tree, type):
+        twin = copy.copy(tree)
+        for field in dataclasses.fields(tree):
+            object.__setattr__(twin, field.name, replaced(getattr(tree, field.name), kind, change))
+        return twin
+    return tree
+
+
+def call_flat(
+    f: Callable[..., Any],
+    arguments: tuple[tuple, dict[str, Any]],
+    kind: type,
+    stand_in: Callable[[Any], np.ndarray],
+    apply: Callable[..., Sequence[Any]],
+) -> Any:
+    """`apply(flat, *tensors)` runs a flat function on the framework's tensors, of this `kind`."""
+    tensors: list[Any] = []
+
+    def take(tensor: Any) -> Hole:
+        tensors.append(tensor)
+        return Hole(len(tensors) - 1)
+
+    holed = replaced(arguments, kind, take)
+    form = Function(Outlined(), (Function(Filled(False), (f, holed)),))(*map(stand_in, tensors))
+    results = apply(Function(Filled(True), (f, holed)), *tensors)
+    return replaced(form, Outline, lambda outline: results[outline.number])
+
+
+def outlines(flat: Function, stand_ins: Sequence[np.ndarray]) -> tuple[Outline, ...]:
+    return Function(Outlined(), (flat,))(*stand_ins)
+
+
+def _as_arrays(cx: Trace, atoms: Sequence[Atom]) -> tuple[Array, ...]:
+    return tuple(memory.new_array(cx, atom) for atom in atoms)
+
+
+@dataclass(frozen=True)
+class Filled(Transformation):
+    """The function, with the arrays that it is given in the holes of its arguments."""
+
+    is_flat: bool
+
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        f, holed = parts
+
+        def fill(value: Value) -> Value:
+            if isinstance(value, Hole):
+                return memory.result(cx, as_atom(cx, args[value.number]))
+            if (tree := trees.top_level(cx, value)) is None:
+                return value
+            return tree.graft(cx, list(map(fill, trees.children(cx, tree, value) or ())))
+
+        positional, named = fill(holed)
+        result = cx.call(f, *positional, **containers.fields(cx, named))
+        return _as_arrays(cx, trees.flatten(cx, result)[1]) if self.is_flat else result
+
+
+@dataclass(frozen=True)
+class Outlined(Transformation):
+    """The function's result with an Outline for each array. The function is not run."""
+
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        marker = Var(ZERO.type)
+        staged = stage(cx, lambda _: cx.call(parts[0], *args), (), keeps_records=True)
+
+        def outline(number: int, x: Atom) -> Value:
+            lengths = (scalar(n, True) if cx.predates(marker, n) else None for n in x.type.shape)
+            fields = {"number": number, "dtype": x.type.dtype, "shape": tuple(lengths)}
+            return containers.new(cx, Outline, fields)
+
+        return staged.result.graft(cx, [outline(*pair) for pair in enumerate(staged.block.results)])
+
+
+@dataclass(frozen=True)
+class _Derivative(Transformation):
+    """By the inputs at these `positions`. It takes all `count` inputs, and then some slopes."""
+
+    count: int
+    positions: tuple[int, ...]
+
+    def problem(self, cx: Trace, flat: Value, args: tuple) -> tuple[Problem, list[Atom]]:
+        problem = Problem(cx, flat, args[: self.count], {}, self.positions, False)
+        if not ops.is_repeatable(problem.block):
+            cause = (
+                "A bridged function is run again for its derivative, but this one calls the host."
+            )
+            reject(cx, flat, cause, "Print or draw outside it, and pass the numbers in.")
+        return problem, [as_atom(cx, x) for x in args[self.count :]]
+
+    @staticmethod
+    def fitted(cx: Trace, slopes: Sequence[Atom], values: Sequence[Atom]) -> list[Atom]:
+        """A framework may hold them in less precision, and lengths may go by other symbols."""
+        return [
+            conform(
+                cx, ops.cast(cx.b, slope, x.type.dtype), x.type.shape, "a slope has another shape"
+            )
+            for slope, x in zip(slopes, values, strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class Push(_Derivative):
+    """From those inputs' tangents to those of the floating results."""
+
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        problem, tangents = self.problem(cx, parts[0], args)
+        slopes = problem.forward(self.fitted(cx, tangents, problem.arguments))[1]
+        return _as_arrays(cx, floating(slopes))
+
+
+@dataclass(frozen=True)
+class Pull(_Derivative):
+    """From the floating results' cotangents to those of those inputs."""
+
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        problem, cotangents = self.problem(cx, parts[0], args)
+        pullback = problem.reverse()[1]
+        given = self.fitted(cx, cotangents, pullback.params)
+        return _as_arrays(cx, passes.inline(cx.b, pullback, given))

@@ -1,0 +1,166 @@
+"""Arrays as users hold them."""
+
+import array
+
+import numpy as np
+import pytest
+from oracle import agrees, assert_same, wave
+from test_dispatch import smooth
+
+import loopgrad as lg
+
+
+def unaligned(A):
+    return np.frombuffer(bytearray(b"\0" + A.tobytes()), offset=1).reshape(A.shape)
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        np.asfortranarray,
+        lambda A: np.repeat(A, 2, 1)[:, ::2],
+        lambda A: A[::-1].copy()[::-1],
+        lambda A: A.astype(">f8"),
+        unaligned,
+    ],
+)
+def test_any_layout(hold, backend):
+    def f(A):
+        A[1:] += A[:-1]
+        A.ravel()[0] = 7.0
+        A.reshape(-1, 2)[1] = 8.0
+        return A @ A.T, A[:, 1], A.reshape(-1)
+
+    ours, theirs = hold(wave(5, 6)), hold(wave(5, 6))
+    got, want = lg.jit(f, backend=backend)(ours), f(theirs)
+    for x, y in zip((ours, *got), (theirs, *want), strict=True):
+        np.testing.assert_allclose(x, y)
+        assert np.shares_memory(x, ours) == np.shares_memory(y, theirs)
+
+
+def test_read_only_arrays():
+    x = np.broadcast_to(wave(3), (2, 3))
+    assert_same(lg.jit(smooth)(x, 2), smooth(x, 2))
+
+    def clear(x, steps):
+        for _ in range(steps):
+            x = x + 1
+        x[0] = 0
+        return x
+
+    assert_same(lg.jit(clear)(x, 1), clear(x, 1))
+    with pytest.raises(ValueError, match="read-only"):
+        lg.jit(clear)(x, 0)
+
+
+@pytest.mark.parametrize("x", [[1.0, 2.0, 3.0], wave(100).tolist(), list(range(50)), (1, 2.5)])
+def test_lists(x):
+    def f(x):
+        total = 0.0
+        for i in range(len(x)):
+            total += x[i] * i
+        return total, np.asarray(x) * 2, np.sin(x), x[-1]
+
+    agrees(f, x)
+
+
+def test_one_array_passed_twice():
+    def f(x, y):
+        x += 1
+        return y * 2
+
+    x = np.zeros(3)
+    assert_same(lg.jit(f)(x, x), np.full(3, 2.0))
+    both = np.zeros(6)
+    assert_same(lg.jit(f)(both[::2], both[1::2]), np.zeros(3))
+
+
+def test_zero_dimensional_arrays():
+    def f(x, y):
+        x += y
+        return x, y[()], np.array(2.0), y * 2
+
+    agrees(f, np.array(1.0), np.array(2.0))
+    agrees(lambda x, k: (f(x, k), np.arange(k)[k - 1]), np.array(1), np.array(2))
+
+
+def test_empty_and_memory_mapped_arrays(tmp_path):
+    def f(A):
+        A *= 2
+        return A.sum(0), A.T @ A
+
+    agrees(f, np.zeros((0, 3)))
+    np.save(file := tmp_path / "A.npy", wave(4, 3))
+    assert_same(lg.jit(f)(np.load(file, mmap_mode="r+")), f(wave(4, 3)))
+    assert_same(np.load(file), 2 * wave(4, 3))
+    with pytest.raises(ValueError, match="read-only"):
+        lg.jit(f)(np.load(file, mmap_mode="r"))
+
+
+def test_more_elements_than_32_bits_count():
+    """Pages that are never written take no memory."""
+
+    def f(x):
+        x[-1] += 1
+        return np.argmax(x[2**31 - 8 :]), x[:: 2**20].sum(), x.reshape(-1, 8)[-1, -1], len(x)
+
+    x = np.zeros(2**31 + 8, np.uint8)
+    x[2**31] = 5
+    assert lg.jit(f)(x) == (8, 5, 1, 2**31 + 8)
+
+
+class Offering:
+    def __init__(self, data):
+        self.data, self.gain = data, 3.0
+
+    def __array__(self, dtype=None, copy=None):
+        return self.data
+
+
+class Sharing:
+    def __init__(self, data):
+        self.data = data
+
+    def __dlpack__(self, **options):
+        return self.data.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.data.__dlpack_device__()
+
+
+@pytest.mark.parametrize("hold", [Offering, Sharing])
+def test_objects_that_hand_over_an_array(hold):
+    def f(x):
+        return np.sum(x[1:] ** 2) * len(x) + x.std()
+
+    for n in (3, 3, 3, 3, 4):
+        assert_same(lg.value_and_grad(f)(hold(wave(n))), lg.value_and_grad(f)(wave(n)))
+    x = np.ones(2)
+    lg.jit(lambda x: np.asarray(x).fill(5))(hold(x))
+    assert x.tolist() == [5, 5]
+
+
+def test_such_an_object_keeps_its_attributes():
+    assert_same(lg.jit(lambda x: np.sin(x) * x.gain)(Offering(wave(3))), np.sin(wave(3)) * 3)
+
+
+class Labelled(Offering):
+    """As a pandas Series, it has a sum of its own."""
+
+    def sum(self, **_):
+        return np.nansum(self.data)
+
+
+def test_an_object_with_its_own_meaning_is_converted_only_when_asked():
+    x = Labelled(np.array([1.0, np.nan]))
+    assert np.isnan(lg.jit(lambda x: np.sum(np.asarray(x)))(x))
+    with pytest.raises(lg.CompileError, match="do not treat a Labelled"):
+        lg.jit(lambda x: np.sum(x))(x)
+    assert lg.jit(lambda x: np.sum(x))(array.array("d", [1, 2])) == 3
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize("kind", [np.ma.MaskedArray, np.matrix])
+def test_a_subclass_is_refused_by_name(kind):
+    with pytest.raises(lg.CompileError, match=kind.__name__):
+        lg.jit(lambda x: x * x)(kind(wave(2, 2)))
