@@ -1,0 +1,8 @@
+"""Rewrites a block of whole arrays as one member's share of it, with the collectives that it needs.
+
+Layouts flow forward from the parameters. An operation works on blocks where its operands allow, and
+else its operands are gathered. Only an axis of constant length is divided, and no scalar is.
+"""
+
+from . import array_rules, control_rules  # which register themselves
+from .partitioner import Partitioner
