@@ -4,6 +4,7 @@ import runpy
 import subprocess
 import sys
 import textwrap
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -194,3 +195,109 @@ def test_sharded_arrays_stay_so_under_arithmetic():
         lg.ShardedArray(wave(4, 3), GRID, P("x", "y"))
     with pytest.raises(ValueError, match="names 'z', which is no axis"):
         lg.ShardedArray(wave(4), GRID, P("z"))
+
+
+def test_sharded_arrays_have_methods_and_a_truth():
+    def f(x):
+        return x.T.astype(np.float32), x.sum(axis=1), x.mean(), ((x > 0) & ~(x > 9)).any(0)
+
+    x = wave(4, 2)
+    part = lg.ShardedArray(x, LINE, P("x"))
+    found = lg.jit(f)(part)
+    assert found[0].spec == P(None, "x")
+    assert_same((np.asarray(found[0]), *found[1:]), f(x), strict=False)
+    assert_same(np.max(part.T, axis=0), x.max(1))
+    for truth in (bool, lg.jit(lambda x: 1 if x else 0)):
+        with pytest.raises(ValueError, match="ambiguous"):
+            truth(part)
+
+
+def test_a_write_to_a_gathered_copy_is_refused():
+    def double(x):
+        x *= 2
+
+    with pytest.raises(lg.CompileError, match="not divided as its spec here says"):
+        shard(GRID, P("x"), P())(double)(lg.ShardedArray(wave(4), GRID, P("y")))
+
+
+def test_linearize():
+    f, x = shard(LINE, P("x"), P())(lambda x: lg.psum(np.sin(x), "x")), wave(2, 3)
+    assert_same(lg.linearize(f, x)[1](2 * x), np.sum(np.cos(x) * 2 * x, 0, keepdims=True))
+
+
+def test_nested_maps_take_their_own_axes_of_a_mesh():
+    inner = shard(GRID, P(None, "y"), P(None, "y"))(lambda x: x * lg.psum(x.sum(), ("x", "y")))
+    outer = lg.shard_map(inner, mesh=GRID, in_specs=P("x"), out_specs=P("x"), axis_names={"x"})
+    assert_twins(lambda x: [outer(x)], lambda x: [x * x.sum()], wave(2, 4))
+
+
+def test_a_replicated_list_stays_a_list():
+    def f(x, scales):
+        return x * sum(scales + [1.0])  # noqa: RUF005
+
+    for mapped in (shard(LINE, (P("x"), P()), P("x"))(f), lg.xmap(f, (["i"], [...]), ["i"])):
+        assert_same(mapped([1.0, 2.0], [1.0, 2.0]), np.array([4.0, 8.0]))
+
+
+def test_rules_that_would_count_a_value_wrongly_are_refused():
+    total, shared = lg.custom_vjp(lambda x: lg.psum(x, "x")), lg.custom_vjp(lambda w: w * 1.0)
+    total.defvjp(lambda x: (lg.psum(x, "x"), None), lambda _, g: (g,))
+    shared.defvjp(lambda w: (w * 1.0, None), lambda _, g: (lg.psum(g, "x"),))
+    own = lambda w, x: np.sum(shared(w) * x)  # noqa: E731
+    on_mesh, x = shard(LINE, (P(), P("x")), P()), wave(2, 3)
+    for f in (
+        lg.grad(on_mesh(lambda w, x: total(np.sum(w * x)))),
+        on_mesh(lg.grad(lambda w, x: total(np.sum(w * x)))),
+        lg.grad(on_mesh(lambda w, x: lg.psum(own(w, x), "x"))),
+    ):
+        with pytest.raises(lg.CompileError, match="in only one of its function and its backward"):
+            f(x[0], x)
+    # Here nothing else sums the members' gradients.
+    assert_same(on_mesh(lg.grad(own))(x[0], x), x.sum(0))
+
+
+def test_functions_that_always_raise():
+    def fail(*_):
+        raise KeyError("always")
+
+    doubled = lg.custom_vjp(lambda x: 2 * x)
+    doubled.defvjp(lambda x: (2 * x, x[x > 0]), fail)
+    with pytest.raises(KeyError, match="always"):
+        lg.grad(lambda x: doubled(x).sum())(wave(2))
+    with pytest.raises(KeyError, match="always"):
+        lg.pjit(fail, mesh=LINE, in_specs=P("x"))(wave(2))
+
+
+def test_pjit_divides_a_result_whose_length_a_loop_gives():
+    def halve(x):
+        while len(x) > 4:
+            x = x[::2] + x[1::2]
+        return x
+
+    assert_same(lg.pjit(halve, mesh=LINE, out_specs=P("x"))(wave(16)), halve(wave(16)))
+
+
+def test_pmaps_share_their_threads():
+    counts = []
+
+    def count():
+        counts.append(threading.active_count())
+
+    def f(x):
+        x = lg.pmap(lambda row: row / lg.psum(row, "i"), "i")(x)
+        lg.callback(count, None)
+        return lg.pmap(lg.pmap(lambda a: a * lg.psum(a, ("j", "k")), "k"), "j")(x)
+
+    x, before = 2 + wave(12, 12), threading.active_count()
+    assert_same(lg.jit(f)(x), 12 * x / x.sum(0))
+    assert counts[0] < before + 64
+
+
+def test_xmap_names_its_faults():
+    def named(out_axes, **resources):
+        return lg.xmap(np.sin, ["i", "j"], out_axes, axis_resources=resources, mesh=GRID)
+
+    with pytest.raises(lg.CompileError, match="uses an axis of the mesh twice"):
+        named(["i", "j"], i="x", j="x")(wave(4, 4))
+    with pytest.raises(lg.CompileError, match="from lane to lane along 'j'"):
+        named(["i"], i="x")(wave(4, 4))

@@ -77,22 +77,20 @@ def specs_for(
     what: str,
     is_spec: Callable[[Value], bool],
     skips: bool,
+    divides: Callable[[Value], bool] = lambda spec: spec is not None,
 ) -> tuple[Tree, list[tuple[Value, Value]]]:
     """The arrays and numbers of a tree, each with its spec. `specs` may stop short of the leaves.
 
-    If `skips`, a container whose spec is None is left whole.
+    If `skips`, a container whose spec is None is left whole, and a list of numbers is one array if
+    its spec `divides` it.
     """
     found: list[tuple[Value, Value]] = []
 
     def visit(specs: Value, value: Value) -> Tree:
         is_one = is_spec(specs)
-        is_vector = (
-            skips
-            and kind_of(value) is list
-            and is_one
-            and specs is not None
-            and _is_numbers(cx, value)
-        )
+        is_vector = skips and is_one and kind_of(value) is list and _is_numbers(cx, value)
+        if is_vector and not divides(specs):
+            return Tree("other", detail=value)
         if isinstance(cx.usable(value), Maybe) and specs is not None:
             cx.refuse(
                 "A value that may be None cannot be stacked.", "Give it a number on every path."

@@ -16,11 +16,11 @@ from .frontend.conversion import as_atom, conform
 from .frontend.expressions import get_item
 from .frontend.trace import Raised, Trace
 from .frontend.trees import Tree
-from .frontend.values import Array, Cell, Conflict, Shadowed, Value, kind_of, scalar
+from .frontend.values import Array, Value, kind_of, scalar
 from .ir import Atom, Block, Op, as_size
 from .library.arguments import length_argument
 from .ragged import Ragged
-from .staging import calling_on_copies, changed_places, reject
+from .staging import calling_on_copies, reject, writing_nothing_shared
 from .transforms.divergence import Divergence
 from .transforms.meeting import meet
 
@@ -116,11 +116,14 @@ class Mapping:
     ) -> Value:
         """`call` gets a lane's part of each leaf. `place` gives the axes for what it returns."""
         cx, b = self.cx, self.cx.b
-        for cell in [cell for cell, held in cx.heap.items() if isinstance(held, Shadowed)]:
-            memory.resolve(cx, cell, cx.heap)
-        before, cx.heap = cx.heap, dict(cx.heap)
+        problem = "A lane of `vmap` writes to something that all lanes share."
+        rewrite = "Map it too, write to a copy, or return the value."
         try:
-            with b.inside() as scope, binding(cx, self.names):
+            with (
+                writing_nothing_shared(cx, self.f, problem, rewrite),
+                b.inside() as scope,
+                binding(cx, self.names),
+            ):
                 values = [x if axis is None else self._own_row(x) for x, axis in self.leaves]
                 pairs = zip(values, self.leaves, strict=True)
                 lent = {
@@ -140,8 +143,6 @@ class Mapping:
             cx.fail(
                 ValueError, "vmap has no lanes, and its function has no result but an exception"
             )
-        self._refuse_shared_writes(before)
-        cx.heap = before
         body = scope.finish([*atoms, *(atom for _, atom in written)], [self.lane])
         stacks = self._stack(self._met(body), [axis for _, axis in results] + [0] * len(written))
         for (target, _), stack in zip(written, stacks[len(atoms) :], strict=True):
@@ -175,14 +176,6 @@ class Mapping:
             )
         return as_atom(self.cx, value)
 
-    def _refuse_shared_writes(self, before: dict[Any, Any]) -> None:
-        cx = self.cx
-        for place in changed_places(cx, before):
-            if not (isinstance(place, Cell) and isinstance(cx.heap[place], Conflict)):
-                cx.b.location = cx.written_at.get(place, cx.b.location)
-                problem = "A lane of `vmap` writes to something that all lanes share."
-                reject(cx, self.f, problem, "Map it too, write to a copy, or return the value.")
-
     def _stack(self, body: Block, axes: list[int | None]) -> list[Value]:
         """Emit the map, and give each of the body's results for all lanes."""
         cx, inner = self.cx, set(body.defined())
@@ -213,12 +206,9 @@ class Mapping:
     def _placed(self, stack: Value, axis: int | None, varies: bool) -> Value:
         cx = self.cx
         if axis is None and varies:
-            reject(
-                cx,
-                self.f,
-                "A result with `out_axes=None` differs from lane to lane.",
-                "Give it an axis.",
-            )
+            along = "" if self.axis.name is None else f" along {self.axis}"
+            problem = f"A result with `out_axes=None` differs from lane to lane{along}."
+            reject(cx, self.f, problem, "Give it an axis.")
         if kind_of(stack) is Ragged and axis not in (0, None):
             reject(
                 cx,

@@ -116,16 +116,21 @@ class Problem:
         for axis in ops.named_axes(self.block) if ops.communicates(self.block) else ():
             if axis in in_scope or axis in self.cx.mesh_axes:
                 replication.refuse_nonlinear_rules(self.block)
+                replication.refuse_lopsided_rules(self.block, axis, sums_inputs=False)
                 pullback = replication.summing_once(
                     self.cx.b, pullback, axis, self.arguments, outputs
                 )
         return pullback
 
+    @property
+    def enters_a_mesh(self) -> bool:
+        axes = ops.named_axes(self.block)
+        return any(isinstance(x, ops.MeshAxis) and x not in self.cx.mesh_axes for x in axes)
+
     def keep_nothing_from_meshes(self) -> None:
         """For a linear map, which may outlive the members that would hold what it saves."""
         cx, block = self.cx, self.block
-        axes = ops.named_axes(block)
-        if not any(isinstance(axis, ops.MeshAxis) and axis not in cx.mesh_axes for axis in axes):
+        if not self.enters_a_mesh:
             return
         if not ops.is_repeatable(block):
             problem = "`vjp` and `linearize` run a `shard_map` twice, but this one calls the host."
@@ -286,8 +291,10 @@ class Vjp(Transformation):
 class Linearize(Vjp):
     def _linear_map(self, problem: Problem, outputs: list[Atom], pullback: Block) -> Transformed:
         b = problem.cx.b
-        push = transforms.transpose(b, pullback)
+        push = None if problem.enters_a_mesh else transforms.transpose(b, pullback)
         with b.inside() as scope:
+            # Transposing runs what is not linear, which on a mesh has to wait for the map's call.
+            push = push or transforms.transpose(b, pullback)
             slopes = iter(
                 passes.inline(b, push, params := [Var(param.type) for param in push.params])
             )

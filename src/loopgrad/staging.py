@@ -8,14 +8,25 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from . import ops, passes
-from .frontend import trees
+from .frontend import memory, trees
 from .frontend.branches import fork
 from .frontend.conversion import as_atom, conform, spell_shapes
 from .frontend.joins import Join, Side
 from .frontend.trace import Heap, Raised, Trace
 from .frontend.trees import Tree
-from .frontend.values import Cell, Container, External, Iterator_, Maybe, Pool, Transformed, Value
-from .ir import Atom, Block, Location, TransformationError, Type, Var
+from .frontend.values import (
+    Cell,
+    Conflict,
+    Container,
+    External,
+    Iterator_,
+    Maybe,
+    Pool,
+    Shadowed,
+    Transformed,
+    Value,
+)
+from .ir import ZERO, Atom, Block, Location, TransformationError, Type, Var
 
 
 @dataclass
@@ -59,6 +70,20 @@ def changed_places(cx: Trace, before: Heap) -> list[Any]:
     ]
 
 
+@contextmanager
+def writing_nothing_shared(cx: Trace, f: Value, problem: str, rewrite: str) -> Iterator[None]:
+    """For the code of one lane or member of `f`, which may change only what is made inside."""
+    for cell in [cell for cell, held in cx.heap.items() if isinstance(held, Shadowed)]:
+        memory.resolve(cx, cell, cx.heap)
+    before, cx.heap = cx.heap, dict(cx.heap)
+    yield
+    for place in changed_places(cx, before):
+        if not (isinstance(place, Cell) and isinstance(cx.heap[place], Conflict)):
+            cx.b.location = cx.written_at.get(place, cx.b.location)
+            reject(cx, f, problem, rewrite)
+    cx.heap = before
+
+
 def stage(
     cx: Trace,
     run: Callable[[list[Atom]], Value],
@@ -77,8 +102,8 @@ def stage(
             tree, results = trees.flatten(cx, run([param.atom for param in params]))
             places = changed_places(cx, start.heap)
     except Raised:
-        if len(arguments) == len(params):
-            passes.inline(cx.b, scope.finish((), params), arguments)
+        # The check that raises must be in the program, whether or not there are values for it.
+        passes.inline(cx.b, scope.finish((), params), arguments or _zeros_for(cx, params))
         raise
     finally:
         after, cx.heap = cx.heap, start.heap
@@ -94,6 +119,12 @@ def stage(
         join = Join(cx, start, [Side(after, scope)])
         results += join.slots.side(0)
     return Staged(scope.finish(results, params), tree, join)
+
+
+def _zeros_for(cx: Trace, params: Sequence[Var]) -> list[Atom]:
+    lengths = {var: ZERO for var in params if var.type == ZERO.type}
+    types = (var.type.substitute(lambda v: lengths.get(v, v.atom)) for var in params)
+    return [ops.zeros(cx.b, type) for type in types]
 
 
 def calling_on_copies(

@@ -25,8 +25,9 @@ from .whole_arrays import pjit
 class ShardedArray:
     """`local` is what this process holds: a rank's own block, or for threads, the whole array.
 
-    Arithmetic operators keep it divided. `np.asarray`, and so any NumPy function, gathers it. On a
-    mesh of ranks, every rank must take part in making one and in each of those.
+    Operators, `.T`, `.astype` and `.copy` keep it divided. Reductions such as `.sum` work on the
+    blocks, and give whole results. `np.asarray`, and so other NumPy functions, gather it. On a mesh
+    of ranks, every rank must take part in making one and in each of those.
     """
 
     local: np.ndarray
@@ -73,8 +74,15 @@ class ShardedArray:
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def T(self) -> ShardedArray:
+        return _on_blocks(np.transpose, self)
+
     def __len__(self) -> int:
         return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return bool(np.asarray(self))
 
     def __getitem__(self, index: Any) -> Any:
         return np.asarray(self)[index]
@@ -115,26 +123,39 @@ _PROPERTIES: dict[str, Callable[[Trace, Value], Value]] = {
     "shape": lambda cx, x: tuple(scalar(n, True) for n in whole_shape(cx, x)),
     "ndim": lambda cx, x: len(whole_shape(cx, x)),
     "dtype": lambda cx, x: fields_of(cx, x)[0].dtype,
+    "T": lambda cx, x: cx.call(_on_blocks, np.transpose, x),
     "size": lambda cx, x: cx.call(math.prod, cx.attribute(x, "shape")),
 }
 for _name, _getter in _PROPERTIES.items():
     intrinsic_property((ShardedArray, _name))(_getter)
-for _name in ("__len__", "__getitem__"):
+for _name in ("__len__", "__bool__", "__getitem__"):
     written_in_numpy((ShardedArray, _name))(getattr(ShardedArray, _name))
 
 
-def _operate(function: Any, is_reflected: bool, x: ShardedArray, *others: Any) -> Any:
-    operands = (*others, x) if is_reflected else (x, *others)
-    return pjit(function, mesh=x.mesh)(*operands)
+def _on_blocks(function: Any, x: ShardedArray, *others: Any, **options: Any) -> Any:
+    return pjit(function, mesh=x.mesh)(x, *others, **options)
 
 
-def _define_operator(name: str, function: Any, is_reflected: bool) -> None:
-    setattr(ShardedArray, name, lambda *operands: _operate(function, is_reflected, *operands))
-    intrinsic((ShardedArray, name))(lambda cx, *xs: cx.call(_operate, function, is_reflected, *xs))
+def _reflected(function: Any, x: ShardedArray, other: Any) -> Any:
+    return pjit(function, mesh=x.mesh)(other, x)
 
 
-for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"):
-    _define_operator(f"__r{_name}__", getattr(operator, _name), True)
-    _define_operator(f"__{_name}__", getattr(operator, _name), False)
-for _name in ("neg", "abs", "lt", "le", "gt", "ge", "eq", "ne"):
-    _define_operator(f"__{_name}__", getattr(operator, _name), False)
+def _reduced(function: Any, x: ShardedArray, *others: Any, **options: Any) -> Any:
+    """The result is whole, since `np.sum` and its kin hand their work to these methods."""
+    return pjit(function, mesh=x.mesh, out_specs=P())(x, *others, **options)
+
+
+def _define(name: str, how: Callable[..., Any], function: Any) -> None:
+    setattr(ShardedArray, name, lambda *args, **kwargs: how(function, *args, **kwargs))
+    intrinsic((ShardedArray, name))(lambda cx, *xs, **ys: cx.call(how, function, *xs, **ys))
+
+
+for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or"):
+    _define(f"__{_name}__", _on_blocks, getattr(operator, f"__{_name}__"))
+    _define(f"__r{_name}__", _reflected, getattr(operator, f"__{_name}__"))
+for _name in ("neg", "abs", "invert", "lt", "le", "gt", "ge", "eq", "ne"):
+    _define(f"__{_name}__", _on_blocks, getattr(operator, _name))
+for _name in ("astype", "copy"):
+    _define(_name, _on_blocks, getattr(np, _name))
+for _name in ("sum", "mean", "max", "min", "any", "all"):
+    _define(_name, _reduced, getattr(np, _name))

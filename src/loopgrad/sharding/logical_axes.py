@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,7 +20,9 @@ from ..frontend.trees import Tree
 from ..frontend.values import Value, kind_of
 from ..library.arguments import axis_argument
 from ..mapping import Mapping
+from ..ops import MeshAxis
 from ..staging import calling_on_copies, reject
+from ..transforms.shards import member_count
 from .meshes import Mesh, P
 from .regions import Placed, Region, whole_shape
 
@@ -27,7 +30,7 @@ from .regions import Placed, Region, whole_shape
 Names = dict[int, Any]
 Named = tuple[Value, Names]
 
-# Beyond this many lanes, `pmap` gives each of its threads several.
+# Beyond this many threads in a compiled function, `pmap` gives each of its own several lanes.
 _MOST_THREADS = 64
 
 
@@ -168,8 +171,9 @@ class Xmap(Transformation):
         f, in_axes, out_axes, axis_resources, mesh = parts
 
         def named(namings: Value, what: str, value: Value) -> tuple[Tree, list[Named]]:
-            is_leaf = partial(_is_naming, cx)
-            tree, leaves = specs_for(cx, f, namings, value, what, is_leaf, what == "in_axes")
+            is_leaf, has_names = partial(_is_naming, cx), lambda x: bool(_names(cx, f, x))
+            skips = what == "in_axes"
+            tree, leaves = specs_for(cx, f, namings, value, what, is_leaf, skips, has_names)
             return tree, [(x, _names(cx, f, naming)) for x, naming in leaves]
 
         inputs = named(in_axes, "in_axes", args)
@@ -183,6 +187,10 @@ class Xmap(Transformation):
                 problem = f"`axis_resources` has {name!r}, but no `mesh` or no argument has it."
                 reject(cx, f, problem, "Name that axis in `in_axes`, and give `mesh=`.")
             resources[name] = tuple(cx.unpack(group)) if is_sequence(group) else (group,)
+        used = [axis for group in resources.values() for axis in group]
+        if len(set(used)) < len(used):
+            problem = "`axis_resources` uses an axis of the mesh twice."
+            reject(cx, f, problem, "Give each name its own, or leave one to be vectorised.")
         return _NamedMap(cx, f, Mesh({}) if mesh is None else mesh, resources).run(
             inputs, lambda own: cx.call(f, *own, **kwargs), partial(named, out_axes, "out_axes")
         )
@@ -205,9 +213,7 @@ class Pmap(Transformation):
         if mesh is None:
             shape, axis = shapes[0]
             count = cx.constant(shape[axis_argument(cx, axis, len(shape))], "`pmap`'s length")
-            threads = max(n for n in range(1, _MOST_THREADS + 1) if max(count, 1) % n == 0)
-            # Nested maps need axes of their own.
-            mesh = Mesh({_Threads(name, len(cx.mesh_axes)): threads})
+            mesh = _threads_for(cx, name, count)
         return _NamedMap(cx, f, mesh, {name: getattr(mesh, "axis_names", ())}).run(
             inputs,
             lambda own: cx.call(f, *own[0], **containers.fields(cx, own[1])),
@@ -217,8 +223,24 @@ class Pmap(Transformation):
 
 @dataclass(frozen=True, repr=False)
 class _Threads:
-    name: Any
+    """The name of a `pmap`'s own axis. Those at one depth share their threads."""
+
+    name: Any = field(compare=False)
     depth: int
 
     def __repr__(self) -> str:
         return repr(self.name)
+
+
+# A compiled function has a thread for each combination of the members of all of its axes.
+_AXES_SO_FAR: WeakKeyDictionary[Trace, dict[MeshAxis, None]] = WeakKeyDictionary()
+
+
+def _threads_for(cx: Trace, name: Any, lanes: int) -> Mesh:
+    """The most threads that divide the lanes, among those that there are or that may be added."""
+    taken, own = _AXES_SO_FAR.setdefault(cx, {}), _Threads(name, len(cx.mesh_axes))
+    spare = _MOST_THREADS // member_count(list({*taken, *cx.mesh_axes}))
+    counts = [1, *range(2, spare + 1), *(axis.size for axis in taken if axis.name == own)]
+    mesh = Mesh({own: max(n for n in counts if max(lanes, 1) % n == 0)})
+    taken.update(dict.fromkeys(mesh.axes))
+    return mesh

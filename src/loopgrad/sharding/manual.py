@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,31 +17,45 @@ from .meshes import Mesh, P
 from .regions import Placed, Region, whole_shape
 
 
-def shard_map(f: Callable[..., Any], *, mesh: Mesh, in_specs: Any, out_specs: Any) -> Function:
+def shard_map(
+    f: Callable[..., Any],
+    *,
+    mesh: Mesh,
+    in_specs: Any,
+    out_specs: Any,
+    axis_names: Iterable[Any] = (),
+) -> Function:
     """Each member of the mesh runs `f` on its blocks of the arguments, and the results are joined.
 
     `in_specs` and `out_specs` are each a `P`, or a tree of them. None passes a value on as it is.
     Keyword arguments are replicated. Inside `f`, the mesh's axes have their names for collectives.
     A divided result is a `ShardedArray` if an argument is one, and else a whole array.
+    With `axis_names`, it takes only those axes, and leaves the rest to the maps that `f` calls.
     """
-    return Function(ShardMap(), (f, mesh, in_specs, out_specs))
+    return Function(ShardMap(), (f, mesh, in_specs, out_specs, tuple(axis_names)))
 
 
 def is_spec(value: Value) -> bool:
     return value is None or isinstance(value, P)
 
 
+def _divides(spec: Value) -> bool:
+    return spec is not None and bool(spec.groups)
+
+
 def placed(region: Region, specs: Value, value: Value, what: str) -> tuple[Tree, list[Placed]]:
     cx = region.cx
-    tree, leaves = specs_for(cx, region.f, specs, value, what, is_spec, what == "in_specs")
+    tree, leaves = specs_for(
+        cx, region.f, specs, value, what, is_spec, what == "in_specs", _divides
+    )
     return tree, [(x, region.layout(spec or P(), len(whole_shape(cx, x)))) for x, spec in leaves]
 
 
 @dataclass(frozen=True)
 class ShardMap(Transformation):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
-        f, mesh, in_specs, out_specs = parts
-        region, forms = Region(cx, f, mesh), []
+        f, mesh, in_specs, out_specs, axis_names = parts
+        region, forms = Region(cx, f, mesh, cx.constant(axis_names, "`axis_names`") or None), []
         inputs, leaves = placed(region, in_specs, args, "in_specs")
 
         def call(blocks: list[Value]) -> list[Placed]:

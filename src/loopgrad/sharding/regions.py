@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple, NoReturn
 
 from .. import ops, passes
@@ -11,10 +10,10 @@ from ..axes import Binding
 from ..frontend import containers, memory
 from ..frontend.conversion import as_atom
 from ..frontend.trace import Raised, Trace
-from ..frontend.values import Array, Cell, Conflict, Shadowed, Value, is_divided
-from ..ir import Atom, Block, Builder, Op, Shape, Size, Type, Var, variables
+from ..frontend.values import Array, Cell, Value, is_divided
+from ..ir import Atom, Block, Shape, Size, Type, Var, variables
 from ..ops import MeshAxis, Over
-from ..staging import changed_places, reject
+from ..staging import reject, writing_nothing_shared
 from ..transforms import is_floating, replication, shards
 from ..transforms.divergence import Divergence
 from ..transforms.shards import Layout
@@ -61,6 +60,8 @@ class Region:
         if not isinstance(mesh, Mesh):
             reject(cx, f, "`mesh` must be a `Mesh`.", 'Give one such as `lg.Mesh({"x": 2})`.')
         self.cx, self.f, self.mesh = cx, f, mesh
+        if unknown := [name for name in names or () if name not in mesh.axis_names]:
+            cx.fail(ValueError, f"{unknown[0]!r} is no axis of {mesh}")
         chosen = [axis for axis in mesh.axes if names is None or axis.name in names]
         self.axes = [axis for axis in chosen if axis not in cx.mesh_axes]
         for inner, outer in ((x, y) for x in self.axes for y in cx.mesh_axes):
@@ -73,6 +74,8 @@ class Region:
         # What stands in the body for each rank's own part, with the part and its layout.
         self._parts: dict[Var, tuple[Atom, Layout]] = {}
         self._lent: list[_Loan] = []
+        # The whole copies of those that came in divided in another way.
+        self._gathered: list[Value] = []
 
     def refuse(self, problem: str, rewrite: str) -> NoReturn:
         reject(self.cx, self.f, problem, rewrite)
@@ -80,8 +83,11 @@ class Region:
     def layout(self, spec: Value, rank: int) -> Layout:
         layout = self.cx.run_now(self.mesh.layout, spec, rank)
         for axis in (axis for axes in layout for axis in axes if axis not in self.axes):
-            problem = f"{spec} divides an array along {axis}, which an enclosing map has divided."
-            self.refuse(problem, "Use the mesh's other axes here.")
+            problem = f"{spec} divides an array along {axis}, which "
+            if axis not in self.cx.mesh_axes:
+                self.refuse(f"{problem}is not in `axis_names`.", "Add it there.")
+            problem += "an enclosing map has divided."
+            self.refuse(problem, "Leave it out of the enclosing map's `axis_names`.")
         return layout
 
     def require_divisible(self, shape: Shape, layout: Layout) -> None:
@@ -101,12 +107,11 @@ class Region:
         inputs = [(self._on_this_mesh(x, layout), layout) for x, layout in inputs]
         parts = (fields_of(cx, x)[0] for x, _ in inputs if is_divided(x))
         self._outer = {array: memory.read(cx, array) for array in parts}
-        for cell in [cell for cell, held in cx.heap.items() if isinstance(held, Shadowed)]:
-            memory.resolve(cx, cell, cx.heap)
-        before, cx.heap, outer = cx.heap, dict(cx.heap), cx.mesh_axes
-        cx.mesh_axes = (*outer, *self.axes)
+        problem = "A member of a mesh writes to something that is not its argument."
+        rewrite = "Pass it in, write to a copy, or return the value."
+        outer, cx.mesh_axes = cx.mesh_axes, (*cx.mesh_axes, *self.axes)
         try:
-            with b.inside() as scope:
+            with writing_nothing_shared(cx, self.f, problem, rewrite), b.inside() as scope:
                 scope.is_region = True
                 outputs = list(call([self._block_of(*pair) for pair in inputs]))
                 written = [loan for loan in self._lent if cx.heap[loan.cell] is not loan.block]
@@ -117,8 +122,9 @@ class Region:
             cx.fail(RuntimeError, "the members of a mesh all raised")
         finally:
             cx.mesh_axes = outer
-        self._refuse_shared_writes(before)
-        cx.heap = before
+        if any(loan.source in self._gathered for loan in written):
+            problem = "A ShardedArray is written to, but it is not divided as its spec here says."
+            self.refuse(problem, "Give it the array's own mesh and spec, or write to a copy.")
         self._result_count = len(outputs)
         layouts = [layout for _, layout in outputs] + [loan.layout for loan in written]
         blocks = self._inline(scope.finish(atoms), layouts)
@@ -138,8 +144,10 @@ class Region:
             problem = "A ShardedArray is used inside a map over a mesh, but is not its argument."
             self.refuse(problem, "Pass it to the outermost map, with a spec.")
         self._kind = x.kind
-        is_alike = mesh == self.mesh and spec == spec_of(layout)
-        return x if is_alike else self.cx.call(self.cx.attribute(x, "__array__"))
+        if mesh == self.mesh and spec == spec_of(layout):
+            return x
+        self._gathered.append(self.cx.call(self.cx.attribute(x, "__array__")))
+        return self._gathered[-1]
 
     def _block_of(self, x: Value, layout: Layout) -> Value:
         cx, b = self.cx, self.cx.b
@@ -166,17 +174,9 @@ class Region:
 
     # The body.
 
-    def _refuse_shared_writes(self, before: dict[Any, Any]) -> None:
-        cx = self.cx
-        for place in changed_places(cx, before):
-            if not (isinstance(place, Cell) and isinstance(cx.heap[place], Conflict)):
-                cx.b.location = cx.written_at.get(place, cx.b.location)
-                problem = "A member of a mesh writes to something that is not its argument."
-                self.refuse(problem, "Pass it in, write to a copy, or return the value.")
-
     def _inline(self, body: Block, layouts: Sequence[Layout]) -> list[Atom]:
         if not self.calls_host_once:
-            body = passes.rebuild(body, lambda b: _Marker(b, self.axes))
+            body = replication.with_own_host_calls(body, self.axes)
         for axis in self.axes:
             body = replication.settle(body, axis)
             self._refuse_false_claims(Divergence(body, axis), layouts)
@@ -236,16 +236,3 @@ class Region:
             return x
         fields = {"local": x, "mesh": self.mesh, "spec": spec_of(layout)}
         return containers.new(self.cx, self._kind, fields)
-
-
-class _Marker(passes.Copier):
-    """Says of each host call that every member makes it."""
-
-    def __init__(self, b: Builder, axes: Sequence[MeshAxis]) -> None:
-        super().__init__(b)
-        self.axes = axes
-
-    def op(self, op: Op) -> None:
-        if op.primitive is ops.HOST:
-            op = replace(op, param=replace(op.param, members=(*op.param.members, *self.axes)))
-        super().op(op)

@@ -11,7 +11,7 @@ from ..axes import specs_for
 from ..dispatch import Function
 from ..frontend import Transformation, memory
 from ..frontend.conversion import as_atom, dtype_of
-from ..frontend.trace import Trace
+from ..frontend.trace import Raised, Trace
 from ..frontend.values import Array, Value, is_divided
 from ..ir import Atom, Size, Type, Var
 from ..staging import calling_on_copies, changed_places, stage
@@ -42,15 +42,19 @@ class Pjit(Transformation):
         inputs, leaves = specs_for(cx, f, in_specs, args, "in_specs", is_spec, False)
         arrays = [_placed(region, x, spec) for x, spec in leaves if _is_array(x)]
         params = [_stand_in(cx, *pair) for pair in arrays]
+        # The form of the result, and then each leaf's spec.
         specs: list[Value] = []
 
         def run(atoms: list[Atom]) -> Value:
             wholes = [memory.new_array(cx, atom) for atom in atoms]
             before, rest = dict(cx.heap), iter(wholes)
             values = [next(rest) if _is_array(x) else x for x, _ in leaves]
-            result = calling_on_copies(
-                cx, f, inputs, values, lambda own: cx.call(f, *own, **kwargs)
-            )
+            try:
+                result = calling_on_copies(
+                    cx, f, inputs, values, lambda own: cx.call(f, *own, **kwargs)
+                )
+            except Raised:
+                return ()  # The block ends in the check that raises.
             if changed_places(cx, before):
                 problem = "Under `pjit`, a function writes to its argument or to something outside."
                 region.refuse(problem, "Write to a `.copy()`, and return it.")
@@ -59,7 +63,6 @@ class Pjit(Transformation):
             return tuple(x for x, _ in found)
 
         staged = stage(cx, run, (), params)
-        outputs, *wanted = specs
         block = staged.block if cx.derivative_depth else passes.expand_calls(staged.block)
         block = passes.simplify(block)
 
@@ -67,16 +70,19 @@ class Pjit(Transformation):
             partitioner = Partitioner(cx.b)
             given = [(as_atom(cx, x), own) for x, (_, own) in zip(blocks, arrays, strict=True)]
             partitioner.run(block, given)
+            if not specs:
+                raise Raised
             found = []
-            for x, spec in zip(block.results, wanted, strict=True):
+            for x, spec in zip(block.results, specs[1:], strict=True):
                 layout = partitioner.layout(x) if spec is None else region.layout(spec, x.type.rank)
-                region.require_divisible(x.type.shape, layout)
+                region.require_divisible(partitioner.shape(x), layout)
                 found.append(
                     (memory.result(cx, partitioner.block(x, layout, "`out_specs`")), layout)
                 )
             return found
 
-        return outputs.graft(cx, region.run(arrays, call))
+        results = region.run(arrays, call)
+        return specs[0].graft(cx, results)
 
 
 def _is_array(x: Value) -> bool:

@@ -11,17 +11,21 @@ from ..passes import reachable
 
 
 class Divergence:
-    """Unless `axis` is a mesh's, the body's parameter is the lane.
+    """Unless `axis` is a mesh's, the body's parameter is the lane. With `params_vary`, all differ.
 
     A branch on one of the `decided` conditions is taken to go that way.
     """
 
     def __init__(
-        self, body: Block, axis: ops.NamedAxis | None = None, decided: Mapping[Atom, bool] = {}
+        self,
+        body: Block,
+        axis: ops.NamedAxis | None = None,
+        decided: Mapping[Atom, bool] = {},
+        params_vary: bool = False,
     ) -> None:
         self.body, self.axis, self._decided = body, axis, decided
         self._feeds: dict[Var, list[Var]] = defaultdict(list)
-        sources = [] if isinstance(axis, ops.MeshAxis) else list(body.params)
+        sources = [] if isinstance(axis, ops.MeshAxis) and not params_vary else list(body.params)
         for op in body.walk():
             if self._is_a_source(op):
                 sources += op.results

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from .. import ops, passes
 from ..ir import FALSE, TRUE, Atom, Block, Builder, Op, TransformationError, Var, constant
@@ -33,6 +34,7 @@ def settle(body: Block, axis: NamedAxis) -> Block:
 
     body = passes.rebuild(body, Answerer) if asked else body
     refuse_deadlocks(Divergence(body, axis))
+    refuse_lopsided_rules(body, axis, sums_inputs=True)
     return body
 
 
@@ -56,6 +58,18 @@ def refuse_deadlocks(divergence: Divergence) -> None:
         if divergence.varies(*op.operands[3:]):
             problem = f"The `perm` of {title} may differ between its members."
             raise TransformationError(problem, "Give all of them every pair.", op.location)
+
+
+def with_own_host_calls(body: Block, axes: Sequence[ops.MeshAxis]) -> Block:
+    """Says of each host call that every member along these axes makes it."""
+
+    class Marker(passes.Copier):
+        def op(self, op: Op) -> None:
+            if op.primitive is ops.HOST:
+                op = replace(op, param=replace(op.param, members=(*op.param.members, *axes)))
+            super().op(op)
+
+    return passes.rebuild(body, Marker)
 
 
 def summing_once(
@@ -92,6 +106,35 @@ def refuse_nonlinear_rules(block: Block) -> None:
                 "Take the gradient outside the `shard_map` or `vmap`, or before the collective.",
                 op.location,
             )
+
+
+def refuse_lopsided_rules(block: Block, axis: NamedAxis, sums_inputs: bool) -> None:
+    """A `custom_vjp` rule gets and gives shares of the cotangents of replicated values.
+
+    One that has a collective on one side alone was written for whole ones, and would be out by a
+    factor of the members. `sums_inputs` is whether replicated inputs' shares are sure to be summed.
+    """
+    for op in (op for op in block.walk() if op.primitive is ops.CUSTOM_VJP):
+        function, _, rule = op.regions
+        for one, other in [(function, rule), (rule, function)][: 1 + sums_inputs]:
+            if _replicates(one, axis) and not _communicates(other, axis):
+                raise TransformationError(
+                    f"A `custom_vjp` combines values over {axis} in only one of its function and"
+                    " its backward rule, so they would not count once.",
+                    "Move the collective out of it: its own derivative is summed as needed.",
+                    op.location,
+                )
+
+
+def _communicates(block: Block, axis: NamedAxis) -> bool:
+    return any(ops.is_over(op, axis) and op.primitive.communicates for op in block.walk())  # type: ignore[attr-defined]
+
+
+def _replicates(block: Block, axis: NamedAxis) -> bool:
+    """Whether a result depends on the inputs, and yet is the same for all members."""
+    inputs = replace(block, params=tuple(floating([*block.params, *block.free])))  # type: ignore[arg-type]
+    depends, differs = (Divergence(inputs, x, params_vary=True) for x in (None, axis))
+    return any(depends.varies(x) and not differs.varies(x) for x in floating(block.results))
 
 
 def with_whole_cotangents(body: Block, axis: ops.MeshAxis) -> Block:
