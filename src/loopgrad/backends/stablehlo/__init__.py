@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from threading import get_ident
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import ops, passes
-from ...ir import Block, CompileError, Program, Var
-from ...transforms.padding import Guesser, Overflow, make_static
+from ...ir import Block, CompileError, Op, Program, Var
+from ...transforms.padding import TOO_LARGE, Guesser, Overflow, is_absurd, make_static
 from .. import Outgrown
 from .emission import Module, emit, kind_of, message_values
 from .extrema import settle_extrema
@@ -18,11 +20,9 @@ from .guessing import Fixed, Growing
 from .in_place import branches_as_loops
 from .products import simplify_products
 
-# No device has the memory for an array with more elements, and XLA may abort at the sight of one.
-_MOST_ELEMENTS = 2**40
 
-
-def static_form(program: Program, guesser: Guesser) -> Block:
+def _prepared(program: Program) -> Program:
+    """Guesses are about this program's variables, so it is made once for all of them."""
     for op in program.body.walk():
         if isinstance(op.primitive, ops.Host):
             raise CompileError(
@@ -33,39 +33,64 @@ def static_form(program: Program, guesser: Guesser) -> Block:
         if op.primitive.is_collective:
             problem = "A StableHLO module cannot run on a `Mesh`."
             raise CompileError(problem, "Use `vmap`, or the `cpu` back end.", op.location)
-    block = passes.run(
-        make_static(passes.run(program.body, settle_extrema), guesser),
-        simplify_products,
-        branches_as_loops,
-    )
+    return replace(program, body=passes.run(program.body, settle_extrema))
+
+
+def static_form(program: Program, guesser: Guesser) -> Block:
+    block = passes.run(make_static(program.body, guesser), simplify_products, branches_as_loops)
     for op in block.walk():
-        if any((result.type.count or 0) > _MOST_ELEMENTS for result in op.results):
-            raise MemoryError(f"no memory holds over {_MOST_ELEMENTS:,} elements\n{op.location}")
+        if any(is_absurd(result.type) for result in op.results):  # XLA may abort at the sight.
+            raise TOO_LARGE.exception((), op.location)
     return block
 
 
 def export(program: Program, constants: Mapping[Var, Any], max_trips: int | None) -> Module:
     """The parameters that are not `constants` are those of `main`."""
-    return emit(program.name, static_form(program, Fixed(max_trips)), constants, False)
+    return emit(program.name, static_form(_prepared(program), Fixed(max_trips)), constants, False)
 
 
 def compile_program(program: Program) -> Executable:
-    return Executable(program, Growing())
+    return Executable(_prepared(program))
+
+
+class _Build(NamedTuple):
+    """The program as it is compiled for one set of guesses."""
+
+    guesses: Growing
+    checks: list[Op]
+    run: Callable[[Sequence[Any]], list[np.ndarray]]
 
 
 class Executable:
-    def __init__(self, program: Program, guesses: Growing) -> None:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._proven = self._compiled(Growing())
+        # A larger build is on trial in the thread whose call outgrew the last. If it does not fit
+        # in memory, later calls go on as before.
+        self._trials: dict[int, _Build] = {}
+
+    def _compiled(self, guesses: Growing) -> _Build:
         from .device import Loaded  # Exporting needs no JAX.
 
-        self._program, self._guesses = program, guesses
+        program = self._program
         module = emit(program.name, static_form(program, guesses))
-        self._checks = module.checks
-        self._run = Loaded(module.text, list(map(kind_of, program.body.params)))
+        run = Loaded(module.text, list(map(kind_of, program.body.params)))
+        return _Build(guesses, module.checks, run)
+
+    def _grown(self, guesses: Growing) -> Executable:
+        self._trials[get_ident()] = self._compiled(guesses)
+        return self
 
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:
-        body, (*found, status) = self._program.body, self._run(arguments)
-        if status[0]:
-            raise self._exception(status)
+        build = self._trials.pop(get_ident(), self._proven)
+        body, (*found, status) = self._program.body, build.run(arguments)
+        check = build.checks[status[0] - 1] if status[0] else None
+        if check and isinstance(check.param, Overflow):
+            guesses = build.guesses.after(check.param, *message_values(check, status))
+            raise Outgrown(partial(self._grown, guesses))
+        self._proven = build
+        if check:
+            raise check.param.exception(message_values(check, status), check.location)
         lengths = iter(found[len(body.results) :])
         results = [
             buffer[tuple(slice(next(lengths) if n.terms else None) for n in x.type.shape)].copy()
@@ -75,11 +100,3 @@ class Executable:
             arguments[param][...] = results[result]
             results[result] = arguments[param]
         return results
-
-    def _exception(self, status: np.ndarray) -> BaseException:
-        check = self._checks[status[0] - 1]
-        values = message_values(check, status)
-        if isinstance(check.param, Overflow):
-            guesses = self._guesses.after(check.param, values[0])
-            return Outgrown(partial(Executable, self._program, guesses))
-        return check.param.exception(values, check.location)

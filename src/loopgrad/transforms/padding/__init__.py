@@ -12,10 +12,11 @@ from ... import passes
 from ...ir import Block, Builder, Op
 from ..batching import push_whole
 from ..divergence import Divergence
+from .buffers import Overflow
 from .capacities import Capacities, Guesser
 from .layout import fit
 from .lengths import lengths_kept_at_end
-from .padder import Overflow, Padder
+from .padder import TOO_LARGE, Padder, is_absurd
 
 
 def make_static(block: Block, guesser: Guesser, padder: Callable[..., Padder] = Padder) -> Block:

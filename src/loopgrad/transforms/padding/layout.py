@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 
 from ... import ops
 from ...ir import (
+    FLOAT,
+    INT,
     ONE,
     TRUE,
     ZERO,
@@ -134,7 +136,7 @@ def fit(b: Builder, x: Padded, axes: Sequence[Axis]) -> Atom:
 
 def _is_contiguous(axes: Sequence[Axis]) -> bool:
     """Whether the elements come first in the buffer's C order, if they are at its start."""
-    return all(axis.is_full for axis in [axis for axis in axes if axis.length != 1][1:])
+    return all(axis.is_full for axis in [axis for axis in axes if axis.capacity != 1][1:])
 
 
 def flatten(b: Builder, x: Padded, count: Size) -> Padded:
@@ -143,12 +145,20 @@ def flatten(b: Builder, x: Padded, count: Size) -> Padded:
     if _is_contiguous(x.axes):
         buffer = fit(b, x, [axis.at_start for axis in x.axes])
         return Padded(ops.reshape(b, buffer, room([flat])), (flat,))
-    rest, index = positions(b, flat), []
-    for axis in reversed(x.axes):
-        length = Term(b, axis.length).maximum(1).atom
-        index.append(clipped(rest.remainder(length) + axis.origin, axis.capacity))
-        rest = rest.floor_divide(length)
-    return Padded(ops.read(b, x.buffer, tuple(reversed(index))), (flat,))
+    rest, places, stride = positions(b, flat), Term(b, ZERO), 1
+    for axis in reversed(x.axes[1:]):
+        rows = _quotient(b, rest, axis.length)
+        places += (rest - rows * axis.length + axis.origin) * stride
+        rest, stride = rows, stride * axis.capacity
+    places += (rest + x.axes[0].origin) * stride
+    return Padded(take(b, ops.reshape(b, x.buffer, room([flat])), 0, places), (flat,))
+
+
+def _quotient(b: Builder, places: Term, length: Size) -> Term:
+    """In floats, which are exact for any place in a buffer, and several times as fast."""
+    dividend, divisor = (Term(b, ops.cast(b, x, FLOAT)) for x in (places.atom, length))
+    rows = (dividend + 0.5) * (divisor.like(1) / divisor.maximum(1))
+    return Term(b, ops.cast(b, rows.atom, INT))
 
 
 def unflatten(b: Builder, vector: Padded, axes: Axes) -> Atom:

@@ -56,6 +56,10 @@ class _Window:
         return position + self.part.origin, is_hit.atom
 
 
+def _least_extent(span: Span) -> int:
+    return ((span.length.constant or 1) - 1) * abs(span.step.constant or 1) + 1
+
+
 class Selection:
     """What `index` selects from `x`. `axes` is a layout with room for that.
 
@@ -69,7 +73,10 @@ class Selection:
         self._listed = axes[: len(axes) - sum(isinstance(entry, Span) for entry in index)]
         spans = [(e, axis) for e, axis in zip(index, x.axes, strict=True) if isinstance(e, Span)]
         parts = axes[len(self._listed) :]
-        self._is_empty = any(axis.capacity == 0 for axis in (*x.axes, *axes))
+        # A span that cannot fit is never reached, unless a check or a guess has failed.
+        self._is_empty = any(axis.capacity == 0 for axis in (*x.axes, *axes)) or any(
+            _least_extent(span) > axis.capacity for span, axis in spans
+        )
         self._windows = {
             number: _Window(b, *pair, part)
             for number, (pair, part) in enumerate(zip(spans, parts, strict=True), len(self._listed))
