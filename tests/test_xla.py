@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -82,6 +83,34 @@ def test_a_tape_that_overflows_grows_and_runs_again(caplog):
     assert caplog.text.count("with more room") == gradient.compilations == 1
 
 
+def test_room_grows_in_a_program_that_is_rewritten_for_its_maximum():
+    def f(x):
+        places = []
+        for _ in range(int(x[0])):
+            x = np.sin(x)
+            places.append(np.argmax(x * x + x))
+        return np.array(places)
+
+    agrees(f, np.array([70.0, 1.0, 2.0]), backend="xla")
+
+
+def test_running_out_of_memory_leaves_later_calls_as_they_were():
+    policy = Path("/proc/sys/vm/overcommit_memory")
+    if not policy.exists() or policy.read_text().strip() == "1":
+        pytest.skip("this system would grant 4 TB")
+    f = on_xla(lambda n: np.cos(np.arange(n[0])))
+    with pytest.raises(MemoryError):
+        f(np.array([2**39]))
+    assert_same(f(np.array([2])), np.cos([0, 1]))
+
+
+def test_an_absurd_array_fails_only_where_it_is_made():
+    f = on_xla(lambda x: np.sort(np.arange(10**15) * x[0])[3] if x[0] > 5 else x[1])
+    assert f(np.arange(2.0)) == 1
+    with pytest.raises(MemoryError):
+        f(np.full(2, 9.0))
+
+
 def test_a_length_is_fixed_until_it_changes():
     f = on_xla(lambda x, n: np.cumsum(np.full(n, x[0])))
     for n in (3, 4, 5, 200, 6):
@@ -91,27 +120,62 @@ def test_a_length_is_fixed_until_it_changes():
         f(np.ones(1), 10**15)
 
 
-def test_ragged_rows_get_the_room_of_the_longest(monkeypatch):
-    texts, load = [], device.Loaded
-    monkeypatch.setattr(
-        device, "Loaded", lambda text, kinds: texts.append(text) or load(text, kinds)
-    )
+@pytest.fixture
+def optimised(monkeypatch):
+    """The HLO of each module that XLA compiles."""
+    texts = []
+
+    class Recorded(device.Loaded):
+        def __init__(self, *args):
+            super().__init__(*args)
+            texts.append(self.executable.hlo_modules()[0].to_string())
+
+    monkeypatch.setattr(device, "Loaded", Recorded)
+    return texts
+
+
+def test_ragged_rows_get_the_room_of_the_longest(optimised):
     rows = [wave(n % 7) for n in range(300)] + [wave(100)]
     found = on_xla(lg.vmap(lambda row: row * row.sum()))(lg.Ragged.from_list(rows))
     assert_same(found.to_list(), [row * row.sum() for row in rows])
-    assert "tensor<128x301xf64>" in texts[-1]
+    assert "f64[128,301]" in optimised[-1]
 
 
-def test_a_loop_that_writes_a_little_copies_no_array(monkeypatch):
-    loaded, load = [], device.Loaded
-    monkeypatch.setattr(device, "Loaded", lambda *args: loaded.append(load(*args)) or loaded[-1])
+def test_a_loop_that_writes_a_little_copies_no_array(optimised):
     x = wave(333)
     on_xla(lg.grad(loss_of(programs.tridiagonal_solve)))(4 + x, x[1:].copy(), x.copy())
     on_xla(programs.pivoted_lu)(wave(33, 33))
-    for module in loaded:
-        loops = module.executable.hlo_modules()[0].to_string().partition("ENTRY")[0]
-        assert " while(" in module.executable.hlo_modules()[0].to_string()
-        assert not re.search(r"f64\[(333|332|33,33)\]\S* copy\(", loops)
+    on_xla(programs.cholesky)(np.eye(33))
+    for text in optimised:
+        assert " while(" in text
+        assert not re.search(r"f64\[(333|332|33,33)\]\S* copy\(", text.partition("ENTRY")[0])
+    assert "apart" not in optimised[-1]
+
+
+def test_a_loop_of_small_arrays_is_one_kernel_and_as_accurate(optimised):
+    def f(A):
+        for i in range(len(A)):
+            A[i] = np.cbrt(A[i])
+        return A
+
+    A = np.logspace(-300, 300, 600).reshape(3, 200)
+    assert np.allclose(on_xla(f)(A.copy()), np.cbrt(A), 4 * np.finfo(float).eps, 0)
+    assert "xla_cpu_small_call" in optimised[0] or jax.default_backend() != "cpu"
+
+
+def test_branches_that_write_to_large_arrays():
+    def f(A, B, x):
+        for k in range(len(x)):
+            if x[k] > 0.5:
+                A[k, np.arange(40) % 7] = x[k] + np.arange(40)
+            elif x[k] < -0.5:
+                A[:k] += B[k]
+                B[k, 1] = A[k, 0]
+            elif x[k] > 0:
+                B[:, k] *= A[k]
+        return A.sum()
+
+    agrees(f, wave(17, 17), wave(17, 17) * 2, wave(17), backend="xla")
 
 
 def test_float64_stays_and_jax_arrays_are_not_copied(monkeypatch):
@@ -200,6 +264,14 @@ def test_exported_modules_run_without_loopgrad():
     assert (kept[:length], picked, written, status) == ([2.0], 0.0, [0.5, 0.0], 0)
     assert_same(np.array(gradient[0]), lg.grad(settle)(np.array([1.2, 1.0])))
     assert (out_of_range[-1], gradient[-1], overflowed[-1]) == (1, 0, 1)
+
+
+def test_a_tape_with_no_room_is_still_a_valid_module():
+    text = lg.export(lg.grad(settle), wave(2), max_trips=0)
+    run = device.Loaded(text, [(np.dtype(float), (2,))])
+    gradient, status = run([np.zeros(2)])
+    assert (gradient.tolist(), status) == ([1, 1], 0)
+    assert run([np.full(2, 9.0)])[-1] != 0
 
 
 def test_factorisations_export_with_no_custom_call():

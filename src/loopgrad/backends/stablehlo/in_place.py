@@ -4,8 +4,9 @@ Note [Writing in place]
 XLA fuses a read into whatever uses its value, which may come after the next write, and fuses a
 write into a later read. Either way it then needs two versions of the array. It also copies unless
 its data flow shows that each read is over before the next write. So the reads of such an array are
-set apart in functions, and a write's operands are made to wait for them. An array that passes
-through an `if` is copied in both arms, so an arm that writes to one becomes a loop of one trip.
+set apart in functions, and a write's operands are made to wait for them. A read whose value is used
+only on the way to the write needs neither. An array that passes through an `if` is copied in both
+arms, so an arm that writes to one becomes a loop of one trip.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ... import ops, passes
-from ...ir import FALSE, Atom, Block, Op, Var, made_by
+from ...ir import FALSE, Atom, Block, Op, Var, made_by, variables
 
 # A copy of this many elements costs about as much as avoiding it.
 _CHEAP_COPY = 256
@@ -86,7 +87,8 @@ class InPlace:
         for op in block.ops:
             for x in _written(op):
                 needed = _ancestors(op, block)
-                self.apart.update(r for r in readers[x] if r.primitive is ops.READ)
+                outlasting = _outlasting(op, needed, block)
+                self.apart.update(r for r in outlasting if r in readers[x] and not r.regions)
                 late = (r for r in readers[x] if r not in needed and r.results)
                 self.waits[op] += [min(r.results, key=_count) for r in late]
             if op.primitive is ops.READ and _is_little(op.result, op.operands[0]):
@@ -125,4 +127,14 @@ def _ancestors(op: Op, block: Block) -> set[Op]:
             if var.op in own and var.op not in found:
                 found.add(var.op)
                 pending.append(var.op)
+    return found
+
+
+def _outlasting(write: Op, ancestors: set[Op], block: Block) -> set[Op]:
+    """The operations whose values have some use other than on the way to the write."""
+    found, wanted = set(), set(variables(*block.results))
+    for op in reversed(block.ops):
+        if op is not write and (op not in ancestors or not wanted.isdisjoint(op.results)):
+            found.add(op)
+            wanted.update(op.uses)
     return found

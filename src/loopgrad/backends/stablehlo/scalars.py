@@ -137,6 +137,13 @@ def _arctan2(y: Elements, x: Elements) -> Elements:
     return y.apply("own_arctan2", _flushed(y), _flushed(x))
 
 
+def _cbrt(x: Elements) -> Elements:
+    """In a loop that is one kernel, XLA takes a power of a rounded third. Newton mends that."""
+    root = x.apply("own_cbrt", _flushed(x))
+    excess = (root - x / (root * root)) * (1 / 3)
+    return excess.equal(excess).select(root - excess, root)
+
+
 def _flushed(x: Elements) -> Elements:
     """XLA has the processor read subnormals as zero, and then the C library mistakes them."""
     return x.absolute().less(np.finfo(x.dtype).tiny).select(x * 0, x)
@@ -152,7 +159,7 @@ _ON_FLOATS: arithmetic.Rules = {
     "divide": _divide,
     "arctan2": _arctan2,
     "power": lambda x, y: x.apply("own_power", _flushed(x), y),
-    "cbrt": lambda x: x.apply("own_cbrt", _flushed(x)),
+    "cbrt": _cbrt,
     "multiply_add": lambda x, y, z: x * y + z,
 }
 _ON_INTEGERS: arithmetic.Rules = {
