@@ -49,7 +49,7 @@ def test_the_examples_on_ranks():
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ("try: f(np.array([0, 5]))\nexcept IndexError: pass", "index 5 is out of bounds"),
+        ("try: f(np.array([0, 5]))\nexcept IndexError: print('on', flush=True)", "index 5 is out"),
         ("assert MPI.COMM_WORLD.rank == 0, 'no data here'\nf(np.zeros(2, int))", "no data here"),
     ],
 )
@@ -70,6 +70,7 @@ def test_an_exception_on_one_rank_ends_the_job(fault, message, tmp_path):
     assert done.returncode != 0
     assert message in done.stderr
     assert "rank 1 failed" in done.stderr
+    assert "on" not in done.stdout.splitlines()
 
 
 def test_an_exception_in_one_thread_reaches_the_caller():

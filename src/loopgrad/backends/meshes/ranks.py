@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import math
+import os
 import sys
 import traceback
 from collections.abc import Callable, Sequence
@@ -66,6 +67,7 @@ def _end_job(report: Callable[..., None], *exception: Any) -> None:
         sys.stdout.flush()
         sys.stderr.flush()
         world.Abort(1)
+        os._exit(1)  # MPICH only asks its launcher to end the job, and then returns.
 
 
 @cache
