@@ -106,7 +106,8 @@ class Mesh(ByValue):
         if unknown := [name for group in spec.groups for name in group if name not in named]:
             raise ValueError(f"{spec} names {unknown[0]!r}, which is no axis of {self}")
         if len(spec.groups) > rank:
-            raise ValueError(f"{spec} divides axis {len(spec.groups) - 1} of an array with {rank}")
+            found = f"a {rank}-d array" if rank else "a value that has no axes to divide"
+            raise ValueError(f"{spec} divides axis {len(spec.groups) - 1}, but is given {found}")
         groups = (*spec.groups, *[()] * (rank - len(spec.groups)))
         return tuple(tuple(named[name] for name in group) for group in groups)
 
