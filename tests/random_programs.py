@@ -1,36 +1,32 @@
-"""Seeded random programs of loops, exits, views and overlapping writes.
-
-Run this file with a first seed and a count to try more of them than the test suite does.
-"""
+"""Seeded random programs: loops, exits, views, overlapping writes, lists, dtypes and helpers."""
 
 import random
-import sys
-
-import numpy as np
-from oracle import agrees, assert_same, define, slope_agrees, wave
-from traps import fresh
-
-import loopgrad as lg
 
 VECTORS, MATRICES, SCALARS = ("a", "b", "c"), ("M", "N"), ("s", "t")
+# What a helper is given besides. `q` holds int32, `m` bools and `h` float32.
+OTHERS = "k, n, ramp, order, q, m, h"
 
 
 class Writer:
+    """`x` is a view, `kept` a list of numbers and `rows` a list of arrays."""
+
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.pick = self.random.choice
         self.counters = []
         self.depth = 0
+        self.helpers = []
 
     def index(self):
-        return self.pick([*self.counters, *self.counters, "0", "-1", "1", "k"])
+        return self.pick([*self.counters, *self.counters, "0", "-1", "1", "k", "q[k] % 3"])
 
     def windows(self):
         """Slices that all have one length."""
-        i = self.pick([*self.counters, "k", "1"])
+        i = self.pick([*self.counters, "k", "1", "m[:3].sum()"])
         return self.pick(
             [
                 [":", "::-1"],
+                [f"{i}::2"],
                 ["1:", ":-1", ":0:-1"],
                 [f"{i}:", f":n - {i}"],
                 [f":{i}", f"n - {i}:"],
@@ -59,8 +55,23 @@ class Writer:
                 f"np.cos(np.sum({u}))",
                 f"np.sin({u} @ {v} / n)",
                 f"np.max({self.vector([':'], depth - 1)} + ramp)",
+                self.pick(self.rare_scalars(x, y, u, self.pick(VECTORS))),
             ]
         )
+
+    def rare_scalars(self, x, y, u, v):
+        return [
+            f"np.sin(np.sum({v}[{v} > 0.234]))",
+            f"np.cos(np.sum({v}[m] * h[m]))",
+            f"{v}[np.argmax({v} + ramp)]",
+            f"np.sin(np.prod(np.cos({u})))",
+            f"min(np.sin({x}), np.cos({y}) / 3)",
+            f"np.sin({x} * q[{self.index()}] / 9)",
+            "np.sin(sum(kept))",
+            "np.sin(kept[-1] + len(kept))",
+            f"np.sin(rows[{self.pick(['0', '-1'])}].sum())",
+            "np.sin(x.sum())",
+        ]
 
     def vector(self, windows, depth=2):
         if depth == 0 or self.random.random() < 0.3:
@@ -75,6 +86,16 @@ class Writer:
                 f"np.sin({self.matrix(windows, depth - 1)}.sum(axis={self.pick('01')}) / n)",
                 f"np.where({u} > 0.123, {u}, {v})",
                 f"{u}.copy()",
+                self.pick(
+                    [
+                        f"np.sin(np.cumsum({u}) / n)",
+                        f"np.sin(np.sort({u} + ramp[{windows[0]}]))",
+                        f"np.where(m[{windows[0]}], {u}, h[{windows[-1]}])",
+                        f"np.sin({u} + q[{windows[-1]}] / 5)",
+                        f"np.roll({u}, {self.index()})",
+                        f"np.clip({u}, -0.345, 0.456)",
+                    ]
+                ),
             ]
         )
 
@@ -113,8 +134,35 @@ class Writer:
                 f"{u}[{order}] {sign} {v}[order]",
                 f"{matrix}.reshape(-1)[{self.index()}] {sign} {self.scalar()}",
                 self.pick([f"{u}, {v} = {v}, {u}", "M, N = N, M", f"{u} = {v}"]),
+                self.pick(self.rare_statements(u, windows)),
+                self.pick(self.rare_statements(u, windows)),
+                *(self.call(name) for name in self.helpers),
             ]
         )
+
+    def rare_statements(self, u, windows):
+        """Nothing that has a derivative flows into float32, whose rounding would hide the slope."""
+        i, first, second = self.index(), self.pick(windows), self.pick(windows)
+        return [
+            f"q[{first}] += q[{second}] // 2 - m[{first}]",
+            f"q[{i}] = np.int8(q[0] % 100) * np.int8(3)",
+            f"q[:] = (q * 7 + np.argsort({u} + ramp)) % 11",
+            f"m[{first}] = {self.vector(windows, 1)} > 0.012",
+            f"m[{first}] ^= q[{second}] % 2 == 0",
+            f"h[{first}] -= h[{second}] / 4",
+            f"h[{i}] = q[{self.index()}] / 64",
+            f"{u}[m] = {self.scalar(1)}",
+            f"np.add.at({u}, q % n, np.sin({self.vector([':'], 1)}) / n)",
+            f"x[{self.pick([':', '::2', '1:', '0'])}] {self.pick(['=', '-='])} {self.scalar(1)}",
+            f"kept.append({self.scalar()})",
+            f"rows.append(np.sin({self.vector(windows, 1)}))",
+        ]
+
+    def call(self, name):
+        vectors, scalars = self.random.sample(VECTORS, 3), self.random.sample(SCALARS, 2)
+        matrices = self.pick(["M, N", "N, M", "N.T, M"])
+        views = [vectors[0] + self.pick(["", "[::-1]"]), *vectors[1:]]
+        return f"{scalars[0]} = {name}({matrices}, {', '.join(views + scalars)}, {OTHERS})"
 
     def statement(self, in_loop):
         roll = self.random.random() if self.depth < 3 else 1.0
@@ -153,62 +201,34 @@ class Writer:
         self.depth -= 1
         return [f"    {line}" for line in lines]
 
+    def locals(self):
+        view = self.line(self.pick([[":", "::-1"], ["1:", "::2"]]))
+        return [f"    x, kept, rows = {view}, [s], [np.sin(a)]"]
+
+    def helper(self):
+        name, self.result = f"helper{len(self.helpers)}", "np.sin(s + t)"
+        lines = [
+            f"def {name}(M, N, a, b, c, s, t, {OTHERS}):",
+            *self.locals(),
+            *self.body(False, 2),
+        ]
+        self.helpers.append(name)
+        return [*lines, f"    return {self.result}"]
+
     def program(self, result):
+        helpers = [line for _ in range(self.pick([0, 0, 1, 2])) for line in self.helper()]
         self.result = result
         lines = [
+            *helpers,
             "def f(M, a, b, k):",
             "    n = len(a)",
             "    ramp, order = np.arange(n) / 7, (np.arange(n) * 2) % n",
             "    N, c, s, t = np.cos(M), np.sin(a + M[0]), M[1, 0], a[1]",
+            "    q, m, h = order.astype(np.int32), a > 0.1, (order / 64).astype(np.float32)",
+            *self.locals(),
             *self.body(False, 4),
             *(f"    {line}" for line in self.loop()),
             *self.body(False, 2),
             f"    return {result}",
         ]
         return "\n".join(lines) + "\n"
-
-
-def check_seed(seed, backend="cpu"):
-    """Returns False if the program is refused, which some patterns of aliasing may be."""
-    n = (3, 5, 11, 67)[seed % 4]
-    args = (wave(n, n), wave(2, n)[1].copy(), np.cos(wave(n) * 5), seed % 3)
-    values = Writer(seed).program(("s, t, a, c, N", "a, M", "t, b + c")[seed % 5 % 3])
-    loss = Writer(seed).program("np.sum(np.sin(M + N)) / n + np.sum(a * np.cos(b + c)) + s * t")
-    try:
-        agrees(define(values), *args, backend=backend, rtol=1e-8)
-        f = define(loss)
-        gradient = slope_agrees(f, *args, backend=backend)
-        if seed % 2:
-            tangent = np.cos(args[0] * 9)
-            pushed = define(
-                "def f(M, T, *rest):\n  return lg.jvp(lambda X: g(X, *rest), (M,), (T,))[1]", g=f
-            )
-            slope = lg.jit(pushed, backend=backend)(args[0], tangent, *args[1:])
-            assert_same(slope, np.sum(gradient * tangent), rtol=1e-7)
-        if seed % 4 == 0:
-            lanes = [args[0] * (1 - 0.13 * i) for i in range(11)]
-            mapped = lg.vmap(
-                lambda M, a, b, k: f(M.copy(), a.copy(), b.copy(), k), (0, None, None, None)
-            )
-            found = lg.jit(mapped, backend=backend)(np.array(lanes), *args[1:])
-            assert_same(found, np.array([f(*fresh((M, *args[1:]))) for M in lanes]), rtol=1e-8)
-    except lg.CompileError as error:
-        if "memory" not in error.problem:
-            raise
-        return False
-    return True
-
-
-if __name__ == "__main__":
-    lg.passes.VERIFYING = True
-    first, count = map(int, sys.argv[1:3])
-    refused = 0
-    for seed in range(first, first + count):
-        try:
-            refused += not check_seed(seed, *sys.argv[3:])
-        except Exception as error:
-            print(
-                f"seed {seed}: {type(error).__name__}: {' '.join(str(error).split())[:200]}",
-                flush=True,
-            )
-    print(f"{count} programs, {refused} refused")

@@ -58,7 +58,7 @@ from .values import (
     kind_of,
 )
 
-CALL_DEPTH_LIMIT = 64
+CALL_DEPTH_LIMIT, RECURSIVE_CALL_LIMIT = 64, 2000
 
 # Functions whose result depends only on their arguments, and cannot change afterwards.
 _PURE = (np.finfo, np.iinfo, np.dtype, np.issubdtype, np.promote_types, np.can_cast, issubclass)
@@ -77,6 +77,8 @@ _ON_HOST = Intrinsic(_on_host)
 
 
 class Interpreter(Trace):
+    recursive_calls = 0
+
     def attribute(self, owner: Value, name: str) -> Value:
         return attribute(self, owner, name)
 
@@ -289,6 +291,14 @@ class Interpreter(Trace):
                 " known at compile time.",
                 "Write it as a loop, or name the depth in `static_argnums`.",
             )
+        if executor.is_users and any(outer.definition is definition for outer in self.frames):
+            self.recursive_calls += 1
+            if self.recursive_calls > RECURSIVE_CALL_LIMIT:
+                self.b.location = caller and dataclasses.replace(caller, caller=None)
+                self.refuse(
+                    f"Inlining this recursion takes more than {RECURSIVE_CALL_LIMIT:,} calls.",
+                    "Write it as a loop.",
+                )
         try:
             bound = self._bind(definition.signature, args, kwargs, default)
         except TypeError as error:

@@ -21,6 +21,9 @@ from .values import Absent, Array, Cell, Conflict, Overlap, Shadowed, Value, is_
 
 _READ_ONLY = "assignment destination is read-only"
 
+# A product names each axis by a letter, and each `vmap` around it takes one more.
+RANK_LIMIT = 32
+
 
 def next_identity(heap: Heap) -> Size:
     identity = as_size(heap[NEXT_IDENTITY])
@@ -31,6 +34,8 @@ def next_identity(heap: Heap) -> Size:
 def new_array(cx: Trace, atom: Atom, in_c_order: bool = True) -> Array:
     dtype, shape = atom.type.dtype, atom.type.shape
     assert is_supported(dtype)
+    if len(shape) > RANK_LIMIT:
+        cx.refuse(f"An array has {len(shape)} axes, and the limit is {RANK_LIMIT}.", "Merge some.")
     in_c_order = in_c_order or sum(size != 1 for size in shape) <= 1
     cell = Cell(dtype, shape, next_identity(cx.heap), "C" if in_c_order else None)
     cx.heap[cell] = atom

@@ -24,6 +24,8 @@ _CHAINS = 4
 # What unrolling may grow a loop's body to, in the scalar table's costs.
 _BODY_COST = 200
 _SHORT_VECTORS = 4
+# An array with many axes of 2, such as a quantum state, would else take seconds to compile.
+_MOST_UNROLLED_AXES = 4
 _L1_BYTES = 32 * 1024
 
 Point = dict[Var, Size]
@@ -113,7 +115,7 @@ class _Scheduler:
         self.shareable: set[Var] = set()
         self.room = 1.0 if nest.is_cold else _BODY_COST / self.cost
         free = [axis for axis in nest.axes[nest.sequential :] if axis is not self.vector]
-        for axis in filter(is_tiny, reversed(free)):
+        for axis in itertools.islice(filter(is_tiny, reversed(free)), _MOST_UNROLLED_AXES):
             if (axis.extent.static or 0) <= self.room:
                 self._cover(axis, axis.extent.static or 1)
         self.order = [*nest.axes[: nest.sequential], *sorted(free, key=self._stride, reverse=True)]

@@ -26,7 +26,7 @@ from ..arguments import method
 from ..arrays.shapes import known
 
 _SUMMED, _ROW, _COLUMN = "kij"
-_OTHERS = string.ascii_uppercase
+_OTHERS = string.ascii_uppercase + string.ascii_lowercase.replace("ijk", "")
 
 
 def converted(x: Any, dtype: Any, casting: Any) -> Any:

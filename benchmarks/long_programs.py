@@ -1,0 +1,78 @@
+"""How compile time grows with a program's length, and with how deeply its loops nest.
+
+python benchmarks/long_programs.py
+"""
+
+import linecache
+import os
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+import loopgrad as lg
+
+# With its loop, about as long as one of the programs in apps.py.
+STAGE = """
+    for step in range(n):
+        flux = np.where(x[1:] > x[:-1], x[1:], x[:-1]) * {rate}
+        x[1:] -= 0.1 * flux
+        x[:-1] += 0.1 * flux
+        level = np.sum(x * x) / len(x)
+        if level > 2.0:
+            x /= np.sqrt(level)
+        elif level < 1e-3:
+            break
+        for i in range(1, len(x)):
+            w = np.exp(-abs(x[i] - x[i - 1]))
+            if w > 0.5:
+                x[i] += 0.01 * w * x[i - 1]
+            total += w * A[i, :i] @ x[:i]
+        while np.max(np.abs(x)) > 3.0:
+            x = 0.9 * np.tanh(A @ x)
+        total += np.log1p(level)
+"""
+
+
+def define(body: str) -> Callable[..., float]:
+    source = f"def f(x, A, n):\n    x, total = x.copy(), 0.0\n{body}\n    return total + x.sum()\n"
+    file = f"<{hash(source)}>"
+    linecache.cache[file] = (len(source), None, source.splitlines(True), file)
+    names = {"np": np}
+    exec(compile(source, file, "exec"), names)
+    return names["f"]
+
+
+def long(stages: int) -> Callable[..., float]:
+    return define("".join(STAGE.format(rate=1 + i / 100) for i in range(stages)))
+
+
+def deep(depth: int) -> Callable[..., float]:
+    lines = []
+    for level in range(1, depth + 1):
+        pad, i = "    " * level, f"i{level}"
+        lines += [f"{pad}for {i} in range(n):", f"{pad}    s{level} = np.sin(x[{i}] + total)"]
+        lines += [f"{pad}    if s{level} > 0.99:", f"{pad}        break"]
+        lines += [f"{pad}    x[{i}:] += 0.01 * s{level} * A[{i}, {i}:]", f"{pad}    total += s{level}"]
+    return define("\n".join(lines))
+
+
+def seconds(f: Callable[..., object]) -> float:
+    start = time.process_time()
+    f(np.linspace(0, 1, 20), np.eye(20), 2)
+    return time.process_time() - start
+
+
+def main() -> None:
+    os.environ["LOOPGRAD_CACHE_MB"] = "0"
+    seconds(lg.grad(deep(1)))
+    print(f"{'compile, s':16}{'value':>18}{'gradient':>18}")
+    for make, sizes, unit in ((long, (2, 20), "stages"), (deep, (2, 8), "loops deep")):
+        rows = [[seconds(way(make(size))) for way in (lg.jit, lg.grad)] for size in sizes]
+        for size, row in zip(sizes, rows, strict=True):
+            cells = (f"{t:10.2f} ({t / first:4.1f}x)" for t, first in zip(row, rows[0], strict=True))
+            print(f"{f'{size} {unit}':16}{''.join(cells)}")
+
+
+if __name__ == "__main__":
+    main()
