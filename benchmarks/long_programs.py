@@ -53,7 +53,10 @@ def deep(depth: int) -> Callable[..., float]:
         pad, i = "    " * level, f"i{level}"
         lines += [f"{pad}for {i} in range(n):", f"{pad}    s{level} = np.sin(x[{i}] + total)"]
         lines += [f"{pad}    if s{level} > 0.99:", f"{pad}        break"]
-        lines += [f"{pad}    x[{i}:] += 0.01 * s{level} * A[{i}, {i}:]", f"{pad}    total += s{level}"]
+        lines += [
+            f"{pad}    x[{i}:] += 0.01 * s{level} * A[{i}, {i}:]",
+            f"{pad}    total += s{level}",
+        ]
     return define("\n".join(lines))
 
 
@@ -70,7 +73,9 @@ def main() -> None:
     for make, sizes, unit in ((long, (2, 20), "stages"), (deep, (2, 8), "loops deep")):
         rows = [[seconds(way(make(size))) for way in (lg.jit, lg.grad)] for size in sizes]
         for size, row in zip(sizes, rows, strict=True):
-            cells = (f"{t:10.2f} ({t / first:4.1f}x)" for t, first in zip(row, rows[0], strict=True))
+            cells = (
+                f"{t:10.2f} ({t / first:4.1f}x)" for t, first in zip(row, rows[0], strict=True)
+            )
             print(f"{f'{size} {unit}':16}{''.join(cells)}")
 
 

@@ -131,6 +131,7 @@ def no_rank_holds_the_whole(mesh_of, n):
     by_w, by_x = lg.grad(lambda w, x: loss(predict(w, x)), (0, 1))(w, data)
     assert_same((by_w, np.asarray(by_x)), wanted)
     assert_same(lg.grad(lambda w: np.sum(predict(w, data) ** 2))(w), wanted[0])
+    lg.check_grads(predict, (w, data), 1, ["rev"])
 
 
 def network(W, x):

@@ -167,3 +167,14 @@ def test_compiled_functions_go_to_other_processes():
         found = [pool.apply_async(f, (x,)).get(60) for f in functions]
     compiling.join()
     assert_same(found, [np.sin(x).sum(), np.cos(x), np.exp(x)])
+
+
+def test_members_in_endless_loops_stop_when_one_fails_or_is_interrupted():
+    def f(x, n, i):
+        return endless_while(x, n * lg.axis_index("x")) + x[i * (1 - lg.axis_index("x"))] + x
+
+    sharded = lg.shard_map(f, mesh=lg.Mesh({"x": 2}), in_specs=lg.P(), out_specs=lg.P("x"))
+    with pytest.raises(IndexError):
+        sharded(wave(2), 10, 5)
+    with pytest.raises(KeyboardInterrupt), signalled(signal.default_int_handler):
+        sharded(wave(2), 10, 0)

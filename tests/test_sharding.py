@@ -302,3 +302,16 @@ def test_xmap_names_its_faults():
         named(["i", "j"], i="x", j="x")(wave(4, 4))
     with pytest.raises(lg.CompileError, match="from lane to lane along 'j'"):
         named(["i"], i="x")(wave(4, 4))
+
+
+def test_a_rule_that_sums_is_right_for_a_members_own_loss_alone():
+    shared = lg.custom_vjp(lambda w: w * 1.0)
+    shared.defvjp(lambda w: (w * 1.0, None), lambda _, g: (lg.psum(g, "x"),))
+
+    def gradient(combine):
+        f = lambda w, x: lg.grad(lambda w: combine(np.sum(shared(w) * x)))(w)  # noqa: E731
+        return shard(LINE, (P(), P("x")), P())(f)(np.ones(2), wave(2, 2))
+
+    assert_same(gradient(lambda loss: loss), wave(2, 2).sum(0))
+    with pytest.raises(lg.CompileError, match="would not count once"):
+        gradient(lambda loss: lg.psum(loss, "x"))

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .derivatives import jvp, vjp
+from .sharding import ShardedArray
 
 
 def check_grads(
@@ -88,6 +89,9 @@ def _map(change: Callable[..., Any], tree: Any, *others: Any) -> Any:
         return tuple.__new__(type(tree), items) if isinstance(tree, tuple) else items
     if isinstance(tree, dict):
         return {key: part(operator.itemgetter(key)) for key in tree}
+    if isinstance(tree, ShardedArray):
+        whole = change(*map(np.asarray, (tree, *others)))
+        return whole if whole is None else ShardedArray.from_global(whole, tree.mesh, tree.spec)
     if dataclasses.is_dataclass(tree) and not isinstance(tree, type):
         changed = copy.copy(tree)
         for field in dataclasses.fields(tree):

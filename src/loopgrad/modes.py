@@ -118,7 +118,7 @@ class Problem:
                 replication.refuse_nonlinear_rules(self.block)
                 replication.refuse_lopsided_rules(self.block, axis, sums_inputs=False)
                 pullback = replication.summing_once(
-                    self.cx.b, pullback, axis, self.arguments, outputs
+                    self.cx.b, self.block, pullback, axis, self.arguments, outputs
                 )
         return pullback
 

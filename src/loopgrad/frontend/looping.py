@@ -141,13 +141,14 @@ class Looper(Flow):
             return scalar(trip(Size(number)))
 
         go: Atom = TRUE
-        for number in range(count):
-            if number and may_roll and (cx.size() - before) * (count - 2) > _COSTLY * number:
-                strategy.rolled.add(site)
-                strategy.has_packed = True
-                raise Retrace
-            cx.limit_size()
-            go = as_atom(cx, branch(cx, go, partial(run, number), lambda: np.False_))
+        with cx.unrolling(count) as begin:
+            for number in range(count):
+                if number and may_roll and (cx.size() - before) * (count - 2) > _COSTLY * number:
+                    strategy.rolled.add(site)
+                    strategy.has_packed = True
+                    raise Retrace
+                begin(number)
+                go = as_atom(cx, branch(cx, go, partial(run, number), lambda: np.False_))
 
     def _While(self, node: ast.While) -> Exits:
         cx, exits = self.cx, set[int]()

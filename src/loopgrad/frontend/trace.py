@@ -37,6 +37,8 @@ NEXT_IDENTITY = "next identity"
 
 
 _MOST_VALUES = 200_000
+# After this many, the pace shows whether a nest of unrolled loops is far over the limit.
+_ENOUGH_TO_JUDGE = 3000
 
 
 class Raised(Exception):
@@ -119,6 +121,9 @@ class Trace:
         # that they would catch.
         self.caught: tuple[type[BaseException], ...] = ()
         self.heaps_at: dict[Op, Heap] = {}
+        # In a nest of unrolled loops: the size at its start, the part of it that is done, and the
+        # part that the current trip is.
+        self._unrolled: tuple[int, float, float] | None = None
         self.host_calls: dict[str, Location | None] = {}
         # What each axis name in scope stands for, and the axes of the enclosing maps over meshes.
         self.named_axes: dict[Any, tuple[Any, ...]] = {}
@@ -208,14 +213,27 @@ class Trace:
         """About how many values have been made."""
         return Var(ZERO.type).serial - self.strategy.first.serial
 
-    def limit_size(self) -> None:
-        """Nested loops that are unrolled multiply up."""
-        most = _MOST_VALUES // (5 if self.strategy.avoids_packing else 1)
-        if self.size() > most:
-            self.refuse(
-                f"Unrolling loops here has made more than {most:,} values.",
-                "Loop over ranges, arrays or lists of alike things, which are not unrolled.",
-            )
+    @contextmanager
+    def unrolling(self, count: int) -> Iterator[Callable[[int], None]]:
+        """Gives what to call before each trip. Nested loops that are unrolled multiply up."""
+        outer = self._unrolled
+        start, done, share = outer or (self.size(), 0.0, 1.0)
+
+        def begin(number: int) -> None:
+            progress = done + share * number / count
+            self._unrolled = start, progress, share / count
+            most = _MOST_VALUES // (5 if self.strategy.avoids_packing else 1)
+            made = self.size() - start
+            if self.size() > most or (made > _ENOUGH_TO_JUDGE and 0 < 2 * most * progress < made):
+                self.refuse(
+                    f"Unrolling loops here would make more than {most:,} values.",
+                    "Loop over ranges, arrays or lists of alike things, which are not unrolled.",
+                )
+
+        try:
+            yield begin
+        finally:
+            self._unrolled = outer
 
     def require(
         self, condition: Atom, kind: type[BaseException], message: str, *values: Atom

@@ -135,7 +135,7 @@ def flatten(
             return replace(tree, children=tuple(below))
         if isinstance(value, Maybe):
             cx.refuse(
-                "A value that may be None crosses a derivative here.",
+                "A value that may be None crosses a transformation here.",
                 "Give it a number on every path.",
             )
         return Tree("other", detail=value)

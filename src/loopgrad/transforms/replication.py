@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .. import ops, passes
-from ..ir import FALSE, TRUE, Atom, Block, Builder, Op, TransformationError, Var, constant
+from ..ir import FALSE, TRUE, Atom, Block, Builder, Failure, Op, TransformationError, Var, constant
 from ..ops import NamedAxis, Over
 from .activity import floating, nonlinear_use
 from .divergence import Divergence
@@ -73,7 +73,12 @@ def with_own_host_calls(body: Block, axes: Sequence[ops.MeshAxis]) -> Block:
 
 
 def summing_once(
-    b: Builder, pullback: Block, axis: NamedAxis, inputs: Sequence[Atom], outputs: Sequence[Atom]
+    b: Builder,
+    function: Block,
+    pullback: Block,
+    axis: NamedAxis,
+    inputs: Sequence[Atom],
+    outputs: Sequence[Atom],
 ) -> Block:
     """A pullback taken inside `axis`, where replicated outputs count once and not for each member.
 
@@ -81,6 +86,9 @@ def summing_once(
     """
     over = Over(axis, "the sum of a replicated value's gradient")
     is_shared = b.emit(ops.IS_REPLICATED, outputs, over)
+    if _lopsided_rule(function, axis, True):  # It is right only for a member's own loss.
+        failure = Failure(TransformationError, lambda _: _lopsided(axis))
+        ops.check(b, ops.apply(b, "invert", is_shared), failure)
     conditions = [b.emit(ops.IS_REPLICATED, (x, *outputs), over) for x in inputs]
     cotangents = [Var(param.type, param.name) for param in pullback.params]
 
@@ -114,16 +122,25 @@ def refuse_lopsided_rules(block: Block, axis: NamedAxis, sums_inputs: bool) -> N
     One that has a collective on one side alone was written for whole ones, and would be out by a
     factor of the members. `sums_inputs` is whether replicated inputs' shares are sure to be summed.
     """
+    if op := _lopsided_rule(block, axis, sums_inputs):
+        raise TransformationError(*_lopsided(axis), op.location)
+
+
+def _lopsided_rule(block: Block, axis: NamedAxis, is_either_way: bool) -> Op | None:
     for op in (op for op in block.walk() if op.primitive is ops.CUSTOM_VJP):
         function, _, rule = op.regions
-        for one, other in [(function, rule), (rule, function)][: 1 + sums_inputs]:
+        for one, other in [(function, rule), (rule, function)][: 1 + is_either_way]:
             if _replicates(one, axis) and not _communicates(other, axis):
-                raise TransformationError(
-                    f"A `custom_vjp` combines values over {axis} in only one of its function and"
-                    " its backward rule, so they would not count once.",
-                    "Move the collective out of it: its own derivative is summed as needed.",
-                    op.location,
-                )
+                return op
+    return None
+
+
+def _lopsided(axis: NamedAxis) -> tuple[str, str]:
+    return (
+        f"A `custom_vjp` combines values over {axis} in only one of its function and its backward"
+        " rule, so they would not count once.",
+        "Move the collective out of it: its own derivative is summed as needed.",
+    )
 
 
 def _communicates(block: Block, axis: NamedAxis) -> bool:

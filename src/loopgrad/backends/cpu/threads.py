@@ -5,8 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 
@@ -75,12 +74,6 @@ def address_of(symbol: str) -> int:
     return _pool().get_global_value_address(symbol)
 
 
-@contextmanager
-def watching(word: ctypes.c_int64) -> Iterator[None]:
-    """Meanwhile, this thread's compiled loops stop once the word is not 0."""
-    watch = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(address_of("watch"))
-    watch(ctypes.addressof(word))
-    try:
-        yield
-    finally:
-        watch(None)
+def watch_function() -> Callable[[int | None], None]:
+    """Given a word's address, it makes the calling thread's loops stop once that word is not 0."""
+    return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(address_of("watch"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+import ctypes
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -16,6 +17,7 @@ from ... import ops, passes
 from ...ir import Atom, Builder, CompileError, Op, Program, Size, Var
 from ...transforms.divergence import Divergence
 from .. import Executable
+from ..cpu.threads import watch_function
 from .lowering import Lowerer
 
 # Each gets what all members gave, this member's position, and the collective's other scalars.
@@ -53,6 +55,8 @@ class _Team:
 
     shape: tuple[int, ...]
     errors: list[BaseException] = field(default_factory=list)
+    # For the members that are in a long loop, and not at a barrier.
+    has_failed: ctypes.c_int64 = field(default_factory=ctypes.c_int64)
     groups: dict[tuple, _Group] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
     # Python objects such as random generators are not made to be shared.
@@ -72,6 +76,7 @@ class _Team:
     def fail(self, error: BaseException) -> None:
         with self.lock:
             self.errors.append(error)
+            self.has_failed.value = 1
             for group in self.groups.values():
                 group.barrier.abort()
 
@@ -134,11 +139,17 @@ def lower(
     body = passes.rebuild(program.body, lambda b: _Lowerer(b, places))
     body = passes.simplify(replace(body, params=(*body.params, *places.values())))
     shape = tuple(axis.size for axis in axes)
-    return replace(program, body=body), lambda member: partial(_run, member, shape, program.writes)
+    return replace(program, body=body), lambda member: partial(
+        _run, shape, program.writes, watch_function(), member
+    )
 
 
 def _run(
-    executable: Executable, shape: tuple[int, ...], writes: dict[int, int], arguments: Sequence[Any]
+    shape: tuple[int, ...],
+    writes: dict[int, int],
+    watch: Callable[[int | None], None],
+    executable: Executable,
+    arguments: Sequence[Any],
 ) -> list[Any]:
     """The calling thread is the first member. It alone writes to the caller's arrays."""
     team, (first, *others) = _Team(shape), np.ndindex(shape)
@@ -146,11 +157,14 @@ def _run(
     def work(place: tuple[int, ...], own: Sequence[Any]) -> list[Any]:
         _member.set((team, place))
         try:
+            watch(ctypes.addressof(team.has_failed))
             return executable([*own, *place])
         except BaseException as error:
             error.add_note(f"  In the member at {place} of a mesh of threads")
             team.fail(error)
             return []
+        finally:
+            watch(None)
 
     threads = []
     try:
@@ -162,10 +176,12 @@ def _run(
             thread.start()
             threads.append(thread)
         results = contextvars.copy_context().run(work, first, arguments)
+        for thread in threads:
+            thread.join()
     except BaseException as error:
         team.fail(error)
-    for thread in threads:
-        thread.join()
+        for thread in threads:
+            thread.join()
     if team.errors:
         raise team.errors[0]
     return results
