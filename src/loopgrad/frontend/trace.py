@@ -124,6 +124,7 @@ class Trace:
         # In a nest of unrolled loops: the size at its start, the part of it that is done, and the
         # part that the current trip is.
         self._unrolled: tuple[int, float, float] | None = None
+        self._is_hopeless = False
         self.host_calls: dict[str, Location | None] = {}
         # What each axis name in scope stands for, and the axes of the enclosing maps over meshes.
         self.named_axes: dict[Any, tuple[Any, ...]] = {}
@@ -224,7 +225,8 @@ class Trace:
             self._unrolled = start, progress, share / count
             most = _MOST_VALUES // (5 if self.strategy.avoids_packing else 1)
             made = self.size() - start
-            if self.size() > most or (made > _ENOUGH_TO_JUDGE and 0 < 2 * most * progress < made):
+            self._is_hopeless |= made > _ENOUGH_TO_JUDGE and 0 < 2 * most * progress < made
+            if self.size() > most or self._is_hopeless:
                 self.refuse(
                     f"Unrolling loops here would make more than {most:,} values.",
                     "Loop over ranges, arrays or lists of alike things, which are not unrolled.",
@@ -234,6 +236,7 @@ class Trace:
             yield begin
         finally:
             self._unrolled = outer
+            self._is_hopeless &= outer is not None
 
     def require(
         self, condition: Atom, kind: type[BaseException], message: str, *values: Atom
