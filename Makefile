@@ -4,19 +4,25 @@ BIN := $(VENV)/bin
 JAX_FOR_GPU ?= jax[cuda12]
 XLA_TESTS := $(addprefix tests/test_,xla.py xla_scalars.py traps.py indexing.py control_flow.py)
 
-.PHONY: demo test lint race memory xla gpu
+.PHONY: demo test lint fuzz race memory xla gpu
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
 
 # Each worker has one core, where BLAS's idle threads would only spin.
 test: $(VENV)/.dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Each run takes fresh programs. A failure prints its seed, and the program shrunk.
+SEED ?= $(shell date +%s)
+PROGRAMS ?= 20000
+fuzz: $(VENV)/.dev
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python tests/fuzz.py $(SEED) $(PROGRAMS)
 
 race: $(VENV)/.race
 	$(BIN)/python benchmarks/race.py
@@ -27,6 +33,7 @@ race: $(VENV)/.race
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/start_up.py
 	$(BIN)/python benchmarks/ranks.py
+	$(BIN)/python benchmarks/long_programs.py
 
 # Checks and races the xla back end on JAX's default device.
 xla: $(VENV)/.dev
@@ -43,9 +50,10 @@ gpu: $(VENV)/.dev
 memory: $(VENV)/.dev
 	$(BIN)/python benchmarks/memory.py
 
-# Installs the project with the extra that the stamp is named for.
+# Installs the project with the extra that the stamp is named for. Most of PyTorch is never imported,
+# so bytecode is left for the imports to make.
 $(VENV)/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".[$*]"
+	$(BIN)/python -m pip install -q --no-compile -e ".[$*]"
 	touch $@
 
 $(BIN)/python:

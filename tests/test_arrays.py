@@ -88,3 +88,8 @@ def test_a_second_loop_over_one_flat_iterator_is_refused():
 
     with pytest.raises(lg.CompileError, match="more than once"):
         lg.jit(f)(wave(2, 3))
+
+
+def test_a_length_from_data_that_is_at_most_one(backend):
+    for x in (np.ones(2), -np.ones(2)):
+        agrees(lambda x: np.arange(len(x[: int(x[0] > 0)])), x, backend=backend)

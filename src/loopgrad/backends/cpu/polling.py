@@ -12,8 +12,8 @@ from .statements import For, Gemm, HostCall, Parallel, Statement, bodies
 
 # So many trips of straight-line code take well under a second.
 _BRIEF = 2**20
-# One of our own loops polls only if its body may have this many.
-_NOTICEABLE = 2**12
+# A loop over an array's axis polls only if its body may have this many, and all its trips that many.
+_NOTICEABLE, _VAST = 2**12, 2**30
 # A loop whose limit is no more than this goes through an array, so memory bounds its time.
 _ARRAY_LENGTH = 2**56
 
@@ -37,8 +37,9 @@ def _most(loop: For | Parallel) -> float:
 def polls(loop: For) -> bool:
     """On every trip. That would keep LLVM from vectorising a counted loop of scalar code."""
     inner = most_trips(loop.body)
-    is_worth_it = inner >= _NOTICEABLE or (loop.is_users and bool(loop.go or inner))
-    return is_worth_it and most_trips([loop]) > _BRIEF
+    if loop.is_users:
+        return bool(loop.go or inner) and most_trips([loop]) > _BRIEF
+    return inner >= _NOTICEABLE and most_trips([loop]) > _VAST
 
 
 def in_stretches(loop: For) -> For | None:
