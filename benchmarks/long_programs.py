@@ -12,7 +12,7 @@ import numpy as np
 
 import loopgrad as lg
 
-# With its loop, about as long as one of the programs in apps.py.
+# Two of these are about as long as the longest function in apps.py.
 STAGE = """
     for step in range(n):
         flux = np.where(x[1:] > x[:-1], x[1:], x[:-1]) * {rate}

@@ -9,7 +9,7 @@ import pytest
 from random_programs import Writer
 
 
-@pytest.mark.parametrize("seeds", [(0, 9, 18), (3, 14)])
+@pytest.mark.parametrize("seeds", [(0, 9, 18), (14, 45)])
 def test_random_programs_match_numpy(seeds):
     reports = []
     assert fuzz.run(seeds, reports.append) == {"ok": len(seeds)}, reports
@@ -30,7 +30,9 @@ def test_a_failing_program_is_shrunk():
 
 
 def test_guard_pages_stop_a_read_past_the_end():
-    script = "import ctypes, guard_pages as g; x = g.empty(3, 'f8'); ctypes.string_at(x.ctypes.data, {})"
+    script = (
+        "import ctypes, guard_pages as g; x = g.empty(3, 'f8'); ctypes.string_at(x.ctypes.data, {})"
+    )
     runs = [
         subprocess.run([sys.executable, "-c", script.format(count)], cwd=Path(__file__).parent)
         for count in (24, 25)

@@ -73,7 +73,7 @@ def test_gradients_of_divergent_lanes_in_both_orders(backend):
     assert_same(lg.jit(summed, backend=backend)(*args), (each[0], each[1].sum(0)))
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 4, 5, 7])  # The others alias in a way that is refused.
+@pytest.mark.parametrize("seed", [0, 1, 2, 4, 5, 6])  # Seed 3 aliases in a way that is refused.
 def test_random_programs_on_simd_lanes(seed):
     f = define(Writer(seed).program("s + t, a + b + c, M + N"))
     args, axes = (

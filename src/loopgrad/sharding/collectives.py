@@ -30,14 +30,17 @@ def psum(x: Any, axis_name: Any) -> Any:
 
 
 def pmean(x: Any, axis_name: Any) -> Any:
+    """The mean of all members' `x`."""
     _outside(axis_name)
 
 
 def pmax(x: Any, axis_name: Any) -> Any:
+    """The largest of all members' `x`. Tied members share its derivative."""
     _outside(axis_name)
 
 
 def pmin(x: Any, axis_name: Any) -> Any:
+    """The smallest of all members' `x`. Tied members share its derivative."""
     _outside(axis_name)
 
 

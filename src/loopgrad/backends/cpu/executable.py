@@ -11,11 +11,12 @@ import numpy as np
 
 from ...ir import Failure, Location, Size, Type, Var, constant
 from . import threads
-from .emission import HOST_FAILED, Module, new_outputs, returned_words
+from .emission import Module, new_outputs, returned_words
 from .expressions import Buffer, Expr, Kind, Storage, leaf
 from .host_calls import layout, take_error
 from .lowering import Plan
 from .machine_code import Loaded, object_code
+from .outside_calls import HOST_FAILED
 from .statements import HostCall
 from .target import Target
 from .workspace import Workspace

@@ -6,16 +6,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...ir import INT, Type, Var
+from ...ir import INT, LONGEST, Type, Var
 from .expressions import leaf
 from .statements import For, Gemm, HostCall, Parallel, Statement, bodies
 
 # So many trips of straight-line code take well under a second.
 _BRIEF = 2**20
-# A loop over an array's axis polls only if its body may have this many, and all its trips that many.
+# A loop along an array's axis polls only if one trip may have this many, and all have that many.
 _NOTICEABLE, _VAST = 2**12, 2**30
-# A loop whose limit is no more than this goes through an array, so memory bounds its time.
-_ARRAY_LENGTH = 2**56
+# A limit whose bound is between this and LONGEST is an array's length, so memory bounds its time.
+_A_SYMBOL = 2**47
 
 
 def most_trips(body: Sequence[Statement]) -> float:
@@ -44,7 +44,8 @@ def polls(loop: For) -> bool:
 
 def in_stretches(loop: For) -> For | None:
     """A loop around stretches of one that might take for ever, and does not poll."""
-    is_long = _most(loop) > (_ARRAY_LENGTH if loop.stop.static is None else _BRIEF)
+    is_over_an_array = loop.stop.static is None and _A_SYMBOL <= _most(loop) <= 2 * LONGEST
+    is_long = _most(loop) > _BRIEF and not is_over_an_array
     if not (loop.is_users and loop.step == 1 and is_long) or polls(loop):
         return None
     first = Var(Type(INT))

@@ -350,7 +350,8 @@ done:
   ret void
 }
 
-; Waits for the helpers to leave. One that has lost its core may have ours after 0.1 ms.
+; Waits for the helpers to leave. One that has lost its core may have ours after 0.1 ms. After
+; 50 ms, it looks for interrupts on their behalf.
 define internal i64 @close(i64 %since) nounwind {
 entry:
   %seen_at = alloca i64
@@ -373,7 +374,9 @@ doze:
   call i32 @usleep(i32 20)
   %tick = load atomic i64, ptr @tick monotonic, align 8
   %seen = load i64, ptr %seen_at
-  %is_due = icmp ne i64 %tick, %seen
+  %has_moved = icmp ne i64 %tick, %seen
+  %is_long = icmp sgt i64 %waited, 50000000
+  %is_due = and i1 %has_moved, %is_long
   br i1 %is_due, label %poll, label %watch
 poll:
   %polled = call i64 @poll_interrupts()

@@ -7,7 +7,7 @@ import threading
 import weakref
 
 from . import system
-from .emission import SLOT_WORDS
+from .frames import SLOT_WORDS
 
 # Idle workspaces above the first size are emptied, oldest first, to keep their sum below the
 # second. The latest is kept whatever its size.
