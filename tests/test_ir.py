@@ -97,6 +97,15 @@ def test_each_folder_imports_only_those_before_it():
             )
 
 
+def test_the_last_folders_import_nothing_from_each_other():
+    last, root = {"linalg", "sharding", "bridges", "explaining"}, Path(lg.__file__).parent
+    for file in (file for folder in last for file in (root / folder).rglob("*.py")):
+        depth, nodes = len(file.relative_to(root).parts), ast.walk(ast.parse(file.read_text()))
+        outside = (n for n in nodes if getattr(n, "level", 0) == depth)
+        names = (name for n in outside for name in [n.module or "", *(x.name for x in n.names)])
+        assert last.isdisjoint(name.split(".")[0] for name in names), file
+
+
 def test_the_factorisation_kernels_import_nothing_from_the_rest_of_linalg():
     files = list((Path(lg.__file__).parent / "linalg" / "kernels").glob("*.py"))
     nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text()))]

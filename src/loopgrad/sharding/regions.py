@@ -74,6 +74,9 @@ class Region:
         # What stands in the body for each rank's own part, with the part and its layout.
         self._parts: dict[Var, tuple[Atom, Layout]] = {}
         self._lent: list[_Loan] = []
+        # The contents of each ShardedArray's field, read before the body.
+        self._outer: dict[Array, Atom] = {}
+        self._result_count = 0
         # The whole copies of those that came in divided in another way.
         self._gathered: list[Value] = []
 

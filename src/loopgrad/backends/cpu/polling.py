@@ -30,8 +30,10 @@ def most_trips(body: Sequence[Statement]) -> float:
 
 
 def _most(loop: For | Parallel) -> float:
-    stop = (loop.stop if isinstance(loop, For) else loop.count).size
-    return math.inf if stop is None else max(stop.high, 0)
+    """A stop that is no size is a length that has been rounded or clipped."""
+    stop = loop.stop if isinstance(loop, For) else loop.count
+    highs = [stop.size.high] if stop.size else [var.high for var in stop.variables]
+    return max(*highs, 0) if highs else math.inf
 
 
 def polls(loop: For) -> bool:

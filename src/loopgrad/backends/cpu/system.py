@@ -102,7 +102,3 @@ def memory_limits() -> Iterator[int]:
                 file = Path(f"/sys/fs/cgroup/{controllers}/{folder}/{name}")
                 if file.exists() and (text := file.read_text().strip()).isdecimal():
                     yield int(text)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0))
