@@ -56,7 +56,15 @@ def endless_last_lane(x, n):
     return lg.vmap(lambda i: endless_arrays(x, n if i == 7 else min(n, 300)))(np.arange(8))
 
 
-@pytest.mark.parametrize("f", [endless_while, endless_count, endless_arrays, endless_last_lane])
+def endless_host_calls(x, n):
+    for _ in range(n):
+        x = np.sin(x) + lg.callback(float, 0.0, x[0])
+    return x
+
+
+@pytest.mark.parametrize(
+    "f", [endless_while, endless_count, endless_arrays, endless_last_lane, endless_host_calls]
+)
 def test_ctrl_c_stops_an_endless_loop(f, use_threads):
     use_threads(2)
     compiled, x = lg.jit(f), wave(500)

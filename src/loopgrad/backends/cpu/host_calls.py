@@ -123,5 +123,5 @@ class Server:
 
 
 def take_error() -> BaseException:
-    # ctypes drops an interrupt that arrives as the server is being entered.
+    # With none, the loop was told to stop: see interrupts.ll.
     return vars(_pending).pop("error", None) or KeyboardInterrupt()

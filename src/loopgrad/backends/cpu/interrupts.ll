@@ -1,4 +1,5 @@
-; Lets Ctrl-C, or any signal that Python handles, reach a long loop. Compiled with threads.ll.
+; Lets Ctrl-C, or any signal that Python handles, reach a long loop or a host call.
+; Compiled with threads.ll.
 ;
 ; Loops compare `tick` with what they last saw of it, and call `poll` if it differs. A thread adds 2
 ; to it ten times a second, and once nobody polls, makes it odd and ends. No loop has seen an odd one.
@@ -14,6 +15,9 @@ declare i32 @PyErr_CheckSignals()
 declare void @PyErr_Fetch(ptr, ptr, ptr)
 declare void @PyErr_Restore(ptr, ptr, ptr)
 declare i32 @Py_AddPendingCall(ptr, ptr)
+declare ptr @PyObject_CallFunction(ptr, ptr, ...)
+declare i32 @PyObject_IsTrue(ptr)
+declare void @Py_DecRef(ptr)
 
 @tick = global i64 1, align 128
 @was_polled = internal global i64 0, align 128
@@ -63,6 +67,35 @@ define internal i32 @raise_again(ptr %unused) nounwind {
   ret i32 -1
 }
 
+define internal void @keep_raised() nounwind {
+  call void @PyErr_Fetch(ptr @raised_type, ptr @raised_value, ptr @raised_traceback)
+  call i32 @Py_AddPendingCall(ptr @raise_again, ptr null)
+  ret void
+}
+
+@two_words = internal constant [3 x i8] c"LL\00"
+
+; Returns 1 if `server(number, message)` gives True. It catches all exceptions but that of a handler
+; that runs as it starts, which a ctypes callback would drop.
+define i32 @call_python(ptr %server, i64 %number, ptr %message) nounwind {
+entry:
+  %state = call i32 @PyGILState_Ensure()
+  %result = call ptr (ptr, ptr, ...) @PyObject_CallFunction(ptr %server, ptr @two_words, i64 %number, ptr %message)
+  %has_raised = icmp eq ptr %result, null
+  br i1 %has_raised, label %keep, label %read
+keep:
+  call void @keep_raised()
+  br label %release
+read:
+  %truth = call i32 @PyObject_IsTrue(ptr %result)
+  call void @Py_DecRef(ptr %result)
+  br label %release
+release:
+  %outcome = phi i32 [0, %keep], [%truth, %read]
+  call void @PyGILState_Release(i32 %state)
+  ret i32 %outcome
+}
+
 ; Runs Python's signal handlers, as only the main thread can. Returns whether one has raised.
 define internal i1 @handle_signals() nounwind {
 entry:
@@ -75,8 +108,7 @@ handle:
   %has_raised = icmp ne i32 %outcome, 0
   br i1 %has_raised, label %keep, label %release
 keep:
-  call void @PyErr_Fetch(ptr @raised_type, ptr @raised_value, ptr @raised_traceback)
-  call i32 @Py_AddPendingCall(ptr @raise_again, ptr null)
+  call void @keep_raised()
   br label %release
 release:
   call void @PyGILState_Release(i32 %state)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-from typing import Any
 
 import llvmlite.binding as llvm
 
@@ -98,12 +97,7 @@ class Loaded:
         self.address = self._engine.get_function_address("run")
         # A call through CFUNCTYPE releases the GIL.
         self.run = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(self.address)
-        self._callbacks: list[Any] = []
         if host_calls:
-            serve = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_void_p)
-            self._point_at("host", serve(Server(host_calls)))
-
-    def _point_at(self, name: str, callback: Any) -> None:
-        self._callbacks.append(callback)
-        place = ctypes.c_void_p.from_address(self._engine.get_global_value_address(name))
-        place.value = ctypes.cast(callback, ctypes.c_void_p).value
+            self._server = Server(host_calls)
+            place = ctypes.c_void_p.from_address(self._engine.get_global_value_address("host"))
+            place.value = id(self._server)

@@ -99,7 +99,9 @@ class OutsideCalls(Frame):
             self.lines.append(f"store {word}, ptr {self._word_of(message, number)}")
         self.declarations["host"] = "@host = global ptr null"
         server = self.let("load ptr, ptr @host")
-        status = self.let(f"call i32 {server}(i64 {len(self.parts.host_calls)}, ptr {message})")
+        self.parts.externals.add(threads.CALL_PYTHON)
+        site = Value(str(len(self.parts.host_calls)), INT)
+        status = self.call("i32", "loopgrad_call_python", (f"ptr {server}", site, f"ptr {message}"))
         self.parts.host_calls.append(call)
         failure = Check(leaf(TRUE), HOST_FAILED, (), call.location)
         self._fail_if(self.let(f"icmp ne i32 {status}, 1"), failure)

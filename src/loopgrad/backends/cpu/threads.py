@@ -14,8 +14,9 @@ import llvmlite.binding as llvm
 from . import system
 
 # How a module names these among its externals.
-SPREAD, TICK, POLL, FREE_MEMORY = (
-    (__name__, symbol) for symbol in ("spread", "tick", "poll_interrupts", "free_memory")
+SPREAD, TICK, POLL, CALL_PYTHON, FREE_MEMORY = (
+    (__name__, symbol)
+    for symbol in ("spread", "tick", "poll_interrupts", "call_python", "free_memory")
 )
 _SOURCES = ("threads.ll", "interrupts.ll", "free_memory.ll")
 _MOST_THREADS = 64
