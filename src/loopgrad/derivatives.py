@@ -10,7 +10,8 @@ from .frontend.registry import intrinsic
 from .frontend.trace import Trace
 from .frontend.trees import flatten
 from .frontend.values import Value
-from .modes import Gradient, Jacobian, Jvp, Linearize, Vjp
+from .jacobians import Jacobian
+from .modes import Gradient, Jvp, Linearize, Vjp
 from .ops import apply
 from .transforms import is_floating
 

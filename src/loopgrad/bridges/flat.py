@@ -21,7 +21,7 @@ from ..frontend.signatures import ByValue
 from ..frontend.trace import Trace
 from ..frontend.values import Array, Value, scalar
 from ..ir import ZERO, Atom, Var
-from ..modes import Problem
+from ..primal import Primal
 from ..staging import reject, stage
 from ..transforms import floating
 
@@ -132,14 +132,14 @@ class _Derivative(Transformation):
     count: int
     positions: tuple[int, ...]
 
-    def problem(self, cx: Trace, flat: Value, args: tuple) -> tuple[Problem, list[Atom]]:
-        problem = Problem(cx, flat, args[: self.count], {}, self.positions, False)
-        if not ops.is_repeatable(problem.block):
-            cause = (
+    def primal(self, cx: Trace, flat: Value, args: tuple) -> tuple[Primal, list[Atom]]:
+        primal = Primal(cx, flat, args[: self.count], {}, self.positions, False)
+        if not ops.is_repeatable(primal.block):
+            problem = (
                 "A bridged function is run again for its derivative, but this one calls the host."
             )
-            reject(cx, flat, cause, "Print or draw outside it, and pass the numbers in.")
-        return problem, [as_atom(cx, x) for x in args[self.count :]]
+            reject(cx, flat, problem, "Print or draw outside it, and pass the numbers in.")
+        return primal, [as_atom(cx, x) for x in args[self.count :]]
 
     @staticmethod
     def fitted(cx: Trace, slopes: Sequence[Atom], values: Sequence[Atom]) -> list[Atom]:
@@ -157,8 +157,8 @@ class Push(_Derivative):
     """From those inputs' tangents to those of the floating results."""
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
-        problem, tangents = self.problem(cx, parts[0], args)
-        slopes = problem.forward(self.fitted(cx, tangents, problem.arguments))[1]
+        primal, tangents = self.primal(cx, parts[0], args)
+        slopes = primal.forward(self.fitted(cx, tangents, primal.arguments))[1]
         return _as_arrays(cx, floating(slopes))
 
 
@@ -167,7 +167,7 @@ class Pull(_Derivative):
     """From the floating results' cotangents to those of those inputs."""
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
-        problem, cotangents = self.problem(cx, parts[0], args)
-        pullback = problem.reverse()[1]
+        primal, cotangents = self.primal(cx, parts[0], args)
+        pullback = primal.reverse()[1]
         given = self.fitted(cx, cotangents, pullback.params)
         return _as_arrays(cx, passes.inline(cx.b, pullback, given))

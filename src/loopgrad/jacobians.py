@@ -1,0 +1,80 @@
+"""`jacfwd` and `jacrev`: one mode, mapped over unit vectors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from . import ops, passes, transforms
+from .frontend.conversion import conform
+from .frontend.trace import Trace
+from .frontend.values import Value
+from .ir import ZERO, Atom, Size, Type
+from .modes import ByArgnums
+from .primal import Primal
+from .staging import reject
+
+
+@dataclass(frozen=True)
+class Jacobian(ByArgnums):
+    by_rows: bool
+
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        b, primal = cx.b, Primal(cx, parts[0], args, kwargs, self.argnums, self.has_aux)
+        primal.require_floating_outputs()
+        if primal.inputs.is_divided or primal.outputs.is_divided:
+            rewrite = "Gather it with `np.asarray`, or use `jvp` or `vjp`."
+            reject(cx, parts[0], "A Jacobian's arguments and results must be whole.", rewrite)
+        linear = None
+        if self.by_rows or not ops.is_repeatable(primal.block):
+            results, linear = primal.reverse()
+            linear = (
+                primal.summing_once(results, linear)
+                if self.by_rows
+                else transforms.transpose(b, linear)
+            )
+        else:
+            results = passes.inline(b, primal.block, primal.arguments)
+            primal.staged.apply_changes(cx, results)
+        inputs, outputs = primal.arguments, results[: primal.count]
+        seeded, reached = (outputs, inputs) if self.by_rows else (inputs, outputs)
+        what, other = ("result", "jacfwd") if self.by_rows else ("argument", "jacrev")
+        primal.require_real(seeded, what, f"Use `{other}`, or two real arrays for the parts.")
+        # One lane for each element of each seeded leaf, in order.
+        spans, total = [], ZERO
+        for leaf in seeded:
+            spans.append(ops.Span(total, ops.times(b, *leaf.type.shape)))
+            total += spans[-1].length
+        lane = ops.counter(total, "lane")
+        with b.inside() as scope:
+            units = [
+                _unit(cx, x.type, s.length, lane.size - s.start)
+                for x, s in zip(seeded, spans, strict=True)
+            ]
+            found = passes.inline(b, linear, units) if linear else primal.forward(units)[1]
+            changed = "the result's shape changed between the runs that make up a Jacobian"
+            found = [
+                conform(cx, x, like.type.shape, changed)
+                for x, like in zip(found, reached, strict=True)
+            ]
+        stacks = ops.map_lanes(b, total, scope.finish(found, (lane,)))
+
+        def entry(output: int, input: int) -> Atom:
+            own, other = (output, input) if self.by_rows else (input, output)
+            first, second = seeded[own].type.shape, reached[other].type.shape
+            rows = ops.read(b, stacks[other], (spans[own], *ops.whole(second)))
+            if not self.by_rows:
+                rows = ops.transpose(b, rows, [*range(1, len(second) + 1), 0])
+            return ops.reshape(b, rows, first + second if self.by_rows else second + first)
+
+        rows = [
+            primal.inputs.build(cx, [entry(o, i) for i in range(len(inputs))], as_numpy=True)
+            for o in range(len(outputs))
+        ]
+        jacobian, aux = primal.outputs.graft(cx, rows), primal.split(results)[1]
+        return (jacobian, *aux) if aux else jacobian
+
+
+def _unit(cx: Trace, type: Type, count: Size, position: Size) -> Atom:
+    """Zeros, but for a one at this position in C order, if it is in range."""
+    is_here = ops.apply(cx.b, "equal", ops.iota(cx.b, count), position)
+    return ops.reshape(cx.b, ops.cast(cx.b, is_here, type.dtype), type.shape)
