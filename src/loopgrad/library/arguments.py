@@ -67,11 +67,6 @@ def require_default(cx: Trace, name: str, value: Value, *allowed: Any) -> None:
 
 
 @helper
-def is_on_device(cx: Trace) -> bool:
-    return cx.is_on_device
-
-
-@helper
 def refuse(cx: Trace, problem: str, rewrite: str) -> None:
     cx.refuse(problem, rewrite)
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from .. import ops
 from ..frontend import memory
-from ..frontend.conversion import as_atom, broadcast_together, common_dtype, conform
+from ..frontend.conversion import as_atom, broadcast_together, common_dtype
 from ..frontend.registry import F, helper, intrinsic
 from ..frontend.trace import Trace
 from ..frontend.ufuncs import call_ufunc
-from ..frontend.values import Array, Value, is_python_number, is_static, scalar
+from ..frontend.values import Value, is_python_number, is_static, scalar
 from ..ir import FLOAT, FLOAT32, Atom
 from ..ops import series
 
@@ -96,21 +96,6 @@ def each_element(function: Any, x: Any, y: Any) -> Any:
     for i in range(len(results)):
         results[i] = function(x[i], results[i])
     return results.reshape(shape)
-
-
-def store(cx: Trace, result: Value, out: Value) -> Value:
-    """The result, or else `out`, which it is written to and must have the shape of."""
-    out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
-    if out is None:
-        return result
-    if not isinstance(out, Array):
-        cx.fail(TypeError, "output must be an array")
-    atom = ops.cast(cx.b, as_atom(cx, result), out.dtype)
-    memory.write(cx, out, conform(cx, atom, out.shape, "the output array has the wrong shape"))
-    return out
-
-
-stored = helper(store)
 
 
 def halvings(count: int) -> int:

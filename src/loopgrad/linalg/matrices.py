@@ -6,27 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..frontend.conversion import as_atom
 from ..frontend.registry import helper
 from ..frontend.trace import Trace
 from ..frontend.values import Value
 from .kernels.basics import adjoint
-
-
-@helper
-def fixed(cx: Trace, option: Value) -> Value:
-    """An option as a constant, even if it is an int argument of the compiled function."""
-    return cx.constant(option, "An option of a linear algebra function")
-
-
-def flag(option: Any) -> Any:
-    return bool(fixed(option))
-
-
-@helper
-def is_settled(cx: Trace, condition: Value) -> bool:
-    """Whether it holds, if the arguments decide that and data does not."""
-    return bool(cx.settle(as_atom(cx, condition)))
 
 
 @helper

@@ -8,9 +8,10 @@ import numpy as np
 
 from ..frontend.registry import written_in_numpy
 from ..library.arguments import some_axes
+from ..library.compile_time import fixed
 from ..library.kernels import inexact
 from .kernels.basics import squared
-from .matrices import fixed, square
+from .matrices import square
 from .numpy_linalg import double, rounded, svdvals
 from .systems import inverse
 

@@ -10,17 +10,15 @@ from numpy.linalg._linalg import EighResult, EigResult, QRResult, SlogdetResult,
 
 from ..frontend.registry import written_in_numpy
 from ..library.arguments import integer, refuse
+from ..library.compile_time import fixed, flag, is_settled
 from . import determinants, factors, spectral, systems
 from .kernels import basics
 from .kernels.basics import adjoint
 from .matrices import (
     as_lower,
-    fixed,
-    flag,
     identities,
     inexact_dtype,
     is_lower,
-    is_settled,
     like_right_side,
     matrices,
     named,

@@ -10,10 +10,11 @@ from numpy.linalg import LinAlgError
 from ..frontend.registry import written_in_numpy
 from ..ir import CompileError
 from ..library.arguments import refuse
+from ..library.compile_time import fixed, flag
 from ..library.kernels import inexact
 from . import exponential, factors, public, spectral, systems
 from .kernels.basics import adjoint, hermitian, length
-from .matrices import as_lower, fixed, flag, like_right_side, matrices, square, system
+from .matrices import as_lower, like_right_side, matrices, square, system
 from .norms import norm as numpy_norm
 from .pseudoinverse import least_squares, pseudoinverse
 from .scipy_systems import checked, checked_system, lower_factor

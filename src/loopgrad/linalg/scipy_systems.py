@@ -12,6 +12,7 @@ from numpy.linalg import LinAlgError
 
 from ..frontend.registry import written_in_numpy
 from ..library.arguments import refuse
+from ..library.compile_time import fixed, flag
 from ..library.kernels import inexact
 from . import banded, determinants, factors, systems
 from .kernels.basics import adjoint, hermitian
@@ -19,8 +20,6 @@ from .kernels.stacks import each_matrix
 from .matrices import (
     as_lower,
     diagonal,
-    fixed,
-    flag,
     identities,
     like_right_side,
     matrices,

@@ -18,12 +18,6 @@ from ..frontend.trace import Trace
 
 
 @helper
-def derivative_order(cx: Trace) -> int:
-    """How many derivatives may be taken of the code that asks."""
-    return cx.derivative_depth
-
-
-@helper
 def may_be_transposed(cx: Trace) -> bool:
     """Whether the code that asks is in a rule, ours or a user's, and so may be given tangents."""
     return cx.in_linear_rule

@@ -12,9 +12,9 @@ from ..frontend.registry import helper, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Value, kind_of
 from ..library.arguments import refuse, vendor
+from ..library.compile_time import flag
 from ..library.numerics import sparse
 from ..library.numerics.host_methods import on_host
-from .matrices import flag
 
 
 def _in_scipy(system: Any, b: Any, is_transposed: bool) -> Any:

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from ..derivatives import stop_gradient
+from ..library.compile_time import derivative_order
 from .kernels import routines
 from .kernels.basics import adjoint, hermitian
 from .matrices import diagonal, is_diagonal
-from .slopes import derivative_order, with_slope
+from .slopes import with_slope
 from .systems import inverse
 
 # Values that differ by this many roundings of the largest cannot be told from repeated ones.

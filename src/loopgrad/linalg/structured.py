@@ -9,10 +9,10 @@ import numpy as np
 from ..custom import custom_vjp
 from ..frontend.registry import written_in_numpy
 from ..library.arguments import refuse, vendor
-from .matrices import flag, inexact_dtype, is_settled, square
+from ..library.compile_time import derivative_order, flag, is_settled
+from .matrices import inexact_dtype, square
 from .scipy_others import eigh
 from .scipy_systems import checked
-from .slopes import derivative_order
 
 # Up to this size, a Lyapunov equation is solved as one system in all the elements.
 _KRONECKER_LIMIT = 12

@@ -8,10 +8,11 @@ import numpy as np
 
 from ..custom import custom_jvp
 from ..derivatives import stop_gradient
+from ..library.compile_time import fixed, flag
 from .kernels import routines
 from .kernels.basics import adjoint
 from .kernels.stacks import each_matrix
-from .matrices import diagonal, fixed, flag, identities, is_diagonal, transposed, triangle
+from .matrices import diagonal, identities, is_diagonal, transposed, triangle
 from .slopes import may_be_transposed, with_slope
 
 _solve = custom_jvp(routines.solve, (2,))

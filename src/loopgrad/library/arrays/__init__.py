@@ -1,6 +1,7 @@
 """Making, viewing, joining and ordering arrays."""
 
 from . import (
+    along_axes,
     blocks,
     broadcasting,
     creation,
@@ -8,7 +9,6 @@ from . import (
     functional_updates,
     grids,
     inspection,
-    joining,
     matrices,
     padding,
     searching,

@@ -12,7 +12,7 @@ from ..arguments import one_axis, some_axes
 
 @written_in_numpy(np.append)
 def append(arr: Any, values: Any, axis: Any = None) -> Any:
-    return np.concatenate((arr, values), axis)
+    return np.concatenate((np.asarray(arr), np.asarray(values)), axis)
 
 
 def _with_axis(arr: Any, axis: Any) -> Any:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...frontend.registry import written_in_numpy
-from ..arguments import is_on_device, method
+from ..arguments import method
+from ..compile_time import is_on_device
 from ..kernels import halvings
 from .selecting import coordinates
 from .sorting import precedes

@@ -13,7 +13,7 @@ from ...frontend.registry import helper, intrinsic, intrinsic_property, written_
 from ...frontend.trace import Trace
 from ...frontend.values import Array, Value
 from ..arguments import method, one_axis
-from ..numerics.products import delivered
+from ..results import stored
 from .grids import along
 
 
@@ -52,7 +52,7 @@ def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "r
     axis = 0 if axis is None else one_axis(axis, a.ndim)
     places = _confined(_integers(indices), a.shape[axis], mode)
     taken = a[(slice(None),) * axis + (places,)].copy()
-    return delivered(taken, out, "same_kind")
+    return stored(taken, out, "same_kind")
 
 
 def _along_axis(arr: Any, indices: Any, axis: Any) -> Any:
@@ -131,7 +131,7 @@ def choose(a: Any, choices: Any, out: Any = None, mode: Any = "raise") -> Any:
         _require_within(a, len(choices), "invalid entry in choice array")
     np.broadcast_shapes(a.shape, choices.shape[1:])  # for its check
     rest = np.indices(choices.shape[1:], sparse=True)
-    return delivered(choices[(_confined(a, len(choices), mode), *rest)].copy(), out, "unsafe")
+    return stored(choices[(_confined(a, len(choices), mode), *rest)].copy(), out, "unsafe")
 
 
 @written_in_numpy(np.compress)

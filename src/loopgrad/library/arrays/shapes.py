@@ -10,11 +10,12 @@ from ... import ops
 from ...frontend import memory, views
 from ...frontend.conversion import as_array, spell_shapes
 from ...frontend.python_numbers import exact
-from ...frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
+from ...frontend.registry import intrinsic, intrinsic_property, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Array, Value, is_number, is_python_number, scalar
 from ...ir import Shape, Size
 from ..arguments import axes_argument, axis_argument, indices_argument, method, some_axes
+from ..compile_time import fixed
 
 
 def order_argument(cx: Trace, order: Value, allowed: str) -> str:
@@ -223,11 +224,6 @@ def fliplr(m: Any) -> Any:
 @written_in_numpy(np.rot90)
 def rot90(m: Any, k: Any = 1, axes: Any = (0, 1)) -> Any:
     first, second = some_axes(axes, np.ndim(m))
-    turns = known(k % 4, "The number of turns")
+    turns = fixed(k % 4, "The number of turns")
     m = np.flip(m, ((), second, (first, second), first)[turns])
     return np.swapaxes(m, first, second) if turns % 2 else m
-
-
-@helper
-def known(cx: Trace, value: Value, what: str) -> Value:
-    return cx.constant(value, what)

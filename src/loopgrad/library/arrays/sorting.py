@@ -8,11 +8,12 @@ import numpy as np
 
 from ... import ops
 from ...frontend import memory
-from ...frontend.conversion import as_atom, dtype_of
+from ...frontend.conversion import as_atom
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Value
-from ..arguments import is_on_device, method, vendor
+from ..arguments import method, vendor
+from ..compile_time import derivative_order, is_on_device
 
 # From lines this long, and this many elements in all, NumPy's vector sorts repay a call.
 _LONG_LINE, _MANY = 32, 512
@@ -69,9 +70,8 @@ def _order_of(cx: Trace, rows: Value) -> Value:
     return memory.new_array(cx, ops.argsort(cx.b, x, x.type.rank - 1))
 
 
-@helper
-def _may_have_derivative(cx: Trace, a: Value) -> bool:
-    return bool(cx.derivative_depth) and dtype_of(cx, a).kind in "fc"
+def _may_have_derivative(a: Any) -> Any:
+    return derivative_order() > 0 and a.dtype.kind in "fc"
 
 
 def _arranged(a: Any, axis: Any, wants_order: Any, routine: Any, *options: Any) -> Any:

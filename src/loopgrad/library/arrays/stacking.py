@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from ...frontend import containers, memory
 from ...frontend.conversion import as_array, as_atom, common_dtype, conform
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
-from ...frontend.values import Array, Column, Value, kind_of
+from ...frontend.values import Array, Column, Value, is_python_number, kind_of
 from ...ir import ZERO, Type
-from ..arguments import axis_argument, one_axis
+from ..arguments import axis_argument, dtype_argument, one_axis
+from ..results import stored
 
 _MISMATCH = "all the input array dimensions except for the concatenation axis must match exactly"
 
@@ -28,33 +30,37 @@ def _is_packed(cx: Trace, arrays: Value) -> bool:
 
 @written_in_numpy(np.concatenate)
 def concatenate(arrays: Any, /, axis: Any = 0, out: Any = None, *, dtype: Any = None) -> Any:
-    joined = _one_by_one(arrays, axis) if _is_packed(arrays) else _all_at_once(arrays, axis)
-    return _delivered(joined, out, dtype)
+    if out is not None and dtype is not None:
+        raise TypeError("concatenate takes `out` or `dtype`, but not both")
+    join = _one_by_one if _is_packed(arrays) else _all_at_once
+    return stored(join(arrays, axis, dtype if out is None else out.dtype), out)
 
 
-def _delivered(result: Any, out: Any, dtype: Any) -> Any:
-    wanted = dtype if out is None else out.dtype
-    if wanted is not None and not np.can_cast(result.dtype, wanted, "same_kind"):
-        raise TypeError(f"Cannot cast array data from {result.dtype!r} to {np.dtype(wanted)!r}")
-    if out is None:
-        return np.asarray(result, dtype)
-    if out.shape != result.shape:
-        raise ValueError("Output array is the wrong shape")
-    out[...] = result
-    return out
+def _joined_dtype(cx: Trace, parts: Sequence[Value], dtype: Value) -> np.dtype:
+    """Each part is cast to a given dtype by itself, and not by way of their common one."""
+    wanted = dtype_argument(cx, dtype) or common_dtype(cx, parts)
+    for part in parts:
+        own = np.result_type(wanted, kind_of(part)(0)) if is_python_number(part) else part.dtype
+        if not np.can_cast(own, wanted, "same_kind"):
+            cx.fail(TypeError, f"Cannot cast array data from {own!r} to {wanted!r}")
+    return wanted
 
 
-def _one_by_one(arrays: Any, axis: Any) -> Any:
+joined_dtype = helper(_joined_dtype)
+
+
+def _one_by_one(arrays: Any, axis: Any, dtype: Any) -> Any:
     if len(arrays) == 0:
         raise ValueError("need at least one array to concatenate")
     if axis is None:
-        return _one_by_one([np.ravel(a) for a in arrays], 0)
+        return _one_by_one([np.ravel(a) for a in arrays], 0, dtype)
     first = np.asarray(arrays[0])
     if first.ndim == 0:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
     axis, start = one_axis(axis, first.ndim), 0
     before, after = first.shape[:axis], first.shape[axis + 1 :]
-    joined = np.empty((*before, sum(np.shape(a)[axis] for a in arrays), *after), first.dtype)
+    total = sum(np.shape(a)[axis] for a in arrays)
+    joined = np.empty((*before, total, *after), joined_dtype((first,), dtype))
     for part in arrays:
         length = np.shape(part)[axis]
         if np.shape(part) != (*before, length, *after):
@@ -65,15 +71,17 @@ def _one_by_one(arrays: Any, axis: Any) -> Any:
 
 
 @helper
-def _all_at_once(cx: Trace, arrays: Value, axis: Value) -> Value:
-    parts = [as_array(cx, part) for part in cx.unpack(arrays)]
+def _all_at_once(cx: Trace, arrays: Value, axis: Value, dtype: Value) -> Value:
+    # Python's numbers, which `axis=None` lets in, do not widen the dtype.
+    given = [x if is_python_number(x) else as_array(cx, x) for x in cx.unpack(arrays)]
+    parts = [as_array(cx, part) for part in given]
     if axis is None:
         parts, axis = [cx.call(np.ravel, part) for part in parts], 0
     if not parts or not all(part.shape for part in parts):
         cx.fail(
             ValueError, "need at least one array to concatenate, and none may be zero-dimensional"
         )
-    dtype, like = common_dtype(cx, parts), parts[0].shape
+    dtype, like = _joined_dtype(cx, given, dtype), parts[0].shape
     axis = axis_argument(cx, axis, len(like))
     if any(len(part.shape) != len(like) for part in parts):
         cx.fail(ValueError, "all the input arrays must have same number of dimensions")
@@ -94,7 +102,8 @@ def stack(arrays: Any, axis: Any = 0, out: Any = None, *, dtype: Any = None) -> 
         return np.concatenate([np.expand_dims(a, axis) for a in arrays], axis, out, dtype=dtype)
     if len(arrays) == 0:
         raise ValueError("need at least one array to stack")
-    return _delivered(np.moveaxis(np.asarray(arrays), 0, axis).copy(), out, dtype)
+    stacked = np.moveaxis(np.asarray(arrays), 0, axis)
+    return stored(stacked.astype(joined_dtype((stacked,), dtype), "C"), out, "same_kind")
 
 
 def _are_many_vectors(arrays: Any) -> Any:

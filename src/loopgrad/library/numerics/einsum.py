@@ -16,7 +16,8 @@ from ...frontend.trace import Trace
 from ...frontend.values import Array, Value, is_number
 from ...ir import BOOL, INT, ZERO, Atom, Builder, Size, estimate
 from ..arguments import axes_argument, dtype_argument
-from .products import converted, delivered
+from ..results import store
+from .products import converted
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 # Multiply-adds from which it pays to pack the factors as matrices, for BLAS.
@@ -60,7 +61,7 @@ def einsum(
     factors = [Factor(as_atom(cx, cx.call(converted, a, dtype, casting)), own) for a, own in named]
     atom = _product(cx.b, _broadcast(cx, factors), result)
     product = memory.new_array(cx, atom, order == "C") if result else memory.result(cx, atom)
-    return cx.call(delivered, product, out, casting)
+    return store(cx, product, out, casting)
 
 
 def _subscripts(cx: Trace, operands: Sequence[Value]) -> tuple[str, Sequence[Value]]:

@@ -9,13 +9,14 @@ import numpy as np
 from ... import ops
 from ...frontend import memory
 from ...frontend.conversion import as_array, as_atom, broadcast_together, common_dtype, is_sequence
-from ...frontend.registry import helper, intrinsic, written_in_numpy
+from ...frontend.registry import intrinsic, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Value
 from ...ir import BOOL
 from ...ops.series import SINC
 from ..arguments import method
-from ..kernels import polynomial, stored
+from ..kernels import polynomial
+from ..results import stored
 
 
 @intrinsic(np.where)
@@ -143,16 +144,11 @@ def nan_to_num(
     return x if x.ndim else x[()]
 
 
-@helper
-def _common_dtype(cx: Trace, *values: Value) -> np.dtype:
-    return common_dtype(cx, values)
-
-
 @written_in_numpy(np.select)
 def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     if len(condlist) != len(choicelist) or len(condlist) == 0:
         raise ValueError("select needs one or more conditions, and a choice for each")
-    dtype = _common_dtype(*choicelist, default)
+    dtype = np.result_type(*choicelist, default)
     return _first_chosen(tuple(condlist), tuple(choicelist), np.asarray(default).astype(dtype))
 
 

@@ -14,7 +14,7 @@ from ...frontend.trace import Trace
 from ...frontend.values import Value, scalar
 from ...ir import Size
 from ..arguments import axis_argument, some_axes
-from .products import delivered
+from ..results import store
 
 # The power of the length by which a transform is divided, going forward.
 _POWERS = {None: 0, "backward": 0, "ortho": 0.5, "forward": 1}
@@ -105,7 +105,7 @@ def _register_one_axis(name: str) -> None:
         norm: Value = None,
         out: Value = None,
     ) -> Value:
-        return cx.call(delivered, _over_one(cx, name, a, n, axis, norm), out, "same_kind")
+        return store(cx, _over_one(cx, name, a, n, axis, norm), out, "same_kind")
 
     @intrinsic(f"scipy.fft.{name}")
     def scipys(
@@ -131,7 +131,7 @@ def _register_several_axes(name: str, suffix: str, default: Value) -> None:
         norm: Value = None,
         out: Value = None,
     ) -> Value:
-        return cx.call(delivered, _over_several(cx, name, a, s, axes, norm), out, "same_kind")
+        return store(cx, _over_several(cx, name, a, s, axes, norm), out, "same_kind")
 
     @intrinsic(f"scipy.fft.{name}{suffix}")
     def scipys(

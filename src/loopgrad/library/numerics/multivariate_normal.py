@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 import pkgutil
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Value, kind_of
+from ..compile_time import fixed
 from ..kernels import operation
 from .host_methods import is_opaque, leave_to_scipy, on_host, stand_in
 
@@ -44,11 +44,6 @@ def _is_foreign(cx: Trace, value: Value) -> bool:
     return kind_of(value).__module__.startswith("scipy.")
 
 
-@helper
-def _is_one(cx: Trace, length: Value) -> bool:
-    return bool(cx.constant(cx.call(operator.eq, length, 1), "Whether there is one variable"))
-
-
 def _parameters(mean: Any, cov: Any) -> Any:
     """As a vector and a matrix."""
     cov = np.array(1 if cov is None else cov, float)
@@ -62,7 +57,7 @@ def _parameters(mean: Any, cov: Any) -> Any:
 
 def _log_density(x: Any, mean: Any, cov: Any) -> Any:
     x, n, factor = np.asarray(x, float), len(mean), np.linalg.cholesky(cov)
-    points = x[:, None] if x.ndim == 1 and _is_one(n) else x
+    points = x[:, None] if x.ndim == 1 and fixed(n == 1, "Whether there is one variable") else x
     white = (points - mean) @ np.linalg.inv(factor).T
     log_volume = np.sum(np.log(np.diagonal(factor))) + 0.5 * math.log(math.tau) * n
     return np.squeeze(-0.5 * np.sum(white * white, -1) - log_volume)[()]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...frontend.registry import written_in_numpy
-from ..kernels import stored
+from ..results import stored
 from .reductions import lost_freedom
 
 

@@ -23,7 +23,8 @@ from ...frontend.trace import Trace
 from ...frontend.values import Array, Value
 from ...ir import BOOL, INT, Atom
 from ..arguments import method
-from ..arrays.shapes import known
+from ..compile_time import fixed
+from ..results import store, stored
 
 _SUMMED, _ROW, _COLUMN = "kij"
 _OTHERS = string.ascii_uppercase + string.ascii_lowercase.replace("ijk", "")
@@ -31,18 +32,6 @@ _OTHERS = string.ascii_uppercase + string.ascii_lowercase.replace("ijk", "")
 
 def converted(x: Any, dtype: Any, casting: Any) -> Any:
     return np.asarray(x).astype(dtype, casting=casting, copy=False)
-
-
-def delivered(result: Any, out: Any, casting: Any) -> Any:
-    """The result, in `out` if there is one. That must have its very shape."""
-    if out is None:
-        return result
-    if isinstance(out, tuple):
-        (out,) = out
-    if out.shape != np.shape(result):
-        raise ValueError("`out` does not have the shape of the result")
-    out[...] = converted(result, out.dtype, casting)
-    return out
 
 
 def _contract(
@@ -67,7 +56,7 @@ def matmul(cx: Trace, x1: Value, x2: Value, /, out: Value = None, *, dtype: Valu
     if dtype is not None:
         x1, x2 = (cx.call(converted, x, dtype, "same_kind") for x in (x1, x2))
     if out is not None:
-        return cx.call(delivered, matmul(cx, x1, x2), out, "same_kind")
+        return store(cx, matmul(cx, x1, x2), out, "same_kind")
     a, b = as_array(cx, x1), as_array(cx, x2)
     if not (a.shape and b.shape):
         cx.fail(ValueError, "matmul: an operand does not have enough dimensions")
@@ -93,7 +82,7 @@ def dot(cx: Trace, a: Value, b: Value, out: Value = None) -> Value:
         is_strided = not isinstance(out, Array) or views.is_c_contiguous(out) is False
         if is_strided or out.dtype != as_array(cx, product).dtype:
             cx.fail(ValueError, "`out` must be a C-contiguous array of the product's dtype")
-        cx.call(delivered, product, out, "no")
+        store(cx, product, out, "no")
         return out if out.shape else product
     a, b = as_array(cx, a), as_array(cx, b)
     if not (a.shape and b.shape):
@@ -133,17 +122,17 @@ def vecdot(
 ) -> Any:
     x1, x2 = np.moveaxis(x1, axis, -1), np.moveaxis(x2, axis, -1)
     result = _summed("...i,...i", x1.conj(), x2, -1, dtype)
-    return delivered(np.expand_dims(result, axis) if keepdims else result, out, "same_kind")
+    return stored(np.expand_dims(result, axis) if keepdims else result, out, "same_kind")
 
 
 @written_in_numpy("numpy.matvec")
 def matvec(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
-    return delivered(_summed("...ij,...j", x1, x2, -1, dtype), out, "same_kind")
+    return stored(_summed("...ij,...j", x1, x2, -1, dtype), out, "same_kind")
 
 
 @written_in_numpy("numpy.vecmat")
 def vecmat(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
-    return delivered(_summed("...i,...ij", np.asarray(x1).conj(), x2, -2, dtype), out, "same_kind")
+    return stored(_summed("...i,...ij", np.asarray(x1).conj(), x2, -2, dtype), out, "same_kind")
 
 
 def _summed(subscripts: Any, x1: Any, x2: Any, axis2: Any, dtype: Any) -> Any:
@@ -183,4 +172,4 @@ def _in_space(vectors: Any) -> Any:
 
 
 def _is_plane(vectors: Any) -> Any:
-    return known(len(vectors), "The length of a vector in `np.cross`") == 2
+    return fixed(len(vectors), "The length of a vector in `np.cross`") == 2

@@ -12,7 +12,8 @@ from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Value, scalar
 from ..arguments import axes_argument, method, some_axes
-from ..kernels import inexact, stored
+from ..kernels import inexact
+from ..results import stored
 from .ufunc_methods import reduce
 
 

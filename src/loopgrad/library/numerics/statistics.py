@@ -11,7 +11,7 @@ from ...frontend.trace import Trace
 from ...frontend.values import Value
 from ..arguments import some_axes
 from ..kernels import inexact
-from .products import delivered
+from ..results import stored
 
 
 def _sorted_rows(a: Any, axis: Any) -> Any:
@@ -45,7 +45,7 @@ def _finished(
         found = np.where(np.isnan(rows[..., -1]), rows[..., -1], found)[()]
     if keepdims and a.ndim:
         found = np.expand_dims(found, tuple([i - a.ndim for i in some_axes(axis, a.ndim)]))
-    return delivered(found, out, "same_kind")
+    return stored(found, out, "same_kind")
 
 
 def _median(a: Any, axis: Any, out: Any, keepdims: Any, skips_nan: Any) -> Any:

@@ -16,8 +16,10 @@ from ...frontend.ufuncs import as_mask, compute, masked
 from ...frontend.values import Array, Value
 from ...ir import BOOL, ONE, TRUE, Atom, constant
 from ...ops.reductions import identity
-from ..arguments import axes_argument, dtype_argument, is_on_device
-from ..kernels import halvings, store, stored
+from ..arguments import axes_argument, dtype_argument
+from ..compile_time import is_on_device
+from ..kernels import halvings
+from ..results import store, stored
 
 # The ufuncs that the IR's own reductions serve. The others loop, in order.
 _COMBINES: dict[Any, str] = {np.add: "add"}

@@ -11,7 +11,7 @@ from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Value, is_number
 from ...ir import INT, INT_MAX, INT_MIN
-from ..numerics.products import delivered
+from ..results import stored
 from .streams import (
     GENERATOR,
     LEGACY,
@@ -158,7 +158,7 @@ def permuted(rng: Any, x: Any, *, axis: Any = None, out: Any = None) -> Any:
         require_c_order(x if out is None else out)
     places = np.arange(x.size).reshape(x.shape)
     moved = np.take(x, in_python(rng, "permuted", places, places, axis=axis))
-    return delivered(moved, out, "safe")
+    return stored(moved, out, "safe")
 
 
 def _vectors(size: Any, dtype: Any, vector: Any, *params: Any) -> Any:

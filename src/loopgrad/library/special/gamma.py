@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.registry import helper, written_in_numpy
-from ...frontend.trace import Trace
+from ...frontend.registry import written_in_numpy
 from ...ops.series import ASYMPTOTIC_FROM, BERNOULLI, STIRLING
 from ..arguments import refuse
+from ..compile_time import derivative_order
 from ..kernels import each_element, formula, inexact, operation, polynomial, ufunc_kernel
 
 # Below this size, neither the gamma function nor its reciprocal overflows.
@@ -127,16 +127,11 @@ def beta(a: Any, b: Any) -> Any:
     return sign * np.where(_is_pole(a) | _is_pole(b), np.inf, each_element(_beta, a, b))
 
 
-@helper
-def _is_under_derivative(cx: Trace) -> bool:
-    return cx.derivative_depth > 0
-
-
 def _binomial(n: Any, k: Any) -> Any:
     factors = np.where(n == np.floor(n), np.minimum(k, n - k), k)
     # A short product is far quicker, but has no slope by `k`.
     is_short = (k == np.floor(k)) & (factors >= 0) & (factors < _SHORT_PRODUCT)
-    if not _is_under_derivative() and is_short:
+    if not derivative_order() and is_short:
         value = np.float64(1)
         for i in range(int(factors)):
             value = value * (n - i) / (i + 1) if value < 2.0**53 else value / (i + 1) * (n - i)

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ...library.arguments import is_on_device, refuse, vendor
+from ...library.arguments import refuse, vendor
+from ...library.compile_time import is_on_device
 from . import elimination
 from .basics import hermitian
 from .stacks import is_finite
