@@ -28,7 +28,6 @@ from .values import (
     Scalar,
     Value,
     is_number,
-    is_packed_tuple,
     is_python_number,
     is_static,
     kind_of,
@@ -51,11 +50,9 @@ def new_list(cx: Trace, items: Iterable[Value]) -> Container:
     return new(cx, list, tuple(items))
 
 
-def new_like(cx: Trace, contents: Held, *sources: Value) -> Container:
-    """A list, or a packed tuple if any source is one."""
-    made = new(cx, list, contents)
-    made.is_tuple = any(map(is_packed_tuple, sources))
-    return made
+def new_sequence(cx: Trace, kind: type, items: Held) -> tuple | Container:
+    """A list or a tuple. A tuple is a real one unless it is packed."""
+    return items if kind is tuple and isinstance(items, tuple) else new(cx, kind, items)
 
 
 def contents_of(cx: Trace, container: Container) -> Any:
@@ -167,14 +164,13 @@ def is_foreseen(cx: Trace, *values: Value) -> bool:
 
 
 def _slice(cx: Trace, sequence: tuple | Container, index: slice) -> Value:
-    held = held_by(cx, sequence)
+    held, kind = held_by(cx, sequence), list if kind_of(sequence) is list else tuple
     is_fixed = is_foreseen(cx, index.start, index.stop, index.step)
-    if isinstance(held, tuple) and held and not is_fixed and kind_of(sequence) is list:
+    if isinstance(held, tuple) and held and not is_fixed and kind is list:
         held = (packing.pack(cx, held) or [held])[0]
     if isinstance(held, Column):
-        return new_like(cx, packing.sliced(cx, held, span_of(cx, index, held.length)), sequence)
-    part = cx.run_now(operator.getitem, held, _constant_slice(cx, index))
-    return part if isinstance(sequence, tuple) else new_like(cx, part, sequence)
+        return new(cx, kind, packing.sliced(cx, held, span_of(cx, index, held.length)))
+    return new_sequence(cx, kind, cx.run_now(operator.getitem, held, _constant_slice(cx, index)))
 
 
 def get_item(cx: Trace, container: tuple | Container, index: Value) -> Value:
@@ -195,8 +191,6 @@ def get_item(cx: Trace, container: tuple | Container, index: Value) -> Value:
 
 
 def set_item(cx: Trace, container: Container, index: Value, value: Value) -> None:
-    if container.is_tuple:
-        cx.fail(TypeError, "'tuple' object does not support item assignment")
     if isinstance(index, slice):
         items = list(list_items(cx, container))
         cx.run_now(operator.setitem, items, _constant_slice(cx, index), cx.unpack(value))

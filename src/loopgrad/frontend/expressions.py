@@ -31,6 +31,7 @@ from .values import (
     Super,
     Value,
     Variable,
+    is_list_or_tuple,
     is_number,
     is_static,
     kind_of,
@@ -316,7 +317,7 @@ def get_item(cx: Trace, owner: Value, index: Value) -> Value:
         return cx.call(getter, index)
     if kind_of(owner) is dict:
         return cx.usable(dicts.get_item(cx, owner, index))
-    if isinstance(owner, tuple) or kind_of(owner) is list:
+    if is_list_or_tuple(owner):
         return cx.usable(containers.get_item(cx, owner, index))
     if (
         isinstance(owner, Range | range)
@@ -356,7 +357,7 @@ def set_item(cx: Trace, owner: Value, index: Value, value: Value) -> None:
         dicts.set_item(cx, owner, index, value)
     elif kind_of(owner) is list:
         containers.set_item(cx, owner, index, value)
-    elif isinstance(owner, tuple) or is_number(owner) or owner is None:
+    elif is_list_or_tuple(owner) or is_number(owner) or owner is None:
         cx.fail(TypeError, f"'{kind_of(owner).__name__}' object does not support item assignment")
     else:
         cx.refuse(f"Writing into a {kind_of(owner).__name__} is not supported.", "Use an array.")

@@ -164,7 +164,7 @@ class Parcel:
             items = items_maker(self.cx, held, self.slot, self.add)
         else:
             items = self.add(tuple(held.items()) if isinstance(held, dict) else held)
-        if container.is_tuple:
+        if kind is tuple:
             return lambda values: tuple(items(values))
         is_mapping = kind is not list
         return lambda values: containers.refill(

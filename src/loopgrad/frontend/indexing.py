@@ -22,7 +22,7 @@ from .conversion import (
     stretch,
 )
 from .trace import Trace
-from .values import Array, Maybe, Value, is_number, is_packed_tuple, is_python_number, scalar
+from .values import Array, Maybe, Value, is_number, is_python_number, kind_of, scalar
 from .views import Window
 
 _INVALID = (
@@ -120,7 +120,7 @@ class Selection:
 
 def _entries(cx: Trace, array: Array, subscript: Value) -> list[Value]:
     entries = []
-    if is_packed_tuple(subscript):
+    if kind_of(subscript) is tuple:
         subscript = tuple(cx.unpack(subscript))
     for entry in subscript if isinstance(subscript, tuple) else (subscript,):
         if isinstance(entry, Maybe):

@@ -27,6 +27,7 @@ from .values import (
     Maybe,
     Range,
     Value,
+    is_list_or_tuple,
     is_number,
     kind_of,
     scalar,
@@ -126,7 +127,7 @@ def _items(cx: Trace, value: Value) -> Items:
         cx.iterated.append(value)
     if kind_of(value) is dict:
         return _sequence_items(cx, dicts.part_of(cx, value, 0))
-    if isinstance(value, tuple) or kind_of(value) is list:
+    if is_list_or_tuple(value):
         return _sequence_items(cx, value)
     if is_number(value) or value is None or isinstance(value, Array):
         cx.fail(TypeError, f"'{kind_of(value).__name__}' object is not iterable")
@@ -170,7 +171,7 @@ def unrolled_length(cx: Trace, items: Items) -> int:
 
 def unpack(cx: Trace, value: Value, count: int | None = None) -> list[Value]:
     """All the items, of which there must be `count` if it is given."""
-    if isinstance(value, tuple) or kind_of(value) is list:
+    if is_list_or_tuple(value):
         items = listed(list_items(cx, value))
     elif isinstance(source := source_of(cx, value), Items):
         items = source
@@ -191,8 +192,6 @@ def transposed(cx: Trace, rows: Value) -> Value:
     held = containers.held_by(cx, rows)
     if not isinstance(held, Records):
         return cx.call(zip, *unpack(cx, rows))
-    parts = [containers.new(cx, list, column) for column in held.columns]
-    for part in parts:
-        part.is_tuple = True
+    parts = [containers.new(cx, tuple, column) for column in held.columns]
     count = ops.size(cx.b, "select", ops.apply(cx.b, "equal", held.length, 0), 0, Size(len(parts)))
     return new_iterator(cx, replace(listed(parts), length=count))

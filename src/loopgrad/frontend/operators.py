@@ -37,8 +37,8 @@ from .values import (
     Scalar,
     Transformed,
     Value,
+    is_list_or_tuple,
     is_number,
-    is_packed_tuple,
     is_python_number,
     is_static,
     kind_of,
@@ -165,9 +165,7 @@ def _refuse(cx: Trace, operands: tuple[Value, ...]) -> NoReturn:
 
 
 def _sequence_kind(x: Value) -> type | None:
-    if isinstance(x, tuple) or is_packed_tuple(x):
-        return tuple
-    return list if issubclass(kind_of(x), list) else None
+    return (list if kind_of(x) is list else tuple) if is_list_or_tuple(x) else None
 
 
 def _on_sequences(cx: Trace, kind: type[ast.AST], left: Value, right: Value) -> Value:
@@ -176,14 +174,12 @@ def _on_sequences(cx: Trace, kind: type[ast.AST], left: Value, right: Value) -> 
         left, right, kinds = right, left, kinds[::-1]
     if kind is ast.Mult and kinds[0] and is_number(right):
         if not isinstance(left, tuple):
-            return containers.new_like(cx, containers.repeated(cx, cx.contents(left), right), left)
+            items = containers.repeated(cx, cx.contents(left), right)
+            return containers.new_sequence(cx, kinds[0], items)
         return cx.run_now(operator.mul, tuple(left), cx.constant(right, "A tuple's length"))
     elif kind is ast.Add and kinds[0] and kinds[0] is kinds[1]:
         both = containers.joined(cx, containers.held_by(cx, left), containers.held_by(cx, right))
-        is_plain = isinstance(left, tuple) and isinstance(right, tuple)
-        return (
-            tuple(list_items(cx, both)) if is_plain else containers.new_like(cx, both, left, right)
-        )
+        return containers.new_sequence(cx, kinds[0], both)
     elif kind in (ast.Eq, ast.NotEq) and all(kinds):
         ours, theirs = list_items(cx, left), list_items(cx, right)
         alike = kinds[0] is kinds[1] and len(ours) == len(theirs)
@@ -237,7 +233,7 @@ def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Val
         if kind_of(target) is dict and kind is ast.BitOr:
             cx.call(cx.attribute(target, "update"), operand)
             return target
-        if kind_of(target) is list and not is_packed_tuple(target):
+        if kind_of(target) is list:
             if kind is ast.Add:
                 cx.call(cx.attribute(target, "extend"), operand)
             else:
@@ -339,7 +335,7 @@ def truth(cx: Trace, value: Value) -> Atom:
         return as_bool(b, ops.read(b, memory.read(cx, value), (ZERO,) * len(value.shape)))
     if isinstance(value, Range):
         return ops.apply(b, "less", ZERO, value.length)
-    if kind_of(value) in (list, dict):
+    if isinstance(value, Container) and not objects.is_object(value):
         return ops.apply(b, "less", ZERO, containers.count(cx, value))
     if is_static(value) or isinstance(value, tuple | Closure | Partial | Transformed):
         return TRUE if value else FALSE

@@ -200,7 +200,7 @@ class Outputs:
         if container.is_frozen and self.cx.inputs.originals:
             self.cx.usable(Conflict(_MAY_SHARE))
         contents = self._contents(container)
-        if container.is_tuple:
+        if kind is tuple:
             return lambda *call: tuple(contents(*call))
         return self._unless_same(
             container, self._container, lambda *call: refill(kind.__new__(kind), contents(*call))
@@ -230,7 +230,7 @@ class Outputs:
         held = self.cx.usable(self.cx.load(container))
         if isinstance(held, Column):
             items = items_maker(self.cx, held, self._slot, self._maker, self)
-            return items if container.kind is list else lambda *call: dict(items(*call))
+            return (lambda *call: dict(items(*call))) if container.kind is dict else items
         if isinstance(held, tuple):
             return self._maker(held)
         names, values = list(held), self._maker(tuple(held.values()))

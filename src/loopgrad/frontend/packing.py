@@ -62,7 +62,7 @@ def _sort_of(cx: Trace, x: Value) -> tuple:
     held = cx.usable(cx.load(x)) if isinstance(x, Container) else x
     if isinstance(held, References | Pooled):
         return (References, held.pool.kind, () if held.pool.kind is list else held.pool.keys)
-    if isinstance(x, Container) and (x in cx.inputs.leaf_of or x.is_tuple):
+    if isinstance(x, Container) and (x in cx.inputs.leaf_of or x.kind is tuple):
         raise Unlike(_UNLIKE)
     if kind_of(x) is list and cx.strategy.pools_lists:
         return (References, list, ())

@@ -17,6 +17,7 @@ from .values import (
     Maybe,
     Numbers,
     Value,
+    is_list_or_tuple,
     is_number,
     is_python_number,
     kind_of,
@@ -108,16 +109,13 @@ def flatten(
             return leaf(value, memory.read(cx, value), "array")
         if is_number(value):
             return leaf(value, as_atom(cx, value), "python" if is_python_number(value) else "numpy")
-        if isinstance(value, Container) and isinstance(held := cx.contents(value), Numbers):
+        held = cx.contents(value) if isinstance(value, Container) else None
+        if isinstance(held, Numbers) and value.kind is list:
             return leaf(value, held.atom, "numbers" if held.is_python else "NumPy numbers")
-        if (
-            isinstance(value, Container)
-            and isinstance(held, Column)
-            and not cx.strategy.avoids_packing
-        ):
+        if isinstance(held, Column) and not cx.strategy.avoids_packing:
             cx.refuse(
-                "A long list of arrays crosses a transformation here.",
-                "Stack them into one array, or a `lg.Ragged`.",
+                f"A long or growing {value.kind.__name__} crosses a transformation here.",
+                "Stack its items into one array, or a `lg.Ragged`.",
             )
         if tree := top_level(cx, value):
             parts = dict(
@@ -145,7 +143,7 @@ def flatten(
 
 def top_level(cx: Trace, value: Value) -> Tree | None:
     """The form of a container, with a leaf for each of its items."""
-    if isinstance(value, tuple) or kind_of(value) is list:
+    if is_list_or_tuple(value):
         return Tree(kind_of(value), (Tree("leaf"),) * len(list_items(cx, value)))
     if isinstance(value, Container):
         keys = tuple(containers.fields(cx, value))
@@ -182,7 +180,7 @@ def flatten_like(cx: Trace, tree: Tree, value: Value) -> list[Value] | None:
     None stands for zeros. Lists and tuples are alike, and the order of keys does not matter.
     """
     value = cx.usable(value)
-    if tree.kind == "leaf" and isinstance(value, Container) and value.kind is not list:
+    if tree.kind == "leaf" and isinstance(value, Container) and not is_list_or_tuple(value):
         return None
     if isinstance(tree.kind, str):
         return [value] if tree.kind == "leaf" else []

@@ -118,15 +118,16 @@ class Shadowed:
 
 @dataclass(eq=False)
 class Container:
-    """A list, whose contents are a tuple or a Column; or a dict or other object, with a dict."""
+    """A list, whose contents are a tuple or a Column; or a dict or other object, with a dict.
+
+    A tuple whose length only the running program knows is one too, of kind `tuple`, with a Column.
+    """
 
     kind: type
     # Like a cell's: containers are one object exactly when these are equal at run time.
     identity: Size
     # The containers that may be this one. A write to it leaves each of them a Conflict.
     aliases: dict[Container, None] = field(default_factory=dict)
-    # For a list that stands for a tuple whose length only the running program knows.
-    is_tuple: bool = False
     # Whether a packed list holds a copy of it, which a write would not reach.
     is_frozen: bool = False
 
@@ -376,9 +377,9 @@ def is_divided(value: Value) -> bool:
     return isinstance(value, Container) and getattr(value.kind, "IS_DIVIDED", False)
 
 
-def is_packed_tuple(value: Value) -> bool:
-    """A tuple of run-time length. It is held as a list, so `kind_of` takes it for one."""
-    return isinstance(value, Container) and value.is_tuple
+def is_list_or_tuple(value: Value) -> bool:
+    """Whether `containers.held_by` gives its items."""
+    return value.kind in (list, tuple) if isinstance(value, Container) else isinstance(value, tuple)
 
 
 _KINDS: dict[type, type] = {Array: np.ndarray, Range: range, Message: str, Closure: type(kind_of)}

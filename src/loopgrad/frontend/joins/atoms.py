@@ -9,7 +9,7 @@ from typing import Any
 from ... import ops
 from ...ir import ZERO, Atom, CompileError, Scope, Type, Var, as_size
 from ..trace import Heap, Trace
-from ..values import Absent, Array, Conflict, Frame, Value, Variable, is_packed_tuple, kind_of
+from ..values import Absent, Array, Conflict, Frame, Value, Variable, kind_of
 
 # The heap's entry for the value of a branch, while its arms are being joined.
 OUTCOME = "outcome"
@@ -105,8 +105,6 @@ def describe(value: Value) -> str:
         return f"a {len(value.shape)}-d array of {value.dtype}"
     if isinstance(value, tuple):
         return f"a tuple of {len(value)}"
-    if is_packed_tuple(value):
-        return "a tuple"
     if isinstance(value, str):
         return repr(value)
     return f"a value of type {kind_of(value).__name__}"

@@ -36,7 +36,6 @@ class ContainerMerger(ArrayMerger):
             identity = as_size(self._atom([getattr(value, "identity", None) for value in values]))
             merged = self._containers[key] = Container(first.kind, identity)
             merged.is_frozen = any(value.is_frozen for value in present)
-            merged.is_tuple = first.is_tuple
             self.heap[merged] = self._container_contents(values)
         self.outline.append(list(self._containers).index(key))
         return self._containers[key]

@@ -123,9 +123,7 @@ class Join(ContainerMerger):
         if all(type(value) is type(first) for value in present):
             if isinstance(first, tuple) and all(len(value) == len(first) for value in present):
                 return retuple(first, self._columns(values, range(len(first))))
-            if isinstance(first, Container) and all(
-                (v.kind, v.is_tuple) == (first.kind, first.is_tuple) for v in present
-            ):
+            if isinstance(first, Container) and all(v.kind is first.kind for v in present):
                 return self._container(values, present)
             if all(value == first for value in present) and self._is_portable(first, present):
                 self.outline.append(first)

@@ -27,7 +27,7 @@ def block(cx: Trace, arrays: Value) -> Value:
     depths, ranks = set(), set()
 
     def nested(value: Value, depth: int) -> Array | list:
-        if isinstance(value, tuple):
+        if issubclass(kind_of(value), tuple):
             cx.fail(TypeError, "only lists can be used to arrange blocks, not tuples")
         if kind_of(value) is list:
             items = [nested(item, depth + 1) for item in cx.unpack(value)]

@@ -25,7 +25,7 @@ def _is_packed(cx: Trace, arrays: Value) -> bool:
     """Whether there are too many arrays to take one by one, or an unknown number."""
     if isinstance(arrays, Array):
         return bool(arrays.shape) and arrays.shape[0].high > containers.SHORT
-    return kind_of(arrays) is list and isinstance(cx.contents(arrays), Column)
+    return kind_of(arrays) in (list, tuple) and isinstance(containers.held_by(cx, arrays), Column)
 
 
 @written_in_numpy(np.concatenate)

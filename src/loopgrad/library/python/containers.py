@@ -19,6 +19,7 @@ from ...frontend.values import (
     Iterator_,
     Range,
     Value,
+    is_list_or_tuple,
     is_number,
     kind_of,
     scalar,
@@ -63,13 +64,12 @@ def tuple_(cx: Trace, iterable: Value = (), /) -> Value:
     items = list_(cx, iterable)
     if cx.foresee(containers.count(cx, items)) is not None:
         return tuple(cx.unpack(items))
-    items.is_tuple = True
-    return items
+    return containers.new(cx, tuple, containers.held_by(cx, items))
 
 
 @intrinsic(list, (list, "copy"))
 def list_(cx: Trace, iterable: Value = (), /) -> Value:
-    if isinstance(iterable, tuple) or kind_of(iterable) is list:
+    if is_list_or_tuple(iterable):
         held = containers.held_by(cx, iterable)
         return containers.new(cx, list, tuple(held) if isinstance(held, tuple) else held)
     return cx.call(_collected, iterable)

@@ -26,7 +26,6 @@ from ...frontend.values import (
     Super,
     Transformed,
     Value,
-    is_packed_tuple,
     is_static,
     kind_of,
     scalar,
@@ -148,14 +147,12 @@ def _class(cx: Trace, value: Value) -> Any:
 
 @intrinsic(isinstance)
 def isinstance_(cx: Trace, value: Value, kinds: Value, /) -> Value:
-    return cx.run_now(
-        issubclass, tuple if is_packed_tuple(value) else kind_of(value), _class(cx, kinds)
-    )
+    return cx.run_now(issubclass, kind_of(value), _class(cx, kinds))
 
 
 @intrinsic(type)
 def type_(cx: Trace, value: Value, /) -> Value:
-    kind = tuple if is_packed_tuple(value) else kind_of(value)
+    kind = kind_of(value)
     return kind if is_builtin_to_us(kind) else cx.inputs.constant(kind)
 
 
