@@ -81,3 +81,11 @@ def test_the_gradient_is_jaxs():
     assert lg.vjp(lambda z: z * z, 3 + 4j)[1](1 + 0j)[0] == 6 + 8j
     with pytest.raises(TypeError, match="real result"):
         lg.grad(lambda x: x * 1j)(1.0)
+
+
+def test_powers_by_a_counter_have_slopes_at_zero():
+    def polynomial(x, coefficients):
+        return sum(coefficients[k] * (x + 0j) ** k for k in range(len(coefficients))).real
+
+    slopes = lg.jit(lg.value_and_grad(lg.grad(polynomial)), backend="reference")
+    assert slopes(np.float64(0), np.arange(1.0, 20)) == (2, 6)

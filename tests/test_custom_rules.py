@@ -216,3 +216,46 @@ def test_a_checkpointed_function_saves_only_its_input():
     assert (
         workspace_bytes(lg.grad(chain), wave(100), lg.checkpoint(block)) < 4 * 50 * wave(100).nbytes
     )
+
+
+clipped = lg.custom_vjp(lambda x: x)
+clipped.defvjp(lambda x: (x, None), lambda _, g: (np.clip(g, -1, 1),))
+stopped = lg.custom_jvp(lambda x: x)
+stopped.defjvp(lambda primals, tangents: (primals[0], lg.stop_gradient(tangents[0])))
+popped = lg.custom_jvp(lambda items: items.pop())
+popped.defjvp(lambda primals, tangents: (primals[0][-1], tangents[0][-1]))
+
+
+def writes_through_a_result(x):
+    y = np.full(2, x)
+    clipped(y)[0] = 0.0
+    return y.sum()
+
+
+@pytest.mark.parametrize(
+    ("f", "cause"),
+    [
+        (lg.jacfwd(clipped), "linear in its cotangents"),
+        (lambda x: lg.linearize(clipped, x)[1](5.0), "linear in its cotangents"),
+        (lg.grad(lg.grad(lambda x: stopped(x) ** 2)), "their `stop_gradient`"),
+        (lg.grad(lambda x: popped([x])), "changes a list"),
+        (lg.grad(writes_through_a_result), "may also change another array"),
+    ],
+)
+def test_a_rule_changes_no_value_and_is_transposed_only_if_linear(f, cause):
+    with pytest.raises(lg.CompileError, match=cause):
+        lg.jit(f, backend="reference")(2.0)
+
+
+def test_pullbacks_as_residuals_and_other_forms_of_definition():
+    def f(x):
+        doubled = lg.custom_vjp(lambda y, n: np.sin(y), nondiff_argnums=(-1,))
+        doubled.defvjp(lambda y, n: lg.vjp(np.sin, y), lambda n, pullback, g: pullback(n * g))
+        tripled = lg.custom_jvp(np.sin)
+        tripled.defjvps(lambda t, _, y: 3 * t * np.cos(y))
+        for _ in range(2):
+            x = doubled(x, 2)
+        return tripled(x)
+
+    found = lg.jit(lg.grad(f), backend="reference")(1.0)
+    assert np.isclose(found, 12 * np.prod(np.cos([1, np.sin(1), np.sin(np.sin(1))])))

@@ -265,3 +265,69 @@ def test_through_a_list_that_grows():
         return np.mean(values)
 
     slope_agrees(f, wave(2))
+
+
+def on_reference(f):
+    return lg.jit(f, backend="reference")
+
+
+class Model:
+    def __init__(self):
+        self.weight = 2.0
+
+    def __call__(self, x):
+        return self.weight * x
+
+
+def stopped_after_a_write(x, model):
+    model.weight = x
+    return lg.stop_gradient(model).weight
+
+
+@pytest.mark.parametrize(
+    ("f", "args", "cause"),
+    [
+        (lg.grad(lambda model: model(1.0)), [Model()], "holds a Model"),
+        (lg.grad(lambda model: model(1.0)), [Model().__call__], "holds a function"),
+        (lg.grad(lambda x: sum(lg.stop_gradient(x * i for i in (1, 2)))), [1.0], "a generator"),
+        (lg.grad(lambda x: lg.stop_gradient(lambda: x)()), [1.0], "a function"),
+        (lg.grad(stopped_after_a_write), [1.0, Model()], "a Model"),
+        (lg.grad(lambda x: (x, f"{x}"), has_aux=True), [1.0], "run-time values"),
+        (lg.grad(lambda x: (x, lambda: x), has_aux=True), [1.0], "run-time values"),
+        (lambda x: lg.jvp(np.sin, (x,), (1j,)), [1.0], "tangent is complex"),
+        (lg.jacrev(lambda rows: rows.values), [lg.Ragged.from_list([[1.0]])], "by a Ragged"),
+    ],
+)
+def test_numbers_that_a_derivative_cannot_reach_are_refused(f, args, cause):
+    with pytest.raises(lg.CompileError, match=cause):
+        on_reference(f)(*args)
+
+
+def test_a_jacobians_form_does_not_depend_on_a_lists_length():
+    by_list = on_reference(lg.jacrev(lambda xs: np.array([xs[0], 2 * xs[1]])))([1.0] * 17)
+    assert_same(by_list[:2], [np.array([1.0, 0.0]), np.array([0.0, 2.0])])
+    of_list = on_reference(lg.jacfwd(lambda a, b: [a * i + b for i in range(17)], (0, 1)))(1.0, 1.0)
+    assert of_list == [(i, 1) for i in range(17)]
+
+
+def test_the_copy_of_an_argument_has_its_layout():
+    def f(a):
+        a.ravel()[0] = 9.0  # which is a copy, in Fortran order
+        return a[0, 0] + a.ravel("K")[1]
+
+    assert on_reference(lg.value_and_grad(f))(wave(2, 3).T)[0] == f(wave(2, 3).T)
+
+
+def test_a_function_may_log_its_argument():
+    log = []
+    assert on_reference(lg.grad(lambda x: log.append(x) or x * x))(3.0) == 6
+    assert log == [3.0]
+
+
+def test_options_are_checked_at_once():
+    assert on_reference(lg.grad(np.multiply, np.int64(1)))(2.0, 3.0) == 2
+    for transformation in (lg.jit, lg.grad, lg.hessian, lg.vmap, lg.checkpoint, lg.custom_vjp):
+        with pytest.raises(TypeError, match="takes a function, not float"):
+            transformation(1.0)
+    with pytest.raises(TypeError, match="argnums must be"):
+        lg.grad(np.sin, "x")

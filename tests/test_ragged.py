@@ -106,3 +106,8 @@ def test_tangents_and_cotangents_are_ragged():
     assert_same(lg.jvp(sines, (ragged,), (ragged,))[1], expected)
     assert_same(lg.linearize(sines, ragged)[1](ragged), expected)
     assert_same(lg.vjp(sines, ragged)[1](ragged), (expected,))
+
+
+def test_check_grads_leaves_the_offsets_alone():
+    f = lg.jit(lambda rows: rows[0] @ rows[0], backend="reference")
+    lg.check_grads(f, (lg.Ragged.from_list(rows_of(2, 1)),), 1, ["fwd"])

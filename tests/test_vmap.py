@@ -151,6 +151,11 @@ def accumulate(x, total):
         (lambda: lg.vmap(accumulate, (0,))(wave(2, 3), wave(2, 3)), "in_axes"),
         (lambda: lg.vmap(lambda d: d.update(a=1.0))({"a": wave(2)}), "dataclass that is mapped"),
         (lambda: lg.vmap(accumulate, None)(wave(2), wave(2)), "no array to map"),
+        (lambda: lg.vmap(np.add)(wave(2), range(2)), "not a range"),
+        (lambda: lg.vmap(lambda x, r: x * r["a"])(wave(2), np.ones(2, [("a", float)])), "only"),
+        (lambda: lg.vmap(np.sin, 0.0)(wave(2)), "a float for an axis"),
+        (lambda: lg.vmap(lambda x: "a" if x > 0 else "b")(wave(2)), "run-time values"),
+        (lambda: lg.scan(lambda c, x: (c, f"{x}"), 0.0, wave(2)), "run-time values"),
         (lambda: lg.vmap(accumulate, out_axes=None)(wave(2), wave(2)), "differs from lane to lane"),
     ],
 )
@@ -255,3 +260,16 @@ def test_a_length_that_all_lanes_share_gives_an_array():
         assert_same(mapped(*args), looped(f, *args, in_axes=(0, None, None)))
     with pytest.raises(ValueError, match="negative dimensions"):
         lg.vmap(lambda x, k: np.ones(k) * x, (0, None))(wave(3), -2)
+
+
+def test_draws_differ_from_lane_to_lane():
+    def lengths(random):
+        return lg.vmap(lambda x: np.full(random.integers(1, 4), x))(np.ones(5))
+
+    rows, twin = (
+        lg.jit(lengths, backend="reference")(np.random.default_rng(1)),
+        np.random.default_rng(1),
+    )
+    assert list(map(len, rows)) == [twin.integers(1, 4) for _ in range(5)]
+    with pytest.raises(lg.CompileError, match="differs from lane to lane"):
+        lg.vmap(lambda x: twin.normal(), out_axes=None)(np.ones(2))

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .frontend import trees
 from .frontend.conversion import as_array
 from .frontend.trace import Trace
@@ -14,6 +16,7 @@ from .frontend.trees import Tree
 from .frontend.values import Array, Container, Maybe, Numbers, Value, is_divided, is_number, kind_of
 from .ir import CompileError, Location, Size
 from .ops import NamedAxis
+from .passengers import has_rows, noun
 from .ragged import Ragged
 from .staging import reject
 
@@ -60,6 +63,9 @@ def axes_for(
     If it `gathers`, a mapped ShardedArray is whole.
     """
     tree, leaves = specs_for(cx, f, axes, value, what, lambda x: x is None or is_number(x), skips)
+    for _, axis in leaves:
+        if axis is not None and not issubclass(kind_of(axis), int | np.integer):
+            reject(cx, f, f"`{what}` has {noun(axis)} for an axis.", "Give an int or None.")
     return tree, [
         (
             as_array(cx, x) if gathers and is_divided(x) and (axis is not None or not skips) else x,
@@ -106,6 +112,9 @@ def specs_for(
             return Tree("leaf")
         tree = None if specs is None and skips else trees.top_level(cx, value)
         if tree is None:
+            if skips and is_one and divides(specs) and has_rows(value):
+                problem = f"`{what}` can divide only NumPy arrays of numbers, not {noun(value)}."
+                reject(cx, f, problem, "Pass it as arrays, or give it None to share it.")
             return Tree("other", detail=value)
         parts = trees.children(cx, tree, value)
         below = [specs] * len(tree.children) if is_one else trees.children(cx, tree, specs)

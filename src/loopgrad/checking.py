@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .derivatives import jvp, vjp
+from .ragged import Ragged
 from .sharding import ShardedArray
 
 
@@ -30,6 +31,8 @@ def check_grads(
     """
     if not set(modes) <= {"fwd", "rev"}:
         raise ValueError(f'the modes are "fwd" and "rev", not {modes}')
+    if order < 1:
+        raise ValueError(f"the order must be at least 1, not {order}")
     args, random = tuple(args), np.random.default_rng(0)
     is_single = any(np.asarray(leaf).dtype.char in "fF" for leaf in _leaves(args))
     step = eps or (1e-2 if is_single else 1e-5)
@@ -92,6 +95,9 @@ def _map(change: Callable[..., Any], tree: Any, *others: Any) -> Any:
     if isinstance(tree, ShardedArray):
         whole = change(*map(np.asarray, (tree, *others)))
         return whole if whole is None else ShardedArray.from_global(whole, tree.mesh, tree.spec)
+    if isinstance(tree, Ragged):
+        values = part(operator.attrgetter("values"))
+        return values if values is None else Ragged(values, tree.offsets)
     if dataclasses.is_dataclass(tree) and not isinstance(tree, type):
         changed = copy.copy(tree)
         for field in dataclasses.fields(tree):

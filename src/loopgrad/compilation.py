@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from . import backends
+from . import backends, options
 from .dispatch import Function, Options, Transparent
 from .frontend import Transformation, Transformed
 from .frontend.registry import intrinsic
@@ -26,8 +26,8 @@ class Jit(Transformation):
 def jit(
     f: Callable[..., Any] | None = None,
     *,
-    static_argnums: int | Iterable[int] = (),
-    static_argnames: str | Iterable[str] = (),
+    static_argnums: int | Iterable[int] | None = (),
+    static_argnames: str | Iterable[str] | None = (),
     backend: str = "cpu",
 ) -> Any:
     """Compile `f`, on its first call with each new kind of arguments.
@@ -47,8 +47,11 @@ def jit(
         return partial(
             jit, static_argnums=static_argnums, static_argnames=static_argnames, backend=backend
         )
-    positions = {static_argnums} if isinstance(static_argnums, int) else set(static_argnums)
-    names = {static_argnames} if isinstance(static_argnames, str) else set(static_argnames)
+    f = options.function(f)
+    positions = set(
+        options.positions(() if static_argnums is None else static_argnums, "static_argnums")
+    )
+    names = {static_argnames} if isinstance(static_argnames, str) else set(static_argnames or ())
     if positions or names:
         positions, names = _by_position_and_name(f, positions, names)
     is_disabled = os.environ.get("LOOPGRAD_DISABLE_JIT", "0") not in ("", "0")

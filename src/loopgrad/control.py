@@ -6,6 +6,7 @@ caller's arrays do not change.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -69,7 +70,7 @@ def switch(index: Any, branches: Sequence[Callable[..., Any]], *operands: Any) -
     """`branches[index](*operands)`, with the index clamped into range."""
     given = copied(operands)
     for position, branch in enumerate(branches[:-1]):
-        if index <= position:
+        if operator.index(index) <= position:
             return copied(branch(*given))
     return copied(branches[-1](*given))
 

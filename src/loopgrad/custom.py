@@ -5,19 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import ops
 from .dispatch import Function, Transparent
-from .frontend import Transformation, trees
+from .frontend import Transformation, Transformed, memory, trees
 from .frontend.branches import fork
 from .frontend.conversion import list_items
 from .frontend.joins import OUTCOME, Join, Side
 from .frontend.registry import intrinsic
 from .frontend.trace import Raised, Trace
-from .frontend.values import Cell, Value, kind_of
+from .frontend.values import Cell, Container, Partial, Value, kind_of, retuple
 from .ir import Atom, Block, Type, Var
-from .staging import at_depth, matching, reject, stage
+from .modes import LinearMap
+from .options import function, positions
+from .staging import at_depth, copies_of, matching, reject, stage
 from .transforms import floating, is_floating
 
 
@@ -47,7 +49,7 @@ class Checkpoint(Transformation):
 
 def checkpoint(f: Callable[..., Any]) -> Function:
     """`f`, except that reverse mode keeps only its inputs, and runs it again going backward."""
-    return Transparent(Checkpoint(), (f,))
+    return Transparent(Checkpoint(), (function(f),))
 
 
 class _Call:
@@ -59,10 +61,15 @@ class _Call:
 
     def __init__(self, cx: Trace, f: Value, args: Sequence[Value], fixed: Sequence[int]) -> None:
         self.cx, self.f = cx, f
-        self.fixed = {i: args[i] for i in sorted(fixed)}
+        if not all(-len(args) <= i < len(args) for i in fixed):
+            problem = f"`nondiff_argnums={fixed}` does not fit the {len(args)} arguments."
+            reject(cx, f, problem, "Count them from 0.")
+        self.fixed = {i: args[i] for i in sorted(i % len(args) for i in fixed)}
         self.varying = tuple(x for i, x in enumerate(args) if i not in self.fixed)
         self.inputs, self.operands = trees.flatten(cx, self.varying, is_floating)
-        body = stage(cx, lambda atoms: self.run(f, *self.arguments(atoms)), self.operands)
+        # For each array that the function returns, the caller's cells that it may be a view of.
+        self._viewed: list[list[Cell]] = []
+        body = stage(cx, self._run_function, self.operands)
         self.body, self.outputs = body.block, body.result
         self.types = [x.type for x in self.body.results]
         inner = set(self.body.defined())
@@ -74,16 +81,35 @@ class _Call:
                 "Return a fixed size.",
             )
 
-    def arguments(self, atoms: Sequence[Atom]) -> list[Value]:
-        varying = iter(self.inputs.build(self.cx, atoms))
-        return [
-            self.fixed[i] if i in self.fixed else next(varying)
-            for i in range(len(self.fixed) + len(self.varying))
-        ]
+    def _run_function(self, atoms: Sequence[Atom]) -> Value:
+        """The function gets copies, but must do to its caller just what it does without a rule."""
+        cx, outside = self.cx, dict(self.cx.heap)
+        varying = self.inputs.build(cx, atoms)
+        sources = copies_of(cx, self.varying, varying)
+        copies = {x: cx.heap[x] for x in cx.heap.keys() - outside if isinstance(x, Container)}
+        result = self.run(self.f, *self.with_fixed(varying))
+        if any(cx.heap[place] != held for place, held in copies.items()):
+            problem = (
+                "A function with a custom rule changes a list, dict or object that it is given."
+            )
+            reject(cx, self.f, problem, "Return the new values.")
+        for array in trees.arrays(cx, result):
+            cells = (sources.get(cell, cell) for cell in (array.cell, *array.cell.aliases))
+            self._viewed.append([x for x in cells if x in outside or x in cx.inputs.initial])
+        return result
 
-    def run(self, function: Value, *args: Value) -> Value:
+    def primals(self, atoms: Sequence[Atom]) -> tuple[Value, ...]:
+        varying = self.inputs.build(self.cx, atoms)
+        copies_of(self.cx, self.varying, varying)
+        return varying
+
+    def with_fixed(self, varying: Sequence[Value]) -> list[Value]:
+        rest, count = iter(varying), len(self.fixed) + len(varying)
+        return [self.fixed[i] if i in self.fixed else next(rest) for i in range(count)]
+
+    def run(self, code: Value, *args: Value) -> Value:
         cx, before = self.cx, dict(self.cx.heap)
-        result = cx.call(function, *args)
+        result = cx.call(code, *args)
         for place, held in cx.heap.items():
             old = cx.load(place, before)
             if isinstance(place, Cell) and isinstance(old, Atom) and held is not old:
@@ -109,9 +135,13 @@ class _Call:
         ), rest
 
     def emit(self, primitive: Any, *rules: Block) -> Value:
-        return self.outputs.build(
-            self.cx, ops.call(self.cx.b, primitive, self.operands, self.body, *rules)
-        )
+        cx = self.cx
+        result = self.outputs.build(cx, ops.call(cx.b, primitive, self.operands, self.body, *rules))
+        if any(self._viewed):
+            for array, cells in zip(trees.arrays(cx, result), self._viewed, strict=True):
+                for cell in cells:
+                    memory.overlap(array.cell, cell)
+        return result
 
 
 def _values(cx: Trace, atoms: Sequence[Atom]) -> tuple[Value, ...]:
@@ -123,7 +153,9 @@ class _Custom(Transformation):
     nondiff_argnums: Sequence[int]
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "nondiff_argnums", tuple(self.nondiff_argnums))
+        object.__setattr__(
+            self, "nondiff_argnums", positions(self.nondiff_argnums, "nondiff_argnums")
+        )
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         f, *rules = parts
@@ -154,7 +186,7 @@ class CustomJvp(_Custom):
             given = iter(atoms[count:])
             slopes = [next(given) if is_floating(x) else ops.zeros(cx.b, x.type) for x in leaves]
             primals, tangents = (
-                call.inputs.build(cx, atoms[:count]),
+                call.primals(atoms[:count]),
                 everything.build(cx, slopes, as_numpy=True),
             )
             results, slope = call.pair(call.run_linear(rules[0], primals, tangents), "tangent")
@@ -169,8 +201,9 @@ class CustomVjp(_Custom):
         cx, (forward, backward), count = call.cx, rules, len(call.types)
 
         def run_forward(atoms: list[Atom]) -> Value:
-            results, residuals = call.pair(call.run(forward, *call.arguments(atoms)), "residuals")
-            return _values(cx, results), residuals
+            found = call.run(forward, *call.with_fixed(call.primals(atoms)))
+            results, residuals = call.pair(found, "residuals")
+            return _values(cx, results), _opened(residuals)
 
         staged = stage(cx, run_forward, call.operands)
         residuals, first = staged.result.children[1], staged.block
@@ -189,7 +222,7 @@ class CustomVjp(_Custom):
             seeds = [
                 next(given) if t.dtype.kind in "fc" else ops.zeros(cx.b, t) for t in call.types
             ]
-            saved = residuals.build(cx, atoms[len(lengths) : len(params)])
+            saved = _closed(residuals.build(cx, atoms[len(lengths) : len(params)]))
             found = call.run_linear(backward, saved, call.outputs.build(cx, seeds, as_numpy=True))
             types = [x.type for x in call.operands]
             return _values(
@@ -200,6 +233,25 @@ class CustomVjp(_Custom):
         return call.emit(
             ops.CUSTOM_VJP, first, stage(cx, run_backward, (), params + cotangents).block
         )
+
+
+class _Opened(NamedTuple):
+    """A pullback among the residuals, as a tree whose leaves are the values that it keeps."""
+
+    transformation: Transformation
+    parts: tuple
+
+
+def _opened(value: Value) -> Value:
+    if isinstance(value, Transformed) and isinstance(value.transformation, LinearMap):
+        return _Opened(value.transformation, value.parts)
+    return retuple(value, map(_opened, value)) if isinstance(value, tuple) else value
+
+
+def _closed(value: Value) -> Value:
+    if isinstance(value, _Opened):
+        return Transformed(*value)
+    return retuple(value, map(_closed, value)) if isinstance(value, tuple) else value
 
 
 class WithJvp(Transparent):
@@ -232,24 +284,34 @@ class WithVjp(Transparent):
 
 def custom_jvp(fun: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> WithJvp:
     """`fun`, differentiated in every mode by the rule given to the result's `defjvp`."""
-    return WithJvp(CustomJvp(nondiff_argnums), (fun,))
+    return WithJvp(CustomJvp(nondiff_argnums), (function(fun),))
 
 
 def custom_vjp(fun: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> WithVjp:
     """`fun`, differentiated in every mode by the rules given to the result's `defvjp`."""
-    return WithVjp(CustomVjp(nondiff_argnums), (fun,))
+    return WithVjp(CustomVjp(nondiff_argnums), (function(fun),))
 
 
-def _definer(kind: type, name: str) -> None:
-    @intrinsic((kind, name))
-    def define(cx: Trace, function: Function, *rules: Value) -> Value:
-        if cx.made_in.get(function) is not cx.b.scope:
-            cx.refuse(
-                "A rule must be defined right where its function is.",
-                f"Move the call of `{name}` there.",
-            )
-        return getattr(function, name)(*rules)
+def _defining(cx: Trace, f: Any, method: str) -> Any:
+    """A definition in compiled code takes effect as it is traced, so it may be under no branch."""
+    if cx.made_in.get(f) is not cx.b.scope:
+        cx.refuse(
+            "A rule must be defined right where its function is.",
+            f"Move the call of `{method}` there.",
+        )
+    return f
 
 
-_definer(WithJvp, "defjvp")
-_definer(WithVjp, "defvjp")
+@intrinsic((WithJvp, "defjvp"))
+def _defjvp(cx: Trace, f: Value, jvp: Value) -> Value:
+    return _defining(cx, f, "defjvp").defjvp(jvp)
+
+
+@intrinsic((WithJvp, "defjvps"))
+def _defjvps(cx: Trace, f: Value, *jvps: Value) -> None:
+    _defining(cx, f, "defjvps").defjvp(Partial(_summed_jvps, (f.parts[0], jvps)))
+
+
+@intrinsic((WithVjp, "defvjp"))
+def _defvjp(cx: Trace, f: Value, fwd: Value, bwd: Value) -> None:
+    _defining(cx, f, "defvjp").defvjp(fwd, bwd)

@@ -9,10 +9,12 @@ from .dispatch import Function
 from .frontend.registry import intrinsic
 from .frontend.trace import Trace
 from .frontend.trees import flatten
-from .frontend.values import Value
+from .frontend.values import External, Field, Iterator_, Value
 from .jacobians import Jacobian
 from .modes import Gradient, Jvp, Linearize, Vjp
 from .ops import apply
+from .options import function
+from .passengers import is_function, noun
 from .transforms import is_floating
 
 Argnums = int | Sequence[int]
@@ -26,14 +28,14 @@ def grad(
     With `has_aux`, `f` returns `(scalar, aux)`, and its gradient returns `(gradient, aux)`. With
     `checkpoint`, long loops keep about the square root of their states, and run twice.
     """
-    return Function(Gradient(argnums, has_aux, checkpoint, False), (f,))
+    return Function(Gradient(argnums, has_aux, checkpoint, False), (function(f),))
 
 
 def value_and_grad(
     f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False, checkpoint: bool = False
 ) -> Function:
     """Like `grad`, but returns `(value, gradient)`, or `((value, aux), gradient)`."""
-    return Function(Gradient(argnums, has_aux, checkpoint, True), (f,))
+    return Function(Gradient(argnums, has_aux, checkpoint, True), (function(f),))
 
 
 def vjp(f: Callable[..., Any], *primals: Any, has_aux: bool = False) -> Any:
@@ -58,12 +60,12 @@ def linearize(f: Callable[..., Any], *primals: Any, has_aux: bool = False) -> An
 
 def jacfwd(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Function:
     """The Jacobian, column by column. Its axes are the result's, and then the argument's."""
-    return Function(Jacobian(argnums, has_aux, False), (f,))
+    return Function(Jacobian(argnums, has_aux, False), (function(f),))
 
 
 def jacrev(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Function:
     """The Jacobian, row by row. It is the faster one if `f` has fewer outputs than inputs."""
-    return Function(Jacobian(argnums, has_aux, True), (f,))
+    return Function(Jacobian(argnums, has_aux, True), (function(f),))
 
 
 def hessian(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Function:
@@ -81,4 +83,16 @@ def _stop_gradient(cx: Trace, x: Value) -> Value:
     if not cx.derivative_depth:
         return x
     tree, atoms = flatten(cx, x, is_floating)
+    for part in tree.ends("other"):
+        if _may_hide_slopes(cx, part, is_whole=part is x):
+            problem = f"`stop_gradient` cannot reach the numbers in {noun(part)}."
+            cx.refuse(problem, "Apply it to the arrays themselves.")
     return tree.build(cx, [apply(cx.b, "stop_gradient", atom) for atom in atoms])
+
+
+def _may_hide_slopes(cx: Trace, value: Value, is_whole: bool) -> bool:
+    """An object from outside has no slopes until the compiled code sets an attribute."""
+    if isinstance(value, External):
+        has_writes = any(isinstance(place, Field) and not place.is_global for place in cx.heap)
+        return has_writes and not is_function(value)
+    return isinstance(value, Iterator_) or (is_whole and is_function(value))

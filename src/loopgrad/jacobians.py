@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from . import ops, passes, transforms
 from .frontend.conversion import conform
 from .frontend.trace import Trace
+from .frontend.trees import Tree
 from .frontend.values import Value
 from .ir import ZERO, Atom, Size, Type
 from .modes import ByArgnums
 from .primal import Primal
+from .ragged import Ragged
 from .staging import reject
 
 
@@ -21,9 +23,7 @@ class Jacobian(ByArgnums):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         b, primal = cx.b, Primal(cx, parts[0], args, kwargs, self.argnums, self.has_aux)
         primal.require_floating_outputs()
-        if primal.inputs.is_divided or primal.outputs.is_divided:
-            rewrite = "Gather it with `np.asarray`, or use `jvp` or `vjp`."
-            reject(cx, parts[0], "A Jacobian's arguments and results must be whole.", rewrite)
+        _require_nestable(primal)
         linear = None
         if self.by_rows or not ops.is_repeatable(primal.block):
             results, linear = primal.reverse()
@@ -72,6 +72,32 @@ class Jacobian(ByArgnums):
         ]
         jacobian, aux = primal.outputs.graft(cx, rows), primal.split(results)[1]
         return (jacobian, *aux) if aux else jacobian
+
+
+def _require_nestable(primal: Primal) -> None:
+    """A Jacobian is the result's tree with the arguments' at each leaf.
+
+    Its arrays have the result's axes first, so a container that is held as an axis of one array
+    would be out of place among them. A refusal has long lists traced again, item by item.
+    """
+    cx, inputs, outputs = primal.cx, primal.inputs, primal.outputs
+    if inputs.is_divided or outputs.is_divided:
+        rewrite = "Gather it with `np.asarray`, or use `jvp` or `vjp`."
+        reject(cx, primal.f, "A Jacobian's arguments and results must be whole.", rewrite)
+    lists = {"numbers", "NumPy numbers"}
+    results = zip(primal.block.results, outputs.ends("leaf"), strict=False)
+    gives_array = any(x.type.shape and held_as not in lists for x, held_as in results)
+    if gives_array and _has_ragged(inputs):
+        problem = "The Jacobian of an array by a Ragged has no form."
+        reject(cx, primal.f, problem, "Take it by the `.values`.")
+    takes_list, gives_list = (not lists.isdisjoint(x.ends("leaf")) for x in (inputs, outputs))
+    if (takes_list and gives_array) or (gives_list and inputs.kind != "leaf"):
+        problem = "A Jacobian's argument or result is a long list."
+        reject(cx, primal.f, problem, "Make it an array.")
+
+
+def _has_ragged(tree: Tree) -> bool:
+    return tree.kind is Ragged or any(map(_has_ragged, tree.children))
 
 
 def _unit(cx: Trace, type: Type, count: Size, position: Size) -> Atom:

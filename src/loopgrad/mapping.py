@@ -19,6 +19,8 @@ from .frontend.trees import Tree
 from .frontend.values import Array, Value, kind_of, scalar
 from .ir import Atom, Block, Op, as_size
 from .library.arguments import length_argument
+from .options import function
+from .passengers import Border
 from .ragged import Ragged
 from .staging import calling_on_copies, reject, writing_nothing_shared
 from .transforms.divergence import Divergence
@@ -37,7 +39,7 @@ def vmap(
     are mapped along axis 0. A `Ragged` is mapped by rows, and a result whose length differs by lane
     is one. `axis_name` names the lanes, for `psum` and the other collectives.
     """
-    return Function(Vmap(), (f, in_axes, out_axes, axis_name))
+    return Function(Vmap(), (function(f), in_axes, out_axes, axis_name))
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,7 @@ class Mapping:
             cx.require(
                 ops.apply(cx.b, "equal", self.count, count), ValueError, message, self.count, count
             )
+        self._border = Border(cx)
         self.lane = ops.counter(self.count, "lane")
         self.names = {name: (*outer, Binding(self.axis, self.count, self.lane.size))}
 
@@ -132,6 +135,7 @@ class Mapping:
                     if axis is not None and isinstance(row, Array)
                 }
                 outputs, results = place(call(values))
+                self._border.refuse_escapes(outputs.ends("other"))
                 atoms = [self._atom(value) for value, _ in results]
                 written = [
                     (x, memory.contents(cx, cell))
@@ -185,7 +189,7 @@ class Mapping:
             reject(cx, self.f, problem, "Transpose it, or pad it to a fixed size.")
         ragged = [i for i, flags in enumerate(is_own) if any(flags)]
         plain = [i for i in range(len(is_own)) if i not in ragged]
-        rows, divergence = body.results, Divergence(body)
+        rows, divergence = body.results, Divergence(body, self.axis)
         for length in (n for x in rows for n in x.type.shape if cx.predates(self.lane, n)):
             length_argument(cx, length)
         lengths = [rows[i].type.shape[0] for i in ragged]

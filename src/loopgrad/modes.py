@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from . import ops, passes, transforms
@@ -12,6 +12,7 @@ from .frontend.trace import Trace
 from .frontend.trees import Tree
 from .frontend.values import Value, kind_of
 from .ir import ZERO, Atom, Block, Var, constant
+from .options import positions
 from .primal import Primal
 from .staging import matching, reject
 from .transforms import is_floating
@@ -24,7 +25,9 @@ class ByArgnums(Transformation):
 
     def __post_init__(self) -> None:
         if not isinstance(self.argnums, int):
-            object.__setattr__(self, "argnums", tuple(self.argnums))
+            chosen = positions(self.argnums, "argnums")
+            is_one = not isinstance(self.argnums, Iterable)
+            object.__setattr__(self, "argnums", chosen[0] if is_one else chosen)
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,8 @@ class LinearMap(Transformation):
         )
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        if kwargs:
+            cx.fail(TypeError, "a linear map takes its arguments by position")
         copier, params = passes.Copier(cx.b), self.block.params
         kept = trees.flatten(cx, parts[0])[1]
         copier.bind(params[: len(kept)], kept)

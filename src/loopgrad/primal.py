@@ -9,9 +9,10 @@ from . import ops, transforms
 from .frontend import memory, trees
 from .frontend.conversion import list_items
 from .frontend.trace import Trace
-from .frontend.values import External, Value, kind_of
+from .frontend.values import Value, kind_of
 from .ir import Atom, Block
-from .staging import at_depth, reject, stage
+from .passengers import is_function, may_hide_numbers, noun
+from .staging import at_depth, copies_of, reject, stage
 from .transforms import is_floating, replication
 
 
@@ -33,14 +34,13 @@ class Primal:
         self.inputs, self.arguments = trees.flatten(
             cx, chosen[0] if isinstance(argnums, int) else chosen, with_structure=False
         )
-        self._require_floating()
+        self._require_floating(chosen)
 
         def run(atoms: list[Atom]) -> Value:
             new = self.inputs.build(cx, atoms)
             # The function gets copies, so a write to one is an error if the original is read too.
-            for copy, original in zip(trees.arrays(cx, new), trees.arrays(cx, chosen), strict=True):
-                if copy is not original:
-                    memory.overlap(copy.cell, original.cell)
+            for copy, original in copies_of(cx, chosen, new).items():
+                memory.overlap(copy, original)
             given = dict(enumerate(args)) | dict(
                 zip(positions, (new,) if isinstance(argnums, int) else new, strict=True)
             )
@@ -54,20 +54,16 @@ class Primal:
 
     def _positions(self, argnums: int | Sequence[int], count: int) -> list[int]:
         given = [argnums] if isinstance(argnums, int) else list(argnums)
-        if not all(-count <= i < count for i in given) or len({i % count for i in given}) < len(
-            given
-        ):
+        found = [i % count for i in given if -count <= i < count]
+        if len(set(found)) < len(given):
             problem = f"`argnums={argnums}` does not fit the {count} positional arguments."
             reject(self.cx, self.f, problem, "Pass the arguments to differentiate by position.")
-        return [i % count for i in given]
+        return found
 
-    def _require_floating(self) -> None:
+    def _require_floating(self, chosen: tuple[Value, ...]) -> None:
         found = [f"{x.type.dtype} values" for x in self.arguments if not is_floating(x)]
-        found += [
-            f"a {kind_of(x).__name__}"
-            for x in self.inputs.ends("other")
-            if isinstance(x, External) and not callable(x.sample)
-        ]
+        found += [noun(x) for x in self.inputs.ends("other") if may_hide_numbers(x)]
+        found += map(noun, filter(is_function, chosen))
         if found:
             reject(
                 self.cx,

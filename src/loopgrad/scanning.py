@@ -18,6 +18,7 @@ from .frontend.trace import Raised, Trace
 from .frontend.values import Array, Value, is_number, scalar
 from .ir import ZERO, Type, Var
 from .library.arguments import axis_argument
+from .passengers import Border
 from .staging import reject
 
 
@@ -78,6 +79,7 @@ def _stacks(
 
     Their types come from trial steps, which go on until the carry's types stop changing.
     """
+    border = Border(cx)
     before, cx.heap, marker = cx.heap, dict(cx.heap), Var(ZERO.type)
     try:
         with cx.b.inside():
@@ -94,6 +96,7 @@ def _stacks(
             if trees.flatten(cx, y, lambda atom: False)[0].is_divided:
                 reject(cx, f, "`scan` cannot stack ShardedArrays.", "Gather with `np.asarray`.")
             tree, leaves = axes_for(cx, f, out_axis, y, "out_axis", skips=False)
+            border.refuse_escapes(tree.ends("other"))
             columns = zip(*steps, strict=True)
             types = [
                 Type(common_dtype(cx, column), as_atom(cx, column[-1]).type.shape)

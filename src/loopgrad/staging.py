@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from . import ops, passes
-from .frontend import memory, trees
+from .frontend import memory, trees, views
 from .frontend.branches import fork
-from .frontend.conversion import as_atom, conform, spell_shapes
+from .frontend.conversion import as_atom, conform, dtype_of, spell_shapes
 from .frontend.joins import Join, Side
 from .frontend.trace import Heap, Raised, Trace
 from .frontend.trees import Tree
@@ -27,6 +27,7 @@ from .frontend.values import (
     Value,
 )
 from .ir import ZERO, Atom, Block, Location, TransformationError, Type, Var
+from .passengers import Border
 
 
 @dataclass
@@ -95,11 +96,13 @@ def stage(
 
     With `keeps_records`, what it puts in outer lists, objects and variables is in its results.
     """
+    border, start, cx.heap = Border(cx), fork(cx), dict(cx.heap)
+    # Made after the fork, so that the join sees that they are not in scope beyond it.
     params = params or [Var(argument.type) for argument in arguments]
-    start, cx.heap = fork(cx), dict(cx.heap)
     try:
         with cx.b.inside() as scope:
             tree, results = trees.flatten(cx, run([param.atom for param in params]))
+            border.refuse_escapes(tree.ends("other"))
             places = changed_places(cx, start.heap)
     except Raised:
         # The check that raises must be in the program, whether or not there are values for it.
@@ -125,6 +128,23 @@ def _zeros_for(cx: Trace, params: Sequence[Var]) -> list[Atom]:
     lengths = {var: ZERO for var in params if var.type == ZERO.type}
     types = (var.type.substitute(lambda v: lengths.get(v, v.atom)) for var in params)
     return [ops.zeros(cx.b, type) for type in types]
+
+
+def copies_of(cx: Trace, original: Value, copy: Value) -> dict[Cell, Cell]:
+    """Lays out the new arrays of `copy` like those of `original`. Returns the cell behind each.
+
+    The layout decides whether `ravel` gives a view, and what `order="K"` means.
+    """
+    sources = {}
+    for new, old in zip(trees.arrays(cx, copy), trees.arrays(cx, original), strict=True):
+        if new is old:
+            continue
+        sources[new.cell] = old.cell
+        if not old.view:
+            new.cell.strides = old.cell.strides
+        elif len(old.shape) > 1 and not views.is_c_contiguous(old):
+            new.cell.strides = None
+    return sources
 
 
 def calling_on_copies(
@@ -179,6 +199,9 @@ def matching(
         if part is None or (type.dtype.kind not in "fc" and not exact):
             atoms.append(ops.zeros(cx.b, type))
             continue
+        if type.dtype.kind != "c" and dtype_of(cx, part).kind == "c":
+            problem = f"The {what} is complex, but belongs to a real value."
+            reject(cx, function, problem, "Give its `.real`, or make the value complex too.")
         atom = as_atom(cx, part, type.dtype)
         (given, wanted), sizes = spell_shapes(atom.type.shape, type.shape)
         atoms.append(

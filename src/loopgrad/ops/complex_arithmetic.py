@@ -19,6 +19,8 @@ from .elementwise import Term, cast
 
 # NumPy multiplies out the integer powers below this.
 _MULTIPLIED_OUT = 100
+# How many derivatives of a power by a run-time exponent are right at 0.
+_ORDERS_AT_ZERO = 4
 
 
 class Pair(NamedTuple):
@@ -134,9 +136,18 @@ def _power(z: Pair, w: Pair) -> Pair:
         result = _whole_power(z, abs(int(exponent)))
         return _divide(z.like(1), result) if exponent < 0 else result
     undefined = Pair(w.x.like(math.nan), w.x.like(math.nan))
-    of_zero = _choose(w.x.like(0).less(w.x), z.like(0), undefined)
+    of_zero = _choose(w.x.like(0).less(w.x), _power_at_zero(z, w), undefined)
     power = _choose(_is_zero(z), of_zero, _exp(_multiply(w, _log(z))))
     return _choose(_is_zero(w) & _is_nan(power), z.like(1), power)
+
+
+def _power_at_zero(z: Pair, w: Pair) -> Pair:
+    """Zero, but with the derivatives of a small whole power, which the logarithm cannot give."""
+    power = z.like(0)
+    for exponent in range(_ORDERS_AT_ZERO, 0, -1):
+        is_reached = w.x.equal(exponent) & w.y.equal(0)
+        power = _multiply(z, _choose(is_reached, z.like(1), power))
+    return Pair(power.x + 0.0, power.y + 0.0)  # which are never -0.0
 
 
 def _whole_power(z: Pair, exponent: int) -> Pair:

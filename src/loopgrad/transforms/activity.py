@@ -82,15 +82,6 @@ def nonlinear_use(block: Block, inputs: Iterable[Var]) -> Op | None:
     return None
 
 
-_ADDITIVE = (
-    "add",
-    "subtract",
-    "negative",
-    "cast",
-    "select",
-    "stop_gradient",
-    "complex",
-    "real",
-    "imag",
-)
+# Not `stop_gradient`: transposing is differentiating, so it would make the whole slope zero.
+_ADDITIVE = ("add", "subtract", "negative", "cast", "select", "complex", "real", "imag")
 _REARRANGING = (ops.BROADCAST, ops.RESHAPE, ops.RELABEL, ops.READ, ops.REDUCE, ops.DOT)

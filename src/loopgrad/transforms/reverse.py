@@ -64,6 +64,13 @@ def prepare(block: Block) -> Block:
 
 def transpose(b: Builder, linear: Block) -> Block:
     """The transpose of a block that is linear in all of its parameters."""
+    if culprit := nonlinear_use(linear, linear.params):
+        raise TransformationError(
+            "Forward mode transposes a `custom_vjp` rule, which must then be linear in its"
+            f" cotangents, but this one takes their `{culprit.primitive.name}`.",
+            "Use reverse mode, or give the function a `custom_jvp` rule instead.",
+            culprit.location,
+        )
     zeros = [ops.zeros(b, param.type) for param in linear.params]
     return reverse(b, linear, zeros, linear.params, range(len(linear.results)))[1]
 
