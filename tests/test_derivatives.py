@@ -271,7 +271,7 @@ def on_reference(f):
     return lg.jit(f, backend="reference")
 
 
-class Model:
+class Layer:
     def __init__(self):
         self.weight = 2.0
 
@@ -287,11 +287,11 @@ def stopped_after_a_write(x, model):
 @pytest.mark.parametrize(
     ("f", "args", "cause"),
     [
-        (lg.grad(lambda model: model(1.0)), [Model()], "holds a Model"),
-        (lg.grad(lambda model: model(1.0)), [Model().__call__], "holds a function"),
+        (lg.grad(lambda model: model(1.0)), [Layer()], "holds a Layer"),
+        (lg.grad(lambda model: model(1.0)), [Layer().__call__], "holds a function"),
         (lg.grad(lambda x: sum(lg.stop_gradient(x * i for i in (1, 2)))), [1.0], "a generator"),
         (lg.grad(lambda x: lg.stop_gradient(lambda: x)()), [1.0], "a function"),
-        (lg.grad(stopped_after_a_write), [1.0, Model()], "a Model"),
+        (lg.grad(stopped_after_a_write), [1.0, Layer()], "a Layer"),
         (lg.grad(lambda x: (x, f"{x}"), has_aux=True), [1.0], "run-time values"),
         (lg.grad(lambda x: (x, lambda: x), has_aux=True), [1.0], "run-time values"),
         (lambda x: lg.jvp(np.sin, (x,), (1j,)), [1.0], "tangent is complex"),
