@@ -70,3 +70,31 @@ def test_what_a_bridge_refuses():
         jax.jit(lg.to_jax(lambda x: x[x > 0]))(x)
     with pytest.raises(lg.CompileError, match="calls the host"):
         jax.grad(lg.to_jax(lambda x: np.sum(x) * np.random.rand()))(x)
+    with pytest.raises(OverflowError, match="32 bits"):
+        lg.to_jax(lambda x: len(x) * 2**40)(x)
+
+
+def test_a_later_run_never_mixes_two_calls_values():
+    batch = np.ones(3)
+
+    def loss(x):
+        return x @ batch
+
+    def over_batches(x):
+        first = lg.to_jax(loss)(x)
+        batch[0] += 1
+        return first + lg.to_jax(loss)(x)
+
+    def with_scratch(x):
+        batch[:] += x
+        return x @ batch
+
+    x = torch.ones(3, requires_grad=True)
+    stale = lg.to_torch(loss)(x)
+    for transform in (jax.jit, jax.grad):
+        with pytest.raises(RuntimeError, match="has changed since its call"):
+            transform(over_batches)(jax.numpy.ones(3))
+    with pytest.raises(RuntimeError, match="has changed since its call"):
+        stale.backward()
+    with pytest.raises(lg.CompileError, match="changes something outside"):
+        jax.jvp(lg.to_jax(with_scratch), *[(jax.numpy.zeros(3),)] * 2)

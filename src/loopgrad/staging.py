@@ -37,6 +37,8 @@ class Staged:
     result: Tree
     # The heap afterwards, if the function changed it, in terms of the block's last results.
     changes: Join | None = None
+    # Whether it wrote to outer arrays. Those writes are dropped.
+    wrote_arrays: bool = False
 
     def apply_changes(self, cx: Trace, results: Sequence[Atom]) -> None:
         if self.changes:
@@ -117,11 +119,12 @@ def stage(
             "Return the value instead.",
         )
     join = None
+    wrote_arrays = any(isinstance(x, Cell) and not isinstance(after[x], Conflict) for x in places)
     if records:
         after.update((cell, cx.load(cell)) for cell in places if isinstance(cell, Cell))
         join = Join(cx, start, [Side(after, scope)])
         results += join.slots.side(0)
-    return Staged(scope.finish(results, params), tree, join)
+    return Staged(scope.finish(results, params), tree, join, wrote_arrays)
 
 
 def _zeros_for(cx: Trace, params: Sequence[Var]) -> list[Atom]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from .flat import call_flat
+from .operation import call
 
 
 def to_torch(f: Callable[..., Any]) -> Callable[..., Any]:
@@ -37,6 +37,6 @@ def _bridged(f: Callable[..., Any], module: str, framework: str, extra: str) -> 
 
     @functools.wraps(f, updated=())
     def bridged(*args: Any, **kwargs: Any) -> Any:
-        return call_flat(f, (args, kwargs), bridge.TENSOR, bridge.stand_in, bridge.apply)
+        return call(f, (args, kwargs), bridge)
 
     return bridged

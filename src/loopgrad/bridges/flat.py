@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from .. import ops, passes
-from ..dispatch import Function
 from ..frontend import Transformation, containers, memory, trees
 from ..frontend.conversion import as_atom, conform
 from ..frontend.signatures import ByValue
@@ -58,30 +57,6 @@ def replaced(tree: Any, kind: Any, change: Callable[[Any], Any]) -> Any:
             object.__setattr__(twin, field.name, replaced(getattr(tree, field.name), kind, change))
         return twin
     return tree
-
-
-def call_flat(
-    f: Callable[..., Any],
-    arguments: tuple[tuple, dict[str, Any]],
-    kind: type,
-    stand_in: Callable[[Any], np.ndarray],
-    apply: Callable[..., Sequence[Any]],
-) -> Any:
-    """`apply(flat, *tensors)` runs a flat function on the framework's tensors, of this `kind`."""
-    tensors: list[Any] = []
-
-    def take(tensor: Any) -> Hole:
-        tensors.append(tensor)
-        return Hole(len(tensors) - 1)
-
-    holed = replaced(arguments, kind, take)
-    form = Function(Outlined(), (Function(Filled(False), (f, holed)),))(*map(stand_in, tensors))
-    results = apply(Function(Filled(True), (f, holed)), *tensors)
-    return replaced(form, Outline, lambda outline: results[outline.number])
-
-
-def outlines(flat: Function, stand_ins: Sequence[np.ndarray]) -> tuple[Outline, ...]:
-    return Function(Outlined(), (flat,))(*stand_ins)
 
 
 def _as_arrays(cx: Trace, atoms: Sequence[Atom]) -> tuple[Array, ...]:
@@ -139,6 +114,12 @@ class _Derivative(Transformation):
                 "A bridged function is run again for its derivative, but this one calls the host."
             )
             reject(cx, flat, problem, "Print or draw outside it, and pass the numbers in.")
+        if primal.staged.changes or primal.staged.wrote_arrays:
+            problem = (
+                "A bridged function is run again for its derivative, but this one changes"
+                " something outside itself."
+            )
+            reject(cx, flat, problem, "Make its scratch arrays inside, and return the rest.")
         return primal, [as_atom(cx, x) for x in args[self.count :]]
 
     @staticmethod

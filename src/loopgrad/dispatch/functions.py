@@ -149,6 +149,10 @@ class Function(Transformed):
             self._reason(key, arguments, own or shared) if latest and not found else "",
         )
 
+    def resolve(self, args: tuple) -> tuple[Version, Leaves]:
+        """The version that a call would run, and every array, number and object that it reads."""
+        return self._version_for(*self._describe(args, {}))
+
     @property
     def _name(self) -> str:
         return getattr(self, "__name__", "function")
