@@ -218,8 +218,8 @@ def test_a_checkpointed_function_saves_only_its_input():
     )
 
 
-clipped = lg.custom_vjp(lambda x: x)
-clipped.defvjp(lambda x: (x, None), lambda _, g: (np.clip(g, -1, 1),))
+limited = lg.custom_vjp(lambda x: x)
+limited.defvjp(lambda x: (x, None), lambda _, g: (np.clip(g, -1, 1),))
 stopped = lg.custom_jvp(lambda x: x)
 stopped.defjvp(lambda primals, tangents: (primals[0], lg.stop_gradient(tangents[0])))
 popped = lg.custom_jvp(lambda items: items.pop())
@@ -228,15 +228,15 @@ popped.defjvp(lambda primals, tangents: (primals[0][-1], tangents[0][-1]))
 
 def writes_through_a_result(x):
     y = np.full(2, x)
-    clipped(y)[0] = 0.0
+    limited(y)[0] = 0.0
     return y.sum()
 
 
 @pytest.mark.parametrize(
     ("f", "cause"),
     [
-        (lg.jacfwd(clipped), "linear in its cotangents"),
-        (lambda x: lg.linearize(clipped, x)[1](5.0), "linear in its cotangents"),
+        (lg.jacfwd(limited), "linear in its cotangents"),
+        (lambda x: lg.linearize(limited, x)[1](5.0), "linear in its cotangents"),
         (lg.grad(lg.grad(lambda x: stopped(x) ** 2)), "their `stop_gradient`"),
         (lg.grad(lambda x: popped([x])), "changes a list"),
         (lg.grad(writes_through_a_result), "may also change another array"),

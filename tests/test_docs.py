@@ -4,7 +4,10 @@ import re
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from loopgrad.frontend import registry
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = {
@@ -15,10 +18,14 @@ EXAMPLES = {
 
 
 @pytest.mark.parametrize("page", sorted(EXAMPLES))
-def test_examples_run(page, tmp_path):
+def test_examples_run(page, tmp_path, monkeypatch):
+    module = None
+    if page == "contributing.md":  # Its code is the library's. Other tests keep the real `ptp`.
+        module = "loopgrad.library.example"
+        monkeypatch.setitem(registry._functions, id(np.ptp), registry._functions[id(np.ptp)])
     script = tmp_path / "example.py"
     script.write_text("\n".join(EXAMPLES[page]))
-    assert "lg" in runpy.run_path(str(script))
+    assert "lg" in runpy.run_path(str(script), run_name=module)
 
 
 def test_the_table_of_functions_is_complete():

@@ -4,9 +4,10 @@ from . import linalg, roots
 from .bridges import to_jax, to_torch
 from .callbacks import callback
 from .checking import check_grads
+from .checkpoints import checkpoint
 from .compilation import jit
 from .control import cond, dynamic_slice, dynamic_update_slice, fori_loop, switch, while_loop
-from .custom import checkpoint, custom_jvp, custom_vjp
+from .custom import custom_jvp, custom_vjp
 from .derivatives import (
     grad,
     hessian,

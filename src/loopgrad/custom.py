@@ -1,4 +1,4 @@
-"""Functions whose derivatives the user steers: `custom_jvp`, `custom_vjp` and `checkpoint`."""
+"""Functions whose derivatives the user gives: `custom_jvp` and `custom_vjp`."""
 
 from __future__ import annotations
 
@@ -8,48 +8,16 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from . import ops
-from .dispatch import Function, Transparent
+from .dispatch import Transparent
 from .frontend import Transformation, Transformed, memory, trees
-from .frontend.branches import fork
-from .frontend.conversion import list_items
-from .frontend.joins import OUTCOME, Join, Side
 from .frontend.registry import intrinsic
-from .frontend.trace import Raised, Trace
-from .frontend.values import Cell, Container, Partial, Value, kind_of, retuple
-from .ir import Atom, Block, Type, Var
+from .frontend.trace import Trace
+from .frontend.values import Cell, Partial, Value, retuple
+from .ir import Atom, Block, Var
 from .modes import LinearMap
 from .options import function, positions
-from .staging import at_depth, copies_of, matching, reject, stage
+from .staging import as_pair, at_depth, copies_of, leaving_copies_alone, matching, reject, stage
 from .transforms import floating, is_floating
-
-
-@dataclass(frozen=True)
-class Checkpoint(Transformation):
-    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
-        if not cx.derivative_depth:
-            return cx.call(parts[0], *args, **kwargs)
-        start, cx.heap = fork(cx), dict(cx.heap)
-        try:
-            with cx.b.inside() as scope:
-                value = cx.call(parts[0], *args, **kwargs)
-        except Raised:
-            cx.b.scope.absorb(scope)
-            raise
-        if not ops.is_repeatable(scope.finish(())):
-            cx.b.scope.absorb(scope)
-            return value
-        cx.heap[OUTCOME] = value
-        join = Join(cx, start, [Side(cx.heap, scope)])
-        cx.b.append(
-            ops.CHECKPOINT, (), join.slots.variables, 0, (scope.finish(join.slots.side(0)),)
-        )
-        cx.heap = join.heap
-        return cx.heap.pop(OUTCOME)
-
-
-def checkpoint(f: Callable[..., Any]) -> Function:
-    """`f`, except that reverse mode keeps only its inputs, and runs it again going backward."""
-    return Transparent(Checkpoint(), (function(f),))
 
 
 class _Call:
@@ -72,8 +40,7 @@ class _Call:
         body = stage(cx, self._run_function, self.operands)
         self.body, self.outputs = body.block, body.result
         self.types = [x.type for x in self.body.results]
-        inner = set(self.body.defined())
-        if any(var in inner for type in self.types for n in type.shape for var, _ in n.terms):
+        if ops.inner_lengths(self.body, self.body.results):
             reject(
                 cx,
                 f,
@@ -86,13 +53,9 @@ class _Call:
         cx, outside = self.cx, dict(self.cx.heap)
         varying = self.inputs.build(cx, atoms)
         sources = copies_of(cx, self.varying, varying)
-        copies = {x: cx.heap[x] for x in cx.heap.keys() - outside if isinstance(x, Container)}
-        result = self.run(self.f, *self.with_fixed(varying))
-        if any(cx.heap[place] != held for place, held in copies.items()):
-            problem = (
-                "A function with a custom rule changes a list, dict or object that it is given."
-            )
-            reject(cx, self.f, problem, "Return the new values.")
+        problem = "A function with a custom rule changes a list, dict or object that it is given."
+        with leaving_copies_alone(cx, self.f, outside, problem):
+            result = self.run(self.f, *self.with_fixed(varying))
         for array in trees.arrays(cx, result):
             cells = (sources.get(cell, cell) for cell in (array.cell, *array.cell.aliases))
             self._viewed.append([x for x in cells if x in outside or x in cx.inputs.initial])
@@ -126,13 +89,10 @@ class _Call:
 
     def pair(self, value: Value, what: str) -> tuple[list[Atom], Value]:
         """What a rule returned: the function's result as atoms, and the rest."""
-        cx = self.cx
-        if not issubclass(kind_of(value), tuple | list) or len(list_items(cx, value)) != 2:
-            reject(cx, self.f, "This rule must return a pair.", f"Return `(result, {what})`.")
-        result, rest = list_items(cx, value)
-        return matching(
-            cx, self.f, result, self.outputs, self.types, "rule's result", exact=True
-        ), rest
+        cx, f, rewrite = self.cx, self.f, f"Return `(result, {what})`."
+        result, rest = as_pair(cx, f, value, "This rule must return a pair.", rewrite)
+        atoms = matching(cx, f, result, self.outputs, self.types, "rule's result", exact=True)
+        return atoms, rest
 
     def emit(self, primitive: Any, *rules: Block) -> Value:
         cx = self.cx
@@ -207,14 +167,8 @@ class CustomVjp(_Custom):
 
         staged = stage(cx, run_forward, call.operands)
         residuals, first = staged.result.children[1], staged.block
-        kept, inner = first.results[count:], set(first.defined())
-        sizes = (n for x in kept for n in x.type.shape if any(var in inner for var, _ in n.terms))
-        lengths = {size: ops.length_variable() for size in sizes}
-        shapes = [tuple(lengths[n].size if n in lengths else n for n in x.type.shape) for x in kept]
-        params = [
-            *lengths.values(),
-            *(Var(Type(x.type.dtype, s)) for x, s in zip(kept, shapes, strict=True)),
-        ]
+        kept = first.results[count:]
+        lengths, params = ops.seen_from_outside(first, kept)
         cotangents = [Var(type) for type in call.types if type.dtype.kind in "fc"]
 
         def run_backward(atoms: list[Atom]) -> Value:

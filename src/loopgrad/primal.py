@@ -7,12 +7,11 @@ from dataclasses import replace
 
 from . import ops, transforms
 from .frontend import memory, trees
-from .frontend.conversion import list_items
 from .frontend.trace import Trace
-from .frontend.values import Value, kind_of
+from .frontend.values import Value
 from .ir import Atom, Block
 from .passengers import is_function, may_hide_numbers, noun
-from .staging import at_depth, copies_of, reject, stage
+from .staging import as_pair, at_depth, copies_of, reject, stage
 from .transforms import is_floating, replication
 
 
@@ -75,17 +74,11 @@ class Primal:
                 " Pass integers as another argument.",
             )
 
-    def _with_aux(self, result: Value) -> tuple[Value, Value]:
+    def _with_aux(self, result: Value) -> tuple[Value, ...]:
         if not self.has_aux:
             return result, None
-        if not issubclass(kind_of(result), tuple | list) or len(list_items(self.cx, result)) != 2:
-            reject(
-                self.cx,
-                self.f,
-                "With `has_aux=True`, the function must return a pair.",
-                "Return `(value, aux)`.",
-            )
-        return tuple(list_items(self.cx, result))
+        problem = "With `has_aux=True`, the function must return a pair."
+        return as_pair(self.cx, self.f, result, problem, "Return `(value, aux)`.")
 
     def split(self, results: Sequence[Atom]) -> tuple[Value, tuple[Value, ...]]:
         """The function's value, and its aux in a tuple of one or none."""

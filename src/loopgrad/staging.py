@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from . import ops, passes
 from .frontend import memory, trees, views
 from .frontend.branches import fork
-from .frontend.conversion import as_atom, conform, dtype_of, spell_shapes
+from .frontend.conversion import as_atom, conform, dtype_of, list_items, spell_shapes
 from .frontend.joins import Join, Side
 from .frontend.trace import Heap, Raised, Trace
 from .frontend.trees import Tree
@@ -25,6 +25,7 @@ from .frontend.values import (
     Shadowed,
     Transformed,
     Value,
+    kind_of,
 )
 from .ir import ZERO, Atom, Block, Location, TransformationError, Type, Var
 from .passengers import Border
@@ -156,12 +157,24 @@ def calling_on_copies(
     """`call` of the tree with these leaves. Its containers are new, so it may not change them."""
     older = set(cx.heap)
     value = tree.graft(cx, leaves)
+    problem = "A mapped function changes a list, dict or dataclass that is mapped."
+    with leaving_copies_alone(cx, f, older, problem):
+        return call(value)
+
+
+@contextmanager
+def leaving_copies_alone(cx: Trace, f: Value, older: Iterable[Any], problem: str) -> Iterator[None]:
+    """Refuses a change to the containers made since `older`, which the caller would not see."""
     copies = {x: cx.heap[x] for x in cx.heap.keys() - older if isinstance(x, Container)}
-    result = call(value)
+    yield
     if any(cx.heap[place] != held for place, held in copies.items()):
-        problem = "A mapped function changes a list, dict or dataclass that is mapped."
         reject(cx, f, problem, "Return the new values.")
-    return result
+
+
+def as_pair(cx: Trace, f: Value, value: Value, problem: str, rewrite: str) -> tuple[Value, ...]:
+    if not issubclass(kind_of(value), tuple | list) or len(list_items(cx, value)) != 2:
+        reject(cx, f, problem, rewrite)
+    return list_items(cx, value)
 
 
 def reject(cx: Trace, function: Value, problem: str, rewrite: str) -> NoReturn:

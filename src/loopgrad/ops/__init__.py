@@ -10,7 +10,9 @@ from .calls import (
     PULLBACK,
     Call,
     call,
+    inner_lengths,
     map_lanes,
+    seen_from_outside,
 )
 from .collectives import (
     ALL_GATHER,

@@ -34,18 +34,29 @@ CUSTOM_JVP = Call("custom_jvp")
 CUSTOM_VJP = Call("custom_vjp")
 
 
+def inner_lengths(block: Block, values: Sequence[Atom]) -> list[Size]:
+    """The lengths of these values of the block that mean nothing outside it, each once."""
+    inner = set(block.defined())
+    sizes = dict.fromkeys(size for x in values for size in x.type.shape)
+    return [size for size in sizes if any(var in inner for var, _ in size.terms)]
+
+
+def seen_from_outside(block: Block, values: Sequence[Atom]) -> tuple[list[Size], list[Var]]:
+    """The values' inner lengths, and new variables for first those and then the values."""
+    lengths = {size: length_variable() for size in inner_lengths(block, values)}
+    outer = [
+        Var(Type(x.type.dtype, tuple(lengths[n].size if n in lengths else n for n in x.type.shape)))
+        for x in values
+    ]
+    return list(lengths), [*lengths.values(), *outer]
+
+
 def call(b: Builder, primitive: Call, operands: Sequence[Atom], *regions: Block) -> list[Atom]:
     body, *rules = regions
-    inner = set(body.defined())
-    sizes = [size for result in body.results for size in result.type.shape]
-    lengths = {size: length_variable() for size in sizes if any(v in inner for v, _ in size.terms)}
-    results = [
-        Var(Type(x.type.dtype, tuple(lengths[n].size if n in lengths else n for n in x.type.shape)))
-        for x in body.results
-    ]
+    lengths, results = seen_from_outside(body, body.results)
     body = Block(body.params, body.ops, (*lengths, *body.results))
-    b.append(primitive, operands, (*lengths.values(), *results), len(lengths), (body, *rules))
-    return [result.atom for result in results]
+    b.append(primitive, operands, results, len(lengths), (body, *rules))
+    return [result.atom for result in results[len(lengths) :]]
 
 
 class Map(Primitive):

@@ -41,13 +41,7 @@ class _Splitter(Copier):
                 region = inner.finish((still, still, *carried), (counter, going, *inner_params))
                 finals = ops.loop(b, length, TRUE, [TRUE, *(p.atom for p in params)], region)
             trips, still, *carried = ops.call(b, ops.CHECKPOINT, (), recomputed.finish(finals))
-            given = dict(zip(params, carried, strict=True))
-            carried = [
-                ops.relabel(b, value, param.type.substitute(lambda v: given.get(v, v.atom)).shape)
-                if param.type.shape
-                else value
-                for param, value in given.items()
-            ]
+            carried = ops.fitted(b, params, carried)
             total = done.size + as_size(trips)
             again = ops.apply(b, "bitwise_and", still, ops.apply(b, "less", total, limit))
         first = ops.apply(b, "bitwise_and", go, ops.apply(b, "less", ZERO, limit))
