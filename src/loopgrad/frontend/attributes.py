@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import enum
 import inspect
+from functools import cached_property
 from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
+from typing import Any
 
 import numpy as np
 
-from . import objects, registry, signatures
+from . import host, objects, registry, signatures
 from .branches import branch, each_case
 from .trace import Trace
 from .values import (
@@ -15,17 +18,22 @@ from .values import (
     Array,
     Choice,
     Closure,
+    Exception_,
     External,
     Maybe,
     Opaque,
     Partial,
     Super,
     Value,
+    is_caught,
     is_number,
     is_python_number,
     is_static,
     kind_of,
 )
+
+# What a class holds for these is not what its instances get.
+_OWN_VALUES = (MemberDescriptorType, enum.property, enum.Enum)
 
 
 def attribute(cx: Trace, owner: Value, name: str) -> Value:
@@ -58,6 +66,8 @@ def look_up(cx: Trace, owner: Value, name: str) -> Value:
         return Partial(registry.METHODS[np.ndarray, name], (owner,))
     if version := objects.own_version(owner, name):
         return version
+    if isinstance(owner, Opaque) and isinstance(owner.sample, type) and name == "__name__":
+        return host.call(cx, getattr, (owner, name), {}, host.TEXT, is_routine=True)
     if isinstance(owner, External) and isinstance(owner.sample, type):
         return cx.inputs.read(owner, signatures.attribute, name)
     if objects.is_object(owner):
@@ -66,7 +76,8 @@ def look_up(cx: Trace, owner: Value, name: str) -> Value:
         return _of_constant(cx, owner, name)
     if isinstance(owner, Closure) and name == "__name__":
         return owner.definition.name
-    if not hasattr(kind, name) and not kind.__module__.startswith("loopgrad"):
+    may_have_it = kind.__module__.startswith("loopgrad") or isinstance(owner, Exception_ | Opaque)
+    if not (hasattr(kind, name) or may_have_it):
         return signatures.Missing
     cx.refuse(
         f"`{kind.__name__}.{name}` is not supported.",
@@ -74,30 +85,74 @@ def look_up(cx: Trace, owner: Value, name: str) -> Value:
     )
 
 
+def is_computed(owner: Value, name: str) -> bool:
+    """Whether getting the attribute may run the user's code."""
+    kind = kind_of(owner)
+    if not objects.is_users(kind):
+        return False
+    holder = objects.holder_of(kind.__mro__, name)
+    found = holder and vars(holder)[name]
+    return isinstance(found, property | cached_property) or hasattr(kind, "__getattr__")
+
+
+def _can_change(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return any(map(_can_change, value))
+    return isinstance(value, np.ndarray | list | dict | set) or objects.is_users(type(value))
+
+
 def _of_constant(cx: Trace, owner: Value, name: str) -> Value:
+    """The user's own objects are constants as an enum's members, and as a given dict's keys."""
+    kind = type(owner)
+    is_users = objects.is_users(kind) and not isinstance(owner, type)
+    outside = cx.inputs.constant(owner) if is_users and not isinstance(owner, enum.Enum) else owner
+    if not is_static(outside):
+        return look_up(cx, outside, name)
+    holder = objects.find_holder(cx, kind, name) if is_users else None
+    if holder and objects.is_users(holder) and not isinstance(vars(holder)[name], _OWN_VALUES):
+        return objects.from_class(cx, holder, name, owner)
     value = cx.run_now(getattr, owner, name, signatures.Missing)
-    if isinstance(value, np.ndarray | list | dict | set):
-        return cx.inputs.read(None, signatures.attribute_of_constant, (owner, name))
+    if _can_change(value) or (is_users and name not in ("name", "value")):
+        place = (signatures.Held(owner), name)
+        return cx.inputs.read(None, signatures.attribute_of_constant, place)
     return value
+
+
+def _or_fallback(get: Any, fallback: Any, name: str) -> Any:
+    try:
+        return get()
+    except AttributeError:
+        return fallback(name)
 
 
 def _of_object(cx: Trace, owner: Value, name: str) -> Value:
     kind = kind_of(owner)
     holder = objects.holder_of(kind.__mro__, name)
     found = holder and vars(holder)[name]
-    is_computed = hasattr(found, "__get__") and not isinstance(found, MemberDescriptorType)
-    if isinstance(owner, Opaque) or (holder and is_computed and not objects.is_users(holder)):
+    is_descriptor = hasattr(found, "__get__") and not isinstance(found, MemberDescriptorType)
+    if isinstance(kind.__getattribute__, FunctionType) and objects.is_users(kind):
+        cx.refuse("`__getattribute__` is not supported.", "Use `__getattr__`, or properties.")
+    if isinstance(owner, Opaque) or (holder and is_descriptor and not objects.is_users(holder)):
         return _of_foreign(cx, owner, name)
     if isinstance(owner, External) and holder and not objects.is_users(holder):
         return cx.inputs.read(owner, signatures.attribute, name)
-    if holder and is_computed and hasattr(found, "__set__"):
-        return objects.from_class(cx, holder, name, owner)
+    if holder and is_descriptor and hasattr(found, "__set__"):
+        if not hasattr(kind, "__getattr__"):
+            return objects.from_class(cx, holder, name, owner)
+        get = Partial(registry.Intrinsic(objects.from_class), (holder, name, owner))
+        return cx.call(_or_fallback, get, objects.special(cx, owner, "__getattr__"), name)
 
     def inherited() -> Value:
+        objects.find_holder(cx, kind, name)
         if holder and not isinstance(found, MemberDescriptorType):
             return objects.from_class(cx, holder, name, owner)
         if stands_for := getattr(kind, "STANDS_FOR", None):
             cx.refuse(f"`{stands_for}.{name}` is not supported.", "Use a list or a dict.")
+        if isinstance(owner, tuple) and kind.__dictoffset__:
+            cx.refuse(
+                f"`{name}` is not supported on a tuple that may have attributes of its own.",
+                "Make it a field, or give the class `__slots__ = ()`.",
+            )
         fallback = objects.special(cx, owner, "__getattr__")
         return cx.call(fallback, name) if fallback else signatures.Missing
 
@@ -121,6 +176,8 @@ def _of_foreign(cx: Trace, owner: Value, name: str) -> Value:
             return cx.inputs.read(owner, signatures.attribute, name)
         cx.refuse(f"`{kind_of(owner).__name__}.{name}` is not supported.", "Use it outside.")
     found = getattr(owner.sample, name, signatures.Missing)
+    if is_caught(owner) and name != "args":
+        cx.refuse(f"`{name}` of an exception that was caught is not supported.", "Use `str` of it.")
     if found is signatures.Missing:
         return found
     if inspect.isroutine(found):

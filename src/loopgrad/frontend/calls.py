@@ -190,7 +190,8 @@ class Interpreter(Trace):
 
     def _cached(self, function: External, args: tuple, kwargs: dict[str, Value]) -> Value:
         """A function under `functools.cache`. Inlined, a recursive one would take for ever."""
-        if args and not kwargs and all(type(x) in (int, str) for x in args):
+        is_fixed = args and not kwargs and all(type(x) in (int, str) for x in args)
+        if is_fixed and _returns(function.sample, args):
             return self.inputs.read(function, _called, args)
         return self.call(
             self.inputs.read(function, signatures.attribute, "__wrapped__"), *args, **kwargs
@@ -341,6 +342,14 @@ def _needs_staging(function: FunctionType) -> bool:
 
 def _called(function: Any, args: tuple) -> Any:
     return function(*args)
+
+
+def _returns(function: Any, args: tuple) -> bool:
+    try:
+        function(*args)
+    except Exception:
+        return False
+    return True
 
 
 def _is_pure(function: Any) -> bool:

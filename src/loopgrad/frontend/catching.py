@@ -96,7 +96,12 @@ class Catcher(Looper):
         def clean_up() -> None:
             state = {name: self._get(name) for name in ("$exit", "$return")}
             self._set("$exit", NEXT)
-            if self.block(node.finalbody) != {NEXT}:
+            # The block may be on the way out of a `break` or a `continue`.
+            live = self.frame.definition.liveness
+            beyond = [live.after[loop] | live.between[loop] for loop in self.loops[-1:]]
+            with self.keeping(frozenset().union(*beyond)):
+                ended = self.block(node.finalbody)
+            if ended != {NEXT}:
                 self.cx.refuse("A `finally` block cannot be left early.", "Let it run to its end.")
             for name, value in state.items():
                 self._set(name, value)
@@ -117,7 +122,10 @@ class Catcher(Looper):
             assert self.handling
             if handler.name:
                 self._set(handler.name, self.handling[2])
-            return self.block(handler.body)
+            exits = self.block(handler.body)
+            if handler.name:
+                self._set(handler.name, Absent.UNBOUND)
+            return exits
 
         def went_well(exits: Exits) -> Exits:
             if NEXT not in exits or not node.orelse:

@@ -21,7 +21,7 @@ import numpy as np
 from .. import ops
 from ..ir import Atom, Builder, CompileError, Shape, Size, as_size
 from . import memory
-from .conversion import stack
+from .conversion import RAGGED, stack
 from .trace import Trace
 from .values import (
     Absent,
@@ -38,7 +38,6 @@ from .values import (
 )
 
 Held = tuple | Column
-RAGGED = "setting an array element with a sequence: the items have different shapes"
 
 
 class Unlike(Exception):
@@ -72,7 +71,10 @@ class Choices(Column):
 
 def options_of(values: Iterable[Any]) -> tuple[Value, ...]:
     """All that these may be, in one order whatever theirs is."""
-    found = {x for v in values for x in (v.options if isinstance(v, Choice | Choices) else (v,))}
+    every = [x for v in values for x in (v.options if isinstance(v, Choice | Choices) else (v,))]
+    found = set(every)
+    if len(found) < len({(type(x), x) for x in every}):
+        raise Unlike("one of two equal things of different classes")
     return tuple(sorted(found, key=lambda x: (x is None, repr(x))))
 
 

@@ -11,14 +11,14 @@ from functools import partial
 from typing import Any
 
 from .. import ops
-from ..ir import ZERO, Size
+from ..ir import FALSE, ZERO, Size
 from . import columns, nested_lists, packing
 from .branches import choose
 from .columns import Held
 from .conversion import as_atom, as_index, list_items
 from .indexing import position_in, span_of
 from .memory import next_identity, overwritten
-from .trace import Trace
+from .trace import Raised, Trace
 from .values import (
     Absent,
     Column,
@@ -28,6 +28,7 @@ from .values import (
     Scalar,
     Value,
     is_number,
+    is_plain_number,
     is_python_number,
     is_static,
     kind_of,
@@ -134,7 +135,7 @@ def as_column(cx: Trace, sequence: tuple | Container) -> Column | None:
     held = held_by(cx, sequence)
     if isinstance(held, Column):
         return held
-    if held and all(map(is_number, held)):
+    if held and all(map(is_plain_number, held)):
         is_exact = len(set(map(kind_of, held))) == 1
         if is_exact:
             return Numbers(as_atom(cx, held), is_python_number(held[0]))
@@ -146,7 +147,17 @@ def as_column(cx: Trace, sequence: tuple | Container) -> Column | None:
 def _position(cx: Trace, sequence: tuple | Container, index: Value) -> Size:
     message = f"{kind_of(sequence).__name__} index {{}} out of range"
     given = as_index(cx, index)
-    return position_in(cx, given, count(cx, sequence), message, given)
+    if (length := count(cx, sequence)) == 0:
+        cx.require(FALSE, IndexError, message, given)
+    return position_in(cx, given, length, message, given)
+
+
+def _settled(cx: Trace, position: Size, length: int, what: str) -> int:
+    """A checked position, as a constant."""
+    found = cx.constant(position, what)
+    if not 0 <= found < length:
+        raise Raised  # its check fails for every call that the guard lets in
+    return found
 
 
 def _constant_slice(cx: Trace, index: slice) -> slice:
@@ -187,7 +198,7 @@ def get_item(cx: Trace, container: tuple | Container, index: Value) -> Value:
         cx.unroll_for(position)
         if len(held) <= _MOST_BRANCHES:
             return choose(cx, position, [partial(cx.usable, item) for item in held])
-    return held[cx.constant(position, "A position in a long list of unlike things")]
+    return held[_settled(cx, position, len(held), "A position in a long list of unlike things")]
 
 
 def set_item(cx: Trace, container: Container, index: Value, value: Value) -> None:
@@ -207,7 +218,7 @@ def set_item(cx: Trace, container: Container, index: Value, value: Value) -> Non
         store(cx, container, packing.with_item(cx, both[0], position, both[1]))
         return
     items = list(list_items(cx, container))
-    items[cx.constant(position, "The position of a write to a list")] = value
+    items[_settled(cx, position, len(items), "The position of a write to a list")] = value
     store(cx, container, tuple(items))
 
 

@@ -19,6 +19,7 @@ from ..ir import (
     ZERO,
     Atom,
     Builder,
+    CompileError,
     Departure,
     Shape,
     Size,
@@ -32,11 +33,13 @@ from .trace import Trace
 from .values import (
     PYTHON_DTYPES,
     Array,
+    Choice,
     Column,
     Container,
     External,
     Maybe,
     Numbers,
+    Opaque,
     Range,
     Scalar,
     Value,
@@ -48,6 +51,7 @@ from .values import (
 
 # More than this are an array that the program is given, and not a store of each.
 _MANY_CONSTANTS = 24
+RAGGED = "setting an array element with a sequence: the items have different shapes"
 _NO_BROADCAST = (
     " (A length that comes from a loop counter or from data does not broadcast when it happens to"
     " be 1.)"
@@ -66,6 +70,12 @@ def supported(cx: Trace, dtype: Any) -> np.dtype:
 
 def is_sequence(value: Value) -> bool:
     return issubclass(kind_of(value), tuple | list | range)
+
+
+def as_range(value: Range | range) -> Range:
+    if isinstance(value, Range):
+        return value
+    return Range(Size(value.start), Size(len(value)), Size(value.step))
 
 
 def list_items(cx: Trace, value: tuple | Container | Column) -> tuple[Value, ...]:
@@ -109,20 +119,25 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
         return ops.cast(cx.b, atom, dtype or atom.type.dtype)
     if is_number(value):
         return _number(cx, value, dtype or dtype_of(cx, value))
-    if isinstance(value, range):
-        value = Range(Size(value.start), Size(len(value)), Size(value.step))
-    if isinstance(value, Range):
+    if isinstance(value, Range | range):
+        value = as_range(value)
         count = ops.size(cx.b, "maximum", value.length, 0)
         steps = ops.within(cx.b, ops.Span(value.start, count, value.step), ops.iota(cx.b, count))
         return ops.cast(cx.b, steps, dtype or INT)  # type: ignore[arg-type]
     if is_sequence(value):
         held = cx.contents(value) if isinstance(value, Container) else value
         if isinstance(held, Column):
-            return _converted(cx, held, dtype)
+            return _stacked(cx, held, dtype)
         return _nested(cx, list_items(cx, value), dtype)
+    if isinstance(value, Choice) and (number := converted(cx, value, "__int__")) is not value:
+        return as_atom(cx, number, dtype)
     if isinstance(value, Maybe):
+        if _takes_none(dtype):
+            cx.require(value.is_present, CompileError, "None is stored as a number. Use `np.nan`.")
         cx.require(value.is_present, TypeError, "an array or a number is needed here, not None")
         return as_atom(cx, value.value, dtype)
+    if value is None and _takes_none(dtype):
+        return _number(cx, np.asarray(None, dtype)[()], dtype or FLOAT)
     if value is None:
         cx.fail(TypeError, "an array or a number is needed here, not None")
     if (
@@ -145,6 +160,19 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
     )
 
 
+def _takes_none(dtype: np.dtype | None) -> bool:
+    """NumPy stores None as NaN or False."""
+    return dtype is not None and dtype.kind in "fcb"
+
+
+def converted(cx: Trace, value: Value, method: str) -> Value:
+    """What an object's own `__index__`, `__float__` or the like gives. Else the value itself."""
+    if isinstance(value, Choice) and all(map(is_number, value.options)):  # of an IntEnum
+        return cx.call(int, value)
+    has_it = isinstance(value, Container | External | Opaque) and hasattr(kind_of(value), method)
+    return cx.call(cx.attribute(value, method)) if has_it else value
+
+
 def handed_over(cx: Trace, value: Value, is_asked_for: bool = False) -> Value:
     """The array that an object from outside offers, if any. Else the value itself."""
     kind = kind_of(value)
@@ -158,7 +186,7 @@ def handed_over(cx: Trace, value: Value, is_asked_for: bool = False) -> Value:
     return cx.inputs.read(value, array_likes.handed_over, "")
 
 
-def _converted(cx: Trace, column: Column, dtype: np.dtype | None) -> Atom:
+def _stacked(cx: Trace, column: Column, dtype: np.dtype | None) -> Atom:
     atom = column.stacked(cx)
     source = atom.type.dtype
     if dtype is not None and isinstance(column, Numbers) and column.is_python:
@@ -202,10 +230,11 @@ def checked_integer(cx: Trace, x: Atom, dtype: np.dtype = INT) -> Atom:
 
 
 def _nested(cx: Trace, items: Sequence[Value], dtype: np.dtype | None) -> Atom:
+    if dtype is None and any(item is None for item in items):
+        cx.refuse("An array that holds None is not supported.", "Use `np.nan`.")
     atoms = [as_atom(cx, item, dtype) for item in items]
     dtype = dtype or (np.result_type(*(atom.type.dtype for atom in atoms)) if atoms else FLOAT)
-    ragged = "setting an array element with a sequence: the items have different shapes"
-    return stack(cx, [ops.cast(cx.b, atom, dtype) for atom in atoms], dtype, ragged)
+    return stack(cx, [ops.cast(cx.b, atom, dtype) for atom in atoms], dtype, RAGGED)
 
 
 def stack(cx: Trace, atoms: Sequence[Atom], dtype: np.dtype, if_ragged: str) -> Atom:
@@ -237,6 +266,7 @@ def as_index(cx: Trace, value: Value) -> Size:
             value.is_present, TypeError, "'NoneType' object cannot be interpreted as an integer"
         )
         value = value.value
+    value = converted(cx, value, "__index__")
     if not is_integer(cx, value):
         kind = kind_of(cx.usable(value)).__name__
         cx.fail(TypeError, f"'{kind}' object cannot be interpreted as an integer")

@@ -14,22 +14,30 @@ COMPREHENSION = "<comprehension>"
 _FORMS: dict[type, tuple[str, str, str]] = {
     ast.ListComp: ("_lg_made = []", "_lg_made.append(ELT)", "return _lg_made"),
     ast.SetComp: ("_lg_made = {*()}", "_lg_made.add(ELT)", "return _lg_made"),
-    ast.DictComp: ("_lg_made = {}", "_lg_made[KEY] = VALUE", "return _lg_made"),
+    ast.DictComp: ("_lg_made = {}", "_lg_key = KEY; _lg_made[_lg_key] = VALUE", "return _lg_made"),
     ast.GeneratorExp: ("pass", "yield ELT", "pass"),
+}
+_NAME_FIELDS: dict[type, str] = {
+    ast.Attribute: "attr",
+    ast.Name: "id",
+    ast.arg: "arg",
+    ast.Global: "names",
+    ast.Nonlocal: "names",
+    ast.ExceptHandler: "name",
 }
 
 
 def _filled(template: str, at: ast.AST, **parts: ast.AST) -> Any:
-    """A statement at this place in the source, with `parts` for the names in capitals."""
+    """Statements at this place in the source, with `parts` for the names in capitals."""
 
     class Filler(ast.NodeTransformer):
         def visit_Name(self, node: ast.Name) -> ast.AST:
             return parts.get(node.id.lower(), node) if node.id.isupper() else node
 
-    (statement,) = ast.parse(template).body
-    for node in ast.walk(statement):
+    module = ast.parse(template)
+    for node in ast.walk(module):
         ast.copy_location(node, at)
-    return Filler().visit(statement)
+    return Filler().visit(module).body
 
 
 @lru_cache(maxsize=4096)
@@ -38,13 +46,13 @@ def as_function(node: Comprehension) -> ast.FunctionDef:
     start, each, end = (_filled(text, node, **vars(node)) for text in _FORMS[type(node)])
     for clause in reversed(node.generators):
         for test in reversed(clause.ifs):
-            each = ast.copy_location(ast.If(test, [each], []), node)
+            each = [ast.copy_location(ast.If(test, each, []), node)]
         items = ast.Name("_lg_items", ast.Load()) if clause is node.generators[0] else clause.iter
-        each = ast.copy_location(ast.For(clause.target, items, [each], []), node)
+        each = [ast.copy_location(ast.For(clause.target, items, each, []), node)]
     outer = [n.target.id for n in ast.walk(node) if isinstance(n, ast.NamedExpr)]
-    function = _filled("def f(_lg_items, /): pass", node)
+    (function,) = _filled("def f(_lg_items, /): pass", node)
     function.name = COMPREHENSION
-    function.body = [ast.copy_location(ast.Nonlocal(outer), node), start, each, end]
+    function.body = [ast.copy_location(ast.Nonlocal(outer), node), *start, *each, *end]
     return function
 
 
@@ -55,13 +63,27 @@ class Desugarer(ast.NodeTransformer):
         # A name in the path that is not followed by `<locals>` is a class.
         *path, _ = qualified_name.split(".")
         pairs = zip(path, [*path[1:], ""], strict=False)
-        classes = [name for name, following in pairs if "<locals>" not in (name, following)]
+        classes = [name for name, following in pairs if name[0] != "<" and following != "<locals>"]
         self._prefix = f"_{classes[-1].lstrip('_')}" if classes else ""
 
-    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        if node.attr.startswith("__") and not node.attr.endswith("__"):
-            node.attr = self._prefix + node.attr
-        return self.generic_visit(node)
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        """In a class, Python gives each private name the class's as a prefix."""
+        if self._prefix and (field := _NAME_FIELDS.get(type(node))):
+            name = getattr(node, field)
+            is_list = isinstance(name, list)
+            setattr(node, field, list(map(self._mangled, name)) if is_list else self._mangled(name))
+        return super().generic_visit(node)
+
+    def _mangled(self, name: Any) -> Any:
+        is_private = name and name.startswith("__") and not name.endswith("__")
+        return f"{self._prefix}{name}" if is_private else name
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        self.generic_visit(node)
+        for inner in ast.walk(node):
+            if isinstance(inner, ast.FunctionDef) and inner is not node:
+                inner.name = self._mangled(inner.name)
+        return node
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
         self.generic_visit(node)
@@ -80,7 +102,7 @@ class Desugarer(ast.NodeTransformer):
             test = ast.BoolOp(ast.And(), [test, case.guard]) if case.guard else test
             chain = [ast.copy_location(ast.If(test, case.body, chain), case.pattern)]
         first = _filled("_lg_subject = SUBJECT", node, subject=node.subject)
-        return [first, ast.fix_missing_locations(chain[0])]
+        return [*first, ast.fix_missing_locations(chain[0])]
 
 
 def _test_for(pattern: ast.pattern, subject: ast.expr) -> ast.expr | None:

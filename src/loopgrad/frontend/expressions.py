@@ -14,7 +14,8 @@ from .. import ops
 from ..ir import Atom, Location
 from . import containers, dicts, indexing, iteration, objects, operators, signatures
 from .branches import branch, each_case, truth_of
-from .conversion import as_array, as_atom, as_index
+from .comparisons import compare
+from .conversion import as_array, as_atom, as_index, as_range
 from .desugaring import COMPREHENSION, Comprehension, as_function
 from .text import field, text
 from .trace import Trace
@@ -187,6 +188,12 @@ class Evaluator:
         return containers.new_list(self.cx, self.values(node.elts))
 
     def _Set(self, node: ast.Set) -> Value:
+        return self.cx.call(set, tuple(self.values(node.elts)))
+
+    def only_read(self, node: ast.expr) -> Value:
+        """For what is only searched or looped over. There a set of constants is one itself."""
+        if not isinstance(node, ast.Set):
+            return self.value(node)
         members = tuple(self.values(node.elts))
         return self.cx.call(frozenset if members and is_static(members) else set, members)
 
@@ -249,8 +256,9 @@ class Evaluator:
 
     def _Compare(self, node: ast.Compare) -> Value:
         def chain(left: Value, position: int) -> Value:
-            right = self.value(node.comparators[position])
-            result = operators.compare(self.cx, type(node.ops[position]), left, right)
+            is_search = isinstance(node.ops[position], ast.In | ast.NotIn)
+            right = (self.only_read if is_search else self.value)(node.comparators[position])
+            result = compare(self.cx, type(node.ops[position]), left, right)
             if position + 1 == len(node.ops):
                 return result
             holds = operators.truth(self.cx, result)
@@ -324,7 +332,7 @@ def get_item(cx: Trace, owner: Value, index: Value) -> Value:
         and isinstance(index, slice)
         and not is_static((owner, index))
     ):
-        whole = iteration.as_range(owner)
+        whole = as_range(owner)
         span = indexing.span_of(cx, index, ops.size(cx.b, "maximum", whole.length, 0))
         return Range(*ops.within(cx.b, ops.Span(whole.start, whole.length, whole.step), span))  # type: ignore[misc]
     if isinstance(owner, Range | range) and not isinstance(index, slice):

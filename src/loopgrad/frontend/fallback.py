@@ -11,17 +11,17 @@ import inspect
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ..ir import Atom, Location, Size
+from ..ir import ZERO, Atom, Location, Size
 from . import host, memory, signatures, trees
 from .conversion import as_atom, broadcast_shape
 from .trace import Trace
-from .values import External, Opaque, Scalar, Value, is_static, kind_of
+from .values import Array, External, Opaque, Scalar, Value, is_static, kind_of
 
 _UNTRIED = ("numpy.lib._npyio_impl", "numpy._core._ufunc_config", "numpy.testing", "scipy.io")
 _UNTRIED_NAMES = (
@@ -33,8 +33,15 @@ _UNTRIED_NAMES = (
     "seterr",
     "sleep",
 )
-# Calls that return nothing and are made for their effect, so they need no trial and no warning.
-_REPORTING = ("logging", "_io")
+# The methods of loggers and files that are called for their effect, and what each returns. They
+# need no trial and no warning.
+_LOGGING = "debug info warning warn error exception critical log setLevel"
+_REPORTING = {
+    **{("logging", name): host.NOTHING for name in _LOGGING.split()},
+    **{("_io", name): host.NOTHING for name in ("writelines", "flush", "close")},
+    ("logging", "isEnabledFor"): host.TRUTH,
+    ("_io", "write"): host.form_of_sample(0),
+}
 _SOME_LENGTH = 6
 
 _warned_of: set[str] = set()
@@ -97,19 +104,18 @@ def call_on_host(cx: Trace, function: Any, args: tuple, kwargs: dict[str, Value]
     if is_method:
         name = f"{name_of(kind_of(args[0]))}.{args[2 if args[1] == '__getattribute__' else 1]}"
     module = kind_of(args[0]).__module__ if is_method else module_of(function)
-    if is_method and module in _REPORTING:
-        return host.call(cx, function, args, kwargs, host.NOTHING, name=name)
+    if is_method and (form := _REPORTING.get((module, args[1]))):
+        return host.call(cx, function, args, kwargs, form, name=name)
     is_known = module.partition(".")[0] in ("numpy", "scipy", "time") or isinstance(args[0], Opaque)
     if not is_known or not _can_be_tried(function):
         refuse_call(cx, name)
-    given = (args, tuple(kwargs.values()))
     is_pure = not any(word in name for word in ("random", "rvs", "time."))
     if is_pure and (constants := _as_constants(cx, (args, tuple(kwargs.items())))):
         result = cx.run_now(function, *constants[0], **dict(constants[1]))
         if not any(leaf.sample is not None for leaf in host.form_of_sample(result).leaves()):
             held = cx.inputs.read(None, signatures.held, signatures.Held(result))
             tree, atoms = trees.flatten(cx, held)
-            return tree.build(cx, atoms)
+            return _with_layout(cx, tree.build(cx, atoms))
     trial = _Trial(cx, name, function, args, kwargs)
     form = trial.form()
     if isinstance(function, np.ufunc) and function.signature is None and form.promise:
@@ -119,12 +125,36 @@ def call_on_host(cx: Trace, function: Any, args: tuple, kwargs: dict[str, Value]
     result = host.call(
         cx, function, args, kwargs, form, name=name, is_guess=True, may_keep=may_keep
     )
-    if trial.gives_views:
-        for new in trees.arrays(cx, result):
-            for old in trees.arrays(cx, given):
-                memory.overlap(new.cell, old.cell)
+    result = _with_layout(cx, _with_sharing(cx, result, trial.shares_with))
+    if may_keep and isinstance(args[0], Opaque) and args[0].kept:
+        memory.modify(cx, args[0].kept, lambda x: x)  # the method may write to it
     if not (is_method and kind_of(args[0]).__module__ == "builtins"):
         cx.host_calls.setdefault(name, cx.b.location)
+    return result
+
+
+def _with_sharing(cx: Trace, result: Value, sources: Sequence[Value]) -> Value:
+    """The host works on copies, so a write on either side of shared memory must be refused."""
+    arrays = (x if isinstance(x, Array) else getattr(x, "kept", None) for x in sources)
+    cells = [array.cell for array in arrays if array]
+    if isinstance(result, Opaque) and cells:
+        kept = memory.new_array(cx, ZERO)
+        for cell in cells:
+            memory.overlap(kept.cell, cell)
+        return replace(result, kept=kept)
+    for new in trees.arrays(cx, result) if sources else ():
+        for cell in cells:
+            memory.overlap(new.cell, cell)
+        if not all(isinstance(x, Array) for x in sources):
+            new.cell.is_writeable = None
+    return result
+
+
+def _with_layout(cx: Trace, result: Value) -> Value:
+    """SciPy's matrices are often in Fortran's order, which decides whether `ravel` copies."""
+    for array in trees.arrays(cx, result):
+        if len(array.shape) > 1:
+            array.cell.strides = None
     return result
 
 
@@ -166,7 +196,8 @@ class _Trial:
     function: Any
     args: tuple
     kwargs: dict[str, Value]
-    gives_views: bool = False
+    # The arrays and objects among the arguments whose memory the result shares.
+    shares_with: list[Value] = field(default_factory=list)
 
     def form(self) -> host.Form:
         parcel = host.Parcel(self.cx, copies=False)
@@ -193,9 +224,9 @@ class _Trial:
                 problem = problem or error
                 continue
             forms.append((result, host.form_of_sample(result)))
-            parts = result if isinstance(result, tuple | list) else [result]
-            arrays = [x for x in parts if isinstance(x, np.ndarray)]
-            self.gives_views |= any(np.may_share_memory(x, y) for x in arrays for y in values)
+            for slot, given in (parcel.arrays | parcel.objects).items():
+                if _share_memory(result, objects.get(slot, values[slot])):
+                    self.shares_with.append(given)
             if len(forms) == 2:
                 return forms[0][1].with_ones(forms[0][0], forms[1][0])
         if forms:
@@ -225,6 +256,13 @@ class _Trial:
             return Size(_SOME_LENGTH if value is None else int(value))
 
         return max(size.substitute(guess).offset, 0)
+
+
+def _share_memory(first: Any, second: Any) -> bool:
+    ours, theirs = (
+        [x for x in host.parts_of(root) if isinstance(x, np.ndarray)] for root in (first, second)
+    )
+    return any(np.may_share_memory(x, y) for x in ours for y in theirs)
 
 
 def _to_try_on(sample: Any) -> Any:

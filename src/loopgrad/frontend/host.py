@@ -10,16 +10,19 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import gc
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any, cast
 
 import numpy as np
 
 from .. import ops
-from ..ir import FLOAT, INT, ONE, Atom, CompileError, Failure
+from ..ir import BOOL, FLOAT, INT, ONE, Atom, CompileError, Failure
 from . import containers, memory, trees
 from .conversion import as_atom, dtype_of
 from .registry import Intrinsic
@@ -89,7 +92,9 @@ class Parcel:
         """Without `copies`, arrays are lent for the length of the call."""
         self.cx, self.copies = cx, copies
         self.atoms: list[Atom] = []
+        # What the slots for objects and for arrays stand for.
         self.objects: dict[int, External | Opaque] = {}
+        self.arrays: dict[int, Array] = {}
 
     def slot(self, atom: Atom) -> int:
         self.atoms.append(atom)
@@ -112,14 +117,17 @@ class Parcel:
                 self.slot(memory.read(cx, value)),
                 np.array if self.copies else np.asarray,
             )
+            self.arrays[slot] = value
             return lambda values: convert(values[slot])
         if isinstance(value, External | Opaque):
-            if any(isinstance(place, Field) and place.owner == value for place in cx.heap):
+            if isinstance(value, External) and _holds_changes(cx, value.sample):
                 cx.refuse(
-                    "Python cannot see what compiled code has set on this"
+                    "Python cannot see what compiled code has changed in this"
                     f" {kind_of(value).__name__}.",
                     "Pass the attributes themselves.",
                 )
+            if isinstance(value, Opaque) and value.kept:
+                memory.read(cx, value.kept)  # which refuses if it has been written to since
             slot = self.slot(handle_of(cx, value))
             self.objects[slot] = value
             return lambda values: object_at(values[slot])
@@ -172,6 +180,30 @@ class Parcel:
         )
 
 
+def _holds_changes(cx: Trace, root: Any) -> bool:
+    """Whether it leads to something whose real object is brought up to date only after the call."""
+    inputs, changed = cx.inputs, set()
+    for place, initial in inputs.initial.items():
+        if cx.load(place) is not initial:
+            leaf = place.owner.leaf if isinstance(place, Field) else inputs.leaf_of.get(place)
+            if leaf is not None and not getattr(place, "is_global", False):
+                changed.add(id(inputs.leaves.values[leaf]))
+    return bool(changed) and any(id(x) in changed for x in parts_of(root))
+
+
+def parts_of(root: Any) -> Iterator[Any]:
+    """A real object and all the data that it holds, short of functions, classes and modules."""
+    reached, seen = [root], set()
+    for x in reached:
+        yield x
+        is_data = isinstance(x, dict | list | tuple | SimpleNamespace) or (
+            type(x).__module__.partition(".")[0] not in sys.stdlib_module_names
+        )
+        if is_data and id(x) not in seen:
+            seen.add(id(x))
+            reached += gc.get_referents(x)
+
+
 def handle_of(cx: Trace, value: External | Opaque) -> Atom:
     return value.handle if isinstance(value, Opaque) else cx.inputs.read(value, _address, "").atom
 
@@ -208,7 +240,8 @@ class Form:
 
     def with_ones(self, first: Any, second: Any) -> Form:
         """Lengths that are 1 in two trials are taken to be so always, so that they broadcast."""
-        if self.kind is np.ndarray and self.promise and np.ndim(second) == first.ndim:
+        is_array = self.kind is np.ndarray and self.sample is None
+        if is_array and self.promise and np.ndim(second) == first.ndim:
             ones = [
                 ONE if m == n == 1 else None for m, n in zip(first.shape, second.shape, strict=True)
             ]
@@ -247,6 +280,7 @@ class Form:
 
 NOTHING = Form(type(None))
 ANY_ERROR = Form(BaseException, promise=(FLOAT, ()), sample=Exception("an error"))
+TRUTH = Form(bool, promise=(BOOL, ()))
 TEXT = Form(str, promise=(FLOAT, ()), sample="text")
 
 
@@ -344,17 +378,21 @@ def _call_catching(
                 raise
             shapes = [[0 if slot is None else values[slot] for slot in own] for own in slots]
             blanks = [np.zeros(*pair)[()] for pair in zip(shapes, dtypes, strict=True)]
-            return [
-                *blanks,
-                np.int64([isinstance(error, k) for k in kinds].index(True)),
-                kept(error),
-            ]
+            return [*blanks, np.int64(kinds.index(_narrowest(kinds, error))), kept(error)]
 
     both = [*promises, (INT, ()), (FLOAT, ())]
     *results, number, handle = emit(attempt, atoms, both)
     for position, kind in enumerate(kinds):
         cx.check(ops.apply(cx.b, "not_equal", number, position), raising(kind), handle)
     return results
+
+
+def _narrowest(kinds: Sequence[type], error: BaseException) -> type:
+    """What to take the exception for, so that an outer handler knows it if it is raised again."""
+    found, *others = (kind for kind in kinds if isinstance(error, kind))
+    for kind in others:
+        found = kind if issubclass(kind, found) else found
+    return found
 
 
 def _misfit(name: str, what: str, is_guess: bool) -> Exception:

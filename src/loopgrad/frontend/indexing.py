@@ -17,7 +17,9 @@ from .conversion import (
     broadcast_into,
     broadcast_shape,
     checked_integer,
+    converted,
     dtype_of,
+    handed_over,
     is_sequence,
     stretch,
 )
@@ -125,7 +127,7 @@ def _entries(cx: Trace, array: Array, subscript: Value) -> list[Value]:
     for entry in subscript if isinstance(subscript, tuple) else (subscript,):
         if isinstance(entry, Maybe):
             cx.refuse("An index may be None or a number here.", "Test it with `is not None` first.")
-        entry = cx.usable(entry)
+        entry = handed_over(cx, converted(cx, cx.usable(entry), "__index__"))
         if is_sequence(entry):
             entry = as_array(cx, entry)
             if entry.shape[-1] == 0:

@@ -95,7 +95,7 @@ class Inputs:
                 return self._values[leaf]
             case (Tag.TUPLE, kind, *items):
                 values = [self.value(item, name) for item in items]
-                return slice(*values) if kind is slice else tuple.__new__(kind, values)
+                return slice(*values) if kind is slice else as_record(kind, values)
             case (Tag.PARTIAL, *parts):
                 return Partial(*(self.value(part, name) for part in parts))
             case (Tag.TRANSFORMED, transformation, parts):
@@ -196,6 +196,14 @@ def given(params: dict[Var, int | tuple[int, int]], leaves: Leaves, var: Var) ->
     if isinstance(place, tuple):
         return leaves.shapes[place[0]][place[1]]
     return None if place is None else leaves.values[place]
+
+
+def as_record(kind: Any, items: list[Value]) -> Value:
+    """A tuple of this class, unless a loop over it would not see these items."""
+    if kind.__iter__ is tuple.__iter__:
+        return tuple.__new__(kind, items)
+    problem = f"`{kind.__name__}` is a tuple with an `__iter__` of its own, which is not supported."
+    return Conflict(CompileError(problem, "Make it a class that holds a tuple."))
 
 
 def _unsupported(what: str, name: str) -> Conflict:

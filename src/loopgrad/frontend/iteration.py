@@ -11,7 +11,7 @@ from .. import ops
 from ..ir import Size
 from . import containers, dicts, memory, objects, registry, views
 from .columns import Choices, Records
-from .conversion import as_index, list_items
+from .conversion import as_index, as_range, list_items
 from .loops import UNROLL_LIMIT
 from .packed_arguments import taken_apart
 from .trace import Trace
@@ -74,7 +74,8 @@ def source_of(cx: Trace, value: Value) -> Items | Generate:
     if not isinstance(value, Iterator_):
         return _items(cx, value)
     taken, source = taken_from(cx, value), value.source
-    cx.heap[value] = USED
+    if not value.view:
+        cx.heap[value] = USED
     if isinstance(source, Items) and taken != 0:
         return Items(source.length - taken, lambda i: source.at(i + taken), source.can_roll)
     return source
@@ -86,14 +87,6 @@ def items_of(cx: Trace, value: Value) -> Items:
     if not isinstance(source, Items):
         cx.refuse("A generator is not supported here.", "Make it a list first, with `list(...)`.")
     return source
-
-
-def as_range(value: Range | range) -> Range:
-    return (
-        value
-        if isinstance(value, Range)
-        else Range(*map(Size, (value.start, len(value), value.step)))
-    )
 
 
 def _items(cx: Trace, value: Value) -> Items:

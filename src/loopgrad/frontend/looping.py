@@ -21,7 +21,7 @@ from .conversion import as_atom
 from .desugaring import COMPREHENSION
 from .flow import BREAK, NEXT, RETURN, Exits, Flow, LoopNode
 from .loops import UNROLL_LIMIT, Loop, run_loop
-from .trace import Raised, Retrace
+from .trace import Retrace
 from .values import Absent, Items, Value, kind_of, scalar
 
 # A comprehension of no more items than this is unrolled, which keeps each a value of its own.
@@ -79,7 +79,7 @@ class Looper(Flow):
         site = (node, cx.b.location)
         cx.is_rolling = site in cx.strategy.rolled
         try:
-            iterable = self.value(node.iter)
+            iterable = self.only_read(node.iter)
             if is_chasing := site in cx.strategy.chasing and kind_of(iterable) is list:
                 iterable = cx.call(_as_it_changes, iterable)
             source = iteration.source_of(cx, iterable)
@@ -167,7 +167,8 @@ class Looper(Flow):
         go = as_atom(cx, test())
         run_loop(cx, Loop((node, cx.b.location), ops.UNBOUNDED, trip), go)
         if not exits:
-            raise Raised  # it never ends, or ends only by an exception
+            # Only an exception gets out. If none can, the loop is dead code, and this is reached.
+            cx.fail(CompileError, "This loop never ends.")
         return self._after_loop(node, exits)
 
     def _after_loop(self, node: LoopNode, exits: Exits) -> Exits:

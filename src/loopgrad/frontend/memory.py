@@ -109,7 +109,11 @@ def write(cx: Trace, array: Array, part: Atom) -> None:
 def modify(cx: Trace, array: Array, change: Callable[[Atom], Atom]) -> None:
     cell = array.cell
     if cell.is_writeable is None:
-        cx.refuse("This array may be read-only, depending on a branch.", "Write to a `.copy()`.")
+        cx.refuse(
+            "This array may be read-only, depending on a branch, or belongs to an object that"
+            " Python holds.",
+            "Write to a `.copy()`.",
+        )
     if not (cell.is_writeable and all(step.is_writeable for step in array.view)):
         cx.fail(ValueError, _READ_ONLY)
     cx.heap[cell] = views.modify(cx.b, contents(cx, cell), array.view, change)

@@ -7,6 +7,7 @@ are read as they are needed; each that is written gets a Field in the heap, as a
 from __future__ import annotations
 
 import abc
+import collections
 import dataclasses
 import inspect
 import sys
@@ -18,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from . import containers, registry, signatures
+from .inputs import as_record
 from .trace import Retrace, Trace
 from .values import (
     Absent,
@@ -54,16 +56,29 @@ def own_version(owner: Value, name: str) -> Value | None:
     for kind in kind_of(owner).__mro__:
         if (kind, name) in registry.METHODS:
             return Partial(registry.METHODS[kind, name], (owner,))
-        if name in vars(kind) and is_users(kind):
+        # A named tuple's class is the user's, but `collections` wrote its methods.
+        if name in vars(kind) and is_users(kind) and not _is_from_collections(vars(kind)[name]):
             break
     return None
+
+
+def _is_from_collections(method: Any) -> bool:
+    return getattr(method, "__globals__", None) is vars(collections)
+
+
+def find_holder(cx: Trace, kind: type, name: str) -> type | None:
+    """The class that defines it. Unless that is `kind`, another could come to define it first."""
+    holder = holder_of(kind.__mro__, name)
+    if holder is not kind and holder is not object and is_users(kind):
+        cx.inputs.read(cx.inputs.constant(kind), signatures.member_count, "__dict__")
+    return holder
 
 
 def special(cx: Trace, owner: Value, name: str) -> Value | None:
     """A method such as `__add__`, bound, if the object has one besides those of built-in types."""
     if version := own_version(owner, name):
         return version
-    holder = holder_of(kind_of(owner).__mro__, name) if is_object(owner) else None
+    holder = find_holder(cx, kind_of(owner), name) if is_object(owner) else None
     if holder is None or vars(holder)[name] is None:
         return None
     if is_users(holder):
@@ -166,6 +181,17 @@ def is_plain_attribute(owner: Value, name: str) -> bool:
     return not (is_hooked or is_computed)
 
 
+def assign_attribute(cx: Trace, owner: Value, name: str, value: Value, /) -> None:
+    """As `setattr`."""
+    kind = kind_of(owner)
+    if is_generated(kind.__setattr__, "__setattr__"):
+        cx.fail(dataclasses.FrozenInstanceError, f"cannot assign to field '{name}'")
+    if is_users(kind) and (own := special(cx, owner, "__setattr__")):
+        cx.call(own, name, value)
+    else:
+        set_attribute(cx, owner, name, value)
+
+
 def set_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:
     """As `object.__setattr__`."""
     holder = holder_of(kind_of(owner).__mro__, name)
@@ -192,7 +218,10 @@ def construct(cx: Trace, owner: External, args: tuple, kwargs: dict[str, Value])
     ):
         constructor = cx.inputs.constant(kind.__new__)
         fields = _arguments(cx, constructor, (None, *args), kwargs, lambda _, default: default)
-        return tuple.__new__(kind, list(fields.values())[1:])
+        record = cx.usable(as_record(kind, list(fields.values())[1:]))
+        if initialise := special(cx, record, "__init__"):
+            cx.call(initialise, *args, **kwargs)
+        return record
     is_plain = kind.__new__ is object.__new__ and type(kind) in (type, abc.ABCMeta)
     if not is_plain or hasattr(kind, "__del__"):
         cx.refuse(
@@ -212,7 +241,7 @@ def construct(cx: Trace, owner: External, args: tuple, kwargs: dict[str, Value])
 def is_generated(function: Any, name: str) -> bool:
     """Whether `dataclasses` wrote this method, which then has no source."""
     code = getattr(inspect.unwrap(function), "__code__", None)
-    return code is not None and code.co_name == name and code.co_filename == "<string>"
+    return code is not None and code.co_qualname == f"__create_fn__.<locals>.{name}"
 
 
 def is_dataclass_initialiser(function: Value, args: tuple) -> bool:
@@ -230,10 +259,14 @@ def initialise_dataclass(cx: Trace, function: External, args: tuple, kwargs: dic
         return declared if factory is dataclasses.MISSING else cx.call(cx.inputs.constant(factory))
 
     given = _arguments(cx, function, args, kwargs, default)
+    assign = set_attribute if holder.__dataclass_params__.frozen else assign_attribute
     for name, field in fields.items():
+        is_slot = isinstance(vars(holder).get(name), MemberDescriptorType)
+        if not (field.init or is_slot or field.default_factory is not dataclasses.MISSING):
+            continue  # its default, if it has one, is the class's attribute
         value = given.pop(name) if field.init else default(name, cx.inputs.constant(field.default))
         if getattr(value, "sample", None) is not dataclasses.MISSING:
-            set_attribute(cx, record, name, value)
+            assign(cx, record, name, value)
     if hasattr(holder, "__post_init__"):
         cx.call(cx.attribute(record, "__post_init__"), *list(given.values())[1:])
 

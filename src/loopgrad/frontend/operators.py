@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import ast
 import dataclasses
 import operator
@@ -12,10 +13,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .. import ops
-from ..ir import FALSE, TRUE, ZERO, Atom, constant
-from . import containers, dicts, memory, objects, python_numbers
+from ..ir import FALSE, TRUE, ZERO, Atom
+from . import containers, memory, objects, python_numbers
 from .branches import branch, each_case
-from .conversion import as_array, as_atom, as_bool, conform, is_sequence, list_items
+from .conversion import as_atom, as_bool, conform, is_sequence, list_items
+from .identity import is_same
 from .text import text
 from .trace import Trace
 from .ufuncs import apply_ufunc
@@ -23,16 +25,12 @@ from .values import (
     Array,
     Choice,
     Closure,
-    Column,
     Container,
     External,
     Iterator_,
     Maybe,
-    Numbers,
     Opaque,
-    Overlap,
     Partial,
-    Pooled,
     Range,
     Scalar,
     Transformed,
@@ -86,8 +84,11 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     has_array = any(isinstance(x, Array) for x in operands)
     has_sequence = any(map(is_sequence, operands))
     has_numpy = any(is_number(x) and not is_python_number(x) for x in operands)
-    if kind is ast.BitOr and any(isinstance(getattr(x, "sample", x), type) for x in operands):
-        return tuple(operands)  # as `isinstance` takes it
+    if kind is ast.BitOr and any(map(_is_class, operands)):
+        return tuple(type(None) if x is None else x for x in operands)  # as `isinstance` takes it
+    if kind in (ast.Eq, ast.NotEq) and all(kind_of(x) in (type, abc.ABCMeta) for x in operands):
+        same = is_same(cx, *operands)
+        return scalar(same if kind is ast.Eq else ops.apply(cx.b, "invert", same), True)
     if all(map(is_static, operands)) and not (has_sequence and has_numpy):
         return cx.run_now(function, *operands)
     kinds = [kind_of(x) for x in operands]
@@ -98,12 +99,15 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     if kinds[0] is str and (kind in (ast.Mod, ast.Mult) or (kind is ast.Add and kinds[1] is str)):
         return text(cx, function, *operands)
     if any(x is None or isinstance(x, str) for x in operands):
-        if kind in (ast.Eq, ast.NotEq) and all(is_number(x) or is_static(x) for x in operands):
+        are_text = all(issubclass(own, str) for own in kinds)
+        if kind in (ast.Eq, ast.NotEq) and not (has_array or are_text):
             return kind is ast.NotEq
         if kind not in (ast.Eq, ast.NotEq) and any(x is None for x in operands):
             names = " and ".join(repr(kind_of(x).__name__) for x in operands)
             cx.fail(TypeError, f"unsupported operand type(s): {names}")
     elif kind is ast.MatMult:
+        if not has_array:
+            cx.fail(TypeError, "unsupported operand type(s) for @")
         return cx.call(np.matmul, *operands)
     elif all(map(is_python_number, operands)):
         return python_numbers.operate(cx, ufunc, *operands)
@@ -119,7 +123,14 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
         return apply_ufunc(cx, ufunc, operands)
     elif has_sequence and len(operands) == 2:
         return _on_sequences(cx, kind, *operands)
-    _refuse(cx, operands)
+    refuse_operands(cx, operands)
+
+
+def _is_class(value: Value) -> bool:
+    """Or a union of classes."""
+    if isinstance(value, tuple):
+        return bool(value) and all(map(_is_class, value))
+    return isinstance(getattr(value, "sample", value), type)
 
 
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
@@ -137,29 +148,36 @@ def _on_objects(cx: Trace, kind: type[ast.AST], operands: tuple[Value, ...]) -> 
         kind_of(right), "__array_ufunc__"
     )
     if isinstance(left, Array) and not yields and not isinstance(right, tuple):
-        _refuse(cx, operands)
+        refuse_operands(cx, operands)
+    ours, theirs = kind_of(left), kind_of(right)
+    if theirs is not ours and issubclass(theirs, ours):
+        reflected = [getattr(x, f"__{attempts[1][1]}__", None) for x in (ours, theirs)]
+        if name in _MIRRORED or reflected[0] is not reflected[1]:  # a subclass is asked first
+            attempts.reverse()
     for owner, own_name, rest in attempts[: len(operands)]:
-        if own_name == "eq" and objects.is_generated(kind_of(owner).__eq__, "__eq__"):
-            names = [f.name for f in dataclasses.fields(kind_of(owner)) if f.compare]
-            is_alike = kind_of(left) is kind_of(right)
-            rows = (tuple(cx.attribute(x, n) for n in names) for x in operands)
-            return is_alike and operate(cx, kind, *rows)
-        method = objects.is_object(owner) and objects.special(cx, owner, f"__{own_name}__")
+        special_name = f"__{own_name}__"
+        holder: Any = objects.holder_of(kind_of(owner).__mro__, special_name)
+        if holder and objects.is_generated(vars(holder)[special_name], special_name):
+            if ours is not theirs:
+                continue
+            names = [field.name for field in dataclasses.fields(holder) if field.compare]
+            return operate(cx, kind, *(tuple(cx.attribute(x, n) for n in names) for x in operands))
+        method = objects.is_object(owner) and objects.special(cx, owner, special_name)
         if method and (result := cx.call(method, *rest)) is not NotImplemented:
             return result
     if any(isinstance(x, tuple) for x in operands):
         return NotImplemented
     if not all(objects.is_users(kind_of(x)) for x in operands if objects.is_object(x)):
-        _refuse(cx, operands)  # its class may have a method that our stand-in lacks
+        refuse_operands(cx, operands)  # its class may have a method that our stand-in lacks
     if kind is ast.NotEq:
         return scalar(ops.apply(cx.b, "invert", truth(cx, _operate(cx, ast.Eq, *operands))), True)
     if kind is ast.Eq:
-        return scalar(_is(cx, left, right), True)
+        return scalar(is_same(cx, left, right), True)
     names = [repr(kind_of(x).__name__) for x in operands]
     cx.fail(TypeError, f"unsupported operand type(s): {' and '.join(names)}")
 
 
-def _refuse(cx: Trace, operands: tuple[Value, ...]) -> NoReturn:
+def refuse_operands(cx: Trace, operands: tuple[Value, ...]) -> NoReturn:
     names = " and ".join(kind_of(x).__name__ for x in operands)
     cx.refuse(f"This operator is not supported for {names}.", "Use it on arrays or numbers.")
 
@@ -183,7 +201,7 @@ def _on_sequences(cx: Trace, kind: type[ast.AST], left: Value, right: Value) -> 
     elif kind in (ast.Eq, ast.NotEq) and all(kinds):
         ours, theirs = list_items(cx, left), list_items(cx, right)
         alike = kinds[0] is kinds[1] and len(ours) == len(theirs)
-        same = _all_equal(cx, list(zip(ours, theirs, strict=True))) if alike else FALSE
+        same = all_equal(cx, list(zip(ours, theirs, strict=True))) if alike else FALSE
         return scalar(same if kind is ast.Eq else ops.apply(cx.b, "invert", same), True)
     elif kind in (ast.Lt, ast.LtE, ast.Gt, ast.GtE) and kinds[0] and kinds[0] is kinds[1]:
         return _ordered(cx, kind, list_items(cx, left), list_items(cx, right))
@@ -192,7 +210,7 @@ def _on_sequences(cx: Trace, kind: type[ast.AST], left: Value, right: Value) -> 
             return kind is ast.NotEq
         cx.fail(TypeError, "unsupported operand type(s): a number and a list or tuple")
     else:
-        _refuse(cx, (left, right))
+        refuse_operands(cx, (left, right))
 
 
 def _ordered(cx: Trace, kind: type[ast.AST], ours: tuple, theirs: tuple) -> Value:
@@ -201,13 +219,13 @@ def _ordered(cx: Trace, kind: type[ast.AST], ours: tuple, theirs: tuple) -> Valu
         return OPERATORS[kind][0](len(ours), len(theirs))
     return branch(
         cx,
-        _all_equal(cx, [(ours[0], theirs[0])]),
+        all_equal(cx, [(ours[0], theirs[0])]),
         lambda: _ordered(cx, kind, ours[1:], theirs[1:]),
         lambda: operate(cx, kind, ours[0], theirs[0]),
     )
 
 
-def _all_equal(cx: Trace, pairs: list[tuple[Value, Value]]) -> Atom:
+def all_equal(cx: Trace, pairs: list[tuple[Value, Value]]) -> Atom:
     same: Atom = TRUE
     for x, y in pairs:
         if isinstance(x, Array) or isinstance(y, Array):
@@ -229,11 +247,12 @@ def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Val
         if objects.is_object(target) and (
             method := objects.special(cx, target, f"__i{method_name(kind)}__")
         ):
-            return cx.call(method, operand)
+            result = cx.call(method, operand)
+            return _operate(cx, kind, target, operand) if result is NotImplemented else result
         if kind_of(target) is dict and kind is ast.BitOr:
             cx.call(cx.attribute(target, "update"), operand)
             return target
-        if kind_of(target) is list:
+        if kind_of(target) is list and not _takes_over(kind, operand):
             if kind is ast.Add:
                 cx.call(cx.attribute(target, "extend"), operand)
             else:
@@ -244,79 +263,15 @@ def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Val
     return each_case(cx, apply, target, operand)
 
 
-def compare(cx: Trace, kind: type[ast.AST], left: Value, right: Value) -> Value:
-    if kind in OPERATORS:
-        return operate(cx, kind, left, right)
-    is_membership = kind in (ast.In, ast.NotIn)
-    if any(
-        isinstance(x, Choice) or (is_membership and isinstance(x, Maybe)) for x in (left, right)
-    ):
-        return each_case(cx, partial(compare, cx, kind), left, right)
-    holds = _is(cx, left, right) if kind in (ast.Is, ast.IsNot) else _is_in(cx, left, right)
-    return scalar(holds if kind in (ast.Is, ast.In) else ops.apply(cx.b, "invert", holds), True)
-
-
-def _is(cx: Trace, left: Value, right: Value) -> Atom:
-    for one, other in ((left, right), (right, left)):
-        if isinstance(one, Maybe) and other is None:
-            return ops.apply(cx.b, "invert", one.is_present)
-        if isinstance(one, Scalar) and kind_of(one) is bool and isinstance(other, bool):
-            return ops.apply(cx.b, "equal", one.atom, other)
-    left, right = cx.usable(left), cx.usable(right)
-    if isinstance(left, Array) and isinstance(right, Array) and not (left.view or right.view):
-        if left.cell.aliases.get(right.cell) is not Overlap.PART:
-            return ops.apply(cx.b, "equal", left.cell.identity, right.cell.identity)
-    elif isinstance(left, Container) and isinstance(right, Container):
-        ours, theirs = cx.load(left), cx.load(right)
-        if isinstance(ours, Pooled) and isinstance(theirs, Pooled) and ours.pool == theirs.pool:
-            return ops.apply(cx.b, "equal", ours.index, theirs.index)
-        if left is not right and (left.is_frozen or right.is_frozen):
-            cx.refuse(
-                "`is` is not supported for the lists in a long list.", "Compare their positions."
-            )
-        return ops.apply(cx.b, "equal", left.identity, right.identity)
-    elif isinstance(left, External) and isinstance(right, External):
-        return TRUE if left == right else FALSE
-    elif not any(isinstance(x, Maybe) for x in (left, right)):
-        is_singular = isinstance(left, bool | Container) or not (
-            is_number(left) or is_sequence(left)
-        )
-        if kind_of(left) is not kind_of(right) or (is_singular and not isinstance(left, Array)):
-            return TRUE if left is right else FALSE
-    cx.refuse("`is` is not supported for these values.", "Compare with `==`, or with `is None`.")
-
-
-def _is_in(cx: Trace, item: Value, group: Value) -> Atom:
-    if is_static(item) and is_static(group):
-        return constant(cx.run_now(operator.contains, group, item), TRUE.type.dtype)
-    if isinstance(group, External) and isinstance(group.sample, set):
-        group = cx.call(frozenset, group)
-    if objects.is_object(group) and (method := objects.special(cx, group, "__contains__")):
-        return truth(cx, cx.call(method, item))
-    if isinstance(group, Iterator_):
-        group = cx.call(list, group)
-    if kind_of(group) is dict and dicts.is_fixed(cx, group, item):
-        return TRUE if containers.key(cx, item) in containers.fields(cx, group) else FALSE
-    if kind_of(group) is dict:
-        return ops.apply(cx.b, "less_equal", 0, as_atom(cx, dicts.place_of(cx, group, item)))
-    if kind_of(group) is frozenset:
-        group = tuple(group)
-    if isinstance(group, Container) and isinstance(cx.contents(group), Numbers) and is_number(item):
-        group = as_array(cx, group)
-    if isinstance(group, Array | Range | range):
-        return truth(cx, cx.call(np.any, apply_ufunc(cx, np.equal, (group, item))))
-    if not is_sequence(group):
-        _refuse(cx, (item, group))
-    if isinstance(group, Container) and isinstance(cx.contents(group), Column):
-        return truth(cx, cx.call(_holds, group, item))
-    found: Atom = FALSE
-    for other in list_items(cx, group):
-        found = ops.apply(cx.b, "bitwise_or", found, _all_equal(cx, [(item, other)]))
-    return found
-
-
-def _holds(items: Any, wanted: Any) -> Any:
-    return any(item == wanted for item in items)
+def _takes_over(kind: type[ast.AST], operand: Value) -> bool:
+    """Python asks for `operand.__radd__` before a list's own `+=`, so an array makes an array."""
+    if is_number(operand):
+        return kind is ast.Add and not is_python_number(operand)
+    return isinstance(operand, Array) or (
+        objects.is_object(operand)
+        and hasattr(kind_of(operand), f"__r{method_name(kind)}__")
+        and not isinstance(operand, tuple)
+    )
 
 
 def truth(cx: Trace, value: Value) -> Atom:
@@ -337,11 +292,18 @@ def truth(cx: Trace, value: Value) -> Atom:
         return ops.apply(b, "less", ZERO, value.length)
     if isinstance(value, Container) and not objects.is_object(value):
         return ops.apply(b, "less", ZERO, containers.count(cx, value))
-    if is_static(value) or isinstance(value, tuple | Closure | Partial | Transformed):
+    if isinstance(value, Iterator_):
+        return as_bool(b, as_atom(cx, cx.call(len, value))) if value.view else TRUE
+    if objects.is_object(value):
+        method = objects.special(cx, value, "__bool__") or objects.special(cx, value, "__len__")
+        if method:
+            return truth(cx, cx.call(method))
+    if isinstance(value, tuple):
+        return TRUE if tuple.__len__(value) else FALSE
+    if is_static(value) or isinstance(
+        value, External | Container | Opaque | Closure | Partial | Transformed
+    ):
         return TRUE if value else FALSE
     if isinstance(value, Choice):
         return as_atom(cx, each_case(cx, lambda option: scalar(truth(cx, option)), value))
-    if isinstance(value, External | Container | Opaque):
-        method = objects.special(cx, value, "__bool__") or objects.special(cx, value, "__len__")
-        return truth(cx, cx.call(method)) if method else TRUE
-    _refuse(cx, (value,))
+    refuse_operands(cx, (value,))

@@ -16,6 +16,7 @@ from .containers import refill
 from .host import Parcel
 from .makers import Fixed, Leaf, Maker, NewArray, NumPyNumber, Once, Plan, PythonNumber, Tupled
 from .packed_arguments import original
+from .registry import Intrinsic
 from .trace import Trace
 from .unpacking import items_maker, objects_maker, refuse_stand_in
 from .values import (
@@ -69,7 +70,7 @@ class Outputs:
             if not isinstance(x, Cell)
         ]
         self._survey((result, *held), set())
-        self._updates = list(map(self._update, changed))
+        self._updates = [self._stale_list_check(changed), *map(self._update, changed)]
         self._result = self._maker(result)
 
     def finish(self) -> Plan:
@@ -97,6 +98,22 @@ class Outputs:
                     " outside it.",
                     "Reach it only through the list.",
                 )
+
+    def _stale_list_check(self, changed: list[Any]) -> Maker | None:
+        """A list that is changed must not be one of those that a long list had a copy of."""
+        inputs = self.cx.inputs
+        own = [inputs.leaf_of[x] for x in changed if isinstance(x, Container) and x.kind is list]
+        rows = [x for x in inputs.originals if type(inputs.leaves.values[x].items[0]) is list]
+
+        def check(_: Any, leaves: list[Any], __: Any) -> None:
+            copied = {id(row) for leaf in rows for row in leaves[leaf].items}
+            if any(id(leaves[leaf]) in copied for leaf in own):
+                raise CompileError(
+                    "A list is changed, and is both in a long list and outside it.",
+                    "Reach it only through the list.",
+                )
+
+        return check if own and rows else None
 
     def _survey(self, value: Value, seen: set[Any]) -> None:
         if isinstance(value, Array):
@@ -152,13 +169,13 @@ class Outputs:
 
     def _maker(self, value: Value) -> Maker:
         value = self.cx.usable(value)
-        if is_static(value) and not isinstance(value, Absent):
+        if is_static(value) and not isinstance(value, Absent | Intrinsic):
             return Fixed(value)
         if isinstance(value, Scalar):
             return (PythonNumber if value.is_python else NumPyNumber)(self._slot(value.atom))
         if isinstance(value, External):
             return Leaf(value.leaf)
-        if isinstance(value, Message | Opaque | Range | Choice):
+        if isinstance(value, Message | Opaque | Range | Choice | Intrinsic):
             parcel = Parcel(self.cx)
             recipe, slots = parcel.add(value), [self._slot(atom) for atom in parcel.atoms]
             return lambda results, *_: recipe([results[slot] for slot in slots])

@@ -37,12 +37,12 @@ def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
     kinds = set(map(type, items))
     if all(k in (str, type(None)) or issubclass(k, enum.Enum) for k in kinds):
         options = tuple(sorted(set(items), key=lambda x: (x is None, repr(x))))
+        # Members of two IntEnums may be equal.
+        is_exact = len(kinds) == 1 or len({(type(x), x) for x in items}) == len(options)
+        if len(options) > MOST_OPTIONS or not is_exact:
+            return None
         places = {option: place for place, option in enumerate(options)}
-        return (
-            (Layout(str, keys=options), [np.array([places[x] for x in items])])
-            if len(options) <= MOST_OPTIONS
-            else None
-        )
+        return Layout(str, keys=options), [np.array([places[x] for x in items])]
     if type(None) in kinds:
         filler = next(x for x in items if x is not None)
         inner = taken_apart([filler if x is None else x for x in items])

@@ -12,7 +12,6 @@ from .. import ops
 from ..ir import BOOL, FALSE, INT, ONE, TRUE, ZERO, Atom, Scope, Shape, Size, Type
 from . import memory
 from .columns import (
-    RAGGED,
     Arrays,
     Choices,
     Held,
@@ -23,7 +22,7 @@ from .columns import (
     index_among,
     options_of,
 )
-from .conversion import conform, stack
+from .conversion import RAGGED, conform, stack
 from .memory import overwritten
 from .packed_arguments import MOST_OPTIONS
 from .promotion import packed
@@ -40,7 +39,7 @@ from .values import (
     Pool,
     Pooled,
     Value,
-    is_number,
+    is_plain_number,
     is_static,
     kind_of,
     scalar,
@@ -51,7 +50,7 @@ _UNLIKE = "a list of one length or another"
 
 def _sort_of(cx: Trace, x: Value) -> tuple:
     """Items and columns can be packed together if these are equal."""
-    if isinstance(x, Numbers) or is_number(x):
+    if isinstance(x, Numbers) or is_plain_number(x):
         return (Numbers,)
     if isinstance(x, Arrays):
         return (Arrays, x.elements.dtype, len(x.shape), x.lists_of)
@@ -127,9 +126,9 @@ def _parts(held: Held) -> tuple:
 
 
 def _is_fixed(x: Value) -> bool:
-    return (not (isinstance(x, Column | tuple) or is_number(x)) and is_static(x)) or isinstance(
-        x, Choice | Choices | External
-    )
+    return (
+        not (isinstance(x, Column | tuple) or is_plain_number(x)) and is_static(x)
+    ) or isinstance(x, Choice | Choices | External)
 
 
 def _is_blank(x: Value) -> bool:

@@ -25,6 +25,8 @@ from .values import Transformed
 _LONG_LIST = 16
 _NUMPY_NUMBERS = (np.number, np.bool_)
 _SURELY_MUTABLE = frozenset((np.ndarray, list, dict))
+# A dict's keys of these classes are matched by `repr` too: (1,) equals (1.0,), and 0.0 equals -0.0.
+SPELLED_KEYS = frozenset((tuple, float))
 
 
 class Tag:
@@ -85,7 +87,8 @@ class Leaves:
                 return (Tag.STATIC, kind, x, repr(x))
             self.values.append(x)
             return (Tag.NUMBER, kind)
-        if isinstance(x, tuple):
+        # One with `n_fields`, such as `sys.float_info`, could not be put together again.
+        if kind is tuple or (isinstance(x, tuple) and not hasattr(kind, "n_fields")):
             return (Tag.TUPLE, kind, *[self.add(item, fixed) for item in x])
         if kind not in _SURELY_MUTABLE and (key := self._immutable(x, fixed)):
             return key
@@ -112,6 +115,8 @@ class Leaves:
     def _immutable(self, x: Any, fixed: tuple[type, ...]) -> Key | None:
         if isinstance(x, Transformed):
             return (Tag.TRANSFORMED, x.transformation, self.add(x.parts))
+        if type(x) in (range, frozenset):  # equal ones may have other ends, or members' types
+            return (Tag.STATIC, type(x), x, repr(x))
         if isinstance(x, _BY_VALUE) or is_builtin_to_us(x):
             return (Tag.STATIC, type(x), x)
         if isinstance(x, slice):
@@ -131,13 +136,13 @@ class Leaves:
             return (Tag.LIST, *[self.add(item, fixed) for item in x])
         if kind is dict:
             fields = x
-        elif dataclasses.is_dataclass(kind):
+        elif dataclasses.is_dataclass(kind) and not isinstance(x, dict | list):
             fields = fields_of(x)
         elif stands_for_array(kind):
             return (Tag.HANDED_OVER, kind, self.add(handed_over(x)))
         else:
             return (Tag.EXTERNAL, kind, id(essence(x)))
-        names = tuple((name, type(name)) for name in fields)
+        names = tuple((x, repr(x) if type(x) in SPELLED_KEYS else type(x)) for x in fields)
         keys = [self.add(item, fixed) for item in fields.values()]
         for name in getattr(kind, "ANY_LENGTH", ()):
             keys[list(fields).index(name)] += (Tag.ANY_LENGTH,)
@@ -153,7 +158,8 @@ def parts_of(x: Any) -> tuple[Any, tuple, tuple] | None:
 
 def fields_of(record: Any) -> dict[str, Any]:
     declared = {f.name: getattr(record, f.name, Missing) for f in dataclasses.fields(record)}
-    return declared | getattr(record, "__dict__", {})
+    present = {name: value for name, value in declared.items() if value is not Missing}
+    return present | getattr(record, "__dict__", {})
 
 
 def describe_call(
@@ -179,7 +185,6 @@ _BY_VALUE = (
     bool,
     str,
     bytes,
-    range,
     np.dtype,
     np.ufunc,
     enum.Enum,
@@ -237,6 +242,14 @@ def length(owner: Any, _: str) -> int:
     return len(owner)
 
 
+def member_count(owner: type, _: str) -> str:
+    """It changes when the class or a base gains or loses an attribute.
+
+    It is text because an int that changes becomes a run-time value, which guards nothing.
+    """
+    return str(sum(map(len, map(vars, owner.__mro__))))
+
+
 def own_attribute(owner: Any, name: str) -> Any:
     """Without what its class would supply, or compute."""
     found = getattr(owner, "__dict__", {}).get(name, Missing)
@@ -245,8 +258,8 @@ def own_attribute(owner: Any, name: str) -> Any:
     return found
 
 
-def attribute_of_constant(_: Any, place: tuple[Any, str]) -> Any:
-    return getattr(*place)
+def attribute_of_constant(_: Any, place: tuple[Held, str]) -> Any:
+    return getattr(place[0].target, place[1], Missing)
 
 
 class Held:

@@ -79,7 +79,10 @@ class Definition:
             for n in ast.walk(self.node)
             if isinstance(n, FunctionNode | ast.GeneratorExp) and n is not self.node
         )
-        return {n.id for node in inner for n in ast.walk(node) if isinstance(n, ast.Name)}
+        names = {n.id for node in inner for n in ast.walk(node) if isinstance(n, ast.Name)}
+        if any(isinstance(n, ast.Name) and n.id == "super" for n in ast.walk(self.node)):
+            names.update(list(self.signature.parameters)[:1])  # which `super()` reads
+        return names
 
     @cached_property
     def liveness(self) -> Liveness:

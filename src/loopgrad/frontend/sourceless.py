@@ -8,14 +8,15 @@ from __future__ import annotations
 
 import ast
 import dis
+import itertools
 from collections.abc import Callable, Iterator
 from types import CellType, CodeType, FunctionType
-from typing import Any
+from typing import Any, NoReturn
 
 from . import containers, objects, operators, signatures
 from .expressions import get_item, set_item
 from .trace import Trace
-from .values import External, Value, is_number, is_static, retuple, scalar
+from .values import Container, External, Maybe, Value, is_number, retuple, scalar
 
 # What a stand-in cannot see, or would get wrong.
 _UNSEEN = (
@@ -26,19 +27,90 @@ _UNSEEN = (
     "FORMAT_VALUE",
     "FORMAT_SIMPLE",
     "YIELD_VALUE",
+    "MATCH_CLASS",
+    "MATCH_MAPPING",
+    "MATCH_SEQUENCE",
 )
 
 
-class _Staged:
-    __slots__ = ("_cx", "_value")
+class _Stage:
+    """Turns values into what the function works on, and back."""
 
-    def __init__(self, cx: Trace, value: Value) -> None:
-        object.__setattr__(self, "_cx", cx)
+    def __init__(self, cx: Trace) -> None:
+        self.cx = cx
+        # By its id, each real list or dict that the function has passed on, and its container.
+        self._lent: dict[int, tuple[Any, Container]] = {}
+
+    def run(self, operation: Callable[..., Value], args: tuple, kwargs: dict[str, Any]) -> Any:
+        cx = self.cx
+        given, named = self.value(args), {name: self.value(x) for name, x in kwargs.items()}
+        lent = self.refresh()
+        result = operation(cx, *given, **named)
+        if any(cx.load(container) is not held for container, held in lent):
+            self.refuse("cannot have a list or a dict of its own changed by another")
+        return self.staged(result)
+
+    def refuse(self, what: str) -> NoReturn:
+        self.cx.refuse(f"A function that has no source {what}.", "Define it in a file.")
+
+    def refresh(self) -> list[tuple[Container, Any]]:
+        """Python may have changed them since they were passed on. Returns what they hold now."""
+        found = []
+        for real, container in list(self._lent.values()):
+            if (held := self._contents(real)) != self.cx.load(container):
+                containers.store(self.cx, container, held)
+            found.append((container, self.cx.load(container)))
+        return found
+
+    def _contents(self, real: list | dict) -> Any:
+        if isinstance(real, list):
+            return tuple(map(self.value, real))
+        return {key: self.value(item) for key, item in real.items()}
+
+    def staged(self, value: Value) -> Any:
+        if type(value) is tuple:
+            return tuple(map(self.staged, value))
+        if isinstance(value, Maybe):
+            self.refuse("cannot be given a value that is None on some paths only")
+        return value if value is None or type(value) in (bool, int, str) else _Staged(self, value)
+
+    def value(self, x: Any) -> Value:
+        if isinstance(x, _Staged):
+            return x._value
+        if isinstance(x, tuple):
+            return retuple(x, map(self.value, x))
+        if isinstance(x, slice):
+            return slice(*self.value((x.start, x.stop, x.step)))
+        if type(x) in (list, dict):
+            if id(x) not in self._lent:
+                self._lent[id(x)] = x, containers.new(self.cx, type(x), self._contents(x))
+            return self._lent[id(x)][1]
+        if not (x is None or x is ... or is_number(x) or isinstance(x, str | bytes | frozenset)):
+            self.refuse(f"cannot pass on a {type(x).__name__} that it makes")
+        return x
+
+
+class _Staged:
+    __slots__ = ("_stage", "_value")
+    _stage: _Stage
+    _value: Value
+
+    def __init__(self, stage: _Stage, value: Value) -> None:
+        object.__setattr__(self, "_stage", stage)
         object.__setattr__(self, "_value", value)
 
+    @property
+    def _cx(self) -> Trace:
+        return self._stage.cx
+
     def _do(self, operation: Callable[..., Value], *args: Any, **kwargs: Any) -> Any:
-        cx, named = self._cx, {name: _value(self._cx, x) for name, x in kwargs.items()}
-        return _staged(cx, operation(cx, self._value, *_value(cx, args), **named))
+        return self._stage.run(operation, (self, *args), kwargs)
+
+    def __repr__(self) -> str:
+        self._stage.refuse("cannot make text of a value")
+
+    def __hash__(self) -> int:
+        self._stage.refuse("can have only ints and strings in a set or as keys")
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._do(type(self._cx).call, *args, **kwargs)
@@ -56,7 +128,7 @@ class _Staged:
         self._do(set_item, index, value)
 
     def __iter__(self) -> Iterator[Any]:
-        return (_staged(self._cx, item) for item in self._cx.unpack(self._value))
+        return map(self._stage.staged, self._cx.unpack(self._value))
 
     def __index__(self) -> int:
         return self._cx.constant(self._value, "In a function that has no source, this number")
@@ -79,34 +151,6 @@ for _kind in operators.OPERATORS:
     _add_operator(_kind, operators.method_name(_kind))
 
 
-def _staged(cx: Trace, value: Value) -> Any:
-    if type(value) is tuple:
-        return tuple(_staged(cx, item) for item in value)
-    is_plain = (
-        value is None or isinstance(value, bool | str) or (type(value) is int and is_number(value))
-    )
-    return value if is_plain else _Staged(cx, value)
-
-
-def _value(cx: Trace, x: Any) -> Value:
-    if isinstance(x, _Staged):
-        return x._value
-    if isinstance(x, tuple):
-        return retuple(x, [_value(cx, item) for item in x])
-    if isinstance(x, slice):
-        return slice(*_value(cx, (x.start, x.stop, x.step)))
-    if isinstance(x, list):
-        return containers.new_list(cx, [_value(cx, item) for item in x])
-    if isinstance(x, dict):
-        return containers.new(cx, dict, {key: _value(cx, item) for key, item in x.items()})
-    if isinstance(x, FunctionType) or not is_static(x):
-        cx.refuse(
-            "A function that has no source cannot pass on one that it makes.",
-            "Define it in a file.",
-        )
-    return x
-
-
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
     yield from dis.get_instructions(code)
     for inner in code.co_consts:
@@ -115,20 +159,26 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
 
 
 def can_be_staged(function: FunctionType) -> bool:
-    return not any(step.opname in _UNSEEN for step in _instructions(function.__code__))
+    steps = list(_instructions(function.__code__))
+    # Two stand-ins are two objects, whatever they stand for.
+    tests_identity = any(
+        step.opname == "IS_OP" and (before.opname, before.argval) != ("LOAD_CONST", None)
+        for before, step in itertools.pairwise(steps)
+    )
+    return not (tests_identity or any(step.opname in _UNSEEN for step in steps))
 
 
 def call(cx: Trace, function: External, args: tuple, kwargs: dict[str, Value]) -> Value:
-    code, read = function.sample.__code__, cx.inputs.read
+    code, read, stage = function.sample.__code__, cx.inputs.read, _Stage(cx)
     names = {step.argval: None for step in _instructions(code) if step.opname == "LOAD_GLOBAL"}
     found = {name: objects.read_field(cx, objects.global_field(function, name)) for name in names}
-    namespace = {n: _staged(cx, x) for n, x in found.items() if x is not signatures.Missing}
+    namespace = {n: stage.staged(x) for n, x in found.items() if x is not signatures.Missing}
     cells = [
-        CellType(_staged(cx, read(function, signatures.closure_name, n))) for n in code.co_freevars
+        CellType(stage.staged(read(function, signatures.closure_name, n))) for n in code.co_freevars
     ]
     twin = FunctionType(code, namespace, closure=tuple(cells))
     defaults = {
-        name: _staged(cx, value)
+        name: stage.staged(value)
         for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         if (value := read(function, signatures.default_of, name)) is not signatures.Missing
     }
@@ -136,4 +186,7 @@ def call(cx: Trace, function: External, args: tuple, kwargs: dict[str, Value]) -
         defaults[n] for n in code.co_varnames[: code.co_argcount] if n in defaults
     )
     twin.__kwdefaults__ = defaults
-    return _value(cx, twin(*_staged(cx, args), **{n: _staged(cx, x) for n, x in kwargs.items()}))
+    result = twin(*stage.staged(args), **{n: stage.staged(x) for n, x in kwargs.items()})
+    result = stage.value(result)
+    stage.refresh()
+    return result

@@ -71,7 +71,7 @@ class Executor(Catcher):
 
     def _Delete(self, node: ast.Delete) -> None:
         for target in node.targets:
-            if isinstance(target, ast.Name):
+            if isinstance(target, ast.Name) and self.variable(target.id):
                 self._Name(target)
                 self.assign(target, Absent.UNBOUND)
             elif isinstance(target, ast.Subscript):

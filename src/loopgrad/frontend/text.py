@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .host import Parcel
+from . import host
 from .trace import Trace
-from .values import Message, Value, is_static
+from .values import External, Message, Value, is_static
 
 _CONVERSIONS: dict[int, Callable[[Any], Any]] = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
 
@@ -16,8 +16,10 @@ def text(cx: Trace, function: Callable[..., str], /, *args: Value, **kwargs: Val
     """The string that a pure function makes of these values."""
     if is_static((*args, *kwargs.values())):
         return cx.run_now(function, *args, **kwargs)
-    parcel = Parcel(cx)
+    parcel = host.Parcel(cx)
     given, named = parcel.add(args), parcel.add(tuple(kwargs.items()))
+    if any(isinstance(x, External) for x in parcel.objects.values()):  # it may change meanwhile
+        return host.call(cx, function, args, kwargs, host.TEXT, is_routine=True)
     return Message(lambda v: function(*given(v), **dict(named(v))), tuple(parcel.atoms))
 
 

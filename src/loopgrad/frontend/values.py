@@ -58,6 +58,11 @@ def is_number(value: Value) -> bool:
     return isinstance(value, _NUMBERS)
 
 
+def is_plain_number(value: Value) -> bool:
+    """Whether it may become a Scalar. A member of an IntEnum would lose its class."""
+    return is_number(value) and not isinstance(value, enum.Enum)
+
+
 def is_python_number(value: Value) -> bool:
     if isinstance(value, Scalar):
         return value.is_python
@@ -83,7 +88,7 @@ class Cell:
     identity: Size
     # In elements. "C" stands for those of C order, and None for unknown ones.
     strides: tuple[int, ...] | str | None = "C"
-    # None if only the running program could tell.
+    # None if only the running program could tell, or if a write would not reach its owner.
     is_writeable: bool | None = True
     aliases: dict[Cell, Overlap] = field(default_factory=dict)
     # The branches and loops whose joins made it, as for a Conflict.
@@ -258,6 +263,9 @@ class Opaque:
     sample: Any = field(compare=False)
     # Where this very object keeps its C state, if that has been asked for. A join must drop it.
     state: Atom | None = None
+    # Stands for the arrays that it keeps without a copy. It is a PART alias of each, so a write to
+    # one of them, or by the object, leaves the other side unusable.
+    kept: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -299,6 +307,8 @@ class Iterator_:
     source: Items | Generate
     # The containers that it goes through, and their lengths when its own was fixed.
     watched: dict[Container, Size] = field(default_factory=dict)
+    # For `keys()`, `values()` or `items()` of a dict, its class. No loop uses it up.
+    view: type | None = None
 
 
 USED = "used"
@@ -369,12 +379,19 @@ def kind_of(value: Value) -> type:
         return value.kind
     if isinstance(value, External | Opaque):
         return type(value.sample)
+    if isinstance(value, Iterator_) and value.view:
+        return value.view
     return _KINDS.get(type(value), type(value))
 
 
 def is_divided(value: Value) -> bool:
     """Whether it is a ShardedArray, whose field holds only a part of what it stands for."""
     return isinstance(value, Container) and getattr(value.kind, "IS_DIVIDED", False)
+
+
+def is_caught(value: Value) -> bool:
+    """Whether it is an exception that was caught. Only the running program knows its class."""
+    return isinstance(value, Opaque) and isinstance(value.sample, BaseException)
 
 
 def is_list_or_tuple(value: Value) -> bool:

@@ -145,6 +145,8 @@ class Matcher:
             found, value = (code.hold(code.load("ptr", place)) for place in places[1:])
             code.require_type(found, type(name))
             code.require_equal(found, name)
+            if type(name) in signatures.SPELLED_KEYS:
+                code.require_equal(code.new("PyObject_Repr", found), repr(name))
             self.match(value, key)
 
     def _object(self, x: Value, kind: type, family: Any = None) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from ...ir import FALSE, TRUE, Atom
 from .. import columns, memory
 from ..columns import Unlike
+from ..conversion import converted
 from ..promotion import meeting_dtype, promote
 from ..trace import NEXT_IDENTITY, Trace
 from ..values import (
@@ -30,6 +31,7 @@ from ..values import (
     Value,
     Variable,
     is_number,
+    is_plain_number,
     is_python_number,
     is_static,
     kind_of,
@@ -113,10 +115,11 @@ class Join(ContainerMerger):
             isinstance(x, Array) and not x.shape and x.cell not in self.cx.inputs.leaf_of
             for x in present
         ]
-        if self.fork.packs and any(is_single) and any(map(is_number, present)):
+        is_member = [isinstance(x, Choice) and is_number(x.options[0]) for x in present]
+        if self.fork.packs and any(is_single + is_member) and any(map(is_plain_number, present)):
             values = self._each(values, self._as_number)
             present = [value for value in values if value is not Absent.IRRELEVANT]
-        if all(map(is_number, present)):
+        if all(map(is_number, present)) and any(map(is_plain_number, present)):
             return self._number(values, present)
         if any(isinstance(value, Array) for value in present):
             return self._array(self._filled(values) if self.fork.fills else values)
@@ -138,13 +141,16 @@ class Join(ContainerMerger):
             for v in present
         ):
             self.outline.append(kind_of(first))
-            return Opaque(self._atom([getattr(v, "handle", None) for v in values]), first.sample)
+            handle = self._atom([getattr(v, "handle", None) for v in values])
+            kept = [getattr(v, "kept", None) or Absent.IRRELEVANT for v in values]
+            has_kept = any(isinstance(x, Array) for x in kept)
+            return Opaque(handle, first.sample, kept=self._array(kept) if has_kept else None)
         raise Unlike(" or ".join(dict.fromkeys(map(describe, present))))
 
     def _can_be_chosen(self, value: Value) -> bool:
         if isinstance(value, Closure | Partial | External):
             return self._is_portable(value, ())
-        return isinstance(value, Choice) or (is_static(value) and not is_number(value))
+        return isinstance(value, Choice) or (is_static(value) and not is_plain_number(value))
 
     def _choice(self, values: Sequence[Value], present: Sequence[Value]) -> Choice:
         options = columns.options_of(present)
@@ -178,6 +184,8 @@ class Join(ContainerMerger):
         return Maybe(self._atom(flags), self._value(inner), absent)
 
     def _as_number(self, x: Value) -> Value:
+        if isinstance(x, Choice):
+            return converted(self.cx, x, "__int__")
         return scalar(memory.read(self.cx, x)) if isinstance(x, Array) and not x.shape else x
 
     def _number(self, values: Sequence[Value], present: Sequence[Value]) -> Value:

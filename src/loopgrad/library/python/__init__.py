@@ -2,9 +2,11 @@
 
 from . import (
     arithmetic,
+    classes,
     cmath_module,
     collections_module,
     containers,
+    copying,
     heaps,
     iteration,
     iterators,

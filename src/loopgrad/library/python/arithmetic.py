@@ -33,7 +33,9 @@ def _nearest_integer(cx: Trace, x: Value) -> Value:
 @unless_constant(round)
 def round_(number: Any, ndigits: Any = None) -> Any:
     if not isinstance(number, int | float | np.integer | np.floating):
-        raise TypeError("this type doesn't define __round__ method")
+        if not hasattr(number, "__round__"):
+            raise TypeError("this type doesn't define __round__ method")
+        return number.__round__() if ndigits is None else number.__round__(ndigits)
     if ndigits is None:
         return _nearest_integer(number)
     if isinstance(number, np.generic):

@@ -1,4 +1,7 @@
-"""`deque`, `defaultdict`, `Counter` and `set`, as stand-ins that hold a list or a dict."""
+"""`deque`, `defaultdict`, `Counter` and `set`, as stand-ins that hold a list or a dict.
+
+`REAL_CLASS` is what `isinstance` and its kin take each for.
+"""
 
 from __future__ import annotations
 
@@ -10,8 +13,9 @@ import numpy as np
 from ...frontend import containers
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
-from ...frontend.values import Value, is_static
-from ..arguments import refuse
+from ...frontend.values import Value, is_static, kind_of
+from ..arguments import integer, refuse
+from .containers import take_over
 
 
 @helper
@@ -20,7 +24,7 @@ def _made(cx: Trace, kind: type, **fields: Value) -> Value:
 
 
 class _Deque:
-    STANDS_FOR = "deque"
+    STANDS_FOR, REAL_CLASS = "deque", collections.deque
     data: list[Any]
     maxlen: Any
 
@@ -35,7 +39,7 @@ class _Deque:
             self.data.pop()
 
     def extend(self, items: Any) -> None:
-        for item in items:
+        for item in self.data[:] if items is self else items:
             self.append(item)
 
     def pop(self) -> Any:
@@ -51,13 +55,13 @@ class _Deque:
         return len(self.data)
 
     def __getitem__(self, position: Any) -> Any:
-        return self.data[position]
+        return self.data[integer(position)]
 
     def __setitem__(self, position: Any, item: Any) -> None:
-        self.data[position] = item
+        self.data[integer(position)] = item
 
     def __delitem__(self, position: Any) -> None:
-        del self.data[position]
+        del self.data[integer(position)]
 
     def __contains__(self, item: Any) -> bool:
         return item in self.data
@@ -81,6 +85,7 @@ def deque(iterable: Any = (), maxlen: Any = None) -> Any:
 
 class _DefaultDict:
     STANDS_FOR = "defaultdict"
+    REAL_CLASS: type = collections.defaultdict
     data: dict[Any, Any]
     default_factory: Any
 
@@ -123,7 +128,7 @@ def defaultdict(default_factory: Any = None, source: Any = (), /) -> Any:
 
 
 class _Counter(_DefaultDict):
-    STANDS_FOR = "Counter"
+    STANDS_FOR, REAL_CLASS = "Counter", collections.Counter
 
     def __getitem__(self, key: Any) -> Any:
         return self.data.get(key, 0)
@@ -157,10 +162,12 @@ def counter(iterable: Any = (), /) -> Any:
 class Members:
     """A set. It is not in Python's order, so it may be searched and sorted, but not looped over."""
 
-    STANDS_FOR = "set"
+    STANDS_FOR, REAL_CLASS = "set", set
     data: list[Any]
 
     def add(self, item: Any) -> None:
+        if isinstance(item, (list, dict, set, np.ndarray)):
+            raise TypeError("a set's members must be hashable")
         if item not in self.data:
             self.data.append(item)
 
@@ -183,8 +190,50 @@ class Members:
     def __len__(self) -> int:
         return len(self.data)
 
+    def __or__(self, other: Any) -> Any:
+        return set_(self.data + _members(other))
+
+    def __ior__(self, other: Any) -> Any:
+        self.update(_members(other))
+        return self
+
+    def __and__(self, other: Any) -> Any:
+        return set_([item for item in _members(other) if item in self])
+
+    def __sub__(self, other: Any) -> Any:
+        others = _members(other)
+        return set_([item for item in self.data if item not in others])
+
+    def __isub__(self, other: Any) -> Any:
+        take_over(self.data, (self - other).data)
+        return self
+
+    def __iand__(self, other: Any) -> Any:
+        take_over(self.data, (self & other).data)
+        return self
+
+    def __le__(self, other: Any) -> Any:
+        return len(self - other) == 0
+
+    def __eq__(self, other: Any) -> Any:
+        return isinstance(other, (set, frozenset)) and len(self) == len(other) and self <= other
+
+    def __ne__(self, other: Any) -> Any:
+        return not self == other
+
     def __iter__(self) -> Any:
         return iter(_in_pythons_order(self.data))
+
+
+@helper
+def is_stand_in_set(cx: Trace, value: Value) -> bool:
+    return kind_of(value) is Members
+
+
+def _members(other: Any) -> Any:
+    if not isinstance(other, (set, frozenset)):
+        refuse("This operator is not supported for a set and another thing.", "Make it a set.")
+    return other.data[:] if is_stand_in_set(other) else list(frozenset(other))
 
 
 @helper

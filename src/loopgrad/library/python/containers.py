@@ -33,28 +33,15 @@ def len_(cx: Trace, x: Value, /) -> Value:
         return cx.inputs.read(x, signatures.length, "length")
     if objects.is_object(x) and (method := objects.special(cx, x, "__len__")):
         return cx.call(method)
-    if (
-        isinstance(x, Iterator_)
-        or is_number(x)
-        or x is None
-        or (isinstance(x, Array) and not x.shape)
-    ):
-        if isinstance(x, Iterator_) and isinstance(x.source, Items) and not x.source.can_roll:
-            cx.refuse(
-                "`len` of a dict's view or of an iterator is not supported.",
-                "Take that of the dict.",
-            )
-        cx.fail(TypeError, f"object of type '{kind_of(x).__name__}' has no len()")
     if isinstance(x, str):
         return len(x)
-    if isinstance(x, Container | tuple):
+    if is_list_or_tuple(x) or kind_of(x) is dict:
         return scalar(containers.count(cx, x), True)
-    return scalar(
-        ops.size(cx.b, "maximum", iteration.items_of(cx, x).length, 0)
-        if isinstance(x, Range)
-        else iteration.items_of(cx, x).length,
-        True,
-    )
+    is_unsized = (isinstance(x, Iterator_) and not x.view) or objects.is_object(x)
+    if is_unsized or is_number(x) or x is None or (isinstance(x, Array) and not x.shape):
+        cx.fail(TypeError, f"object of type '{kind_of(x).__name__}' has no len()")
+    length = iteration.items_of(cx, x).length
+    return scalar(ops.size(cx.b, "maximum", length, 0) if isinstance(x, Range) else length, True)
 
 
 @intrinsic(tuple)
@@ -98,12 +85,20 @@ intrinsic((list, "append"))(containers.append)
 
 @intrinsic((list, "extend"))
 def extend(cx: Trace, target: Container, iterable: Value, /) -> None:
+    if isinstance(iterable, Iterator_) and not isinstance(iterable.source, Items):
+        cx.call(_append_each, target, iterable)  # a generator may read the list, or fail midway
+        return
     more = containers.held_by(cx, list_(cx, iterable))
     containers.store(cx, target, containers.joined(cx, containers.held_by(cx, target), more))
 
 
+def _append_each(items: Any, generator: Any) -> None:
+    for item in generator:
+        items.append(item)
+
+
 @helper
-def _take_over(cx: Trace, target: Container, source: Container) -> None:
+def take_over(cx: Trace, target: Container, source: Container) -> None:
     containers.store(cx, target, containers.held_by(cx, source))
 
 
@@ -111,7 +106,7 @@ def _take_over(cx: Trace, target: Container, source: Container) -> None:
 def insert(items: Any, index: Any, item: Any, /) -> None:
     before, after = items[:index], items[index:]
     items.append(item)
-    _take_over(
+    take_over(
         items, items[: len(before)] + items[-1:] + items[len(before) : len(before) + len(after)]
     )
 
@@ -119,7 +114,7 @@ def insert(items: Any, index: Any, item: Any, /) -> None:
 @written_in_numpy((list, "pop"))
 def pop(items: Any, index: Any = -1, /) -> Any:
     item = items[index]
-    _take_over(items, items[:-1] if index == -1 else items[:index] + items[index + 1 :])
+    take_over(items, items[:-1] if index == -1 else items[:index] + items[index + 1 :])
     return item
 
 
@@ -129,20 +124,20 @@ def delete(items: Any, index: Any, /) -> None:
         items.pop(index)
     elif index.step is None:
         before = items[: 0 if index.start is None else index.start]
-        _take_over(items, before + items[len(before) + len(items[index]) :])
+        take_over(items, before + items[len(before) + len(items[index]) :])
     else:
         gone = list(range(len(items)))[index]
-        _take_over(items, [item for i, item in enumerate(items) if i not in gone])
+        take_over(items, [item for i, item in enumerate(items) if i not in gone])
 
 
 @written_in_numpy((list, "reverse"))
 def reverse(items: Any) -> None:
-    _take_over(items, items[::-1])
+    take_over(items, items[::-1])
 
 
 @written_in_numpy((list, "sort"))
 def sort(items: Any, *, key: Any = None, reverse: Any = False) -> None:
-    _take_over(items, sorted(items, key=key, reverse=reverse))
+    take_over(items, sorted(items, key=key, reverse=reverse))
 
 
 @written_in_numpy((list, "index"), (tuple, "index"))
@@ -174,7 +169,9 @@ def _dict_view(name: str) -> None:
             pair = pairs[position.offset] if isinstance(pairs, tuple) else pairs.item(cx, position)
             return cx.usable({"keys": pair[0], "values": pair[1], "items": pair}[name])
 
-        return iteration.new_iterator(cx, Items(containers.count(cx, target), at, not is_fixed))
+        made = iteration.new_iterator(cx, Items(containers.count(cx, target), at, not is_fixed))
+        made.view = type(getattr({}, name)())
+        return made
 
 
 for _name in ("keys", "values", "items"):

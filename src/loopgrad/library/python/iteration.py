@@ -111,11 +111,22 @@ def _is_spent(cx: Trace, rows: Iterator_) -> Value:
 
 @intrinsic(reversed)
 def reversed_(cx: Trace, sequence: Value, /) -> Value:
-    if isinstance(sequence, Iterator_):
+    kind = kind_of(sequence)
+    if objects.is_object(sequence) and objects.is_users(kind):
+        if method := objects.special(cx, sequence, "__reversed__"):
+            return cx.call(method)
+        if hasattr(kind, "__len__") and hasattr(kind, "__getitem__"):
+            return cx.call(_backward, sequence)
+        cx.fail(TypeError, f"'{kind.__name__}' object is not reversible")
+    if isinstance(sequence, Iterator_) and not sequence.view:
         cx.fail(TypeError, "an iterator is not reversible")
     items = iteration.items_of(cx, sequence)
     backward = dataclasses.replace(items, at=lambda position: items.at(items.length - 1 - position))
     return iteration.new_iterator(cx, backward)
+
+
+def _backward(sequence: Any) -> Any:
+    return (sequence[position] for position in range(len(sequence) - 1, -1, -1))
 
 
 @intrinsic(map)
@@ -142,7 +153,7 @@ def filter_(function: Any, iterable: Any, /) -> Iterator[Any]:
 
 @intrinsic(iter)
 def iter_(cx: Trace, iterable: Value, /) -> Value:
-    if isinstance(iterable, Iterator_):
+    if isinstance(iterable, Iterator_) and not iterable.view:
         return iterable
     if not objects.is_object(iterable) or isinstance(iterable, tuple):
         return iteration.new_iterator(cx, iteration.source_of(cx, iterable))
@@ -176,12 +187,11 @@ def _indexed(sequence: Any) -> Iterator[Any]:
 
 @intrinsic(next)
 def next_(cx: Trace, iterator: Value, /, *default: Value) -> Value:
-    if not isinstance(iterator, Iterator_):
-        return (
-            cx.call(_first, iterator, *default)
-            if default
-            else cx.call(cx.attribute(iterator, "__next__"))
-        )
+    if not isinstance(iterator, Iterator_) or iterator.view:
+        if not hasattr(kind_of(iterator), "__next__"):
+            cx.fail(TypeError, f"'{kind_of(iterator).__name__}' object is not an iterator")
+        step = cx.attribute(iterator, "__next__")
+        return cx.call(_step_or, step, *default) if default else cx.call(step)
     if not isinstance(items := iterator.source, Items):
         return cx.call(_first, iterator, *default)
     taken = iteration.taken_from(cx, iterator)
@@ -196,6 +206,13 @@ def next_(cx: Trace, iterator: Value, /, *default: Value) -> Value:
         take,
         lambda: cx.call(_first, (), *default),
     )
+
+
+def _step_or(step: Any, default: Any) -> Any:
+    try:
+        return step()
+    except StopIteration:
+        return default
 
 
 def _first(iterable: Any, *default: Any) -> Any:

@@ -9,16 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.registry import written_in_numpy
+from ...frontend.conversion import as_index
+from ...frontend.registry import helper, written_in_numpy
+from ...frontend.trace import Trace
+from ...frontend.values import Value
 
 
 def _reusable(iterable: Any) -> Any:
     return iterable if isinstance(iterable, range | tuple) else list(iterable)
 
 
+@helper
+def _count(cx: Trace, value: Value) -> int:
+    count = cx.constant(as_index(cx, value), "The length of the tuples that `itertools` makes")
+    return count if count >= 0 else cx.fail(ValueError, "the count must be non-negative")
+
+
 @written_in_numpy(itertools.product)
 def product(*iterables: Any, repeat: Any = 1) -> Any:
-    return _product(tuple([_reusable(iterable) for iterable in iterables]) * repeat)
+    return _product(tuple([_reusable(iterable) for iterable in iterables]) * _count(repeat))
 
 
 def _product(pools: Any) -> Iterator[Any]:
@@ -48,13 +57,13 @@ def _picked(pool: Any, choices: Any) -> Iterator[Any]:
 @written_in_numpy(itertools.combinations)
 def combinations(iterable: Any, r: Any) -> Any:
     pool = _reusable(iterable)
-    return _picked(pool, _rising(len(pool), len(tuple(range(r))), 1))
+    return _picked(pool, _rising(len(pool), _count(r), 1))
 
 
 @written_in_numpy(itertools.combinations_with_replacement)
 def combinations_with_replacement(iterable: Any, r: Any) -> Any:
     pool = _reusable(iterable)
-    return _picked(pool, _rising(len(pool), len(tuple(range(r))), 0))
+    return _picked(pool, _rising(len(pool), _count(r), 0))
 
 
 def _distinct(length: Any, count: Any) -> Iterator[Any]:
@@ -70,7 +79,7 @@ def _distinct(length: Any, count: Any) -> Iterator[Any]:
 @written_in_numpy(itertools.permutations)
 def permutations(iterable: Any, r: Any = None) -> Any:
     pool = _reusable(iterable)
-    return _picked(pool, _distinct(len(pool), len(tuple(range(len(pool) if r is None else r)))))
+    return _picked(pool, _distinct(len(pool), _count(len(pool) if r is None else r)))
 
 
 @written_in_numpy(itertools.chain)
@@ -131,11 +140,12 @@ def pairwise(iterable: Any, /) -> Iterator[Any]:
 
 @written_in_numpy(itertools.accumulate)
 def accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Iterator[Any]:
-    total = initial
-    if total is not None:
-        yield total
+    state = None if initial is None else (initial,)
+    if initial is not None:
+        yield initial
     for item in iterable:
-        total = item if total is None else total + item if func is None else func(total, item)
+        total = item if state is None else state[0] + item if func is None else func(state[0], item)
+        state = (total,)
         yield total
 
 

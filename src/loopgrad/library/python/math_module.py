@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...frontend.conversion import checked_integer
+from ...frontend.conversion import checked_integer, converted
 from ...frontend.registry import helper, intrinsic
 from ...frontend.trace import Trace
 from ...frontend.ufuncs import compute
-from ...frontend.values import Value, is_static, scalar
+from ...frontend.values import Value, is_python_number, is_static, scalar
 from ...ir import FLOAT
 from ...ops import Term
 from ..kernels import operation, unless_constant
@@ -73,7 +73,13 @@ def _rounding(original: Callable[..., Any]) -> None:
     def run(cx: Trace, x: Value, /) -> Value:
         if is_static(x):
             return cx.run_now(original, x)
-        return scalar(checked_integer(cx, compute(cx, original.__name__, only_number(cx, x))), True)
+        name = original.__name__
+        if (own := converted(cx, x, f"__{name}__")) is not x:
+            return own
+        atom = only_number(cx, x)
+        if not is_python_number(x):  # NumPy's integers go through `__float__`
+            atom = ops.cast(cx.b, atom, FLOAT)
+        return scalar(checked_integer(cx, compute(cx, name, atom)), True)
 
 
 for _name, _ufunc in _UFUNCS.items():

@@ -6,15 +6,32 @@ import ast
 from typing import Any
 
 from ... import ops
-from ...frontend import operators
-from ...frontend.conversion import as_atom, checked_integer
-from ...frontend.registry import intrinsic, written_in_numpy
+from ...frontend import objects, operators
+from ...frontend.conversion import as_atom, checked_integer, converted
+from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.trace import Trace
-from ...frontend.values import Array, Value, is_number, is_static, kind_of, scalar
+from ...frontend.values import (
+    Array,
+    Container,
+    External,
+    Message,
+    Opaque,
+    Value,
+    is_number,
+    is_static,
+    kind_of,
+    scalar,
+)
 from ...ir import FLOAT, Atom
 
 
-def only_number(cx: Trace, x: Value) -> Atom:
+def only_number(cx: Trace, x: Value, method: str = "__float__") -> Atom:
+    """`method` is the one that Python would ask an object for."""
+    x = converted(cx, x, method)
+    kind = kind_of(x)
+    is_foreign = isinstance(x, Container | External | Opaque | Message)
+    if is_foreign and (kind is str or hasattr(kind, "__index__") or hasattr(kind, "__float__")):
+        cx.refuse(f"Making a number of this {kind.__name__} is not supported.", "Do it outside.")
     if not (is_number(x) or (isinstance(x, Array) and not x.shape)) or kind_of(x) is complex:
         cx.fail(
             TypeError,
@@ -37,7 +54,7 @@ def int_(cx: Trace, x: Value = 0, /) -> Value:
     return (
         cx.run_now(int, x)
         if is_static(x)
-        else scalar(checked_integer(cx, only_number(cx, x)), True)
+        else scalar(checked_integer(cx, only_number(cx, x, "__int__")), True)
     )
 
 
@@ -51,8 +68,13 @@ def abs_(cx: Trace, x: Value, /) -> Value:
     return operators.operate(cx, ast.Call, x)
 
 
+_is_object = helper(lambda cx, value: objects.is_object(value))
+
+
 @written_in_numpy(divmod)
 def divmod_(x: Any, y: Any, /) -> Any:
+    if _is_object(x) or _is_object(y):
+        return x.__divmod__(y) if _is_object(x) else y.__rdivmod__(x)
     return x // y, x % y
 
 

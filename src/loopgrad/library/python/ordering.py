@@ -7,13 +7,20 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...frontend import containers
+from ...frontend import containers, memory
 from ...frontend.conversion import as_atom
 from ...frontend.promotion import meeting_dtype, promote
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Array, Numbers, Value, is_number, is_python_number, is_static, scalar
-from .collections_module import Members
+from ...ir import CompileError
+from ..arguments import refuse
+from .collections_module import is_stand_in_set
+
+_HAS_NAN = (
+    "A key to sort by is NaN, and then Python's order is an accident of its algorithm."
+    " Replace it, or use `np.sort`."
+)
 
 
 @helper
@@ -44,7 +51,7 @@ def _holds_numbers(cx: Trace, items: Value) -> bool:
 
 def _extremum(which: str, values: Any, key: Any, default: Any) -> Any:
     items = values[0] if len(values) == 1 else values
-    items = items.data if isinstance(items, Members) and key is None else items
+    items = items.data if is_stand_in_set(items) and key is None else items
     items = items if isinstance(items, tuple | list | np.ndarray) else list(items)
     if len(items) == 0:
         if default is ...:
@@ -99,7 +106,7 @@ def _fixed_order(cx: Trace, keys: Value, reverse: Value) -> Value:
 
 @written_in_numpy(sorted)
 def sorted_(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
-    items = list(iterable.data if isinstance(iterable, Members) and key is None else iterable)
+    items = list(iterable.data if is_stand_in_set(iterable) and key is None else iterable)
     keys = items if key is None else [key(item) for item in items]
     order = _fixed_order(keys, reverse)
     if order is None and len(items) == 0:
@@ -109,12 +116,36 @@ def sorted_(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
         keys = keys[::-1] if reverse else keys
         order = np.arange(len(keys))
         for column in reversed(_columns(keys)):
-            order = order[np.argsort(np.array(column)[order], kind="stable")]
+            order = order[np.argsort(_sortable(column)[order], kind="stable")]
         order = len(keys) - 1 - order[::-1] if reverse else order
     return [items[place] for place in order]
 
 
 def _columns(keys: Any) -> Any:
-    if not isinstance(keys[0], tuple):
+    """The keys' numbers, from the most significant place to the least."""
+    if not isinstance(keys[0], tuple | list):
         return (keys,)
-    return tuple([[key[i] for key in keys] for i in tuple(range(len(keys[0])))])
+    for key in keys:
+        if len(key) != len(keys[0]):
+            refuse("Sorting by keys of different lengths is not supported.", "Pad them.")
+    columns: Any = ()
+    for i in _places(len(keys[0])):
+        columns += _columns([key[i] for key in keys])
+    return columns
+
+
+@helper
+def _places(cx: Trace, length: Value) -> tuple[int, ...]:
+    return tuple(range(cx.constant(length, "The length of a key to sort by")))
+
+
+@helper
+def _sortable(cx: Trace, column: Value) -> Value:
+    keys = as_atom(cx, column)
+    if keys.type.rank != 1 or keys.type.dtype.kind == "c":
+        cx.refuse("Sorting by arrays or complex numbers is not supported.", "Give a real `key`.")
+    if keys.type.dtype.kind == "f":
+        is_ordered = ops.reduce(cx.b, "minimum", ops.apply(cx.b, "equal", keys, keys))
+        is_single = ops.apply(cx.b, "less", keys.type.shape[0], 2)
+        cx.require(ops.apply(cx.b, "bitwise_or", is_ordered, is_single), CompileError, _HAS_NAN)
+    return memory.new_array(cx, keys)

@@ -1,0 +1,112 @@
+"""`copy.copy` and `copy.deepcopy`."""
+
+from __future__ import annotations
+
+import copy
+from functools import partial
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from ...frontend import containers, objects
+from ...frontend.branches import each_case
+from ...frontend.conversion import list_items
+from ...frontend.registry import intrinsic
+from ...frontend.trace import Trace
+from ...frontend.values import (
+    Array,
+    Choice,
+    Closure,
+    Container,
+    External,
+    Maybe,
+    Numbers,
+    Range,
+    Value,
+    is_list_or_tuple,
+    is_number,
+    is_static,
+    kind_of,
+    retuple,
+)
+
+_HOOKS = ("copy", "deepcopy", "reduce", "reduce_ex", "getstate", "setstate")
+
+
+def _is_own_copy(x: Value) -> bool:
+    if isinstance(x, External):
+        return isinstance(x.sample, FunctionType | type)
+    return is_static(x) or is_number(x) or kind_of(x) is str or isinstance(x, Range | Closure)
+
+
+def _require_plain(cx: Trace, x: Value) -> None:
+    """Only a container whose class leaves copying to `copy` itself can be copied."""
+    kind = kind_of(x)
+    holders = (objects.holder_of(kind.__mro__, f"__{name}__") for name in _HOOKS)
+    is_hooked = any(holder and objects.is_users(holder) for holder in holders)
+    if is_hooked or not isinstance(x, Container | tuple):
+        cx.refuse(
+            f"Copying this {kind.__name__} is not supported.", "Copy it outside, or make a new one."
+        )
+
+
+@intrinsic(copy.copy)
+def shallow_copy(cx: Trace, x: Value) -> Value:
+    if isinstance(x, Array):
+        return cx.call(np.copy, x)
+    if _is_own_copy(x) or isinstance(x, tuple):
+        return x
+    _require_plain(cx, x)
+    held = containers.contents_of(cx, x)
+    if hasattr(x.kind, "REAL_CLASS"):  # the list or dict that it holds is a part of it
+        held = held | {"data": shallow_copy(cx, held["data"])}
+    return containers.new(cx, x.kind, held)
+
+
+@intrinsic(copy.deepcopy)
+def deep_copy(cx: Trace, x: Value) -> Value:
+    return _deep_copy(cx, {}, x)
+
+
+def _deep_copy(cx: Trace, copies: dict[Any, Value], x: Value) -> Value:
+    """`copies` has the copy of each cell, view and container that has been met."""
+    x = cx.usable(x)
+    if isinstance(x, Maybe) and not _is_own_copy(x.value):
+        place = _place(cx, copies, x.value)
+        made = each_case(cx, partial(_deep_copy, cx, dict(copies)), x)
+        copies.setdefault(place, _SOMETIMES)
+        return made
+    if _is_own_copy(x) or isinstance(x, Maybe | Choice):
+        return x
+    if not isinstance(x, Array):
+        _require_plain(cx, x)
+    if isinstance(x, tuple):
+        return retuple(x, [_deep_copy(cx, copies, item) for item in x])
+    if (place := _place(cx, copies, x)) in copies:
+        return copies[place]
+    if isinstance(x, Array):
+        copies[place] = cx.call(np.copy, x)
+        return copies[place]
+    held = containers.contents_of(cx, x)
+    made = copies[place] = containers.new(cx, x.kind, held)  # before its items, which may hold it
+    if is_list_or_tuple(x) and not isinstance(held, Numbers):
+        cx.heap[made] = _deep_copy(cx, copies, list_items(cx, x))
+    elif not is_list_or_tuple(x):
+        cx.heap[made] = {k: _deep_copy(cx, copies, v) for k, v in containers.fields(cx, x).items()}
+    return made
+
+
+# In `copies`, for what has been copied only if it was not None.
+_SOMETIMES = object()
+
+
+def _place(cx: Trace, copies: dict[Any, Value], x: Value) -> Any:
+    """Its key in `copies`. Each view is an object of its own, though it equals another."""
+    place = (id(x) if x.view else x.cell) if isinstance(x, Array) else x
+    if copies.get(place) is _SOMETIMES or any(y in copies for y in getattr(place, "aliases", ())):
+        cx.refuse(
+            "Two of the things that `deepcopy` meets here may be one, depending on data.",
+            "Copy each by itself.",
+        )
+    return place

@@ -1,0 +1,302 @@
+"""Corners of Python's data model, where a near miss would be a silent wrong answer."""
+
+import collections
+import copy
+import dataclasses
+import enum
+import io
+import itertools
+import logging
+import math
+import sys
+from collections import abc
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.sparse
+from oracle import agrees, define
+
+import loopgrad as lg
+
+Pair = collections.namedtuple("Pair", "a b")
+
+
+class Box:
+    def __init__(self, v=1.0):
+        self.v = v
+
+    def __repr__(self):
+        return f"Box({self.v})"
+
+    def __add__(self, other):
+        return "add"
+
+    def __iadd__(self, other):
+        return NotImplemented
+
+    def __lt__(self, other):
+        return "lt"
+
+
+class Model(Box):
+    def __init__(self, v=1.0):
+        self.size = 1
+        if v > 0:
+            v = v + 1
+        super().__init__(v)
+
+    def __call__(self, __scale=2):
+        return self.v * __scale
+
+    def __radd__(self, other):
+        return "radd"
+
+    def __gt__(self, other):
+        return "gt"
+
+
+class Two:
+    def __index__(self):
+        return 2
+
+    def __float__(self):
+        return 2.5
+
+    def __round__(self):
+        return 7
+
+    def __divmod__(self, other):
+        return 3
+
+    def __iter__(self):
+        return iter([1, 2])
+
+    def __reversed__(self):
+        return iter([9])
+
+    def __eq__(self, other):
+        return True
+
+
+class Lazy:
+    count = 0
+
+    @property
+    def ticket(self):
+        self.count += 1
+        return self.count
+
+    @property
+    def broken(self):
+        return self.absent
+
+    def __getattr__(self, name):
+        if name != "broken":
+            raise AttributeError(name)
+        return 4
+
+
+class Intercepting:
+    def __getattribute__(self, name):
+        return 5
+
+
+class Checked(Pair):
+    def __init__(self, a, b):
+        assert a > 0
+
+    def __bool__(self):
+        return False
+
+
+class Shuffled(Pair):
+    def __iter__(self):
+        return iter([5, 6])
+
+
+@dataclass(order=True)
+class Doubling:
+    v: float
+    w: float = field(init=False, default=1.0)
+
+    def __setattr__(self, name, value):
+        object.__setattr__(self, name, 2 * value)
+
+
+class Coded(Exception):
+    def __init__(self, code):
+        self.code = code
+
+
+class State(enum.IntEnum):
+    OFF, ON = 0, 1
+
+    def times(self, x):
+        return self.value * x
+
+
+def positive(x):
+    """A tuple of run-time length."""
+    return tuple(v for v in x if v > 0)
+
+
+def function_of(body):
+    """In `body`, a `|` between spaces starts a line."""
+    lines = "".join(f"    {line}\n" for line in body.split(" | "))
+    given = {"box": Box(np.zeros(2)), "model": Model(), "text": io.StringIO("a\n")}
+    given["logger"] = logging.getLogger(__name__)
+    modules = {m.__name__: m for m in (copy, dataclasses, itertools, math, scipy, sys)}
+    return define(f"def f(x):\n{lines}", **globals() | modules | given | {"abc": abc})
+
+
+AGREEING = [
+    "positive(x).append(1.0)",
+    "positive(x)[0] = 1.0",
+    "t = positive(x); u = t; u += t[::-1] | return t, u, copy.copy(t), copy.deepcopy(t)",
+    "t = positive(x); return hasattr(t, 'append'), type(t) is tuple, f'{t}', np.stack(t)",
+    "d = {1: 2, 3: 4}; k = d.keys(); return list(reversed(d.items())), list(k), list(k), len(k)",
+    "next({1: 2}.keys())",
+    "return sorted([[x[0], x[1]], [x[1], x[2]], [x[1], x[1]]])",
+    "return sorted([(1, (x[0], x[1])), (1, (x[1], x[2]))])",
+    "a, b = [1.0] * 4, [2.0] * 4; a += x; b *= x; return a, b, [1] == None",
+    "s = t = {1, 2}; s.add(3); s|={4}; s -= {1}; return sorted(t), t == {2, 3, 4}",
+    "return isinstance({1}, set), isinstance(collections.Counter(), dict), callable(Model())",
+    "return isinstance(zip(x), abc.Iterator), isinstance(None, int|None), type(Box()) == Box",
+    "d = collections.deque([1]); copy.copy(d).append(2); d.extend(d); return list(d)",
+    "c = copy.deepcopy([x if x[0] > 0 else None]); c[0][0] = 9; return c",
+    "t = Two(); return float(t), round(t), x[t], [1, 2, 3][t], math.sqrt(t), divmod(t, 1)",
+    "return list(reversed(Two())), Doubling(1.0) == Two()",
+    "len(Box())",
+    "b = Box(); b += 1; return b, Box() + Model(), Box() < Model(), Model(x[0])()",
+    "z = Lazy(); return hasattr(z, 'q'), getattr(z, 'q', 3), getattr(z, 'ticket', 0), z.broken",
+    "d = Doubling(x[0]); return d, dataclasses.replace(d, v=1.0), d < Doubling(x[1])",
+    "return bool(Checked(1, 2)), Pair(1, x[0])._replace(a=x[1])",
+    "Checked(x[1], 2)",
+    "s = State.OFF if x[0] < 0 else State.ON; return s.name, x[s], s is State.ON, s.times(x)",
+    "r = np.random.default_rng(0); return {r.random(): r.random() for _ in range(2)}",
+    "try: x[9] | except Exception as e: return isinstance(e, IndexError), type(e).__name__",
+    "try: x[9] | except IndexError as e: pass | return e",
+    "try: |  try: lg.callback(math.sqrt, 0.0, x[1]) |  finally: x[0] = 0 | except ValueError: pass",
+    "for v in x: |  z = v |  try: |   if v < 0: break |  finally: |   if v > -5: x[3] += 1"
+    " |  z = x[0] | return z",
+    "x[0] = None; return np.float32(0.1) in [0.1] * 30, sys.float_info.epsilon",
+    "a = []; found = 2 in (a.append(v) or v for v in range(5)); return a",
+    "a = [1]; a.extend(v + len(a) for v in (1, 0)); return a",
+    "return list(itertools.accumulate([None, 1], lambda a, b: (a, b)))",
+    "itertools.combinations(x, -1)",
+    "return logger.isEnabledFor(50), text.write('a')",
+    "a = [] | if x[0] > 5: a[int(x[0])] -= 1",
+]
+
+REFUSED = {
+    "return lg.grad(lambda t: t[0])(positive(x))": "crosses a transformation",
+    "return sorted([3.0, x[0] * np.nan, 1.0])": "is NaN",
+    "return sorted(x, key=lambda v: v * 1j)": "complex numbers",
+    "return copy.deepcopy(model)": "Copying this Model",
+    "return copy.copy(iter(x))": "Copying this",
+    "return float(f'{x[0]}')": "Making a number",
+    "return type(zip(x))": "one kind of iterator",
+    "try: raise Coded(3) | except Coded as e: return e.code": "that was caught",
+    "box.v[0] = 2.0; print(box)": "Python cannot see",
+    "return text.readline()": "is not supported",
+    "return Intercepting().v": "__getattribute__",
+    "return Shuffled(1, 2)": "`__iter__` of its own",
+    "a, b = itertools.count()": "never ends",
+    "p = np.poly1d(x); x[0] = 9; return p(1.0)": "may also change another",
+    "scipy.sparse.csr_array(x.reshape(2, 2)).data[0] = 9": "belongs to an object",
+    "r = scipy.linalg.schur(x.reshape(2, 2))[0]; r.ravel()[0] = 9; return r": "may also change",
+}
+X = np.array([3.0, -1.0, 2.0, 5.0])
+pytestmark = pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
+
+
+@pytest.mark.parametrize("body", AGREEING)
+def test_it_does_what_python_does(body):
+    agrees(function_of(body), X, backend="reference")
+
+
+@pytest.mark.parametrize("body", REFUSED)
+def test_it_is_refused(body):
+    with pytest.raises(lg.CompileError, match=REFUSED[body]):
+        lg.jit(function_of(body), backend="reference")(X.copy())
+
+
+def test_a_position_that_an_argument_decides_may_be_out_of_range():
+    for k in (1, 2, -3):
+        agrees(lambda x, k: [x[:1], x[1:]][k], X, k, backend="reference")
+
+
+def test_text_is_made_before_its_object_changes():
+    def f(box):
+        text = f"{box}"
+        box.v = 2.0
+        return text
+
+    assert lg.jit(f, backend="reference")(Box()) == "Box(1.0)"
+
+
+def test_a_member_that_a_class_gains_is_seen(backend):
+    class Base:
+        k = 1
+
+    class Derived(Base):
+        pass
+
+    f = lg.jit(lambda o: (o.k, getattr(o, "z", 0), bool(o)), backend=backend)
+    seen = [f(Derived())]
+    for kind, name, value in [
+        (Derived, "k", 2),
+        (Base, "z", 3),
+        (Base, "__bool__", lambda _: False),
+    ]:
+        setattr(kind, name, value)
+        seen.append(f(Derived()))
+    assert seen == [(1, 0, True), (2, 0, True), (2, 3, True), (2, 3, False)]
+
+
+def test_an_object_that_is_a_key_is_read_again():
+    f, box = lg.jit(lambda d: [key.v for key in d], backend="reference"), Box()
+    assert f({box: 0}) == [1.0]
+    box.v = 4.0
+    assert f({box: 0}) == [4.0]
+
+
+def test_equal_arguments_that_differ_are_told_apart():
+    f = lg.jit(lambda x: f"{x}", backend="reference")
+    given = [range(0, 5, 2), range(0, 6, 2), frozenset([1]), frozenset([1.0])]
+    given += [{(1,): 0}, {(1.0,): 0}, {0.0: 0}, {-0.0: 0}]
+    assert list(map(f, given)) == list(map(str, given))
+
+
+def test_a_field_that_was_never_set_stays_so():
+    @dataclass
+    class Partly:
+        v: float
+        w: float = field(init=False)
+
+    lg.jit(lambda p: setattr(p, "v", 2.0), backend="reference")(partly := Partly(1.0))
+    assert vars(partly) == {"v": 2.0}
+
+
+def test_a_row_of_a_long_list_is_not_changed_behind_its_back():
+    def f(rows, row):
+        row[0] = 9
+        return rows[0][0]
+
+    rows, f = [[i, 1] for i in range(30)], lg.jit(f, backend="reference")
+    assert f(rows, [0, 1]) == 0
+    with pytest.raises(lg.CompileError, match="both in a long list and outside"):
+        f(rows, rows[0])
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["a = [0]; grow(a); return a", "return np.asarray(x) is x", "return {x[0]: 1}", "'%s' % x"],
+)
+def test_a_function_without_source_is_refused_where_stand_ins_would_mislead(body):
+    names = {"np": np, "grow": lambda items: items.append(1)}
+    exec(f"def f(x): {body}", names)
+    with pytest.raises(lg.CompileError, match="source"):
+        lg.jit(names["f"], backend="reference")(X)
