@@ -263,13 +263,8 @@ def test_a_length_that_all_lanes_share_gives_an_array():
 
 
 def test_draws_differ_from_lane_to_lane():
-    def lengths(random):
-        return lg.vmap(lambda x: np.full(random.integers(1, 4), x))(np.ones(5))
-
-    rows, twin = (
-        lg.jit(lengths, backend="reference")(np.random.default_rng(1)),
-        np.random.default_rng(1),
-    )
-    assert list(map(len, rows)) == [twin.integers(1, 4) for _ in range(5)]
+    random = np.random.default_rng(1)
+    with pytest.raises(ValueError, match="different lengths"):
+        lg.jit(lg.vmap(lambda x: np.full(random.integers(1, 4), x)), backend="reference")(wave(5))
     with pytest.raises(lg.CompileError, match="differs from lane to lane"):
-        lg.vmap(lambda x: twin.normal(), out_axes=None)(np.ones(2))
+        lg.vmap(lambda x: random.normal(), out_axes=None)(wave(2))

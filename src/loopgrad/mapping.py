@@ -189,7 +189,7 @@ class Mapping:
             reject(cx, self.f, problem, "Transpose it, or pad it to a fixed size.")
         ragged = [i for i, flags in enumerate(is_own) if any(flags)]
         plain = [i for i in range(len(is_own)) if i not in ragged]
-        rows, divergence = body.results, Divergence(body, self.axis)
+        rows, divergence = body.results, Divergence(body)
         for length in (n for x in rows for n in x.type.shape if cx.predates(self.lane, n)):
             length_argument(cx, length)
         lengths = [rows[i].type.shape[0] for i in ragged]
@@ -200,9 +200,12 @@ class Mapping:
         for number, i in enumerate(ragged):
             rest = tuple(scalar(n, True) for n in rows[i].type.shape[1:])
             counts, flat = arrays[len(plain) + number], arrays[len(plain) + len(ragged) + number]
-            stacks[i] = cx.call(
-                _as_ragged if divergence.varies(lengths[number]) else _as_array, counts, flat, rest
-            )
+            is_ragged = divergence.varies(lengths[number])
+            if not (is_ragged or ops.is_repeatable(body)):
+                cx.call(_require_equal, counts)
+            stacks[i] = cx.call(_as_ragged if is_ragged else _as_array, counts, flat, rest)
+        if None in axes:  # Nothing would check that draws and host calls gave all lanes one value.
+            divergence = Divergence(body, self.axis)
         return [
             self._placed(stacks[i], axis, divergence.varies(rows[i])) for i, axis in enumerate(axes)
         ]
@@ -228,6 +231,14 @@ class Mapping:
 def _as_ragged(lengths: Any, flat: Any, rest: Any) -> Ragged:
     offsets = np.concatenate((np.zeros(1, np.int64), np.cumsum(lengths)))
     return Ragged(flat.reshape((offsets[-1], *rest)) if rest else flat, offsets)
+
+
+def _require_equal(lengths: Any) -> None:
+    if np.any(lengths[1:] != lengths[:-1]):
+        raise ValueError(
+            "a draw or a host call gave the lanes of vmap results of different lengths:"
+            " find the lengths first, and map over them too"
+        )
 
 
 def _as_array(lengths: Any, flat: Any, rest: Any) -> Any:
