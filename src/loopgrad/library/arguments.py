@@ -84,3 +84,10 @@ def vendor(cx: Trace, function: Value, results_like: Value, *args: Value) -> Val
 def integer(cx: Trace, value: Value) -> Value:
     """As `operator.index`."""
     return scalar(as_index(cx, value), True)
+
+
+def as_indices(indices: Any) -> Any:
+    """As an array of int64. Booleans are 0 and 1, and not a mask."""
+    if isinstance(indices, np.ndarray) and indices.dtype.kind in "fc":
+        raise TypeError("indices must be integers")
+    return np.asarray(indices, np.int64)

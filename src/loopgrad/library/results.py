@@ -1,4 +1,4 @@
-"""Results that go to an `out` argument, which must have their very shape."""
+"""How results are handed over: into `out`, or in a layout that is left open."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..frontend.values import Array, Value
 
 
 def store(cx: Trace, result: Value, out: Value, casting: Value = "unsafe") -> Value:
-    """The result, or else `out`, which it is written to."""
+    """The result, or else `out`, which it is written to and must have the shape of."""
     out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
     if out is None:
         return result
@@ -30,3 +30,12 @@ def store(cx: Trace, result: Value, out: Value, casting: Value = "unsafe") -> Va
 
 
 stored = helper(store)
+
+
+@helper
+def in_any_order(cx: Trace, array: Value) -> Value:
+    """A copy that claims no layout, for a result that the original may not give in C order.
+
+    Otherwise a write to its `ravel()` would reach it, where under NumPy that is a copy.
+    """
+    return memory.new_array(cx, as_atom(cx, array), in_c_order=False)

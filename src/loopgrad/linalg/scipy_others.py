@@ -12,6 +12,7 @@ from ..ir import CompileError
 from ..library.arguments import refuse
 from ..library.compile_time import fixed, flag
 from ..library.kernels import inexact
+from ..library.results import in_any_order
 from . import exponential, factors, public, spectral, systems
 from .kernels.basics import adjoint, hermitian, length
 from .matrices import as_lower, like_right_side, matrices, square, system
@@ -36,7 +37,7 @@ def qr(
     q, r = factors.qr(matrices(checked(a, check_finite), ValueError), mode != "economic", None)
     if mode == "r":
         return (r,) if r.ndim == 2 else r
-    return q, r
+    return in_any_order(q), r
 
 
 @written_in_numpy("scipy.linalg.eigh")
@@ -67,7 +68,7 @@ def eigh(
             raise ValueError("Requested eigenvalue indices are not valid.")
         w = w[..., first : last + 1].copy()
         v = v[..., first : last + 1].copy() if with_vectors else None
-    return (w, v) if with_vectors else w
+    return (w, in_any_order(v)) if with_vectors else w
 
 
 @written_in_numpy("scipy.linalg.eigvalsh")
@@ -93,7 +94,7 @@ def svd(
             raise ValueError("A has a NaN entry")
         if u is not None:
             raise LinAlgError("SVD did not converge")
-    return s if u is None else (u, s, vh)
+    return s if u is None else (in_any_order(u), s, in_any_order(vh))
 
 
 @written_in_numpy("scipy.linalg.svdvals")
@@ -117,7 +118,7 @@ def pinv(
     if atol < 0 or rtol < 0:
         raise ValueError("atol and rtol values must be positive.")
     is_kept = s > atol + rtol * s[..., :1]
-    p = pseudoinverse(a, u, s, vh, is_kept)
+    p = in_any_order(pseudoinverse(a, u, s, vh, is_kept))
     return (p, np.sum(is_kept, -1)) if flag(return_rank) else p
 
 
@@ -144,7 +145,7 @@ def lstsq(
                 " of less than full rank it is an array. Use `np.linalg.lstsq`."
             )
         residuals = residuals[0]
-    return like_right_side(x, b), residuals, int(rank), s
+    return in_any_order(like_right_side(x, b)), residuals, int(rank), s
 
 
 @written_in_numpy("scipy.linalg.polar")
@@ -154,7 +155,7 @@ def polar(a: Any, side: Any = "right") -> Any:
 
 @written_in_numpy("scipy.linalg.expm")
 def expm(A: Any) -> Any:
-    return exponential.expm(square(inexact(np.atleast_2d(A) if np.ndim(A) == 0 else A)))
+    return exponential.expm(square(inexact(np.atleast_2d(A))))
 
 
 @written_in_numpy("scipy.linalg.norm")
@@ -189,7 +190,7 @@ def block_diag(*arrs: Any) -> Any:
 @written_in_numpy("scipy.linalg.toeplitz")
 def toeplitz(c: Any, r: Any = None) -> Any:
     c = np.atleast_1d(c)
-    r = np.conj(c) if r is None else np.atleast_1d(r)
+    r = c.conj() if r is None else np.atleast_1d(r)
     if c.ndim > 1 or r.ndim > 1:
         refuse("`scipy.linalg.toeplitz` of a stack is not supported.", "Use `lg.vmap`.")
     diagonals = np.concatenate((c[::-1], r[1:]))

@@ -14,6 +14,7 @@ from ..frontend.registry import written_in_numpy
 from ..library.arguments import refuse
 from ..library.compile_time import fixed, flag
 from ..library.kernels import inexact
+from ..library.results import in_any_order
 from . import banded, determinants, factors, systems
 from .kernels.basics import adjoint, hermitian
 from .kernels.stacks import each_matrix
@@ -50,6 +51,11 @@ def _checked_side(b: Any, check_finite: Any) -> Any:
 def checked_system(a: Any, b: Any, check_finite: Any) -> Any:
     a, b = checked(a, check_finite), _checked_side(b, check_finite)
     return system(square(a, ValueError), b, np.result_type(a, b))
+
+
+def _solution(x: Any, b: Any) -> Any:
+    """LAPACK leaves it in Fortran order."""
+    return in_any_order(like_right_side(x, np.asarray(b)))
 
 
 def _assumed(a: Any, structure: Any, lower: Any) -> Any:
@@ -107,7 +113,7 @@ def inv(
     lower: Any = False,
 ) -> Any:
     a = square(checked(a, check_finite), ValueError)
-    return _solve(a, identities(a), assume_a, lower)
+    return in_any_order(_solve(a, identities(a), assume_a, lower))
 
 
 @written_in_numpy("scipy.linalg.det")
@@ -129,7 +135,7 @@ def solve_triangular(
     if not unit_diagonal and right.size > 0 and np.any(diagonal(left) == 0):
         raise LinAlgError("singular matrix: a diagonal entry is zero")
     x = systems.solve_either_way(left, right, trans, lower, unit_diagonal)
-    return like_right_side(x, np.asarray(b))
+    return _solution(x, b)
 
 
 @written_in_numpy("scipy.linalg.solve_banded")
@@ -141,7 +147,7 @@ def solve_banded(
     overwrite_b: Any = False,
     check_finite: Any = True,
 ) -> Any:
-    below, above = fixed(tuple(l_and_u))
+    below, above = [int(count) for count in fixed(tuple(l_and_u))]
     ab, b = checked(inexact(ab), check_finite), _checked_side(inexact(b), check_finite)
     if matrices(ab, ValueError).shape[-2] != below + above + 1:
         raise ValueError("`ab` must have l + u + 1 rows")
@@ -152,7 +158,7 @@ def solve_banded(
     # SciPy solves a single equation by dividing.
     if right.shape[-2] > 1 and np.any(is_singular):
         raise LinAlgError("singular matrix")
-    return like_right_side(x, b)
+    return _solution(x, b)
 
 
 def lower_factor(a: Any, lower: Any) -> Any:
@@ -166,7 +172,7 @@ def lower_factor(a: Any, lower: Any) -> Any:
 def cholesky(a: Any, lower: Any = False, overwrite_a: Any = False, check_finite: Any = True) -> Any:
     a, lower = square(checked(np.atleast_2d(a), check_finite), ValueError), flag(lower)
     factor = lower_factor(a, lower)
-    return factor if lower else adjoint(factor).copy()
+    return in_any_order(factor if lower else adjoint(factor))
 
 
 @written_in_numpy("scipy.linalg.cho_factor")
@@ -190,13 +196,13 @@ def cho_solve(c_and_lower: Any, b: Any, overwrite_b: Any = False, check_finite: 
     if np.ndim(lower):
         refuse("`lower` must be one bool, for a stack too.", "Pass `(factor, True)` or the like.")
     factor, right = checked_system(factor, b, check_finite)
-    return like_right_side(_cho_solve(factor, right, flag(lower)), np.asarray(b))
+    return _solution(_cho_solve(factor, right, flag(lower)), b)
 
 
 @written_in_numpy("scipy.linalg.lu_factor")
 def lu_factor(a: Any, overwrite_a: Any = False, check_finite: Any = True) -> Any:
     packed, pivots = systems.lu(matrices(checked(a, check_finite), ValueError), None)
-    return packed, pivots.astype(np.int32)
+    return in_any_order(packed), pivots.astype(np.int32)
 
 
 @written_in_numpy("scipy.linalg.lu_solve")
@@ -208,10 +214,10 @@ def lu_solve(
     order = systems.row_order(np.asarray(pivots), packed.shape[-1])
     order = np.broadcast_to(order, packed.shape[:-1])
     if not systems.is_transposed(fixed(trans)):
-        return like_right_side(systems.solve_factored(packed, order, right), b)
+        return _solution(systems.solve_factored(packed, order, right), b)
     halfway = systems.solve_either_way(packed, right, trans, False, False)
     x = systems.solve_either_way(packed, halfway, trans, True, True)
-    return like_right_side(systems.permuted(x, np.argsort(order, -1)), b)
+    return _solution(systems.permuted(x, np.argsort(order, -1)), b)
 
 
 @written_in_numpy("scipy.linalg.lu")

@@ -77,7 +77,7 @@ def eigh_tridiagonal(
 ) -> Any:
     """A derivative needs every eigenvector, and gets them from the dense matrix."""
     d, e, eigvals_only = np.asarray(d), np.asarray(e), flag(eigvals_only)
-    if select not in ("a", "i") or inexact_dtype(d, e) != np.float64:
+    if select not in ("a", "i") or np.result_type(d, e, np.float32) != np.float64:
         refuse("This `select`, or this dtype, is not supported.", "Select by index, in float64.")
     if d.ndim != 1 or e.ndim != 1 or len(d) != len(e) + 1:
         raise ValueError("d must be 1-D, with one more element than e")

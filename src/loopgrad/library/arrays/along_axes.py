@@ -17,9 +17,9 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     if axis is None:
         return roll(a.flatten(), np.sum(shift), 0).reshape(a.shape)
     if np.ndim(axis) or np.ndim(shift):
-        count = max(np.size(axis), np.size(shift))
+        (count,) = np.broadcast_shapes(np.shape(axis), np.shape(shift))
         for i in tuple(range(count)):
-            a = roll(a, shift[i] if np.ndim(shift) else shift, axis[i] if np.ndim(axis) else axis)
+            a = roll(a, _entry(shift, i), _entry(axis, i))
         return a.copy("K")
     rolled = np.empty_like(a)
     source, target = np.moveaxis(a, axis, 0), np.moveaxis(rolled, axis, 0)
@@ -27,6 +27,11 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     target[split:] = source[: len(source) - split]
     target[:split] = source[len(source) - split :]
     return rolled
+
+
+def _entry(given: Any, i: Any) -> Any:
+    """Of a number or a sequence that is broadcast."""
+    return given[i if len(given) > 1 else 0] if np.ndim(given) else given
 
 
 @written_in_numpy(np.diff)
@@ -89,10 +94,14 @@ def tile(A: Any, reps: Any) -> Any:
 
 @written_in_numpy(np.repeat, method("repeat"))
 def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
-    length = np.size(a) if axis is None else np.shape(a)[axis]
-    repeats = int(repeats) if type(repeats) is float else repeats
+    a = np.atleast_1d(a)
+    length = a.size if axis is None else a.shape[one_axis(axis, a.ndim)]
+    if isinstance(repeats, np.ndarray):
+        repeats = repeats.astype(np.int64, casting="safe", copy=False)
+    else:
+        repeats = np.asarray(repeats, np.int64) if np.ndim(repeats) else int(repeats)
     counts = np.broadcast_to(repeats, (length,))
-    sources = np.empty(length * repeats if np.ndim(repeats) == 0 else counts.sum(), np.int64)
+    sources = np.empty(length * int(repeats) if np.ndim(repeats) == 0 else counts.sum(), np.int64)
     start = 0
     for i, count in enumerate(counts):
         if count < 0:

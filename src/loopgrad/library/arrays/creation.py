@@ -11,8 +11,8 @@ from ...frontend import memory, views
 from ...frontend.conversion import as_array, as_atom, broadcast_into
 from ...frontend.registry import intrinsic, written_in_numpy
 from ...frontend.trace import Trace
-from ...frontend.values import Array, Value, scalar
-from ...ir import FLOAT, Type
+from ...frontend.values import Array, Value, kind_of, scalar
+from ...ir import FLOAT, Atom, Type
 from ..arguments import dtype_argument, method, shape_argument
 from .shapes import order_argument, transpose
 
@@ -31,6 +31,13 @@ def empty(
     return memory.new_array(cx, ops.empty(cx.b, type), order_argument(cx, order, "CF") == "C")
 
 
+def _filler(cx: Trace, value: Value, dtype: np.dtype | None) -> Atom:
+    """Unlike assignment, filling casts as `astype` does: NaN goes into integers with no error."""
+    if dtype is None or dtype.kind not in "iu" or kind_of(value) is int:
+        return as_atom(cx, value, dtype)
+    return ops.cast(cx.b, as_atom(cx, value), dtype)
+
+
 @intrinsic(np.full)
 def full(
     cx: Trace,
@@ -42,7 +49,7 @@ def full(
     device: Value = None,
     like: Value = None,
 ) -> Value:
-    value = as_atom(cx, fill_value, dtype_argument(cx, dtype))
+    value = _filler(cx, fill_value, dtype_argument(cx, dtype))
     filled = broadcast_into(cx, value, shape_argument(cx, shape))
     return memory.new_array(cx, filled, order_argument(cx, order, "CF") == "C")
 
@@ -60,7 +67,7 @@ def full_like(
     device: Value = None,
 ) -> Value:
     like = as_array(cx, a)
-    value = as_atom(cx, fill_value, dtype_argument(cx, dtype) or like.dtype)
+    value = _filler(cx, fill_value, dtype_argument(cx, dtype) or like.dtype)
     lengths = like.shape if shape is None else shape_argument(cx, shape)
     order = order_argument(cx, order, "KCFA")
     in_c_order = order == "C" or (order != "F" and memory.has_c_order(like))
@@ -253,4 +260,6 @@ def fromiter(iter: Any, dtype: Any, count: Any = -1, *, like: Any = None) -> Any
 
 @written_in_numpy(method("fill"))
 def fill(a: Any, value: Any) -> None:
+    if np.ndim(value):
+        raise ValueError("setting an array element with a sequence.")
     a[...] = value

@@ -11,7 +11,7 @@ from ...frontend import memory
 from ...frontend.registry import helper, intrinsic_property, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Value
-from ..arguments import shape_argument
+from ..arguments import refuse, shape_argument
 
 
 @helper
@@ -41,6 +41,8 @@ def arange(
     if step is None:
         step = 1
     natural = np.result_type(np.int64, np.array(start), np.array(stop), np.array(step))
+    if natural.kind == "c":
+        refuse("`np.arange` of complex numbers is not supported.", "Use `np.linspace`.")
     dtype = natural if dtype is None else np.dtype(dtype)
     if natural.kind == "i":
         count = len(range(start, stop, step)) if step else 1 // 0

@@ -27,7 +27,7 @@ def eye(
     like: Any = None,
 ) -> Any:
     rows, columns = counting(N), counting(N if M is None else M)
-    return (rows[:, None] + k == columns).astype(dtype, order)
+    return (rows[:, None] + integer(k) == columns).astype(dtype, order)
 
 
 @written_in_numpy(np.identity)
@@ -55,7 +55,7 @@ def _main_diagonal(cx: Trace, a: Array) -> Value:
 
 @written_in_numpy(np.diagonal, method("diagonal"))
 def diagonal(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Any:
-    a = np.moveaxis(a, (axis1, axis2), (0, 1))
+    a, offset = np.moveaxis(a, (axis1, axis2), (0, 1)), integer(offset)
     return np.moveaxis(_main_diagonal(a[max(-offset, 0) :, max(offset, 0) :]), 0, -1)
 
 
@@ -69,7 +69,7 @@ def diag(v: Any, k: Any = 0) -> Any:
 
 @written_in_numpy(np.diagflat)
 def diagflat(v: Any, k: Any = 0) -> Any:
-    v = np.asarray(v).flatten()
+    v, k = np.asarray(v).flatten(), integer(k)
     matrix = np.zeros((len(v) + abs(k), len(v) + abs(k)), v.dtype)
     for i in range(len(v)):
         matrix[i + max(-k, 0), i + max(k, 0)] = v[i]
@@ -116,10 +116,15 @@ def tril(m: Any, k: Any = 0) -> Any:
     return np.where(tri(m.shape[-2:][0], m.shape[-1], k, bool), m, m.dtype.type(0))
 
 
+def _below(k: Any) -> Any:
+    """The next diagonal down, which an unsigned 0 would wrap round to miss."""
+    return (int(k) if isinstance(k, np.integer) else k) - 1
+
+
 @written_in_numpy(np.triu)
 def triu(m: Any, k: Any = 0) -> Any:
     m = np.asarray(m)
-    return np.where(tri(m.shape[-2:][0], m.shape[-1], k - 1, bool), m.dtype.type(0), m)
+    return np.where(tri(m.shape[-2:][0], m.shape[-1], _below(k), bool), m.dtype.type(0), m)
 
 
 def _triangular(n: Any) -> Any:
@@ -148,7 +153,7 @@ def tril_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
 
 @written_in_numpy(np.triu_indices)
 def triu_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
-    return _triangle(n, m, k - 1, False)
+    return _triangle(n, m, _below(k), False)
 
 
 @written_in_numpy(np.tril_indices_from)

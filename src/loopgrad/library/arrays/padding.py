@@ -54,9 +54,9 @@ def pad(
             line[before + n :] = _ramp(ends[-1], line[before + n - 1], after)[::-1]
         elif mode in _STATISTICS:
             counts = _for_each_axis(n if stat_length is None else stat_length, array.ndim)[axis]
-            middle = line[before : before + n]
-            line[:before] = _statistic(middle[: counts[0]], mode)
-            line[before + n :] = _statistic(middle[max(n - counts[-1], 0) :], mode)
+            first, last, middle = round(counts[0]), round(counts[-1]), line[before : before + n]
+            line[:before] = _statistic(middle[:first], mode)
+            line[before + n :] = _statistic(middle[max(n - last, 0) :], mode)
         elif callable(mode):
             refuse("`np.pad` with a function is not supported.", "Fill in the margins after it.")
         else:

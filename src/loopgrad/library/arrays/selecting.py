@@ -12,7 +12,7 @@ from ...frontend.conversion import as_array
 from ...frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Array, Value
-from ..arguments import method, one_axis
+from ..arguments import as_indices, method, one_axis
 from ..results import stored
 from .grids import along
 
@@ -24,12 +24,6 @@ def _as_vector(cx: Trace, a: Value) -> Value:
         cx.fail(TypeError, "an array is needed here")
     count = ops.times(cx.b, *a.shape)
     return a if len(a.shape) == 1 else views.extend(cx.b, a, views.Reshaped((count,)))
-
-
-def _integers(indices: Any) -> Any:
-    if isinstance(indices, np.ndarray) and indices.dtype.kind in "fc":
-        raise TypeError("indices must be integers")
-    return np.asarray(indices, np.int64)
 
 
 def _confined(indices: Any, length: Any, mode: Any) -> Any:
@@ -50,7 +44,7 @@ def _require_within(indices: Any, length: Any, message: Any) -> None:
 def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
     a = np.asarray(a).flatten() if axis is None else np.atleast_1d(a)
     axis = 0 if axis is None else one_axis(axis, a.ndim)
-    places = _confined(_integers(indices), a.shape[axis], mode)
+    places = _confined(as_indices(indices), a.shape[axis], mode)
     taken = a[(slice(None),) * axis + (places,)].copy()
     return stored(taken, out, "same_kind")
 
@@ -90,7 +84,7 @@ def _cycled(values: Any, places: Any) -> Any:
 
 @written_in_numpy(np.put)
 def put(a: Any, ind: Any, v: Any, mode: Any = "raise") -> None:
-    places, v = _confined(_integers(ind).flatten(), a.size, mode), np.asarray(v, a.dtype)
+    places, v = _confined(as_indices(ind).flatten(), a.size, mode), np.asarray(v, a.dtype)
     if v.size:
         _as_vector(a)[places] = _cycled(v, np.arange(len(places)))
 
@@ -106,27 +100,32 @@ def _marked(a: Any, mask: Any) -> Any:
     return np.flatnonzero(mask)
 
 
+def _safely(values: Any, dtype: Any) -> Any:
+    """An array must fit the dtype. Anything else is converted."""
+    is_array = isinstance(values, np.ndarray)
+    return values.astype(dtype, casting="safe") if is_array else np.asarray(values, dtype)
+
+
 @written_in_numpy(np.place)
 def place(arr: Any, mask: Any, vals: Any) -> None:
     places = _marked(arr, mask)
     if len(places) and not np.size(vals):
         raise ValueError("Cannot insert from an empty array!")
-    np.put(arr, places, vals)
+    np.put(arr, places, _safely(vals, arr.dtype))
 
 
 @written_in_numpy(np.putmask)
 def putmask(a: Any, /, mask: Any, values: Any) -> None:
-    places = _marked(a, mask)
-    values = values.astype(a.dtype, casting="safe") if isinstance(values, np.ndarray) else values
+    places, values = _marked(a, mask), _safely(values, a.dtype)
     if np.size(values):
-        _as_vector(a)[places] = _cycled(np.asarray(values, a.dtype), places)
+        _as_vector(a)[places] = _cycled(values, places)
 
 
 @written_in_numpy(np.choose, method("choose"))
 def choose(a: Any, choices: Any, out: Any = None, mode: Any = "raise") -> Any:
     if not isinstance(choices, np.ndarray):
         choices = np.array(np.broadcast_arrays(*choices), np.result_type(*choices))
-    a = _integers(a)
+    a = as_indices(a)
     if mode == "raise":
         _require_within(a, len(choices), "invalid entry in choice array")
     np.broadcast_shapes(a.shape, choices.shape[1:])  # for its check
@@ -186,7 +185,7 @@ def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: A
     given = list(zip(tuple(multi_index), modes, strict=True))
     place = np.int64(0)
     for (index, how), length in zip(given if order == "C" else given[::-1], lengths, strict=True):
-        index = _confined(_integers(np.asarray(index)), length, how)
+        index = _confined(as_indices(np.asarray(index)), length, how)
         _require_within(index, length, "invalid entry in coordinates array")
         place = place * length + index
     return place

@@ -38,10 +38,15 @@ def _is_by_columns(cx: Trace, a: Array, order: Value, allowed: str) -> bool:
     cx.refuse(f"`order={order!r}` is supported only for contiguous arrays.", "Use 'C' or 'F'.")
 
 
+def _is_numpy_scalar(a: Value) -> bool:
+    """Its own methods give a scalar back, where a Python number's would be a 0-d array."""
+    return is_number(a) and not is_python_number(a)
+
+
 @intrinsic(np.transpose, np.permute_dims)
 @intrinsic_property(method("T"))
 def transpose(cx: Trace, a: Value, axes: Value = None) -> Value:
-    if is_number(a) and not is_python_number(a):
+    if _is_numpy_scalar(a):
         return a
     a = as_array(cx, a)
     order = axes_argument(cx, axes, len(a.shape))
@@ -90,8 +95,10 @@ def expand_dims(cx: Trace, a: Value, axis: Value) -> Value:
 
 @intrinsic(np.squeeze, method("squeeze"))
 def squeeze(cx: Trace, a: Value, axis: Value = None) -> Value:
+    if _is_numpy_scalar(a):
+        return a
     a = as_array(cx, a)
-    dropped = axes_argument(cx, axis, len(a.shape))
+    dropped = axes_argument(cx, None if not a.shape and axis in (0, -1) else axis, len(a.shape))
     ones = {i: ops.apply(cx.b, "equal", a.shape[i], 1) for i in dropped}
     if axis is None:
         dropped = tuple(i for i in dropped if cx.constant(scalar(ones[i]), "Whether a length is 1"))
@@ -127,6 +134,8 @@ def _new_shape(cx: Trace, a: Array, shape: Value) -> Shape:
 
 @intrinsic(np.reshape)
 def reshape(cx: Trace, a: Value, shape: Value, order: Value = "C", *, copy: Value = None) -> Value:
+    if _is_numpy_scalar(a) and not indices_argument(cx, shape):
+        return a
     a, copy = as_array(cx, a), cx.constant(copy, "`copy`")
     lengths = _new_shape(cx, a, shape)
     if _is_by_columns(cx, a, order, "CFA"):

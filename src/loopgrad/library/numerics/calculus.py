@@ -23,13 +23,16 @@ def _slope_along(samples: Any, axis: Any, spacing: Any, edge_order: Any) -> Any:
     if len(f) <= edge_order:
         raise ValueError("at least (edge_order + 1) elements are required for a gradient")
     if np.ndim(spacing) == 0:
+        spacing = 1.0 * spacing  # a narrow integer would overflow
         out[1:-1] = (f[2:] - f[:-2]) / (2.0 * spacing)
         first = second = next_to_last = last = spacing
     else:
         if np.ndim(spacing) != 1 or len(spacing) != len(f):
             raise ValueError("distances must be scalars, or match the length of their dimension")
         h = np.diff(inexact(spacing))[(..., *[None] * (f.ndim - 1))]
-        out[1:-1] = _parabola_slope(f[:-2], f[1:-1], f[2:], h[:-1], h[1:], 0)
+        # Among even distances a sample has no weight in its own slope, even if it is NaN.
+        middle = np.where(np.all(h == h[0]) & ~np.isfinite(f[1:-1]), 0, f[1:-1])
+        out[1:-1] = _parabola_slope(f[:-2], middle, f[2:], h[:-1], h[1:], 0)
         first, second, next_to_last, last = h[0], h[edge_order - 1], h[-edge_order], h[-1]
     if edge_order == 1:
         out[0], out[-1] = (f[1] - f[0]) / first, (f[-1] - f[-2]) / last
@@ -41,6 +44,8 @@ def _slope_along(samples: Any, axis: Any, spacing: Any, edge_order: Any) -> Any:
 
 @written_in_numpy(np.gradient)
 def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: Any = 1) -> Any:
+    if np.asarray(f).dtype == bool:
+        raise TypeError("booleans cannot be subtracted")
     f = inexact(f)
     axes, spacings = some_axes(axis, f.ndim), varargs or (1.0,)
     if len(spacings) == 1 and np.ndim(spacings[0]) == 0:
@@ -74,6 +79,8 @@ def cumulative_trapezoid(
 ) -> Any:
     if np.shape(y)[axis] == 0:
         raise ValueError("At least one point is required along `axis`.")
+    if x is not None and np.ndim(x) not in (1, np.ndim(y)):
+        raise ValueError("If given, shape of x must be 1-D or the same as y.")
     if x is not None and np.shape(x)[axis if np.ndim(x) > 1 else 0] != np.shape(y)[axis]:
         raise ValueError("If given, length of x along axis must be the same as y.")
     totals = np.cumsum(_trapezoids(y, x, dx, axis), axis)
@@ -111,6 +118,8 @@ def _interpolated(x: Any, xp: Any, fp: Any, below: Any, left: Any, right: Any) -
 def interp(
     x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
 ) -> Any:
+    if np.iscomplexobj(x) or np.iscomplexobj(xp):
+        raise TypeError("x and xp must be real")
     number = np.complex128 if np.iscomplexobj(fp) else np.float64
     x, xp, fp = np.asarray(x, float), np.asarray(xp, float), np.asarray(fp, number)
     if xp.ndim != 1 or fp.ndim != 1 or len(xp) != len(fp) or len(xp) == 0:

@@ -30,7 +30,7 @@ def _distances(point: Any, columns: Any, metric: Any, p: Any) -> Any:
     if metric == "cityblock":
         return np.sum(np.abs(gaps), 0)
     if metric == "chebyshev" or (metric == "minkowski" and p == np.inf):
-        return np.max(np.abs(gaps), 0)
+        return np.max(np.abs(gaps), 0, initial=0, where=gaps == gaps)  # SciPy skips NaN
     if metric != "minkowski":
         refuse("This metric is not supported.", "Write it with NumPy's functions.")
     if p <= 0:

@@ -98,7 +98,12 @@ def _signature(law: Any, name: str) -> inspect.Signature:
 
 def _method(name: str, cx: Trace, distribution: Value, /, *args: Value, **kwargs: Value) -> Value:
     law = _law_of(distribution)
-    if law is None or name not in methods_of(law):
+    given = (*args, *kwargs.values())
+    if (
+        law is None
+        or name not in methods_of(law)
+        or any(cx.call(np.iscomplexobj, x) for x in given)
+    ):
         return cx.call(cx.host_method(distribution, name), *args, **kwargs)
     bound = cx.run_now(_signature(law, name).bind, *args, **kwargs)
     bound.apply_defaults()

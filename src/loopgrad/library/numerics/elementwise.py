@@ -14,7 +14,7 @@ from ...frontend.trace import Trace
 from ...frontend.values import Value
 from ...ir import BOOL
 from ...ops.series import SINC
-from ..arguments import method
+from ..arguments import integer, method
 from ..kernels import polynomial
 from ..results import stored
 
@@ -69,7 +69,7 @@ def _unless_beyond(low: Any, high: Any, limits: Any) -> Any:
 
 @written_in_numpy(np.round, np.around, method("round"))
 def round_(a: Any, decimals: Any = 0, out: Any = None) -> Any:
-    a = np.array(a)[()]
+    a, decimals = np.array(a)[()], integer(decimals)
     if a.dtype.kind == "c":
         return stored(_joined(np.round(a.real, decimals), np.round(a.imag, decimals), a), out)
     if a.dtype.kind == "b":
@@ -78,7 +78,7 @@ def round_(a: Any, decimals: Any = 0, out: Any = None) -> Any:
         return stored(a, out)
     scale = float(np.power(10.0, abs(decimals)))
     rounded = np.rint(a * scale) / scale if decimals >= 0 else np.rint(a / scale) * scale
-    return stored(rounded.astype(a.dtype), out)
+    return stored(rounded.astype(a.dtype), out, "same_kind")
 
 
 def _joined(real: Any, imag: Any, like: Any) -> Any:
@@ -106,7 +106,10 @@ def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any 
 
 @written_in_numpy(np.array_equal)
 def array_equal(a1: Any, a2: Any, equal_nan: Any = False) -> Any:
-    if np.shape(a1) != np.shape(a2):
+    if a1 is None or a2 is None:
+        return a1 is a2
+    a1, a2 = np.asarray(a1), np.asarray(a2)
+    if a1.shape != a2.shape:
         return False
     same = np.equal(a1, a2)
     return bool(np.all(same | np.isnan(a1) & np.isnan(a2) if equal_nan else same))
@@ -117,7 +120,7 @@ def array_equiv(a1: Any, a2: Any) -> Any:
     for m, n in zip(np.shape(a1)[::-1], np.shape(a2)[::-1], strict=False):
         if m != n and m != 1 and n != 1:
             return False
-    return bool(np.all(np.equal(a1, a2)))
+    return bool(np.all(np.asarray(a1) == np.asarray(a2)))
 
 
 @written_in_numpy(np.isposinf)
@@ -166,6 +169,8 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
     src = np.asarray(src, np.result_type(dst, src) if is_weak else None)
     if not isinstance(dst, np.ndarray) or not np.can_cast(src.dtype, dst.dtype, casting):
         raise TypeError("copyto needs an array that the values can be cast to under `casting`")
+    if isinstance(where, np.ndarray) and where.dtype != bool:
+        raise TypeError("`where` must hold booleans")
     dst[...] = src if where is True else np.where(where, src.astype(dst.dtype), dst)
 
 

@@ -9,7 +9,9 @@ import numpy as np
 from ...frontend.registry import written_in_numpy
 from ...ir import CompileError
 from ..arguments import one_axis, refuse, some_axes
+from ..compile_time import is_settled
 from ..kernels import inexact
+from ..results import in_any_order
 
 # Above this many elements in both operands, a convolution is quicker through the FFT.
 _DIRECT_LIMIT = 256
@@ -66,7 +68,7 @@ def _or(given: Any, default: Any) -> Any:
 def filtfilt(
     b: Any, a: Any, x: Any, axis: Any = -1, padtype: Any = "odd", padlen: Any = None
 ) -> Any:
-    b, a, x = _in_one_dtype("fc", np.atleast_1d(b), np.atleast_1d(a), x)
+    b, a, _ = _in_one_dtype("fc", np.atleast_1d(b), np.atleast_1d(a), x)
     if padtype != "odd":
         refuse("This `padtype` is not supported.", "Leave it out.")
     x, n = np.moveaxis(x, axis, 0), max(len(a), len(b))
@@ -74,14 +76,18 @@ def filtfilt(
     if len(x) <= edge:
         raise ValueError("The length of the input vector x must be greater than padlen.")
     # The state that an input of ones holds steady.
-    excess = np.zeros(n, x.dtype)
+    if a.sum() == 0:
+        raise np.linalg.LinAlgError("Singular matrix")
+    excess = np.zeros(n, b.dtype)
     excess[: len(b)] = b / a[0]
     excess[: len(a)] -= b.sum() / a.sum() * a / a[0]
     steady = np.cumsum(excess[:0:-1])[::-1][(..., *[None] * (x.ndim - 1))]
-    y = np.concatenate((2 * x[0] - x[edge:0:-1], x, 2 * x[-1] - x[::-1][1 : edge + 1]))
+    # As in SciPy, the margins are worked out in the signal's own dtype, where they may wrap.
+    parts = (2 * x[0] - x[edge:0:-1], x, 2 * x[-1] - x[::-1][1 : edge + 1])
+    y = np.concatenate(parts, dtype=b.dtype)
     for _ in range(2):
         y[::-1] = lfilter(b, a, y, 0, steady * y[0])[0]
-    return np.moveaxis(y[edge : edge + len(x)], 0, axis).copy()
+    return in_any_order(np.moveaxis(y[edge : edge + len(x)], 0, axis))
 
 
 @written_in_numpy("scipy.signal.sosfilt")
@@ -98,7 +104,7 @@ def sosfilt(sos: Any, x: Any, axis: Any = -1, zi: Any = None) -> Any:
         states[:, :2] = np.moveaxis(start, axis + 1, 1)
     for i in range(len(sos)):
         y[...] = _filtered(sos[i, :3], sos[i, 3:], y, states[i])
-    y = np.moveaxis(y, 0, axis).copy()
+    y = in_any_order(np.moveaxis(y, 0, axis))
     return y if zi is None else (y, np.moveaxis(states[:, :2], 1, axis + 1).copy())
 
 
@@ -116,7 +122,7 @@ def _span(m: Any, n: Any, mode: Any, leans_right: Any = False) -> Any:
 
 
 def _require_nested(lengths: Any, mode: Any, ignored: Any = -1) -> None:
-    if mode == "valid":
+    if mode == "valid" and lengths:
         excess = np.array([(m - n) * (m != ignored) * (n != ignored) for m, n in lengths])
         if excess.min() < 0 < excess.max():
             raise ValueError("For 'valid' mode, one must be as large as the other on every axis")
@@ -158,17 +164,26 @@ def _quick_length(n: Any) -> Any:
     return -(-n // step) * step
 
 
+def _has_one(a: Any, v: Any, axis: Any) -> Any:
+    return is_settled(a.shape[axis] == 1) or is_settled(v.shape[axis] == 1)
+
+
 @written_in_numpy("scipy.signal.fftconvolve")
 def fftconvolve(in1: Any, in2: Any, mode: Any = "full", axes: Any = None) -> Any:
     a, v = _operands(inexact(in1), inexact(in2))
     if a.size == 0 or v.size == 0:
         raise CompileError("`fftconvolve` of an empty array is not supported. Test for it first.")
-    axes = some_axes(axes, a.ndim)
+    if axes is not None and np.size(axes) == 0:
+        raise ValueError("when provided, axes cannot be empty")
+    # Along an axis of length 1 it is a product, which keeps a NaN to its own line.
+    axes = [i for i in some_axes(axes, a.ndim) if not _has_one(a, v, i)]
     lengths = [(a.shape[i], v.shape[i]) for i in axes]
     _require_nested(lengths, mode, 1)
     size = [_quick_length(m + n - 1) for m, n in lengths]
     full: Any
-    if np.iscomplexobj(a):
+    if not axes:
+        full = np.asarray(in1) * np.asarray(in2)
+    elif np.iscomplexobj(a):
         full = np.fft.ifftn(np.fft.fftn(a, size, axes) * np.fft.fftn(v, size, axes), size, axes)
     else:
         full = np.fft.irfftn(np.fft.rfftn(a, size, axes) * np.fft.rfftn(v, size, axes), size, axes)
@@ -197,7 +212,7 @@ def convolve(in1: Any, in2: Any, mode: Any = "full", method: Any = "auto") -> An
 
 @written_in_numpy("scipy.signal.correlate")
 def correlate(in1: Any, in2: Any, mode: Any = "full", method: Any = "auto") -> Any:
-    return convolve(in1, np.conj(np.flip(in2)), mode, method)
+    return convolve(in1, np.flip(in2).conj(), mode, method)
 
 
 def _convolved_2d(in1: Any, in2: Any, mode: Any, boundary: Any, fill: Any, leans_right: Any) -> Any:
@@ -230,7 +245,11 @@ def convolve2d(
 def correlate2d(
     in1: Any, in2: Any, mode: Any = "full", boundary: Any = "fill", fillvalue: Any = 0
 ) -> Any:
-    return _convolved_2d(in1, np.conj(np.flip(in2)), mode, boundary, fillvalue, True)
+    is_complex = np.iscomplexobj(in1) or np.iscomplexobj(in2)
+    if is_complex and mode == "valid" and not is_settled(np.size(in1) >= np.size(in2)):
+        # SciPy swaps the two, and so conjugates the wrong one.
+        refuse("A complex `in2` that is larger than `in1` is not supported.", "Swap them.")
+    return _convolved_2d(in1, np.flip(in2).conj(), mode, boundary, fillvalue, True)
 
 
 @written_in_numpy("scipy.signal.hilbert")

@@ -86,7 +86,9 @@ def _over_several(cx: Trace, name: str, a: Value, s: Value, axes: Value, norm: V
     steps: list[tuple[Any, int]] = []
     for given, axis in zip(lengths or [None] * len(axes), axes, strict=True):
         n = None if given is None else as_index(cx, given)
-        is_whole = n is not None and cx.settle(ops.apply(cx.b, "equal", n, -1))
+        # An axis that comes twice starts from its first length each time.
+        is_last_of_real = name in ("irfft", "hfft") and len(steps) == len(axes) - 1
+        is_whole = not is_last_of_real if n is None else cx.settle(ops.apply(cx.b, "equal", n, -1))
         steps.append((a.shape[axis] if is_whole else n, axis))
     return _transform(cx, name, a, steps, norm)
 

@@ -47,6 +47,8 @@ def _edges(x: Any, bins: Any, limits: Any) -> Any:
         refuse(
             "Choosing bins by a named rule is not supported.", "Give their number or their edges."
         )
+    if x.dtype.kind == "c":
+        refuse("A histogram of complex numbers is not supported.", "Take their real parts.")
     if np.ndim(bins):
         edges = np.asarray(bins)
         if edges.ndim != 1 or np.any(edges[:-1] > edges[1:]):
@@ -57,7 +59,8 @@ def _edges(x: Any, bins: Any, limits: Any) -> Any:
     ends = np.array([low, high], dtype if limits is None else np.result_type(low, high, 1.0))
     if limits is None and len(x):
         ends[0], ends[1] = x.min(), x.max()
-    if integer(bins) < 1 or not (np.all(np.isfinite(ends)) and ends[0] <= ends[1]):
+    bins = integer(bins)
+    if bins < 1 or not (np.all(np.isfinite(ends)) and ends[0] <= ends[1]):
         raise ValueError("a histogram needs at least one bin, and a finite, rising range")
     margin = ends.dtype.type(0.5 if ends[0] == ends[1] else 0)
     first, last = ends[0] - margin, ends[1] + margin
@@ -100,7 +103,10 @@ def _flat_weights(weights: Any, shape: Any) -> Any:
 
 @written_in_numpy(np.histogram_bin_edges)
 def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Any:
-    return _edges(np.ravel(a), bins, range)
+    edges = _edges(np.ravel(a), bins, range)
+    if np.ndim(bins) == 0 and np.any(edges[:-1] >= edges[1:]):
+        raise ValueError("Too many bins for data range.")
+    return edges
 
 
 @written_in_numpy(np.histogram)
@@ -108,7 +114,7 @@ def histogram(
     a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
 ) -> Any:
     x, weights = np.ravel(a), _flat_weights(weights, np.shape(a))
-    edges = _edges(x, bins, range)
+    edges = np.histogram_bin_edges(x, bins, range)
     counts = _counted((x,), (edges,), weights, np.int64 if weights is None else weights.dtype)
     return (counts / np.diff(edges).astype(float) / counts.sum() if density else counts), edges
 

@@ -9,10 +9,12 @@ import numpy as np
 
 from ...frontend.registry import written_in_numpy
 from ..arguments import integer, one_axis, refuse, some_axes
+from ..kernels import operation
 
 # Each mode, and its name in `np.pad`.
 _MODES = ("reflect", "mirror", "nearest", "wrap", "constant", "grid-wrap", "grid-constant")
 _PADDINGS = ("symmetric", "reflect", "edge", "wrap", "constant", "wrap", "constant")
+_EPSILON = 2.0**-52
 
 
 def _image(input: Any, output: Any) -> Any:
@@ -33,31 +35,35 @@ def _for_each(option: Any, axes: Any) -> Any:
 def _correlated(
     image: Any, weights: Any, mode: Any, cval: Any, origins: Any, skips_zeros: Any = False
 ) -> Any:
-    """With `skips_zeros`, a weight of 0 hides a NaN."""
-    if mode not in _MODES or np.iscomplexobj(weights):
+    """With `skips_zeros`, a weight within rounding of 0 counts for nothing, and hides a NaN."""
+    if mode not in _MODES or np.iscomplexobj(weights) or np.iscomplexobj(cval):
         refuse("This mode, or complex weights, are not supported.", "Pad the image yourself.")
     if weights.ndim != image.ndim or weights.size == 0:
         raise RuntimeError("filter weights array has incorrect shape.")
     margins = []
     for n, origin in zip(weights.shape, origins, strict=True):
-        before = n // 2 + origin
+        before = n // 2 + integer(origin)
         if not 0 <= before < n:
             raise ValueError("Invalid origin: it must lie within the weights")
         margins.append((before, n - 1 - before))
+    if image.size == 0:
+        return image.copy()
     way: Any = dict(zip(_MODES, _PADDINGS, strict=True))[mode]
     padded = np.pad(np.asarray(image, float), margins, way, constant_values=cval)
     out = np.zeros(image.shape)
     for place in np.ndindex(weights.shape):
         part = padded[tuple([slice(j, j + n) for j, n in zip(place, image.shape, strict=True)])]
-        if skips_zeros and weights[place] == 0:
-            out += weights[place] * np.where(np.isfinite(part), part, 0)
+        weight = float(weights[place])
+        if skips_zeros and abs(weight) <= _EPSILON:
+            zero = weight - operation("stop_gradient", weight)  # which still has a slope
+            out += zero * np.where(np.isfinite(part), part, 0)
         else:
-            out += weights[place] * part
+            out += weight * part
     return np.asarray(out, image.dtype)
 
 
 def _flipped_origin(origin: Any, n: Any) -> Any:
-    return n % 2 - 1 - origin
+    return n % 2 - 1 - integer(origin)
 
 
 @written_in_numpy("scipy.ndimage.correlate")
@@ -177,7 +183,14 @@ def uniform_filter1d(
 ) -> Any:
     if size < 1:
         raise RuntimeError("incorrect filter size")
-    return correlate1d(input, np.full(size, 1 / size), axis, output, mode, cval, origin)
+    means = correlate1d(input, np.full(size, 1 / size), axis, output, mode, cval, origin)
+    if not np.isfinite(means.sum()):
+        # SciPy keeps a running sum, which stays NaN once a NaN or an infinity has left the window.
+        line = np.moveaxis(means, axis, 0)
+        for i in range(1, len(line)):
+            is_spoilt = ~np.isfinite(line[i - 1]) & (line[i] != line[i - 1])
+            line[i] = np.where(is_spoilt, np.nan, line[i])
+    return means
 
 
 @written_in_numpy("scipy.ndimage.uniform_filter")

@@ -89,11 +89,11 @@ def _first_step(
         return 0.0
     size, speed = _rms(y / scale), _rms(slope / scale)
     trial = min(1e-6 if size < 1e-5 or speed < 1e-5 else 0.01 * size / speed, abs(span))
-    h = trial if span > 0 else -trial
-    bend = _rms((slope_at(t + h, y + h * slope) - slope) / scale) / trial
+    h = np.float64(trial if span > 0 else -trial)
+    bend = _rms((slope_at(t + h, y + h * slope) - slope) / scale) / abs(h)
     if speed <= 1e-15 and bend <= 1e-15:
         return min(100 * trial, max(1e-6, trial * 1e-3), abs(span))
-    return min(100 * trial, (0.01 / max(speed, bend)) ** (1 / (order + 1)), abs(span))
+    return min(100 * trial, float(0.01 / max(speed, bend)) ** (1 / (order + 1)), abs(span))
 
 
 def _check(
@@ -132,7 +132,7 @@ def solve_ivp(
         refuse("Only the methods RK45 and RK23 of `solve_ivp` compile.", "Use one of those.")
     order, a, b, c, e, p = _tableau(method)
     t, end = map(float, t_span)
-    y = np.array(y0, complex if np.iscomplexobj(y0) else float)
+    y = np.asarray(y0, complex if np.iscomplexobj(y0) else float)
     times = np.asarray(np.empty(0) if t_eval is None else t_eval)
     rtol, atol, dtype = np.maximum(rtol, _TIGHTEST), np.asarray(atol), y.dtype
     _check(y, t, end, times, atol, first_step, max_step)
@@ -141,7 +141,9 @@ def solve_ivp(
         return np.array(fun(time, state, *(() if args is None else args)), dtype)
 
     slopes, way = np.empty((len(e), len(y)), dtype), 1.0 if end >= t else -1.0
+    # As in SciPy, the first call gets the caller's own array, and only it a Python float.
     slope = slopes[-1] = slope_at(t, y)
+    y = y.copy()
     size, calls = first_step, 1
     if first_step is None:
         size = _first_step(slope_at, t, y, slope, end - t, atol + np.abs(y) * rtol, order)
@@ -159,7 +161,7 @@ def solve_ivp(
                 is_last = stage == len(b)
                 weights = b.copy() if is_last else a[stage, :stage].copy()
                 state = y + h * (weights @ slopes[:stage])
-                slopes[stage] = slope_at(t + h if is_last else t + float(c[stage]) * h, state)
+                slopes[stage] = slope_at(t + (np.float64(1) if is_last else c[stage]) * h, state)
             calls += len(b)
             error = _rms(h * (e @ slopes) / (atol + np.maximum(np.abs(y), np.abs(state)) * rtol))
             growth = most_growth if error == 0 else 0.9 * error ** (-1 / (order + 1))

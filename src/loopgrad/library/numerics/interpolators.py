@@ -17,6 +17,7 @@ from ...frontend.trace import Trace
 from ...frontend.values import Value
 from ..arguments import one_axis, refuse
 from ..kernels import inexact
+from ..results import in_any_order
 from .host_methods import is_opaque, leave_to_scipy, on_host, stand_in
 
 
@@ -41,7 +42,8 @@ def _placed(values: Any, rank: Any, axis: Any) -> Any:
     """With the first `rank` axes, those of the points, moved to `axis`."""
     values = np.asarray(values)
     axes = tuple(range(values.ndim))
-    return values.transpose(axes[rank : rank + axis] + axes[:rank] + axes[rank + axis :]).copy()
+    moved = values.transpose(axes[rank : rank + axis] + axes[:rank] + axes[rank + axis :])
+    return in_any_order(moved) if axis else moved.copy()
 
 
 @written_in_numpy("scipy.interpolate.interp1d")
@@ -89,7 +91,7 @@ def _call_linear(self: Any, x: Any) -> Any:
     slope = (y[i + 1] - y[i]) / _against(knots[i + 1] - knots[i], count)
     values = slope * _against(x - knots[i], count) + y[i]
     if not isinstance(fill, str):
-        if count == 0 and y.dtype == knots.dtype == np.float64:
+        if count == 0 and y.dtype == np.float64 and knots.dtype in (np.float64, np.int64):
             values = np.interp(x, knots, y)  # as SciPy does, which is exact at the knots
         is_below, is_above = _against(x < knots[0], count), _against(x > knots[-1], count)
         if self.bounds_error and np.any(is_below | is_above):
@@ -118,6 +120,8 @@ def _end_equation(condition: Any, h: Any, chords: Any, sign: Any) -> Any:
         return h[1], span, ((h[0] + 2 * span) * h[1] * chords[0] + h[0] ** 2 * chords[1]) / span
     if order not in (1, 2) or np.shape(value) not in ((), chords.shape[1:]):
         raise ValueError("A boundary condition needs an order of 1 or 2, and a value like y's.")
+    if np.iscomplexobj(value) and not np.iscomplexobj(chords):
+        refuse("A complex boundary condition needs complex values.", "Convert `y`.")
     if order == 1:
         return 1.0, 0.0, value + np.zeros_like(chords[0])
     return 2.0, 1.0, 3 * chords[0] - sign * 0.5 * value * h[0]

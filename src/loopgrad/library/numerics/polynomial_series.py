@@ -15,11 +15,12 @@ def _series(x: Any, c: Any, tensor: Any, recurrence: Any) -> Any:
     c, x = inexact(np.atleast_1d(c)), np.asarray(x) if isinstance(x, tuple | list) else x
     if tensor:
         c = c[(..., *[None] * np.ndim(x))]
-    total = c[-1] + 0 * x
-    previous = 0 * total
+    # An infinite `x` makes NaN of a constant alone, as in NumPy, and else an infinite sum.
+    total = c[-1] + 0 * np.where(len(c) == 1, x, np.zeros((), c.dtype))
+    previous = np.zeros_like(total)[()]
     for k in range(len(c) - 2, -1, -1):
         rising, falling = recurrence(k)[0], recurrence(k + 1)[1]
-        total, previous = c[k] + rising * x * total - falling * previous, total
+        total, previous = c[k] + rising * (x * total) - falling * previous, total
     return total
 
 

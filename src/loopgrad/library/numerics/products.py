@@ -161,10 +161,8 @@ def cross(
     if _is_plane(a) and _is_plane(b):
         return np.asarray(a[0] * b[1] - a[1] * b[0])
     (ax, ay, az), (bx, by, bz) = _in_space(a), _in_space(b)
-    return np.stack(
-        (ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx),
-        axisc if max(a.ndim, b.ndim) > 1 else 0,
-    )
+    product = np.stack((ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx), -1).copy()
+    return np.moveaxis(product, -1, axisc) if product.ndim > 1 else product
 
 
 def _in_space(vectors: Any) -> Any:

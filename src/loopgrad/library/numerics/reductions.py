@@ -116,7 +116,8 @@ def var(
 def lost_freedom(ddof: Any, correction: Any) -> Any:
     if correction is not None and ddof != 0:
         raise ValueError("ddof and correction can't be provided simultaneously.")
-    return ddof if correction is None else correction
+    lost = ddof if correction is None else correction
+    return int(lost) if isinstance(lost, np.integer) else lost  # a count may not fit its dtype
 
 
 @written_in_numpy(np.std, method("std"))
@@ -216,8 +217,8 @@ def cumulative_prod(
 
 def _first_at(extremum: Any, a: Any, axis: Any, keepdims: Any) -> Any:
     """Two reductions, which vectorise, in place of one search, which would not."""
-    if axis is None:
-        first = _first_at(extremum, np.asarray(a).flatten(), 0, False)
+    if axis is None or np.ndim(a) == 0:
+        first = _first_at(extremum, np.asarray(a).flatten(), axis or 0, False)
         return np.full((1,) * np.ndim(a), first)[()] if keepdims else first
     last = np.moveaxis(a, axis, -1)
     is_best = (last == extremum(last, -1, keepdims=True)) | (last != last)

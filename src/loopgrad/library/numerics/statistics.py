@@ -24,6 +24,12 @@ def _sorted_rows(a: Any, axis: Any) -> Any:
     return np.sort(np.transpose(a, (*kept, *axes)).reshape(*[a.shape[i] for i in kept], count))
 
 
+def _nan_if_empty(rows: Any) -> Any:
+    if rows.shape[-1] == 0:
+        rows = np.full((*rows.shape[:-1], 1), np.nan, rows.dtype)
+    return rows
+
+
 def _last_rank(rows: Any, skips_nan: Any) -> Any:
     if skips_nan:
         return np.maximum(np.sum(rows == rows, -1) - 1, 0)
@@ -50,9 +56,7 @@ def _finished(
 
 def _median(a: Any, axis: Any, out: Any, keepdims: Any, skips_nan: Any) -> Any:
     a = np.asarray(a)
-    rows = _sorted_rows(inexact(a), axis)
-    if rows.shape[-1] == 0:
-        rows = np.full((*rows.shape[:-1], 1), np.nan, rows.dtype)
+    rows = _nan_if_empty(_sorted_rows(inexact(a), axis))
     last = _last_rank(rows, skips_nan)
     below, above = _at_rank(rows, last // 2), _at_rank(rows, (last + 1) // 2)
     middle = np.where(last % 2 == 0, below, (below + above) / 2)[()]
@@ -110,6 +114,8 @@ def _quantile(a: Any, q: Any, whole: Any, axis: Any, method: Any, skips_nan: Any
     q, rows = np.asarray(q) / whole, _sorted_rows(a, axis)
     if not np.all((q >= 0) & (q <= 1)):
         raise ValueError(f"q must be in the range [0, {whole}]")
+    if skips_nan and a.dtype.kind == "f" and q.ndim == 0:
+        rows = _nan_if_empty(rows)
     last, (place, picks_one) = _last_rank(rows, skips_nan), _method(method)
     rank = place(q[(..., *[None] * (rows.ndim - 1))], last + 1)
     rank = np.where(rank < 0, 0, np.where(rank > last, last, rank))[()]
@@ -198,7 +204,7 @@ def cov(
 ) -> Any:
     if ddof is not None and ddof != int(ddof):
         raise ValueError("ddof must be integer")
-    ddof = int(not bias) if ddof is None else ddof
+    ddof = int(not bias if ddof is None else ddof)
     return np.squeeze(_covariances(m, y, rowvar, ddof, fweights, aweights, dtype))
 
 

@@ -16,7 +16,7 @@ from ...frontend.ufuncs import as_mask, compute, masked
 from ...frontend.values import Array, Value
 from ...ir import BOOL, ONE, TRUE, Atom, constant
 from ...ops.reductions import identity
-from ..arguments import axes_argument, dtype_argument
+from ..arguments import as_indices, axes_argument, dtype_argument
 from ..compile_time import is_on_device
 from ..kernels import halvings
 from ..results import store, stored
@@ -169,10 +169,12 @@ def reduceat(
     ufunc: Any, /, array: Any, indices: Any, axis: Any = 0, dtype: Any = None, out: Any = None
 ) -> Any:
     array = np.asarray(array, running_dtype(ufunc, array, dtype, out))
-    starts, slabs = np.asarray(indices), np.moveaxis(array, axis, 0)
+    starts, slabs = as_indices(indices), np.moveaxis(array, axis, 0)
+    if starts.ndim != 1:
+        raise ValueError("the indices must have one dimension")
     if np.any(starts < 0):
         raise IndexError("negative index in reduceat")
-    totals = np.moveaxis(slabs[indices], 0, axis).copy()
+    totals = np.moveaxis(slabs[starts], 0, axis).copy()
     parts = np.moveaxis(totals, axis, 0)
     for i in range(len(starts)):
         stop = int(starts[i + 1]) if i + 1 < len(starts) else len(slabs)

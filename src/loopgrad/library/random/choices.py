@@ -11,7 +11,8 @@ from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Value, is_number
 from ...ir import INT, INT_MAX, INT_MIN
-from ..results import stored
+from ..arguments import one_axis
+from ..results import in_any_order, stored
 from .streams import (
     GENERATOR,
     LEGACY,
@@ -79,7 +80,7 @@ def randint(rng: Any, low: Any, high: Any = None, size: Any = None, dtype: Any =
 @draws("random_integers", LEGACY)
 def random_integers(rng: Any, low: Any, high: Any = None, size: Any = None) -> Any:
     first, last = (1, low) if high is None else (low, high)
-    return randint(rng, first, last + 1, size, np.int64)
+    return randint(rng, first, int(last) + 1, size, np.int64)
 
 
 @written_in_numpy((LEGACY, "tomaxint"))
@@ -138,7 +139,7 @@ def permutation(rng: Any, x: Any, axis: Any = 0) -> Any:
     if isinstance(x, int | np.integer):
         return _order(rng, x)
     x = np.asarray(x)
-    return np.take(x, _order(rng, x.shape[axis]), axis)
+    return in_any_order(np.take(x, _order(rng, x.shape[one_axis(axis, x.ndim)]), axis))
 
 
 @draws("shuffle")
@@ -158,7 +159,7 @@ def permuted(rng: Any, x: Any, *, axis: Any = None, out: Any = None) -> Any:
         require_c_order(x if out is None else out)
     places = np.arange(x.size).reshape(x.shape)
     moved = np.take(x, in_python(rng, "permuted", places, places, axis=axis))
-    return stored(moved, out, "safe")
+    return stored(in_any_order(moved), out, "safe")
 
 
 def _vectors(size: Any, dtype: Any, vector: Any, *params: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from ...frontend import host
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.trace import Trace
-from ...frontend.values import Value
+from ...frontend.values import Value, is_number, is_python_number, kind_of
 from .streams import in_python, object_form
 
 _REAL = (
@@ -25,19 +25,30 @@ _RESULTS = {
 }
 
 
-def _in_python(name: str, like: Value) -> None:
+def _like(cx: Trace, name: str, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    """A value of the result's type. NumPy's scalars pass theirs on through Python's arithmetic."""
+    given = [*args, *kwargs.values()]
+    if name not in _REAL or all(map(is_python_number, given)) or not all(map(is_number, given)):
+        return _RESULTS[name]
+    samples = [kind_of(x)(2 + i) for i, x in enumerate(given)]
+    named = dict(zip(kwargs, samples[len(args) :], strict=True))
+    return cx.run_now(getattr(random.Random(0), name), *samples[: len(args)], **named)
+
+
+def _in_python(name: str) -> None:
     def function(cx: Trace, /, *args: Value, **kwargs: Value) -> Value:
+        like = _like(cx, name, args, kwargs)
         return host.call(cx, getattr(random, name), args, kwargs, host.form_of(cx, like))
 
     def method(cx: Trace, rng: Value, /, *args: Value, **kwargs: Value) -> Value:
-        return cx.call(in_python, rng, name, like, *args, **kwargs)
+        return cx.call(in_python, rng, name, _like(cx, name, args, kwargs), *args, **kwargs)
 
     intrinsic(getattr(random, name))(function)
     intrinsic((random.Random, name))(method)
 
 
-for _name, _like in _RESULTS.items():
-    _in_python(_name, _like)
+for _name in _RESULTS:
+    _in_python(_name)
 
 
 @intrinsic(random.Random)

@@ -64,6 +64,8 @@ def digamma(x: Any) -> Any:
 
 @written_in_numpy("scipy.special.polygamma")
 def polygamma(n: Any, x: Any) -> Any:
+    if np.iscomplexobj(x):
+        raise TypeError("polygamma takes real numbers")
     s, x = np.asarray(n) + 1.0, np.asarray(x).astype(float)
     higher = np.power(-1.0, s) * gamma(s) * each_element(_hurwitz_zeta, s, x)
     return np.where(s == 1, digamma(x), higher)

@@ -1,0 +1,84 @@
+"""Library functions on what their samples lack: narrow integers, scalars, NaN, and odd layouts."""
+
+import random
+
+import numpy as np
+import pytest
+from oracle import agrees, define, wave
+from scipy import integrate, interpolate, linalg, ndimage, signal, stats
+from scipy.spatial import distance
+
+import loopgrad as lg
+
+MODULES = (random, interpolate, linalg, ndimage, signal, stats, distance)
+HOLED = np.array([1, 2, np.nan, 4, 5, np.inf, 7])
+ARGS = (wave(4, 5), wave(5), wave(5, dtype=np.float32), HOLED, np.uint8([200, 100, 0, 3, 255]))
+
+# Each is the result of a function of `A, v, single, holed, small`, in that order in ARGS.
+CALLS = """
+np.repeat(v, small), np.repeat(v, small[0]), np.diag(A, small[3]), np.diag(v, small[3]), np.triu(A, small[2]), np.triu_indices(4, small[2])
+np.gradient(v, small[0], edge_order=2), np.pad(v, 1, "mean", stat_length=small[1]), np.var(np.resize(A, 300), ddof=small[3]), np.histogram(v, small[4])
+np.roll(A, (1,), (0, 1)), np.repeat(v[0], 2, 0), v[0].squeeze(), v[0].reshape(()), np.argmax(v[0], 0), np.add.reduceat(A, (0, 2)), np.nanquantile(v[v > 9], 0.5)
+np.concatenate((single, 1.5), None), np.append(single, 1.5), np.concatenate((small.astype(np.uint64), [-1]), dtype=int), np.array_equal(np.float32(0.1), 0.1), np.array_equal(v, None), np.full(2, holed[2], int).shape
+np.gradient(holed[:5], np.arange(5)), np.polynomial.chebyshev.chebval(holed, [1, 2]), np.polynomial.legendre.legval(small, single).dtype, np.fft.rfftn(A, axes=(1, 1))
+distance.cdist([holed[:5]], A, "chebyshev"), interpolate.interp1d(np.arange(7), holed)([1, 4]), stats.norm.pdf(v + 1j), linalg.toeplitz(v > 0)
+signal.fftconvolve(np.stack((holed[:5], v)), [v[:2]]), signal.correlate(v > 0, v > 0), signal.correlate2d(A[:2, :2] + 1j, A, "valid")
+signal.filtfilt([1, 1], [1, 0.5], small, padlen=2), ndimage.uniform_filter1d(holed, 2), 1e17 * ndimage.correlate(v, 1e-17 * v), ndimage.laplace(v[:0])
+random.Random(1).uniform(single[0], 3), random.Random(1).gauss(v[0], sigma=1), np.random.RandomState(1).random_integers(small[4])
+"""
+FAILING = """
+v.fill(v)
+np.eye(3, k=1.5)
+np.interp(v * 1j, v, v)
+np.place(small, v > 0, v)
+np.round(v, 0.5)
+np.histogram([2.0**62, 2.0**62 + 1024], 3)
+signal.filtfilt(v, [1, -1], A, padlen=1)
+"""
+IN_FORTRAN_ORDER = """
+linalg.cholesky(A @ A.T)
+linalg.qr(A)[0]
+linalg.solve_triangular(A[:, :4], A)
+"""
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::loopgrad.HostCallWarning", "ignore::DeprecationWarning"
+)
+
+
+def function_of(body):
+    names = {module.__name__.rpartition(".")[2]: module for module in MODULES}
+    return define(f"def f(A, v, single, holed, small):\n    {body}", **names)
+
+
+@pytest.mark.parametrize("line", CALLS.strip().splitlines(), ids=lambda line: line[:24])
+def test_values(line):
+    function = function_of(f"return {line}")
+    function(*ARGS)  # `agrees` would be content with the same exception
+    agrees(function, *ARGS, backend="reference")
+
+
+@pytest.mark.parametrize("line", FAILING.strip().splitlines())
+def test_exceptions(line):
+    with pytest.raises((ValueError, TypeError)):
+        function_of(line)(*ARGS)
+    agrees(function_of(line), *ARGS, backend="reference")
+
+
+@pytest.mark.parametrize("line", IN_FORTRAN_ORDER.strip().splitlines())
+def test_a_result_in_fortran_order_is_not_written_through_its_ravel(line):
+    function = function_of(f"x = {line}; x.ravel()[0] = 99; return x[0, 0]")
+    assert function(*ARGS) != 99
+    with pytest.raises(lg.CompileError):
+        lg.jit(function)(*ARGS)
+
+
+def test_an_ode_gets_the_first_state_itself_and_numpy_times():
+    def f(y0):
+        def slope(t, y):
+            y[0] = 0
+            return np.float32(0.1) * t - y
+
+        return integrate.solve_ivp(slope, (0, 1), y0).y
+
+    agrees(f, wave(3), backend="reference")
