@@ -4,6 +4,7 @@ import collections
 import copy
 import dataclasses
 import enum
+import functools
 import io
 import itertools
 import logging
@@ -147,7 +148,7 @@ def function_of(body):
     lines = "".join(f"    {line}\n" for line in body.split(" | "))
     given = {"box": Box(np.zeros(2)), "model": Model(), "text": io.StringIO("a\n")}
     given["logger"] = logging.getLogger(__name__)
-    modules = {m.__name__: m for m in (copy, dataclasses, itertools, math, scipy, sys)}
+    modules = {m.__name__: m for m in (copy, dataclasses, functools, itertools, math, scipy, sys)}
     return define(f"def f(x):\n{lines}", **globals() | modules | given | {"abc": abc})
 
 
@@ -187,6 +188,9 @@ AGREEING = [
     "return list(itertools.accumulate([None, 1], lambda a, b: (a, b)))",
     "itertools.combinations(x, -1)",
     "return logger.isEnabledFor(50), text.write('a')",
+    "m = None | for v in x: |  if v < 0: m = f'{v}' | return m",
+    "def make(): |  n: float |  def put(v): nonlocal n; n = v |  return put, lambda: n"
+    " | put, get = make() | if x[0] > 0: put(1.0) | return get()",
     "a = [] | if x[0] > 5: a[int(x[0])] -= 1",
 ]
 
@@ -203,6 +207,7 @@ REFUSED = {
     "return text.readline()": "is not supported",
     "return Intercepting().v": "__getattribute__",
     "return Shuffled(1, 2)": "`__iter__` of its own",
+    "p = functools.partial; return (p(max, 0) if x[0] < 0 else p(max, 0.0))(-1)": "are equal but",
     "a, b = itertools.count()": "never ends",
     "p = np.poly1d(x); x[0] = 9; return p(1.0)": "may also change another",
     "scipy.sparse.csr_array(x.reshape(2, 2)).data[0] = 9": "belongs to an object",

@@ -35,6 +35,7 @@ from .values import (
     Pool,
     Pooled,
     Value,
+    are_alike,
 )
 
 Held = tuple | Column
@@ -71,10 +72,10 @@ class Choices(Column):
 
 def options_of(values: Iterable[Any]) -> tuple[Value, ...]:
     """All that these may be, in one order whatever theirs is."""
-    every = [x for v in values for x in (v.options if isinstance(v, Choice | Choices) else (v,))]
-    found = set(every)
-    if len(found) < len({(type(x), x) for x in every}):
-        raise Unlike("one of two equal things of different classes")
+    found: dict[Value, Value] = {}
+    for x in (x for v in values for x in (v.options if isinstance(v, Choice | Choices) else (v,))):
+        if not are_alike(found.setdefault(x, x), x):
+            raise Unlike("one of two things that are equal but differ in type")
     return tuple(sorted(found, key=lambda x: (x is None, repr(x))))
 
 

@@ -170,8 +170,11 @@ class Trace:
             yield
         finally:
             self.frames.pop()
-        for name in (frame.definition.locals - frame.definition.captured) | {"$exit", "$return"}:
+        own, captured = frame.definition.locals, frame.definition.captured
+        for name in (own - captured) | {"$exit", "$return"}:
             self.heap.pop(Variable(frame, name), None)
+        for name in own & captured:  # a join keeps only what was in the heap before its branch
+            self.heap.setdefault(Variable(frame, name), Absent.UNBOUND)
 
     @contextmanager
     def at(self, scope: Scope, heap: Heap) -> Iterator[None]:

@@ -415,6 +415,17 @@ def is_static(value: Value) -> bool:
     return not isinstance(value, _RECORDS)
 
 
+def are_alike(first: Value, second: Value) -> bool:
+    """Stricter than `==`, by which 0.0 is -0.0 and (1,) is (True,)."""
+    if first is second or type(first) is not type(second):
+        return first is second
+    if isinstance(first, Partial | Closure):
+        return are_alike(tuple(vars(first).values()), tuple(vars(second).values()))
+    if isinstance(first, tuple):
+        return len(first) == len(second) and all(map(are_alike, first, second))
+    return first == second and (not is_static(first) or repr(first) == repr(second))
+
+
 def retuple(like: tuple, items: Any) -> tuple:
     """A tuple of the same class, named or not."""
     return tuple.__new__(type(like), items)

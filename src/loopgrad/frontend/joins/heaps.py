@@ -30,6 +30,7 @@ from ..values import (
     Shadowed,
     Value,
     Variable,
+    are_alike,
     is_number,
     is_plain_number,
     is_python_number,
@@ -103,7 +104,7 @@ class Join(ContainerMerger):
         if conflict := next((value for value in present if isinstance(value, Conflict)), None):
             self.outline.append(Conflict)
             return replace(conflict, causes=conflict.causes | self.fork.causes)
-        if is_static(first) and all(_same_constant(first, value) for value in present):
+        if is_static(first) and all(are_alike(first, value) for value in present):
             self.outline.append((type(first), repr(first)))
             return first
         for absent in (Absent.UNBOUND, None):
@@ -128,13 +129,15 @@ class Join(ContainerMerger):
                 return retuple(first, self._columns(values, range(len(first))))
             if isinstance(first, Container) and all(v.kind is first.kind for v in present):
                 return self._container(values, present)
-            if all(value == first for value in present) and self._is_portable(first, present):
+            if all(are_alike(first, value) for value in present) and self._is_portable(
+                first, present
+            ):
                 self.outline.append(first)
                 return first
         if self.fork.packs and all(map(self._can_be_chosen, present)):
             return self._choice(values, present)
         if self.fork.packs and all(kind_of(v) is str or isinstance(v, Choice) for v in present):
-            values = present = self._each(values, self.cx.real_string)
+            values = present = self._each(values, self._as_string)
             first = next(value for value in values if value is not Absent.IRRELEVANT)
         if all(
             v is Absent.IRRELEVANT or (isinstance(v, Opaque) and kind_of(v) is kind_of(first))
@@ -183,6 +186,10 @@ class Join(ContainerMerger):
         self.outline.append(absent)
         return Maybe(self._atom(flags), self._value(inner), absent)
 
+    def _as_string(self, x: Value) -> Value:
+        # One that is real already may be a blank, in the place of None.
+        return x if isinstance(x, Opaque) else self.cx.real_string(x)
+
     def _as_number(self, x: Value) -> Value:
         if isinstance(x, Choice):
             return converted(self.cx, x, "__int__")
@@ -198,13 +205,3 @@ class Join(ContainerMerger):
         is_python = all(map(is_python_number, present))
         self.outline.append((dtype, is_python))
         return scalar(self._atom(atoms), is_python)
-
-
-def _same_constant(first: Value, second: Value) -> bool:
-    # By `repr`, since 0.0 equals -0.0 and (1,) equals (True,).
-    return first is second or (
-        type(first) is type(second)
-        and is_static(second)
-        and first == second
-        and repr(first) == repr(second)
-    )
