@@ -2,12 +2,13 @@
 
     python tests/fuzz.py FIRST_SEED COUNT [WORKERS]
 
-Each runs in a worker, so that a crash or a hang is a finding too. Workers have guard pages around
-their buffers. Seeds take turns among the host's vectors, other widths with no AVX-512, and masks.
+Each runs in a worker with guard pages around its buffers, so a crash or a hang is a finding too.
 """
 
+import ast
 import multiprocessing
 import os
+import random
 import re
 import sys
 import warnings
@@ -15,96 +16,135 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import guard_pages
 import numpy as np
-from oracle import agrees, assert_same, define, slope_agrees, wave
-from random_programs import Writer
-from traps import fresh
+import pytest
+from fuzzing import checks, containers, dtypes, guard_pages, nests, settings, slices
+from fuzzing.shrinking import shrink
+from fuzzing.writing import Writer
+from oracle import assert_same
 
 import loopgrad as lg
-from loopgrad.backends.cpu import target
 
-LOSS = "np.sum(np.sin(M + N)) / n + np.sum(a * np.cos(b + c)) + s * t + np.sin(sum(kept))"
-RESULTS = ("s, t, a, c, N, q, m, h", "a, M, np.array(kept)", "t, b + c, q, rows[-1] + 0")
-PATIENCE = 120
-
-
-def arguments(seed):
-    n = (3, 5, 11, 67, 19)[seed % 5]
-    return wave(n, n), wave(2, n)[1].copy(), np.cos(wave(n) * 5), seed % 3
-
-
-def with_result(source, result):
-    return define(source.replace("RESULT", result))
-
-
-def values(source, seed, backend):
-    f = with_result(source, RESULTS[seed // 3 % 3])
-    agrees(f, *arguments(seed), backend=backend, rtol=1e-7, strict=False)
-
-
-def derivatives(source, seed, backend):
-    """`grad` against `jvp` and against differences."""
-    f, args = with_result(source, LOSS), arguments(seed)
-    gradient, tangent = slope_agrees(f, *args, backend=backend), np.cos(args[0] * 9)
-    pushed = lg.jit(
-        lambda M, *rest: lg.jvp(lambda X: f(X, *rest), (M,), (tangent,)), backend=backend
-    )
-    assert_same(pushed(*args)[1], np.sum(gradient * tangent), rtol=1e-6)
+DIALECTS = [slices.DIALECT, nests.DIALECT, dtypes.DIALECT, containers.DIALECT]
+# Besides its values on `cpu` and `reference`, a program gets one of these, as often as it is listed.
+FURTHER = {
+    (checks.slopes, "cpu"): 5,
+    (checks.lanes, "cpu"): 5,
+    (checks.lanes_of_slopes, "cpu"): 1,
+    (checks.curvatures, "cpu"): 1,
+    (checks.shards, "cpu"): 1,
+    (checks.shards, "reference"): 1,
+    (checks.slopes, "reference"): 1,
+    (checks.lanes, "reference"): 1,
+    (checks.values, "xla"): 1,
+    (checks.slopes, "xla"): 0.25,
+    (checks.lanes, "xla"): 0.25,
+}
+# Not findings: the compiler may refuse some programs, and others cannot be judged.
+HARMLESS = {"ok", "refused", "departs", "unfit"}
+PATIENCE, JOBS_PER_PROCESS = 120, 3000
 
 
-def lanes(source, seed, backend):
-    f, (M, *rest) = with_result(source, LOSS), arguments(seed)
-    stack = np.array([M * (1 - 0.13 * i) for i in range(6)])
-    mapped = lg.vmap(lambda M, a, b, k: f(M.copy(), a.copy(), b.copy(), k), (0, None, None, None))
-    found = lg.jit(mapped, backend=backend)(stack, *rest)
-    assert_same(found, np.array([f(*fresh((M, *rest))) for M in stack]), rtol=1e-7)
+def program(seed):
+    return Writer(DIALECTS[seed % len(DIALECTS)], seed).program()
 
 
 def trials(seed):
-    """The values, and one more thing in turn."""
-    extras = [
-        (check, backend)
-        for backend in ("cpu", "reference", "cpu")
-        for check in (derivatives, lanes)
+    is_smooth = DIALECTS[seed % len(DIALECTS)].is_smooth
+    options = [
+        x for x in FURTHER if is_smooth or x[0] in (checks.values, checks.lanes, checks.shards)
     ]
-    extras += [(values, "xla"), ((derivatives, lanes)[seed // 8 % 2], "xla")]
-    return [(values, "cpu"), (values, "reference"), extras[seed % 8]]
+    further = random.Random(f"trial {seed}").choices(options, [FURTHER[x] for x in options])
+    return [(checks.values, "cpu"), (checks.values, "reference"), *further]
+
+
+def _differ(case, other, nudge=1.0):
+    """Whether NumPy gives another answer for the other case, or for slightly other inputs."""
+    for f, g in ((case.values(), other.values()), (case.loss(), other.loss())):
+        for M, *rest in (*case.inputs(), *case.inputs(2), *case.lanes()):
+            ours, theirs = checks.outcome(f, (M, *rest)), checks.outcome(g, (M * nudge, *rest))
+            try:
+                assert_same(
+                    *(repr(x) if isinstance(x, Exception) else x for x in (ours, theirs)), 1e-8
+                )
+            except (AssertionError, ValueError):
+                return True
+    return False
+
+
+def _has_kink(case, h=1e-6):
+    f = case.loss()
+    for M, *rest in (*case.inputs(), *case.inputs(2), *case.lanes()):
+        if isinstance(checks.outcome(f, (M, *rest)), Exception):
+            continue
+        step = h * np.random.default_rng(0).standard_normal(M.shape)
+        low, middle, high = (checks.outcome(f, (M + i * step, *rest)) for i in (-1, 0, 1))
+        if not np.isclose(middle - low, high - middle, 1e-3, 1e-4 * h):
+            return True
+    return False
+
+
+class _CopyingFirst(ast.NodeTransformer):
+    def visit_Assign(self, node):
+        if isinstance(node.targets[0], ast.Subscript):
+            node.value = (
+                ast.parse(f"__import__('copy').copy({ast.unparse(node.value)})").body[0].value
+            )
+        return node
+
+
+def _kind_of(error, case, check):
+    if isinstance(error, lg.CompileError):
+        allowed = case.dialect.refusals + ("max_trips", "bound") * (case.backend == "xla")
+        is_allowed = "loopgrad failed" not in str(error) and any(x in str(error) for x in allowed)
+        return "refused" if is_allowed else "CompileError"
+    if "when it happens to be 1" in str(error) or "64 bits" in str(error):
+        return "departs"
+    if _differ(
+        case, replace(case, source=ast.unparse(_CopyingFirst().visit(ast.parse(case.source))))
+    ):
+        return "departs"
+    if case.dialect.is_smooth and _differ(case, case, 1 + 1e-12):
+        return "unfit"
+    if check in (
+        checks.slopes,
+        checks.curvatures,
+        checks.lanes_of_slopes,
+        checks.shards,
+    ) and _has_kink(case):
+        return "unfit"
+    return type(error).__name__
 
 
 def verdict(source, seed, check, backend):
-    """None if all is well, or else what kind of thing went wrong, and its message."""
+    """The kind of outcome, and a message."""
+    case = checks.Case(DIALECTS[seed % len(DIALECTS)], seed, source, backend)
     try:
-        with_result(source, LOSS)(*fresh(arguments(seed)))
-    except Exception as error:
-        return "invalid", repr(error)
+        outcomes = [checks.outcome(case.loss(), args) for args in case.inputs()]
+    except SyntaxError:
+        return "unfit", ""
+    returned = [x for x in outcomes if not isinstance(x, Exception)]
+    if (
+        not returned
+        or not all(np.isscalar(x) and abs(x) < 1e7 for x in returned)
+        or any(isinstance(x, NameError) for x in outcomes)
+    ):
+        return "unfit", ""
     try:
-        check(source, seed, backend)
-    except lg.CompileError as error:
-        # Some patterns of aliasing are refused by design.
-        return "refused" if "memory" in error.problem else "CompileError", error.problem
-    except Exception as error:
-        return type(error).__name__, " ".join(str(error).split())[:200]
-    return None
-
-
-def processors(host):
-    narrow = replace(host, features=host.features.replace("+avx512", "-avx512"), has_masks=False)
-    masked = replace(host, vector_bytes=64, has_masks=True)
-    return host, replace(narrow, vector_bytes=32), masked, replace(narrow, vector_bytes=16)
+        with settings.drawn(seed):
+            check(case)
+    except (Exception, pytest.fail.Exception) as error:
+        return _kind_of(error, case, check), " ".join(str(error).split())[:300]
+    return "ok", ""
 
 
 def serve(pipe):
-    os.environ["LOOPGRAD_CACHE_MB"] = "0"
+    os.environ |= {"LOOPGRAD_CACHE_MB": "0", "LOOPGRAD_NUM_THREADS": "3"}
     warnings.simplefilter("ignore")
     lg.passes.VERIFYING = True
     guard_pages.install()
-    choices = processors(target.host())
     while True:
-        source, seed, *trial = pipe.recv()
-        target.host = lambda seed=seed: choices[seed // 7 % len(choices)]
-        guard_pages.at_end = seed % 11 < 8
-        pipe.send(verdict(source, seed, *trial))
+        pipe.send(verdict(*pipe.recv()))
 
 
 class Worker:
@@ -115,18 +155,19 @@ class Worker:
         if not self.process:
             context = multiprocessing.get_context("spawn")
             self.pipe, theirs = context.Pipe()
-            self.process = context.Process(target=serve, args=(theirs,), daemon=True)
+            self.process, self.jobs = context.Process(target=serve, args=(theirs,), daemon=True), 0
             self.process.start()
             theirs.close()
         self.pipe.send(job)
+        self.jobs += 1
         try:
-            if self.pipe.poll(PATIENCE):
-                return self.pipe.recv()
-            found = "hang", f"no answer in {PATIENCE} s"
+            found = self.pipe.recv() if self.pipe.poll(PATIENCE) else ("hang", f"for {PATIENCE} s")
         except EOFError:
             self.process.join()
             found = "crash", f"exit {self.process.exitcode}"
-        self.stop()
+        # Compiled code is kept for reuse, and guard pages multiply its mappings.
+        if found[0] in ("hang", "crash") or self.jobs == JOBS_PER_PROCESS:
+            self.stop()
         return found
 
     def stop(self):
@@ -135,50 +176,35 @@ class Worker:
         self.process = None
 
 
-def simpler(lines):
-    """The program without each statement in turn, or with only the body of each. It still ends."""
-
-    def depth(line):
-        return len(line) - len(line.lstrip())
-
-    for start in reversed(range(len(lines))):
-        below = (i for i in range(start + 1, len(lines)) if depth(lines[i]) <= depth(lines[start]))
-        end = next(below, len(lines))
-        if not re.fullmatch(r" *i\d \+= 1|    return RESULT", lines[start]):
-            yield start, lines[:start] + lines[end:]
-        if end > start + 1 and depth(lines[start]):
-            yield start, lines[:start] + [line[4:] for line in lines[start + 1 : end]] + lines[end:]
-
-
-def shrink(source, still_fails):
-    lines, tried_from = source.splitlines(), None
-    while True:
-        candidates = ((i, x) for i, x in simpler(lines) if tried_from is None or i < tried_from)
-        found = next(((i, x) for i, x in candidates if still_fails("\n".join(x) + "\n")), None)
-        if not found:
-            return "\n".join(lines) + "\n"
-        tried_from, lines = found
-
-
 def run(seeds, report=print):
     """How many programs had each outcome."""
-    worker, tally = Worker(), Counter()
+    worker, tally, seen = Worker(), Counter(), set()
     for seed in seeds:
-        source, kind = Writer(seed).program("RESULT"), "ok"
+        source = program(seed)
         for trial in trials(seed):
-            if found := worker.verdict(source, seed, *trial):
-                kind = found[0]
+            kind, message = worker.verdict(source, seed, *trial)
+            if kind != "ok":
                 break
         tally[kind] += 1
-        if kind not in ("ok", "refused"):
+        if tally.total() % 500 == 0:
+            report(f"up to seed {seed}: {dict(tally)}")
+        if kind not in HARMLESS:
 
-            def still_fails(text, seed=seed, trial=trial, kind=kind):
-                return (worker.verdict(text, seed, *trial) or [""])[0] == kind
+            def still_fails(text, seed=seed, trial=trial, like=(kind, message)):
+                return _alike(worker.verdict(text, seed, *trial), like)
 
-            small = source if kind in ("hang", "invalid") else shrink(source, still_fails)
-            report(f"seed {seed}, {trial[0].__name__} on {trial[1]}: {kind}: {found[1]}\n{small}")
+            is_known = kind == "CompileError" and message[:50] in seen
+            small = "" if is_known else source if kind == "hang" else shrink(source, still_fails)
+            seen.add(message[:50])
+            report(f"seed {seed}, {trial[0].__name__} on {trial[1]}: {kind}: {message}\n{small}")
     worker.stop()
     return tally
+
+
+def _alike(first, second):
+    return (
+        len({(kind, re.sub(r"[^a-z]", "", message)[:12]) for kind, message in (first, second)}) == 1
+    )
 
 
 if __name__ == "__main__":
@@ -188,4 +214,4 @@ if __name__ == "__main__":
     with ThreadPoolExecutor(workers) as pool:
         tally = sum(pool.map(run, [seeds] * workers), Counter())
     print(dict(tally))
-    sys.exit(bool(tally.keys() - {"ok", "refused"}))
+    sys.exit(bool(tally.keys() - HARMLESS))

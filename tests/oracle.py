@@ -82,10 +82,10 @@ def agrees(function, *args, backend="cpu", compiled=None, rtol=None, strict=True
     assert _sharing(got) == _sharing(want), "memory is shared differently"
 
 
-def slope_agrees(function, *args, backend="cpu", gradient=None):
+def slope_agrees(function, *args, backend="cpu", gradient=None, compiled=None):
     """The gradient by the first argument, against central differences of the plain function."""
     given = fresh(args)
-    found = lg.jit(gradient or lg.grad(function), backend=backend)(*given)
+    found = (compiled or lg.jit(gradient or lg.grad(function), backend=backend))(*given)
     assert_same(given, args)
     for direction in np.random.default_rng(1).standard_normal((2, *np.shape(args[0]))):
         # A long step can cross a kink and a short one drown in rounding: either may agree.

@@ -5,33 +5,45 @@ import sys
 from pathlib import Path
 
 import fuzz
+import numpy as np
 import pytest
-from random_programs import Writer
+from fuzzing import checks
+from fuzzing.shrinking import shrink
+
+from loopgrad import ops
 
 
-@pytest.mark.parametrize("seeds", [(0, 9, 18), (14, 45)])
+@pytest.mark.parametrize("seeds", [range(16), range(16, 32)])
 def test_random_programs_match_numpy(seeds):
     reports = []
-    assert fuzz.run(seeds, reports.append) == {"ok": len(seeds)}, reports
+    tally = fuzz.run(seeds, reports.append)
+    assert not reports
+    assert tally["ok"] >= 12
 
 
-def test_a_failing_program_is_shrunk():
-    def still_fails(source):
-        try:
-            fuzz.with_result(source, "s")(*fuzz.arguments(0))
-        except Exception:
-            return False
-        return "np.outer" in source
+def test_a_planted_fault_is_found_and_shrunk(monkeypatch):
+    evaluate = ops.Elementwise.evaluate
 
-    source = next(x for x in (Writer(i).program("RESULT") for i in range(99)) if still_fails(x))
-    small = fuzz.shrink(source, still_fails)
-    assert still_fails(small)
-    assert len(small.splitlines()) <= 8 < len(source.splitlines())
+    def wrong(self, operands, param):
+        return evaluate(self, operands, param) + np.bool_(self.name == "tanh")
+
+    def fails(source):
+        return fuzz.verdict(source, seed, checks.values, "reference")[0] == "AssertionError"
+
+    monkeypatch.setattr(ops.Elementwise, "evaluate", wrong)
+    for seed in range(0, 400, len(fuzz.DIALECTS)):
+        if "tanh" in (source := fuzz.program(seed)) and fails(source):
+            break
+    small = shrink(source, fails)
+    assert fails(small)
+    assert "tanh" in small
+    assert len(small) < len(source) / 2
 
 
 def test_guard_pages_stop_a_read_past_the_end():
     script = (
-        "import ctypes, guard_pages as g; x = g.empty(3, 'f8'); ctypes.string_at(x.ctypes.data, {})"
+        "import ctypes; from fuzzing.guard_pages import empty;"
+        "x = empty(3, 'f8'); ctypes.string_at(x.ctypes.data, {})"
     )
     runs = [
         subprocess.run([sys.executable, "-c", script.format(count)], cwd=Path(__file__).parent)

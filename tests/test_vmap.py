@@ -3,8 +3,7 @@
 import numpy as np
 import programs
 import pytest
-from oracle import assert_same, define, wave
-from random_programs import Writer
+from oracle import assert_same, wave
 
 import loopgrad as lg
 from loopgrad import ops
@@ -71,18 +70,6 @@ def test_gradients_of_divergent_lanes_in_both_orders(backend):
     assert_same(lg.jit(lg.vmap(lg.grad(loss, (0, 1)), axes), backend=backend)(*args), each)
     summed = lg.grad(lambda *args: lg.vmap(loss, axes)(*args).sum(), (0, 1))
     assert_same(lg.jit(summed, backend=backend)(*args), (each[0], each[1].sum(0)))
-
-
-@pytest.mark.parametrize("seed", [0, 1, 2, 4, 5, 6])  # Seed 3 aliases in a way that is refused.
-def test_random_programs_on_simd_lanes(seed):
-    f = define(Writer(seed).program("s + t, a + b + c, M + N"))
-    args, axes = (
-        (wave(19, 3, 3), wave(3, 19), np.cos(wave(19, 3) * 5), np.arange(19) % 3),
-        (0, 1, 0, 0),
-    )
-    if seed % 2:
-        args, axes = (*args[:3], seed % 3), (0, 1, 0, None)
-    assert_same(lg.vmap(f, axes)(*(np.copy(x)[()] for x in args)), looped(f, *args, in_axes=axes))
 
 
 def test_a_masked_lane_never_faults_raises_or_loops_forever():

@@ -1,0 +1,69 @@
+"""Ways to compile a program that must not change its answer, which each seed draws from."""
+
+import importlib
+import random
+from contextlib import ExitStack
+from dataclasses import replace
+from unittest.mock import patch
+
+from loopgrad.backends.cpu import executable, machine_code, target, threads
+from loopgrad.dispatch import functions
+
+from . import guard_pages
+
+# With these, a small program takes the paths that are meant for large ones, or the reverse.
+THRESHOLDS = {
+    "backends.cpu.contraction": [
+        dict(_BLAS_WORK=0, _BLAS_WORK_ON_A_THREAD=0, _OWN_BYTES=0, _OWN_BYTES_IF_THIN=0)
+    ],
+    "backends.cpu.fusion": [dict(SMALL_BYTES=0), dict(_CACHE_BYTES=0)],
+    "backends.cpu.interchange": [dict(_MANY_ROWS=2)],
+    "backends.cpu.lanes": [dict(_TINY_LANE=0, _SMALL_LANE=0), dict(_TINY_LANE=400)],
+    "backends.cpu.outer_products": [dict(_FEWEST_TRIPS=2, _SHORTEST_FACTOR=2, BATCH=4)],
+    "backends.cpu.preparation": [dict(_SHORT_SUM=8, _SHORT_DOT=8)],
+    "backends.cpu.sharing": [dict(LEAST=0), dict(LEAST=20, _LEAST_BESIDE_BLAS=20)],
+    "backends.cpu.stencils": [dict(_MANY_ELEMENTS=0, _MOST_FOR_TRADING=0, _MOST_FOR_JOINING=0)],
+    "transforms.batching": [dict(_LARGE_MATRIX=0), dict(_CHEAP_MERGE=0)],
+    "transforms.checkpointing": [dict(_SHORT=1)],
+    "transforms.saving": [dict(_TAPE_COST=0.0), dict(_TAPE_COST=500.0)],
+}
+
+
+def _processors(host):
+    narrow = replace(host, features=host.features.replace("+avx512", "-avx512"), has_masks=False)
+    masked = replace(host, vector_bytes=64, has_masks=True)
+    return host, replace(narrow, vector_bytes=32), masked, replace(narrow, vector_bytes=16)
+
+
+def _all_lengths(own, shared, arguments):
+    """As after calls with other shapes."""
+    shapes = enumerate(arguments.shapes)
+    return {(i, axis): n for i, shape in shapes for axis, n in enumerate(shape)}
+
+
+def _unoptimised(module, processor):
+    """In a seventh of the time. Only what LLVM may assume of our code goes untested."""
+    module.externals.add(threads.FREE_MEMORY)  # No pass will drop the unused code that names it.
+    machine = machine_code._machine(processor, 0)
+    return machine.emit_object(machine_code._parsed(module.text, machine))
+
+
+def has_symbols(seed):
+    return random.Random(f"symbols {seed}").random() < 0.4
+
+
+def drawn(seed):
+    """A context in which this seed's settings hold."""
+    draw, stack = random.Random(f"settings {seed}"), ExitStack()
+    processor = draw.choice(_processors(target.host()))
+    stack.enter_context(patch.object(target, "host", lambda: processor))
+    stack.enter_context(patch.object(guard_pages, "at_end", draw.random() < 0.75))
+    if draw.random() < 0.7:
+        stack.enter_context(patch.object(executable, "object_code", _unoptimised))
+    if has_symbols(seed):
+        stack.enter_context(patch.object(functions, "_symbols", _all_lengths))
+    for module, choices in THRESHOLDS.items():
+        if draw.random() < 0.4:
+            home = importlib.import_module(f"loopgrad.{module}")
+            stack.enter_context(patch.multiple(home, **draw.choice(choices)))
+    return stack
