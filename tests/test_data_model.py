@@ -191,6 +191,10 @@ AGREEING = [
     "m = None | for v in x: |  if v < 0: m = f'{v}' | return m",
     "def make(): |  n: float |  def put(v): nonlocal n; n = v |  return put, lambda: n"
     " | put, get = make() | if x[0] > 0: put(1.0) | return get()",
+    "d = {1: 2, 3: 4} | for k in list(d): del d[k] | return d",
+    "d = {v: v for v in positive(x)} | for k, v in d.items(): d[k] = v / 2 | return d",
+    "t = positive(x); return t == (3.0, 2.0, 5.0), t != positive(-x), list(t) == [], t == list(t)",
+    "try: np.random.default_rng(0).normal(0, x[1]) | except ValueError: return 1",
     "a = [] | if x[0] > 5: a[int(x[0])] -= 1",
 ]
 
@@ -208,6 +212,7 @@ REFUSED = {
     "return Intercepting().v": "__getattribute__",
     "return Shuffled(1, 2)": "`__iter__` of its own",
     "p = functools.partial; return (p(max, 0) if x[0] < 0 else p(max, 0.0))(-1)": "are equal but",
+    "d = {v: v for v in positive(x)} | for k in d: d[k + 0.5] = k": "changes its length",
     "a, b = itertools.count()": "never ends",
     "p = np.poly1d(x); x[0] = 9; return p(1.0)": "may also change another",
     "scipy.sparse.csr_array(x.reshape(2, 2)).data[0] = 9": "belongs to an object",
@@ -259,6 +264,17 @@ def test_a_member_that_a_class_gains_is_seen(backend):
         setattr(kind, name, value)
         seen.append(f(Derived()))
     assert seen == [(1, 0, True), (2, 0, True), (2, 3, True), (2, 3, False)]
+
+
+def test_a_property_that_comes_to_hide_an_attribute_is_seen():
+    class Plain:
+        pass
+
+    f, plain = lg.jit(lambda o: o.k, backend="reference"), Plain()
+    plain.k = 3
+    assert f(plain) == 3
+    Plain.k = property(lambda _: 9)
+    assert f(plain) == 9
 
 
 def test_an_object_that_is_a_key_is_read_again():

@@ -127,7 +127,7 @@ def _or_fallback(get: Any, fallback: Any, name: str) -> Any:
 
 def _of_object(cx: Trace, owner: Value, name: str) -> Value:
     kind = kind_of(owner)
-    holder = objects.holder_of(kind.__mro__, name)
+    holder = objects.find_holder(cx, kind, name)
     found = holder and vars(holder)[name]
     is_descriptor = hasattr(found, "__get__") and not isinstance(found, MemberDescriptorType)
     if isinstance(kind.__getattribute__, FunctionType) and objects.is_users(kind):
@@ -143,7 +143,6 @@ def _of_object(cx: Trace, owner: Value, name: str) -> Value:
         return cx.call(_or_fallback, get, objects.special(cx, owner, "__getattr__"), name)
 
     def inherited() -> Value:
-        objects.find_holder(cx, kind, name)
         if holder and not isinstance(found, MemberDescriptorType):
             return objects.from_class(cx, holder, name, owner)
         if stands_for := getattr(kind, "STANDS_FOR", None):

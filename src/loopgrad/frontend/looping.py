@@ -28,6 +28,7 @@ from .values import Absent, Items, Value, kind_of, scalar
 _FEW = 8
 # An unrolled loop that would make more values than this is rolled, if its items can be packed.
 _COSTLY = 1500
+_RESIZED = "A container changes its length inside a loop over it."
 
 
 def _as_it_changes(items: Any) -> Any:
@@ -75,13 +76,13 @@ class Looper(Flow):
 
     def _For(self, node: ast.For) -> Exits:
         cx, exits = self.cx, {NEXT}
-        first = len(cx.iterated)
         site = (node, cx.b.location)
         cx.is_rolling = site in cx.strategy.rolled
         try:
             iterable = self.only_read(node.iter)
             if is_chasing := site in cx.strategy.chasing and kind_of(iterable) is list:
                 iterable = cx.call(_as_it_changes, iterable)
+            first = len(cx.iterated)
             source = iteration.source_of(cx, iterable)
         finally:
             cx.is_rolling = False
@@ -91,13 +92,16 @@ class Looper(Flow):
 
         def trip(item: Callable[[], Value]) -> Atom:
             goes_on = self._trip(node, exits, lambda: self.assign(node.target, item()))
-            if any(containers.count(cx, watched) != length for watched, length in lengths.items()):
+            for watched, length in lengths.items():
+                if (now := containers.count(cx, watched)) == length:
+                    continue
                 if kind_of(iterable) is list and not is_chasing:
                     cx.strategy.chasing.add(site)
                     raise Retrace
-                cx.refuse(
-                    "A container changes its length inside a loop over it.", "Loop over a copy."
-                )
+                is_fine = (~ops.Term(cx.b, goes_on) | ops.Term(cx.b, now).equal(length)).atom
+                if is_fine == FALSE:
+                    cx.refuse(_RESIZED, "Loop over a copy.")
+                cx.require(is_fine, CompileError, f"{_RESIZED} Loop over a copy.")
             return goes_on
 
         if isinstance(source, Items):

@@ -25,6 +25,7 @@ from .values import (
     Array,
     Choice,
     Closure,
+    Column,
     Container,
     External,
     Iterator_,
@@ -199,9 +200,15 @@ def _on_sequences(cx: Trace, kind: type[ast.AST], left: Value, right: Value) -> 
         both = containers.joined(cx, containers.held_by(cx, left), containers.held_by(cx, right))
         return containers.new_sequence(cx, kinds[0], both)
     elif kind in (ast.Eq, ast.NotEq) and all(kinds):
-        ours, theirs = list_items(cx, left), list_items(cx, right)
-        alike = kinds[0] is kinds[1] and len(ours) == len(theirs)
-        same = all_equal(cx, list(zip(ours, theirs, strict=True))) if alike else FALSE
+        ours, theirs = containers.held_by(cx, left), containers.held_by(cx, right)
+        if kinds[0] is not kinds[1]:
+            same: Atom = FALSE
+        elif isinstance(ours, Column) or isinstance(theirs, Column):
+            pair = (left, right) if isinstance(theirs, Column) else (right, left)
+            same = truth(cx, cx.call(_have_equal_items, *pair))
+        else:
+            pairs = list(zip(ours, theirs, strict=False))
+            same = all_equal(cx, pairs) if len(ours) == len(theirs) else FALSE
         return scalar(same if kind is ast.Eq else ops.apply(cx.b, "invert", same), True)
     elif kind in (ast.Lt, ast.LtE, ast.Gt, ast.GtE) and kinds[0] and kinds[0] is kinds[1]:
         return _ordered(cx, kind, list_items(cx, left), list_items(cx, right))
@@ -211,6 +218,10 @@ def _on_sequences(cx: Trace, kind: type[ast.AST], left: Value, right: Value) -> 
         cx.fail(TypeError, "unsupported operand type(s): a number and a list or tuple")
     else:
         refuse_operands(cx, (left, right))
+
+
+def _have_equal_items(items: Any, packed: Any) -> Any:
+    return len(items) == len(packed) and all((x,) == (packed[i],) for i, x in enumerate(items))
 
 
 def _ordered(cx: Trace, kind: type[ast.AST], ours: tuple, theirs: tuple) -> Value:

@@ -98,7 +98,8 @@ def in_python(
 ) -> Value:
     """A call of the generator's method, whose result has the type of `like`."""
     method = getattr(kind_of(rng), name)
-    if named or kind_of(like) is not float or not all(x is None or is_number(x) for x in args):
+    is_simple = kind_of(like) is float and all(x is None or is_number(x) for x in args)
+    if named or cx.caught or not is_simple:
         return host.call(cx, method, (rng, *args), named, host.form_of(cx, like), name=name)
     # One float from numbers is worth a shorter way there and back.
     parcel = host.Parcel(cx)
