@@ -20,8 +20,8 @@ from ..backends import Executable, Outgrown
 from ..frontend import DEVICE_BACK_ENDS, Key, Leaves, Symbolic, Traced
 from ..frontend.array_likes import is_array
 from ..frontend.foresight import parameters
-from ..frontend.host import keeping_objects
 from ..frontend.inputs import given
+from ..frontend.parcels import keeping_objects
 from ..frontend.signatures import Tag
 from ..ir import CompileError, Location, Program, Shape, reporting_faults
 from . import native

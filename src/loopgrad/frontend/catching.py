@@ -19,6 +19,7 @@ from .conversion import as_atom
 from .flow import NEXT, Exits
 from .joins import Join, Side
 from .looping import Looper
+from .parcels import Parcel, kept, raising
 from .trace import Raised
 from .unwinding import emit_unwound
 from .values import Absent, Exception_, External, Opaque, Value, Variable
@@ -72,19 +73,17 @@ class Catcher(Looper):
         self._raise(error.kind, error.arguments)
 
     def _raise(self, kind: type[BaseException], arguments: tuple[Value, ...]) -> None:
-        cx, parcel = self.cx, host.Parcel(self.cx)
+        cx, parcel = self.cx, Parcel(self.cx)
         recipe = parcel.add(arguments)
         if any(atom.type.shape or atom.type.dtype.kind == "c" for atom in parcel.atoms):
             error = host.call(cx, kind, arguments, {}, host.ANY_ERROR, is_routine=True)
-            cx.check(FALSE, host.raising(kind), error.handle)
+            cx.check(FALSE, raising(kind), error.handle)
         cx.check(FALSE, Failure(kind, recipe), *parcel.atoms)
 
     def _raise_again(self, kinds: Kinds, number: Atom, error: Opaque) -> NoReturn:
         for position, kind in enumerate(kinds):
             is_other = ops.apply(self.cx.b, "not_equal", number, position)
-            self.cx.check(
-                FALSE if kind is kinds[-1] else is_other, host.raising(kind), error.handle
-            )
+            self.cx.check(FALSE if kind is kinds[-1] else is_other, raising(kind), error.handle)
         raise Raised
 
     # Catching.
@@ -189,8 +188,8 @@ class Catcher(Looper):
         location, cx.heap, cx.caught, start.packs = b.location, dict(cx.heap), own + outer, True
         is_caught = partial(Failure.is_caught_by, kinds=cx.caught)
         try:
-            kept = self.keeping(self.frame.definition.liveness.during[node])
-            with b.inside() as scope, kept, suppress(Raised):
+            live = self.keeping(self.frame.definition.liveness.during[node])
+            with b.inside() as scope, live, suppress(Raised):
                 exits = body()
         finally:
             cx.caught = outer
@@ -228,7 +227,7 @@ class Catcher(Looper):
         heap, failure = dict(self.cx.heaps_at[check]), check.param
 
         def make(values: Sequence[np.generic]) -> list[np.float64]:
-            return [host.kept(failure.exception([x.item() for x in values], None))]
+            return [kept(failure.exception([x.item() for x in values], None))]
 
         # It has no parent, whose later values would look as if they were at hand.
         with self.cx.b.inside(Scope()) as scope:

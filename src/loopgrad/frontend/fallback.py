@@ -20,6 +20,7 @@ import numpy as np
 from ..ir import ZERO, Atom, Location, Size
 from . import host, memory, signatures, trees
 from .conversion import as_atom, broadcast_shape
+from .parcels import Parcel, parts_of
 from .trace import Trace
 from .values import Array, External, Opaque, Scalar, Value, is_static, kind_of
 
@@ -200,7 +201,7 @@ class _Trial:
     shares_with: list[Value] = field(default_factory=list)
 
     def form(self) -> host.Form:
-        parcel = host.Parcel(self.cx, copies=False)
+        parcel = Parcel(self.cx, copies=False)
         recipe = parcel.add((self.args, tuple(self.kwargs.items())))
         for value in parcel.objects.values():
             if isinstance(value, External) and not is_foreign(type(value.sample)):
@@ -260,7 +261,7 @@ class _Trial:
 
 def _share_memory(first: Any, second: Any) -> bool:
     ours, theirs = (
-        [x for x in host.parts_of(root) if isinstance(x, np.ndarray)] for root in (first, second)
+        [x for x in parts_of(root) if isinstance(x, np.ndarray)] for root in (first, second)
     )
     return any(np.may_share_memory(x, y) for x in ours for y in theirs)
 

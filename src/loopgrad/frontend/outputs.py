@@ -13,9 +13,9 @@ from ..ir import Atom, CompileError
 from . import memory
 from .columns import Arrays, Optional, Records, References
 from .containers import refill
-from .host import Parcel
 from .makers import Fixed, Leaf, Maker, NewArray, NumPyNumber, Once, Plan, PythonNumber, Tupled
 from .packed_arguments import original
+from .parcels import Parcel
 from .registry import Intrinsic
 from .trace import Trace
 from .unpacking import items_maker, objects_maker, refuse_stand_in

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import host
+from .parcels import Parcel
 from .trace import Trace
 from .values import External, Message, Value, is_static
 
@@ -16,7 +17,7 @@ def text(cx: Trace, function: Callable[..., str], /, *args: Value, **kwargs: Val
     """The string that a pure function makes of these values."""
     if is_static((*args, *kwargs.values())):
         return cx.run_now(function, *args, **kwargs)
-    parcel = host.Parcel(cx)
+    parcel = Parcel(cx)
     given, named = parcel.add(args), parcel.add(tuple(kwargs.items()))
     if any(isinstance(x, External) for x in parcel.objects.values()):  # it may change meanwhile
         return host.call(cx, function, args, kwargs, host.TEXT, is_routine=True)

@@ -256,7 +256,7 @@ class Super:
 
 @dataclass(frozen=True)
 class Opaque:
-    """An object that only host calls can use. See Note [Handles] in host.py."""
+    """An object that only host calls can use. See Note [Handles] in parcels.py."""
 
     handle: Atom
     # An object like it, on which its methods can be tried at compile time.

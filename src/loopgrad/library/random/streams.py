@@ -20,6 +20,7 @@ import numpy as np
 from ... import ops
 from ...frontend import host, memory
 from ...frontend.conversion import as_atom, as_index, broadcast_shape
+from ...frontend.parcels import Parcel
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import External, Opaque, Value, is_number, kind_of, scalar
@@ -102,7 +103,7 @@ def in_python(
     if named or cx.caught or not is_simple:
         return host.call(cx, method, (rng, *args), named, host.form_of(cx, like), name=name)
     # One float from numbers is worth a shorter way there and back.
-    parcel = host.Parcel(cx)
+    parcel = Parcel(cx)
     recipes = [parcel.add(x) for x in (rng, *args)]
 
     def run(values: Sequence[Any]) -> list[Any]:
