@@ -5,12 +5,12 @@ import random
 import numpy as np
 import pytest
 from oracle import agrees, define, wave
-from scipy import integrate, interpolate, linalg, ndimage, signal, stats
+from scipy import integrate, interpolate, linalg, ndimage, signal, special, stats
 from scipy.spatial import distance
 
 import loopgrad as lg
 
-MODULES = (random, interpolate, linalg, ndimage, signal, stats, distance)
+MODULES = (random, interpolate, linalg, ndimage, signal, special, stats, distance)
 HOLED = np.array([1, 2, np.nan, 4, 5, np.inf, 7])
 ARGS = (wave(4, 5), wave(5), wave(5, dtype=np.float32), HOLED, np.uint8([200, 100, 0, 3, 255]))
 
@@ -21,10 +21,10 @@ np.gradient(v, small[0], edge_order=2), np.pad(v, 1, "mean", stat_length=small[1
 np.roll(A, (1,), (0, 1)), np.repeat(v[0], 2, 0), v[0].squeeze(), v[0].reshape(()), np.argmax(v[0], 0), np.add.reduceat(A, (0, 2)), np.nanquantile(v[v > 9], 0.5)
 np.concatenate((single, 1.5), None), np.append(single, 1.5), np.concatenate((small.astype(np.uint64), [-1]), dtype=int), np.array_equal(np.float32(0.1), 0.1), np.array_equal(v, None), np.full(2, holed[2], int).shape
 np.gradient(holed[:5], np.arange(5)), np.polynomial.chebyshev.chebval(holed, [1, 2]), np.polynomial.legendre.legval(small, single).dtype, np.fft.rfftn(A, axes=(1, 1))
-distance.cdist([holed[:5]], A, "chebyshev"), interpolate.interp1d(np.arange(7), holed)([1, 4]), stats.norm.pdf(v + 1j), linalg.toeplitz(v > 0)
+distance.cdist([holed[:5]], A, "chebyshev"), interpolate.interp1d(np.arange(7), holed)([1, 4]), stats.norm.pdf(v + 1j), linalg.toeplitz(v > 0), np.linalg.multi_dot((A, A.T, A), out=A.copy())
 signal.fftconvolve(np.stack((holed[:5], v)), [v[:2]]), signal.correlate(v > 0, v > 0), signal.correlate2d(A[:2, :2] + 1j, A, "valid")
 signal.filtfilt([1, 1], [1, 0.5], small, padlen=2), ndimage.uniform_filter1d(holed, 2), 1e17 * ndimage.correlate(v, 1e-17 * v), ndimage.laplace(v[:0])
-random.Random(1).uniform(single[0], 3), random.Random(1).gauss(v[0], sigma=1), np.random.RandomState(1).random_integers(small[4])
+random.Random(1).uniform(single[0], 3), random.Random(1).gauss(v[0], sigma=1), np.random.RandomState(1).random_integers(small[4]), special.logsumexp(0.1, b=single**2)
 """
 FAILING = """
 v.fill(v)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -251,7 +252,7 @@ def tensorinv(a: Any, ind: Any = 2) -> Any:
     a, ind = np.asarray(a), fixed(ind)
     if ind <= 0:
         raise ValueError("Invalid ind argument.")
-    return inv(a.reshape(_count(a.shape[ind:]), -1)).reshape(a.shape[ind:] + a.shape[:ind])
+    return inv(a.reshape(math.prod(a.shape[ind:]), -1)).reshape(a.shape[ind:] + a.shape[:ind])
 
 
 @written_in_numpy(np.linalg.tensorsolve)
@@ -260,11 +261,7 @@ def tensorsolve(a: Any, b: Any, axes: Any = None) -> Any:
     if axes is not None:
         a = np.moveaxis(a, axes, tuple(range(-len(axes), 0)))
     shape = a.shape[b.ndim - a.ndim :]
-    n = _count(shape)
+    n = math.prod(shape)
     if a.size != n * n:
         raise LinAlgError("the axes of `a` that `b` has must hold as many elements as the rest")
     return solve(a.reshape(n, n), b.ravel()).reshape(shape)
-
-
-def _count(shape: Any) -> Any:
-    return shape[0] * _count(shape[1:]) if shape else 1

@@ -61,23 +61,23 @@ def matrix_transpose(x: Any, /) -> Any:
 
 
 @written_in_numpy(np.linalg.multi_dot)
-def multi_dot(arrays: Any) -> Any:
+def multi_dot(arrays: Any, *, out: Any = None) -> Any:
     chain = tuple([np.asarray(a) for a in arrays])
     if len(chain) < 2:
         raise ValueError("Expecting at least two arrays.")
     if len(chain) == 2:
-        return np.dot(*chain)
+        return np.dot(chain[0], chain[1], out)
     ranks = tuple([a.ndim for a in chain])
     if any([rank != 2 for rank in ranks[1:-1]]) or ranks[0] > 2 or ranks[-1] not in (1, 2):
         raise np.linalg.LinAlgError("All but the first and last arrays must be two-dimensional")
-    return _product(chain, _cheapest_splits(*[a.shape for a in chain]))
+    return _product(chain, _cheapest_splits(*[a.shape for a in chain]), out)
 
 
-def _product(chain: Any, splits: Any) -> Any:
+def _product(chain: Any, splits: Any, out: Any = None) -> Any:
     if len(chain) == 1:
         return chain[0]
     middle, left, right = splits
-    return np.dot(_product(chain[:middle], left), _product(chain[middle:], right))
+    return np.dot(_product(chain[:middle], left), _product(chain[middle:], right), out)
 
 
 @helper

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -170,10 +171,8 @@ def _lengths(shape: Any, order: Any) -> Any:
 def unravel_index(indices: Any, shape: Any, order: Any = "C") -> Any:
     if np.asarray(indices).dtype.kind not in "biu":
         raise TypeError("only int indices permitted")
-    places, lengths, count = np.array(indices, np.int64)[()], _lengths(shape, order), 1
-    for length in lengths:
-        count *= length
-    _require_within(places, count, "index is out of bounds for an array of this shape")
+    places, lengths = np.array(indices, np.int64)[()], _lengths(shape, order)
+    _require_within(places, math.prod(lengths), "index is out of bounds for an array of this shape")
     found = coordinates(places, lengths) if lengths else ()
     return found if order == "C" else found[::-1]
 

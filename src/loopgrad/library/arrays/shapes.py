@@ -46,7 +46,7 @@ def _is_numpy_scalar(a: Value) -> bool:
 @intrinsic(np.transpose, np.permute_dims)
 @intrinsic_property(method("T"))
 def transpose(cx: Trace, a: Value, axes: Value = None) -> Value:
-    if _is_numpy_scalar(a):
+    if _is_numpy_scalar(a) and axes is None:
         return a
     a = as_array(cx, a)
     order = axes_argument(cx, axes, len(a.shape))

@@ -1,4 +1,4 @@
-"""Differences, integrals and interpolation of samples, and polynomials."""
+"""Differences, integrals and interpolation of samples."""
 
 from __future__ import annotations
 
@@ -143,36 +143,3 @@ def interp(
         below = _sample_below(point, xp, below)
         values[i] = _interpolated(point, xp, fp, below, left, right)
     return values.reshape(x.shape)
-
-
-@written_in_numpy(np.polyval)
-def polyval(p: Any, x: Any) -> Any:
-    p, x = np.asarray(p), np.asarray(x)
-    y = (np.zeros_like(x) + np.zeros(p.shape[1:], p.dtype))[()]
-    for coefficient in p:
-        y = y * x + coefficient
-    return y
-
-
-def _orders(m: Any) -> Any:
-    if m < 0:
-        raise ValueError("The order must not be negative")
-    return tuple(range(int(m)))
-
-
-@written_in_numpy(np.polyder)
-def polyder(p: Any, m: Any = 1) -> Any:
-    p = np.asarray(p)
-    for _ in _orders(m):
-        p = p[:-1] * np.arange(len(p) - 1, 0, -1)
-    return p
-
-
-@written_in_numpy(np.polyint)
-def polyint(p: Any, m: Any = 1, k: Any = None) -> Any:
-    p, k = np.asarray(p), np.atleast_1d(0.0 if k is None else k)
-    if 1 != len(k) < m:
-        raise ValueError("k must be a scalar or a rank-1 array of length 1 or >m.")
-    for i in _orders(m):
-        p = np.append(p / np.arange(len(p), 0, -1), k[min(i, len(k) - 1)])
-    return p

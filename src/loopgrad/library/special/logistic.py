@@ -38,7 +38,7 @@ def logsumexp(
 
 
 def _signed_logsumexp(a: Any, axis: Any, b: Any, keepdims: Any, return_sign: Any) -> Any:
-    a, b = np.asarray(a), np.asarray(b) if isinstance(b, list | tuple) else b
+    b = np.asarray(b) if isinstance(b, list | tuple) else b
     a = np.atleast_1d(inexact(np.where(True, a, b)))  # in the shape and the dtype of both
     shift = _finite(_shift(np.where(b == 0, -np.inf, a), axis))
     total = np.sum(operation("scale", b, np.exp(a - shift)), axis, keepdims=keepdims)

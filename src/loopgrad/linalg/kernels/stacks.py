@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,7 @@ from .basics import hermitian
 
 def flattened(stack: Any) -> Any:
     """With one leading axis."""
-    count = 1
-    for length in stack.shape[:-2]:
-        count *= length
-    return stack.reshape((count, *stack.shape[-2:]))
+    return stack.reshape((math.prod(stack.shape[:-2]), *stack.shape[-2:]))
 
 
 def each_matrix(routine: Any, *stacks: Any) -> Any:

@@ -1,4 +1,4 @@
-"""`numpy.polynomial`: sums of orthogonal polynomials, by Clenshaw's recurrence."""
+"""Polynomials: NumPy's own, and the orthogonal series of `numpy.polynomial`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ from ..kernels import inexact
 
 
 def _series(x: Any, c: Any, tensor: Any, recurrence: Any) -> Any:
-    """`recurrence(k)` gives the `a` and `b` of `P[k + 1] = a * x * P[k] - b * P[k - 1]`."""
+    """By Clenshaw's recurrence.
+
+    `recurrence(k)` gives the `a` and `b` of `P[k + 1] = a * x * P[k] - b * P[k - 1]`.
+    """
     c, x = inexact(np.atleast_1d(c)), np.asarray(x) if isinstance(x, tuple | list) else x
     if tensor:
         c = c[(..., *[None] * np.ndim(x))]
@@ -42,3 +45,36 @@ def hermval(x: Any, c: Any, tensor: Any = True) -> Any:
 @written_in_numpy("numpy.polynomial.hermite_e.hermeval")
 def hermeval(x: Any, c: Any, tensor: Any = True) -> Any:
     return _series(x, c, tensor, lambda k: (1.0, 1.0 * k))
+
+
+@written_in_numpy(np.polyval)
+def polyval(p: Any, x: Any) -> Any:
+    p, x = np.asarray(p), np.asarray(x)
+    y = (np.zeros_like(x) + np.zeros(p.shape[1:], p.dtype))[()]
+    for coefficient in p:
+        y = y * x + coefficient
+    return y
+
+
+def _orders(m: Any) -> Any:
+    if m < 0:
+        raise ValueError("The order must not be negative")
+    return tuple(range(int(m)))
+
+
+@written_in_numpy(np.polyder)
+def polyder(p: Any, m: Any = 1) -> Any:
+    p = np.asarray(p)
+    for _ in _orders(m):
+        p = p[:-1] * np.arange(len(p) - 1, 0, -1)
+    return p
+
+
+@written_in_numpy(np.polyint)
+def polyint(p: Any, m: Any = 1, k: Any = None) -> Any:
+    p, k = np.asarray(p), np.atleast_1d(0.0 if k is None else k)
+    if 1 != len(k) < m:
+        raise ValueError("k must be a scalar or a rank-1 array of length 1 or >m.")
+    for i in _orders(m):
+        p = np.append(p / np.arange(len(p), 0, -1), k[min(i, len(k) - 1)])
+    return p
