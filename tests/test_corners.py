@@ -25,6 +25,7 @@ distance.cdist([holed[:5]], A, "chebyshev"), interpolate.interp1d(np.arange(7), 
 signal.fftconvolve(np.stack((holed[:5], v)), [v[:2]]), signal.correlate(v > 0, v > 0), signal.correlate2d(A[:2, :2] + 1j, A, "valid")
 signal.filtfilt([1, 1], [1, 0.5], small, padlen=2), ndimage.uniform_filter1d(holed, 2), 1e17 * ndimage.correlate(v, 1e-17 * v), ndimage.laplace(v[:0])
 random.Random(1).uniform(single[0], 3), random.Random(1).gauss(v[0], sigma=1), np.random.RandomState(1).random_integers(small[4]), special.logsumexp(0.1, b=single**2)
+special.betaln(holed, 2), linalg.expm(np.diag(-holed[4:]))
 """
 FAILING = """
 v.fill(v)

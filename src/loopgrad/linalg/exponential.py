@@ -30,12 +30,14 @@ def _exponential(a: Any) -> Any:
         return np.exp(a)
     halvings = _halvings(np.abs(stop_gradient(a)))
     x = _approximant(a * 0.5**halvings)
-    is_triangular = np.all(np.tril(a, -1) == 0) | np.all(np.triu(a, 1) == 0)
+    is_upper, is_lower = np.all(np.tril(a, -1) == 0), np.all(np.triu(a, 1) == 0)
     for left in range(halvings - 1, -1, -1):
         x = x @ x
         # Each squaring doubles the error of a small eigenvalue. These are known, so reset them.
-        if is_triangular:
+        if is_upper | is_lower:
             x = with_slope_of(x, np.where(is_diagonal(a), np.exp(np.diagonal(a) * 0.5**left), x))
+    if is_upper & is_lower:  # An infinity would have made NaN of the zeros.
+        x = with_slope_of(x, np.where(is_diagonal(a), np.exp(np.diagonal(a)), 0))
     return x
 
 

@@ -105,7 +105,8 @@ def _log_beta(a: Any, b: Any) -> Any:
     if (large < ASYMPTOTIC_FROM) | (a + b < ASYMPTOTIC_FROM):
         gap = gammaln(large) - gammaln(a + b)
     else:  # The large terms of Stirling's formula cancel, so they are left out.
-        gap = small - small * np.log(a + b) - (large - 0.5) * np.log1p(small / large)
+        excess = operation("scale", np.log1p(small / large), large - 0.5)  # 0 if it is infinite
+        gap = small - small * np.log(a + b) - excess
         gap += stirling_error(large) - stirling_error(a + b)
     return gammaln(small) + gap
 
