@@ -195,6 +195,7 @@ AGREEING = [
     "d = {v: v for v in positive(x)} | for k, v in d.items(): d[k] = v / 2 | return d",
     "t = positive(x); return t == (3.0, 2.0, 5.0), t != positive(-x), list(t) == [], t == list(t)",
     "try: np.random.default_rng(0).normal(0, x[1]) | except ValueError: return 1",
+    "return np.sum(x, keepdims=np._NoValue), np.max(x, initial=np._NoValue)",
     "a = [] | if x[0] > 5: a[int(x[0])] -= 1",
 ]
 

@@ -98,13 +98,14 @@ def is_computed(owner: Value, name: str) -> bool:
 def _can_change(value: Any) -> bool:
     if isinstance(value, tuple):
         return any(map(_can_change, value))
-    return isinstance(value, np.ndarray | list | dict | set) or objects.is_users(type(value))
+    is_data = not callable(value) and objects.is_users(type(value))
+    return is_data or isinstance(value, np.ndarray | list | dict | set)
 
 
 def _of_constant(cx: Trace, owner: Value, name: str) -> Value:
     """The user's own objects are constants as an enum's members, and as a given dict's keys."""
     kind = type(owner)
-    is_users = objects.is_users(kind) and not isinstance(owner, type)
+    is_users = not isinstance(owner, ModuleType | type) and objects.is_users(kind)
     outside = cx.inputs.constant(owner) if is_users and not isinstance(owner, enum.Enum) else owner
     if not is_static(outside):
         return look_up(cx, outside, name)

@@ -32,6 +32,7 @@ from .branches import each_case
 from .conversion import handed_over
 from .desugaring import COMPREHENSION
 from .registry import Intrinsic
+from .signatures import NO_VALUE
 from .source import Definition, NoSource, definition_of
 from .statements import Executor
 from .trace import Raised, Reported, Retrace, Trace
@@ -119,7 +120,10 @@ class Interpreter(Trace):
         return Partial(_ON_HOST, (fallback.call_method, owner, name))
 
     def _call(self, function: Value, args: tuple, kwargs: dict[str, Value]) -> Value:
-        function = registry.lookup(function) or self.usable(function)
+        version = registry.lookup(function)
+        if version and id(NO_VALUE) in map(id, (*args, *kwargs.values())):
+            kwargs = self._without_no_value(function, args, kwargs)
+        function = version or self.usable(function)
         match function:
             case Intrinsic():
                 return self._intrinsic(function, args, kwargs)
@@ -187,6 +191,14 @@ class Interpreter(Trace):
             ):
                 return result
         self.refuse(f"`{fallback.name_of(function)}` cannot be inlined.")
+
+    def _without_no_value(self, function: Any, args: tuple, kwargs: dict[str, Value]) -> dict:
+        """To NumPy's functions, `np._NoValue` means that the argument is not given."""
+        if not fallback.is_foreign(function):
+            return kwargs
+        if any(x is NO_VALUE for x in args):
+            self.refuse("`np._NoValue` is not supported by position.", "Pass it by name.")
+        return {name: x for name, x in kwargs.items() if x is not NO_VALUE}
 
     def _cached(self, function: External, args: tuple, kwargs: dict[str, Value]) -> Value:
         """A function under `functools.cache`. Inlined, a recursive one would take for ever."""

@@ -266,8 +266,7 @@ def as_index(cx: Trace, value: Value) -> Size:
             value.is_present, TypeError, "'NoneType' object cannot be interpreted as an integer"
         )
         value = value.value
-    value = converted(cx, value, "__index__")
-    if not is_integer(cx, value):
+    if not (is_integer(cx, value) or is_integer(cx, value := converted(cx, value, "__index__"))):
         kind = kind_of(cx.usable(value)).__name__
         cx.fail(TypeError, f"'{kind}' object cannot be interpreted as an integer")
     if isinstance(value, int) and not INT_MIN <= value <= INT_MAX:

@@ -24,7 +24,7 @@ from .conversion import (
     stretch,
 )
 from .trace import Trace
-from .values import Array, Maybe, Value, is_number, is_python_number, kind_of, scalar
+from .values import Array, Maybe, Scalar, Value, is_number, is_python_number, kind_of, scalar
 from .views import Window
 
 _INVALID = (
@@ -127,7 +127,8 @@ def _entries(cx: Trace, array: Array, subscript: Value) -> list[Value]:
     for entry in subscript if isinstance(subscript, tuple) else (subscript,):
         if isinstance(entry, Maybe):
             cx.refuse("An index may be None or a number here.", "Test it with `is not None` first.")
-        entry = handed_over(cx, converted(cx, cx.usable(entry), "__index__"))
+        if not isinstance(entry, Scalar | int | slice):
+            entry = handed_over(cx, converted(cx, cx.usable(entry), "__index__"))
         if is_sequence(entry):
             entry = as_array(cx, entry)
             if entry.shape[-1] == 0:

@@ -23,6 +23,7 @@ from .values import Transformed
 
 # A longer list of alike things is packed.
 _LONG_LIST = 16
+NO_VALUE = np._NoValue
 _NUMPY_NUMBERS = (np.number, np.bool_)
 _SURELY_MUTABLE = frozenset((np.ndarray, list, dict))
 # A dict's keys of these classes are matched by `repr` too: (1,) equals (1.0,), and 0.0 equals -0.0.
@@ -190,6 +191,7 @@ _BY_VALUE = (
     enum.Enum,
     type(...),
     type(NotImplemented),
+    type(NO_VALUE),
     frozenset,
 )
 
