@@ -315,3 +315,15 @@ def test_a_rule_that_sums_is_right_for_a_members_own_loss_alone():
     assert_same(gradient(lambda loss: loss), wave(2, 2).sum(0))
     with pytest.raises(lg.CompileError, match="would not count once"):
         gradient(lambda loss: lg.psum(loss, "x"))
+
+
+def test_pjit_does_not_take_an_argument_in_fortran_order_for_one_in_c_order():
+    def f(x):
+        y = x * 2
+        y.ravel()[0] = 0.0  # To a copy, if `y` is in Fortran order.
+        return y
+
+    divided = lg.pjit(f, mesh=lg.Mesh({"x": 2}), in_specs=P("x"))
+    assert_same(divided(wave(4, 4)), f(wave(4, 4)))
+    with pytest.raises(lg.CompileError, match="share memory"):
+        divided(np.asfortranarray(wave(4, 4)))

@@ -28,11 +28,11 @@ class Case:
         }
         lengths = self.dialect.lengths(len(indents), self.backend == "reference")
         draw = random.Random(self.seed)
-        n, varies = draw.choice(lengths), settings.has_symbols(self.seed) and self.backend != "xla"
+        lengths = [n + -n % multiple for n in lengths]
+        if not settings.has_symbols(self.seed) or self.backend == "xla":
+            lengths = [draw.choice(lengths)]
         for k in draw.sample(range(3), 3):
-            yield self.dialect.arguments(
-                -(-(draw.choice(lengths) if varies else n) // multiple) * multiple, k, self.seed
-            )
+            yield self.dialect.arguments(draw.choice(lengths), k, self.seed)
 
     def lanes(self):
         """They differ in their first array, and for some seeds in their int."""

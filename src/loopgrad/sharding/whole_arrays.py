@@ -46,7 +46,10 @@ class Pjit(Transformation):
         specs: list[Value] = []
 
         def run(atoms: list[Atom]) -> Value:
-            wholes = [memory.new_array(cx, atom) for atom in atoms]
+            wholes = [
+                memory.new_array(cx, atom, memory.has_c_order(x))
+                for atom, (x, _) in zip(atoms, arrays, strict=True)
+            ]
             before, rest = dict(cx.heap), iter(wholes)
             values = [next(rest) if _is_array(x) else x for x, _ in leaves]
             try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import threading
 import weakref
 
@@ -16,6 +17,11 @@ _IDLE_LIMIT = 2**29
 
 _large: weakref.WeakKeyDictionary[Workspace, None] = weakref.WeakKeyDictionary()
 _large_lock = threading.Lock()
+os.register_at_fork(
+    before=_large_lock.acquire,
+    after_in_parent=_large_lock.release,
+    after_in_child=_large_lock.release,
+)
 
 
 class Workspace:
