@@ -259,3 +259,30 @@ def test_pullbacks_as_residuals_and_other_forms_of_definition():
 
     found = lg.jit(lg.grad(f), backend="reference")(1.0)
     assert np.isclose(found, 12 * np.prod(np.cos([1, np.sin(1), np.sin(np.sin(1))])))
+
+
+def test_a_pullback_is_differentiated_as_its_rule_is_written():
+    def backward(_, g):
+        return (g * lg.stop_gradient(g) + 5 * limited(g),)
+
+    f = lg.custom_vjp(lambda x: x)
+    f.defvjp(lambda x: (x, None), backward)
+
+    def slope_of_pullback(x):
+        pullback = lg.vjp(f, x)[1]
+        return lg.grad(lambda g: 7 * pullback(g)[0])(3.0)
+
+    assert lg.jit(slope_of_pullback, backend="reference")(2.0) == 7 * 3 + 1
+
+
+@pytest.mark.parametrize("mode", [lg.grad, lg.jacfwd])
+def test_a_function_may_close_over_what_has_no_slope(mode):
+    def scaled(x, hold):
+        f = lg.custom_jvp(lambda y: y * np.linalg.det(hold(x * np.eye(2))))
+        f.defjvp(lambda primals, tangents: (f(*primals), tangents[0] * x))
+        return f(x)
+
+    slope = lg.jit(mode(scaled), backend="reference")
+    assert slope(3.0, lg.stop_gradient) == 3.0
+    with pytest.raises(lg.CompileError, match="not one of its arguments"):
+        slope(3.0, np.copy)

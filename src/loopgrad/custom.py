@@ -38,6 +38,11 @@ class _Call:
         # For each array that the function returns, the caller's cells that it may be a view of.
         self._viewed: list[list[Cell]] = []
         body = stage(cx, self._run_function, self.operands)
+        if not cx.derivative_depth and floating(var.atom for var in body.block.free):
+            # Only under a derivative does the block show which of those a slope could come from.
+            self._viewed.clear()
+            with at_depth(cx, 1):
+                body = stage(cx, self._run_function, self.operands)
         self.body, self.outputs = body.block, body.result
         self.types = [x.type for x in self.body.results]
         if ops.inner_lengths(self.body, self.body.results):
@@ -177,7 +182,10 @@ class CustomVjp(_Custom):
                 next(given) if t.dtype.kind in "fc" else ops.zeros(cx.b, t) for t in call.types
             ]
             saved = _closed(residuals.build(cx, atoms[len(lengths) : len(params)]))
-            found = call.run_linear(backward, saved, call.outputs.build(cx, seeds, as_numpy=True))
+            seed = call.outputs.build(cx, seeds, as_numpy=True)
+            # A pullback may be differentiated after the derivative that made it has ended.
+            with at_depth(cx, cx.derivative_depth or int(not cx.in_linear_rule)):
+                found = call.run_linear(backward, saved, seed)
             types = [x.type for x in call.operands]
             return _values(
                 cx, matching(cx, call.f, found, call.inputs, types, "backward rule's result")

@@ -20,13 +20,7 @@ def floating(atoms: Iterable[Atom]) -> list[Atom]:
 
 def active_values(block: Block, inputs: Iterable[Var], outputs: Iterable[Atom]) -> set[Var]:
     """The values that vary with `inputs`, and that `outputs` vary with."""
-    onward: dict[Atom, list[Atom]] = defaultdict(list)
-    back: dict[Atom, list[Atom]] = defaultdict(list)
-    for op in block.walk():
-        for source, target in _flows(op):
-            if isinstance(source, Var) and is_floating(source) and is_floating(target):
-                onward[source].append(target)
-                back[target].append(source)
+    onward, back = _graphs(block)
     varying = reachable(inputs, onward)
     active = varying & reachable(outputs, back)
     for op in (op for op in block.walk() if isinstance(op.primitive, ops.Host)):
@@ -38,6 +32,26 @@ def active_values(block: Block, inputs: Iterable[Var], outputs: Iterable[Atom]) 
                 op.location,
             )
     return active
+
+
+def varies_with(block: Block, inputs: Iterable[Var]) -> bool:
+    """Whether a result may, counting a host call that might keep one of the values."""
+    varying = reachable(inputs, _graphs(block)[0])
+    hosted = (op for op in block.walk() if isinstance(op.primitive, ops.Host))
+    kept = [x for op in hosted if op.param.may_keep for x in op.operands]
+    return not varying.isdisjoint((*block.results, *kept))
+
+
+def _graphs(block: Block) -> tuple[dict[Atom, list[Atom]], dict[Atom, list[Atom]]]:
+    """Where each value's slope goes, and where it comes from."""
+    onward: dict[Atom, list[Atom]] = defaultdict(list)
+    back: dict[Atom, list[Atom]] = defaultdict(list)
+    for op in block.walk():
+        for source, target in _flows(op):
+            if isinstance(source, Var) and is_floating(source) and is_floating(target):
+                onward[source].append(target)
+                back[target].append(source)
+    return onward, back
 
 
 def _flows(op: Op) -> Iterator[tuple[Atom, Atom]]:

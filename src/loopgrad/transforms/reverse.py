@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from .. import ops
 from ..ir import Atom, Block, Builder, CompileError, Failure, Op, TransformationError, Var
 from ..passes import Copier, detach, expand_maps, has_calls, inline, rebuild, simplify
-from .activity import active_values, floating, is_floating, nonlinear_use
+from .activity import active_values, floating, is_floating, nonlinear_use, varies_with
 from .backward import Reverser
 from .batching import ProductPusher
 from .lineage import Lineage
@@ -76,7 +76,9 @@ def transpose(b: Builder, linear: Block) -> Block:
 
 
 def refuse_closure(op: Op, active: set[Var]) -> None:
-    if not active.isdisjoint(op.regions[0].free):
+    body = op.regions[0]
+    closed_over = active.intersection(body.free)
+    if closed_over and varies_with(body, closed_over):
         raise CompileError(
             f"A {op.primitive.name} function uses a value that is being differentiated, but is not"
             " one of its arguments, so its rule cannot account for it.",
