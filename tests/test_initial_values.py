@@ -43,3 +43,12 @@ def test_a_blow_up_is_reported():
 def test_other_methods_are_refused():
     with pytest.raises(lg.CompileError, match="RK45 and RK23"):
         lg.jit(lambda y: solve_ivp(lambda t, y: -y, (0, 1), y, "BDF").y)(np.ones(2))
+
+
+def test_a_slope_in_a_reused_buffer_is_refused():
+    def run(y0, buffer, finish):
+        return solve_ivp(lambda t, y: finish(np.negative(y, out=buffer)), (0, 1), y0).y
+
+    with pytest.raises(lg.CompileError, match="each call overwrites"):
+        lg.jit(run)(np.ones(2), np.ones(2), lambda x: x[:])
+    agrees(run, np.ones(2), np.ones(2), np.copy, backend="reference")

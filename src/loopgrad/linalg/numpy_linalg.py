@@ -27,7 +27,7 @@ from .matrices import (
     square,
     system,
 )
-from .pseudoinverse import least_squares, pseudoinverse
+from .pseudoinverse import largest, least_squares, pseudoinverse
 
 # The default of an argument for which None means something else.
 _ABSENT = "absent"
@@ -196,7 +196,7 @@ def matrix_rank(A: Any, tol: Any = None, hermitian: Any = False, *, rtol: Any = 
     if tol is not None:
         return np.sum(s > np.asarray(tol)[..., None], -1)
     rtol = max(a.shape[-2:]) * np.finfo(s.dtype).eps if rtol is None else rtol
-    return np.sum(s > np.asarray(rtol)[..., None] * s[..., :1], -1)
+    return np.sum(s > np.asarray(rtol)[..., None] * largest(s), -1)
 
 
 @written_in_numpy(np.linalg.pinv)
@@ -209,7 +209,7 @@ def pinv(a: Any, rcond: Any = None, hermitian: Any = False, *, rtol: Any = _ABSE
     elif rtol is None:
         rtol = max(a.shape[-2:]) * np.finfo(a.dtype).eps
     u, s, vh = _svd(a, False, True, hermitian)
-    is_kept = s > np.asarray(rtol)[..., None] * s[..., :1]
+    is_kept = s > np.asarray(rtol)[..., None] * largest(s)
     whole = basics.hermitian(double(a)) if flag(hermitian) else double(a)
     return rounded(pseudoinverse(whole, u, s, vh, is_kept), a)
 

@@ -17,7 +17,7 @@ from . import exponential, factors, public, spectral, systems
 from .kernels.basics import adjoint, hermitian, length
 from .matrices import as_lower, like_right_side, matrices, square, system
 from .norms import norm as numpy_norm
-from .pseudoinverse import least_squares, pseudoinverse
+from .pseudoinverse import largest, least_squares, pseudoinverse
 from .scipy_systems import checked, checked_system, lower_factor
 
 
@@ -117,7 +117,7 @@ def pinv(
     rtol = max(a.shape[-2:]) * np.finfo(s.dtype).eps if rtol is None else rtol
     if atol < 0 or rtol < 0:
         raise ValueError("atol and rtol values must be positive.")
-    is_kept = s > atol + rtol * s[..., :1]
+    is_kept = s > atol + rtol * largest(s)
     p = in_any_order(pseudoinverse(a, u, s, vh, is_kept))
     return (p, np.sum(is_kept, -1)) if flag(return_rank) else p
 

@@ -6,24 +6,38 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.registry import written_in_numpy
-from ..arguments import integer, refuse
+from ...frontend.registry import helper, written_in_numpy
+from ...frontend.trace import Trace
+from ...frontend.values import Value
+from ..arguments import integer
 
-_STATISTICS = ("maximum", "minimum", "mean", "median")
+# Each mode's one keyword, and its default.
+_OPTIONS = {
+    "constant": ("constant_values", 0),
+    "linear_ramp": ("end_values", 0),
+    **dict.fromkeys(("maximum", "minimum", "mean", "median"), ("stat_length", None)),
+    **dict.fromkeys(("reflect", "symmetric"), ("reflect_type", "even")),
+    **dict.fromkeys(("edge", "empty", "wrap"), ("", None)),
+}
+
+
+@helper
+def _option(cx: Trace, mode: Value, **options: Value) -> Value:
+    if not isinstance(mode, str):
+        cx.refuse("`np.pad` needs the name of a mode.", "Fill in the margins after it.")
+    if mode not in _OPTIONS:
+        cx.fail(ValueError, f"mode '{mode}' is not supported")
+    name, default = _OPTIONS[mode]
+    if others := set(options) - {name}:
+        cx.fail(ValueError, f"unsupported keyword arguments for mode '{mode}': {others}")
+    return options.get(name, default)
 
 
 @written_in_numpy(np.pad)
-def pad(
-    array: Any,
-    pad_width: Any,
-    mode: Any = "constant",
-    *,
-    constant_values: Any = 0,
-    end_values: Any = 0,
-    stat_length: Any = None,
-    reflect_type: Any = "even",
-) -> Any:
-    array = np.asarray(array)
+def pad(array: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> Any:
+    array, option = np.asarray(array), _option(mode, **options)
+    if isinstance(pad_width, dict):
+        pad_width = _by_axis(pad_width, array.ndim)
     widths = [(integer(w[0]), integer(w[-1])) for w in _for_each_axis(pad_width, array.ndim)]
     for before, after in widths:
         if before < 0 or after < 0:
@@ -36,7 +50,7 @@ def pad(
     for axis, ((before, after), n) in enumerate(sides):
         line = np.moveaxis(padded[(slice(None),) * (axis + 1) + inside[axis + 1 :]], axis, 0)
         if mode == "constant":
-            values = _for_each_axis(constant_values, array.ndim)[axis]
+            values = _for_each_axis(option, array.ndim)[axis]
             line[:before], line[before + n :] = values[0], values[-1]
         elif mode == "empty":
             pass
@@ -46,22 +60,32 @@ def pad(
         elif mode == "edge":
             line[:before], line[before + n :] = line[before], line[before + n - 1]
         elif mode in ("wrap", "reflect", "symmetric"):
-            _repeat(line, before, n, mode, reflect_type == "odd")
-            _repeat(line[::-1], after, n, mode, reflect_type == "odd")
+            _repeat(line, before, n, mode, option == "odd")
+            _repeat(line[::-1], after, n, mode, option == "odd")
         elif mode == "linear_ramp":
-            ends = _for_each_axis(end_values, array.ndim)[axis]
+            ends = _for_each_axis(option, array.ndim)[axis]
             line[:before] = _ramp(ends[0], line[before], before)
             line[before + n :] = _ramp(ends[-1], line[before + n - 1], after)[::-1]
-        elif mode in _STATISTICS:
-            counts = _for_each_axis(n if stat_length is None else stat_length, array.ndim)[axis]
+        else:
+            counts = _for_each_axis(n if option is None else option, array.ndim)[axis]
             first, last, middle = round(counts[0]), round(counts[-1]), line[before : before + n]
             line[:before] = _statistic(middle[:first], mode)
             line[before + n :] = _statistic(middle[max(n - last, 0) :], mode)
-        elif callable(mode):
-            refuse("`np.pad` with a function is not supported.", "Fill in the margins after it.")
-        else:
-            raise ValueError(f"mode '{mode}' is not supported")
     return padded
+
+
+def with_margins(array: Any, widths: Any, mode: Any, fill: Any) -> Any:
+    """As `np.pad`, but the modes that have no use for `fill` ignore it."""
+    return (
+        pad(array, widths, constant_values=fill) if mode == "constant" else pad(array, widths, mode)
+    )
+
+
+def _by_axis(given: Any, rank: Any) -> Any:
+    pairs = [(0, 0)] * rank
+    for axis, width in given.items():
+        pairs[axis] = width if isinstance(width, tuple) else (width, width)
+    return pairs
 
 
 def _for_each_axis(given: Any, rank: Any) -> Any:

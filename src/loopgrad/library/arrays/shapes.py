@@ -10,10 +10,10 @@ from ... import ops
 from ...frontend import memory, views
 from ...frontend.conversion import as_array, spell_shapes
 from ...frontend.python_numbers import exact
-from ...frontend.registry import intrinsic, intrinsic_property, written_in_numpy
+from ...frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Array, Value, is_number, is_python_number, scalar
-from ...ir import Shape, Size
+from ...ir import CompileError, Shape, Size
 from ..arguments import axes_argument, axis_argument, indices_argument, method, some_axes
 from ..compile_time import fixed
 
@@ -105,6 +105,22 @@ def squeeze(cx: Trace, a: Value, axis: Value = None) -> Value:
     for i in dropped:
         cx.require(ones[i], ValueError, "cannot squeeze out an axis whose size is not one")
     return views.arranged(cx.b, a, [i for i in range(len(a.shape)) if i not in dropped])
+
+
+@helper
+def squeezed(cx: Trace, a: Array, name: str) -> Value:
+    """For a function that squeezes its result. A length that only the run knows must not be 1."""
+    kept = []
+    for axis, length in enumerate(a.shape):
+        is_kept = ops.apply(cx.b, "not_equal", length, 1)
+        if (settled := cx.settle(is_kept)) is None:
+            cx.unroll_for(is_kept)
+            problem = f"`{name}` drops an axis of length 1, but was compiled to keep this one,"
+            problem += " whose length depends on data or on a loop. Test for a length of 1 first."
+            cx.require(is_kept, CompileError, problem)
+        if settled is None or settled:
+            kept.append(axis)
+    return views.arranged(cx.b, a, kept)
 
 
 def _new_shape(cx: Trace, a: Array, shape: Value) -> Shape:

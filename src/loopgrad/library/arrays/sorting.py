@@ -82,6 +82,8 @@ def _arranged(a: Any, axis: Any, wants_order: Any, routine: Any, *options: Any) 
     elif not is_on_device() and rows.shape[-1] >= _LONG_LINE and rows.size >= _MANY:
         like = np.empty(rows.shape, np.int64 if wants_order else rows.dtype)
         rows = vendor(routine, like, rows, *options)
+    elif routine is np.sort and options[-1] == "stable" and rows.dtype.kind in "fc":
+        rows = np.take_along_axis(rows, _sorted_rows(rows, True), -1)  # 0.0 ties with -0.0
     else:
         rows = _sorted_rows(rows, wants_order)
     if rows.ndim == 1:
@@ -96,7 +98,7 @@ def _kind(kind: Any, order: Any, stable: Any) -> Any:
         raise ValueError("Cannot specify order when the array has no fields.")
     if kind is not None and (stable is not None or kind[0].lower() not in "qhms"):
         raise ValueError("`kind` must name a kind of sort, and cannot be given with `stable`")
-    return "stable" if stable else kind
+    return "stable" if stable or (kind is not None and kind[0].lower() in "ms") else kind
 
 
 @written_in_numpy(np.argsort, method("argsort"))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...frontend.registry import written_in_numpy
+from ..arrays.shapes import squeezed
 
 
 def _variables(m: Any, rowvar: Any) -> Any:
@@ -62,7 +63,7 @@ def cov(
     if ddof is not None and ddof != int(ddof):
         raise ValueError("ddof must be integer")
     ddof = int(not bias if ddof is None else ddof)
-    return np.squeeze(_covariances(m, y, rowvar, ddof, fweights, aweights, dtype))
+    return squeezed(_covariances(m, y, rowvar, ddof, fweights, aweights, dtype), "np.cov")
 
 
 def _within_one(x: Any) -> Any:

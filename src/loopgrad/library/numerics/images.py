@@ -9,6 +9,7 @@ import numpy as np
 
 from ...frontend.registry import written_in_numpy
 from ..arguments import integer, one_axis, refuse, some_axes
+from ..arrays.padding import with_margins
 from ..kernels import operation
 
 # Each mode, and its name in `np.pad`.
@@ -48,8 +49,8 @@ def _correlated(
         margins.append((before, n - 1 - before))
     if image.size == 0:
         return image.copy()
-    way: Any = dict(zip(_MODES, _PADDINGS, strict=True))[mode]
-    padded = np.pad(np.asarray(image, float), margins, way, constant_values=cval)
+    way = dict(zip(_MODES, _PADDINGS, strict=True))[mode]
+    padded = with_margins(np.asarray(image, float), margins, way, cval)
     out = np.zeros(image.shape)
     for place in np.ndindex(weights.shape):
         part = padded[tuple([slice(j, j + n) for j, n in zip(place, image.shape, strict=True)])]

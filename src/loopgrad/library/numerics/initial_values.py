@@ -13,7 +13,7 @@ import numpy as np
 
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
-from ...frontend.values import Value
+from ...frontend.values import Array, Value
 from ..arguments import refuse
 from .host_methods import stand_in
 
@@ -73,6 +73,23 @@ def _tableau(cx: Trace, method: str) -> tuple[Value, ...]:
 
 def _as_tuples(table: Any) -> Any:
     return tuple(map(_as_tuples, table)) if np.ndim(table) else float(table)
+
+
+@helper
+def _call_for_slope(cx: Trace, fun: Value, t: Value, y: Array, args: tuple) -> Value:
+    """SciPy keeps a slope with no copy, so a reused buffer changes the steps that it takes."""
+    before = dict(cx.heap)
+    slope = cx.call(fun, t, y, *args)
+    if isinstance(slope, Array) and slope.cell.dtype == y.cell.dtype:
+        for cell in {slope.cell, *slope.cell.aliases} - {y.cell, *y.cell.aliases}:
+            is_older = cell in before or cell in cx.inputs.initial
+            if is_older and cx.load(cell) is not cx.load(cell, before):
+                cx.refuse(
+                    "The function given to `solve_ivp` returns an array that each call overwrites,"
+                    " which spoils a slope that SciPy keeps.",
+                    "Return its `.copy()`.",
+                )
+    return slope
 
 
 def _rms(x: Any) -> Any:
@@ -138,7 +155,9 @@ def solve_ivp(
     _check(y, t, end, times, atol, first_step, max_step)
 
     def slope_at(time: Any, state: Any) -> Any:
-        return np.array(fun(time, state, *(() if args is None else args)), dtype)
+        return np.array(
+            _call_for_slope(fun, time, state, () if args is None else tuple(args)), dtype
+        )
 
     slopes, way = np.empty((len(e), len(y)), dtype), 1.0 if end >= t else -1.0
     # As in SciPy, the first call gets the caller's own array, and only it a Python float.

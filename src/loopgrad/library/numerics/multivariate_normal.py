@@ -11,6 +11,7 @@ import numpy as np
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Value, kind_of
+from ..arrays.shapes import squeezed
 from ..compile_time import fixed
 from ..kernels import operation
 from .host_methods import is_opaque, leave_to_scipy, on_host, stand_in
@@ -60,7 +61,8 @@ def _log_density(x: Any, mean: Any, cov: Any) -> Any:
     points = x[:, None] if x.ndim == 1 and fixed(n == 1, "Whether there is one variable") else x
     white = (points - mean) @ np.linalg.inv(factor).T
     log_volume = np.sum(np.log(np.diagonal(factor))) + 0.5 * math.log(math.tau) * n
-    return np.squeeze(-0.5 * np.sum(white * white, -1) - log_volume)[()]
+    found = np.asarray(-0.5 * np.sum(white * white, -1) - log_volume)
+    return squeezed(found, "multivariate_normal")[()]
 
 
 @written_in_numpy((_GENERAL, "logpdf"))

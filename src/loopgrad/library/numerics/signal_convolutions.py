@@ -12,6 +12,7 @@ import numpy as np
 from ...frontend.registry import written_in_numpy
 from ...ir import CompileError
 from ..arguments import refuse, some_axes
+from ..arrays.padding import with_margins
 from ..compile_time import is_settled
 from ..kernels import inexact
 
@@ -146,8 +147,8 @@ def _convolved_2d(in1: Any, in2: Any, mode: Any, boundary: Any, fill: Any, leans
         (n - 1 - start, n - 1 if mode == "full" else start)
         for n, start in zip(v.shape, starts, strict=True)
     ]
-    way: Any = {"fill": "constant", "wrap": "wrap", "symm": "symmetric"}[boundary]
-    return windowed(np.pad(a, margins, way, constant_values=fill), v, "valid")
+    way = {"fill": "constant", "wrap": "wrap", "symm": "symmetric"}[boundary]
+    return windowed(with_margins(a, margins, way, fill), v, "valid")
 
 
 @written_in_numpy("scipy.signal.convolve2d")

@@ -41,9 +41,15 @@ def _signed_logsumexp(a: Any, axis: Any, b: Any, keepdims: Any, return_sign: Any
     b = np.asarray(b) if isinstance(b, list | tuple) else b
     a = np.atleast_1d(inexact(np.where(True, a, b)))  # in the shape and the dtype of both
     shift = _finite(_shift(np.where(b == 0, -np.inf, a), axis))
-    total = np.sum(operation("scale", b, np.exp(a - shift)), axis, keepdims=keepdims)
-    shift = shift.reshape(total.shape)
-    return (np.log(np.abs(total)) + shift, np.sign(total)) if return_sign else np.log(total) + shift
+    is_top = a == shift
+    top = np.sum(np.where(is_top, np.where(True, b, a), False), axis, keepdims=keepdims)
+    rest = np.sum(operation("scale", b, np.exp(a - shift) - is_top), axis, keepdims=keepdims)
+    # Where the top terms outweigh the rest, `log1p` adds the two.
+    is_apart = (np.abs(rest) < np.abs(top)) & (a.dtype.kind == "f")
+    main = np.where(is_apart, top, top + rest)
+    total = np.log1p(np.where(is_apart, rest / top, False))
+    total = total + np.log(np.abs(main) if return_sign else main) + shift.reshape(main.shape)
+    return (total, np.sign(main - (a.size == 0))) if return_sign else total
 
 
 @written_in_numpy("scipy.special.softmax")
