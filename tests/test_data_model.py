@@ -9,6 +9,7 @@ import io
 import itertools
 import logging
 import math
+import operator
 import sys
 from collections import abc
 from dataclasses import dataclass, field
@@ -138,6 +139,19 @@ class State(enum.IntEnum):
         return self.value * x
 
 
+@functools.cache
+def table(step):
+    return np.arange(3.0) * step
+
+
+@functools.cache
+def noisy(n):
+    print(n)
+
+
+SWAP, NAMES = operator.itemgetter(1, 0), np.array(["a", "b", "a"])
+
+
 def positive(x):
     """A tuple of run-time length."""
     return tuple(v for v in x if v > 0)
@@ -197,9 +211,38 @@ AGREEING = [
     "try: np.random.default_rng(0).normal(0, x[1]) | except ValueError: return 1",
     "return np.sum(x, keepdims=np._NoValue), np.max(x, initial=np._NoValue)",
     "a = [] | if x[0] > 5: a[int(x[0])] -= 1",
+    "s = {8, 0, 16, 24, 1, 33}; return list(s), [v for v in {8, 0, 16, 24, 1, 33}], list(s & {8, 0})",
+    "s = {9, 1}; s.remove(9); s.add(3); t = s|{17}; t -= {3}; return list(s), list(t)",
+    "return list(set(dict.fromkeys([8, 16, 0, 3, 32, 5]))), list({1.0, 2} & {1, 2, 3})",
+    "return table(x[0]) + table(step=2.0)",
+    "table(x)",
+    "y = x + 1; a = [None] * 20 | for i in range(3, 20): a[i] = y | return a",
+    "n = int(x[0]) * 2**61 + (2**61 - 1); big = float(x[0]) * 2**70"
+    " | return n / 2**10, n < 2**63, n == float(n), big < 3 * 2**70 + 1, -(2**64) < n",
+    "n = np.nan; return n in [n], n in list(x), [n, x[0]] == [n, x[0]], [1, n].index(n)",
+    "f'{x[0]:d}'",
+    "try: f'{x:.2f}' | except TypeError: return 1",
+    "r = range(1, int(x[3]), 3); return r.stop, repr(r), str(range(int(x[1])))",
+    "a = []; z = list(zip(map(lambda v: a.append(v) or v, x), x[1:])); return a, z",
+    "try: list(next(iter(())) for v in x) | except StopIteration: return 1",
+    "try: |  for v in (v for v in x): next(iter(())) | except StopIteration: return 1",
+    "a = [np.broadcast_to(x * i, (4,)) for i in range(20)]; a[int(x[0])][0] = 1",
+    "o = operator; return min(enumerate(x), key=o.itemgetter(1)), SWAP(x),"
+    " o.attrgetter('v.real', 'size')(Model()), o.methodcaller('sum', axis=0)(x)",
+    "return list(itertools.chain.from_iterable([x, (1, 2)])), dict.fromkeys('ab', x[0])",
+    "d = dict.fromkeys(positive(x), 1); return d == {3: 1, 5: 1, 2: 1}, {1: x[0]} != {1: 3}",
+    "return issubclass(Model, Box), issubclass(Box, (int, Model)), State(int(x[0] > 0)), State(0)",
+    "State(int(x[3]))",
+    "d = {'a': 1, 'b': 2} | for k in NAMES: d[k] += 1 | return d, NAMES[0] in d",
+    "d = {} | for v in x: d[int(v) % 2] = d.get(int(v) % 2, 0) + x * v | return d",
 ]
 
 REFUSED = {
+    "t = table(x[0]); t[0] = 5": "may be read-only",
+    "noisy(x[0])": "has an effect",
+    "v = x[0] * np.nan; return v in [v]": "compared with a NaN",
+    "v = x[0] * np.nan; return v in [v] * 20": "compared with a NaN",
+    "d = {'a': 1} | for k in NAMES: d[k] = 1": "cannot be a new key",
     "return lg.grad(lambda t: t[0])(positive(x))": "crosses a transformation",
     "return sorted([3.0, x[0] * np.nan, 1.0])": "is NaN",
     "return sorted(x, key=lambda v: v * 1j)": "complex numbers",
@@ -322,3 +365,47 @@ def test_a_function_without_source_is_refused_where_stand_ins_would_mislead(body
     exec(f"def f(x): {body}", names)
     with pytest.raises(lg.CompileError, match="source"):
         lg.jit(names["f"], backend="reference")(X)
+
+
+@pytest.mark.parametrize("body", ["n / 7", "7 / n", "sorted([n, float(n)])"])
+def test_a_long_int_is_not_rounded_in_silence(body):
+    with pytest.raises(OverflowError, match=r"round twice|no exact"):
+        lg.jit(define(f"def f(n): return {body}"), backend="reference")(3 * 2**60 + 1)
+
+
+def test_a_list_that_a_long_list_holds_twice_comes_back_as_one():
+    def f(x):
+        row = [0.0, x[0]]
+        rows = [row if i % 2 else [x[1], 1.0] for i in range(int(x[0]) * 9)]
+        return row, rows
+
+    row, rows = lg.jit(f, backend="reference")(X)
+    assert row is rows[1] is rows[3]
+    assert rows[0] == rows[2]
+    assert rows[0] is not rows[2]
+
+
+def test_a_bound_method_comes_back_as_one():
+    box = Box()
+    found = lg.jit(lambda box, given: (box.__add__, given), backend="reference")(box, box.__lt__)
+    assert found == (box.__add__, box.__lt__)
+
+
+def test_an_object_is_not_changed_behind_its_dict():
+    def f(box, fields):
+        box.v = 2.0
+        return fields["v"]
+
+    box, f = Box(), lg.jit(f, backend="reference")
+    assert f(Box(), vars(box)) == 1.0
+    with pytest.raises(lg.CompileError, match="its own `__dict__`"):
+        f(box, vars(box))
+
+
+def test_equal_strings_keep_their_own_attributes():
+    class Label(str):
+        pass
+
+    first, second, f = Label("a"), Label("a"), lg.jit(lambda s: s.size, backend="reference")
+    first.size, second.size = 1, 2
+    assert (f(first), f(second)) == (1, 2)

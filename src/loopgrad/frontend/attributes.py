@@ -5,7 +5,13 @@ from __future__ import annotations
 import enum
 import inspect
 from functools import cached_property
-from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
+from types import (
+    ClassMethodDescriptorType,
+    FunctionType,
+    MemberDescriptorType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any
 
 import numpy as np
@@ -105,6 +111,9 @@ def _can_change(value: Any) -> bool:
 def _of_constant(cx: Trace, owner: Value, name: str) -> Value:
     """The user's own objects are constants as an enum's members, and as a given dict's keys."""
     kind = type(owner)
+    is_class_method = kind is type and type(vars(owner).get(name)) is ClassMethodDescriptorType
+    if is_class_method and (version := registry.METHODS.get((owner, name))):
+        return Partial(version, (owner,))
     is_users = not isinstance(owner, ModuleType | type) and objects.is_users(kind)
     outside = cx.inputs.constant(owner) if is_users and not isinstance(owner, enum.Enum) else owner
     if not is_static(outside):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 import inspect
+import logging
 import math
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,6 +22,7 @@ from . import (
     fallback,
     host,
     iteration,
+    memoising,
     objects,
     registry,
     signatures,
@@ -59,10 +61,12 @@ from .values import (
     kind_of,
 )
 
+_log = logging.getLogger("loopgrad")
+
 CALL_DEPTH_LIMIT, RECURSIVE_CALL_LIMIT = 64, 2000
 
 # Functions whose result depends only on their arguments, and cannot change afterwards.
-_PURE = (np.finfo, np.iinfo, np.dtype, np.issubdtype, np.promote_types, np.can_cast, issubclass)
+_PURE = (np.finfo, np.iinfo, np.dtype, np.issubdtype, np.promote_types, np.can_cast)
 # These take any object for the array that it offers.
 _CONVERTERS = (np.asarray, np.array, np.ascontiguousarray)
 
@@ -107,6 +111,7 @@ class Interpreter(Trace):
                 raise
             if any(isinstance(x, Array) and isinstance(self.load(x.cell), Conflict) for x in args):
                 raise  # the host could not read it either
+            _log.debug("Calling %s on the host", fallback.name_of(function), exc_info=error)
             self.strategy.hosted[site] = error if is_ours else None
             raise Retrace from None
 
@@ -150,10 +155,12 @@ class Interpreter(Trace):
                 issubclass(kind, BaseException) and not kwargs
             ):
                 return Exception_(kind, args)
+            case External(sample=enum.EnumType()) if len(args) == 1 and not kwargs:
+                return objects.member_of(self, function, *args)
             case External(sample=type()):
                 return objects.construct(self, function, args, kwargs)
             case External() if hasattr(function.sample, "cache_info"):
-                return self._cached(function, args, kwargs)
+                return memoising.call(self, function, args, kwargs)
             case External() | Container() | Opaque() if not inspect.isroutine(
                 getattr(function, "sample", None)
             ) and (method := objects.special(self, function, "__call__")):
@@ -199,15 +206,6 @@ class Interpreter(Trace):
         if any(x is NO_VALUE for x in args):
             self.refuse("`np._NoValue` is not supported by position.", "Pass it by name.")
         return {name: x for name, x in kwargs.items() if x is not NO_VALUE}
-
-    def _cached(self, function: External, args: tuple, kwargs: dict[str, Value]) -> Value:
-        """A function under `functools.cache`. Inlined, a recursive one would take for ever."""
-        is_fixed = args and not kwargs and all(type(x) in (int, str) for x in args)
-        if is_fixed and _returns(function.sample, args):
-            return self.inputs.read(function, _called, args)
-        return self.call(
-            self.inputs.read(function, signatures.attribute, "__wrapped__"), *args, **kwargs
-        )
 
     def _source(self, function: Value) -> tuple[Frame, Callable[[str], Value]] | None:
         """A frame for a function whose source is inlined, and how to get its defaults."""
@@ -338,8 +336,16 @@ class Interpreter(Trace):
             return result
 
         def generate(consume: Callable[[Value], Atom]) -> None:
-            executor.consume, executor.caught_outside = consume, self.caught
-            run()
+            outer = self.caught_outside_generator
+            own = self.caught if executor.is_users else outer
+
+            def consume_outside(item: Value) -> Atom:
+                with self.generating(outer):
+                    return consume(item)
+
+            executor.consume, executor.caught_outside = consume_outside, self.caught
+            with self.generating(own):
+                run()
 
         return iteration.new_iterator(self, generate) if definition.is_generator else run()
 
@@ -350,18 +356,6 @@ def _needs_staging(function: FunctionType) -> bool:
     except CompileError as error:
         return isinstance(error, NoSource) and sourceless.can_be_staged(function)
     return False
-
-
-def _called(function: Any, args: tuple) -> Any:
-    return function(*args)
-
-
-def _returns(function: Any, args: tuple) -> bool:
-    try:
-        function(*args)
-    except Exception:
-        return False
-    return True
 
 
 def _is_pure(function: Any) -> bool:

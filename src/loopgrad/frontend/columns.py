@@ -21,7 +21,7 @@ import numpy as np
 from .. import ops
 from ..ir import Atom, Builder, CompileError, Shape, Size, as_size
 from . import memory
-from .conversion import RAGGED, stack
+from .conversion import RAGGED, as_index, stack
 from .trace import Trace
 from .values import (
     Absent,
@@ -112,7 +112,9 @@ class References(Column):
     def stacked(self, cx: Trace) -> Atom:
         if self.pool.kind is not list:
             return super().stacked(cx)
-        return memory.read(cx, cx.call(_stacked_rows, _frozen(cx, list, self)))
+        return memory.read(
+            cx, cx.call(_stacked_rows, _frozen(cx, self, memory.next_identity(cx.heap)))
+        )
 
 
 def _stacked_rows(rows: Any) -> Any:
@@ -146,10 +148,17 @@ class Optional(Column):
 
 @dataclass(frozen=True)
 class Records(Column):
-    """Tuples or lists of one length. Each place in them has a column."""
+    """Tuples or lists of one length. Each place in them has a column.
+
+    Lists have one more at the end, for their identities.
+    """
 
     kind: type
     columns: tuple[Column, ...]
+
+    @property
+    def places(self) -> tuple[Column, ...]:
+        return self.columns[:-1] if self.kind is list else self.columns
 
     @property
     def length(self) -> Size:
@@ -157,13 +166,15 @@ class Records(Column):
 
     def item(self, cx: Trace, position: Size) -> Value:
         parts = tuple(column.item(cx, position) for column in self.columns)
-        return _frozen(cx, list, parts) if self.kind is list else tuple.__new__(self.kind, parts)
+        if self.kind is list:
+            return _frozen(cx, parts[:-1], as_index(cx, parts[-1]))
+        return tuple.__new__(self.kind, parts)
 
     def with_vectors(self, change: Callable[[Atom], Atom], length: Size) -> Records:
         return replace(self, columns=tuple(c.with_vectors(change, length) for c in self.columns))
 
     def stacked(self, cx: Trace) -> Atom:
-        parts = [column.stacked(cx) for column in self.columns]
+        parts = [column.stacked(cx) for column in self.places]
         dtype = np.result_type(*(part.type.dtype for part in parts))
         both = stack(cx, [ops.cast(cx.b, part, dtype) for part in parts], dtype, RAGGED)
         return ops.transpose(cx.b, both, [1, 0, *range(2, both.type.rank)])
@@ -204,10 +215,11 @@ class Arrays(Column):
     def item(self, cx: Trace, position: Size) -> Value:
         b, (span, shape), home = cx.b, self.place(cx, position), self.elements.cell
         atom = ops.reshape(b, ops.read(b, memory.read(cx, self.elements), (span,)), shape)
+        identity = as_size(ops.read(b, self.vectors[0], (position,)))
         if self.lists_of is not None:
-            return _frozen(cx, list, Numbers(atom, self.lists_of))
+            return _frozen(cx, Numbers(atom, self.lists_of), identity)
         item = memory.new_array(cx, atom, in_c_order=False)
-        item.cell.identity = as_size(ops.read(b, self.vectors[0], (position,)))
+        item.cell.identity, item.cell.is_writeable = identity, home.is_writeable or None
         for other, overlap in list(home.aliases.items()):
             if cx.load(other) is not Absent.UNBOUND:
                 is_exact = overlap is not Overlap.PART and not self.has_views
@@ -238,7 +250,7 @@ class Arrays(Column):
         return ops.reshape(b, elements, (self.length, *shape))
 
 
-def _frozen(cx: Trace, kind: type, contents: Any) -> Container:
-    container = Container(kind, memory.next_identity(cx.heap), is_frozen=True)
+def _frozen(cx: Trace, contents: Any, identity: Size) -> Container:
+    container = Container(list, identity, is_frozen=True)
     cx.heap[container] = contents
     return container

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..ir import FALSE, TRUE, Atom, constant
+from ..ir import FALSE, TRUE, Atom, CompileError, constant
 from . import containers, dicts, objects
 from .branches import each_case
-from .conversion import as_array, as_atom, dtype_of, is_sequence, list_items
+from .conversion import as_atom, dtype_of, is_sequence, list_items
 from .identity import is_same
-from .operators import OPERATORS, all_equal, operate, refuse_operands, truth
+from .operators import OPERATORS, TWO_NANS, all_equal, operate, refuse_operands, truth
 from .trace import Trace
 from .ufuncs import apply_ufunc
 from .values import (
@@ -66,7 +66,7 @@ def _is_in(cx: Trace, item: Value, group: Value) -> Atom:
     held = cx.contents(group) if isinstance(group, Container) else None
     # A Python number yields to a narrow one, which an array of them would not.
     if isinstance(held, Numbers) and is_number(item) and dtype_of(cx, item) == held.atom.type.dtype:
-        group = as_array(cx, group)
+        return _is_among(cx, as_atom(cx, item), held.atom)
     if isinstance(group, Array | Range | range):
         return truth(cx, cx.call(np.any, apply_ufunc(cx, np.equal, (group, item))))
     if not is_sequence(group):
@@ -79,5 +79,15 @@ def _is_in(cx: Trace, item: Value, group: Value) -> Atom:
     return found
 
 
+def _is_among(cx: Trace, item: Atom, numbers: Atom) -> Atom:
+    wanted, each = ops.Term(cx.b, item), ops.Term(cx.b, numbers)
+    if item.type.dtype.kind not in "fc":
+        return ops.reduce(cx.b, "maximum", each.equal(wanted).atom)
+    is_nan = wanted.not_equal(wanted)
+    found = ops.reduce(cx.b, "maximum", (each.equal(wanted) | each.not_equal(each) & is_nan).atom)
+    cx.require((~(is_nan & ops.Term(cx.b, found))).atom, CompileError, TWO_NANS)
+    return found
+
+
 def _holds(items: Any, wanted: Any) -> Any:
-    return any(item == wanted for item in items)
+    return any((item,) == (wanted,) for item in items)

@@ -106,8 +106,8 @@ def store(cx: Trace, container: Container, contents: Any) -> None:
     if container.is_frozen or isinstance(cx.load(container), Pooled):
         cx.refuse(
             f"This {container.kind.__name__} is changed while it is an item of a list that is"
-            " long, or that grows in a loop.",
-            "Use a 2-d array, or put a new item in its place.",
+            " long, or that grows in a loop, or while a function's cache holds it.",
+            "Use a 2-d array, or change a copy and put that in its place.",
         )
     for other in container.aliases:
         if cx.load(other) is not Absent.UNBOUND:

@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import operator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from . import columns, containers, packing
+from .. import ops
+from ..ir import INT, CompileError
+from . import columns, containers, host, packing
+from .branches import each_case
 from .columns import Held
+from .conversion import as_index
 from .trace import Trace
-from .values import Column, Container, Scalar, Value
+from .values import Array, Column, Container, Opaque, Scalar, Value
+
+_PLACE = host.Form(int, promise=(INT, ()))
+_NEW_TEXT = "A string that is known only at run time cannot be a new key. Put the keys in first."
 
 
 def pairs_of(cx: Trace, mapping: Container) -> Held:
@@ -26,7 +34,7 @@ def part_of(cx: Trace, mapping: Container, position: int) -> Container:
 
 def is_fixed(cx: Trace, mapping: Container, key: Value) -> bool:
     """Whether the key can be looked up at compile time."""
-    if isinstance(cx.load(mapping), Column):
+    if isinstance(cx.load(mapping), Column) or _is_hosted_text(key):
         return False
     for part in key if isinstance(key, tuple) else (key,):
         if isinstance(part, Scalar) and cx.strategy.avoids_packing:
@@ -37,12 +45,20 @@ def is_fixed(cx: Trace, mapping: Container, key: Value) -> bool:
 
 def place_of(cx: Trace, mapping: Container, key: Value) -> Value:
     """The key's position, or -1."""
-    return cx.call(_search, part_of(cx, mapping, 0), key)
+    keys = part_of(cx, mapping, 0)
+    if _is_hosted_text(key):
+        return host.call(cx, _search, (keys, key), {}, _PLACE, is_routine=True)
+    return cx.call(_search, keys, key)
+
+
+def _is_hosted_text(key: Value) -> bool:
+    """Such as an element of an array of strings."""
+    return isinstance(key, Opaque) and isinstance(key.sample, str)
 
 
 def _search(keys: Any, wanted: Any) -> Any:
     for position, key in enumerate(keys):
-        if key == wanted:
+        if (key,) == (wanted,):
             return position
     return -1
 
@@ -60,11 +76,50 @@ def get_item(cx: Trace, mapping: Container, key: Value) -> Value:
     return containers.get_item(cx, part_of(cx, mapping, 1), place)
 
 
+class _Lookup(NamedTuple):
+    """The result of `get`. `found` is None or a tuple of the value, as the run decides."""
+
+    found: Value
+    default: Value
+
+
+def looked_up(cx: Trace, mapping: Container, key: Value, default: Value) -> Value:
+    """`mapping.get(key, default)`, which only `each_outcome` may use."""
+    pairs = pairs_of(cx, mapping)
+    values = pairs.columns[1:] if isinstance(pairs, columns.Records) else [x for _, x in pairs]  # type: ignore[union-attr]
+    if not any(isinstance(x, Array | columns.Arrays) for x in values):
+        return cx.call(cx.attribute(mapping, "get"), key, default)
+    return _Lookup(cx.call(_found_or_none, mapping, key), default)
+
+
+def _found_or_none(mapping: Any, key: Any) -> Any:
+    return (mapping[key],) if key in mapping else None
+
+
+def each_outcome(cx: Trace, function: Callable[..., Value], *values: Value) -> Value:
+    """`function(*values)`, traced apart for a key that is there and for one that is not."""
+    place = next((i for i, x in enumerate(values) if isinstance(x, _Lookup)), None)
+    if place is None:
+        return function(*values)
+
+    def given(found: tuple | None) -> Value:
+        own = found or (values[place].default,)
+        return each_outcome(cx, function, *values[:place], *own, *values[place + 1 :])
+
+    return each_case(cx, given, values[place].found)
+
+
 def set_item(cx: Trace, mapping: Container, key: Value, value: Value) -> None:
     if is_fixed(cx, mapping, key):
         containers.set_field(cx, mapping, containers.key(cx, key), value)
         return
     place = place_of(cx, mapping, key)
+    if _is_hosted_text(key):
+        position = as_index(cx, place)
+        cx.require(ops.apply(cx.b, "less_equal", 0, position), CompileError, _NEW_TEXT)
+        key = containers.get_item(cx, part_of(cx, mapping, 0), place)
+        each_case(cx, lambda known: set_item(cx, mapping, known, value), key)
+        return
     both = packing.pack(cx, pairs_of(cx, mapping), ((key, value),))
     if both is None:
         cx.refuse(

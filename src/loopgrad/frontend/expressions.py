@@ -6,6 +6,7 @@ import ast
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
+from types import CodeType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -188,14 +189,32 @@ class Evaluator:
         return containers.new_list(self.cx, self.values(node.elts))
 
     def _Set(self, node: ast.Set) -> Value:
-        return self.cx.call(set, tuple(self.values(node.elts)))
+        members = tuple(self.values(node.elts))
+        # Python makes a long one from a constant, which gives its members another order.
+        return self.cx.call(
+            set, (len(members) > 2 and self._constant_set(node, members)) or members
+        )
+
+    def _constant_set(self, node: ast.Set, members: tuple) -> frozenset | None:
+        """The frozenset that Python's compiler made of a set of literals."""
+        is_literal = not any(isinstance(x, ast.Name | ast.Starred) for x in ast.walk(node))
+        if not (is_literal and self.is_users and is_static(members)):
+            return None
+        codes, spelling = [self.frame.function.sample.__code__], set(map(repr, set(members)))
+        for found in (x for code in codes for x in code.co_consts):
+            if isinstance(found, CodeType):
+                codes.append(found)
+            elif isinstance(found, frozenset) and set(map(repr, found)) == spelling:
+                return found
+        return None
 
     def only_read(self, node: ast.expr) -> Value:
         """For what is only searched or looped over. There a set of constants is one itself."""
         if not isinstance(node, ast.Set):
             return self.value(node)
         members = tuple(self.values(node.elts))
-        return self.cx.call(frozenset if members and is_static(members) else set, members)
+        kind = frozenset if members and is_static(members) else set
+        return self._constant_set(node, members) or self.cx.call(kind, members)
 
     def _Dict(self, node: ast.Dict) -> Value:
         made = containers.new(self.cx, dict, {})
@@ -234,9 +253,21 @@ class Evaluator:
     # Operators.
 
     def _BinOp(self, node: ast.BinOp) -> Value:
-        left, right = self.value(node.left), self.value(node.right)
+        left, right = self._operand(node.left), self._operand(node.right)
         self.mark(node)
-        return operators.operate(self.cx, type(node.op), left, right)
+        return dicts.each_outcome(
+            self.cx, partial(operators.operate, self.cx, type(node.op)), left, right
+        )
+
+    def _operand(self, node: ast.expr) -> Value:
+        """In `d.get(key, 0) + x`, the 0 need not meet the dict's arrays before it meets `x`."""
+        match node:
+            case ast.Call(
+                ast.Attribute(ast.Name() as name, "get"), [key, ast.Constant(default)], []
+            ) if not isinstance(key, ast.Starred):
+                if kind_of(owner := self.value(name)) is dict:
+                    return dicts.looked_up(self.cx, owner, self.value(key), default)
+        return self.value(node)
 
     def _UnaryOp(self, node: ast.UnaryOp) -> Value:
         if isinstance(node.op, ast.Not):
@@ -307,7 +338,7 @@ class Evaluator:
         return self.cx.call(function, *args, **kwargs)
 
     def _ListComp(self, node: Comprehension) -> Value:
-        items = self.value(node.generators[0].iter)
+        items = self.only_read(node.generators[0].iter)
         self.mark(node)
         return self.cx.call(self._Lambda(as_function(node)), items)
 

@@ -77,7 +77,7 @@ def source_of(cx: Trace, value: Value) -> Items | Generate:
     if not value.view:
         cx.heap[value] = USED
     if isinstance(source, Items) and taken != 0:
-        return Items(source.length - taken, lambda i: source.at(i + taken), source.can_roll)
+        return replace(source, length=source.length - taken, at=lambda i: source.at(i + taken))
     return source
 
 
@@ -113,7 +113,7 @@ def _items(cx: Trace, value: Value) -> Items:
         indices = cx.inputs.table(packed[1][0])
         return Items(Size(len(value)), partial(Choices(packed[0].keys, indices).item, cx), True)
     if isinstance(value, str | frozenset):
-        return listed(list(value))
+        return listed(value if isinstance(value, str) else in_order(cx, value))
     if isinstance(value, External) and isinstance(value.sample, enum.EnumType):
         return listed(list(value.sample))
     if isinstance(value, Container):
@@ -127,6 +127,17 @@ def _items(cx: Trace, value: Value) -> Items:
     cx.refuse(
         f"A loop over a {kind_of(value).__name__} is not supported.", "Make it a list or an array."
     )
+
+
+def in_order(cx: Trace, members: set | frozenset) -> tuple:
+    """Only numbers have the same hashes in another process, which may load this version."""
+    if len(members) > 1 and not all(map(is_number, members)):
+        cx.inputs.read(None, _hashes, "")
+    return tuple(members)
+
+
+def _hashes(*_: object) -> str:
+    return str(hash(("text", None)))
 
 
 def _sequence_items(cx: Trace, sequence: tuple | Container) -> Items:
@@ -185,6 +196,6 @@ def transposed(cx: Trace, rows: Value) -> Value:
     held = containers.held_by(cx, rows)
     if not isinstance(held, Records):
         return cx.call(zip, *unpack(cx, rows))
-    parts = [containers.new(cx, tuple, column) for column in held.columns]
+    parts = [containers.new(cx, tuple, column) for column in held.places]
     count = ops.size(cx.b, "select", ops.apply(cx.b, "equal", held.length, 0), 0, Size(len(parts)))
     return new_iterator(cx, replace(listed(parts), length=count))

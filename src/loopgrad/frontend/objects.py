@@ -9,20 +9,23 @@ from __future__ import annotations
 import abc
 import collections
 import dataclasses
+import enum
 import inspect
 import sys
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from . import containers, registry, signatures
+from .branches import each_case
 from .inputs import as_record
 from .trace import Retrace, Trace
 from .values import (
     Absent,
+    Binding,
     Container,
     External,
     Field,
@@ -31,6 +34,7 @@ from .values import (
     Partial,
     Transformed,
     Value,
+    is_static,
     kind_of,
 )
 
@@ -97,9 +101,11 @@ def from_class(cx: Trace, holder: type, name: str, owner: Value) -> Value:
             store(cx, owner, name, value)
     elif isinstance(found, classmethod):
         is_class = isinstance(getattr(owner, "sample", None), type)
-        return Partial(value, (owner if is_class else cx.inputs.constant(kind_of(owner)),))
+        return Partial(
+            value, (owner if is_class else cx.inputs.constant(kind_of(owner)),), Binding()
+        )
     elif isinstance(found, FunctionType | Transformed) or hasattr(found, "cache_info"):
-        return Partial(value, (owner,))
+        return Partial(value, (owner,), Binding())
     elif hasattr(found, "__get__") and not isinstance(found, staticmethod):
         cx.refuse(
             f"The descriptor `{holder.__name__}.{name}` is not supported.", "Make it a property."
@@ -236,6 +242,30 @@ def construct(cx: Trace, owner: External, args: tuple, kwargs: dict[str, Value])
     elif args or kwargs:
         cx.fail(TypeError, f"{kind.__name__}() takes no arguments")
     return made
+
+
+def member_of(cx: Trace, owner: External, value: Value) -> Value:
+    """`Colour(value)`, for an enum."""
+    kind = owner.sample
+    if holder_of(kind.__mro__, "_missing_") is not enum.Enum:
+        cx.refuse(
+            f"Calling `{kind.__name__}`, which has its own `_missing_`, is not supported.",
+            "Look the member up outside.",
+        )
+    return each_case(cx, partial(_member_of, cx, owner), value)
+
+
+def _member_of(cx: Trace, owner: External, value: Value) -> Value:
+    if is_static(value):
+        return cx.run_now(owner.sample, value)
+    return cx.call(_with_value, tuple(owner.sample), value, owner.sample.__qualname__)
+
+
+def _with_value(members: Any, value: Any, name: str) -> Any:
+    for member in members:
+        if (member.value,) == (value,):
+            return member
+    raise ValueError(f"{value!r} is not a valid {name}")
 
 
 def is_generated(function: Any, name: str) -> bool:

@@ -13,10 +13,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .. import ops
-from ..ir import FALSE, TRUE, ZERO, Atom
+from ..ir import FALSE, TRUE, ZERO, Atom, CompileError
 from . import containers, memory, objects, python_numbers
 from .branches import branch, each_case
-from .conversion import as_atom, as_bool, conform, is_sequence, list_items
+from .conversion import as_atom, as_bool, conform, dtype_of, is_sequence, list_items
 from .identity import is_same
 from .text import text
 from .trace import Trace
@@ -71,6 +71,12 @@ OPERATORS: dict[type[ast.AST], tuple[Callable[..., Any], np.ufunc]] = {
 }
 
 
+TWO_NANS = (
+    "A NaN is compared with a NaN in a list, tuple, set or dict, and Python takes them for equal"
+    " only if they are one object. Test for it with `np.isnan`."
+)
+
+
 def operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     return each_case(cx, partial(_operate, cx, kind), *operands)
 
@@ -97,6 +103,9 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
         return containers.new(
             cx, dict, containers.fields(cx, operands[0]) | containers.fields(cx, operands[1])
         )
+    if kind in (ast.Eq, ast.NotEq) and kinds == [dict, dict]:
+        same = truth(cx, cx.call(_have_equal_entries, *operands))
+        return scalar(same if kind is ast.Eq else ops.apply(cx.b, "invert", same), True)
     if kinds[0] is str and (kind in (ast.Mod, ast.Mult) or (kind is ast.Add and kinds[1] is str)):
         return text(cx, function, *operands)
     if any(x is None or isinstance(x, str) for x in operands):
@@ -224,6 +233,12 @@ def _have_equal_items(items: Any, packed: Any) -> Any:
     return len(items) == len(packed) and all((x,) == (packed[i],) for i, x in enumerate(items))
 
 
+def _have_equal_entries(ours: Any, theirs: Any) -> Any:
+    if len(ours) != len(theirs):
+        return False
+    return all(key in theirs and (x,) == (theirs[key],) for key, x in ours.items())
+
+
 def _ordered(cx: Trace, kind: type[ast.AST], ours: tuple, theirs: tuple) -> Value:
     """The first items that differ decide."""
     if not (ours and theirs):
@@ -237,8 +252,19 @@ def _ordered(cx: Trace, kind: type[ast.AST], ours: tuple, theirs: tuple) -> Valu
 
 
 def all_equal(cx: Trace, pairs: list[tuple[Value, Value]]) -> Atom:
+    """As Python compares the items of containers, where each equals itself."""
     same: Atom = TRUE
     for x, y in pairs:
+        if x is y and (is_static(x) or isinstance(x, Container | External)):
+            continue
+        if isinstance(x, Maybe) or isinstance(y, Maybe):
+            equal = each_case(cx, lambda *pair: scalar(all_equal(cx, [pair]), True), x, y)
+            same = ops.apply(cx.b, "bitwise_and", same, as_atom(cx, equal))
+            continue
+        if is_number(x) and is_number(y) and all(dtype_of(cx, z).kind in "fc" for z in (x, y)):
+            ours, theirs = (ops.Term(cx.b, as_atom(cx, z)) for z in (x, y))
+            is_told = ~ops.Term(cx.b, same) | ours.equal(ours) | theirs.equal(theirs)
+            cx.require(is_told.atom, CompileError, TWO_NANS)
         if isinstance(x, Array) or isinstance(y, Array):
             cx.refuse(
                 "Lists or tuples that hold arrays cannot be compared.", "Use `np.array_equal`."

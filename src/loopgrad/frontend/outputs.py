@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from .packed_arguments import original
 from .parcels import Parcel
 from .registry import Intrinsic
 from .trace import Trace
-from .unpacking import items_maker, objects_maker, refuse_stand_in
+from .unpacking import items_maker, objects_maker, one_for, refuse_stand_in
 from .values import (
     Absent,
     Array,
@@ -42,6 +43,7 @@ from .values import (
     Value,
     is_static,
     kind_of,
+    real_partial,
     retuple,
 )
 
@@ -70,7 +72,8 @@ class Outputs:
             if not isinstance(x, Cell)
         ]
         self._survey((result, *held), set())
-        self._updates = [self._stale_list_check(changed), *map(self._update, changed)]
+        self._updates = [self._stale_list_check(changed), self._namespace_check(changed)]
+        self._updates += map(self._update, changed)
         self._result = self._maker(result)
 
     def finish(self) -> Plan:
@@ -115,11 +118,34 @@ class Outputs:
 
         return check if own and rows else None
 
+    def _namespace_check(self, changed: list[Any]) -> Maker | None:
+        """If a dict is the `__dict__` of an object, or holds globals, neither may be changed."""
+        inputs = self.cx.inputs
+        written = {x.owner.leaf if isinstance(x, Field) else inputs.leaf_of.get(x) for x in changed}
+        dicts = [leaf for leaf, x in enumerate(inputs.leaves.values) if type(x) is dict]
+        owners = [
+            (leaf, "__globals__" if type(x) is FunctionType else "__dict__")
+            for leaf, x in enumerate(inputs.leaves.values)
+            if dicts and hasattr(x, "__dict__")
+        ]
+        pairs = [(own, *owner) for own in dicts for owner in owners if {own, owner[0]} & written]
+
+        def check(_: Any, leaves: list[Any], __: Any) -> None:
+            if any(getattr(leaves[owner], name) is leaves[own] for own, owner, name in pairs):
+                raise CompileError(
+                    "An object and its own `__dict__` are both used, and one is changed.",
+                    "Pass only one of them, or a copy of the dict.",
+                )
+
+        return check if pairs else None
+
     def _survey(self, value: Value, seen: set[Any]) -> None:
         if isinstance(value, Array):
             self._views.setdefault(value.cell, set()).add(value)
         elif isinstance(value, Maybe | Transformed):
             self._survey(value.value if isinstance(value, Maybe) else value.parts, seen)
+        elif isinstance(value, Partial):
+            self._survey((value.function, value.arguments, value.keywords), seen)
         elif isinstance(value, Container) and value not in seen:
             seen.add(value)
             held = self.cx.load(value)
@@ -190,7 +216,7 @@ class Outputs:
             return lambda *call: wrap(transformation, parts(*call))
         if isinstance(value, Partial):
             pieces = self._maker((value.function, value.arguments, value.keywords))
-            return lambda *call: _partial(*pieces(*call))
+            return lambda *call: real_partial(*pieces(*call))
         if isinstance(value, Array):
             return self._once(value, self._array)
         if isinstance(value, Container):
@@ -214,14 +240,16 @@ class Outputs:
         if isinstance(held := self.cx.load(container), Pooled):
             slot, objects = self._slot(held.index), self.pool(held.pool)
             return lambda results, *rest: objects(results, *rest)[results[slot]]
-        if container.is_frozen and self.cx.inputs.originals:
-            self.cx.usable(Conflict(_MAY_SHARE))
         contents = self._contents(container)
         if kind is tuple:
             return lambda *call: tuple(contents(*call))
-        return self._unless_same(
-            container, self._container, lambda *call: refill(kind.__new__(kind), contents(*call))
-        )
+        identity = self._slot(container.identity) if container.is_frozen else None
+
+        def new(results: list[Any], *rest: Any) -> Any:
+            made = refill(kind.__new__(kind), contents(results, *rest))
+            return made if identity is None else one_for(int(results[identity]), made, *rest)
+
+        return self._unless_same(container, self._container, new)
 
     def _unless_same(self, own: Any, plan: Callable[[Any], Maker], new: Maker) -> Maker:
         """An argument or an earlier result, if that turns out to be the very same.
@@ -290,8 +318,7 @@ class Outputs:
             for slot, make in candidates:
                 if results[slot] == identity:
                     return make(results, leaves, made)
-            own = original(identity, leaves)
-            return made.setdefault(("item", identity), item) if own is None else own
+            return one_for(identity, item, leaves, made)
 
         return known
 
@@ -337,10 +364,6 @@ class Outputs:
             return np.asarray(results[slot]) if own is None else own
 
         return self._unless_same(cell, self._cell, item)
-
-
-def _partial(function: Any, arguments: tuple, keywords: tuple) -> Any:
-    return partial(function, *arguments, **dict(keywords))
 
 
 def _class_of(place: Any) -> type:

@@ -120,6 +120,10 @@ class Originals:
 _SPACING = 2**40
 
 
+# That of a blank, in the place of None in a packed list.
+NO_IDENTITY = 0
+
+
 def first_identity(leaf: int) -> int:
     return -leaf * _SPACING
 

@@ -57,7 +57,7 @@ def _sort_of(cx: Trace, x: Value) -> tuple:
     if isinstance(x, Array):
         return (Arrays, x.dtype, len(x.shape), None)
     if isinstance(x, Records):
-        return (Records, x.kind, len(x.columns))
+        return (Records, x.kind, len(x.places))
     held = cx.usable(cx.load(x)) if isinstance(x, Container) else x
     if isinstance(held, References | Pooled):
         return (References, held.pool.kind, () if held.pool.kind is list else held.pool.keys)
@@ -112,8 +112,7 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
         return each(_references_of, *pools)
     if form is Records:
         columns = [
-            aligned(cx, column, places)
-            for column in zip(*each(_columns_of, details[1]), strict=True)
+            aligned(cx, column, places) for column in zip(*each(_columns_of, *details), strict=True)
         ]
         return [Records(details[0], own) for own in zip(*columns, strict=True)]
     found = each(_arrays_of, *details)
@@ -249,12 +248,13 @@ def move_to(cx: Trace, pool: Pool, container: Container) -> Pooled:
     return moved
 
 
-def _columns_of(cx: Trace, held: Held, count: int) -> Any:
+def _columns_of(cx: Trace, held: Held, kind: type, count: int) -> Any:
     if isinstance(held, Records):
         return held.columns
     assert isinstance(held, tuple)
     rows = [_freeze(cx, x) if isinstance(x, Container) else x for x in held]
-    return [tuple(cx.usable(row[key]) for row in rows) for key in range(count)]
+    identities = [tuple(scalar(x.identity, True) for x in held)] if kind is list else []
+    return [tuple(cx.usable(row[key]) for row in rows) for key in range(count)] + identities
 
 
 def _freeze(cx: Trace, container: Container) -> Any:
@@ -263,9 +263,11 @@ def _freeze(cx: Trace, container: Container) -> Any:
     return cx.load(container)
 
 
-def _home_of(cx: Trace, elements: Atom) -> Array:
+def _home_of(cx: Trace, elements: Atom, sources: Sequence[Array]) -> Array:
     home = memory.new_array(cx, elements)
     home.cell.holds_items = True
+    if not all(x.cell.is_writeable and all(s.is_writeable for s in x.view) for x in sources):
+        home.cell.is_writeable = None
     return home
 
 
@@ -281,7 +283,8 @@ def _arrays_of(cx: Trace, held: Held, dtype: np.dtype, rank: int, lists_of: bool
         flat = ops.reshape(b, atom, (ops.times(b, *atom.type.shape),))
         elements = ops.append(b, elements, atom) if shapes else flat
         shapes.append(atom.type.shape)
-    home, arrays = _home_of(cx, elements), held if lists_of is None else ()
+    arrays = held if lists_of is None else ()
+    home = _home_of(cx, elements, arrays)
     for x in arrays:
         for other, overlap in [(x.cell, Overlap.WHOLE), *x.cell.aliases.items()]:
             is_item = overlap is not Overlap.PART and not x.view
@@ -343,7 +346,7 @@ def _merged(
         )
     else:
         start, elements = old.type.shape[0], ops.append(b, old, new)
-    home = _home_of(cx, elements)
+    home = _home_of(cx, elements, (first.elements, second.elements))
     for source in (first.elements.cell, second.elements.cell):
         for other, overlap in [(source, Overlap.ITEM), *source.aliases.items()]:
             memory.link(home.cell, other, min(overlap, Overlap.ITEM))

@@ -9,7 +9,6 @@ that host calls make are kept alive until the compiled call ends.
 from __future__ import annotations
 
 import ctypes
-import functools
 import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +19,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from .. import ops
 from ..ir import Atom, Failure
 from . import containers, memory
 from .registry import Intrinsic
@@ -42,6 +40,7 @@ from .values import (
     Value,
     is_static,
     kind_of,
+    real_partial,
     retuple,
     scalar,
 )
@@ -150,11 +149,11 @@ class Parcel:
         if isinstance(value, slice):
             return slice, (value.start, value.stop, value.step)
         if isinstance(value, Range):
-            stop = value.start + ops.times(self.cx.b, value.length, value.step)
-            return range, [scalar(end, True) for end in (value.start, stop, value.step)]
+            if value.stop is None:
+                self.cx.refuse("A slice of a range cannot be given to Python.", "Make it a list.")
+            return range, [scalar(end, True) for end in (value.start, value.stop, value.step)]
         if isinstance(value, Partial):
-            parts = (value.function, value.arguments, value.keywords)
-            return lambda f, args, named: functools.partial(f, *args, **dict(named)), parts
+            return real_partial, (value.function, value.arguments, value.keywords)
         self.cx.refuse(
             f"A {kind_of(value).__name__} made in compiled code cannot be given to Python.",
             "Define it outside the compiled function, and pass it what it needs as arguments.",

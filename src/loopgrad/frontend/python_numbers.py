@@ -7,14 +7,31 @@ import math
 import numpy as np
 
 from .. import ops
-from ..ir import BOOL, COMPLEX, FLOAT, INT, Atom, CompileError, Departure, Size, as_size, known
+from ..ir import (
+    BOOL,
+    COMPLEX,
+    FALSE,
+    FLOAT,
+    INT,
+    TRUE,
+    Atom,
+    CompileError,
+    Departure,
+    Size,
+    as_size,
+    known,
+)
 from ..ops import Term, integers
 from .conversion import as_atom, dtype_of
 from .trace import Trace
 from .ufuncs import compute
-from .values import Value, scalar
+from .values import Scalar, Value, scalar
 
 _TOO_LARGE = Departure("Python int too large for the 64 bits that loopgrad gives it")
+_ROUNDED_TWICE = Departure(
+    "An int past 2**53 is divided by an int, or divides one, and loopgrad would round twice."
+    " Convert one of them with `float`."
+)
 _BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
 _ON_COMPLEX = (
     "add",
@@ -47,10 +64,31 @@ def operate(cx: Trace, ufunc: np.ufunc, *values: Value) -> Value:
     terms = [Term(cx.b, as_atom(cx, value, dtype)) for value in values]
     if name in ("divide", "floor_divide", "remainder"):
         cx.require(terms[1].not_equal(0).atom, ZeroDivisionError, "division by zero")
+    if name == "divide" and FLOAT not in dtypes:
+        _require_one_rounding(cx, *values)
     if name == "power":
         return scalar((float_power if is_float else _integer_power)(cx, *terms).atom, True)
     atoms = [term.atom for term in terms]
     return scalar(_integer(cx, name, *terms) if dtype == INT else compute(cx, name, *atoms), True)
+
+
+def _require_one_rounding(cx: Trace, dividend: Value, divisor: Value) -> None:
+    """Python rounds the exact quotient of two ints, so converting them must not round as well."""
+    if type(divisor) is int and abs(divisor).bit_count() == 1:
+        return
+    for value in (dividend, divisor):
+        if not isinstance(value, Scalar):
+            cx.require(TRUE if float(value) == value else FALSE, OverflowError, _ROUNDED_TWICE)
+            continue
+        whole, limit = as_size(as_atom(cx, value, INT)), 2**53
+        # No loop lives to count past 2**44, and a check of its counter would slow each trip.
+        for var, factor in whole.terms:
+            if var in cx.unrollable and abs(factor) <= 64:
+                whole, limit = whole - var.size * factor, limit - 2**44 * abs(factor)
+        if max(-whole.low, whole.high) > limit:
+            term = Term(cx.b, whole)
+            is_small = term.less_equal(limit) & term.like(-limit).less_equal(term)
+            cx.require(is_small.atom, OverflowError, _ROUNDED_TWICE)
 
 
 def _complex(cx: Trace, name: str, *atoms: Atom) -> Atom:
@@ -131,21 +169,28 @@ def float_power(cx: Trace, x: Term, y: Term) -> Term:
 
 
 def _compare(cx: Trace, name: str, left: Value, right: Value) -> Atom:
+    """Python compares exactly. Only a tie after rounding needs the integers themselves."""
     b, dtypes = cx.b, [dtype_of(cx, left), dtype_of(cx, right)]
-    is_huge = any(type(value) is int and abs(value) >= 2**63 for value in (left, right))
-    if FLOAT not in dtypes and not is_huge:
+    is_huge = [type(x) is int and not -(2**63) <= x < 2**63 for x in (left, right)]
+
+    def decided(ints: list[int]) -> Atom:
+        return TRUE if getattr(np, name)(ints[0] > ints[1], ints[0] < ints[1]) else FALSE
+
+    if FLOAT not in dtypes:
+        if any(is_huge):
+            return decided([left, 0] if is_huge[0] else [0, right])
         return compute(cx, name, as_atom(cx, left, INT), as_atom(cx, right, INT))
     x, y = as_atom(cx, left, FLOAT), as_atom(cx, right, FLOAT)
     rounded = compute(cx, name, x, y)
-    if INT not in dtypes or is_huge:
+    if INT not in dtypes:
         return rounded
-    whole = as_size(as_atom(cx, (left, right)[dtypes.index(INT)], INT))
+    place = dtypes.index(INT)
+    if any(is_huge):
+        if_tied = decided([left, int(float(left))] if is_huge[0] else [int(float(right)), right])
+        return Term(b, x).equal(y).select(if_tied, rounded).atom
+    whole = as_size(as_atom(cx, (left, right)[place], INT))
     if max(-whole.low, whole.high) <= 2**53:
         return rounded
-    # Python compares exactly. Only a tie after rounding needs the integers themselves.
-    tied = Term(b, x).equal(y) & Term(b, x).less(2.0**63)
-    pair = [
-        whole if dtype == INT else ops.cast(b, z, INT)
-        for dtype, z in zip(dtypes, (x, y), strict=True)
-    ]
-    return tied.select(compute(cx, name, *pair), rounded).atom
+    pair = [whole if i == place else ops.cast(b, z, INT) for i, z in enumerate((x, y))]
+    exactly = Term(b, x).less(2.0**63).select(compute(cx, name, *pair), decided([place, 1 - place]))
+    return Term(b, x).equal(y).select(exactly.atom, rounded).atom

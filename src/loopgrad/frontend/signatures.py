@@ -19,12 +19,13 @@ import numpy as np
 from .array_likes import handed_over, is_array, stands_for_array
 from .packed_arguments import taken_apart
 from .registry import is_builtin_to_us
-from .values import Transformed
+from .values import Binding, Transformed
 
 # A longer list of alike things is packed.
 _LONG_LIST = 16
 NO_VALUE = np._NoValue
 _NUMPY_NUMBERS = (np.number, np.bool_)
+_TEXT = (str, bytes)
 _SURELY_MUTABLE = frozenset((np.ndarray, list, dict))
 # A dict's keys of these classes are matched by `repr` too: (1,) equals (1.0,), and 0.0 equals -0.0.
 SPELLED_KEYS = frozenset((tuple, float))
@@ -118,6 +119,8 @@ class Leaves:
             return (Tag.TRANSFORMED, x.transformation, self.add(x.parts))
         if type(x) in (range, frozenset):  # equal ones may have other ends, or members' types
             return (Tag.STATIC, type(x), x, repr(x))
+        if isinstance(x, _TEXT) and type(x).__dictoffset__ and not isinstance(x, enum.Enum):
+            return (Tag.STATIC, type(x), x, Held(x))  # an equal one may have other attributes
         if isinstance(x, _BY_VALUE) or is_builtin_to_us(x):
             return (Tag.STATIC, type(x), x)
         if isinstance(x, slice):
@@ -153,7 +156,7 @@ class Leaves:
 def parts_of(x: Any) -> tuple[Any, tuple, tuple] | None:
     """The function, arguments and keywords of a bound method or a `partial`."""
     if isinstance(x, MethodType):
-        return x.__func__, (x.__self__,), ()
+        return x.__func__, (x.__self__,), Binding()
     return (x.func, x.args, tuple(x.keywords.items())) if type(x) is functools.partial else None
 
 

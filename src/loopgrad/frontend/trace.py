@@ -28,6 +28,7 @@ from ..ir import (
 )
 from .foresight import Guard, foresee
 from .inputs import Inputs
+from .packed_arguments import NO_IDENTITY
 from .values import Absent, Conflict, Container, Frame, Scalar, Value, Variable
 
 Heap = dict[Any, Any]
@@ -95,7 +96,7 @@ class Trace:
         self.inputs, self.strategy, self.backend = inputs, strategy, backend
         self.b = Builder()
         self.b.early = inputs.scalars
-        self.heap: Heap = {NEXT_IDENTITY: ZERO}
+        self.heap: Heap = {NEXT_IDENTITY: Size(NO_IDENTITY + 1)}
         # Arrays that were put in the outermost scope when an inner one first needed them.
         self.outermost: set[Var] = set()
         # How many objects have moved to pools.
@@ -121,6 +122,8 @@ class Trace:
         # that they would catch.
         self.caught: tuple[type[BaseException], ...] = ()
         self.heaps_at: dict[Op, Heap] = {}
+        # In the body of one of the user's generators, what `caught` was at its start.
+        self.caught_outside_generator: tuple[type[BaseException], ...] | None = None
         # In a nest of unrolled loops: the size at its start, the part of it that is done, and the
         # part that the current trip is.
         self._unrolled: tuple[int, float, float] | None = None
@@ -247,7 +250,22 @@ class Trace:
         """Raise at run time unless `condition` holds. `message` is a template for `values`."""
         self.check(condition, Failure(kind, message), *values)
 
+    @contextmanager
+    def generating(self, caught: tuple[type[BaseException], ...] | None) -> Iterator[None]:
+        outer, self.caught_outside_generator = self.caught_outside_generator, caught
+        try:
+            yield
+        finally:
+            self.caught_outside_generator = outer
+
     def check(self, condition: Atom, failure: Failure, *values: Atom) -> None:
+        outside = self.caught_outside_generator
+        if (
+            outside is not None
+            and issubclass(failure.kind, StopIteration)
+            and not failure.is_caught_by(self.caught[: len(self.caught) - len(outside)])
+        ):
+            failure, values = Failure(RuntimeError, "generator raised StopIteration"), ()
         count = len(self.b.scope.ops)
         ops.check(self.b, condition, failure, *values)
         if len(self.b.scope.ops) > count and failure.is_caught_by(self.caught):

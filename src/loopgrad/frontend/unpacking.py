@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..ir import Atom, CompileError
 from . import memory
 from .columns import Arrays, Choices, Optional, Records, References
 from .containers import refill
+from .packed_arguments import NO_IDENTITY, original
 from .trace import Trace
 from .values import Column, Numbers, Pool, Value
 
@@ -25,6 +25,14 @@ class Caller(Protocol):
     def identifier(self, column: Arrays) -> Callable[..., Any]: ...
 
     def pool(self, pool: Pool) -> Maker: ...
+
+
+def one_for(identity: int, item: Any, leaves: list[Any], made: dict[Any, Any]) -> Any:
+    """The caller's own array or list of this identity, or else the first that is made for it."""
+    own = original(identity, leaves)
+    if own is not None or identity == NO_IDENTITY:
+        return item if own is None else own
+    return made.setdefault(("item", identity), item)
 
 
 def objects_maker(cx: Trace, pool: Pool, of_column: Callable[[Column], Maker]) -> Maker:
@@ -74,8 +82,15 @@ def items_maker(
         ]
     if isinstance(column, Records):
         parts, kind = list(map(inner, column.columns)), column.kind
-        record = list if kind is list else partial(tuple.__new__, kind)
-        return lambda *call: list(map(record, zip(*(part(*call) for part in parts), strict=True)))
+
+        def record(row: tuple, call: tuple) -> Any:
+            if kind is not list:
+                return tuple.__new__(kind, row)
+            return one_for(row[-1], list(row[:-1]), *call[1:]) if caller else list(row[:-1])
+
+        return lambda *call: [
+            record(row, call) for row in zip(*(part(*call) for part in parts), strict=True)
+        ]
     assert isinstance(column, Arrays)
     elements, places = slot(memory.read(cx, column.elements)), list(map(slot, column.vectors))
     lists_of, has_views = column.lists_of, column.has_views

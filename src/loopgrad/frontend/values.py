@@ -10,6 +10,8 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from types import MethodType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -277,11 +279,25 @@ class Partial:
     keywords: tuple[tuple[str, Value], ...] = ()
 
 
+class Binding(tuple):
+    """The keywords of a Partial that stands for a real bound method. There are none."""
+
+    __slots__ = ()
+
+
+def real_partial(function: Any, arguments: tuple, keywords: tuple) -> Any:
+    if isinstance(keywords, Binding):
+        return MethodType(function, *arguments)
+    return partial(function, *arguments, **dict(keywords))
+
+
 @dataclass(frozen=True)
 class Range:
     start: Size
     length: Size
     step: Size
+    # As it was given. That of a slice of a range is not kept.
+    stop: Size | None = None
 
 
 @dataclass(frozen=True)
@@ -291,6 +307,8 @@ class Items:
     length: Size
     at: Callable[[Size], Value]
     can_roll: bool
+    # Whether getting an item calls a function of the user's.
+    runs_code: bool = False
 
 
 # Traces a generator. It is given what to do with each item, which returns whether to go on.

@@ -7,6 +7,7 @@ from . import (
     collections_module,
     containers,
     copying,
+    getters,
     heaps,
     iteration,
     iterators,
@@ -15,5 +16,6 @@ from . import (
     numbers,
     objects,
     ordering,
+    sets,
     text,
 )

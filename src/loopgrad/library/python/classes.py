@@ -16,6 +16,7 @@ from ...frontend.values import (
     External,
     Iterator_,
     Maybe,
+    Opaque,
     Partial,
     Super,
     Transformed,
@@ -68,6 +69,14 @@ def isinstance_(cx: Trace, value: Value, kinds: Value, /) -> Value:
         if asks_instance or may_be_it:
             cx.refuse(f"`isinstance` of `{kind.__name__}` is not supported here.", "Use `hasattr`.")
     return _answer(cx, value, lambda kind: cx.run_now(issubclass, kind, classes))
+
+
+@intrinsic(issubclass)
+def issubclass_(cx: Trace, kind: Value, kinds: Value, /) -> Value:
+    if isinstance(kind, Opaque):
+        return host.call(cx, issubclass, (kind, kinds), {}, host.TRUTH, is_routine=True)
+    own = kind if isinstance(kind, tuple) else _classes(cx, kind)[0]
+    return cx.run_now(issubclass, own, tuple(_classes(cx, kinds)))
 
 
 def _is_subclass_test(protocol: type) -> bool:

@@ -1,4 +1,4 @@
-"""Python's built-ins for lists, tuples, dicts and sets."""
+"""Python's built-ins for lists, tuples and dicts."""
 
 from __future__ import annotations
 
@@ -143,14 +143,14 @@ def sort(items: Any, *, key: Any = None, reverse: Any = False) -> None:
 @written_in_numpy((list, "index"), (tuple, "index"))
 def index(items: Any, value: Any, /) -> Any:
     for position, item in enumerate(items):
-        if item == value:
+        if (item,) == (value,):
             return position
     raise ValueError(f"{value!r} is not in the sequence")
 
 
 @written_in_numpy((list, "count"), (tuple, "count"))
 def count(items: Any, value: Any, /) -> Any:
-    return sum(1 if item == value else 0 for item in items)
+    return sum(1 if (item,) == (value,) else 0 for item in items)
 
 
 @written_in_numpy((list, "remove"))
@@ -183,6 +183,11 @@ def get(mapping: Any, key: Any, default: Any = None, /) -> Any:
     return mapping[key] if key in mapping else default  # noqa: SIM401
 
 
+@written_in_numpy((dict, "fromkeys"))
+def fromkeys(_: Any, keys: Any, value: Any = None, /) -> Any:
+    return {key: value for key in keys}
+
+
 @written_in_numpy((dict, "update"))
 def update(mapping: Any, source: Any = (), /, **more: Any) -> None:
     for key, value in source.items() if hasattr(source, "keys") else source:
@@ -213,15 +218,3 @@ _remove_entry = helper(dicts.remove)
 @intrinsic((dict, "clear"), (list, "clear"))
 def clear(cx: Trace, target: Container) -> None:
     containers.store(cx, target, {} if target.kind is dict else ())
-
-
-@intrinsic(frozenset)
-def frozenset_(cx: Trace, iterable: Value = (), /) -> Value:
-    """Its members are known at compile time."""
-    if isinstance(iterable, External) and isinstance(iterable.sample, set):
-        return cx.inputs.read(iterable, _members, "")
-    return frozenset(containers.key(cx, item) for item in cx.unpack(iterable))
-
-
-def _members(members: set, _: str) -> frozenset:
-    return frozenset(members)

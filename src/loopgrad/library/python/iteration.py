@@ -12,10 +12,12 @@ from ...frontend import iteration, objects, python_numbers
 from ...frontend.branches import branch
 from ...frontend.conversion import as_index
 from ...frontend.indexing import steps_between
-from ...frontend.registry import helper, intrinsic, written_in_numpy
+from ...frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ...frontend.trace import Trace
-from ...frontend.values import Items, Iterator_, Range, Value, is_static, kind_of, scalar
-from ...ir import ONE, ZERO, Size, as_size
+from ...frontend.values import Closure, Items, Iterator_, Range, Value, is_static, kind_of, scalar
+from ...ir import ONE, TRUE, ZERO, CompileError, Size, as_size
+
+_LONGER_MAP = "A `map` in this `zip` is longer than what follows it. Make it a list first."
 
 
 @intrinsic(range)
@@ -29,7 +31,19 @@ def range_(cx: Trace, *ends: Value) -> Value:
     distance, pace = (as_size(forward.select(x, -x).atom) for x in (gap, step))
     if pace != 1:
         distance = ops.size(b, "maximum", distance, 0)
-    return Range(start, steps_between(cx, distance, pace), step)
+    return Range(start, steps_between(cx, distance, pace), step, stop)
+
+
+def _end_of_range(name: str) -> None:
+    @intrinsic_property((range, name))
+    def end(cx: Trace, whole: Range | range) -> Value:
+        if (found := getattr(whole, name)) is None:
+            cx.refuse("`stop` of a slice of a range is not supported.", "Use its last item.")
+        return found if isinstance(whole, range) else scalar(found, True)
+
+
+for _name in ("start", "stop", "step"):
+    _end_of_range(_name)
 
 
 @intrinsic(enumerate)
@@ -41,7 +55,7 @@ def enumerate_(cx: Trace, iterable: Value, start: Value = 0) -> Value:
     def at(position: Size) -> Value:
         return scalar(python_numbers.exact(cx, "add", first, position), True), items.at(position)
 
-    return iteration.new_iterator(cx, Items(items.length, at, items.can_roll))
+    return iteration.new_iterator(cx, dataclasses.replace(items, at=at))
 
 
 def _numbered(generator: Any, number: Any) -> Iterator[Any]:
@@ -53,6 +67,7 @@ def _numbered(generator: Any, number: Any) -> Iterator[Any]:
 @intrinsic(zip)
 def zip_(cx: Trace, *iterables: Value, strict: Value = False) -> Value:
     sources = [iteration.source_of(cx, iterable) for iterable in iterables]
+    sources = _with_lazy_maps(cx, sources)
     columns = [source for source in sources if isinstance(source, Items)]
     if len(columns) < len(sources):
         place = next(i for i, source in enumerate(sources) if not isinstance(source, Items))
@@ -81,7 +96,30 @@ def zip_(cx: Trace, *iterables: Value, strict: Value = False) -> Value:
     def at(position: Size) -> Value:
         return tuple(column.at(position) for column in columns)
 
-    return iteration.new_iterator(cx, Items(length, at, all(c.can_roll for c in columns)))
+    can_roll, runs_code = all(c.can_roll for c in columns), any(c.runs_code for c in columns)
+    return iteration.new_iterator(cx, Items(length, at, can_roll, runs_code))
+
+
+def _with_lazy_maps(cx: Trace, sources: list[Any]) -> list[Any]:
+    """A `map` is asked for one more item before a shorter iterable after it is found to be spent.
+
+    So it becomes a generator. `zip` takes only one of those, and any other must not be longer.
+    """
+    for place, own in enumerate(sources):
+        if not (isinstance(own, Items) and own.runs_code):
+            continue
+        fits = ops.Term(cx.b, TRUE)
+        for later in sources[place + 1 :]:
+            fits &= ops.Term(cx.b, own.length).less_equal(getattr(later, "length", own.length))
+        if fits.atom != TRUE and all(isinstance(source, Items) for source in sources):
+            sources[place] = cx.call(_each, iteration.new_iterator(cx, own)).source
+        else:
+            cx.require(fits.atom, CompileError, _LONGER_MAP)
+    return sources
+
+
+def _each(items: Any) -> Iterator[Any]:
+    yield from items
 
 
 def _zipped(generator: Any, place: int, rows: Any, strict: Any) -> Iterator[Any]:
@@ -134,9 +172,12 @@ def map_(cx: Trace, function: Value, /, *iterables: Value) -> Value:
     rows = zip_(cx, *iterables)
     if not isinstance(items := rows.source, Items):
         return cx.call(_mapped, function, rows)
-    return iteration.new_iterator(
-        cx, dataclasses.replace(items, at=lambda i: cx.call(function, *items.at(i)))
+    home = function.frame.function if isinstance(function, Closure) else function
+    runs_code = items.runs_code or not is_static(home)
+    mapped = Items(
+        items.length, lambda i: cx.call(function, *items.at(i)), items.can_roll, runs_code
     )
+    return iteration.new_iterator(cx, mapped)
 
 
 def _mapped(function: Any, rows: Any) -> Iterator[Any]:

@@ -88,6 +88,12 @@ def chain(*iterables: Any) -> Iterator[Any]:
         yield from iterable
 
 
+@written_in_numpy((itertools.chain, "from_iterable"))
+def from_iterable(_: Any, iterables: Any, /) -> Iterator[Any]:
+    for iterable in iterables:
+        yield from iterable
+
+
 @written_in_numpy(itertools.count)
 def count(start: Any = 0, step: Any = 1) -> Iterator[Any]:
     while True:

@@ -9,13 +9,13 @@ import numpy as np
 from ... import ops
 from ...frontend import containers, memory
 from ...frontend.conversion import as_atom
-from ...frontend.promotion import meeting_dtype, promote
+from ...frontend.promotion import meeting_dtype, packed, promote
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Array, Numbers, Value, is_number, is_python_number, is_static, scalar
 from ...ir import CompileError
 from ..arguments import refuse
-from .collections_module import is_stand_in_set
+from .sets import is_stand_in_set
 
 _HAS_NAN = (
     "A key to sort by is NaN, and then Python's order is an accident of its algorithm."
@@ -141,7 +141,11 @@ def _places(cx: Trace, length: Value) -> tuple[int, ...]:
 
 @helper
 def _sortable(cx: Trace, column: Value) -> Value:
-    keys = as_atom(cx, column)
+    held = containers.held_by(cx, column)
+    if isinstance(held, tuple) and held and all(map(is_number, held)):
+        keys = packed(cx, [held], [cx.b.scope])[0].atom  # each int must convert exactly
+    else:
+        keys = as_atom(cx, column)
     if keys.type.rank != 1 or keys.type.dtype.kind == "c":
         cx.refuse("Sorting by arrays or complex numbers is not supported.", "Give a real `key`.")
     if keys.type.dtype.kind == "f":
