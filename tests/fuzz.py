@@ -15,14 +15,14 @@ import warnings
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from fuzzing import checks, containers, dtypes, guard_pages, nests, slices, verdicts
+from fuzzing import aliases, checks, containers, dtypes, guard_pages, nests, slices, verdicts
 from fuzzing.shrinking import shrink
 from fuzzing.verdicts import HARMLESS
 from fuzzing.writing import Writer
 
 import loopgrad as lg
 
-DIALECTS = [slices.DIALECT, nests.DIALECT, dtypes.DIALECT, containers.DIALECT]
+DIALECTS = [slices.DIALECT, nests.DIALECT, dtypes.DIALECT, containers.DIALECT, aliases.DIALECT]
 # Besides its values on `cpu` and `reference`, a program gets one of these, with these weights.
 FURTHER = {
     (checks.slopes, "cpu"): 20,
@@ -67,6 +67,8 @@ def verdict(source, seed, check, backend):
 def serve(pipe):
     os.environ |= {"LOOPGRAD_CACHE_MB": "0", "LOOPGRAD_NUM_THREADS": "3"}
     warnings.simplefilter("ignore")
+    # The way through Python would hide a fault in the library.
+    warnings.simplefilter("error", lg.HostCallWarning)
     lg.passes.VERIFYING = True
     guard_pages.install()
     while True:

@@ -2,6 +2,8 @@
 
 import math
 
+import warnings
+
 import numpy as np
 import pytest
 from oracle import agrees, slope_agrees, wave
@@ -109,3 +111,14 @@ def test_an_exception_in_a_lane_is_not_let_past_the_try():
     assert lg.jit(f)(np.ones(3), np.arange(3)) == 3
     with pytest.raises(lg.CompileError, match="Move the `try` inside"):
         lg.jit(f)(np.ones(3), np.arange(4))
+
+
+def test_warnings_can_be_silenced():
+    def f(x):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            y = np.log(x)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            return np.sqrt(y)
+
+    agrees(f, wave(5) * 3, backend="reference")

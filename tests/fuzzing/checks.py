@@ -49,6 +49,9 @@ class Case:
     def inputs_that_return(self, f):
         return [args for args in self.inputs() if not isinstance(outcome(f, args), Exception)]
 
+    def by_chance(self, share):
+        return random.Random(f"chance {self.seed}").random() < share
+
     def jit(self, f):
         return lg.jit(f, backend=self.backend)
 
@@ -77,7 +80,7 @@ def values(case):
 def slopes(case):
     """`grad` against differences and against `jvp`. Some seeds take checkpoints."""
     f = case.loss()
-    gradient = _on_copies(case.jit(lg.grad(f, checkpoint=case.seed % 5 == 0)))
+    gradient = _on_copies(case.jit(lg.grad(f, checkpoint=case.by_chance(0.2))))
     pushed = case.jit(lambda V, M, *rest: lg.jvp(lambda X: f(X, *rest), (M,), (V,)))
     for args in case.inputs_that_return(f):
         found = slope_agrees(_on_copies(f), *args, compiled=gradient)
@@ -98,7 +101,7 @@ def curvatures(case):
     def backward(M, V, *rest):
         return np.sum(lg.grad(f)(M, *rest) * V)
 
-    inner = backward if case.seed // 4 % 2 else forward
+    inner = backward if case.by_chance(0.5) else forward
     both = case.jit(lg.value_and_grad(inner))
     for M, *rest in case.inputs_that_return(f):
         slope_agrees(
@@ -150,7 +153,7 @@ def lanes_of_slopes(case):
     """The gradient of a sum over lanes, or lanes of gradients, against differences."""
     lane, axes, args = _mapped(case)
     outside = lg.grad(lambda *args: lg.vmap(lane, tuple(axes))(*args).sum())
-    gradient = outside if case.seed // 4 % 2 else lg.vmap(lg.grad(lane), tuple(axes))
+    gradient = outside if case.by_chance(0.5) else lg.vmap(lg.grad(lane), tuple(axes))
     if args:
         looped = _looped(lane, axes)
         slope_agrees(lambda *args: looped(*args).sum(), *args, compiled=case.jit(gradient))

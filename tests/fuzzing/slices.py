@@ -119,7 +119,7 @@ simple := $line $sets $vector || $line $sets $vector || $num $sets $scalar || $l
 
 def arguments(n, k, seed):
     waves = wave(n + 2 + k, n)[k:]
-    return waves[:n].copy("CCCF"[seed // 4 % 4]), waves[n].copy(), np.cos(waves[-1] * 5), k
+    return waves[:n].copy("CCCF"[seed % 4]), waves[n].copy(), np.cos(waves[-1] * 5), k
 
 
 DIALECT = Dialect(

@@ -53,6 +53,8 @@ class Dialect:
     is_smooth: bool = True
     # Words of the refusals that such programs can earn.
     refusals: tuple = ("memory",)
+    # How many times as many statements as usual, for a kind whose statements are cheap.
+    statements: int = 1
 
     def variables_in(self, text):
         known = [*self.parameters.split(", "), *(x[4:] for x in self.rules if x[:4] == "new_")]
@@ -92,7 +94,7 @@ class Writer:
         self.counters, self.loops, self.depth, self.nesting = [], 0, 0, 0
         self.windows, self.result = [":"], "RESULT"
         # Most programs are short, which finds more for the time. A few are long.
-        self.room = min(int(1.6 * self.random.paretovariate(1.8)), 25)
+        self.room = min(int(1.6 * dialect.statements * self.random.paretovariate(1.8)), 25)
         self.deepest_expression = self.random.choice([1, 1, 1, 2, 2, 3])
 
     def text(self, choice):

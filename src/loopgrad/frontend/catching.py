@@ -35,12 +35,15 @@ class Catcher(Looper):
         for item in node.items:
             call = item.context_expr
             manager = self.value(call.func) if isinstance(call, ast.Call) else None
+            manager = manager.sample if isinstance(manager, External) else manager
             is_quiet = manager is np.errstate or manager is warnings.catch_warnings
             if item.optional_vars or not isinstance(call, ast.Call) or not is_quiet:
                 self.unsupported(node)
             # Compiled code gives no floating-point warnings, so there are none to turn off.
             if any(
-                self.value(setting.value) not in ("ignore", "warn") for setting in call.keywords
+                self.value(setting.value) not in ("ignore", "warn")
+                for setting in call.keywords
+                if setting.arg != "category"
             ):
                 self.cx.refuse(
                     "Floating-point errors cannot be made to raise.", "Test with `np.isfinite`."

@@ -224,15 +224,15 @@ def get_item(cx: Trace, array: Array, subscript: Value) -> Value:
     selection = select(cx, array, subscript)
     if selection.is_element:
         return scalar(memory.read(cx, selection.view))
+    parts = subscript if isinstance(subscript, tuple) else (subscript,)
     if not selection.listed:
-        if any(
-            isinstance(x, Array)
-            for x in (subscript if isinstance(subscript, tuple) else (subscript,))
-        ):
+        if any(isinstance(x, Array) for x in parts):
             return memory.new_array(cx, memory.read(cx, selection.view))  # a 0-d array index copies
         return selection.view
     taken = ops.read(cx.b, memory.read(cx, selection.view), selection.index())
+    # NumPy lays the result out like the arrays of positions.
     in_c_order = selection.listed_at == 0 and array.cell.strides == "C" and not array.view
+    in_c_order &= all(map(memory.has_c_order, parts))
     return memory.new_array(cx, ops.transpose(cx.b, taken, selection.order()), in_c_order)
 
 

@@ -55,7 +55,9 @@ def has_c_order(value: Value) -> bool:
         return True
     windows = (step for step in value.view if isinstance(step, views.Window))
     in_order = all([a for a in w.axes if a is not None] == list(w.spans) for w in windows)
-    return in_order and value.cell.strides == "C"
+    # The stride of a repeated axis is 0, so a copy puts it last.
+    repeats = any(isinstance(step, views.Repeated) for step in value.view)
+    return in_order and not repeats and value.cell.strides == "C"
 
 
 def link(first: Cell, second: Cell, overlap: Overlap) -> None:
