@@ -1,6 +1,7 @@
 """The xla back end, on JAX's default device, and exported modules."""
 
 import logging
+import os
 import re
 import subprocess
 import sys
@@ -96,11 +97,13 @@ def test_room_grows_in_a_program_that_is_rewritten_for_its_maximum():
 
 def test_running_out_of_memory_leaves_later_calls_as_they_were():
     policy = Path("/proc/sys/vm/overcommit_memory")
-    if not policy.exists() or policy.read_text().strip() == "1":
-        pytest.skip("this system would grant 4 TB")
+    is_vast = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") > 2**36
+    if is_vast or not policy.exists() or policy.read_text().strip() == "1":
+        pytest.skip("this system might grant 137 GB")
     f = on_xla(lambda n: np.cos(np.arange(n[0])))
-    with pytest.raises(MemoryError):
-        f(np.array([2**39]))
+    for n in (2**34, 2**39):
+        with pytest.raises(MemoryError):
+            f(np.array([n]))
     assert_same(f(np.array([2])), np.cos([0, 1]))
 
 

@@ -18,6 +18,7 @@ def join_axes(nest: Nest) -> Nest:
     """Drops axes of length 1, and makes one axis of two that run through memory as one would."""
     ones = {axis.var: Size(0) for axis in nest.axes if axis.extent.static == 1}
     sequential = sum(axis.var not in ones for axis in nest.axes[: nest.sequential])
+    nest = nest.changed(lambda expr: substitute(expr, ones)) if ones else nest
     nest = replace(
         nest, axes=[axis for axis in nest.axes if axis.var not in ones], sequential=sequential
     )

@@ -12,8 +12,9 @@ from .layout import Axis, Padded
 from .operations import rule_for
 
 # No device has the memory for an array with more elements.
-_MOST_ELEMENTS = 2**40
-TOO_LARGE = Failure(MemoryError, f"no memory holds over {_MOST_ELEMENTS:,} elements")
+# As float64, this fills the largest accelerator. From 2**36, XLA's compiler can crash.
+_MOST_ELEMENTS = 2**34
+TOO_LARGE = Failure(MemoryError, f"XLA is given no array of over {_MOST_ELEMENTS:,} elements")
 
 
 def is_absurd(type: Type) -> bool:
