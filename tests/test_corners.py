@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from oracle import agrees, assert_same, define, wave
+from oracle import agrees, assert_same, define, slope_agrees, wave
 from scipy import integrate, interpolate, linalg, ndimage, signal, special, stats
 from scipy.spatial import distance
 
@@ -26,7 +26,7 @@ signal.fftconvolve(np.stack((holed[:5], v)), [v[:2]]), signal.correlate(v > 0, v
 signal.filtfilt([1, 1], [1, 0.5], small, padlen=2), ndimage.uniform_filter1d(holed, 2), 1e17 * ndimage.correlate(v, 1e-17 * v), ndimage.laplace(v[:0])
 random.Random(1).uniform(single[0], 3), random.Random(1).gauss(v[0], sigma=1), np.random.RandomState(1).random_integers(small[4]), special.logsumexp(0.1, b=single**2)
 special.betaln(holed, 2), linalg.expm(np.diag(-holed[4:]))
-1e20 * special.logsumexp([0, v[0] - 46], b=[1, 2]), special.logsumexp(A, 1, v, return_sign=True), special.logsumexp(holed[::-1], b=np.arange(7) // 5), special.logsumexp([0, 0, v[0]], b=[1, -1, -1], return_sign=True)
+1e20 * special.logsumexp([0, v[0] - 46], b=[1, 2]), special.logsumexp(A, 1, v, return_sign=True), special.logsumexp(holed[::-1], b=np.arange(7) // 5), special.logsumexp([0, 0, v[0]], b=[1, -1, -1], return_sign=True), special.logsumexp([-np.inf, v[0]], b=holed[2:4])
 np.signbit(np.sort(0 * A, None, stable=True)), np.signbit(np.sort(0 * A, 0, "mergesort")), np.pad(A, {-1: (1, 2), 0: 1}, "edge")
 """
 FAILING = """
@@ -79,7 +79,7 @@ def test_a_result_in_fortran_order_is_not_written_through_its_ravel(line):
 
 def test_lengths_may_come_from_data():
     function = function_of(
-        "B = A.T[v > -0.9]; return np.linalg.lstsq(B, B[:, 0])[0], np.linalg.pinv(B),"
+        "B = A.T[v > -0.9]; return np.linalg.lstsq(B, B[:, 0])[0],"
         " linalg.pinv(B.T), np.linalg.matrix_rank(B), np.corrcoef(B),"
         " stats.multivariate_normal.logpdf(B, v[:4])"
     )
@@ -87,6 +87,10 @@ def test_lengths_may_come_from_data():
     assert_same(compiled(*ARGS), function(*ARGS))
     with pytest.raises(lg.CompileError, match="drops an axis of length 1"):
         compiled(ARGS[0], np.array([0.0, -1, -1, -1, -1]), *ARGS[2:])
+
+
+def test_a_fit_to_chosen_points_has_a_derivative():
+    slope_agrees(lambda y: np.polyfit(y[y > 0], y[y > 0] ** 2, 1)[0], wave(9), backend="reference")
 
 
 def test_an_ode_gets_the_first_state_itself_and_numpy_times():

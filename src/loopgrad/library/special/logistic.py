@@ -43,12 +43,19 @@ def _signed_logsumexp(a: Any, axis: Any, b: Any, keepdims: Any, return_sign: Any
     shift = _finite(_shift(np.where(b == 0, -np.inf, a), axis))
     is_top = a == shift
     top = np.sum(np.where(is_top, np.where(True, b, a), False), axis, keepdims=keepdims)
-    rest = np.sum(operation("scale", b, np.exp(a - shift) - is_top), axis, keepdims=keepdims)
+    # A weight of 0 hides any term, and one that is not finite makes NaN here.
+    rest = np.sum(
+        operation("scale", b, np.exp(a - shift) - is_top) + 0 * b, axis, keepdims=keepdims
+    )
     # Where the top terms outweigh the rest, `log1p` adds the two.
     is_apart = (np.abs(rest) < np.abs(top)) & (a.dtype.kind == "f")
     main = np.where(is_apart, top, top + rest)
     total = np.log1p(np.where(is_apart, rest / top, False))
     total = total + np.log(np.abs(main) if return_sign else main) + shift.reshape(main.shape)
+    if not np.all(is_finite := np.isfinite(total)):  # SciPy then takes the plain formula's answer
+        plain = np.sum(b * np.exp(a), axis, keepdims=keepdims)
+        total = np.where(is_finite, total, np.log(np.abs(plain) if return_sign else plain))[()]
+        main = np.where(is_finite, main, plain)
     return (total, np.sign(main - (a.size == 0))) if return_sign else total
 
 

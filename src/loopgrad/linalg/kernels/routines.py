@@ -9,8 +9,12 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
+from ...frontend import memory
+from ...frontend.conversion import as_atom, conform
+from ...frontend.registry import helper
+from ...frontend.trace import Trace
+from ...frontend.values import Value
+from ...library.arguments import indices_argument
 from . import elimination, householder, jacobi, lapack, qdwh, spectra
 from .basics import adjoint, hermitian_part
 from .choice import iteration, polar_method, takes_lapack
@@ -115,8 +119,8 @@ def _as_tall(a: Any) -> Any:
     return _shaped(adjoint(a), shape) if m < n else _shaped(a, shape)
 
 
-def _shaped(a: Any, shape: Any) -> Any:
+@helper
+def _shaped(cx: Trace, a: Value, shape: Value) -> Value:
     """A copy whose lengths the compiler knows to be these, whichever branch it comes from."""
-    copy = np.empty(shape, a.dtype)
-    copy[...] = a
-    return copy
+    lengths = tuple(indices_argument(cx, shape))
+    return memory.new_array(cx, conform(cx, as_atom(cx, a), lengths, "a factor has another shape"))
