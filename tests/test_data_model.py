@@ -233,11 +233,16 @@ AGREEING = [
     "d = dict.fromkeys(positive(x), 1); return d == {3: 1, 5: 1, 2: 1}, {1: x[0]} != {1: 3}",
     "return issubclass(Model, Box), issubclass(Box, (int, Model)), State(int(x[0] > 0)), State(0)",
     "State(int(x[3]))",
+    "a = []; min((a.append(v) or v for v in x), key=lambda v: a.append(-v) or v); return a",
+    "a = []; return list(itertools.islice((a.append(v) or v for v in x), 3, 1)), a",
+    "s = set(); s.update(v for v in x if v + 1 not in s); return len(s)",
     "d = {'a': 1, 'b': 2} | for k in NAMES: d[k] += 1 | return d, NAMES[0] in d",
     "d = {} | for v in x: d[int(v) % 2] = d.get(int(v) % 2, 0) + x * v | return d",
 ]
 
 REFUSED = {
+    "d = {1: 2, 2: 3} | for k in d: d[k + 2] = d.pop(k)": "keys change",
+    "a = [Box(v) for v in range(20)]; return copy.deepcopy([a[3], a[3]])": "may be one",
     "t = table(x[0]); t[0] = 5": "may be read-only",
     "noisy(x[0])": "has an effect",
     "v = x[0] * np.nan; return v in [v]": "compared with a NaN",
@@ -409,3 +414,17 @@ def test_equal_strings_keep_their_own_attributes():
     first, second, f = Label("a"), Label("a"), lg.jit(lambda s: s.size, backend="reference")
     first.size, second.size = 1, 2
     assert (f(first), f(second)) == (1, 2)
+
+
+def test_an_item_of_a_long_list_is_known_outside_it():
+    def others(boxes, one, copies):
+        return [box.v for box in boxes if box is not one], boxes.index(copies[2]), Box() in boxes
+
+    boxes, f = [Box(float(i)) for i in range(20)], lg.jit(others, backend="reference")
+    for one in (boxes[0], boxes[19], Box()):
+        assert f(boxes, one, boxes[1:]) == others(boxes, one, boxes[1:])
+
+    rows, f = [X, X + 1] * 10, lg.jit(lambda a, x: (a[0] is a[2], a[0] is x), backend="reference")
+    assert f(rows, X + 2) == (True, False)
+    with pytest.raises(lg.CompileError, match="both in a long list and outside"):
+        f(rows, X)

@@ -135,7 +135,7 @@ def _put(pairs: Any, place: Any, key: Any, value: Any) -> None:
     if place < 0:
         pairs.append((key, value))
     else:
-        pairs[place] = (key, value)
+        pairs[place] = (pairs[place][0] if isinstance(key, float) else key, value)  # 0.0 or -0.0
 
 
 def remove(cx: Trace, mapping: Container, key: Value) -> None:

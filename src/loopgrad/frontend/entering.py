@@ -61,10 +61,8 @@ def _column(cx: Trace, layout: Layout, parts: Iterator[Value], length: Size | No
     cx.inputs.originals.append(originals.leaf)
     elements.cell.holds_items = True
     everyone = ops.Span(Size(0), length or table.type.shape[1])
-    identities = ops.apply(
-        b, "subtract", first_identity(originals.leaf), ops.iota(b, everyone.length)
-    )
-    rows = [ops.read(b, table, (Size(row), everyone)) for row in range(1 + len(layout.shape))]
+    firsts, *rows = (ops.read(b, table, (Size(i), everyone)) for i in range(2 + len(layout.shape)))
+    identities = ops.apply(b, "subtract", first_identity(originals.leaf), firsts)
     shape = tuple(None if n is None else Size(n) for n in layout.shape)
     lists_of = layout.number and layout.number in PYTHON_DTYPES
     return Arrays(elements, (identities, *rows), shape, lists_of=lists_of)  # type: ignore[arg-type]

@@ -6,13 +6,18 @@ import abc
 import enum
 import operator
 
+import numpy as np
+
 from .. import ops
-from ..ir import FALSE, TRUE, Atom
+from ..ir import FALSE, FLOAT, TRUE, Atom, constant
 from . import host
 from .conversion import as_atom, is_sequence
+from .packed_arguments import Originals
+from .parcels import handle_of
 from .trace import Trace
 from .values import (
     Array,
+    Cell,
     Container,
     External,
     Maybe,
@@ -38,8 +43,11 @@ def is_same(cx: Trace, left: Value, right: Value) -> Atom:
         if isinstance(one, Scalar) and kind_of(one) is bool and isinstance(other, bool):
             return ops.apply(cx.b, "equal", one.atom, other)
     left, right = cx.usable(left), cx.usable(right)
+    if (same := _by_address(cx, left, right)) is not None:
+        return same
     if isinstance(left, Array) and isinstance(right, Array) and not (left.view or right.view):
         if left.cell.aliases.get(right.cell) is not Overlap.PART:
+            _note_sources(cx, left.cell, right.cell)
             return ops.apply(cx.b, "equal", left.cell.identity, right.cell.identity)
     elif isinstance(left, Container) and isinstance(right, Container):
         ours, theirs = cx.load(left), cx.load(right)
@@ -64,3 +72,38 @@ def is_same(cx: Trace, left: Value, right: Value) -> Atom:
         if kind_of(left) is not kind_of(right) or (is_singular and not isinstance(left, Array)):
             return TRUE if left is right else FALSE
     cx.refuse("`is` is not supported for these values.", "Compare with `==`, or with `is None`.")
+
+
+def _note_sources(cx: Trace, *cells: Cell) -> None:
+    """An array in a long list that the caller gave has another identity outside that list."""
+    given = {x for cell in cells for x in (cell, *cell.aliases) if x in cx.inputs.leaf_of}
+    cx.compares_given_items |= len(given) > 1 and any(x.holds_items for x in given)
+
+
+def _by_address(cx: Trace, left: Value, right: Value) -> Atom | None:
+    """For an object in a long list that the caller gave, and one that it gave in another way."""
+    held = [cx.load(x) if isinstance(x, Container) else x for x in (left, right)]
+    pools = [x.pool for x in held if isinstance(x, Pooled) and x.pool.originals is not None]
+    if not pools or len(set(pools)) < len(pools) or kind_of(left) is not kind_of(right):
+        return None
+    addresses = [_address(cx, x, absent) for x, absent in ((left, -1.0), (right, -2.0))]
+    return ops.apply(cx.b, "equal", *addresses)
+
+
+def _address(cx: Trace, value: Value, absent: float) -> Atom:
+    """`absent` stands for that of an object that compiled code made."""
+    inputs = cx.inputs
+    if not isinstance(value, Container):
+        return handle_of(cx, value)
+    if (leaf := inputs.leaf_of.get(value)) is not None:
+        return handle_of(cx, External(leaf, inputs.leaves.values[leaf]))
+    held = cx.load(value)
+    if not isinstance(held, Pooled) or (leaf := held.pool.originals) is None:
+        return constant(absent, FLOAT)
+    originals = External(leaf, inputs.leaves.values[leaf])
+    table = as_atom(cx, inputs.read(originals, _addresses, absent))
+    return ops.read(cx.b, table, (ops.size(cx.b, "minimum", held.index, table.type.shape[0] - 1),))
+
+
+def _addresses(originals: Originals, absent: float) -> np.ndarray:
+    return np.array([*map(id, originals.items), absent], float)

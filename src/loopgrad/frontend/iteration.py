@@ -119,7 +119,7 @@ def _items(cx: Trace, value: Value) -> Items:
     if isinstance(value, Container):
         cx.iterated.append(value)
     if kind_of(value) is dict:
-        return _sequence_items(cx, dicts.part_of(cx, value, 0))
+        return with_same_keys(cx, value, _sequence_items(cx, dicts.part_of(cx, value, 0)))
     if is_list_or_tuple(value):
         return _sequence_items(cx, value)
     if is_number(value) or value is None or isinstance(value, Array):
@@ -127,6 +127,19 @@ def _items(cx: Trace, value: Value) -> Items:
     cx.refuse(
         f"A loop over a {kind_of(value).__name__} is not supported.", "Make it a list or an array."
     )
+
+
+def with_same_keys(cx: Trace, mapping: Container, items: Items) -> Items:
+    """Once a key has been swapped for another, what Python visits is an accident."""
+    before = cx.contents(mapping)
+
+    def at(position: Size) -> Value:
+        now = cx.contents(mapping)
+        if isinstance(now, dict) and list(now) != list(before) and len(now) == len(before):
+            cx.refuse("A dict's keys change inside a loop over it.", "Loop over a copy.")
+        return items.at(position)
+
+    return replace(items, at=at) if isinstance(before, dict) else items
 
 
 def in_order(cx: Trace, members: set | frozenset) -> tuple:

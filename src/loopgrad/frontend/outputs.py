@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from .. import ops
 from ..ir import Atom, CompileError
-from . import memory
+from . import memory, twins
 from .columns import Arrays, Optional, Records, References
 from .containers import refill
 from .makers import Fixed, Leaf, Maker, NewArray, NumPyNumber, Once, Plan, PythonNumber, Tupled
@@ -65,15 +64,14 @@ class Outputs:
         changed = [place for place in cx.inputs.initial if self._has_changed(place)]
         # A pool that starts empty matters only if something that is seen refers to it.
         changed = [x for x in changed if not isinstance(x, Pool) or x.originals is not None]
-        self._refuse_stale_copies(changed)
+        checks = twins.checks(cx, changed)
         held = [
             x if isinstance(x, Container) else cx.load(x)
             for x in changed
             if not isinstance(x, Cell)
         ]
         self._survey((result, *held), set())
-        self._updates = [self._stale_list_check(changed), self._namespace_check(changed)]
-        self._updates += map(self._update, changed)
+        self._updates = [*checks, *map(self._update, changed)]
         self._result = self._maker(result)
 
     def finish(self) -> Plan:
@@ -82,62 +80,6 @@ class Outputs:
 
     def _has_changed(self, place: Any) -> bool:
         return self.cx.load(place) is not self.cx.inputs.initial[place]
-
-    def _refuse_stale_copies(self, changed: list[Any]) -> None:
-        """An object in a long list that the caller gave may be known in another way too."""
-        inputs = self.cx.inputs
-        places = [*inputs.initial, *(External(0, x) for x in inputs.leaves.values)]
-        for pool in (x for x in inputs.initial if isinstance(x, Pool) and x.originals is not None):
-            twins = [
-                x
-                for x in places
-                if x != pool
-                and _class_of(x) is pool.kind
-                and getattr(x, "originals", 0) is not None
-            ]
-            if any(x in changed for x in twins) or (twins and pool in changed):
-                self.cx.refuse(
-                    f"A {pool.kind.__name__} is changed, and may be both in a long list and"
-                    " outside it.",
-                    "Reach it only through the list.",
-                )
-
-    def _stale_list_check(self, changed: list[Any]) -> Maker | None:
-        """A list that is changed must not be one of those that a long list had a copy of."""
-        inputs = self.cx.inputs
-        own = [inputs.leaf_of[x] for x in changed if isinstance(x, Container) and x.kind is list]
-        rows = [x for x in inputs.originals if type(inputs.leaves.values[x].items[0]) is list]
-
-        def check(_: Any, leaves: list[Any], __: Any) -> None:
-            copied = {id(row) for leaf in rows for row in leaves[leaf].items}
-            if any(id(leaves[leaf]) in copied for leaf in own):
-                raise CompileError(
-                    "A list is changed, and is both in a long list and outside it.",
-                    "Reach it only through the list.",
-                )
-
-        return check if own and rows else None
-
-    def _namespace_check(self, changed: list[Any]) -> Maker | None:
-        """If a dict is the `__dict__` of an object, or holds globals, neither may be changed."""
-        inputs = self.cx.inputs
-        written = {x.owner.leaf if isinstance(x, Field) else inputs.leaf_of.get(x) for x in changed}
-        dicts = [leaf for leaf, x in enumerate(inputs.leaves.values) if type(x) is dict]
-        owners = [
-            (leaf, "__globals__" if type(x) is FunctionType else "__dict__")
-            for leaf, x in enumerate(inputs.leaves.values)
-            if dicts and hasattr(x, "__dict__")
-        ]
-        pairs = [(own, *owner) for own in dicts for owner in owners if {own, owner[0]} & written]
-
-        def check(_: Any, leaves: list[Any], __: Any) -> None:
-            if any(getattr(leaves[owner], name) is leaves[own] for own, owner, name in pairs):
-                raise CompileError(
-                    "An object and its own `__dict__` are both used, and one is changed.",
-                    "Pass only one of them, or a copy of the dict.",
-                )
-
-        return check if pairs else None
 
     def _survey(self, value: Value, seen: set[Any]) -> None:
         if isinstance(value, Array):
@@ -364,11 +306,3 @@ class Outputs:
             return np.asarray(results[slot]) if own is None else own
 
         return self._unless_same(cell, self._cell, item)
-
-
-def _class_of(place: Any) -> type:
-    return (
-        place.kind
-        if isinstance(place, Pool)
-        else kind_of(place.owner if isinstance(place, Field) else place)
-    )

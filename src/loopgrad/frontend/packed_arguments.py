@@ -31,8 +31,8 @@ class Layout(NamedTuple):
 def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
     """How the items are alike, and their leaves. None if they are not.
 
-    Numbers and strings give one vector. Arrays give their elements, a table of their starts and
-    lengths, and a tuple of themselves.
+    Numbers and strings give one vector. Arrays give their elements, a table of where each first
+    occurs, its start and its lengths, and a tuple of themselves.
     """
     kinds = set(map(type, items))
     if all(k in (str, type(None)) or issubclass(k, enum.Enum) for k in kinds):
@@ -105,7 +105,9 @@ def _ragged(kind: type, elements: np.ndarray, shapes: list, items: Any) -> tuple
     lengths = np.array(shapes).T
     counts = lengths.prod(0)
     shape = tuple(int(row[0]) if (row == row[0]).all() else None for row in lengths)
-    table = np.vstack((counts.cumsum() - counts, lengths))
+    places: dict[int, int] = {}
+    firsts = [places.setdefault(id(x), place) for place, x in enumerate(items)]
+    table = np.vstack((firsts, counts.cumsum() - counts, lengths))
     return Layout(kind, shape=shape), [elements, table, Originals(items)]
 
 

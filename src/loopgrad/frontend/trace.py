@@ -101,6 +101,8 @@ class Trace:
         self.outermost: set[Var] = set()
         # How many objects have moved to pools.
         self.moves = 0
+        # Whether `is` compares an array of a long list that the caller gave with another of its.
+        self.compares_given_items = False
         # Whether the container that a loop is about to go through should be packed if it can be.
         self.is_rolling = False
         self.frames: list[Frame] = []

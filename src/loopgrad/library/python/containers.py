@@ -169,7 +169,8 @@ def _dict_view(name: str) -> None:
             pair = pairs[position.offset] if isinstance(pairs, tuple) else pairs.item(cx, position)
             return cx.usable({"keys": pair[0], "values": pair[1], "items": pair}[name])
 
-        made = iteration.new_iterator(cx, Items(containers.count(cx, target), at, not is_fixed))
+        items = Items(containers.count(cx, target), at, not is_fixed)
+        made = iteration.new_iterator(cx, iteration.with_same_keys(cx, target, items))
         made.view = type(getattr({}, name)())
         return made
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...frontend import containers, objects
 from ...frontend.branches import each_case
-from ...frontend.conversion import list_items
+from ...frontend.conversion import as_array, as_atom, list_items
 from ...frontend.registry import intrinsic
 from ...frontend.trace import Trace
 from ...frontend.values import (
@@ -22,6 +22,7 @@ from ...frontend.values import (
     External,
     Maybe,
     Numbers,
+    Pooled,
     Range,
     Value,
     is_list_or_tuple,
@@ -29,8 +30,11 @@ from ...frontend.values import (
     is_static,
     kind_of,
     retuple,
+    scalar,
 )
+from ...ir import CompileError
 
+_MAY_BE_ONE = "Two of the things that `deepcopy` meets here may be one, depending on data."
 _HOOKS = ("copy", "deepcopy", "reduce", "reduce_ex", "getstate", "setstate")
 
 
@@ -66,7 +70,23 @@ def shallow_copy(cx: Trace, x: Value) -> Value:
 
 @intrinsic(copy.deepcopy)
 def deep_copy(cx: Trace, x: Value) -> Value:
-    return _deep_copy(cx, {}, x)
+    copies: dict[Any, Value] = {}
+    made = _deep_copy(cx, copies, x)
+    # Each item that is taken from a packed list is a new record, though two may be one object.
+    groups: dict[Any, list[Value]] = {}
+    for place in (place for place in copies if isinstance(place, Container)):
+        if isinstance(held := cx.load(place), Pooled):
+            groups.setdefault(held.pool, []).append(scalar(held.index, True))
+        elif place.is_frozen:
+            groups.setdefault(None, []).append(scalar(place.identity, True))
+    for numbers in (numbers for numbers in groups.values() if len(numbers) > 1):
+        are_apart = as_atom(cx, cx.call(_are_distinct, as_array(cx, tuple(numbers))))
+        cx.require(are_apart, CompileError, f"{_MAY_BE_ONE} Copy each by itself.")
+    return made
+
+
+def _are_distinct(numbers: Any) -> Any:
+    return np.sum(numbers[:, None] == numbers) == len(numbers)
 
 
 def _deep_copy(cx: Trace, copies: dict[Any, Value], x: Value) -> Value:
@@ -105,8 +125,5 @@ def _place(cx: Trace, copies: dict[Any, Value], x: Value) -> Any:
     """Its key in `copies`. Each view is an object of its own, though it equals another."""
     place = (id(x) if x.view else x.cell) if isinstance(x, Array) else x
     if copies.get(place) is _SOMETIMES or any(y in copies for y in getattr(place, "aliases", ())):
-        cx.refuse(
-            "Two of the things that `deepcopy` meets here may be one, depending on data.",
-            "Copy each by itself.",
-        )
+        cx.refuse(_MAY_BE_ONE, "Copy each by itself.")
     return place

@@ -12,7 +12,16 @@ from ...frontend.conversion import as_atom
 from ...frontend.promotion import meeting_dtype, packed, promote
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.trace import Trace
-from ...frontend.values import Array, Numbers, Value, is_number, is_python_number, is_static, scalar
+from ...frontend.values import (
+    Array,
+    Iterator_,
+    Numbers,
+    Value,
+    is_number,
+    is_python_number,
+    is_static,
+    scalar,
+)
 from ...ir import CompileError
 from ..arguments import refuse
 from .sets import is_stand_in_set
@@ -49,16 +58,27 @@ def _holds_numbers(cx: Trace, items: Value) -> bool:
     return isinstance(held, Numbers) or (isinstance(held, tuple) and all(map(is_number, held)))
 
 
+@helper
+def _runs_code(cx: Trace, items: Value) -> bool:
+    return isinstance(items, Iterator_) and getattr(items.source, "runs_code", True)
+
+
 def _extremum(which: str, values: Any, key: Any, default: Any) -> Any:
     items = values[0] if len(values) == 1 else values
     items = items.data if is_stand_in_set(items) and key is None else items
+    keys = None
+    if key is not None and _runs_code(items):  # then it and the key take turns
+        pairs = [(item, key(item)) for item in items]
+        items, keys = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     items = items if isinstance(items, tuple | list | np.ndarray) else list(items)
     if len(items) == 0:
         if default is ...:
             raise ValueError("min() or max() of an empty sequence")
         return default
     if key is not None or not _holds_numbers(items):
-        return items[_best_place(which, items if key is None else [key(item) for item in items])]
+        if keys is None:
+            keys = items if key is None else [key(item) for item in items]
+        return items[_best_place(which, keys)]
     best, ties = items[0], 1
     for item in items[1:]:
         better = _better(which, best, item)

@@ -32,7 +32,10 @@ class Members:
         _keep(self, history)
 
     def update(self, items: Any) -> None:
-        items = items if isinstance(items, (set, frozenset, dict, tuple, range)) else list(items)
+        if not isinstance(items, (set, frozenset, dict, tuple, list, range)):
+            for item in items:  # a generator may read the set
+                self.add(item)
+            return
         history = _after(self, "update", (items,))
         for item in items.data[:] if is_stand_in_set(items) else items:
             _include(self.data, item)
