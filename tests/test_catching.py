@@ -1,7 +1,6 @@
 """`try` around errors that only the running program meets."""
 
 import math
-
 import warnings
 
 import numpy as np

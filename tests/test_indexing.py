@@ -122,8 +122,7 @@ def test_a_single_bool_selects_all_or_nothing(backend):
 
 
 @pytest.mark.parametrize(
-    "made",
-    ["x[np.arange(6).reshape(2, 3).T % 5]", "np.array(np.broadcast_to(x, (3, 5)))"],
+    "made", ["x[np.arange(6).reshape(2, 3).T % 5]", "np.array(np.broadcast_to(x, (3, 5)))"]
 )
 def test_a_result_in_fortran_order_is_not_written_through_ravel(made):
     f = define(f"def f(x):\n    y = {made}\n    y.ravel()[1] = 9\n    return y")

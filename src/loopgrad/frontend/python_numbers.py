@@ -25,13 +25,9 @@ from ..ops import Term, integers
 from .conversion import as_atom, dtype_of
 from .trace import Trace
 from .ufuncs import compute
-from .values import Scalar, Value, scalar
+from .values import Value, scalar
 
 _TOO_LARGE = Departure("Python int too large for the 64 bits that loopgrad gives it")
-_ROUNDED_TWICE = Departure(
-    "An int past 2**53 is divided by an int, or divides one, and loopgrad would round twice."
-    " Convert one of them with `float`."
-)
 _BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
 _ON_COMPLEX = (
     "add",
@@ -64,31 +60,10 @@ def operate(cx: Trace, ufunc: np.ufunc, *values: Value) -> Value:
     terms = [Term(cx.b, as_atom(cx, value, dtype)) for value in values]
     if name in ("divide", "floor_divide", "remainder"):
         cx.require(terms[1].not_equal(0).atom, ZeroDivisionError, "division by zero")
-    if name == "divide" and FLOAT not in dtypes:
-        _require_one_rounding(cx, *values)
     if name == "power":
         return scalar((float_power if is_float else _integer_power)(cx, *terms).atom, True)
     atoms = [term.atom for term in terms]
     return scalar(_integer(cx, name, *terms) if dtype == INT else compute(cx, name, *atoms), True)
-
-
-def _require_one_rounding(cx: Trace, dividend: Value, divisor: Value) -> None:
-    """Python rounds the exact quotient of two ints, so converting them must not round as well."""
-    if type(divisor) is int and abs(divisor).bit_count() == 1:
-        return
-    for value in (dividend, divisor):
-        if not isinstance(value, Scalar):
-            cx.require(TRUE if float(value) == value else FALSE, OverflowError, _ROUNDED_TWICE)
-            continue
-        whole, limit = as_size(as_atom(cx, value, INT)), 2**53
-        # No loop lives to count past 2**44, and a check of its counter would slow each trip.
-        for var, factor in whole.terms:
-            if var in cx.unrollable and abs(factor) <= 64:
-                whole, limit = whole - var.size * factor, limit - 2**44 * abs(factor)
-        if max(-whole.low, whole.high) > limit:
-            term = Term(cx.b, whole)
-            is_small = term.less_equal(limit) & term.like(-limit).less_equal(term)
-            cx.require(is_small.atom, OverflowError, _ROUNDED_TWICE)
 
 
 def _complex(cx: Trace, name: str, *atoms: Atom) -> Atom:

@@ -114,9 +114,8 @@ def islice(iterable: Any, *ends: Any) -> Iterator[Any]:
         raise ValueError(
             "the bounds of islice() must not be negative, and its step must be positive"
         )
-    stop = (
-        stop if stop is None else max(start, stop)
-    )  # what comes before the start is always used up
+    # What comes before the start is always used up.
+    stop = stop if stop is None else max(start, stop)
     if stop is None or stop > 0:
         for position, item in enumerate(iterable):
             if position >= start and (position - start) % step == 0:

@@ -66,7 +66,7 @@ def _runs_code(cx: Trace, items: Value) -> bool:
 def _extremum(which: str, values: Any, key: Any, default: Any) -> Any:
     items = values[0] if len(values) == 1 else values
     items = items.data if is_stand_in_set(items) and key is None else items
-    keys = None
+    keys: Any = None
     if key is not None and _runs_code(items):  # then it and the key take turns
         pairs = [(item, key(item)) for item in items]
         items, keys = [pair[0] for pair in pairs], [pair[1] for pair in pairs]

@@ -32,7 +32,8 @@ class Members:
         _keep(self, history)
 
     def update(self, items: Any) -> None:
-        if not isinstance(items, (set, frozenset, dict, tuple, list, range)):
+        is_stored = isinstance(items, (set, frozenset, dict, tuple, list, range))
+        if not is_stored:
             for item in items:  # a generator may read the set
                 self.add(item)
             return
