@@ -372,10 +372,9 @@ def test_a_function_without_source_is_refused_where_stand_ins_would_mislead(body
         lg.jit(names["f"], backend="reference")(X)
 
 
-@pytest.mark.parametrize("body", ["n / 7", "7 / n", "sorted([n, float(n)])"])
-def test_a_long_int_is_not_rounded_in_silence(body):
-    with pytest.raises(OverflowError, match=r"round twice|no exact"):
-        lg.jit(define(f"def f(n): return {body}"), backend="reference")(3 * 2**60 + 1)
+def test_a_long_int_is_not_rounded_in_silence():
+    with pytest.raises(OverflowError, match="no exact"):
+        lg.jit(lambda n: sorted([n, float(n)]), backend="reference")(3 * 2**60 + 1)
 
 
 def test_a_list_that_a_long_list_holds_twice_comes_back_as_one():

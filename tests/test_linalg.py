@@ -91,7 +91,7 @@ la.svd(T[:0]), la.pinv(T[:, :0]), la.lstsq(T[:, :0], v), la.matrix_rank(T[:0]), 
 la.inv(S.astype(int)), la.norm(A > 0), la.matrix_power(A.astype(int), 5), sl.inv(S[0].astype(np.int8)), sl.solve(S[0].astype(int), v[:3].astype(np.float32)), la.solve(S[0].astype(np.float32), [1, 2, 3])
 la.slogdet(S * 0), la.cond(S * 0, 1), la.lstsq(T[:, [0, 0, 1]], v)[:3], la.det(np.diag(np.array([1e200, 1e200, 1e-200, -1e-200]))), sl.norm(v * 1e200), sl.norm(v * 1e-160) * 1e160
 sl.expm(np.array([[-1e9, 1e9], [0, 1]])), sl.expm(A[:1, :1]), sl.solve(2.0, 3.0), sl.solve_banded((3, 1), A[:, :2], v[:2])
-la.eigvalsh(np.diag(np.array([np.inf, 1, 2]))), la.svdvals(np.diag(np.array([np.inf, 1, 2]))), la.eigh(np.full((30, 30), np.nan))[0], la.cholesky(S * np.nan), la.eigvalsh(S[0, :2, :2] * np.nan), la.det(A * np.nan), sl.expm(S[0] * np.inf)
+la.eigvalsh(np.diag(np.array([np.inf, 1, 2]))), la.eigh(np.full((30, 30), np.nan))[0], la.cholesky(S * np.nan), la.eigvalsh(S[0, :2, :2] * np.nan), la.det(A * np.nan), sl.expm(S[0] * np.inf)
 """
 # These are differentiated twice, at a complex matrix.
 TWICE = """
@@ -359,3 +359,16 @@ def test_unused_zero_singular_values():
 
 def test_polar_and_pinv_are_smooth_at_repeated_singular_values(by_lapack):
     assert_curvature(lambda a: scalar_of((sl.polar(a), la.pinv(a))), np.eye(3, 2))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "la.svdvals(np.diag(np.array([np.inf, 1, 2])))",
+        "la.cond(S * np.nan), la.cond(np.diag(np.array([np.inf, 1, 2])))",
+        "la.cond(S, 'nuc'), la.cond(S * np.nan, 'nuc')",
+        "sl.lstsq(T[:, [0, 0, 1]], A, 1e-9)[:3], sl.lstsq(T.T, v[:3]), sl.lstsq(A, A)",
+    ],
+)
+def test_where_releases_differ_the_installed_one_is_followed(call):
+    agrees(function_of(call), *arguments(), backend="reference")

@@ -3,6 +3,7 @@
 SMOOTH = """
 np.convolve(A[0], v[:2]), np.convolve(v[:k], A[1], "same"), np.convolve(A[0, :4], v, "valid"), np.correlate(A[0, :2], A[1], "same"), np.correlate(A[2], v[: k + 2]), np.correlate(A[0], [1, 2], "full")
 *np.gradient(A), np.gradient(A, v.cumsum(), axis=1, edge_order=2), np.gradient(v, A[0]), np.gradient(A[0], A[1, 1], edge_order=2), np.kaiser(5, 4 * A[0, 0])
+scipy.integrate.simpson(A), scipy.integrate.simpson(A, A[:, 0], axis=0), scipy.integrate.simpson(v[: k + 1], v[: k + 1] ** 3), scipy.integrate.simpson(v[:2], dx=A[0, 0]), scipy.integrate.simpson(v[:4], [0, 1, 1, 3])
 np.trapezoid(A), np.trapezoid(A, A[:, 0], axis=0), np.trapezoid(v, dx=A[0, 0]), scipy.integrate.trapezoid(A, A * A), scipy.integrate.cumulative_trapezoid(A, v, initial=0), np.polyval(A[0], A), np.polyder(A[0], 2), np.polyint(A[1], 2, v)
 np.interp(3 * A[:2], np.cumsum(A[2] ** 2) - 1, A[3], right=A[0, 0]), np.interp(A[0, 0], v, A[1], period=1.5)
 """

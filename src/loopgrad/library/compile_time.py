@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import importlib
+
+from numpy.lib import NumpyVersion
+
 from ..frontend.conversion import as_atom
 from ..frontend.registry import helper
 from ..frontend.trace import Trace
@@ -33,3 +37,9 @@ def is_on_device(cx: Trace) -> bool:
 def derivative_order(cx: Trace) -> int:
     """How many derivatives may be taken of the code that asks."""
     return cx.derivative_depth
+
+
+@helper
+def has_release(cx: Trace, package: str, release: str) -> bool:
+    """Or a later one. Where releases of NumPy or SciPy differ, the installed one is followed."""
+    return NumpyVersion(importlib.import_module(package).__version__) >= f"{release}.dev0"

@@ -8,10 +8,11 @@ import numpy as np
 
 from ..frontend.registry import written_in_numpy
 from ..library.arguments import some_axes
-from ..library.compile_time import fixed
+from ..library.compile_time import fixed, has_release
 from ..library.kernels import inexact
+from . import spectral
 from .kernels.basics import squared
-from .matrices import square
+from .matrices import matrices, square
 from .numpy_linalg import double, rounded, svdvals
 from .systems import inverse
 
@@ -70,14 +71,24 @@ def vector_norm(x: Any, /, *, axis: Any = None, keepdims: Any = False, ord: Any 
     return _of_vectors(x, 2 if ord is None else ord, some_axes(axis, x.ndim), keepdims)
 
 
+def _values_or_nan(x: Any) -> Any:
+    if not has_release("numpy", "2.5.4"):
+        return svdvals(x)
+    return rounded(spectral.svd(double(x), False, False, None)[1], x)
+
+
 @written_in_numpy(np.linalg.cond)
 def cond(x: Any, p: Any = None) -> Any:
     x, p = np.asarray(x), fixed(p)
     if 0 in x.shape[-2:]:
         raise np.linalg.LinAlgError("cond is not defined on empty arrays")
     if p is None or p in (2, -2):
-        s = svdvals(x)
+        s = _values_or_nan(matrices(x))
         ratio = s[..., -1] / s[..., 0] if p == -2 else s[..., 0] / s[..., -1]
+    elif p == "nuc":
+        x = square(x)
+        sums = [np.sum(_values_or_nan(y), -1) for y in (x, inverse(double(x))[0])]
+        ratio = rounded(sums[0] * sums[1], x)
     else:
         x = square(x)
         ratio = rounded(matrix_norm(x, ord=p) * matrix_norm(inverse(double(x))[0], ord=p), x)

@@ -11,7 +11,7 @@ from numpy.linalg._linalg import EighResult, EigResult, QRResult, SlogdetResult,
 
 from ..frontend.registry import written_in_numpy
 from ..library.arguments import integer, refuse
-from ..library.compile_time import fixed, flag, is_settled
+from ..library.compile_time import fixed, flag, has_release, is_settled
 from . import determinants, factors, spectral, systems
 from .kernels import basics
 from .kernels.basics import adjoint
@@ -155,8 +155,8 @@ def _svd(a: Any, full_matrices: Any, with_vectors: Any, hermitian: Any = False) 
     if flag(hermitian):
         return _hermitian_svd(square(a), with_vectors)
     u, s, vh = spectral.svd(double(a), full_matrices, with_vectors, None)
-    # For an infinity, NumPy gives NaN as the values alone, and may never find the vectors.
-    if _has_nan(s[..., :1]) and (with_vectors or _has_nan(a)):
+    # For an infinity, an older NumPy gives NaN as the values alone, and may never find the vectors.
+    if _has_nan(s[..., :1]) and (with_vectors or has_release("numpy", "2.5.4") or _has_nan(a)):
         raise LinAlgError("SVD did not converge")
     return u, s, vh
 

@@ -10,7 +10,7 @@ from numpy.linalg import LinAlgError
 from ..frontend.registry import written_in_numpy
 from ..ir import CompileError
 from ..library.arguments import refuse
-from ..library.compile_time import fixed, flag
+from ..library.compile_time import fixed, flag, has_release
 from ..library.kernels import inexact
 from ..library.results import in_any_order
 from . import exponential, factors, public, spectral, systems
@@ -138,6 +138,10 @@ def lstsq(
     u, s, vh = svd(left, False, check_finite=False)
     cond = np.finfo(s.dtype).eps if cond is None else cond
     x, residuals, rank = least_squares(left, right, u, s, vh, cond)
+    if has_release("scipy", "1.18.0") and flag(a.size > 0):
+        every = np.full(b.shape[1:] if flag(len(a) > len(x)) else 0, np.nan, x.dtype)
+        every.reshape(-1)[: len(residuals)] = residuals
+        return in_any_order(like_right_side(x, b)), every, rank, s
     if b.ndim == 1 and flag(len(a) > len(x)):
         if rank < len(x):
             raise CompileError(

@@ -12,7 +12,7 @@ from numpy.linalg import LinAlgError
 
 from ..frontend.registry import written_in_numpy
 from ..library.arguments import refuse
-from ..library.compile_time import fixed, flag
+from ..library.compile_time import fixed, flag, has_release
 from ..library.kernels import inexact
 from ..library.results import in_any_order
 from . import banded, determinants, factors, systems
@@ -180,6 +180,8 @@ def cho_factor(
     a: Any, lower: Any = False, overwrite_a: Any = False, check_finite: Any = True
 ) -> Any:
     factor = cholesky(a, lower, False, check_finite)
+    if has_release("scipy", "1.18.0"):
+        return factor, np.full(factor.shape[:-2], flag(lower))
     is_factor = triangle(np.ones(factor.shape[-2:], bool), flag(lower))
     both = np.where(is_factor, factor, np.asarray(a, factor.dtype))
     return both, lower if both.ndim == 2 else np.full(both.shape[:-2], lower)

@@ -51,7 +51,7 @@ class Loaded:
 
     def __init__(self, text: str, kinds: Sequence[Kind]) -> None:
         self._device = backend.get_default_device()
-        self._sharding = jax.sharding.SingleDeviceSharding(self._device)
+        self._sharding = jax.sharding.make_single_device_sharding(self._device)
         self._types = [jax.core.ShapedArray(shape, dtype) for dtype, shape in kinds]
         options = _options(self._device)
         self.executable = self._device.client.compile_and_load(text, [self._device], options)

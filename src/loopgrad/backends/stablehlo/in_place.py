@@ -91,11 +91,11 @@ class InPlace:
                 self.apart.update(r for r in outlasting if r in readers[x] and not r.regions)
                 late = (r for r in readers[x] if r not in needed and r.results)
                 self.waits[op] += [min(r.results, key=_count) for r in late]
-            if op.primitive is ops.READ and _is_little(op.result, op.operands[0]):
+            if op.primitive is ops.READ and _touches_little(op):
                 readers[op.operands[0]].append(op)
-            if op.primitive in _INDEXING and made_by(op.operands[0], ops.SET, ops.INCREASE):
-                part = op.result if op.primitive is ops.READ else op.operands[1]
-                self.apart.update([op] * _is_little(part, op.operands[0]))
+            write = op.primitive in _INDEXING and made_by(op.operands[0], ops.SET, ops.INCREASE)
+            if write and (_touches_little(op) or _touches_little(write)):
+                self.apart.add(op)
             for region in op.regions:
                 if op.primitive is ops.IF:
                     self._visit(region)
@@ -107,8 +107,9 @@ def _count(x: Atom) -> int:
     return x.type.count or 0
 
 
-def _is_little(part: Atom, whole: Atom) -> bool:
-    return _count(whole) > max(_CHEAP_COPY, 2 * _count(part))
+def _touches_little(op: Op) -> bool:
+    part = op.result if op.primitive is ops.READ else op.operands[1]
+    return _count(op.operands[0]) > max(_CHEAP_COPY, 2 * _count(part))
 
 
 def _written(op: Op) -> list[Atom]:
