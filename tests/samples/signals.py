@@ -8,7 +8,7 @@ np.trapezoid(A), np.trapezoid(A, A[:, 0], axis=0), np.trapezoid(v, dx=A[0, 0]), 
 np.interp(3 * A[:2], np.cumsum(A[2] ** 2) - 1, A[3], right=A[0, 0]), np.interp(A[0, 0], v, A[1], period=1.5)
 """
 OTHERS = """
-np.convolve(ints, ints[:4], "same"), np.correlate(ints, ints[:4], "same"), np.convolve(v > 0, v < 0), np.convolve(k, v), np.gradient(ints, 2), np.gradient(v.astype(np.float32)), np.trapezoid(ints), np.polyval([1, 2], k), np.polyint(ints)
+np.convolve(ints, ints[:4], "same"), np.correlate(ints, ints[:4], "same"), np.convolve(v > 0, v < 0), np.convolve(k, v), np.gradient(ints, 2), np.gradient(v.astype(np.float32)), np.trapezoid(ints), scipy.integrate.simpson(ints, ints.cumsum()), scipy.integrate.simpson(ints[:4].astype(np.float32)), np.polyval([1, 2], k), np.polyint(ints)
 np.hanning(k + 3), np.hamming(4), np.blackman(6), np.bartlett(5), np.hanning(1), np.hamming(0), np.kaiser(1, 3), np.interp([0, 0.5, 1, 1.5, 2, 3, np.nan], [0, 1, 2, 3], [1, np.inf, np.inf, 2]), np.interp([0, 1, 2], [1], [5], -1)
 """
 COMPLEX = """

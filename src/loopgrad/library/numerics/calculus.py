@@ -124,7 +124,7 @@ def _under_last_step(y: Any, before: Any, last: Any) -> Any:
 
 def _was_widened(y: Any, x: Any) -> Any:
     """Whether an older SciPy's `simpson` gives double precision for single."""
-    return y.shape[-1] != 2 and (x is not None or (y.ndim == 1 and len(y) % 2 == 0))
+    return flag(y.shape[-1] != 2) and (x is not None or (y.ndim == 1 and flag(len(y) % 2 == 0)))
 
 
 @written_in_numpy("scipy.integrate.simpson")
@@ -139,7 +139,7 @@ def simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: Any = -1) -> Any:
         x = np.asarray(x)
         steps = np.diff(inexact(x if x.ndim == 1 else np.moveaxis(x, axis, -1)))
     if np.finfo(y.dtype).bits < 64 and not has_release("scipy", "1.18.0"):
-        y = y.astype(np.result_type(y, float)) if flag(_was_widened(y, x)) else y
+        y = y.astype(np.result_type(y, float)) if _was_widened(y, x) else y
     total = _under_parabolas(y, steps, dx)
     if count % 2 == 0:
         last = y.dtype.type(dx) if steps is None else steps[..., -1]
