@@ -260,6 +260,16 @@ def lists_of_numbers_grow(x, n):
     return errors, kept, np.diff(errors), max(errors), errors[1::2], sum(e * e for e in errors)
 
 
+def a_view_is_overwritten_before_it_is_replaced(x, n):
+    y = x * 2
+    grown = y[1:]
+    for _ in range(n):
+        for j in range(len(y)):
+            y[j] += 1
+        grown = np.append(grown, x[0])
+    return grown.copy()
+
+
 PROGRAMS = [f for f in list(vars().values()) if getattr(f, "__module__", "") == __name__]
 
 

@@ -62,6 +62,10 @@ def test_values(line):
     agrees(function, *ARGS, backend="reference")
 
 
+def test_an_int_that_does_not_fit_wraps_or_raises_as_in_the_installed_numpy():
+    agrees(function_of("return np.where(v > 0, small, -1)"), *ARGS, backend="reference")
+
+
 @pytest.mark.parametrize("line", FAILING.strip().splitlines())
 def test_exceptions(line):
     with pytest.raises((ValueError, TypeError)):

@@ -119,3 +119,12 @@ def test_a_tape_keeps_one_buffer_and_needs_no_check(name):
     _, block = static(lg.grad(loss_of(getattr(programs, name))), *CASES[name])
     inner = [op for loop in block.ops for region in loop.regions for op in region.walk()]
     assert not any(op.primitive in (ops.EMPTY, ops.CHECK) for op in inner)
+
+
+def test_a_result_of_fixed_length_has_no_padding_though_its_parts_vary():
+    def without_one(x):
+        items = list(x)
+        del items[int(x[0] > 0)]
+        return items
+
+    assert_unchanged(without_one, wave(3))

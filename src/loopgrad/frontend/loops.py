@@ -79,7 +79,9 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
 
     with b.inside() as scratch:
         guess = Side(_guess(cx, start, cx.loop_memory.get(loop.site, ())), scratch)
-    guessed = [place for place, held in guess.heap.items() if held is not start.heap.get(place)]
+    # What was guessed to change, and no pass has changed. The last pass alone would not tell,
+    # since a write leaves alone what an earlier pass found to be a Conflict.
+    idle = [place for place, held in guess.heap.items() if held is not start.heap.get(place)]
     header = join_with(guess)
     for _ in range(_PASSES):
         counter = ops.counter(limit, loop.name)
@@ -95,6 +97,7 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
                 cx.unrollable.pop(counter, None)
         last = cx.heap
         join = join_with(Side(last, scope))
+        idle = [place for place in idle if last.get(place) is header.heap[place]]
         if join.outline == header.outline:
             break
         changed = [place for place in join.conflicts if place not in header.conflicts]
@@ -115,9 +118,8 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
             "The types of the variables in this loop keep changing from trip to trip.",
             "Give each variable its final type before the loop.",
         )
-    for place in guessed:
-        if last.get(place) is header.heap[place]:
-            join.heap[place] = cx.load(place, start.heap)  # the guess was wrong
+    for place in idle:
+        join.heap[place] = cx.load(place, start.heap)
     cx.loop_memory[loop.site] = _changes(cx, start, join.heap)
     body = scope.finish((again, *join.slots.side(1)), (counter, *header.slots.variables))
     ops.loop(b, limit, go, join.slots.side(0), body, join.slots.variables)

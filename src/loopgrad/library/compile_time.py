@@ -39,7 +39,11 @@ def derivative_order(cx: Trace) -> int:
     return cx.derivative_depth
 
 
-@helper
-def has_release(cx: Trace, package: str, release: str) -> bool:
+def is_released(package: str, release: str) -> bool:
     """Or a later one. Where releases of NumPy or SciPy differ, the installed one is followed."""
     return NumpyVersion(importlib.import_module(package).__version__) >= f"{release}.dev0"
+
+
+@helper
+def has_release(cx: Trace, package: str, release: str) -> bool:
+    return is_released(package, release)

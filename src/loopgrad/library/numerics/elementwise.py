@@ -15,6 +15,7 @@ from ...frontend.values import Value
 from ...ir import BOOL
 from ...ops.series import SINC
 from ..arguments import integer, method
+from ..compile_time import is_released
 from ..kernels import polynomial
 from ..results import stored
 
@@ -27,10 +28,11 @@ def where(cx: Trace, condition: Value, *choices: Value) -> Value:
         cx.fail(ValueError, "either both or neither of x and y should be given")
     choices = tuple(as_array(cx, x) if is_sequence(x) else x for x in choices)
     dtype = common_dtype(cx, choices)
-    # Unlike a ufunc, `where` lets a Python int wrap.
+    # Unlike a ufunc, an older NumPy's `where` lets a Python int wrap.
+    checked = dtype if is_released("numpy", "2.5.0") else None
     atoms = [
         as_atom(cx, condition, BOOL),
-        *(ops.cast(cx.b, as_atom(cx, x), dtype) for x in choices),
+        *(ops.cast(cx.b, as_atom(cx, x, checked), dtype) for x in choices),
     ]
     chosen = ops.apply(cx.b, "select", *broadcast_together(cx, atoms))
     return memory.new_array(cx, chosen, all(map(memory.has_c_order, (condition, *choices))))

@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ... import passes
-from ...ir import Block, Builder, Op
+from ...ir import Atom, Block, Builder, Op, Shape
 from ..batching import push_whole
 from ..divergence import Divergence
 from .buffers import Overflow
 from .capacities import Capacities, Guesser
-from .layout import fit
+from .layout import Axis, Padded, fit
 from .lengths import lengths_kept_at_end
 from .padder import TOO_LARGE, Padder, is_absurd
 
@@ -29,12 +29,20 @@ def make_static(block: Block, guesser: Guesser, padder: Callable[..., Padder] = 
         b = Builder()
         copier = padder(b, Capacities(block, guesser), lengths_kept_at_end(block))
         copier.inline(block, [param.atom for param in block.params])
-        held = list(map(copier.padded, block.results))
-        buffers = [fit(b, x, [axis.at_start for axis in x.axes]) for x in held]
+        buffers = [_handed_back(b, copier.padded(x), x.type.shape) for x in block.results]
         lengths = [copier.atom(n) for x in block.results for n in x.type.shape if n.terms]
         return b.scope.finish([*buffers, *lengths], block.params)
 
     return passes.simplify(passes.run(block, pad, _push_maps))
+
+
+def _handed_back(b: Builder, x: Padded, shape: Shape) -> Atom:
+    """No length is returned for a fixed axis, so it has no padding, even if its parts varied."""
+    axes = [
+        Axis(axis.length, axis.capacity if n.terms else min(axis.capacity, max(n.offset, 0)))
+        for axis, n in zip(x.axes, shape, strict=True)
+    ]
+    return fit(b, x, axes)
 
 
 def _push_maps(block: Block) -> Block:
