@@ -317,3 +317,12 @@ def test_complex_functions_far_out():
 
     for got, want in zip(lg.jit(f)(z, finite), f(z, finite), strict=True):
         np.testing.assert_allclose(got.view(float), want.view(float), 1e-13, 1e-100)
+
+
+@pytest.mark.parametrize("made", ["int(x)", "math.floor(x)", "round(x)", "np.uint64(x).item()"])
+def test_no_handler_sees_that_an_int_needs_more_than_64_bits(made):
+    source = f"import math\ndef f(x):\n try: return {made}\n except OverflowError: return -1"
+    f = define(source)
+    with pytest.raises(OverflowError, match="64 bits"):
+        lg.jit(f, backend="reference")(1e19)
+    agrees(f, np.inf, backend="reference")

@@ -107,3 +107,12 @@ def test_an_ode_gets_the_first_state_itself_and_numpy_times():
         return integrate.solve_ivp(slope, (0, 1), y0).y
 
     agrees(f, wave(3), backend="reference")
+
+
+def test_einsum_of_lengths_that_all_happen_to_be_one():
+    def f(A, k):
+        return np.einsum("ij,ji->i", A.T[:k, :k], A[k - 1 :: -1, len(A) - k :])
+
+    compiled = lg.jit(f, backend="reference")
+    for k in (1, 2, 1):
+        agrees(f, wave(4, 4), k, compiled=compiled)

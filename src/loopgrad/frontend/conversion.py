@@ -56,6 +56,7 @@ _NO_BROADCAST = (
     " (A length that comes from a loop counter or from data does not broadcast when it happens to"
     " be 1.)"
 )
+TOO_LARGE = Departure("Python int too large for the 64 bits that loopgrad gives it")
 
 
 def supported(cx: Trace, dtype: Any) -> np.dtype:
@@ -210,23 +211,30 @@ def _number(cx: Trace, value: Value, dtype: np.dtype) -> Atom:
     return ops.cast(cx.b, atom, dtype)
 
 
-def checked_integer(cx: Trace, x: Atom, dtype: np.dtype = INT) -> Atom:
-    """A scalar as an integer of `dtype`, which it must fit. A float is truncated."""
-    b, source, limits = cx.b, x.type.dtype, np.iinfo(dtype)
+def checked_integer(cx: Trace, x: Atom, dtype: np.dtype | None = None) -> Atom:
+    """A scalar as an integer of `dtype`, or as a Python int, if it fits. A float is truncated."""
+    b, source, limits = cx.b, x.type.dtype, np.iinfo(dtype or INT)
     if source.kind == "c":
         return checked_integer(cx, ops.split(b, x)[0], dtype)
     term = ops.Term(b, x)
+
+    def require(fits: ops.Term, message: str) -> None:
+        cx.require(fits.atom, OverflowError, *((TOO_LARGE,) if dtype is None else (message, x)))
+
     if source.kind == "f":
         cx.require(term.equal(term).atom, ValueError, "cannot convert float NaN to integer")
         whole = ops.Term(b, ops.cast(b, term.trunc().atom, FLOAT))
         fits = whole.like(limits.min).less_equal(whole) & whole.less(limits.max + 1)
-        cx.require(fits.atom, OverflowError, f"cannot convert float {{}} to {dtype}", x)
-    elif not np.can_cast(source, dtype):
+        if dtype is None:
+            is_finite = term.absolute().less(np.inf).atom
+            cx.require(is_finite, OverflowError, "cannot convert float infinity to integer")
+        require(fits, f"cannot convert float {{}} to {dtype}")
+    elif not np.can_cast(source, limits.dtype):
         own = np.iinfo(source)
         low, high = max(limits.min, own.min), min(limits.max, own.max)
         fits = term.like(low).less_equal(term) & term.less_equal(high)
-        cx.require(fits.atom, OverflowError, f"Python integer {{}} out of bounds for {dtype}", x)
-    return ops.cast(b, x, dtype)
+        require(fits, f"Python integer {{}} out of bounds for {dtype}")
+    return ops.cast(b, x, limits.dtype)
 
 
 def _nested(cx: Trace, items: Sequence[Value], dtype: np.dtype | None) -> Atom:

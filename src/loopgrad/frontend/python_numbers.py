@@ -7,27 +7,13 @@ import math
 import numpy as np
 
 from .. import ops
-from ..ir import (
-    BOOL,
-    COMPLEX,
-    FALSE,
-    FLOAT,
-    INT,
-    TRUE,
-    Atom,
-    CompileError,
-    Departure,
-    Size,
-    as_size,
-    known,
-)
+from ..ir import BOOL, COMPLEX, FALSE, FLOAT, INT, TRUE, Atom, CompileError, Size, as_size, known
 from ..ops import Term, integers
-from .conversion import as_atom, dtype_of
+from .conversion import TOO_LARGE, as_atom, dtype_of
 from .trace import Trace
 from .ufuncs import compute
 from .values import Value, scalar
 
-_TOO_LARGE = Departure("Python int too large for the 64 bits that loopgrad gives it")
 _BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
 _ON_COMPLEX = (
     "add",
@@ -82,7 +68,7 @@ def _complex(cx: Trace, name: str, *atoms: Atom) -> Atom:
 def exact(cx: Trace, name: str, x: Atom, y: Atom) -> Size:
     """A sum, difference or product of int64 scalars, checked for overflow."""
     overflows = ops.apply(cx.b, f"{name}_overflows", x, y)
-    cx.require(ops.apply(cx.b, "invert", overflows), OverflowError, _TOO_LARGE)
+    cx.require(ops.apply(cx.b, "invert", overflows), OverflowError, TOO_LARGE)
     size = integers.affine(name, (as_size(x), as_size(y)))
     return ops.size(cx.b, name, x, y) if size is None else size
 
@@ -97,11 +83,11 @@ def _integer(cx: Trace, name: str, x: Term, y: Term | None = None) -> Atom:
         return exact(cx, name, x.atom, y.atom)
     result = x.apply(name, x, y)
     if name == "floor_divide":
-        cx.require((y.not_equal(-1) | x.not_equal(-(2**63))).atom, OverflowError, _TOO_LARGE)
+        cx.require((y.not_equal(-1) | x.not_equal(-(2**63))).atom, OverflowError, TOO_LARGE)
     if name.endswith("shift"):
         cx.require(y.like(0).less_equal(y).atom, ValueError, "negative shift count")
     if name == "left_shift":
-        cx.require(result.right_shift(y).equal(x).atom, OverflowError, _TOO_LARGE)
+        cx.require(result.right_shift(y).equal(x).atom, OverflowError, TOO_LARGE)
     return result.atom
 
 
@@ -123,7 +109,7 @@ def _integer_power(cx: Trace, x: Term, y: Term) -> Term:
     rough, result = base.power(exponent), x.power(y)
     # A result that wrapped is off by at least 2**64.
     error = (Term(cx.b, ops.cast(cx.b, result.atom, FLOAT)) - rough).absolute()
-    cx.require(error.less(2.0**62).atom, OverflowError, _TOO_LARGE)
+    cx.require(error.less(2.0**62).atom, OverflowError, TOO_LARGE)
     return result
 
 

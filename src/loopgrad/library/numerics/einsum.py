@@ -119,12 +119,16 @@ def _broadcast(cx: Trace, factors: Sequence[Factor]) -> list[Factor]:
     fitted = []
     for factor in factors:
         own = factor.lengths
-        kept = "".join(x for x, n in own.items() if n == lengths[x] or not is_one(cx, n))
+        kept = "".join(x for x, n in own.items() if not _repeats(cx, n, lengths[x]))
         index = tuple(ops.Span(ZERO, n) if x in kept else ZERO for x, n in own.items())
         shape = tuple(lengths[letter] for letter in kept)
         message = "the operands of einsum could not be broadcast together"
         fitted.append(Factor(conform(cx, ops.read(cx.b, factor.atom, index), shape, message), kept))
     return fitted
+
+
+def _repeats(cx: Trace, own: Size, common: Size) -> bool:
+    return own != common and is_one(cx, own) and not is_one(cx, common)
 
 
 def _product(b: Builder, factors: Sequence[Factor], result: str) -> Atom:
