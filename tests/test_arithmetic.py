@@ -66,7 +66,9 @@ def test_every_ufunc(dtype, backend):
         assert got.dtype == want.dtype, ufunc
         if got.dtype.kind == "f":
             limits = np.finfo(got.dtype)
-            np.testing.assert_allclose(got, want, 4 * limits.eps, limits.tiny, err_msg=str(ufunc))
+            # These add a logarithm below 1 to a number that may cancel it.
+            floor = limits.eps if ufunc in (np.logaddexp, np.logaddexp2) else limits.tiny
+            np.testing.assert_allclose(got, want, 4 * limits.eps, floor, err_msg=str(ufunc))
         else:
             np.testing.assert_array_equal(got, want, err_msg=str(ufunc))
 

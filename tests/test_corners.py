@@ -16,7 +16,7 @@ ARGS = (wave(4, 5), wave(5), wave(5, dtype=np.float32), HOLED, np.uint8([200, 10
 
 # Each is the result of a function of `A, v, single, holed, small`, in that order in ARGS.
 CALLS = """
-np.repeat(v, small), np.repeat(v, small[0]), np.diag(A, small[3]), np.diag(v, small[3]), np.triu(A, small[0]), np.triu_indices(4, small[0])
+np.repeat(v, small), np.repeat(v, small[0]), np.diag(A, small[3]), np.diag(v, small[3])
 np.gradient(v, small[0], edge_order=2), np.pad(v, 1, "mean", stat_length=small[1]), np.var(np.resize(A, 300), ddof=small[3]), np.histogram(v, small[4])
 np.roll(A, (1,), (0, 1)), np.repeat(v[0], 2, 0), v[0].squeeze(), v[0].reshape(()), np.argmax(v[0], 0), np.add.reduceat(A, (0, 2)), np.nanquantile(v[v > 9], 0.5)
 np.concatenate((single, 1.5), None), np.append(single, 1.5), np.concatenate((small.astype(np.uint64), [-1]), dtype=int), np.array_equal(np.float32(0.1), 0.1), np.array_equal(v, None), np.full(2, holed[2], int).shape
@@ -53,6 +53,14 @@ pytestmark = pytest.mark.filterwarnings(
 def function_of(body):
     names = {module.__name__.rpartition(".")[2]: module for module in MODULES}
     return define(f"def f(A, v, single, holed, small):\n    {body}", **names)
+
+
+@pytest.mark.parametrize("k", np.uint8([0, 2, 200]))
+def test_an_unsigned_diagonal_does_not_wrap_round(k):
+    def triangles(A, k):
+        return np.tril(A, k), np.triu(A, k), np.triu_indices(4, k)
+
+    assert_same(lg.jit(triangles, backend="reference")(ARGS[0], k), triangles(ARGS[0], int(k)))
 
 
 @pytest.mark.parametrize("line", CALLS.strip().splitlines(), ids=lambda line: line[:24])
