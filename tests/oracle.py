@@ -45,6 +45,8 @@ def assert_same(got, want, rtol=None, strict=True):
         if not isinstance(theirs, np.ndarray | np.generic | int | float | complex):
             assert ours == theirs
             continue
+        if type(ours) is type(theirs) and not isinstance(ours, np.ndarray) and ours == theirs:
+            continue  # NumPy's comparison takes minutes over a long list of numbers.
         if strict or isinstance(theirs, np.ndarray):
             assert type(ours) is type(theirs)
             assert np.asarray(ours).dtype == np.asarray(theirs).dtype
