@@ -82,7 +82,7 @@ sets := = || = || += || -=
 caught := IndexError || (IndexError, KeyError) || Exception || LookupError || ValueError
 
 opening := $loop || $loop || $compound
-head := for $next in range(3): || for $next in range($counter + 1): || for t in list($list):
+head := for $next in range(3): || for $next in range($counter + 1): || for t in list($list)[:24]:
     || for $next, t in enumerate($list[:3]): || for s, t in zip($list[:4], M[0]):
     || $next = -1\nwhile $next < 2 and $test:\n    $next += 1 || for body in bodies[:2]:
     || for t in running($list[:5], 1.234): || for t in pair: || for $next in reversed(range(k + 1)):
