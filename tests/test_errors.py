@@ -1,5 +1,6 @@
 """Run-time errors are NumPy's, and refusals say what to do. Both name the user's line."""
 
+import dis
 import importlib
 import linecache
 import re
@@ -126,6 +127,14 @@ def test_an_edited_file_is_noticed(tmp_path, monkeypatch):
     linecache.checkcache()
     with pytest.raises(lg.CompileError, match="not the code that was imported"):
         lg.jit(module.f)(1)
+
+
+def test_bytecode_cached_by_another_release_of_python_is_no_edit():
+    f = define("def f(xs):\n    return sum([x * x for x in xs])")
+    plain, step = f.__code__.co_code, bytes([dis.opmap["GET_ITER"], 0])
+    f.__code__ = f.__code__.replace(co_code=plain.replace(step, bytes([dis.opmap["NOP"], 0])))
+    assert f.__code__.co_code != plain
+    assert lg.jit(f)(np.arange(4.0)) == 14
 
 
 def test_a_function_without_source_is_called_on_staged_values():

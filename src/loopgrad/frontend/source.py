@@ -225,7 +225,8 @@ def is_rewritten(code: CodeType) -> bool:
 
 def _outline(code: CodeType) -> list[Any]:
     """The instructions, less what depends on how the surrounding cell or module was compiled."""
-    padding = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
+    # Releases of Python 3.13 share cached bytecode, but differ in where they put a GET_ITER.
+    padding = ("PUSH_NULL", "EXTENDED_ARG", "NOP", "GET_ITER")
     kept = [step for step in dis.get_instructions(code) if step.opname not in padding]
 
     def operand(step: dis.Instruction) -> Any:
