@@ -6,6 +6,7 @@ import ctypes
 import math
 import os
 import sys
+import time
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -66,6 +67,7 @@ def _end_job(report: Callable[..., None], *exception: Any) -> None:
         print(f"loopgrad: rank {world.rank} failed, which ends the job.", file=sys.stderr)
         sys.stdout.flush()
         sys.stderr.flush()
+        time.sleep(0.5)  # On an abort, the launcher drops the output that it has yet to forward.
         world.Abort(1)
         os._exit(1)  # MPICH only asks its launcher to end the job, and then returns.
 
