@@ -138,11 +138,13 @@ def simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: Any = -1) -> Any:
     if x is not None:
         x = np.asarray(x)
         steps = np.diff(inexact(x if x.ndim == 1 else np.moveaxis(x, axis, -1)))
-    wide = y
-    if np.finfo(y.dtype).bits < 64 and not has_release("scipy", "1.18.0") and _was_widened(y, x):
-        wide = y.astype(np.result_type(y, float))
-    total = _under_parabolas(y if x is None else wide, steps, dx)
-    y = wide
+    widens = np.finfo(y.dtype).bits < 64 and not has_release("scipy", "1.18.0")
+    widens = widens and _was_widened(y, x)
+    if widens and x is not None:
+        y = y.astype(np.result_type(y, float))
+    total = _under_parabolas(y, steps, dx)
+    if widens and x is None:
+        y = y.astype(np.result_type(y, float))
     if count % 2 == 0:
         last = y.dtype.type(dx) if steps is None else steps[..., -1]
         if count == 2:
