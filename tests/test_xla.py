@@ -45,6 +45,16 @@ def test_indexing_sorting_and_transforms():
     agrees(f, wave(5, 7), np.array([3, 0, 3, -1]), 2, backend="xla")
 
 
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_an_inverse_real_transform_ignores_the_imaginary_parts_at_its_ends(dtype):
+    def f(z):
+        return [np.fft.irfft(z, n) for n in (7, 8, 1024, 8192)]
+
+    z = (wave(2, 4097) + 100j).astype(dtype)
+    for got, want in zip(on_xla(f)(z), f(z), strict=True):
+        np.testing.assert_allclose(got, want, atol=1e4 * np.finfo(dtype).eps)
+
+
 def test_zero_times_anything_is_zero_in_a_large_product():
     def f(W, x):
         return np.sum(np.where(np.arange(12)[:, None] > 0, x @ W, 0))

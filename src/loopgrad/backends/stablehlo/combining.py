@@ -57,11 +57,20 @@ def argsort(w: Writer, x: Tensor, axis: int) -> Tensor:
     return w.several("sort", [x, positions], kinds, [region], dimension=along, is_stable="true")[1]
 
 
+def _real_at_its_ends(w: Writer, half: Tensor, axis: int, length: int) -> Tensor:
+    """NumPy ignores the imaginary part of a term that is its own mirror image. cuFFT may not."""
+    k = Elements(w, moves.iota(w, half.shape, axis))
+    imaginary = (k.equal(0) | (k + k).equal(length)).select(0, Elements(w, apply(w, "imag", half)))
+    return apply(w, "complex", apply(w, "real", half), imaginary.tensor)
+
+
 def fourier(w: Writer, x: Tensor, result: Kind, axis: int, name: str) -> Tensor:
     order = [*(other for other in range(len(x.shape)) if other != axis), axis]
     length = (x.shape if name == "rfft" else result.shape)[axis]
     if name == "fft" or name == "ifft":
         x = w.op("convert", [x], Kind(result.dtype, x.shape))
+    elif name == "irfft":
+        x = _real_at_its_ends(w, x, axis, length)
     found = w.op(
         "fft",
         [moves.transpose(w, x, order)],
