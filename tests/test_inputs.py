@@ -128,7 +128,14 @@ class Sharing:
         return self.data.__dlpack_device__()
 
 
-@pytest.mark.parametrize("hold", [Offering, Sharing])
+class Described(Sharing):
+    """It looks like JAX's array, but `np.asarray` would make one object of it."""
+
+    def __init__(self, data):
+        self.data, self.dtype, self.shape = data, data.dtype, data.shape
+
+
+@pytest.mark.parametrize("hold", [Offering, Sharing, Described])
 def test_objects_that_hand_over_an_array(hold):
     def f(x):
         return np.sum(x[1:] ** 2) * len(x) + x.std()
@@ -138,6 +145,15 @@ def test_objects_that_hand_over_an_array(hold):
     x = np.ones(2)
     lg.jit(lambda x: np.asarray(x).fill(5))(hold(x))
     assert x.tolist() == [5, 5]
+
+
+def test_an_array_that_cannot_leave_its_device_is_refused_by_name():
+    class OnDevice(Described):
+        def __dlpack__(self, **_):
+            raise BufferError("Unsupported device")
+
+    with pytest.raises(lg.CompileError, match="OnDevice cannot be taken as a NumPy array"):
+        lg.jit(lambda x: np.sum(x))(OnDevice(wave(3)))
 
 
 def test_such_an_object_keeps_its_attributes():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import sys
 from functools import lru_cache
 from typing import Any
 
@@ -26,9 +27,11 @@ _BEHAVIOURS = (
 
 
 def is_array(x: Any) -> bool:
-    """NumPy's, or one like JAX's, which may be on a device and is only read."""
-    is_shared = hasattr(type(x), "__dlpack__") and isinstance(getattr(x, "dtype", None), np.dtype)
-    return is_shared or isinstance(x, np.ndarray)
+    """NumPy's, or JAX's, which may be on a device and is only read. Others are handed over."""
+    if isinstance(x, np.ndarray):
+        return True
+    jax_array = getattr(sys.modules.get("jax"), "Array", ())
+    return isinstance(x, jax_array) and isinstance(getattr(x, "dtype", None), np.dtype)
 
 
 def offers_array(kind: type) -> bool:
