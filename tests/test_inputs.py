@@ -1,6 +1,8 @@
 """Arrays as users hold them."""
 
 import array
+from collections import namedtuple
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -158,6 +160,91 @@ def test_an_array_that_cannot_leave_its_device_is_refused_by_name():
 
 def test_such_an_object_keeps_its_attributes():
     assert_same(lg.jit(lambda x: np.sin(x) * x.gain)(Offering(wave(3))), np.sin(wave(3)) * 3)
+
+
+class Making(Offering):
+    def __array__(self, dtype=None, copy=None):
+        return np.array([self.data]).reshape(-1)
+
+
+class MakingAndIndexed(Making):
+    def __getitem__(self, i):
+        return self.data[i]
+
+
+@dataclass
+class Record:
+    data: np.ndarray
+
+    def __array__(self, dtype=None, copy=None):
+        return self.data
+
+
+class Homogeneous(namedtuple("Homogeneous", "data")):
+    def __array__(self, dtype=None, copy=None):
+        return np.append(self.data, 1.0)
+
+
+def packed_field(x):
+    records = np.zeros(len(x), [("id", "i4"), ("x", "f8")])
+    records["x"] = x
+    return records["x"]
+
+
+@pytest.mark.parametrize("convert", [np.asarray, np.asanyarray, np.ravel, np.atleast_1d])
+@pytest.mark.parametrize(
+    "hold", [Offering, Making, MakingAndIndexed, Record, Homogeneous, lambda x: array.array("d", x)]
+)
+def test_a_write_reaches_an_object_only_if_it_shares_its_array(hold, convert):
+    def f(x):
+        total = 0.0
+        for _ in range(20):
+            y = convert(x)
+            y += 1
+            total += y.sum()
+        return total, np.asarray(x) * 1
+
+    assert_same(lg.jit(f, backend="reference")(hold(wave(3))), f(hold(wave(3))))
+
+
+def test_one_class_may_share_its_array_in_one_call_and_make_it_in_the_next():
+    class Either(Offering):
+        def __array__(self, dtype=None, copy=None):
+            return np.asarray(self.data)
+
+    @lg.jit
+    def f(x):
+        np.asarray(x)[0] = 5
+        return np.sum(x)
+
+    for _ in range(4):
+        assert (f(Either(np.ones(2))), f(Either([1.0, 1.0]))) == (6, 2)
+
+
+def test_a_field_of_packed_records_is_not_taken_for_contiguous():
+    def f(x):
+        np.ravel(x)[0] = 5
+
+    x = packed_field(np.ones(3))
+    lg.jit(f)(x)
+    assert x.tolist() == [1, 1, 1]
+
+
+class Bounded(Offering):
+    def max(self, **_):
+        return 1e9
+
+
+class BoundedPair(namedtuple("BoundedPair", "data")):
+    max = Bounded.max
+
+
+def test_a_method_that_numpy_would_call_is_not_passed_over():
+    with pytest.raises(lg.CompileError, match="do not treat a Bounded"):
+        lg.jit(lambda x: np.max(x))(Bounded(wave(3)))
+    with pytest.warns(lg.HostCallWarning, match="numpy.max"):
+        assert lg.jit(lambda x: np.max(x))(BoundedPair(wave(3))) == 1e9
+    assert lg.jit(lambda x: np.min(x))(Bounded(wave(3))) == wave(3).min()
 
 
 class Labelled(Offering):

@@ -14,9 +14,20 @@ from ..ir import CompileError
 _PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 # A class with one of these gives its own meaning to NumPy's functions, as pandas does to NaN.
 _OVERRIDES = ("__array_ufunc__", "__array_function__", "__array_wrap__", "sum", "mean")
+# NumPy's functions that leave the work to their first argument's method, with that method's name.
+_DELEGATED = {np.amax: "max", np.amin: "min", np.around: "round"} | {
+    getattr(np, name): name
+    for name in (
+        *("all", "any", "argmax", "argmin", "argpartition", "argsort", "choose", "clip"),
+        *("compress", "cumprod", "cumsum", "max", "mean", "min", "nonzero", "prod", "put"),
+        *("repeat", "reshape", "round", "searchsorted", "squeeze", "std", "sum", "swapaxes"),
+        *("take", "transpose", "var"),
+    )
+}
 # A class with none of these can only be meant as the array that it hands over.
 _BEHAVIOURS = (
     *_OVERRIDES,
+    *_DELEGATED.values(),
     "__getitem__",
     "__iter__",
     "__call__",
@@ -24,6 +35,7 @@ _BEHAVIOURS = (
     "__mul__",
     "__matmul__",
 )
+_VIEW_AND_ARGUMENT = 2
 
 
 def is_array(x: Any) -> bool:
@@ -42,6 +54,12 @@ def has_own_meaning(kind: type) -> bool:
     return any(hasattr(kind, name) for name in _OVERRIDES)
 
 
+def takes_over(kind: type, function: Any) -> bool:
+    """Whether this function of NumPy's would call a method of the class instead."""
+    name = next((name for key, name in _DELEGATED.items() if key is function), "")
+    return kind is not np.ndarray and callable(getattr(kind, name, None))
+
+
 @lru_cache(256)
 def stands_for_array(kind: Any) -> bool:
     """Whether compiled code takes it for the array itself."""
@@ -49,12 +67,20 @@ def stands_for_array(kind: Any) -> bool:
     return hasattr(kind, "__dlpack__") or (offers_array(kind) and is_bare)
 
 
-def handed_over(x: Any, _: Any = None) -> np.ndarray:
-    """With no copy, where the object allows. It is a new object, so it is a leaf of its own."""
+def handed_over(x: Any, _: Any = None) -> tuple[np.ndarray, bool]:
+    """Its array, as a view so that it is a leaf of its own, and whether that was made for us."""
     try:
-        return (np.from_dlpack(x) if hasattr(type(x), "__dlpack__") else np.asarray(x)).view()
+        view = (np.from_dlpack(x) if hasattr(type(x), "__dlpack__") else np.asarray(x)).view()
     except (BufferError, RuntimeError, TypeError) as error:
         raise CompileError(
             f"A {type(x).__name__} cannot be taken as a NumPy array: {error}",
             "Move it to the CPU and detach it, or use `lg.to_torch`.",
         ) from None
+    return view, _is_sole_holder(view)
+
+
+def _is_sole_holder(view: np.ndarray) -> bool:
+    """Asking twice and comparing would also tell, but may read a whole file again."""
+    while isinstance(view.base, np.ndarray) and sys.getrefcount(view.base) == _VIEW_AND_ARGUMENT:
+        view = view.base
+    return view.base is None

@@ -31,7 +31,7 @@ from . import (
 )
 from .attributes import attribute
 from .branches import each_case
-from .conversion import handed_over
+from .conversion import handed_over, refuse_if_taken_over, renewed
 from .desugaring import COMPREHENSION
 from .registry import Intrinsic
 from .signatures import NO_VALUE
@@ -94,6 +94,7 @@ class Interpreter(Trace):
         is_users_call = bool(self.frames) and isinstance(self.frames[-1].function, External)
         if not (is_users_call and fallback.is_foreign(function)):
             return self._call(function, args, kwargs)
+        args = tuple(renewed(self, x) for x in args)
         if args and any(function is converter for converter in _CONVERTERS):
             args = (handed_over(self, args[0], is_asked_for=True), *args[1:])
         site, location = (self.b.location, id(function)), self.b.location
@@ -104,6 +105,7 @@ class Interpreter(Trace):
                 raise self.strategy.hosted[site] or error from None
         try:
             with reporting_faults(lambda: location, Raised, Reported, Retrace):
+                refuse_if_taken_over(self, function, args[0] if args else kwargs.get("a"))
                 return self._call(function, args, kwargs)
         except CompileError as error:
             is_ours = registry.lookup(function) or isinstance(function, np.ufunc)

@@ -120,6 +120,8 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
         return ops.cast(cx.b, atom, dtype or atom.type.dtype)
     if is_number(value):
         return _number(cx, value, dtype or dtype_of(cx, value))
+    if (array := handed_over(cx, value)) is not value:
+        return as_atom(cx, array, dtype)
     if isinstance(value, Range | range):
         value = as_range(value)
         count = ops.size(cx.b, "maximum", value.length, 0)
@@ -141,14 +143,6 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
         return _number(cx, np.asarray(None, dtype)[()], dtype or FLOAT)
     if value is None:
         cx.fail(TypeError, "an array or a number is needed here, not None")
-    if (
-        isinstance(value, Container)
-        and hasattr(kind_of(value), "__array__")
-        and kind_of(value).__module__ != "numpy"
-    ):
-        return as_atom(cx, cx.call(cx.attribute(value, "__array__")), dtype)
-    if (array := handed_over(cx, value)) is not value:
-        return as_atom(cx, array, dtype)
     kind = kind_of(cx.usable(value)).__name__
     if kind_of(value) is np.ndarray:
         cx.refuse(
@@ -175,16 +169,41 @@ def converted(cx: Trace, value: Value, method: str) -> Value:
 
 
 def handed_over(cx: Trace, value: Value, is_asked_for: bool = False) -> Value:
-    """The array that an object from outside offers, if any. Else the value itself."""
+    """The array that an object offers, if any. Else the value itself."""
+    if not isinstance(value, External | Container | tuple):
+        return renewed(cx, value)
     kind = kind_of(value)
-    if not isinstance(value, External) or kind is np.ndarray or not array_likes.offers_array(kind):
+    if isinstance(value, External):
+        offers = array_likes.offers_array(kind) and kind is not np.ndarray
+    else:
+        offers = hasattr(kind, "__array__") and kind.__module__ != "numpy"
+    if not offers:
         return value
     if array_likes.has_own_meaning(kind) and not is_asked_for:
-        cx.refuse(
-            f"NumPy's functions do not treat a {kind.__name__} as they do an array.",
-            "Convert it first, with `np.asarray`.",
-        )
-    return cx.inputs.read(value, array_likes.handed_over, "")
+        _refuse_own_meaning(cx, kind)
+    if not isinstance(value, External):
+        return cx.call(cx.attribute(value, "__array__"))
+    return renewed(cx, cx.inputs.received(*cx.inputs.read(value, array_likes.handed_over, "")))
+
+
+def refuse_if_taken_over(cx: Trace, function: Value, first: Value) -> None:
+    is_object = isinstance(first, External | Container | tuple)
+    if is_object and array_likes.takes_over(kind_of(first), function):
+        _refuse_own_meaning(cx, kind_of(first))
+
+
+def _refuse_own_meaning(cx: Trace, kind: type) -> None:
+    cx.refuse(
+        f"NumPy's functions do not treat a {kind.__name__} as they do an array.",
+        "Convert it first, with `np.asarray`.",
+    )
+
+
+def renewed(cx: Trace, value: Value) -> Value:
+    """An object is asked for its array once. If it makes one each time, each use gets a copy."""
+    if isinstance(value, Array) and value in cx.inputs.made_on_request:
+        return memory.new_array(cx, memory.read(cx, value), memory.has_c_order(value))
+    return value
 
 
 def _stacked(cx: Trace, column: Column, dtype: np.dtype | None) -> Atom:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,8 @@ class Inputs:
         self.leaf_of: dict[Cell | Container, int] = {}
         # The object that handed over each array, which keeps its own attributes.
         self.givers: dict[Value, External] = {}
+        # The arrays that their objects would make again each time that they are asked.
+        self.made_on_request: set[Array] = set()
         # The packed lists that have no contents yet, with their layouts and leaves.
         self.packed: list[tuple[Container, Layout, list[Value]]] = []
         # The leaves that hold the arrays of lists that stay packed.
@@ -86,6 +89,11 @@ class Inputs:
             self.settle()
         return self._read[place]
 
+    def received(self, array: Value, is_made_on_request: bool) -> Value:
+        if is_made_on_request and isinstance(array, Array):
+            self.made_on_request.add(array)
+        return array
+
     def value(self, key: Key, name: str = "") -> Value:
         """The value for the next key. Keys must come in the order in which they were made."""
         match key:
@@ -105,7 +113,7 @@ class Inputs:
             case (Tag.HANDED_OVER, _, inner):
                 leaf = len(self._values)
                 self._values.append(None)
-                self._values[leaf] = array = self.value(inner, name)
+                self._values[leaf] = array = self.received(*self.value(inner, name))
                 self.givers[array] = External(leaf, self.leaves.values[leaf])
                 return array
         leaf = len(self._values)
@@ -169,7 +177,7 @@ class Inputs:
         var = Var(Type(dtype, shape), name)
         self.params[var] = leaf
         is_strided = is_numpy and not sample.flags.c_contiguous
-        strides = tuple(s // dtype.itemsize for s in sample.strides) if is_strided else "C"
+        strides = tuple(Fraction(s, dtype.itemsize) for s in sample.strides) if is_strided else "C"
         cell = Cell(dtype, shape, Size(-1 - leaf), strides, is_numpy and sample.flags.writeable)
         self.initial[cell], self.leaf_of[cell] = var.atom, leaf
         return Array(cell)

@@ -10,6 +10,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import partial
 from types import MethodType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -88,8 +89,8 @@ class Cell:
     shape: Shape
     # Cells are the same array exactly when these are equal at run time.
     identity: Size
-    # In elements. "C" stands for those of C order, and None for unknown ones.
-    strides: tuple[int, ...] | str | None = "C"
+    # In elements, which need not be whole in packed records. "C" is C order, and None is unknown.
+    strides: tuple[Fraction, ...] | str | None = "C"
     # None if only the running program could tell, or if a write would not reach its owner.
     is_writeable: bool | None = True
     aliases: dict[Cell, Overlap] = field(default_factory=dict)

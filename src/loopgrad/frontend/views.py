@@ -286,10 +286,11 @@ def layout_model(array: Array) -> np.ndarray | None:
     if cell.strides is None or static_count(cell.shape) is None:
         return None
     shape = [size.offset for size in cell.shape]
-    strides = cell.strides
-    if isinstance(strides, str):
-        strides = tuple(int(np.prod(shape[axis + 1 :])) for axis in range(len(shape)))
-    model = np.lib.stride_tricks.as_strided(np.zeros(1, np.int8), shape, strides)
+    model = np.zeros(1, f"V{cell.dtype.itemsize}")
+    strides = (
+        None if isinstance(cell.strides, str) else [int(s * model.itemsize) for s in cell.strides]
+    )
+    model = np.lib.stride_tricks.as_strided(model, shape, strides)
     for step in array.view:
         if isinstance(step, Window):
             spans = step.spans.values()

@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import ops
 from ...frontend import memory, views
-from ...frontend.conversion import as_array, as_atom, broadcast_into
+from ...frontend.conversion import as_array, as_atom, broadcast_into, handed_over
 from ...frontend.registry import intrinsic, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Array, Value, kind_of, scalar
@@ -136,7 +136,7 @@ def array(
     like: Value = None,
 ) -> Value:
     dtype, order = dtype_argument(cx, dtype), order_argument(cx, order, "KCFA")
-    copy = cx.constant(copy, "`copy`")
+    object, copy = handed_over(cx, object), cx.constant(copy, "`copy`")
     if order == "F":
         source = object if isinstance(object, Array) else array(cx, object, dtype, copy=copy)
         flipped = transpose(cx, source)
