@@ -230,6 +230,19 @@ def test_a_field_of_packed_records_is_not_taken_for_contiguous():
     assert x.tolist() == [1, 1, 1]
 
 
+@pytest.mark.parametrize(
+    "convert", [lambda x: np.asarray(x, float), lambda x: x.astype("f8", copy=False)]
+)
+def test_converting_a_byte_swapped_array_copies_it(convert):
+    def f(x):
+        y = convert(x)
+        y -= 1
+        return y
+
+    x = np.ones(2, ">f8")
+    assert (lg.jit(f)(x).tolist(), x.tolist()) == ([0, 0], [1, 1])
+
+
 class Bounded(Offering):
     def max(self, **_):
         return 1e9

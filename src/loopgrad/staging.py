@@ -143,7 +143,7 @@ def copies_of(cx: Trace, original: Value, copy: Value) -> dict[Cell, Cell]:
     for new, old in zip(trees.arrays(cx, copy), trees.arrays(cx, original), strict=True):
         if new is old:
             continue
-        sources[new.cell] = old.cell
+        sources[new.cell], new.cell.is_swapped = old.cell, old.cell.is_swapped
         if not old.view:
             new.cell.strides = old.cell.strides
         elif len(old.shape) > 1 and not views.is_c_contiguous(old):

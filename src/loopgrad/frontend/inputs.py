@@ -179,6 +179,7 @@ class Inputs:
         is_strided = is_numpy and not sample.flags.c_contiguous
         strides = tuple(Fraction(s, dtype.itemsize) for s in sample.strides) if is_strided else "C"
         cell = Cell(dtype, shape, Size(-1 - leaf), strides, is_numpy and sample.flags.writeable)
+        cell.is_swapped = not sample.dtype.isnative
         self.initial[cell], self.leaf_of[cell] = var.atom, leaf
         return Array(cell)
 

@@ -98,6 +98,8 @@ class Cell:
     causes: frozenset[Any] = frozenset()
     # Whether it has the elements of a packed list of arrays.
     holds_items: bool = False
+    # Whether the caller holds it in the other byte order, which `dtype` does not show.
+    is_swapped: bool = False
 
 
 @dataclass(frozen=True)

@@ -135,8 +135,10 @@ def array(
     ndmin: Value = 0,
     like: Value = None,
 ) -> Value:
-    dtype, order = dtype_argument(cx, dtype), order_argument(cx, order, "KCFA")
     object, copy = handed_over(cx, object), cx.constant(copy, "`copy`")
+    if dtype is not None and not copy:
+        object = _in_native_order(cx, object, dtype)
+    dtype, order = dtype_argument(cx, dtype), order_argument(cx, order, "KCFA")
     if order == "F":
         source = object if isinstance(object, Array) else array(cx, object, dtype, copy=copy)
         flipped = transpose(cx, source)
@@ -147,6 +149,15 @@ def array(
     rank = len(made.shape)
     new = [None] * (cx.constant(ndmin, "`ndmin`") - rank)
     return views.arranged(cx.b, made, [*new, *range(rank)]) if new else made
+
+
+def _in_native_order(cx: Trace, x: Value, dtype: Value) -> Value:
+    """NumPy copies a byte-swapped array to a native dtype. A `np.dtype` may be the array's own."""
+    if not (isinstance(x, Array) and x.cell.is_swapped):
+        return x
+    if isinstance(dtype, np.dtype):
+        return memory.overlapping_copy(cx, x, memory.read(cx, x))
+    return memory.new_array(cx, memory.read(cx, x), memory.has_c_order(x))
 
 
 def _converted(
@@ -214,12 +225,13 @@ def astype(
     *,
     device: Value = None,
 ) -> Value:
-    source, dtype = as_array(cx, a).dtype, dtype_argument(cx, dtype) or FLOAT
-    if not cx.run_now(np.can_cast, source, dtype, casting):
-        cx.fail(TypeError, f"cannot cast from {source} to {dtype} by the rule {casting!r}")
+    source, target = as_array(cx, a).dtype, dtype_argument(cx, dtype) or FLOAT
+    if not cx.run_now(np.can_cast, source, target, casting):
+        cx.fail(TypeError, f"cannot cast from {source} to {target} by the rule {casting!r}")
     if isinstance(a, Array):
-        return array(cx, a, dtype, copy=cx.constant(copy, "`copy`") or None, order=order)
-    return scalar(as_atom(cx, a, dtype))
+        copy = cx.constant(copy, "`copy`") or None
+        return array(cx, a, float if dtype is None else dtype, copy=copy, order=order)
+    return scalar(as_atom(cx, a, target))
 
 
 @intrinsic(method("view"))
