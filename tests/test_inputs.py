@@ -280,3 +280,17 @@ def test_an_object_with_its_own_meaning_is_converted_only_when_asked():
 def test_a_subclass_is_refused_by_name(kind):
     with pytest.raises(lg.CompileError, match=kind.__name__):
         lg.jit(lambda x: x * x)(kind(wave(2, 2)))
+
+
+def test_a_subclass_of_a_numpy_number_keeps_its_arithmetic():
+    class Angle(np.float64):
+        def __mul__(self, factor):
+            return 5.0
+
+    assert lg.jit(lambda x: x * 2)(Angle(1)) == 5
+
+
+def test_a_tensor_whose_negation_is_pending_is_refused():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(lg.CompileError, match="resolve_neg"):
+        lg.jit(lambda x: np.sum(x))(torch.tensor([1 + 2j]).conj().imag)

@@ -70,6 +70,8 @@ def stands_for_array(kind: Any) -> bool:
 def handed_over(x: Any, _: Any = None) -> tuple[np.ndarray, bool]:
     """Its array, as a view so that it is a leaf of its own, and whether that was made for us."""
     try:
+        if hasattr(x, "is_neg") and x.is_neg():
+            raise BufferError("DLPack drops PyTorch's pending negation, so call `resolve_neg`")
         view = (np.from_dlpack(x) if hasattr(type(x), "__dlpack__") else np.asarray(x)).view()
     except (BufferError, RuntimeError, TypeError) as error:
         raise CompileError(

@@ -24,7 +24,8 @@ from .values import Binding, Transformed
 # A longer list of alike things is packed.
 _LONG_LIST = 16
 NO_VALUE = np._NoValue
-_NUMPY_NUMBERS = (np.number, np.bool_)
+# Not a user's subclass of one, whose arithmetic may be its own.
+_NUMPY_NUMBERS = frozenset(x for x in np.sctypeDict.values() if issubclass(x, np.number | np.bool_))
 _TEXT = (str, bytes)
 _SURELY_MUTABLE = frozenset((np.ndarray, list, dict))
 # A dict's keys of these classes are matched by `repr` too: (1,) equals (1.0,), and 0.0 equals -0.0.
@@ -84,7 +85,7 @@ class Leaves:
     def add(self, x: Any, fixed: tuple[type, ...] = ()) -> Key:
         """Numbers of the `fixed` types are matched by value, and the others are leaves."""
         kind = type(x)
-        if kind is float or kind is int or kind is complex or isinstance(x, _NUMPY_NUMBERS):
+        if kind is float or kind is int or kind is complex or kind in _NUMPY_NUMBERS:
             if isinstance(x, fixed) or (kind is int and not -(2**63) <= x < 2**63):
                 return (Tag.STATIC, kind, x, repr(x))
             self.values.append(x)
