@@ -282,6 +282,19 @@ def test_a_subclass_is_refused_by_name(kind):
         lg.jit(lambda x: x * x)(kind(wave(2, 2)))
 
 
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda x: lg.Ragged(x, [0, 4]),
+        lambda x: lg.Ragged.from_list([x]),
+        lambda x: lg.ShardedArray.from_global(x, lg.Mesh({"i": 2}), lg.P("i")),
+    ],
+)
+def test_our_own_containers_do_not_drop_a_mask(wrap):
+    with pytest.raises(TypeError, match="MaskedArray"):
+        wrap(np.ma.masked_less(wave(4), 0))
+
+
 def test_a_subclass_of_a_numpy_number_keeps_its_arithmetic():
     class Angle(np.float64):
         def __mul__(self, factor):

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .frontend import containers
+from .frontend.array_likes import plain_array
 from .frontend.conversion import as_array
 from .frontend.registry import intrinsic, written_in_numpy
 from .frontend.trace import Trace
@@ -29,7 +30,7 @@ class Ragged:
     STRUCTURE: ClassVar = ("offsets",)
 
     def __post_init__(self) -> None:
-        values, offsets = np.asarray(self.values), np.asarray(self.offsets)
+        values, offsets = plain_array(self.values), plain_array(self.offsets)
         if not (values.ndim and offsets.ndim == 1 and offsets.size and offsets.dtype.kind in "iu"):
             raise ValueError("a Ragged needs an array of values, and a vector of integer offsets")
         offsets = offsets.astype(np.int64)
@@ -41,7 +42,7 @@ class Ragged:
     def from_list(rows: Iterable[Any]) -> Ragged:
         """The rows' dtype and other axes are taken from those that are not an empty list."""
         given = list(rows)
-        arrays = [np.asarray(row) for row in given]
+        arrays = [plain_array(row) for row in given]
         typed = [x for x, row in zip(arrays, given, strict=True) if x is row or x.shape != (0,)]
         typed = [x for x in typed if x.size] or typed or [np.zeros(0)]
         if not all(x.ndim for x in arrays):

@@ -46,6 +46,18 @@ def is_array(x: Any) -> bool:
     return isinstance(x, jax_array) and isinstance(getattr(x, "dtype", None), np.dtype)
 
 
+def is_subclassed(x: Any) -> bool:
+    """Whether it is an array whose operations are not ndarray's."""
+    return isinstance(x, np.ndarray) and type(x) not in (np.ndarray, np.memmap)
+
+
+def plain_array(x: Any) -> np.ndarray:
+    """As `np.asarray`, which would drop a mask or a unit without a word."""
+    if is_subclassed(x):
+        raise TypeError(f"a {type(x).__name__} is not supported: convert it to a plain array")
+    return np.asarray(x)
+
+
 def offers_array(kind: type) -> bool:
     return issubclass(kind, array.array | memoryview) or any(hasattr(kind, x) for x in _PROTOCOLS)
 

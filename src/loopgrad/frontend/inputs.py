@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import ops
 from ..ir import Atom, CompileError, Size, Type, Var
+from .array_likes import is_subclassed
 from .foresight import parameters
 from .packed_arguments import Layout
 from .signatures import Held, Key, Leaves, Read, Tag, held
@@ -165,7 +166,7 @@ class Inputs:
         )
         self.shapes.append(shape)
         is_numpy = isinstance(sample, np.ndarray)
-        if is_numpy and type(sample) not in (np.ndarray, np.memmap):
+        if is_subclassed(sample):
             return _unsupported(
                 f"a {type(sample).__name__}, whose operations are not ndarray's", name
             )

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..dispatch import Function
 from ..frontend import Transformation
+from ..frontend.array_likes import plain_array
 from ..frontend.registry import intrinsic, intrinsic_property, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Value, scalar
@@ -41,7 +42,7 @@ class ShardedArray:
     def __post_init__(self) -> None:
         if not isinstance(self.mesh, Mesh):
             raise TypeError(f"a ShardedArray needs a Mesh, not {self.mesh!r}")
-        object.__setattr__(self, "local", local := np.asarray(self.local))
+        object.__setattr__(self, "local", local := plain_array(self.local))
         if self.mesh.comm is not None:
             kinds = self.mesh.comm.allgather(f"{local.dtype}{list(local.shape)}")
             if odd := [rank for rank, kind in enumerate(kinds) if kind != kinds[0]]:
@@ -54,7 +55,7 @@ class ShardedArray:
     @staticmethod
     def from_global(array: Any, mesh: Mesh, spec: P) -> ShardedArray:
         """A copy of this process's part of the array, which may be memory-mapped."""
-        array = np.asarray(array)
+        array = plain_array(array)
         return ShardedArray(array[mesh.local_index(array.shape, spec)].copy(), mesh, spec)
 
     @property
