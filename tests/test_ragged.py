@@ -111,3 +111,8 @@ def test_tangents_and_cotangents_are_ragged():
 def test_check_grads_leaves_the_offsets_alone():
     f = lg.jit(lambda rows: rows[0] @ rows[0], backend="reference")
     lg.check_grads(f, (lg.Ragged.from_list(rows_of(2, 1)),), 1, ["fwd"])
+
+
+def test_from_list_is_refused_by_name_in_compiled_code():
+    with pytest.raises(lg.CompileError, match=r"Ragged\.from_list"):
+        lg.jit(lambda x: lg.Ragged.from_list([x, x[1:]]))(np.ones(3))

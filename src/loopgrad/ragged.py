@@ -85,3 +85,11 @@ def _ragged(cx: Trace, values: Value, offsets: Value) -> Value:
     fields = {"values": as_array(cx, values), "offsets": cx.call(np.array, offsets, np.int64)}
     cx.call(_require_valid, *fields.values())
     return containers.new(cx, Ragged, fields)
+
+
+@intrinsic(Ragged.from_list)
+def _from_list(cx: Trace, rows: Value) -> Value:
+    cx.refuse(
+        "`Ragged.from_list` is not supported in compiled code.",
+        "Call it outside, or give `Ragged` the joined rows and their offsets.",
+    )

@@ -62,14 +62,18 @@ def offers_array(kind: type) -> bool:
     return issubclass(kind, array.array | memoryview) or any(hasattr(kind, x) for x in _PROTOCOLS)
 
 
+def _means_what_numpy_does(kind: type) -> bool:
+    return kind is np.ndarray or hasattr(kind, "IS_DIVIDED")
+
+
 def has_own_meaning(kind: type) -> bool:
-    return any(hasattr(kind, name) for name in _OVERRIDES)
+    return not _means_what_numpy_does(kind) and any(hasattr(kind, name) for name in _OVERRIDES)
 
 
 def takes_over(kind: type, function: Any) -> bool:
     """Whether this function of NumPy's would call a method of the class instead."""
     name = next((name for key, name in _DELEGATED.items() if key is function), "")
-    return kind is not np.ndarray and callable(getattr(kind, name, None))
+    return not _means_what_numpy_does(kind) and callable(getattr(kind, name, None))
 
 
 @lru_cache(256)
