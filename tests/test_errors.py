@@ -155,6 +155,12 @@ def f(x, n=3):
         lg.jit(eval(compile("lambda x: f'{x}'", "<nowhere>", "eval")))(1)
 
 
+def test_what_eval_makes_is_not_taken_for_an_edit_of_the_c_command(monkeypatch):
+    command = "import sys\n"
+    monkeypatch.setitem(linecache.cache, "<string>", (len(command), None, [command], "<string>"))
+    agrees(eval("lambda x: x * x + 2"), wave(3))
+
+
 def test_an_unknown_back_end():
     with pytest.raises(ValueError, match="choose from cpu, reference"):
         lg.jit(abs, backend="gpu")

@@ -150,7 +150,8 @@ def _definition(code: CodeType, file: str) -> Definition:
     for text in _texts(code, file):
         if node := _find(code, text):
             return Definition(Desugarer(code.co_qualname).visit(node), file, code.co_name)
-    if not linecache.getlines(file):
+    # All that `eval` makes is in "<string>", where Python 3.13.0 keeps the `-c` command's lines.
+    if file == "<string>" or not linecache.getlines(file):
         raise NoSource(
             f"The source of `{code.co_name}` cannot be found.",
             "Define it in a file or in a notebook cell.",
