@@ -2,6 +2,7 @@
 
 import importlib
 import random
+import re
 from contextlib import ExitStack
 from dataclasses import replace
 from unittest.mock import patch
@@ -45,7 +46,9 @@ def _unoptimised(module, processor):
     """In a seventh of the time. Only what LLVM may assume of our code goes untested."""
     module.externals.add(threads.FREE_MEMORY)  # No pass will drop the unused code that names it.
     machine = machine_code._machine(processor, 0)
-    return machine.emit_object(machine_code._parsed(module.text, machine))
+    # Or else LLVM may widen the load, as `quick_object_code` says, and touch a guard page.
+    text = re.sub(r"= load (double|float),", r"= load volatile \1,", module.text)
+    return machine.emit_object(machine_code._parsed(text, machine))
 
 
 def has_symbols(seed):

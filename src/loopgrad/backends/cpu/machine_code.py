@@ -67,7 +67,11 @@ def object_code(module: Module, target: Target) -> bytes:
 
 
 def quick_object_code(text: str) -> bytes:
-    """Compiles without optimising, in a few milliseconds."""
+    """Compiles without optimising, in a few milliseconds.
+
+    Not for code that selects between floats. With AVX but not AVX-512, LLVM 22 then folds the load
+    of one number into a blend that reads 16 bytes.
+    """
     machine = _machine(host(), 0)
     return machine.emit_object(_parsed(text, machine))
 
