@@ -378,3 +378,34 @@ def test_a_costly_loop_over_a_product_is_not_unrolled():
     grid = [0.1, 0.2, 0.3, 0.4, 0.5]
     agrees(f, wave(5), grid)
     assert str(lg.jit(f).lower(wave(5), grid)).count("= sin ") <= len(grid)
+
+
+def short_on_the_first_trip(x):
+    kept, i = [x[0]], -1
+    while i < 2 and x[1] < 9:
+        i += 1
+        for j in range(i, 3):
+            kept.append(x[j] * x[i])
+    return np.array(kept)
+
+
+def short_then_long(x):
+    kept = [x[0]]
+    for count, scale in ((2, x[1]), (400, 2)):
+        for j in range(count):
+            kept.append(x[j % 4] * scale)
+    return np.array(kept)
+
+
+def short_then_from_data(x):
+    kept = [x[0]]
+    for count, _ in ((2, None), (int(abs(x[1]) * 5), "unlike")):
+        for j in range(count):
+            kept.append(x[j % 4] * j)
+    return np.array(kept)
+
+
+@pytest.mark.parametrize("f", [short_on_the_first_trip, short_then_long, short_then_from_data])
+def test_a_loop_that_is_short_only_at_times_grows_a_list(f):
+    agrees(f, wave(4))
+    slope_agrees(lambda x: np.sin(f(x)).sum(), wave(4))

@@ -118,7 +118,11 @@ class Looper(Flow):
         collects = self.frame.definition.name == COMPREHENSION
         is_few = not items.length.terms and length <= _FEW and site not in cx.strategy.rolled
         prefers_unrolling = collects and (is_few or (can_unroll and cx.strategy.avoids_packing))
-        if items.can_roll and site not in cx.strategy.unrolled and not prefers_unrolling:
+        # A loop that was short enough to unroll on one trip of an outer loop may not be on all.
+        needs_unrolling = site in cx.strategy.unrolled and (
+            can_unroll or bool(cx.deciding_loops(items.length))
+        )
+        if items.can_roll and not needs_unrolling and not prefers_unrolling:
             name = node.target.id if isinstance(node.target, ast.Name) else ""
             try:
                 run_loop(cx, Loop(site, items.length, trip, name, can_unroll, collects))
