@@ -240,3 +240,27 @@ def test_a_gradient_adds_outer_products_in_batches(step, is_batched):
         assert_same(gradient(*args), reference(*args), 1e-9)
     nests = (s.nest for s in statements(gradient, *args) if isinstance(s, Scheduled))
     assert any(len(nest.axes) == 3 for nest in nests) == is_batched
+
+
+def assigned_if_it_fits(x, k):
+    small, y = np.sin(x), np.arange(len(x) + k) * x[1]
+    small[k % 3] = 0.5
+    if k == 0:
+        y[:] = small
+    return y @ y + y[-1]
+
+
+def aliased_until_it_grows(x, k):
+    small = grown = np.sin(x)
+    for _ in range(k):
+        grown = np.append(grown, 0.25)
+    small[k % 3] = 0.5
+    return small @ small + grown @ grown
+
+
+@pytest.mark.parametrize("n", [4, 5, 100])
+@pytest.mark.parametrize("f", [assigned_if_it_fits, aliased_until_it_grows])
+def test_one_arm_may_give_a_longer_array_than_the_other_has_room_for(f, n):
+    compiled = lg.jit(f)
+    for k in (1, 0, 2, 30, 3000):
+        agrees(f, wave(n), k, compiled=compiled)

@@ -24,6 +24,14 @@ from .target import Target
 from .vectorising import packable_loads
 
 
+def _can_hold(storage: Storage, heir: Var, must_grow: bool) -> bool:
+    """Whether a storage that holds an array now will have room for its heir."""
+    if storage.kind is Kind.STACK and made_by(heir, ops.IF):
+        # A length that fits in one arm may be greater when the other arm runs.
+        return heir.type.count is not None and heir.type.count == storage.type.count
+    return storage.kind is Kind.SLOT or not must_grow
+
+
 class Memory:
     def __init__(self, destinations: dict[Var, Storage], target: Target) -> None:
         self.destinations, self.target = destinations, target
@@ -174,7 +182,7 @@ class Memory:
         `sparing` keep their values, and may still read the buffer.
         """
         buffer, must_grow = self.whole_buffer(var), heir.type != var.type
-        fits = buffer and (buffer.storage.kind is Kind.SLOT or not must_grow)
+        fits = buffer and _can_hold(buffer.storage, heir, must_grow)
         is_ours = buffer and fits and self.is_writable(buffer.storage, heir)
         if buffer and is_ours and self.release(buffer, written):
             self.taken.add(buffer.storage)
