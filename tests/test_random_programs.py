@@ -50,3 +50,25 @@ def test_guard_pages_stop_a_read_past_the_end():
         for count in (24, 25)
     ]
     assert [run.returncode for run in runs] == [0, -11]
+
+
+def test_stack_checks_stop_a_write_past_the_end():
+    text = """define void @write(i64 %index) {
+%array = alloca [5 x double], align 32
+%place = getelementptr double, ptr %array, i64 %index
+store <2 x double> zeroinitializer, ptr %place, align 8
+ret void
+}"""
+    script = f"""if True:
+        import ctypes, sys
+        from fuzzing.stack_checks import checked
+        from loopgrad.backends.cpu.machine_code import engine_with, quick_object_code
+        engine = engine_with(quick_object_code(checked({text!r})))
+        ctypes.CFUNCTYPE(None, ctypes.c_int64)(engine.get_function_address("write"))(int(sys.argv[1]))
+    """
+    runs = [
+        subprocess.run([sys.executable, "-c", script, index], cwd=Path(__file__).parent)
+        for index in ("3", "4", "-1")
+    ]
+    assert [run.returncode < 0 for run in runs] == [False, True, True]
+    assert runs[0].returncode == 0

@@ -10,7 +10,7 @@ from unittest.mock import patch
 from loopgrad.backends.cpu import executable, machine_code, target, threads
 from loopgrad.dispatch import functions
 
-from . import guard_pages
+from . import guard_pages, stack_checks
 
 # With these, a small program takes the paths that are meant for large ones, or the reverse.
 THRESHOLDS = {
@@ -47,7 +47,9 @@ def _unoptimised(module, processor):
     module.externals.add(threads.FREE_MEMORY)  # No pass will drop the unused code that names it.
     machine = machine_code._machine(processor, 0)
     # Or else LLVM may widen the load, as `quick_object_code` says, and touch a guard page.
-    text = re.sub(r"= load (double|float),", r"= load volatile \1,", module.text)
+    text = re.sub(
+        r"= load (double|float),", r"= load volatile \1,", stack_checks.checked(module.text)
+    )
     return machine.emit_object(machine_code._parsed(text, machine))
 
 

@@ -1,8 +1,8 @@
 """Array code in short loops: views, slices that change size, overlapping writes, masks and lists.
 
-`x` is a view, `Z` is complex, `kept` a list of numbers and `rows` one of arrays. `q` holds ints, `m` bools and `h`
-float32, which nothing with a derivative flows into, since its rounding would hide the slope. `ramp`
-breaks ties.
+`x` is a view, `Z` is complex, `kept` a list of numbers and `rows` one of arrays. `wide` is only at
+times as long as the others. `q` holds ints, `m` bools and `h` float32, which nothing with a
+derivative flows into, since its rounding would hide the slope. `ramp` breaks ties.
 """
 
 import numpy as np
@@ -43,12 +43,14 @@ new_m := b > 0.1
 new_h := (order / 64).astype(np.float32)
 new_x := a[1:] || c[::-1] || M[k] || M[::2, 1] || N[1:, k]
 new_Z := M[0] + 1j * a || np.exp(1j * b) || c.astype(complex)
+new_wide := np.cos(np.arange(n + k) * M[0, 1]) || np.full(n - 1 + k, a[0])
 new_kept := [s] || [t, s * 2]
 new_rows := [a * 2] || [c[1:].copy(), M[0] + 1]
 result_kept := np.array(kept)
 result_rows := rows[-1] + 0
 loss_Z := np.sum(Z * Z.conj()[::-1] * (1 + 2j)).imag + Z[0].real
 loss_x := np.sum(x * x)
+loss_wide := wide @ wide / n
 loss_kept := np.sin(sum(kept))
 loss_rows := rows[-1].sum() * len(rows)
 
@@ -114,6 +116,8 @@ simple := $line $sets $vector || $line $sets $vector || $num $sets $scalar || $l
     || $mat = $mat.T * 0.9 || $mat = $mat.T || $mat.ravel()[::n + 1] $sets $vec || $mat = $mat.copy()
     || $vec[:] = np.linalg.solve(np.tanh($mat) + 2 * n * np.eye(n), $vec) || $vec = $vec.copy()
     || np.fill_diagonal($mat, $scalar) || $mat = $mat @ $mat / n || $vec = $mat @ $vec / n
+    || if len(wide) == n:\n    wide[:] = $vec || if len(wide) <= n:\n    wide[:] = $vec[:len(wide)]
+    || if len(wide) == n:\n    $vec[:] = wide || wide[$index % 2] $sets $scalar
 """
 
 
