@@ -294,3 +294,30 @@ def test_nested_loops_are_traced_a_polynomial_number_of_times(monkeypatch):
     monkeypatch.setattr(operators, "operate_in_place", lambda *a: traced.append(1) or original(*a))
     agrees(f, wave(3), 2)
     assert len(traced) < 40
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "for i in (2, 0)",
+        "for i in range(3)",
+        "for i in range(n)",
+        "for i in (j for j in (2, 0))",
+        "while (i := n)",
+    ],
+)
+def test_the_else_of_a_loop_that_always_breaks_or_returns(head):
+    f = define(f"""def f(x, n):
+        for_else, s = x * 2, 0.25
+        {head}:
+            if x[i] > 0:
+                return x[1]
+            break
+        else:
+            s = for_else.sum()
+        return s * x[0]
+    """)
+    compiled = lg.jit(f)
+    for x in (wave(4), -wave(4)):
+        for n in (2, 0):
+            agrees(f, x, n, compiled=compiled)

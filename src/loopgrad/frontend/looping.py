@@ -181,6 +181,11 @@ class Looper(Flow):
 
     def _after_loop(self, node: LoopNode, exits: Exits) -> Exits:
         def finished() -> Exits:
+            definition = self.frame.definition
+            needed = definition.liveness.between[node] & definition.locals
+            if node.orelse and any(self._get(name) is Absent.IRRELEVANT for name in needed):
+                # They are forgotten only if a trip was sure to leave, by one way or another.
+                self.cx.fail(CompileError, "This loop was taken never to reach its `else`.")
             self._set("$exit", NEXT)
             self._set("$return", Absent.IRRELEVANT)
             return self.block(node.orelse)
