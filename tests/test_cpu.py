@@ -264,3 +264,26 @@ def test_one_arm_may_give_a_longer_array_than_the_other_has_room_for(f, n):
     compiled = lg.jit(f)
     for k in (1, 0, 2, 30, 3000):
         agrees(f, wave(n), k, compiled=compiled)
+
+
+@pytest.mark.parametrize(
+    ("wide", "narrow"), [("i4", "i1"), ("u4", "i2"), ("i8", "i4"), ("i8", "u1"), ("f8", "i2")]
+)
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "if k == 1: out[:k] = x[:k]",
+        "if k == 17: out[:k] = x[:k]",
+        "for i in range(8):\n            if i == 3: out[i] = x[i]",
+        "for i in range(16):\n            if i % 16 == 3: out[i] = x[i] + x[i + 1]",
+    ],
+)
+def test_a_narrowed_store_of_one_lane_spares_its_neighbours(wide, narrow, statement, monkeypatch):
+    masked = dataclasses.replace(target.host(), vector_bytes=64, has_masks=True)
+    monkeypatch.setattr(target, "host", lambda: masked)
+    f = define(f"""def f(out, x, k):
+        {statement}
+    """)
+    compiled = lg.jit(f)
+    for k in (0, 1, 17):
+        agrees(f, np.full(40, 7, narrow), np.arange(1, 41).astype(wide), k, compiled=compiled)

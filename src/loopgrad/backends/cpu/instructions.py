@@ -302,6 +302,13 @@ class Computation:
     def _mask(self) -> Value | None:
         return self.value(leaf(LANE.size).less(self.active)) if self.active else None
 
+    def _hidden(self, mask: Value) -> Value:
+        """Where LLVM 22 knows that one lane is on, it stores a narrowed int at its old width."""
+        zero = self.f.let('call i1 asm "", "=r,0"(i1 false) nounwind willreturn memory(none)')
+        return mask._replace(
+            name=self.f.let(f"select i1 {zero}, {mask.type} zeroinitializer, {mask}")
+        )
+
     def _load(self, load: Expr, width: int) -> Value:
         f, dtype = self.f, in_memory(load.dtype)
         pace = static_step(load, LANE)
@@ -351,7 +358,12 @@ class Computation:
         f, dtype, width = self.f, in_memory(target.dtype), value.width
         value, pace = Value(self._cast(value, dtype), dtype, width), static_step(target, LANE)
         if width > 1 and (mask := self._mask()):
-            args = (value, f"ptr {self.address(target)}", mask)
+            may_narrow = dtype.kind != "f" and dtype.itemsize < 8
+            args = (
+                value,
+                f"ptr {self.address(target)}",
+                self._hidden(mask) if may_narrow else mask,
+            )
             f.call("void", f"llvm.masked.store.{_suffix(dtype, width)}.p0", args)
             return
         if pace == -1:
