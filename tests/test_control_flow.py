@@ -303,11 +303,18 @@ def test_nested_loops_are_traced_a_polynomial_number_of_times(monkeypatch):
         "for i in range(3)",
         "for i in range(n)",
         "for i in (j for j in (2, 0))",
+        "for i in (j for j in (2, 0) if j < n)",
+        "for i in either(n)",
         "while (i := n)",
     ],
 )
 def test_the_else_of_a_loop_that_always_breaks_or_returns(head):
     f = define(f"""def f(x, n):
+        def either(n):
+            if n:
+                yield 2
+            else:
+                yield 0
         for_else, s = x * 2, 0.25
         {head}:
             if x[i] > 0:

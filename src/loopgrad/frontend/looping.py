@@ -22,7 +22,7 @@ from .desugaring import COMPREHENSION
 from .flow import BREAK, NEXT, RETURN, Exits, Flow, LoopNode
 from .loops import UNROLL_LIMIT, Loop, run_loop
 from .trace import Retrace
-from .values import Absent, Items, Value, kind_of, scalar
+from .values import Absent, Items, Value, Variable, kind_of, scalar
 
 # A comprehension of no more items than this is unrolled, which keeps each a value of its own.
 _FEW = 8
@@ -89,9 +89,16 @@ class Looper(Flow):
         self.mark(node)
         lengths = {watched: containers.count(cx, watched) for watched in cx.iterated[first:]}
         self._forget_dead({NEXT}, self.frame.definition.liveness.between[node])
+        # Stays a constant only if every path has a trip that leaves. The `else` is then dead code,
+        # and the variables that it reads are forgotten.
+        has_left = Variable(self.frame, f"$left{len(self.loops)}")
+        if node.orelse:
+            cx.heap[has_left] = False
 
         def trip(item: Callable[[], Value]) -> Atom:
             goes_on = self._trip(node, exits, lambda: self.assign(node.target, item()))
+            if node.orelse and goes_on == FALSE:
+                cx.heap[has_left] = True
             for watched, length in lengths.items():
                 if (now := containers.count(cx, watched)) == length:
                     continue
@@ -109,6 +116,8 @@ class Looper(Flow):
         else:
             source(lambda item: trip(lambda: item))
             self.mark(node)
+        if node.orelse and cx.heap.pop(has_left) is True:
+            exits.remove(NEXT)
         return self._after_loop(node, exits)
 
     def _count_through(self, node: ast.For, items: Items, trip: Callable[[Size], Atom]) -> None:
@@ -181,11 +190,6 @@ class Looper(Flow):
 
     def _after_loop(self, node: LoopNode, exits: Exits) -> Exits:
         def finished() -> Exits:
-            definition = self.frame.definition
-            needed = definition.liveness.between[node] & definition.locals
-            if node.orelse and any(self._get(name) is Absent.IRRELEVANT for name in needed):
-                # They are forgotten only if a trip was sure to leave, by one way or another.
-                self.cx.fail(CompileError, "This loop was taken never to reach its `else`.")
             self._set("$exit", NEXT)
             self._set("$return", Absent.IRRELEVANT)
             return self.block(node.orelse)
