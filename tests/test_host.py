@@ -74,7 +74,7 @@ def test_callback(backend):
 
 def test_a_callback_that_fails(backend):
     def lookup(k):
-        return {0: np.ones(2), 1: np.ones(3), 2: np.ones(2) * 1j}[k]
+        return {0: np.ones(2), 1: np.ones(3), 2: np.ones(2) * 1j, 4: np.ma.log([1, -1.0])}[k]
 
     f = lg.jit(lambda k: lg.callback(lookup, np.empty(2), k), backend=backend)
     with pytest.raises(TypeError, match=r"shape \(3,\), not \(2,\)"):
@@ -83,6 +83,8 @@ def test_a_callback_that_fails(backend):
         f(2)
     with pytest.raises(KeyError):
         f(3)
+    with pytest.raises(TypeError, match="returned a MaskedArray"):
+        f(4)
     assert f(0).tolist() == [1, 1]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from .. import ops
 from ..ir import BOOL, FLOAT, INT, ONE, Atom, CompileError
 from . import containers, memory, trees
+from .array_likes import is_subclassed
 from .conversion import as_atom, dtype_of
 from .parcels import Parcel, Recipe, kept, raising
 from .trace import Trace
@@ -67,6 +68,8 @@ class Form:
         """
         if self.sample is not None:
             return [kept(result)] if isinstance(result, self.kind) else None
+        if is_subclassed(result):
+            return None
         if self.promise:
             (dtype, shape), x = self.promise, np.asarray(result)
             fits = x.dtype == dtype or (not is_exact and np.can_cast(x.dtype, dtype, "same_kind"))
