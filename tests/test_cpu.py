@@ -85,6 +85,24 @@ def test_only_large_products_go_to_blas():
         assert any(isinstance(s, Gemm) for s in found) == expected
 
 
+@pytest.mark.parametrize(("rows", "sums"), [(12, 8), (16, 16)])
+def test_a_tall_product_fills_more_of_avx512s_registers(rows, sums):
+    program = lg.jit(lambda A, B: A @ B).lower(np.zeros((rows, 40)), np.zeros((40, 32))).program
+    found = walk_statements(cpu.plan_for(program, SKYLAKE).body)
+    assert max(len(s.pairs) for s in found if isinstance(s, Assign)) == sums
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "dtype"), [(16, 16, "f8"), (23, 51, "f4"), (37, 7, "f8"), (21, 35, "i4")]
+)
+def test_products_whose_last_tiles_are_partial(rows, columns, dtype):
+    def f(A, B, k):
+        return A @ B, A[:, k:] @ B[k:, k:], A.T @ (A @ B), (A[:, :, None] - B).max(1)
+
+    whole = np.random.default_rng(rows).integers
+    agrees(f, *(whole(-9, 9, shape).astype(dtype) for shape in ((rows, 19), (19, columns))), 2)
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_products_of_views_through_blas(dtype):
     def f(A, B, k):

@@ -285,15 +285,25 @@ class _Scheduler:
                     return axis
         return None
 
+    def _rows_of_tile(self, axis: Axis) -> int:
+        """AVX-512 has registers for twice the rows, which halves the loads of vectors.
+
+        Each of those takes two cache lines in a caller's array, which NumPy aligns to 16 bytes.
+        """
+        is_tall = (axis.extent.static or 0) >= 4 * _CHAINS and self.vector not in self.reduced
+        return 2 * _CHAINS if is_tall and self.target.vector_bytes == 64 else _CHAINS
+
     def _accumulate_in_registers(self) -> list[Statement]:
         outputs = self.nest.outputs
         if self.vector and (self.vector in self.reduced or any(map(self._is_looped, self.reduced))):
+            rows = _CHAINS
             if jammed := self._jam_axis():
-                self._cover(jammed, _CHAINS)
+                rows = self._rows_of_tile(jammed)
+                self._cover(jammed, rows)
             chains = sum(bool(o.combine) for o in outputs)
             for axis, factor in self.factors.items():
                 chains *= 1 if axis in self.reduced else factor
-            wanted = _CHAINS if self.vector in self.reduced else 2 * _CHAINS
+            wanted = _CHAINS if self.vector in self.reduced else 2 * rows
             if self.cost <= 8:
                 self._cover(
                     self.vector, 2 ** (max(min(wanted // chains, _CHAINS), 1).bit_length() - 1)
