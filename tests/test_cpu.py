@@ -103,6 +103,34 @@ def test_products_whose_last_tiles_are_partial(rows, columns, dtype):
     agrees(f, *(whole(-9, 9, shape).astype(dtype) for shape in ((rows, 19), (19, columns))), 2)
 
 
+@pytest.mark.parametrize(
+    ("step", "is_packed_once"),
+    [
+        ("h = np.tanh(h @ W.T) @ W", True),
+        ("h = np.einsum('jk,ik->ij', W, h) @ W + (h @ W.T).sum()", True),
+        ("h = h @ (2 * W[::-1]).T @ W", None),
+        ("h = (np.stack((h, -h / 2)) @ W.T).max(0) @ W", True),
+        ("h = (W @ h.T).T @ W", None),
+        ("h = np.tanh(h @ W.T) @ W; W[t] += h[0]", False),
+    ],
+)
+def test_a_loop_transposes_a_factor_once_unless_it_changes(step, is_packed_once):
+    f = define(f"""def f(W, h, steps):
+        for t in range(steps):
+            {step}
+        return np.sin(h).sum()
+    """)
+    for steps in (0, 1, 3):
+        args = wave(24, 17) / 9, wave(19, 17), steps
+        agrees(f, *args)
+        gradient = lg.grad(f, (0, 1))
+        assert_same(lg.jit(gradient)(*args), lg.jit(gradient, backend="reference")(*args), 1e-9)
+    if is_packed_once is not None:
+        nests = (s.nest for s in in_loops(statements(f, *args)) if isinstance(s, Scheduled))
+        copies = [[a.extent.static for a in nest.axes] for nest in nests if nest.is_copy]
+        assert ([17, 24] not in copies) == is_packed_once
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_products_of_views_through_blas(dtype):
     def f(A, B, k):

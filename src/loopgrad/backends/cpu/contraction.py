@@ -17,7 +17,7 @@ from .statements import Assign, Axis, For, Gemm, If, Matrix, Nest, Output, State
 # On one of our own threads, they have less to gain.
 _BLAS_WORK, _BLAS_WORK_ON_A_THREAD = 2**20, 2**22
 # Our own loops are as fast while the second factor is smaller than this, and stays in the cache.
-_OWN_BYTES, _OWN_BYTES_IF_THIN = 2**17, 2**19
+OWN_BYTES, _OWN_BYTES_IF_THIN = 2**17, 2**19
 _BLAS_LONGEST = 2**31 - 1
 # In a reduction of fewer terms, zero times anything is made zero term by term.
 _FEW_TERMS = 64
@@ -84,7 +84,7 @@ def _wants_blas(op: Op, least: int) -> bool:
     lengths = op.param.lengths(op.operands[0].type, op.operands[1].type)
     most = [lengths[letter].high for letter in out[-2:] + summed]
     second = most[1] * most[2] * op.result.type.dtype.itemsize
-    if second < (_OWN_BYTES_IF_THIN if most[2] <= BATCH else _OWN_BYTES):
+    if second < (_OWN_BYTES_IF_THIN if most[2] <= BATCH else OWN_BYTES):
         return False
     return (
         (out[-2] in left) != (out[-1] in left)

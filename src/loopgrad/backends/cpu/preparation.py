@@ -9,6 +9,7 @@ from __future__ import annotations
 import string
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ... import ops, passes
@@ -16,6 +17,7 @@ from ...ir import FLOAT, FLOAT32, Atom, Block, Builder, Op, Var, known, made_by,
 from ...ops import SCALAR_OPS, Term
 from .outer_products import batch_outer_products
 from .target import Target
+from .transposing import crosswise_factors, stored_transpose
 
 # A longer float32 sum is done in float64, which keeps it as accurate as NumPy's pairwise one.
 _SHORT_SUM = 1024
@@ -34,6 +36,8 @@ class _Preparer(passes.Copier):
     def __init__(self, b: Builder, block: Block, target: Target) -> None:
         super().__init__(b)
         self.target = target
+        # For a product in a loop: which factor has been stored transposed, and where.
+        self.transposed: dict[Op, tuple[int, Var]] = {}
         self.uses: Counter[Atom] = Counter(block.results)
         self.block_of: dict[Op, Block] = dict.fromkeys(block.ops, block)
         for op in block.walk():
@@ -49,6 +53,14 @@ class _Preparer(passes.Copier):
             self.copies[op.result] = better
         else:
             super().op(op)
+
+    def loop(self, op: Op) -> None:
+        stored: dict[Atom, Var] = {}
+        for product, (position, matrix) in crosswise_factors(op).items():
+            if matrix not in stored:
+                stored[matrix] = stored_transpose(self.b, self.atom(matrix))
+            self.transposed[product] = position, stored[matrix]
+        super().loop(op)
 
     def _only_for(self, user: Op, atom: Atom, *names: str) -> Op | None:
         """The operation that makes `atom`, if it is one of these and serves only this user."""
@@ -111,6 +123,12 @@ class _Preparer(passes.Copier):
         )
 
     def _dot(self, op: Op) -> Atom | None:
+        if op in self.transposed:
+            (position, transpose), (left, right) = self.transposed[op], self.atoms(op.operands)
+            letters = op.param.summed + op.param.out[-1]
+            if position == 0:
+                return ops.dot(self.b, transpose, right, replace(op.param, left=letters))
+            return ops.dot(self.b, left, transpose, replace(op.param, right=letters))
         if op.result.type.dtype != FLOAT32 or op.result.type.rank > 1:
             return None
         lengths = op.param.lengths(op.operands[0].type, op.operands[1].type)

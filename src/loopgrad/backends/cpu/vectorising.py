@@ -10,7 +10,7 @@ from .statements import Axis, Nest
 from .target import Target
 
 # A load that is repeated this often is worth copying into a better layout first.
-_PACKING_REPEATS = 8
+PACKING_REPEATS = 8
 _UNKNOWN_EXTENT = 200.0
 
 
@@ -51,7 +51,7 @@ def _repeats(load: Expr, nest: Nest) -> float:
 
 def _can_pack(load: Expr, nest: Nest) -> bool:
     written = {output.target.storage for output in nest.outputs if output.target.op == "load"}
-    return _repeats(load, nest) >= _PACKING_REPEATS and load.storage not in written
+    return _repeats(load, nest) >= PACKING_REPEATS and load.storage not in written
 
 
 def vector_axis(nest: Nest, target: Target, may_pack: bool = False) -> Axis | None:
