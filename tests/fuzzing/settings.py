@@ -15,7 +15,7 @@ from . import guard_pages, stack_checks
 # With these, a small program takes the paths that are meant for large ones, or the reverse.
 THRESHOLDS = {
     "backends.cpu.contraction": [
-        dict(_BLAS_WORK=0, _BLAS_WORK_ON_A_THREAD=0, _OWN_BYTES=0, _OWN_BYTES_IF_THIN=0)
+        dict(_BLAS_WORK=0, _BLAS_WORK_ON_A_THREAD=0, OWN_BYTES=0, _OWN_BYTES_IF_THIN=0)
     ],
     "backends.cpu.fusion": [dict(SMALL_BYTES=0), dict(_CACHE_BYTES=0)],
     "backends.cpu.interchange": [dict(_MANY_ROWS=2)],
