@@ -120,11 +120,12 @@ def test_a_loop_transposes_a_factor_once_unless_it_changes(step, is_packed_once)
             {step}
         return np.sin(h).sum()
     """)
+    compiled, gradient = lg.jit(f), lg.grad(f, (0, 1))
+    reference = lg.jit(gradient, backend="reference")
     for steps in (0, 1, 3):
         args = wave(24, 17) / 9, wave(19, 17), steps
-        agrees(f, *args)
-        gradient = lg.grad(f, (0, 1))
-        assert_same(lg.jit(gradient)(*args), lg.jit(gradient, backend="reference")(*args), 1e-9)
+        agrees(f, *args, compiled=compiled)
+        assert_same(gradient(*args), reference(*args), 1e-9)
     if is_packed_once is not None:
         nests = (s.nest for s in in_loops(statements(f, *args)) if isinstance(s, Scheduled))
         copies = [[a.extent.static for a in nest.axes] for nest in nests if nest.is_copy]
