@@ -336,7 +336,7 @@ def test_determinants_of_singular_matrices():
         np.testing.assert_allclose(along(a, step), cofactors(a + step) - cofactors(a), atol=1e-12)
 
 
-def test_a_repeated_eigenvalue_matters_only_if_its_vector_is_used():
+def test_a_repeated_eigenvalue_spoils_no_other_result():
     def both(a):
         w, v = la.eigh(a)
         return np.array([w[2] + v[0, 2] ** 2 + np.sum(np.log(w)), ((v * w) @ v.T)[0, 1]])
@@ -346,7 +346,7 @@ def test_a_repeated_eigenvalue_matters_only_if_its_vector_is_used():
     for jacobian in (lg.jacrev, lg.jacfwd):
         unused, used = np.sum(lg.jit(jacobian(both), backend="reference")(a) * direction, (1, 2))
         assert unused == pytest.approx((both(a + direction) - both(a - direction))[0] / 2, 1e-6)
-        assert np.isnan(used)
+        assert used == pytest.approx(direction[1, 0], 1e-6)
 
 
 def test_unused_zero_singular_values():

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from . import ops, passes, transforms
 from .frontend.conversion import conform
 from .frontend.trace import Trace
 from .frontend.trees import Tree
 from .frontend.values import Value
-from .ir import ZERO, Atom, Size, Type
+from .ir import ZERO, Atom, Block, Builder, Size, Type
+from .limits import applied
 from .modes import ByArgnums
 from .primal import Primal
 from .ragged import Ragged
@@ -24,39 +27,15 @@ class Jacobian(ByArgnums):
         b, primal = cx.b, Primal(cx, parts[0], args, kwargs, self.argnums, self.has_aux)
         primal.require_floating_outputs()
         _require_nestable(primal)
-        linear = None
-        if self.by_rows or not ops.is_repeatable(primal.block):
-            results, linear = primal.reverse()
-            linear = (
-                primal.summing_once(results, linear)
-                if self.by_rows
-                else transforms.transpose(b, linear)
-            )
-        else:
-            results = passes.inline(b, primal.block, primal.arguments)
-            primal.staged.apply_changes(cx, results)
+        outputs = list(primal.block.results[: primal.count])
+        what, other = ("result", "jacfwd") if self.by_rows else ("argument", "jacrev")
+        rewrite = f"Use `{other}`, or two real arrays for the parts."
+        primal.require_real(outputs if self.by_rows else primal.arguments, what, rewrite)
+        results, linear = primal.derive(partial(self._stacks, primal))
+        stacks = applied(cx, linear)
         inputs, outputs = primal.arguments, results[: primal.count]
         seeded, reached = (outputs, inputs) if self.by_rows else (inputs, outputs)
-        what, other = ("result", "jacfwd") if self.by_rows else ("argument", "jacrev")
-        primal.require_real(seeded, what, f"Use `{other}`, or two real arrays for the parts.")
-        # One lane for each element of each seeded leaf, in order.
-        spans, total = [], ZERO
-        for leaf in seeded:
-            spans.append(ops.Span(total, ops.times(b, *leaf.type.shape)))
-            total += spans[-1].length
-        lane = ops.counter(total, "lane")
-        with b.inside() as scope:
-            units = [
-                _unit(cx, x.type, s.length, lane.size - s.start)
-                for x, s in zip(seeded, spans, strict=True)
-            ]
-            found = passes.inline(b, linear, units) if linear else primal.forward(units)[1]
-            changed = "the result's shape changed between the runs that make up a Jacobian"
-            found = [
-                conform(cx, x, like.type.shape, changed)
-                for x, like in zip(found, reached, strict=True)
-            ]
-        stacks = ops.map_lanes(b, total, scope.finish(found, (lane,)))
+        spans = _lanes(b, seeded)[0]
 
         def entry(output: int, input: int) -> Atom:
             own, other = (output, input) if self.by_rows else (input, output)
@@ -72,6 +51,45 @@ class Jacobian(ByArgnums):
         ]
         jacobian, aux = primal.outputs.graft(cx, rows), primal.split(results)[1]
         return (jacobian, *aux) if aux else jacobian
+
+    def _stacks(self, primal: Primal, inputs: Sequence[Atom]) -> tuple[list[Atom], Block]:
+        """The results, and a block that gives a stack of rows or columns for each leaf."""
+        cx, b, linear = primal.cx, primal.cx.b, None
+        if self.by_rows:
+            results, linear = primal.pull(inputs)
+        elif ops.is_repeatable(primal.block):
+            results = passes.inline(b, primal.block, inputs)
+        else:
+            results, pullback = primal.reverse(inputs)
+            linear = transforms.transpose(b, pullback)
+        outputs = results[: primal.count]
+        seeded, reached = (outputs, inputs) if self.by_rows else (inputs, outputs)
+        spans, total = _lanes(b, seeded)
+        lane = ops.counter(total, "lane")
+        with b.inside() as outer:
+            with b.inside() as scope:
+                units = [
+                    _unit(cx, x.type, s.length, lane.size - s.start)
+                    for x, s in zip(seeded, spans, strict=True)
+                ]
+                found = (
+                    passes.inline(b, linear, units) if linear else primal.forward(inputs, units)[1]
+                )
+                changed = "the result's shape changed between the runs that make up a Jacobian"
+                found = [
+                    conform(cx, x, like.type.shape, changed)
+                    for x, like in zip(found, reached, strict=True)
+                ]
+            return results, outer.finish(ops.map_lanes(b, total, scope.finish(found, (lane,))))
+
+
+def _lanes(b: Builder, leaves: Sequence[Atom]) -> tuple[list[ops.Span], Size]:
+    """One for each element of each leaf, in order: each leaf's lanes, and the count of all."""
+    spans, total = [], ZERO
+    for leaf in leaves:
+        spans.append(ops.Span(total, ops.times(b, *leaf.type.shape)))
+        total += spans[-1].length
+    return spans, total
 
 
 def _require_nestable(primal: Primal) -> None:

@@ -12,6 +12,7 @@ from .frontend.trace import Trace
 from .frontend.trees import Tree
 from .frontend.values import Value, kind_of
 from .ir import ZERO, Atom, Block, Var, constant
+from .limits import Applier, applied
 from .options import positions
 from .primal import Primal
 from .staging import matching, reject
@@ -51,10 +52,9 @@ class Gradient(ByArgnums):
             primal.require_floating_outputs()
         if self.checkpoint:
             primal.block = transforms.checkpoint_loops(passes.simplify(primal.block))
-        results, pullback = primal.reverse()
-        pullback = primal.summing_once(results, pullback)
+        results, pullback = primal.derive(primal.pull)
         seeds = [constant(1, seed.type.dtype) for seed in pullback.params]
-        gradient = primal.inputs.build(cx, passes.inline(cx.b, pullback, seeds), as_numpy=True)
+        gradient = primal.inputs.build(cx, applied(cx, pullback, seeds), as_numpy=True)
         value, aux = primal.split(results)
         if self.with_value:
             return ((value, *aux) if aux else value), gradient
@@ -76,10 +76,9 @@ class Jvp(Transformation):
         primals = list_items(cx, args[0])
         primal = Primal(cx, parts[0], primals, {}, range(len(primals)), self.has_aux)
         types = [x.type for x in primal.arguments]
-        results, slopes = primal.forward(
+        results, slopes = primal.push(
             matching(cx, parts[0], args[1], primal.inputs, types, "tangent")
         )
-        primal.staged.apply_changes(cx, results)
         value, aux = primal.split(results)
         return value, primal.outputs.build(cx, slopes, as_numpy=True), *aux
 
@@ -108,7 +107,7 @@ class LinearMap(Transformation):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         if kwargs:
             cx.fail(TypeError, "a linear map takes its arguments by position")
-        copier, params = passes.Copier(cx.b), self.block.params
+        copier, params = Applier(cx), self.block.params
         kept = trees.flatten(cx, parts[0])[1]
         copier.bind(params[: len(kept)], kept)
         kept = [
@@ -132,28 +131,32 @@ class Vjp(Transformation):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         primal = Primal(cx, parts[0], args, {}, range(len(args)), self.has_aux)
         primal.keep_nothing_from_meshes()
-        results, pullback = primal.reverse()
+        results, linear = self._linear_map(primal)
         value, aux = primal.split(results)
-        return value, self._linear_map(primal, results[: primal.count], pullback), *aux
+        return value, linear, *aux
 
-    def _linear_map(self, primal: Primal, outputs: list[Atom], pullback: Block) -> Transformed:
-        takes, uses = Tree(tuple, (primal.outputs,)), list(map(is_floating, outputs))
-        pullback = primal.summing_once(outputs, pullback)
-        return LinearMap.holding(primal.cx, pullback, takes, primal.inputs, uses)
+    def _linear_map(self, primal: Primal) -> tuple[list[Atom], Transformed]:
+        results, pullback = primal.derive(primal.pull)
+        takes, uses = Tree(tuple, (primal.outputs,)), map(is_floating, results[: primal.count])
+        return results, LinearMap.holding(primal.cx, pullback, takes, primal.inputs, list(uses))
 
 
 class Linearize(Vjp):
-    def _linear_map(self, primal: Primal, outputs: list[Atom], pullback: Block) -> Transformed:
+    def _linear_map(self, primal: Primal) -> tuple[list[Atom], Transformed]:
         b = primal.cx.b
-        push = None if primal.enters_a_mesh else transforms.transpose(b, pullback)
-        with b.inside() as scope:
-            # Transposing runs what is not linear, which on a mesh has to wait for the map's call.
-            push = push or transforms.transpose(b, pullback)
-            slopes = iter(
-                passes.inline(b, push, params := [Var(param.type) for param in push.params])
-            )
-            results = primal.complete(outputs, slopes)
-        uses = [True] * len(params)
-        return LinearMap.holding(
-            primal.cx, scope.finish(results, params), primal.inputs, primal.outputs, uses
-        )
+
+        def how(arguments: Sequence[Atom]) -> tuple[list[Atom], Block]:
+            results, pullback = primal.reverse(arguments)
+            push = None if primal.enters_a_mesh else transforms.transpose(b, pullback)
+            with b.inside() as scope:
+                # Transposing runs what is not linear, which on a mesh must wait for the map's call.
+                push = push or transforms.transpose(b, pullback)
+                params = [Var(param.type) for param in push.params]
+                slopes = iter(passes.inline(b, push, params))
+                return results, scope.finish(
+                    primal.complete(results[: primal.count], slopes), params
+                )
+
+        results, push = primal.derive(how)
+        uses = [True] * len(push.params)
+        return results, LinearMap.holding(primal.cx, push, primal.inputs, primal.outputs, uses)

@@ -10,6 +10,7 @@ from .frontend import memory, trees
 from .frontend.trace import Trace
 from .frontend.values import Value
 from .ir import Atom, Block
+from .limits import Derive, applied, with_limit
 from .passengers import is_function, may_hide_numbers, noun
 from .staging import as_pair, at_depth, copies_of, reject, stage
 from .transforms import is_floating, replication
@@ -50,6 +51,11 @@ class Primal:
         self.block = staged.block
         self.outputs, self.aux = staged.result.children
         self.count = len(list(self.outputs.ends("leaf")))
+        order = cx.derivative_depth + 1
+        watched = transforms.with_alarms(self.block, self.floating_outputs, order, cx.decisions)
+        # A rule may be transposed, so there the alarms are left to the derivative that uses it.
+        self._takes_limit = watched is not None and not cx.in_linear_rule
+        self.block = watched or self.block
 
     def _positions(self, argnums: int | Sequence[int], count: int) -> list[int]:
         given = [argnums] if isinstance(argnums, int) else list(argnums)
@@ -89,16 +95,22 @@ class Primal:
     def floating_outputs(self) -> list[int]:
         return [i for i in range(self.count) if is_floating(self.block.results[i])]
 
-    def reverse(self) -> tuple[list[Atom], Block]:
-        block = self.block
-        results, pullback = transforms.reverse(
-            self.cx.b, block, self.arguments, block.params, self.floating_outputs
-        )
+    def derive(self, how: Derive) -> tuple[list[Atom], Block]:
+        """Runs the function. Returns its results, and a linear map for `limits.applied`."""
+        if self._takes_limit:
+            results, linear = with_limit(self.cx.b, how, self.arguments, self.floating_outputs)
+        else:
+            results, linear = how(self.arguments)
         self.staged.apply_changes(self.cx, results)
-        return results, pullback
+        return results, linear
 
-    def summing_once(self, results: Sequence[Atom], pullback: Block) -> Block:
-        """The pullback as users see it inside the named axes that the function meets over."""
+    def reverse(self, arguments: Sequence[Atom]) -> tuple[list[Atom], Block]:
+        block = self.block
+        return transforms.reverse(self.cx.b, block, arguments, block.params, self.floating_outputs)
+
+    def pull(self, arguments: Sequence[Atom]) -> tuple[list[Atom], Block]:
+        """With the pullback as users see it inside the named axes that the function meets over."""
+        results, pullback = self.reverse(arguments)
         in_scope = {x.axis for bindings in self.cx.named_axes.values() for x in bindings}
         outputs = [results[i] for i in self.floating_outputs]
         for axis in ops.named_axes(self.block) if ops.communicates(self.block) else ():
@@ -106,9 +118,9 @@ class Primal:
                 replication.refuse_nonlinear_rules(self.block)
                 replication.refuse_lopsided_rules(self.block, axis, sums_inputs=False)
                 pullback = replication.summing_once(
-                    self.cx.b, self.block, pullback, axis, self.arguments, outputs
+                    self.cx.b, self.block, pullback, axis, arguments, outputs
                 )
-        return pullback
+        return results, pullback
 
     @property
     def enters_a_mesh(self) -> bool:
@@ -127,10 +139,21 @@ class Primal:
             results = ops.call(cx.b, ops.CHECKPOINT, (), replace(block, params=()))
         self.block = scope.finish(results, block.params)
 
-    def forward(self, tangents: Sequence[Atom]) -> tuple[list[Atom], list[Atom]]:
+    def push(self, tangents: Sequence[Atom]) -> tuple[list[Atom], list[Atom]]:
         """The results, and a tangent for each output."""
+
+        def how(arguments: Sequence[Atom]) -> tuple[list[Atom], Block]:
+            results, slopes = self.forward(arguments, tangents)
+            return results, Block((), (), tuple(slopes))
+
+        results, linear = self.derive(how)
+        return results, applied(self.cx, linear)
+
+    def forward(
+        self, arguments: Sequence[Atom], tangents: Sequence[Atom]
+    ) -> tuple[list[Atom], list[Atom]]:
         b, given = self.cx.b, dict(zip(self.block.params, tangents, strict=True))
-        results, slopes = transforms.forward(b, self.block, self.arguments, given)
+        results, slopes = transforms.forward(b, self.block, arguments, given)
         return results, self.complete(results, (slope for slope in slopes if slope is not None))
 
     def complete(self, results: Sequence[Atom], slopes: Iterator[Atom]) -> list[Atom]:

@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import ops, passes
+from .. import ops
 from ..frontend import Transformation, containers, memory, trees
 from ..frontend.conversion import as_atom, conform
 from ..frontend.signatures import ByValue
 from ..frontend.trace import Trace
 from ..frontend.values import Array, Value, scalar
 from ..ir import ZERO, Atom, Var
+from ..limits import applied
 from ..primal import Primal
 from ..staging import reject, stage
 from ..transforms import floating
@@ -139,7 +140,7 @@ class Push(_Derivative):
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         primal, tangents = self.primal(cx, parts[0], args)
-        slopes = primal.forward(self.fitted(cx, tangents, primal.arguments))[1]
+        slopes = primal.push(self.fitted(cx, tangents, primal.arguments))[1]
         return _as_arrays(cx, floating(slopes))
 
 
@@ -149,6 +150,6 @@ class Pull(_Derivative):
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         primal, cotangents = self.primal(cx, parts[0], args)
-        pullback = primal.reverse()[1]
+        pullback = primal.derive(primal.reverse)[1]
         given = self.fitted(cx, cotangents, pullback.params)
-        return _as_arrays(cx, passes.inline(cx.b, pullback, given))
+        return _as_arrays(cx, applied(cx, pullback, given))

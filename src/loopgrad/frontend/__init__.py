@@ -8,16 +8,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from .. import ops
 from ..ir import CompileError, Location, Program, Size, Var, reporting_faults
 from .calls import Interpreter
 from .entering import open_packed_lists
 from .fallback import HostCallWarning, warn_once
 from .foresight import Guard
-from .inputs import Inputs, Symbolic
+from .inputs import TAKES_LIMITS, Inputs, Symbolic
 from .makers import Plan
 from .outputs import Outputs
 from .signatures import Key, Leaves, Read, describe_call, essence
-from .trace import DEVICE_BACK_ENDS, Raised, Retrace, Strategy
+from .trace import DEGENERATE, DEVICE_BACK_ENDS, Degenerate, Raised, Retrace, Strategy
 from .values import Transformation, Transformed
 
 
@@ -63,20 +64,24 @@ def trace_call(
     def attempt(strategy: Strategy) -> Traced:
         while True:
             cx = Interpreter(Inputs(leaves.copy(), symbolic), strategy, backend)
-            if outputs := _run(cx, key, wrap):
+            if not (outputs := _run(cx, key, wrap)):
+                continue
+            if not _must_take_limits(cx, outputs):
                 return _finish(name, cx, outputs)
+            strategy.takes_limits = True
 
-    strategy = Strategy()
+    fresh = partial(Strategy, takes_limits=TAKES_LIMITS in symbolic)
+    strategy = fresh()
     try:
         return attempt(strategy)
     except CompileError as error:
         first = error
     if strategy.has_nested_lists:
         with suppress(CompileError):
-            return attempt(Strategy(pools_lists=True))
+            return attempt(fresh(pools_lists=True))
     if strategy.has_packed:
         with suppress(CompileError):
-            return attempt(Strategy(avoids_packing=True))
+            return attempt(fresh(avoids_packing=True))
     blockers: dict[Any, CompileError] = {}
     strategy = replace(strategy, blockers=blockers, first=Strategy().first)
     strategy.report(first)
@@ -84,6 +89,14 @@ def trace_call(
         attempt(strategy)
     first.others = [error for error in blockers.values() if error is not first]
     raise first
+
+
+def _must_take_limits(cx: Interpreter, outputs: Outputs) -> bool:
+    """Whether a call that met a degenerate point could not simply be started again."""
+    body = cx.b.scope.finish(())
+    if not any(op.param is DEGENERATE for op in body.walk()):
+        return False
+    return bool(outputs.writes or ops.named_axes(body)) or not ops.is_repeatable(body)
 
 
 def _finish(name: str, cx: Interpreter, outputs: Outputs) -> Traced:

@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import ops
 from ..ir import FALSE, FLOAT, Atom, Block, Failure, Op, Scope
+from ..transforms.unwinding import emit_unwound
 from . import host
 from .branches import branch, fork
 from .conversion import as_atom
@@ -21,7 +22,6 @@ from .joins import Join, Side
 from .looping import Looper
 from .parcels import Parcel, kept, raising
 from .trace import Raised
-from .unwinding import emit_unwound
 from .values import Absent, Exception_, External, Opaque, Value, Variable
 
 Kinds = tuple[type[BaseException], ...]

@@ -101,7 +101,12 @@ class Evaluator:
             return as_atom(
                 cx, self._short_circuit(node, node.values, lambda x: scalar(self.test(x), True))
             )
-        return operators.truth(cx, self.value(node))
+        return self._decided(operators.truth(cx, self.value(node)))
+
+    def _decided(self, truth: Atom) -> Atom:
+        if self.is_users and self.cx.derivative_depth:
+            self.cx.decisions.add(truth)
+        return truth
 
     # Names.
 
@@ -290,6 +295,8 @@ class Evaluator:
             is_search = isinstance(node.ops[position], ast.In | ast.NotIn)
             right = (self.only_read if is_search else self.value)(node.comparators[position])
             result = compare(self.cx, type(node.ops[position]), left, right)
+            if isinstance(result, Scalar | Array):
+                self._decided(as_atom(self.cx, result))
             if position + 1 == len(node.ops):
                 return result
             holds = operators.truth(self.cx, result)

@@ -36,6 +36,8 @@ LONGEST_SYMBOL = 2**48
 # leaf, and an int that is read from outside by its name. Lengths that are equal share a symbol if
 # they have the same label here.
 Symbolic = dict[Any, int | None]
+# Among them once a derivative has met a degenerate point.
+TAKES_LIMITS = "limits of derivatives"
 
 
 class Inputs:

@@ -54,6 +54,11 @@ class Reported(Exception):
     """This needs the result of code that has been refused already."""
 
 
+class Degenerate(CompileError):
+    """A derivative is not finite, so the call must start again in a version that takes limits."""
+
+
+DEGENERATE = Failure(Degenerate, "A derivative has met a degenerate point.")
 REPORTED = Conflict(CompileError("An earlier blocker kept this from being compiled."))
 
 
@@ -76,6 +81,8 @@ class Strategy:
     # Whether the lists in packed lists may change, which makes them slower.
     pools_lists: bool = False
     has_nested_lists: bool = False
+    # See Note [Degenerate points] in transforms/kinks.py.
+    takes_limits: bool = False
     # Where the count of values made starts. It runs on through every trace of one strategy.
     first: Var = field(default_factory=lambda: Var(ZERO.type))
     # Once compilation has failed: every refusal found so far, by its place.
@@ -118,6 +125,8 @@ class Trace:
         self.written_at: dict[Any, Location | None] = {}
         # How many derivatives will be taken of the code being traced.
         self.derivative_depth = 0
+        # The comparisons that the user has made under a derivative.
+        self.decisions: set[Atom] = set()
         # Whether that code is in a custom rule, which may be transposed.
         self.in_linear_rule = False
         # What the enclosing `try` statements catch, innermost first, and the heap at each check

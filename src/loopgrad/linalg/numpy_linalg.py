@@ -104,8 +104,8 @@ def qr(a: Any, mode: Any = "reduced") -> Any:
 
 
 def _eigh(a: Any, UPLO: Any, with_vectors: Any) -> Any:
-    a = as_lower(double(a), is_lower(UPLO))
-    w, v = spectral.eigh(a, with_vectors, None)
+    a, precision = as_lower(double(a), is_lower(UPLO)), inexact_dtype(a)
+    w, v = spectral.eigh(a, with_vectors, None, precision)
     # NumPy raises only where LAPACK runs its QR iteration, and else gives NaN. With an infinity,
     # that iteration sometimes ends: for order 3, it mostly does.
     n = a.shape[-1]
@@ -131,7 +131,7 @@ def eigvalsh(a: Any, UPLO: Any = "L") -> Any:
 def _eig(a: Any, with_vectors: Any) -> Any:
     if not np.all(np.isfinite(a)):
         raise LinAlgError("Array must not contain infs or NaNs")
-    w, v = spectral.eig(double(a), with_vectors)
+    w, v = spectral.eig(double(a), with_vectors, inexact_dtype(a))
     if _has_nan(w):
         raise LinAlgError("Eigenvalues did not converge")
     return w, v
@@ -154,7 +154,7 @@ def _svd(a: Any, full_matrices: Any, with_vectors: Any, hermitian: Any = False) 
     """In double precision."""
     if flag(hermitian):
         return _hermitian_svd(square(a), with_vectors)
-    u, s, vh = spectral.svd(double(a), full_matrices, with_vectors, None)
+    u, s, vh = spectral.svd(double(a), full_matrices, with_vectors, None, inexact_dtype(a))
     # For an infinity, an older NumPy gives NaN as the values alone, and may never find the vectors.
     if _has_nan(s[..., :1]) and (with_vectors or has_release("numpy", "2.5.4") or _has_nan(a)):
         raise LinAlgError("SVD did not converge")

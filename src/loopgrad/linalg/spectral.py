@@ -1,7 +1,7 @@
 """Eigenvalues, singular values and the polar decomposition, with their derivatives.
 
-The vectors of a repeated value have no derivative. Their tangents are divided by zero, which does
-no harm unless they are used.
+The vectors of a repeated value have no derivative, though what is made of them may have. Values
+that are close sound an alarm: see Note [Degenerate points] in transforms/kinks.py.
 """
 
 from __future__ import annotations
@@ -11,10 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from .. import ops
 from ..derivatives import stop_gradient
+from ..frontend import memory
+from ..frontend.conversion import as_atom, broadcast_together
+from ..frontend.registry import helper
+from ..frontend.trace import Trace
+from ..frontend.values import Value
 from ..library.compile_time import derivative_order
 from .kernels import routines
-from .kernels.basics import adjoint, hermitian
+from .kernels.basics import adjoint, hermitian, hermitian_part
 from .matrices import diagonal, is_diagonal
 from .slopes import with_slope
 from .systems import inverse
@@ -32,7 +38,69 @@ def _inverse_gaps(values: Any) -> Any:
     if gaps.size == 0:
         return gaps
     noise = _TIE * np.finfo(values.dtype).eps * np.max(np.abs(values), -1)[..., None, None]
-    return np.where(is_diagonal(gaps), 0, np.where(np.abs(gaps) <= noise, np.nan, 1 / gaps))
+    # Zeros that outlast a move are those of a rank that no argument raises.
+    is_idle = (np.abs(values[..., None]) <= noise) & (_marked("NUDGE", noise + 1, noise) != 0)
+    tied = np.where(is_idle, 0, noise * np.nan)
+    return np.where(is_diagonal(gaps), 0, np.where(np.abs(gaps) <= noise, tied, 1 / gaps))
+
+
+@helper
+def _marked(cx: Trace, name: str, *operands: Value) -> Value:
+    if operands[0] is None or operands[-1] is None:
+        return operands[0]
+    x, *rest = (as_atom(cx, operand) for operand in operands)
+    parts = [cx.b.emit(getattr(ops, name), (part, *rest)) for part in ops.real_parts(cx.b, x)]
+    return memory.result(cx, ops.join(cx.b, *parts) if parts[1:] else parts[0], operands[0])
+
+
+def _watched(
+    a: Any, values: Any, way: Any, precision: Any, with_vectors: Any, zero_counts: Any
+) -> Any:
+    """The values, which a moved run parts in this direction, and their alarms if they need any.
+
+    A derivative of order `k` divides rounding errors by a gap `k` times, and must keep half of its
+    digits. A function of the values may have a scale of 1 however small they are, as `exp` has.
+    """
+    order = derivative_order()
+    if order < (1 if with_vectors else 2):
+        return values, None
+    largest = np.max(np.abs(values), -1, keepdims=True, initial=0)
+    least = np.finfo(precision).eps ** (0.5 / order) * np.maximum(largest, 1)
+    gaps = np.abs(values[..., None, :] - values[..., :, None])
+    gaps = np.where(
+        is_diagonal(gaps), np.where(zero_counts, np.abs(values), np.inf)[..., None], gaps
+    )
+    # The second derivative of any one vector involves all the others.
+    gaps = np.min(gaps, -1 if order == 1 else (-2, -1), initial=np.inf)
+    ranks = np.arange(1, values.shape[-1] + 1)[::way].astype(largest.dtype)
+    ranks /= max(len(ranks), 1)
+    nudges = _marked("NUDGE", np.abs(values) * ranks, np.maximum(largest, 1) * ranks)
+    is_close = (gaps if order == 1 else gaps[..., None]) <= least
+    moves = np.sum(a.real + a.imag if a.dtype.kind == "c" else a, (-2, -1))[..., None]
+    distances = np.where(is_close, _marked("NUDGE", np.abs(values) + 1, np.abs(values)), 1)
+    return values + nudges, _scaled(moves, _marked("ALARM", distances))
+
+
+@helper
+def _scaled(cx: Trace, x: Value, y: Value) -> Value:
+    return memory.result(
+        cx, ops.apply(cx.b, "scale", *broadcast_together(cx, [as_atom(cx, x), as_atom(cx, y)]))
+    )
+
+
+def _delicate(alarms: Any, values: Any, *vectors: Any) -> Any:
+    """These, which sound their alarms if they are used. Each vector is a column, or None."""
+    if alarms is None:
+        return values, *vectors
+    found = [_marked("DELICATE", values, alarms if derivative_order() > 1 else None)]
+    for x in vectors:
+        if x is not None:
+            # The extra columns of a full basis depend on all the others.
+            own = np.zeros(x.shape, alarms.dtype) + np.sum(alarms, -1)[..., None, None]
+            own[..., : alarms.shape[-1]] = alarms[..., None, :]
+            x = _marked("DELICATE", x, own)
+        found.append(x)
+    return tuple(found)
 
 
 def _paired(left: Any, right: Any) -> Any:
@@ -40,22 +108,26 @@ def _paired(left: Any, right: Any) -> Any:
     return np.sum(np.conj(left) * right, -2)
 
 
-def eigh(a: Any, with_vectors: Any, method: Any) -> Any:
-    found = routines.eigh(stop_gradient(a), with_vectors or derivative_order() > 0, method)
-    w, v = with_slope(_eigh_slope, a, found)
-    return w, v if with_vectors else None
+def eigh(a: Any, with_vectors: Any, method: Any, precision: Any = None) -> Any:
+    """`precision` is the dtype in which the caller goes on, if that is not the matrix's."""
+    w, v = routines.eigh(stop_gradient(a), with_vectors or derivative_order() > 0, method)
+    w, alarms = _watched(a, w, 1, precision or a.dtype, with_vectors, False)
+    w, v = with_slope(_eigh_slope, a, (w, v))
+    return _delicate(alarms, w, v if with_vectors else None)
 
 
 def _eigh_slope(a: Any, da: Any, found: Any) -> Any:
     w, v = found
     moved = hermitian(da) @ v
-    return _paired(v, moved).real, v @ (adjoint(v) @ moved * _inverse_gaps(w))
+    # Made symmetric to the last bit, so that a small gap magnifies no error but in its own plane.
+    return _paired(v, moved).real, v @ (hermitian_part(adjoint(v) @ moved) * _inverse_gaps(w))
 
 
-def eig(a: Any, with_vectors: Any) -> Any:
-    found = routines.eig(stop_gradient(a), with_vectors or derivative_order() > 0)
-    w, v = with_slope(_eig_slope, a, found)
-    return w, v if with_vectors else None
+def eig(a: Any, with_vectors: Any, precision: Any) -> Any:
+    w, v = routines.eig(stop_gradient(a), with_vectors or derivative_order() > 0)
+    w, alarms = _watched(a, w, 1, precision, with_vectors, False)
+    w, v = with_slope(_eig_slope, a, (w, v))
+    return _delicate(alarms, w, v if with_vectors else None)
 
 
 def _eig_slope(a: Any, da: Any, found: Any) -> Any:
@@ -68,11 +140,19 @@ def _eig_slope(a: Any, da: Any, found: Any) -> Any:
     return diagonal(seen), dv - v * (_paired(v, dv).real + 1j * turn)[..., None, :]
 
 
-def svd(a: Any, full_matrices: Any, with_vectors: Any, method: Any) -> Any:
+def svd(a: Any, full_matrices: Any, with_vectors: Any, method: Any, precision: Any = None) -> Any:
     full = full_matrices and with_vectors
-    found = routines.svd(stop_gradient(a), full, with_vectors or derivative_order() > 0, method)
-    u, s, vh = with_slope(partial(_svd_slope, full), a, found)
-    return (u, s, vh) if with_vectors else (None, s, None)
+    u, s, vh = routines.svd(stop_gradient(a), full, with_vectors or derivative_order() > 0, method)
+    # Only for a real square matrix is one singular value of 0 as smooth as any other.
+    zero_counts = a.dtype.kind == "c" or a.shape[-2] != a.shape[-1]
+    s, alarms = _watched(a, s, -1, precision or a.dtype, with_vectors, zero_counts)
+    u, s, vh = with_slope(partial(_svd_slope, full), a, (u, s, vh))
+    if not with_vectors:
+        return None, _delicate(alarms, s)[0], None
+    if alarms is not None:
+        s, u, v = _delicate(alarms, s, u, np.swapaxes(vh, -1, -2))
+        vh = np.swapaxes(v, -1, -2).copy()
+    return u, s, vh
 
 
 def _svd_slope(full: Any, a: Any, da: Any, found: Any) -> Any:

@@ -37,7 +37,7 @@ from .collectives import (
     member,
     named_axes,
 )
-from .complex_parts import COMPLEX, FOURIER, IMAG, REAL, join, part_dtype, split
+from .complex_parts import COMPLEX, FOURIER, IMAG, REAL, join, part_dtype, real_parts, split
 from .control import (
     CHECK,
     IF,
@@ -60,7 +60,8 @@ from .control import (
 from .elementwise import CAST, SCALAR_OPS, Elementwise, Term, apply, assume, cast, size, times
 from .formula import Formula
 from .host import HOST, ROUTINE, Host, HostFunction, Promise, call_host, calls_host, is_repeatable
-from .indexing import APPEND, INCREASE, READ, SET, Update, append, index_of, read, update
+from .indexing import APPEND, INCREASE, READ, SET, Update, append, index_of, read, read_flat, update
+from .markers import ALARM, DELICATE, NUDGE, POSITIVE, UNMOVED, WATCHED, Marking, irregular
 from .movement import (
     BROADCAST,
     EMPTY,

@@ -136,3 +136,8 @@ def join(b: Builder, x: Atom, y: Atom) -> Atom:
 
 def split(b: Builder, z: Atom) -> tuple[Atom, Atom]:
     return b.emit(REAL, (z,)), b.emit(IMAG, (z,))
+
+
+def real_parts(b: Builder, x: Atom) -> Sequence[Atom]:
+    """Two for a complex value, and else itself."""
+    return split(b, x) if x.type.dtype.kind == "c" else (x,)

@@ -255,6 +255,13 @@ def read(b: Builder, x: Atom, index: Index) -> Atom:
     return b.emit(READ, (x, *atoms), spans)
 
 
+def read_flat(b: Builder, vector: Atom, start: Size, shape: Shape) -> Atom:
+    """What was appended to the vector at this place."""
+    if not shape:
+        return read(b, vector, (start,))
+    return movement.reshape(b, read(b, vector, (Span(start, times(b, *shape)),)), shape)
+
+
 def update(b: Builder, x: Atom, index: Index, part: Atom, how: Update = SET) -> Atom:
     atoms, spans = flatten_index(index)
     return b.emit(how, (x, movement.fill(b, part, selected_shape(index)), *atoms), spans)

@@ -43,7 +43,7 @@ def _overflows(exact: Callable[[int, int], int]) -> ScalarRule:
     return ScalarRule(np.vectorize(overflows, [bool]), gives_bool=True)
 
 
-def _same(t: Any, p: Any) -> Any:
+def same(t: Any, p: Any) -> Any:
     return t
 
 
@@ -86,8 +86,8 @@ _BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor", "invert", "left_shift", 
 
 SCALAR_RULES: dict[str, ScalarRule] = dict(
     [
-        _ufunc("add", _same, _same),
-        _ufunc("subtract", _same, lambda t, p: -t),
+        _ufunc("add", same, same),
+        _ufunc("subtract", same, lambda t, p: -t),
         _ufunc("negative", lambda t, p: -t),
         _ufunc("multiply", *_PRODUCT_RULE),
         ("scale", ScalarRule(_scale, _PRODUCT_RULE)),
@@ -98,8 +98,8 @@ SCALAR_RULES: dict[str, ScalarRule] = dict(
             cost=DIVISION,
         ),
         _ufunc("floor_divide", cost=ROUTINE),
-        _ufunc("remainder", _same, lambda t, p: -t.scale(p.x.floor_divide(p.y)), cost=ROUTINE),
-        _ufunc("fmod", _same, lambda t, p: -t.scale(((p.x - p.out) / p.y).rint()), cost=ROUTINE),
+        _ufunc("remainder", same, lambda t, p: -t.scale(p.x.floor_divide(p.y)), cost=ROUTINE),
+        _ufunc("fmod", same, lambda t, p: -t.scale(((p.x - p.out) / p.y).rint()), cost=ROUTINE),
         _ufunc(
             "power",
             lambda t, p: t.scale(p.y.scale(p.x.power(p.y - 1))),
@@ -157,7 +157,7 @@ SCALAR_RULES: dict[str, ScalarRule] = dict(
             lambda t, p: t.scale(p.y.scale(1 / p.out)),
             cost=POLYNOMIAL,
         ),
-        _ufunc("nextafter", _same, None, cost=CALL),
+        _ufunc("nextafter", same, None, cost=CALL),
         _special("erf", lambda p: _ERF_SLOPE * (-p.x * p.x).exp(), ROUTINE),
         _special("erfc", lambda p: -_ERF_SLOPE * (-p.x * p.x).exp()),
         _special("erfinv", lambda p: (p.out * p.out).exp() / _ERF_SLOPE, 3 * POLYNOMIAL),

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from ..ir import Block, Program, Var, verify
 from .dead_code import reachable, remove_dead_code
-from .expansion import MapExpander, expand_calls, expand_maps, has_calls
+from .expansion import MapExpander, expand_calls, expand_maps, has_calls, resolve_markers
 from .hoisting import hoist, is_safe_anywhere
-from .rebuild import Copier, Simplifier, detach, inline, rebuild
+from .rebuild import Copier, Simplifier, Threader, detach, inline, rebuild
 
 # Tests turn this on, to verify the IR between all passes.
 VERIFYING = False

@@ -1,4 +1,4 @@
-"""Rewrites `map` and calls as loops and as plain operations."""
+"""Rewrites `map`, calls and markers as loops and as plain operations."""
 
 from __future__ import annotations
 
@@ -39,6 +39,19 @@ class _CallExpander(Copier):
             super().call(op)
         else:
             self.bind(op.results, self.inline(op.regions[0], self.atoms(op.operands)))
+
+
+class _Resolver(Copier):
+    def op(self, op: Op) -> None:
+        if isinstance(op.primitive, ops.Marking):
+            self.copies[op.result] = op.primitive.resolved(self.b, self.atoms(op.operands))
+        else:
+            super().op(op)
+
+
+def resolve_markers(block: Block) -> Block:
+    has_any = any(isinstance(op.primitive, ops.Marking) for op in block.walk())
+    return rebuild(block, _Resolver) if has_any else block
 
 
 def expand_calls(block: Block) -> Block:

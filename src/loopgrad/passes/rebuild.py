@@ -111,6 +111,24 @@ class Copier:
         self.bind((op.results[0], *(carry.result for carry in carried)), finals)
 
 
+class Threader(Copier):
+    """Also carries variables that are in no program through branches and loops.
+
+    Their copies are their latest values.
+    """
+
+    def threaded(self, op: Op) -> list[Var]:
+        """Those that the regions of this operation change."""
+        raise NotImplementedError
+
+    def branch(self, op: Op) -> None:
+        self.copy_branch(op, [(var, var.atom, var.atom) for var in self.threaded(op)])
+
+    def loop(self, op: Op) -> None:
+        extra = [ops.Carry(var.atom, var, var.atom, var) for var in self.threaded(op)]
+        self.copy_loop(op, ops.carries(op) + extra)
+
+
 class Simplifier(Copier):
     """Also removes the control flow that decides nothing."""
 

@@ -3,4 +3,5 @@
 from .activity import floating, is_floating
 from .checkpointing import checkpoint_loops
 from .forward import forward
+from .kinks import with_alarms
 from .reverse import reverse, transpose

@@ -34,6 +34,19 @@ def active_values(block: Block, inputs: Iterable[Var], outputs: Iterable[Atom]) 
     return active
 
 
+def varying_and_active(
+    block: Block, inputs: Iterable[Var], outputs: Iterable[Atom]
+) -> tuple[set[Atom], set[Atom]]:
+    """Roughly, and inside maps and checkpoints too."""
+    onward, back = _graphs(block)
+    for op in block.walk():
+        if op.primitive in (ops.MAP, ops.CHECKPOINT):
+            for result in op.results:
+                back[result] += op.regions[0].results
+    varying = reachable(inputs, onward)
+    return varying, varying & reachable(outputs, back)
+
+
 def varies_with(block: Block, inputs: Iterable[Var]) -> bool:
     """Whether a result may, counting a host call that might keep one of the values."""
     varying = reachable(inputs, _graphs(block)[0])

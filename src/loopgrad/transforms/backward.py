@@ -113,12 +113,8 @@ class Reverser:
 
     def _pop(self, tape: Tape, shape: Shape, frame: _Frame) -> Atom:
         assert self.recorder is not None
-        b, vector = self.b, self.recorder.copy_of(tape.vector)
-        count = ops.times(b, *shape)
-        start = frame.state[tape] = as_size(frame.state[tape]) - count
-        if not shape:
-            return ops.read(b, vector, (start,))
-        return ops.reshape(b, ops.read(b, vector, (ops.Span(start, count),)), shape)
+        start = frame.state[tape] = as_size(frame.state[tape]) - ops.times(self.b, *shape)
+        return ops.read_flat(self.b, self.recorder.copy_of(tape.vector), start, shape)
 
     # The sweep.
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from .. import ops
 from ..ir import ZERO, Atom, Block, Builder, Op, Type, Var
-from ..passes import Copier
+from ..passes import Threader
 from .saving import Nesting, Plan
 
 # Tells appends to tapes from those to the user's lists.
@@ -31,7 +31,33 @@ class Tape:
         return Tape(Var(Type(var.type.dtype, (length.size,)), "tape"), length)
 
 
-class Recorder(Copier):
+class Taping(Threader):
+    """Carries tapes through the regions that append to them."""
+
+    def tapes_within(self, op: Op) -> list[Tape]:
+        raise NotImplementedError
+
+    def call(self, op: Op) -> None:
+        self.plain().call(op)
+
+    def threaded(self, op: Op) -> list[Var]:
+        tapes = self.tapes_within(op)
+        for tape in tapes:
+            if tape.vector not in self.copies:
+                self.start(tape)
+        return [var for tape in tapes for var in (tape.length, tape.vector)]
+
+    def start(self, tape: Tape) -> None:
+        self._move(tape, ops.empty(self.b, Type(tape.vector.type.dtype, (ZERO,))))
+
+    def append(self, tape: Tape, value: Atom) -> None:
+        self._move(tape, ops.append(self.b, self.copies[tape.vector], value, TAPE))
+
+    def _move(self, tape: Tape, vector: Atom) -> None:
+        self.bind((tape.vector, tape.length), (vector, vector.type.shape[0]))
+
+
+class Recorder(Taping):
     def __init__(self, b: Builder, nesting: Nesting, plan: Plan) -> None:
         super().__init__(b)
         self.nesting = nesting
@@ -56,34 +82,11 @@ class Recorder(Copier):
             if not op.regions and op.results and op.results[0] in self.logs:
                 index = ops.map_index(ops.index_of(op), self.atom)
                 destroyed = ops.read(self.b, self.atom(op.operands[0]), index)
-                self._append(self.logs[op.result], destroyed)
+                self.append(self.logs[op.result], destroyed)
             super().op(op)
         self._save(op.results)
-
-    def call(self, op: Op) -> None:
-        self.plain().call(op)
-
-    def branch(self, op: Op) -> None:
-        self.copy_branch(op, [(var, var.atom, var.atom) for var in self._threaded(op)])
-
-    def loop(self, op: Op) -> None:
-        extra = [ops.Carry(var.atom, var, var.atom, var) for var in self._threaded(op)]
-        self.copy_loop(op, ops.carries(op) + extra)
-
-    def _threaded(self, op: Op) -> list[Var]:
-        tapes = self.tapes_within(op)
-        for tape in tapes:
-            if tape.vector not in self.copies:
-                self._move(tape, ops.empty(self.b, Type(tape.vector.type.dtype, (ZERO,))))
-        return [var for tape in tapes for var in (tape.length, tape.vector)]
 
     def _save(self, variables: Sequence[Var]) -> None:
         for var in variables:
             if var in self.saves:
-                self._append(self.saves[var], self.copy_of(var))
-
-    def _append(self, tape: Tape, value: Atom) -> None:
-        self._move(tape, ops.append(self.b, self.copies[tape.vector], value, TAPE))
-
-    def _move(self, tape: Tape, vector: Atom) -> None:
-        self.bind((tape.vector, tape.length), (vector, vector.type.shape[0]))
+                self.append(self.saves[var], self.copy_of(var))
