@@ -425,7 +425,9 @@ def test_a_kernel_matrix_of_low_numerical_rank():
 def test_on_a_mesh_and_on_xla():
     f, want = PERFECT_FITS["norm"]
     mesh, fits = lg.Mesh({"i": 2}), np.array([FIT, FIT + 1])
-    on_members = lg.shard_map(lg.vmap(lg.hessian(f)), mesh, lg.P("i"), lg.P("i"))
+    on_members = lg.shard_map(
+        lg.vmap(lg.hessian(f)), mesh=mesh, in_specs=lg.P("i"), out_specs=lg.P("i")
+    )
     assert_close(np.asarray(on_members(fits)), [want, want], 1e-9)
     assert_close(lg.jit(lg.hessian(f), backend="xla")(FIT), want, 1e-9)
 
@@ -434,5 +436,5 @@ def test_a_limit_that_would_need_the_other_members_is_nan():
     def own(x):
         return lg.psum(np.sum(np.sqrt(x) ** 2), "i")
 
-    total = lg.shard_map(own, lg.Mesh({"i": 2}), lg.P("i"), lg.P())
+    total = lg.shard_map(own, mesh=lg.Mesh({"i": 2}), in_specs=lg.P("i"), out_specs=lg.P())
     np.testing.assert_allclose(lg.grad(total)(np.array([0.0, 1.0])), [np.nan, 1])

@@ -55,7 +55,7 @@ class Primal:
         watched = transforms.with_alarms(self.block, self.floating_outputs, order, cx.decisions)
         # A rule may be transposed, so there the alarms are left to the derivative that uses it.
         self._takes_limit = watched is not None and not cx.in_linear_rule
-        self.block = watched or self.block
+        self.block = transforms.with_probes(watched or self.block, order)
 
     def _positions(self, argnums: int | Sequence[int], count: int) -> list[int]:
         given = [argnums] if isinstance(argnums, int) else list(argnums)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import importlib
+from typing import Any
 
 from numpy.lib import NumpyVersion
 
+from .. import ops
+from ..frontend import memory
 from ..frontend.conversion import as_atom
 from ..frontend.registry import helper
 from ..frontend.trace import Trace
-from ..frontend.values import Value
+from ..frontend.values import Value, is_python_number, scalar
 
 
 @helper
@@ -47,3 +50,24 @@ def is_released(package: str, release: str) -> bool:
 @helper
 def has_release(cx: Trace, package: str, release: str) -> bool:
     return is_released(package, release)
+
+
+@helper
+def marked(cx: Trace, marker: Any, x: Value, *others: Value, param: Any = None) -> Value:
+    """One of the operations of `ops/markers.py`. Complex values are marked part by part."""
+    b, first = cx.b, as_atom(cx, x)
+    rest = [ops.real_parts(b, as_atom(cx, other)) for other in others]
+    parts = [
+        b.emit(marker, (part, *(own[i % len(own)] for own in rest)), param)
+        for i, part in enumerate(ops.real_parts(b, first))
+    ]
+    return memory.result(cx, ops.join(b, *parts) if parts[1:] else parts[0], x)
+
+
+@helper
+def held(cx: Trace, x: Value) -> Value:
+    """An array or a number, taken as a constant by every derivative."""
+    if not cx.derivative_depth:
+        return x
+    atom = ops.apply(cx.b, "stop_gradient", as_atom(cx, x))
+    return scalar(atom, True) if is_python_number(x) else memory.result(cx, atom, x)

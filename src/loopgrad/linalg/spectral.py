@@ -18,7 +18,7 @@ from ..frontend.conversion import as_atom, broadcast_together
 from ..frontend.registry import helper
 from ..frontend.trace import Trace
 from ..frontend.values import Value
-from ..library.compile_time import derivative_order
+from ..library.compile_time import derivative_order, marked
 from .kernels import routines
 from .kernels.basics import adjoint, hermitian, hermitian_part
 from .matrices import diagonal, is_diagonal
@@ -39,18 +39,9 @@ def _inverse_gaps(values: Any) -> Any:
         return gaps
     noise = _TIE * np.finfo(values.dtype).eps * np.max(np.abs(values), -1)[..., None, None]
     # Zeros that outlast a move are those of a rank that no argument raises.
-    is_idle = (np.abs(values[..., None]) <= noise) & (_marked("NUDGE", noise + 1, noise) != 0)
+    is_idle = (np.abs(values[..., None]) <= noise) & (marked(ops.NUDGE, noise + 1, noise) != 0)
     tied = np.where(is_idle, 0, noise * np.nan)
     return np.where(is_diagonal(gaps), 0, np.where(np.abs(gaps) <= noise, tied, 1 / gaps))
-
-
-@helper
-def _marked(cx: Trace, name: str, *operands: Value) -> Value:
-    if operands[0] is None or operands[-1] is None:
-        return operands[0]
-    x, *rest = (as_atom(cx, operand) for operand in operands)
-    parts = [cx.b.emit(getattr(ops, name), (part, *rest)) for part in ops.real_parts(cx.b, x)]
-    return memory.result(cx, ops.join(cx.b, *parts) if parts[1:] else parts[0], operands[0])
 
 
 def _watched(
@@ -74,11 +65,11 @@ def _watched(
     gaps = np.min(gaps, -1 if order == 1 else (-2, -1), initial=np.inf)
     ranks = np.arange(1, values.shape[-1] + 1)[::way].astype(largest.dtype)
     ranks /= max(len(ranks), 1)
-    nudges = _marked("NUDGE", np.abs(values) * ranks, np.maximum(largest, 1) * ranks)
+    nudges = marked(ops.NUDGE, np.abs(values) * ranks, np.maximum(largest, 1) * ranks)
     is_close = (gaps if order == 1 else gaps[..., None]) <= least
     moves = np.sum(a.real + a.imag if a.dtype.kind == "c" else a, (-2, -1))[..., None]
-    distances = np.where(is_close, _marked("NUDGE", np.abs(values) + 1, np.abs(values)), 1)
-    return values + nudges, _scaled(moves, _marked("ALARM", distances))
+    distances = np.where(is_close, marked(ops.NUDGE, np.abs(values) + 1, np.abs(values)), 1)
+    return values + nudges, _scaled(moves, marked(ops.ALARM, distances))
 
 
 @helper
@@ -92,13 +83,13 @@ def _delicate(alarms: Any, values: Any, *vectors: Any) -> Any:
     """These, which sound their alarms if they are used. Each vector is a column, or None."""
     if alarms is None:
         return values, *vectors
-    found = [_marked("DELICATE", values, alarms if derivative_order() > 1 else None)]
+    found = [marked(ops.DELICATE, values, alarms) if derivative_order() > 1 else values]
     for x in vectors:
         if x is not None:
             # The extra columns of a full basis depend on all the others.
             own = np.zeros(x.shape, alarms.dtype) + np.sum(alarms, -1)[..., None, None]
             own[..., : alarms.shape[-1]] = alarms[..., None, :]
-            x = _marked("DELICATE", x, own)
+            x = marked(ops.DELICATE, x, own)
         found.append(x)
     return tuple(found)
 

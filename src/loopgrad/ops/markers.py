@@ -36,7 +36,7 @@ class Alarm(Marking):
         return distance.equal(0).select(distance.like(np.nan), 0).atom
 
 
-class Nudge(Marking):
+class Zero(Marking):
     def resolved(self, b: Builder, operands: Sequence[Atom]) -> Atom:
         return movement.zeros(b, operands[0].type)
 
@@ -48,11 +48,13 @@ WATCHED = Marking("watched", same, same)
 # The first operand. The second has an alarm for each element, which sounds if that is used.
 DELICATE = Marking("delicate", same, None)
 # Zero. In a moved run, a little of the first operand, or in the boldest ones of the second.
-NUDGE = Nudge("nudge")
+NUDGE = Zero("nudge")
 # The operand. In a moved run, it is kept above 0.
 POSITIVE = Marking("positive", same)
 # The operand, a bool. In a moved run, it is False.
 UNMOVED = Marking("unmoved")
+# A tangent of the operand, or zero if no derivative is taken. See transforms/probing.py.
+PROBE = Zero("probe")
 
 
 def irregular(b: Builder, type: Type, seed: int) -> Atom:

@@ -4,4 +4,5 @@ from .activity import floating, is_floating
 from .checkpointing import checkpoint_loops
 from .forward import forward
 from .kinks import with_alarms
+from .probing import with_probes
 from .reverse import reverse, transpose

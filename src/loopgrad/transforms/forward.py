@@ -16,13 +16,13 @@ def forward(
 ) -> tuple[list[Atom], list[Atom | None]]:
     """Run `block`, given tangents for some parameters. Returns its results and their tangents."""
     block = prepare(block)
-    pusher = _Pusher(b, active_values(block, tangents, block.results))
+    pusher = Pusher(b, active_values(block, tangents, block.results))
     pusher.bind(map(pusher.twin, tangents), tangents.values())
     results = pusher.inline(block, arguments)
     return results, [pusher.dense(x) if is_floating(x) else None for x in block.results]
 
 
-class _Pusher(Copier):
+class Pusher(Copier):
     """Each floating value has a twin, which is in no program, and whose copy is its tangent."""
 
     def __init__(self, b: Builder, active: set[Var]) -> None:

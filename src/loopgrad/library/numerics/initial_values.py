@@ -1,20 +1,26 @@
 """`scipy.integrate.solve_ivp` by embedded Runge-Kutta pairs, choosing the steps that SciPy does.
 
-The derivative is that of the steps taken, their sizes included.
+Steps that suit the state need not suit its derivative: at a steady state they outgrow the limit of
+stability. So under a derivative the problem is solved twice. SciPy's steps give the values, and
+steps that control the derivative's error too give the slopes.
 """
 
 from __future__ import annotations
 
 import math
 import pkgutil
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ... import ops
 from ...frontend.registry import helper, written_in_numpy
-from ...frontend.trace import Trace
+from ...frontend.trace import NEXT_IDENTITY, Trace
 from ...frontend.values import Array, Value
+from ...ir import Block
 from ..arguments import refuse
+from ..compile_time import derivative_order, held, marked
 from .host_methods import stand_in
 
 _FINISHED = "The solver successfully reached the end of the integration interval."
@@ -35,23 +41,30 @@ class _DenseOutput:
     """A polynomial for each step."""
 
     STANDS_FOR = "dense output"
-    ts: Any
-    starts: Any
-    polynomials: Any
+    # The steps' times, first states and polynomials. Under a derivative, `finer` has the slopes.
+    steps: Any
+    finer: Any
 
     def __call__(self, t: Any) -> Any:
-        t = np.asarray(t)
-        if t.ndim:
-            values = np.empty((self.starts.shape[1], len(t)), self.starts.dtype)
-            for i in range(len(t)):
-                values[:, i] = self(t[i])
+        values = _between(self.steps, np.asarray(t))
+        if self.finer is None:
             return values
-        ts, way = self.ts, 1.0 if self.ts[-1] >= self.ts[0] else -1.0
-        k = min(max(int(np.searchsorted(way * ts, way * t)) - 1, 0), len(ts) - 2)
-        return _within(self.starts[k], self.polynomials[k], ts[k], ts[k + 1] - ts[k], t)
+        return _with_slopes_of(_between(self.finer, np.asarray(t)), values)
 
 
 written_in_numpy((_DenseOutput, "__call__"))(_DenseOutput.__call__)
+
+
+def _between(steps: Any, t: Any) -> Any:
+    ts, starts, polynomials = steps
+    if t.ndim:
+        values = np.empty((starts.shape[1], len(t)), starts.dtype)
+        for i in range(len(t)):
+            values[:, i] = _between(steps, t[i])
+        return values
+    way = 1.0 if ts[-1] >= ts[0] else -1.0
+    k = min(max(int(np.searchsorted(way * ts, way * t)) - 1, 0), len(ts) - 2)
+    return _within(starts[k], polynomials[k], ts[k], ts[k + 1] - ts[k], t)
 
 
 def _within(start: Any, polynomial: Any, origin: Any, h: Any, t: Any) -> Any:
@@ -92,10 +105,56 @@ def _call_for_slope(cx: Trace, fun: Value, t: Value, y: Array, args: tuple) -> V
     return slope
 
 
+@helper
+def _unseen(cx: Trace, function: Value) -> Value:
+    """A call that prints nothing, and changes nothing that was there before it."""
+    before = dict(cx.heap)
+    with cx.b.inside() as scope:
+        result = cx.call(function)
+    scope.ops = list(_silenced(scope.finish(())).ops)
+    cx.b.scope.absorb(scope)
+    made = {place: x for place, x in cx.heap.items() if place not in cx.inputs.initial}
+    cx.heap = made | before | {NEXT_IDENTITY: cx.heap[NEXT_IDENTITY]}
+    return result
+
+
+def _silenced(block: Block) -> Block:
+    kept = (op for op in block.ops if op.results or op.primitive is not ops.HOST)
+    return replace(
+        block,
+        ops=[
+            replace(op, regions=tuple(map(_silenced, op.regions))) if op.regions else op
+            for op in kept
+        ],
+    )
+
+
+def _with_slopes_of(finer: Any, value: Any) -> Any:
+    return marked(ops.WATCHED, held(value), finer)
+
+
 def _rms(x: Any) -> Any:
-    square = float(np.mean((x * x.conj()).real))
-    # The root's infinite slope at zero would spoil the derivative of a system at rest.
-    return 0.0 if square == 0 else math.sqrt(square)
+    return math.sqrt(float(np.mean(held((x * x.conj()).real))))
+
+
+def _error(estimate: Any, y: Any, later: Any, atol: Any, rtol: Any, levels: Any) -> Any:
+    """Of a step, as a part of the tolerance: the state's, or its worst derivative's."""
+
+    def size(estimate: Any, y: Any, later: Any) -> Any:
+        return _rms(estimate / (atol + np.maximum(np.abs(y), np.abs(later)) * rtol))
+
+    worst = size(estimate, y, later)
+    for is_relative in (False, True):
+        found: Any = ((estimate, y, later),)
+        for level in tuple(range(levels, 0, -1)):
+            param = (level, is_relative)
+            found += tuple(
+                [tuple([marked(ops.PROBE, x, param=param) for x in row]) for row in found]
+            )
+        for row in found[1:]:
+            # No step would mend a tangent that is not finite.
+            worst = own if worst < (own := size(*row)) < math.inf else worst
+    return worst
 
 
 def _first_step(
@@ -106,6 +165,7 @@ def _first_step(
         return 0.0
     size, speed = _rms(y / scale), _rms(slope / scale)
     trial = min(1e-6 if size < 1e-5 or speed < 1e-5 else 0.01 * size / speed, abs(span))
+    trial = held(trial)
     h = np.float64(trial if span > 0 else -trial)
     bend = _rms((slope_at(t + h, y + h * slope) - slope) / scale) / abs(h)
     if speed <= 1e-15 and bend <= 1e-15:
@@ -147,17 +207,75 @@ def solve_ivp(
 ) -> Any:
     if method not in ("RK45", "RK23"):
         refuse("Only the methods RK45 and RK23 of `solve_ivp` compile.", "Use one of those.")
+    times = np.asarray(np.empty(0) if t_eval is None else t_eval)
+
+    def solved(levels: Any, is_dense: Any) -> Any:
+        options = (np.maximum(rtol, _TIGHTEST), np.asarray(atol), first_step, max_step)
+        rest = () if args is None else tuple(args)
+        return _solved(
+            fun, rest, t_span, y0, method, times, is_dense, t_eval is None, levels, *options
+        )
+
+    finer = None
+    if derivative_order():
+        finer = _unseen(lambda: solved(derivative_order(), dense_output or t_eval is None))
+    t, y, steps, calls, has_stalled = solved(0, dense_output)
+    if finer is not None:
+        _, sampled, finer, _, fell_short = finer
+        if t_eval is None:
+            t = held(t)
+            t[0], t[-1] = t_span[0], t[-1] if has_stalled else t_span[1]
+            slopes = _between(finer, t) * (np.nan if fell_short and not has_stalled else 1.0)
+        else:
+            slopes, count = (
+                np.full(y.shape, np.nan * np.sum(sampled)),
+                min(len(t), sampled.shape[1]),
+            )
+            slopes[:, :count] = sampled[:, :count]
+        y = _with_slopes_of(slopes, y)
+    return stand_in(
+        _Result,
+        t=t,
+        y=y,
+        sol=stand_in(_DenseOutput, steps=steps, finer=finer) if dense_output else None,
+        t_events=None,
+        y_events=None,
+        nfev=calls,
+        njev=0,
+        nlu=0,
+        status=-1 if has_stalled else 0,
+        message=_STALLED if has_stalled else _FINISHED,
+        success=not has_stalled,
+    )
+
+
+def _solved(
+    fun: Any,
+    args: Any,
+    t_span: Any,
+    y0: Any,
+    method: Any,
+    times: Any,
+    dense_output: Any,
+    keeps_steps: Any,
+    levels: Any,
+    rtol: Any,
+    atol: Any,
+    first_step: Any,
+    max_step: Any,
+) -> Any:
+    """The times, the states, the dense output's steps, the count of calls, and whether it stalled.
+
+    The errors of as many nested derivatives as there are `levels` are controlled with the state's.
+    """
     order, a, b, c, e, p = _tableau(method)
     t, end = map(float, t_span)
     y = np.asarray(y0, complex if np.iscomplexobj(y0) else float)
-    times = np.asarray(np.empty(0) if t_eval is None else t_eval)
-    rtol, atol, dtype = np.maximum(rtol, _TIGHTEST), np.asarray(atol), y.dtype
+    dtype = y.dtype
     _check(y, t, end, times, atol, first_step, max_step)
 
     def slope_at(time: Any, state: Any) -> Any:
-        return np.array(
-            _call_for_slope(fun, time, state, () if args is None else tuple(args)), dtype
-        )
+        return np.array(_call_for_slope(fun, time, state, args), dtype)
 
     slopes, way = np.empty((len(e), len(y)), dtype), 1.0 if end >= t else -1.0
     # As in SciPy, the first call gets the caller's own array, and only it a Python float.
@@ -171,7 +289,7 @@ def solve_ivp(
     sampled, done, is_running, has_stalled = np.empty((len(y), len(times)), dtype), 0, True, False
     while is_running:
         least = 10 * abs(float(np.nextafter(t, way * math.inf)) - t)
-        size = float(max_step) if size > max_step else float(max(size, least))
+        size = held(float(max_step) if size > max_step else float(max(size, least)))
         slopes[0], most_growth, later, state = slopes[-1], 10.0, end, y.copy()
         while t != end and len(y) and not (has_stalled := size < least):
             later = end if way * (t + way * size - end) > 0 else t + way * size
@@ -182,12 +300,12 @@ def solve_ivp(
                 state = y + h * (weights @ slopes[:stage])
                 slopes[stage] = slope_at(t + (np.float64(1) if is_last else c[stage]) * h, state)
             calls += len(b)
-            error = _rms(h * (e @ slopes) / (atol + np.maximum(np.abs(y), np.abs(state)) * rtol))
+            error = _error(h * (e @ slopes), y, state, atol, rtol, levels)
             growth = most_growth if error == 0 else 0.9 * error ** (-1 / (order + 1))
             if error < 1:
                 size = abs(h) * min(most_growth, growth)
                 break
-            size, most_growth = abs(h) * max(0.2, growth), 1.0
+            size, most_growth = held(abs(h)) * max(0.2, growth), 1.0
         if has_stalled:
             break
         while done < len(times) and way * times[done] <= way * later:
@@ -196,25 +314,10 @@ def solve_ivp(
         if dense_output:
             polynomials.append(p.T @ slopes)
         t, y, is_running = later, state, later != end
-        if dense_output or t_eval is None:
+        if dense_output or keeps_steps:
             ts.append(t)
             ys.append(y.copy())
-    dense = None
-    if dense_output:
-        dense = stand_in(
-            _DenseOutput, ts=np.array(ts), starts=np.array(ys), polynomials=np.array(polynomials)
-        )
-    return stand_in(
-        _Result,
-        t=np.array(ts) if t_eval is None else times[:done].copy(),
-        y=np.array(ys).T if t_eval is None else sampled[:, :done],
-        sol=dense,
-        t_events=None,
-        y_events=None,
-        nfev=calls,
-        njev=0,
-        nlu=0,
-        status=-1 if has_stalled else 0,
-        message=_STALLED if has_stalled else _FINISHED,
-        success=not has_stalled,
-    )
+    steps = (np.array(ts), np.array(ys), np.array(polynomials)) if dense_output else None
+    if keeps_steps:
+        return np.array(ts), np.array(ys).T, steps, calls, has_stalled
+    return times[:done].copy(), sampled[:, :done], steps, calls, has_stalled
