@@ -7,7 +7,7 @@ from pathlib import Path
 import loopgrad as lg
 
 GROUPS = {
-    "Compile": "jit explain export callback CompileError HostCallWarning",
+    "Compile": "jit explain export callback CompileError HostCallWarning ZeroDerivativeWarning",
     "Differentiate": "grad value_and_grad jvp vjp linearize jacfwd jacrev hessian stop_gradient"
     " custom_jvp custom_vjp checkpoint check_grads",
     "Batch": "vmap Ragged",

@@ -24,6 +24,7 @@ from .exporting import export
 from .frontend import HostCallWarning
 from .ir import CompileError
 from .mapping import vmap
+from .primal import ZeroDerivativeWarning
 from .ragged import Ragged
 from .scanning import scan
 from .sharding import (
@@ -52,6 +53,7 @@ __all__ = [
     "P",
     "Ragged",
     "ShardedArray",
+    "ZeroDerivativeWarning",
     "all_gather",
     "all_to_all",
     "axis_index",

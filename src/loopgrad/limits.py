@@ -173,8 +173,7 @@ def _raising_alarm(b: Builder, limits: Sequence[Atom], sources: Sequence[Atom]) 
     # A constant zero would let the marker leave this block.
     never = ops.cast(b, total.less(-np.inf).atom, FLOAT)
     alarm = total.scale(b.emit(ops.ALARM, (never,))).atom
-    held = (ops.apply(b, "stop_gradient", x) for x in limits)
-    return [b.emit(ops.WATCHED, (x, ops.cast(b, alarm, x.type.dtype))) for x in held]
+    return [b.emit(ops.WITH_SLOPE, (x, ops.cast(b, alarm, x.type.dtype))) for x in limits]
 
 
 def _joined(b: Builder, parts: Sequence[Atom]) -> Atom:

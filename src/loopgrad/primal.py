@@ -15,6 +15,16 @@ from .passengers import is_function, may_hide_numbers, noun
 from .staging import as_pair, at_depth, copies_of, reject, stage
 from .transforms import is_floating, replication
 
+_ONLY_DECISIONS = (
+    "An argument reaches the result only through decisions such as this one, so its derivative is"
+    " 0. For a root that a search finds, use `scipy.optimize.brentq` or `lg.custom_jvp`. If 0 is"
+    " what you want, pass the argument through `lg.stop_gradient`."
+)
+
+
+class ZeroDerivativeWarning(UserWarning):
+    """An argument reaches the result only through decisions, which have no derivative."""
+
 
 class Primal:
     """A function, traced with the arguments at `argnums` as the parameters of a block."""
@@ -46,16 +56,27 @@ class Primal:
             )
             return self._with_aux(cx.call(f, *given.values(), **kwargs))
 
+        earlier = cx.derivatives_begun = cx.derivatives_begun + 1
         with at_depth(cx, cx.derivative_depth + 1):
             staged = self.staged = stage(cx, run, self.arguments, keeps_records=True)
         self.block = staged.block
         self.outputs, self.aux = staged.result.children
         self.count = len(list(self.outputs.ends("leaf")))
+        self._warn_of_decisions(is_innermost=cx.derivatives_begun == earlier)
         order = cx.derivative_depth + 1
         watched = transforms.with_alarms(self.block, self.floating_outputs, order, cx.decisions)
         # A rule may be transposed, so there the alarms are left to the derivative that uses it.
         self._takes_limit = watched is not None and not cx.in_linear_rule
         self.block = transforms.with_probes(watched or self.block, order)
+
+    def _warn_of_decisions(self, is_innermost: bool) -> None:
+        """The decisions in a derivative, such as the sign in that of `abs`, are no surprise."""
+        cx, outputs = self.cx, self.block.results[: self.count]
+        decision = transforms.deciding_alone(
+            self.block, outputs, lambda op: is_innermost or not cx.decisions.isdisjoint(op.results)
+        )
+        if decision and decision.location:
+            cx.notices.append((ZeroDerivativeWarning, _ONLY_DECISIONS, decision.location))
 
     def _positions(self, argnums: int | Sequence[int], count: int) -> list[int]:
         given = [argnums] if isinstance(argnums, int) else list(argnums)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import pkgutil
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -10,6 +13,7 @@ import numpy as np
 from .derivatives import jvp, stop_gradient
 from .frontend.registry import helper, written_in_numpy
 from .frontend.trace import Trace
+from .library.compile_time import derivative_order, with_slope_of
 
 _TIGHTEST = 4 * 2.0**-52
 
@@ -35,17 +39,48 @@ def brentq(
         return y
 
     root = _search(value, float(stop_gradient(a)), float(stop_gradient(b)), xtol, rtol, maxiter)
-    # Each of Newton's steps, less its value, makes one more order of derivative right.
-    for _ in _each_order():
-        height, slope = jvp(lambda x: float(f(x, *rest)), (root,), (1.0,))
-        if slope != 0:
-            root = root - float((height - stop_gradient(height)) / stop_gradient(slope))
-    return root
+    return _with_implicit_slopes(lambda x: float(f(x, *rest)), root, math.inf)
+
+
+@written_in_numpy("scipy.optimize.newton")
+def newton(
+    func: Any,
+    x0: Any,
+    fprime: Any = None,
+    args: Any = (),
+    tol: Any = 1.48e-8,
+    maxiter: Any = 50,
+    fprime2: Any = None,
+    x1: Any = None,
+    rtol: Any = 0.0,
+    *,
+    disp: Any = True,
+) -> Any:
+    root = _scipys_newton()(func, x0, fprime, args, tol, maxiter, fprime2, x1, rtol, False, disp)
+    reach = math.inf if disp else 10 * (tol + rtol * abs(root))
+    return _with_implicit_slopes(lambda x: func(x, *args), stop_gradient(root), reach)
 
 
 @helper
-def _each_order(cx: Trace) -> tuple[int, ...]:
-    return tuple(range(cx.derivative_depth))
+def _scipys_newton(cx: Trace) -> Any:
+    """A copy, which is inlined from its source where the function itself would lead back here."""
+    return _copy_of("scipy.optimize:newton")
+
+
+@functools.cache
+def _copy_of(name: str) -> Any:
+    real = pkgutil.resolve_name(name)
+    return FunctionType(real.__code__, real.__globals__, None, real.__defaults__, real.__closure__)
+
+
+def _with_implicit_slopes(f: Any, root: Any, reach: Any) -> Any:
+    """They are NaN if the true root is further off than `reach`."""
+    # Each of Newton's steps, less its value, makes one more order of derivative right.
+    for _ in tuple(range(derivative_order())):
+        height, slope = jvp(f, (root,), (1.0,))
+        slope = stop_gradient(np.where(abs(height) > reach * abs(slope), np.nan, slope))
+        root = with_slope_of(root - height / slope, root)
+    return root
 
 
 def _search(f: Any, old: Any, best: Any, xtol: Any, rtol: Any, maxiter: Any) -> Any:

@@ -225,7 +225,7 @@ class Function(Transformed):
         shelf = folder and Shelf(folder, str(self._name), key, arguments, symbolic)
         if shelf and (version := shelf.load()):
             version.is_from_disk = True
-            warn_once(version.traced.host_calls)
+            warn_once(version.traced.host_calls, version.traced.notices)
         else:
             version = Version.compile(self._trace(key, arguments, symbolic), backend)
         leaves = version.accept(arguments)

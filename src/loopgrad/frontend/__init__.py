@@ -18,7 +18,7 @@ from .inputs import TAKES_LIMITS, Inputs, Symbolic
 from .makers import Plan
 from .outputs import Outputs
 from .signatures import Key, Leaves, Read, describe_call, essence
-from .trace import DEGENERATE, DEVICE_BACK_ENDS, Degenerate, Raised, Retrace, Strategy
+from .trace import DEGENERATE, DEVICE_BACK_ENDS, Degenerate, Notice, Raised, Retrace, Strategy
 from .values import Transformation, Transformed
 
 
@@ -39,6 +39,7 @@ class Traced:
     make_result: Plan
     # The functions that are called through Python, of which the user has been warned.
     host_calls: dict[str, Location | None]
+    notices: list[Notice]
 
     def with_reads(self, arguments: Leaves) -> Leaves:
         """The leaves of the traced call's arguments, and then of all that it read."""
@@ -100,8 +101,8 @@ def _must_take_limits(cx: Interpreter, outputs: Outputs) -> bool:
 
 
 def _finish(name: str, cx: Interpreter, outputs: Outputs) -> Traced:
-    if cx.strategy.blockers is None and not cx.is_on_device:
-        warn_once(cx.host_calls)
+    if cx.strategy.blockers is None:
+        warn_once({} if cx.is_on_device else cx.host_calls, cx.notices)
     inputs = cx.inputs
     position = {place: number for number, place in enumerate(inputs.params.values())}
     writes = {result: position[leaf] for result, leaf in outputs.writes.items()}
@@ -118,6 +119,7 @@ def _finish(name: str, cx: Interpreter, outputs: Outputs) -> Traced:
         inputs.originals,
         outputs.finish(),
         cx.host_calls,
+        cx.notices,
     )
 
 

@@ -21,7 +21,7 @@ from ..ir import ZERO, Atom, Location, Size
 from . import host, memory, signatures, trees
 from .conversion import as_atom, broadcast_shape
 from .parcels import Parcel, parts_of
-from .trace import Trace
+from .trace import Notice, Trace
 from .values import Array, External, Opaque, Scalar, Value, is_static, kind_of
 
 _UNTRIED = ("numpy.lib._npyio_impl", "numpy._core._ufunc_config", "numpy.testing", "scipy.io")
@@ -45,14 +45,19 @@ _REPORTING = {
 }
 _SOME_LENGTH = 6
 
-_warned_of: set[str] = set()
+_warned_of: set[Any] = set()
 
 
 class HostCallWarning(UserWarning):
     """A function runs under Python, at NumPy's speed and without a derivative."""
 
 
-def warn_once(calls: dict[str, Location | None]) -> None:
+def warn_once(calls: dict[str, Location | None], notices: Sequence[Notice]) -> None:
+    """Of each function that is called through Python, and of each line that has a notice."""
+    for kind, message, location in notices:
+        if (kind, location.file, location.line) not in _warned_of:
+            _warned_of.add((kind, location.file, location.line))
+            warnings.warn_explicit(message, kind, location.file, location.line)
     for name, where in calls.items():
         if name not in _warned_of:
             _warned_of.add(name)

@@ -32,6 +32,7 @@ from .packed_arguments import NO_IDENTITY
 from .values import Absent, Conflict, Container, Frame, Scalar, Value, Variable
 
 Heap = dict[Any, Any]
+Notice = tuple[type[Warning], str, Location]
 
 # The heap's entry for the identity that the next new array gets.
 NEXT_IDENTITY = "next identity"
@@ -125,6 +126,7 @@ class Trace:
         self.written_at: dict[Any, Location | None] = {}
         # How many derivatives will be taken of the code being traced.
         self.derivative_depth = 0
+        self.derivatives_begun = 0
         # The comparisons that the user has made under a derivative.
         self.decisions: set[Atom] = set()
         # Whether that code is in a custom rule, which may be transposed.
@@ -140,6 +142,8 @@ class Trace:
         self._unrolled: tuple[int, float, float] | None = None
         self._is_hopeless = False
         self.host_calls: dict[str, Location | None] = {}
+        # Warnings to give once the function has compiled.
+        self.notices: list[Notice] = []
         # What each axis name in scope stands for, and the axes of the enclosing maps over meshes.
         self.named_axes: dict[Any, tuple[Any, ...]] = {}
         self.mesh_axes: tuple[ops.MeshAxis, ...] = ()

@@ -13,6 +13,7 @@ from ..frontend.conversion import as_atom
 from ..frontend.registry import helper
 from ..frontend.trace import Trace
 from ..frontend.values import Value, is_python_number, scalar
+from ..ir import Atom
 
 
 @helper
@@ -56,18 +57,31 @@ def has_release(cx: Trace, package: str, release: str) -> bool:
 def marked(cx: Trace, marker: Any, x: Value, *others: Value, param: Any = None) -> Value:
     """One of the operations of `ops/markers.py`. Complex values are marked part by part."""
     b, first = cx.b, as_atom(cx, x)
-    rest = [ops.real_parts(b, as_atom(cx, other)) for other in others]
+    rest = [
+        ops.real_parts(
+            b, as_atom(cx, other, first.type.dtype if marker is ops.WITH_SLOPE else None)
+        )
+        for other in others
+    ]
     parts = [
         b.emit(marker, (part, *(own[i % len(own)] for own in rest)), param)
         for i, part in enumerate(ops.real_parts(b, first))
     ]
-    return memory.result(cx, ops.join(b, *parts) if parts[1:] else parts[0], x)
+    return _like(cx, x, ops.join(b, *parts) if parts[1:] else parts[0])
 
 
 @helper
 def held(cx: Trace, x: Value) -> Value:
     """An array or a number, taken as a constant by every derivative."""
-    if not cx.derivative_depth:
-        return x
-    atom = ops.apply(cx.b, "stop_gradient", as_atom(cx, x))
+    return (
+        _like(cx, x, ops.apply(cx.b, "stop_gradient", as_atom(cx, x))) if cx.derivative_depth else x
+    )
+
+
+def _like(cx: Trace, x: Value, atom: Atom) -> Value:
     return scalar(atom, True) if is_python_number(x) else memory.result(cx, atom, x)
+
+
+def with_slope_of(formula: Any, value: Any) -> Any:
+    """`value`, with the derivatives of a formula for it that is slower or rounds otherwise."""
+    return marked(ops.WITH_SLOPE, value, formula)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..derivatives import stop_gradient
-from ..library.compile_time import derivative_order
+from ..library.compile_time import derivative_order, with_slope_of
 from .kernels import routines
 from .kernels.basics import is_fixed, steps
 from .kernels.stacks import each_matrix
 from .matrices import diagonal, transposed
-from .slopes import with_slope, with_slope_of
+from .slopes import with_slope
 from .systems import inverse, permuted, row_order, triangular_inverse
 
 # Up to this order, expanding by minors is the cheapest thing to differentiate.

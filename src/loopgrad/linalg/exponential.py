@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..derivatives import stop_gradient
+from ..library.compile_time import with_slope_of
 from .kernels.stacks import each_matrix
 from .matrices import is_diagonal
-from .slopes import with_slope_of
 from .systems import solve
 
 # The numerator's coefficients, for degree 13. The denominator's differ in the odd ones' signs.

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..library.compile_time import derivative_order
+from ..library.compile_time import derivative_order, with_slope_of
 from .kernels.basics import adjoint, squared
-from .slopes import with_slope, with_slope_of
+from .slopes import with_slope
 
 # Singular values within this many roundings of zero are zero, as far as a derivative can tell.
 _NOISE = 16

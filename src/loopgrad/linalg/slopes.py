@@ -35,8 +35,3 @@ with_slope = custom_jvp(_found, (0,))
 def _found_jvp(slope: Any, primals: Any, tangents: Any) -> Any:
     found = with_slope(slope, *primals)
     return found, slope(primals[0], tangents[0], found)
-
-
-def with_slope_of(formula: Any, value: Any) -> Any:
-    """`value`, with the derivatives of a formula for it that is slower or rounds worse."""
-    return with_slope(lambda given, tangent, found: tangent, formula, value)

@@ -61,7 +61,18 @@ from .elementwise import CAST, SCALAR_OPS, Elementwise, Term, apply, assume, cas
 from .formula import Formula
 from .host import HOST, ROUTINE, Host, HostFunction, Promise, call_host, calls_host, is_repeatable
 from .indexing import APPEND, INCREASE, READ, SET, Update, append, index_of, read, read_flat, update
-from .markers import ALARM, DELICATE, NUDGE, POSITIVE, PROBE, UNMOVED, WATCHED, Marking, irregular
+from .markers import (
+    ALARM,
+    DELICATE,
+    NUDGE,
+    POSITIVE,
+    PROBE,
+    UNMOVED,
+    WATCHED,
+    WITH_SLOPE,
+    Marking,
+    irregular,
+)
 from .movement import (
     BROADCAST,
     EMPTY,

@@ -169,8 +169,11 @@ def _tanh(z: Pair) -> Pair:
     s, c = z.x.sinh(), z.y.cos()
     below = s * s + c * c
     near = Pair(s * z.x.cosh() / below, z.y.sin() * c / below)
-    far = Pair(z.x.sign(), (4 * z.y.sin() * c).scale((-2 * z.x.absolute()).exp()))
-    return _choose(z.x.like(22).less(z.x.absolute()), far, near)
+    # Written as a distance from 1, so that the slope survives where the value has rounded to that.
+    e, cosine = (-2 * z.x.absolute()).exp(), c * c - z.y.sin() * z.y.sin()
+    gap = (2 * e).scale(1 / (1 + e * (2 * cosine + e)))
+    far = Pair(z.x.sign() * (1 - gap.scale(cosine + e)), gap.scale(2 * z.y.sin() * c))
+    return _choose(z.x.like(1).less(z.x.absolute()), far, near)
 
 
 def _arcsin(z: Pair) -> Pair:

@@ -45,6 +45,8 @@ class Zero(Marking):
 ALARM = Alarm("alarm")
 # The first operand, with the slopes of both.
 WATCHED = Marking("watched", same, same)
+# The first operand, with the slope of the second.
+WITH_SLOPE = Marking("with_slope", None, same)
 # The first operand. The second has an alarm for each element, which sounds if that is used.
 DELICATE = Marking("delicate", same, None)
 # Zero. In a moved run, a little of the first operand, or in the boldest ones of the second.

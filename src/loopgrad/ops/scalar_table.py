@@ -141,7 +141,7 @@ SCALAR_RULES: dict[str, ScalarRule] = dict(
         _slope("arctan", lambda p: 1 / (1 + p.x * p.x), ROUTINE),
         _slope("sinh", lambda p: p.x.cosh(), ROUTINE),
         _slope("cosh", lambda p: p.x.sinh(), ROUTINE),
-        _slope("tanh", lambda p: (1 - p.out) * (1 + p.out), POLYNOMIAL),
+        _slope("tanh", lambda p: (1 / p.x.cosh()) * (1 / p.x.cosh()), POLYNOMIAL),
         _slope("arcsinh", lambda p: 1 / p.x.hypot(1)),
         _slope("arccosh", lambda p: 1 / ((p.x - 1).sqrt() * (p.x + 1).sqrt())),
         _slope("arctanh", lambda p: 1 / ((1 - p.x) * (1 + p.x))),

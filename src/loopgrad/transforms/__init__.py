@@ -2,6 +2,7 @@
 
 from .activity import floating, is_floating
 from .checkpointing import checkpoint_loops
+from .decisions import deciding_alone
 from .forward import forward
 from .kinks import with_alarms
 from .probing import with_probes

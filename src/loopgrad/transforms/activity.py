@@ -34,17 +34,14 @@ def active_values(block: Block, inputs: Iterable[Var], outputs: Iterable[Atom]) 
     return active
 
 
-def varying_and_active(
-    block: Block, inputs: Iterable[Var], outputs: Iterable[Atom]
-) -> tuple[set[Atom], set[Atom]]:
-    """Roughly, and inside maps and checkpoints too."""
+def slope_graphs(block: Block) -> tuple[dict[Atom, list[Atom]], dict[Atom, list[Atom]]]:
+    """Where slopes go and where they come from: roughly, but inside maps and checkpoints too."""
     onward, back = _graphs(block)
     for op in block.walk():
         if op.primitive in (ops.MAP, ops.CHECKPOINT):
             for result in op.results:
                 back[result] += op.regions[0].results
-    varying = reachable(inputs, onward)
-    return varying, varying & reachable(outputs, back)
+    return onward, back
 
 
 def varies_with(block: Block, inputs: Iterable[Var]) -> bool:
@@ -110,5 +107,15 @@ def nonlinear_use(block: Block, inputs: Iterable[Var]) -> Op | None:
 
 
 # Not `stop_gradient`: transposing is differentiating, so it would make the whole slope zero.
-_ADDITIVE = ("add", "subtract", "negative", "cast", "select", "complex", "real", "imag")
+_ADDITIVE = (
+    "add",
+    "subtract",
+    "negative",
+    "cast",
+    "select",
+    "complex",
+    "real",
+    "imag",
+    "with_slope",
+)
 _REARRANGING = (ops.BROADCAST, ops.RESHAPE, ops.RELABEL, ops.READ, ops.REDUCE, ops.DOT)

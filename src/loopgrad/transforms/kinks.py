@@ -21,8 +21,8 @@ from functools import partial
 from .. import ops
 from ..ir import FLOAT, Atom, Block, Builder, Op, Type, Var, as_size, constant, known, made_by
 from ..ops import SCALAR_OPS, Term
-from ..passes import Threader
-from .activity import is_floating, varying_and_active
+from ..passes import Threader, reachable
+from .activity import is_floating, slope_graphs
 
 # Makes a step's alarm, given a copier that has just copied it.
 _Alarm = Callable[["_Watcher"], Term]
@@ -75,7 +75,9 @@ class _Steps:
     def __init__(
         self, block: Block, outputs: Sequence[Atom], order: int, decisions: Collection[Atom]
     ) -> None:
-        self.varying, self.active = varying_and_active(block, block.params, outputs)
+        onward, back = slope_graphs(block)
+        self.varying = reachable(block.params, onward)
+        self.active = self.varying & reachable(outputs, back)
         self.order, self.decisions = order, decisions
         self.alarms: dict[Op, _Alarm] = {}
         self.signed = {

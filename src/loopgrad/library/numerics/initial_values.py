@@ -20,7 +20,7 @@ from ...frontend.trace import NEXT_IDENTITY, Trace
 from ...frontend.values import Array, Value
 from ...ir import Block
 from ..arguments import refuse
-from ..compile_time import derivative_order, held, marked
+from ..compile_time import derivative_order, held, marked, with_slope_of
 from .host_methods import stand_in
 
 _FINISHED = "The solver successfully reached the end of the integration interval."
@@ -49,7 +49,7 @@ class _DenseOutput:
         values = _between(self.steps, np.asarray(t))
         if self.finer is None:
             return values
-        return _with_slopes_of(_between(self.finer, np.asarray(t)), values)
+        return with_slope_of(_between(self.finer, np.asarray(t)), values)
 
 
 written_in_numpy((_DenseOutput, "__call__"))(_DenseOutput.__call__)
@@ -127,10 +127,6 @@ def _silenced(block: Block) -> Block:
             for op in kept
         ],
     )
-
-
-def _with_slopes_of(finer: Any, value: Any) -> Any:
-    return marked(ops.WATCHED, held(value), finer)
 
 
 def _rms(x: Any) -> Any:
@@ -232,7 +228,7 @@ def solve_ivp(
                 min(len(t), sampled.shape[1]),
             )
             slopes[:, :count] = sampled[:, :count]
-        y = _with_slopes_of(slopes, y)
+        y = with_slope_of(slopes, y)
     return stand_in(
         _Result,
         t=t,

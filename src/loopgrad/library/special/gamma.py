@@ -10,7 +10,7 @@ import numpy as np
 from ...frontend.registry import written_in_numpy
 from ...ops.series import ASYMPTOTIC_FROM, BERNOULLI, STIRLING
 from ..arguments import refuse
-from ..compile_time import derivative_order
+from ..compile_time import derivative_order, with_slope_of
 from ..kernels import each_element, formula, inexact, operation, polynomial, ufunc_kernel
 
 # Below this size, neither the gamma function nor its reciprocal overflows.
@@ -54,7 +54,9 @@ def rgamma(x: Any) -> Any:
     is_left, whole = x < 0.5, np.rint(x)
     size = gamma(np.where(is_left, 1 - x, x))
     sine = np.sin(np.pi * (x - whole)) * _alternating(whole) / np.pi
-    return np.where(x == -np.inf, 0, np.where(is_left, operation("scale", size, sine), 1 / size))
+    # The slope of a reciprocal would underflow long before the function's does.
+    right = with_slope_of(np.exp(-gammaln(x)), 1 / size) if derivative_order() else 1 / size
+    return np.where(x == -np.inf, 0, np.where(is_left, operation("scale", size, sine), right))
 
 
 @ufunc_kernel("scipy.special.psi", widens=True)
