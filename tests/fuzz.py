@@ -15,14 +15,27 @@ import warnings
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from fuzzing import aliases, checks, containers, dtypes, guard_pages, nests, slices, verdicts
+from fuzzing import (
+    aliases,
+    checks,
+    containers,
+    costs,
+    dtypes,
+    guard_pages,
+    nests,
+    pools,
+    slices,
+    verdicts,
+)
 from fuzzing.shrinking import shrink
 from fuzzing.verdicts import HARMLESS
 from fuzzing.writing import Writer
 
 import loopgrad as lg
 
-DIALECTS = [slices.DIALECT, nests.DIALECT, dtypes.DIALECT, containers.DIALECT, aliases.DIALECT]
+DIALECTS = [x.DIALECT for x in (slices, nests, dtypes, containers, aliases, costs, pools)]
+# The checks that every program of a kind gets.
+OWN = {"costs": checks.growth, "pools": checks.in_single_precision}
 # Besides its values on `cpu` and `reference`, a program gets one of these, with these weights.
 FURTHER = {
     (checks.slopes, "cpu"): 20,
@@ -57,6 +70,8 @@ def trials(seed):
     always = (checks.values, checks.lanes, checks.shards)
     options = [x for x in FURTHER if is_smooth or x[0] in always]
     further = random.Random(f"trial {seed}").choices(options, [FURTHER[x] for x in options])
+    if own := OWN.get(case_of("", seed).dialect.name):
+        further.append((own, "cpu"))
     return [(checks.values, "cpu"), (checks.values, "reference"), *further]
 
 

@@ -156,6 +156,8 @@ def exact(slope, point):
     return float(found) if isinstance(found, mp.mpf) and math.isfinite(found) else None
 
 
+# Only the sign of `copysign`'s second argument counts.
+@pytest.mark.filterwarnings("ignore::loopgrad.ZeroDerivativeWarning")
 @pytest.mark.parametrize("f", CASES, ids=lambda f: f.__name__)
 def test_a_slope_has_twelve_digits(f):
     slopes = CASES[f] if isinstance(CASES[f], tuple) else (CASES[f],)

@@ -22,7 +22,6 @@ from .frontend.values import (
     Iterator_,
     Maybe,
     Pool,
-    Shadowed,
     Transformed,
     Value,
     kind_of,
@@ -77,8 +76,7 @@ def changed_places(cx: Trace, before: Heap) -> list[Any]:
 @contextmanager
 def writing_nothing_shared(cx: Trace, f: Value, problem: str, rewrite: str) -> Iterator[None]:
     """For the code of one lane or member of `f`, which may change only what is made inside."""
-    for cell in [cell for cell, held in cx.heap.items() if isinstance(held, Shadowed)]:
-        memory.resolve(cx, cell, cx.heap)
+    memory.resolve_all(cx)
     before, cx.heap = cx.heap, dict(cx.heap)
     yield
     for place in changed_places(cx, before):

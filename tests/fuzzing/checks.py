@@ -9,7 +9,7 @@ from oracle import agrees, assert_same, define, slope_agrees
 
 import loopgrad as lg
 
-from . import settings
+from . import costs, settings
 from .writing import Dialect
 
 
@@ -113,6 +113,27 @@ def curvatures(case):
             break
 
 
+def growth(case):
+    """The bytes that the value and the gradient tape and write, at two lengths."""
+    f = case.loss()
+    for function in (f, lg.grad(f)):
+        costs.assert_linear(case.jit(function), lambda n: case.dialect.arguments(n, 1, case.seed))
+
+
+def in_single_precision(case):
+    """The value against NumPy's, and the gradient against `reference`'s in double precision."""
+    f = case.loss()
+    both, double = case.jit(lg.value_and_grad(f)), lg.jit(lg.grad(f), backend="reference")
+    M, *rest = next(case.inputs())
+    single = M.astype(np.float32)
+    if not isinstance(value := outcome(f, (single, *rest)), Exception):
+        found, slope = both(single, *rest)
+        np.testing.assert_allclose(found, value, 1e-3, 1e-3)
+        # Rounding may tie or untie two extrema, and then NumPy's own slope jumps.
+        wants = [double(x, *rest) for x in (single.astype(float), single)]
+        assert any(np.abs(slope - want).max() <= 1e-3 * (1 + np.abs(want).max()) for want in wants)
+
+
 def _mapped(case):
     """The loss of one lane, the `in_axes` of `vmap`, and the lanes that raise nothing, stacked."""
     f = case.loss()
@@ -164,6 +185,7 @@ def shards(case):
     f, draw, args = case.loss(), random.Random(case.seed), next(case.inputs(multiple=2))
     mesh = lg.Mesh(draw.choice([{"x": 2, "y": 1}, {"x": 1, "y": 2}, {"x": 2, "y": 2}]))
     choices = {2: [("x",), (None, "x"), ("x", "y"), ("y", "x")], 1: [(), ("x",), ("y",)]}
+    choices[4] = [(None, "x"), (None, "x", "y"), (None, None, "y")]
     specs = [draw.choice(choices[x.ndim]) if isinstance(x, np.ndarray) else () for x in args]
 
     def whole(*args):

@@ -21,7 +21,9 @@ THRESHOLDS = {
     "backends.cpu.interchange": [dict(_MANY_ROWS=2)],
     "backends.cpu.lanes": [dict(_TINY_LANE=0, _SMALL_LANE=0), dict(_TINY_LANE=400)],
     "backends.cpu.outer_products": [dict(_FEWEST_TRIPS=2, _SHORTEST_FACTOR=2, BATCH=4)],
-    "backends.cpu.preparation": [dict(_SHORT_SUM=8, _SHORT_DOT=8)],
+    "backends.cpu.preparation": [dict(_SHORT_DOT=8, _SHORT_MATRIX_PRODUCT=8)],
+    "ops": [dict(SHORT_SUM=8)],
+    "passes.choices": [dict(_FEW_ELEMENTS=1)],
     "backends.cpu.sharing": [dict(LEAST=0), dict(LEAST=20, _LEAST_BESIDE_BLAS=20)],
     "backends.cpu.stencils": [dict(_MANY_ELEMENTS=0, _MOST_FOR_TRADING=0, _MOST_FOR_JOINING=0)],
     "transforms.batching": [dict(_LARGE_MATRIX=0), dict(_CHEAP_MERGE=0)],
@@ -57,18 +59,18 @@ def has_symbols(seed):
     return random.Random(f"symbols {seed}").random() < 0.4
 
 
-def drawn(seed):
+def drawn(seed, is_optimised, moves_thresholds):
     """A context in which this seed's settings hold."""
     draw, stack = random.Random(f"settings {seed}"), ExitStack()
     processor = draw.choice(_processors(target.host()))
     stack.enter_context(patch.object(target, "host", lambda: processor))
     stack.enter_context(patch.object(guard_pages, "at_end", draw.random() < 0.75))
-    if draw.random() < 0.7:
+    if draw.random() < 0.7 and not is_optimised:
         stack.enter_context(patch.object(executable, "object_code", _unoptimised))
     if has_symbols(seed):
         stack.enter_context(patch.object(functions, "_symbols", _all_lengths))
     for module, choices in THRESHOLDS.items():
-        if draw.random() < 0.4:
+        if draw.random() < 0.4 and moves_thresholds:
             home = importlib.import_module(f"loopgrad.{module}")
             stack.enter_context(patch.multiple(home, **draw.choice(choices)))
     return stack

@@ -41,7 +41,7 @@ def verdict(case, check):
     if not is_fit(case):
         return "unfit", ""
     try:
-        with settings.drawn(case.seed):
+        with settings.drawn(case.seed, case.dialect.is_optimised, check is not checks.growth):
             check(case)
     except (Exception, pytest.fail.Exception) as error:
         return _kind_of(error, case, check), " ".join(str(error).split())[:300]
@@ -56,7 +56,7 @@ def _kind_of(error, case, check):
         return "refused" if is_allowed else "CompileError"
     if any(x in message for x in _DEPARTURES) or _differ(case, _copying_first(case)):
         return "departs"
-    if case.dialect.is_smooth:
+    if case.dialect.is_smooth and check not in (checks.growth, checks.in_single_precision):
         takes_slopes = check not in (checks.values, checks.lanes)
         if _differ(case, case, 1 + 1e-12) or (takes_slopes and _has_kink(case)):
             return "unstable"

@@ -55,6 +55,8 @@ class Dialect:
     refusals: tuple = ("memory",)
     # How many times as many statements as usual, for a kind whose statements are cheap.
     statements: int = 1
+    # Whether no seed skips LLVM's optimiser.
+    is_optimised: bool = False
 
     def variables_in(self, text):
         known = [*self.parameters.split(", "), *(x[4:] for x in self.rules if x[:4] == "new_")]
@@ -74,7 +76,7 @@ class Dialect:
 
     def with_loss(self, source):
         terms = (self.rules.get(f"loss_{name}", [""])[0] for name in self.own_variables(source))
-        return source.replace("RESULT", " + ".join([*filter(None, terms), "M[0, 0] * 0.5"]))
+        return source.replace("RESULT", " + ".join([*filter(None, terms), "M[0, 0].sum() * 0.5"]))
 
 
 def _indented(text):
@@ -147,6 +149,14 @@ class Writer:
         text = f"{head}\n{(body or self.body)()}"
         self.counters, self.loops = outer, self.loops - 1
         return text + (self.text("\nelse:\n    $simple") if self.random.random() < 0.05 else "")
+
+    def steps(self):
+        """The body of a loop whose head has bound the next counter."""
+        outer, self.counters = self.counters, [*self.counters, self.next()]
+        self.loops, self.room = self.loops + 1, self.room + 2
+        text = self.body()
+        self.counters, self.loops = outer, self.loops - 1
+        return text
 
     def grid(self):
         """Two loops, the one directly inside the other."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from .. import ops
 from ..ir import FALSE, TRUE, ZERO, Atom, Op, Scope, Size, Type, Var, as_size
+from . import memory
 from .branches import branch, fork, truth_of
 from .containers import SHORT
 from .conversion import dtype_of
@@ -64,6 +65,7 @@ def run_loop(cx: Trace, loop: Loop, go: Atom = TRUE) -> None:
 
 
 def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
+    memory.resolve_all(cx)  # Else every trip would keep up an alias that nothing names any more.
     b, location, start = cx.b, cx.b.location, fork(cx)
     start.causes = frozenset([loop.site])
     is_short = loop.can_unroll and (

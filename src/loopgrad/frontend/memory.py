@@ -149,3 +149,8 @@ def overwritten(cx: Trace, kind: str, causes: frozenset[Any] = frozenset()) -> C
         ),
         causes,
     )
+
+
+def resolve_all(cx: Trace) -> None:
+    for cell in [cell for cell, held in cx.heap.items() if isinstance(held, Shadowed)]:
+        resolve(cx, cell, cx.heap)

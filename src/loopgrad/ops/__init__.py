@@ -90,6 +90,6 @@ from .movement import (
     zeros,
 )
 from .ordering import ARGSORT, argsort, last_in_order
-from .reductions import DOT, REDUCE, Contraction, dot, identity, reduce
+from .reductions import DOT, REDUCE, SHORT_SUM, Contraction, dot, identity, reduce
 from .rules import Backward, Differentiable
 from .spans import Index, Span, as_slice, listed_shape, map_index, selected_shape, whole, within

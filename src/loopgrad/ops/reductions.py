@@ -16,6 +16,13 @@ from .movement import broadcast
 from .rules import Backward, Differentiable, Forward, Lanes, Sweep, require
 from .scalar_table import SCALAR_RULES
 
+# A longer float32 sum is done in float64, which keeps it as accurate as NumPy's pairwise one.
+SHORT_SUM = 1024
+
+
+def _summed_in(x: np.ndarray) -> np.dtype:
+    return np.dtype(float) if x.dtype == np.float32 and x.size > SHORT_SUM else x.dtype
+
 
 def identity(combine: str, dtype: np.dtype) -> Any:
     """What reducing no elements gives."""
@@ -40,7 +47,8 @@ class Reduce(Differentiable):
 
     def evaluate(self, values: Sequence[Any], param: tuple) -> Any:
         (x,), (combine, axes) = values, param
-        return getattr(np, combine).reduce(x, axes, x.dtype, initial=identity(combine, x.dtype))
+        start = identity(combine, x.dtype)
+        return getattr(np, combine).reduce(x, axes, _summed_in(x), initial=start).astype(x.dtype)
 
     def simplify(self, b: Builder, operands: Sequence[Atom], param: tuple) -> Atom | None:
         (x,), (combine, axes) = operands, param
@@ -120,7 +128,8 @@ class Dot(Differentiable):
         return Type(left.dtype, tuple(lengths[letter] for letter in param.out))
 
     def evaluate(self, values: Sequence[Any], param: Contraction) -> Any:
-        result = np.einsum(f"{param.left},{param.right}->{param.out}", *values)
+        spelling, dtype = f"{param.left},{param.right}->{param.out}", _summed_in(values[0])
+        result = np.einsum(spelling, *values, dtype=dtype).astype(values[0].dtype)
         if not (param.scaling and np.isnan(result).any()):
             return result
         letters = param.out + param.summed

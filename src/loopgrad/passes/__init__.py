@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..ir import Block, Program, Var, verify
+from .choices import move_into_choices
 from .dead_code import reachable, remove_dead_code
 from .expansion import MapExpander, expand_calls, expand_maps, has_calls, resolve_markers
 from .hoisting import hoist, is_safe_anywhere
@@ -26,4 +27,4 @@ def simplify(block: Block) -> Block:
     block = run(block, remove_dead_code, rebuild, remove_dead_code)
     # In straight-line code, a second round finds nothing that the first did not.
     has_regions = any(op.regions for op in block.ops)
-    return run(block, hoist, rebuild, remove_dead_code) if has_regions else block
+    return run(block, hoist, move_into_choices, rebuild, remove_dead_code) if has_regions else block

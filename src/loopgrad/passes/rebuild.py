@@ -132,6 +132,18 @@ class Threader(Copier):
 class Simplifier(Copier):
     """Also removes the control flow that decides nothing."""
 
+    def __init__(self, b: Builder) -> None:
+        super().__init__(b)
+        # For each carried array that is always equal to an earlier one, that one.
+        self.same: dict[Var, Var] = {}
+
+    def inline(self, block: Block, arguments: Sequence[Atom] = ()) -> list[Atom]:
+        pairs = zip(block.params, arguments, strict=True)
+        given = [
+            self.copy_of(self.same.pop(param)) if param in self.same else x for param, x in pairs
+        ]
+        return super().inline(block, given)
+
     def branch(self, op: Op) -> None:
         condition = self.atom(op.operands[0])
         truth = self.b.scope.truths.get(condition, known(condition))
@@ -148,13 +160,19 @@ class Simplifier(Copier):
         if go == FALSE or self.b.proves(-as_size(limit)):
             self.bind(op.results, [ZERO, *initial])
             return
-        changing = []
+        changing, twins = [], []
+        firsts: dict[tuple, ops.Carry] = {}
         for carry, value in zip(ops.carries(op), initial, strict=True):
+            first = firsts.setdefault((value, carry.next, carry.param.type), carry)
             if carry.next in (carry.param.atom, carry.initial) and self._is_fixed(carry, op):
                 self.bind((carry.param, carry.result), (value, value))
+            elif first is not carry and value.type.shape and self._is_fixed(carry, op):
+                self.same[carry.param] = first.param
+                twins.append((carry.result, first.result))
             else:
                 changing.append(carry)
         self.copy_loop(op, changing)
+        self.copies |= {result: self.copies[first] for result, first in twins}
         if go == TRUE and self.atom(op.regions[0].results[0]) == TRUE:
             self.copies[op.results[0]] = ops.apply(self.b, "maximum", limit, ZERO)
 

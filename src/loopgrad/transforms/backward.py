@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from .. import ops
-from ..ir import TRUE, Atom, Block, Builder, Op, Scope, Shape, Type, Var, as_size, substitute
+from ..ir import FLOAT, TRUE, Atom, Block, Builder, Op, Scope, Shape, Type, Var, as_size, substitute
 from .activity import is_floating
 from .lineage import Lineage
 from .recording import Recorder, Tape
@@ -45,7 +47,9 @@ class Reverser:
         restored: Sequence[Lineage],
         reverse_call: CallRule,
         recorder: Recorder | None = None,
+        wide: Collection[Var] = (),
     ) -> None:
+        self.wide = wide
         self.b, self.nesting, self.active = b, nesting, active
         self.lineages, self.reverse_call, self.recorder = restored, reverse_call, recorder
         self.frames: list[_Frame] = []
@@ -69,8 +73,10 @@ class Reverser:
         if not self.wants(atom):
             return
         b, state = self.b, self.frames[-1].state
+        if atom in self.wide:
+            cotangent = ops.cast(b, cotangent, self._dtype(atom))
         if index is not None:
-            state[atom] = ops.update(b, self._take(atom), index, cotangent, ops.INCREASE)
+            state[atom] = ops.update(b, self._take_sum(atom), index, cotangent, ops.INCREASE)
             return
         if not atom.type.shape:
             cotangent = ops.reduce(b, "add", cotangent)
@@ -126,10 +132,17 @@ class Reverser:
         yield frame
         self.frames.pop()
 
-    def _take(self, atom: Atom) -> Atom:
-        """Remove and return a cotangent, as real zeros if nothing was added to it."""
+    def _dtype(self, atom: Atom) -> np.dtype:
+        """That in which its cotangent is summed."""
+        return np.result_type(atom.type.dtype, FLOAT) if atom in self.wide else atom.type.dtype
+
+    def _take_sum(self, atom: Atom) -> Atom:
+        """Remove and return a cotangent so far, as real zeros if nothing was added to it."""
         found = self.frames[-1].state.pop(atom, None)
-        return found or ops.zeros(self.b, Type(atom.type.dtype, self.shape(atom)))
+        return found or ops.zeros(self.b, Type(self._dtype(atom), self.shape(atom)))
+
+    def _take(self, atom: Atom) -> Atom:
+        return ops.cast(self.b, self._take_sum(atom), atom.type.dtype)
 
     def _reverse_ops(self) -> None:
         frame, outer = self.frames[-1], self.b.location
@@ -147,7 +160,7 @@ class Reverser:
                 self.reverse_call(self, op, [self._take(r) for r in op.results if is_floating(r)])
             elif has_cotangent:
                 assert isinstance(op.primitive, ops.Differentiable)
-                op.primitive.pull(self, op, frame.state.pop(op.result))
+                op.primitive.pull(self, op, self._take(op.result))
         # A tape must move on once for each run of its block, read or not.
         saves = self.recorder.saves if self.recorder else {}
         for var in frame.block.defined():
@@ -192,7 +205,7 @@ class Reverser:
     ) -> None:
         b, outer = self.b, self.frames[-1]
         condition = self.primal(op.operands[0])
-        incoming = [outer.state.pop(result, None) for result in op.results]
+        incoming = [self._take(result) if result in outer.state else None for result in op.results]
         arms = []
         for arm in op.regions:
             versions = self._inherit(op, arm, undone)
@@ -201,7 +214,7 @@ class Reverser:
                     if cotangent is not None and self.wants(value):
                         self.add(value, ops.relabel(b, cotangent, self.shape(value)))
                 self._reverse_ops()
-                results = [*map(self._take, free), *(frame.state[k] for k in (*tapes, *undone))]
+                results = [*map(self._take_sum, free), *(frame.state[k] for k in (*tapes, *undone))]
             arms.append(scope.finish(results))
         joined = ops.branch(b, condition, *arms)
         outer.state.update(zip((*free, *tapes, *undone), joined, strict=True))
@@ -218,7 +231,7 @@ class Reverser:
 
         initial = [self.primal(c.result.atom) for c in lengths]
         initial += [self._take(c.result) for c in carried]
-        initial += [self._take(key) if key in free else outer.state[key] for key in keys]
+        initial += [self._take_sum(key) if key in free else outer.state[key] for key in keys]
         own = {c.param: ops.length_variable() for c in lengths}
         params = list(own.values()) + [
             Var(c.param.type.substitute(lambda v: own[v].size if v in own else self.primal(v.atom)))
@@ -237,7 +250,7 @@ class Reverser:
             self._reverse_ops()
             results = [self.primal(c.param.atom) for c in lengths]
             results += [self._take(c.param) for c in carried]
-            results += [self._take(key) if key in free else frame.state[key] for key in keys]
+            results += [self._take_sum(key) if key in free else frame.state[key] for key in keys]
         region = scope.finish((TRUE, *results), (counter, *params))
         finals = ops.loop(b, trips, TRUE, initial, region)[1 + len(own) :]
         outer.state.update(zip(keys, finals[len(carried) :], strict=True))

@@ -13,6 +13,7 @@ from .batching import ProductPusher
 from .lineage import Lineage
 from .recording import Recorder
 from .saving import Nesting, Plan, choose_saved, worth_restoring
+from .widening import long_sums
 
 _RECOMPUTED_DIFFERENTLY = Failure(
     RuntimeError, "a checkpointed function gave a result of another shape when it was run again"
@@ -50,7 +51,8 @@ def reverse(
     results = recorder.inline(block, arguments)
     cotangents = [Var(results[position].type, "cotangent") for position in outputs]
     with b.inside() as scope:
-        reverser = Reverser(b, nesting, active, plan.restored, _reverse_call, recorder)
+        wide = long_sums(block, active)
+        reverser = Reverser(b, nesting, active, plan.restored, _reverse_call, recorder, wide)
         gradients = reverser.run(chosen, cotangents, inputs)
     return results, scope.finish(gradients, cotangents)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .. import ops
-from ..ir import BOOL, Atom, Block, Op, Var, as_size, estimate, variables
+from ..ir import BOOL, Atom, Block, Op, Var, as_size, estimate, made_by, variables
 from ..ops.scalar_table import CALL
 from .activity import is_floating
 from .lineage import Lineage, lineages
@@ -37,6 +37,8 @@ class Nesting:
         self.top = top
         self.home: dict[Var, Block] = {}
         self.runs: dict[Block, float] = {top: 1.0}
+        # The same, but a loop whose trips the data decide may have just one.
+        self.sure_runs = dict(self.runs)
         self.counters: set[Var] = set()
         self._visit(top)
 
@@ -45,9 +47,12 @@ class Nesting:
             if op.primitive not in (ops.LOOP, ops.IF):
                 continue
             for region in op.regions:
-                self.runs[region] = self.runs[block]
+                self.runs[region], self.sure_runs[region] = self.runs[block], self.sure_runs[block]
                 if op.primitive is ops.LOOP:
-                    self.runs[region] *= estimate([as_size(op.operands[0])])
+                    limit = as_size(op.operands[0])
+                    is_sure = ops.is_counted(op) and not any(var.op for var, _ in limit.terms)
+                    self.runs[region] *= estimate([limit])
+                    self.sure_runs[region] *= max(estimate([limit]), 1) if is_sure else 1
                     self.counters.add(region.params[0])
                 self.home.update(dict.fromkeys(region.defined(), region))
                 self._visit(region)
@@ -101,7 +106,7 @@ class _Chooser:
             return
         self.provided.add(var)
         at_hand = restored.get(block, frozenset())
-        if self._recomputing(var, at_hand, {}) <= self._saving(var):
+        if self._recomputing(var, restored, {}) <= self._saving(var):
             assert var.op
             inputs = [v for v in var.op.uses if v not in at_hand]
         else:
@@ -111,9 +116,11 @@ class _Chooser:
             self.provide(other, restored)
 
     def _saving(self, var: Var) -> float:
-        return _TAPE_COST * estimate(var.type.shape) * max(var.type.dtype.itemsize / 8, 0.5)
+        return _TAPE_COST * _count(var) * max(var.type.dtype.itemsize / 8, 0.5)
 
-    def _recomputing(self, var: Var, at_hand: frozenset[Atom], memo: dict[Var, float]) -> float:
+    def _recomputing(
+        self, var: Var, restored: dict[Block, frozenset[Atom]], memo: dict[Var, float]
+    ) -> float:
         op, home = var.op, self.nesting.home
         is_mask = var.type.shape and var.type.dtype == BOOL
         if op is None or op.regions or isinstance(op.primitive, ops.Host):
@@ -124,12 +131,28 @@ class _Chooser:
             return float("inf")
         total = _work(op)
         for other in op.uses:
-            free = other in self.provided or other in self.needed or other in at_hand
-            if other in memo or free or home.get(other) is not home[var]:
+            block = home.get(other)
+            if block is None or other in memo or other in self.provided or other in self.needed:
                 continue
-            memo[other] = min(self._saving(other), self._recomputing(other, at_hand, memo))
-            total += memo[other]
+            if other not in restored.get(block, ()):
+                memo[other] = min(self._saving(other), self._recomputing(other, restored, memo))
+                total += (
+                    memo[other] * self.nesting.sure_runs[block] / self.nesting.sure_runs[home[var]]
+                )
         return total
+
+
+def _count(var: Var) -> float:
+    """About how many elements it has. A slice is shorter than its base, whatever is guessed."""
+    count, op = estimate(var.type.shape), made_by(var, ops.READ, ops.RELABEL)
+    if (
+        not op
+        or var.type.count is not None
+        or (op.primitive is ops.READ and ops.listed_shape(ops.index_of(op)))
+    ):
+        return count
+    assert isinstance(op.operands[0], Var)
+    return min(count, _count(op.operands[0]) * (0.5 if op.primitive is ops.READ else 1))
 
 
 def _work(op: Op) -> float:

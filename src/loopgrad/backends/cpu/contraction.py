@@ -70,17 +70,18 @@ def _unscaled(term: Expr) -> Expr:
     return visit(term)
 
 
+def is_matrix_product(letters: ops.Contraction) -> bool:
+    is_shared = any(x in letters.left and x in letters.right for x in letters.out[-2:])
+    return len(letters.out) >= 2 and len(letters.summed) == 1 and not is_shared
+
+
 def _wants_blas(op: Op, least: int) -> bool:
     """Whether this is a large product of matrices, or a stack of them."""
     if op.primitive is not ops.DOT or op.result.type.dtype.kind != "f":
         return False
-    left, right, out, summed = op.param.left, op.param.right, op.param.out, op.param.summed
-    if (
-        len(out) < 2
-        or len(summed) != 1
-        or any(letter in left and letter in right for letter in out[-2:])
-    ):
+    if not is_matrix_product(op.param):
         return False
+    left, out, summed = op.param.left, op.param.out, op.param.summed
     lengths = op.param.lengths(op.operands[0].type, op.operands[1].type)
     most = [lengths[letter].high for letter in out[-2:] + summed]
     second = most[1] * most[2] * op.result.type.dtype.itemsize

@@ -67,6 +67,10 @@ class Frame(Function):
         if storage not in self._bases:
             element = type_name(in_memory(storage.type.dtype))
             self._bases[storage] = self.alloca(f"[{storage.type.count} x {element}]", 32)
+            # With nothing but stores and one load, LLVM 22's SROA may merge the stored vectors
+            # before it has them all.
+            self.declarations["lifetime"] = "declare void @llvm.lifetime.start.p0(ptr)"
+            self.entry.append(f"call void @llvm.lifetime.start.p0(ptr {self._bases[storage]})")
         return self._bases[storage]
 
     def _word_of(self, words: str, number: int) -> str:

@@ -63,6 +63,7 @@ def assembly(module: Module, target: Target) -> str:
 
 def object_code(module: Module, target: Target) -> bytes:
     parsed, machine = _optimised(module, target)
+    parsed.verify()  # This raises, where making machine code of invalid IR would abort.
     return machine.emit_object(parsed)
 
 

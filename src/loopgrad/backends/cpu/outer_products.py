@@ -32,7 +32,8 @@ def batch_outer_products(block: Block) -> Block:
 
 def _factors(atom: Atom) -> tuple[Atom, Atom] | None:
     """Only derivatives make `scale`, so no sum that the user wrote changes its order."""
-    product = made_by(atom, SCALAR_OPS["scale"])
+    widened = made_by(atom, ops.CAST)
+    product = made_by(widened.operands[0] if widened else atom, SCALAR_OPS["scale"])
     spread = (made_by(x, ops.BROADCAST) for x in (product.operands if product else ()))
     by_axis = {tuple(op.param): op.operands[0] for op in spread if op}
     return (by_axis[0,], by_axis[1,]) if by_axis.keys() == {(0,), (1,)} else None
@@ -83,7 +84,7 @@ class _Batcher(passes.Copier):
         for found in _sums_of(op):
             matrix, stores = found.carry.param.type, []
             for length in matrix.shape:
-                type = Type(matrix.dtype, (Size(BATCH), length))
+                type = Type(next(iter(found.terms.values()))[0].type.dtype, (Size(BATCH), length))
                 blank = ops.empty(self.b, type.substitute(self.copy_of))
                 stores.append(ops.Carry(blank, Var(type), Var(type), Var(type)))
             carried += stores
@@ -112,7 +113,9 @@ class _Batcher(passes.Copier):
                 for x in self.atoms(store.next for store in stores)
             )
             products = ops.dot(b, columns, rows, ops.Contraction("ki", "kj", "ij", scaling=True))
-            added = due.finish([ops.apply(b, "add", total, products)])
+            added = due.finish(
+                [ops.apply(b, "add", total, ops.cast(b, products, total.type.dtype))]
+            )
         with b.inside() as early:
             unchanged = early.finish([total])
         is_full = ops.apply(b, "equal", turn, Size(period - 1))

@@ -15,13 +15,13 @@ from typing import Any
 from ... import ops, passes
 from ...ir import FLOAT, FLOAT32, Atom, Block, Builder, Op, Var, known, made_by, static_count
 from ...ops import SCALAR_OPS, Term
+from .contraction import is_matrix_product
 from .outer_products import batch_outer_products
 from .target import Target
 from .transposing import crosswise_factors, stored_transpose
 
-# A longer float32 sum is done in float64, which keeps it as accurate as NumPy's pairwise one.
-_SHORT_SUM = 1024
-_SHORT_DOT = 8192
+# Longer float32 products are summed in float64. BLAS's blocks keep one accurate for far longer.
+_SHORT_DOT, _SHORT_MATRIX_PRODUCT = 8192, 2**17
 _HIGHEST_POWER = 32
 
 
@@ -108,7 +108,7 @@ class _Preparer(passes.Copier):
         count = static_count(x.type.shape[axis] for axis in axes)
         if combine != "add":
             return None
-        if x.type.dtype == FLOAT32 and (count is None or count > _SHORT_SUM):
+        if x.type.dtype == FLOAT32 and (count is None or count > ops.SHORT_SUM):
             return ops.cast(
                 b, ops.reduce(b, "add", ops.cast(b, self.atom(x), FLOAT), axes), FLOAT32
             )
@@ -129,14 +129,22 @@ class _Preparer(passes.Copier):
             if position == 0:
                 return ops.dot(self.b, transpose, right, replace(op.param, left=letters))
             return ops.dot(self.b, left, transpose, replace(op.param, right=letters))
-        if op.result.type.dtype != FLOAT32 or op.result.type.rank > 1:
-            return None
-        lengths = op.param.lengths(op.operands[0].type, op.operands[1].type)
-        count = static_count(lengths[letter] for letter in op.param.summed)
-        if count is not None and count <= _SHORT_DOT:
+        if op.result.type.dtype != FLOAT32 or not _is_long(op):
             return None
         left, right = (ops.cast(self.b, x, FLOAT) for x in self.atoms(op.operands))
         return ops.cast(self.b, ops.dot(self.b, left, right, op.param), FLOAT32)
+
+
+def _is_long(dot: Op) -> bool:
+    """A user's own product of matrices is left as accurate as NumPy's."""
+    letters = dot.param
+    lengths = letters.lengths(dot.operands[0].type, dot.operands[1].type)
+    count = static_count(lengths[letter] for letter in letters.summed)
+    if len(letters.out) > 1 and not letters.scaling:
+        return False
+    if is_matrix_product(letters):
+        return count is not None and count > _SHORT_MATRIX_PRODUCT
+    return count is None or count > _SHORT_DOT
 
 
 def _by_squaring(x: Any, k: int, times: Callable[[Any, Any], Any]) -> Any:

@@ -1,0 +1,140 @@
+"""Time and memory grow as the plain function's work does, and long sums stay accurate."""
+
+import numpy as np
+import pytest
+from fuzzing.costs import assert_linear
+from oracle import agrees, slope_agrees, wave
+
+import loopgrad as lg
+
+
+def branches_on_what_it_writes(x, other):
+    y = np.ones(len(x))
+    for i in range(1, len(x)):
+        if np.isnan(x[i]):
+            continue
+        if y[i - 1] > 0.3:
+            y[i] = x[i] * y[i - 1]
+        elif y[i - 1] < -0.2:
+            y[i] = np.sin(y[i - 1])
+        else:
+            y[i] = x[i] + y[i - 1] ** 2
+    return y.sum()
+
+
+def reads_a_choice(x, other):
+    total, rows = 0.0, np.stack((x, x * x))
+    for i in range(len(x)):
+        c = x if other[i] > 0.5 else rows[1] if other[i] > 0 else other
+        total += c[i] * x[i]
+    return total
+
+
+def writes_to_a_choice(x, other):
+    y, z = x * 2, np.ones(len(x))
+    for i in range(1, len(x)):
+        c = y if other[i] > 0 else z
+        c[i] = 0.5 * c[i - 1] * x[i]
+    return y @ z
+
+
+def keeps_a_choice(x, other):
+    total, c = 0.0, other
+    for i in range(len(x)):
+        total += c[i] ** 2
+        for _ in range(int(other[i] > 0)):
+            c = x if other[i] > 0.5 else other
+    return total + c[0]
+
+
+def chooses_before_the_loop(x, other):
+    y, z = x * 2, np.ones(len(x))
+    c = y if other[0] > 0 else z
+    for i in range(1, len(x)):
+        c[i] = 0.5 * y[i - 1] * x[i]
+    return y @ z
+
+
+def slides_a_window(x, other):
+    y, i = x * 2, 1
+    while i < len(x) - 1:
+        i += 1
+        y[i] = y[i - 2 : i] @ x[i - 1 : i + 1] / 2
+    return y.sum()
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        branches_on_what_it_writes,
+        reads_a_choice,
+        writes_to_a_choice,
+        keeps_a_choice,
+        chooses_before_the_loop,
+        slides_a_window,
+    ],
+)
+def test_a_loop_of_small_steps_costs_its_length(f):
+    def arguments(n):
+        return wave(n), wave(n)[::-1].copy()
+
+    for function in (f, lg.grad(f)):
+        assert_linear(lg.jit(function), arguments)
+    agrees(f, *arguments(50))
+    slope_agrees(f, *arguments(50))
+
+
+def test_the_count_sees_a_copy_on_every_trip():
+    def copies(x):
+        for i in range(len(x)):
+            x = np.roll(x, 1) * x[i]
+        return x
+
+    with pytest.raises(AssertionError, match="bytes written grow"):
+        assert_linear(lg.jit(copies), lambda n: (np.ones(n),))
+
+
+def test_the_gradient_of_pooling_in_vectors_of_mixed_widths():
+    def pooled(x):
+        out = np.empty((len(x), 12, 12, x.shape[3]), x.dtype)
+        for i in range(12):
+            for j in range(12):
+                out[:, i, j] = np.max(x[:, 2 * i : 2 * i + 2, 2 * j : 2 * j + 2], axis=(1, 2))
+        return np.sum(out**2)
+
+    x = np.random.default_rng(0).random((4, 24, 24, 6), np.float32)
+    windows = x.reshape(4, 12, 2, 12, 2, 6)
+    want = 2 * windows * (windows == windows.max((2, 4), keepdims=True))
+    np.testing.assert_allclose(lg.grad(pooled)(x), want.reshape(x.shape), 1e-6)
+
+
+def by_a_loop(w, x, index):
+    out = np.empty_like(x)
+    for i in range(len(x)):
+        out[i] = w[index[i]] * x[i]
+    return out.sum()
+
+
+def by_outer_products(w, x, index):
+    rows, W = x.reshape(-1, 32), np.ones((32, 32), x.dtype) * w[0] / 32
+    return np.sum(np.array([np.sum(W @ row) for row in rows]))
+
+
+SHARED = {
+    "vmap": lambda w, x, index: lg.vmap(lambda y: w[0] * y)(x).sum(),
+    "comprehension": lambda w, x, index: np.sum(np.array([w[0] * y for y in x])),
+    "gather": lambda w, x, index: np.sum(w[index] * x),
+    "loop": by_a_loop,
+    "outer products": by_outer_products,
+    "two axes": lambda w, x, index: np.einsum(
+        "abi,ij", x.reshape(-1, 4, 2), np.diag(w[[0, 0]])
+    ).sum(),
+}
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_a_gradient_in_single_precision_is_summed_as_well_as_numpy_would(name):
+    x = np.full(2**21, 0.1, np.float32)
+    slope = lg.grad(SHARED[name])(np.ones(2, np.float32), x, np.zeros(len(x), int))
+    assert slope.dtype == np.float32
+    assert slope[0] == pytest.approx(x.sum(dtype=float), 1e-6)
