@@ -56,6 +56,15 @@ def at_depth(cx: Trace, depth: int) -> Iterator[None]:
         cx.derivative_depth = outer
 
 
+@contextmanager
+def _staged(cx: Trace) -> Iterator[None]:
+    outer, cx.is_staged = cx.is_staged, True
+    try:
+        yield
+    finally:
+        cx.is_staged = outer
+
+
 def changed_places(cx: Trace, before: Heap) -> list[Any]:
     """The cells, containers and variables of an earlier heap that hold something else now."""
 
@@ -78,7 +87,8 @@ def writing_nothing_shared(cx: Trace, f: Value, problem: str, rewrite: str) -> I
     """For the code of one lane or member of `f`, which may change only what is made inside."""
     memory.resolve_all(cx)
     before, cx.heap = cx.heap, dict(cx.heap)
-    yield
+    with _staged(cx):
+        yield
     for place in changed_places(cx, before):
         if not (isinstance(place, Cell) and isinstance(cx.heap[place], Conflict)):
             cx.b.location = cx.written_at.get(place, cx.b.location)
@@ -101,7 +111,7 @@ def stage(
     # Made after the fork, so that the join sees that they are not in scope beyond it.
     params = params or [Var(argument.type) for argument in arguments]
     try:
-        with cx.b.inside() as scope:
+        with _staged(cx), cx.b.inside() as scope:
             tree, results = trees.flatten(cx, run([param.atom for param in params]))
             border.refuse_escapes(tree.ends("other"))
             places = changed_places(cx, start.heap)

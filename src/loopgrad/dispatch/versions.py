@@ -17,7 +17,7 @@ import numpy as np
 
 from .. import backends, ops, passes
 from ..backends import Executable, Outgrown
-from ..frontend import DEVICE_BACK_ENDS, Key, Leaves, Symbolic, Traced
+from ..frontend import DEVICE_BACK_ENDS, Key, Leaves, Symbolic, Traced, carry_out_will
 from ..frontend.array_likes import is_array
 from ..frontend.foresight import parameters
 from ..frontend.inputs import TAKES_LIMITS, given
@@ -58,7 +58,7 @@ def compiling() -> Iterator[None]:
 
 def optimised(program: Program) -> Program:
     body = passes.run(program.body, passes.expand_calls, passes.resolve_markers)
-    return replace(program, body=passes.simplify(body))
+    return replace(program, body=passes.run(passes.simplify(body), passes.remove_idle_wills))
 
 
 def accepted(traced: Traced, leaves: Leaves) -> bool:
@@ -174,11 +174,20 @@ class Version:
             else leaves.shapes[place[0]][place[1]]
             for place in self._places
         ]
-        results = self._execute(inputs)
-        for leaf, result in zip(self._written, self.traced.program.writes, strict=True):
-            if results[result] is not values[leaf]:
-                values[leaf][...] = results[result]
+        writes = self.traced.program.writes
+        try:
+            results = self._execute(inputs)
+        except BaseException as error:
+            self._write_back([inputs[param] for param in writes.values()], values)
+            carry_out_will(type(error), values)
+            raise
+        self._write_back([results[result] for result in writes], values)
         return self.traced.make_result(results, values)
+
+    def _write_back(self, arrays: list[Any], values: list[Any]) -> None:
+        for leaf, array in zip(self._written, arrays, strict=True):
+            if array is not values[leaf]:
+                values[leaf][...] = array
 
     def _clean(self, x: Any) -> Any:
         """An array as the back end takes it."""

@@ -49,7 +49,7 @@ def _host_calls(sites: list[_Site]) -> Iterator[Note]:
     for op, loop, _ in sites:
         if op.primitive is ops.FOURIER:
             name, way = op.param[1], "through Python"
-        elif isinstance(op.primitive, ops.Host):
+        elif op.primitive in (ops.HOST, ops.ROUTINE):
             name = op.param.name.lstrip("_")
             way = "in C" if op.param.native else "through Python"
         else:

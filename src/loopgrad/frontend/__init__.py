@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,10 +15,11 @@ from .fallback import HostCallWarning, warn_once
 from .foresight import Guard
 from .inputs import TAKES_LIMITS, Inputs, Symbolic
 from .makers import Plan
-from .outputs import Outputs
+from .outputs import Outputs, Wrap, changed_places
 from .signatures import Key, Leaves, Read, describe_call, essence
 from .trace import DEGENERATE, DEVICE_BACK_ENDS, Degenerate, Notice, Raised, Retrace, Strategy
 from .values import Transformation, Transformed
+from .wills import Wills, carry_out_will
 
 
 @dataclass
@@ -50,12 +50,7 @@ class Traced:
 
 
 def trace_call(
-    name: str,
-    key: Key,
-    leaves: Leaves,
-    symbolic: Symbolic,
-    backend: str,
-    wrap: Callable[[Transformation, tuple], Any],
+    name: str, key: Key, leaves: Leaves, symbolic: Symbolic, backend: str, wrap: Wrap
 ) -> Traced:
     """`key` and `leaves` are from `describe_call`.
 
@@ -123,11 +118,11 @@ def _finish(name: str, cx: Interpreter, outputs: Outputs) -> Traced:
     )
 
 
-def _run(cx: Interpreter, key: Key, wrap: Callable[[Transformation, tuple], Any]) -> Outputs | None:
+def _run(cx: Interpreter, key: Key, wrap: Wrap) -> Outputs | None:
     """None if the strategy has changed, and the call must be traced again."""
     callee, given, named = key
     with reporting_faults(lambda: cx.b.location), suppress(Retrace):
-        cx.inputs.settle = partial(open_packed_lists, cx)
+        cx.inputs.settle, cx.wills = partial(open_packed_lists, cx), Wills(cx, wrap)
         function = cx.inputs.value(callee)
         args = [cx.inputs.value(item) for item in given]
         kwargs = {name: cx.inputs.value(item, name) for name, item in named}
@@ -136,5 +131,5 @@ def _run(cx: Interpreter, key: Key, wrap: Callable[[Transformation, tuple], Any]
             result = cx.call(function, *args, **kwargs)
         except Raised:
             cx.heap, result = {}, None
-        return Outputs(cx, result, wrap)
+        return Outputs(cx, result, wrap, changed_places(cx))
     return None

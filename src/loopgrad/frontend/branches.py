@@ -47,6 +47,7 @@ def branch(
             ops.assume(b, condition, taken)
             try:
                 value = arm()
+                cx.wills.witness()
                 cx.heap[OUTCOME] = value
                 survivors.append(len(sides))
             except Raised:

@@ -91,8 +91,9 @@ class Interpreter(Trace):
         return iteration.unpack(self, iterable)
 
     def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value:
-        is_users_call = bool(self.frames) and isinstance(self.frames[-1].function, External)
-        if not (is_users_call and fallback.is_foreign(function)):
+        if self.is_in_users_code:
+            self.wills.renew()
+        if not (self.is_in_users_code and fallback.is_foreign(function)):
             return self._call(function, args, kwargs)
         args = tuple(renewed(self, x) for x in args)
         if args and any(function is converter for converter in _CONVERTERS):

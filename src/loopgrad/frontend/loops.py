@@ -48,6 +48,7 @@ def run_loop(cx: Trace, loop: Loop, go: Atom = TRUE) -> None:
     enters = ops.apply(b, "bitwise_and", go, ops.apply(b, "less", ZERO, loop.limit))
     if truth_of(cx, enters) is False:
         return
+    cx.wills.renew()
     entry, location = cx.heap, b.location
     if loop.site not in cx.strategy.decided:
         with suppress(_ChangesType):
@@ -92,7 +93,9 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
         with b.inside() as scope:
             b.learn(limit - 1)
             try:
+                cx.wills.renew()
                 again = loop.trip(counter.size + first)
+                cx.wills.witness()
             except Raised:
                 cx.heap, again = dict(header.heap), FALSE
             finally:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..ir import Block
-from ..ops import CHECK
+from ..ops import CHECK, WILL, WITNESS
 from . import signatures
 from .trace import Heap, Trace
 from .values import Array, Cell, Container, External, Field, Maybe, Pool, Value, is_static, kind_of
@@ -25,7 +25,7 @@ def call(cx: Trace, function: External, args: tuple, kwargs: dict[str, Value]) -
     result = cx.call(cx.inputs.read(function, signatures.attribute, "__wrapped__"), *args, **kwargs)
     made = Block((), cx.b.scope.ops[start:], ()).walk()
     if _has_written(cx, before) or any(
-        op.primitive.is_effect and op.primitive is not CHECK for op in made
+        op.primitive.is_effect and op.primitive not in (CHECK, WILL, WITNESS) for op in made
     ):
         cx.refuse(
             "A cached function has an effect, which Python skips for arguments that it has seen.",

@@ -38,6 +38,7 @@ from .values import (
     Pooled,
     Range,
     Scalar,
+    Transformation,
     Transformed,
     Value,
     is_static,
@@ -53,30 +54,46 @@ _MAY_SHARE = CompileError(
 )
 
 
+Wrap = Callable[[Transformation, tuple], Any]
+
+
+def changed_places(cx: Trace) -> list[Any]:
+    """The caller's arrays, containers and attributes that now hold something else."""
+    initial, heap = cx.inputs.initial, cx.heap
+    if initial.keys().isdisjoint(heap.keys()):
+        return []
+    changed = [x for x, old in initial.items() if heap.get(x, old) is not old]
+    # A pool that starts empty matters only if something that is seen refers to it.
+    return [x for x in changed if not isinstance(x, Pool) or x.originals is not None]
+
+
 class Outputs:
-    def __init__(self, cx: Trace, result: Value, wrap: Callable[[Any, tuple], Any]) -> None:
+    def __init__(self, cx: Trace, result: Value, wrap: Wrap, changed: list[Any]) -> None:
         self.cx, self.wrap = cx, wrap
         self.atoms: list[Atom] = []
         # The results that overwrite arguments, and the leaves that they overwrite.
         self.writes: dict[int, int] = {}
         self._makers: dict[Any, Maker] = {}
         self._views: dict[Cell, set[Array]] = {}
-        changed = [place for place in cx.inputs.initial if self._has_changed(place)]
-        # A pool that starts empty matters only if something that is seen refers to it.
-        changed = [x for x in changed if not isinstance(x, Pool) or x.originals is not None]
+        self._seen: set[Any] = set()
         checks = twins.checks(cx, changed)
         held = [
             x if isinstance(x, Container) else cx.load(x)
             for x in changed
             if not isinstance(x, Cell)
         ]
-        self._survey((result, *held), set())
+        self._survey((result, *held), self._seen)
         self._updates = [*checks, *map(self._update, changed)]
         self._result = self._maker(result)
 
     def finish(self) -> Plan:
         """It holds no trace."""
         return Plan([update for update in self._updates if update], self._result)
+
+    @property
+    def places(self) -> list[Any]:
+        """What compiled code has made, and this hands over."""
+        return [x for x in (*self._seen, *self._views) if x not in self.cx.inputs.leaf_of]
 
     def _has_changed(self, place: Any) -> bool:
         return self.cx.load(place) is not self.cx.inputs.initial[place]

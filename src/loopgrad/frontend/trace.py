@@ -6,13 +6,14 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import numpy as np
 
 from .. import ops
 from ..ir import (
     FALSE,
+    TRUE,
     ZERO,
     Atom,
     Builder,
@@ -29,7 +30,7 @@ from ..ir import (
 from .foresight import Guard, foresee
 from .inputs import Inputs
 from .packed_arguments import NO_IDENTITY
-from .values import Absent, Conflict, Container, Frame, Scalar, Value, Variable
+from .values import Absent, Conflict, Container, External, Frame, Scalar, Value, Variable
 
 Heap = dict[Any, Any]
 Notice = tuple[type[Warning], str, Location]
@@ -99,7 +100,16 @@ class Strategy:
 DEVICE_BACK_ENDS = ("xla",)
 
 
+class Wills(Protocol):
+    """See Note [Wills] in wills.py."""
+
+    def renew(self) -> None: ...
+    def witness(self) -> None: ...
+
+
 class Trace:
+    wills: Wills
+
     def __init__(self, inputs: Inputs, strategy: Strategy, backend: str) -> None:
         self.inputs, self.strategy, self.backend = inputs, strategy, backend
         self.b = Builder()
@@ -127,6 +137,8 @@ class Trace:
         # How many derivatives will be taken of the code being traced.
         self.derivative_depth = 0
         self.derivatives_begun = 0
+        # Whether a transformation will rewrite it.
+        self.is_staged = False
         # The comparisons that the user has made under a derivative.
         self.decisions: set[Atom] = set()
         # Whether that code is in a custom rule, which may be transposed.
@@ -151,6 +163,10 @@ class Trace:
     @property
     def is_on_device(self) -> bool:
         return self.backend in DEVICE_BACK_ENDS
+
+    @property
+    def is_in_users_code(self) -> bool:
+        return bool(self.frames) and isinstance(self.frames[-1].function, External)
 
     # The interpreter supplies these, so that the modules beneath it can use them.
 
@@ -281,6 +297,10 @@ class Trace:
             and not failure.is_caught_by(self.caught[: len(self.caught) - len(outside)])
         ):
             failure, values = Failure(RuntimeError, "generator raised StopIteration"), ()
+        if condition != TRUE and self.is_in_users_code:
+            self.wills.renew()
+        if condition == FALSE:
+            self.wills.witness()
         count = len(self.b.scope.ops)
         ops.check(self.b, condition, failure, *values)
         if len(self.b.scope.ops) > count and failure.is_caught_by(self.caught):

@@ -59,7 +59,18 @@ from .control import (
 )
 from .elementwise import CAST, SCALAR_OPS, Elementwise, Term, apply, assume, cast, size, times
 from .formula import Formula
-from .host import HOST, ROUTINE, Host, HostFunction, Promise, call_host, calls_host, is_repeatable
+from .host import (
+    HOST,
+    ROUTINE,
+    WILL,
+    WITNESS,
+    Host,
+    HostFunction,
+    Promise,
+    call_host,
+    calls_host,
+    is_repeatable,
+)
 from .indexing import APPEND, INCREASE, READ, SET, Update, append, index_of, read, read_flat, update
 from .markers import (
     ALARM,

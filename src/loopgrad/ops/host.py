@@ -49,6 +49,8 @@ class Host(Primitive):
 
 # A host call runs exactly once each time that the program reaches it. A routine only computes.
 HOST, ROUTINE = Host("host", True), Host("routine", False)
+# Made only if the program fails, and never. See Note [Wills] in frontend/wills.py.
+WILL, WITNESS = Host("will", True), Host("witness", True)
 
 # A result's dtype and shape, with None for each length that only the function knows.
 Promise = tuple[np.dtype, Sequence[Size | None]]
@@ -80,7 +82,7 @@ def call_host(
 
 
 def calls_host(block: Block) -> bool:
-    return any(isinstance(op.primitive, Host) for op in block.walk())
+    return any(op.primitive in (HOST, ROUTINE) for op in block.walk())
 
 
 def is_repeatable(block: Block) -> bool:

@@ -29,6 +29,7 @@ from .statements import (
     Scheduled,
     Statement,
     Swap,
+    Will,
     expressions_in,
     walk_statements,
 )
@@ -106,9 +107,15 @@ def _is_scalar_loop(statement: Statement) -> bool:
 
 
 class _Emitter(OutsideCalls):
+    def __init__(self, target: Target, parts: Parts) -> None:
+        super().__init__(target, parts)
+        # By a will's id, the loop that looks for interrupts there.
+        self._polling: dict[int, For | None] = {}
+
     def define(self, header: str, body: Sequence[Statement], words: Sequence[Expr] = ()) -> None:
         self._body(body)
-        self._return(0, words)
+        self._store_words(words)
+        self.lines.append("ret i32 0")
         width = 8 * self.target.vector_bytes
         attributes = f'nounwind "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}"'
         self.parts.definitions += [
@@ -119,8 +126,24 @@ class _Emitter(OutsideCalls):
         ]
 
     def _body(self, body: Sequence[Statement]) -> None:
+        outer = self._will
         for statement in body:
             getattr(self, f"_{type(statement).__name__}")(statement)
+        self._will = outer
+
+    def _Will(self, will: Will) -> None:
+        start, end, status = self.fresh("will"), self.fresh("end"), self.alloca("i32")
+        self.lines.append(f"br label %{end}")
+        self._label(start)
+        self._will = None
+        self._python = threads.CALL_PYTHON_FIRST
+        self._body(will.body)
+        self._python = threads.CALL_PYTHON
+        self._fail(self.let(f"load i32, ptr {status}"))
+        self._label(end)
+        self._will = start, status
+        if loop := self._polling.pop(id(will), None):
+            self._poll(loop.location)
 
     def _Assign(self, statement: Assign) -> None:
         Computation(self, statement.width, statement.active).assign(statement.pairs)
@@ -137,11 +160,16 @@ class _Emitter(OutsideCalls):
             self._label(following)
 
     def _For(self, loop: For) -> None:
-        if stretches := polling.in_stretches(loop):
+        stretches, polls = polling.in_stretches(loop), polling.polls(loop)
+        if will := next((x for x in loop.body if isinstance(x, Will)), None):
+            # At the end of a trip, its arrays have moved from where its last will has them.
+            self._polling[id(will)] = loop if stretches or polls else None
+            self._loop(loop, False)
+        elif stretches:
             (stretch,) = stretches.body
             self._loop(stretches, True, lambda: self._loop(stretch, False))  # type: ignore[arg-type]
         else:
-            self._loop(loop, polling.polls(loop))
+            self._loop(loop, polls)
 
     def _loop(self, loop: For, polls: bool, body: Callable[[], None] | None = None) -> None:
         head, end, counter = self.fresh("loop"), self.fresh("end"), self.alloca("i64")
@@ -202,7 +230,7 @@ class _Emitter(OutsideCalls):
         inner.define(f"internal i32 @{name}({params}i64 %start, i64 %stop) noinline", [lanes])
         status, passed = self._spread(statement, name, captured), self.fresh("passed")
         self._jump(self.let(f"icmp ne i32 {status}, 0"), self.fresh("failed"), passed, is_rare=True)
-        self.lines.append(f"ret i32 {status}")
+        self._fail(status)
         self._label(passed)
 
     def _spread(self, loop: Parallel, name: str, captured: str) -> str:

@@ -44,6 +44,8 @@ class Frame(Function):
         super().__init__(target)
         self.parts, self.declarations = parts, parts.declarations
         self._bases: dict[Storage, str] = {}
+        # Where a failure goes, if not straight out, and where it leaves its status.
+        self._will: tuple[str, str] | None = None
 
     def routine(self, name: str, args: Sequence[Value]) -> str | None:
         return routines.call(self, name, args)
@@ -95,12 +97,18 @@ class Frame(Function):
                 field = self.let(f"getelementptr i8, ptr {array}, i64 {system.ARRAY_DATA_OFFSET}")
                 self._bases[place] = self.let(f"load ptr, ptr {field}")
 
-    def _return(self, status: int, words: Sequence[Expr]) -> None:
+    def _store_words(self, words: Sequence[Expr]) -> None:
         computation = Computation(self)
         for number, word in enumerate(words):
             value = computation.value(word.cast(in_memory(word.dtype)))
             self.lines.append(f"store {value}, ptr {self._word(number)}")
-        self.lines.append(f"ret i32 {status}")
+
+    def _fail(self, status: int | str) -> None:
+        if self._will:
+            label, place = self._will
+            self.lines += [f"store i32 {status}, ptr {place}", f"br label %{label}"]
+        else:
+            self.lines.append(f"ret i32 {status}")
 
     def _scalar(self, expr: Expr) -> Value:
         return Computation(self).value(expr)
@@ -117,5 +125,6 @@ class Frame(Function):
         self.parts.checks.append(check)
         passed = self.fresh("passed")
         self._jump(condition, self.fresh("failed"), passed, is_rare=True)
-        self._return(len(self.parts.checks), check.values)
+        self._store_words(check.values)
+        self._fail(len(self.parts.checks))
         self._label(passed)

@@ -15,6 +15,7 @@ declare i32 @PyErr_CheckSignals()
 declare void @PyErr_Fetch(ptr, ptr, ptr)
 declare void @PyErr_Restore(ptr, ptr, ptr)
 declare i32 @Py_AddPendingCall(ptr, ptr)
+declare i32 @Py_MakePendingCalls()
 declare ptr @PyObject_CallFunction(ptr, ptr, ...)
 declare i32 @PyObject_IsTrue(ptr)
 declare void @Py_DecRef(ptr)
@@ -92,6 +93,29 @@ read:
   br label %release
 release:
   %outcome = phi i32 [0, %keep], [%truth, %read]
+  call void @PyGILState_Release(i32 %state)
+  ret i32 %outcome
+}
+
+; The same, ahead of an exception that is waiting for Python to run.
+define i32 @call_python_first(ptr %server, i64 %number, ptr %message) nounwind {
+entry:
+  %state = call i32 @PyGILState_Ensure()
+  %waiting = call i32 @Py_MakePendingCalls()
+  %has_raised = icmp ne i32 %waiting, 0
+  br i1 %has_raised, label %hold, label %call
+hold:
+  call void @PyErr_Fetch(ptr @raised_type, ptr @raised_value, ptr @raised_traceback)
+  br label %call
+call:
+  %outcome = call i32 @call_python(ptr %server, i64 %number, ptr %message)
+  %is_served = icmp eq i32 %outcome, 1
+  %must_raise = and i1 %has_raised, %is_served
+  br i1 %must_raise, label %raise, label %release
+raise:
+  call i32 @Py_AddPendingCall(ptr @raise_again, ptr null)
+  br label %release
+release:
   call void @PyGILState_Release(i32 %state)
   ret i32 %outcome
 }

@@ -11,10 +11,22 @@ from . import contraction
 from .destinations import destinations
 from .elements import accumulate, axes_of
 from .expressions import Buffer, Expr, Kind, Local, Storage, flat_index, leaf
-from .fusion import choose_stored, is_tiny_reduction
+from .fusion import choose_stored, is_small, is_tiny_reduction
 from .memory import Memory
 from .overlap import clashing
-from .statements import Assign, Check, For, HostCall, If, Nest, Output, Parallel, Reserve, Statement
+from .statements import (
+    Assign,
+    Check,
+    For,
+    HostCall,
+    If,
+    Nest,
+    Output,
+    Parallel,
+    Reserve,
+    Statement,
+    Will,
+)
 from .stencils import border_of, is_stencil
 from .target import Target
 
@@ -112,6 +124,10 @@ class _Lowering:
             self._loop(op)
         elif primitive is ops.MAP:
             self._map(op)
+        elif primitive is ops.WILL:
+            self._will(op)
+        elif primitive is ops.WITNESS:
+            pass
         elif isinstance(primitive, ops.Host):
             self._host(op)
         elif is_stencil(op):
@@ -147,6 +163,20 @@ class _Lowering:
         buffers = [memory.buffer_for(var) for var in _arrays(op.results)]
         self.emit(replace(call, received=[*call.received, *buffers]))
         memory.stored.update(zip(_arrays(op.results), buffers, strict=True))
+
+    def _will(self, op: Op) -> None:
+        memory, arrays = self.memory, _arrays(op.operands)
+        with memory.region(arrays) as statements:
+            for buffer in memory.buffers(arrays):
+                if buffer.storage.kind is Kind.SLOT:  # It may have been traded for a shorter one.
+                    lengths = list(map(leaf, buffer.shape))
+                    self.emit(Reserve(buffer.storage, lengths, op.location, keeps_contents=True))
+            for var in arrays:
+                if is_small(var.type):  # With its address taken, it could not be in registers.
+                    memory.snapshot(var)
+            self._host(op)
+        memory.bequeathed = memory.storages(arrays)
+        self.emit(Will(statements))
 
     def _update(self, op: Op) -> None:
         memory, index = self.memory, ops.index_of(op)

@@ -40,6 +40,8 @@ class Memory:
         self.stored: dict[Var, Buffer] = {}
         self.is_threaded = False
         self.protected: set[Storage] = set()
+        # What the latest will reads. These may be updated, but not given to other arrays.
+        self.bequeathed: set[Storage] = set()
         # The arrays that are needed after the current operation, and those that it needs itself.
         self.live: list[Var] = []
         self.in_use: list[Var] = []
@@ -84,8 +86,11 @@ class Memory:
                 if var not in self.stored and var.op:
                     pending += var.op.operands
 
+    def buffers(self, arrays: Iterable[Atom]) -> list[Buffer]:
+        return [self.stored[var] for var in self._reached(arrays) if var in self.stored]
+
     def storages(self, arrays: Iterable[Atom]) -> set[Storage]:
-        return {self.stored[var].storage for var in self._reached(arrays) if var in self.stored}
+        return {buffer.storage for buffer in self.buffers(arrays)}
 
     def whole_buffer(self, atom: Atom) -> Buffer | None:
         """The buffer that holds exactly this array, if there is one."""
@@ -104,7 +109,8 @@ class Memory:
     def allocate(self, type: Type, may_grow: bool = False) -> Buffer:
         if is_small(type) and not may_grow:
             return Buffer(Storage(Kind.STACK, type), type.shape)
-        busy = self.protected | self.taken | self.storages((*self.live, *self.in_use))
+        busy = self.protected | self.taken | self.bequeathed
+        busy |= self.storages((*self.live, *self.in_use))
         alike = [] if may_grow else self._slots.setdefault(type, [])
         storage = next((slot for slot in reversed(alike) if slot not in busy), None)
         if storage is None:
@@ -122,6 +128,7 @@ class Memory:
         reads = loads(self.elements.at(source, position)) if source else []
         alike = [x.storage for x in reads if Type(x.dtype, x.param.shape) == type]
         needed = self.storages(self.live if source else (*self.live, *self.in_use))
+        needed |= self.bequeathed
         for storage in filter(None, (self.destinations.get(var), *alike)):
             if (
                 storage.kind is Kind.STACK

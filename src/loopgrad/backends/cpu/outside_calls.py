@@ -22,6 +22,7 @@ _TICK = Storage(Kind.INPUT, Type(INT))
 class OutsideCalls(Frame):
     # Where this function keeps the tick that it last saw.
     _seen = ""
+    _python = threads.CALL_PYTHON
 
     def _poll(self, location: Location | None) -> None:
         self.parts.externals |= {threads.TICK, threads.POLL}
@@ -99,9 +100,11 @@ class OutsideCalls(Frame):
             self.lines.append(f"store {word}, ptr {self._word_of(message, number)}")
         self.declarations["host"] = "@host = global ptr null"
         server = self.let("load ptr, ptr @host")
-        self.parts.externals.add(threads.CALL_PYTHON)
+        self.parts.externals.add(self._python)
         site = Value(str(len(self.parts.host_calls)), INT)
-        status = self.call("i32", "loopgrad_call_python", (f"ptr {server}", site, f"ptr {message}"))
+        status = self.call(
+            "i32", f"loopgrad_{self._python[1]}", (f"ptr {server}", site, f"ptr {message}")
+        )
         self.parts.host_calls.append(call)
         failure = Check(leaf(TRUE), HOST_FAILED, (), call.location)
         self._fail_if(self.let(f"icmp ne i32 {status}, 1"), failure)

@@ -23,6 +23,7 @@ from .statements import (
     Parallel,
     Reserve,
     Statement,
+    Will,
     bodies,
     expressions_in,
     walk_statements,
@@ -65,7 +66,7 @@ class Sharing:
         return Sharing(target, max(LEAST, _LEAST_BESIDE_BLAS * calls_blas) if LEAST else 0)
 
     def within(self, statement: Statement) -> Sharing | None:
-        if isinstance(statement, Parallel):
+        if isinstance(statement, Parallel | Will):
             return None
         return replace(self, depth=self.depth + isinstance(statement, For))
 

@@ -185,15 +185,33 @@ class HostCall:
     is_routine: bool = False
 
 
+@dataclass
+class Will:
+    """`body` runs if a later statement of this block fails, up to the next Will."""
+
+    body: list[Statement]
+
+
 Statement = (
-    Nest | Scheduled | Assign | For | Parallel | If | Check | Reserve | Swap | Gemm | HostCall
+    Nest
+    | Scheduled
+    | Assign
+    | For
+    | Parallel
+    | If
+    | Check
+    | Reserve
+    | Swap
+    | Gemm
+    | HostCall
+    | Will
 )
 
 
 def bodies(statement: Statement) -> list[list[Statement]]:
     if isinstance(statement, If):
         return [statement.then, statement.otherwise]
-    return [statement.body] if isinstance(statement, For | Parallel | Scheduled) else []
+    return [statement.body] if isinstance(statement, For | Parallel | Scheduled | Will) else []
 
 
 def walk_statements(body: Sequence[Statement]) -> Iterator[Statement]:

@@ -14,9 +14,16 @@ import llvmlite.binding as llvm
 from . import system
 
 # How a module names these among its externals.
-SPREAD, TICK, POLL, CALL_PYTHON, FREE_MEMORY = (
+SPREAD, TICK, POLL, CALL_PYTHON, CALL_PYTHON_FIRST, FREE_MEMORY = (
     (__name__, symbol)
-    for symbol in ("spread", "tick", "poll_interrupts", "call_python", "free_memory")
+    for symbol in (
+        "spread",
+        "tick",
+        "poll_interrupts",
+        "call_python",
+        "call_python_first",
+        "free_memory",
+    )
 )
 _SOURCES = ("threads.ll", "interrupts.ll", "free_memory.ll")
 _MOST_THREADS = 64

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,13 @@ def compile_program(program: Program) -> Executable:
     def run(arguments: Sequence[Any]) -> list[Any]:
         params = program.body.params
         values = [np.asarray(x, p.type.dtype)[()] for x, p in zip(arguments, params, strict=True)]
-        with np.errstate(all="ignore"):
-            results = _Machine().block(body, values)
+        machine = _Machine()
+        try:
+            with np.errstate(all="ignore"):
+                results = machine.block(body, values)
+        except BaseException:
+            machine.will()
+            raise
         results = [np.array(result, order="C")[()] for result in results]
         for result, param in program.writes.items():
             arguments[param][...] = results[result]
@@ -32,6 +38,7 @@ def compile_program(program: Program) -> Executable:
 class _Machine:
     def __init__(self) -> None:
         self.values: dict[Var, Any] = {}
+        self.will: Callable[[], Any] = lambda: None
 
     def value(self, atom: Atom) -> Any:
         if isinstance(atom, Size):
@@ -41,15 +48,21 @@ class _Machine:
 
     def block(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
         self.values.update(zip(block.params, arguments, strict=True))
+        will = self.will
         for op in block.ops:
             results = self.op(op, [self.value(atom) for atom in op.operands])
             self.values.update(zip(op.results, results, strict=True))
+        self.will = will
         return [self.value(atom) for atom in block.results]
 
     def op(self, op: Op, operands: list[Any]) -> list[Any]:
         if op.primitive is ops.CHECK:
             if not operands[0]:
                 raise op.param.exception([x.item() for x in operands[1:]], op.location)
+            return []
+        if op.primitive is ops.WILL:
+            self.will = partial(op.param.run, operands)
+        if op.primitive in (ops.WILL, ops.WITNESS):
             return []
         if op.primitive is ops.IF:
             return self.block(op.regions[0 if operands[0] else 1], [])

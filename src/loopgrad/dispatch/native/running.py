@@ -11,7 +11,7 @@ import numpy as np
 from ...backends.cpu import system
 from ...backends.cpu.executable import Binary, Executable
 from ...backends.cpu.workspace import LARGE
-from ...frontend import makers
+from ...frontend import carry_out_will, makers
 from ...ir import BOOL, FLOAT, INT, Type
 from .code import NULL, Code, Value, integer, pointer
 from .scalars import Scalars
@@ -62,6 +62,9 @@ class Run:
         places = [code.on_stack([NULL]) for _ in range(3)]
         code.call("void", "PyErr_Fetch", *places)
         code.call("void", "Py_DecRef", code.invoke_unchecked(workspace.set_aside))
+        if self.binary.host_calls:
+            leaves = code.sequence(list, scalars.matcher.leaves)
+            code.invoke(carry_out_will, code.load("ptr", places[0]), leaves)
         code.call("void", "PyErr_Restore", *(code.load("ptr", place) for place in places))
         code.jump("failed")
 
