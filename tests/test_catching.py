@@ -88,16 +88,14 @@ def test_an_exception_of_a_host_call_is_caught(backend):
 
 
 def test_a_departure_from_numpy_is_not_caught():
-    def f(x):
-        for i in range(1, 3):
-            try:
-                x = x + x[:i]
-            except ValueError:
-                return -1
-        return 0
+    def f(n):
+        try:
+            return n * n
+        except OverflowError:
+            return -1
 
-    with pytest.raises(ValueError, match="does not broadcast"):
-        lg.jit(f)(wave(2))
+    with pytest.raises(OverflowError, match="64 bits"):
+        lg.jit(f)(2**40)
 
 
 def test_an_exception_in_a_lane_is_not_let_past_the_try():

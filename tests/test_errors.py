@@ -19,7 +19,7 @@ import loopgrad as lg
         ("x[i + 3]", IndexError, "index 5 is out of bounds for axis 0 with size 5"),
         ("x[np.arange(i) - 6] = 0", IndexError, "index -6 is out of bounds"),
         ("x[i:] + x[: 5 - 2 * i]", ValueError, r"broadcast together with shapes \(4,\) \(3,\)"),
-        ("x[: i + 1] + x", ValueError, "does not broadcast when it happens to be 1"),
+        ("x[: i + 1] + x", ValueError, r"broadcast together with shapes \(2,\) \(5,\)"),
         ("assert x[i] > 0, f'x[{i}] is {x[i]:.1f}'", AssertionError, r"x\[2\] is -0.9"),
         ("assert i < 3", AssertionError, "i < 3"),
         ("1 // (i - 2)", ZeroDivisionError, "division by zero"),

@@ -13,7 +13,7 @@ from .dispatch.pinning import pinned
 from .dispatch.versions import compiling, optimised
 from .frontend import Leaves, Traced, Transformation, Transformed, memory, trace_call, trees
 from .frontend.array_likes import is_array
-from .frontend.inputs import TAKES_LIMITS, given
+from .frontend.inputs import RARE_CASES, given
 from .frontend.trace import Trace
 from .frontend.values import Cell, Value
 from .ir import Builder, CompileError, Op, Program, Var, constant, reporting_faults
@@ -61,7 +61,7 @@ def export(f: Callable[..., Any], /, *args: Any, max_trips: int | None = None) -
     try:
         with compiling():
             name = getattr(f, "__name__", "function")
-            traced = trace_call(name, key, arguments, {TAKES_LIMITS: None}, "xla", Transformed)
+            traced = trace_call(name, key, arguments, dict.fromkeys(RARE_CASES), "xla", Transformed)
             with reporting_faults(traced.program.location):
                 program, constants = _closed(pinned(traced, arguments, {}), arguments, taken)
                 module = stablehlo.export(program, constants, max_trips)

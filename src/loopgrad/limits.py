@@ -14,8 +14,9 @@ from . import ops, passes
 from .extrapolation import nearby_limit
 from .frontend import memory
 from .frontend.conversion import as_atom
+from .frontend.inputs import DEGENERATE
 from .frontend.registry import Intrinsic
-from .frontend.trace import DEGENERATE, Trace
+from .frontend.trace import Trace
 from .frontend.values import Value
 from .ir import FLOAT, ZERO, Atom, Block, Builder, Op, Primitive, Type, Var
 from .ops import Term
@@ -100,8 +101,7 @@ class Applier(passes.Copier):
         # Zero times anything else is NaN, and a sum runs at the speed of memory.
         sums = (ops.reduce(b, "add", ops.apply(b, "multiply", x, 0)) for x in _parts(b, slopes))
         is_finite = reduce(Term.__and__, (Term(b, total).equal(0) for total in sums))
-        if not cx.strategy.takes_limits:
-            ops.check(b, is_finite.atom, DEGENERATE)
+        if not cx.provides_for(DEGENERATE, is_finite.atom):
             self.bind(op.results, slopes)
             return
         with at_depth(cx, 0):

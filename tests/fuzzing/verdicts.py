@@ -21,7 +21,7 @@ HARMLESS = {
     "unstable": "differed, but so does NumPy when its input moves a little",
     "unfit": "raises under NumPy on every input, or overflows",
 }
-_DEPARTURES = ("when it happens to be 1", "64 bits")
+_DEPARTURES = ("64 bits",)
 _REFUSALS_ON_XLA = ("max_trips", "bound")
 
 

@@ -13,10 +13,10 @@ from typing import Any
 from .. import library  # noqa: F401  (fills the frontend's registry)
 from ..frontend import (
     DEVICE_BACK_ENDS,
-    TAKES_LIMITS,
-    Degenerate,
+    RARE_CASES,
     Key,
     Leaves,
+    Restart,
     Symbolic,
     Traced,
     Transformation,
@@ -102,18 +102,18 @@ class Function(Transformed):
             if version.entry and version.entry not in self._entries:
                 self._entries = (version.entry, *self._entries)[:_ENTRIES]
             return version.run(leaves)
-        except Degenerate:
-            self._retire(*self._describe(args, kwargs))
+        except Restart as signal:
+            self._retire(signal.problem, *self._describe(args, kwargs))
         except CompileError as error:
             logger.debug("refused to compile", exc_info=True)
             raise error.with_traceback(None) from None
         return self(*args, **kwargs)
 
-    def _retire(self, key: Key, arguments: Leaves) -> None:
-        """Makes way for a version that takes limits of derivatives."""
+    def _retire(self, case: str, key: Key, arguments: Leaves) -> None:
+        """Makes way for a version that provides for this rare case."""
         version, self._entries = self._version_for(key, arguments)[0], ()
-        if not version.takes_limits:
-            version.is_retired, version.entry = True, None
+        if case not in version.provisions:
+            version.retired_for, version.entry = case, None
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
@@ -206,8 +206,8 @@ class Function(Transformed):
         return found
 
     def _reason(self, key: Key, arguments: Leaves, earlier: list[Version]) -> str:
-        if earlier and earlier[0].is_retired:
-            return reasons.DEGENERATE
+        if earlier and earlier[0].retired_for:
+            return earlier[0].retired_for
         if earlier:
             return reasons.why_refused(earlier[0].traced, arguments)
         return (
@@ -235,7 +235,7 @@ class Function(Transformed):
             )
         if shelf and not version.is_from_disk:
             shelf.store(version, leaves)
-        version.reason, version.takes_limits = reason, TAKES_LIMITS in symbolic
+        version.reason, version.provisions = reason, RARE_CASES.intersection(symbolic)
         message = f"{'loaded' if version.is_from_disk else 'compiled'} %s in %.0f ms. %s"
         logger.info(message, self._name, 1e3 * (time.perf_counter() - start), reason)
         return version, leaves
@@ -263,7 +263,7 @@ class Transparent(Function):
 
 def _symbols(own: list[Version], shared: list[Version], arguments: Leaves) -> Symbolic:
     # A function that is made anew for each call has no history but the shared one.
-    has_history = len(shared) >= 2 or any(version.is_retired for version in shared)
+    has_history = len(shared) >= 2 or any(version.retired_for for version in shared)
     return symbols_after(own or (shared if has_history else []), arguments)
 
 

@@ -14,7 +14,6 @@ from ..ir import Var
 from .versions import fits
 
 FIRST_CALL = "It was the first call."
-DEGENERATE = "A derivative was not finite, and may have a limit."
 
 _PLACES: dict[Any, str] = {
     signatures.global_name: "global",

@@ -20,7 +20,7 @@ from ..backends import Executable, Outgrown
 from ..frontend import DEVICE_BACK_ENDS, Key, Leaves, Symbolic, Traced, carry_out_will
 from ..frontend.array_likes import is_array
 from ..frontend.foresight import parameters
-from ..frontend.inputs import TAKES_LIMITS, given
+from ..frontend.inputs import given
 from ..frontend.parcels import keeping_objects
 from ..frontend.signatures import Tag
 from ..ir import CompileError, Location, Program, Shape, reporting_faults
@@ -91,8 +91,9 @@ class Version:
     is_from_disk = False
     # Whether arrays that are not NumPy's go to the executable as they are.
     is_on_device = False
-    # Whether it must give way to one that takes limits of derivatives, or is such a one itself.
-    is_retired = takes_limits = False
+    # The rare cases that it was asked to provide for, and one for which it has given way.
+    provisions: frozenset[str] = frozenset()
+    retired_for = ""
 
     def __init__(
         self, traced: Traced, executable: Executable, calls_host: bool, location: Location | None
@@ -117,7 +118,7 @@ class Version:
     def accept(self, arguments: Leaves) -> Leaves | None:
         """The leaves of the arguments and of all that the code reads, if this version fits them."""
         traced = self.traced
-        if self.is_retired:
+        if self.retired_for:
             return None
         leaves = arguments.copy() if traced.reads else arguments
         for read in traced.reads:
@@ -139,7 +140,7 @@ class Version:
         """What is a symbol here or differs in this call."""
         leaves = arguments.copy()
         names = {read.name for read in self.traced.reads if not read.fixed}
-        names |= {TAKES_LIMITS} if self.is_retired or self.takes_limits else set()
+        names |= {*self.provisions, self.retired_for} - {""}
         for read in self.traced.reads:
             if read.key[:2] == (Tag.STATIC, int) and type(value := read.value(leaves)) is int:
                 names |= {read.name} if value != read.key[2] else set()

@@ -13,11 +13,11 @@ from .calls import Interpreter
 from .entering import open_packed_lists
 from .fallback import HostCallWarning, warn_once
 from .foresight import Guard
-from .inputs import TAKES_LIMITS, Inputs, Symbolic
+from .inputs import RARE_CASES, Inputs, Symbolic
 from .makers import Plan
 from .outputs import Outputs, Wrap, changed_places
 from .signatures import Key, Leaves, Read, describe_call, essence
-from .trace import DEGENERATE, DEVICE_BACK_ENDS, Degenerate, Notice, Raised, Retrace, Strategy
+from .trace import DEVICE_BACK_ENDS, Notice, Raised, Restart, Retrace, Strategy
 from .values import Transformation, Transformed
 from .wills import Wills, carry_out_will
 
@@ -62,11 +62,13 @@ def trace_call(
             cx = Interpreter(Inputs(leaves.copy(), symbolic), strategy, backend)
             if not (outputs := _run(cx, key, wrap)):
                 continue
-            if not _must_take_limits(cx, outputs):
+            if not (needed := _needed_provisions(cx, outputs)):
                 return _finish(name, cx, outputs)
-            strategy.takes_limits = True
+            strategy.provisions |= needed
 
-    fresh = partial(Strategy, takes_limits=TAKES_LIMITS in symbolic)
+    def fresh(**options: Any) -> Strategy:
+        return Strategy(provisions=symbolic.keys() & RARE_CASES, **options)
+
     strategy = fresh()
     try:
         return attempt(strategy)
@@ -87,12 +89,14 @@ def trace_call(
     raise first
 
 
-def _must_take_limits(cx: Interpreter, outputs: Outputs) -> bool:
-    """Whether a call that met a degenerate point could not simply be started again."""
+def _needed_provisions(cx: Interpreter, outputs: Outputs) -> set[str]:
+    """The rare cases on meeting which the call could not simply be started again."""
     body = cx.b.scope.finish(())
-    if not any(op.param is DEGENERATE for op in body.walk()):
-        return False
-    return bool(outputs.writes or ops.named_axes(body)) or not ops.is_repeatable(body)
+    failures = (op.param for op in body.walk() if op.primitive is ops.CHECK)
+    cases = {failure.message for failure in failures if failure.kind is Restart}
+    if cases and (outputs.writes or ops.named_axes(body) or not ops.is_repeatable(body)):
+        return cases
+    return set()
 
 
 def _finish(name: str, cx: Interpreter, outputs: Outputs) -> Traced:

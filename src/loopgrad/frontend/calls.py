@@ -15,8 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ir import Atom, Block, CompileError, Departure, Var, reporting_faults
-from ..ops import CHECK
+from ..ir import Atom, CompileError, Var, reporting_faults
 from . import (
     containers,
     fallback,
@@ -188,18 +187,9 @@ class Interpreter(Trace):
             if self.frames and fallback.is_foreign(self.frames[-1].function):
                 fallback.refuse_call(self, fallback.name_of(function))  # its caller goes whole
             return _ON_HOST.run(self, function, *args, **kwargs)
-        frame, start = Frame(definition_of(inner), inner), len(self.b.scope.ops)
         with suppress(Raised):
-            result = self._inline(frame, partial(signatures.default_of, inner), args, kwargs)
-            checks = (
-                op for op in Block((), self.b.scope.ops[start:], ()).walk() if op.primitive is CHECK
-            )
-            # Its author may rely on a length of 1 broadcasting.
-            if not any(
-                op.param.kind is ValueError and isinstance(op.param.message, Departure)
-                for op in checks
-            ):
-                return result
+            frame = Frame(definition_of(inner), inner)
+            return self._inline(frame, partial(signatures.default_of, inner), args, kwargs)
         self.refuse(f"`{fallback.name_of(function)}` cannot be inlined.")
 
     def _without_no_value(self, function: Any, args: tuple, kwargs: dict[str, Value]) -> dict:

@@ -29,6 +29,7 @@ from ..ir import (
     known,
 )
 from . import array_likes, memory
+from .inputs import LENGTH_OF_ONE
 from .trace import Trace
 from .values import (
     PYTHON_DTYPES,
@@ -52,10 +53,6 @@ from .values import (
 # More than this are an array that the program is given, and not a store of each.
 _MANY_CONSTANTS = 24
 RAGGED = "setting an array element with a sequence: the items have different shapes"
-_NO_BROADCAST = (
-    " (A length that comes from a loop counter or from data does not broadcast when it happens to"
-    " be 1.)"
-)
 TOO_LARGE = Departure("Python int too large for the 64 bits that loopgrad gives it")
 
 
@@ -333,8 +330,37 @@ def broadcast_shape(cx: Trace, shapes: Sequence[Shape]) -> Shape:
         found = list({shape[axis]: None for shape in shapes if len(shape) >= -axis})
         if len(found) > 1:
             found = [length for length in found if not is_one(cx, length)] or [ONE]
-        lengths.append(min(found, key=lambda length: len(length.terms)))
+        first, *others = sorted(found, key=lambda n: (_may_be_one(cx, n), len(n.terms)))
+        for other in others:
+            if may_stretch(cx, first, other):
+                first = as_size(ops.Term(cx.b, first).equal(1).select(other, first).atom)
+        lengths.append(first)
     return tuple(lengths)
+
+
+def _may_be_one(cx: Trace, length: Size) -> bool:
+    """Whether it may turn out to be 1 as the program runs."""
+    return cx.foresee(length) is None and not cx.b.proves(length - 2)
+
+
+def may_stretch(cx: Trace, length: Size, wanted: Size) -> bool:
+    """Whether to provide for its turning out to be 1, and other than the wanted one."""
+    if length == wanted or not _may_be_one(cx, length):
+        return False
+    stays = ops.Term(cx.b, length).equal(wanted) | ops.Term(cx.b, length).not_equal(1)
+    return cx.provides_for(LENGTH_OF_ONE, stays.atom)
+
+
+def _repeated_if_one(b: Builder, x: Atom, axis: int, wanted: Size) -> Atom:
+    own = x.type.shape
+    shape = (*own[:axis], wanted, *own[axis + 1 :])
+    with b.inside() as fitting:
+        same = ops.relabel(b, x, shape)
+    with b.inside() as repeating:
+        only = ops.read(b, x, (*ops.whole(own[:axis]), ZERO, *ops.whole(own[axis + 1 :])))
+        repeated = ops.broadcast(b, only, shape, [i for i in range(len(own)) if i != axis])
+    fits = ops.apply(b, "equal", own[axis], wanted)
+    return ops.branch(b, fits, fitting.finish([same]), repeating.finish([repeated]))[0]
 
 
 def stretch(
@@ -353,10 +379,11 @@ def stretch(
         wanted = shape[axis - extra] if axis >= extra else ONE
         if length != wanted and not is_one(cx, length):
             fits = ops.Term(b, length).equal(wanted)
-            for unforeseen in (n for n in (length, wanted) if cx.foresee(n) is None):
-                explained = fits | ops.Term(b, unforeseen).not_equal(1)
-                cx.require(explained.atom, kind, Departure(message + _NO_BROADCAST), *values)
-            cx.require(fits.atom, kind, message, *values)
+            if axis >= extra and may_stretch(cx, length, wanted):
+                cx.require((fits | ops.Term(b, length).equal(1)).atom, kind, message, *values)
+                x, length = _repeated_if_one(b, x, axis, wanted), wanted
+            else:
+                cx.require(fits.atom, kind, message, *values)
         if axis < extra or (length != wanted and is_one(cx, length)):
             index.append(ZERO)
         else:

@@ -36,8 +36,10 @@ LONGEST_SYMBOL = 2**48
 # leaf, and an int that is read from outside by its name. Lengths that are equal share a symbol if
 # they have the same label here.
 Symbolic = dict[Any, int | None]
-# Among them once a derivative has met a degenerate point.
-TAKES_LIMITS = "limits of derivatives"
+# Among them, once a call has met one, are the rare cases.
+DEGENERATE = "A derivative was not finite, and may have a limit."
+LENGTH_OF_ONE = "A length that was found as the program ran was 1, and may broadcast."
+RARE_CASES = frozenset((DEGENERATE, LENGTH_OF_ONE))
 
 
 class Inputs:

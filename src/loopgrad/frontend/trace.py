@@ -56,11 +56,13 @@ class Reported(Exception):
     """This needs the result of code that has been refused already."""
 
 
-class Degenerate(CompileError):
-    """A derivative is not finite, so the call must start again in a version that takes limits."""
+class Restart(CompileError):
+    """The call has met a rare case, and must start again in a version that provides for it.
+
+    Providing for one costs time, so only a program that cannot start again does so at once.
+    """
 
 
-DEGENERATE = Failure(Degenerate, "A derivative has met a degenerate point.")
 REPORTED = Conflict(CompileError("An earlier blocker kept this from being compiled."))
 
 
@@ -83,8 +85,8 @@ class Strategy:
     # Whether the lists in packed lists may change, which makes them slower.
     pools_lists: bool = False
     has_nested_lists: bool = False
-    # See Note [Degenerate points] in transforms/kinks.py.
-    takes_limits: bool = False
+    # The rare cases that it provides for.
+    provisions: set[str] = field(default_factory=set)
     # Where the count of values made starts. It runs on through every trace of one strategy.
     first: Var = field(default_factory=lambda: Var(ZERO.type))
     # Once compilation has failed: every refusal found so far, by its place.
@@ -307,6 +309,13 @@ class Trace:
             self.heaps_at[self.b.scope.ops[count]] = dict(self.heap)
         if condition == FALSE:
             raise Raised
+
+    def provides_for(self, case: str, is_absent: Atom) -> bool:
+        """Whether to emit code for this rare case. If not, the call starts again on meeting it."""
+        if is_absent != TRUE and case not in self.strategy.provisions:
+            ops.check(self.b, is_absent, Failure(Restart, case))
+            return False
+        return is_absent != TRUE
 
     def fail(self, kind: type[BaseException], message: str) -> NoReturn:
         """Raise, if the running program gets here."""

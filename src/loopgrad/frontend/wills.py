@@ -24,7 +24,7 @@ from .. import ops
 from ..ir import CompileError, Scope, Var
 from .makers import Plan
 from .outputs import Outputs, Wrap, changed_places
-from .trace import Degenerate, Heap, Raised, Reported, Trace
+from .trace import Heap, Raised, Reported, Restart, Trace
 from .values import Cell
 
 _left = threading.local()
@@ -33,7 +33,7 @@ _left = threading.local()
 def carry_out_will(error: type[BaseException], leaves: list[Any]) -> None:
     """Make the changes of the call that has just failed, unless it is to start again."""
     will = vars(_left).pop("will", None)
-    if will and error is not Degenerate:
+    if will and error is not Restart:
         plan, values = will
         plan(values, leaves)
 

@@ -8,7 +8,14 @@ import numpy as np
 
 from ... import ops
 from ...frontend import memory, views
-from ...frontend.conversion import as_array, broadcast_into, broadcast_together, is_one, is_sequence
+from ...frontend.conversion import (
+    as_array,
+    broadcast_into,
+    broadcast_together,
+    is_one,
+    is_sequence,
+    may_stretch,
+)
 from ...frontend.registry import intrinsic
 from ...frontend.trace import Trace
 from ...frontend.values import Value, scalar
@@ -23,8 +30,12 @@ def broadcast_to(cx: Trace, array: Value, shape: Value, subok: Value = False) ->
     extra = len(lengths) - len(a.shape)
     if extra < 0:
         cx.fail(ValueError, "input operand has more dimensions than allowed by the axis remapping")
-    broadcast_into(cx, memory.read(cx, a), lengths)  # for its checks
+    whole = broadcast_into(cx, memory.read(cx, a), lengths)
     kept = [i for i, n in enumerate(a.shape) if n == lengths[extra + i] or not is_one(cx, n)]
+    if any(may_stretch(cx, a.shape[i], lengths[extra + i]) for i in kept):
+        copy = memory.overlapping_copy(cx, a, whole)
+        copy.cell.is_writeable = False
+        return copy
     order = [i for i in range(len(lengths)) if i - extra not in kept] + [extra + i for i in kept]
     new = tuple(lengths[i] for i in order[: len(order) - len(kept)])
     core = views.arranged(cx.b, a, kept)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ... import ops
 from ...frontend import memory, views
-from ...frontend.conversion import as_array, as_atom, broadcast_shape, common_dtype, conform, is_one
+from ...frontend.conversion import as_array, as_atom, broadcast_shape, common_dtype, is_one, stretch
 from ...frontend.registry import intrinsic
 from ...frontend.trace import Trace
 from ...frontend.values import Array, Value, is_number
@@ -123,7 +123,7 @@ def _broadcast(cx: Trace, factors: Sequence[Factor]) -> list[Factor]:
         index = tuple(ops.Span(ZERO, n) if x in kept else ZERO for x, n in own.items())
         shape = tuple(lengths[letter] for letter in kept)
         message = "the operands of einsum could not be broadcast together"
-        fitted.append(Factor(conform(cx, ops.read(cx.b, factor.atom, index), shape, message), kept))
+        fitted.append(Factor(stretch(cx, ops.read(cx.b, factor.atom, index), shape, message), kept))
     return fitted
 
 
@@ -208,7 +208,7 @@ def tensordot(cx: Trace, a: Value, b: Value, axes: Value = 2) -> Value:
     for i, j in zip(ours, theirs, strict=True):
         right[j], shape[j] = left[i], a.shape[i]
     dtype, both = common_dtype(cx, (a, b)), left + "".join(right)
-    y = conform(cx, as_atom(cx, b, dtype), tuple(shape), "shape-mismatch for sum")
+    y = stretch(cx, as_atom(cx, b, dtype), tuple(shape), "shape-mismatch for sum")
     factors = Factor(as_atom(cx, a, dtype), left), Factor(y, "".join(right))
     result = "".join(letter for letter in both if both.count(letter) == 1)
     return memory.new_array(cx, _product(cx.b, factors, result))
