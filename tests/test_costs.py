@@ -138,3 +138,25 @@ def test_a_gradient_in_single_precision_is_summed_as_well_as_numpy_would(name):
     slope = lg.grad(SHARED[name])(np.ones(2, np.float32), x, np.zeros(len(x), int))
     assert slope.dtype == np.float32
     assert slope[0] == pytest.approx(x.sum(dtype=float), 1e-6)
+
+
+def appends_after_a_choice(x, other):
+    c, kept = x, [0.5]
+    for _ in range(2):
+        for _ in range(int(other[0] * 9) % 5 + 1):
+            c = other if x[2] > 0.3 else c
+            kept.append(c[0] * x[1])
+    return sum(kept) + c[1]
+
+
+def pools_a_moving_window(x):
+    row = x[0, 0, 0]
+    for i in range(2):
+        row = x[:, int(x[0, 0, 0, 0]) : 3, i % 3 : i + 2].max(axis=(0, 1, 2))
+    return row.sum()
+
+
+def test_lengths_that_a_moved_choice_works_out():
+    agrees(appends_after_a_choice, wave(50), -wave(50))
+    slope_agrees(appends_after_a_choice, wave(50), -wave(50))
+    slope_agrees(pools_a_moving_window, wave(1, 5, 7, 11))

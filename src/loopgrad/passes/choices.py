@@ -9,14 +9,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .. import ops
-from ..ir import INT, Atom, Block, Builder, Op, Primitive, Size, Type, Var, made_by
+from ..ir import INT, Atom, Block, Builder, Op, Primitive, Size, Type, Var, made_by, variables
 from .dead_code import remove_dead_code
 from .rebuild import Copier, Simplifier, rebuild
 
 # An array of this many elements is copied faster than a branch is mispredicted.
 _FEW_ELEMENTS = 32
-# How many operations may be written twice, for each that the block has.
-_MOST_GROWTH = 8
+# How many operations may be written twice, for each that the block has and besides.
+_MOST_GROWTH, _SPARE_ROOM = 8, 3000
 _VIEWS = (ops.READ, ops.BROADCAST, ops.RESHAPE, ops.RELABEL)
 _UPDATES = (ops.SET, ops.INCREASE)
 
@@ -29,7 +29,8 @@ def move_into_choices(block: Block) -> Block:
     # A loop's choice shows as one only once those of the loops inside it are numbered.
     while any(_lasting(op) for op in numbered.walk() if op.primitive is ops.LOOP):
         numbered = remove_dead_code(rebuild(numbered, _Numberer))
-    return rebuild(numbered, lambda b: _Mover(b, _MOST_GROWTH * sum(1 for _ in numbered.walk())))
+    room = _MOST_GROWTH * sum(1 for _ in numbered.walk()) + _SPARE_ROOM
+    return rebuild(numbered, lambda b: _Mover(b, room))
 
 
 def _chooses(loop: Op) -> bool:
@@ -115,7 +116,8 @@ class _Mover(Simplifier):
         return super().inline(block, arguments)
 
     def _branch_with(self, op: Op, users: Sequence[Op], rest: Block) -> None:
-        kept = [x for user in (op, *users) for x in user.results if x in rest.free]
+        needed = {*rest.free, *(y for x in rest.free for y in variables(*x.type.shape))}
+        kept = [x for user in (op, *users) for x in user.results if x in needed]
         arms = []
         for arm in op.regions:
             # It is not made as an Op is, which would take the results from the `if`.
@@ -125,6 +127,9 @@ class _Mover(Simplifier):
         whole = Op(ops.IF, op.operands, (), None, tuple(arms))
         whole.results, self.b.location = tuple(kept), op.location
         self.branch(whole)
+        for x in kept:  # The `if` has made a new variable of each length that its arms work out.
+            if x.type.shape:
+                self.copies[x] = ops.relabel(self.b, self.copies[x], self.shape(x))
 
 
 def _asks_again(op: Op) -> bool:

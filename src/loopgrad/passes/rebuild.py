@@ -107,6 +107,9 @@ class Copier:
             self.b.learn(limit - 1)
             self.inline(body, [counter.atom, *map(self.copy_of, body.params[1:])])
             results = self.atoms((body.results[0], *(carry.next for carry in carried)))
+            # A length may have come out as another size than in the array that has it.
+            results[1:] = ops.fitted(self.b, params, results[1:])
+        initial = ops.fitted(self.b, params, initial)
         finals = ops.loop(self.b, limit, go, initial, scope.finish(results, (counter, *params)))
         self.bind((op.results[0], *(carry.result for carry in carried)), finals)
 
