@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from .. import ops
-from ..ir import CompileError, Location, Program, Size, Var, reporting_faults
+from ..ir import FALSE, CompileError, Location, Program, Size, Var, reporting_faults
 from .calls import Interpreter
 from .entering import open_packed_lists
 from .fallback import HostCallWarning, warn_once
@@ -19,6 +19,7 @@ from .outputs import Outputs, Wrap, changed_places
 from .signatures import Key, Leaves, Read, describe_call, essence
 from .trace import DEVICE_BACK_ENDS, Notice, Raised, Restart, Retrace, Strategy
 from .values import Transformation, Transformed
+from .wide_ints import Unlikely, Wide, Word
 from .wills import Wills, carry_out_will
 
 
@@ -64,7 +65,7 @@ def trace_call(
                 continue
             if not (needed := _needed_provisions(cx, outputs)):
                 return _finish(name, cx, outputs)
-            strategy.provisions |= needed
+            strategy.provisions, strategy.can_restart = strategy.provisions | needed, False
 
     def fresh(**options: Any) -> Strategy:
         return Strategy(provisions=symbolic.keys() & RARE_CASES, **options)
@@ -94,9 +95,12 @@ def _needed_provisions(cx: Interpreter, outputs: Outputs) -> set[str]:
     body = cx.b.scope.finish(())
     failures = (op.param for op in body.walk() if op.primitive is ops.CHECK)
     cases = {failure.message for failure in failures if failure.kind is Restart}
-    if cases and (outputs.writes or ops.named_axes(body) or not ops.is_repeatable(body)):
-        return cases
-    return set()
+    if not cases or (not (outputs.writes or ops.named_axes(body)) and ops.is_repeatable(body)):
+        return set()
+    for case in cases:
+        if isinstance(case, Unlikely):
+            case.is_final = True
+    return {case for case in cases if isinstance(case, str)}
 
 
 def _finish(name: str, cx: Interpreter, outputs: Outputs) -> Traced:
@@ -127,6 +131,7 @@ def _run(cx: Interpreter, key: Key, wrap: Wrap) -> Outputs | None:
     callee, given, named = key
     with reporting_faults(lambda: cx.b.location), suppress(Retrace):
         cx.inputs.settle, cx.wills = partial(open_packed_lists, cx), Wills(cx, wrap)
+        cx.inputs.unsigned = lambda low: Wide(cx, Word(ops.Term(cx.b, low), ops.Term(cx.b, FALSE)))
         function = cx.inputs.value(callee)
         args = [cx.inputs.value(item) for item in given]
         kwargs = {name: cx.inputs.value(item, name) for name, item in named}

@@ -51,6 +51,7 @@ from .values import (
     Maybe,
     Opaque,
     Partial,
+    Scalar,
     Transformation,
     Transformed,
     Value,
@@ -310,9 +311,8 @@ class Interpreter(Trace):
                 self._refuse_arguments(definition.name, error)
             self.fail(TypeError, f"{definition.name}(): {error}")
         for name, value in bound.items():
-            held = (
-                self.load(value.cell) if isinstance(value, Array) else getattr(value, "atom", None)
-            )
+            held = value.atom if type(value) is Scalar else None
+            held = self.load(value.cell) if isinstance(value, Array) else held
             if (
                 (var := getattr(held, "variable", held)) is not None
                 and isinstance(var, Var)

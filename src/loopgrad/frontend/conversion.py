@@ -20,7 +20,6 @@ from ..ir import (
     Atom,
     Builder,
     CompileError,
-    Departure,
     Shape,
     Size,
     Type,
@@ -28,7 +27,7 @@ from ..ir import (
     constant,
     known,
 )
-from . import array_likes, memory
+from . import array_likes, memory, wide_ints
 from .inputs import LENGTH_OF_ONE
 from .trace import Trace
 from .values import (
@@ -49,11 +48,11 @@ from .values import (
     is_supported,
     kind_of,
 )
+from .wide_ints import TOO_LARGE, UINT, Wide
 
 # More than this are an array that the program is given, and not a store of each.
 _MANY_CONSTANTS = 24
 RAGGED = "setting an array element with a sequence: the items have different shapes"
-TOO_LARGE = Departure("Python int too large for the 64 bits that loopgrad gives it")
 
 
 def supported(cx: Trace, dtype: Any) -> np.dtype:
@@ -89,7 +88,7 @@ def dtype_of(cx: Trace, value: Value) -> np.dtype:
     if isinstance(value, Array | np.generic):
         return supported(cx, value.dtype)
     if isinstance(value, Scalar):
-        return value.atom.type.dtype
+        return INT if isinstance(value, Wide) else value.atom.type.dtype
     if is_number(value):
         return PYTHON_DTYPES[next(kind for kind in PYTHON_DTYPES if isinstance(value, kind))]
     return as_atom(cx, value).type.dtype
@@ -219,6 +218,14 @@ def _number(cx: Trace, value: Value, dtype: np.dtype) -> Atom:
         return constant(value, dtype)
     if not isinstance(value, Scalar):
         return constant(cx.run_now(np.asarray, value, dtype)[()], dtype)
+    if isinstance(value, Wide) and dtype.kind in "fc":
+        return ops.cast(cx.b, wide_ints.as_float(cx, value.exact), dtype)
+    if isinstance(value, Wide) and wide_ints.is_large(value) and dtype in (UINT, BOOL):
+        low, is_negative = wide_ints.as_word(cx, value.exact)
+        if dtype == BOOL:
+            return (low.not_equal(0) | is_negative).atom
+        cx.require((~is_negative).atom, OverflowError, "Python integer out of bounds for uint64")
+        return low.atom
     atom = value.atom
     if value.kind is complex and dtype.kind not in "cb":
         cx.fail(TypeError, f"a Python complex cannot be converted to {dtype}")

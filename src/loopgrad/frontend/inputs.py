@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..ir import Atom, CompileError, Size, Type, Var
+from ..ir import INT_MAX, Atom, CompileError, Size, Type, Var
 from .array_likes import is_subclassed
 from .foresight import parameters
 from .packed_arguments import Layout
@@ -39,7 +39,8 @@ Symbolic = dict[Any, int | None]
 # Among them, once a call has met one, are the rare cases.
 DEGENERATE = "A derivative was not finite, and may have a limit."
 LENGTH_OF_ONE = "A length that was found as the program ran was 1, and may broadcast."
-RARE_CASES = frozenset((DEGENERATE, LENGTH_OF_ONE))
+WIDE_INT = "An int passed 64 bits on its way to something smaller."
+RARE_CASES = frozenset((DEGENERATE, LENGTH_OF_ONE, WIDE_INT))
 
 
 class Inputs:
@@ -63,6 +64,8 @@ class Inputs:
         self.originals: list[int] = []
         # Gives them their contents.
         self.settle: Callable[[], None] = lambda: None
+        # Makes a Python int of a uint64.
+        self.unsigned: Callable[[Atom], Value]
         self._tables: dict[tuple, np.ndarray] = {}
         self._values: list[Value] = []
         self._symbols: dict[tuple[int, int | None], Var] = {}
@@ -153,12 +156,14 @@ class Inputs:
     def _number(self, leaf: int, sample: Any, name: str) -> Value:
         is_python = type(sample) in PYTHON_DTYPES
         dtype = PYTHON_DTYPES[type(sample)] if is_python else np.dtype(sample.dtype.str)
+        is_unsigned = type(sample) is int and sample > INT_MAX
+        dtype = np.dtype(np.uint64) if is_unsigned else dtype
         if not is_supported(dtype):
             return _unsupported(f"a {dtype} scalar", name)
         var = Var(Type(dtype), name)
         self.params[var] = leaf
         self.scalars.add(var)
-        return Scalar(var.atom, is_python)
+        return self.unsigned(var) if is_unsigned else Scalar(var.atom, is_python)
 
     def _array(self, leaf: int, sample: np.ndarray, name: str, any_length: bool) -> Value:
         number = len(self.shapes)

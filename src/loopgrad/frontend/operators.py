@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .. import ops
-from ..ir import FALSE, TRUE, ZERO, Atom, CompileError
+from ..ir import BOOL, FALSE, TRUE, ZERO, Atom, CompileError
 from . import containers, memory, objects, python_numbers
 from .branches import branch, each_case
 from .conversion import as_atom, as_bool, conform, dtype_of, is_sequence, list_items
@@ -43,6 +43,7 @@ from .values import (
     kind_of,
     scalar,
 )
+from .wide_ints import is_large
 
 OPERATORS: dict[type[ast.AST], tuple[Callable[..., Any], np.ufunc]] = {
     ast.Add: (operator.add, np.add),
@@ -120,7 +121,7 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
             cx.fail(TypeError, "unsupported operand type(s) for @")
         return cx.call(np.matmul, *operands)
     elif all(map(is_python_number, operands)):
-        return python_numbers.operate(cx, ufunc, *operands)
+        return python_numbers.operate(cx, function, ufunc, *operands)
     elif has_array or all(map(is_number, operands)) or (has_numpy and kind is not ast.Mult):
         # `a ** 2` is `np.square(a)`, whose type differs for bools.
         if (
@@ -314,7 +315,7 @@ def _takes_over(kind: type[ast.AST], operand: Value) -> bool:
 def truth(cx: Trace, value: Value) -> Atom:
     b, value = cx.b, cx.usable(value)
     if isinstance(value, Scalar):
-        return as_bool(b, value.atom)
+        return as_atom(cx, value, BOOL) if is_large(value) else as_bool(b, value.atom)
     if isinstance(value, Maybe):
         present = branch(
             cx, value.is_present, lambda: scalar(truth(cx, value.value)), lambda: np.False_

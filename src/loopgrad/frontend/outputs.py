@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import ops
 from ..ir import Atom, CompileError
-from . import memory, twins
+from . import memory, twins, wide_ints
 from .columns import Arrays, Optional, Records, References
 from .containers import refill
 from .makers import Fixed, Leaf, Maker, NewArray, NumPyNumber, Once, Plan, PythonNumber, Tupled
@@ -156,6 +156,9 @@ class Outputs:
         value = self.cx.usable(value)
         if is_static(value) and not isinstance(value, Absent | Intrinsic):
             return Fixed(value)
+        if isinstance(value, wide_ints.Wide) and wide_ints.is_large(value):
+            number = wide_ints.recipe(value.exact, self._slot)
+            return lambda results, *_: number(results)
         if isinstance(value, Scalar):
             return (PythonNumber if value.is_python else NumPyNumber)(self._slot(value.atom))
         if isinstance(value, External):

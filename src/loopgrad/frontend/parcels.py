@@ -20,7 +20,7 @@ from typing import Any, cast
 import numpy as np
 
 from ..ir import Atom, Failure
-from . import containers, memory
+from . import containers, memory, wide_ints
 from .registry import Intrinsic
 from .trace import Trace
 from .unpacking import items_maker, refuse_stand_in
@@ -103,6 +103,8 @@ class Parcel:
             )
         if is_static(value):
             return lambda _: value
+        if isinstance(value, wide_ints.Wide):
+            return wide_ints.recipe(value.exact, self.slot)
         if isinstance(value, Scalar):
             slot, number = self.slot(value.atom), value.kind
             return lambda values: number(values[slot])

@@ -3,16 +3,36 @@
 from __future__ import annotations
 
 import math
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from .. import ops
-from ..ir import BOOL, COMPLEX, FALSE, FLOAT, INT, TRUE, Atom, CompileError, Size, as_size, known
+from ..ir import (
+    BOOL,
+    COMPLEX,
+    FALSE,
+    FLOAT,
+    INT,
+    INT_MAX,
+    INT_MIN,
+    TRUE,
+    Atom,
+    CompileError,
+    Size,
+    as_size,
+    known,
+)
 from ..ops import Term, integers
-from .conversion import TOO_LARGE, as_atom, dtype_of
+from . import wide_ints
+from .conversion import as_atom, dtype_of
 from .trace import Trace
 from .ufuncs import compute
 from .values import Value, scalar
+from .wide_ints import TOO_LARGE, UINT, VAST, Exact, Wide, Word, exact_of, word_at_hand
 
 _BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
 _ON_COMPLEX = (
@@ -27,14 +47,23 @@ _ON_COMPLEX = (
     "equal",
     "not_equal",
 )
+_NEGATIVE_SHIFT = ValueError, "negative shift count"
+_NEGATIVE_POWER = (
+    CompileError,
+    "An int to a negative power is a float, but this power was compiled as an int."
+    " Make the base a float, as in `2.0 ** k`.",
+)
 _COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
 
 
-def operate(cx: Trace, ufunc: np.ufunc, *values: Value) -> Value:
-    """What Python's operator gives, where `ufunc` is the same operator for NumPy."""
+def operate(cx: Trace, function: Callable[..., Any], ufunc: np.ufunc, *values: Value) -> Value:
+    """What Python's operator `function` gives, where `ufunc` is the same one for NumPy."""
     name, dtypes = ufunc.__name__, {dtype_of(cx, value) for value in values}
     if COMPLEX in dtypes:
         return scalar(_complex(cx, name, *(as_atom(cx, x, COMPLEX) for x in values)), True)
+    is_wide = any(isinstance(x, Wide) for x in values)
+    if name in _COMPARISONS and is_wide and FLOAT not in dtypes:
+        return scalar(_compare_wide(cx, function, name, *(exact_of(cx, x) for x in values)), True)
     if name in _COMPARISONS:
         return scalar(_compare(cx, name, *values), True)
     if FLOAT in dtypes and name in (*_BITWISE, "invert", "left_shift", "right_shift"):
@@ -43,13 +72,20 @@ def operate(cx: Trace, ufunc: np.ufunc, *values: Value) -> Value:
         FLOAT in dtypes or name == "divide" or (name == "power" and _is_negative(cx, values[1]))
     )
     dtype = FLOAT if is_float else BOOL if dtypes == {BOOL} and name in _BITWISE else INT
+    if dtype == INT:
+        return wide_ints.value_of(cx, _integer(cx, function, name, *values))
+    if name == "divide" and is_wide and FLOAT not in dtypes:
+        return scalar(_wide_quotient(cx, *(exact_of(cx, x) for x in values)), True)
     terms = [Term(cx.b, as_atom(cx, value, dtype)) for value in values]
     if name in ("divide", "floor_divide", "remainder"):
-        cx.require(terms[1].not_equal(0).atom, ZeroDivisionError, "division by zero")
+        _require_divisor(cx, terms[1].not_equal(0))
     if name == "power":
-        return scalar((float_power if is_float else _integer_power)(cx, *terms).atom, True)
-    atoms = [term.atom for term in terms]
-    return scalar(_integer(cx, name, *terms) if dtype == INT else compute(cx, name, *atoms), True)
+        return scalar(float_power(cx, *terms).atom, True)
+    return scalar(compute(cx, name, *(term.atom for term in terms)), True)
+
+
+def _require_divisor(cx: Trace, is_nonzero: Term) -> None:
+    cx.require(is_nonzero.atom, ZeroDivisionError, "division by zero")
 
 
 def _complex(cx: Trace, name: str, *atoms: Atom) -> Atom:
@@ -67,50 +103,156 @@ def _complex(cx: Trace, name: str, *atoms: Atom) -> Atom:
 
 def exact(cx: Trace, name: str, x: Atom, y: Atom) -> Size:
     """A sum, difference or product of int64 scalars, checked for overflow."""
-    overflows = ops.apply(cx.b, f"{name}_overflows", x, y)
-    cx.require(ops.apply(cx.b, "invert", overflows), OverflowError, TOO_LARGE)
-    size = integers.affine(name, (as_size(x), as_size(y)))
-    return ops.size(cx.b, name, x, y) if size is None else size
+    size, fits = _unchecked(name, Term(cx.b, x), Term(cx.b, y))
+    cx.require(fits.atom, OverflowError, TOO_LARGE)
+    return size
 
 
-def _integer(cx: Trace, name: str, x: Term, y: Term | None = None) -> Atom:
+def _unchecked(name: str, x: Term, y: Term) -> tuple[Size, Term]:
+    size = integers.affine(name, (as_size(x.atom), as_size(y.atom)))
+    if size is None or any(abs(n) > 2**63 for n in (size.offset, *(c for _, c in size.terms))):
+        size = ops.size(x.b, name, x.atom, y.atom)
+    return size, ~x.apply(f"{name}_overflows", x, y)
+
+
+def _integer(cx: Trace, function: Callable[..., Any], name: str, *values: Value) -> Exact:
+    """See Note [Wide ints] in wide_ints.py."""
+    if name.endswith(("shift", "power")):
+        count = Term(cx.b, as_atom(cx, values[1], INT))
+        is_natural = count.like(0).less_equal(count).atom
+        cx.require(is_natural, *(_NEGATIVE_POWER if name == "power" else _NEGATIVE_SHIFT))
+        values = values[0], scalar(count.atom, True)
+    operands = [exact_of(cx, value) for value in values]
+    x, y = operands[0], operands[-1]
+    if name in ("floor_divide", "remainder"):
+        _require_divisor(cx, Term(cx.b, y.size).not_equal(0) | ~y.fits)
+    all_fit, is_large = x.fits & y.fits, x.is_large or y.is_large
+    if all_fit.atom != TRUE and (direct := _without_python(cx, name, x, y)):
+        return direct
+    size, fits = _on_machine(name, *(Term(cx.b, operand.size) for operand in operands))
+    result = Exact(size, fits & all_fit, _bound(name, x, y), function, operands, is_large=is_large)
+    if all_fit.atom == TRUE or name not in (
+        "floor_divide",
+        "remainder",
+        "right_shift",
+        "bitwise_and",
+    ):
+        return result
+    # The result may well fit where an operand does not.
+    found = wide_ints.worked_out(cx, result, _clipped, INT, size, name == "floor_divide")
+    if found is size:
+        return exact_of(cx, scalar(size, True))
+    is_inside = Term(cx.b, found).not_equal(INT_MIN) & Term(cx.b, found).not_equal(INT_MAX)
+    return replace(result, size=as_size(found), fits=result.fits | is_inside)
+
+
+def _clipped(n: int) -> int:
+    return min(max(n, INT_MIN), INT_MAX)
+
+
+def _without_python(cx: Trace, name: str, x: Exact, y: Exact) -> Exact | None:
+    """Where an operand may not fit."""
+    b, modulus = cx.b, y.constant or 0
+    if name == "remainder" and 0 < modulus <= 2**64 and modulus.bit_count() == 1:
+        if modulus > INT_MAX:
+            return _without_python(cx, "bitwise_and", x, exact_of(cx, modulus - 1))
+        small: Atom | None = ops.cast(b, wide_ints.low_word(cx, x).atom, INT)
+    else:
+        is_reduced = name == "remainder" and y.fits.atom == TRUE
+        small = wide_ints.reduced(cx, x, y.size) if is_reduced else None
+    if small:
+        return exact_of(cx, scalar(Term(b, small).remainder(y.size).atom, True))
+    ours, theirs = word_at_hand(cx, x), word_at_hand(cx, y)
+    if name == "bitwise_and":
+        masks = [
+            z for z, word in ((x, ours), (y, theirs)) if word and word.is_negative.atom == FALSE
+        ]
+        if masks or (bool(ours) != bool(theirs) and _is_natural(cx, x if ours else y)):
+            low = wide_ints.low_word(cx, x) & wide_ints.low_word(cx, y)
+            bound = min(z.bound for z in masks) if masks else INT_MAX
+            return wide_ints.from_word(Word(low, Term(b, FALSE)), bound)
+    if not (ours and theirs):
+        return None
+    if name in _BITWISE or name == "invert":
+        pairs = zip(*([ours] if name == "invert" else [ours, theirs]), strict=True)
+        return wide_ints.from_word(Word(*(ours.low.apply(name, *pair) for pair in pairs)))
+    if name == "right_shift":
+        (low, is_negative), count = ours, ops.cast(b, y.size, UINT)
+        shifted = is_negative.select(~(~low).right_shift(count), low.right_shift(count))
+        bound = INT_MAX if b.proves(y.size - 1) else x.bound
+        return wide_ints.from_word(Word(shifted, is_negative), bound)
+    return None
+
+
+def _is_natural(cx: Trace, mask: Exact) -> bool:
+    """Whether the arguments make it so. A mask seldom changes its sign from call to call."""
+    is_natural = ops.apply(cx.b, "less_equal", 0, mask.size)
+    return mask.fits.atom == TRUE and bool(cx.settle(is_natural))
+
+
+def _on_machine(name: str, x: Term, y: Term | None = None) -> tuple[Size, Term]:
+    """The result in 64 bits, and whether it is right."""
+    always = Term(x.b, TRUE)
     if y is None:
-        if name == "invert":
-            return -as_size(x.atom) - 1
-        negated = x.atom if name == "positive" else exact(cx, "subtract", Size(0), x.atom)
-        return x.maximum(negated).atom if name == "absolute" else negated
+        if name in ("invert", "positive"):
+            return -as_size(x.atom) - 1 if name == "invert" else as_size(x.atom), always
+        negated, fits = _unchecked("subtract", x.like(0), x)
+        return as_size(x.maximum(negated).atom) if name == "absolute" else negated, fits
+    if name == "power" and known(y.atom) == 2:
+        name, y = "multiply", x
     if name in ("add", "subtract", "multiply"):
-        return exact(cx, name, x.atom, y.atom)
-    result = x.apply(name, x, y)
+        return _unchecked(name, x, y)
+    result, fits = x.apply(name, x, y), always
     if name == "floor_divide":
-        cx.require((y.not_equal(-1) | x.not_equal(-(2**63))).atom, OverflowError, TOO_LARGE)
-    if name.endswith("shift"):
-        cx.require(y.like(0).less_equal(y).atom, ValueError, "negative shift count")
-    if name == "left_shift":
-        cx.require(result.right_shift(y).equal(x).atom, OverflowError, TOO_LARGE)
-    return result.atom
+        fits = y.not_equal(-1) | x.not_equal(INT_MIN)
+    elif name == "left_shift":
+        fits = result.right_shift(y).equal(x)
+    elif name == "power":
+        base, exponent, rounded = (Term(x.b, ops.cast(x.b, z.atom, FLOAT)) for z in (x, y, result))
+        # A result that wrapped is off by at least 2**64.
+        fits = (rounded - base.power(exponent)).absolute().less(2.0**62)
+    return as_size(result.atom), fits
+
+
+def _bound(name: str, x: Exact, y: Exact) -> int:
+    match name:
+        case "multiply":
+            return min(x.bound * y.bound, VAST)
+        case "left_shift":
+            return min(x.bound << min(y.bound, 200), VAST)
+        case "power":
+            return min(x.bound ** min(y.bound, 200), VAST)
+        case "remainder":
+            return y.bound
+        case "floor_divide" | "right_shift" | "negative" | "positive" | "absolute":
+            return x.bound
+    return 2 * max(x.bound, y.bound) + 1 if name in _BITWISE else x.bound + y.bound
+
+
+def _compare_wide(cx: Trace, function: Callable[..., Any], name: str, x: Exact, y: Exact) -> Atom:
+    if (ours := word_at_hand(cx, x)) and (theirs := word_at_hand(cx, y)):
+        by_sign = compute(cx, name, theirs.is_negative.atom, ours.is_negative.atom)
+        by_size = compute(cx, name, ours.low.atom, theirs.low.atom)
+        return ours.is_negative.equal(theirs.is_negative).select(by_size, by_sign).atom
+    narrow = compute(cx, name, x.size, y.size)
+    return wide_ints.worked_out(cx, _applied(function, x, y), bool, BOOL, narrow, is_everyday=True)
+
+
+def _wide_quotient(cx: Trace, x: Exact, y: Exact) -> Atom:
+    _require_divisor(cx, Term(cx.b, y.size).not_equal(0) | ~y.fits)
+    if all(z.word or not z.function for z in (x, y)) and max(x.bound, y.bound) < VAST:
+        return compute(cx, "divide", wide_ints.as_float(cx, x), wide_ints.as_float(cx, y))
+    narrow = compute(cx, "divide", *(ops.cast(cx.b, z.size, FLOAT) for z in (x, y)))
+    return wide_ints.worked_out(cx, _applied(operator.truediv, x, y), float, FLOAT, narrow)
+
+
+def _applied(function: Callable[..., Any], x: Exact, y: Exact) -> Exact:
+    return Exact(Size(0), x.fits & y.fits, 0, function, (x, y), is_large=x.is_large or y.is_large)
 
 
 def _is_negative(cx: Trace, exponent: Value) -> bool:
     """Whether an int's power is a float. An exponent that data decides must not be negative."""
     return bool(cx.settle(ops.apply(cx.b, "less", as_atom(cx, exponent, INT), 0)))
-
-
-def _integer_power(cx: Trace, x: Term, y: Term) -> Term:
-    if known(y.atom) == 2:
-        return Term(cx.b, exact(cx, "multiply", x.atom, x.atom))
-    cx.require(
-        y.like(0).less_equal(y).atom,
-        CompileError,
-        "An int to a negative power is a float, but this power was compiled as an int."
-        " Make the base a float, as in `2.0 ** k`.",
-    )
-    base, exponent = (Term(cx.b, ops.cast(cx.b, term.atom, FLOAT)) for term in (x, y))
-    rough, result = base.power(exponent), x.power(y)
-    # A result that wrapped is off by at least 2**64.
-    error = (Term(cx.b, ops.cast(cx.b, result.atom, FLOAT)) - rough).absolute()
-    cx.require(error.less(2.0**62).atom, OverflowError, TOO_LARGE)
-    return result
 
 
 def float_power(cx: Trace, x: Term, y: Term) -> Term:

@@ -37,6 +37,7 @@ class Tag:
 
     STATIC = "static"  # type, value
     NUMBER = "number"  # type; one leaf
+    UNSIGNED = "unsigned"  # ends the key of an int that needs all 64 bits
     ARRAY = "array"  # type, dtype, strides or "C", whether writeable; one leaf
     ANY_LENGTH = "any length"  # ends the key of an array whose first length is always a symbol
     SAME = "same"  # the leaf that this is again
@@ -86,10 +87,14 @@ class Leaves:
         """Numbers of the `fixed` types are matched by value, and the others are leaves."""
         kind = type(x)
         if kind is float or kind is int or kind is complex or kind in _NUMPY_NUMBERS:
-            if isinstance(x, fixed) or (kind is int and not -(2**63) <= x < 2**63):
+            if isinstance(x, fixed) or (kind is int and not -(2**63) <= x < 2**64):
                 return (Tag.STATIC, kind, x, repr(x))
             self.values.append(x)
-            return (Tag.NUMBER, kind)
+            return (
+                (Tag.NUMBER, kind, Tag.UNSIGNED)
+                if kind is int and x >= 2**63
+                else (Tag.NUMBER, kind)
+            )
         # One with `n_fields`, such as `sys.float_info`, could not be put together again.
         if kind is tuple or (isinstance(x, tuple) and not hasattr(kind, "n_fields")):
             return (Tag.TUPLE, kind, *[self.add(item, fixed) for item in x])

@@ -87,6 +87,7 @@ class Strategy:
     has_nested_lists: bool = False
     # The rare cases that it provides for.
     provisions: set[str] = field(default_factory=set)
+    can_restart: bool = True
     # Where the count of values made starts. It runs on through every trace of one strategy.
     first: Var = field(default_factory=lambda: Var(ZERO.type))
     # Once compilation has failed: every refusal found so far, by its place.

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ... import ops
 from ...ir import FALSE, TRUE, Atom
-from .. import columns, memory
+from .. import columns, memory, wide_ints
 from ..columns import Unlike
 from ..conversion import converted
 from ..promotion import meeting_dtype, promote
@@ -197,6 +198,9 @@ class Join(ContainerMerger):
 
     def _number(self, values: Sequence[Value], present: Sequence[Value]) -> Value:
         cx = self.cx
+        are_ints = all(kind_of(x) is int for x in present)
+        if are_ints and any(map(wide_ints.is_large, present)):
+            return self._word(values)
         dtype = meeting_dtype(cx, present)
         atoms: list[Atom | None] = []
         for value, side in zip(values, self.sides, strict=True):
@@ -205,3 +209,14 @@ class Join(ContainerMerger):
         is_python = all(map(is_python_number, present))
         self.outline.append((dtype, is_python))
         return scalar(self._atom(atoms), is_python)
+
+    def _word(self, values: Sequence[Value]) -> Value:
+        """See Note [Wide ints] in wide_ints.py."""
+        cx = self.cx
+        words = self._each(values, lambda x: wide_ints.as_word(cx, wide_ints.exact_of(cx, x)))
+        low, is_negative = (
+            self._atom([None if word is Absent.IRRELEVANT else word[i].atom for word in words])
+            for i in range(2)
+        )
+        self.outline.append(wide_ints.Word)
+        return wide_ints.Wide(cx, wide_ints.Word(ops.Term(cx.b, low), ops.Term(cx.b, is_negative)))

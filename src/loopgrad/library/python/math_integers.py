@@ -7,6 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ... import ops
+from ...frontend.conversion import as_index
+from ...frontend.registry import helper
+from ...frontend.trace import Trace
+from ...frontend.values import Value
+from ...frontend.wide_ints import VAST, Exact, exact_of, value_of
+from ...ir import INT_MAX
 from ..arguments import integer
 from ..kernels import unless_constant
 from ..numerics.composite_ufuncs import magnitude
@@ -41,13 +48,28 @@ def isqrt(n: Any, /) -> Any:
     return root - (root * root > integer(n))
 
 
+@helper
+def _counted(cx: Trace, function: Value, count: Value, *operands: Value) -> Value:
+    """`function` of the operands, which is `count` unless that is negative."""
+    size = ops.Term(cx.b, as_index(cx, count))
+    parts = [exact_of(cx, x) for x in operands]
+    exact = Exact(as_index(cx, count), size.like(0).less_equal(size), VAST, function, parts)
+    return value_of(cx, exact)
+
+
+def _times(count: Any, factor: Any) -> Any:
+    """Or -1, if that is too large."""
+    return count * factor if count <= INT_MAX // factor else -1
+
+
 @unless_constant(math.perm)
 def perm(n: Any, k: Any = None, /) -> Any:
     n, k = _natural(n), _natural(n if k is None else k)
     count = int(k <= n)
     for i in range(k * count):
-        count *= n - i
-    return count
+        if (count := _times(count, n - i)) < 0:
+            break
+    return _counted(math.perm, count, n, k)
 
 
 @unless_constant(math.factorial)
@@ -62,5 +84,6 @@ def comb(n: Any, k: Any, /) -> Any:
     for i in range(min(k, n - k)):
         # Divided first, so that nothing overflows unless the result does.
         shared = math.gcd(count, i + 1)
-        count = count // shared * ((n - i) // ((i + 1) // shared))
-    return count
+        if (count := _times(count // shared, (n - i) // ((i + 1) // shared))) < 0:
+            break
+    return _counted(math.comb, count, n, k)

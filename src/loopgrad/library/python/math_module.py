@@ -51,7 +51,7 @@ def _function(original: Callable[..., Any], name: str) -> Callable[..., Any]:
         if len(args) != (2 if name in _BINARY else 1):
             cx.refuse(f"`math.{original.__name__}` is not supported with {len(args)} arguments.")
         b = cx.b
-        atoms = [ops.cast(b, only_number(cx, x), FLOAT) for x in args]
+        atoms = [only_number(cx, x, dtype=FLOAT) for x in args]
         result = Term(b, compute(cx, name, *atoms))
         if name not in _NEVER_FAIL:
             x, y = Term(b, atoms[0]), Term(b, atoms[-1])

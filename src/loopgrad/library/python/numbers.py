@@ -5,9 +5,8 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from ... import ops
 from ...frontend import objects, operators
-from ...frontend.conversion import as_atom, checked_integer, converted
+from ...frontend.conversion import as_atom, checked_integer, converted, dtype_of
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import (
@@ -22,10 +21,11 @@ from ...frontend.values import (
     kind_of,
     scalar,
 )
+from ...frontend.wide_ints import UINT
 from ...ir import FLOAT, Atom
 
 
-def only_number(cx: Trace, x: Value, method: str = "__float__") -> Atom:
+def only_number(cx: Trace, x: Value, method: str = "__float__", dtype: Any = None) -> Atom:
     """`method` is the one that Python would ask an object for."""
     x = converted(cx, x, method)
     kind = kind_of(x)
@@ -37,20 +37,20 @@ def only_number(cx: Trace, x: Value, method: str = "__float__") -> Atom:
             TypeError,
             f"a real number or a 0-dimensional array is needed, not this {kind_of(x).__name__}",
         )
-    return as_atom(cx, x)
+    return as_atom(cx, x, dtype)
 
 
 @intrinsic(float)
 def float_(cx: Trace, x: Value = 0.0, /) -> Value:
-    return (
-        cx.run_now(float, x)
-        if is_static(x)
-        else scalar(ops.cast(cx.b, only_number(cx, x), FLOAT), True)
-    )
+    return cx.run_now(float, x) if is_static(x) else scalar(only_number(cx, x, dtype=FLOAT), True)
 
 
 @intrinsic(int)
 def int_(cx: Trace, x: Value = 0, /) -> Value:
+    if kind_of(x) is int:
+        return x
+    if is_number(x) and dtype_of(cx, x) == UINT and not is_static(x):
+        return cx.inputs.unsigned(as_atom(cx, x))
     return (
         cx.run_now(int, x)
         if is_static(x)
