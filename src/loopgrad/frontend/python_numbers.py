@@ -138,6 +138,9 @@ def _integer(cx: Trace, function: Callable[..., Any], name: str, *values: Value)
         "bitwise_and",
     ):
         return result
+    if name == "right_shift" and wide_ints.is_expected(cx, x):
+        size, fits = wide_ints.shifted(cx, x, y.constant or 0) or (size, result.fits)
+        result = replace(result, size=size, fits=fits)
     # The result may well fit where an operand does not.
     found = wide_ints.worked_out(cx, result, _clipped, INT, size, name == "floor_divide")
     if found is size:
@@ -176,6 +179,10 @@ def _without_python(cx: Trace, name: str, x: Exact, y: Exact) -> Exact | None:
     if name in _BITWISE or name == "invert":
         pairs = zip(*([ours] if name == "invert" else [ours, theirs]), strict=True)
         return wide_ints.from_word(Word(*(ours.low.apply(name, *pair) for pair in pairs)))
+    if name == "floor_divide" and y.fits.atom == TRUE and b.proves(y.size - 1):
+        (low, is_negative), divisor = ours, theirs.low
+        quotient = is_negative.select(~(~low).floor_divide(divisor), low.floor_divide(divisor))
+        return wide_ints.from_word(Word(quotient, is_negative), x.bound // max(y.size.low, 1) + 1)
     if name == "right_shift":
         (low, is_negative), count = ours, ops.cast(b, y.size, UINT)
         shifted = is_negative.select(~(~low).right_shift(count), low.right_shift(count))

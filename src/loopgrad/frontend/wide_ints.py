@@ -6,6 +6,7 @@ whatever takes its `atom`. What can do without the 64 bits leaves the check alon
 
 - `&`, and `%` by a power of two, need only the low word, which wrapping arithmetic gives.
 - `%` reduces each term, if something has overflowed.
+- `>>` finds the high word in floats.
 - Anything else then has Python work the value out.
 
 A state such as `x & (2**64 - 1)` is kept as a word: its low 64 bits, and whether it is negative.
@@ -219,16 +220,39 @@ def reduced(cx: Trace, x: Exact, modulus: Size) -> Size | None:
     if not _provides(cx, x, x.fits, x.bound >= _LIKELY):
         return x.size
     m = Term(cx.b, modulus)
-
-    def slowly() -> Atom:
-        is_modest = m.like(0).less(m) & m.less(_MOST_MODULUS)
-        return _unless(cx, is_modest, partial(_residue, cx, x, m), partial(by_python, is_modest))
-
-    def by_python(is_modest: Term) -> Atom:
-        whole = Exact(ZERO, is_modest, 0, operator.mod, (x, _plain(cx, modulus)))
-        return worked_out(cx, whole, int, INT, ZERO, is_everyday=True)
-
+    is_modest = m.like(0).less(m) & m.less(_MOST_MODULUS)
+    whole = Exact(ZERO, is_modest, 0, operator.mod, (x, _plain(cx, modulus)))
+    by_python = partial(worked_out, cx, whole, int, INT, ZERO, is_everyday=True)
+    slowly = partial(_unless, cx, is_modest, partial(_residue, cx, x, m), by_python)
     return as_size(_unless(cx, x.fits, lambda: x.size, slowly))
+
+
+def shifted(cx: Trace, x: Exact, count: int) -> tuple[Size, Term] | None:
+    """`x >> count` and whether it is right, if that can be found without Python.
+
+    In floats the value is found to well within 2**63, and the low word supplies the rest.
+    """
+    if not (_is_polynomial(x) and 0 < count < 2 * 64 and x.bound < VAST):
+        return None
+
+    @_once_each
+    def rough(y: Exact) -> tuple[Term, Term]:
+        """Its value, and that of its greatest term."""
+        if y.word or not y.function:
+            value = Term(cx.b, as_float(cx, y))
+            return value, value.absolute()
+        values, sizes = zip(*map(rough, y.operands), strict=True)
+        value = -values[0] - 1 if y.function is operator.invert else y.function(*values)
+        return value, reduce(operator.mul if y.function is operator.mul else operator.add, sizes)
+
+    (value, size), low = rough(x), low_word(cx, x)
+    high = _as(((value - _as(low, FLOAT)) * 2.0**-64).rint(), INT)
+    if count < 64:
+        result = _as(low.right_shift(count), INT) | high.left_shift(64 - count)
+    else:
+        result = high.right_shift(count - 64)
+    fits = high.right_shift(min(count, 63)).equal(result.right_shift(63))
+    return as_size(result.atom), fits & size.less(2.0**104)
 
 
 def _is_polynomial(root: Exact) -> bool:
@@ -362,6 +386,10 @@ class Unlikely:
 
     def __call__(self, _: Any) -> Exception:
         return OverflowError(TOO_LARGE) if self.is_final else Restart(WIDE_INT)
+
+
+def is_expected(cx: Trace, x: Exact) -> bool:
+    return x.is_large or WIDE_INT in cx.strategy.provisions
 
 
 def _provides(cx: Trace, x: Exact, fits: Term, is_likely: bool) -> bool:
