@@ -160,3 +160,13 @@ def test_lengths_that_a_moved_choice_works_out():
     agrees(appends_after_a_choice, wave(50), -wave(50))
     slope_agrees(appends_after_a_choice, wave(50), -wave(50))
     slope_agrees(pools_a_moving_window, wave(1, 5, 7, 11))
+
+
+def test_a_choice_that_is_handed_on_through_nested_loops():
+    def f(a, b):
+        for _ in range(2):
+            while a[1] > 0.1:
+                a, b = b, np.zeros(len(b))
+        return a + b
+
+    agrees(f, 2 + wave(70), 3 + wave(70))

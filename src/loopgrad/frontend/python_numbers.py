@@ -61,7 +61,7 @@ def operate(cx: Trace, function: Callable[..., Any], ufunc: np.ufunc, *values: V
     name, dtypes = ufunc.__name__, {dtype_of(cx, value) for value in values}
     if COMPLEX in dtypes:
         return scalar(_complex(cx, name, *(as_atom(cx, x, COMPLEX) for x in values)), True)
-    is_wide = any(isinstance(x, Wide) for x in values)
+    is_wide = any(isinstance(x, Wide) and x.exact.fits.atom != TRUE for x in values)
     if name in _COMPARISONS and is_wide and FLOAT not in dtypes:
         return scalar(_compare_wide(cx, function, name, *(exact_of(cx, x) for x in values)), True)
     if name in _COMPARISONS:

@@ -162,8 +162,8 @@ class _Numberer(Copier):
 
     def __init__(self, b: Builder) -> None:
         super().__init__(b)
-        # The variables that stand for numbers are in no program.
-        self.numbers: dict[Atom, Var] = {}
+        # For each such array, the number of each that it passes through. These are in no program.
+        self.numbers: dict[Var, dict[Atom, Var]] = {}
         self.options: dict[Var, list[Atom]] = {}
 
     def loop(self, op: Op) -> None:
@@ -174,28 +174,23 @@ class _Numberer(Copier):
                 continue
             nodes, ends = lasting[carry.param]
             self.options[carry.param] = [carry.initial, *ends]
-            self.numbers |= {
-                x: self.numbers.get(x) or Var(Type(INT)) for x in (*nodes, carry.param)
-            }
-            self.bind((self.numbers[x] for x in ends), (Size(self._number(x)) for x in ends))
-            next_number = self.numbers[carry.next].atom
+            own = self.numbers[carry.param] = {x: Var(Type(INT)) for x in (*nodes, carry.param)}
+            self.bind((own[x] for x in ends), map(Size, range(len(ends))))
             carried.append(
-                ops.Carry(Size(-1), self.numbers[carry.param], next_number, Var(Type(INT)))
+                ops.Carry(Size(-1), own[carry.param], own[carry.next].atom, Var(Type(INT)))
             )
             chosen.append((carry, carried[-1].result))
         self.copy_loop(op, carried)
         for carry, number in chosen:
             self.copies[carry.result] = self._array(carry.param, number, carry.result)
+            del self.numbers[carry.param]
 
     def inline(self, block: Block, arguments: Sequence[Atom] = ()) -> list[Atom]:
         given = [
-            self._array(param, self.numbers[param], param) if param in self.options else x
+            self._array(param, self.numbers[param][param], param) if param in self.options else x
             for param, x in zip(block.params, arguments, strict=True)
         ]
         return super().inline(block, given)
-
-    def _number(self, x: Atom) -> int:
-        return list(self.numbers).index(x)
 
     def _array(self, param: Var, number: Var, like: Var, first: int = 0) -> Atom:
         """The option that has this number. The loop's initial array has none, and comes last."""
@@ -207,13 +202,16 @@ class _Numberer(Copier):
             taken = then.finish([ops.relabel(b, self.atom(option), self.shape(like))])
         with b.inside() as otherwise:
             rest = otherwise.finish([self._array(param, number, like, first + 1)])
-        return ops.branch(
-            b, ops.apply(b, "equal", self.copy_of(number), self._number(option)), taken, rest
-        )[0]
+        return ops.branch(b, ops.apply(b, "equal", self.copy_of(number), first), taken, rest)[0]
 
     def branch(self, op: Op) -> None:
-        rows = zip(op.results, *(arm.results for arm in op.regions), strict=True)
-        numbered = [[self.numbers[x] for x in row] for row in rows if row[0] in self.numbers]
+        rows = list(zip(op.results, *(arm.results for arm in op.regions), strict=True))
+        numbered = [
+            [own[x] for x in row]
+            for own in self.numbers.values()
+            for row in rows
+            if all(x in own for x in row)
+        ]
         self.copy_branch(op, [(result, x.atom, y.atom) for result, x, y in numbered])
 
 

@@ -152,7 +152,10 @@ def _count(var: Var) -> float:
     ):
         return count
     assert isinstance(op.operands[0], Var)
-    return min(count, _count(op.operands[0]) * (0.5 if op.primitive is ops.READ else 1))
+    # Bounds that had to be clipped are more often those of a window than of a long stretch.
+    is_clipped = any(x.op for x in variables(*var.type.shape))
+    share = 1 if op.primitive is ops.RELABEL else 0.05 if is_clipped else 0.5
+    return min(count, _count(op.operands[0]) * share)
 
 
 def _work(op: Op) -> float:
