@@ -83,6 +83,10 @@ def other_dtypes_and_nan(mesh_of, n):
     wanted = (x * 1j).sum(0), (x > 0).sum(0)[None], (x > 0).max(0)[None], x.astype("f").min(0)[None]
     assert_same(f(x), wanted)
     assert_same(lg.jit(f, backend="reference")(x), wanted)
+    for dtype in (np.int8, np.uint8, np.int16):
+        large = np.full((n, 200), np.iinfo(dtype).max - 3, dtype)
+        total = shard(mesh_of({"x": n}), P("x"), P())(lambda x: lg.psum(x, "x"))(large)
+        assert_same(total, large.sum(0, dtype, keepdims=True))
 
 
 def local_loss(w, x):

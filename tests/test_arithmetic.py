@@ -328,3 +328,16 @@ def test_no_handler_sees_that_an_int_needs_more_than_64_bits(made):
     with pytest.raises(OverflowError, match="64 bits"):
         lg.jit(f, backend="reference")(1e19)
     agrees(f, np.inf, backend="reference")
+
+
+def test_the_built_in_sum_is_compensated_as_from_python_3_12(backend, monkeypatch):
+    def f(x):
+        return sum([0.1] * 10), sum(float(v) for v in x), sum([1e100, float(x[0]), -1e100, x[0]])
+
+    x = np.array([1.0, 1e100, 1.0, -1e100])
+    assert lg.jit(lambda x: f(x), backend=backend)(x) == f(x)
+    monkeypatch.setattr(lg.library.python.numbers, "COMPENSATES", True)
+    monkeypatch.setattr(lg.dispatch.functions, "_shared", {})
+    assert lg.jit(f, backend=backend)(x) == (math.fsum([0.1] * 10), math.fsum(x), 2.0)
+    assert lg.jit(f, backend=backend)(np.array([np.inf, 1]))[1] == np.inf
+    assert lg.jit(lg.grad(lambda x: f(x)[1]), backend=backend)(x).tolist() == [1, 1, 1, 1]

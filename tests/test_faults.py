@@ -115,7 +115,8 @@ def test_free_memory_is_what_the_system_says():
 
 def resident():
     with open("/proc/self/statm") as file:
-        return int(file.read().split()[1]) * os.sysconf("SC_PAGESIZE")
+        _, pages, mapped, *_ = map(int, file.read().split())
+        return (pages - mapped) * os.sysconf("SC_PAGESIZE")
 
 
 def fail_late(x, i):

@@ -307,3 +307,18 @@ def test_a_tensor_whose_negation_is_pending_is_refused():
     torch = pytest.importorskip("torch")
     with pytest.raises(lg.CompileError, match="resolve_neg"):
         lg.jit(lambda x: np.sum(x))(torch.tensor([1 + 2j]).conj().imag)
+
+
+def test_torch_is_told_of_a_write_to_a_tensor():
+    torch = pytest.importorskip("torch")
+
+    def clear(x):
+        x[0] = 0
+
+    weights, data = torch.ones(3, requires_grad=True), torch.arange(1.0, 4)
+    loss = (weights * data).sum()
+    lg.jit(np.sum)(data)
+    assert data._version == 0
+    lg.jit(clear)(data)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()

@@ -18,7 +18,7 @@ import numpy as np
 from .. import backends, ops, passes
 from ..backends import Executable, Outgrown
 from ..frontend import DEVICE_BACK_ENDS, Key, Leaves, Symbolic, Traced, carry_out_will
-from ..frontend.array_likes import is_array
+from ..frontend.array_likes import announce_write, is_array
 from ..frontend.foresight import parameters
 from ..frontend.inputs import given
 from ..frontend.parcels import keeping_objects
@@ -169,6 +169,7 @@ class Version:
         values = leaves.values
         for leaf in self._written:
             self._refuse_overlap(values[leaf], values)
+            announce_write(values[leaf - 1])  # An object that hands over an array comes before it.
         inputs = [
             self._clean(values[place])
             if isinstance(place, int)

@@ -97,6 +97,12 @@ def handed_over(x: Any, _: Any = None) -> tuple[np.ndarray, bool]:
     return view, _is_sole_holder(view)
 
 
+def announce_write(giver: Any) -> None:
+    """PyTorch counts a tensor's writes, to tell that one that a gradient needs has changed."""
+    if isinstance(giver, getattr(torch := sys.modules.get("torch"), "Tensor", ())):
+        torch.autograd.graph.increment_version(giver)  # type: ignore[union-attr]
+
+
 def _is_sole_holder(view: np.ndarray) -> bool:
     """Asking twice and comparing would also tell, but may read a whole file again."""
     while isinstance(view.base, np.ndarray) and sys.getrefcount(view.base) == _VIEW_AND_ARGUMENT:

@@ -20,7 +20,7 @@ from typing import Any, cast
 import numpy as np
 
 from ..ir import Atom, Failure
-from . import containers, memory, wide_ints
+from . import containers, locks, memory, wide_ints
 from .registry import Intrinsic
 from .trace import Trace
 from .unpacking import items_maker, refuse_stand_in
@@ -53,10 +53,13 @@ _alive: ContextVar[list[Any]] = ContextVar("alive")
 
 @contextmanager
 def keeping_objects() -> Iterator[None]:
-    token = _alive.set([])
+    """For the length of a call that calls Python, or draws."""
+    token, outer = _alive.set([]), locks.OF_CALL.set(own := locks.Locks())
     try:
         yield
     finally:
+        own.release()
+        locks.OF_CALL.reset(outer)
         _alive.reset(token)
 
 

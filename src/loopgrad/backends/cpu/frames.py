@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ...frontend.locks import DRAWS
 from ...ir import BOOL, Var
 from . import routines, system
 from .expressions import Expr, Kind, Storage
@@ -29,7 +30,10 @@ class Parts:
         self.tags: dict[Storage | None, int] = {}
         # Storages that trade memory share a class. LLVM is told that classes never overlap.
         self._classes: dict[Storage | None, Storage | None] = {}
+        self.draws = False
         for statement in walk_statements(body):
+            if isinstance(statement, HostCall) and statement.function and statement.function.native:
+                self.draws |= statement.function.native[0] == DRAWS
             if isinstance(statement, Swap):
                 self._classes[self.class_of(statement.first)] = self.class_of(statement.second)
 

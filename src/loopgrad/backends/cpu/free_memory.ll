@@ -13,6 +13,7 @@ declare i32 @fclose(ptr)
 @available_form = internal constant [42 x i8] c"%*s %*s kB %*s %*s kB MemAvailable: %lld \00"
 @statm = internal constant [17 x i8] c"/proc/self/statm\00"
 @resident_form = internal constant [9 x i8] c"%*s %lld\00"
+@mapped_form = internal constant [13 x i8] c"%*s %*s %lld\00"
 
 define internal i64 @number_in(ptr %path, ptr %form, i64 %default) nounwind {
 entry:
@@ -35,7 +36,10 @@ declare i32 @getpagesize()
 define i64 @free_memory() nounwind {
   %kilobytes = call i64 @number_in(ptr @meminfo, ptr @available_form, i64 1125899906842624)
   %available = shl i64 %kilobytes, 10
-  %pages = call i64 @number_in(ptr @statm, ptr @resident_form, i64 0)
+  %all_pages = call i64 @number_in(ptr @statm, ptr @resident_form, i64 0)
+  ; The pages of a file are given back when memory runs short.
+  %mapped_pages = call i64 @number_in(ptr @statm, ptr @mapped_form, i64 0)
+  %pages = sub i64 %all_pages, %mapped_pages
   %page = call i32 @getpagesize()
   %page_bytes = zext i32 %page to i64
   %resident = mul i64 %pages, %page_bytes

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ... import ops
+from ...frontend import locks
 from ...ir import INT
 from ..fourier_routines import Filling
 from .expressions import Buffer, Expr
@@ -109,13 +110,17 @@ def _array_at(dtype: np.dtype, words: Sequence[int]) -> np.ndarray:
 
 
 class Server:
-    def __init__(self, calls: Sequence[HostCall]) -> None:
-        self._sites = [_Site(call) for call in calls]
+    def __init__(self, calls: Sequence[HostCall], draws: bool) -> None:
+        self._sites, self._draws = [_Site(call) for call in calls], draws
 
     def __call__(self, number: int, address: int) -> bool:
         """Returns whether the call succeeded. No exception may pass through machine code."""
         try:
+            if held := locks.OF_CALL.get(None) if self._draws else None:
+                held.release()
             self._sites[number].serve(address)
+            if held:
+                held.acquire()
         except BaseException as error:
             _pending.error = error
             return False

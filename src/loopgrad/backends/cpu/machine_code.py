@@ -6,6 +6,7 @@ import ctypes
 
 import llvmlite.binding as llvm
 
+from ...frontend.locks import DRAWS
 from . import system, threads
 from .emission import Module
 from .host_calls import Server
@@ -103,6 +104,6 @@ class Loaded:
         # A call through CFUNCTYPE releases the GIL.
         self.run = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(self.address)
         if host_calls:
-            self._server = Server(host_calls)
+            self._server = Server(host_calls, DRAWS in dict(externals))
             place = ctypes.c_void_p.from_address(self._engine.get_global_value_address("host"))
             place.value = id(self._server)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...frontend import locks
 from ...ir import BOOL, FALSE, FLOAT, INT, TRUE, Failure, Location, Type
+from ...ops import HostFunction
 from . import system, threads
 from .expressions import Buffer, Expr, Kind, Storage, leaf
 from .frames import Frame
@@ -15,7 +17,7 @@ _OUT_OF_MEMORY = Failure(
     MemoryError, "there is not enough memory for an array, or for a gradient's tape"
 )
 HOST_FAILED = Failure(Exception, "stands for the exception of a host call or of a signal's handler")
-_POLLING = "nounwind cold memory(inaccessiblemem: readwrite)"
+_APART = "nounwind memory(inaccessiblemem: readwrite)"
 _TICK = Storage(Kind.INPUT, Type(INT))
 
 
@@ -36,7 +38,9 @@ class OutsideCalls(Frame):
             f"icmp ne i64 {self.let(tick)}, {self.let(f'load i64, ptr {self._seen}')}"
         )
         self._jump(is_due, self.fresh("poll"), done := self.fresh("polled"), is_rare=True)
-        seen = self.call("i64", "loopgrad_poll_interrupts", (), _POLLING)
+        if self.parts.draws:
+            self._HostCall(HostCall(HostFunction("pause", locks.pause), [], [], location))
+        seen = self.call("i64", "loopgrad_poll_interrupts", (), f"cold {_APART}")
         self.lines.append(f"store i64 {seen}, ptr {self._seen}")
         self._fail_if(
             self.let(f"icmp slt i64 {seen}, 0"), Check(leaf(TRUE), HOST_FAILED, (), location)
@@ -114,7 +118,8 @@ class OutsideCalls(Frame):
     def _Gemm(self, gemm: Gemm) -> None:
         computation, out = Computation(self), gemm.out
 
-        def by_reference(expr: Expr, dtype: type | np.dtype = np.int32) -> str:
+        # A BLAS with 32-bit ints reads their low halves, which come first.
+        def by_reference(expr: Expr, dtype: type | np.dtype = np.int64) -> str:
             value = computation.value(expr.cast(np.dtype(dtype)))
             self.lines.append(f"store {value}, ptr {(place := self.alloca(value.type))}")
             return f"ptr {place}"
@@ -134,5 +139,7 @@ class OutsideCalls(Frame):
         args.append(by_reference(leaf(int(gemm.accumulates)), out.start.dtype))
         args += [f"ptr {computation.address(out.start)}", by_reference(out.pitch)]
         routine = "dgemm" if out.start.dtype == FLOAT else "sgemm"
-        self.parts.externals.add((system.BLAS, routine))
+        self.parts.externals |= {(system.BLAS, routine), threads.ENTER_BLAS, threads.LEAVE_BLAS}
+        self.call("void", "loopgrad_enter_blas", (), _APART)
         self.call("void", f"loopgrad_{routine}", args, "nounwind")
+        self.call("void", "loopgrad_leave_blas", (), _APART)

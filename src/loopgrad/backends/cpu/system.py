@@ -92,13 +92,30 @@ def _pointer_in(capsule: object) -> int:
     return pointer(capsule, name(capsule))
 
 
-def memory_limits() -> Iterator[int]:
-    """In bytes, of this process's control group and of those around it, in either version."""
+def _groups(root: Path) -> Iterator[Path]:
+    """The folders of this process's control groups and of those around them, in either version."""
     with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, group = line.split(":", 2)
-            name = "memory.limit_in_bytes" if controllers else "memory.max"
             for folder in (Path(group), *Path(group).parents):
-                file = Path(f"/sys/fs/cgroup/{controllers}/{folder}/{name}")
-                if file.exists() and (text := file.read_text().strip()).isdecimal():
-                    yield int(text)
+                yield root / f"sys/fs/cgroup/{controllers}/{folder}"
+
+
+def _numbers(folder: Path, *names: str) -> list[int]:
+    """Those in whichever of these files it has. No limit is written as -1, or as a word."""
+    files = (folder / name for name in names if (folder / name).exists())
+    return [int(word) for file in files for word in file.read_text().split() if word.isdecimal()]
+
+
+def memory_limits(root: Path = Path("/")) -> Iterator[int]:
+    """In bytes."""
+    for folder in _groups(root):
+        yield from _numbers(folder, "memory.max", "memory.limit_in_bytes")
+
+
+def core_quotas(root: Path = Path("/")) -> Iterator[int]:
+    """In whole cores."""
+    for folder in _groups(root):
+        match _numbers(folder, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
+            case quota, period:
+                yield max(quota // period, 1)

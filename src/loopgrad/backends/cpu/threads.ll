@@ -32,6 +32,8 @@ declare i64 @llvm.fptosi.sat.i64.f64(double)
 
 ; LOOPGRAD_NUM_THREADS, or 0.
 @setting = global i64 0
+; How many cores' worth of time the process's control group may use.
+@quota = global i64 64
 ; Whether a caller holds the pool. That caller alone works on what follows, down to the shares.
 @is_held = internal global i64 0, align 128
 @started = global i64 0
@@ -285,7 +287,9 @@ ask:
   call i32 @sched_getaffinity(i32 0, i64 128, ptr @allowed)
   %allowed = load i1024, ptr @allowed
   %population = call i1024 @llvm.ctpop.i1024(i1024 %allowed)
-  %cores = trunc i1024 %population to i64
+  %allowed_cores = trunc i1024 %population to i64
+  %quota = load i64, ptr @quota
+  %cores = call i64 @llvm.smin.i64(i64 %allowed_cores, i64 %quota)
   br label %counted
 counted:
   %usable = phi i64 [%before, %entry], [%cores, %ask]

@@ -25,7 +25,8 @@ SPREAD, TICK, POLL, CALL_PYTHON, CALL_PYTHON_FIRST, FREE_MEMORY = (
         "free_memory",
     )
 )
-_SOURCES = ("threads.ll", "interrupts.ll", "free_memory.ll")
+ENTER_BLAS, LEAVE_BLAS = (__name__, "enter_blas"), (__name__, "leave_blas")
+_SOURCES = ("threads.ll", "interrupts.ll", "free_memory.ll", "exiting.ll")
 _MOST_THREADS = 64
 
 _code = b""
@@ -56,19 +57,24 @@ def _pool() -> llvm.ExecutionEngine:
     reset_pool = ctypes.CFUNCTYPE(None)(engine.get_function_address("reset"))
     address = engine.get_function_address("reset_interrupts")
 
+    def word(name: str) -> ctypes.c_int64:
+        return ctypes.c_int64.from_address(engine.get_global_value_address(name))
+
     def reset(owner: llvm.ExecutionEngine = engine) -> None:
         reset_pool()
+        word("in_blas").value = 0
         ctypes.CFUNCTYPE(None, ctypes.c_uint64)(address)(threading.main_thread().ident)
 
     reset()
     os.register_at_fork(after_in_child=reset)
-    limit = ctypes.c_int64.from_address(engine.get_global_value_address("memory_limit"))
-    limit.value = min([limit.value, *system.memory_limits()])
+    ctypes.pythonapi.Py_AtExit(ctypes.c_void_p(engine.get_function_address("close_blas")))
+    for name, limits in (("memory_limit", system.memory_limits), ("quota", system.core_quotas)):
+        word(name).value = min([word(name).value, *limits()])
     return engine
 
 
 def configure() -> None:
-    """Read LOOPGRAD_NUM_THREADS. Without it, the pool follows the affinity of its caller."""
+    """Read LOOPGRAD_NUM_THREADS. Without it, the pool follows its caller's affinity and quota."""
     setting = os.environ.get("LOOPGRAD_NUM_THREADS", "")
     if setting and not (setting.isdecimal() and int(setting)):
         raise ValueError(f"LOOPGRAD_NUM_THREADS must be a positive integer, not {setting!r}")

@@ -121,6 +121,9 @@ class _Lowerer(Lowerer):
         b, dtype = self.b, x.type.dtype
         if dtype == BOOL:
             return ops.cast(b, self.send(op, ops.cast(b, x, np.dtype(np.uint8))), BOOL)
+        if op.primitive in (ops.PSUM, ops.SCATTER_SUM) and dtype.itemsize < 4:
+            # Open MPI's vector code saturates these, where NumPy wraps.
+            return ops.cast(b, self.send(op, ops.cast(b, x, np.dtype(np.int32))), dtype)
         if op.primitive in (ops.PMAX, ops.PMIN) and dtype.kind == "f":
             # MPI does not say what it makes of NaN.
             is_nan = ops.apply(b, "not_equal", x, x)

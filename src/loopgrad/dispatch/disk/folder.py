@@ -42,10 +42,11 @@ class Folder:
             raise ValueError(f"LOOPGRAD_CACHE_MB must be a whole number, not {setting!r}")
         if not int(setting):
             return None
-        path = os.environ.get("LOOPGRAD_CACHE_DIR") or platformdirs.user_cache_dir("loopgrad")
-        path = os.path.expanduser(path)
-        has_no_home = path.startswith("~")
-        return None if has_no_home else Folder(Path(path), int(setting) * 2**20)
+        try:
+            path = os.environ.get("LOOPGRAD_CACHE_DIR") or platformdirs.user_cache_dir("loopgrad")
+            return Folder(Path(path).expanduser(), int(setting) * 2**20)
+        except RuntimeError:  # The user has no home folder.
+            return None
 
     def read(self, key: bytes) -> Iterator[tuple[Path, bytes]]:
         """The sound entries, latest first."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import math
+import sys
 from typing import Any
 
 from ...frontend import objects, operators
@@ -23,6 +25,10 @@ from ...frontend.values import (
 )
 from ...frontend.wide_ints import UINT
 from ...ir import FLOAT, Atom
+from ..kernels import operation
+
+# Whether the built-in `sum` of Python's floats makes up for its rounding errors.
+COMPENSATES = sys.version_info >= (3, 12)
 
 
 def only_number(cx: Trace, x: Value, method: str = "__float__", dtype: Any = None) -> Atom:
@@ -78,11 +84,30 @@ def divmod_(x: Any, y: Any, /) -> Any:
     return x // y, x % y
 
 
+_is_compensated = helper(lambda cx, x: COMPENSATES and kind_of(x) is float)
+
+
 @written_in_numpy(sum)
 def sum_(iterable: Any, /, start: Any = 0) -> Any:
+    lost = 0.0
     for item in iterable:
+        if _is_compensated(start) and _is_compensated(item):
+            lost += _rounding_of_sum(start, item)
+        elif _is_compensated(start) and not isinstance(item, int):
+            start, lost = _restored(start, lost), 0.0
         start = start + item
-    return start
+    return _restored(start, lost) if _is_compensated(start) else start
+
+
+def _rounding_of_sum(x: Any, y: Any) -> Any:
+    """By Knuth's sum of two, which needs no comparison."""
+    x, y = operation("stop_gradient", x), operation("stop_gradient", y)
+    from_y = x + y - x
+    return (x - (x + y - from_y)) + (y - from_y)
+
+
+def _restored(total: Any, lost: Any) -> Any:
+    return total + lost if lost and abs(lost) < math.inf else total
 
 
 @written_in_numpy(any)

@@ -18,9 +18,9 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...frontend import host, memory
+from ...frontend import host, locks, memory
 from ...frontend.conversion import as_atom, as_index, broadcast_shape
-from ...frontend.parcels import Parcel
+from ...frontend.parcels import Parcel, handle_of, object_at
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import External, Opaque, Value, is_number, kind_of, scalar
@@ -28,7 +28,6 @@ from ...ir import FLOAT, INT
 from ..arguments import shape_argument
 
 GENERATOR, LEGACY = "numpy.random.Generator", "numpy.random.RandomState"
-_C_LIBRARY = "numpy.random._generator"
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
@@ -58,15 +57,35 @@ def draws(name: str, *classes: str) -> Callable[[Any], Any]:
     return register
 
 
+def _bits_of(rng: Any) -> Any:
+    if isinstance(rng, np.random.RandomState):
+        return rng._bit_generator
+    return getattr(rng, "bit_generator", rng)
+
+
 def _state_of(rng: Any, _: str = "") -> np.int64:
     """The `bitgen_t *` of NumPy's C interface."""
-    bits = rng._bit_generator if isinstance(rng, np.random.RandomState) else rng.bit_generator
-    return np.int64(bits.ctypes.bit_generator.value)
+    return np.int64(_bits_of(rng).ctypes.bit_generator.value)
+
+
+def _hold(values: Sequence[Any]) -> list[Any]:
+    locks.hold(_bits_of(object_at(values[0])).lock)
+    return []
+
+
+def _lock(cx: Trace, rng: External) -> None:
+    """Once, and outside every loop."""
+    b, handle = cx.b, handle_of(cx, rng)
+    if (_hold, handle) not in b.root.computed:
+        b.root.computed[_hold, handle] = handle
+        with b.inside(b.root):
+            ops.call_host(b, ops.HOST, "a generator's lock", _hold, [handle], [])
 
 
 @helper
 def state_of(cx: Trace, rng: Value) -> Value:
     if isinstance(rng, External):
+        _lock(cx, rng)
         return cx.inputs.read(rng, _state_of, "")
     if isinstance(rng, Opaque) and rng.state is not None:
         return scalar(rng.state)
@@ -76,7 +95,7 @@ def state_of(cx: Trace, rng: Value) -> Value:
 
 @cache
 def _exported() -> ctypes.CDLL:
-    return ctypes.CDLL(importlib.import_module(_C_LIBRARY).__file__)
+    return ctypes.CDLL(importlib.import_module(locks.DRAWS).__file__)
 
 
 @helper
@@ -87,9 +106,14 @@ def in_c(cx: Trace, name: str, result: Any, *args: Value) -> Value:
     function = ctypes.CFUNCTYPE(*types)((symbol, _exported()))
 
     def run(values: Sequence[Any]) -> list[Any]:
-        return [dtype.type(function(*values))]
+        (own := locks.Locks()).wanted = locks.OF_CALL.get().wanted
+        try:
+            own.acquire()
+            return [dtype.type(function(*values))]
+        finally:
+            own.release()
 
-    native = (_C_LIBRARY, symbol)
+    native = (locks.DRAWS, symbol)
     return scalar(ops.call_host(cx.b, ops.HOST, name, run, atoms, [(dtype, ())], native)[0])
 
 
@@ -155,6 +179,9 @@ def _constructor(name: str) -> None:
         function = getattr(np.random, name)
         if name == "default_rng" and len(args) == 1 and kind_of(args[0]) is np.random.Generator:
             return args[0]
+        for x in (*args, *kwargs.values()):
+            if isinstance(x, External) and isinstance(_bits_of(x.sample), np.random.BitGenerator):
+                _lock(cx, x)
         sample = np.random.default_rng(0) if name == "Generator" else function(0)
         return _with_state(cx, host.call(cx, function, args, kwargs, object_form(sample)))
 
