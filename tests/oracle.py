@@ -59,9 +59,8 @@ def assert_same(got, want, rtol=None, strict=True):
             np.testing.assert_array_equal(ours, theirs)
 
 
-def _observe(function, args):
-    args = tuple(x if isinstance(x, np.ndarray) else copy.deepcopy(x) for x in fresh(args))
-    return function(*args), [x for x in args if not callable(x)]
+def _copies(args):
+    return tuple(x if isinstance(x, np.ndarray) else copy.deepcopy(x) for x in fresh(args))
 
 
 def _sharing(observed):
@@ -69,17 +68,25 @@ def _sharing(observed):
     return [np.shares_memory(a, b) for a, b in itertools.combinations(arrays, 2)]
 
 
-def agrees(function, *args, backend="cpu", compiled=None, rtol=None, strict=True):
-    """The same results, writes to arguments and sharing of memory, or the same exception."""
+def agrees(function, *args, backend="cpu", compiled=None, rtol=None, strict=True, raises=()):
+    """The same results, writes to arguments and sharing of memory.
+
+    The plain function may fail only with one of `raises`. Then the compiled one must raise the same
+    class, and have made the same changes to lists and dicts.
+    """
     compiled = compiled or lg.jit(function, backend=backend)
+    theirs, ours = _copies(args), _copies(args)
     try:
-        want = _observe(function, args)
-    except Exception as error:
+        want = function(*theirs), [x for x in theirs if not callable(x)]
+    except raises as error:
         with pytest.raises(type(error)) as raised:
-            _observe(compiled, args)
+            compiled(*ours)
         assert not isinstance(raised.value, lg.CompileError)
+        for got, kept in zip(ours, theirs, strict=True):
+            if isinstance(kept, list | dict):
+                assert len(got) == len(kept), "what was done before the exception is lost"
         return
-    got = _observe(compiled, args)
+    got = compiled(*ours), [x for x in ours if not callable(x)]
     assert_same(got, want, rtol, strict)
     assert _sharing(got) == _sharing(want), "memory is shared differently"
 

@@ -1,8 +1,10 @@
 """When code is compiled again, and arrays as users really hold them."""
 
+import gc
 import logging
 import threading
 import types
+import weakref
 
 import numpy as np
 import pytest
@@ -235,3 +237,86 @@ def test_jit_can_be_turned_off(monkeypatch):
 def test_lambdas_on_one_line():
     first, second = (lambda x: x + 1), (lambda x: (lambda y: y * 2)(x))
     assert (lg.jit(first)(5), lg.jit(second)(5)) == (6, 10)
+
+
+def predict(model, x):
+    return model.apply(x).sum()
+
+
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_a_class_made_in_a_function_is_freed_with_its_data(is_kept):
+    compiled = lg.jit(predict)
+
+    def experiment(data):
+        class Model:
+            def apply(self, x):
+                return x * data
+
+        for _ in range(5):
+            assert (compiled if is_kept else lg.jit(predict))(Model(), 2.0) == 2 * data.sum()
+            assert lg.grad(lambda x: predict(Model(), x))(1.0) == data.sum()
+        return Model, weakref.ref(data)
+
+    (_, gone), (Model, alive) = experiment(np.ones(3)), experiment(np.arange(3.0))
+    del _
+    gc.collect()
+    assert gone() is None and alive() is not None and "loopgrad" not in str(list(vars(Model)))
+    assert compiled.compilations == is_kept
+
+
+def labelled(x, options, label):
+    if x[0] > 5:
+        raise ValueError(f"{label} is too large")
+    print(label, options["note"])
+    return x * (2 if options["mode"] == "twice" else 3), label
+
+
+def test_strings_that_are_only_passed_on_share_a_version(capsys):
+    compiled = lg.jit(labelled)
+    for i in range(20):
+        options = {"mode": ["twice", "thrice"][i % 2], "note": f"n{i}", "unread": str(i)}
+        assert_same(
+            compiled(np.ones(2), options, f"run {i}"), (np.full(2, 2.0 + i % 2), f"run {i}")
+        )
+        assert capsys.readouterr().out == f"run {i} n{i}\n"
+    assert compiled.compilations == 4
+    with pytest.raises(ValueError, match="last is too large"):
+        compiled(np.full(2, 9.0), options, "last")
+
+
+USES_OF_A_STRING = """
+x.astype(s).dtype
+np.zeros(2, s)
+{"f4": 1, "i2": 2}.get(s, 0)
+{"f4": 1, "i2": 2, "u1": 3}[s]
+s in {"f4": 1}
+s in ["i2"]
+s in {"i2", "a"}
+len(s + "x"), s[0]
+s is SECOND
+1 if s.startswith("f") else 2
+hasattr(lg, s)
+{s: 1}
+[s, "i2"].count("i2")
+(s,) == ("i2",)
+sorted(["g", s])
+max(s, "g")
+len({s, "i2"})
+isinstance(s, str) and s is not None and bool(s)
+"""
+
+
+@pytest.mark.parametrize("use", USES_OF_A_STRING.strip().splitlines())
+def test_a_string_that_is_read_has_a_version_of_its_own(use):
+    f = define(f"def f(x, s): return {use}", SECOND="i2")
+    compiled = lg.jit(f, backend="reference")
+    for s in ("f4", "i2", "u1"):
+        agrees(f, wave(3) + 2, s, compiled=compiled)
+
+
+def test_a_function_keeps_only_so_many_kinds_of_arguments(monkeypatch):
+    monkeypatch.setattr(lg.dispatch.functions, "_MOST_KEYS", 4)
+    monkeypatch.setattr(lg.dispatch.functions, "_shared", {})
+    compiled = lg.jit(lambda text: len(text), backend="reference")
+    assert [compiled("x" * n) for n in range(9)] == list(range(9))
+    assert compiled.compilations == 4

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 import scipy
-from oracle import agrees, slope_agrees, wave
+from oracle import agrees, define, slope_agrees, wave
 
 import loopgrad as lg
 from loopgrad.frontend import fallback
+from loopgrad.frontend.trials import Trial
 
 
 def chatty(x, n):
@@ -180,3 +181,78 @@ def test_a_method_of_a_compiled_list_is_no_callback():
     seen = []
     with pytest.raises(lg.CompileError, match="Call it directly"):
         lg.jit(lambda x: lg.callback(seen.append, None, x))(1.0)
+
+
+def particles():
+    table = np.zeros(4, [("m", "f8"), ("at", "f8", (3,)), ("in", [("a", "f8"), ("b", "i4")])])
+    table["m"], table["at"] = 1 + np.arange(4), wave(4, 3)
+    return table
+
+
+@pytest.mark.parametrize(
+    "write",
+    ["t['m'][0] = 9", "t['m'] = 7", "t['m'] += t['at'][:, 0]", "t['in']['a'][1:] = t['at'][0]"],
+)
+def test_a_write_to_a_field_reaches_the_table(write):
+    f = define(f"def f(t):\n {write}\n return t['m'].sum() + t['in']['a'].sum()")
+    compiled, ours, theirs = lg.jit(f), particles(), particles()
+    for _ in range(5):
+        assert (compiled(ours), ours.tobytes()) == (pytest.approx(f(theirs)), theirs.tobytes())
+
+
+@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        *((x, "Whole records") for x in ("t[0] = t[3]", "t[1:3] = 0", "t[0]['m'] = 4")),
+        *((x, "Whole records") for x in ("t.fill(0)", "t[1:][0] = 0", "t['in'] = 1")),
+        ("np.put(t, 0, t[1])", "not supported"),
+        ("t['m'][0] = 9; print(t[0])", "shares memory"),
+        ("A[0, 2] = 3; A @ t['m']", "may change an object"),
+        ("p[0] = 4; p.coeffs", "may change an object"),
+    ],
+)
+def test_python_may_not_change_what_compiled_code_reads(write, cause):
+    f = define(f"def f(t, A, p):\n {write}\n return t['m'].sum()")
+    table = particles()
+    with pytest.raises(lg.CompileError, match=cause):
+        lg.jit(f)(table, scipy.sparse.eye(4).tocsr(), np.poly1d([1.0, 2]))
+    assert table.tobytes() == particles().tobytes()
+
+
+@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
+def test_a_product_of_diagonal_matrices():
+    D = scipy.sparse.diags([-1.0, 1.0], [0, 1], shape=(29, 30))
+    agrees(lambda c: (D.T @ scipy.sparse.diags(c[1:]) @ D).tocsc() @ c, wave(30))
+
+
+@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
+def test_a_trial_is_given_no_index_that_is_out_of_range(monkeypatch):
+    def swap_rows(A, order):
+        assert ((order >= 0) & (order < len(A))).all()
+        tried.append(order)
+        raise ValueError("try again")
+
+    tried = []
+    monkeypatch.setattr(
+        fallback, "Trial", lambda cx, name, _, *rest: Trial(cx, name, swap_rows, *rest)
+    )
+    with pytest.raises(lg.CompileError, match="try again"):
+        lg.jit(lambda A, order: np.nested_iters(A, order))(wave(2, 2), np.arange(9) % 2)
+    assert len(tried) >= 8
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "np.lib.stride_tricks.as_strided(A[0, ::2], (2,), (16,))",
+        "np.shares_memory(A, A[1:])",
+        "np.isfortran(A.T)",
+        "[float(x) for x in np.nditer(A.T)]",
+        "np.require(A, requirements='W') is A",
+    ],
+)
+@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
+def test_the_host_is_not_asked_where_a_copy_lies(call):
+    with pytest.raises(lg.CompileError, match=r"memory|`is`"):
+        lg.jit(define(f"def f(A): return {call}"))(wave(3, 4))

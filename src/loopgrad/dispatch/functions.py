@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+import gc
 import sys
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from types import FunctionType, MethodType
 from typing import Any
+from weakref import WeakSet
 
 from .. import library  # noqa: F401  (fills the frontend's registry)
 from ..frontend import (
@@ -18,6 +20,7 @@ from ..frontend import (
     Leaves,
     Restart,
     Symbolic,
+    TextIsRead,
     Traced,
     Transformation,
     Transformed,
@@ -25,18 +28,24 @@ from ..frontend import (
     trace_call,
     warn_once,
 )
+from ..frontend.array_likes import stands_for_array
 from ..ir import CompileError, Program, show
-from . import reasons
+from . import forgetting, reasons
 from .disk import Folder, Shelf
 from .native import MISS, Entry
 from .pinning import pinned
-from .versions import Version, compiling, logger, optimised, symbols_after
+from .texts import loosened
+from .versions import Version, compiling, lock, logger, optimised, symbols_after
 
 # Versions are shared by key, so `lg.grad(f)(x)` in a loop compiles once, even for a new lambda.
 _shared: dict[tuple[str, Key], list[Version]] = {}
 # The key of the latest call of each family of functions: a guess at that of a new member's first.
 _latest_keys: dict[tuple, Key] = {}
-_SHARED_KEYS = 256
+# The hashes of keys that left open a string which the code turned out to need.
+_too_loose: set[int] = set()
+# The functions that hold a version which names a class.
+_with_classes: WeakSet[Function] = WeakSet()
+_MOST_KEYS = 256
 _VERSIONS_PER_KEY = 64
 # Each is tried in turn.
 _ENTRIES = 16
@@ -98,7 +107,8 @@ class Function(Transformed):
                 return result
             key, arguments = self._describe(args, kwargs)
             version, leaves = self._version_for(key, arguments)
-            version.count_call(key, leaves)
+            if key in self._versions:  # Else it has left strings open, which no entry can.
+                version.count_call(key, leaves)
             if version.entry and version.entry not in self._entries:
                 self._entries = (version.entry, *self._entries)[:_ENTRIES]
             return version.run(leaves)
@@ -185,14 +195,24 @@ class Function(Transformed):
         if found := _first_to_accept(self._versions.get(key, ()), arguments):
             return found
         with compiling():
-            return self._find(key, arguments)
+            is_known = (self._options.backend, key) in _shared
+            return (not is_known and self._find_loose(key, arguments)) or self._find(key, arguments)
+
+    def _find_loose(self, key: Key, arguments: Leaves) -> tuple[Version, Leaves] | None:
+        """A version for any value of the strings in which this call differs from an earlier one."""
+        backend = self._options.backend
+        earlier = [other for own, other in reversed(_shared) if own == backend]
+        for loose, leaves in loosened(key, arguments, earlier):
+            if hash(loose) not in _too_loose and backend not in DEVICE_BACK_ENDS:
+                try:
+                    return self._find(loose, leaves)
+                except (TextIsRead, CompileError):
+                    _too_loose.add(hash(loose))
+        return None
 
     def _find(self, key: Key, arguments: Leaves) -> tuple[Version, Leaves]:
-        shared = _shared.pop((self._options.backend, key), [])
-        _shared[self._options.backend, key] = shared
-        if len(_shared) > _SHARED_KEYS:
-            del _shared[next(iter(_shared))]
-        own = self._versions.setdefault(key, [])
+        shared_key = self._options.backend, key
+        shared, own = _shared.get(shared_key, []), self._versions.get(key, [])
         found = _first_to_accept(shared, arguments)
         if found is None:
             reason = self._reason(key, arguments, own or shared)
@@ -200,7 +220,11 @@ class Function(Transformed):
             shared[:] = [found[0], *shared][:_VERSIONS_PER_KEY]
         if found[0] not in own:
             own[:] = [found[0], *own][:_VERSIONS_PER_KEY]
-        if len(_latest_keys) > _SHARED_KEYS:
+        _put_last(_shared, shared_key, shared)
+        _put_last(self._versions, key, own)
+        if found[0].classes:
+            _with_classes.add(self)
+        if len(_latest_keys) > _MOST_KEYS:
             _latest_keys.clear()
         self._latest_key = _latest_keys[self._family] = key
         return found
@@ -236,6 +260,7 @@ class Function(Transformed):
         if shelf and not version.is_from_disk:
             shelf.store(version, leaves)
         version.reason, version.provisions = reason, RARE_CASES.intersection(symbolic)
+        version.classes = forgetting.classes_in(key, version.traced)
         message = f"{'loaded' if version.is_from_disk else 'compiled'} %s in %.0f ms. %s"
         logger.info(message, self._name, 1e3 * (time.perf_counter() - start), reason)
         return version, leaves
@@ -259,6 +284,33 @@ class Transparent(Function):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.parts[0](*args, **kwargs)
+
+
+def _put_last(table: forgetting.Table, key: Any, versions: list[Version]) -> None:
+    table.pop(key, None)
+    table[key] = versions
+    if len(table) > _MOST_KEYS:
+        del table[next(iter(table))]
+
+
+def _around_collection(phase: str, details: dict[str, int]) -> None:
+    """See forgetting.py."""
+    if phase == "stop":
+        forgetting.take_back()
+    elif details["generation"] == 2 and not lock._is_owned() and lock.acquire(blocking=False):  # type: ignore[attr-defined]
+        try:
+            owners = {id(function._versions): function for function in _with_classes}
+            tables = [_shared, *(function._versions for function in owners.values())]
+            for table in forgetting.hand_to_classes(tables):
+                _latest_keys.clear()
+                if function := owners.get(id(table)):
+                    function._entries = function._latest_key = ()
+            stands_for_array.cache_clear()
+        finally:
+            lock.release()
+
+
+gc.callbacks.append(_around_collection)
 
 
 def _symbols(own: list[Version], shared: list[Version], arguments: Leaves) -> Symbolic:

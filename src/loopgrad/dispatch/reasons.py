@@ -92,6 +92,8 @@ def _spell(key: Key) -> str:
         case (Tag.ARRAY, _, dtype, strides, is_writeable, *_):
             layout = "" if strides == "C" else f" with strides {strides}"
             return f"{'an' if is_writeable else 'a read-only'} array of {dtype}{layout}"
+        case (Tag.TEXT, _):
+            return "any string"
         case (Tag.SAME, *_):
             return "an object that the call has already"
         case (Tag.LIST, *items):

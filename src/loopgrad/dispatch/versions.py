@@ -7,7 +7,7 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -21,8 +21,9 @@ from ..frontend import DEVICE_BACK_ENDS, Key, Leaves, Symbolic, Traced, carry_ou
 from ..frontend.array_likes import announce_write, is_array
 from ..frontend.foresight import parameters
 from ..frontend.inputs import given
-from ..frontend.parcels import keeping_objects
+from ..frontend.parcels import address_of, keeping_objects
 from ..frontend.signatures import Tag
+from ..frontend.trials import has_records
 from ..ir import CompileError, Location, Program, Shape, reporting_faults
 from . import native
 
@@ -30,20 +31,18 @@ logger = logging.getLogger("loopgrad")
 
 # The compiler recurses once for each level of nesting in the user's code, helpers included.
 _RECURSION_LIMIT = 20_000
-_lock = threading.RLock()
+lock = threading.RLock()
 # An entry takes a few milliseconds to make, so the first calls do without.
 CALLS_BEFORE_ENTRY = 3
 
 
 # A child would else inherit a lock that no thread of its own holds, and half-built tables.
-os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-)
+os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    with _lock:
+    with lock:
         limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
         # The compiler makes many objects that stay alive, which the collector would scan in vain.
@@ -89,6 +88,8 @@ class Version:
 
     reason = ""
     is_from_disk = False
+    # See forgetting.py.
+    classes: Sequence[type] = ()
     # Whether arrays that are not NumPy's go to the executable as they are.
     is_on_device = False
     # The rare cases that it was asked to provide for, and one for which it has given way.
@@ -104,6 +105,8 @@ class Version:
         self._calls = 0
         self._places = list(traced.params.values())
         self._written: list[Any] = [self._places[param] for param in traced.program.writes.values()]
+        # Other records than these are seen only through their fields, which are leaves too.
+        self._on_host = {read.leaf for read in traced.reads if read.getter is address_of}
         self._shapes = [tuple(size.constant for size in shape) for shape in traced.shapes]
 
     @staticmethod
@@ -213,6 +216,7 @@ class Version:
 
     def _refuse_overlap(self, written: np.ndarray, values: list[Any]) -> None:
         listed = [x for leaf in self.traced.originals for x in values[leaf].items]
+        values = [x for leaf, x in enumerate(values) if leaf in self._on_host or not has_records(x)]
         others = (x for x in (*values, *listed) if isinstance(x, np.ndarray) and x is not written)
         is_listed = any(x is written for x in listed)
         if (

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from .. import ops
-from ..ir import FALSE, CompileError, Location, Program, Size, Var, reporting_faults
+from ..ir import FALSE, CompileError, Fault, Location, Program, Size, Var, reporting_faults
 from .calls import Interpreter
 from .entering import open_packed_lists
 from .fallback import HostCallWarning, warn_once
@@ -17,7 +17,7 @@ from .inputs import RARE_CASES, Inputs, Symbolic
 from .makers import Plan
 from .outputs import Outputs, Wrap, changed_places
 from .signatures import Key, Leaves, Read, describe_call, essence
-from .trace import DEVICE_BACK_ENDS, Notice, Raised, Restart, Retrace, Strategy
+from .trace import DEVICE_BACK_ENDS, Notice, Raised, Restart, Retrace, Strategy, TextIsRead
 from .values import Transformation, Transformed
 from .wide_ints import Unlikely, Wide, Word
 from .wills import Wills, carry_out_will
@@ -73,14 +73,18 @@ def trace_call(
     strategy = fresh()
     try:
         return attempt(strategy)
+    except Fault:
+        raise
     except CompileError as error:
         first = error
-    if strategy.has_nested_lists:
-        with suppress(CompileError):
-            return attempt(fresh(pools_lists=True))
-    if strategy.has_packed:
-        with suppress(CompileError):
-            return attempt(fresh(avoids_packing=True))
+    others = {"pools_lists": strategy.has_nested_lists, "avoids_packing": strategy.has_packed}
+    for option in filter(others.get, others):
+        try:
+            return attempt(fresh(**{option: True}))
+        except Fault:
+            raise
+        except CompileError:
+            pass
     blockers: dict[Any, CompileError] = {}
     strategy = replace(strategy, blockers=blockers, first=Strategy().first)
     strategy.report(first)
@@ -103,7 +107,19 @@ def _needed_provisions(cx: Interpreter, outputs: Outputs) -> set[str]:
     return {case for case in cases if isinstance(case, str)}
 
 
+def _reads_texts(cx: Interpreter) -> bool:
+    """Whether a string that the key leaves open does more than reach a message or the caller."""
+    texts = cx.inputs.texts
+    return bool(texts) and any(
+        not texts.isdisjoint((*op.operands, *(x for arm in op.regions for x in arm.results)))
+        for op in cx.b.scope.finish(()).walk()
+        if op.results
+    )
+
+
 def _finish(name: str, cx: Interpreter, outputs: Outputs) -> Traced:
+    if _reads_texts(cx):
+        raise TextIsRead
     if cx.strategy.blockers is None:
         warn_once({} if cx.is_on_device else cx.host_calls, cx.notices)
     inputs = cx.inputs
@@ -135,7 +151,7 @@ def _run(cx: Interpreter, key: Key, wrap: Wrap) -> Outputs | None:
         function = cx.inputs.value(callee)
         args = [cx.inputs.value(item) for item in given]
         kwargs = {name: cx.inputs.value(item, name) for name, item in named}
-        cx.inputs.settle()
+        cx.inputs.end_arguments()
         try:
             result = cx.call(function, *args, **kwargs)
         except Raised:

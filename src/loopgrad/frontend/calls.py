@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ir import Atom, CompileError, Var, reporting_faults
+from ..ir import Atom, CompileError, Var
 from . import (
     containers,
     fallback,
@@ -36,7 +36,7 @@ from .registry import Intrinsic
 from .signatures import NO_VALUE
 from .source import Definition, NoSource, definition_of
 from .statements import Executor
-from .trace import Raised, Reported, Retrace, Trace
+from .trace import Raised, Retrace, Trace
 from .values import (
     Array,
     Choice,
@@ -105,9 +105,8 @@ class Interpreter(Trace):
             except CompileError as error:
                 raise self.strategy.hosted[site] or error from None
         try:
-            with reporting_faults(lambda: location, Raised, Reported, Retrace):
-                refuse_if_taken_over(self, function, args[0] if args else kwargs.get("a"))
-                return self._call(function, args, kwargs)
+            refuse_if_taken_over(self, function, args[0] if args else kwargs.get("a"))
+            return self._call(function, args, kwargs)
         except CompileError as error:
             is_ours = registry.lookup(function) or isinstance(function, np.ufunc)
             if error.location != location and is_ours:  # it is in a function of the user's

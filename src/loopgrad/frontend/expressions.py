@@ -352,12 +352,16 @@ class Evaluator:
     _SetComp = _DictComp = _GeneratorExp = _ListComp
 
 
+def _is_field(owner: Value, index: Value) -> bool:
+    return isinstance(owner, External) and kind_of(owner) is np.ndarray and isinstance(index, str)
+
+
 def get_item(cx: Trace, owner: Value, index: Value) -> Value:
     if isinstance(owner, Maybe | Choice) or isinstance(index, Choice):
         return each_case(cx, partial(get_item, cx), owner, index)
     if isinstance(owner, Array):
         return indexing.get_item(cx, owner, index)
-    if isinstance(owner, External) and kind_of(owner) is np.ndarray and isinstance(index, str):
+    if _is_field(owner, index):
         return cx.run_now(cx.inputs.read, owner, operator.getitem, index)
     if getter := objects.special(cx, owner, "__getitem__"):
         return cx.call(getter, index)
@@ -397,6 +401,8 @@ def set_item(cx: Trace, owner: Value, index: Value, value: Value) -> None:
         each_case(cx, lambda *pair: set_item(cx, pair[0], pair[1], value), owner, index)
     elif isinstance(owner, Array):
         indexing.set_item(cx, owner, index, value)
+    elif _is_field(owner, index):
+        set_item(cx, get_item(cx, owner, index), ..., value)
     elif setter := objects.special(cx, owner, "__setitem__"):
         cx.call(setter, index, value)
     elif kind_of(owner) is dict:

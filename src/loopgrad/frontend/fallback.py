@@ -6,22 +6,21 @@ else called on the host. The form of its result is found by trying it on made-up
 
 from __future__ import annotations
 
-import copy
 import inspect
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from types import FunctionType
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ..ir import ZERO, Atom, Location, Size
+from ..ir import ZERO, Location
 from . import host, memory, signatures, trees
 from .conversion import as_atom, broadcast_shape
-from .parcels import Parcel, parts_of
+from .parcels import Parcel
 from .trace import Notice, Trace
+from .trials import Trial
 from .values import Array, External, Opaque, Scalar, Value, is_static, kind_of
 
 _UNTRIED = ("numpy.lib._npyio_impl", "numpy._core._ufunc_config", "numpy.testing", "scipy.io")
@@ -34,6 +33,9 @@ _UNTRIED_NAMES = (
     "seterr",
     "sleep",
 )
+# The host gets copies, in C order. These would answer for those, always or unless they are alike.
+_ABOUT_ADDRESSES = ("shares_memory", "may_share_memory", "byte_bounds")
+_ABOUT_LAYOUT = ("as_strided", "isfortran", "nditer", "nested_iters")
 # The methods of loggers and files that are called for their effect, and what each returns. They
 # need no trial and no warning.
 _LOGGING = "debug info warning warn error exception critical log setLevel"
@@ -43,7 +45,6 @@ _REPORTING = {
     ("logging", "isEnabledFor"): host.TRUTH,
     ("_io", "write"): host.form_of_sample(0),
 }
-_SOME_LENGTH = 6
 
 _warned_of: set[Any] = set()
 
@@ -122,12 +123,30 @@ def call_on_host(cx: Trace, function: Any, args: tuple, kwargs: dict[str, Value]
             held = cx.inputs.read(None, signatures.held, signatures.Held(result))
             tree, atoms = trees.flatten(cx, held)
             return _with_layout(cx, tree.build(cx, atoms))
-    trial = _Trial(cx, name, function, args, kwargs)
+    recipe = (parcel := Parcel(cx, copies=False)).add((args, tuple(kwargs.items())))
+    is_laid_out_anew = any(x.view or x.cell.strides != "C" for x in parcel.arrays.values())
+    if name.endswith(_ABOUT_ADDRESSES + _ABOUT_LAYOUT * is_laid_out_anew):
+        cx.refuse(f"`{name}` depends on where an array lies in memory.", "Call it outside.")
+    callers = [x for x in parcel.objects.values() if isinstance(x, External)]
+    for value in callers:
+        if not is_foreign(type(value.sample)):
+            cx.refuse(
+                f"`{name}` runs under Python, and cannot be given your own"
+                f" {kind_of(value).__name__}.",
+                "Make the whole call through `lg.callback`, or write the algorithm as a loop.",
+            )
+    trial = Trial(cx, name, function, parcel, recipe)
     form = trial.form()
+    if (
+        function is np.require
+    ):  # It copies the trial's read-only arrays, and perhaps not the real ones.
+        trial.shares_with += parcel.arrays.values()
     if isinstance(function, np.ufunc) and function.signature is None and form.promise:
         shape = broadcast_shape(cx, [as_atom(cx, x).type.shape for x in args[: function.nin]])
         form = replace(form, promise=(form.promise[0], shape))
     may_keep = is_method and (form == host.NOTHING or args[1].startswith("__i"))
+    if may_keep or form == host.NOTHING:
+        cx.changed_on_host |= {x.leaf: (name, cx.b.location) for x in callers[:1]}
     result = host.call(
         cx, function, args, kwargs, form, name=name, is_guess=True, may_keep=may_keep
     )
@@ -183,112 +202,3 @@ def _as_constants(cx: Trace, value: Value) -> Any:
         )
 
     return cx.constant(value, "An argument") if is_known(value) else None
-
-
-@contextmanager
-def _leaving_no_trace() -> Iterator[None]:
-    state = np.random.get_state()
-    try:
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        np.random.set_state(state)
-
-
-@dataclass
-class _Trial:
-    cx: Trace
-    name: str
-    function: Any
-    args: tuple
-    kwargs: dict[str, Value]
-    # The arrays and objects among the arguments whose memory the result shares.
-    shares_with: list[Value] = field(default_factory=list)
-
-    def form(self) -> host.Form:
-        parcel = Parcel(self.cx, copies=False)
-        recipe = parcel.add((self.args, tuple(self.kwargs.items())))
-        for value in parcel.objects.values():
-            if isinstance(value, External) and not is_foreign(type(value.sample)):
-                self.cx.refuse(
-                    f"`{self.name}` runs under Python, and cannot be given your own"
-                    f" {kind_of(value).__name__}.",
-                    "Make the whole call through `lg.callback`, or write the algorithm as a loop.",
-                )
-        forms, problem = [], None
-        for style in range(len(_STYLES) * 2):
-            objects = {slot: _to_try_on(value.sample) for slot, value in parcel.objects.items()}
-            values = [
-                np.float64(id(objects[slot])) if slot in objects else self._made_up(atom, style)
-                for slot, atom in enumerate(parcel.atoms)
-            ]
-            try:
-                with _leaving_no_trace():
-                    args, named = recipe(values)
-                    result = self.function(*args, **dict(named))
-            except Exception as error:
-                problem = problem or error
-                continue
-            forms.append((result, host.form_of_sample(result)))
-            for slot, given in (parcel.arrays | parcel.objects).items():
-                if _share_memory(result, objects.get(slot, values[slot])):
-                    self.shares_with.append(given)
-            if len(forms) == 2:
-                return forms[0][1].with_ones(forms[0][0], forms[1][0])
-        if forms:
-            return forms[0][1]
-        self.cx.refuse(
-            f"`{self.name}` is not supported, and failed on made-up, read-only values"
-            f" ({type(problem).__name__}: {problem}).",
-            "Call it through `lg.callback`, which is told the type of the result.",
-        )
-
-    def _made_up(self, atom: Atom, style: int) -> Any:
-        if (value := self.cx.foresee(atom)) is not None:
-            return value
-        shape = tuple(map(self._length, atom.type.shape))
-        noise = np.random.default_rng(style).uniform(0.1, 0.9, shape)
-        dtype = atom.type.dtype
-        values = _STYLES[style // 2](noise)
-        if dtype.kind in "iu":
-            values = 3 * values + 1 if style else np.arange(noise.size).reshape(shape) + (not shape)
-        array = np.array(values > 0.5 if dtype.kind == "b" else values).astype(dtype)
-        array.flags.writeable = False
-        return array[()]
-
-    def _length(self, size: Size) -> int:
-        def guess(var: Any) -> Size:
-            value = self.cx.foresee(var.size)
-            return Size(_SOME_LENGTH if value is None else int(value))
-
-        return max(size.substitute(guess).offset, 0)
-
-
-def _share_memory(first: Any, second: Any) -> bool:
-    ours, theirs = (
-        [x for x in parts_of(root) if isinstance(x, np.ndarray)] for root in (first, second)
-    )
-    return any(np.may_share_memory(x, y) for x in ours for y in theirs)
-
-
-def _to_try_on(sample: Any) -> Any:
-    """A copy, in case the function changes it. What cannot be copied, such as a factorisation, is
-    taken to be changed by nothing.
-    """
-    try:
-        return copy.deepcopy(sample)
-    except TypeError:
-        return sample
-
-
-def _definite(noise: np.ndarray) -> np.ndarray:
-    is_square = noise.ndim > 1 and noise.shape[-1] == noise.shape[-2]
-    return noise @ noise.mT + np.eye(noise.shape[-1]) if is_square else noise
-
-
-_STYLES: Sequence[Any] = (
-    lambda noise: np.sort(noise, None).reshape(noise.shape),
-    _definite,
-    lambda noise: noise / noise.sum(-1 if noise.ndim else None, keepdims=True),
-    np.ones_like,
-)

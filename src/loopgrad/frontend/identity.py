@@ -21,6 +21,7 @@ from .values import (
     Container,
     External,
     Maybe,
+    Message,
     Opaque,
     Overlap,
     Partial,
@@ -65,6 +66,8 @@ def is_same(cx: Trace, left: Value, right: Value) -> Atom:
         return as_atom(cx, same)
     elif left is not right and all(isinstance(x, Partial | Transformed) for x in (left, right)):
         pass  # each is taken apart, and made anew
+    elif kind_of(left) is kind_of(right) and Message in (type(left), type(right)):
+        pass  # Python may or may not have made them one object
     elif not any(isinstance(x, Maybe) for x in (left, right)):
         is_singular = isinstance(left, bool | Container | enum.Enum) or not (
             is_number(left) or is_sequence(left)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..ir import INT_MAX, Atom, CompileError, Size, Type, Var
+from ..ir import FLOAT, INT_MAX, Atom, CompileError, Size, Type, Var
 from .array_likes import is_subclassed
 from .foresight import parameters
 from .packed_arguments import Layout
@@ -21,11 +21,13 @@ from .values import (
     Conflict,
     Container,
     External,
+    Message,
     Partial,
     Scalar,
     Transformed,
     Value,
     is_supported,
+    object_at,
 )
 
 # Symbolic lengths leave room to multiply two of them by small numbers without an overflow check.
@@ -64,12 +66,18 @@ class Inputs:
         self.originals: list[int] = []
         # Gives them their contents.
         self.settle: Callable[[], None] = lambda: None
+        # The handles of strings that the key leaves open. See dispatch/texts.py.
+        self.texts: set[Var] = set()
         # Makes a Python int of a uint64.
         self.unsigned: Callable[[Atom], Value]
         self._tables: dict[tuple, np.ndarray] = {}
         self._values: list[Value] = []
         self._symbols: dict[tuple[int, int | None], Var] = {}
         self._read: dict[tuple, Value] = {}
+
+    def end_arguments(self) -> None:
+        self._values += [None] * len(self.texts)
+        self.settle()
 
     def given(self, var: Var) -> Any:
         return given(self.params, self.leaves, var)
@@ -109,6 +117,10 @@ class Inputs:
                 return value
             case (Tag.SAME, leaf, *_):
                 return self._values[leaf]
+            case (Tag.TEXT, leaf):
+                self.params[handle := Var(Type(FLOAT), name)] = leaf
+                self.texts.add(handle)
+                return Message(lambda values: object_at(values[0]), (handle,))
             case (Tag.TUPLE, kind, *items):
                 values = [self.value(item, name) for item in items]
                 return slice(*values) if kind is slice else as_record(kind, values)

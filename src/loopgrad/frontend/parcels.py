@@ -8,7 +8,6 @@ that host calls make are kept alive until the compiled call ends.
 
 from __future__ import annotations
 
-import ctypes
 import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -40,6 +39,7 @@ from .values import (
     Value,
     is_static,
     kind_of,
+    object_at,
     real_partial,
     retuple,
     scalar,
@@ -63,10 +63,6 @@ def keeping_objects() -> Iterator[None]:
         _alive.reset(token)
 
 
-def object_at(handle: Any) -> Any:
-    return ctypes.cast(int(handle), ctypes.py_object).value
-
-
 def kept(x: Any) -> np.float64:
     """The handle of an object that a host call made."""
     _alive.get().append(x)
@@ -78,7 +74,7 @@ def raising(kind: type[BaseException]) -> Failure:
     return Failure(kind, lambda values: object_at(values[0]))
 
 
-def _address(owner: Any, _: str) -> np.float64:
+def address_of(owner: Any, _: str) -> np.float64:
     return np.float64(id(owner))
 
 
@@ -204,4 +200,4 @@ def parts_of(root: Any) -> Iterator[Any]:
 
 
 def handle_of(cx: Trace, value: External | Opaque) -> Atom:
-    return value.handle if isinstance(value, Opaque) else cx.inputs.read(value, _address, "").atom
+    return value.handle if isinstance(value, Opaque) else cx.inputs.read(value, address_of, "").atom

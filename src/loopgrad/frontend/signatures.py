@@ -40,6 +40,7 @@ class Tag:
     UNSIGNED = "unsigned"  # ends the key of an int that needs all 64 bits
     ARRAY = "array"  # type, dtype, strides or "C", whether writeable; one leaf
     ANY_LENGTH = "any length"  # ends the key of an array whose first length is always a symbol
+    TEXT = "text"  # the leaf, after all of the arguments', that has the handle of a string
     SAME = "same"  # the leaf that this is again
     TUPLE = "tuple"  # type, *items
     LIST = "list"  # *items; one leaf before theirs

@@ -52,6 +52,10 @@ class Retrace(Exception):
     """The strategy has changed, and the function must be traced again from its start."""
 
 
+class TextIsRead(BaseException):
+    """The code needs a string that its key leaves open. No handler in the frontend may see this."""
+
+
 class Reported(Exception):
     """This needs the result of code that has been refused already."""
 
@@ -157,6 +161,8 @@ class Trace:
         self._unrolled: tuple[int, float, float] | None = None
         self._is_hopeless = False
         self.host_calls: dict[str, Location | None] = {}
+        # The leaves of the caller's objects that a host call may change, and which call that is.
+        self.changed_on_host: dict[int, tuple[str, Location | None]] = {}
         # Warnings to give once the function has compiled.
         self.notices: list[Notice] = []
         # What each axis name in scope stands for, and the axes of the enclosing maps over meshes.
@@ -323,6 +329,8 @@ class Trace:
         self.rethrow(kind(message))
 
     def rethrow(self, error: BaseException) -> NoReturn:
+        if self.inputs.texts:  # It may have come of the stand-in for one.
+            raise TextIsRead
         arguments = error.args
         self.check(FALSE, Failure(type(error), lambda _: arguments))
         raise Raised

@@ -7,6 +7,8 @@ from typing import Any
 
 from ..ir import CompileError
 from .makers import Maker
+from .parcels import address_of
+from .signatures import Tag, length
 from .trace import Trace
 from .values import Container, External, Field, Pool, kind_of
 
@@ -14,7 +16,18 @@ from .values import Container, External, Field, Pool, kind_of
 def checks(cx: Trace, changed: list[Any]) -> list[Maker | None]:
     """What to test at the end of each call. `changed` has the caller's places that it writes."""
     _refuse_stale_objects(cx, changed)
+    _refuse_stale_reads(cx)
     return [_stale_list_check(cx, changed), _namespace_check(cx, changed), _identity_check(cx)]
+
+
+def _refuse_stale_reads(cx: Trace) -> None:
+    """What compiled code reads from an object, it reads before the call begins."""
+    for read in cx.inputs.reads if cx.changed_on_host else ():
+        is_data = read.getter not in (address_of, length) and read.key[0] is not Tag.EXTERNAL
+        if is_data and read.leaf in cx.changed_on_host:
+            name, location = cx.changed_on_host[read.leaf]
+            problem = f"`{name}` may change an object that compiled code reads too."
+            raise CompileError(problem, "Change it outside the compiled function.", location)
 
 
 def _refuse_stale_objects(cx: Trace, changed: list[Any]) -> None:

@@ -7,6 +7,7 @@ trace's heap, under a Cell, a Container or a Variable.
 
 from __future__ import annotations
 
+import ctypes
 import enum
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -271,6 +272,10 @@ class Opaque:
     # Stands for the arrays that it keeps without a copy. It is a PART alias of each, so a write to
     # one of them, or by the object, leaves the other side unusable.
     kept: Array | None = None
+
+
+def object_at(handle: Any) -> Any:
+    return ctypes.cast(int(handle), ctypes.py_object).value
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from .errors import (
     CompileError,
     Departure,
     Failure,
+    Fault,
     Location,
     TransformationError,
     reporting_faults,

@@ -40,6 +40,10 @@ class CompileError(Exception):
         return "\n\n".join([f"{1 + len(self.others)} things cannot be compiled.", *listed])
 
 
+class Fault(CompileError):
+    """The compiler itself has failed. No other way is tried, which would hide that."""
+
+
 @contextmanager
 def reporting_faults(
     location: Callable[[], Location | None], *signals: type[Exception]
@@ -50,7 +54,7 @@ def reporting_faults(
     except Exception as error:
         if isinstance(error, (CompileError, MemoryError, *signals)):
             raise
-        raise CompileError(
+        raise Fault(
             f"loopgrad failed on this code ({type(error).__name__}: {error}).",
             "If the function runs under NumPy, this is a fault in loopgrad: please report it.",
             location(),

@@ -179,7 +179,8 @@ def _in_scipy(cx: Trace, operation: Any, *operands: Value) -> Value:
             require_unchanged(cx, x)
     samples = [kind_of(x)(1) if is_number(x) else x.sample for x in operands]
     if len(samples) == 2 and not any(map(is_number, operands)):
-        samples = [type(x)((1, 1), dtype=x.dtype) for x in samples]
+        # With no entries at all, SciPy's product of diagonals asks for a negative size.
+        samples = [type(x)(np.ones((1, 1), x.dtype)) for x in samples]
     form = host.form_of_sample(cx.run_now(operation, *samples))
     return host.call(cx, operation, operands, {}, form, name="scipy.sparse", is_guess=True)
 

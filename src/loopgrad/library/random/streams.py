@@ -20,10 +20,10 @@ import numpy as np
 from ... import ops
 from ...frontend import host, locks, memory
 from ...frontend.conversion import as_atom, as_index, broadcast_shape
-from ...frontend.parcels import Parcel, handle_of, object_at
+from ...frontend.parcels import Parcel, handle_of
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.trace import Trace
-from ...frontend.values import External, Opaque, Value, is_number, kind_of, scalar
+from ...frontend.values import External, Opaque, Value, is_number, kind_of, object_at, scalar
 from ...ir import FLOAT, INT
 from ..arguments import shape_argument
 
