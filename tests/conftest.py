@@ -5,6 +5,7 @@ import pytest
 
 from loopgrad import passes
 from loopgrad.backends.cpu import threads
+from loopgrad.frontend import fallback
 
 passes.VERIFYING = True
 # No disk cache, here or in any process that a test starts.
@@ -34,3 +35,9 @@ def use_threads():
 
         yield use
     threads.configure()
+
+
+@pytest.fixture(autouse=True)
+def every_host_call_warns():
+    """Else only the first test that makes one would fail."""
+    fallback._warned_of.clear()

@@ -92,7 +92,12 @@ def test_mixed_signs_compare_exactly(backend):
 def test_integers_that_numpy_rejects(source):
     with pytest.raises((OverflowError, ValueError)):
         define(f"def f(x, k): return {source}")(np.ones(2, np.int8), 200)
-    agrees(define(f"def f(x, k): return {source}"), np.ones(2, np.int8), 200)
+    agrees(
+        define(f"def f(x, k): return {source}"),
+        np.ones(2, np.int8),
+        200,
+        raises=(OverflowError, ValueError),
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int64, bool, np.float32])
@@ -104,7 +109,7 @@ def test_storing_a_number(dtype, value):
         x[0] = value
         x[1:] = value
 
-    agrees(store, np.zeros(3, dtype), value)
+    agrees(store, np.zeros(3, dtype), value, raises=(OverflowError, ValueError))
 
 
 def test_in_place_operators_keep_the_dtype():
@@ -112,7 +117,7 @@ def test_in_place_operators_keep_the_dtype():
         x *= y
 
     agrees(scale, np.ones(3, np.float32), np.full(3, 0.1))
-    agrees(scale, np.ones(3, int), 0.5)
+    agrees(scale, np.ones(3, int), 0.5, raises=TypeError)
 
 
 INTS = [0, 1, -1, 3, -7, 62, 2**53 + 1, 2**62, -(2**63)]
@@ -129,7 +134,14 @@ def test_python_operators(symbol):
             with pytest.raises(OverflowError, match="64 bits"):
                 compiled(x, y)
         else:
-            agrees(f, x, y, compiled=compiled, rtol=1e-15)
+            agrees(
+                f,
+                x,
+                y,
+                compiled=compiled,
+                rtol=1e-15,
+                raises=(TypeError, ValueError, ZeroDivisionError),
+            )
 
 
 @pytest.mark.parametrize("symbol", ["**", "<<"])
@@ -138,7 +150,7 @@ def test_python_ints_never_wrap(symbol):
     compiled = lg.jit(f)
     for x, y in itertools.product([0, 1, 2, -2, 3, -7], [0, 1, 5, 39, 40, 62, 63, 64, 200, -1]):
         if y < 0 or -(2**63) <= f(x, y) < 2**63:
-            agrees(f, x, y, compiled=compiled)
+            agrees(f, x, y, compiled=compiled, raises=(ValueError, ZeroDivisionError))
         else:
             with pytest.raises(OverflowError):
                 compiled(x, y)
@@ -181,7 +193,7 @@ def test_python_functions(call):
     f = define(f"def f(x): return {call}", math=math)
     compiled = lg.jit(f)
     for x in (0.0, 0.5, 1.0, -2.5, 800.0, math.inf, -math.inf, math.nan):
-        agrees(f, x, compiled=compiled)
+        agrees(f, x, compiled=compiled, raises=(OverflowError, ValueError, ZeroDivisionError))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -298,7 +310,7 @@ def test_cmath(names):
         f = define(f"def f(z): return cmath.{name}(z)", cmath=cmath)
         compiled = lg.jit(f)
         for z in (0j, 1 + 0j, 1j, -2 + 0j, 0.3 - 4j, 800 + 1j, 1 + 800j, complex(math.nan, 1)):
-            agrees(f, z, compiled=compiled)
+            agrees(f, z, compiled=compiled, raises=(OverflowError, ValueError))
 
 
 def test_complex_functions_far_out():

@@ -73,7 +73,7 @@ def nested(x, i):
 
 @pytest.mark.parametrize(("first", "i"), [(1, 2), (1, 9), (1, 0), (-1, 0)])
 def test_nested_handlers(first, i):
-    agrees(nested, np.array([first, 2.0, 3.0]), i, strict=False)
+    agrees(nested, np.array([first, 2.0, 3.0]), i, strict=False, raises=ZeroDivisionError)
 
 
 def test_an_exception_of_a_host_call_is_caught(backend):

@@ -45,7 +45,14 @@ def test_slopes_of_ufuncs():
     ],
 )
 def test_expressions(line, backend):
-    agrees(define(f"def f(Z, w, k): return {line}"), Z, 0.5 - 1.5j, 2, backend=backend)
+    agrees(
+        define(f"def f(Z, w, k): return {line}"),
+        Z,
+        0.5 - 1.5j,
+        2,
+        backend=backend,
+        raises=(TypeError, ZeroDivisionError),
+    )
 
 
 def orbit(Z, c):

@@ -278,7 +278,14 @@ def test_matches_python(program, backend):
     compiled = lg.jit(program, backend=backend)
     for x in (wave(8), -wave(8), np.abs(wave(8))):
         for n in (5, 0, 1, 2, 7):
-            agrees(program, x, n, compiled=compiled, strict=False)
+            agrees(
+                program,
+                x,
+                n,
+                compiled=compiled,
+                strict=False,
+                raises=(ArithmeticError, AssertionError, UnboundLocalError, ValueError),
+            )
 
 
 def test_nested_loops_are_traced_a_polynomial_number_of_times(monkeypatch):

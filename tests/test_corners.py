@@ -21,8 +21,8 @@ np.gradient(v, small[0], edge_order=2), np.pad(v, 1, "mean", stat_length=small[1
 np.roll(A, (1,), (0, 1)), np.repeat(v[0], 2, 0), v[0].squeeze(), v[0].reshape(()), np.argmax(v[0], 0), np.add.reduceat(A, (0, 2)), np.nanquantile(v[v > 9], 0.5)
 np.concatenate((single, 1.5), None), np.append(single, 1.5), np.concatenate((small.astype(np.uint64), [-1]), dtype=int), np.array_equal(np.float32(0.1), 0.1), np.array_equal(v, None), np.full(2, holed[2], int).shape
 np.gradient(holed[:5], np.arange(5)), np.polynomial.chebyshev.chebval(holed, [1, 2]), np.polynomial.legendre.legval(small, single).dtype, np.fft.rfftn(A, axes=(1, 1))
-distance.cdist([holed[:5]], A, "chebyshev"), interpolate.interp1d(np.arange(7), holed)([1, 4]), stats.norm.pdf(v + 1j), linalg.toeplitz(v > 0), np.linalg.multi_dot((A, A.T, A), out=A.copy())
-signal.fftconvolve(np.stack((holed[:5], v)), [v[:2]]), signal.correlate(v > 0, v > 0), signal.correlate2d(A[:2, :2] + 1j, A, "valid")
+distance.cdist([holed[:5]], A, "chebyshev"), interpolate.interp1d(np.arange(7), holed)([1, 4]), linalg.toeplitz(v > 0), np.linalg.multi_dot((A, A.T, A), out=A.copy())
+signal.fftconvolve(np.stack((holed[:5], v)), [v[:2]]), signal.correlate2d(A[:2, :2] + 1j, A, "valid")
 signal.filtfilt([1, 1], [1, 0.5], small, padlen=2), ndimage.uniform_filter1d(holed, 2), 1e17 * ndimage.correlate(v, 1e-17 * v), ndimage.laplace(v[:0])
 random.Random(1).uniform(single[0], 3), random.Random(1).gauss(v[0], sigma=1), np.random.RandomState(1).random_integers(small[4]), special.logsumexp(0.1, b=single**2)
 special.betaln(holed, 2), linalg.expm(np.diag(-holed[4:]))
@@ -45,9 +45,7 @@ linalg.qr(A)[0]
 linalg.solve_triangular(A[:, :4], A)
 """
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::loopgrad.HostCallWarning", "ignore::DeprecationWarning"
-)
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
 def function_of(body):
@@ -65,9 +63,24 @@ def test_an_unsigned_diagonal_does_not_wrap_round(k):
 
 @pytest.mark.parametrize("line", CALLS.strip().splitlines(), ids=lambda line: line[:24])
 def test_values(line):
-    function = function_of(f"return {line}")
-    function(*ARGS)  # `agrees` would be content with the same exception
-    agrees(function, *ARGS, backend="reference")
+    agrees(function_of(f"return {line}"), *ARGS, backend="reference")
+
+
+@pytest.mark.parametrize("call", ["stats.norm.pdf(v + 1j)", "signal.correlate(v > 0, v > 0)"])
+def test_a_dtype_that_ours_lacks_goes_to_the_host(call):
+    with pytest.warns(lg.HostCallWarning):
+        agrees(function_of(f"return {call}"), *ARGS, backend="reference")
+
+
+def test_a_fault_of_ours_is_not_hidden_by_a_host_call(monkeypatch):
+    monkeypatch.setattr(lg.library.arrays.creation, "_converted", None)
+    with pytest.raises(lg.CompileError, match="fault in loopgrad"):
+        lg.jit(function_of("return np.array(v) + 17"))(*ARGS)
+
+
+def test_agreeing_takes_more_than_failing_alike():
+    with pytest.raises(NameError):
+        agrees(function_of("return misspelt"), *ARGS)
 
 
 def test_an_int_that_does_not_fit_wraps_or_raises_as_in_the_installed_numpy():
@@ -76,18 +89,18 @@ def test_an_int_that_does_not_fit_wraps_or_raises_as_in_the_installed_numpy():
 
 @pytest.mark.parametrize("line", FAILING.strip().splitlines())
 def test_exceptions(line):
-    with pytest.raises((ValueError, TypeError)):
+    with pytest.raises((ValueError, TypeError)) as raised:
         function_of(line)(*ARGS)
-    agrees(function_of(line), *ARGS, backend="reference")
+    agrees(function_of(line), *ARGS, backend="reference", raises=raised.type)
 
 
 @pytest.mark.parametrize("line", IN_FORTRAN_ORDER.strip().splitlines())
 def test_a_result_in_fortran_order_is_not_written_through_its_ravel(line):
     function = function_of(f"x = {line}; x.ravel()[0] = 99; return x[0, 0]")
-    # SciPy 1.18 gives some of these in C order, and then to refuse is only cautious.
-    assert function(*ARGS) != 99 or "linalg." in line
-    with pytest.raises(lg.CompileError):
+    with pytest.raises(lg.CompileError, match="share"):
         lg.jit(function)(*ARGS)
+    fixed = function_of(f"x = {line}.copy(); x.ravel()[0] = 99; return x[0, 0]")
+    assert lg.jit(fixed, backend="reference")(*ARGS) == fixed(*ARGS) == 99
 
 
 def test_lengths_may_come_from_data():

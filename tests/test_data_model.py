@@ -273,7 +273,19 @@ pytestmark = pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
 
 @pytest.mark.parametrize("body", AGREEING)
 def test_it_does_what_python_does(body):
-    agrees(function_of(body), X, backend="reference")
+    agrees(
+        function_of(body),
+        X,
+        backend="reference",
+        raises=(
+            AssertionError,
+            AttributeError,
+            RuntimeError,
+            TypeError,
+            UnboundLocalError,
+            ValueError,
+        ),
+    )
 
 
 @pytest.mark.parametrize("body", REFUSED)
@@ -284,7 +296,7 @@ def test_it_is_refused(body):
 
 def test_a_position_that_an_argument_decides_may_be_out_of_range():
     for k in (1, 2, -3):
-        agrees(lambda x, k: [x[:1], x[1:]][k], X, k, backend="reference")
+        agrees(lambda x, k: [x[:1], x[1:]][k], X, k, backend="reference", raises=IndexError)
 
 
 def test_text_is_made_before_its_object_changes():

@@ -40,7 +40,7 @@ def test_lengths_that_change_become_symbols(backend):
         agrees(f, wave(n, n), wave(n), compiled=compiled)
     assert compiled.compilations == 2
     for rows, columns, length in [(2, 2, 2), (1, 1, 1), (5, 3, 3), (0, 4, 4), (5, 3, 4)]:
-        agrees(f, wave(rows, columns), wave(length), compiled=compiled)
+        agrees(f, wave(rows, columns), wave(length), compiled=compiled, raises=ValueError)
 
 
 def doubled(x):
@@ -97,7 +97,7 @@ def test_broadcasting_does_not_depend_on_earlier_calls():
 
     compiled = lg.jit(f)
     for n, m, k in [(5, 4, 4), (6, 5, 5), (2, 5, 5), (6, 5, 1), (7, 6, 6), (7, 5, 5)]:
-        agrees(f, wave(n), wave(m), k, compiled=compiled)
+        agrees(f, wave(n), wave(m), k, compiled=compiled, raises=ValueError)
 
 
 def test_an_int_needed_as_a_constant_is_guarded():

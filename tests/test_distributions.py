@@ -90,7 +90,12 @@ def test_multivariate_normal_and_entropy():
         return *normal, stats.entropy(A * A), stats.entropy(A * A, A[0] ** 2, 2, axis=1)
 
     agrees(f, wave(5, 3), backend="reference")
-    agrees(lambda A: mvn.pdf(A, cov=A.T @ A), wave(2, 3), backend="reference")
+    agrees(
+        lambda A: mvn.pdf(A, cov=A.T @ A),
+        wave(2, 3),
+        backend="reference",
+        raises=np.linalg.LinAlgError,
+    )
 
 
 def test_as_the_first_compilation_of_a_process():

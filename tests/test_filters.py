@@ -66,4 +66,4 @@ def test_lengths_that_change():
 def test_exceptions(line):
     with pytest.raises(ValueError):
         function_of(line)(wave(4, 5))
-    agrees(function_of(line), wave(4, 5), backend="reference")
+    agrees(function_of(line), wave(4, 5), backend="reference", raises=ValueError)

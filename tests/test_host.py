@@ -151,7 +151,7 @@ def test_brentq_finds_scipys_root_and_differentiates_it():
 
     for tolerance in (1.0, 1e-10):
         agrees(root, np.array([0.9, 1.5, tolerance]))
-    agrees(root, np.array([0.9, 0.1, 1.0]))
+    agrees(root, np.array([0.9, 0.1, 1.0]), raises=ValueError)
     lg.check_grads(lambda p: root((p[0], p[1], 1e-11)), (np.array([0.9, 1.5]),), 2, ["rev"])
 
 

@@ -27,7 +27,7 @@ def test_read_and_write(subscript, backend):
         A[{subscript}] = 1 + np.arange(np.size(part)).reshape(np.shape(part))
         return part, B
     """
-    agrees(define(source), *ARGS, backend=backend)
+    agrees(define(source), *ARGS, backend=backend, raises=(IndexError, ValueError))
 
 
 @pytest.mark.parametrize("subscript", ["::-1, 1:k, ::k", "rows, :, rows", ":, rows", "A > 0"])
@@ -48,7 +48,7 @@ def test_slices_with_run_time_bounds(backend):
 
     compiled, bounds = lg.jit(pick, backend=backend), [-(2**62), -9, -7, -1, 0, 3, 6, 7, 2**62]
     for ends in itertools.product(bounds, bounds, [-9, -2, -1, 0, 1, 3]):
-        agrees(pick, np.arange(7), np.array(ends), compiled=compiled)
+        agrees(pick, np.arange(7), np.array(ends), compiled=compiled, raises=ValueError)
     assert compiled.compilations == 1
 
 
@@ -106,7 +106,7 @@ def test_random_subscripts(seed):
         A[{subscript}] = np.arange(np.size(part)).reshape(np.shape(part))
         return part, B
     """
-    agrees(define(source), wave(4, 4, 4), *ARGS[1:], backend="reference")
+    agrees(define(source), wave(4, 4, 4), *ARGS[1:], backend="reference", raises=IndexError)
 
 
 def test_a_single_bool_selects_all_or_nothing(backend):

@@ -39,7 +39,7 @@ def test_a_blow_up_is_reported():
         return found.success, found.status, found.message, found.t, found.y
 
     agrees(run, np.ones(1), np.array([0.1, 0.5, 1.5]))
-    agrees(run, np.ones(1), np.array([0.5, 0.1, 1.5]))
+    agrees(run, np.ones(1), np.array([0.5, 0.1, 1.5]), raises=ValueError)
 
 
 def test_other_methods_are_refused():

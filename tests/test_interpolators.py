@@ -25,7 +25,7 @@ def test_linear():
 
     agrees(f, wave(4, 5), backend="reference")
     agrees(lambda y: interp1d(KNOTS, y)(0.2), wave(5), backend="reference")
-    agrees(lambda x: interp1d(KNOTS, KNOTS)(x), 2.0, backend="reference")
+    agrees(lambda x: interp1d(KNOTS, KNOTS)(x), 2.0, backend="reference", raises=ValueError)
 
 
 def test_splines():

@@ -39,7 +39,6 @@ def function_of(line):
 
 @pytest.mark.parametrize("line", lines("SMOOTH", "OTHERS"))
 def test_values(line, backend):
-    function_of(line)(*(np.copy(x) if isinstance(x, np.ndarray) else x for x in ARGS))
     agrees(function_of(line), *ARGS, backend=backend, strict="min(A[0, 0]" not in line)
 
 
@@ -63,9 +62,9 @@ def test_complex_values(line):
 
 @pytest.mark.parametrize("line", lines("FAILING"))
 def test_exceptions(line):
-    with pytest.raises((ValueError, TypeError, LookupError)):
+    with pytest.raises((ValueError, TypeError, LookupError)) as raised:
         function_of(line)(*ARGS)
-    agrees(function_of(line), *ARGS)
+    agrees(function_of(line), *ARGS, raises=raised.type)
 
 
 def test_every_numpy_function_has_a_sample():

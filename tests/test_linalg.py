@@ -371,4 +371,4 @@ def test_polar_and_pinv_are_smooth_at_repeated_singular_values(by_lapack):
     ],
 )
 def test_where_releases_differ_the_installed_one_is_followed(call):
-    agrees(function_of(call), *arguments(), backend="reference")
+    agrees(function_of(call), *arguments(), backend="reference", raises=np.linalg.LinAlgError)

@@ -116,7 +116,7 @@ def test_expressions(line):
     f = define(
         f"def f(v, n): return {line}", halvings=halvings, itertools=itertools, functools=functools
     )
-    agrees(f, wave(20), 20, strict=False)
+    agrees(f, wave(20), 20, strict=False, raises=(KeyError, ValueError))
 
 
 def search(costs, n):
@@ -318,7 +318,7 @@ def test_a_star_takes_the_rest_of_a_list_of_unknown_length():
         return first, middle, last
 
     for x in ([1.0, -1, 2, 3, 4], [1.0, -1, -2, -3, 4], [1.0, -1, -2, -3, -4]):
-        agrees(f, np.array(x))
+        agrees(f, np.array(x), raises=ValueError)
 
 
 def test_items_and_slices_are_deleted():

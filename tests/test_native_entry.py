@@ -133,7 +133,7 @@ def test_symbols_and_guards(python_calls):
         agrees(f, wave(n, n), wave(n), n - 1, 0, compiled=compiled)
     assert len(python_calls) == 2
     for n, m, k, axis in [(5, 5, 1, 0), (5, 5, 4, 1), (5, 5, 4, 2), (5, 4, 4, 0), (1, 1, 0, 0)]:
-        agrees(f, wave(n, n), wave(m), k, axis, compiled=compiled)
+        agrees(f, wave(n, n), wave(m), k, axis, compiled=compiled, raises=ValueError)
 
 
 def test_other_arguments_are_turned_away(python_calls):

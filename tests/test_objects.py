@@ -193,9 +193,9 @@ def test_special_methods():
         return x, y, v[1], len(v), bool(v), Vector(1, 1) > v, v != v
 
     agrees(f, 2.0, strict=False)
-    agrees(lambda t: Vector(t, t) + 1, 2.0)
-    agrees(lambda t: setattr(Vector(t, t), "z", 1), 2.0)
-    agrees(lambda t: Filter(2), 2.0)
+    agrees(lambda t: Vector(t, t) + 1, 2.0, raises=TypeError)
+    agrees(lambda t: setattr(Vector(t, t), "z", 1), 2.0, raises=AttributeError)
+    agrees(lambda t: Filter(2), 2.0, raises=TypeError)
 
 
 class Mode(enum.Enum):
@@ -250,7 +250,7 @@ def test_records():
 
     for t in (1.0, -1.0):
         agrees(f, t)
-    agrees(lambda t: setattr(Frozen(t), "a", 1), 2.0)
+    agrees(lambda t: setattr(Frozen(t), "a", 1), 2.0, raises=AttributeError)
 
 
 def test_decorated_functions_and_methods():

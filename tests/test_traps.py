@@ -22,7 +22,13 @@ def test_trap(name, backend):
         pytest.skip("`eig` needs LAPACK")
     function, args, has_gradient, expected = traps.CASES[name]
     compiled = lg.jit(function, backend=backend)
-    agrees(function, *args, compiled=compiled, strict=False)
+    agrees(
+        function,
+        *args,
+        compiled=compiled,
+        strict=False,
+        raises=(IndexError, UnboundLocalError, ValueError, ZeroDivisionError),
+    )
     if name in traps.CHANGES:
         with traps.CHANGES[name]():
             agrees(function, *args, compiled=compiled)

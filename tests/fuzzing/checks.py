@@ -72,7 +72,7 @@ def values(case):
     f = case.values()
     compiled = case.jit(f)
     for args in case.inputs():
-        agrees(f, *args, compiled=compiled, rtol=1e-7, strict=False)
+        agrees(f, *args, compiled=compiled, rtol=1e-7, strict=False, raises=Exception)
         if compiled.compilations > 1:
             break
 

@@ -16,6 +16,8 @@ from ...ir import FLOAT, Atom, Type
 from ..arguments import dtype_argument, method, shape_argument
 from .shapes import order_argument, transpose
 
+_COPY_MODES = {np._CopyMode.ALWAYS: True, np._CopyMode.NEVER: False, np._CopyMode.IF_NEEDED: None}
+
 
 @intrinsic(np.empty)
 def empty(
@@ -136,6 +138,7 @@ def array(
     like: Value = None,
 ) -> Value:
     object, copy = handed_over(cx, object), cx.constant(copy, "`copy`")
+    copy = _COPY_MODES.get(copy, copy)
     if dtype is not None and not copy:
         object = _in_native_order(cx, object, dtype)
     dtype, order = dtype_argument(cx, dtype), order_argument(cx, order, "KCFA")
