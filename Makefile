@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 JAX_FOR_GPU ?= jax[cuda12]
 XLA_TESTS := $(addprefix tests/test_,xla.py xla_scalars.py traps.py indexing.py control_flow.py)
 
-.PHONY: demo test lint fuzz race memory xla gpu
+.PHONY: demo test test-oldest lint fuzz race memory xla gpu
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
@@ -12,6 +12,11 @@ demo: $(VENV)/.demo
 # Each worker has one core, where BLAS's idle threads would only spin.
 test: $(VENV)/.dev
 	OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal
+
+# With the oldest release of each dependency that pyproject.toml allows, in an environment apart.
+OLDEST := $(shell sed -n '/^dependencies/{s/.*\[//; s/[],]//g; s/>=/==/gp}' pyproject.toml)
+test-oldest:
+	$(MAKE) test VENV=.venv-oldest PINS='$(OLDEST)'
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -53,7 +58,7 @@ memory: $(VENV)/.dev
 # Installs the project with the extra that the stamp is named for. Most of PyTorch is never imported,
 # so bytecode is left for the imports to make.
 $(VENV)/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q --no-compile -e ".[$*]"
+	$(BIN)/python -m pip install -q --no-compile -e ".[$*]" $(PINS)
 	touch $@
 
 $(BIN)/python:

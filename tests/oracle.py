@@ -105,6 +105,6 @@ def slope_agrees(function, *args, backend="cpu", gradient=None, compiled=None):
 
 
 def _difference(function, args, direction, h):
-    direction = np.asfortranarray(direction) if np.isfortran(np.asarray(args[0])) else direction
+    direction = np.asfortranarray(direction) if np.asarray(args[0]).flags.fnc else direction
     above, below = (function(*fresh((args[0] + s * direction, *args[1:]))) for s in (h, -h))
     return (above - below) / (2 * h)

@@ -98,3 +98,12 @@ def test_a_later_run_never_mixes_two_calls_values():
         stale.backward()
     with pytest.raises(lg.CompileError, match="changes something outside"):
         jax.jvp(lg.to_jax(with_scratch), *[(jax.numpy.zeros(3),)] * 2)
+
+
+def test_a_read_only_view_of_what_changes_is_not_trusted():
+    data = np.ones(3)
+    view, x = np.broadcast_to(data, 3), torch.ones(3, requires_grad=True)
+    loss = lg.to_torch(lambda x: x @ view)(x)
+    data[0] = 5
+    with pytest.raises(RuntimeError, match="has changed"):
+        loss.backward()

@@ -96,3 +96,14 @@ def test_powers_by_a_counter_have_slopes_at_zero():
 
     slopes = lg.jit(lg.value_and_grad(lg.grad(polynomial)), backend="reference")
     assert slopes(np.float64(0), np.arange(1.0, 20)) == (2, 6)
+
+
+@pytest.mark.parametrize("order", [4, 5])
+def test_a_high_derivative_of_a_run_time_power_at_zero_is_right_or_nan(order):
+    def slope(x, k):
+        return ((x + 0j) ** k).real
+
+    for _ in range(order):
+        slope = (lambda f: lambda x, k: lg.jvp(lambda y: f(y, k), (x,), (1.0,))[1])(slope)
+    found = lg.jit(slope, backend="reference")(0.0, 5.0)
+    assert found == 0 if order == 4 else not abs(found - 120) > 1e-3

@@ -9,6 +9,7 @@ from scipy import integrate, interpolate, linalg, ndimage, signal, special, stat
 from scipy.spatial import distance
 
 import loopgrad as lg
+from loopgrad.library.compile_time import is_released
 
 MODULES = (random, interpolate, linalg, ndimage, signal, special, stats, distance)
 HOLED = np.array([1, 2, np.nan, 4, 5, np.inf, 7])
@@ -22,12 +23,12 @@ np.roll(A, (1,), (0, 1)), np.repeat(v[0], 2, 0), v[0].squeeze(), v[0].reshape(()
 np.concatenate((single, 1.5), None), np.append(single, 1.5), np.concatenate((small.astype(np.uint64), [-1]), dtype=int), np.array_equal(np.float32(0.1), 0.1), np.array_equal(v, None), np.full(2, holed[2], int).shape
 np.gradient(holed[:5], np.arange(5)), np.polynomial.chebyshev.chebval(holed, [1, 2]), np.polynomial.legendre.legval(small, single).dtype, np.fft.rfftn(A, axes=(1, 1))
 distance.cdist([holed[:5]], A, "chebyshev"), interpolate.interp1d(np.arange(7), holed)([1, 4]), linalg.toeplitz(v > 0), np.linalg.multi_dot((A, A.T, A), out=A.copy())
-signal.fftconvolve(np.stack((holed[:5], v)), [v[:2]]), signal.correlate2d(A[:2, :2] + 1j, A, "valid")
+signal.fftconvolve(np.stack((holed[:5], v)), [v[:2]])
 signal.filtfilt([1, 1], [1, 0.5], small, padlen=2), ndimage.uniform_filter1d(holed, 2), 1e17 * ndimage.correlate(v, 1e-17 * v), ndimage.laplace(v[:0])
 random.Random(1).uniform(single[0], 3), random.Random(1).gauss(v[0], sigma=1), np.random.RandomState(1).random_integers(small[4]), special.logsumexp(0.1, b=single**2)
-special.betaln(holed, 2), linalg.expm(np.diag(-holed[4:]))
+np.roll(v, (0.6, 1.7)), linalg.solve_continuous_lyapunov(v[0], 2.0), special.betaln(holed, 2), linalg.expm(np.diag(-holed[4:]))
 1e20 * special.logsumexp([0, v[0] - 46], b=[1, 2]), special.logsumexp(A, 1, v, return_sign=True), special.logsumexp(holed[::-1], b=np.arange(7) // 5), special.logsumexp([0, 0, v[0]], b=[1, -1, -1], return_sign=True), special.logsumexp([-np.inf, v[0]], b=holed[2:4])
-np.signbit(np.sort(0 * A, None, stable=True)), np.signbit(np.sort(0 * A, 0, "mergesort")), np.pad(A, {-1: (1, 2), 0: 1}, "edge")
+np.signbit(np.sort(0 * A, None, stable=True)), np.signbit(np.sort(0 * A, 0, "mergesort"))
 """
 FAILING = """
 v.fill(v)
@@ -66,8 +67,15 @@ def test_values(line):
     agrees(function_of(f"return {line}"), *ARGS, backend="reference")
 
 
-@pytest.mark.parametrize("call", ["stats.norm.pdf(v + 1j)", "signal.correlate(v > 0, v > 0)"])
-def test_a_dtype_that_ours_lacks_goes_to_the_host(call):
+@pytest.mark.parametrize(
+    "call",
+    [
+        "stats.norm.pdf(v + 1j)",
+        "signal.correlate(v > 0, v > 0)",
+        "signal.correlate2d(A[:2, :2] + 1j, A, 'valid')",
+    ],
+)
+def test_a_case_that_ours_lacks_goes_to_the_host(call):
     with pytest.warns(lg.HostCallWarning):
         agrees(function_of(f"return {call}"), *ARGS, backend="reference")
 
@@ -84,7 +92,17 @@ def test_agreeing_takes_more_than_failing_alike():
 
 
 def test_an_int_that_does_not_fit_wraps_or_raises_as_in_the_installed_numpy():
-    agrees(function_of("return np.where(v > 0, small, -1)"), *ARGS, backend="reference")
+    agrees(
+        function_of("return np.where(v > 0, small, -1)"),
+        *ARGS,
+        backend="reference",
+        raises=OverflowError,
+    )
+
+
+@pytest.mark.skipif(not is_released("numpy", "2.4.0"), reason="NumPy takes no dict before 2.4")
+def test_padding_by_a_dict():
+    agrees(function_of("return np.pad(A, {-1: (1, 2), 0: 1}, 'edge')"), *ARGS, backend="reference")
 
 
 @pytest.mark.parametrize("line", FAILING.strip().splitlines())

@@ -10,7 +10,7 @@ from oracle import agrees, assert_same, define, wave
 from test_workloads import CASES, loss_of
 
 import loopgrad as lg
-from loopgrad.backends import cpu
+from loopgrad.backends import cpu, fourier_routines
 from loopgrad.backends.cpu import machine_code, target
 from loopgrad.backends.cpu.emission import emit
 from loopgrad.backends.cpu.expressions import Kind
@@ -334,3 +334,8 @@ def test_a_narrowed_store_of_one_lane_spares_its_neighbours(wide, narrow, statem
     compiled = lg.jit(f)
     for k in (0, 1, 17):
         agrees(f, np.full(40, 7, narrow), np.arange(1, 41).astype(wide), k, compiled=compiled)
+
+
+def test_transforms_reach_scipys_own_binary():
+    call = fourier_routines._prepare(0, "fft", np.ones((4, 2)), 4, np.empty((4, 2)))
+    assert call.func.__module__.startswith("scipy.fft")

@@ -87,7 +87,7 @@ sl.solve_banded((2, 1), A[:4], T), sl.solve_banded((0, 2), T.T, v), sl.norm(v), 
 """
 CORNERS = """
 la.inv(A[:0, :0]), la.det(A[:0, :0]), la.slogdet(S[:0]), la.solve(A, T[:, :0]), la.cholesky(A[:0, :0]), la.eigh(A[:0, :0]), la.qr(T[:0]), la.norm(v[:0], np.inf), sl.expm(A[:0, :0])
-la.svd(T[:0]), la.pinv(T[:, :0]), la.lstsq(T[:, :0], v), la.matrix_rank(T[:0]), la.norm(T[:0], 2)
+la.svd(T[:0]), la.pinv(T[:, :0]), la.lstsq(T[:, :0], v), la.norm(T[:0], 2)
 la.inv(S.astype(int)), la.norm(A > 0), la.matrix_power(A.astype(int), 5), sl.inv(S[0].astype(np.int8)), sl.solve(S[0].astype(int), v[:3].astype(np.float32)), la.solve(S[0].astype(np.float32), [1, 2, 3])
 la.slogdet(S * 0), la.cond(S * 0, 1), la.lstsq(T[:, [0, 0, 1]], v)[:3], la.det(np.diag(np.array([1e200, 1e200, 1e-200, -1e-200]))), sl.norm(v * 1e200), sl.norm(v * 1e-160) * 1e160
 sl.expm(np.array([[-1e9, 1e9], [0, 1]])), sl.expm(A[:1, :1]), sl.solve(2.0, 3.0), sl.solve_banded((3, 1), A[:, :2], v[:2])
@@ -131,7 +131,6 @@ sl.solve_banded((1, 2), T.T, v)
 
 @pytest.mark.parametrize("line", lines(SMOOTH) + lines(OTHERS) + lines(CORNERS))
 def test_values(line, by_lapack):
-    function_of(line)(*arguments())
     agrees(function_of(line), *arguments(), backend="reference")
 
 
@@ -372,3 +371,7 @@ def test_polar_and_pinv_are_smooth_at_repeated_singular_values(by_lapack):
 )
 def test_where_releases_differ_the_installed_one_is_followed(call):
     agrees(function_of(call), *arguments(), backend="reference", raises=np.linalg.LinAlgError)
+
+
+def test_an_empty_matrix_has_no_rank():
+    assert lg.jit(np.linalg.matrix_rank)(np.empty((0, 3))) == 0

@@ -47,9 +47,14 @@ def _mark(x: Any) -> Any:
         return repr(x)
     if not isinstance(x, np.ndarray):
         return id(x) if is_array(x) else None
-    if not x.flags.writeable:
+    if _is_frozen(x):
         return x.shape, x.ctypes.data
     return x.shape, zlib.crc32(np.ascontiguousarray(x).data)
+
+
+def _is_frozen(x: Any) -> bool:
+    """A read-only view changes with its base."""
+    return not isinstance(x, np.ndarray) or (not x.flags.writeable and _is_frozen(x.base))
 
 
 @dataclass(frozen=True, eq=False)

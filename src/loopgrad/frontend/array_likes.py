@@ -79,6 +79,8 @@ def takes_over(kind: type, function: Any) -> bool:
 @lru_cache(256)
 def stands_for_array(kind: Any) -> bool:
     """Whether compiled code takes it for the array itself."""
+    if issubclass(kind, np.generic):  # Newer scalars have DLPack, and a subclass's own arithmetic.
+        return False
     is_bare = not any(name in vars(base) for base in kind.__mro__ for name in _BEHAVIOURS)
     return hasattr(kind, "__dlpack__") or (offers_array(kind) and is_bare)
 

@@ -55,7 +55,8 @@ def _logaddexp(x: Term, y: Term, log_of_base: float = 1.0) -> Term:
 def _reciprocal(x: Term) -> Term:
     dtype = x.atom.type.dtype
     if dtype.kind == "c":
-        return x.equal(0).select(complex(math.nan, math.nan), 1 / x)
+        with np.errstate(all="ignore"):  # Releases of NumPy differ in this.
+            return x.equal(0).select(complex(np.reciprocal(0j)), 1 / x)
     if dtype.kind == "f":
         return 1 / x
     return Term(x.b, ops.cast(x.b, (1 / Term(x.b, ops.cast(x.b, x.atom, FLOAT))).atom, dtype))

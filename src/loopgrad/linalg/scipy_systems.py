@@ -203,7 +203,7 @@ def cho_solve(c_and_lower: Any, b: Any, overwrite_b: Any = False, check_finite: 
 
 @written_in_numpy("scipy.linalg.lu_factor")
 def lu_factor(a: Any, overwrite_a: Any = False, check_finite: Any = True) -> Any:
-    packed, pivots = systems.lu(matrices(checked(a, check_finite), ValueError), None)
+    packed, pivots = systems.lu(np.atleast_2d(checked(a, check_finite)), None)
     return in_any_order(packed), pivots.astype(np.int32)
 
 

@@ -63,12 +63,12 @@ def _lyapunov(is_discrete: Any, a: Any, q: Any) -> Any:
 
 @written_in_numpy("scipy.linalg.solve_discrete_lyapunov")
 def solve_discrete_lyapunov(a: Any, q: Any) -> Any:
-    return _lyapunov(True, a, q)
+    return _lyapunov(True, np.atleast_2d(a), np.atleast_2d(q))
 
 
 @written_in_numpy("scipy.linalg.solve_continuous_lyapunov")
 def solve_continuous_lyapunov(a: Any, q: Any) -> Any:
-    return _lyapunov(False, a, q)
+    return _lyapunov(False, np.atleast_2d(a), np.atleast_2d(q))
 
 
 @written_in_numpy("scipy.linalg.eigh_tridiagonal")

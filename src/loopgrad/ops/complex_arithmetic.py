@@ -142,8 +142,11 @@ def _power(z: Pair, w: Pair) -> Pair:
 
 
 def _power_at_zero(z: Pair, w: Pair) -> Pair:
-    """Zero, but with the derivatives of a small whole power, which the logarithm cannot give."""
-    power = z.like(0)
+    """Zero, but with the derivatives of a small whole power, which the logarithm cannot give.
+
+    Those of a higher order are NaN, and so are left to be found as limits.
+    """
+    power = Pair(z.x.scale(math.nan), z.y.scale(math.nan))
     for exponent in range(_ORDERS_AT_ZERO, 0, -1):
         is_reached = w.x.equal(exponent) & w.y.equal(0)
         power = _multiply(z, _choose(is_reached, z.like(1), power))

@@ -15,7 +15,7 @@ from .selecting import coordinates
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     a = np.asarray(a)
     if axis is None:
-        return roll(a.flatten(), np.sum(shift), 0).reshape(a.shape)
+        return roll(a.flatten(), shift, 0).reshape(a.shape)
     if np.ndim(axis) or np.ndim(shift):
         (count,) = np.broadcast_shapes(np.shape(axis), np.shape(shift))
         for i in tuple(range(count)):
