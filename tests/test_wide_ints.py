@@ -105,3 +105,20 @@ def test_an_int_that_is_kept_still_raises():
         lg.jit(f)(2**40, np.zeros(1))
     with pytest.raises(OverflowError, match="64 bits"):
         lg.jit(f)(2**62, np.zeros(1))
+
+
+def test_providing_for_an_overflow_keeps_a_loop_on_threads(use_threads):
+    def f(out, n, k):
+        for i in range(len(out)):
+            for j in range(50):
+                out[i] += (i * n + j) % k + (i * n + j) * 1e-19
+
+    use_threads(3)
+    assert "threaded" in str(lg.explain(f, np.zeros(400), 50, 97))
+    agrees(f, np.zeros(400), 2**62, -97)
+
+
+def test_an_int_beyond_every_float_raises(backend):
+    with pytest.raises(OverflowError, match="to float"):
+        lg.jit(lambda n: math.factorial(n) * 0.5, backend=backend)(200)
+    agrees(lambda x: 5 % (x * x * x - x * x * x), 2**40, backend=backend, raises=ZeroDivisionError)

@@ -88,6 +88,15 @@ def _require_divisor(cx: Trace, is_nonzero: Term) -> None:
     cx.require(is_nonzero.atom, ZeroDivisionError, "division by zero")
 
 
+def _is_nonzero(cx: Trace, x: Exact) -> Term:
+    if x.constant is not None:
+        return Term(cx.b, TRUE if x.constant else FALSE)
+    if x.word:
+        return x.word.low.not_equal(0) | x.word.is_negative
+    narrow = Term(cx.b, x.size).not_equal(0).atom
+    return Term(cx.b, wide_ints.worked_out(cx, x, bool, BOOL, narrow, is_everyday=True))
+
+
 def _complex(cx: Trace, name: str, *atoms: Atom) -> Atom:
     if name not in _ON_COMPLEX:
         cx.fail(TypeError, f"unsupported operand type for {name}: 'complex'")
@@ -125,7 +134,7 @@ def _integer(cx: Trace, function: Callable[..., Any], name: str, *values: Value)
     operands = [exact_of(cx, value) for value in values]
     x, y = operands[0], operands[-1]
     if name in ("floor_divide", "remainder"):
-        _require_divisor(cx, Term(cx.b, y.size).not_equal(0) | ~y.fits)
+        _require_divisor(cx, _is_nonzero(cx, y))
     all_fit, is_large = x.fits & y.fits, x.is_large or y.is_large
     if all_fit.atom != TRUE and (direct := _without_python(cx, name, x, y)):
         return direct
@@ -246,7 +255,7 @@ def _compare_wide(cx: Trace, function: Callable[..., Any], name: str, x: Exact, 
 
 
 def _wide_quotient(cx: Trace, x: Exact, y: Exact) -> Atom:
-    _require_divisor(cx, Term(cx.b, y.size).not_equal(0) | ~y.fits)
+    _require_divisor(cx, _is_nonzero(cx, y))
     if all(z.word or not z.function for z in (x, y)) and max(x.bound, y.bound) < VAST:
         return compute(cx, "divide", wide_ints.as_float(cx, x), wide_ints.as_float(cx, y))
     narrow = compute(cx, "divide", *(ops.cast(cx.b, z.size, FLOAT) for z in (x, y)))

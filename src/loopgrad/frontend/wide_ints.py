@@ -46,6 +46,7 @@ from .trace import Restart, Trace
 from .values import Scalar, Value, scalar
 
 TOO_LARGE = Departure("Python int too large for the 64 bits that loopgrad gives it")
+_BEYOND_FLOATS = Departure("int too large to convert to float")
 UINT = np.dtype(np.uint64)
 VAST = 2**200
 # Below this, only operands that are near the limit themselves can overflow.
@@ -222,7 +223,7 @@ def reduced(cx: Trace, x: Exact, modulus: Size) -> Size | None:
     m = Term(cx.b, modulus)
     is_modest = m.like(0).less(m) & m.less(_MOST_MODULUS)
     whole = Exact(ZERO, is_modest, 0, operator.mod, (x, _plain(cx, modulus)))
-    by_python = partial(worked_out, cx, whole, int, INT, ZERO, is_everyday=True)
+    by_python = partial(worked_out, cx, whole, int, INT, ZERO)
     slowly = partial(_unless, cx, is_modest, partial(_residue, cx, x, m), by_python)
     return as_size(_unless(cx, x.fits, lambda: x.size, slowly))
 
@@ -353,9 +354,19 @@ def worked_out(
         make = recipe(x, partial(_appended, atoms))
 
         def run(values: Sequence[Any]) -> list[Any]:
-            return [dtype.type(finish(make(values)))]
+            try:
+                return [dtype.type(finish(make(values)))]
+            except OverflowError:
+                return [np.float64(np.inf)]
 
-        return ops.call_host(cx.b, ops.ROUTINE, "a large int", run, atoms, [(dtype, ())])[0]
+        promise = [(dtype, ())]
+        (found,) = ops.call_host(
+            cx.b, ops.ROUTINE, "a large int", run, atoms, promise, is_harmless=True
+        )
+        if dtype == FLOAT:
+            is_finite = Term(cx.b, found).absolute().less(np.inf).atom
+            ops.check(cx.b, is_finite, Failure(OverflowError, _BEYOND_FLOATS))
+        return found
 
     return _unless(cx, x.fits, lambda: if_it_fits, by_python)
 

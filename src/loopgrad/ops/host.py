@@ -28,6 +28,8 @@ class HostFunction:
     members: tuple[Any, ...] = ()
     # For a `native` function that fills an array: its place among the operands, as an address.
     fills_at: int | None = None
+    # Whether it is brief, never raises and changes nothing, so that any thread may call it.
+    is_harmless: bool = False
 
     def __str__(self) -> str:
         return self.name
@@ -64,7 +66,7 @@ def call_host(
     operands: Sequence[Atom],
     promises: Sequence[Promise],
     native: tuple[str, str] | None = None,
-    may_keep: bool = False,
+    **traits: Any,
 ) -> list[Atom]:
     lengths = {
         (number, axis): length_variable()
@@ -76,7 +78,7 @@ def call_host(
         Var(Type(dtype, tuple(n or lengths[number, axis].size for axis, n in enumerate(shape))))
         for number, (dtype, shape) in enumerate(promises)
     ]
-    function = HostFunction(name, run, tuple(lengths), native, may_keep)
+    function = HostFunction(name, run, tuple(lengths), native, **traits)
     b.append(primitive, operands, (*lengths.values(), *results), function)
     return [result.atom for result in results]
 

@@ -47,7 +47,8 @@ def independent_over(loop: For) -> set[Storage] | None:
     inside = list(walk_statements(loop.body))
     for statement in inside:
         if (
-            isinstance(statement, HostCall | Gemm | Parallel)
+            isinstance(statement, Gemm | Parallel)
+            or (isinstance(statement, HostCall) and not statement.is_harmless)
             or (isinstance(statement, Reserve) and statement.storage in loop.lasting)
             or (isinstance(statement, Swap) and {statement.first, statement.second} & loop.lasting)
         ):

@@ -155,7 +155,7 @@ class _Lowering:
             if not memory.whole_buffer(var):
                 memory.snapshot(var)
         sent = [(memory.whole_buffer(x) if x.type.shape else None) or leaf(x) for x in op.operands]
-        is_routine = op.primitive is ops.ROUTINE and not op.param.native
+        is_routine = op.primitive is ops.ROUTINE and not (op.param.native or op.param.is_harmless)
         call = HostCall(op.param, sent, _scalars(op.results), op.location, is_routine)
         if op.param.measured:
             self.emit(call)

@@ -25,7 +25,8 @@ def most_trips(body: Sequence[Statement]) -> float:
         inner = sum(map(most_trips, bodies(statement)))
         if isinstance(statement, For | Parallel):
             inner = _most(statement) * max(inner, 1)
-        total += math.inf if isinstance(statement, Gemm | HostCall) else inner
+        calls_out = isinstance(statement, HostCall) and not statement.is_harmless
+        total += math.inf if calls_out or isinstance(statement, Gemm) else inner
     return total
 
 

@@ -184,6 +184,10 @@ class HostCall:
     # It only computes, as LAPACK does.
     is_routine: bool = False
 
+    @property
+    def is_harmless(self) -> bool:
+        return bool(self.function and self.function.is_harmless)
+
 
 @dataclass
 class Will:
