@@ -57,7 +57,7 @@ def compiling() -> Iterator[None]:
 
 def optimised(program: Program) -> Program:
     body = passes.run(program.body, passes.expand_calls, passes.resolve_markers)
-    return replace(program, body=passes.run(passes.simplify(body), passes.remove_idle_wills))
+    return replace(program, body=passes.run(passes.simplify(body), passes.shorten_wills))
 
 
 def accepted(traced: Traced, leaves: Leaves) -> bool:

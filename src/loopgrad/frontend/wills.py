@@ -7,7 +7,8 @@ fail: a host call that is made only on failure, with all that the changes need. 
 next one in its block, so a run that succeeds pays nothing for it.
 
 A `witness` follows what a will covers, and keeps its arrays from being overwritten until then. It
-leaves out those that have been written to, which may so be written in place.
+leaves out those that have been written to, which may so be written in place. After the last thing
+that can fail, a pass puts a `revoke`: a last witness, which frees the arrays for other uses.
 """
 
 from __future__ import annotations

@@ -61,6 +61,7 @@ from .elementwise import CAST, SCALAR_OPS, Elementwise, Term, apply, assume, cas
 from .formula import Formula
 from .host import (
     HOST,
+    REVOKE,
     ROUTINE,
     WILL,
     WITNESS,

@@ -51,8 +51,8 @@ class Host(Primitive):
 
 # A host call runs exactly once each time that the program reaches it. A routine only computes.
 HOST, ROUTINE = Host("host", True), Host("routine", False)
-# Made only if the program fails, and never. See Note [Wills] in frontend/wills.py.
-WILL, WITNESS = Host("will", True), Host("witness", True)
+# The first is made only if the program fails, and the others never. See frontend/wills.py.
+WILL, WITNESS, REVOKE = Host("will", True), Host("witness", True), Host("revoke", True)
 
 # A result's dtype and shape, with None for each length that only the function knows.
 Promise = tuple[np.dtype, Sequence[Size | None]]

@@ -132,10 +132,12 @@ class _Emitter(OutsideCalls):
         self._will = outer
 
     def _Will(self, will: Will) -> None:
+        self._will = None
+        if not will.body:
+            return
         start, end, status = self.fresh("will"), self.fresh("end"), self.alloca("i32")
         self.lines.append(f"br label %{end}")
         self._label(start)
-        self._will = None
         self._python = threads.CALL_PYTHON_FIRST
         self._body(will.body)
         self._python = threads.CALL_PYTHON
@@ -161,7 +163,7 @@ class _Emitter(OutsideCalls):
 
     def _For(self, loop: For) -> None:
         stretches, polls = polling.in_stretches(loop), polling.polls(loop)
-        if will := next((x for x in loop.body if isinstance(x, Will)), None):
+        if will := next((x for x in loop.body if isinstance(x, Will) and x.body), None):
             # At the end of a trip, its arrays have moved from where its last will has them.
             self._polling[id(will)] = loop if stretches or polls else None
             self._loop(loop, False)

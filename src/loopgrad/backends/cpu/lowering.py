@@ -126,6 +126,9 @@ class _Lowering:
             self._map(op)
         elif primitive is ops.WILL:
             self._will(op)
+        elif primitive is ops.REVOKE:
+            memory.bequeathed = set()
+            self.emit(Will([]))
         elif primitive is ops.WITNESS:
             pass
         elif isinstance(primitive, ops.Host):

@@ -62,7 +62,7 @@ class _Machine:
             return []
         if op.primitive is ops.WILL:
             self.will = partial(op.param.run, operands)
-        if op.primitive in (ops.WILL, ops.WITNESS):
+        if op.primitive in (ops.WILL, ops.WITNESS, ops.REVOKE):
             return []
         if op.primitive is ops.IF:
             return self.block(op.regions[0 if operands[0] else 1], [])
