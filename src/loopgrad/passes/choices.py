@@ -16,7 +16,7 @@ from .rebuild import Copier, Simplifier, rebuild
 # An array of this many elements is copied faster than a branch is mispredicted.
 _FEW_ELEMENTS = 32
 # How many operations may be written twice, for each that the block has and besides.
-_MOST_GROWTH, _SPARE_ROOM = 8, 3000
+_MOST_GROWTH, _SPARE_ROOM = 2, 3000
 _VIEWS = (ops.READ, ops.BROADCAST, ops.RESHAPE, ops.RELABEL)
 _UPDATES = (ops.SET, ops.INCREASE)
 
@@ -29,8 +29,15 @@ def move_into_choices(block: Block) -> Block:
     # A loop's choice shows as one only once those of the loops inside it are numbered.
     while any(_lasting(op) for op in numbered.walk() if op.primitive is ops.LOOP):
         numbered = remove_dead_code(rebuild(numbered, _Numberer))
-    room = _MOST_GROWTH * sum(1 for _ in numbered.walk()) + _SPARE_ROOM
-    return rebuild(numbered, lambda b: _Mover(b, room))
+    size = sum(1 for _ in numbered.walk())
+    try:
+        return rebuild(numbered, lambda b: _Mover(b, _MOST_GROWTH * size + _SPARE_ROOM, True))
+    except _NoRoom:  # Some copies would stay in any case, so only the cheap moves are made.
+        return rebuild(numbered, lambda b: _Mover(b, size // 2, False))
+
+
+class _NoRoom(Exception):
+    pass
 
 
 def _chooses(loop: Op) -> bool:
@@ -70,9 +77,9 @@ class _Naming(Primitive):
 
 
 class _Mover(Simplifier):
-    def __init__(self, b: Builder, room: int) -> None:
+    def __init__(self, b: Builder, room: int, must_finish: bool) -> None:
         super().__init__(b)
-        self.room, self.loops = room, 0
+        self.room, self.must_finish, self.loops = room, must_finish, 0
         self.overwritten: set[Atom] = set()
 
     def op(self, op: Op) -> None:
@@ -107,6 +114,8 @@ class _Mover(Simplifier):
             if not (self.loops or any(map(_asks_again, users))):
                 continue
             size = sum(1 for _ in Block((), users, ()).walk())
+            if size > self.room and self.must_finish:
+                raise _NoRoom
             if 0 < size <= self.room:
                 self.room -= size
                 super().inline(Block(block.params, block.ops[:position], ()), arguments)
