@@ -122,3 +122,13 @@ def test_an_int_beyond_every_float_raises(backend):
     with pytest.raises(OverflowError, match="to float"):
         lg.jit(lambda n: math.factorial(n) * 0.5, backend=backend)(200)
     agrees(lambda x: 5 % (x * x * x - x * x * x), 2**40, backend=backend, raises=ZeroDivisionError)
+
+
+@pytest.mark.parametrize("bits", [32, 63, 64])
+def test_a_mask_of_as_many_bits_as_an_argument_says(bits):
+    def f(x, bits):
+        for _ in range(20):
+            x = (x * 2862933555777941757 + 3037000493) & ((1 << bits) - 1)
+        return x
+
+    agrees(f, 5, bits)

@@ -72,6 +72,8 @@ def operate(cx: Trace, function: Callable[..., Any], ufunc: np.ufunc, *values: V
         FLOAT in dtypes or name == "divide" or (name == "power" and _is_negative(cx, values[1]))
     )
     dtype = FLOAT if is_float else BOOL if dtypes == {BOOL} and name in _BITWISE else INT
+    if dtype == INT and name in ("left_shift", "power") and _is_word_size(cx, function, *values):
+        return function(values[0], cx.constant(values[1], "A number of bits"))
     if dtype == INT:
         return wide_ints.value_of(cx, _integer(cx, function, name, *values))
     if name == "divide" and is_wide and FLOAT not in dtypes:
@@ -82,6 +84,14 @@ def operate(cx: Trace, function: Callable[..., Any], ufunc: np.ufunc, *values: V
     if name == "power":
         return scalar(float_power(cx, *terms).atom, True)
     return scalar(compute(cx, name, *(term.atom for term in terms)), True)
+
+
+def _is_word_size(cx: Trace, function: Callable[..., Any], base: Value, bits: Value) -> bool:
+    """Whether the arguments make it 2**63 or 2**64, from which masks are made."""
+    if type(base) is not int or function(base, 1) != 2:
+        return False
+    count = Term(cx.b, as_atom(cx, bits, INT))
+    return bool(cx.settle((count.equal(63) | count.equal(64)).atom))
 
 
 def _require_divisor(cx: Trace, is_nonzero: Term) -> None:
