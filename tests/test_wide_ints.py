@@ -49,7 +49,20 @@ def rolling_hash(h, out):
     return h
 
 
-@pytest.mark.parametrize("f", [lcg, splitmix, xorshift, rolling_hash])
+def product(x, y):
+    if y % 3 == 0:
+        return 7
+    return x * y if x % 2 else x * x * y
+
+
+def through_branches(h, out):
+    for i in range(len(out)):
+        h = product(h % 2**62, i + 2**40) % (10**18 + 3) + i
+        out[i] = product(h, h) * 0.5 + product(i, i + 1) // 2
+    return h
+
+
+@pytest.mark.parametrize("f", [through_branches, lcg, splitmix, xorshift, rolling_hash])
 def test_generators_and_hashes(f, backend):
     compiled = lg.jit(f, backend=backend)
     for seed in (1, -5, 2**63 - 1, 2**63, MASK, 2**64 - 77):
@@ -132,3 +145,24 @@ def test_a_mask_of_as_many_bits_as_an_argument_says(bits):
         return x
 
     agrees(f, 5, bits)
+
+
+HOLDERS = """
+v = None if x[0] > 0 else {0}; return 0 if v is None else v % 7
+v = ({0}, 1) if x[1] > 0 else (2, n); return v[0] % 7, v[1]
+v = [{0}] if x[1] > 0 else [2]; return v[0] % 7
+v = [1, {0} % 9] if x[1] > 0 else [2]; return v
+v = {{"a": {0}}} if x[1] > 0 else {{"a": n}}; return v["a"] * 0.5
+return abs(-({0})) % 7, divmod({0}, 10**9)[1]
+return sum({0} % 5 for _ in range(3)), f"{{{0}}}", str({0})
+"""
+
+
+@pytest.mark.parametrize("body", HOLDERS.strip().splitlines())
+@pytest.mark.parametrize("wide", ["(n * n * 8)", "(n * 2**24 & 2**64 - 1)"])
+def test_wide_ints_in_other_values(body, wide):
+    f = define(f"def f(x, n): {body.format(wide)}")
+    compiled = lg.jit(f, backend="reference")
+    for x in (np.array([-1, 1]), np.array([1, -1])):
+        for n in (3, 2**39 + 2**20):
+            agrees(f, x, n, compiled=compiled)

@@ -56,7 +56,7 @@ def branch(
     b.location = location
     if len(survivors) == 2:
         start.causes = frozenset([location] if cx.foresee(condition) is not None else [])
-        start.fills, start.packs = fills, not start.causes
+        start.fills, start.packs, start.is_branch = fills, not start.causes, True
         join = Join(cx, start, sides)
         arms = [side.scope.finish(join.slots.side(i)) for i, side in enumerate(sides)]
         b.append(ops.IF, (condition,), join.slots.variables, None, arms)

@@ -81,12 +81,12 @@ def items_maker(
             for x, is_present in zip(values(results, *rest), results[place], strict=True)
         ]
     if isinstance(column, Records):
-        parts, kind = list(map(inner, column.columns)), column.kind
+        parts, kind, is_callers = list(map(inner, column.columns)), column.kind, bool(caller)
 
         def record(row: tuple, call: tuple) -> Any:
             if kind is not list:
                 return tuple.__new__(kind, row)
-            return one_for(row[-1], list(row[:-1]), *call[1:]) if caller else list(row[:-1])
+            return one_for(row[-1], list(row[:-1]), *call[1:]) if is_callers else list(row[:-1])
 
         return lambda *call: [
             record(row, call) for row in zip(*(part(*call) for part in parts), strict=True)

@@ -84,16 +84,18 @@ class Exact:
     # Whether it is made from a word or a large constant, and so is wide as a matter of course.
     is_large: bool = False
     constant: int | None = None
+    # After a branch, the atoms whose values `function` takes in the place of operands.
+    joined: Sequence[Atom] = ()
 
 
 class Wide(Scalar):
     is_python = True
 
     def __init__(self, cx: Trace, source: Exact | Word) -> None:
-        """Nothing is emitted for a word until it is used, since a join makes it out of scope."""
+        """Nothing is emitted for what a join makes, which is not yet in scope."""
         self.cx, self._source = cx, source
         self._check: Op | None = None
-        if isinstance(source, Exact) and not source.is_large:
+        if isinstance(source, Exact) and not (source.is_large or source.joined):
             if cx.is_in_users_code:
                 cx.wills.renew()
             cx.b.append(ops.CHECK, (TRUE,), (), Failure(OverflowError, TOO_LARGE))
@@ -123,8 +125,31 @@ class Wide(Scalar):
 
 def is_large(value: Value) -> bool:
     if isinstance(value, Wide):
-        return not value._check
+        return isinstance(value._source, Word) or value._source.is_large
     return type(value) is int and not INT_MIN <= value <= INT_MAX
+
+
+def is_likely_wide(value: Value) -> bool:
+    exact = value._source if isinstance(value, Wide) else None
+    return isinstance(exact, Exact) and exact.fits.atom != TRUE and exact.bound >= _LIKELY
+
+
+def after_branch(cx: Trace, sides: Sequence[Exact | None], meet: Callable[..., Atom]) -> Wide:
+    """`meet` joins an atom from each side. None stands for a side on which it does not matter."""
+    atoms = [meet([side and Size(i) for i, side in enumerate(sides)])]
+
+    def slot(own: int, atom: Atom) -> int:
+        return _appended(atoms, meet([atom if i == own else None for i in range(len(sides))]))
+
+    recipes = [side and recipe(side, partial(slot, i)) for i, side in enumerate(sides)]
+    size = as_size(meet([side and side.size for side in sides]))
+    fits = Term(cx.b, meet([side and side.fits.atom for side in sides]))
+    bound = max(side.bound for side in sides if side)
+    return Wide(cx, Exact(size, fits, bound, partial(_of_side, recipes), joined=atoms))
+
+
+def _of_side(recipes: Sequence[Any], values: Sequence[Any]) -> Any:
+    return recipes[values[0]](values)
 
 
 def value_of(cx: Trace, exact: Exact) -> Value:
@@ -305,6 +330,8 @@ def recipe(root: Exact, slot: Callable[[Atom], int]) -> Callable[[Sequence[Any]]
             steps.append(partial(_fixed, x.constant))
         elif x.word:
             steps.append(partial(_given, slot(x.word.low.atom), slot(x.word.is_negative.atom)))
+        elif x.joined:
+            steps.append(partial(_joined, x.function, list(map(slot, x.joined))))
         elif x.function:
             steps.append(partial(_applied, x.function, list(map(place, x.operands))))
         else:
@@ -328,6 +355,10 @@ def _fixed(number: int, *_: Any) -> int:
 
 def _given(low: int, sign: int | None, values: Sequence[Any], _: Any) -> int:
     return int(values[low]) - (sign is not None and int(values[sign]) << 64)
+
+
+def _joined(function: Any, slots: list[int], values: Sequence[Any], _: Any) -> Any:
+    return function([values[slot] for slot in slots])
 
 
 def _applied(function: Any, places: list[int], _: Any, found: list[Any]) -> Any:

@@ -35,6 +35,7 @@ class Fork:
     fills: bool = False
     # Whether lists of numbers of unequal lengths become vectors, or else a Conflict.
     packs: bool = False
+    is_branch: bool = False
 
 
 class AtomMerger:

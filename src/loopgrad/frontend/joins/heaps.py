@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ... import ops
@@ -201,6 +202,10 @@ class Join(ContainerMerger):
         are_ints = all(kind_of(x) is int for x in present)
         if are_ints and any(map(wide_ints.is_large, present)):
             return self._word(values)
+        if are_ints and self.fork.is_branch and any(map(wide_ints.is_likely_wide, present)):
+            sides = self._each(values, partial(wide_ints.exact_of, cx))
+            exacts = [None if x is Absent.IRRELEVANT else x for x in sides]
+            return wide_ints.after_branch(cx, exacts, self._atom)
         dtype = meeting_dtype(cx, present)
         atoms: list[Atom | None] = []
         for value, side in zip(values, self.sides, strict=True):
