@@ -29,11 +29,11 @@ def move_into_choices(block: Block) -> Block:
     # A loop's choice shows as one only once those of the loops inside it are numbered.
     while any(_lasting(op) for op in numbered.walk() if op.primitive is ops.LOOP):
         numbered = remove_dead_code(rebuild(numbered, _Numberer))
-    size = sum(1 for _ in numbered.walk())
-    try:
-        return rebuild(numbered, lambda b: _Mover(b, _MOST_GROWTH * size + _SPARE_ROOM, True))
-    except _NoRoom:  # Some copies would stay in any case, so only the cheap moves are made.
-        return rebuild(numbered, lambda b: _Mover(b, size // 2, False))
+    return rebuild(numbered, lambda b: _Mover(b, _size(numbered.ops)))
+
+
+def _size(some: Sequence[Op]) -> int:
+    return sum(1 for _ in Block((), some, ()).walk())
 
 
 class _NoRoom(Exception):
@@ -77,9 +77,9 @@ class _Naming(Primitive):
 
 
 class _Mover(Simplifier):
-    def __init__(self, b: Builder, room: int, must_finish: bool) -> None:
+    def __init__(self, b: Builder, room: int) -> None:
         super().__init__(b)
-        self.room, self.must_finish, self.loops = room, must_finish, 0
+        self.room, self.must_finish, self.loops = room, False, 0
         self.overwritten: set[Atom] = set()
 
     def op(self, op: Op) -> None:
@@ -91,10 +91,29 @@ class _Mover(Simplifier):
             return
         if op.primitive in (*_UPDATES, ops.LOOP):
             self.overwritten.update(self.atoms(op.operands))
-        is_loop = op.primitive in (ops.LOOP, ops.MAP)
-        self.loops += is_loop
-        super().op(op)
-        self.loops -= is_loop
+        if op.primitive not in (ops.LOOP, ops.MAP):
+            super().op(op)
+            return
+        self.loops += 1
+        try:
+            if self.must_finish or not self._is_rid_of_choices(op):
+                super().op(op)
+        finally:
+            self.loops -= 1
+
+    def _is_rid_of_choices(self, loop: Op) -> bool:
+        """Copies the loop if there is room for every move in it. Else only the first are made."""
+        outer = self.room
+        self.room, self.must_finish = _MOST_GROWTH * _size([loop]) + _SPARE_ROOM, True
+        try:
+            with self.b.inside() as scope:
+                super().op(loop)
+        except _NoRoom:
+            return False
+        finally:
+            self.room, self.must_finish = outer, False
+        self.b.scope.absorb(scope)
+        return True
 
     def _read_through_view(self, op: Op) -> Atom | None:
         """Else the gradient would clear a cotangent for the whole view on every trip."""
@@ -113,7 +132,7 @@ class _Mover(Simplifier):
             users = _users(_chosen(op), block.ops[position + 1 :])
             if not (self.loops or any(map(_asks_again, users))):
                 continue
-            size = sum(1 for _ in Block((), users, ()).walk())
+            size = _size(users)
             if size > self.room and self.must_finish:
                 raise _NoRoom
             if 0 < size <= self.room:
