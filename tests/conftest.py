@@ -41,3 +41,9 @@ def use_threads():
 def every_host_call_warns():
     """Else only the first test that makes one would fail."""
     fallback._warned_of.clear()
+
+
+@pytest.fixture
+def calls_python(backend):
+    if backend == "xla":
+        pytest.skip("a StableHLO module cannot call Python")

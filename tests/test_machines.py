@@ -21,7 +21,7 @@ def draw(rng, out):
 
 
 @pytest.mark.parametrize("bits", [np.random.MT19937, np.random.PCG64])
-def test_threads_that_share_a_generator_get_each_of_its_numbers_once(bits, backend):
+def test_threads_that_share_a_generator_get_each_of_its_numbers_once(bits, backend, calls_python):
     rng, compiled = np.random.Generator(bits(1)), lg.jit(draw, backend=backend)
     drawn = np.empty((12, 200_000 if backend == "cpu" else 200))
 

@@ -63,7 +63,7 @@ def through_branches(h, out):
 
 
 @pytest.mark.parametrize("f", [through_branches, lcg, splitmix, xorshift, rolling_hash])
-def test_generators_and_hashes(f, backend):
+def test_generators_and_hashes(f, backend, calls_python):
     compiled = lg.jit(f, backend=backend)
     for seed in (1, -5, 2**63 - 1, 2**63, MASK, 2**64 - 77):
         agrees(f, seed, np.zeros(30), compiled=compiled, rtol=1e-15)
@@ -72,6 +72,7 @@ def test_generators_and_hashes(f, backend):
 
 def test_a_generator_never_leaves_machine_code():
     assert not ops.calls_host(lg.jit(lcg).lower(1, np.zeros(30)).program.body)
+    agrees(lcg, 1, np.zeros(30), backend="xla")
 
 
 def binomial_mean(p, n):
@@ -81,7 +82,7 @@ def binomial_mean(p, n):
     return total + sum(p**k / math.factorial(k) for k in range(n)) + math.log(math.perm(n, 30))
 
 
-def test_counts_on_their_way_to_a_float(backend):
+def test_counts_on_their_way_to_a_float(backend, calls_python):
     agrees(binomial_mean, 0.3, 100, backend=backend)
     slope_agrees(binomial_mean, 0.3, 100, backend=backend)
     assert lg.jit(lambda n: math.factorial(n) / math.factorial(n - 2))(200) == 200 * 199
@@ -97,7 +98,7 @@ def expression(rng, depth):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_random_expressions(seed, backend):
+def test_random_expressions(seed, backend, calls_python):
     rng = random.Random(seed)
     endings = ["{} % m", "{} % 2**32", "{} % 2**64", "{} & 2**64 - 1", "{} & 255", "{} & abs(m)"]
     endings += ["{} * 0.5", "{} / m", "({} >> 70) % 97", "{} < y * z", "float({})"]
@@ -131,7 +132,7 @@ def test_providing_for_an_overflow_keeps_a_loop_on_threads(use_threads):
     agrees(f, np.zeros(400), 2**62, -97)
 
 
-def test_an_int_beyond_every_float_raises(backend):
+def test_an_int_beyond_every_float_raises(backend, calls_python):
     with pytest.raises(OverflowError, match="to float"):
         lg.jit(lambda n: math.factorial(n) * 0.5, backend=backend)(200)
     agrees(lambda x: 5 % (x * x * x - x * x * x), 2**40, backend=backend, raises=ZeroDivisionError)

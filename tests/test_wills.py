@@ -100,7 +100,7 @@ FAILING = [
 
 
 @pytest.mark.parametrize("f", FAILING)
-def test_changes_outlast_an_exception(f, backend):
+def test_changes_outlast_an_exception(f, backend, calls_python):
     plain, compiled = Model(), lg.jit(f, backend=backend)
     with pytest.raises(Exception) as wanted:
         f(plain, wave(40), 7)
