@@ -170,3 +170,32 @@ def test_a_choice_that_is_handed_on_through_nested_loops():
         return a + b
 
     agrees(f, 2 + wave(70), 3 + wave(70))
+
+
+def test_several_writes_through_choices_on_each_trip():
+    def f(a):
+        y, z = np.zeros(len(a)), np.ones(len(a))
+        for i in range(1, len(a)):
+            (y if a[i] > 0.3 else z)[i] = a[i - 1]
+            (y if z[i] > 0.2 else z)[i] = y[i - 1] * a[i]
+            (y if a[i - 1] > 0 else z)[i] = y[0]
+            (y if y[i] > 0.1 else z)[i] = z[i] * a[i]
+        return y @ z
+
+    slope_agrees(f, wave(50))
+    for compiled in (lg.jit(f), lg.grad(f)):
+        assert_linear(compiled, lambda n: (wave(n),))
+
+
+def test_an_inner_loop_of_few_trips_tapes_only_what_it_reads():
+    def f(a, order, k):
+        y, z = a * 0.9, np.ones(len(a))
+        for i in range(len(a)):
+            if a[i] > 0.5:
+                y, z = z, y
+            else:
+                for _ in range(k):
+                    z[i] = y[order[i]] * a[i]
+        return y @ z
+
+    assert_linear(lg.grad(f), lambda n: (wave(n), np.arange(n)[::-1].copy(), 1))

@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import ops
 from ..ir import BOOL, Atom, Block, Type, Var, known
+from . import memory
 from .joins import OUTCOME, Fork, Join, Side
 from .trace import Raised, Trace
 from .values import Choice, Maybe, Value
@@ -38,6 +39,7 @@ def branch(
         ops.assume(b, condition, bool(truth))
         return then() if truth else otherwise()
 
+    memory.resolve_all(cx)  # Else a write through a chosen name would reach into this choice.
     start = fork(cx)
     sides: list[Side] = []
     survivors = []

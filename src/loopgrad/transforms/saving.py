@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .. import ops
-from ..ir import BOOL, Atom, Block, Op, Var, as_size, estimate, made_by, variables
+from ..ir import BOOL, LONGEST, Atom, Block, Op, Var, as_size, estimate, made_by, variables
 from ..ops.scalar_table import CALL
 from .activity import is_floating
 from .lineage import Lineage, lineages
@@ -16,6 +16,8 @@ from .lineage import Lineage, lineages
 _TAPE_COST = 5.0
 _LOAD_COST = 0.5
 _VECTOR_GAIN = 3
+# What a loop is counted on to make, if an int argument and not a length is its limit.
+_FEW_TRIPS = 8
 
 
 class Need(NamedTuple):
@@ -52,7 +54,9 @@ class Nesting:
                     limit = as_size(op.operands[0])
                     is_sure = ops.is_counted(op) and not any(var.op for var, _ in limit.terms)
                     self.runs[region] *= estimate([limit])
-                    self.sure_runs[region] *= max(estimate([limit]), 1) if is_sure else 1
+                    trips = max(estimate([limit]), 1) if is_sure else 1
+                    is_given = limit.high > LONGEST
+                    self.sure_runs[region] *= min(trips, _FEW_TRIPS) if is_given else trips
                     self.counters.add(region.params[0])
                 self.home.update(dict.fromkeys(region.defined(), region))
                 self._visit(region)

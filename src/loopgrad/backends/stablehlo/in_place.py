@@ -14,7 +14,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ... import ops, passes
-from ...ir import FALSE, Atom, Block, Op, Var, made_by, variables
+from ...ir import FALSE, Atom, Block, Builder, Op, Var, made_by, variables
 
 # A copy of this many elements costs about as much as avoiding it.
 _CHEAP_COPY = 256
@@ -26,8 +26,12 @@ def branches_as_loops(block: Block) -> Block:
 
 
 class _Looper(passes.Copier):
+    def __init__(self, b: Builder) -> None:
+        super().__init__(b)
+        self.known: dict[Op, dict[int, Var]] = {}
+
     def branch(self, op: Op) -> None:
-        b, origins = self.b, _origins(op)
+        b, origins = self.b, _origins(op, self.known)
         if not origins:
             super().branch(op)
             return
@@ -50,25 +54,27 @@ class _Looper(passes.Copier):
         self.bind(op.results, values)
 
 
-def _origins(branch: Op) -> dict[int, Var]:
+def _origins(branch: Op, known: dict[Op, dict[int, Var]]) -> dict[int, Var]:
     """The large array from outside that each result may be a changed version of."""
+    if branch in known:
+        return known[branch]
     found: dict[Var, int] = {}
     for arm in branch.regions:
         own = set(arm.ops)
         for position, result in enumerate(arm.results):
             x: Atom | None = result
             while isinstance(x, Var) and x.op in own:
-                x = _earlier_version(x)
+                x = _earlier_version(x, known)
             if isinstance(x, Var) and x is not result and _count(x) > _CHEAP_COPY:
                 found.setdefault(x, position)
-    return {position: x for x, position in found.items()}
+    return known.setdefault(branch, {position: x for x, position in found.items()})
 
 
-def _earlier_version(x: Var) -> Atom | None:
+def _earlier_version(x: Var, known: dict[Op, dict[int, Var]]) -> Atom | None:
     assert x.op
     position = x.op.results.index(x)
     if x.op.primitive is ops.IF:
-        return _origins(x.op).get(position)
+        return _origins(x.op, known).get(position)
     if x.op.primitive is ops.LOOP:
         return x.op.operands[1 + position]
     return x.op.operands[0] if x.op.primitive in (ops.SET, ops.INCREASE) else None
