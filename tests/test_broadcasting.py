@@ -60,3 +60,10 @@ def test_only_a_call_that_needs_it_pays():
     assert f(np.array([2.0, -1, -3, -4]), log := []).tolist() == [-2, -6, -8] and log == [1]
     with pytest.raises(ValueError, match="could not be broadcast"):
         f(np.array([2.0, 1, 3, 4, -1, -2]), [])
+
+
+@pytest.mark.parametrize("other", ["x[:1]", "x[x == x.max()]"])
+def test_an_axis_that_is_summed_over_does_not_broadcast(other, backend):
+    f = define(f"def f(x): return np.tensordot(x, {other}, 1)")
+    with pytest.raises(ValueError, match="shape-mismatch"):
+        lg.jit(f, backend=backend)(wave(4))

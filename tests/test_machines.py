@@ -129,3 +129,10 @@ assert ctypes.c_int64.from_address(threads.address_of("started")).value == 0
 
 def test_a_quota_of_one_core_starts_no_thread():
     subprocess.run([sys.executable, "-c", QUOTA], check=True)
+
+
+def test_a_limit_that_cannot_be_read_is_none(tmp_path):
+    (tmp_path / "sys/fs/cgroup/memory.max").mkdir(parents=True)
+    (tmp_path / "proc/self").mkdir(parents=True)
+    (tmp_path / "proc/self/cgroup").write_text("0::/\n")
+    assert list(system.memory_limits(tmp_path)) == []

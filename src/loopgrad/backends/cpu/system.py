@@ -103,8 +103,11 @@ def _groups(root: Path) -> Iterator[Path]:
 
 def _numbers(folder: Path, *names: str) -> list[int]:
     """Those in whichever of these files it has. No limit is written as -1, or as a word."""
-    files = (folder / name for name in names if (folder / name).exists())
-    return [int(word) for file in files for word in file.read_text().split() if word.isdecimal()]
+    words: list[str] = []
+    for name in names:
+        with suppress(OSError):
+            words += (folder / name).read_text().split()
+    return [int(word) for word in words if word.isdecimal()]
 
 
 def memory_limits(root: Path = Path("/")) -> Iterator[int]:

@@ -10,7 +10,15 @@ import numpy as np
 
 from ... import ops
 from ...frontend import memory, views
-from ...frontend.conversion import as_array, as_atom, broadcast_shape, common_dtype, is_one, stretch
+from ...frontend.conversion import (
+    as_array,
+    as_atom,
+    broadcast_shape,
+    common_dtype,
+    conform,
+    is_one,
+    stretch,
+)
 from ...frontend.registry import intrinsic
 from ...frontend.trace import Trace
 from ...frontend.values import Array, Value, is_number
@@ -208,7 +216,7 @@ def tensordot(cx: Trace, a: Value, b: Value, axes: Value = 2) -> Value:
     for i, j in zip(ours, theirs, strict=True):
         right[j], shape[j] = left[i], a.shape[i]
     dtype, both = common_dtype(cx, (a, b)), left + "".join(right)
-    y = stretch(cx, as_atom(cx, b, dtype), tuple(shape), "shape-mismatch for sum")
+    y = conform(cx, as_atom(cx, b, dtype), tuple(shape), "shape-mismatch for sum")
     factors = Factor(as_atom(cx, a, dtype), left), Factor(y, "".join(right))
     result = "".join(letter for letter in both if both.count(letter) == 1)
     return memory.new_array(cx, _product(cx.b, factors, result))
