@@ -83,9 +83,8 @@ def nearby_limit(run: Any, values: Any, first: Any, eps: Any) -> Any:
             is_noisy |= is_lost & (power <= attempts[0, 0])
             is_promising = is_better & (error <= _DIVERGENT * scale)
             may_lengthen &= is_noisy | is_promising | (sizes == np.inf)
-    if np.all(
-        ~is_open | (np.abs(best) <= 10 * error)
-    ):  # A derivative of 0 has no scale of its own.
+    # A derivative of 0 has no scale of its own.
+    if np.all(~is_open | (np.abs(best) <= 10 * error)):
         scale[:] = np.maximum(scale, _largest(values, np.isfinite(values)) * eps**0.25)
     is_good = error <= eps ** (3 / 8) * scale
     agrees = np.abs(plain - best) <= np.where(is_good & is_noisy, 1, 20) * error + 16 * eps * scale

@@ -63,7 +63,6 @@ def hand_to_classes(tables: Iterable[Table]) -> list[Table]:
             if not versions:
                 del table[key]
         changed += [table] if count else []
-    is_nameless.cache_clear()
     return changed
 
 

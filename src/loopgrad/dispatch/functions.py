@@ -201,9 +201,11 @@ class Function(Transformed):
     def _find_loose(self, key: Key, arguments: Leaves) -> tuple[Version, Leaves] | None:
         """A version for any value of the strings in which this call differs from an earlier one."""
         backend = self._options.backend
+        if backend in DEVICE_BACK_ENDS:
+            return None
         earlier = [other for own, other in reversed(_shared) if own == backend]
         for loose, leaves in loosened(key, arguments, earlier):
-            if hash(loose) not in _too_loose and backend not in DEVICE_BACK_ENDS:
+            if hash(loose) not in _too_loose:
                 try:
                     return self._find(loose, leaves)
                 except (TextIsRead, CompileError):

@@ -136,9 +136,8 @@ class Evaluator:
         code = (function.sample if self.is_users else function).__code__
         getter = signatures.closure_name if name in code.co_freevars else signatures.global_name
         if not self.is_users:
-            if type(value := getter(function, name)) is dict and not function.__module__.startswith(
-                "loopgrad"
-            ):
+            value = getter(function, name)
+            if type(value) is dict and not function.__module__.startswith("loopgrad"):
                 value = self.cx.inputs.constant(value)
         elif name in code.co_freevars:
             value = self.cx.inputs.read(function, getter, name)

@@ -137,9 +137,8 @@ def call_on_host(cx: Trace, function: Any, args: tuple, kwargs: dict[str, Value]
             )
     trial = Trial(cx, name, function, parcel, recipe)
     form = trial.form()
-    if (
-        function is np.require
-    ):  # It copies the trial's read-only arrays, and perhaps not the real ones.
+    # It copies the trial's read-only arrays, and perhaps not the real ones.
+    if function is np.require:
         trial.shares_with += parcel.arrays.values()
     if isinstance(function, np.ufunc) and function.signature is None and form.promise:
         shape = broadcast_shape(cx, [as_atom(cx, x).type.shape for x in args[: function.nin]])

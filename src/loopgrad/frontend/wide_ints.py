@@ -17,7 +17,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,7 +59,7 @@ _RING = {
     operator.neg: "negative",
     operator.invert: "invert",
 }
-BITWISE = {operator.and_: "bitwise_and", operator.or_: "bitwise_or", operator.xor: "bitwise_xor"}
+_BITWISE = {operator.and_: "bitwise_and", operator.or_: "bitwise_or", operator.xor: "bitwise_xor"}
 
 
 class Word(NamedTuple):
@@ -206,13 +206,13 @@ def _sign(cx: Trace, x: Exact) -> Atom:
 
 
 def low_word(cx: Trace, root: Exact) -> Term:
-    @_once_each
+    @cache
     def low(x: Exact) -> Term:
         if x.constant is not None:
             return Term(cx.b, constant(x.constant % 2**64, UINT))
         if word := word_at_hand(cx, x):
             return word.low
-        name = _RING.get(x.function) or BITWISE.get(x.function)  # type: ignore[arg-type]
+        name = _RING.get(x.function) or _BITWISE.get(x.function)  # type: ignore[arg-type]
         if name or x.function is operator.lshift:
             parts = [low(operand).atom for operand in x.operands]
             return Term(cx.b, ops.apply(cx.b, name or "left_shift", *parts))
@@ -222,11 +222,6 @@ def low_word(cx: Trace, root: Exact) -> Term:
         return Term(cx.b, worked_out(cx, x, lambda n: n % 2**64, UINT, narrow))
 
     return low(root)
-
-
-def _once_each(function: Callable[[Exact], Any]) -> Callable[[Exact], Any]:
-    found: dict[Exact, Any] = {}
-    return lambda x: found[x] if x in found else found.setdefault(x, function(x))
 
 
 def as_float(cx: Trace, x: Exact) -> Atom:
@@ -243,7 +238,7 @@ def reduced(cx: Trace, x: Exact, modulus: Size) -> Size | None:
     """An int that leaves the same remainder, if that can be found without Python."""
     if not _is_polynomial(x):
         return None
-    if not _provides(cx, x, x.fits, x.bound >= _LIKELY):
+    if not _provides(cx, x, x.bound >= _LIKELY):
         return x.size
     m = Term(cx.b, modulus)
     is_modest = m.like(0).less(m) & m.less(_MOST_MODULUS)
@@ -261,7 +256,7 @@ def shifted(cx: Trace, x: Exact, count: int) -> tuple[Size, Term] | None:
     if not (_is_polynomial(x) and 0 < count < 2 * 64 and x.bound < VAST):
         return None
 
-    @_once_each
+    @cache
     def rough(y: Exact) -> tuple[Term, Term]:
         """Its value, and that of its greatest term."""
         if y.word or not y.function:
@@ -282,7 +277,7 @@ def shifted(cx: Trace, x: Exact, count: int) -> tuple[Size, Term] | None:
 
 
 def _is_polynomial(root: Exact) -> bool:
-    @_once_each
+    @cache
     def holds(x: Exact) -> bool:
         return (
             not x.function or bool(x.word) or (x.function in _RING and all(map(holds, x.operands)))
@@ -301,7 +296,7 @@ def _residue(cx: Trace, root: Exact, m: Term) -> Atom:
         high = step(step(x, y.right_shift(_HALF)), m.like(2**_HALF))
         return high + step(x, y & (2**_HALF - 1))
 
-    @_once_each
+    @cache
     def residue(x: Exact) -> Term:
         if x.fits.atom == TRUE:
             return Term(cx.b, x.size).remainder(m)
@@ -324,7 +319,7 @@ def recipe(root: Exact, slot: Callable[[Atom], int]) -> Callable[[Sequence[Any]]
     """How Python finds its value from those of some atoms, each of which is given a slot."""
     steps: list[Callable[[Sequence[Any], list[Any]], Any]] = []
 
-    @_once_each
+    @cache
     def place(x: Exact) -> int:
         if x.constant is not None:
             steps.append(partial(_fixed, x.constant))
@@ -376,8 +371,8 @@ def worked_out(
     """`finish` of the exact value. An everyday use, as in an index, is not likely to overflow."""
     if cx.is_on_device:
         cx.require(x.fits.atom, OverflowError, TOO_LARGE)
-    is_likely = _most(x) >= _LIKELY and not is_everyday
-    if cx.is_on_device or not _provides(cx, x, x.fits, is_likely):
+    is_likely = not is_everyday and any(y.bound >= _LIKELY for y in (x, *x.operands))
+    if cx.is_on_device or not _provides(cx, x, is_likely):
         return if_it_fits
 
     def by_python() -> Atom:
@@ -407,10 +402,6 @@ def _appended(atoms: list[Atom], atom: Atom) -> int:
     return len(atoms) - 1
 
 
-def _most(x: Exact) -> int:
-    return reduce(max, (operand.bound for operand in x.operands), x.bound)
-
-
 def _unless(cx: Trace, holds: Term, usual: Callable[[], Atom], rare: Callable[[], Atom]) -> Atom:
     if holds.atom in (TRUE, FALSE):
         return usual() if holds.atom == TRUE else rare()
@@ -434,10 +425,11 @@ def is_expected(cx: Trace, x: Exact) -> bool:
     return x.is_large or WIDE_INT in cx.strategy.provisions
 
 
-def _provides(cx: Trace, x: Exact, fits: Term, is_likely: bool) -> bool:
-    if x.is_large or fits.atom == TRUE:
-        return fits.atom != TRUE
+def _provides(cx: Trace, x: Exact, is_likely: bool) -> bool:
+    fits = x.fits.atom
+    if x.is_large or fits == TRUE:
+        return fits != TRUE
     if is_likely or (WIDE_INT in cx.strategy.provisions and cx.strategy.can_restart):
-        return cx.provides_for(WIDE_INT, fits.atom)
-    ops.check(cx.b, fits.atom, Failure(Restart, Unlikely()))
+        return cx.provides_for(WIDE_INT, fits)
+    ops.check(cx.b, fits, Failure(Restart, Unlikely()))
     return False

@@ -13,12 +13,8 @@ import numpy as np
 
 from .. import ops
 from ..derivatives import stop_gradient
-from ..frontend import memory
-from ..frontend.conversion import as_atom, broadcast_together
-from ..frontend.registry import helper
-from ..frontend.trace import Trace
-from ..frontend.values import Value
 from ..library.compile_time import derivative_order, marked
+from ..library.kernels import operation
 from .kernels import routines
 from .kernels.basics import adjoint, hermitian, hermitian_part
 from .matrices import diagonal, is_diagonal
@@ -69,14 +65,7 @@ def _watched(
     is_close = (gaps if order == 1 else gaps[..., None]) <= least
     moves = np.sum(a.real + a.imag if a.dtype.kind == "c" else a, (-2, -1))[..., None]
     distances = np.where(is_close, marked(ops.NUDGE, np.abs(values) + 1, np.abs(values)), 1)
-    return values + nudges, _scaled(moves, marked(ops.ALARM, distances))
-
-
-@helper
-def _scaled(cx: Trace, x: Value, y: Value) -> Value:
-    return memory.result(
-        cx, ops.apply(cx.b, "scale", *broadcast_together(cx, [as_atom(cx, x), as_atom(cx, y)]))
-    )
+    return values + nudges, operation("scale", moves, marked(ops.ALARM, distances))
 
 
 def _delicate(alarms: Any, values: Any, *vectors: Any) -> Any:

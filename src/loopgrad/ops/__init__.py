@@ -105,3 +105,6 @@ from .ordering import ARGSORT, argsort, last_in_order
 from .reductions import DOT, REDUCE, SHORT_SUM, Contraction, dot, identity, reduce
 from .rules import Backward, Differentiable
 from .spans import Index, Span, as_slice, listed_shape, map_index, selected_shape, whole, within
+
+# These only choose or rearrange the elements of their first operand.
+VIEWS = (BROADCAST, READ, RESHAPE, RELABEL)

@@ -17,7 +17,6 @@ from .rebuild import Copier, Simplifier, rebuild
 _FEW_ELEMENTS = 32
 # How many operations may be written twice, for each that the block has and besides.
 _MOST_GROWTH, _SPARE_ROOM = 2, 3000
-_VIEWS = (ops.READ, ops.BROADCAST, ops.RESHAPE, ops.RELABEL)
 _UPDATES = (ops.SET, ops.INCREASE)
 
 
@@ -177,10 +176,10 @@ def _users(chosen: Sequence[Var], later: Sequence[Op]) -> Sequence[Op]:
         is_naming = isinstance(op.primitive, _Naming)
         if not arrays.isdisjoint(op.uses):
             count = count if is_naming else position + 1
-            if is_naming or op.primitive in (*_VIEWS, *_UPDATES, ops.LOOP):
+            if is_naming or op.primitive in (*ops.VIEWS, *_UPDATES, ops.LOOP):
                 arrays.update(filter(_is_large, op.results))
             arrays |= others
-        elif not others.isdisjoint(op.uses) and op.primitive in (*_VIEWS, *_UPDATES):
+        elif not others.isdisjoint(op.uses) and op.primitive in (*ops.VIEWS, *_UPDATES):
             others.update(filter(_is_large, op.results))
     return later[:count]
 

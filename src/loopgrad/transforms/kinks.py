@@ -27,8 +27,7 @@ from .activity import is_floating, slope_graphs
 # Makes a step's alarm, given a copier that has just copied it.
 _Alarm = Callable[["_Watcher"], Term]
 
-_VIEWS = (ops.READ, ops.BROADCAST, ops.RESHAPE, ops.RELABEL)
-_REARRANGING = (*_VIEWS, ops.CAST, ops.COMPLEX, ops.REAL, ops.IMAG)
+_REARRANGING = (*ops.VIEWS, ops.CAST, ops.COMPLEX, ops.REAL, ops.IMAG)
 _EXTREMA = ("maximum", "minimum", "first_maximum", "first_minimum")
 # Their slopes are infinite where the operand's size is this.
 _EDGES = {"sqrt": 0, "cbrt": 0, "power": 0, "arcsin": 1, "arccos": 1, "arccosh": 1}
@@ -64,7 +63,7 @@ def _made(atom: Atom, *names: str) -> Op | None:
 
 
 def _source(atom: Atom) -> Atom:
-    while op := made_by(atom, *_VIEWS, ops.CAST, ops.POSITIVE):
+    while op := made_by(atom, *ops.VIEWS, ops.CAST, ops.POSITIVE):
         atom = op.operands[0]
     return atom
 
@@ -171,7 +170,7 @@ class _Steps:
         is_multiple = name in ("multiply", "divide") and moving == [op.operands[0]]
         if name == "multiply" and moving == [op.operands[1]]:
             is_multiple = True
-        if is_multiple or op.primitive in (*_VIEWS, ops.CAST, ops.POSITIVE):
+        if is_multiple or op.primitive in (*ops.VIEWS, ops.CAST, ops.POSITIVE):
             return moving
         return op.operands if name == "add" else None
 
@@ -228,7 +227,7 @@ def _alarms_of(x: Atom, w: _Watcher) -> Term:
     if op.primitive is ops.DELICATE:
         return w.term(op.operands[1])
     whole = _alarms_of(op.operands[0], w)
-    if op.primitive not in _VIEWS:
+    if op.primitive not in ops.VIEWS:
         return whole
     return Term(w.b, w.b.emit(op.primitive, (whole.atom, *w.atoms(op.operands[1:])), op.param))
 

@@ -14,7 +14,6 @@ SMALL_BYTES = 512
 # An axis no longer than this is unrolled.
 TINY = 4
 
-VIEWS = (ops.BROADCAST, ops.READ, ops.RESHAPE, ops.RELABEL)
 UPDATES = (ops.SET, ops.INCREASE, ops.APPEND)
 
 # Cycles per element, on the scale of the scalar table's costs.
@@ -94,7 +93,7 @@ class _Chooser:
     def _stays_fused(self, op: Op, depth: int) -> bool:
         var, uses = op.result, self.uses[op.result]
         is_gather = op.primitive is ops.READ and ops.listed_shape(ops.index_of(op))
-        if op.primitive in (*VIEWS, ops.IOTA, ops.EMPTY) and not is_gather:
+        if op.primitive in (*ops.VIEWS, ops.IOTA, ops.EMPTY) and not is_gather:
             return True
         if op.primitive in UPDATES or (
             op.primitive in (ops.REDUCE, ops.DOT) and not is_tiny_reduction(op)
@@ -127,7 +126,7 @@ class _Chooser:
                 total = op.primitive.rule.cost + sum(map(self._cost, set(op.operands)))
             elif op and is_tiny_reduction(op):
                 total = (summed_count(op) or 0) * (_LOAD + sum(map(self._cost, set(op.operands))))
-            elif op and op.primitive in VIEWS:
+            elif op and op.primitive in ops.VIEWS:
                 repeats = estimate(atom.type.shape) / max(estimate(op.operands[0].type.shape), 1)
                 total = _LOAD / 2 if repeats > TINY else self._cost(op.operands[0])
             self._costs[atom] = total

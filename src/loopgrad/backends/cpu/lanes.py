@@ -13,7 +13,7 @@ from ...ir import Atom, Block, Builder, Op, Size, Type, as_size, estimate
 from ...transforms import batching
 from ...transforms.divergence import Divergence
 from .elements import summed_shape
-from .fusion import UPDATES, VIEWS
+from .fusion import UPDATES
 from .target import Target
 
 # Lanes go on SIMD lanes if none of the arrays that they compute has more elements than this.
@@ -129,7 +129,7 @@ def _work(block: Block, measure: Callable[[Op], float]) -> float:
 
 
 def _elements(op: Op) -> float:
-    if op.primitive in VIEWS or not op.results:
+    if op.primitive in ops.VIEWS or not op.results:
         return 0.0
     if op.primitive in (ops.REDUCE, ops.DOT):
         return estimate((*op.result.type.shape, *summed_shape(op)))

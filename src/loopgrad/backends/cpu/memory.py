@@ -17,7 +17,7 @@ from ... import ops
 from ...ir import Atom, Location, Type, Var, estimate, made_by
 from .elements import Elements, axes_of
 from .expressions import Buffer, Expr, Kind, Storage, leaf, loads
-from .fusion import VIEWS, is_small
+from .fusion import is_small
 from .overlap import are_apart
 from .statements import Axis, Nest, Output, Reserve, Statement, Swap
 from .target import Target
@@ -239,7 +239,7 @@ class Memory:
         return list(found)
 
     def _is_view(self, atom: Atom) -> bool:
-        op = made_by(atom, *VIEWS)
+        op = made_by(atom, *ops.VIEWS)
         return atom in self.stored or (op is not None and self._is_view(op.operands[0]))
 
     def claim_all(self, arrays: Sequence[Var], heirs: Sequence[Var]) -> list[Buffer]:
