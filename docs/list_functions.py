@@ -7,7 +7,7 @@ import numpy as np
 
 import loopgrad  # noqa: F401  (fills the registry)
 from loopgrad.frontend import registry, ufuncs
-from loopgrad.library.numerics.densities import LAWS
+from loopgrad.library.scipy.stats.densities import LAWS
 
 MODULES = """numpy numpy.linalg numpy.fft numpy.random numpy.lib.stride_tricks scipy.linalg
 scipy.special scipy.fft scipy.integrate scipy.spatial.distance

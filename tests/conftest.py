@@ -4,7 +4,7 @@ import warnings
 import pytest
 
 from loopgrad import passes
-from loopgrad.backends.cpu import threads
+from loopgrad.backends.cpu.runtime import threads
 from loopgrad.frontend import fallback
 
 passes.VERIFYING = True

@@ -10,12 +10,13 @@ from oracle import agrees, assert_same, define, wave
 from test_workloads import CASES, loss_of
 
 import loopgrad as lg
-from loopgrad.backends import cpu, fourier_routines
-from loopgrad.backends.cpu import machine_code, target
-from loopgrad.backends.cpu.emission import emit
-from loopgrad.backends.cpu.expressions import Kind
-from loopgrad.backends.cpu.lowering import lower
-from loopgrad.backends.cpu.statements import (
+from loopgrad.backends import cpu
+from loopgrad.backends.cpu.lower.lowering import lower
+from loopgrad.backends.llvm import machine_code
+from loopgrad.backends.llvm.emission import emit
+from loopgrad.backends.loop_ir import target
+from loopgrad.backends.loop_ir.expressions import Kind
+from loopgrad.backends.loop_ir.statements import (
     Assign,
     For,
     Gemm,
@@ -25,7 +26,8 @@ from loopgrad.backends.cpu.statements import (
     Scheduled,
     walk_statements,
 )
-from loopgrad.backends.cpu.target import Target
+from loopgrad.backends.loop_ir.target import Target
+from loopgrad.backends.math import fourier_routines
 from loopgrad.dispatch import functions
 
 SKYLAKE = Target.of(

@@ -12,7 +12,7 @@ import pytest
 from oracle import assert_same, wave
 
 import loopgrad as lg
-from loopgrad.backends.cpu import target
+from loopgrad.backends.loop_ir import target
 from loopgrad.dispatch import functions
 from loopgrad.dispatch.disk import fingerprints, folder
 from loopgrad.frontend import fallback

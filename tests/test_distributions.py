@@ -10,8 +10,8 @@ from scipy import stats
 from scipy.stats import norm
 
 import loopgrad as lg
-from loopgrad.library.numerics import densities
-from loopgrad.library.numerics.distributions import methods_of
+from loopgrad.library.scipy.stats import densities
+from loopgrad.library.scipy.stats.distributions import methods_of
 
 POINTS = np.array([-np.inf, -1, 0, 0.3, 0.8, 1, 2, 2.5, 7, 40, np.nan])[:, None]
 SHAPES = {"a": 2.5, "b": 0.7, "c": 1.5, "df": 3.0, "mu": 2.5, "n": 5.0, "p": 0.3, "s": 0.8}

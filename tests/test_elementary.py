@@ -8,9 +8,10 @@ import pytest
 import scipy.special
 
 import loopgrad as lg
-from loopgrad.backends.cpu import plan_for, target
-from loopgrad.backends.cpu.emission import emit
-from loopgrad.backends.cpu.machine_code import assembly
+from loopgrad.backends.cpu import plan_for
+from loopgrad.backends.llvm.emission import emit
+from loopgrad.backends.llvm.machine_code import assembly
+from loopgrad.backends.loop_ir import target
 
 UNARY = (np.sin, np.cos, np.tan, np.arctan, np.sinh, np.cosh, np.tanh, np.exp, np.exp2, np.expm1)
 UNARY += (np.log, np.log2, np.log10, np.log1p, scipy.special.erf)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import loopgrad as lg
-from loopgrad.backends.cpu import target
+from loopgrad.backends.loop_ir import target
 
 
 def said(explanation, fragment, topic):

@@ -8,7 +8,8 @@ from oracle import agrees, assert_same, wave
 
 import loopgrad as lg
 from loopgrad import ops
-from loopgrad.backends.cpu import lanes, target
+from loopgrad.backends.cpu.prepare import lanes
+from loopgrad.backends.loop_ir import target
 from loopgrad.linalg.kernels import jacobi, lapack, qdwh, routines, spectra
 from loopgrad.linalg.kernels.basics import hermitian
 from loopgrad.linalg.kernels.choice import METHODS

@@ -16,7 +16,7 @@ import pytest
 from oracle import assert_same, define, wave
 
 import loopgrad as lg
-from loopgrad.backends.cpu import threads
+from loopgrad.backends.cpu.runtime import threads
 
 
 @contextmanager

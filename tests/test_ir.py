@@ -98,7 +98,7 @@ def test_each_folder_imports_only_those_before_it():
 
 
 def test_the_last_folders_import_nothing_from_each_other():
-    last, root = {"linalg", "sharding", "bridges", "explaining"}, Path(lg.__file__).parent
+    last, root = {"linalg", "sharding", "bridges"}, Path(lg.__file__).parent
     for file in (file for folder in last for file in (root / folder).rglob("*.py")):
         depth, nodes = len(file.relative_to(root).parts), ast.walk(ast.parse(file.read_text()))
         outside = (n for n in nodes if getattr(n, "level", 0) == depth)

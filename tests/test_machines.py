@@ -12,7 +12,7 @@ import pytest
 from oracle import agrees, wave
 
 import loopgrad as lg
-from loopgrad.backends.cpu import system, threads
+from loopgrad.backends.cpu.runtime import system, threads
 
 
 def draw(rng, out):

@@ -9,7 +9,7 @@ import pytest
 from scipy import special
 
 import loopgrad as lg
-from loopgrad.ops.scalar_table import SCALAR_RULES
+from loopgrad.ops.scalars.table import SCALAR_RULES
 
 SIZES = [1e-300, 1e-160, 1e-30, 1e-9, 1e-4, 0.03, 0.3, 0.7, 1 - 1e-6, 1 - 1e-15, 1 + 1e-15]
 SIZES += [

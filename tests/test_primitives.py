@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from oracle import assert_same, wave
 
-from loopgrad import ops, passes, transforms
+from loopgrad import ops, passes
 from loopgrad.backends import compile_program
 from loopgrad.ir import FLOAT, FLOAT32, ONE, TRUE, ZERO, Builder, Program, Size, Type, Var, as_shape
 from loopgrad.ops import Span
-from loopgrad.transforms import batching
-from loopgrad.transforms.divergence import Divergence
+from loopgrad.transforms import autodiff
+from loopgrad.transforms.batching import inward
+from loopgrad.transforms.batching.divergence import Divergence
 
 INSIDE = {"arcsin": 0.4, "arccos": 0.4, "arctanh": 0.4, "erfinv": 0.4, "ndtri": 0.5}
 
@@ -133,10 +134,10 @@ def derivative(block, mode):
 
     def build(b, params):
         if mode == "forward":
-            return transforms.forward(
+            return autodiff.forward(
                 b, block, params[:count], dict(zip(block.params, params[count:], strict=True))
             )[1]
-        _, pullback = transforms.reverse(b, block, params[:count], block.params, range(len(seeded)))
+        _, pullback = autodiff.reverse(b, block, params[:count], block.params, range(len(seeded)))
         return passes.inline(b, pullback, params[count:])
 
     return block_of(build, [x.type for x in (*block.params, *seeded)])
@@ -220,10 +221,8 @@ def test_batched_on_every_axis(name):
                 ]
                 body = scope.finish(passes.inline(b, one, rows), [lane])
             divergence = Divergence(passes.expand_maps(passes.expand_calls(body)))
-            (result,) = batching.push_inward(
-                passes.Copier(b), divergence, ops.iota(b, Size(3)), True
-            )
-            return [batching.lanes_first(b, result)]
+            (result,) = inward.push_inward(passes.Copier(b), divergence, ops.iota(b, Size(3)), True)
+            return [inward.lanes_first(b, result)]
 
         (found,) = run(
             block_of(mapped, types_of(given)), given, "cpu" if number == 1 else "reference"

@@ -62,7 +62,7 @@ ret void
     script = f"""if True:
         import ctypes, sys
         from fuzzing.stack_checks import checked
-        from loopgrad.backends.cpu.machine_code import engine_with, quick_object_code
+        from loopgrad.backends.llvm.machine_code import engine_with, quick_object_code
         engine = engine_with(quick_object_code(checked({text!r})))
         ctypes.CFUNCTYPE(None, ctypes.c_int64)(engine.get_function_address("write"))(int(sys.argv[1]))
     """

@@ -8,7 +8,7 @@ from test_cpu import in_loops, statements
 from test_workloads import loss_of
 
 import loopgrad as lg
-from loopgrad.backends.cpu.statements import Scheduled
+from loopgrad.backends.loop_ir.statements import Scheduled
 
 
 def passes_per_step(function, *args):

@@ -14,15 +14,14 @@ from test_cpu import statements
 from test_workloads import CASES, loss_of
 
 import loopgrad as lg
-from loopgrad.backends.cpu import sharing
-from loopgrad.backends.cpu.statements import Parallel
+from loopgrad.backends.loop_ir.statements import Parallel
 from loopgrad.dispatch import functions
 
 
 @pytest.fixture
 def sharing_everything(monkeypatch, use_threads):
-    monkeypatch.setattr(sharing, "LEAST", 0)
-    monkeypatch.setattr(sharing, "_BLOCK_MULTIPLE", 2)
+    monkeypatch.setattr(parallel, "LEAST", 0)
+    monkeypatch.setattr(parallel, "_BLOCK_MULTIPLE", 2)
     monkeypatch.setattr(functions, "_shared", {})
     use_threads(3)
 

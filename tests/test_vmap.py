@@ -8,9 +8,9 @@ from oracle import assert_same, wave
 import loopgrad as lg
 from loopgrad import ops
 from loopgrad.backends import cpu
-from loopgrad.backends.cpu import target
-from loopgrad.backends.cpu.lanes import arrange_lanes
-from loopgrad.backends.cpu.statements import Assign, Gemm, Parallel, Scheduled, walk_statements
+from loopgrad.backends.cpu.prepare.lanes import arrange_lanes
+from loopgrad.backends.loop_ir import target
+from loopgrad.backends.loop_ir.statements import Assign, Gemm, Parallel, Scheduled, walk_statements
 
 
 def looped(f, *args, in_axes=None):

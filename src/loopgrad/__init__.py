@@ -1,14 +1,10 @@
 """Plain NumPy, loops and all: compiled, differentiated and batched."""
 
 from . import linalg, roots
-from .bridges import to_jax, to_torch
-from .callbacks import callback
-from .checking import check_grads
-from .checkpoints import checkpoint
-from .compilation import jit
-from .control import cond, dynamic_slice, dynamic_update_slice, fori_loop, switch, while_loop
-from .custom import custom_jvp, custom_vjp
-from .derivatives import (
+from .api.autodiff.checking import check_grads
+from .api.autodiff.checkpoints import checkpoint
+from .api.autodiff.custom import custom_jvp, custom_vjp
+from .api.autodiff.derivatives import (
     grad,
     hessian,
     jacfwd,
@@ -19,14 +15,18 @@ from .derivatives import (
     value_and_grad,
     vjp,
 )
-from .explaining import explain
-from .exporting import export
+from .api.autodiff.primal import ZeroDerivativeWarning
+from .api.callbacks import callback
+from .api.control import cond, dynamic_slice, dynamic_update_slice, fori_loop, switch, while_loop
+from .api.explain import explain
+from .api.export import export
+from .api.jit import jit
+from .api.scan import scan
+from .api.vmap import vmap
+from .bridges import to_jax, to_torch
 from .frontend import HostCallWarning
 from .ir import CompileError
-from .mapping import vmap
-from .primal import ZeroDerivativeWarning
 from .ragged import Ragged
-from .scanning import scan
 from .sharding import (
     Mesh,
     P,

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .derivatives import jvp, stop_gradient
+from .api.autodiff.derivatives import jvp, stop_gradient
 from .frontend.registry import helper, written_in_numpy
 from .frontend.trace import Trace
 from .library.compile_time import derivative_order, with_slope_of

@@ -11,10 +11,10 @@ from oracle import wave
 
 from loopgrad import ops
 from loopgrad.backends import cpu
-from loopgrad.backends.cpu import lowering
-from loopgrad.backends.cpu.expressions import leaf, product
-from loopgrad.backends.cpu.statements import HostCall, Nest, bodies
-from loopgrad.transforms.recording import TAPE
+from loopgrad.backends.cpu.lower import lowering
+from loopgrad.backends.loop_ir.expressions import leaf, product
+from loopgrad.backends.loop_ir.statements import HostCall, Nest, bodies
+from loopgrad.transforms.autodiff.recording import TAPE
 
 from .writing import Dialect, rules_of
 

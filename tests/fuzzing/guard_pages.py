@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import llvmlite.binding as llvm
 import numpy as np
 
-from loopgrad.backends.cpu import executable, system
+from loopgrad.backends.cpu.runtime import executable, system
 from loopgrad.dispatch import versions
 
 PAGE = mmap.PAGESIZE

@@ -7,28 +7,32 @@ from contextlib import ExitStack
 from dataclasses import replace
 from unittest.mock import patch
 
-from loopgrad.backends.cpu import executable, machine_code, target, threads
+from loopgrad.backends.cpu.runtime import executable, threads
+from loopgrad.backends.llvm import machine_code
+from loopgrad.backends.loop_ir import target
 from loopgrad.dispatch import functions
 
 from . import guard_pages, stack_checks
 
 # With these, a small program takes the paths that are meant for large ones, or the reverse.
 THRESHOLDS = {
-    "backends.cpu.contraction": [
+    "backends.cpu.lower.contraction": [
         dict(_BLAS_WORK=0, _BLAS_WORK_ON_A_THREAD=0, OWN_BYTES=0, _OWN_BYTES_IF_THIN=0)
     ],
-    "backends.cpu.fusion": [dict(SMALL_BYTES=0), dict(_CACHE_BYTES=0)],
-    "backends.cpu.interchange": [dict(_MANY_ROWS=2)],
-    "backends.cpu.lanes": [dict(_TINY_LANE=0, _SMALL_LANE=0), dict(_TINY_LANE=400)],
-    "backends.cpu.outer_products": [dict(_FEWEST_TRIPS=2, _SHORTEST_FACTOR=2, BATCH=4)],
-    "backends.cpu.preparation": [dict(_SHORT_DOT=8, _SHORT_MATRIX_PRODUCT=8)],
+    "backends.cpu.lower.fusion": [dict(SMALL_BYTES=0), dict(_CACHE_BYTES=0)],
+    "backends.cpu.prepare.interchange": [dict(_MANY_ROWS=2)],
+    "backends.cpu.prepare.lanes": [dict(_TINY_LANE=0, _SMALL_LANE=0), dict(_TINY_LANE=400)],
+    "backends.cpu.prepare.outer_products": [dict(_FEWEST_TRIPS=2, _SHORTEST_FACTOR=2, BATCH=4)],
+    "backends.cpu.prepare.preparation": [dict(_SHORT_DOT=8, _SHORT_MATRIX_PRODUCT=8)],
     "ops": [dict(SHORT_SUM=8)],
     "passes.choices": [dict(_FEW_ELEMENTS=1)],
-    "backends.cpu.sharing": [dict(LEAST=0), dict(LEAST=20, _LEAST_BESIDE_BLAS=20)],
-    "backends.cpu.stencils": [dict(_MANY_ELEMENTS=0, _MOST_FOR_TRADING=0, _MOST_FOR_JOINING=0)],
-    "transforms.batching": [dict(_LARGE_MATRIX=0), dict(_CHEAP_MERGE=0)],
-    "transforms.checkpointing": [dict(_SHORT=1)],
-    "transforms.saving": [dict(_TAPE_COST=0.0), dict(_TAPE_COST=500.0)],
+    "backends.cpu.schedule.parallel": [dict(LEAST=0), dict(LEAST=20, _LEAST_BESIDE_BLAS=20)],
+    "backends.cpu.schedule.stencils": [
+        dict(_MANY_ELEMENTS=0, _MOST_FOR_TRADING=0, _MOST_FOR_JOINING=0)
+    ],
+    "transforms.batching.inward": [dict(_LARGE_MATRIX=0), dict(_CHEAP_MERGE=0)],
+    "transforms.autodiff.checkpointing": [dict(_SHORT=1)],
+    "transforms.autodiff.saving": [dict(_TAPE_COST=0.0), dict(_TAPE_COST=500.0)],
 }
 
 

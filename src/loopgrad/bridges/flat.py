@@ -14,16 +14,16 @@ from typing import Any
 import numpy as np
 
 from .. import ops
+from ..api.autodiff.limits import applied
+from ..api.autodiff.primal import Primal
+from ..api.staging import reject, stage
 from ..frontend import Transformation, containers, memory, trees
 from ..frontend.conversion import as_atom, conform
 from ..frontend.signatures import ByValue
 from ..frontend.trace import Trace
 from ..frontend.values import Array, Value, scalar
 from ..ir import ZERO, Atom, Var
-from ..limits import applied
-from ..primal import Primal
-from ..staging import reject, stage
-from ..transforms import floating
+from ..transforms.autodiff import floating
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from ..api.vmap import vmap
 from ..dispatch import Function
 from ..frontend import Leaves
 from ..frontend.array_likes import is_array
-from ..mapping import vmap
 from .flat import Filled, Hole, Outline, Outlined, Pull, Push, replaced
 
 

@@ -267,7 +267,7 @@ def _stored(cx: Trace, value: Value, dtype: np.dtype) -> Atom:
     return as_atom(cx, value, dtype)
 
 
-def scatter(cx: Trace, selection: Selection, part: Atom, how: ops.indexing.Update) -> None:
+def scatter(cx: Trace, selection: Selection, part: Atom, how: ops.Update) -> None:
     b, index, order = cx.b, selection.index(), selection.order()
     shape = ops.selected_shape(index)
     part = broadcast_into(cx, part, tuple(shape[axis] for axis in order))

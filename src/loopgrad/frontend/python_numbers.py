@@ -26,7 +26,8 @@ from ..ir import (
     as_size,
     known,
 )
-from ..ops import Term, integers
+from ..ops import Term
+from ..ops.scalars import integers
 from . import wide_ints
 from .conversion import as_atom, dtype_of
 from .trace import Trace

@@ -55,7 +55,7 @@ def has_release(cx: Trace, package: str, release: str) -> bool:
 
 @helper
 def marked(cx: Trace, marker: Any, x: Value, *others: Value, param: Any = None) -> Value:
-    """One of the operations of `ops/markers.py`. Complex values are marked part by part."""
+    """One of the operations of `ops/scalars/markers.py`. Complex values are marked part by part."""
     b, first = cx.b, as_atom(cx, x)
     rest = [
         ops.real_parts(

@@ -17,7 +17,7 @@ from ..frontend.trace import Trace
 from ..frontend.ufuncs import call_ufunc
 from ..frontend.values import Value, is_python_number, is_static, scalar
 from ..ir import FLOAT, FLOAT32, Atom
-from ..ops import series
+from ..ops.scalars import series
 
 
 def ufunc_kernel(*names: str, kinds: str = "biuf", widens: bool = False) -> Callable[[F], F]:
@@ -67,7 +67,7 @@ def unless_constant(target: Any, *methods: tuple[type, str]) -> Callable[[F], F]
 
 @helper
 def operation(cx: Trace, name: str, *operands: Value) -> Value:
-    """One of the scalar operations in ops/scalar_table.py."""
+    """One of the scalar operations in ops/scalars/table.py."""
     dtype = common_dtype(cx, operands)
     atoms = broadcast_together(cx, [as_atom(cx, x, dtype) for x in operands])
     atom = ops.apply(cx.b, name, *atoms)
@@ -78,7 +78,7 @@ def operation(cx: Trace, name: str, *operands: Value) -> Value:
 
 @helper
 def formula(cx: Trace, name: str, x: Value, *constants: Any) -> Value:
-    """One of the functions in ops/series.py."""
+    """One of the functions in ops/scalars/series.py."""
     term = getattr(series, name)(ops.Term(cx.b, as_atom(cx, x)), *constants)
     return memory.result(cx, term.atom, x)
 

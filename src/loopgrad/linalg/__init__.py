@@ -4,7 +4,8 @@
 arguments, dtypes and exceptions.
 """
 
-from . import norms, numpy_linalg, products, scipy_others, scipy_systems, sparse_systems, structured
+from .numpy import functions, norms, products
 from .public import cholesky, eigh, lu, polar, qr, solve, solve_triangular, svd
+from .scipy import others, sparse_systems, structured, systems
 
 __all__ = ["cholesky", "eigh", "lu", "polar", "qr", "solve", "solve_triangular", "svd"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..derivatives import stop_gradient
+from ..api.autodiff.derivatives import stop_gradient
 from ..library.compile_time import derivative_order, with_slope_of
 from .kernels import routines
 from .kernels.basics import is_fixed, steps

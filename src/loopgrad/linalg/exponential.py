@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..derivatives import stop_gradient
+from ..api.autodiff.derivatives import stop_gradient
 from ..library.compile_time import with_slope_of
 from .kernels.stacks import each_matrix
 from .matrices import is_diagonal

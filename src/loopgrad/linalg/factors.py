@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..derivatives import stop_gradient
+from ..api.autodiff.derivatives import stop_gradient
 from .kernels import routines
 from .kernels.basics import adjoint, hermitian
 from .matrices import is_diagonal

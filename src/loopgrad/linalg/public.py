@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.linalg._linalg import EighResult, QRResult, SVDResult
 
-from ..control import compiled
+from ..api.control import compiled
 from ..library.kernels import inexact
 from . import factors, spectral, systems
 from .kernels.basics import adjoint

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..custom import custom_jvp
+from ..api.autodiff.custom import custom_jvp
 from ..frontend.registry import helper
 from ..frontend.trace import Trace
 

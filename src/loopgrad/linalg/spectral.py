@@ -1,7 +1,7 @@
 """Eigenvalues, singular values and the polar decomposition, with their derivatives.
 
 The vectors of a repeated value have no derivative, though what is made of them may have. Values
-that are close sound an alarm: see Note [Degenerate points] in transforms/kinks.py.
+that are close sound an alarm: see Note [Degenerate points] in transforms/autodiff/kinks.py.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..derivatives import stop_gradient
+from ..api.autodiff.derivatives import stop_gradient
 from ..library.compile_time import derivative_order, marked
 from ..library.kernels import operation
 from .kernels import routines

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..custom import custom_jvp
-from ..derivatives import stop_gradient
+from ..api.autodiff.custom import custom_jvp
+from ..api.autodiff.derivatives import stop_gradient
 from ..library.compile_time import fixed, flag
 from .kernels import routines
 from .kernels.basics import adjoint

@@ -1,5 +1,45 @@
 """The primitives. One record each: type rule, NumPy evaluation, simplification, derivatives."""
 
+from .arrays.indexing import (
+    APPEND,
+    INCREASE,
+    READ,
+    SET,
+    Update,
+    append,
+    index_of,
+    read,
+    read_flat,
+    update,
+)
+from .arrays.movement import (
+    BROADCAST,
+    EMPTY,
+    IOTA,
+    RELABEL,
+    RESHAPE,
+    broadcast,
+    empty,
+    fill,
+    iota,
+    relabel,
+    reshape,
+    transpose,
+    uniform,
+    zeros,
+)
+from .arrays.ordering import ARGSORT, argsort, last_in_order
+from .arrays.reductions import DOT, REDUCE, SHORT_SUM, Contraction, dot, identity, reduce
+from .arrays.spans import (
+    Index,
+    Span,
+    as_slice,
+    listed_shape,
+    map_index,
+    selected_shape,
+    whole,
+    within,
+)
 from .calls import (
     BARRIER,
     CHECKPOINT,
@@ -37,7 +77,6 @@ from .collectives import (
     member,
     named_axes,
 )
-from .complex_parts import COMPLEX, FOURIER, IMAG, REAL, join, part_dtype, real_parts, split
 from .control import (
     CHECK,
     IF,
@@ -57,8 +96,6 @@ from .control import (
     like,
     loop,
 )
-from .elementwise import CAST, SCALAR_OPS, Elementwise, Term, apply, assume, cast, size, times
-from .formula import Formula
 from .host import (
     HOST,
     REVOKE,
@@ -72,8 +109,21 @@ from .host import (
     calls_host,
     is_repeatable,
 )
-from .indexing import APPEND, INCREASE, READ, SET, Update, append, index_of, read, read_flat, update
-from .markers import (
+from .rules import Backward, Differentiable
+from .scalars.complex_parts import COMPLEX, FOURIER, IMAG, REAL, join, part_dtype, real_parts, split
+from .scalars.elementwise import (
+    CAST,
+    SCALAR_OPS,
+    Elementwise,
+    Term,
+    apply,
+    assume,
+    cast,
+    size,
+    times,
+)
+from .scalars.formula import Formula
+from .scalars.markers import (
     ALARM,
     DELICATE,
     NUDGE,
@@ -85,26 +135,6 @@ from .markers import (
     Marking,
     irregular,
 )
-from .movement import (
-    BROADCAST,
-    EMPTY,
-    IOTA,
-    RELABEL,
-    RESHAPE,
-    broadcast,
-    empty,
-    fill,
-    iota,
-    relabel,
-    reshape,
-    transpose,
-    uniform,
-    zeros,
-)
-from .ordering import ARGSORT, argsort, last_in_order
-from .reductions import DOT, REDUCE, SHORT_SUM, Contraction, dot, identity, reduce
-from .rules import Backward, Differentiable
-from .spans import Index, Span, as_slice, listed_shape, map_index, selected_shape, whole, within
 
 # These only choose or rearrange the elements of their first operand.
 VIEWS = (BROADCAST, READ, RESHAPE, RELABEL)

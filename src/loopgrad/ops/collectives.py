@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..ir import BOOL, INT, Atom, Block, Builder, CompileError, Op, Size, Type, Var, as_size, known
-from . import movement
-from .elementwise import apply, cast
+from .arrays import movement
 from .rules import Backward, Differentiable, Forward, Lanes, Linear, Sweep
+from .scalars.elementwise import apply, cast
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,9 +22,9 @@ from ..ir import (
     Type,
     Var,
 )
-from .elementwise import assume
-from .movement import empty, relabel
+from .arrays.movement import empty, relabel
 from .rules import require
+from .scalars.elementwise import assume
 
 # The trip limit of a loop that ends by its condition alone.
 UNBOUNDED = Size(INT_MAX)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from ..ir import Atom, Builder, Op, Primitive, Shape, Size, Type, Var
 
 if TYPE_CHECKING:
-    from .spans import Index
+    from .arrays.spans import Index
 
 
 class Sweep(Protocol):

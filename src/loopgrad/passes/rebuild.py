@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from .. import ops
 from ..ir import FALSE, TRUE, ZERO, Atom, Block, Builder, Op, Shape, Var, as_size, known, substitute
-from ..ops.scalar_table import CHEAP
+from ..ops.scalars.table import CHEAP
 
 # An arm of at most this many cheap scalar operations is computed whether or not it is taken.
 _SPECULATED = 4

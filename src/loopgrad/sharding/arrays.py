@@ -16,7 +16,7 @@ from ..frontend.array_likes import plain_array
 from ..frontend.registry import intrinsic, intrinsic_property, written_in_numpy
 from ..frontend.trace import Trace
 from ..frontend.values import Value, scalar
-from ..transforms.shards import member_count
+from ..transforms.sharding.blocks import member_count
 from .meshes import Mesh, P
 from .regions import Region, fields_of, whole_shape
 from .whole_arrays import pjit

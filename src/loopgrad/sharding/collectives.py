@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .. import ops
-from ..axes import Binding, unbound
+from ..api.axes import Binding, unbound
 from ..frontend import memory, trees
 from ..frontend.conversion import as_atom
 from ..frontend.registry import intrinsic

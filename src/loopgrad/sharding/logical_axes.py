@@ -10,7 +10,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..axes import axes_for, binding, specs_for
+from ..api.axes import axes_for, binding, specs_for
+from ..api.staging import calling_on_copies, reject
+from ..api.vmap import Mapping
 from ..dispatch import Function
 from ..frontend import Transformation, containers
 from ..frontend.conversion import is_sequence
@@ -19,10 +21,8 @@ from ..frontend.trace import Trace
 from ..frontend.trees import Tree
 from ..frontend.values import Value, kind_of
 from ..library.arguments import axis_argument
-from ..mapping import Mapping
 from ..ops import MeshAxis
-from ..staging import calling_on_copies, reject
-from ..transforms.shards import member_count
+from ..transforms.sharding.blocks import member_count
 from .meshes import Mesh, P
 from .regions import Placed, Region, whole_shape
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ..axes import binding, specs_for
+from ..api.axes import binding, specs_for
+from ..api.staging import calling_on_copies
 from ..dispatch import Function
 from ..frontend import Transformation
 from ..frontend.trace import Trace
 from ..frontend.trees import Tree
 from ..frontend.values import Value
-from ..staging import calling_on_copies
 from .meshes import Mesh, P
 from .regions import Placed, Region, whole_shape
 

@@ -13,7 +13,7 @@ from ..frontend.signatures import ByValue
 from ..frontend.trace import Trace
 from ..frontend.values import Value
 from ..ops import MeshAxis
-from ..transforms.shards import Layout, member_count
+from ..transforms.sharding.blocks import Layout, member_count
 
 
 class P(ByValue):

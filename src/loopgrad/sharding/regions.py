@@ -6,17 +6,18 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from .. import ops, passes
-from ..axes import Binding
+from ..api.axes import Binding
+from ..api.staging import reject, writing_nothing_shared
 from ..frontend import containers, memory
 from ..frontend.conversion import as_atom
 from ..frontend.trace import Raised, Trace
 from ..frontend.values import Array, Cell, Value, is_divided
 from ..ir import Atom, Block, Shape, Size, Type, Var, variables
 from ..ops import MeshAxis, Over
-from ..staging import reject, writing_nothing_shared
-from ..transforms import is_floating, replication, shards
-from ..transforms.divergence import Divergence
-from ..transforms.shards import Layout
+from ..transforms.autodiff import is_floating
+from ..transforms.batching.divergence import Divergence
+from ..transforms.sharding import blocks, replication
+from ..transforms.sharding.blocks import Layout
 from .meshes import Mesh, P, indivisible, spec_of
 
 # A value, and how the whole that it is a block of is divided.
@@ -43,7 +44,7 @@ def whole_shape(cx: Trace, x: Value) -> Shape:
         return x.shape if isinstance(x, Array) else ()
     local, mesh, spec = fields_of(cx, x)
     pairs = zip(local.shape, mesh.layout(spec, len(local.shape)), strict=True)
-    return tuple(n if mesh.comm is None else n * shards.member_count(axes) for n, axes in pairs)
+    return tuple(n if mesh.comm is None else n * blocks.member_count(axes) for n, axes in pairs)
 
 
 class Region:
@@ -96,7 +97,7 @@ class Region:
     def require_divisible(self, shape: Shape, layout: Layout) -> None:
         for along, (length, axes) in enumerate(zip(shape, layout, strict=True)):
             if axes:
-                rest = ops.Term(self.cx.b, length).remainder(shards.member_count(axes))
+                rest = ops.Term(self.cx.b, length).remainder(blocks.member_count(axes))
                 self.cx.require(rest.equal(0).atom, ValueError, indivisible(along, axes), length)
 
     def binding(self, axis: MeshAxis) -> Binding:
@@ -164,7 +165,7 @@ class Region:
             block = self._own_part(stand_in.atom, layout)
         else:
             self.require_divisible(array.shape, layout)
-            block = shards.own_block(b, memory.read(cx, array), layout)
+            block = blocks.own_block(b, memory.read(cx, array), layout)
         own = memory.new_array(cx, block)
         memory.overlap(own.cell, array.cell)
         self._lent.append(_Loan(own.cell, block, array, layout, is_part))
@@ -225,7 +226,7 @@ class Region:
         if is_part:
             x = self._own_part(x, layout)
         else:
-            x = shards.all_blocks(b, x, layout, "a result's blocks")
+            x = blocks.all_blocks(b, x, layout, "a result's blocks")
         for axis in self.axes if is_floating(x) else ():
             if not (is_part and any(axis in axes for axes in layout)):
                 x = b.emit(ops.LEAVE, (x,), Over(axis))

@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import passes
-from ..axes import specs_for
+from ..api.axes import specs_for
+from ..api.staging import calling_on_copies, changed_places, stage
 from ..dispatch import Function
 from ..frontend import Transformation, memory
 from ..frontend.conversion import as_atom, dtype_of
 from ..frontend.trace import Raised, Trace
 from ..frontend.values import Array, Value, is_divided
 from ..ir import Atom, Size, Type, Var
-from ..staging import calling_on_copies, changed_places, stage
-from ..transforms import shards
-from ..transforms.partitioning import Partitioner
+from ..transforms.sharding import Partitioner, blocks
 from .manual import is_spec
 from .meshes import Mesh, P
 from .regions import Placed, Region, fields_of, whole_shape
@@ -99,7 +98,7 @@ def _placed(region: Region, x: Value, spec: P | None) -> Placed:
     return x, region.layout(spec or P(), len(whole_shape(region.cx, x)))
 
 
-def _stand_in(cx: Trace, x: Value, layout: shards.Layout) -> Var:
+def _stand_in(cx: Trace, x: Value, layout: blocks.Layout) -> Var:
     """For the whole array. Its divided lengths are constants."""
     pairs = zip(whole_shape(cx, x), layout, strict=True)
     shape = (

@@ -1,9 +1,5 @@
-"""IR to IR: derivatives and batching."""
+"""IR to IR: derivatives, batching, padding to static shapes, and division over a mesh.
 
-from .activity import floating, is_floating
-from .checkpointing import checkpoint_loops
-from .decisions import deciding_alone
-from .forward import forward
-from .kinks import with_alarms
-from .probing import with_probes
-from .reverse import reverse, transpose
+Read `autodiff/forward.py` first. `unwinding.py`, which turns `try` into branches, serves the
+frontend too.
+"""

@@ -7,15 +7,15 @@ from dataclasses import replace
 from ... import passes
 from ...ir import Program
 from .. import Executable as AnyExecutable
-from ..complex_pairs import on_pairs
-from . import target
-from .emission import emit
-from .executable import Binary, Executable
-from .interchange import interchange
-from .lanes import arrange_lanes
-from .lowering import Plan, lower
-from .preparation import prepare
-from .scheduling import schedule
+from ..llvm.emission import emit
+from ..loop_ir import target
+from ..math.complex_pairs import on_pairs
+from .lower.lowering import Plan, lower
+from .prepare.interchange import interchange
+from .prepare.lanes import arrange_lanes
+from .prepare.preparation import prepare
+from .runtime.executable import Binary, Executable
+from .schedule.scheduling import schedule
 
 
 def plan_for(program: Program, machine: target.Target) -> Plan:

@@ -7,12 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ...ir import Location, Program, Var
-from ...ops.scalar_table import CALL, SCALAR_RULES
-from ..complex_pairs import real_form
-from ..notes import Amount, Line, Note, line_of, name_lines
-from . import plan_for, target
-from .expressions import LANE, Expr, loads, static_step, walk
-from .statements import (
+from ...ops.scalars.table import CALL, SCALAR_RULES
+from ..loop_ir import target
+from ..loop_ir.expressions import LANE, Expr, loads, static_step, walk
+from ..loop_ir.statements import (
     Assign,
     For,
     Gemm,
@@ -24,6 +22,9 @@ from .statements import (
     expressions_in,
     walk_statements,
 )
+from ..math.complex_pairs import real_form
+from ..notes import Amount, Line, Note, line_of, name_lines
+from . import plan_for
 
 # A copy of no more than this is a few moves between registers.
 _TRIVIAL_BYTES = 128

@@ -12,9 +12,9 @@ from typing import Any
 
 from ... import ops, passes
 from ...ir import CompileError, Program
-from ...transforms.batching import ProductPusher
-from ...transforms.divergence import Divergence
-from ...transforms.replication import refuse_deadlocks
+from ...transforms.batching.divergence import Divergence
+from ...transforms.batching.inward import ProductPusher
+from ...transforms.sharding.replication import refuse_deadlocks
 from .. import Executable
 from . import ranks, threads
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from ... import ops, passes
 from ...ir import BOOL, Atom, Builder, Failure, Location, Op, Program, Size, Type, Var
-from ...transforms.divergence import Divergence
+from ...transforms.batching.divergence import Divergence
 from .. import Executable
 from .lowering import Lowerer
 

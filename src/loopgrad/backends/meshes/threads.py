@@ -15,9 +15,9 @@ import numpy as np
 
 from ... import ops, passes
 from ...ir import Atom, Builder, CompileError, Op, Program, Size, Var
-from ...transforms.divergence import Divergence
+from ...transforms.batching.divergence import Divergence
 from .. import Executable
-from ..cpu.threads import watch_function
+from ..cpu.runtime.threads import watch_function
 from .lowering import Lowerer
 
 # Each gets what all members gave, this member's position, and the collective's other scalars.

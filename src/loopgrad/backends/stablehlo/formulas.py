@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from .. import elementary
-from ..arithmetic import Number, Rules
-from ..float_formats import FORMATS
+from ..math import elementary
+from ..math.arithmetic import Number, Rules
+from ..math.float_formats import FORMATS
 
 # Past this, 1 is negligible beside a square.
 _LARGE = 2.0**28

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...ir import BOOL, constant, known
 from ...ops import Formula
-from .. import arithmetic
+from ..math import arithmetic
 from . import formulas, special
 from .barriers import guarded, may_be, uniform
 from .moves import broadcast

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from functools import partial
 
 from ...ir import FLOAT
-from ...ops.series import SINC, STIRLING, polynomial
-from .. import elementary, quantiles
-from ..arithmetic import Number, Rules
-from ..float_formats import FORMATS
+from ...ops.scalars.series import SINC, STIRLING, polynomial
+from ..math import elementary, quantiles
+from ..math.arithmetic import Number, Rules
+from ..math.float_formats import FORMATS
 from .coefficients import BESSEL, ERF, ERFC, LOG_GAMMA
 
 # Up to here the gamma function is a product, which is exact for each factorial that a float holds.

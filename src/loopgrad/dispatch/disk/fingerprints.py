@@ -21,7 +21,7 @@ import llvmlite
 import llvmlite.binding as llvm
 import numpy as np
 
-from ...backends.cpu import target
+from ...backends.loop_ir import target
 from ...frontend import Leaves, Transformation, essence
 from ...frontend.fallback import module_of
 from ...frontend.registry import is_builtin_to_us, is_trusted

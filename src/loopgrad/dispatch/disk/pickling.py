@@ -23,7 +23,7 @@ from typing import IO, Any
 import numpy as np
 
 from ... import ops
-from ...backends.cpu.expressions import Expr, node
+from ...backends.loop_ir.expressions import Expr, node
 from ...frontend.registry import is_trusted
 from ...frontend.trace import Trace
 from ...frontend.values import External

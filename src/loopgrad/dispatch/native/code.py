@@ -11,8 +11,8 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...backends.cpu import system
-from ...backends.cpu.machine_code import engine_with, quick_object_code
+from ...backends.cpu.runtime import system
+from ...backends.llvm.machine_code import engine_with, quick_object_code
 
 Value = str
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...backends.cpu import system
+from ...backends.cpu.runtime import system
 from ...frontend import Key, Leaves, Read, Transformed, signatures
 from ...frontend.signatures import Missing, Tag
 from .code import NULL, Code, NotCovered, Value, integer

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ...backends.cpu import system
-from ...backends.cpu.executable import Binary, Executable
-from ...backends.cpu.workspace import LARGE
+from ...backends.cpu.runtime import system
+from ...backends.cpu.runtime.executable import Binary, Executable
+from ...backends.cpu.runtime.workspace import LARGE
 from ...frontend import carry_out_will, makers
 from ...ir import BOOL, FLOAT, INT, Type
 from .code import NULL, Code, Value, integer, pointer

@@ -16,8 +16,8 @@ from ...frontend.ufuncs import compute
 from ...frontend.values import Value, scalar
 from ..arguments import integer, method, vendor
 from ..kernels import operation, unless_constant
-from ..numerics.composite_ufuncs import magnitude
-from .numbers import only_number
+from ..numpy.math.composite_ufuncs import magnitude
+from .builtins.numbers import only_number
 
 # Up to this one, the powers of ten are floats.
 _EXACT_DECIMALS = 22

@@ -16,7 +16,7 @@ from ...frontend.wide_ints import VAST, Exact, exact_of, value_of
 from ...ir import INT_MAX
 from ..arguments import integer
 from ..kernels import unless_constant
-from ..numerics.composite_ufuncs import magnitude
+from ..numpy.math.composite_ufuncs import magnitude
 
 
 def _natural(n: Any) -> Any:

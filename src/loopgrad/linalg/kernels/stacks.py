@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...mapping import vmap
+from ...api.vmap import vmap
 from .basics import hermitian
 
 

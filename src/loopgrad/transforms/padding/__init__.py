@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 from ... import passes
 from ...ir import Atom, Block, Builder, Op, Shape
-from ..batching import push_whole
-from ..divergence import Divergence
+from ..batching.divergence import Divergence
+from ..batching.inward import push_whole
 from .buffers import Overflow
 from .capacities import Capacities, Guesser
 from .layout import Axis, Padded, fit

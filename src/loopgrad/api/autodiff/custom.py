@@ -1,0 +1,279 @@
+"""Functions whose derivatives the user gives: `custom_jvp` and `custom_vjp`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+from ... import ops
+from ...dispatch import Transparent
+from ...frontend import Transformation, Transformed, memory, trees
+from ...frontend.registry import intrinsic
+from ...frontend.trace import Trace
+from ...frontend.values import Cell, Partial, Value, retuple
+from ...ir import Atom, Block, Var
+from ...transforms.autodiff import floating, is_floating
+from ..options import function, positions
+from ..staging import as_pair, at_depth, copies_of, leaving_copies_alone, matching, reject, stage
+from .modes import LinearMap
+
+
+class _Call:
+    """One call of a function with a rule. The block's parameters are its floating arguments.
+
+    Rules are traced at once, for one derivative fewer than the call itself. So a rule may call its
+    own function, and the recursion ends.
+    """
+
+    def __init__(self, cx: Trace, f: Value, args: Sequence[Value], fixed: Sequence[int]) -> None:
+        self.cx, self.f = cx, f
+        if not all(-len(args) <= i < len(args) for i in fixed):
+            problem = f"`nondiff_argnums={fixed}` does not fit the {len(args)} arguments."
+            reject(cx, f, problem, "Count them from 0.")
+        self.fixed = {i: args[i] for i in sorted(i % len(args) for i in fixed)}
+        self.varying = tuple(x for i, x in enumerate(args) if i not in self.fixed)
+        self.inputs, self.operands = trees.flatten(cx, self.varying, is_floating)
+        # For each array that the function returns, the caller's cells that it may be a view of.
+        self._viewed: list[list[Cell]] = []
+        body = stage(cx, self._run_function, self.operands)
+        if not cx.derivative_depth and floating(var.atom for var in body.block.free):
+            # Only under a derivative does the block show which of those a slope could come from.
+            self._viewed.clear()
+            with at_depth(cx, 1):
+                body = stage(cx, self._run_function, self.operands)
+        self.body, self.outputs = body.block, body.result
+        self.types = [x.type for x in self.body.results]
+        if ops.inner_lengths(self.body, self.body.results):
+            reject(
+                cx,
+                f,
+                "A function with a custom rule returns a length that depends on data.",
+                "Return a fixed size.",
+            )
+
+    def _run_function(self, atoms: Sequence[Atom]) -> Value:
+        """The function gets copies, but must do to its caller just what it does without a rule."""
+        cx, outside = self.cx, dict(self.cx.heap)
+        varying = self.inputs.build(cx, atoms)
+        sources = copies_of(cx, self.varying, varying)
+        problem = "A function with a custom rule changes a list, dict or object that it is given."
+        with leaving_copies_alone(cx, self.f, outside, problem):
+            result = self.run(self.f, *self.with_fixed(varying))
+        for array in trees.arrays(cx, result):
+            cells = (sources.get(cell, cell) for cell in (array.cell, *array.cell.aliases))
+            self._viewed.append([x for x in cells if x in outside or x in cx.inputs.initial])
+        return result
+
+    def primals(self, atoms: Sequence[Atom]) -> tuple[Value, ...]:
+        varying = self.inputs.build(self.cx, atoms)
+        copies_of(self.cx, self.varying, varying)
+        return varying
+
+    def with_fixed(self, varying: Sequence[Value]) -> list[Value]:
+        rest, count = iter(varying), len(self.fixed) + len(varying)
+        return [self.fixed[i] if i in self.fixed else next(rest) for i in range(count)]
+
+    def run(self, code: Value, *args: Value) -> Value:
+        cx, before = self.cx, dict(self.cx.heap)
+        result = cx.call(code, *args)
+        for place, held in cx.heap.items():
+            old = cx.load(place, before)
+            if isinstance(place, Cell) and isinstance(old, Atom) and held is not old:
+                problem = "A function with a custom rule writes to an array that it did not make."
+                reject(cx, self.f, problem, "Write to a copy, and return that.")
+        return result
+
+    def run_linear(self, rule: Value, *args: Value) -> Value:
+        outer, self.cx.in_linear_rule = self.cx.in_linear_rule, True
+        try:
+            return self.run(rule, *self.fixed.values(), *args)
+        finally:
+            self.cx.in_linear_rule = outer
+
+    def pair(self, value: Value, what: str) -> tuple[list[Atom], Value]:
+        """What a rule returned: the function's result as atoms, and the rest."""
+        cx, f, rewrite = self.cx, self.f, f"Return `(result, {what})`."
+        result, rest = as_pair(cx, f, value, "This rule must return a pair.", rewrite)
+        atoms = matching(cx, f, result, self.outputs, self.types, "rule's result", exact=True)
+        return atoms, rest
+
+    def emit(self, primitive: Any, *rules: Block) -> Value:
+        cx = self.cx
+        result = self.outputs.build(cx, ops.call(cx.b, primitive, self.operands, self.body, *rules))
+        if any(self._viewed):
+            for array, cells in zip(trees.arrays(cx, result), self._viewed, strict=True):
+                for cell in cells:
+                    memory.overlap(array.cell, cell)
+        return result
+
+
+def _values(cx: Trace, atoms: Sequence[Atom]) -> tuple[Value, ...]:
+    return trees.Tree(tuple, (trees.Tree("leaf"),) * len(atoms)).build(cx, atoms)
+
+
+@dataclass(frozen=True)
+class _Custom(Transformation):
+    nondiff_argnums: Sequence[int]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(
+            self, "nondiff_argnums", positions(self.nondiff_argnums, "nondiff_argnums")
+        )
+
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        f, *rules = parts
+        if not cx.derivative_depth:
+            return cx.call(f, *args, **kwargs)
+        if not rules:
+            reject(
+                cx,
+                f,
+                "This function's derivative rule has not been defined.",
+                "Call its `defjvp` or `defvjp`.",
+            )
+        with at_depth(cx, cx.derivative_depth - 1):
+            return self.with_rules(
+                _Call(cx, f, cx.positional(f, args, kwargs), self.nondiff_argnums), *rules
+            )
+
+    def with_rules(self, call: _Call, *rules: Value) -> Value:
+        raise NotImplementedError
+
+
+class CustomJvp(_Custom):
+    def with_rules(self, call: _Call, *rules: Value) -> Value:
+        cx, count = call.cx, len(call.operands)
+        everything, leaves = trees.flatten(cx, call.varying)
+
+        def run(atoms: list[Atom]) -> Value:
+            given = iter(atoms[count:])
+            slopes = [next(given) if is_floating(x) else ops.zeros(cx.b, x.type) for x in leaves]
+            primals, tangents = (
+                call.primals(atoms[:count]),
+                everything.build(cx, slopes, as_numpy=True),
+            )
+            results, slope = call.pair(call.run_linear(rules[0], primals, tangents), "tangent")
+            slopes = matching(cx, call.f, slope, call.outputs, call.types, "rule's tangent")
+            return _values(cx, results + floating(slopes))
+
+        return call.emit(ops.CUSTOM_JVP, stage(cx, run, call.operands * 2).block)
+
+
+class CustomVjp(_Custom):
+    def with_rules(self, call: _Call, *rules: Value) -> Value:
+        cx, (forward, backward), count = call.cx, rules, len(call.types)
+
+        def run_forward(atoms: list[Atom]) -> Value:
+            found = call.run(forward, *call.with_fixed(call.primals(atoms)))
+            results, residuals = call.pair(found, "residuals")
+            return _values(cx, results), _opened(residuals)
+
+        staged = stage(cx, run_forward, call.operands)
+        residuals, first = staged.result.children[1], staged.block
+        kept = first.results[count:]
+        lengths, params = ops.seen_from_outside(first, kept)
+        cotangents = [Var(type) for type in call.types if type.dtype.kind in "fc"]
+
+        def run_backward(atoms: list[Atom]) -> Value:
+            given = iter(atoms[len(params) :])
+            seeds = [
+                next(given) if t.dtype.kind in "fc" else ops.zeros(cx.b, t) for t in call.types
+            ]
+            saved = _closed(residuals.build(cx, atoms[len(lengths) : len(params)]))
+            seed = call.outputs.build(cx, seeds, as_numpy=True)
+            # A pullback may be differentiated after the derivative that made it has ended.
+            with at_depth(cx, cx.derivative_depth or int(not cx.in_linear_rule)):
+                found = call.run_linear(backward, saved, seed)
+            types = [x.type for x in call.operands]
+            return _values(
+                cx, matching(cx, call.f, found, call.inputs, types, "backward rule's result")
+            )
+
+        first = Block(first.params, first.ops, (*first.results[:count], *lengths, *kept))
+        return call.emit(
+            ops.CUSTOM_VJP, first, stage(cx, run_backward, (), params + cotangents).block
+        )
+
+
+class _Opened(NamedTuple):
+    """A pullback among the residuals, as a tree whose leaves are the values that it keeps."""
+
+    transformation: Transformation
+    parts: tuple
+
+
+def _opened(value: Value) -> Value:
+    if isinstance(value, Transformed) and isinstance(value.transformation, LinearMap):
+        return _Opened(value.transformation, value.parts)
+    return retuple(value, map(_opened, value)) if isinstance(value, tuple) else value
+
+
+def _closed(value: Value) -> Value:
+    if isinstance(value, _Opened):
+        return Transformed(*value)
+    return retuple(value, map(_closed, value)) if isinstance(value, tuple) else value
+
+
+class WithJvp(Transparent):
+    def defjvp(self, jvp: Callable[..., Any]) -> Callable[..., Any]:
+        """`jvp(*nondiff, primals, tangents)` returns the result and its tangent."""
+        self.parts = (self.parts[0], jvp)
+        return jvp
+
+    def defjvps(self, *jvps: Callable[..., Any] | None) -> None:
+        """One rule for each argument: `jvp(tangent, result, *primals)`, or None for no slope."""
+        self.parts = (self.parts[0], partial(_summed_jvps, self.parts[0], jvps))
+
+
+def _summed_jvps(f: Any, jvps: Any, primals: Any, tangents: Any) -> Any:
+    result = f(*primals)
+    total = result * 0.0 if all([jvp is None for jvp in jvps]) else 0.0
+    for jvp, tangent in zip(jvps, tangents, strict=True):
+        if jvp is not None:
+            total = total + jvp(tangent, result, *primals)
+    return result, total
+
+
+class WithVjp(Transparent):
+    def defvjp(self, fwd: Callable[..., Any], bwd: Callable[..., Any]) -> None:
+        """`fwd(*args)` returns the result and residuals. `bwd(*nondiff, residuals, cotangent)`
+        returns a tuple with a cotangent, or None, for each other argument.
+        """
+        self.parts = (self.parts[0], fwd, bwd)
+
+
+def custom_jvp(fun: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> WithJvp:
+    """`fun`, differentiated in every mode by the rule given to the result's `defjvp`."""
+    return WithJvp(CustomJvp(nondiff_argnums), (function(fun),))
+
+
+def custom_vjp(fun: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> WithVjp:
+    """`fun`, differentiated in every mode by the rules given to the result's `defvjp`."""
+    return WithVjp(CustomVjp(nondiff_argnums), (function(fun),))
+
+
+def _defining(cx: Trace, f: Any, method: str) -> Any:
+    """A definition in compiled code takes effect as it is traced, so it may be under no branch."""
+    if cx.made_in.get(f) is not cx.b.scope:
+        cx.refuse(
+            "A rule must be defined right where its function is.",
+            f"Move the call of `{method}` there.",
+        )
+    return f
+
+
+@intrinsic((WithJvp, "defjvp"))
+def _defjvp(cx: Trace, f: Value, jvp: Value) -> Value:
+    return _defining(cx, f, "defjvp").defjvp(jvp)
+
+
+@intrinsic((WithJvp, "defjvps"))
+def _defjvps(cx: Trace, f: Value, *jvps: Value) -> None:
+    _defining(cx, f, "defjvps").defjvp(Partial(_summed_jvps, (f.parts[0], jvps)))
+
+
+@intrinsic((WithVjp, "defvjp"))
+def _defvjp(cx: Trace, f: Value, fwd: Value, bwd: Value) -> None:
+    _defining(cx, f, "defvjp").defvjp(fwd, bwd)

@@ -1,0 +1,125 @@
+"""`jacfwd` and `jacrev`: one mode, mapped over unit vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ... import ops, passes
+from ...frontend.conversion import conform
+from ...frontend.trace import Trace
+from ...frontend.trees import Tree
+from ...frontend.values import Value
+from ...ir import ZERO, Atom, Block, Builder, Size, Type
+from ...ragged import Ragged
+from ...transforms import autodiff
+from ..staging import reject
+from .limits import applied
+from .modes import ByArgnums
+from .primal import Primal
+
+
+@dataclass(frozen=True)
+class Jacobian(ByArgnums):
+    by_rows: bool
+
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        b, primal = cx.b, Primal(cx, parts[0], args, kwargs, self.argnums, self.has_aux)
+        primal.require_floating_outputs()
+        _require_nestable(primal)
+        outputs = list(primal.block.results[: primal.count])
+        what, other = ("result", "jacfwd") if self.by_rows else ("argument", "jacrev")
+        rewrite = f"Use `{other}`, or two real arrays for the parts."
+        primal.require_real(outputs if self.by_rows else primal.arguments, what, rewrite)
+        results, linear = primal.derive(partial(self._stacks, primal))
+        stacks = applied(cx, linear)
+        inputs, outputs = primal.arguments, results[: primal.count]
+        seeded, reached = (outputs, inputs) if self.by_rows else (inputs, outputs)
+        spans = _lanes(b, seeded)[0]
+
+        def entry(output: int, input: int) -> Atom:
+            own, other = (output, input) if self.by_rows else (input, output)
+            first, second = seeded[own].type.shape, reached[other].type.shape
+            rows = ops.read(b, stacks[other], (spans[own], *ops.whole(second)))
+            if not self.by_rows:
+                rows = ops.transpose(b, rows, [*range(1, len(second) + 1), 0])
+            return ops.reshape(b, rows, first + second if self.by_rows else second + first)
+
+        rows = [
+            primal.inputs.build(cx, [entry(o, i) for i in range(len(inputs))], as_numpy=True)
+            for o in range(len(outputs))
+        ]
+        jacobian, aux = primal.outputs.graft(cx, rows), primal.split(results)[1]
+        return (jacobian, *aux) if aux else jacobian
+
+    def _stacks(self, primal: Primal, inputs: Sequence[Atom]) -> tuple[list[Atom], Block]:
+        """The results, and a block that gives a stack of rows or columns for each leaf."""
+        cx, b, linear = primal.cx, primal.cx.b, None
+        if self.by_rows:
+            results, linear = primal.pull(inputs)
+        elif ops.is_repeatable(primal.block):
+            results = passes.inline(b, primal.block, inputs)
+        else:
+            results, pullback = primal.reverse(inputs)
+            linear = autodiff.transpose(b, pullback)
+        outputs = results[: primal.count]
+        seeded, reached = (outputs, inputs) if self.by_rows else (inputs, outputs)
+        spans, total = _lanes(b, seeded)
+        lane = ops.counter(total, "lane")
+        with b.inside() as outer:
+            with b.inside() as scope:
+                units = [
+                    _unit(cx, x.type, s.length, lane.size - s.start)
+                    for x, s in zip(seeded, spans, strict=True)
+                ]
+                found = (
+                    passes.inline(b, linear, units) if linear else primal.forward(inputs, units)[1]
+                )
+                changed = "the result's shape changed between the runs that make up a Jacobian"
+                found = [
+                    conform(cx, x, like.type.shape, changed)
+                    for x, like in zip(found, reached, strict=True)
+                ]
+            return results, outer.finish(ops.map_lanes(b, total, scope.finish(found, (lane,))))
+
+
+def _lanes(b: Builder, leaves: Sequence[Atom]) -> tuple[list[ops.Span], Size]:
+    """One for each element of each leaf, in order: each leaf's lanes, and the count of all."""
+    spans, total = [], ZERO
+    for leaf in leaves:
+        spans.append(ops.Span(total, ops.times(b, *leaf.type.shape)))
+        total += spans[-1].length
+    return spans, total
+
+
+def _require_nestable(primal: Primal) -> None:
+    """A Jacobian is the result's tree with the arguments' at each leaf.
+
+    Its arrays have the result's axes first, so a container that is held as an axis of one array
+    would be out of place among them. A refusal has long lists traced again, item by item.
+    """
+    cx, inputs, outputs = primal.cx, primal.inputs, primal.outputs
+    if inputs.is_divided or outputs.is_divided:
+        rewrite = "Gather it with `np.asarray`, or use `jvp` or `vjp`."
+        reject(cx, primal.f, "A Jacobian's arguments and results must be whole.", rewrite)
+    lists = {"numbers", "NumPy numbers"}
+    results = zip(primal.block.results, outputs.ends("leaf"), strict=False)
+    gives_array = any(x.type.shape and held_as not in lists for x, held_as in results)
+    if gives_array and _has_ragged(inputs):
+        problem = "The Jacobian of an array by a Ragged has no form."
+        reject(cx, primal.f, problem, "Take it by the `.values`.")
+    takes_list, gives_list = (not lists.isdisjoint(x.ends("leaf")) for x in (inputs, outputs))
+    if (takes_list and gives_array) or (gives_list and inputs.kind != "leaf"):
+        problem = "A Jacobian's argument or result is a long list."
+        reject(cx, primal.f, problem, "Make it an array.")
+
+
+def _has_ragged(tree: Tree) -> bool:
+    return tree.kind is Ragged or any(map(_has_ragged, tree.children))
+
+
+def _unit(cx: Trace, type: Type, count: Size, position: Size) -> Atom:
+    """Zeros, but for a one at this position in C order, if it is in range."""
+    is_here = ops.apply(cx.b, "equal", ops.iota(cx.b, count), position)
+    return ops.reshape(cx.b, ops.cast(cx.b, is_here, type.dtype), type.shape)

@@ -1,0 +1,202 @@
+"""The function that a derivative is taken of, traced into a block that either mode can run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ... import ops
+from ...frontend import memory, trees
+from ...frontend.trace import Trace
+from ...frontend.values import Value
+from ...ir import Atom, Block
+from ...transforms import autodiff
+from ...transforms.autodiff import is_floating
+from ...transforms.sharding import replication
+from ..staging import as_pair, at_depth, copies_of, reject, stage
+from ..static_leaves import is_function, may_hide_numbers, noun
+from .limits import Derive, applied, with_limit
+
+_ONLY_DECISIONS = (
+    "An argument reaches the result only through decisions such as this one, so its derivative is"
+    " 0. For a root that a search finds, use `scipy.optimize.brentq` or `lg.custom_jvp`. If 0 is"
+    " what you want, pass the argument through `lg.stop_gradient`."
+)
+
+
+class ZeroDerivativeWarning(UserWarning):
+    """An argument reaches the result only through decisions, which have no derivative."""
+
+
+class Primal:
+    """A function, traced with the arguments at `argnums` as the parameters of a block."""
+
+    def __init__(
+        self,
+        cx: Trace,
+        f: Value,
+        args: Sequence[Value],
+        kwargs: dict[str, Value],
+        argnums: int | Sequence[int],
+        has_aux: bool,
+    ) -> None:
+        self.cx, self.f, self.has_aux = cx, f, has_aux
+        positions = self._positions(argnums, len(args))
+        chosen = tuple(args[i] for i in positions)
+        self.inputs, self.arguments = trees.flatten(
+            cx, chosen[0] if isinstance(argnums, int) else chosen, with_structure=False
+        )
+        self._require_floating(chosen)
+
+        def run(atoms: list[Atom]) -> Value:
+            new = self.inputs.build(cx, atoms)
+            # The function gets copies, so a write to one is an error if the original is read too.
+            for copy, original in copies_of(cx, chosen, new).items():
+                memory.overlap(copy, original)
+            given = dict(enumerate(args)) | dict(
+                zip(positions, (new,) if isinstance(argnums, int) else new, strict=True)
+            )
+            return self._with_aux(cx.call(f, *given.values(), **kwargs))
+
+        earlier = cx.derivatives_begun = cx.derivatives_begun + 1
+        with at_depth(cx, cx.derivative_depth + 1):
+            staged = self.staged = stage(cx, run, self.arguments, keeps_records=True)
+        self.block = staged.block
+        self.outputs, self.aux = staged.result.children
+        self.count = len(list(self.outputs.ends("leaf")))
+        self._warn_of_decisions(is_innermost=cx.derivatives_begun == earlier)
+        order = cx.derivative_depth + 1
+        watched = autodiff.with_alarms(self.block, self.floating_outputs, order, cx.decisions)
+        # A rule may be transposed, so there the alarms are left to the derivative that uses it.
+        self._takes_limit = watched is not None and not cx.in_linear_rule
+        self.block = autodiff.with_probes(watched or self.block, order)
+
+    def _warn_of_decisions(self, is_innermost: bool) -> None:
+        """The decisions in a derivative, such as the sign in that of `abs`, are no surprise."""
+        cx, outputs = self.cx, self.block.results[: self.count]
+        decision = autodiff.deciding_alone(
+            self.block, outputs, lambda op: is_innermost or not cx.decisions.isdisjoint(op.results)
+        )
+        if decision and decision.location:
+            cx.notices.append((ZeroDerivativeWarning, _ONLY_DECISIONS, decision.location))
+
+    def _positions(self, argnums: int | Sequence[int], count: int) -> list[int]:
+        given = [argnums] if isinstance(argnums, int) else list(argnums)
+        found = [i % count for i in given if -count <= i < count]
+        if len(set(found)) < len(given):
+            problem = f"`argnums={argnums}` does not fit the {count} positional arguments."
+            reject(self.cx, self.f, problem, "Pass the arguments to differentiate by position.")
+        return found
+
+    def _require_floating(self, chosen: tuple[Value, ...]) -> None:
+        found = [f"{x.type.dtype} values" for x in self.arguments if not is_floating(x)]
+        found += [noun(x) for x in self.inputs.ends("other") if may_hide_numbers(x)]
+        found += map(noun, filter(is_function, chosen))
+        if found:
+            reject(
+                self.cx,
+                self.f,
+                "A derivative is taken by floating-point values, but this argument holds"
+                f" {found[0]}.",
+                "Pass floats (`2.0`, or `x.astype(float)`) in arrays, tuples, lists, dicts"
+                " or dataclasses."
+                " Pass integers as another argument.",
+            )
+
+    def _with_aux(self, result: Value) -> tuple[Value, ...]:
+        if not self.has_aux:
+            return result, None
+        problem = "With `has_aux=True`, the function must return a pair."
+        return as_pair(self.cx, self.f, result, problem, "Return `(value, aux)`.")
+
+    def split(self, results: Sequence[Atom]) -> tuple[Value, tuple[Value, ...]]:
+        """The function's value, and its aux in a tuple of one or none."""
+        value = self.outputs.build(self.cx, results[: self.count])
+        return value, (self.aux.build(self.cx, results[self.count :]),) * self.has_aux
+
+    @property
+    def floating_outputs(self) -> list[int]:
+        return [i for i in range(self.count) if is_floating(self.block.results[i])]
+
+    def derive(self, how: Derive) -> tuple[list[Atom], Block]:
+        """Runs the function. Returns its results, and a linear map for `limits.applied`."""
+        if self._takes_limit:
+            results, linear = with_limit(self.cx.b, how, self.arguments, self.floating_outputs)
+        else:
+            results, linear = how(self.arguments)
+        self.staged.apply_changes(self.cx, results)
+        return results, linear
+
+    def reverse(self, arguments: Sequence[Atom]) -> tuple[list[Atom], Block]:
+        block = self.block
+        return autodiff.reverse(self.cx.b, block, arguments, block.params, self.floating_outputs)
+
+    def pull(self, arguments: Sequence[Atom]) -> tuple[list[Atom], Block]:
+        """With the pullback as users see it inside the named axes that the function meets over."""
+        results, pullback = self.reverse(arguments)
+        in_scope = {x.axis for bindings in self.cx.named_axes.values() for x in bindings}
+        outputs = [results[i] for i in self.floating_outputs]
+        for axis in ops.named_axes(self.block) if ops.communicates(self.block) else ():
+            if axis in in_scope or axis in self.cx.mesh_axes:
+                replication.refuse_nonlinear_rules(self.block)
+                replication.refuse_lopsided_rules(self.block, axis, sums_inputs=False)
+                pullback = replication.summing_once(
+                    self.cx.b, self.block, pullback, axis, arguments, outputs
+                )
+        return results, pullback
+
+    @property
+    def enters_a_mesh(self) -> bool:
+        axes = ops.named_axes(self.block)
+        return any(isinstance(x, ops.MeshAxis) and x not in self.cx.mesh_axes for x in axes)
+
+    def keep_nothing_from_meshes(self) -> None:
+        """For a linear map, which may outlive the members that would hold what it saves."""
+        cx, block = self.cx, self.block
+        if not self.enters_a_mesh:
+            return
+        if not ops.is_repeatable(block):
+            problem = "`vjp` and `linearize` run a `shard_map` twice, but this one calls the host."
+            reject(cx, self.f, problem, "Use `grad`, or make the call outside.")
+        with cx.b.inside() as scope:
+            results = ops.call(cx.b, ops.CHECKPOINT, (), replace(block, params=()))
+        self.block = scope.finish(results, block.params)
+
+    def push(self, tangents: Sequence[Atom]) -> tuple[list[Atom], list[Atom]]:
+        """The results, and a tangent for each output."""
+
+        def how(arguments: Sequence[Atom]) -> tuple[list[Atom], Block]:
+            results, slopes = self.forward(arguments, tangents)
+            return results, Block((), (), tuple(slopes))
+
+        results, linear = self.derive(how)
+        return results, applied(self.cx, linear)
+
+    def forward(
+        self, arguments: Sequence[Atom], tangents: Sequence[Atom]
+    ) -> tuple[list[Atom], list[Atom]]:
+        b, given = self.cx.b, dict(zip(self.block.params, tangents, strict=True))
+        results, slopes = autodiff.forward(b, self.block, arguments, given)
+        return results, self.complete(results, (slope for slope in slopes if slope is not None))
+
+    def complete(self, results: Sequence[Atom], slopes: Iterator[Atom]) -> list[Atom]:
+        """A tangent for each output, from those of the floating ones. An integer's is zero."""
+        return [
+            next(slopes)
+            if is_floating(x)
+            else x
+            if held_as == "structure"
+            else ops.zeros(self.cx.b, x.type)
+            for x, held_as in zip(results, self.outputs.ends("leaf"), strict=False)
+        ]
+
+    def require_real(self, atoms: Sequence[Atom], what: str, rewrite: str) -> None:
+        if any(atom.type.dtype.kind == "c" for atom in atoms):
+            reject(
+                self.cx, self.f, f"This derivative needs a real {what}, not a complex one.", rewrite
+            )
+
+    def require_floating_outputs(self) -> None:
+        if len(self.floating_outputs) < self.count:
+            problem = "The function's result holds integers or bools, which have no derivative."
+            reject(self.cx, self.f, problem, "Return them as aux, with `has_aux=True`.")

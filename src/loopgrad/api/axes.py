@@ -1,0 +1,140 @@
+"""Named axes, and the trees such as `in_axes` that say what becomes of each array's axes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..frontend import trees
+from ..frontend.conversion import as_array
+from ..frontend.trace import Trace
+from ..frontend.trees import Tree
+from ..frontend.values import (
+    Array,
+    Container,
+    Maybe,
+    Numbers,
+    Value,
+    is_divided,
+    is_number,
+    kind_of,
+)
+from ..ir import CompileError, Location, Size
+from ..ops import NamedAxis
+from ..ragged import Ragged
+from .staging import reject
+from .static_leaves import has_rows, noun
+
+
+class Binding(NamedTuple):
+    """One of the axes that a name stands for, and this member's position along it."""
+
+    axis: NamedAxis
+    size: Size
+    position: Size
+
+
+@contextmanager
+def binding(cx: Trace, names: dict[Any, tuple[Binding, ...]]) -> Iterator[None]:
+    """None is no name."""
+    outer = cx.named_axes
+    cx.named_axes = outer | {name: x for name, x in names.items() if name is not None}
+    try:
+        yield
+    finally:
+        cx.named_axes = outer
+
+
+def unbound(name: Any, in_scope: Iterable[Any], location: Location | None) -> CompileError:
+    known = ", ".join(map(repr, in_scope))
+    return CompileError(
+        f"The axis name {name!r} is not bound here. In scope: {known or 'no names'}.",
+        "Bind it with `vmap(f, axis_name=...)`, `shard_map`, `pmap` or `xmap`.",
+        location,
+    )
+
+
+def axes_for(
+    cx: Trace,
+    f: Value,
+    axes: Value,
+    value: Value,
+    what: str,
+    skips: bool = True,
+    gathers: bool = True,
+) -> tuple[Tree, list[tuple[Value, int | None]]]:
+    """`specs_for`, where each is an int or None.
+
+    If it `gathers`, a mapped ShardedArray is whole.
+    """
+    tree, leaves = specs_for(cx, f, axes, value, what, lambda x: x is None or is_number(x), skips)
+    for _, axis in leaves:
+        if axis is not None and not issubclass(kind_of(axis), int | np.integer):
+            reject(cx, f, f"`{what}` has {noun(axis)} for an axis.", "Give an int or None.")
+    return tree, [
+        (
+            as_array(cx, x) if gathers and is_divided(x) and (axis is not None or not skips) else x,
+            cx.constant(axis, "An axis"),
+        )
+        for x, axis in leaves
+    ]
+
+
+def specs_for(
+    cx: Trace,
+    f: Value,
+    specs: Value,
+    value: Value,
+    what: str,
+    is_spec: Callable[[Value], bool],
+    skips: bool,
+    divides: Callable[[Value], bool] = lambda spec: spec is not None,
+) -> tuple[Tree, list[tuple[Value, Value]]]:
+    """The arrays and numbers of a tree, each with its spec. `specs` may stop short of the leaves.
+
+    If `skips`, a container whose spec is None is left whole, and a list of numbers is one array if
+    its spec `divides` it.
+    """
+    found: list[tuple[Value, Value]] = []
+
+    def visit(specs: Value, value: Value) -> Tree:
+        is_one = is_spec(specs)
+        is_vector = skips and is_one and kind_of(value) is list and _is_numbers(cx, value)
+        if is_vector and not divides(specs):
+            return Tree("other", detail=value)
+        if isinstance(cx.usable(value), Maybe) and specs is not None:
+            cx.refuse(
+                "A value that may be None cannot be stacked.", "Give it a number on every path."
+            )
+        is_array = isinstance(value, Array) or is_divided(value) or kind_of(value) is Ragged
+        if is_array or is_number(value) or is_vector:
+            if not is_one:
+                problem = f"`{what}` has a {kind_of(specs).__name__} for one array."
+                reject(
+                    cx, f, problem, f"Give it {'a `P`' if 'specs' in what else 'its axes'} or None."
+                )
+            found.append((as_array(cx, value) if is_vector else value, specs))
+            return Tree("leaf")
+        tree = None if specs is None and skips else trees.top_level(cx, value)
+        if tree is None:
+            if skips and is_one and divides(specs) and has_rows(value):
+                problem = f"`{what}` can divide only NumPy arrays of numbers, not {noun(value)}."
+                reject(cx, f, problem, "Pass it as arrays, or give it None to share it.")
+            return Tree("other", detail=value)
+        parts = trees.children(cx, tree, value)
+        below = [specs] * len(tree.children) if is_one else trees.children(cx, tree, specs)
+        if parts is None or below is None:
+            problem = f"`{what}` does not have the form {tree}."
+            reject(cx, f, problem, "Give one entry for each, or one for all.")
+        return replace(tree, children=tuple(map(visit, below, parts)))
+
+    return visit(specs, value), found
+
+
+def _is_numbers(cx: Trace, value: Container) -> bool:
+    held = cx.load(value)
+    return isinstance(held, Numbers) or (bool(held) and all(map(is_number, held)))

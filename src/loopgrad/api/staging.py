@@ -1,0 +1,234 @@
+"""Traces a function into a block of its own, for a transformation to work on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from .. import ops, passes
+from ..frontend import memory, trees, views
+from ..frontend.branches import fork
+from ..frontend.conversion import as_atom, conform, dtype_of, list_items, spell_shapes
+from ..frontend.joins import Join, Side
+from ..frontend.trace import Heap, Raised, Trace
+from ..frontend.trees import Tree
+from ..frontend.values import (
+    Cell,
+    Conflict,
+    Container,
+    External,
+    Iterator_,
+    Maybe,
+    Pool,
+    Transformed,
+    Value,
+    kind_of,
+)
+from ..ir import ZERO, Atom, Block, Location, TransformationError, Type, Var
+from .static_leaves import Border
+
+
+@dataclass
+class Staged:
+    block: Block
+    # The form of the function's result. Its leaves are the block's results.
+    result: Tree
+    # The heap afterwards, if the function changed it, in terms of the block's last results.
+    changes: Join | None = None
+    # Whether it wrote to outer arrays. Those writes are dropped.
+    wrote_arrays: bool = False
+
+    def apply_changes(self, cx: Trace, results: Sequence[Atom]) -> None:
+        if self.changes:
+            slots = self.changes.slots.variables
+            ops.define(cx.b, slots, Block((), (), tuple(results[len(results) - len(slots) :])))
+            cx.heap.update(self.changes.heap)
+
+
+@contextmanager
+def at_depth(cx: Trace, depth: int) -> Iterator[None]:
+    outer, cx.derivative_depth = cx.derivative_depth, depth
+    try:
+        yield
+    finally:
+        cx.derivative_depth = outer
+
+
+@contextmanager
+def _staged(cx: Trace) -> Iterator[None]:
+    outer, cx.is_staged = cx.is_staged, True
+    try:
+        yield
+    finally:
+        cx.is_staged = outer
+
+
+def changed_places(cx: Trace, before: Heap) -> list[Any]:
+    """The cells, containers and variables of an earlier heap that hold something else now."""
+
+    def is_changed(held: Value, old: Value) -> bool:
+        # A read of a variable that may be unbound leaves it bound.
+        return held is not old and not (isinstance(old, Maybe) and held is old.value)
+
+    return [
+        place
+        for place, held in cx.heap.items()
+        if (place in before or place in cx.inputs.initial)
+        and not isinstance(place, str | Iterator_)
+        and not (isinstance(place, Pool) and cx.load(place, before) == ())
+        and is_changed(held, cx.load(place, before))
+    ]
+
+
+@contextmanager
+def writing_nothing_shared(cx: Trace, f: Value, problem: str, rewrite: str) -> Iterator[None]:
+    """For the code of one lane or member of `f`, which may change only what is made inside."""
+    memory.resolve_all(cx)
+    before, cx.heap = cx.heap, dict(cx.heap)
+    with _staged(cx):
+        yield
+    for place in changed_places(cx, before):
+        if not (isinstance(place, Cell) and isinstance(cx.heap[place], Conflict)):
+            cx.b.location = cx.written_at.get(place, cx.b.location)
+            reject(cx, f, problem, rewrite)
+    cx.heap = before
+
+
+def stage(
+    cx: Trace,
+    run: Callable[[list[Atom]], Value],
+    arguments: Sequence[Atom],
+    params: Sequence[Var] = (),
+    keeps_records: bool = False,
+) -> Staged:
+    """Trace `run` on stand-ins for `arguments`. Its writes to outer arrays are dropped.
+
+    With `keeps_records`, what it puts in outer lists, objects and variables is in its results.
+    """
+    border, start, cx.heap = Border(cx), fork(cx), dict(cx.heap)
+    # Made after the fork, so that the join sees that they are not in scope beyond it.
+    params = params or [Var(argument.type) for argument in arguments]
+    try:
+        with _staged(cx), cx.b.inside() as scope:
+            tree, results = trees.flatten(cx, run([param.atom for param in params]))
+            border.refuse_escapes(tree.ends("other"))
+            places = changed_places(cx, start.heap)
+    except Raised:
+        # The check that raises must be in the program, whether or not there are values for it.
+        passes.inline(cx.b, scope.finish((), params), arguments or _zeros_for(cx, params))
+        raise
+    finally:
+        after, cx.heap = cx.heap, start.heap
+    records = [place for place in places if not isinstance(place, Cell)]
+    if records and not keeps_records:
+        cx.refuse(
+            "A function with a custom rule changes a list, dict or variable outside itself.",
+            "Return the value instead.",
+        )
+    join = None
+    wrote_arrays = any(isinstance(x, Cell) and not isinstance(after[x], Conflict) for x in places)
+    if records:
+        after.update((cell, cx.load(cell)) for cell in places if isinstance(cell, Cell))
+        join = Join(cx, start, [Side(after, scope)])
+        results += join.slots.side(0)
+    return Staged(scope.finish(results, params), tree, join, wrote_arrays)
+
+
+def _zeros_for(cx: Trace, params: Sequence[Var]) -> list[Atom]:
+    lengths = {var: ZERO for var in params if var.type == ZERO.type}
+    types = (var.type.substitute(lambda v: lengths.get(v, v.atom)) for var in params)
+    return [ops.zeros(cx.b, type) for type in types]
+
+
+def copies_of(cx: Trace, original: Value, copy: Value) -> dict[Cell, Cell]:
+    """Lays out the new arrays of `copy` like those of `original`. Returns the cell behind each.
+
+    The layout decides whether `ravel` gives a view, and what `order="K"` means.
+    """
+    sources = {}
+    for new, old in zip(trees.arrays(cx, copy), trees.arrays(cx, original), strict=True):
+        if new is old:
+            continue
+        sources[new.cell], new.cell.is_swapped = old.cell, old.cell.is_swapped
+        if not old.view:
+            new.cell.strides = old.cell.strides
+        elif len(old.shape) > 1 and not views.is_c_contiguous(old):
+            new.cell.strides = None
+    return sources
+
+
+def calling_on_copies(
+    cx: Trace, f: Value, tree: Tree, leaves: Sequence[Value], call: Callable[[Value], Value]
+) -> Value:
+    """`call` of the tree with these leaves. Its containers are new, so it may not change them."""
+    older = set(cx.heap)
+    value = tree.graft(cx, leaves)
+    problem = "A mapped function changes a list, dict or dataclass that is mapped."
+    with leaving_copies_alone(cx, f, older, problem):
+        return call(value)
+
+
+@contextmanager
+def leaving_copies_alone(cx: Trace, f: Value, older: Iterable[Any], problem: str) -> Iterator[None]:
+    """Refuses a change to the containers made since `older`, which the caller would not see."""
+    copies = {x: cx.heap[x] for x in cx.heap.keys() - older if isinstance(x, Container)}
+    yield
+    if any(cx.heap[place] != held for place, held in copies.items()):
+        reject(cx, f, problem, "Return the new values.")
+
+
+def as_pair(cx: Trace, f: Value, value: Value, problem: str, rewrite: str) -> tuple[Value, ...]:
+    if not issubclass(kind_of(value), tuple | list) or len(list_items(cx, value)) != 2:
+        reject(cx, f, problem, rewrite)
+    return list_items(cx, value)
+
+
+def reject(cx: Trace, function: Value, problem: str, rewrite: str) -> NoReturn:
+    """Raise at the current line, or failing that at the function's first."""
+    location = cx.b.location
+    while isinstance(function, Transformed) and function.parts:
+        function = function.parts[0]
+    if location is None and isinstance(function, External) and hasattr(function.sample, "__code__"):
+        code = function.sample.__code__
+        location = Location(code.co_filename, code.co_firstlineno, code.co_name)
+    raise TransformationError(problem, rewrite, location)
+
+
+def matching(
+    cx: Trace,
+    function: Value,
+    value: Value,
+    tree: Tree,
+    types: Sequence[Type],
+    what: str,
+    exact: bool = False,
+) -> list[Atom]:
+    """The leaves of a tangent or cotangent, in the types of the values that they belong to.
+
+    Those of integers are zero, unless `exact`.
+    """
+    parts = trees.flatten_like(cx, tree, value)
+    if parts is None:
+        found = trees.flatten(cx, value)[0]
+        reject(
+            cx,
+            function,
+            f"The {what} has the form {found}, but needs the form {tree}.",
+            "Give one array for each `*`.",
+        )
+    atoms = []
+    for part, type in zip(parts, types, strict=True):
+        if part is None or (type.dtype.kind not in "fc" and not exact):
+            atoms.append(ops.zeros(cx.b, type))
+            continue
+        if type.dtype.kind != "c" and dtype_of(cx, part).kind == "c":
+            problem = f"The {what} is complex, but belongs to a real value."
+            reject(cx, function, problem, "Give its `.real`, or make the value complex too.")
+        atom = as_atom(cx, part, type.dtype)
+        (given, wanted), sizes = spell_shapes(atom.type.shape, type.shape)
+        atoms.append(
+            conform(cx, atom, type.shape, f"the {what} has shape {given}, not {wanted}", *sizes)
+        )
+    return atoms

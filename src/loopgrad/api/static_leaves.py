@@ -1,0 +1,107 @@
+"""The ends of a tree that are not arrays or numbers, which a transformation passes on as they are.
+
+That is right for a string or an activation function. It is wrong for what hides numbers that the
+user means to be differentiated or mapped, and for what holds values of the transformed code.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..frontend.trace import Heap, Trace
+from ..frontend.values import (
+    Array,
+    Closure,
+    Container,
+    External,
+    Frame,
+    Iterator_,
+    Opaque,
+    Partial,
+    Range,
+    Transformed,
+    Value,
+    Variable,
+    is_static,
+    kind_of,
+)
+from ..ir import ZERO, Size, Var
+
+_NOUNS = {Partial: "function", Transformed: "function", Iterator_: "generator"}
+
+
+def noun(value: Value) -> str:
+    if isinstance(value, External) and isinstance(value.sample, np.ndarray):
+        return f"an array of {value.sample.dtype}"
+    name = _NOUNS.get(type(value)) or kind_of(value).__name__
+    return f"{'an' if name[0] in 'aeiouAEIOU' else 'a'} {name}"
+
+
+def is_function(value: Value) -> bool:
+    """An object that can be called but has a state, such as a model, does not count."""
+    if not isinstance(value, External):
+        return isinstance(value, Closure | Partial | Transformed)
+    x = value.sample
+    is_plain = inspect.isroutine(x) or inspect.isclass(x) or hasattr(x, "__wrapped__")
+    return callable(x) and (is_plain or not getattr(x, "__dict__", hasattr(x, "__slots__")))
+
+
+def may_hide_numbers(value: Value) -> bool:
+    return isinstance(value, External | Opaque | Iterator_) and not is_function(value)
+
+
+def has_rows(value: Value) -> bool:
+    if isinstance(value, External | Opaque):
+        return any(hasattr(type(value.sample), name) for name in ("__len__", "__array__"))
+    return isinstance(value, range | Range | Iterator_)
+
+
+class Border:
+    """Made where the code that is transformed starts, and asked where it ends."""
+
+    def __init__(self, cx: Trace) -> None:
+        self._cx, self._marker = cx, Var(ZERO.type)
+        self._before: Heap = cx.heap
+
+    def refuse_escapes(self, passengers: Iterable[Value]) -> None:
+        for value in passengers:
+            if self._is_from_inside(value):
+                self._cx.refuse(
+                    "A transformed function returns a function, a string or another object that"
+                    " holds its run-time values.",
+                    "Return those as arrays and numbers, in tuples, lists, dicts or dataclasses.",
+                )
+
+    def _is_from_inside(self, x: Value) -> bool:
+        match x:
+            case Var() | Size():
+                return not self._cx.predates(self._marker, x)
+            case Array():
+                return self._is_new(x.cell)
+            case Container() | Iterator_():
+                return self._is_new(x)
+            case Closure():
+                return self._has_new_variables(x.frame) or self._is_from_inside(x.defaults)
+            case Transformed():
+                return self._is_from_inside(x.parts)
+            case slice():
+                return self._is_from_inside((x.start, x.stop, x.step))
+            case tuple():
+                return any(map(self._is_from_inside, x))
+        if is_static(x) or isinstance(x, External):
+            return False
+        fields = (getattr(x, f.name) for f in dataclasses.fields(x) if f.compare)
+        return any(map(self._is_from_inside, fields))
+
+    def _is_new(self, place: object) -> bool:
+        return place not in self._before and place not in self._cx.inputs.initial
+
+    def _has_new_variables(self, frame: Frame | None) -> bool:
+        if frame is None:
+            return False
+        own = (x for x in self._cx.heap if isinstance(x, Variable) and x.frame is frame)
+        return any(map(self._is_new, own)) or self._has_new_variables(frame.parent)

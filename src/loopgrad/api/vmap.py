@@ -1,0 +1,259 @@
+"""`vmap`: a function traced for one lane, as the body of a `map`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .. import ops, passes
+from ..dispatch import Function
+from ..frontend import Transformation, containers, iteration, memory, views
+from ..frontend.conversion import as_atom, conform
+from ..frontend.expressions import get_item
+from ..frontend.trace import Raised, Trace
+from ..frontend.trees import Tree
+from ..frontend.values import Array, Value, kind_of, scalar
+from ..ir import Atom, Block, Op, as_size
+from ..library.arguments import length_argument
+from ..ragged import Ragged
+from ..transforms.batching.collectives import meet
+from ..transforms.batching.divergence import Divergence
+from .axes import Binding, axes_for, binding
+from .options import function
+from .staging import calling_on_copies, reject, writing_nothing_shared
+from .static_leaves import Border
+
+# Values, each with the axis that is mapped.
+Mapped = list[tuple[Value, int | None]]
+
+
+def vmap(
+    f: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0, axis_name: Any = None
+) -> Function:
+    """`f` for each slice of the arguments along `in_axes`, with its results stacked on `out_axes`.
+
+    Each is an int, None for a value that all lanes share, or a tree of these. Keyword arguments
+    are mapped along axis 0. A `Ragged` is mapped by rows, and a result whose length differs by lane
+    is one. `axis_name` names the lanes, for `psum` and the other collectives.
+    """
+    return Function(Vmap(), (function(f), in_axes, out_axes, axis_name))
+
+
+@dataclass(frozen=True)
+class Vmap(Transformation):
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        f, in_axes, out_axes, axis_name = parts
+        everything = (args, containers.new(cx, dict, kwargs))
+        inputs, leaves = axes_for(cx, f, (in_axes, 0), everything, "in_axes")
+
+        def call(own: Value) -> Value:
+            return cx.call(f, *own[0], **containers.fields(cx, own[1]))
+
+        return Mapping(cx, f, leaves, cx.constant(axis_name, "An axis's name")).run(
+            lambda values: calling_on_copies(cx, f, inputs, values, call),
+            lambda result: axes_for(cx, f, out_axes, result, "out_axes", skips=False),
+        )
+
+
+class Mapping:
+    """`name` stands for the axes `outer`, which a mesh divides, and then for these lanes."""
+
+    def __init__(
+        self, cx: Trace, f: Value, leaves: Mapped, name: Any, outer: tuple[Binding, ...] = ()
+    ) -> None:
+        self.cx, self.f, self.axis = cx, f, ops.LaneAxis(name)
+        # Each mapped value has its lanes first.
+        self.leaves = [
+            (x if axis is None else self._lanes_first(x, axis), axis) for x, axis in leaves
+        ]
+        counts = [
+            as_size(as_atom(cx, cx.call(len, x))) for x, axis in self.leaves if axis is not None
+        ]
+        if not counts:
+            reject(
+                cx,
+                f,
+                "`vmap` has no array to map over.",
+                "Give at least one argument an axis in `in_axes`.",
+            )
+        self.count = min(counts, key=lambda count: len(count.terms))
+        for count in counts:
+            message = "vmap got arrays with different numbers of lanes: {} and {}"
+            cx.require(
+                ops.apply(cx.b, "equal", self.count, count), ValueError, message, self.count, count
+            )
+        self._border = Border(cx)
+        self.lane = ops.counter(self.count, "lane")
+        self.names = {name: (*outer, Binding(self.axis, self.count, self.lane.size))}
+
+    def _lanes_first(self, x: Value, axis: int) -> Value:
+        rank = 1 if kind_of(x) is Ragged else len(x.shape) if isinstance(x, Array) else 0
+        if axis != 0 if kind_of(x) is Ragged else not -rank <= axis < rank:
+            problem = (
+                f"`vmap` cannot map axis {axis} of a {kind_of(x).__name__} with {rank} to map."
+            )
+            reject(self.cx, self.f, problem, "Give a value that all lanes share the axis None.")
+        return x if kind_of(x) is Ragged else self.cx.call(np.moveaxis, x, axis, 0)
+
+    def _own_row(self, x: Value) -> Value:
+        """A lane's part of a mapped value, in a cell of its own."""
+        cx = self.cx
+        if kind_of(x) is Ragged:
+            ends = (
+                iteration.row(cx, cx.attribute(x, "offsets"), self.lane.size + i) for i in (0, 1)
+            )
+            row = get_item(cx, cx.attribute(x, "values"), slice(*ends))
+        else:
+            row = iteration.row(cx, x, self.lane.size)
+        if not isinstance(row, Array):
+            return row
+        own = memory.new_array(cx, memory.read(cx, row), bool(views.is_c_contiguous(row)))
+        memory.overlap(own.cell, row.cell)
+        return own
+
+    def run(
+        self, call: Callable[[list[Value]], Value], place: Callable[[Value], tuple[Tree, Mapped]]
+    ) -> Value:
+        """`call` gets a lane's part of each leaf. `place` gives the axes for what it returns."""
+        cx, b = self.cx, self.cx.b
+        problem = "A lane of `vmap` writes to something that all lanes share."
+        rewrite = "Map it too, write to a copy, or return the value."
+        try:
+            with (
+                writing_nothing_shared(cx, self.f, problem, rewrite),
+                b.inside() as scope,
+                binding(cx, self.names),
+            ):
+                values = [x if axis is None else self._own_row(x) for x, axis in self.leaves]
+                pairs = zip(values, self.leaves, strict=True)
+                lent = {
+                    row.cell: (x, cx.heap[row.cell])
+                    for row, (x, axis) in pairs
+                    if axis is not None and isinstance(row, Array)
+                }
+                outputs, results = place(call(values))
+                self._border.refuse_escapes(outputs.ends("other"))
+                atoms = [self._atom(value) for value, _ in results]
+                written = [
+                    (x, memory.contents(cx, cell))
+                    for cell, (x, old) in lent.items()
+                    if cx.heap[cell] is not old
+                ]
+        except Raised:
+            ops.map_lanes(b, self.count, self._met(scope.finish((), [self.lane])))
+            cx.fail(
+                ValueError, "vmap has no lanes, and its function has no result but an exception"
+            )
+        body = scope.finish([*atoms, *(atom for _, atom in written)], [self.lane])
+        stacks = self._stack(self._met(body), [axis for _, axis in results] + [0] * len(written))
+        for (target, _), stack in zip(written, stacks[len(atoms) :], strict=True):
+            is_ragged = kind_of(target) is Ragged
+            target, stack = (cx.attribute(x, "values") if is_ragged else x for x in (target, stack))
+            memory.write(
+                cx,
+                target,
+                conform(
+                    cx, memory.read(cx, stack), target.shape, "the offsets do not cover the values"
+                ),
+            )
+        return outputs.graft(cx, stacks[: len(atoms)])
+
+    def _met(self, body: Block) -> Block:
+        """The body, or what is left of it once the lanes have been through their collectives."""
+        cx, body = self.cx, _naming_lanes(body)
+        if self.axis not in ops.named_axes(body):
+            return body
+        has_lanes = ops.apply(cx.b, "less", 0, self.count)
+        cx.require(has_lanes, ValueError, "a collective needs at least one lane")
+        return meet(cx.b, body, self.axis, self.count)
+
+    def _atom(self, value: Value) -> Atom:
+        if kind_of(value) is Ragged:
+            reject(
+                self.cx,
+                self.f,
+                "A lane of `vmap` cannot return a Ragged.",
+                "Return its `.to_padded(fill)`.",
+            )
+        return as_atom(self.cx, value)
+
+    def _stack(self, body: Block, axes: list[int | None]) -> list[Value]:
+        """Emit the map, and give each of the body's results for all lanes."""
+        cx, inner = self.cx, set(body.defined())
+        is_own = [[any(v in inner for v, _ in n.terms) for n in x.type.shape] for x in body.results]
+        if any(any(flags[1:]) for flags in is_own):
+            problem = "Only the first axis of a result may have a length that depends on the lane."
+            reject(cx, self.f, problem, "Transpose it, or pad it to a fixed size.")
+        ragged = [i for i, flags in enumerate(is_own) if any(flags)]
+        plain = [i for i in range(len(is_own)) if i not in ragged]
+        rows, divergence = body.results, Divergence(body)
+        for length in (n for x in rows for n in x.type.shape if cx.predates(self.lane, n)):
+            length_argument(cx, length)
+        lengths = [rows[i].type.shape[0] for i in ragged]
+        results = (*(rows[i] for i in plain), *lengths, *(rows[i] for i in ragged))
+        found = ops.map_lanes(cx.b, self.count, replace(body, results=results), len(ragged))
+        arrays = [memory.new_array(cx, atom) for atom in found]
+        stacks: dict[int, Value] = dict(zip(plain, arrays, strict=False))
+        for number, i in enumerate(ragged):
+            rest = tuple(scalar(n, True) for n in rows[i].type.shape[1:])
+            counts, flat = arrays[len(plain) + number], arrays[len(plain) + len(ragged) + number]
+            is_ragged = divergence.varies(lengths[number])
+            if not (is_ragged or ops.is_repeatable(body)):
+                cx.call(_require_equal, counts)
+            stacks[i] = cx.call(_as_ragged if is_ragged else _as_array, counts, flat, rest)
+        if None in axes:  # Nothing would check that draws and host calls gave all lanes one value.
+            divergence = Divergence(body, self.axis)
+        return [
+            self._placed(stacks[i], axis, divergence.varies(rows[i])) for i, axis in enumerate(axes)
+        ]
+
+    def _placed(self, stack: Value, axis: int | None, varies: bool) -> Value:
+        cx = self.cx
+        if axis is None and varies:
+            along = "" if self.axis.name is None else f" along {self.axis}"
+            problem = f"A result with `out_axes=None` differs from lane to lane{along}."
+            reject(cx, self.f, problem, "Give it an axis.")
+        if kind_of(stack) is Ragged and axis not in (0, None):
+            reject(
+                cx,
+                self.f,
+                "A result whose length depends on the lane has its lanes on axis 0.",
+                "Use `out_axes=0`.",
+            )
+        if axis is None:
+            return get_item(cx, stack, 0)
+        return stack if axis == 0 else cx.call(np.moveaxis, stack, 0, axis)
+
+
+def _as_ragged(lengths: Any, flat: Any, rest: Any) -> Ragged:
+    offsets = np.concatenate((np.zeros(1, np.int64), np.cumsum(lengths)))
+    return Ragged(flat.reshape((offsets[-1], *rest)) if rest else flat, offsets)
+
+
+def _require_equal(lengths: Any) -> None:
+    if np.any(lengths[1:] != lengths[:-1]):
+        raise ValueError(
+            "a draw or a host call gave the lanes of vmap results of different lengths:"
+            " find the lengths first, and map over them too"
+        )
+
+
+def _as_array(lengths: Any, flat: Any, rest: Any) -> Any:
+    """For a length that each lane works out, but from what all of them share."""
+    return flat.reshape((len(lengths), lengths[0] if len(lengths) else 0, *rest))
+
+
+def _naming_lanes(body: Block) -> Block:
+    """The body, with its lane as one more value of each check."""
+
+    class Namer(passes.Copier):
+        def op(self, op: Op) -> None:
+            if op.primitive is ops.CHECK:
+                failure = replace(op.param, lanes=op.param.lanes + 1)
+                op = replace(op, operands=(*op.operands, body.params[0].atom), param=failure)
+            super().op(op)
+
+    return passes.rebuild(body, Namer)

@@ -1,0 +1,1 @@
+"""Step 2, IR to loop IR: fused loops over buffers. Read `lowering.py` first."""

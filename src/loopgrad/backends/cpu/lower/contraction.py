@@ -1,0 +1,155 @@
+"""Lowers reductions and products: to a nest, or to BLAS."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+from .... import ops
+from ....ir import BOOL, Op, Size, Var, estimate
+from ...loop_ir.expressions import Expr, Local, leaf, product, step, substitute
+from ...loop_ir.statements import Assign, Axis, For, Gemm, If, Matrix, Nest, Output, Statement
+from ..prepare.outer_products import BATCH
+from .elements import Position, axes_of, summed_shape
+from .memory import Memory
+
+# Multiply-adds in a matrix product, from which BLAS's packing and threads pay for themselves.
+# On one of our own threads, they have less to gain.
+_BLAS_WORK, _BLAS_WORK_ON_A_THREAD = 2**20, 2**22
+# Our own loops are as fast while the second factor is smaller than this, and stays in the cache.
+OWN_BYTES, _OWN_BYTES_IF_THIN = 2**17, 2**19
+_BLAS_LONGEST = 2**31 - 1
+# In a reduction of fewer terms, zero times anything is made zero term by term.
+_FEW_TERMS = 64
+# A NaN among the arguments of these shows in their result.
+_PASS_NAN = ("add", "subtract", "negative", "multiply", "multiply_add", "scale")
+
+
+def lower(memory: Memory, op: Op) -> None:
+    result = op.result
+    kept, outer = axes_of(result.type.shape)
+    summed, inner = axes_of(summed_shape(op))
+    wants_blas = _wants_blas(op, _BLAS_WORK_ON_A_THREAD if memory.is_threaded else _BLAS_WORK)
+    if wants_blas:
+        _store_factors(memory, op, kept + summed, outer, inner)
+    buffer = memory.buffer_for(result) if outer else None
+    target = buffer.at(outer) if buffer else Local(result.type.dtype).value
+    combine = op.param[0] if op.primitive is ops.REDUCE else "add"
+    exact = memory.elements.term(op, outer, inner)
+    is_long = estimate(result.type.shape + summed_shape(op)) > _FEW_TERMS
+    quick = _unscaled(exact) if combine == "add" and is_long else exact
+
+    nest = Nest(kept + summed, [Output(target, quick, combine)])
+    if wants_blas:
+        _multiply_by_blas(memory, nest, list(memory.elements.factors(op, outer, inner)))
+    else:
+        memory.run(nest)
+    if quick is not exact:
+        has_nan = Local(BOOL).value
+        search = Nest(kept, [Output(has_nan, target.not_equal(target), "maximum")])
+        again = Nest(kept + summed, [Output(target, exact, combine)], is_cold=True)
+        memory.body += [memory.located(search), If(has_nan, [memory.located(again)])]
+    if buffer:
+        memory.stored[result] = buffer
+    else:
+        memory.body.append(Assign([(leaf(result.atom), target)]))
+
+
+def _unscaled(term: Expr) -> Expr:
+    """With plain products. Where that changes the sum, it makes it NaN, and the sum is redone."""
+
+    done: dict[Expr, Expr] = {}
+
+    def visit(expr: Expr) -> Expr:
+        if expr.op in _PASS_NAN and expr not in done:
+            done[expr] = expr.apply(
+                "multiply" if expr.op == "scale" else expr.op, *map(visit, expr.args)
+            )
+        return done.get(expr, expr)
+
+    return visit(term)
+
+
+def is_matrix_product(letters: ops.Contraction) -> bool:
+    is_shared = any(x in letters.left and x in letters.right for x in letters.out[-2:])
+    return len(letters.out) >= 2 and len(letters.summed) == 1 and not is_shared
+
+
+def _wants_blas(op: Op, least: int) -> bool:
+    """Whether this is a large product of matrices, or a stack of them."""
+    if op.primitive is not ops.DOT or op.result.type.dtype.kind != "f":
+        return False
+    if not is_matrix_product(op.param):
+        return False
+    left, out, summed = op.param.left, op.param.out, op.param.summed
+    lengths = op.param.lengths(op.operands[0].type, op.operands[1].type)
+    most = [lengths[letter].high for letter in out[-2:] + summed]
+    second = most[1] * most[2] * op.result.type.dtype.itemsize
+    if second < (_OWN_BYTES_IF_THIN if most[2] <= BATCH else OWN_BYTES):
+        return False
+    return (
+        (out[-2] in left) != (out[-1] in left)
+        and min(most) > 1
+        and most[0] * most[1] * most[2] >= least
+    )
+
+
+def _store_factors(
+    memory: Memory, op: Op, axes: Sequence[Axis], outer: Position, inner: Position
+) -> None:
+    for operand, factor in zip(op.operands, memory.elements.factors(op, outer, inner), strict=True):
+        own = axes[-3] if axes[-3].var in factor.variables else axes[-2]
+        if isinstance(operand, Var) and _matrix(factor, own, axes[-1]) is None:
+            memory.snapshot(operand)
+
+
+def _matrix(load: Expr, rows: Axis, columns: Axis) -> Matrix | None:
+    if load.op != "load":
+        return None
+    down, across = (step(load.offset, axis.var) for axis in (rows, columns))
+    if (
+        down is None
+        or across is None
+        or 1 not in (down.static, across.static)
+        or 0 in (down.static, across.static)
+    ):
+        return None
+    start = substitute(load, {rows.var: Size(0), columns.var: Size(0)})
+    return Matrix(start, False, down) if across.static == 1 else Matrix(start, True, across)
+
+
+def _multiply_by_blas(memory: Memory, nest: Nest, factors: list[Expr]) -> None:
+    *stack, rows, columns, depth = nest.axes
+    first, second = factors if rows.var in factors[0].variables else factors[::-1]
+    left, right = _matrix(first, rows, depth), _matrix(second, depth, columns)
+    out = _matrix(nest.outputs[0].target, rows, columns)
+    if not (left and right and out):
+        memory.run(nest)
+        return
+    call: Statement = Gemm(
+        rows.extent, columns.extent, depth.extent, left, right, out, location=memory.location
+    )
+    for axis in reversed(stack):
+        call = For(axis.var, leaf(0), axis.extent, 1, [call], location=memory.location)
+    # Each is a pair of integers that must be in order. BLAS's own are 32 bits wide.
+    needs = [(leaf(_BLAS_WORK), product(axis.extent for axis in nest.axes[-3:]))]
+    for matrix, down, across in (
+        (left, rows, depth),
+        (right, depth, columns),
+        (out, rows, columns),
+    ):
+        run = (down if matrix.is_transposed else across).extent
+        needs += [
+            (run, matrix.pitch),
+            *((n, leaf(_BLAS_LONGEST)) for n in (matrix.pitch, down.extent)),
+        ]
+    if any(x.static is not None and y.static is not None and x.static > y.static for x, y in needs):
+        memory.run(nest)
+        return
+    tests = [x.less_equal(y) for x, y in needs if x.static is None or y.static is None]
+    if not tests:
+        memory.body.append(call)
+        return
+    with memory.diverted() as otherwise:
+        memory.run(nest)
+    memory.body.append(If(reduce(Expr.__and__, tests), [call], otherwise))

@@ -1,0 +1,63 @@
+"""Finds the arrays that can be built right in the caller's memory for a result."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+from .... import ops
+from ....ir import Atom, Block, Shape, Size, Var
+from ...loop_ir.expressions import Storage
+from ..schedule.stencils import is_stencil
+
+
+def earlier_versions(var: Var) -> Iterator[Atom]:
+    """The arrays whose memory `var` would take over, if it were computed in place."""
+    op = var.op
+    if op is None or is_stencil(op):
+        return
+    if op.primitive in (ops.SET, ops.INCREASE):
+        yield op.operands[0]
+    elif op.primitive in (ops.RESHAPE, ops.RELABEL):
+        # Sizes that only a check makes equal may differ where the operand is computed.
+        if _factors(op.operands[0].type.shape) == _factors(var.type.shape):
+            yield op.operands[0]
+    elif op.primitive is ops.IF:
+        yield from (arm.results[op.results.index(var)] for arm in op.regions)
+    elif op.primitive is ops.LOOP:
+        carry = ops.carries(op)[op.results.index(var) - 1]
+        if carry.param.type == carry.initial.type and _descends(
+            carry.next, carry.param, op.regions[0]
+        ):
+            yield from (carry.initial, carry.param, carry.next)
+
+
+def _factors(shape: Shape) -> tuple[int, Counter[Size]]:
+    """Of the number of elements: the constant one, and the others."""
+    return math.prod(n.offset for n in shape if not n.terms), Counter(n for n in shape if n.terms)
+
+
+def _descends(atom: Atom, param: Var, body: Block) -> bool:
+    """Whether a loop changes this carried array in place, rather than trade it for another."""
+    inner = {op for op in body.walk()}
+    seen, pending = set(), [atom]
+    while pending:
+        var = pending.pop()
+        if isinstance(var, Var) and var not in seen and var.op in inner:
+            pending += earlier_versions(var)
+            if var.op and isinstance(var.op.primitive, ops.Elementwise):
+                pending += var.op.operands
+        seen.add(var)
+    return param in seen
+
+
+def destinations(results: list[tuple[Atom, Storage]]) -> dict[Var, Storage]:
+    found: dict[Var, Storage] = {}
+    pending = list(results)
+    while pending:
+        var, storage = pending.pop()
+        if isinstance(var, Var) and var.type.shape and var not in found:
+            found[var] = storage
+            pending += ((earlier, storage) for earlier in earlier_versions(var))
+    return found

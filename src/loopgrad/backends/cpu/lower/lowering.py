@@ -1,0 +1,317 @@
+"""IR to statements over buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from .... import ops
+from ....ir import BOOL, INT, Atom, Block, Op, Program, Var
+from ...loop_ir.expressions import Buffer, Expr, Kind, Local, Storage, flat_index, leaf
+from ...loop_ir.overlap import clashing
+from ...loop_ir.statements import (
+    Assign,
+    Check,
+    For,
+    HostCall,
+    If,
+    Nest,
+    Output,
+    Parallel,
+    Reserve,
+    Statement,
+    Will,
+)
+from ...loop_ir.target import Target
+from ..schedule.stencils import border_of, is_stencil
+from . import contraction
+from .destinations import destinations
+from .elements import accumulate, axes_of
+from .fusion import choose_stored, is_small, is_tiny_reduction
+from .memory import Memory
+
+
+@dataclass
+class Plan:
+    """A program as statements.
+
+    A scalar's place is a Var or an Expr, and an array's is a Storage.
+    """
+
+    body: list[Statement]
+    params: list[Var | Storage]
+    results: list[Expr | Buffer]
+
+
+def lower(program: Program, target: Target) -> Plan:
+    block = program.body
+    written = {block.params[param] for param in program.writes.values()}
+    places = {
+        param: Storage(Kind.OUTPUT if param in written else Kind.INPUT, param.type)
+        for param in _arrays(block.params)
+    }
+    targets: dict[int, Storage] = {}
+    for position, result in enumerate(block.results):
+        if result.type.shape and position in program.writes:
+            targets[position] = places[block.params[program.writes[position]]]
+        elif result.type.shape:
+            lengths = [var for size in result.type.shape for var, _ in size.terms]
+            is_known_before = all(var in block.params and var.low >= 0 for var in lengths)
+            targets[position] = Storage(Kind.OUTPUT if is_known_before else Kind.SLOT, result.type)
+    wanted = [
+        (block.results[i], storage) for i, storage in targets.items() if storage.kind is Kind.OUTPUT
+    ]
+    memory = Memory(
+        destinations(wanted) | {param: places[param] for param in written if param in places},
+        target,
+    )
+    memory.stored = {param: Buffer(storage, param.type.shape) for param, storage in places.items()}
+    _Lowering(memory, choose_stored(block)).block(block)
+    memory.deliver(_arrays(block.results), list(targets.values()))
+    results = [
+        Buffer(targets[i], x.type.shape) if i in targets else leaf(x)
+        for i, x in enumerate(block.results)
+    ]
+    return Plan(memory.body, [places.get(param, param) for param in block.params], results)
+
+
+def _arrays(atoms: Sequence[Atom]) -> list[Var]:
+    return [atom for atom in atoms if isinstance(atom, Var) and atom.type.shape]
+
+
+def _scalars(atoms: Sequence[Atom]) -> list[Expr]:
+    return [leaf(x.atom if isinstance(x, Var) else x) for x in atoms if not x.type.shape]
+
+
+def _assign(targets: Sequence[Expr], values: Sequence[Expr]) -> Assign:
+    return Assign(list(zip(targets, values, strict=True)))
+
+
+class _Lowering:
+    def __init__(self, memory: Memory, to_store: set[Var]) -> None:
+        self.memory, self.to_store = memory, to_store
+
+    def emit(self, statement: Statement) -> None:
+        self.memory.body.append(statement)
+
+    def block(self, block: Block) -> None:
+        memory = self.memory
+        live = dict.fromkeys(_arrays(block.results))
+        live_after = []
+        for op in reversed(block.ops):
+            for result in op.results:
+                live.pop(result, None)
+            live_after.append(list(live))
+            live |= dict.fromkeys(_arrays(list(op.uses)))
+        for op in block.ops:
+            memory.live, memory.in_use, memory.taken = (
+                live_after.pop(),
+                _arrays(list(op.uses)),
+                set(),
+            )
+            memory.location = op.location
+            self.op(op)
+        memory.live, memory.in_use, memory.taken = [], _arrays(block.results), set()
+
+    def op(self, op: Op) -> None:
+        memory, primitive = self.memory, op.primitive
+        if primitive is ops.CHECK:
+            condition, *values = map(leaf, op.operands)
+            self.emit(Check(condition, op.param, values, op.location))
+        elif primitive is ops.IF:
+            self._branch(op)
+        elif primitive is ops.LOOP:
+            self._loop(op)
+        elif primitive is ops.MAP:
+            self._map(op)
+        elif primitive is ops.WILL:
+            self._will(op)
+        elif primitive is ops.REVOKE:
+            memory.bequeathed = set()
+            self.emit(Will([]))
+        elif primitive is ops.WITNESS:
+            pass
+        elif isinstance(primitive, ops.Host):
+            self._host(op)
+        elif is_stencil(op):
+            self._stencil(op)
+        elif primitive in (ops.SET, ops.INCREASE):
+            self._update(op)
+        elif primitive is ops.APPEND:
+            self._append(op)
+        elif primitive in (ops.REDUCE, ops.DOT) and not is_tiny_reduction(op):
+            contraction.lower(memory, op)
+        else:
+            source = op.operands[0]
+            if primitive is ops.RESHAPE and not memory.elements.can_reshape(
+                source, op.result.type.shape
+            ):
+                memory.snapshot(*_arrays([source]))
+            if not op.result.type.shape:
+                self.emit(_assign(_scalars(op.results), [memory.elements.computed(op, ())]))
+            elif op.result in self.to_store:
+                memory.store(op.result)
+
+    def _host(self, op: Op) -> None:
+        memory = self.memory
+        for var in _arrays(op.operands):
+            if not memory.whole_buffer(var):
+                memory.snapshot(var)
+        sent = [(memory.whole_buffer(x) if x.type.shape else None) or leaf(x) for x in op.operands]
+        is_routine = op.primitive is ops.ROUTINE and not (op.param.native or op.param.is_harmless)
+        call = HostCall(op.param, sent, _scalars(op.results), op.location, is_routine)
+        if op.param.measured:
+            self.emit(call)
+            call = HostCall(None, [], [], op.location)
+        buffers = [memory.buffer_for(var) for var in _arrays(op.results)]
+        self.emit(replace(call, received=[*call.received, *buffers]))
+        memory.stored.update(zip(_arrays(op.results), buffers, strict=True))
+
+    def _will(self, op: Op) -> None:
+        memory, arrays = self.memory, _arrays(op.operands)
+        with memory.region(arrays) as statements:
+            for buffer in memory.buffers(arrays):
+                if buffer.storage.kind is Kind.SLOT:  # It may have been traded for a shorter one.
+                    lengths = list(map(leaf, buffer.shape))
+                    self.emit(Reserve(buffer.storage, lengths, op.location, keeps_contents=True))
+            for var in arrays:
+                if is_small(var.type):  # With its address taken, it could not be in registers.
+                    memory.snapshot(var)
+            self._host(op)
+        memory.bequeathed = memory.storages(arrays)
+        self.emit(Will(statements))
+
+    def _update(self, op: Op) -> None:
+        memory, index = self.memory, ops.index_of(op)
+        (base,), part = _arrays(op.operands[:1]), op.operands[1]
+        inputs, listed = _arrays(op.operands[1:]), len(ops.listed_shape(index))
+        axes, position = axes_of(part.type.shape)
+
+        def store(buffer: Buffer) -> tuple[Expr, Expr]:
+            elements = memory.elements
+            return buffer.at(elements.place(index, position)), elements.at(part, position)
+
+        own = memory.whole_buffer(base)
+        buffer = memory.claim(
+            base, op.result, written=(store(own)[0], axes) if own else None, sparing=inputs
+        )
+        if axes and clashing(*store(buffer), axes, is_one_to_one=not listed):
+            for var in inputs:
+                if buffer.storage in memory.storages([var]):
+                    memory.evict(var, buffer.storage)
+        target, value = store(buffer)
+        value = accumulate("add", target, value) if op.primitive is ops.INCREASE else value
+        memory.run(Nest(axes, [Output(target, value)], sequential=listed))
+        memory.stored[op.result] = buffer
+
+    def _stencil(self, op: Op) -> None:
+        memory, (base, part, *_), inside = self.memory, op.operands, ops.index_of(op)
+        buffer = memory.buffer_for(op.result)
+        for index in (*border_of(op), inside):
+            axes, position = axes_of(ops.selected_shape(index))
+            elements = memory.elements
+            place = elements.place(index, position)
+            value = elements.at(base, place)
+            if index is inside:
+                new = elements.at(part, position)
+                value = accumulate("add", value, new) if op.primitive is ops.INCREASE else new
+            is_border = index is not inside
+            memory.run(Nest(axes, [Output(buffer.at(place), value)], is_cold=is_border))
+        memory.stored[op.result] = buffer
+
+    def _append(self, op: Op) -> None:
+        memory, (base,), part = self.memory, _arrays(op.operands[:1]), op.operands[1]
+        memory.live = [*memory.live, *_arrays([part])]
+        buffer = Buffer(memory.claim(base, op.result).storage, op.result.type.shape)
+        self.emit(
+            Reserve(buffer.storage, [leaf(buffer.shape[0])], op.location, keeps_contents=True)
+        )
+        axes, position = axes_of(part.type.shape)
+        target = buffer.at([leaf(base.type.shape[0]) + flat_index(position, part.type.shape)])
+        memory.run(Nest(axes, [Output(target, memory.elements.at(part, position))]))
+        memory.stored[op.result] = buffer
+
+    def _branch(self, op: Op) -> None:
+        memory, (then, otherwise) = self.memory, op.regions
+        self._release_for_arms(op)
+        scalars = [Local(result.dtype).value for result in _scalars(op.results)]
+        with memory.region(memory.live) as first:
+            self.block(then)
+            self.emit(_assign(scalars, _scalars(then.results)))
+            buffers = memory.claim_all(_arrays(then.results), _arrays(op.results))
+        with memory.region(memory.live) as second:
+            self.block(otherwise)
+            self.emit(_assign(scalars, _scalars(otherwise.results)))
+            memory.deliver(_arrays(otherwise.results), [buffer.storage for buffer in buffers])
+        self.emit(If(leaf(op.operands[0]), first, second))
+        self._bind(op.results, scalars, buffers)
+
+    def _release_for_arms(self, op: Op) -> None:
+        """What an arm would change in place must not be read after the `if`."""
+        memory = self.memory
+        consumed = [x for arm in op.regions for x in arm.results]
+        for inner in (inner for arm in op.regions for inner in arm.walk()):
+            if inner.primitive in (ops.SET, ops.INCREASE, ops.APPEND, ops.RESHAPE, ops.RELABEL):
+                consumed.append(inner.operands[0])
+            elif inner.primitive is ops.LOOP:
+                consumed += inner.operands
+        for var in dict.fromkeys(_arrays(consumed)):
+            buffer = memory.whole_buffer(var) if var in op.uses else None
+            if (
+                buffer
+                and buffer.storage.kind is not Kind.INPUT
+                and buffer.storage not in memory.protected
+            ):
+                memory.release(buffer)
+
+    def _loop(self, op: Op) -> None:
+        memory, (body,) = self.memory, op.regions
+        memory.live = [*memory.live, *_arrays(list(body.free))]
+        buffers = memory.claim_all(_arrays(op.operands), _arrays(body.params))
+        go, trips = Local(BOOL).value, Local(INT).value
+        carried = [Local(param.dtype).value for param in _scalars(body.params[1:])]
+        self.emit(_assign([trips, go, *carried], [leaf(0), *_scalars(op.operands[1:])]))
+        counter, limit = body.params[0], leaf(op.operands[0])
+        is_plain = ops.is_counted(op) and not carried
+        with memory.region(memory.live) as statements:
+            lasting = memory.protected | {buffer.storage for buffer in buffers}
+            self._bind(body.params[1:], carried, buffers)
+            self.block(body)
+            if not is_plain:
+                following = [leaf(counter.size + 1), *_scalars(body.results)]
+                self.emit(_assign([trips, go, *carried], following))
+            memory.deliver(_arrays(body.results), [buffer.storage for buffer in buffers])
+        self.emit(
+            For(
+                counter,
+                leaf(0),
+                limit,
+                1,
+                statements,
+                None if ops.is_counted(op) else go,
+                is_users=True,
+                location=op.location,
+                lasting=lasting if is_plain else None,
+            )
+        )
+        self._bind(op.results, [limit.maximum(0)] if is_plain else [trips, *carried], buffers)
+
+    def _map(self, op: Op) -> None:
+        memory, (body,) = self.memory, op.regions
+        (lane,), stacks = body.params, [memory.buffer_for(result) for result in op.results]
+        with memory.region([*memory.live, *memory.in_use], is_threaded=True) as statements:
+            shared = memory.protected = memory.protected | {stack.storage for stack in stacks}
+            self.block(body)
+            for stack, row in zip(stacks, body.results, strict=True):
+                axes, position = axes_of(row.type.shape)
+                target = stack.at((leaf(lane.size), *position))
+                memory.run(Nest(axes, [Output(target, memory.elements.at(row, position))]))
+        self.emit(Parallel(lane, leaf(op.operands[0]), statements, shared, op.location))
+        self._bind(op.results, [], stacks)
+
+    def _bind(
+        self, variables: Sequence[Var], scalars: Sequence[Expr], buffers: Sequence[Buffer]
+    ) -> None:
+        self.emit(_assign(_scalars(variables), scalars))
+        for var, buffer in zip(_arrays(variables), buffers, strict=True):
+            self.memory.stored[var] = Buffer(buffer.storage, var.type.shape)

@@ -1,0 +1,148 @@
+"""Chooses how each `map` runs: pushed inward whole, in groups on SIMD lanes, or lane by lane.
+
+An outermost map that is left runs on threads. Those inside it become loops.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from .... import ops, passes
+from ....ir import Atom, Block, Builder, Op, Size, Type, as_size, estimate
+from ....transforms.batching import inward
+from ....transforms.batching.divergence import Divergence
+from ...loop_ir.target import Target
+from ..lower.elements import summed_shape
+from ..lower.fusion import UPDATES
+
+# Lanes go on SIMD lanes if none of the arrays that they compute has more elements than this.
+_TINY_LANE = 16
+# Or up to this, if their axes are too short for vectors of their own and they pass over them often.
+_SMALL_LANE, _SHORT_AXIS, _PASSES = 320, 24, 4
+_TYPICAL_TRIPS = 4
+_CACHE_BYTES = 2**19
+
+
+def arrange_lanes(block: Block, target: Target) -> Block:
+    def grouped(block: Block) -> Block:
+        return passes.rebuild(block, lambda b: _Grouper(b, target.vector_bytes // 8))
+
+    def threaded(block: Block) -> Block:
+        return passes.rebuild(block, _Threader)
+
+    return (
+        passes.simplify(passes.run(block, grouped, threaded)) if passes.has_calls(block) else block
+    )
+
+
+class _Grouper(passes.Copier):
+    def __init__(self, b: Builder, width: int) -> None:
+        super().__init__(b)
+        self.width = width
+
+    def call(self, op: Op) -> None:
+        divergence = inward.without_inner_maps(op)
+        most = as_size(op.operands[0]).high
+        if divergence and (matrices := inward.shared_matrices(divergence)):
+            # Two vectors of lanes are the width of a product's register tile.
+            width = 16 * self.width // matrices[0].type.dtype.itemsize
+            if _stay_in_cache(matrices) and most >= 2 * width:
+                self._in_groups(op, divergence, Size(width))
+            else:
+                inward.push_whole(self, op, divergence)
+        elif divergence and _suits_simd(divergence) and most >= self.width:
+            self._in_groups(op, divergence, Size(self.width))
+        else:
+            super().call(op)
+
+    def _in_groups(self, op: Op, divergence: Divergence, width: Size) -> None:
+        """The last group is filled up with the last lane."""
+        b, count = self.b, as_size(self.atom(op.operands[0]))
+        groups = ops.size(b, "floor_divide", count + width - 1, width)
+        group = ops.counter(groups, "group")
+        with b.inside() as scope:
+            lanes = ops.apply(b, "add", ops.iota(b, width), group.size * width.offset)
+            lanes = ops.apply(b, "minimum", lanes, count - 1)
+            rows = [
+                inward.lanes_first(b, x) for x in inward.push_inward(self, divergence, lanes, False)
+            ]
+        for result, stack in zip(
+            op.results, ops.map_lanes(b, groups, scope.finish(rows, [group])), strict=True
+        ):
+            padded = ops.reshape(b, stack, (groups * width.offset, *stack.type.shape[2:]))
+            self.copies[result] = ops.read(b, padded, ops.whole(self.shape(result)))
+
+
+def _stay_in_cache(matrices: list[Atom]) -> bool:
+    """Then each thread can go through them for its own lanes, with no wait for the others."""
+    counts = [(x.type.count, x.type.dtype.itemsize) for x in matrices]
+    return (
+        sum(_CACHE_BYTES if count is None else count * size for count, size in counts)
+        < _CACHE_BYTES
+    )
+
+
+def _suits_simd(divergence: Divergence) -> bool:
+    arrays = _own_arrays(divergence)
+    if all(x.count is not None and x.count <= _TINY_LANE for x in arrays):
+        return True
+    longest = [[length.high for length in x.shape] for x in arrays]
+    most = max(map(math.prod, longest))
+    if most > _SMALL_LANE or any(length > _SHORT_AXIS for x in longest for length in x):
+        return False
+    # The lanes are transposed on the way in and out, and their matrix products lose their tiles.
+    work = _work(divergence.body, _elements)
+    if work < _PASSES * most or work < 2 * _work(divergence.body, _product_terms):
+        return False
+    # Where lanes part ways, whole arrays are merged, however little of them changes.
+    return all(
+        estimate(result.type.shape) <= _TINY_LANE + sum(_work(x, _elements) for x in op.regions)
+        for op in filter(divergence.diverges, divergence.body.walk())
+        for result in op.results
+    )
+
+
+def _own_arrays(divergence: Divergence) -> list[Type]:
+    """What each lane computes. What it only reads from is a view of the map's input."""
+    computed = (op for op in divergence.body.walk() if op.primitive is not ops.READ)
+    values = [*(var for op in computed for var in op.results), *divergence.body.results]
+    values += (
+        x
+        for op in divergence.body.walk()
+        if op.primitive in (ops.REDUCE, ops.DOT)
+        for x in op.operands
+    )
+    return [x.type for x in values if divergence.varies(x)]
+
+
+def _work(block: Block, measure: Callable[[Op], float]) -> float:
+    """About the measure's total over the operations that one run of the block does."""
+    total = 0.0
+    for op in block.ops:
+        inside = sum(_work(region, measure) for region in op.regions)
+        if op.primitive is ops.LOOP:
+            inside *= estimate([as_size(op.operands[0])]) if ops.is_counted(op) else _TYPICAL_TRIPS
+        total += inside if op.regions else measure(op)
+    return total
+
+
+def _elements(op: Op) -> float:
+    if op.primitive in ops.VIEWS or not op.results:
+        return 0.0
+    if op.primitive in (ops.REDUCE, ops.DOT):
+        return estimate((*op.result.type.shape, *summed_shape(op)))
+    return estimate((op.operands[1] if op.primitive in UPDATES else op.result).type.shape)
+
+
+def _product_terms(op: Op) -> float:
+    return _elements(op) if op.primitive is ops.DOT and op.result.type.rank > 1 else 0.0
+
+
+class _Threader(passes.MapExpander):
+    def call(self, op: Op) -> None:
+        # Lanes append to ragged results in turn, and call Python in turn.
+        if op.param or ops.calls_host(op.regions[0]):
+            super().call(op)
+        else:
+            passes.Copier.call(passes.MapExpander(self.b, self.copies), op)

@@ -1,0 +1,123 @@
+"""Adds up the outer products of many trips as one matrix product.
+
+The gradient of `A @ x` in a loop adds an outer product to a matrix on every trip, which passes over
+all of it. Its two factors are set aside instead, and a batch of them is multiplied in registers.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from .... import ops, passes
+from ....ir import Atom, Block, Builder, Op, Size, Type, Var, as_size, estimate, made_by
+from ....ops import SCALAR_OPS
+
+BATCH = 32
+_FEWEST_TRIPS, _SHORTEST_FACTOR = 8, 24
+
+
+class _Sum(NamedTuple):
+    """A carried matrix that the loop only adds outer products to."""
+
+    carry: ops.Carry
+    # Each addition, in order, with its column and its row.
+    terms: dict[Op, tuple[Atom, Atom]]
+
+
+def batch_outer_products(block: Block) -> Block:
+    loops = (op for op in block.walk() if op.primitive is ops.LOOP)
+    return passes.rebuild(block, _Batcher) if any(map(_sums_of, loops)) else block
+
+
+def _factors(atom: Atom) -> tuple[Atom, Atom] | None:
+    """Only derivatives make `scale`, so no sum that the user wrote changes its order."""
+    widened = made_by(atom, ops.CAST)
+    product = made_by(widened.operands[0] if widened else atom, SCALAR_OPS["scale"])
+    spread = (made_by(x, ops.BROADCAST) for x in (product.operands if product else ()))
+    by_axis = {tuple(op.param): op.operands[0] for op in spread if op}
+    return (by_axis[0,], by_axis[1,]) if by_axis.keys() == {(0,), (1,)} else None
+
+
+def _sums_of(loop: Op) -> list[_Sum]:
+    (body,) = loop.regions
+    matrices = [
+        carry
+        for carry in ops.carries(loop)
+        if carry.param.type.rank == 2
+        and carry.param.type == carry.initial.type
+        and min(estimate([length]) for length in carry.param.type.shape) >= _SHORTEST_FACTOR
+    ]
+    if not (matrices and ops.is_counted(loop)) or as_size(loop.operands[0]).high < _FEWEST_TRIPS:
+        return []
+    uses = Counter[Atom](body.results)
+    for op in body.ops:
+        uses.update(op.uses.keys() if op.regions else op.operands)
+    found = []
+    for carry in matrices:
+        total, terms = carry.next, dict[Op, tuple[Atom, Atom]]()
+        while uses[total] == 1 and (addition := made_by(total, SCALAR_OPS["add"])) in body.ops:
+            assert addition
+            total, term = addition.operands
+            if not (factors := _factors(term)):
+                break
+            terms = {addition: factors} | terms
+            if total is carry.param and uses[total] == 1 and len(terms) <= BATCH // 4:
+                found.append(_Sum(carry, terms))
+    return found
+
+
+class _Batch(NamedTuple):
+    sum: _Sum
+    # The columns and the rows that are set aside, each as a row of a matrix.
+    stores: list[ops.Carry]
+    loop: Op
+
+
+class _Batcher(passes.Copier):
+    def __init__(self, b: Builder) -> None:
+        super().__init__(b)
+        self.batches: dict[Op, _Batch] = {}
+
+    def loop(self, op: Op) -> None:
+        carried = ops.carries(op)
+        for found in _sums_of(op):
+            matrix, stores = found.carry.param.type, []
+            for length in matrix.shape:
+                type = Type(next(iter(found.terms.values()))[0].type.dtype, (Size(BATCH), length))
+                blank = ops.empty(self.b, type.substitute(self.copy_of))
+                stores.append(ops.Carry(blank, Var(type), Var(type), Var(type)))
+            carried += stores
+            self.batches |= dict.fromkeys(found.terms, _Batch(found, stores, op))
+        self.copy_loop(op, carried)
+
+    def op(self, op: Op) -> None:
+        if op not in self.batches:
+            super().op(op)
+            return
+        b, ((carry, terms), stores, loop) = self.b, self.batches[op]
+        counter, limit = map(as_size, self.atoms((loop.regions[0].params[0], loop.operands[0])))
+        number, period = list(terms).index(op), BATCH // len(terms)
+        turn = ops.size(b, "remainder", counter, Size(period))
+        for store, factor in zip(stores, self.atoms(terms[op]), strict=True):
+            before = self.atom(store.next if number else store.param)
+            index = (turn * len(terms) + number, *ops.whole(factor.type.shape))
+            assert isinstance(store.next, Var)
+            self.copies[store.next] = ops.update(b, before, index, factor)
+        if op.result is not carry.next:
+            return
+        total, filled = self.atom(carry.param), ops.Span(Size(0), (turn + 1) * len(terms))
+        with b.inside() as due:
+            columns, rows = (
+                ops.read(b, x, (filled, *ops.whole(x.type.shape[1:])))
+                for x in self.atoms(store.next for store in stores)
+            )
+            products = ops.dot(b, columns, rows, ops.Contraction("ki", "kj", "ij", scaling=True))
+            added = due.finish(
+                [ops.apply(b, "add", total, ops.cast(b, products, total.type.dtype))]
+            )
+        with b.inside() as early:
+            unchanged = early.finish([total])
+        is_full = ops.apply(b, "equal", turn, Size(period - 1))
+        is_due = ops.apply(b, "bitwise_or", is_full, ops.apply(b, "equal", counter, limit - 1))
+        (self.copies[op.result],) = ops.branch(b, is_due, added, unchanged)

@@ -1,0 +1,1 @@
+"""What machine code needs as it runs: memory, threads and Python. Read `executable.py` first."""

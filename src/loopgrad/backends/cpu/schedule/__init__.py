@@ -1,0 +1,1 @@
+"""Step 3, on loop IR: order, vectors, tiles and threads. Read `scheduling.py` first."""

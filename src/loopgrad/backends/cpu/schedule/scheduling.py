@@ -1,0 +1,390 @@
+"""Nests to explicit loops of vector statements: order, unrolling, register tiles and tails."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from .... import ops
+from ....ir import INT, Size, Type, Var, constant
+from ...loop_ir.expressions import (
+    LANE,
+    Expr,
+    Local,
+    cost,
+    leaf,
+    loads,
+    node,
+    static_step,
+    substitute,
+)
+from ...loop_ir.statements import Assign, Axis, For, Nest, Output, Scheduled, Statement, bodies
+from ...loop_ir.target import Target
+from ..lower.elements import accumulate
+from .merging import join_axes, join_exchanges, join_nests
+from .parallel import Sharing
+from .stencils import join_shifted
+from .vectorising import extent_of, full_width, is_tiny, reduced_axes, vector_axis, volume
+from .wavefront import as_wavefront
+
+# Independent sums that it takes to keep the floating-point units busy.
+_CHAINS = 4
+# What unrolling may grow a loop's body to, in the scalar table's costs.
+_BODY_COST = 200
+_SHORT_VECTORS = 4
+# An array with many axes of 2, such as a quantum state, would else take seconds to compile.
+_MOST_UNROLLED_AXES = 4
+_L1_BYTES = 32 * 1024
+
+Point = dict[Var, Size]
+
+
+@dataclass(frozen=True)
+class _Tile:
+    """The points that one pass through a loop's body covers, each `width` lanes wide."""
+
+    points: Sequence[Point]
+    width: int = 1
+    active: Expr | None = None
+
+    def times(self, other: _Tile) -> _Tile:
+        points = [first | second for first in self.points for second in other.points]
+        return _Tile(points, max(self.width, other.width), self.active or other.active)
+
+    def assign(self, pairs: Sequence[tuple[Expr, Expr]]) -> Assign:
+        return Assign(pairs, self.width, self.active)
+
+
+Body = Callable[[_Tile], list[Statement]]
+_ONCE = _Tile([{}])
+
+
+def schedule(body: list[Statement], target: Target) -> list[Statement]:
+    """The same statements, with each Nest as Scheduled."""
+    return _schedule(body, target, Sharing.for_program(body, target))
+
+
+def _schedule(body: list[Statement], target: Target, sharing: Sharing | None) -> list[Statement]:
+    done: list[Statement] = []
+    joined = join_exchanges(join_shifted(body))
+    simple = (_simplified(s) if isinstance(s, Nest) else [s] for s in joined)
+    for statement in join_nests(list(itertools.chain(*simple))):
+        if isinstance(statement, Nest):
+            statement = Scheduled(statement, _loops_of(statement, target, sharing))
+        else:
+            if sharing and isinstance(statement, For):
+                statement = sharing.users_loop(statement) or statement
+            for inner in bodies(statement):
+                inner[:] = _schedule(inner, target, sharing and sharing.within(statement))
+            if isinstance(statement, For):
+                statement = as_wavefront(statement, target) or statement
+        done.append(statement)
+    return done
+
+
+def _loops_of(nest: Nest, target: Target, sharing: Sharing | None) -> list[Statement]:
+    scheduler = _Scheduler(nest, target)
+    nanoseconds = sharing and sharing.nanoseconds(nest)
+    if not (sharing and nanoseconds):
+        return scheduler.run()
+    axis = scheduler.outer_reduced_axis()
+    if axis and (blocks := sharing.in_blocks(nest, axis, nanoseconds)):
+        return _schedule(blocks, target, None)
+    return [
+        sharing.tiles(x, nanoseconds) if isinstance(x, For) and x.var in scheduler.shareable else x
+        for x in scheduler.run()
+    ]
+
+
+def _simplified(nest: Nest) -> list[Statement]:
+    nest = join_axes(nest)
+    if not nest.axes:
+        return [Assign([(output.target, output.value)]) for output in nest.outputs]
+    is_empty = any(axis.extent.static == 0 for axis in nest.axes if axis not in reduced_axes(nest))
+    return [] if is_empty else [nest]
+
+
+def _start(output: Output) -> Expr:
+    assert output.combine
+    return leaf(constant(ops.identity(output.combine, output.value.dtype), output.value.dtype))
+
+
+class _Scheduler:
+    def __init__(self, nest: Nest, target: Target) -> None:
+        self.nest, self.target = nest, target
+        self.reduced = reduced_axes(nest)
+        self.vector = vector_axis(nest, target)
+        self.width = full_width(nest, target)
+        self.loads = loads(*nest.expressions)
+        self.cost = max(cost(nest.expressions), 1.0)
+        # How many points of each axis one pass covers. An axis covered whole has no loop.
+        self.factors: dict[Axis, int] = {}
+        # The counters of the loops over full tiles whose trips are independent.
+        self.shareable: set[Var] = set()
+        self.room = 1.0 if nest.is_cold else _BODY_COST / self.cost
+        free = [axis for axis in nest.axes[nest.sequential :] if axis is not self.vector]
+        for axis in itertools.islice(filter(is_tiny, reversed(free)), _MOST_UNROLLED_AXES):
+            if (axis.extent.static or 0) <= self.room:
+                self._cover(axis, axis.extent.static or 1)
+        self.order = [*nest.axes[: nest.sequential], *sorted(free, key=self._stride, reverse=True)]
+        self.order += [self.vector] if self.vector else []
+
+    def _cover(self, axis: Axis, factor: int) -> None:
+        while factor > max(self.room, 1):
+            factor //= 2
+        self.factors[axis] = factor
+        self.room /= self.factors[axis]
+
+    def _stride(self, axis: Axis) -> float:
+        """Larger for an axis that belongs further out."""
+        if axis in self.factors:
+            return -1.0
+        steps = (static_step(load, axis.var) for load in self.loads)
+        return sum(1e6 if step is None else abs(step) for step in steps)
+
+    def _is_looped(self, axis: Axis) -> bool:
+        is_covered = axis in self.factors and self.factors[axis] == axis.extent.static
+        return axis is not self.vector and not is_covered
+
+    def outer_reduced_axis(self) -> Axis | None:
+        """The axis of the outermost loop, if that is a reduced one."""
+        looped = [axis for axis in self.order if axis is self.vector or self._is_looped(axis)]
+        if self.vector and self.vector not in self.reduced:
+            is_short = extent_of(self.vector) <= _CHAINS * self.width
+            if self._should_stream():
+                return looped[0] if looped[0] in self.reduced else None
+            looped = looped[:-1] if is_short else looped
+        return looped[0] if looped and all(axis in self.reduced for axis in looped) else None
+
+    def run(self) -> list[Statement]:
+        if not self.reduced:
+            outputs = [Output(o.target, o.value) for o in self.nest.outputs]
+            return self._loops(self.order, _ONCE, partial(self._stores, outputs))
+        if self.vector and self.vector not in self.reduced and self._should_stream():
+            return self._stream()
+        return self._accumulate_in_registers()
+
+    # Loops.
+
+    def _loops(self, axes: Sequence[Axis], tile: _Tile, body: Body) -> list[Statement]:
+        if not axes:
+            return body(tile)
+        return self._split(axes[0], lambda part: self._loops(axes[1:], tile.times(part), body))
+
+    def _split(self, axis: Axis, body: Body) -> list[Statement]:
+        """Cover an axis with full tiles, and then with smaller ones."""
+        width = self.width if axis is self.vector else 1
+        count, extent = self.factors.get(axis, 1), axis.extent.static
+
+        def tile(start: Size, count: int, width: int, active: Expr | None = None) -> _Tile:
+            lane = LANE.size if width > 1 else Size(0)
+            return _Tile(
+                [{axis.var: start + i * width + lane} for i in range(count)], width, active
+            )
+
+        def loop(start: Expr, count: int, width: int) -> tuple[For, Expr]:
+            """Also returns where it leaves off."""
+            var, pace = Var(Type(INT), "i"), count * width
+            stop = (
+                axis.extent
+                if pace == 1
+                else leaf(extent // pace * pace)
+                if extent is not None
+                else axis.extent & -pace
+            )
+            if axis not in self.reduced and start.static == 0 and pace.bit_count() == 1:
+                self.shareable.add(var)
+            inside = body(tile(var.size, count, width))
+            return For(var, start, stop, pace, inside, location=self.nest.location), stop
+
+        if extent is None:
+            stages = dict.fromkeys([(count, width), (1, width), (1, 1)])
+            is_masked = width > 1 and self._can_mask(axis)
+            statements: list[Statement] = []
+            start = leaf(0)
+            for stage in list(stages)[: -1 if is_masked else None]:
+                statement, start = loop(start, *stage)
+                statements.append(statement)
+            if is_masked:
+                var = Var(Type(INT), "i")
+                tail = body(tile(var.size, 1, width, axis.extent - start))
+                statements.append(
+                    For(var, start, axis.extent, width, tail, location=self.nest.location)
+                )
+            return statements
+        statements, done = [], 0
+        # A loop's counter would keep a small array out of registers.
+        is_short = axis is self.vector and extent <= min(self.room, _SHORT_VECTORS) * width
+        if extent >= 2 * count * width and not is_short:
+            statements.append(loop(leaf(0), count, width)[0])
+            done = extent // (count * width) * count * width
+        while done < extent:
+            if here := min((extent - done) // width, count):
+                statements += body(tile(Size(done), here, width))
+                done += here * width
+            else:
+                width //= 2
+        return statements
+
+    def _can_mask(self, axis: Axis) -> bool:
+        return self.target.has_masks and all(
+            static_step(load, axis.var) in (0, 1) for load in self.loads
+        )
+
+    # Bodies.
+
+    @staticmethod
+    def _stores(outputs: Sequence[Output], tile: _Tile) -> list[Statement]:
+        return [
+            tile.assign(
+                [(substitute(o.target, point), substitute(o.value, point)) for point in tile.points]
+            )
+            for o in outputs
+        ]
+
+    def _should_stream(self) -> bool:
+        """Whether sums held in registers would walk through a large input across its grain."""
+        assert self.vector
+        if not any(map(self._is_looped, self.reduced)):
+            return False
+        parallel = [axis for axis in self.nest.axes if axis not in self.reduced]
+        if volume(parallel) <= _CHAINS * self.width or self._jam_axis():
+            return False
+        footprints = (
+            volume([a for a in self.nest.axes if a.var in x.variables]) * x.dtype.itemsize
+            for x in self.loads
+        )
+        return max(footprints) > _L1_BYTES
+
+    def _stream(self) -> list[Statement]:
+        """Go through the input once, a few rows at a time, adding into the result's memory."""
+        (output,) = self.nest.outputs
+        parallel = [axis for axis in self.nest.axes if axis not in self.reduced]
+        clearing = replace(
+            self.nest, axes=parallel, outputs=[Output(output.target, _start(output))]
+        )
+        cleared = _Scheduler(join_axes(clearing), self.target).run()
+        self._cover(
+            [a for a in self.order if a in self.reduced and self._is_looped(a)][-1], _CHAINS
+        )
+
+        def body(tile: _Tile) -> list[Statement]:
+            totals: dict[Expr, Expr] = {}
+            for point in tile.points:
+                target = substitute(output.target, point)
+                totals[target] = accumulate(
+                    output.combine or "",
+                    totals.get(target, target),
+                    substitute(output.value, point),
+                )
+            return [tile.assign(list(totals.items()))]
+
+        return cleared + self._loops(self.order, _ONCE, body)
+
+    def _jam_axis(self) -> Axis | None:
+        """A parallel axis along which the loaded vectors stay the same, as in a product."""
+        assert self.vector
+        values = loads(*(output.value for output in self.nest.outputs))
+        vectors = [load for load in values if self.vector.var in load.variables]
+        for axis in reversed(self.order):
+            if axis not in self.reduced and self._is_looped(axis) and self.cost <= 4:
+                shared = [axis.var not in load.variables for load in vectors]
+                if any(shared) if self.vector in self.reduced else all(shared):
+                    return axis
+        return None
+
+    def _rows_of_tile(self, axis: Axis) -> int:
+        """AVX-512 has registers for twice the rows, which halves the loads of vectors.
+
+        Each of those takes two cache lines in a caller's array, which NumPy aligns to 16 bytes.
+        """
+        is_tall = (axis.extent.static or 0) >= 4 * _CHAINS and self.vector not in self.reduced
+        return 2 * _CHAINS if is_tall and self.target.vector_bytes == 64 else _CHAINS
+
+    def _accumulate_in_registers(self) -> list[Statement]:
+        outputs = self.nest.outputs
+        if self.vector and (self.vector in self.reduced or any(map(self._is_looped, self.reduced))):
+            rows = _CHAINS
+            if jammed := self._jam_axis():
+                rows = self._rows_of_tile(jammed)
+                self._cover(jammed, rows)
+            chains = sum(bool(o.combine) for o in outputs)
+            for axis, factor in self.factors.items():
+                chains *= 1 if axis in self.reduced else factor
+            wanted = _CHAINS if self.vector in self.reduced else 2 * rows
+            if self.cost <= 8:
+                self._cover(
+                    self.vector, 2 ** (max(min(wanted // chains, _CHAINS), 1).bit_length() - 1)
+                )
+        parallel = [axis for axis in self.order if axis not in self.reduced]
+        return self._loops(parallel, _ONCE, self._reduction)
+
+    def _reduction(self, outer: _Tile) -> list[Statement]:
+        """The loops over the reduced axes, for one tile of the result."""
+        # By output and outer point. Along a reduced vector axis, each vector of a tile has its own.
+        sums: dict[tuple[Output, int], dict[tuple[int, int], Expr]] = {}
+        chains = self.factors.get(self.vector, 1) if self.vector in self.reduced else 1
+
+        def body(inner: _Tile) -> list[Statement]:
+            tile, statements = outer.times(inner), []
+            for is_reduction, group in itertools.groupby(
+                self.nest.outputs, lambda o: bool(o.combine)
+            ):
+                if not is_reduction:
+                    statements += self._stores(list(group), tile)
+                    continue
+                totals: dict[Expr, Expr] = {}
+                for output, (number, point) in itertools.product(group, enumerate(outer.points)):
+                    own = sums.setdefault((output, number), {})
+                    for turn, rest in enumerate(inner.points):
+                        key = (tile.width, turn % chains)
+                        total = own.setdefault(key, Local(output.value.dtype, tile.width).value)
+                        term = substitute(output.value, point | rest)
+                        if inner.active:
+                            term = leaf(LANE.size).less(inner.active).select(term, _start(output))
+                        totals[total] = accumulate(
+                            output.combine or "", totals.get(total, total), term
+                        )
+                statements.append(tile.assign(list(totals.items())))
+            return statements
+
+        loops = self._loops([axis for axis in self.order if axis in self.reduced], _ONCE, body)
+        starts: list[Statement] = [
+            Assign([(total, _start(output))], width)
+            for (output, _), own in sums.items()
+            for (width, _), total in own.items()
+        ]
+        finals = [
+            (
+                substitute(output.target, point),
+                self._total(output, sums.get((output, number), {}), outer),
+            )
+            for output in self.nest.outputs
+            for number, point in enumerate(outer.points)
+            if output.combine
+        ]
+        return [*starts, *loops, outer.assign(finals)]
+
+    @staticmethod
+    def _total(output: Output, sums: dict[tuple[int, int], Expr], outer: _Tile) -> Expr:
+        combine = output.combine or ""
+
+        def tree(terms: list[Expr]) -> Expr:
+            half = len(terms) // 2
+            return (
+                terms[0].apply(combine, tree(terms[:half]), tree(terms[half:]))
+                if half
+                else terms[0]
+            )
+
+        parts = []
+        for width in dict.fromkeys(width for width, _ in sums):
+            total = tree([value for (own, _), value in sums.items() if own == width])
+            parts.append(
+                node("across", total.dtype, (total,), (combine, width))
+                if width > outer.width
+                else total
+            )
+        return tree(parts) if parts else _start(output)

@@ -1,0 +1,96 @@
+"""Chooses the axis along which a nest runs in vectors."""
+
+from __future__ import annotations
+
+from ....ir import estimate
+from ....ops.scalars.table import CALL, SCALAR_RULES
+from ...loop_ir.expressions import Expr, cost, static_step, walk
+from ...loop_ir.statements import Axis, Nest
+from ...loop_ir.target import Target
+from ..lower.fusion import TINY
+
+# A load that is repeated this often is worth copying into a better layout first.
+PACKING_REPEATS = 8
+_UNKNOWN_EXTENT = 200.0
+
+
+def extent_of(axis: Axis) -> float:
+    """An estimate."""
+    return estimate([axis.extent.size]) if axis.extent.size else _UNKNOWN_EXTENT
+
+
+def volume(axes: list[Axis]) -> float:
+    total = 1.0
+    for axis in axes:
+        total *= extent_of(axis)
+    return total
+
+
+def is_tiny(axis: Axis) -> bool:
+    return axis.extent.static is not None and axis.extent.static <= TINY
+
+
+def reduced_axes(nest: Nest) -> list[Axis]:
+    targets = [output.target for output in nest.outputs if output.combine]
+    return [axis for axis in nest.axes if targets and axis.var not in targets[0].variables]
+
+
+def full_width(nest: Nest, target: Target) -> int:
+    """Lanes of the widest value that the nest computes."""
+    found = walk(nest.expressions, into_loads=False)
+    varying = {axis.var for axis in nest.axes}
+    widest = max(
+        (x.dtype.itemsize for x in found if not x.variables.isdisjoint(varying)), default=8
+    )
+    return min(target.vector_bytes // widest, 16)
+
+
+def _repeats(load: Expr, nest: Nest) -> float:
+    return volume([a for a in nest.axes if a.var not in load.variables and not is_tiny(a)])
+
+
+def _can_pack(load: Expr, nest: Nest) -> bool:
+    written = {output.target.storage for output in nest.outputs if output.target.op == "load"}
+    return _repeats(load, nest) >= PACKING_REPEATS and load.storage not in written
+
+
+def vector_axis(nest: Nest, target: Target, may_pack: bool = False) -> Axis | None:
+    """The one with the fewest estimated cycles for each point, if that beats scalar code."""
+    width, reduced = full_width(nest, target), reduced_axes(nest)
+    found = list(walk(nest.expressions, into_loads=False))
+    accesses = [expr for expr in found if expr.op == "load"]
+    calls = sum(CALL for x in found if x.op in SCALAR_RULES and SCALAR_RULES[x.op].cost >= CALL)
+    work = cost(nest.expressions) - calls
+
+    def cycles(axis: Axis) -> float:
+        extent = max(extent_of(axis), 1)
+        lanes = min(width, 2 ** (int(extent).bit_length() - 1))
+        trips = extent // lanes + (
+            extent % lanes if axis.extent.static is None else int(extent % lanes).bit_count()
+        )
+        total = work * trips / extent
+        for load in accesses:
+            if static_step(load, axis.var) not in (0, 1, -1):
+                is_packed = may_pack and _can_pack(load, nest)
+                total += 0.8 / max(_repeats(load, nest), 16) if is_packed else 0.8
+        return total + (3 / volume([a for a in reduced if extent_of(a)]) if axis in reduced else 0)
+
+    candidates = [axis for axis in reversed(nest.axes[nest.sequential :]) if extent_of(axis) >= 2]
+    best = min(candidates, key=cycles, default=None)
+    return best if best and cycles(best) < work and not (calls > 4 * work) else None
+
+
+def packable_loads(nest: Nest, target: Target) -> list[tuple[Expr, list[Axis]]]:
+    """The loads to copy before the nest runs, each with its axes in their new order."""
+    if len(nest.axes) < 2 or nest.sequential:
+        return []
+    axis = vector_axis(nest, target, may_pack=True)
+    if axis is None:
+        return []
+    values = walk((output.value for output in nest.outputs), into_loads=False)
+    strided = [x for x in values if x.op == "load" and static_step(x, axis.var) not in (0, 1, -1)]
+    return [
+        (load, [*(a for a in nest.axes if a.var in load.variables and a is not axis), axis])
+        for load in strided
+        if _can_pack(load, nest)
+    ]

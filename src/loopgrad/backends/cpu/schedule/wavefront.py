@@ -1,0 +1,138 @@
+"""Runs a recurrence over a grid on SIMD lanes, one row to a lane.
+
+In dynamic programming and in Gauss-Seidel sweeps, each cell waits for the one on its left. But a
+row that lags a little behind the row above needs nothing that is not done, so several rows advance
+together. Each cell's arithmetic is unchanged.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ....ir import INT, Size, Type, Var
+from ...loop_ir.dependence import defined_in, targets_of
+from ...loop_ir.expressions import LANE, Expr, Local, leaf, loads, rewrite, substitute, walk
+from ...loop_ir.statements import Assign, For, If, Statement, expressions_in
+from ...loop_ir.target import Target
+
+_FEWEST_ROWS = 4
+_LONGEST_LAG = 3
+
+
+def as_wavefront(outer: For, target: Target) -> For | None:
+    others = [s for s in outer.body if not isinstance(s, Assign)]
+    inner = others[0] if len(others) == 1 else None
+    if not isinstance(inner, For) or outer.lasting is None or inner.lasting is None:
+        return None
+    rows = max(target.vector_bytes // 8, _FEWEST_ROWS)
+    lag = _lag(outer, inner)
+    if lag is None or any(
+        x.stop.size is None or x.stop.size.high < least
+        for x, least in ((outer, rows), (inner, 4 * lag * rows))
+    ):
+        return None
+    return _skewed(outer, inner, rows, lag)
+
+
+def _lag(outer: For, inner: For) -> int | None:
+    """How many cells a row must stay behind the one above, if the loops are such a recurrence."""
+    around = [s for s in outer.body if s is not inner]
+    if not all(isinstance(s, Assign) for s in inner.body):
+        return None
+    varying = defined_in(around) | defined_in(inner.body)
+    found = expressions_in(outer.body)
+    stores = [x for s in inner.body for x in targets_of(s) if x.op == "load"]
+    written = {x.storage for x in stores}
+    if (
+        not inner.stop.variables.isdisjoint({outer.var, *varying})
+        or any(not x.variables.isdisjoint(varying) for x in loads(*found))
+        or any(x.op == "local" for x in walk(expressions_in(inner.body)))
+        or any(x.storage in written for x in loads(*expressions_in(around)))
+        or any(x.op == "load" for s in around for x in targets_of(s))
+    ):
+        return None
+    lag, waits = 1, False
+    for store in stores:
+        for other in (x for x in loads(*found) if x.storage is store.storage):
+            distance = _distance(store, other, outer.var, inner.var)
+            if distance is None:
+                return None
+            down, across = max(distance, (-distance[0], -distance[1]))
+            lag = max(lag, -across // down + 1) if down else lag
+            waits |= distance == (0, 1) and store.dtype.kind == "f"
+    return lag if waits and lag <= _LONGEST_LAG else None
+
+
+def _distance(store: Expr, other: Expr, row: Var, column: Var) -> tuple[int, int] | None:
+    """By how many trips of each loop `other` comes later to an element, if it does at all."""
+    if store.param != other.param:
+        return None
+    found: dict[Var, int] = {}
+    for x, y in zip(store.args, other.args, strict=True):
+        if x.size and y.size and (gap := (x.size - y.size).constant) is not None:
+            for var, still in ((row, column), (column, row)):
+                if abs(pace := x.size.coefficient(var)) == 1 and still not in x.variables:
+                    found[var] = gap * pace
+    return (found[row], found[column]) if len(found) == 2 else None
+
+
+def _skewed(outer: For, inner: For, rows: int, lag: int) -> For:
+    """Each band of rows is a triangle of single cells, the wavefront, and another triangle."""
+    top, side, row, front = (Var(Type(INT), name) for name in ("top", "side", "row", "front"))
+    height, width = (outer.stop - leaf(top.size)).minimum(rows), inner.stop
+    is_full = height.equal(rows) & leaf(lag * rows).less(width)
+    is_first, behind = leaf(side.size).equal(0), leaf(row.size * lag)
+    start = is_first.select(leaf(0), is_full.select(width - behind, width))
+    stop = (is_first & is_full).select(leaf(lag * (rows - 1)) - behind, width)
+    cells = replace(inner, start=start, stop=stop, is_users=False, lasting=None)
+    one_row = [
+        Assign([(leaf(outer.var.size), leaf(top.size + row.size))]),
+        *(cells if s is inner else s for s in outer.body),
+    ]
+    lanes = _OnLanes(
+        {outer.var: top.size + LANE.size, inner.var: front.size - LANE.size * lag}, rows
+    )
+    position = next(i for i, s in enumerate(outer.body) if s is inner)
+    before = lanes.statements(outer.body[:position])
+    sweep = For(
+        front,
+        leaf(lag * (rows - 1)),
+        width,
+        1,
+        lanes.statements(inner.body),
+        location=inner.location,
+    )
+    triangle = For(row, leaf(0), height, 1, one_row)
+    band = For(side, leaf(0), leaf(2), 1, [triangle, If(is_first & is_full, [*before, sweep])])
+    return For(top, leaf(0), outer.stop, rows, [band], location=outer.location)
+
+
+class _OnLanes:
+    """Turns scalar statements into vector ones, whose variables are locals."""
+
+    def __init__(self, counters: dict[Var, Size], width: int) -> None:
+        self.counters, self.width = counters, width
+        self.locals: dict[Var, Expr] = {}
+
+    def statements(self, body: list[Statement]) -> list[Statement]:
+        done: list[Statement] = []
+        for statement in body:
+            assert isinstance(statement, Assign)
+            pairs = [(x, self._widened(value)) for x, value in statement.pairs if x.op != "local"]
+            for target in (x for x, _ in pairs if x.op == "atom"):
+                self.locals |= dict.fromkeys(
+                    target.variables, Local(target.dtype, self.width).value
+                )
+            done.append(Assign([(self._widened(x), value) for x, value in pairs], self.width))
+        return done
+
+    def _widened(self, root: Expr) -> Expr:
+        return rewrite(substitute(root, self.counters), self._local)
+
+    def _local(self, expr: Expr) -> Expr | None:
+        if expr.variables.isdisjoint(self.locals):
+            return expr
+        if not expr.size:
+            return self.locals[expr.param] if expr.op == "atom" else None
+        terms = (self.locals.get(var, leaf(var.size)) * factor for var, factor in expr.size.terms)
+        return sum(terms, leaf(expr.size.offset))

@@ -1,0 +1,109 @@
+"""LLVM text to machine code."""
+
+from __future__ import annotations
+
+import ctypes
+
+import llvmlite.binding as llvm
+
+from ...frontend.locks import DRAWS
+from ..cpu.runtime import system, threads
+from ..cpu.runtime.host_calls import Server
+from ..loop_ir.statements import HostCall
+from ..loop_ir.target import Target, host
+from .emission import Module
+
+llvm.initialize_native_target()
+llvm.initialize_native_asmprinter()
+
+
+def _machine(target: Target, level: int) -> llvm.TargetMachine:
+    return llvm.Target.from_triple(target.triple).create_target_machine(
+        target.cpu, target.features, level, jit=True
+    )
+
+
+def _parsed(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
+    parsed = llvm.parse_assembly(text, llvm.create_context())
+    parsed.triple, parsed.data_layout = machine.triple, str(machine.target_data)
+    parsed.verify()
+    return parsed
+
+
+def _optimised(module: Module, target: Target) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
+    """Array operations are vector code already, and run as fast after half of the passes."""
+    machine = _machine(target, 2)
+    parsed = _parsed(module.text, machine)
+    options = llvm.create_pipeline_tuning_options(speed_level=2 if module.has_scalar_loops else 1)
+    options.loop_vectorization = True
+    options.slp_vectorization = options.loop_unrolling = False
+    builder = llvm.create_pass_builder(machine, options)
+    if module.has_scalar_loops:
+        builder.getModulePassManager().run(parsed, builder)
+        return parsed, machine
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_always_inliner_pass()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.add_post_order_function_attributes_pass()
+    passes.run(parsed, builder)
+    for function in parsed.functions:
+        if not function.is_declaration:
+            # A builder serves for one run only.
+            builder = llvm.create_pass_builder(machine, options)
+            builder.getFunctionPassManager().run(function, builder)
+    return parsed, machine
+
+
+def assembly(module: Module, target: Target) -> str:
+    """For any target, to be read rather than run."""
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    parsed, machine = _optimised(module, target)
+    return machine.emit_assembly(parsed)
+
+
+def object_code(module: Module, target: Target) -> bytes:
+    parsed, machine = _optimised(module, target)
+    parsed.verify()  # This raises, where making machine code of invalid IR would abort.
+    return machine.emit_object(parsed)
+
+
+def quick_object_code(text: str) -> bytes:
+    """Compiles without optimising, in a few milliseconds.
+
+    Not for code that selects between floats. With AVX but not AVX-512, LLVM 22 then folds the load
+    of one number into a blend that reads 16 bytes.
+    """
+    machine = _machine(host(), 0)
+    return machine.emit_object(_parsed(text, machine))
+
+
+def engine_with(code: bytes) -> llvm.ExecutionEngine:
+    """The code can be run for as long as the engine lives."""
+    # The global context, since the collector might dispose of another one before its engine.
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(host(), 0))
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return engine
+
+
+class Loaded:
+    """Object code in this process's memory, for as long as this object lives."""
+
+    def __init__(
+        self, code: bytes, externals: set[tuple[str, str]], host_calls: list[HostCall]
+    ) -> None:
+        for home, symbol in externals:
+            is_ours = home == threads.__name__
+            address = (
+                threads.address_of(symbol) if is_ours else system.function_address(home, symbol)
+            )
+            llvm.add_symbol(f"loopgrad_{symbol}", address)
+        self._engine = engine_with(code)
+        self.address = self._engine.get_function_address("run")
+        # A call through CFUNCTYPE releases the GIL.
+        self.run = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(self.address)
+        if host_calls:
+            self._server = Server(host_calls, DRAWS in dict(externals))
+            place = ctypes.c_void_p.from_address(self._engine.get_global_value_address("host"))
+            place.value = id(self._server)

@@ -1,0 +1,86 @@
+"""Circular functions as straight-line arithmetic, the same for scalars and for vectors."""
+
+from __future__ import annotations
+
+import math
+
+from ..loop_ir.expressions import Expr
+from .elementary import Approximation, bits, nearest_integer, polynomial
+from .float_formats import FORMATS
+
+
+def _reduced(x: Expr) -> tuple[Expr, Expr, Expr]:
+    """The number of quarter turns nearest to `|x|`, and the sine and cosine of what is left."""
+    form, r = FORMATS[x.dtype], x.absolute()
+    k, quarters = nearest_integer(r, 2 / math.pi)
+    for part in form.half_pi:
+        r = k.multiply_add(-part, r)
+    z = r * r
+    sine = (r * z).multiply_add(polynomial(z, form.sin_series), r)
+    return quarters, sine, z.multiply_add(polynomial(z, (-0.5, *form.cos_series)), 1)
+
+
+def _is_reducible(x: Expr) -> Expr:
+    return x.absolute().less(FORMATS[x.dtype].longest_angle)
+
+
+def _sign_bit(x: Expr) -> Expr:
+    return bits(x) & bits(x.like(-0.0))
+
+
+def _flipped(x: Expr, sign_bit: Expr) -> Expr:
+    return bits(x).bitwise_xor(sign_bit).bits_as(x.dtype)
+
+
+def _turned(quarters: Expr, sine: Expr, cosine: Expr) -> Expr:
+    """The sine of an angle, once some quarter turns are added to it."""
+    half_turns = quarters.right_shift(1).left_shift(8 * sine.dtype.itemsize - 1)
+    return _flipped((quarters & 1).equal(0).select(sine, cosine), half_turns)
+
+
+def sin(x: Expr) -> Approximation:
+    return Approximation(_flipped(_turned(*_reduced(x)), _sign_bit(x)), _is_reducible(x))
+
+
+def cos(x: Expr) -> Approximation:
+    quarters, sine, cosine = _reduced(x)
+    return Approximation(_turned(quarters + 1, sine, cosine), _is_reducible(x))
+
+
+def tan(x: Expr) -> Approximation:
+    quarters, sine, cosine = _reduced(x)
+    is_even = (quarters & 1).equal(0)
+    value = is_even.select(sine, cosine) / is_even.select(cosine, -sine)
+    return Approximation(_flipped(value, _sign_bit(x)), _is_reducible(x))
+
+
+def arctan2(y: Expr, x: Expr) -> Approximation:
+    """A whole number of eighths of a turn, and the arctangent of a number no larger than a half."""
+    form, up, across = FORMATS[x.dtype], y.absolute(), x.absolute()
+    is_steep = across.less(up)
+    short, long = up.first_minimum(across), up.first_maximum(across)
+    is_diagonal = long.less(short + short)
+    t = is_diagonal.select(short - long, short) / is_diagonal.select(short + long, long)
+    eighths = is_diagonal.select(x.like(1), is_steep.select(x.like(2), 0))
+    eighths = x.less(0).select(4 - eighths, eighths)
+    sign = is_steep.bitwise_xor(x.less(0)).select(x.like(-1), 1)
+    high, low = (part / 2 for part in form.half_pi[:2])
+    z, signed = t * t, t * sign
+    rest = (signed * z).multiply_add(
+        polynomial(z, form.arctan_series), eighths.multiply_add(low, signed)
+    )
+    holds = x.like(0).less(long) & (up + across).less(math.inf)
+    return Approximation(eighths.multiply_add(high, rest).copysign(y), holds)
+
+
+def arctan(x: Expr) -> Approximation:
+    return arctan2(x, x.like(1))
+
+
+def hypot(x: Expr, y: Expr) -> Approximation:
+    form, a, b = FORMATS[x.dtype], x.absolute(), y.absolute()
+    # In order of size, so that the result is symmetric.
+    short, long = a.first_minimum(b), b.first_maximum(a)
+    square = long.multiply_add(long, short * short)
+    is_clear = x.like(form.least_normal * 2.0**form.fraction).less(square) | long.equal(0)
+    return Approximation(square.sqrt(), is_clear & square.less(math.inf))

@@ -1,0 +1,280 @@
+"""Making arrays, and converting them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .... import ops
+from ....frontend import memory, views
+from ....frontend.conversion import as_array, as_atom, broadcast_into, handed_over
+from ....frontend.registry import intrinsic, written_in_numpy
+from ....frontend.trace import Trace
+from ....frontend.values import Array, Value, kind_of, scalar
+from ....ir import FLOAT, Atom, Type
+from ...arguments import dtype_argument, method, shape_argument
+from ..manipulation.shapes import order_argument, transpose
+
+_COPY_MODES = {np._CopyMode.ALWAYS: True, np._CopyMode.NEVER: False, np._CopyMode.IF_NEEDED: None}
+
+
+@intrinsic(np.empty)
+def empty(
+    cx: Trace,
+    shape: Value,
+    dtype: Value = None,
+    order: Value = "C",
+    *,
+    device: Value = None,
+    like: Value = None,
+) -> Value:
+    type = Type(dtype_argument(cx, dtype) or FLOAT, shape_argument(cx, shape))
+    return memory.new_array(cx, ops.empty(cx.b, type), order_argument(cx, order, "CF") == "C")
+
+
+def _filler(cx: Trace, value: Value, dtype: np.dtype | None) -> Atom:
+    """Unlike assignment, filling casts as `astype` does: NaN goes into integers with no error."""
+    if dtype is None or dtype.kind not in "iu" or kind_of(value) is int:
+        return as_atom(cx, value, dtype)
+    return ops.cast(cx.b, as_atom(cx, value), dtype)
+
+
+@intrinsic(np.full)
+def full(
+    cx: Trace,
+    shape: Value,
+    fill_value: Value,
+    dtype: Value = None,
+    order: Value = "C",
+    *,
+    device: Value = None,
+    like: Value = None,
+) -> Value:
+    value = _filler(cx, fill_value, dtype_argument(cx, dtype))
+    filled = broadcast_into(cx, value, shape_argument(cx, shape))
+    return memory.new_array(cx, filled, order_argument(cx, order, "CF") == "C")
+
+
+@intrinsic(np.full_like)
+def full_like(
+    cx: Trace,
+    a: Value,
+    fill_value: Value,
+    dtype: Value = None,
+    order: Value = "K",
+    subok: Value = True,
+    shape: Value = None,
+    *,
+    device: Value = None,
+) -> Value:
+    like = as_array(cx, a)
+    value = _filler(cx, fill_value, dtype_argument(cx, dtype) or like.dtype)
+    lengths = like.shape if shape is None else shape_argument(cx, shape)
+    order = order_argument(cx, order, "KCFA")
+    in_c_order = order == "C" or (order != "F" and memory.has_c_order(like))
+    return memory.new_array(cx, broadcast_into(cx, value, lengths), in_c_order)
+
+
+def _filled(value: float, plain: Any, alike: Any) -> None:
+    def make(
+        cx: Trace,
+        shape: Value,
+        dtype: Value = None,
+        order: Value = "C",
+        *,
+        device: Value = None,
+        like: Value = None,
+    ) -> Value:
+        return full(cx, shape, value, dtype, order)
+
+    def make_like(
+        cx: Trace,
+        a: Value,
+        dtype: Value = None,
+        order: Value = "K",
+        subok: Value = True,
+        shape: Value = None,
+        *,
+        device: Value = None,
+    ) -> Value:
+        return full_like(cx, a, value, dtype, order, shape=shape)
+
+    for target, run in ((plain, make), (alike, make_like)):
+        run.__name__ = target.__name__
+        intrinsic(target)(run)
+
+
+_filled(0.0, np.zeros, np.zeros_like)
+_filled(1.0, np.ones, np.ones_like)
+
+
+@intrinsic(np.empty_like)
+def empty_like(
+    cx: Trace,
+    prototype: Value,
+    dtype: Value = None,
+    order: Value = "K",
+    subok: Value = True,
+    shape: Value = None,
+    *,
+    device: Value = None,
+) -> Value:
+    made = full_like(cx, prototype, 0, dtype, order, shape=shape)
+    cx.heap[made.cell] = ops.empty(cx.b, Type(made.dtype, made.shape))
+    return made
+
+
+@intrinsic(np.array)
+def array(
+    cx: Trace,
+    object: Value,
+    dtype: Value = None,
+    *,
+    copy: Value = True,
+    order: Value = "K",
+    subok: Value = False,
+    ndmin: Value = 0,
+    like: Value = None,
+) -> Value:
+    object, copy = handed_over(cx, object), cx.constant(copy, "`copy`")
+    copy = _COPY_MODES.get(copy, copy)
+    if dtype is not None and not copy:
+        object = _in_native_order(cx, object, dtype)
+    dtype, order = dtype_argument(cx, dtype), order_argument(cx, order, "KCFA")
+    if order == "F":
+        source = object if isinstance(object, Array) else array(cx, object, dtype, copy=copy)
+        flipped = transpose(cx, source)
+        made = _converted(cx, flipped, dtype, copy, in_c_order=True)
+        made = source if made is flipped else transpose(cx, made)
+    else:
+        made = _converted(cx, object, dtype, copy, in_c_order=order == "C")
+    rank = len(made.shape)
+    new = [None] * (cx.constant(ndmin, "`ndmin`") - rank)
+    return views.arranged(cx.b, made, [*new, *range(rank)]) if new else made
+
+
+def _in_native_order(cx: Trace, x: Value, dtype: Value) -> Value:
+    """NumPy copies a byte-swapped array to a native dtype. A `np.dtype` may be the array's own."""
+    if not (isinstance(x, Array) and x.cell.is_swapped):
+        return x
+    if isinstance(dtype, np.dtype):
+        return memory.overlapping_copy(cx, x, memory.read(cx, x))
+    return memory.new_array(cx, memory.read(cx, x), memory.has_c_order(x))
+
+
+def _converted(
+    cx: Trace, value: Value, dtype: np.dtype | None, copy: bool | None, in_c_order: bool
+) -> Array:
+    if not copy and isinstance(value, Array) and (dtype or value.dtype) == value.dtype:
+        will_do = not in_c_order or views.is_c_contiguous(value)
+        if will_do:
+            return value
+        if will_do is None:
+            return memory.overlapping_copy(cx, value, memory.read(cx, value))
+    if copy is False:
+        cx.fail(ValueError, "Unable to avoid copy while creating an array as requested.")
+    return memory.new_array(cx, as_atom(cx, value, dtype), in_c_order or memory.has_c_order(value))
+
+
+@intrinsic(np.asarray, np.asanyarray)
+def asarray(
+    cx: Trace,
+    a: Value,
+    dtype: Value = None,
+    order: Value = None,
+    *,
+    device: Value = None,
+    copy: Value = None,
+    like: Value = None,
+) -> Value:
+    return array(cx, a, dtype, copy=copy, order=order)
+
+
+@intrinsic(np.ascontiguousarray)
+def ascontiguousarray(cx: Trace, a: Value, dtype: Value = None, *, like: Value = None) -> Value:
+    return array(cx, a, dtype, copy=None, order="C", ndmin=1)
+
+
+@intrinsic(np.asfortranarray)
+def asfortranarray(cx: Trace, a: Value, dtype: Value = None, *, like: Value = None) -> Value:
+    return array(cx, a, dtype, copy=None, order="F", ndmin=1)
+
+
+@written_in_numpy(np.from_dlpack)
+def from_dlpack(x: Any, /, *, device: Any = None, copy: Any = None) -> Any:
+    return x.copy("K") if copy else x.view()
+
+
+@intrinsic(np.copy)
+def copy_(cx: Trace, a: Value, order: Value = "K", subok: Value = False) -> Value:
+    return array(cx, a, order=order)
+
+
+@intrinsic(method("copy"))
+def copy(cx: Trace, a: Value, order: Value = "C") -> Value:
+    return array(cx, a, order=order) if isinstance(a, Array) else a
+
+
+@intrinsic(method("astype"), np.astype)
+def astype(
+    cx: Trace,
+    a: Value,
+    dtype: Value,
+    order: Value = "K",
+    casting: Value = "unsafe",
+    subok: Value = True,
+    copy: Value = True,
+    *,
+    device: Value = None,
+) -> Value:
+    source, target = as_array(cx, a).dtype, dtype_argument(cx, dtype) or FLOAT
+    if not cx.run_now(np.can_cast, source, target, casting):
+        cx.fail(TypeError, f"cannot cast from {source} to {target} by the rule {casting!r}")
+    if isinstance(a, Array):
+        copy = cx.constant(copy, "`copy`") or None
+        return array(cx, a, float if dtype is None else dtype, copy=copy, order=order)
+    return scalar(as_atom(cx, a, target))
+
+
+@intrinsic(method("view"))
+def view(cx: Trace, a: Value, dtype: Value = None) -> Value:
+    own = as_array(cx, a)
+    if dtype is not np.ndarray and (dtype_argument(cx, dtype) or own.dtype) != own.dtype:
+        cx.refuse("A view with another dtype is not supported.", "Convert with `.astype`.")
+    return views.arranged(cx.b, a, range(len(a.shape))) if isinstance(a, Array) else a
+
+
+def _scalar_type(kind: type) -> None:
+    @intrinsic(kind)
+    def convert(cx: Trace, x: Value = 0, /) -> Value:
+        if isinstance(x, Array) and x.shape:
+            return asarray(cx, x, kind)
+        return memory.result(cx, as_atom(cx, x, np.dtype(kind)))
+
+
+for _code in "?bhilqBHILQfdFD":
+    _scalar_type(np.dtype(_code).type)
+
+
+@written_in_numpy(np.fromiter)
+def fromiter(iter: Any, dtype: Any, count: Any = -1, *, like: Any = None) -> Any:
+    if count < 0:
+        return np.array(list(iter), dtype)
+    made, taken = np.empty(count, dtype), 0
+    if count:
+        for item in iter:
+            made[taken] = item
+            taken += 1
+            if taken == count:
+                break
+    if taken < count:
+        raise ValueError("iterator too short")
+    return made
+
+
+@written_in_numpy(method("fill"))
+def fill(a: Any, value: Any) -> None:
+    if np.ndim(value):
+        raise ValueError("setting an array element with a sequence.")
+    a[...] = value

@@ -1,0 +1,1 @@
+"""Selecting, searching and sorting. Read `selecting.py` first."""

@@ -1,0 +1,223 @@
+"""Reading and writing elements by their positions."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .... import ops
+from ....frontend import containers, views
+from ....frontend.conversion import as_array
+from ....frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
+from ....frontend.trace import Trace
+from ....frontend.values import Array, Value
+from ...arguments import as_indices, method, one_axis
+from ...results import stored
+from ..creation.grids import along
+
+
+@helper
+def _as_vector(cx: Trace, a: Value) -> Value:
+    """A view in C order whatever the layout. NumPy has none such, so it must not get out."""
+    if not isinstance(a, Array):
+        cx.fail(TypeError, "an array is needed here")
+    count = ops.times(cx.b, *a.shape)
+    return a if len(a.shape) == 1 else views.extend(cx.b, a, views.Reshaped((count,)))
+
+
+def _confined(indices: Any, length: Any, mode: Any) -> Any:
+    """With "raise", indexing by them does the raising."""
+    if mode == "raise":
+        return indices
+    if mode not in ("wrap", "clip"):
+        raise ValueError("mode must be one of 'clip', 'raise' or 'wrap'")
+    return indices % length if mode == "wrap" else np.maximum(np.minimum(indices, length - 1), 0)
+
+
+def _require_within(indices: Any, length: Any, message: Any) -> None:
+    if np.any((indices < 0) | (indices >= length)):
+        raise ValueError(message)
+
+
+@written_in_numpy(np.take, method("take"))
+def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
+    a = np.asarray(a).flatten() if axis is None else np.atleast_1d(a)
+    axis = 0 if axis is None else one_axis(axis, a.ndim)
+    places = _confined(as_indices(indices), a.shape[axis], mode)
+    taken = a[(slice(None),) * axis + (places,)].copy()
+    return stored(taken, out, "same_kind")
+
+
+def _along_axis(arr: Any, indices: Any, axis: Any) -> Any:
+    if indices.ndim != arr.ndim:
+        raise ValueError("`indices` and `arr` must have the same number of dimensions")
+    if indices.dtype.kind not in "iu":
+        raise IndexError("`indices` must be an integer array")
+    axis = one_axis(axis, arr.ndim)
+    return tuple(
+        [
+            indices if i == axis else along(np.arange(n), i, arr.ndim)
+            for i, n in enumerate(arr.shape)
+        ]
+    )
+
+
+@written_in_numpy(np.take_along_axis)
+def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Any:
+    if axis is None:
+        arr, axis = arr.flatten(), 0
+    return arr[_along_axis(arr, indices, axis)]
+
+
+@written_in_numpy(np.put_along_axis)
+def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> None:
+    if axis is None:
+        arr, axis = _as_vector(arr), 0
+    arr[_along_axis(arr, indices, axis)] = values
+
+
+def _cycled(values: Any, places: Any) -> Any:
+    """The values at these places, were they repeated for ever. There must be some."""
+    return values if values.ndim == 0 else values.flatten()[places % values.size]
+
+
+@written_in_numpy(np.put)
+def put(a: Any, ind: Any, v: Any, mode: Any = "raise") -> None:
+    places, v = _confined(as_indices(ind).flatten(), a.size, mode), np.asarray(v, a.dtype)
+    if v.size:
+        _as_vector(a)[places] = _cycled(v, np.arange(len(places)))
+
+
+@written_in_numpy(method("put"))
+def put_(a: Any, indices: Any, values: Any, mode: Any = "raise") -> None:
+    np.put(a, indices, values, mode)
+
+
+def _marked(a: Any, mask: Any) -> Any:
+    if np.size(mask) != a.size:
+        raise ValueError("mask and data must be the same size")
+    return np.flatnonzero(mask)
+
+
+def _safely(values: Any, dtype: Any) -> Any:
+    """An array must fit the dtype. Anything else is converted."""
+    is_array = isinstance(values, np.ndarray)
+    return values.astype(dtype, casting="safe") if is_array else np.asarray(values, dtype)
+
+
+@written_in_numpy(np.place)
+def place(arr: Any, mask: Any, vals: Any) -> None:
+    places = _marked(arr, mask)
+    if len(places) and not np.size(vals):
+        raise ValueError("Cannot insert from an empty array!")
+    np.put(arr, places, _safely(vals, arr.dtype))
+
+
+@written_in_numpy(np.putmask)
+def putmask(a: Any, /, mask: Any, values: Any) -> None:
+    places, values = _marked(a, mask), _safely(values, a.dtype)
+    if np.size(values):
+        _as_vector(a)[places] = _cycled(values, places)
+
+
+@written_in_numpy(np.choose, method("choose"))
+def choose(a: Any, choices: Any, out: Any = None, mode: Any = "raise") -> Any:
+    if not isinstance(choices, np.ndarray):
+        choices = np.array(np.broadcast_arrays(*choices), np.result_type(*choices))
+    a = as_indices(a)
+    if mode == "raise":
+        _require_within(a, len(choices), "invalid entry in choice array")
+    np.broadcast_shapes(a.shape, choices.shape[1:])  # for its check
+    rest = np.indices(choices.shape[1:], sparse=True)
+    return stored(choices[(_confined(a, len(choices), mode), *rest)].copy(), out, "unsafe")
+
+
+@written_in_numpy(np.compress)
+def compress(condition: Any, a: Any, axis: Any = None, out: Any = None) -> Any:
+    if np.ndim(condition) != 1:
+        raise ValueError("condition must be a 1-d array")
+    return np.take(a, np.flatnonzero(condition), axis, out)
+
+
+@written_in_numpy(method("compress"))
+def compress_(a: Any, condition: Any, axis: Any = None, out: Any = None) -> Any:
+    return np.compress(condition, a, axis, out)
+
+
+@written_in_numpy(np.extract)
+def extract(condition: Any, arr: Any) -> Any:
+    return np.take(arr, np.flatnonzero(condition))
+
+
+def coordinates(places: Any, shape: Any) -> Any:
+    """Those of positions in C order, which are known to be in range."""
+    found: Any = ()
+    for length in shape[:0:-1]:
+        places, found = places // length, (places % length, *found)
+    return (places, *found)
+
+
+def _lengths(shape: Any, order: Any) -> Any:
+    """Slowest first."""
+    if order not in ("C", "F"):
+        raise ValueError("only 'C' or 'F' order is permitted")
+    lengths = tuple([int(n) for n in (tuple(shape) if np.ndim(shape) else (shape,))])
+    return lengths if order == "C" else lengths[::-1]
+
+
+@written_in_numpy(np.unravel_index)
+def unravel_index(indices: Any, shape: Any, order: Any = "C") -> Any:
+    if np.asarray(indices).dtype.kind not in "biu":
+        raise TypeError("only int indices permitted")
+    places, lengths = np.array(indices, np.int64)[()], _lengths(shape, order)
+    _require_within(places, math.prod(lengths), "index is out of bounds for an array of this shape")
+    found = coordinates(places, lengths) if lengths else ()
+    return found if order == "C" else found[::-1]
+
+
+@written_in_numpy(np.ravel_multi_index)
+def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: Any = "C") -> Any:
+    lengths = _lengths(dims, order)
+    modes = (mode,) * len(lengths) if isinstance(mode, str) else mode
+    given = list(zip(tuple(multi_index), modes, strict=True))
+    place = np.int64(0)
+    for (index, how), length in zip(given if order == "C" else given[::-1], lengths, strict=True):
+        index = _confined(as_indices(np.asarray(index)), length, how)
+        _require_within(index, length, "invalid entry in coordinates array")
+        place = place * length + index
+    return place
+
+
+@intrinsic_property(method("flat"))
+def flat(cx: Trace, a: Value) -> Value:
+    return containers.new(cx, np.flatiter, {"base": as_array(cx, a), "_is_used": False})
+
+
+@intrinsic((np.flatiter, "__len__"))
+def flat_length(cx: Trace, flat: Value) -> Value:
+    """Each loop asks for this. Under NumPy, a second one would go on where the first stopped."""
+    fields = containers.fields(cx, flat)
+    if fields["_is_used"] is not False:
+        cx.refuse("The result of `.flat` is used more than once.", "Write `a.flat` for each use.")
+    containers.store(cx, flat, fields | {"_is_used": True})
+    return cx.call(np.size, fields["base"])
+
+
+@written_in_numpy((np.flatiter, "__getitem__"))
+def flat_item(flat: Any, index: Any) -> Any:
+    return _as_vector(flat.base)[index].copy()
+
+
+@written_in_numpy((np.flatiter, "__setitem__"))
+def set_flat_item(flat: Any, index: Any, value: Any) -> None:
+    if np.ndim(value) == 0 or np.isscalar(index):
+        _as_vector(flat.base)[index] = value
+    else:
+        np.put(flat.base, np.arange(flat.base.size)[index], value)
+
+
+@written_in_numpy((np.flatiter, "copy"))
+def flat_copy(flat: Any) -> Any:
+    return flat.base.flatten()

@@ -1,0 +1,1 @@
+"""Viewing, joining, splitting and padding arrays. Read `shapes.py` first."""

@@ -1,0 +1,111 @@
+"""Working along an axis: rolls, repeats and differences."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ....frontend.registry import written_in_numpy
+from ...arguments import method, one_axis
+from ..indexing.selecting import coordinates
+
+
+@written_in_numpy(np.roll)
+def roll(a: Any, shift: Any, axis: Any = None) -> Any:
+    a = np.asarray(a)
+    if axis is None:
+        return roll(a.flatten(), shift, 0).reshape(a.shape)
+    if np.ndim(axis) or np.ndim(shift):
+        (count,) = np.broadcast_shapes(np.shape(axis), np.shape(shift))
+        for i in tuple(range(count)):
+            a = roll(a, _entry(shift, i), _entry(axis, i))
+        return a.copy("K")
+    rolled = np.empty_like(a)
+    source, target = np.moveaxis(a, axis, 0), np.moveaxis(rolled, axis, 0)
+    split = int(shift) % max(len(source), 1)
+    target[split:] = source[: len(source) - split]
+    target[:split] = source[len(source) - split :]
+    return rolled
+
+
+def _entry(given: Any, i: Any) -> Any:
+    """Of a number or a sequence that is broadcast."""
+    return given[i if len(given) > 1 else 0] if np.ndim(given) else given
+
+
+@written_in_numpy(np.diff)
+def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = None) -> Any:
+    if n < 0:
+        raise ValueError("order must be non-negative")
+    if (prepend is not None or append is not None) and n:
+        a = np.concatenate([_slab(x, a, axis) for x in (prepend, a, append) if x is not None], axis)
+    for _ in tuple(range(n)):
+        lead = (slice(None),) * one_axis(axis, np.ndim(a))
+        a = np.asarray(a)
+        later, earlier = a[(*lead, slice(1, None))], a[(*lead, slice(-1))]
+        a = later != earlier if a.dtype.kind == "b" else later - earlier
+    return a
+
+
+def _slab(x: Any, a: Any, axis: Any) -> Any:
+    """A number is spread across the other axes of `a`."""
+    shape = list(np.shape(a))
+    shape[one_axis(axis, len(shape))] = 1
+    return np.asarray(x) if np.ndim(x) else np.full(shape, x)
+
+
+@written_in_numpy(np.ediff1d)
+def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
+    ary = np.asarray(ary).flatten()
+    parts = [x for x in (to_begin, ary[1:] - ary[:-1], to_end) if x is not None]
+    return np.concatenate([np.ravel(x).astype(ary.dtype, casting="same_kind") for x in parts])
+
+
+@written_in_numpy(np.apply_along_axis)
+def apply_along_axis(func1d: Any, axis: Any, arr: Any, *args: Any, **kwargs: Any) -> Any:
+    lines = np.moveaxis(arr, axis, -1)
+    axis, outer = one_axis(axis, lines.ndim), lines.shape[:-1]
+    count = np.size(np.empty(outer))
+    if count == 0:
+        raise ValueError("Cannot apply_along_axis when any iteration dimensions are 0")
+    first = np.asarray(func1d(lines[(0,) * len(outer)], *args, **kwargs))
+    results = np.empty(outer + first.shape, first.dtype)
+    results[(0,) * len(outer)] = first
+    for i in range(1, count):
+        place = coordinates(i, outer)
+        results[place] = np.asarray(func1d(lines[place], *args, **kwargs))
+    own = tuple(range(len(outer), results.ndim))
+    return np.moveaxis(results, own, tuple(range(axis, axis + first.ndim)))
+
+
+@written_in_numpy(np.tile)
+def tile(A: Any, reps: Any) -> Any:
+    counts = tuple(reps) if np.ndim(reps) else (reps,)
+    A = np.asarray(A)[(None,) * (len(counts) - np.ndim(A)) + (...,)]
+    counts = (1,) * (A.ndim - len(counts)) + counts
+    pairs = list(zip(counts, A.shape, strict=True))
+    spread = np.empty([n for pair in pairs for n in pair], A.dtype)
+    spread[...] = A[(None, slice(None)) * A.ndim]
+    tiled = np.empty_like(A, shape=[count * n for count, n in pairs])
+    tiled[...] = spread.reshape(tiled.shape)
+    return tiled
+
+
+@written_in_numpy(np.repeat, method("repeat"))
+def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
+    a = np.atleast_1d(a)
+    length = a.size if axis is None else a.shape[one_axis(axis, a.ndim)]
+    if isinstance(repeats, np.ndarray):
+        repeats = repeats.astype(np.int64, casting="safe", copy=False)
+    else:
+        repeats = np.asarray(repeats, np.int64) if np.ndim(repeats) else int(repeats)
+    counts = np.broadcast_to(repeats, (length,))
+    sources = np.empty(length * int(repeats) if np.ndim(repeats) == 0 else counts.sum(), np.int64)
+    start = 0
+    for i, count in enumerate(counts):
+        if count < 0:
+            raise ValueError("repeats may not contain negative values.")
+        sources[start : start + count] = i
+        start += int(count)
+    return np.take(a, sources, axis)

@@ -1,0 +1,1 @@
+"""Elementwise functions, products and transforms. Read `elementwise.py` first."""

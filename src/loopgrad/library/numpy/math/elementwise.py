@@ -1,0 +1,201 @@
+"""Elementwise functions that are not ufuncs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .... import ops
+from ....frontend import memory
+from ....frontend.conversion import as_array, as_atom, broadcast_together, common_dtype, is_sequence
+from ....frontend.registry import intrinsic, written_in_numpy
+from ....frontend.trace import Trace
+from ....frontend.values import Value
+from ....ir import BOOL
+from ....ops.scalars.series import SINC
+from ...arguments import integer, method
+from ...compile_time import is_released
+from ...kernels import polynomial
+from ...results import stored
+
+
+@intrinsic(np.where)
+def where(cx: Trace, condition: Value, *choices: Value) -> Value:
+    if not choices:
+        return cx.call(np.nonzero, condition)
+    if len(choices) != 2:
+        cx.fail(ValueError, "either both or neither of x and y should be given")
+    choices = tuple(as_array(cx, x) if is_sequence(x) else x for x in choices)
+    dtype = common_dtype(cx, choices)
+    # Unlike a ufunc, an older NumPy's `where` lets a Python int wrap.
+    checked = dtype if is_released("numpy", "2.5.0") else None
+    atoms = [
+        as_atom(cx, condition, BOOL),
+        *(ops.cast(cx.b, as_atom(cx, x, checked), dtype) for x in choices),
+    ]
+    chosen = ops.apply(cx.b, "select", *broadcast_together(cx, atoms))
+    return memory.new_array(cx, chosen, all(map(memory.has_c_order, (condition, *choices))))
+
+
+@written_in_numpy(np.clip, method("clip"))
+def clip(
+    a: Any,
+    a_min: Any = None,
+    a_max: Any = None,
+    out: Any = None,
+    *,
+    min: Any = None,
+    max: Any = None,
+    **options: Any,
+) -> Any:
+    low, high = min if a_min is None else a_min, max if a_max is None else a_max
+    a = np.asarray(a)
+    if a.dtype.kind in "iu":
+        low, high = _unless_beyond(low, high, np.iinfo(a.dtype))
+    if high is None:
+        return np.maximum(a, a if low is None else low, out, **options)
+    if low is not None:
+        a = np.maximum(np.where(True, a, high), low)  # in the dtype of all three
+    return np.minimum(a, high, out, **options)
+
+
+def _unless_beyond(low: Any, high: Any, limits: Any) -> Any:
+    """A Python int outside an integer array's range, on its own side, clips nothing."""
+    if type(low) is int:
+        low = max(low, limits.min)
+    if type(high) is int:
+        high = min(high, min(limits.max, 2**63 - 1))
+    return low, high
+
+
+@written_in_numpy(np.round, np.around, method("round"))
+def round_(a: Any, decimals: Any = 0, out: Any = None) -> Any:
+    a, decimals = np.array(a)[()], integer(decimals)
+    if a.dtype.kind == "c":
+        return stored(_joined(np.round(a.real, decimals), np.round(a.imag, decimals), a), out)
+    if a.dtype.kind == "b":
+        return np.rint(a, out)
+    if a.dtype.kind != "f" and decimals >= 0:
+        return stored(a, out)
+    scale = float(np.power(10.0, abs(decimals)))
+    rounded = np.rint(a * scale) / scale if decimals >= 0 else np.rint(a / scale) * scale
+    return stored(rounded.astype(a.dtype), out, "same_kind")
+
+
+def _joined(real: Any, imag: Any, like: Any) -> Any:
+    z = np.empty_like(like)
+    z.real[...], z.imag[...] = real, imag
+    return z[()]
+
+
+@written_in_numpy(np.fix)
+def fix(x: Any, out: Any = None) -> Any:
+    return np.trunc(x, out=out)
+
+
+@written_in_numpy(np.isclose)
+def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
+    b = np.multiply(b, 1.0) if isinstance(b, np.ndarray | list | tuple) else b * 1.0
+    close = (np.abs(np.subtract(a, b)) <= atol + rtol * np.abs(b)) & np.isfinite(b) | np.equal(a, b)
+    return close | np.isnan(a) & np.isnan(b) if equal_nan else close
+
+
+@written_in_numpy(np.allclose)
+def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
+    return bool(np.all(np.isclose(a, b, rtol, atol, equal_nan)))
+
+
+@written_in_numpy(np.array_equal)
+def array_equal(a1: Any, a2: Any, equal_nan: Any = False) -> Any:
+    if a1 is None or a2 is None:
+        return a1 is a2
+    a1, a2 = np.asarray(a1), np.asarray(a2)
+    if a1.shape != a2.shape:
+        return False
+    same = np.equal(a1, a2)
+    return bool(np.all(same | np.isnan(a1) & np.isnan(a2) if equal_nan else same))
+
+
+@written_in_numpy(np.array_equiv)
+def array_equiv(a1: Any, a2: Any) -> Any:
+    for m, n in zip(np.shape(a1)[::-1], np.shape(a2)[::-1], strict=False):
+        if m != n and m != 1 and n != 1:
+            return False
+    return bool(np.all(np.asarray(a1) == np.asarray(a2)))
+
+
+@written_in_numpy(np.isposinf)
+def isposinf(x: Any, out: Any = None) -> Any:
+    return np.logical_and(np.isinf(x), ~np.signbit(x), out)
+
+
+@written_in_numpy(np.isneginf)
+def isneginf(x: Any, out: Any = None) -> Any:
+    return np.logical_and(np.isinf(x), np.signbit(x), out)
+
+
+@written_in_numpy(np.nan_to_num)
+def nan_to_num(
+    x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+) -> Any:
+    x = np.array(x) if copy else np.asarray(x)
+    if x.dtype.kind in "fc":
+        largest = np.finfo(x.dtype).max
+        for part in (x.real, x.imag) if x.dtype.kind == "c" else (x,):
+            tamed = np.where(part == np.inf, largest if posinf is None else posinf, part)
+            tamed = np.where(part == -np.inf, -largest if neginf is None else neginf, tamed)
+            part[...] = np.where(np.isnan(part), nan, tamed)
+    return x if x.ndim else x[()]
+
+
+@written_in_numpy(np.select)
+def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    if len(condlist) != len(choicelist) or len(condlist) == 0:
+        raise ValueError("select needs one or more conditions, and a choice for each")
+    dtype = np.result_type(*choicelist, default)
+    return _first_chosen(tuple(condlist), tuple(choicelist), np.asarray(default).astype(dtype))
+
+
+def _first_chosen(conditions: Any, choices: Any, chosen: Any) -> Any:
+    for i in tuple(range(len(conditions)))[::-1]:
+        if np.asarray(conditions[i]).dtype.kind != "b":
+            raise TypeError("invalid entry in condlist: should be boolean ndarray")
+        chosen = np.where(conditions[i], choices[i], chosen)
+    return chosen
+
+
+@written_in_numpy(np.copyto)
+def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    is_weak = type(src) in (int, float, complex)
+    src = np.asarray(src, np.result_type(dst, src) if is_weak else None)
+    if not isinstance(dst, np.ndarray) or not np.can_cast(src.dtype, dst.dtype, casting):
+        raise TypeError("copyto needs an array that the values can be cast to under `casting`")
+    if isinstance(where, np.ndarray) and where.dtype != bool:
+        raise TypeError("`where` must hold booleans")
+    dst[...] = src if where is True else np.where(where, src.astype(dst.dtype), dst)
+
+
+@written_in_numpy(np.sinc)
+def sinc(x: Any) -> Any:
+    angle = np.pi * np.asarray(x)
+    # Near 0 the quotient has the right value, but its derivatives cancel.
+    near = polynomial(angle * angle, SINC)
+    return np.where(np.abs(angle) < 1, near, np.sin(angle) / angle)[()]
+
+
+@written_in_numpy(np.unwrap)
+def unwrap(p: Any, discont: Any = None, axis: Any = -1, *, period: Any = 2 * np.pi) -> Any:
+    p = np.asarray(p)
+    result = p.astype(np.result_type(p, period))
+    last = np.moveaxis(p, axis, -1)
+    steps = last[..., 1:] - last[..., :-1]
+    is_whole = result.dtype.kind in "iu"
+    half = period // 2 if is_whole else period / 2
+    wrapped = (steps + half) % period - half
+    if not is_whole or period % 2 == 0:  # A step of half a period keeps its sign.
+        wrapped = np.where((wrapped == -half) & (steps > 0), half, wrapped)
+    is_small = np.abs(steps) < (period / 2 if discont is None else discont)
+    corrections = np.cumsum(np.where(is_small, 0, wrapped - steps), -1)
+    np.moveaxis(result, axis, -1)[..., 1:] = last[..., 1:] + corrections
+    return result

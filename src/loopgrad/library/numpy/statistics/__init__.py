@@ -1,0 +1,1 @@
+"""Sums, extrema and statistics along axes. Read `reductions.py` first."""

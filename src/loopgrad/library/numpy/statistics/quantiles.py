@@ -1,0 +1,150 @@
+"""Medians and quantiles."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ....frontend.registry import helper, intrinsic, written_in_numpy
+from ....frontend.trace import Trace
+from ....frontend.values import Value
+from ...arguments import some_axes
+from ...kernels import inexact
+from ...results import stored
+
+
+def _sorted_rows(a: Any, axis: Any) -> Any:
+    """The array with these axes merged into a last one, and sorted along it."""
+    axes = some_axes(axis, a.ndim)
+    kept = [i for i in range(a.ndim) if i not in axes]
+    count = np.size(a, axes)
+    return np.sort(np.transpose(a, (*kept, *axes)).reshape(*[a.shape[i] for i in kept], count))
+
+
+def _nan_if_empty(rows: Any) -> Any:
+    if rows.shape[-1] == 0:
+        rows = np.full((*rows.shape[:-1], 1), np.nan, rows.dtype)
+    return rows
+
+
+def _last_rank(rows: Any, skips_nan: Any) -> Any:
+    if skips_nan:
+        return np.maximum(np.sum(rows == rows, -1) - 1, 0)
+    return rows.shape[-1] - 1
+
+
+def _at_rank(rows: Any, rank: Any) -> Any:
+    """`rank` broadcasts against the rows, and may have axes of its own before theirs."""
+    grids = [
+        np.arange(n)[(..., *[None] * (rows.ndim - 2 - i))] for i, n in enumerate(rows.shape[:-1])
+    ]
+    return rows[(*grids, rank)]
+
+
+def _finished(
+    found: Any, rows: Any, a: Any, axis: Any, keepdims: Any, out: Any, skips_nan: Any
+) -> Any:
+    if a.dtype.kind in "fc" and not skips_nan:
+        found = np.where(np.isnan(rows[..., -1]), rows[..., -1], found)[()]
+    if keepdims and a.ndim:
+        found = np.expand_dims(found, tuple([i - a.ndim for i in some_axes(axis, a.ndim)]))
+    return stored(found, out, "same_kind")
+
+
+def _median(a: Any, axis: Any, out: Any, keepdims: Any, skips_nan: Any) -> Any:
+    a = np.asarray(a)
+    rows = _nan_if_empty(_sorted_rows(inexact(a), axis))
+    last = _last_rank(rows, skips_nan)
+    below, above = _at_rank(rows, last // 2), _at_rank(rows, (last + 1) // 2)
+    middle = np.where(last % 2 == 0, below, (below + above) / 2)[()]
+    return _finished(middle, rows, a, axis, keepdims, out, skips_nan)
+
+
+@written_in_numpy(np.median)
+def median(
+    a: Any, axis: Any = None, out: Any = None, overwrite_input: Any = False, keepdims: Any = False
+) -> Any:
+    return _median(a, axis, out, keepdims, False)
+
+
+@written_in_numpy(np.nanmedian)
+def nanmedian(
+    a: Any, axis: Any = None, out: Any = None, overwrite_input: Any = False, keepdims: Any = False
+) -> Any:
+    return _median(a, axis, out, keepdims, True)
+
+
+# Where each method puts the quantile `q` among `n` sorted values, counting from zero.
+_RANKS = {
+    "linear": lambda q, n: (n - 1) * q,
+    "hazen": lambda q, n: n * q - 0.5,
+    "weibull": lambda q, n: (n + 1) * q - 1,
+    "interpolated_inverted_cdf": lambda q, n: n * q - 1,
+    "median_unbiased": lambda q, n: (n + 1 / 3) * q - 2 / 3,
+    "normal_unbiased": lambda q, n: (n + 1 / 4) * q - 5 / 8,
+    "midpoint": lambda q, n: (np.floor((n - 1) * q) + np.ceil((n - 1) * q)) / 2,
+    "averaged_inverted_cdf": lambda q, n: (np.floor(n * q) + np.ceil(n * q) - 1) / 2,
+}
+# These pick one value, and keep its dtype.
+_WHOLE_RANKS = {
+    "lower": lambda q, n: np.floor((n - 1) * q),
+    "higher": lambda q, n: np.ceil((n - 1) * q),
+    "nearest": lambda q, n: np.rint((n - 1) * q),
+    "inverted_cdf": lambda q, n: np.ceil(n * q - 1),
+    "closest_observation": lambda q, n: np.rint(n * q) - 1,
+}
+
+
+@helper
+def _method(cx: Trace, name: Value) -> Value:
+    if name not in _RANKS | _WHOLE_RANKS:
+        cx.fail(ValueError, f"{name!r} is not a valid method")
+    return (_RANKS | _WHOLE_RANKS)[name], name in _WHOLE_RANKS
+
+
+def _quantile(a: Any, q: Any, whole: Any, axis: Any, method: Any, skips_nan: Any) -> Any:
+    """The quantiles, and the sorted rows that they come from."""
+    if a.dtype.kind == "c":
+        raise TypeError("a must be an array of real numbers")
+    dtype = np.result_type(a, 1.0, q if type(q) in (int, float) else np.asarray(q))
+    is_end = whole == 1 and method == "linear" and np.asarray(q).dtype.kind in "biu"
+    q, rows = np.asarray(q) / whole, _sorted_rows(a, axis)
+    if not np.all((q >= 0) & (q <= 1)):
+        raise ValueError(f"q must be in the range [0, {whole}]")
+    if skips_nan and a.dtype.kind == "f" and q.ndim == 0:
+        rows = _nan_if_empty(rows)
+    last, (place, picks_one) = _last_rank(rows, skips_nan), _method(method)
+    rank = place(q[(..., *[None] * (rows.ndim - 1))], last + 1)
+    rank = np.where(rank < 0, 0, np.where(rank > last, last, rank))[()]
+    lower = np.floor(rank).astype(np.int64)
+    if picks_one or is_end:
+        return _at_rank(rows, lower), rows
+    below, above = _at_rank(rows, lower), _at_rank(rows, np.minimum(lower + 1, last))
+    gap, part = above - below, (rank - lower).astype(dtype)
+    return np.where(part < 0.5, below + gap * part, above - gap * (1 - part))[()], rows
+
+
+def _register_quantile(target: Any, whole: int, skips_nan: bool) -> None:
+    @intrinsic(target)
+    def run(
+        cx: Trace,
+        a: Value,
+        q: Value,
+        axis: Value = None,
+        out: Value = None,
+        overwrite_input: Value = False,
+        method: Value = "linear",
+        keepdims: Value = False,
+    ) -> Value:
+        a = cx.call(np.asarray, a)
+        found, rows = cx.call(_quantile, a, q, whole, axis, method, skips_nan)
+        return cx.call(_finished, found, rows, a, axis, keepdims, out, skips_nan)
+
+    run.__name__ = target.__name__
+
+
+_register_quantile(np.quantile, 1, False)
+_register_quantile(np.percentile, 100, False)
+_register_quantile(np.nanquantile, 1, True)
+_register_quantile(np.nanpercentile, 100, True)

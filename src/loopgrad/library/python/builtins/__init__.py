@@ -1,0 +1,1 @@
+"""Python's built-in functions and types. Read `numbers.py` first."""

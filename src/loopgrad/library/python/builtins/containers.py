@@ -1,0 +1,221 @@
+"""Python's built-ins for lists, tuples and dicts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .... import ops
+from ....frontend import containers, dicts, iteration, objects, signatures
+from ....frontend.registry import helper, intrinsic, written_in_numpy
+from ....frontend.trace import Trace
+from ....frontend.values import (
+    Array,
+    Column,
+    Container,
+    External,
+    Items,
+    Iterator_,
+    Range,
+    Value,
+    is_list_or_tuple,
+    is_number,
+    kind_of,
+    scalar,
+)
+from ....ir import Size
+
+
+@intrinsic(len)
+def len_(cx: Trace, x: Value, /) -> Value:
+    if isinstance(x, External) and isinstance(x.sample, np.ndarray):
+        return cx.inputs.read(x, signatures.length, "length")
+    if objects.is_object(x) and (method := objects.special(cx, x, "__len__")):
+        return cx.call(method)
+    if isinstance(x, str):
+        return len(x)
+    if is_list_or_tuple(x) or kind_of(x) is dict:
+        return scalar(containers.count(cx, x), True)
+    is_unsized = (isinstance(x, Iterator_) and not x.view) or objects.is_object(x)
+    if is_unsized or is_number(x) or x is None or (isinstance(x, Array) and not x.shape):
+        cx.fail(TypeError, f"object of type '{kind_of(x).__name__}' has no len()")
+    length = iteration.items_of(cx, x).length
+    return scalar(ops.size(cx.b, "maximum", length, 0) if isinstance(x, Range) else length, True)
+
+
+@intrinsic(tuple)
+def tuple_(cx: Trace, iterable: Value = (), /) -> Value:
+    if not isinstance(iterable, Iterator_ | Container):
+        return tuple(cx.unpack(iterable))
+    items = list_(cx, iterable)
+    if cx.foresee(containers.count(cx, items)) is not None:
+        return tuple(cx.unpack(items))
+    return containers.new(cx, tuple, containers.held_by(cx, items))
+
+
+@intrinsic(list, (list, "copy"))
+def list_(cx: Trace, iterable: Value = (), /) -> Value:
+    if is_list_or_tuple(iterable):
+        held = containers.held_by(cx, iterable)
+        return containers.new(cx, list, tuple(held) if isinstance(held, tuple) else held)
+    return cx.call(_collected, iterable)
+
+
+def _collected(iterable: Any) -> list[Any]:
+    return [item for item in iterable]
+
+
+@intrinsic(dict, (dict, "copy"))
+def dict_(cx: Trace, source: Value = (), /, **more: Value) -> Value:
+    if kind_of(source) is dict and not more:
+        return containers.new(cx, dict, containers.contents_of(cx, source))
+    made = containers.new(cx, dict, {})
+    cx.call(update, made, source, **more)
+    return made
+
+
+@intrinsic(slice)
+def slice_(cx: Trace, *ends: Value) -> Value:
+    return cx.run_now(slice, *ends)
+
+
+intrinsic((list, "append"))(containers.append)
+
+
+@intrinsic((list, "extend"))
+def extend(cx: Trace, target: Container, iterable: Value, /) -> None:
+    if isinstance(iterable, Iterator_) and not isinstance(iterable.source, Items):
+        cx.call(_append_each, target, iterable)  # a generator may read the list, or fail midway
+        return
+    more = containers.held_by(cx, list_(cx, iterable))
+    containers.store(cx, target, containers.joined(cx, containers.held_by(cx, target), more))
+
+
+def _append_each(items: Any, generator: Any) -> None:
+    for item in generator:
+        items.append(item)
+
+
+@helper
+def take_over(cx: Trace, target: Container, source: Container) -> None:
+    containers.store(cx, target, containers.held_by(cx, source))
+
+
+@written_in_numpy((list, "insert"))
+def insert(items: Any, index: Any, item: Any, /) -> None:
+    before, after = items[:index], items[index:]
+    items.append(item)
+    take_over(
+        items, items[: len(before)] + items[-1:] + items[len(before) : len(before) + len(after)]
+    )
+
+
+@written_in_numpy((list, "pop"))
+def pop(items: Any, index: Any = -1, /) -> Any:
+    item = items[index]
+    take_over(items, items[:-1] if index == -1 else items[:index] + items[index + 1 :])
+    return item
+
+
+@written_in_numpy((list, "__delitem__"))
+def delete(items: Any, index: Any, /) -> None:
+    if not isinstance(index, slice):
+        items.pop(index)
+    elif index.step is None:
+        before = items[: 0 if index.start is None else index.start]
+        take_over(items, before + items[len(before) + len(items[index]) :])
+    else:
+        gone = list(range(len(items)))[index]
+        take_over(items, [item for i, item in enumerate(items) if i not in gone])
+
+
+@written_in_numpy((list, "reverse"))
+def reverse(items: Any) -> None:
+    take_over(items, items[::-1])
+
+
+@written_in_numpy((list, "sort"))
+def sort(items: Any, *, key: Any = None, reverse: Any = False) -> None:
+    take_over(items, sorted(items, key=key, reverse=reverse))
+
+
+@written_in_numpy((list, "index"), (tuple, "index"))
+def index(items: Any, value: Any, /) -> Any:
+    for position, item in enumerate(items):
+        if (item,) == (value,):
+            return position
+    raise ValueError(f"{value!r} is not in the sequence")
+
+
+@written_in_numpy((list, "count"), (tuple, "count"))
+def count(items: Any, value: Any, /) -> Any:
+    return sum(1 if (item,) == (value,) else 0 for item in items)
+
+
+@written_in_numpy((list, "remove"))
+def remove(items: Any, value: Any, /) -> None:
+    items.pop(items.index(value))
+
+
+def _dict_view(name: str) -> None:
+    @intrinsic((dict, name))
+    def view(cx: Trace, target: Container) -> Value:
+        cx.iterated.append(target)
+        is_fixed = not isinstance(cx.load(target), Column)
+
+        def at(position: Size) -> Value:
+            pairs = dicts.pairs_of(cx, target)
+            pair = pairs[position.offset] if isinstance(pairs, tuple) else pairs.item(cx, position)
+            return cx.usable({"keys": pair[0], "values": pair[1], "items": pair}[name])
+
+        items = Items(containers.count(cx, target), at, not is_fixed)
+        made = iteration.new_iterator(cx, iteration.with_same_keys(cx, target, items))
+        made.view = type(getattr({}, name)())
+        return made
+
+
+for _name in ("keys", "values", "items"):
+    _dict_view(_name)
+
+
+@written_in_numpy((dict, "get"))
+def get(mapping: Any, key: Any, default: Any = None, /) -> Any:
+    return mapping[key] if key in mapping else default  # noqa: SIM401
+
+
+@written_in_numpy((dict, "fromkeys"))
+def fromkeys(_: Any, keys: Any, value: Any = None, /) -> Any:
+    return {key: value for key in keys}
+
+
+@written_in_numpy((dict, "update"))
+def update(mapping: Any, source: Any = (), /, **more: Any) -> None:
+    for key, value in source.items() if hasattr(source, "keys") else source:
+        mapping[key] = value
+    for key, value in more.items():
+        mapping[key] = value
+
+
+@written_in_numpy((dict, "setdefault"))
+def setdefault(mapping: Any, key: Any, default: Any = None, /) -> Any:
+    if key not in mapping:
+        mapping[key] = default
+    return mapping[key]
+
+
+@written_in_numpy((dict, "pop"))
+def pop_entry(mapping: Any, key: Any, /, *default: Any) -> Any:
+    if default and key not in mapping:
+        return default[0]
+    found = mapping[key]
+    _remove_entry(mapping, key)
+    return found
+
+
+_remove_entry = helper(dicts.remove)
+
+
+@intrinsic((dict, "clear"), (list, "clear"))
+def clear(cx: Trace, target: Container) -> None:
+    containers.store(cx, target, {} if target.kind is dict else ())

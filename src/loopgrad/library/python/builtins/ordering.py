@@ -1,0 +1,175 @@
+"""`min`, `max` and `sorted`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .... import ops
+from ....frontend import containers, memory
+from ....frontend.conversion import as_atom
+from ....frontend.promotion import meeting_dtype, packed, promote
+from ....frontend.registry import helper, written_in_numpy
+from ....frontend.trace import Trace
+from ....frontend.values import (
+    Array,
+    Iterator_,
+    Numbers,
+    Value,
+    is_number,
+    is_python_number,
+    is_static,
+    scalar,
+)
+from ....ir import CompileError
+from ...arguments import refuse
+from .sets import is_stand_in_set
+
+_HAS_NAN = (
+    "A key to sort by is NaN, and then Python's order is an accident of its algorithm."
+    " Replace it, or use `np.sort`."
+)
+
+
+@helper
+def _better(cx: Trace, which: str, best: Value, other: Value) -> Value:
+    """Numbers of unlike types meet here as they do after a branch."""
+    if is_static((best, other)):
+        return cx.run_now(max if which == "maximum" else min, best, other)
+    dtype = meeting_dtype(cx, (best, other))
+    if dtype.kind == "c":
+        cx.refuse("`min` and `max` of complex numbers are not supported.", "Give `key=abs`.")
+    x, y = promote(cx, best, dtype), promote(cx, other, dtype)
+    chosen = ops.apply(cx.b, f"first_{which}" if dtype.kind == "f" else which, x, y)
+    return scalar(chosen, is_python_number(best) and is_python_number(other))
+
+
+@helper
+def _is_differentiated(cx: Trace, x: Value) -> bool:
+    return bool(cx.derivative_depth) and as_atom(cx, x).type.dtype.kind == "f"
+
+
+@helper
+def _holds_numbers(cx: Trace, items: Value) -> bool:
+    if isinstance(items, Array):
+        return len(items.shape) == 1
+    held = containers.held_by(cx, items)
+    return isinstance(held, Numbers) or (isinstance(held, tuple) and all(map(is_number, held)))
+
+
+@helper
+def _runs_code(cx: Trace, items: Value) -> bool:
+    return isinstance(items, Iterator_) and getattr(items.source, "runs_code", True)
+
+
+def _extremum(which: str, values: Any, key: Any, default: Any) -> Any:
+    items = values[0] if len(values) == 1 else values
+    items = items.data if is_stand_in_set(items) and key is None else items
+    keys: Any = None
+    if key is not None and _runs_code(items):  # then it and the key take turns
+        pairs = [(item, key(item)) for item in items]
+        items, keys = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    items = items if isinstance(items, tuple | list | np.ndarray) else list(items)
+    if len(items) == 0:
+        if default is ...:
+            raise ValueError("min() or max() of an empty sequence")
+        return default
+    if key is not None or not _holds_numbers(items):
+        if keys is None:
+            keys = items if key is None else [key(item) for item in items]
+        return items[_best_place(which, keys)]
+    best, ties = items[0], 1
+    for item in items[1:]:
+        better = _better(which, best, item)
+        if len(items) > 2 and _is_differentiated(better):
+            # The same value, but one whose slope all of the tied items share equally.
+            ties = ties + 1 if item == best else ties if better == best else 1
+            if ties > 2 and item - best == 0:
+                better = best - (best - item) / ties
+        best = better
+    return best
+
+
+def _best_place(which: str, keys: Any) -> Any:
+    place, best = 0, keys[0]
+    for position, key in enumerate(keys):
+        if key > best if which == "maximum" else key < best:
+            place, best = position, key
+    return place
+
+
+@written_in_numpy(min)
+def min_(*values: Any, key: Any = None, default: Any = ...) -> Any:
+    return _extremum("minimum", values, key, default)
+
+
+@written_in_numpy(max)
+def max_(*values: Any, key: Any = None, default: Any = ...) -> Any:
+    return _extremum("maximum", values, key, default)
+
+
+@helper
+def _fixed_order(cx: Trace, keys: Value, reverse: Value) -> Value:
+    """The order, if constants decide it, as the names do among a dict's items. Else None."""
+    held = containers.held_by(cx, keys)
+    if not isinstance(held, tuple):
+        return None
+    firsts = [x[0] if isinstance(x, tuple) and x else x for x in held]
+    if not is_static(held) and not (is_static(tuple(firsts)) and len(set(firsts)) == len(held)):
+        return None
+    key = (held if is_static(held) else firsts).__getitem__
+    return tuple(
+        cx.run_now(sorted, range(len(held)), key=key, reverse=cx.constant(reverse, "`reverse`"))
+    )
+
+
+@written_in_numpy(sorted)
+def sorted_(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
+    items = list(iterable.data if is_stand_in_set(iterable) and key is None else iterable)
+    keys = items if key is None else [key(item) for item in items]
+    order = _fixed_order(keys, reverse)
+    if order is None and len(items) == 0:
+        return items
+    if order is None:
+        # Sorting the reversed keys, and reversing that, keeps ties in their first order.
+        keys = keys[::-1] if reverse else keys
+        order = np.arange(len(keys))
+        for column in reversed(_columns(keys)):
+            order = order[np.argsort(_sortable(column)[order], kind="stable")]
+        order = len(keys) - 1 - order[::-1] if reverse else order
+    return [items[place] for place in order]
+
+
+def _columns(keys: Any) -> Any:
+    """The keys' numbers, from the most significant place to the least."""
+    if not isinstance(keys[0], tuple | list):
+        return (keys,)
+    for key in keys:
+        if len(key) != len(keys[0]):
+            refuse("Sorting by keys of different lengths is not supported.", "Pad them.")
+    columns: Any = ()
+    for i in _places(len(keys[0])):
+        columns += _columns([key[i] for key in keys])
+    return columns
+
+
+@helper
+def _places(cx: Trace, length: Value) -> tuple[int, ...]:
+    return tuple(range(cx.constant(length, "The length of a key to sort by")))
+
+
+@helper
+def _sortable(cx: Trace, column: Value) -> Value:
+    held = containers.held_by(cx, column)
+    if isinstance(held, tuple) and held and all(map(is_number, held)):
+        keys = packed(cx, [held], [cx.b.scope])[0].atom  # each int must convert exactly
+    else:
+        keys = as_atom(cx, column)
+    if keys.type.rank != 1 or keys.type.dtype.kind == "c":
+        cx.refuse("Sorting by arrays or complex numbers is not supported.", "Give a real `key`.")
+    if keys.type.dtype.kind == "f":
+        is_ordered = ops.reduce(cx.b, "minimum", ops.apply(cx.b, "equal", keys, keys))
+        is_single = ops.apply(cx.b, "less", keys.type.shape[0], 2)
+        cx.require(ops.apply(cx.b, "bitwise_or", is_ordered, is_single), CompileError, _HAS_NAN)
+    return memory.new_array(cx, keys)

@@ -1,0 +1,1 @@
+"""`scipy.special`. Read `logistic.py` first."""

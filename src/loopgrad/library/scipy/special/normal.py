@@ -1,0 +1,58 @@
+"""`scipy.special`: the error function and the normal distribution."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...kernels import operation, polynomial, ufunc_kernel
+
+_ROOT_HALF = math.sqrt(0.5)
+# The asymptotic series of `erfcx(x) * x` in `1 / x**2`, which is accurate from 8 up.
+_ERFCX_SERIES = tuple(
+    math.prod(0.5 - j for j in range(1, k + 1)) / math.sqrt(math.pi) for k in range(18)
+)
+
+
+@ufunc_kernel("scipy.special.erf")
+def erf(x: Any) -> Any:
+    return operation("erf", x)
+
+
+@ufunc_kernel("scipy.special.erfc")
+def erfc(x: Any) -> Any:
+    return operation("erfc", x)
+
+
+@ufunc_kernel("scipy.special.erfcx", widens=True)
+def erfcx(x: Any) -> Any:
+    far = polynomial((1 / x) * (1 / x), _ERFCX_SERIES) / x
+    return np.where(x < 8, np.exp(x * x) * erfc(x), far)
+
+
+@ufunc_kernel("scipy.special.erfinv")
+def erfinv(x: Any) -> Any:
+    return operation("erfinv", x)
+
+
+@ufunc_kernel("scipy.special.erfcinv", widens=True)
+def erfcinv(x: Any) -> Any:
+    return -_ROOT_HALF * ndtri(0.5 * x)
+
+
+@ufunc_kernel("scipy.special.ndtr", widens=True)
+def ndtr(x: Any) -> Any:
+    return 0.5 * erfc(-_ROOT_HALF * x)
+
+
+@ufunc_kernel("scipy.special.log_ndtr", widens=True)
+def log_ndtr(x: Any) -> Any:
+    t = _ROOT_HALF * x
+    return np.where(x < -1, np.log(0.5 * erfcx(-t)) - t * t, np.log1p(-0.5 * erfc(t)))
+
+
+@ufunc_kernel("scipy.special.ndtri")
+def ndtri(x: Any) -> Any:
+    return operation("ndtri", x)

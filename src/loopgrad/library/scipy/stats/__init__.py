@@ -1,0 +1,1 @@
+"""`scipy.stats`. Read `densities.py` first."""

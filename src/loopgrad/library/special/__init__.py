@@ -1,3 +1,0 @@
-"""`scipy.special`."""
-
-from . import bessel, gamma, incomplete, logistic, normal

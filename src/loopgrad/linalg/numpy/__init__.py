@@ -1,0 +1,1 @@
+"""`np.linalg`: its arguments, dtypes and exceptions. Read `functions.py` first."""

@@ -1,0 +1,1 @@
+"""`scipy.linalg` and `scipy.sparse.linalg`. Read `systems.py` first."""

@@ -1,0 +1,1 @@
+"""Primitives on whole arrays. `ordering.py` is the shortest: read it first."""

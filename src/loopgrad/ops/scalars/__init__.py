@@ -1,0 +1,1 @@
+"""Primitives on single numbers, applied to every element. Read `table.py` first."""

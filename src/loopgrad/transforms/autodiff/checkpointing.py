@@ -1,0 +1,49 @@
+"""Splits long loops into checkpointed stretches, so that reverse mode keeps few of their states."""
+
+from __future__ import annotations
+
+from ... import ops
+from ...ir import BOOL, TRUE, ZERO, Block, Op, Type, Var, as_size
+from ...passes import Copier, rebuild
+
+# A loop with no more trips than this is left whole, and the loops inside it are split.
+_SHORT = 16
+
+
+def checkpoint_loops(block: Block) -> Block:
+    """Stretch `k` has `k + 1` trips. A loop of `n` trips then keeps about `sqrt(2 n)` states
+    between stretches and as many within one, without `n` being known in advance.
+    """
+    return rebuild(block, _Splitter)
+
+
+class _Splitter(Copier):
+    def loop(self, op: Op) -> None:
+        b, (body,) = self.b, op.regions
+        limit, go, *initial = self.atoms(op.operands)
+        if as_size(limit).high <= _SHORT or not ops.is_repeatable(body):
+            super().loop(op)
+            return
+        stretch, done, going = (
+            ops.counter(ops.UNBOUNDED),
+            ops.length_variable("done"),
+            Var(Type(BOOL)),
+        )
+        stretch.high = 2**32
+        params = ops.like(body.params[1:], self.copy_of)
+        with b.inside() as outer:
+            length = ops.size(b, "minimum", stretch.size + 1, as_size(limit) - done.size)
+            counter, inner_params = ops.counter(length), ops.like(params)
+            with b.inside() as recomputed:
+                with b.inside() as inner:
+                    arguments = [done.size + counter.size, *(param.atom for param in inner_params)]
+                    still, *carried = self.plain().inline(body, arguments)
+                region = inner.finish((still, still, *carried), (counter, going, *inner_params))
+                finals = ops.loop(b, length, TRUE, [TRUE, *(p.atom for p in params)], region)
+            trips, still, *carried = ops.call(b, ops.CHECKPOINT, (), recomputed.finish(finals))
+            carried = ops.fitted(b, params, carried)
+            total = done.size + as_size(trips)
+            again = ops.apply(b, "bitwise_and", still, ops.apply(b, "less", total, limit))
+        first = ops.apply(b, "bitwise_and", go, ops.apply(b, "less", ZERO, limit))
+        region = outer.finish((again, total, *carried), (stretch, done, *params))
+        self.bind(op.results, ops.loop(b, ops.UNBOUNDED, first, [ZERO, *initial], region)[1:])

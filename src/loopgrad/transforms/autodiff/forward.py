@@ -1,0 +1,112 @@
+"""Forward mode, from IR to IR."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ... import ops
+from ...ir import Atom, Block, Builder, Op, Type, Var
+from ...passes import Copier, detach, inline
+from .activity import active_values, floating, is_floating
+from .reverse import bind_call_results, prepare, refuse_closure, transpose
+
+
+def forward(
+    b: Builder, block: Block, arguments: Sequence[Atom], tangents: dict[Var, Atom]
+) -> tuple[list[Atom], list[Atom | None]]:
+    """Run `block`, given tangents for some parameters. Returns its results and their tangents."""
+    block = prepare(block)
+    pusher = Pusher(b, active_values(block, tangents, block.results))
+    pusher.bind(map(pusher.twin, tangents), tangents.values())
+    results = pusher.inline(block, arguments)
+    return results, [pusher.dense(x) if is_floating(x) else None for x in block.results]
+
+
+class Pusher(Copier):
+    """Each floating value has a twin, which is in no program, and whose copy is its tangent."""
+
+    def __init__(self, b: Builder, active: set[Var]) -> None:
+        super().__init__(b)
+        self.active = active
+        self.twins: dict[Atom, Var] = {}
+        self.are_twins: set[Var] = set()
+
+    def twin(self, atom: Atom) -> Var:
+        if atom not in self.twins:
+            self.twins[atom] = Var(atom.type, "tangent")
+            self.are_twins.add(self.twins[atom])
+        return self.twins[atom]
+
+    def copy_of(self, var: Var) -> Atom:
+        if var in self.are_twins and var not in self.copies:
+            return ops.zeros(self.b, Type(var.type.dtype, self.shape(var)))
+        return super().copy_of(var)
+
+    def primal(self, atom: Atom) -> Atom:
+        return self.atom(atom)
+
+    def tangent(self, atom: Atom) -> Atom | None:
+        return self.copies.get(self.twins[atom]) if atom in self.twins else None
+
+    def dense(self, atom: Atom) -> Atom:
+        return self.copy_of(self.twin(atom))
+
+    def op(self, op: Op) -> None:
+        super().op(op)
+        if isinstance(op.primitive, ops.Differentiable) and op.result in self.active:
+            self.copies[self.twin(op.result)] = op.primitive.push(self, op)
+
+    def branch(self, op: Op) -> None:
+        rows = zip(op.results, *(arm.results for arm in op.regions), strict=True)
+        twin = self.twin
+        self.copy_branch(op, [(twin(r), twin(x), twin(y)) for r, x, y in rows if r in self.active])
+
+    def loop(self, op: Op) -> None:
+        carried = ops.carries(op)
+        active = [c for c in carried if c.param in self.active or c.result in self.active]
+        self.copy_loop(op, carried + [ops.Carry(*map(self.twin, carry)) for carry in active])
+
+    def call(self, op: Op) -> None:
+        if self.active.isdisjoint(op.results):
+            self.plain().call(op)
+            return
+        plain, operands, count = self.plain(), self.atoms(op.operands), len(op.results) - op.param
+        if op.primitive is ops.CHECKPOINT:
+            self._push_checkpoint(op)
+            return
+        refuse_closure(op, self.active)
+        tangents = [self.dense(x) for x in floating(op.operands)]
+        if op.primitive is ops.CUSTOM_JVP:
+            results = plain.inline(op.regions[1], operands + tangents)
+            slopes = results[count:]
+        else:
+            results = plain.inline(op.regions[1], operands)
+            cotangents = [Var(x.type) for x in floating(results[:count])]
+            with self.b.inside() as scope:
+                gradients = plain.inline(op.regions[2], [*results[count:], *cotangents])
+                pairs = zip(gradients, tangents, strict=True)
+                gradients = [ops.relabel(self.b, g, t.type.shape) for g, t in pairs]
+            slopes = inline(
+                self.b, transpose(self.b, scope.finish(gradients, cotangents)), tangents
+            )
+        bind_call_results(self, op, results[:count])
+        self._bind_tangents(op, slopes)
+
+    def _push_checkpoint(self, op: Op) -> None:
+        """The tangents go inside the checkpoint, so a later reverse mode recomputes both."""
+        b, (body,) = self.b, op.regions
+        outer = [*(var.atom for var in body.free), *op.operands]
+        closed = detach(body)
+        pairs = zip(closed.params, outer, strict=True)
+        tangents = {param: self.dense(atom) for param, atom in pairs if atom in self.active}
+        with b.inside() as scope:
+            values, slopes = forward(b, closed, self.atoms(outer), tangents)
+        values = values[op.param :]
+        region = scope.finish([*values, *(slope for slope in slopes if slope is not None)])
+        results = ops.call(b, ops.CHECKPOINT, (), region)
+        bind_call_results(self, op, results[: len(values)])
+        self._bind_tangents(op, results[len(values) :])
+
+    def _bind_tangents(self, op: Op, slopes: Sequence[Atom]) -> None:
+        for result, slope in zip(floating(op.results), slopes, strict=True):
+            self.copies[self.twin(result)] = ops.relabel(self.b, slope, self.shape(result))

@@ -1,0 +1,69 @@
+"""Lets a solver see its own derivative's error, so that it can control that too.
+
+A `probe` of a value is its tangent along one irregular direction of the arguments. Whatever mode
+then differentiates the solver, its steps suit the tangents in almost every direction.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from ... import ops
+from ...ir import Atom, Block, Builder, Op, TransformationError
+from ...ops import Term
+from .activity import active_values, floating
+from .forward import Pusher
+from .reverse import prepare
+
+
+def with_probes(block: Block, level: int) -> Block:
+    """The block, with a value for each probe of the derivative that is nested this deep."""
+    # Arguments of very different sizes hide each other in any one direction.
+    for is_relative in (False, True):
+        if _probed(block, (level, is_relative)):
+            block = _resolved(prepare(block), (level, is_relative))
+    return block
+
+
+def _probed(block: Block, param: tuple[int, bool]) -> list[Atom]:
+    return [
+        op.operands[0] for op in block.walk() if op.primitive is ops.PROBE and op.param == param
+    ]
+
+
+def _resolved(block: Block, param: tuple[int, bool]) -> Block:
+    b = Builder()
+    prober = _Prober(b, active_values(block, block.params, _probed(block, param)), param)
+    for seed, x in enumerate(block.params):
+        parts: list[Atom] = []
+        for part in ops.real_parts(b, x):
+            size = Term(b, ops.apply(b, "stop_gradient", part)).absolute()
+            size = size.equal(0).select(size.like(1), size) if param[1] else size.like(1)
+            parts.append((size * ops.irregular(b, part.type, 2 * seed + len(parts))).atom)
+        prober.bind([prober.twin(x)], [ops.join(b, *parts) if parts[1:] else parts[0]])
+    return b.scope.finish(prober.inline(block, [x.atom for x in block.params]), block.params)
+
+
+class _Prober(Pusher):
+    def __init__(self, b: Builder, active: set, param: tuple[int, bool]) -> None:
+        super().__init__(b, active)
+        self.param = param
+
+    def op(self, op: Op) -> None:
+        if op.primitive is ops.PROBE and op.param == self.param:
+            self.copies[op.result] = self.dense(op.operands[0])
+        else:
+            super().op(op)
+
+    def call(self, op: Op) -> None:
+        """A rule must stay in its place, for the derivative that is still to be taken."""
+        if op.primitive is ops.CHECKPOINT and _probed(op.regions[0], self.param):
+            self.bind(op.results, self.inline(op.regions[0], self.atoms(op.operands)))
+            self.bind(
+                map(self.twin, floating(op.results)),
+                map(self.dense, floating(op.regions[0].results)),
+            )
+            return
+        with suppress(TransformationError):  # A rule that is not linear has no tangents.
+            super().call(op)
+        self.plain().call(op)

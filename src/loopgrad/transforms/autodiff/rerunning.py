@@ -1,0 +1,130 @@
+"""Runs a block again at other arguments, with no effect: nothing is printed, drawn or raised."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ... import ops, passes
+from ...ir import FALSE, TRUE, ZERO, Atom, Block, Builder, Failure, Op, Type, Var, as_size
+from ...ops import Term
+from ..unwinding import emit_unwound
+from .activity import is_floating
+from .recording import Tape, Taping
+
+STRAYED = Failure(RuntimeError, "a moved run took another path")
+
+
+def can_rerun(first: Block, linear: Block) -> bool:
+    """Not if they meet other members, or if Python would answer otherwise for moved values."""
+    if ops.communicates(first) or ops.communicates(linear) or any(map(_answers, linear.ops)):
+        return False
+    moved = set(first.params)
+    for op in () if ops.is_repeatable(first) else first.walk():
+        is_moved = any(var in moved and is_floating(var) for var in op.uses)
+        if is_moved and op.primitive is ops.HOST and op.results:
+            return False
+        if op.regions and op.primitive not in (ops.IF, ops.LOOP) and _answers(op):
+            return False
+        if is_moved:
+            moved.update(op.results, *(region.params for region in op.regions))
+    return True
+
+
+def _answers(op: Op) -> list[Var]:
+    """The results of the host calls in it."""
+    return [x for y in Block((), [op], ()).walk() if y.primitive is ops.HOST for x in y.results]
+
+
+def recorded(
+    b: Builder, block: Block, arguments: Sequence[Atom]
+) -> tuple[passes.Copier, dict[Var, Atom]]:
+    """Runs the block. Returns what copied it, and a vector for each of the host's answers."""
+    recorder = _Recorder(b, {x: Tape.of(x) for op in block.ops for x in _answers(op)})
+    recorder.inline(block, arguments)
+    return recorder, {var: recorder.copies[tape.vector] for var, tape in recorder.tapes.items()}
+
+
+def replaying(block: Block, vectors: dict[Var, Atom]) -> Block:
+    """The block, with the recorded answers in the place of its host calls."""
+    if ops.is_repeatable(block):
+        return block
+    return passes.rebuild(block, lambda b: _Replayer(b, vectors))
+
+
+class _Recorder(Taping):
+    def __init__(self, b: Builder, tapes: dict[Var, Tape]) -> None:
+        super().__init__(b)
+        self.tapes = tapes
+        for tape in tapes.values():
+            self.start(tape)
+
+    def tapes_within(self, op: Op) -> list[Tape]:
+        return [self.tapes[var] for var in _answers(op)]
+
+    def op(self, op: Op) -> None:
+        super().op(op)
+        for var in op.results if op.primitive is ops.HOST else ():
+            self.append(self.tapes[var], self.copy_of(var))
+
+
+class _Replayer(passes.Threader):
+    def __init__(self, b: Builder, vectors: dict[Var, Atom]) -> None:
+        super().__init__(b)
+        self.vectors, self.positions = vectors, {var: Var(ZERO.type) for var in vectors}
+        self.copies.update(dict.fromkeys(self.positions.values(), ZERO))
+
+    def threaded(self, op: Op) -> list[Var]:
+        return [self.positions[var] for var in _answers(op)]
+
+    def op(self, op: Op) -> None:
+        if op.primitive is not ops.HOST:
+            super().op(op)
+            return
+        for var in op.results:
+            b, shape, vector = self.b, self.shape(var), self.vectors[var]
+            start, count = as_size(self.copies[self.positions[var]]), ops.times(b, *shape)
+            ops.check(b, ops.apply(b, "less_equal", start + count, vector.type.shape[0]), STRAYED)
+            self.copies[var] = ops.read_flat(b, vector, start, shape)
+            self.copies[self.positions[var]] = start + count
+
+
+class _Mover(passes.Copier):
+    """Gives the markers their meaning in a run whose arguments are moved by `step`."""
+
+    def __init__(self, b: Builder, step: Atom, least: Atom) -> None:
+        super().__init__(b)
+        self.step, self.least = step, least
+
+    def op(self, op: Op) -> None:
+        if op.primitive is ops.UNMOVED:
+            self.copies[op.result] = FALSE
+            return
+        if op.primitive not in (ops.ALARM, ops.NUDGE, ops.POSITIVE):
+            super().op(op)
+            return
+        x = Term(self.b, self.atom(op.operands[0]))
+        step = Term(self.b, ops.cast(self.b, self.step, op.result.type.dtype))
+        if op.primitive is ops.ALARM:
+            # One that still sounds means that the move was lost in rounding.
+            moved = Term(self.b, ops.ALARM.resolved(self.b, [step.equal(0).select(1, x).atom]))
+        elif op.primitive is ops.NUDGE:
+            bold = Term(self.b, self.least).equal(0).select(x, x.maximum(self.atom(op.operands[1])))
+            moved = step * step * bold
+        else:
+            moved = step.equal(0).select(x, x.equal(0).select(step * step, x.absolute()))
+        self.copies[op.result] = moved.atom
+
+
+def moved_run(
+    b: Builder, block: Block, step: Atom, least: Atom, fallbacks: Sequence[Atom]
+) -> list[Atom]:
+    """Whether the block passed its checks, and its results, or else the fallbacks."""
+    block = passes.expand_maps(passes.expand_calls(block))
+    block = passes.simplify(
+        passes.resolve_markers(passes.rebuild(block, lambda b: _Mover(b, step, least)))
+    )
+    failed = Block((), (), (FALSE, *fallbacks))
+    exits = {op: failed for op in block.walk() if op.primitive is ops.CHECK}
+    slots = [Var(Type(x.type.dtype, x.type.shape)) for x in failed.results]
+    emit_unwound(b, Block((), block.ops, (TRUE, *block.results)), exits, slots, lambda _: False)
+    return [slot.atom for slot in slots]

@@ -1,0 +1,1 @@
+"""Runs all the lanes of a `map` at once. Read `inward.py` first."""

@@ -1,0 +1,110 @@
+"""Finds what differs between the lanes of a `map`, or between the members of a mesh's axis."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from ... import ops
+from ...ir import Atom, Block, Op, Var, variables
+from ...passes import reachable
+
+
+class Divergence:
+    """Unless `axis` is a mesh's, the body's parameter is the lane. With `params_vary`, all differ.
+
+    A branch on one of the `decided` conditions is taken to go that way.
+    """
+
+    def __init__(
+        self,
+        body: Block,
+        axis: ops.NamedAxis | None = None,
+        decided: Mapping[Atom, bool] = {},
+        params_vary: bool = False,
+    ) -> None:
+        self.body, self.axis, self._decided = body, axis, decided
+        self._feeds: dict[Var, list[Var]] = defaultdict(list)
+        sources = [] if isinstance(axis, ops.MeshAxis) and not params_vary else list(body.params)
+        for op in body.walk():
+            if self._is_a_source(op):
+                sources += op.results
+            else:
+                self._connect(op)
+        self.varying: set[Var] = reachable(sources, self._feeds)
+
+    def _is_a_source(self, op: Op) -> bool:
+        if op.primitive is ops.HOST:
+            return isinstance(self.axis, ops.LaneAxis) or self.axis in op.param.members
+        is_ours = isinstance(op.primitive, ops.Collective) and op.param.axis == self.axis
+        return is_ours and op.primitive.is_replicated is False  # type: ignore[attr-defined]
+
+    def _feed(self, sources: Iterable[Atom], *targets: Var) -> None:
+        for var in (var for atom in sources for var in variables(atom)):
+            self._feeds[var] += targets
+
+    def _connect(self, op: Op) -> None:
+        primitive = op.primitive
+        if primitive is ops.LOOP:
+            self._feed(_deciders(op), *op.results, *op.regions[0].params[1:])
+            for carry in ops.carries(op):
+                self._feed((carry.initial, carry.next), carry.param, carry.result)
+        elif primitive is ops.IF:
+            way = self._decided.get(op.operands[0])
+            arms = op.regions if way is None else [op.regions[0 if way else 1]]
+            for result, *values in zip(op.results, *(arm.results for arm in arms), strict=True):
+                self._feed((*op.operands, *values), result)
+        elif op.regions and self.axis:
+            self._connect_call(op)
+        elif isinstance(primitive, ops.Collective) and primitive.is_replicated:
+            if primitive is not ops.IS_REPLICATED and op.param.axis != self.axis:
+                self._feed(op.uses, op.result)
+        else:
+            self._feed(op.uses, *op.results)
+
+    def _connect_call(self, op: Op) -> None:
+        body, *rules = op.regions
+        rows = body.results
+        if op.primitive is ops.MAP:
+            self._feed(op.operands, *op.results)
+            rows = (*rows, *rows[len(rows) - op.param :])
+        else:
+            for operand, param in zip(op.operands, body.params, strict=True):
+                self._feed([operand], param)
+        for row, result in zip(rows, op.results, strict=True):
+            self._feed([row], result)
+        for rule in rules:
+            self._feed([*op.uses, *op.results], *rule.params)
+
+    def varies(self, *atoms: Atom) -> bool:
+        return any(var in self.varying for atom in atoms for var in variables(atom))
+
+    def diverges(self, op: Op) -> bool:
+        """Whether lanes may take different paths through this operation."""
+        return op.primitive in (ops.IF, ops.LOOP, ops.MAP) and self.varies(*_deciders(op))
+
+    def forks(
+        self, block: Block | None = None, fork: Op | None = None
+    ) -> Iterator[tuple[Op, Op | None]]:
+        """Every operation, with a branch or a loop around it in which members part ways, if any."""
+        for op in (block or self.body).ops:
+            yield op, fork
+            for region in op.regions:
+                yield from self.forks(region, fork or (op if self.diverges(op) else None))
+
+    def is_regular(self, op: Op) -> bool:
+        """Whether its results have one shape in all lanes, and it is no call."""
+        is_call = op.regions and op.primitive not in (ops.IF, ops.LOOP)
+        return not (
+            is_call
+            or isinstance(op.primitive, ops.Host)
+            or any(self.varies(*result.type.shape) for result in op.results)
+        )
+
+    @property
+    def is_rectangular(self) -> bool:
+        return all(map(self.is_regular, self.body.walk()))
+
+
+def _deciders(op: Op) -> tuple[Atom, ...]:
+    return (*op.operands[:2], op.regions[0].results[0]) if op.primitive is ops.LOOP else op.operands
