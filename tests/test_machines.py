@@ -120,7 +120,7 @@ def test_a_quota_is_read_in_either_version(line, files, cores, tmp_path):
 
 QUOTA = """
 import ctypes, numpy as np, loopgrad as lg
-from loopgrad.backends.cpu import system, threads
+from loopgrad.backends.cpu.runtime import system, threads
 system.core_quotas = lambda: [1]
 lg.jit(np.sin)(np.ones(10**6))
 assert ctypes.c_int64.from_address(threads.address_of("started")).value == 0

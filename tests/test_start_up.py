@@ -6,7 +6,7 @@ import sys
 PRODUCT = """
 import sys
 import numpy as np
-from loopgrad.backends.cpu import system
+from loopgrad.backends.cpu.runtime import system
 
 address = system.function_address(system.BLAS, "dgemm")
 assert address and "scipy.linalg" not in sys.modules

@@ -14,6 +14,7 @@ from test_cpu import statements
 from test_workloads import CASES, loss_of
 
 import loopgrad as lg
+from loopgrad.backends.cpu.schedule import parallel
 from loopgrad.backends.loop_ir.statements import Parallel
 from loopgrad.dispatch import functions
 
