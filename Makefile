@@ -2,7 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 JAX_FOR_GPU ?= jax[cuda12]
-XLA_TESTS := $(addprefix tests/test_,xla.py xla_scalars.py traps.py indexing.py control_flow.py)
+XLA_TESTS := $(addprefix tests/,backends/test_xla.py backends/test_xla_scalars.py \
+	end_to_end/test_traps.py frontend/test_indexing.py frontend/test_control_flow.py)
 
 .PHONY: demo test test-oldest lint fuzz race memory xla gpu
 

@@ -1,4 +1,4 @@
-"""`scipy.special`. tests/test_special.py has its accuracy and its higher derivatives."""
+"""`scipy.special`. test_special.py has its accuracy and its higher derivatives."""
 
 SMOOTH = """
 scipy.special.logsumexp(A), scipy.special.logsumexp(A, 0), scipy.special.logsumexp(S + A[0, 0], (0, 2), keepdims=True), scipy.special.logsumexp(A, 1, v * v), *scipy.special.logsumexp(v, b=A, axis=0, return_sign=True)

@@ -6,19 +6,18 @@ import platform
 import numpy as np
 import programs
 import pytest
+from loop_code import in_loops, statements
 from oracle import agrees, assert_same, define, wave
-from test_workloads import CASES, loss_of
+from workloads import CASES, loss_of
 
 import loopgrad as lg
 from loopgrad.backends import cpu
-from loopgrad.backends.cpu.lower.lowering import lower
 from loopgrad.backends.llvm import machine_code
 from loopgrad.backends.llvm.emission import emit
 from loopgrad.backends.loop_ir import target
 from loopgrad.backends.loop_ir.expressions import Kind
 from loopgrad.backends.loop_ir.statements import (
     Assign,
-    For,
     Gemm,
     Nest,
     Parallel,
@@ -36,17 +35,6 @@ SKYLAKE = Target.of(
     "+avx2,+fma,+avx512f,+avx512bw,+avx512vl,+avx512dq",
 )
 NEOVERSE = Target.of("aarch64-unknown-linux-gnu", "neoverse-n1", "+neon")
-
-
-def statements(function, *args, scheduled=True):
-    program = lg.jit(function).lower(*args).program
-    return list(
-        walk_statements((cpu.plan_for if scheduled else lower)(program, target.host()).body)
-    )
-
-
-def in_loops(found):
-    return [inner for s in found if isinstance(s, For) for inner in walk_statements(s.body)]
 
 
 def test_loops_are_vector_code_at_the_hosts_width():

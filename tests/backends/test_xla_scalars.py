@@ -5,9 +5,8 @@ import math
 import numpy as np
 import pytest
 from oracle import define
+from scalar_inputs import BINARY, UNARY, arguments, assert_identical, edges, errors_in_ulp, pairs
 from scipy import special
-from test_arithmetic import edges
-from test_elementary import BINARY, UNARY, arguments, assert_identical, errors_in_ulp, pairs
 
 import loopgrad as lg
 

@@ -13,7 +13,7 @@ import numpy as np
 import programs
 import pytest
 from oracle import agrees, assert_same, slope_agrees, wave
-from test_workloads import CASES, loss_of
+from workloads import CASES, loss_of
 
 import loopgrad as lg
 from loopgrad.backends.stablehlo import device

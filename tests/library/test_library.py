@@ -17,7 +17,7 @@ from loopgrad.frontend import registry
 ARGS = (wave(4, 5), wave(5) * 2, wave(3, 4, 4) + np.eye(4), wave(6, dtype=int), 2)
 
 FAMILIES = [
-    runpy.run_path(str(file)) for file in sorted(Path(__file__).parent.glob("samples/*.py"))
+    runpy.run_path(str(file)) for file in sorted(Path(__file__).parents[1].glob("samples/*.py"))
 ]
 
 

@@ -166,9 +166,9 @@ def test_infinity_raises_where_numpy_hangs(function):
 
 
 def test_every_function_has_a_sample_and_is_documented():
-    here = Path(__file__).parent
-    samples = SMOOTH + OTHERS + (here / "test_interpolators.py").read_text()
-    page = (here.parent / "docs/linalg.md").read_text()
+    root = Path(__file__).parents[2]
+    samples = SMOOTH + OTHERS + (root / "tests/library/test_interpolators.py").read_text()
+    page = (root / "docs/linalg.md").read_text()
     for prefix, module in (("la", la), ("sl", sl)):
         names = {name for name in module.__all__ if registry.lookup(getattr(module, name))}
         names -= {"solve_lyapunov"}  # an old name for solve_continuous_lyapunov

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from oracle import agrees, assert_same, wave
-from test_dispatch import smooth
+from workloads import smooth
 
 import loopgrad as lg
 

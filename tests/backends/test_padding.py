@@ -4,7 +4,7 @@ import numpy as np
 import programs
 import pytest
 from oracle import assert_same, define, wave
-from test_workloads import CASES, loss_of
+from workloads import CASES, loss_of
 
 import loopgrad as lg
 from loopgrad import ops

@@ -8,6 +8,7 @@ import operator
 import numpy as np
 import pytest
 from oracle import agrees, assert_same, define
+from scalar_inputs import edges
 
 import loopgrad as lg
 
@@ -17,18 +18,6 @@ DTYPES = [
 UFUNCS = sorted(
     {u for u in vars(np).values() if isinstance(u, np.ufunc) and not u.signature}, key=str
 )
-
-
-def edges(dtype):
-    if dtype.kind == "b":
-        return np.array([False, True])
-    if dtype.kind == "f":
-        tiny, huge = np.finfo(dtype).smallest_subnormal, np.finfo(dtype).max
-        ordinary = [0.0, -0.0, 0.3, -0.7, 1.0, -1.0, 2.5, -3.0, 41.0]
-        return np.array([*ordinary, tiny, huge, -huge, np.inf, -np.inf, np.nan], dtype)
-    limits = np.iinfo(dtype)
-    small = [k for k in (0, 1, -1, 2, 7, -7, 9, 64) if k >= limits.min]
-    return np.array([*small, limits.min, limits.max, limits.max - 1], dtype)
 
 
 def has_answer(ufunc, x, y):

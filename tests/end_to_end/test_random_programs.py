@@ -46,7 +46,7 @@ def test_guard_pages_stop_a_read_past_the_end():
         "x = empty(3, 'f8'); ctypes.string_at(x.ctypes.data, {})"
     )
     runs = [
-        subprocess.run([sys.executable, "-c", script.format(count)], cwd=Path(__file__).parent)
+        subprocess.run([sys.executable, "-c", script.format(count)], cwd=Path(__file__).parents[1])
         for count in (24, 25)
     ]
     assert [run.returncode for run in runs] == [0, -11]
@@ -67,7 +67,7 @@ ret void
         ctypes.CFUNCTYPE(None, ctypes.c_int64)(engine.get_function_address("write"))(int(sys.argv[1]))
     """
     runs = [
-        subprocess.run([sys.executable, "-c", script, index], cwd=Path(__file__).parent)
+        subprocess.run([sys.executable, "-c", script, index], cwd=Path(__file__).parents[1])
         for index in ("3", "4", "-1")
     ]
     assert [run.returncode < 0 for run in runs] == [False, True, True]

@@ -3,9 +3,9 @@
 import numpy as np
 import programs
 import pytest
+from loop_code import in_loops, statements
 from oracle import agrees, assert_same, define, wave
-from test_cpu import in_loops, statements
-from test_workloads import loss_of
+from workloads import loss_of
 
 import loopgrad as lg
 from loopgrad.backends.loop_ir.statements import Scheduled

@@ -9,15 +9,9 @@ import weakref
 import numpy as np
 import pytest
 from oracle import agrees, assert_same, define, wave
+from workloads import smooth
 
 import loopgrad as lg
-
-
-def smooth(x, steps):
-    y = x.copy()
-    for _ in range(steps):
-        y[1:] += 0.5 * y[:-1]
-    return y
 
 
 def compilations(caplog):

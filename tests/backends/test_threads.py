@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import programs
 import pytest
+from loop_code import statements
 from oracle import agrees, assert_same, define, wave
-from test_cpu import statements
-from test_workloads import CASES, loss_of
+from workloads import CASES, loss_of
 
 import loopgrad as lg
 from loopgrad.backends.cpu.schedule import parallel

@@ -1,11 +1,11 @@
 """The CPU back end's own elementary functions, against NumPy in a wider type."""
 
-import itertools
 import math
 
 import numpy as np
 import pytest
 import scipy.special
+from scalar_inputs import BINARY, UNARY, arguments, assert_identical, errors_in_ulp, pairs
 
 import loopgrad as lg
 from loopgrad.backends.cpu import plan_for
@@ -13,60 +13,10 @@ from loopgrad.backends.llvm.emission import emit
 from loopgrad.backends.llvm.machine_code import assembly
 from loopgrad.backends.loop_ir import target
 
-UNARY = (np.sin, np.cos, np.tan, np.arctan, np.sinh, np.cosh, np.tanh, np.exp, np.exp2, np.expm1)
-UNARY += (np.log, np.log2, np.log10, np.log1p, scipy.special.erf)
-BINARY = (np.power, np.arctan2, np.hypot)
 EXACT = (np.fmod, np.remainder, np.floor_divide)
-COUNT = 10_000
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 each_dtype = pytest.mark.parametrize("dtype", [np.float64, np.float32])
-
-
-def edges(dtype):
-    info = np.finfo(dtype)
-    sizes = [0, info.smallest_subnormal, info.tiny, info.eps, 0.5, 1, 1.5, 2, 3, 1 / info.eps]
-    sizes += [1 - info.epsneg, 1 + info.eps, np.log(info.max), info.max, np.inf, np.nan]
-    return np.array([*sizes, *(-np.array(sizes))], dtype)
-
-
-def arguments(dtype, seed):
-    """Every binade, every moderate range, and the neighbours of 1 and of multiples of pi / 2."""
-    rng = np.random.default_rng(seed)
-    parts = [np.frombuffer(rng.bytes(COUNT * dtype().itemsize), dtype) * 1]  # No signalling NaN.
-    parts += [rng.uniform(-size, size, COUNT) for size in (0.02, 1, 3, 8, 100, 1100, 2e5, 5e9)]
-    near = rng.choice([-1, 1], COUNT) * 2 ** rng.uniform(-55, 0, COUNT)
-    parts += [near, 1 + near, np.rint(2 ** rng.uniform(0, 33, COUNT)) * (np.pi / 2)]
-    return np.concatenate([part.astype(dtype) for part in (*parts, edges(dtype))])
-
-
-def pairs(dtype):
-    x, y = arguments(dtype, 0), arguments(dtype, 1)
-    rng = np.random.default_rng(2)
-    # Exponents that take a power to anywhere in the range of the type.
-    far = (rng.uniform(-1.1, 1.1, len(x)) * np.log(np.finfo(dtype).max) / np.log(abs(x))).astype(
-        dtype
-    )
-    sets = [(x, y), (x, rng.permutation(y)), (abs(x), far), (x, np.rint(far)), (x * np.rint(y), x)]
-    sets.append(np.array(list(itertools.product(edges(dtype), repeat=2))).T)
-    return [np.concatenate(side) for side in zip(*sets, strict=True)]
-
-
-def errors_in_ulp(function, got, *args):
-    is_wide = got.dtype == np.float64 and function is not scipy.special.erf
-    exact = function(*(x.astype(np.longdouble if is_wide else np.float64) for x in args))
-    want = exact.astype(got.dtype)
-    is_special = ~np.isfinite(want) | (exact == 0)
-    assert_identical(got[is_special], want[is_special])
-    gap = np.spacing(
-        np.minimum(abs(want), np.nextafter(np.finfo(got.dtype).max, 0, dtype=got.dtype))
-    )
-    return (abs(got - exact) / gap)[~is_special]
-
-
-def assert_identical(got, want):
-    np.testing.assert_array_equal(got, want)
-    np.testing.assert_array_equal(np.signbit(got) | np.isnan(got), np.signbit(want) | np.isnan(got))
 
 
 def apply_all(functions, *args):

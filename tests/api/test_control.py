@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 import programs
 import pytest
+from loop_code import statements
 from oracle import assert_same, define, wave
-from test_workloads import CASES
+from workloads import CASES
 
 import loopgrad as lg
+from loopgrad.backends.loop_ir.statements import Reserve
 
 
 def step(carry, x):
@@ -107,8 +109,6 @@ def test_scan_of_trees_and_by_length():
 
 
 def test_scan_makes_no_transposed_copy():
-    from test_cpu import Reserve, statements
-
     found = statements(
         lambda c, xs: lg.scan(lambda c, x: (c + x, c), c, xs, axis=1, out_axis=1),
         np.zeros(99),
@@ -176,7 +176,7 @@ def test_functional_updates(index):
 
 @pytest.mark.parametrize("name", CASES)
 def test_jax_programs_port_by_changing_imports(name):
-    source = (Path(__file__).parent.parent / "benchmarks/jax_twins.py").read_text()
+    source = (Path(__file__).parents[2] / "benchmarks/jax_twins.py").read_text()
     source = re.sub(r"^(import jax|from jax).*", "", source, flags=re.MULTILINE)
     twin = define(f"{source}\nf = {name}\n", jnp=np, lax=lg)
     assert_same(lg.jit(twin)(*CASES[name]), getattr(programs, name)(*CASES[name]), 1e-8)

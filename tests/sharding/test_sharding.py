@@ -15,7 +15,7 @@ from sharded_programs import CHECKS, assert_twins, shard
 import loopgrad as lg
 from loopgrad import P
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 LINE, GRID = lg.Mesh({"x": 2}), lg.Mesh({"x": 2, "y": 2})
 
 

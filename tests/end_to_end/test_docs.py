@@ -9,7 +9,7 @@ import pytest
 
 from loopgrad.frontend import registry
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 EXAMPLES = {
     page.name: code
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))
