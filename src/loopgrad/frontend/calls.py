@@ -8,8 +8,9 @@ import inspect
 import logging
 import math
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
+from itertools import takewhile
 from types import FunctionType
 from typing import Any
 
@@ -128,6 +129,8 @@ class Interpreter(Trace):
 
     def _call(self, function: Value, args: tuple, kwargs: dict[str, Value]) -> Value:
         version = registry.lookup(function)
+        if type(version) is FunctionType and version in registry.SOURCES:
+            return self._inline_foreign(version, args, kwargs)
         if version and id(NO_VALUE) in map(id, (*args, *kwargs.values())):
             kwargs = self._without_no_value(function, args, kwargs)
         function = version or self.usable(function)
@@ -187,10 +190,15 @@ class Interpreter(Trace):
             if self.frames and fallback.is_foreign(self.frames[-1].function):
                 fallback.refuse_call(self, fallback.name_of(function))  # its caller goes whole
             return _ON_HOST.run(self, function, *args, **kwargs)
-        with suppress(Raised):
-            frame = Frame(definition_of(inner), inner)
-            return self._inline(frame, partial(signatures.default_of, inner), args, kwargs)
+        callers = takewhile(fallback.is_foreign, (frame.function for frame in self.frames[::-1]))
+        # Untested source may raise only because we model its arguments imperfectly.
+        with suppress(Raised) if registry.SOURCES.isdisjoint(callers) else nullcontext():
+            return self._inline_foreign(inner, args, kwargs)
         self.refuse(f"`{fallback.name_of(function)}` cannot be inlined.")
+
+    def _inline_foreign(self, function: FunctionType, args: tuple, kwargs: dict) -> Value:
+        frame = Frame(definition_of(function), function)
+        return self._inline(frame, partial(signatures.default_of, function), args, kwargs)
 
     def _without_no_value(self, function: Any, args: tuple, kwargs: dict[str, Value]) -> dict:
         """To NumPy's functions, `np._NoValue` means that the argument is not given."""

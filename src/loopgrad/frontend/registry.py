@@ -49,6 +49,8 @@ _functions: dict[int, tuple[Any, Any]] = {}
 _awaited: dict[str, list[tuple[str, Callable[[Any], None]]]] = {}
 # By the id of a method as its class holds it, which is how a bound method from outside arrives.
 _unbound: dict[int, tuple[Any, Any]] = {}
+# The Python behind each function that is compiled from its own source.
+SOURCES: set[FunctionType] = set()
 
 
 class _Members(dict[tuple[type, str], Any]):
@@ -145,6 +147,20 @@ def written_in_numpy(*targets: Any) -> Callable[[F], F]:
         return function
 
     return register
+
+
+def from_source(*targets: Any) -> None:
+    """Compile these functions, given as for `intrinsic`, from their own Python source.
+
+    That is tried for any function. These are known to work: they are listed and tested as our
+    versions are, and what they or their private helpers raise is taken for the answer.
+    """
+    for target in targets:
+        if isinstance(target, str):
+            _await(target, from_source)
+        else:
+            SOURCES.add(source := getattr(target, "_implementation", target))
+            _functions[id(target)] = (target, source)
 
 
 def is_trusted(module: str) -> bool:

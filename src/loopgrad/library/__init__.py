@@ -1,8 +1,9 @@
 """NumPy, SciPy and Python's own modules for compiled code. Each folder mirrors what it stands for.
 
-A function `written_in_numpy` is compiled like the user's own code, which gives it derivatives and
-every back end: prefer it. An `intrinsic` makes IR directly. `numpy/creation/windows.py` is a short
-file to read first. Importing this package imports, and so registers, every file in it.
+A function whose own Python compiles well is only named, in `from_source`. One `written_in_numpy` is
+compiled like the user's own code, which gives it derivatives and every back end. An `intrinsic`
+makes IR directly. Prefer them in that order. `numpy/creation/matrices.py` is a short file to read
+first. Importing this package imports, and so registers, every file in it.
 """
 
 import pkgutil

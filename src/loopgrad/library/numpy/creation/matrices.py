@@ -8,11 +8,13 @@ import numpy as np
 
 from .... import ops
 from ....frontend import views
-from ....frontend.registry import helper, written_in_numpy
+from ....frontend.registry import from_source, helper, written_in_numpy
 from ....frontend.trace import Trace
 from ....frontend.values import Array, Value
 from ...arguments import integer, method
 from .grids import counting
+
+from_source(np.identity)
 
 
 @written_in_numpy(np.eye)
@@ -28,11 +30,6 @@ def eye(
 ) -> Any:
     rows, columns = counting(N), counting(N if M is None else M)
     return (rows[:, None] + integer(k) == columns).astype(dtype, order)
-
-
-@written_in_numpy(np.identity)
-def identity(n: Any, dtype: Any = None, *, like: Any = None) -> Any:
-    return np.eye(n, dtype=dtype)
 
 
 @written_in_numpy(np.vander)
