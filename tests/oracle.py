@@ -88,7 +88,7 @@ def agrees(function, *args, backend="cpu", compiled=None, rtol=None, strict=True
         with pytest.raises(type(error)) as raised:
             compiled(*ours)
         assert not isinstance(raised.value, lg.CompileError)
-        if compiled._options.backend != "xla":
+        if compiled._options.backend.calls_python:
             assert_same(*map(_besides_elements, (ours, theirs)), rtol, strict=False)
         return
     got = compiled(*ours), [x for x in ours if not callable(x)]

@@ -7,7 +7,7 @@ import pytest
 from oracle import assert_same, wave
 
 from loopgrad import ops, passes
-from loopgrad.backends import compile_program
+from loopgrad.backends import BY_NAME, compile_program
 from loopgrad.ir import FLOAT, FLOAT32, ONE, TRUE, ZERO, Builder, Program, Size, Type, Var, as_shape
 from loopgrad.ops import Span
 from loopgrad.transforms import autodiff
@@ -118,7 +118,7 @@ def block_of(build, types):
 
 def run(block, values, backend="reference"):
     body = passes.simplify(passes.expand_calls(block))
-    return compile_program(Program("sample", body), backend)(
+    return compile_program(Program("sample", body), BY_NAME[backend])(
         [np.array(v) if np.ndim(v) else v for v in values]
     )
 

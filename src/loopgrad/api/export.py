@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..backends import XLA
 from ..dispatch.pinning import pinned
 from ..dispatch.versions import compiling, optimised
 from ..frontend import Leaves, Traced, Transformation, Transformed, memory, trace_call, trees
@@ -61,7 +62,7 @@ def export(f: Callable[..., Any], /, *args: Any, max_trips: int | None = None) -
     try:
         with compiling():
             name = getattr(f, "__name__", "function")
-            traced = trace_call(name, key, arguments, dict.fromkeys(RARE_CASES), "xla", Transformed)
+            traced = trace_call(name, key, arguments, dict.fromkeys(RARE_CASES), XLA, Transformed)
             with reporting_faults(traced.program.location):
                 program, constants = _closed(pinned(traced, arguments, {}), arguments, taken)
                 module = stablehlo.export(program, constants, max_trips)

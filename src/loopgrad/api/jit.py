@@ -40,10 +40,9 @@ def jit(
     is "cpu" for native code, "xla" for JAX's default device, or "reference" for a slow evaluation
     of the IR under NumPy.
     """
-    if backend not in backends.NAMES:
-        raise ValueError(
-            f"there is no back end {backend!r}: choose from {', '.join(backends.NAMES)}"
-        )
+    if backend not in backends.BY_NAME:
+        known = ", ".join(backends.BY_NAME)
+        raise ValueError(f"there is no back end {backend!r}: choose from {known}")
     if f is None:
         return partial(
             jit, static_argnums=static_argnums, static_argnames=static_argnames, backend=backend
@@ -57,7 +56,8 @@ def jit(
         positions, names = _by_position_and_name(f, positions, names)
     is_disabled = os.environ.get("LOOPGRAD_DISABLE_JIT", "0") not in ("", "0")
     kind = Transparent if is_disabled else Function
-    return kind(Jit(), (f,), Options(backend, frozenset(positions), frozenset(names)))
+    chosen = Options(backends.BY_NAME[backend], frozenset(positions), frozenset(names))
+    return kind(Jit(), (f,), chosen)
 
 
 def _by_position_and_name(

@@ -1,4 +1,8 @@
-"""The back ends. Each turns a program into an executable."""
+"""The back ends. Each turns a program into an executable.
+
+Read `reference/` first: it is the shortest. `cpu/` is built on `loop_ir/` and `llvm/`, and
+`stablehlo/` is the one for XLA. `math/` and `meshes/` serve more than one.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
-from ..ir import Program
+from ..ir import Backend, Program
 from ..ops import named_axes
 
 # Takes one value for each parameter: a number, or an aligned C-contiguous array in native byte
@@ -14,8 +18,10 @@ from ..ops import named_axes
 # result that overwrites a parameter is stored there, and that parameter is returned for it.
 Executable = Callable[[Sequence[Any]], list[Any]]
 
-_PACKAGES = {"cpu": "cpu", "reference": "reference", "xla": "stablehlo"}
-NAMES = tuple(_PACKAGES)
+CPU = Backend("cpu", "cpu", is_native=True)
+REFERENCE = Backend("reference", "reference")
+XLA = Backend("xla", "stablehlo", calls_python=False, has_static_shapes=True, is_on_device=True)
+BY_NAME = {backend.name: backend for backend in (CPU, REFERENCE, XLA)}
 
 
 class Outgrown(Exception):
@@ -25,8 +31,8 @@ class Outgrown(Exception):
         self.compile_larger = compile_larger
 
 
-def compile_program(program: Program, backend: str) -> Executable:
-    compile_member = import_module(f"{__name__}.{_PACKAGES[backend]}").compile_program
-    if backend == "xla" or not named_axes(program.body):
+def compile_program(program: Program, backend: Backend) -> Executable:
+    compile_member = import_module(f"{__name__}.{backend.package}").compile_program
+    if not (backend.calls_python and named_axes(program.body)):
         return compile_member(program)
     return import_module(f"{__name__}.meshes").on_mesh(program, compile_member)

@@ -13,8 +13,8 @@ from typing import Any
 from weakref import WeakSet
 
 from .. import library  # noqa: F401  (fills the frontend's registry)
+from ..backends import CPU
 from ..frontend import (
-    DEVICE_BACK_ENDS,
     RARE_CASES,
     Key,
     Leaves,
@@ -29,7 +29,7 @@ from ..frontend import (
     warn_once,
 )
 from ..frontend.array_likes import stands_for_array
-from ..ir import CompileError, Program, show
+from ..ir import Backend, CompileError, Program, show
 from . import forgetting, reasons
 from .disk import Folder, Shelf
 from .native import MISS, Entry
@@ -38,7 +38,7 @@ from .texts import loosened
 from .versions import Version, compiling, lock, logger, optimised, symbols_after
 
 # Versions are shared by key, so `lg.grad(f)(x)` in a loop compiles once, even for a new lambda.
-_shared: dict[tuple[str, Key], list[Version]] = {}
+_shared: dict[tuple[Backend, Key], list[Version]] = {}
 # The key of the latest call of each family of functions: a guess at that of a new member's first.
 _latest_keys: dict[tuple, Key] = {}
 # The hashes of keys that left open a string which the code turned out to need.
@@ -53,7 +53,7 @@ _ENTRIES = 16
 
 @dataclass(frozen=True)
 class Options:
-    backend: str = "cpu"
+    backend: Backend = CPU
     static_positions: frozenset[int] = frozenset()
     static_names: frozenset[str] = frozenset()
 
@@ -73,7 +73,7 @@ class Preview:
     """What a call would run, and why its function compiles. A reason that has no cause is empty."""
 
     program: Program
-    backend: str
+    backend: Backend
     last_reason: str
     next_reason: str
 
@@ -201,7 +201,7 @@ class Function(Transformed):
     def _find_loose(self, key: Key, arguments: Leaves) -> tuple[Version, Leaves] | None:
         """A version for any value of the strings in which this call differs from an earlier one."""
         backend = self._options.backend
-        if backend in DEVICE_BACK_ENDS:
+        if not backend.calls_python:
             return None
         earlier = [other for own, other in reversed(_shared) if own == backend]
         for loose, leaves in loosened(key, arguments, earlier):
@@ -247,7 +247,7 @@ class Function(Transformed):
     ) -> tuple[Version, Leaves]:
         """A new version, from the disk or else from the compiler."""
         start, backend = time.perf_counter(), self._options.backend
-        folder = Folder.configured() if backend == "cpu" else None
+        folder = Folder.configured() if backend.is_native else None
         shelf = folder and Shelf(folder, str(self._name), key, arguments, symbolic)
         if shelf and (version := shelf.load()):
             version.is_from_disk = True
@@ -269,12 +269,12 @@ class Function(Transformed):
 
     def _trace(self, key: Key, arguments: Leaves, symbolic: Symbolic) -> Traced:
         def wrap(
-            transformation: Transformation, parts: tuple, backend: str = self._options.backend
+            transformation: Transformation, parts: tuple, backend: Backend = self._options.backend
         ) -> Function:
             return Function(transformation, parts, Options(backend))
 
         backend = self._options.backend
-        if backend not in DEVICE_BACK_ENDS:
+        if not backend.has_static_shapes:
             return trace_call(self._name, key, arguments, symbolic, backend, wrap)
         numbers = {name: label for name, label in symbolic.items() if not isinstance(name, tuple)}
         traced = trace_call(self._name, key, arguments, numbers, backend, wrap)

@@ -8,14 +8,14 @@ from functools import partial
 
 from .. import ops, passes
 from ..frontend import Leaves, Symbolic, Traced
-from ..frontend.foresight import Guard, foresee, parameters
 from ..frontend.inputs import given
 from ..ir import ZERO, Atom, Block, Builder, Op, Size, Var, variables
+from ..passes.evaluation import Guard, evaluate, parameters
 
 
 def pinned(traced: Traced, arguments: Leaves, symbolic: Symbolic) -> Traced:
     """A number that has changed between calls stays free, so a third value compiles nothing."""
-    body, value_of = (
+    body, argument = (
         traced.program.body,
         partial(given, traced.params, traced.with_reads(arguments)),
     )
@@ -28,7 +28,7 @@ def pinned(traced: Traced, arguments: Leaves, symbolic: Symbolic) -> Traced:
     arrays = [*body.params, *(result for op in body.walk() for result in op.results)]
     pending = list(dict.fromkeys(var for x in arrays for var in variables(*x.type.shape)))
     for var in pending:
-        value = foresee(var.size, value_of) if var.type == ZERO.type else None
+        value = evaluate(var.size, argument) if var.type == ZERO.type else None
         if value is not None and all(map(is_steady, parameters(var.size))):
             values[var] = Size(int(value))
         else:
@@ -45,7 +45,7 @@ def pinned(traced: Traced, arguments: Leaves, symbolic: Symbolic) -> Traced:
         for p in body.params
     ]
     results = Pinner(b, dict(values)).inline(body, [values.get(p, p.atom) for p in params])
-    guards = [Guard(var.size, foresee(var.size, value_of)) for var in values]
+    guards = [Guard(var.size, evaluate(var.size, argument)) for var in values]
     return replace(
         traced,
         program=replace(traced.program, body=b.scope.finish(results, params)),

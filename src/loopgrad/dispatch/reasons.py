@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from ..frontend import Key, Leaves, Traced, signatures
-from ..frontend.foresight import parameters
 from ..frontend.inputs import given
 from ..frontend.signatures import Tag
 from ..ir import Var
+from ..passes.evaluation import parameters
 from .versions import fits
 
 FIRST_CALL = "It was the first call."

@@ -17,14 +17,14 @@ import numpy as np
 
 from .. import backends, ops, passes
 from ..backends import Executable, Outgrown
-from ..frontend import DEVICE_BACK_ENDS, Key, Leaves, Symbolic, Traced, carry_out_will
+from ..frontend import Key, Leaves, Symbolic, Traced, carry_out_will
 from ..frontend.array_likes import announce_write, is_array
-from ..frontend.foresight import parameters
 from ..frontend.inputs import given
 from ..frontend.parcels import address_of, keeping_objects
 from ..frontend.signatures import Tag
 from ..frontend.trials import has_records
-from ..ir import CompileError, Location, Program, Shape, reporting_faults
+from ..ir import Backend, CompileError, Location, Program, Shape, reporting_faults
+from ..passes.evaluation import parameters
 from . import native
 
 logger = logging.getLogger("loopgrad")
@@ -110,12 +110,12 @@ class Version:
         self._shapes = [tuple(size.constant for size in shape) for shape in traced.shapes]
 
     @staticmethod
-    def compile(traced: Traced, backend: str) -> Version:
+    def compile(traced: Traced, backend: Backend) -> Version:
         with reporting_faults(traced.program.location):
             program = optimised(traced.program)
             executable = backends.compile_program(program, backend)
         version = Version(traced, executable, ops.calls_host(program.body), program.location())
-        version.is_on_device = backend in DEVICE_BACK_ENDS
+        version.is_on_device = backend.is_on_device
         return version
 
     def accept(self, arguments: Leaves) -> Leaves | None:

@@ -8,16 +8,16 @@ from functools import partial
 from typing import Any
 
 from .. import ops
-from ..ir import FALSE, CompileError, Fault, Location, Program, Size, Var, reporting_faults
+from ..ir import FALSE, Backend, CompileError, Fault, Location, Program, Size, Var, reporting_faults
+from ..passes.evaluation import Guard
 from .calls import Interpreter
 from .entering import open_packed_lists
 from .fallback import HostCallWarning, warn_once
-from .foresight import Guard
 from .inputs import RARE_CASES, Inputs, Symbolic
 from .makers import Plan
 from .outputs import Outputs, Wrap, changed_places
 from .signatures import Key, Leaves, Read, describe_call, essence
-from .trace import DEVICE_BACK_ENDS, Notice, Raised, Restart, Retrace, Strategy, TextIsRead
+from .trace import Notice, Raised, Restart, Retrace, Strategy, TextIsRead
 from .values import Transformation, Transformed
 from .wide_ints import Unlikely, Wide, Word
 from .wills import Wills, carry_out_will
@@ -51,7 +51,7 @@ class Traced:
 
 
 def trace_call(
-    name: str, key: Key, leaves: Leaves, symbolic: Symbolic, backend: str, wrap: Wrap
+    name: str, key: Key, leaves: Leaves, symbolic: Symbolic, backend: Backend, wrap: Wrap
 ) -> Traced:
     """`key` and `leaves` are from `describe_call`.
 
@@ -121,7 +121,7 @@ def _finish(name: str, cx: Interpreter, outputs: Outputs) -> Traced:
     if _reads_texts(cx):
         raise TextIsRead
     if cx.strategy.blockers is None:
-        warn_once({} if cx.is_on_device else cx.host_calls, cx.notices)
+        warn_once(cx.host_calls if cx.backend.calls_python else {}, cx.notices)
     inputs = cx.inputs
     position = {place: number for number, place in enumerate(inputs.params.values())}
     writes = {result: position[leaf] for result, leaf in outputs.writes.items()}

@@ -57,7 +57,7 @@ def branch(
         sides.append(Side(cx.heap, scope))
     b.location = location
     if len(survivors) == 2:
-        start.causes = frozenset([location] if cx.foresee(condition) is not None else [])
+        start.causes = frozenset([location] if cx.evaluate(condition) is not None else [])
         start.fills, start.packs, start.is_branch = fills, not start.causes, True
         join = Join(cx, start, sides)
         arms = [side.scope.finish(join.slots.side(i)) for i, side in enumerate(sides)]

@@ -164,19 +164,19 @@ def _constant_slice(cx: Trace, index: slice) -> slice:
     return slice(*cx.constant((index.start, index.stop, index.step), "A slice of a list or tuple"))
 
 
-def is_foreseen(cx: Trace, *values: Value) -> bool:
+def is_evaluable(cx: Trace, *values: Value) -> bool:
     """Whether the scalar arguments decide these, and all that the tuples among them hold."""
     return all(
-        is_foreseen(cx, *x)
+        is_evaluable(cx, *x)
         if isinstance(x, tuple)
-        else not isinstance(x, Scalar) or cx.foresee(x.atom) is not None
+        else not isinstance(x, Scalar) or cx.evaluate(x.atom) is not None
         for x in values
     )
 
 
 def _slice(cx: Trace, sequence: tuple | Container, index: slice) -> Value:
     held, kind = held_by(cx, sequence), list if kind_of(sequence) is list else tuple
-    is_fixed = is_foreseen(cx, index.start, index.stop, index.step)
+    is_fixed = is_evaluable(cx, index.start, index.stop, index.step)
     if isinstance(held, tuple) and held and not is_fixed and kind is list:
         held = (packing.pack(cx, held) or [held])[0]
     if isinstance(held, Column):
@@ -189,12 +189,13 @@ def get_item(cx: Trace, container: tuple | Container, index: Value) -> Value:
         return _slice(cx, container, index)
     position, held = _position(cx, container, index), held_by(cx, container)
     is_open = position.terms and (
-        cx.foresee(position) is None or all(map(is_number, held if isinstance(held, tuple) else ()))
+        cx.evaluate(position) is None
+        or all(map(is_number, held if isinstance(held, tuple) else ()))
     )
     if (is_open or isinstance(held, Column)) and (column := as_column(cx, container)):
         return column.item(cx, position)
     assert isinstance(held, tuple)
-    if cx.foresee(position) is None:
+    if cx.evaluate(position) is None:
         cx.unroll_for(position)
         if len(held) <= _MOST_BRANCHES:
             return choose(cx, position, [partial(cx.usable, item) for item in held])
@@ -211,7 +212,7 @@ def set_item(cx: Trace, container: Container, index: Value, value: Value) -> Non
     if isinstance(pooled := cx.load(container), Pooled):
         nested_lists.set_item(cx, pooled, position, value)
         return
-    is_open = cx.foresee(position) is None
+    is_open = cx.evaluate(position) is None
     if is_open and isinstance(held, tuple) and (len(held) <= SHORT or cx.strategy.avoids_packing):
         cx.unroll_for(position)
     if (is_open or isinstance(held, Column)) and (both := packing.pack(cx, held, (value,))):
@@ -240,8 +241,8 @@ def append(cx: Trace, container: Container, value: Value) -> None:
 
 def repeated(cx: Trace, held: Held, times: Value) -> Held:
     count = as_index(cx, times)
-    is_long = (cx.foresee(count) is None) or (
-        cx.foresee(count) > SHORT and not cx.strategy.avoids_packing
+    is_long = (cx.evaluate(count) is None) or (
+        cx.evaluate(count) > SHORT and not cx.strategy.avoids_packing
     )
     is_simple = (
         isinstance(held, tuple) and len(held) == 1 and (held[0] is None or is_number(held[0]))

@@ -347,7 +347,7 @@ def broadcast_shape(cx: Trace, shapes: Sequence[Shape]) -> Shape:
 
 def _may_be_one(cx: Trace, length: Size) -> bool:
     """Whether it may turn out to be 1 as the program runs."""
-    return cx.foresee(length) is None and not cx.b.proves(length - 2)
+    return cx.evaluate(length) is None and not cx.b.proves(length - 2)
 
 
 def may_stretch(cx: Trace, length: Size, wanted: Size) -> bool:

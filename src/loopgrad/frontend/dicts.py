@@ -39,8 +39,8 @@ def is_fixed(cx: Trace, mapping: Container, key: Value) -> bool:
     for part in key if isinstance(key, tuple) else (key,):
         if isinstance(part, Scalar) and cx.strategy.avoids_packing:
             cx.unroll_for(part.atom)
-    cx.strategy.has_packed |= not containers.is_foreseen(cx, key)
-    return containers.is_foreseen(cx, key)
+    cx.strategy.has_packed |= not containers.is_evaluable(cx, key)
+    return containers.is_evaluable(cx, key)
 
 
 def place_of(cx: Trace, mapping: Container, key: Value) -> Value:

@@ -197,7 +197,7 @@ def _as_constants(cx: Trace, value: Value) -> Any:
         if isinstance(x, tuple):
             return all(map(is_known, x))
         return is_static(x) or (
-            isinstance(x, Scalar) and x.kind is int and cx.foresee(x.atom) is not None
+            isinstance(x, Scalar) and x.kind is int and cx.evaluate(x.atom) is not None
         )
 
     return cx.constant(value, "An argument") if is_known(value) else None

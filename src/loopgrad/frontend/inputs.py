@@ -10,8 +10,8 @@ import numpy as np
 
 from .. import ops
 from ..ir import FLOAT, INT_MAX, Atom, CompileError, Size, Type, Var
+from ..passes.evaluation import parameters
 from .array_likes import is_subclassed
-from .foresight import parameters
 from .packed_arguments import Layout
 from .signatures import Held, Key, Leaves, Read, Tag, held
 from .values import (

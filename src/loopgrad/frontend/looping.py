@@ -122,7 +122,7 @@ class Looper(Flow):
 
     def _count_through(self, node: ast.For, items: Items, trip: Callable[[Size], Atom]) -> None:
         cx, site = self.cx, (node, self.cx.b.location)
-        length = cx.foresee(items.length)
+        length = cx.evaluate(items.length)
         can_unroll = length is not None and length <= UNROLL_LIMIT
         collects = self.frame.definition.name == COMPREHENSION
         is_few = not items.length.terms and length <= _FEW and site not in cx.strategy.rolled

@@ -62,7 +62,7 @@ def run_loop(cx: Trace, loop: Loop, go: Atom = TRUE) -> None:
         if again != FALSE:
             _roll(cx, loop, again, 1)
 
-    branch(cx, enters, peeled, lambda: None, fills=cx.foresee(enters) is None)
+    branch(cx, enters, peeled, lambda: None, fills=cx.evaluate(enters) is None)
 
 
 def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
@@ -71,7 +71,7 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
     start.causes = frozenset([loop.site])
     is_short = loop.can_unroll and (
         cx.strategy.avoids_packing
-        or (cx.foresee(loop.limit) <= SHORT and not cx.inputs.changes(loop.limit))
+        or (cx.evaluate(loop.limit) <= SHORT and not cx.inputs.changes(loop.limit))
     )
     start.packs = loop.collects or not is_short
     limit = loop.limit if loop.limit == ops.UNBOUNDED else loop.limit - first
@@ -107,7 +107,7 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
             break
         changed = [place for place in join.conflicts if place not in header.conflicts]
         most = _MOST_OPERATIONS * (10 if cx.strategy.avoids_packing else 1)
-        is_cheap = loop.can_unroll and _count(scope) * cx.foresee(loop.limit) <= most
+        is_cheap = loop.can_unroll and _count(scope) * cx.evaluate(loop.limit) <= most
         if is_cheap and any(isinstance(p, Container) or first for p in changed):
             cx.strategy.unrolled.add(loop.site)
             raise Retrace

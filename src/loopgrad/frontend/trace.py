@@ -16,6 +16,7 @@ from ..ir import (
     TRUE,
     ZERO,
     Atom,
+    Backend,
     Builder,
     CompileError,
     Failure,
@@ -27,7 +28,7 @@ from ..ir import (
     known,
     variables,
 )
-from .foresight import Guard, foresee
+from ..passes.evaluation import Guard, evaluate
 from .inputs import Inputs
 from .packed_arguments import NO_IDENTITY
 from .values import Absent, Conflict, Container, External, Frame, Scalar, Value, Variable
@@ -103,10 +104,6 @@ class Strategy:
         self.blockers.setdefault(place, error)
 
 
-# These have static shapes, cannot call Python, and pay dearly for each trip of a loop.
-DEVICE_BACK_ENDS = ("xla",)
-
-
 class Wills(Protocol):
     """See Note [Wills] in wills.py."""
 
@@ -117,7 +114,7 @@ class Wills(Protocol):
 class Trace:
     wills: Wills
 
-    def __init__(self, inputs: Inputs, strategy: Strategy, backend: str) -> None:
+    def __init__(self, inputs: Inputs, strategy: Strategy, backend: Backend) -> None:
         self.inputs, self.strategy, self.backend = inputs, strategy, backend
         self.b = Builder()
         self.b.early = inputs.scalars
@@ -168,10 +165,6 @@ class Trace:
         # What each axis name in scope stands for, and the axes of the enclosing maps over meshes.
         self.named_axes: dict[Any, tuple[Any, ...]] = {}
         self.mesh_axes: tuple[ops.MeshAxis, ...] = ()
-
-    @property
-    def is_on_device(self) -> bool:
-        return self.backend in DEVICE_BACK_ENDS
 
     @property
     def is_in_users_code(self) -> bool:
@@ -345,12 +338,12 @@ class Trace:
 
     # What the arguments decide.
 
-    def foresee(self, atom: Atom) -> Any:
-        return foresee(atom, self.inputs.given)
+    def evaluate(self, atom: Atom) -> Any:
+        return evaluate(atom, self.inputs.given)
 
     def settle(self, atom: Atom) -> Any:
         """The value, now guarded, if the scalar arguments and shapes decide it; else None."""
-        value = self.foresee(atom)
+        value = self.evaluate(atom)
         if value is not None and known(atom) is None:
             self.guards[atom] = Guard(atom, value)
         return value
@@ -380,7 +373,7 @@ class Trace:
             used.extend(self.unrollable.get(var, ()))
             return 0 if self.unrollable.get(var) else self.inputs.given(var)
 
-        return used if foresee(atom, given) is not None else []
+        return used if evaluate(atom, given) is not None else []
 
     def unroll_for(self, atom: Atom) -> None:
         """Trace again with short loops unrolled, if that would make `atom` known."""

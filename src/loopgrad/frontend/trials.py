@@ -86,7 +86,7 @@ class Trial:
         )
 
     def _made_up(self, atom: Atom, style: int, shortest: int) -> Any:
-        if (value := self.cx.foresee(atom)) is not None:
+        if (value := self.cx.evaluate(atom)) is not None:
             return value
         shape = tuple(map(self._length, atom.type.shape))
         noise = np.random.default_rng(style).uniform(0.1, 0.9, shape)
@@ -101,7 +101,7 @@ class Trial:
 
     def _length(self, size: Size) -> int:
         def guess(var: Any) -> Size:
-            value = self.cx.foresee(var.size)
+            value = self.cx.evaluate(var.size)
             return Size(_SOME_LENGTH if value is None else int(value))
 
         return max(size.substitute(guess).offset, 0)

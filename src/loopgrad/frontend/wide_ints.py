@@ -369,10 +369,10 @@ def worked_out(
     is_everyday: bool = False,
 ) -> Atom:
     """`finish` of the exact value. An everyday use, as in an index, is not likely to overflow."""
-    if cx.is_on_device:
+    if not cx.backend.calls_python:
         cx.require(x.fits.atom, OverflowError, TOO_LARGE)
     is_likely = not is_everyday and any(y.bound >= _LIKELY for y in (x, *x.operands))
-    if cx.is_on_device or not _provides(cx, x, is_likely):
+    if not (cx.backend.calls_python and _provides(cx, x, is_likely)):
         return if_it_fits
 
     def by_python() -> Atom:

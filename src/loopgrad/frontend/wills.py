@@ -66,7 +66,7 @@ class Wills:
     def renew(self) -> None:
         """Call before what may fail."""
         cx = self.cx
-        if cx.is_staged or cx.is_on_device:
+        if cx.is_staged or not cx.backend.calls_python:
             return
         changed = [x for x in changed_places(cx) if not isinstance(x, Cell)]
         if not (changed or self._bases):

@@ -1,5 +1,6 @@
 """The intermediate representation: typed values in SSA form, with nested regions."""
 
+from .backend import Backend
 from .bounds import estimate, never_negative
 from .builder import Builder, Scope
 from .errors import (
@@ -38,6 +39,7 @@ from .values import (
     known,
     static_count,
     substitute,
+    value_of,
     variables,
 )
 from .verifier import MalformedProgram, verify

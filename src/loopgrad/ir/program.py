@@ -101,6 +101,12 @@ class Op:
             return self.primitive.is_effect
         return any(op.has_effects for region in self.regions for op in region.ops)
 
+    def walk(self) -> Iterator[Op]:
+        """This operation, and then every one inside it."""
+        yield self
+        for region in self.regions:
+            yield from region.walk()
+
 
 @dataclass(eq=False)
 class Block:

@@ -216,9 +216,20 @@ def known(atom: Atom) -> Any:
     if isinstance(atom, Const):
         return atom.value
     if isinstance(atom, Size) and not atom.terms:
-        # A size past 64 bits is left only behind a check that fails.
-        return np.int64((atom.offset - INT_MIN) % 2**64 + INT_MIN)
+        return _wrapped(atom.offset)
     return None
+
+
+def value_of(atom: Atom, variable: Callable[[Var], Any]) -> Any:
+    """The atom's value under NumPy, given those of its variables."""
+    if isinstance(atom, Size):
+        return _wrapped(atom.offset + sum(c * int(variable(var)) for var, c in atom.terms))
+    return atom.value if isinstance(atom, Const) else variable(atom)
+
+
+def _wrapped(exact: int) -> np.int64:
+    """A size past 64 bits is left only behind a check that fails."""
+    return np.int64((exact - INT_MIN) % 2**64 + INT_MIN)
 
 
 def as_size(atom: Atom) -> Size:

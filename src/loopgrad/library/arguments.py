@@ -34,7 +34,7 @@ def indices_argument(cx: Trace, value: Value) -> list[Size]:
 def length_argument(cx: Trace, length: Size) -> Size:
     """An int used as a length is fixed when it is 0 or 1, as an argument's own length is."""
     tests = (ops.apply(cx.b, "less", *pair) for pair in ((length, 2), (-1, length)))
-    if cx.foresee(length) is not None and all(map(cx.settle, tests)):
+    if cx.evaluate(length) is not None and all(map(cx.settle, tests)):
         length = Size(cx.constant(length, "A length"))
     cx.require(
         ops.apply(cx.b, "less_equal", 0, length), ValueError, "negative dimensions are not allowed"

@@ -34,7 +34,7 @@ def is_settled(cx: Trace, condition: Value) -> bool:
 
 @helper
 def is_on_device(cx: Trace) -> bool:
-    return cx.is_on_device
+    return cx.backend.is_on_device
 
 
 @helper

@@ -65,7 +65,7 @@ def _origins(x: Atom, inner: set[Op]) -> set[Atom | None]:
 def _chosen(op: Op) -> list[Var]:
     """The results of an `if` that are an older array on one path, and not that one on another."""
     large = list(filter(_is_large, op.results)) if op.primitive is ops.IF else []
-    inner = set(Block((), [op], ()).walk()) if large else set()
+    inner = set(op.walk()) if large else set()
     return [x for x in large if len(_origins(x, inner)) > 1]
 
 

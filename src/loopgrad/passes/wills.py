@@ -49,7 +49,7 @@ def _ends(block: Block, is_trip: bool) -> dict[Op, int]:
         if op.primitive is ops.WILL:
             ends |= {op: position} if is_trip and not last else {}
             last = op
-        elif last and any(map(_may_fail, Block((), [op], ()).walk())):
+        elif last and any(map(_may_fail, op.walk())):
             ends[last] = position
     return ends
 

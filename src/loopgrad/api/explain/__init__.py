@@ -31,7 +31,7 @@ def explain(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
             preview = function.preview(args, kwargs)
             program = preview.program
             notes = operations.notes_on(program)
-            if preview.backend == "cpu":
+            if preview.backend.is_native:
                 from ...backends.cpu.notes import notes_on  # Importing a back end loads LLVM.
                 from ...backends.meshes import for_one_member
 
@@ -44,7 +44,8 @@ def explain(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
 
 
 def _summary(function: Function, preview: Preview) -> Iterator[str]:
-    yield f"{repr(function).removeprefix('<loopgrad ')[:-1]}, on the {preview.backend} back end."
+    title = repr(function).removeprefix("<loopgrad ")[:-1]
+    yield f"{title}, on the {preview.backend.name} back end."
     if preview.last_reason:
         yield f"Compiled versions: {function.compilations}. The latest: {preview.last_reason}"
     if preview.next_reason:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ... import ops, passes
-from ...ir import Atom, Block, Const, Op, Program, Size, Var
+from ...ir import Atom, Block, Op, Program, Var, value_of
 from .. import Executable
 
 
@@ -41,10 +41,7 @@ class _Machine:
         self.will: Callable[[], Any] = lambda: None
 
     def value(self, atom: Atom) -> Any:
-        if isinstance(atom, Size):
-            exact = atom.offset + sum(c * int(self.values[var]) for var, c in atom.terms)
-            return np.int64((exact + 2**63) % 2**64 - 2**63)
-        return atom.value if isinstance(atom, Const) else self.values[atom]
+        return value_of(atom, self.values.__getitem__)
 
     def block(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
         self.values.update(zip(block.params, arguments, strict=True))

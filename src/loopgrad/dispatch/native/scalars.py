@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...frontend import Guard, Leaves, Traced
-from ...frontend.foresight import parameters
 from ...frontend.inputs import given
 from ...ir import BOOL, FLOAT, INT, Atom, Const, Var
+from ...passes.evaluation import parameters
 from .code import Value, integer
 from .matching import Matcher
 

@@ -153,7 +153,7 @@ def drawn_like(cx: Trace, size: Value, dtype: Any, *params: Value) -> Value:
 @helper
 def is_direct(cx: Trace, like: Value) -> bool:
     """Whether to call C for each element. Only machine code does that faster than NumPy."""
-    return is_number(like) or cx.backend == "cpu"
+    return is_number(like) or cx.backend.is_native
 
 
 @helper

@@ -78,7 +78,7 @@ def _checked(cx: Trace, name: str, method: Value) -> Value:
 
 @helper
 def _has_lapack(cx: Trace) -> bool:
-    return not cx.is_on_device
+    return cx.backend.calls_python
 
 
 @helper

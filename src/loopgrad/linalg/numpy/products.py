@@ -85,7 +85,7 @@ def _cheapest_splits(cx: Trace, *shapes: tuple) -> Any:
     """The tree of products with the fewest multiplications, for the lengths of this first call."""
     rows = [shape[0] if len(shape) == 2 else 1 for shape in shapes[:1]]
     lengths = [*rows, *(shape[0] for shape in shapes[1:]), (*shapes[-1], 1)[1]]
-    guesses = [cx.foresee(as_index(cx, length)) for length in lengths]
+    guesses = [cx.evaluate(as_index(cx, length)) for length in lengths]
     sizes = [_LONG if guess is None else int(guess) for guess in guesses]
 
     @cache

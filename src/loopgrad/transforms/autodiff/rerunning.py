@@ -32,7 +32,7 @@ def can_rerun(first: Block, linear: Block) -> bool:
 
 def _answers(op: Op) -> list[Var]:
     """The results of the host calls in it."""
-    return [x for y in Block((), [op], ()).walk() if y.primitive is ops.HOST for x in y.results]
+    return [x for y in op.walk() if y.primitive is ops.HOST for x in y.results]
 
 
 def recorded(

@@ -49,7 +49,7 @@ def tuple_(cx: Trace, iterable: Value = (), /) -> Value:
     if not isinstance(iterable, Iterator_ | Container):
         return tuple(cx.unpack(iterable))
     items = list_(cx, iterable)
-    if cx.foresee(containers.count(cx, items)) is not None:
+    if cx.evaluate(containers.count(cx, items)) is not None:
         return tuple(cx.unpack(items))
     return containers.new(cx, tuple, containers.held_by(cx, items))
 

@@ -1,4 +1,4 @@
-"""Works out, before the program runs, the values that its scalar arguments alone decide."""
+"""Constant evaluation: the values that a program's scalar parameters alone decide, and guards."""
 
 from __future__ import annotations
 
@@ -8,48 +8,41 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import ops
-from ..ir import Atom, Const, Size, Var, variables
+from ..ir import Atom, Var, value_of, variables
 
 # The value of a parameter, or None for any other variable.
 Given = Callable[[Var], Any]
 
 
-class _Unforeseeable(Exception):
+class _Unknown(Exception):
     pass
 
 
-def foresee(atom: Atom, given: Given) -> Any:
+def evaluate(atom: Atom, given: Given) -> Any:
     """The value as a NumPy scalar, or None if it depends on an array's contents or on a loop."""
     seen: dict[Var, Any] = {}
-
-    def value(x: Atom) -> Any:
-        if isinstance(x, Const):
-            return x.value
-        if isinstance(x, Size):
-            exact = x.offset + sum(c * int(variable(var)) for var, c in x.terms)
-            return np.int64((exact + 2**63) % 2**64 - 2**63)
-        return variable(x)
 
     def variable(var: Var) -> Any:
         if var not in seen:
             op = var.op
             if op and isinstance(op.primitive, ops.Elementwise):
-                seen[var] = op.primitive.evaluate([value(x) for x in op.operands], op.param)
+                operands = [value_of(x, variable) for x in op.operands]
+                seen[var] = op.primitive.evaluate(operands, op.param)
             elif op or var.type.shape or (found := given(var)) is None:
-                raise _Unforeseeable
+                raise _Unknown
             else:
                 seen[var] = var.type.dtype.type(found)
         return seen[var]
 
     try:
         with np.errstate(all="ignore"):
-            return value(atom)
-    except (_Unforeseeable, ValueError):
+            return value_of(atom, variable)
+    except (_Unknown, ValueError):
         return None
 
 
 def parameters(atom: Atom) -> list[Var]:
-    """Those on which a foreseeable value depends."""
+    """Those that `evaluate` asks for."""
     found = list(variables(atom))
     for var in found:
         found += [used for used in (var.op.uses if var.op else ()) if used not in found]
@@ -63,5 +56,5 @@ class Guard(NamedTuple):
     expected: Any
 
     def holds(self, given: Given) -> bool:
-        found = foresee(self.atom, given)
+        found = evaluate(self.atom, given)
         return found is not None and found.tobytes() == self.expected.tobytes()
