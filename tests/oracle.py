@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import itertools
 import linecache
+import re
 
 import numpy as np
 import pytest
@@ -27,6 +28,11 @@ def define(source, **names):
     namespace = {"np": np, "lg": lg, **names}
     exec(compile(source, file, "exec"), namespace)
     return namespace["f"]
+
+
+def cases(text):
+    """One for each line. Indented lines continue the case above them."""
+    return re.sub(r"\n +", " ", text).strip().splitlines()
 
 
 def leaves(value):

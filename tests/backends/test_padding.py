@@ -1,9 +1,9 @@
-"""The pass that makes shapes static, alone: on the reference back end, with poison in the padding."""
+"""The pass that makes shapes static, alone: on the reference back end, with poisoned padding."""
 
 import numpy as np
 import programs
 import pytest
-from oracle import assert_same, define, wave
+from oracle import assert_same, cases, define, wave
 from workloads import CASES, loss_of
 
 import loopgrad as lg
@@ -40,23 +40,34 @@ def assert_unchanged(function, *args, given=None):
 
 # Each runs for every `j` from 0 to 7, where `A` is 6 by 7 and `x` has 7 elements.
 VALUES = """
-x[j:], x[:j], x[j:j + 3], x[j // 2:j], x[j::2], x[j::-1], x[:j:-2], x[1::j + 1], x[::-j - 1], x[j:][1:]
-A[j:, :j], A[:j, j:].T, A[j:, j:].ravel(), A[:, :j].reshape(-1, 3), A[:j].reshape(7, -1), x[j:, None]
-A[j:, j:].sum(0), A[:j, j:].max(1, initial=-9), x[:j].min(initial=9), np.argmax(x[j // 2:]), x[j:].prod()
-A[j:, j:] @ x[j:], A[:, :j] @ A[:, :j].T, np.outer(x[:j], x[j:]), x[:j] @ x[7 - j:], x[j:] * x[:7 - j]
-np.cumsum(x[j:]), np.cumprod(A[:j], 0), np.sort(x[j:]), np.argsort(A[:j, j:], 1), np.arange(j, 7) * x[j:]
-x[x > x[j - 1]], A[np.arange(j) % 6, j:], x[j:][np.arange(7 - j)[::-1]], A[j:][np.eye(6, 7, dtype=bool)[j:]]
-np.concatenate((x[:j], x[j // 2:])), np.eye(j), np.diag(x[j:]), np.fft.rfft(A[j:]).real, np.searchsorted(np.sort(x[:j]), x)
-x[:j] if j % 2 else A[0, j:], np.array([y for y in x if y > x[j - 1]]), lg.vmap(lambda row: row[:j] @ x[:j])(A[j:])
+x[j:], x[:j], x[j:j + 3], x[j // 2:j], x[j::2], x[j::-1],
+    x[:j:-2], x[1::j + 1], x[::-j - 1], x[j:][1:]
+A[j:, :j], A[:j, j:].T, A[j:, j:].ravel(),
+    A[:, :j].reshape(-1, 3), A[:j].reshape(7, -1), x[j:, None]
+A[j:, j:].sum(0), A[:j, j:].max(1, initial=-9),
+    x[:j].min(initial=9), np.argmax(x[j // 2:]), x[j:].prod()
+A[j:, j:] @ x[j:], A[:, :j] @ A[:, :j].T,
+    np.outer(x[:j], x[j:]), x[:j] @ x[7 - j:], x[j:] * x[:7 - j]
+np.cumsum(x[j:]), np.cumprod(A[:j], 0), np.sort(x[j:]),
+    np.argsort(A[:j, j:], 1), np.arange(j, 7) * x[j:]
+x[x > x[j - 1]], A[np.arange(j) % 6, j:],
+    x[j:][np.arange(7 - j)[::-1]], A[j:][np.eye(6, 7, dtype=bool)[j:]]
+np.concatenate((x[:j], x[j // 2:])), np.eye(j), np.diag(x[j:]),
+    np.fft.rfft(A[j:]).real, np.searchsorted(np.sort(x[:j]), x)
+x[:j] if j % 2 else A[0, j:], np.array([y for y in x if y > x[j - 1]]),
+    lg.vmap(lambda row: row[:j] @ x[:j])(A[j:])
 """
 WRITES = """
-y[j:] = x[:7 - j]; y[:j] += x[7 - j:]; y[j:j + 2] *= 2; y[j::2] -= 1; y[j::-3] = x[0]; y[::j + 1] += x[1]
-B[j:, j:] -= np.outer(A[j:, 0], x[j:]); B[:j, j - 1] = A[:j, 0]; B[j // 2:j, 1:j] *= A[j // 2:j, 1:j]
-y[np.arange(j) // 2] = x[:j]; np.add.at(B, (np.arange(j, 7) % 2, 1), x[j:]); B[np.arange(j) % 3, j:] = x[j:]
+y[j:] = x[:7 - j]; y[:j] += x[7 - j:]; y[j:j + 2] *= 2;
+    y[j::2] -= 1; y[j::-3] = x[0]; y[::j + 1] += x[1]
+B[j:, j:] -= np.outer(A[j:, 0], x[j:]); B[:j, j - 1] = A[:j, 0];
+    B[j // 2:j, 1:j] *= A[j // 2:j, 1:j]
+y[np.arange(j) // 2] = x[:j]; np.add.at(B, (np.arange(j, 7) % 2, 1), x[j:]);
+    B[np.arange(j) % 3, j:] = x[j:]
 """
 
 
-@pytest.mark.parametrize("line", VALUES.strip().splitlines())
+@pytest.mark.parametrize("line", cases(VALUES))
 def test_values_and_gradients_of_lengths_that_change(line):
     f = define(f"""def f(x, A):
     total = 0.0
@@ -67,7 +78,7 @@ def test_values_and_gradients_of_lengths_that_change(line):
     assert_unchanged(lg.value_and_grad(f, (0, 1)), wave(7), wave(6, 7))
 
 
-@pytest.mark.parametrize("line", WRITES.strip().splitlines())
+@pytest.mark.parametrize("line", cases(WRITES))
 def test_writes_of_lengths_that_change(line):
     f = define(f"""def f(x, A):
     y, B = x.copy(), A.copy()

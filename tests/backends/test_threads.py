@@ -127,7 +127,8 @@ def test_the_pool_sleeps_follows_affinity_and_survives_a_fork():
         import os, pathlib, time, numpy as np, loopgrad as lg
 
         def others():
-            tasks = [x for x in pathlib.Path("/proc/self/task").iterdir() if int(x.name) != os.getpid()]
+            everyone = pathlib.Path("/proc/self/task").iterdir()
+            tasks = [x for x in everyone if int(x.name) != os.getpid()]
             return [(x / "stat").read_text().rpartition(")")[2].split()[0] for x in tasks]
 
         def in_child(cores):

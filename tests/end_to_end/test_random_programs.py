@@ -64,7 +64,8 @@ ret void
         from fuzzing.stack_checks import checked
         from loopgrad.backends.llvm.machine_code import engine_with, quick_object_code
         engine = engine_with(quick_object_code(checked({text!r})))
-        ctypes.CFUNCTYPE(None, ctypes.c_int64)(engine.get_function_address("write"))(int(sys.argv[1]))
+        write = ctypes.CFUNCTYPE(None, ctypes.c_int64)(engine.get_function_address("write"))
+        write(int(sys.argv[1]))
     """
     runs = [
         subprocess.run([sys.executable, "-c", script, index], cwd=Path(__file__).parents[1])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracle import agrees, define, wave
+from oracle import agrees, cases, define, wave
 
 import loopgrad as lg
 
@@ -12,7 +12,10 @@ EDGES = np.array(
     [complex(x, y) for x in (-30, -2, -0.5, 0.0, 0.9, 3) for y in (-1.5, -0.0, 0.0, 1e-9)]
 )
 SMOOTH = "exp exp2 expm1 sin cos tan sinh cosh tanh square conjugate negative"
-WITH_CUTS = "sqrt log log2 log10 log1p arcsin arccos arctan arcsinh arccosh arctanh absolute sign reciprocal"
+WITH_CUTS = (
+    "sqrt log log2 log10 log1p arcsin arccos arctan arcsinh arccosh arctanh "
+    "absolute sign reciprocal"
+)
 
 
 def ufuncs(names):
@@ -30,20 +33,25 @@ def test_slopes_of_ufuncs():
     lg.check_grads(lg.jit(ufuncs(f"{SMOOTH} {WITH_CUTS}"), backend="reference"), (on_the_axes,), 1)
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "Z + w, Z * Z.real, 2 / Z, Z / w, Z / 0, Z**2, Z**-3, Z**w, 2**Z, Z**0.5, (Z * 0) ** k, Z == w, Z < w, np.maximum(Z, w)",
-        "w * w, w / k, k - w, -w, w**k, abs(w), w == k, w.real, w.imag, w.conjugate(), k.imag, complex(k, w), bool(w), 1j * k",
-        "Z @ Z.T, Z.sum(0), Z.mean(), Z.var(), np.vdot(Z, Z), Z.prod(1), Z.cumsum(), np.outer(Z, [1, w]), np.where(Z.real > 0, Z, k)",
-        "Z.real, Z.imag[1], Z.real.imag, Z.conj(), Z.real.conj(), Z.astype(np.complex64), Z.astype(bool), Z[0, 0].item(), Z.T.real.reshape(-1)",
-        "np.iscomplexobj(Z), np.isrealobj(k), np.iscomplex(Z), np.isreal(Z), np.zeros(k, complex), np.complex64(k), np.array([w, 1]), np.imag(Z[0, 0])",
-        "w / (k - 2)",
-        "w < w",
-        "float(w)",
-        "Z.real.fill(w)",
-    ],
-)
+EXPRESSIONS = """
+Z + w, Z * Z.real, 2 / Z, Z / w, Z / 0, Z**2, Z**-3, Z**w,
+    2**Z, Z**0.5, (Z * 0) ** k, Z == w, Z < w, np.maximum(Z, w)
+w * w, w / k, k - w, -w, w**k, abs(w), w == k, w.real, w.imag,
+    w.conjugate(), k.imag, complex(k, w), bool(w), 1j * k
+Z @ Z.T, Z.sum(0), Z.mean(), Z.var(), np.vdot(Z, Z), Z.prod(1),
+    Z.cumsum(), np.outer(Z, [1, w]), np.where(Z.real > 0, Z, k)
+Z.real, Z.imag[1], Z.real.imag, Z.conj(), Z.real.conj(), Z.astype(np.complex64),
+    Z.astype(bool), Z[0, 0].item(), Z.T.real.reshape(-1)
+np.iscomplexobj(Z), np.isrealobj(k), np.iscomplex(Z), np.isreal(Z),
+    np.zeros(k, complex), np.complex64(k), np.array([w, 1]), np.imag(Z[0, 0])
+w / (k - 2)
+w < w
+float(w)
+Z.real.fill(w)
+"""
+
+
+@pytest.mark.parametrize("line", cases(EXPRESSIONS))
 def test_expressions(line, backend):
     agrees(
         define(f"def f(Z, w, k): return {line}"),

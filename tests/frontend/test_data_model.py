@@ -211,7 +211,8 @@ AGREEING = [
     "try: np.random.default_rng(0).normal(0, x[1]) | except ValueError: return 1",
     "return np.sum(x, keepdims=np._NoValue), np.max(x, initial=np._NoValue)",
     "a = [] | if x[0] > 5: a[int(x[0])] -= 1",
-    "s = {8, 0, 16, 24, 1, 33}; return list(s), [v for v in {8, 0, 16, 24, 1, 33}], list(s & {8, 0})",
+    "s = {8, 0, 16, 24, 1, 33}; "
+    "return list(s), [v for v in {8, 0, 16, 24, 1, 33}], list(s & {8, 0})",
     "s = {9, 1}; s.remove(9); s.add(3); t = s|{17}; t -= {3}; return list(s), list(t)",
     "return list(set(dict.fromkeys([8, 16, 0, 3, 32, 5]))), list({1.0, 2} & {1, 2, 3})",
     "return table(x[0]) + table(step=2.0)",

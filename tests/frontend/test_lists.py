@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from oracle import agrees, define, slope_agrees, wave
+from oracle import agrees, cases, define, slope_agrees, wave
 
 import loopgrad as lg
 
@@ -94,24 +94,33 @@ def halvings(x):
     yield from (0.0, 0.0)
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "[x * 2 for x in v if x > 0], [[x * y for x in v] for y in v], [v[:i] * 1 for i in range(n)], {i: v[i] for i in (1, 2)}",
-        "np.array([[x, 2 * x] for x in v]), np.stack([v * x for x in v], 1), np.hstack([v[:i] for i in range(n)]), np.vstack([[x] for x in v])",
-        "list(halvings(v[0])), sum(halvings(v[1])), max(halvings(v[0])), next(halvings(v[0])), next((x for x in v if x > 5), None)",
-        "list(enumerate(halvings(v[0]), 1)), list(zip(range(3), halvings(v[0]))), list(zip(halvings(v[0]), v)), list(map(abs, v)), list(filter(None, range(n)))",
-        "sorted(v), sorted(v, key=abs, reverse=True), sorted(zip(v > 0, range(n))), sorted({'b': v, 'a': n}.items()), sorted(range(n), key=lambda i: i % 3, reverse=True)",
-        "min(range(n), key=lambda i: v[i]), max((x, i) for i, x in enumerate(v)), min([], default=n), max('a', 'b'), (n, 1) < (n, 2)",
-        "list(itertools.product(range(n), (1.5, 2.5))), list(itertools.combinations(v[:4], 2)), list(itertools.permutations(range(3))), list(np.ndindex(2, n))",
-        "list(itertools.islice(itertools.count(n), 2, 9, 3)), list(itertools.pairwise(v)), list(itertools.accumulate(v)), functools.reduce(max, v), list(itertools.chain(v, v))",
-        "[0.0] * n + list(v), list(v).index(v[n - 1]), list(range(n)).count(3), v[3] in list(v), {1: 2.0, 3: 4.0}[int(v[0]) + 1], n in {3, 20}, (y := 0) + sum([(y := y + x) for x in v]) + y",
-        "list(zip(halvings(v[0]), v, strict=True))",
-        "{1: 2.0}[int(v[0]) + 5]",
-        "list(v).index(9)",
-        "np.array([v[:i] for i in range(n)])",
-    ],
-)
+EXPRESSIONS = """
+[x * 2 for x in v if x > 0], [[x * y for x in v] for y in v],
+    [v[:i] * 1 for i in range(n)], {i: v[i] for i in (1, 2)}
+np.array([[x, 2 * x] for x in v]), np.stack([v * x for x in v], 1),
+    np.hstack([v[:i] for i in range(n)]), np.vstack([[x] for x in v])
+list(halvings(v[0])), sum(halvings(v[1])), max(halvings(v[0])),
+    next(halvings(v[0])), next((x for x in v if x > 5), None)
+list(enumerate(halvings(v[0]), 1)), list(zip(range(3), halvings(v[0]))),
+    list(zip(halvings(v[0]), v)), list(map(abs, v)), list(filter(None, range(n)))
+sorted(v), sorted(v, key=abs, reverse=True), sorted(zip(v > 0, range(n))),
+    sorted({'b': v, 'a': n}.items()), sorted(range(n), key=lambda i: i % 3, reverse=True)
+min(range(n), key=lambda i: v[i]), max((x, i) for i, x in enumerate(v)),
+    min([], default=n), max('a', 'b'), (n, 1) < (n, 2)
+list(itertools.product(range(n), (1.5, 2.5))), list(itertools.combinations(v[:4], 2)),
+    list(itertools.permutations(range(3))), list(np.ndindex(2, n))
+list(itertools.islice(itertools.count(n), 2, 9, 3)), list(itertools.pairwise(v)),
+    list(itertools.accumulate(v)), functools.reduce(max, v), list(itertools.chain(v, v))
+[0.0] * n + list(v), list(v).index(v[n - 1]), list(range(n)).count(3), v[3] in list(v),
+    {1: 2.0, 3: 4.0}[int(v[0]) + 1], n in {3, 20}, (y := 0) + sum([(y := y + x) for x in v]) + y
+list(zip(halvings(v[0]), v, strict=True))
+{1: 2.0}[int(v[0]) + 5]
+list(v).index(9)
+np.array([v[:i] for i in range(n)])
+"""
+
+
+@pytest.mark.parametrize("line", cases(EXPRESSIONS))
 def test_expressions(line):
     f = define(
         f"def f(v, n): return {line}", halvings=halvings, itertools=itertools, functools=functools

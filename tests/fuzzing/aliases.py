@@ -38,7 +38,8 @@ simple := $place = $array || $place = $array || $place = $new || $place = $new |
     || pair = ($array, $array) || a, c = pair || held.reverse() || box = Body(0.5, $array)
     || history.append($array) || history.append($new) || $vec = history[-1] || $array[1:] *= 0.9
     || $vec = np.multiply($array, 0.9, out=$array) || $vec = np.asarray($array) || $vec = $array[:]
-    || grown = np.append(grown, $scalar) || grown = grown[1:] * 0.9 || grown = $array || grown *= 0.9
+    || grown = np.append(grown, $scalar) || grown = grown[1:] * 0.9
+    || grown = $array || grown *= 0.9
     || $vec = M[$index] || $vec = $array[::-1] || M[$index] = $array || best = None
     || np.fill_diagonal(M, $scalar) || for j in range(k + 1):\n    $array[j] $sets $scalar
     || grown = grown[1:] || grown = $array[$index:] || $num += grown.sum() / 9

@@ -104,7 +104,8 @@ items := $list || $list[1:] || $list[::-1] || $list[:$index] || [z * $element fo
     || $list[:3] + $list[-2:] || sorted($list) || list(running($list, 0.789)) || list(pair)
     || list(map(np.sin, $list)) || [z.x for z in bodies] || list(counts.values())
 
-scalar := $element || (0.5 * $scalar - 0.4 * $scalar) || ($scalar * $scalar / 2) || np.sin(sum($items))
+scalar := $element || (0.5 * $scalar - 0.4 * $scalar)
+    || ($scalar * $scalar / 2) || np.sin(sum($items))
     || ($scalar if $test else $scalar) || max($items, default=0.5) || (len($items) / 8)
     || counts.get($index, 0.25) || counts[$index] || $object.push($scalar) || $object.twice / 2
     || $list.pop() || rows[$index][0] || (0.5 if best is None else best[0]) || (t := $scalar)

@@ -48,8 +48,10 @@ compound := if $test:\n$body || if $test:\n$body\nelse:\n$body || $leaving
     || if $test:\n$body\nelif $test:\n$body\nelse:\n$body
 test := $element > $level || np.isnan(a[$counter]) || $counter % 3 == 0 || a[$counter] > $level
     || ($test and $test) || ($test or $test) || $vec[$index] > $level
-index := $counter || $counter - 1 || $counter - 1 || $counter + 1 || $counter - 2 || order[$counter] || 0
-element := $vec[$index] || $vec[$index] || a[$index] || M[1, $index] || N[$row, $index] || s || $chosen
+index := $counter || $counter - 1 || $counter - 1 || $counter + 1
+    || $counter - 2 || order[$counter] || 0
+element := $vec[$index] || $vec[$index] || a[$index] || M[1, $index]
+    || N[$row, $index] || s || $chosen
 chosen := c[$index] || ($source if $test else $source)[$index] || kept[-1]
 row := 0 || 1 || k || $counter % 3
 near := $vec[$counter - 2 : $counter] || N[:2, $index] || c[$counter : $counter + 2]

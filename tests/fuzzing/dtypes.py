@@ -63,7 +63,8 @@ sign := + || - || * || & || | || ^ || +
 sets := = || = || = || += || -= || *= || ^= || |=
 
 scalar := $element || ($scalar $sign $scalar) || ($scalar $sign $small) || ($scalar // $small)
-    || ($scalar % $positive) || ($scalar % $scalar) || ($scalar // $scalar) || ($scalar >> $positive)
+    || ($scalar % $positive) || ($scalar % $scalar) || ($scalar // $scalar)
+    || ($scalar >> $positive)
     || abs($scalar) || (-$scalar) || $dtype($vec[$index]) || int($scalar) || $integer.sum()
     || len($integer) || np.count_nonzero($matrix) || $vec.argmax() || $vec[$wild].max()
     || ($integer @ $integer) || int($real.sum()) || min(int($scalar), int($scalar))
@@ -95,13 +96,15 @@ matrix := $block || ($matrix $sign $matrix) || ($matrix $sign $integer) || $matr
 simple := $line = $integer || $line = $integer || $line $sets $integer || $line $sets $small
     || $vec[$index] = $scalar % 100 || A[$index, $middle, $index] $sets $vec[$index]
     || p = int($scalar) % 1000 || s += int($scalar) % 7 - 3 || p, s = s, p || $vec[$wild] = $small
-    || A[$window, :, $window] = $matrix || A[$window, :, $window] $sets $matrix || $vec1 = $vec1[::-1].copy()
+    || A[$window, :, $window] = $matrix
+    || A[$window, :, $window] $sets $matrix || $vec1 = $vec1[::-1].copy()
     || w[$window] = $real % 16 || F[$window, $index] = $real % 8 || A[A > $small] $sets $positive
     || $vec1[$vec1 % 2 == 1] = $vec[$index] || A[$vec % n, $middle, $vec % n] = $vec
     || A[$vec % n, :, $index] = A[:, :, 0] || np.add.at($vec, $vec % n, $positive) || $vec.sort()
     || A[$wild, $middle, $wild] $sets $positive || $vec1 = ($vec1 $sign $vec).astype($vec1.dtype)
     || A[:, $middle][$vec > 0] = $vec || $vec[:] = np.bincount($vec % n, minlength=n)
-    || A.reshape(n, -1)[$index, $wild] = $small || np.maximum($line, $line, out=$line, casting="unsafe")
+    || A.reshape(n, -1)[$index, $wild] = $small
+    || np.maximum($line, $line, out=$line, casting="unsafe")
 """
 
 

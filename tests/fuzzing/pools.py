@@ -28,7 +28,8 @@ test := $counter == $counter || X[0, $counter, 0, 0] > 0 || $counter % 2 == 0
 i := $next_innermost % 3
 j := $innermost % 3
 pool := max || min || sum || mean
-patch := X[:, 2 * ($i) : 2 * ($i) + 2, 2 * ($j) : 2 * ($j) + 2] || X[:, $i1 : $i1 + 3, $j1 : $j1 + 2]
+patch := X[:, 2 * ($i) : 2 * ($i) + 2, 2 * ($j) : 2 * ($j) + 2]
+    || X[:, $i1 : $i1 + 3, $j1 : $j1 + 2]
     || X[:, $i1 : $i1 + 4 : 2, $j1 : $j1 + 3] || X[:, $i:, :2] || out[:, :2, 1:]
 matrix := $patch || np.tanh($matrix) || $matrix * row || $matrix * $scalar || np.square($matrix)
     || np.maximum($matrix, 0.1) || ($matrix - $matrix.$pool(axis=(1, 2), keepdims=True))

@@ -73,7 +73,8 @@ block := $mat[$window, $window] || $mat[$window, $window] || $mat.T[$window, $wi
 scalar := $element || np.sin($scalar + $scalar) || ($scalar * np.tanh($scalar))
     || ($scalar if $test else $scalar) || np.cos(np.sum($vector)) || ($vector @ $vector / n)
     || np.max($vec + ramp) || np.sin(np.sum($vec1[$vec1 > $level])) || ($vec[m] * h[m]).sum()
-    || $vec1[np.argmax($vec1 + ramp)] || np.prod(np.cos($vector)) || min($scalar, $scalar / 3 + 0.01)
+    || $vec1[np.argmax($vec1 + ramp)] || np.prod(np.cos($vector))
+    || min($scalar, $scalar / 3 + 0.01)
     || ($scalar * q[$index] / n) || np.sin(sum(kept)) || (kept[-1] / len(kept)) || np.sin(x.sum())
     || np.sin(rows[0].sum() + rows[-1].sum()) || (0.5 * $scalar - 0.4 * $scalar)
     || (np.sum($matrix) / n**2) || ($scalar / (2 + $element ** 2)) || (np.trace($matrix) / n)
@@ -99,13 +100,16 @@ matrix := $block || (0.5 * $matrix + 0.4 * $matrix) || np.outer($vector, $vector
 
 simple := $line $sets $vector || $line $sets $vector || $num $sets $scalar || $line *= $scalar / 2
     || $vec[$index] $sets $scalar || $mat[$index, $index] $sets $scalar || $block $sets $matrix
-    || $block $sets $matrix || $vec $sets 0.6 * $vec[::-1] + $element || $mat $sets 0.6 * $mat.T * $vec
-    || $vec = 0.5 * $vec + 0.4 * $vec * $element || $vec[order] $sets $vec[order] || $block = $vector
+    || $block $sets $matrix || $vec $sets 0.6 * $vec[::-1] + $element
+    || $mat $sets 0.6 * $mat.T * $vec
+    || $vec = 0.5 * $vec + 0.4 * $vec * $element
+    || $vec[order] $sets $vec[order] || $block = $vector
     || $vec[order[::-1] // 2] $sets $vec[order] || $mat.reshape(-1)[$index] $sets $scalar
     || a, b = b, a || a, b, c = b, c, a || M, N = N, M || $vec = $vec || s, t = t, $scalar
     || q[$window] += q[$window] // 2 - m[$window] || q[:] = (q * 7 + np.argsort($vec + ramp)) % 11
     || m[$window] = $vector > $level || m[$window] ^= q[$window] % 2 == 0
-    || h[$window] -= h[$window] / 4 || $vec[m] = $scalar || $vec[m] *= $vec[m] || $mat[m] += $vec / 4
+    || h[$window] -= h[$window] / 4 || $vec[m] = $scalar
+    || $vec[m] *= $vec[m] || $mat[m] += $vec / 4
     || np.add.at($vec, q % n, $vec / n) || x[::2] $sets $scalar || x *= $scalar / 2 || x = $vector
     || kept.append($scalar) || rows.append($vector * 0.9) || kept[-1] $sets $scalar
     || $mat1[[$index1, $index2]] = $mat1[[$index2, $index1]] || $mat[order, k] $sets $vec
@@ -113,7 +117,8 @@ simple := $line $sets $vector || $line $sets $vector || $num $sets $scalar || $l
     || $vec[$index], $vec[$index] = $element, $element || x = np.append(x, $scalar)
     || Z[$window] $sets (0.4 * $vector + 0.3j * Z[$window]) || Z.real[$window] $sets $vector
     || Z = Z[::-1] * (0.6 + 0.1j * $element) || Z[$index] *= Z[$index] / 2 || Z = np.fft.fft(Z) / n
-    || $mat = $mat.T * 0.9 || $mat = $mat.T || $mat.ravel()[::n + 1] $sets $vec || $mat = $mat.copy()
+    || $mat = $mat.T * 0.9 || $mat = $mat.T
+    || $mat.ravel()[::n + 1] $sets $vec || $mat = $mat.copy()
     || $vec[:] = np.linalg.solve(np.tanh($mat) + 2 * n * np.eye(n), $vec) || $vec = $vec.copy()
     || np.fill_diagonal($mat, $scalar) || $mat = $mat @ $mat / n || $vec = $mat @ $vec / n
     || if len(wide) == n:\n    wide[:] = $vec || if len(wide) <= n:\n    wide[:] = $vec[:len(wide)]

@@ -196,4 +196,5 @@ class Writer:
         if "helper(" not in body:
             helper = ""
         head = self.symbol("preamble") + "\n" if "preamble" in self.rules else ""
-        return f"{head}{helper}def f({self.dialect.parameters}):\n{_indented(body)}\n    return RESULT\n"
+        function = f"def f({self.dialect.parameters}):\n{_indented(body)}\n    return RESULT\n"
+        return head + helper + function

@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from oracle import agrees, assert_same, define, slope_agrees, wave
+from oracle import agrees, assert_same, cases, define, slope_agrees, wave
 from scipy import integrate, interpolate, linalg, ndimage, signal, special, stats
 from scipy.spatial import distance
 
@@ -18,16 +18,28 @@ ARGS = (wave(4, 5), wave(5), wave(5, dtype=np.float32), HOLED, np.uint8([200, 10
 # Each is the result of a function of `A, v, single, holed, small`, in that order in ARGS.
 CALLS = """
 np.repeat(v, small), np.repeat(v, small[0]), np.diag(A, small[3]), np.diag(v, small[3])
-np.gradient(v, small[0], edge_order=2), np.pad(v, 1, "mean", stat_length=small[1]), np.var(np.resize(A, 300), ddof=small[3]), np.histogram(v, small[4])
-np.roll(A, (1,), (0, 1)), np.repeat(v[0], 2, 0), v[0].squeeze(), v[0].reshape(()), np.argmax(v[0], 0), np.add.reduceat(A, (0, 2)), np.nanquantile(v[v > 9], 0.5)
-np.concatenate((single, 1.5), None), np.append(single, 1.5), np.concatenate((small.astype(np.uint64), [-1]), dtype=int), np.array_equal(np.float32(0.1), 0.1), np.array_equal(v, None), np.full(2, holed[2], int).shape
-np.gradient(holed[:5], np.arange(5)), np.polynomial.chebyshev.chebval(holed, [1, 2]), np.polynomial.legendre.legval(small, single).dtype, np.fft.rfftn(A, axes=(1, 1))
-distance.cdist([holed[:5]], A, "chebyshev"), interpolate.interp1d(np.arange(7), holed)([1, 4]), linalg.toeplitz(v > 0), np.linalg.multi_dot((A, A.T, A), out=A.copy())
+np.gradient(v, small[0], edge_order=2), np.pad(v, 1, "mean", stat_length=small[1]),
+    np.var(np.resize(A, 300), ddof=small[3]), np.histogram(v, small[4])
+np.roll(A, (1,), (0, 1)), np.repeat(v[0], 2, 0), v[0].squeeze(), v[0].reshape(()),
+    np.argmax(v[0], 0), np.add.reduceat(A, (0, 2)), np.nanquantile(v[v > 9], 0.5)
+np.concatenate((single, 1.5), None), np.append(single, 1.5),
+    np.concatenate((small.astype(np.uint64), [-1]), dtype=int),
+    np.array_equal(np.float32(0.1), 0.1), np.array_equal(v, None), np.full(2, holed[2], int).shape
+np.gradient(holed[:5], np.arange(5)), np.polynomial.chebyshev.chebval(holed, [1, 2]),
+    np.polynomial.legendre.legval(small, single).dtype, np.fft.rfftn(A, axes=(1, 1))
+distance.cdist([holed[:5]], A, "chebyshev"), interpolate.interp1d(np.arange(7), holed)([1, 4]),
+    linalg.toeplitz(v > 0), np.linalg.multi_dot((A, A.T, A), out=A.copy())
 signal.fftconvolve(np.stack((holed[:5], v)), [v[:2]])
-signal.filtfilt([1, 1], [1, 0.5], small, padlen=2), ndimage.uniform_filter1d(holed, 2), 1e17 * ndimage.correlate(v, 1e-17 * v), ndimage.laplace(v[:0])
-random.Random(1).uniform(single[0], 3), random.Random(1).gauss(v[0], sigma=1), np.random.RandomState(1).random_integers(small[4]), special.logsumexp(0.1, b=single**2)
-np.roll(v, (0.6, 1.7)), linalg.solve_continuous_lyapunov(v[0], 2.0), special.betaln(holed, 2), linalg.expm(np.diag(-holed[4:]))
-1e20 * special.logsumexp([0, v[0] - 46], b=[1, 2]), special.logsumexp(A, 1, v, return_sign=True), special.logsumexp(holed[::-1], b=np.arange(7) // 5), special.logsumexp([0, 0, v[0]], b=[1, -1, -1], return_sign=True), special.logsumexp([-np.inf, v[0]], b=holed[2:4])
+signal.filtfilt([1, 1], [1, 0.5], small, padlen=2), ndimage.uniform_filter1d(holed, 2),
+    1e17 * ndimage.correlate(v, 1e-17 * v), ndimage.laplace(v[:0])
+random.Random(1).uniform(single[0], 3), random.Random(1).gauss(v[0], sigma=1),
+    np.random.RandomState(1).random_integers(small[4]), special.logsumexp(0.1, b=single**2)
+np.roll(v, (0.6, 1.7)), linalg.solve_continuous_lyapunov(v[0], 2.0),
+    special.betaln(holed, 2), linalg.expm(np.diag(-holed[4:]))
+1e20 * special.logsumexp([0, v[0] - 46], b=[1, 2]), special.logsumexp(A, 1, v, return_sign=True),
+    special.logsumexp(holed[::-1], b=np.arange(7) // 5),
+    special.logsumexp([0, 0, v[0]], b=[1, -1, -1], return_sign=True),
+    special.logsumexp([-np.inf, v[0]], b=holed[2:4])
 np.signbit(np.sort(0 * A, None, stable=True)), np.signbit(np.sort(0 * A, 0, "mergesort"))
 """
 FAILING = """
@@ -62,7 +74,7 @@ def test_an_unsigned_diagonal_does_not_wrap_round(k):
     assert_same(lg.jit(triangles, backend="reference")(ARGS[0], k), triangles(ARGS[0], int(k)))
 
 
-@pytest.mark.parametrize("line", CALLS.strip().splitlines(), ids=lambda line: line[:24])
+@pytest.mark.parametrize("line", cases(CALLS), ids=lambda line: line[:24])
 def test_values(line):
     agrees(function_of(f"return {line}"), *ARGS, backend="reference")
 
@@ -105,14 +117,14 @@ def test_padding_by_a_dict():
     agrees(function_of("return np.pad(A, {-1: (1, 2), 0: 1}, 'edge')"), *ARGS, backend="reference")
 
 
-@pytest.mark.parametrize("line", FAILING.strip().splitlines())
+@pytest.mark.parametrize("line", cases(FAILING))
 def test_exceptions(line):
     with pytest.raises((ValueError, TypeError)) as raised:
         function_of(line)(*ARGS)
     agrees(function_of(line), *ARGS, backend="reference", raises=raised.type)
 
 
-@pytest.mark.parametrize("line", IN_FORTRAN_ORDER.strip().splitlines())
+@pytest.mark.parametrize("line", cases(IN_FORTRAN_ORDER))
 def test_a_result_in_fortran_order_is_not_written_through_its_ravel(line):
     function = function_of(f"x = {line}; x.ravel()[0] = 99; return x[0, 0]")
     with pytest.raises(lg.CompileError, match="share"):

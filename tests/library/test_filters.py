@@ -2,22 +2,35 @@
 
 import numpy as np
 import pytest
-from oracle import agrees, define, slope_agrees, wave
+from oracle import agrees, cases, define, slope_agrees, wave
 from scipy import ndimage, signal
 
 import loopgrad as lg
 
 # Each is the result of a function of a 4 by 5 array.
 CALLS = """
-signal.lfilter(A[0, :3], [2, A[1, 0]], A[2]), *signal.lfilter(A[0, :2], A[1, :3] + 2, A, 0, A[:2]), *signal.lfilter(A[0, :3], 2, A, zi=A[:, :2])
-*signal.sosfilt([[1, A[0, 0], 2, 1, A[0, 1], 0.1], [1, 2, 3, 1, 0, 0.5]], A, 0, np.stack((A[:2], A[2:]))), np.abs(signal.hilbert(A)), signal.hilbert(A[0], 6).imag
+signal.lfilter(A[0, :3], [2, A[1, 0]], A[2]), *signal.lfilter(A[0, :2], A[1, :3] + 2, A, 0, A[:2]),
+    *signal.lfilter(A[0, :3], 2, A, zi=A[:, :2])
+*signal.sosfilt([[1, A[0, 0], 2, 1, A[0, 1], 0.1], [1, 2, 3, 1, 0, 0.5]],
+    A, 0, np.stack((A[:2], A[2:]))),
+    np.abs(signal.hilbert(A)), signal.hilbert(A[0], 6).imag
 signal.filtfilt(A[0, :2], [2, A[1, 0], 0.1], A, padlen=3)
-signal.convolve(A, A[:2, :2], "same"), signal.correlate(A[0, :2], A[1], "same"), signal.correlate(A[:2, :2], A, "valid"), signal.convolve(A[0], A[1], method="fft")
-signal.fftconvolve(A, A[:2, :3], "same"), signal.fftconvolve(A[:1], A[:, :2], "valid"), signal.fftconvolve(A[:1], A, "same", axes=1)
-signal.convolve2d(A, A[:2, :3], "same", "symm"), signal.correlate2d(A, A[:2, :2], "same", fillvalue=2), signal.correlate2d(A[:2, :2], A, "valid"), signal.convolve2d(A, A[:2, :2], boundary="wrap")
-ndimage.convolve(A, A[:2, :3], origin=(0, 1)), ndimage.correlate(A, A[:2, :2], mode="constant", cval=2), ndimage.convolve1d(A, A[0, :4], 0, mode="mirror")
-ndimage.gaussian_filter(A, (1.3 + A[0, 0], 0)), ndimage.gaussian_filter1d(A[0], 0.8, order=3, mode="nearest"), ndimage.uniform_filter(A, (2, 1)), ndimage.laplace(A, mode="wrap")
-ndimage.map_coordinates(A, 3 * A[:2] + 1, order=1, cval=2), ndimage.map_coordinates(A[0], [6 * A], order=1, mode="nearest"), ndimage.map_coordinates(A, 9 * A[:2], order=1, mode="grid-wrap")
+signal.convolve(A, A[:2, :2], "same"), signal.correlate(A[0, :2], A[1], "same"),
+    signal.correlate(A[:2, :2], A, "valid"), signal.convolve(A[0], A[1], method="fft")
+signal.fftconvolve(A, A[:2, :3], "same"), signal.fftconvolve(A[:1], A[:, :2], "valid"),
+    signal.fftconvolve(A[:1], A, "same", axes=1)
+signal.convolve2d(A, A[:2, :3], "same", "symm"),
+    signal.correlate2d(A, A[:2, :2], "same", fillvalue=2),
+    signal.correlate2d(A[:2, :2], A, "valid"), signal.convolve2d(A, A[:2, :2], boundary="wrap")
+ndimage.convolve(A, A[:2, :3], origin=(0, 1)),
+    ndimage.correlate(A, A[:2, :2], mode="constant", cval=2),
+    ndimage.convolve1d(A, A[0, :4], 0, mode="mirror")
+ndimage.gaussian_filter(A, (1.3 + A[0, 0], 0)),
+    ndimage.gaussian_filter1d(A[0], 0.8, order=3, mode="nearest"),
+    ndimage.uniform_filter(A, (2, 1)), ndimage.laplace(A, mode="wrap")
+ndimage.map_coordinates(A, 3 * A[:2] + 1, order=1, cval=2),
+    ndimage.map_coordinates(A[0], [6 * A], order=1, mode="nearest"),
+    ndimage.map_coordinates(A, 9 * A[:2], order=1, mode="grid-wrap")
 """
 
 
@@ -25,7 +38,7 @@ def function_of(line):
     return define(f"def f(A):\n    return {line}", signal=signal, ndimage=ndimage)
 
 
-@pytest.mark.parametrize("line", CALLS.strip().splitlines(), ids=lambda line: line[:24])
+@pytest.mark.parametrize("line", cases(CALLS), ids=lambda line: line[:24])
 def test_values(line):
     agrees(function_of(line), wave(4, 5), backend="reference")
 

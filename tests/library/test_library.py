@@ -1,76 +1,58 @@
-"""Every library function against NumPy, from sample calls."""
+"""Every library function against NumPy, from the calls in tests/samples/."""
 
-import cmath
+import importlib
 import inspect
-import math
+import pkgutil
 import re
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
-import scipy
+import samples
 from oracle import agrees, define, slope_agrees, wave
 
 from loopgrad.frontend import registry
 
 ARGS = (wave(4, 5), wave(5) * 2, wave(3, 4, 4) + np.eye(4), wave(6, dtype=int), 2)
 
-FAMILIES = [
-    runpy.run_path(str(file)) for file in sorted(Path(__file__).parents[1].glob("samples/*.py"))
-]
+for family in pkgutil.iter_modules(samples.__path__, "samples."):
+    importlib.import_module(family.name)
 
 
-def lines(*kinds):
-    """Each is compiled as one function, of `A, v, S, ints, k`. Those of SMOOTH are differentiated."""
-    return [
-        pytest.param(line, id=f"{Path(family['__file__']).stem}-{line[:40]}")
-        for family in FAMILIES
-        for kind in kinds
-        for line in family.get(kind, "").strip().splitlines()
-    ]
+def name_of(sample):
+    return f"{sample.__module__.removeprefix('samples.')}.{sample.__name__}"
 
 
-def function_of(line):
-    return define(
-        f"def f(A, v, S, ints, k):\n    return {line}", math=math, cmath=cmath, scipy=scipy
-    )
+@pytest.mark.parametrize("sample", samples.VALUES, ids=name_of)
+def test_values(sample, backend):
+    # `min` of NumPy's floats and Python's has the type of whichever wins.
+    strict = sample is not samples.language.builtins_of_arrays
+    agrees(sample, *ARGS, backend=backend, strict=strict)
 
 
-@pytest.mark.parametrize("line", lines("SMOOTH", "OTHERS"))
-def test_values(line, backend):
-    agrees(function_of(line), *ARGS, backend=backend, strict="min(A[0, 0]" not in line)
-
-
-@pytest.mark.parametrize("line", lines("SMOOTH"))
-def test_gradients(line):
-    parts = function_of(line)
-
+@pytest.mark.parametrize("sample", samples.SMOOTH, ids=name_of)
+def test_gradients(sample):
     def loss(*args):
-        return sum([np.sum(np.sin(np.ravel(x) + np.arange(np.size(x)))) for x in parts(*args)])
+        return sum([np.sum(np.sin(np.ravel(x) + np.arange(np.size(x)))) for x in sample(*args)])
 
     slope_agrees(loss, *ARGS)
 
 
-@pytest.mark.parametrize("line", lines("COMPLEX"))
-def test_complex_values(line):
+@pytest.mark.parametrize("sample", samples.COMPLEX, ids=name_of)
+def test_complex_values(sample):
     A, v, S, *rest = ARGS
-    agrees(
-        function_of(line), *(x + 1j * np.cos(9 * x) for x in (A, v, S)), *rest, backend="reference"
-    )
+    agrees(sample, *(x + 1j * np.cos(9 * x) for x in (A, v, S)), *rest, backend="reference")
 
 
-@pytest.mark.parametrize("line", lines("FAILING"))
-def test_exceptions(line):
+@pytest.mark.parametrize("expression", samples.FAILING)
+def test_exceptions(expression):
+    function = define(f"def f(A, v, S, ints, k):\n    return {expression}")
     with pytest.raises((ValueError, TypeError, LookupError)) as raised:
-        function_of(line)(*ARGS)
-    agrees(function_of(line), *ARGS, raises=raised.type)
+        function(*ARGS)
+    agrees(function, *ARGS, raises=raised.type)
 
 
 def test_every_numpy_function_has_a_sample():
-    sampled = set(
-        re.findall(r"\.(\w+)", " ".join(line.values[0] for line in lines("SMOOTH", "OTHERS")))
-    )
+    sampled = set(re.findall(r"\.(\w+)", "".join(map(inspect.getsource, samples.VALUES))))
     targets = [target for target, _ in registry.functions()]
     names = {t.__name__ for t in targets if inspect.getmodule(t) is np and t is not np.bool}
     names |= {name for kind, name in registry.METHODS if kind is np.ndarray}

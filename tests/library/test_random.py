@@ -6,23 +6,42 @@ import sys
 
 import numpy as np
 import pytest
-from oracle import assert_same, define, leaves, slope_agrees, wave
+from oracle import assert_same, cases, define, leaves, slope_agrees, wave
 
 import loopgrad as lg
 
 SHARED = """
-r.random(), r.random((k, 2)), r.random(0), r.random(()), r.normal(), r.normal(v, k, (2, 3)), r.normal(1, v * 0), r.uniform(-k, k), r.uniform(v, 9), r.standard_normal(k), r.standard_exponential(), r.standard_gamma(v), r.exponential(scale=k)
-r.beta(k, 1), r.chisquare(k), r.f(2, k), r.gamma(0.5, k), r.gumbel(), r.laplace(k), r.logistic(0, k), r.lognormal(), r.noncentral_chisquare(k, 1), r.noncentral_f(k, 1, 2), r.pareto(k), r.power(k), r.rayleigh(), r.standard_cauchy(), r.standard_t(k), r.triangular(0, 1, k), r.vonmises(0, k), r.wald(1, k), r.weibull(k)
-r.binomial(k * 99, v / 4), r.binomial(k, 0.7), r.geometric(0.1), r.hypergeometric(5, 4, k, 2), r.logseries(0.5), r.negative_binomial(k, 0.3), r.poisson(v * 9), r.poisson(), r.zipf(k), r.multinomial(9, v / v.sum(), 2), r.dirichlet(v), r.multivariate_normal(v, np.diag(v), (k,))
-r.choice(k), r.choice(v, (2, 2)), r.choice(k, p=v / v.sum()), r.choice(v, 9, p=[0.5, 0, 0.5]), r.choice(9, k, False), r.permutation(k + 6), r.permutation(np.outer(v, v)), r.shuffle(v), r.shuffle(np.zeros((k, 0)))
+r.random(), r.random((k, 2)), r.random(0), r.random(()), r.normal(), r.normal(v, k, (2, 3)),
+    r.normal(1, v * 0), r.uniform(-k, k), r.uniform(v, 9), r.standard_normal(k),
+    r.standard_exponential(), r.standard_gamma(v), r.exponential(scale=k)
+r.beta(k, 1), r.chisquare(k), r.f(2, k), r.gamma(0.5, k), r.gumbel(), r.laplace(k),
+    r.logistic(0, k), r.lognormal(), r.noncentral_chisquare(k, 1),
+    r.noncentral_f(k, 1, 2), r.pareto(k), r.power(k), r.rayleigh(), r.standard_cauchy(),
+    r.standard_t(k), r.triangular(0, 1, k), r.vonmises(0, k), r.wald(1, k), r.weibull(k)
+r.binomial(k * 99, v / 4), r.binomial(k, 0.7), r.geometric(0.1), r.hypergeometric(5, 4, k, 2),
+    r.logseries(0.5), r.negative_binomial(k, 0.3), r.poisson(v * 9), r.poisson(), r.zipf(k),
+    r.multinomial(9, v / v.sum(), 2), r.dirichlet(v), r.multivariate_normal(v, np.diag(v), (k,))
+r.choice(k), r.choice(v, (2, 2)), r.choice(k, p=v / v.sum()),
+    r.choice(v, 9, p=[0.5, 0, 0.5]), r.choice(9, k, False), r.permutation(k + 6),
+    r.permutation(np.outer(v, v)), r.shuffle(v), r.shuffle(np.zeros((k, 0)))
 """
 GENERATOR = """
-r.integers(k), r.integers(-k, 2**40, k), r.integers(-(2**63), 2**63 - 1, endpoint=True), r.integers(k, k, endpoint=True), r.integers(2**64, dtype=np.uint64), r.integers([1, k], dtype=np.int8), r.integers(9, dtype=int), r.random(k, np.float32), r.standard_normal(dtype="f4"), r.standard_exponential(2, method="inv"), r.random(out=v) is v, r.standard_gamma(k, 2, np.float32)
-r.permuted(np.outer(v, v), axis=1), r.choice(np.outer(v, v), 2, axis=1), r.multinomial([k, 5], [0.2, 0.8]), r.multivariate_hypergeometric([k, 4], 2), [child.random() for child in r.spawn(2)], np.random.default_rng(r).random()
-np.random.default_rng(k).random(2**k), np.random.Generator(np.random.Philox(k)).normal(), np.random.RandomState(k).rand(), np.random.default_rng(np.random.SeedSequence([1, k]).spawn(1)[0]).integers(99)
+r.integers(k), r.integers(-k, 2**40, k), r.integers(-(2**63), 2**63 - 1, endpoint=True),
+    r.integers(k, k, endpoint=True), r.integers(2**64, dtype=np.uint64),
+    r.integers([1, k], dtype=np.int8), r.integers(9, dtype=int), r.random(k, np.float32),
+    r.standard_normal(dtype="f4"), r.standard_exponential(2, method="inv"),
+    r.random(out=v) is v, r.standard_gamma(k, 2, np.float32)
+r.permuted(np.outer(v, v), axis=1), r.choice(np.outer(v, v), 2, axis=1),
+    r.multinomial([k, 5], [0.2, 0.8]), r.multivariate_hypergeometric([k, 4], 2),
+    [child.random() for child in r.spawn(2)], np.random.default_rng(r).random()
+np.random.default_rng(k).random(2**k),
+    np.random.Generator(np.random.Philox(k)).normal(), np.random.RandomState(k).rand(),
+    np.random.default_rng(np.random.SeedSequence([1, k]).spawn(1)[0]).integers(99)
 """
 LEGACY = """
-r.rand(), r.rand(k, 2), r.randn(), r.randn(k), r.randint(k), r.randint(-5, 2**40, k), r.randint(9, size=9), r.randint(2, dtype=bool), r.random_sample(2), r.uniform(k, 0), r.tomaxint(), r.bytes(k), r.seed(k), r.rand()
+r.rand(), r.rand(k, 2), r.randn(), r.randn(k), r.randint(k), r.randint(-5, 2**40, k),
+    r.randint(9, size=9), r.randint(2, dtype=bool), r.random_sample(2),
+    r.uniform(k, 0), r.tomaxint(), r.bytes(k), r.seed(k), r.rand()
 """
 
 
@@ -49,8 +68,7 @@ def legacy():
     [
         pytest.param(make, line, id=f"{make.__name__}-{line[:30]}")
         for make, own in ((generator, GENERATOR), (legacy, LEGACY))
-        for line in (SHARED + own).splitlines()
-        if line
+        for line in cases(SHARED) + cases(own)
     ],
 )
 def test_methods(make, line, backend):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.linalg as sl
-from oracle import agrees, assert_same, define, leaves, slope_agrees, wave
+from oracle import agrees, assert_same, cases, define, leaves, slope_agrees, wave
 
 import loopgrad as lg
 from loopgrad.frontend import registry
@@ -17,7 +17,7 @@ la = np.linalg
 
 @pytest.fixture
 def by_lapack(monkeypatch):
-    """Small matrices take the route of large ones. It compiles faster, and cannot be differentiated."""
+    """Small matrices go as large ones do, which compiles faster and cannot be differentiated."""
     monkeypatch.setattr(choice, "_INLINED", dict.fromkeys(choice.METHODS, (0, 0)))
 
 
@@ -54,10 +54,6 @@ def function_of(line, parameters="A, T, S, v"):
     return define(f"def f({parameters}):\n    return {line}", **names)
 
 
-def lines(text):
-    return text.strip().splitlines()
-
-
 # These are differentiated too.
 SMOOTH = """
 la.solve(A, v), la.solve(S, T[:3]), la.inv(S[0])
@@ -68,30 +64,52 @@ eigen(la.eigh(A)), la.eigvalsh(S, "U")
 singular(la.svd(T)), singular(la.svd(T.T, False))
 la.eig(A + 0j), la.eigvals(S + 0j)
 la.pinv(T.T, 0.7), la.lstsq(T, v)[:2]
-la.norm(T), la.norm(T, axis=1), la.norm(v, 1), la.norm(T, np.inf, 0), la.norm(v, 3), la.norm(T, -1), la.norm(S, 2, (2, 1), True), la.matrix_power(A, 3)
-sl.solve_triangular(A, v, "T", True), sl.solve_triangular(A, T, unit_diagonal=True), sl.cho_solve(sl.cho_factor(S[0]), v[:3])
+la.norm(T), la.norm(T, axis=1), la.norm(v, 1), la.norm(T, np.inf, 0), la.norm(v, 3),
+    la.norm(T, -1), la.norm(S, 2, (2, 1), True), la.matrix_power(A, 3)
+sl.solve_triangular(A, v, "T", True), sl.solve_triangular(A, T, unit_diagonal=True),
+    sl.cho_solve(sl.cho_factor(S[0]), v[:3])
 sl.lu_solve(sl.lu_factor(A[::-1]), v, 2), sl.lu(T)
 sl.expm(S * 2), sl.solve_banded((1, 1), T.T, v)
 """
 OTHERS = """
-la.solve(S, v[:3]), la.solve(S[0], S), la.inv(S), la.tensorinv(A[:4, :4].reshape(4, 2, 2), 1), la.tensorsolve(A[:4, :4].reshape(4, 2, 2), v[:4])
-la.qr(S, "r"), la.svdvals(T), singular(la.svd(S, hermitian=True)), la.matrix_rank(S), la.matrix_rank(T, 1.5), la.matrix_rank(v)
-la.cond(T), la.cond(S, 1), la.matrix_norm(S, ord="nuc"), la.vector_norm(S, axis=(0, 2), ord=-np.inf, keepdims=True), la.norm(v, 0), la.norm(S), la.norm(T, "fro")
-la.lstsq(T.T, S[0]), la.pinv(S, hermitian=True, rtol=None), la.matrix_power(S, -2), la.matrix_power(A, 0), la.matrix_power(A, 1)
-la.tensordot(A, A), la.vecdot(T, T, axis=0), la.matmul(A, T), la.outer(v, v), la.cross(S, S[::-1], axis=1), la.diagonal(S, offset=1), la.trace(S), la.matrix_transpose(S), la.multi_dot([v, A, T, T.T, A])
-sl.solve(A, v), sl.solve(S[0], S, assume_a="sym", lower=True), sl.solve(S[0], v[:3], assume_a="pos"), sl.inv(S), sl.det(S)
-sl.cholesky(S), sl.cho_factor(A, True), sl.lu_factor(T.T), sl.lu(S[:, ::-1], p_indices=True), sl.lu(T, True), sl.qr(T), sl.qr(T, mode="r")
-eigen(sl.eigh(S[0], S[1], lower=False, subset_by_index=[1, 2])), sl.eigvalsh(A), singular(sl.svd(T)), sl.svdvals(S)
+la.solve(S, v[:3]), la.solve(S[0], S), la.inv(S), la.tensorinv(A[:4, :4].reshape(4, 2, 2), 1),
+    la.tensorsolve(A[:4, :4].reshape(4, 2, 2), v[:4])
+la.qr(S, "r"), la.svdvals(T), singular(la.svd(S, hermitian=True)),
+    la.matrix_rank(S), la.matrix_rank(T, 1.5), la.matrix_rank(v)
+la.cond(T), la.cond(S, 1), la.matrix_norm(S, ord="nuc"),
+    la.vector_norm(S, axis=(0, 2), ord=-np.inf, keepdims=True),
+    la.norm(v, 0), la.norm(S), la.norm(T, "fro")
+la.lstsq(T.T, S[0]), la.pinv(S, hermitian=True, rtol=None),
+    la.matrix_power(S, -2), la.matrix_power(A, 0), la.matrix_power(A, 1)
+la.tensordot(A, A), la.vecdot(T, T, axis=0), la.matmul(A, T),
+    la.outer(v, v), la.cross(S, S[::-1], axis=1), la.diagonal(S, offset=1),
+    la.trace(S), la.matrix_transpose(S), la.multi_dot([v, A, T, T.T, A])
+sl.solve(A, v), sl.solve(S[0], S, assume_a="sym", lower=True),
+    sl.solve(S[0], v[:3], assume_a="pos"), sl.inv(S), sl.det(S)
+sl.cholesky(S), sl.cho_factor(A, True), sl.lu_factor(T.T),
+    sl.lu(S[:, ::-1], p_indices=True), sl.lu(T, True), sl.qr(T), sl.qr(T, mode="r")
+eigen(sl.eigh(S[0], S[1], lower=False, subset_by_index=[1, 2])),
+    sl.eigvalsh(A), singular(sl.svd(T)), sl.svdvals(S)
 sl.pinv(T, return_rank=True), sl.lstsq(T, v), sl.lstsq(T, A), sl.polar(T, "left")
-sl.solve_banded((2, 1), A[:4], T), sl.solve_banded((0, 2), T.T, v), sl.norm(v), sl.norm(T, 1), sl.norm(T), sl.block_diag(S, v, 2), sl.toeplitz(v), sl.toeplitz(v, T[0]), sl.circulant(v)
+sl.solve_banded((2, 1), A[:4], T), sl.solve_banded((0, 2), T.T, v), sl.norm(v), sl.norm(T, 1),
+    sl.norm(T), sl.block_diag(S, v, 2), sl.toeplitz(v), sl.toeplitz(v, T[0]), sl.circulant(v)
 """
 CORNERS = """
-la.inv(A[:0, :0]), la.det(A[:0, :0]), la.slogdet(S[:0]), la.solve(A, T[:, :0]), la.cholesky(A[:0, :0]), la.eigh(A[:0, :0]), la.qr(T[:0]), la.norm(v[:0], np.inf), sl.expm(A[:0, :0])
+la.inv(A[:0, :0]), la.det(A[:0, :0]), la.slogdet(S[:0]),
+    la.solve(A, T[:, :0]), la.cholesky(A[:0, :0]), la.eigh(A[:0, :0]),
+    la.qr(T[:0]), la.norm(v[:0], np.inf), sl.expm(A[:0, :0])
 la.svd(T[:0]), la.pinv(T[:, :0]), la.lstsq(T[:, :0], v), la.norm(T[:0], 2)
-la.inv(S.astype(int)), la.norm(A > 0), la.matrix_power(A.astype(int), 5), sl.inv(S[0].astype(np.int8)), sl.solve(S[0].astype(int), v[:3].astype(np.float32)), la.solve(S[0].astype(np.float32), [1, 2, 3])
-la.slogdet(S * 0), la.cond(S * 0, 1), la.lstsq(T[:, [0, 0, 1]], v)[:3], la.det(np.diag(np.array([1e200, 1e200, 1e-200, -1e-200]))), sl.norm(v * 1e200), sl.norm(v * 1e-160) * 1e160
-sl.expm(np.array([[-1e9, 1e9], [0, 1]])), sl.expm(A[:1, :1]), sl.solve(2.0, 3.0), sl.solve_banded((3, 1), A[:, :2], v[:2])
-la.eigvalsh(np.diag(np.array([np.inf, 1, 2]))), la.eigh(np.full((30, 30), np.nan))[0], la.cholesky(S * np.nan), la.eigvalsh(S[0, :2, :2] * np.nan), la.det(A * np.nan), sl.expm(S[0] * np.inf)
+la.inv(S.astype(int)), la.norm(A > 0), la.matrix_power(A.astype(int), 5),
+    sl.inv(S[0].astype(np.int8)), sl.solve(S[0].astype(int), v[:3].astype(np.float32)),
+    la.solve(S[0].astype(np.float32), [1, 2, 3])
+la.slogdet(S * 0), la.cond(S * 0, 1), la.lstsq(T[:, [0, 0, 1]], v)[:3],
+    la.det(np.diag(np.array([1e200, 1e200, 1e-200, -1e-200]))),
+    sl.norm(v * 1e200), sl.norm(v * 1e-160) * 1e160
+sl.expm(np.array([[-1e9, 1e9], [0, 1]])), sl.expm(A[:1, :1]),
+    sl.solve(2.0, 3.0), sl.solve_banded((3, 1), A[:, :2], v[:2])
+la.eigvalsh(np.diag(np.array([np.inf, 1, 2]))),
+    la.eigh(np.full((30, 30), np.nan))[0], la.cholesky(S * np.nan),
+    la.eigvalsh(S[0, :2, :2] * np.nan), la.det(A * np.nan), sl.expm(S[0] * np.inf)
 """
 # These are differentiated twice, at a complex matrix.
 TWICE = """
@@ -129,14 +147,17 @@ sl.solve_banded((1, 2), T.T, v)
 """
 
 
-@pytest.mark.parametrize("line", lines(SMOOTH) + lines(OTHERS) + lines(CORNERS))
+@pytest.mark.parametrize("line", cases(SMOOTH) + cases(OTHERS) + cases(CORNERS))
 def test_values(line, by_lapack):
     agrees(function_of(line), *arguments(), backend="reference")
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.complex64])
 def test_single_precision(dtype):
-    line = "la.slogdet(A), la.cholesky(A, upper=True), la.eigvalsh(A), la.norm(v, 3), sl.det(A), sl.solve_triangular(A, v, 2)"
+    line = (
+        "la.slogdet(A), la.cholesky(A, upper=True), la.eigvalsh(A), la.norm(v, 3), "
+        "sl.det(A), sl.solve_triangular(A, v, 2)"
+    )
     agrees(function_of(line), *arguments(dtype), backend="reference", rtol=1e-5)
 
 
@@ -150,7 +171,7 @@ def test_real_eigenvalues_are_complex():
     assert_same(tuple(lg.jit(la.eig)(a)), tuple(x + 0j for x in la.eig(a)))
 
 
-@pytest.mark.parametrize("line", lines(FAILING))
+@pytest.mark.parametrize("line", cases(FAILING))
 def test_exceptions(line, by_lapack):
     with pytest.raises((ValueError, TypeError)) as raised:
         function_of(line)(*arguments())
@@ -230,7 +251,7 @@ def scalar_of(results):
     return 100 * np.sum(np.sin((flat.real + flat.imag) / 100 + np.arange(flat.size)))
 
 
-@pytest.mark.parametrize("line", lines(SMOOTH))
+@pytest.mark.parametrize("line", cases(SMOOTH))
 def test_gradients_are_those_of_numpys_function(line, by_lapack):
     parts = function_of(line)
 
@@ -256,7 +277,7 @@ def assert_curvature(f, a, plain=None):
     assert curvature(f, a, direction) == pytest.approx((above - 2 * middle + below) / h**2, 1e-3)
 
 
-@pytest.mark.parametrize("line", lines(TWICE))
+@pytest.mark.parametrize("line", cases(TWICE))
 def test_complex_second_derivatives(line, by_lapack):
     parts = function_of(line, "A")
     assert_curvature(lambda a: scalar_of(parts(a)), arguments(complex, 3)[0])
