@@ -11,9 +11,9 @@ from oracle import agrees, assert_same, define, wave
 from workloads import CASES, loss_of
 
 import loopgrad as lg
-from loopgrad.backends import cpu
+from loopgrad.backends import cpu, fourier_routines
+from loopgrad.backends.cpu.emit.emission import emit
 from loopgrad.backends.llvm import machine_code
-from loopgrad.backends.llvm.emission import emit
 from loopgrad.backends.loop_ir import target
 from loopgrad.backends.loop_ir.expressions import Kind
 from loopgrad.backends.loop_ir.statements import (
@@ -26,7 +26,6 @@ from loopgrad.backends.loop_ir.statements import (
     walk_statements,
 )
 from loopgrad.backends.loop_ir.target import Target
-from loopgrad.backends.math import fourier_routines
 from loopgrad.dispatch import functions
 
 SKYLAKE = Target.of(

@@ -9,7 +9,7 @@ from scalar_inputs import BINARY, UNARY, arguments, assert_identical, errors_in_
 
 import loopgrad as lg
 from loopgrad.backends.cpu import plan_for
-from loopgrad.backends.llvm.emission import emit
+from loopgrad.backends.cpu.emit.emission import emit
 from loopgrad.backends.llvm.machine_code import assembly
 from loopgrad.backends.loop_ir import target
 

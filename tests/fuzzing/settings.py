@@ -16,8 +16,8 @@ from . import guard_pages, stack_checks
 
 # With these, a small program takes the paths that are meant for large ones, or the reverse.
 THRESHOLDS = {
-    "backends.cpu.lower.contraction": [
-        dict(_BLAS_WORK=0, _BLAS_WORK_ON_A_THREAD=0, OWN_BYTES=0, _OWN_BYTES_IF_THIN=0)
+    "backends.cpu.analysis.products": [
+        dict(BLAS_WORK=0, _BLAS_WORK_ON_A_THREAD=0, OWN_BYTES=0, _OWN_BYTES_IF_THIN=0)
     ],
     "backends.cpu.lower.fusion": [dict(SMALL_BYTES=0), dict(_CACHE_BYTES=0)],
     "backends.cpu.prepare.interchange": [dict(_MANY_ROWS=2)],
@@ -27,7 +27,7 @@ THRESHOLDS = {
     "ops": [dict(SHORT_SUM=8)],
     "passes.choices": [dict(_FEW_ELEMENTS=1)],
     "backends.cpu.schedule.parallel": [dict(LEAST=0), dict(LEAST=20, _LEAST_BESIDE_BLAS=20)],
-    "backends.cpu.schedule.stencils": [
+    "backends.cpu.analysis.stencils": [
         dict(_MANY_ELEMENTS=0, _MOST_FOR_TRADING=0, _MOST_FOR_JOINING=0)
     ],
     "transforms.batching.inward": [dict(_LARGE_MATRIX=0), dict(_CHEAP_MERGE=0)],

@@ -7,10 +7,11 @@ from dataclasses import replace
 from ... import passes
 from ...ir import Program
 from .. import Executable as AnyExecutable
-from ..llvm.emission import emit
+from ..complex_pairs import on_pairs
 from ..loop_ir import target
-from ..math.complex_pairs import on_pairs
-from .lower.lowering import Plan, lower
+from ..loop_ir.statements import Plan
+from .emit.emission import emit
+from .lower.lowering import lower
 from .prepare.interchange import interchange
 from .prepare.lanes import arrange_lanes
 from .prepare.preparation import prepare

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from ...ir import Location, Program, Var
 from ...ops.scalars.table import CALL, SCALAR_RULES
+from ..complex_pairs import real_form
 from ..loop_ir import target
 from ..loop_ir.expressions import LANE, Expr, loads, static_step, walk
 from ..loop_ir.statements import (
@@ -22,7 +23,6 @@ from ..loop_ir.statements import (
     expressions_in,
     walk_statements,
 )
-from ..math.complex_pairs import real_form
 from ..notes import Amount, Line, Note, line_of, name_lines
 from . import plan_for
 

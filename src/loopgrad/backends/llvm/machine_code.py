@@ -7,11 +7,11 @@ import ctypes
 import llvmlite.binding as llvm
 
 from ...frontend.locks import DRAWS
+from ..cpu.emit.emission import Module
 from ..cpu.runtime import system, threads
 from ..cpu.runtime.host_calls import Server
 from ..loop_ir.statements import HostCall
 from ..loop_ir.target import Target, host
-from .emission import Module
 
 llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()

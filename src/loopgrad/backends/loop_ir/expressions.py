@@ -169,6 +169,15 @@ def product(factors: Iterable[Expr | Size]) -> Expr:
     return total
 
 
+def accumulate(combine: str, total: Expr, term: Expr) -> Expr:
+    if combine == "add" and term.dtype.kind == "f":
+        if term.op == "multiply":
+            return term.apply("multiply_add", *term.args, total)
+        if term.op == "negative" and (product := term.args[0]).op == "multiply":
+            return term.apply("multiply_add", -product.args[0], product.args[1], total)
+    return total.apply(combine, total, term)
+
+
 def flat_index(index: Sequence[Expr], shape: Shape) -> Expr:
     total = index[0] if index else leaf(0)
     for position, length in zip(index[1:], shape[1:], strict=True):

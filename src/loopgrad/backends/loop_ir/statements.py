@@ -212,6 +212,18 @@ Statement = (
 )
 
 
+@dataclass
+class Plan:
+    """A program as statements.
+
+    A scalar's place is a Var or an Expr, and an array's is a Storage.
+    """
+
+    body: list[Statement]
+    params: list[Var | Storage]
+    results: list[Expr | Buffer]
+
+
 def bodies(statement: Statement) -> list[list[Statement]]:
     if isinstance(statement, If):
         return [statement.then, statement.otherwise]

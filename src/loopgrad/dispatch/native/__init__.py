@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from ...backends import Executable
+from ...backends.complex_pairs import OnPairs
 from ...backends.cpu.runtime import executable as cpu
-from ...backends.math.complex_pairs import OnPairs
 from ...frontend import Key, Leaves, Traced
 from ...ir import Var
 from .code import MISS, Code, NotCovered, Value

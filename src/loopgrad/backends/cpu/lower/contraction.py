@@ -9,15 +9,10 @@ from .... import ops
 from ....ir import BOOL, Op, Size, Var, estimate
 from ...loop_ir.expressions import Expr, Local, leaf, product, step, substitute
 from ...loop_ir.statements import Assign, Axis, For, Gemm, If, Matrix, Nest, Output, Statement
-from ..prepare.outer_products import BATCH
-from .elements import Position, axes_of, summed_shape
+from ..analysis import products
+from .elements import Position, axes_of
 from .memory import Memory
 
-# Multiply-adds in a matrix product, from which BLAS's packing and threads pay for themselves.
-# On one of our own threads, they have less to gain.
-_BLAS_WORK, _BLAS_WORK_ON_A_THREAD = 2**20, 2**22
-# Our own loops are as fast while the second factor is smaller than this, and stays in the cache.
-OWN_BYTES, _OWN_BYTES_IF_THIN = 2**17, 2**19
 _BLAS_LONGEST = 2**31 - 1
 # In a reduction of fewer terms, zero times anything is made zero term by term.
 _FEW_TERMS = 64
@@ -28,15 +23,15 @@ _PASS_NAN = ("add", "subtract", "negative", "multiply", "multiply_add", "scale")
 def lower(memory: Memory, op: Op) -> None:
     result = op.result
     kept, outer = axes_of(result.type.shape)
-    summed, inner = axes_of(summed_shape(op))
-    wants_blas = _wants_blas(op, _BLAS_WORK_ON_A_THREAD if memory.is_threaded else _BLAS_WORK)
+    summed, inner = axes_of(products.summed_shape(op))
+    wants_blas = products.wants_blas(op, memory.is_threaded)
     if wants_blas:
         _store_factors(memory, op, kept + summed, outer, inner)
     buffer = memory.buffer_for(result) if outer else None
     target = buffer.at(outer) if buffer else Local(result.type.dtype).value
     combine = op.param[0] if op.primitive is ops.REDUCE else "add"
     exact = memory.elements.term(op, outer, inner)
-    is_long = estimate(result.type.shape + summed_shape(op)) > _FEW_TERMS
+    is_long = estimate(result.type.shape + products.summed_shape(op)) > _FEW_TERMS
     quick = _unscaled(exact) if combine == "add" and is_long else exact
 
     nest = Nest(kept + summed, [Output(target, quick, combine)])
@@ -68,30 +63,6 @@ def _unscaled(term: Expr) -> Expr:
         return done.get(expr, expr)
 
     return visit(term)
-
-
-def is_matrix_product(letters: ops.Contraction) -> bool:
-    is_shared = any(x in letters.left and x in letters.right for x in letters.out[-2:])
-    return len(letters.out) >= 2 and len(letters.summed) == 1 and not is_shared
-
-
-def _wants_blas(op: Op, least: int) -> bool:
-    """Whether this is a large product of matrices, or a stack of them."""
-    if op.primitive is not ops.DOT or op.result.type.dtype.kind != "f":
-        return False
-    if not is_matrix_product(op.param):
-        return False
-    left, out, summed = op.param.left, op.param.out, op.param.summed
-    lengths = op.param.lengths(op.operands[0].type, op.operands[1].type)
-    most = [lengths[letter].high for letter in out[-2:] + summed]
-    second = most[1] * most[2] * op.result.type.dtype.itemsize
-    if second < (_OWN_BYTES_IF_THIN if most[2] <= BATCH else OWN_BYTES):
-        return False
-    return (
-        (out[-2] in left) != (out[-1] in left)
-        and min(most) > 1
-        and most[0] * most[1] * most[2] >= least
-    )
 
 
 def _store_factors(
@@ -132,7 +103,7 @@ def _multiply_by_blas(memory: Memory, nest: Nest, factors: list[Expr]) -> None:
     for axis in reversed(stack):
         call = For(axis.var, leaf(0), axis.extent, 1, [call], location=memory.location)
     # Each is a pair of integers that must be in order. BLAS's own are 32 bits wide.
-    needs = [(leaf(_BLAS_WORK), product(axis.extent for axis in nest.axes[-3:]))]
+    needs = [(leaf(products.BLAS_WORK), product(axis.extent for axis in nest.axes[-3:]))]
     for matrix, down, across in (
         (left, rows, depth),
         (right, depth, columns),

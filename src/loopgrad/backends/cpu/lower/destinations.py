@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from .... import ops
 from ....ir import Atom, Block, Shape, Size, Var
 from ...loop_ir.expressions import Storage
-from ..schedule.stencils import is_stencil
+from ..analysis.stencils import is_stencil
 
 
 def earlier_versions(var: Var) -> Iterator[Atom]:

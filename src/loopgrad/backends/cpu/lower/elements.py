@@ -8,8 +8,9 @@ from functools import reduce
 
 from .... import ops
 from ....ir import Atom, Op, Shape, Size, Var, constant
-from ...loop_ir.expressions import Buffer, Expr, flat_index, leaf
+from ...loop_ir.expressions import Buffer, Expr, accumulate, flat_index, leaf
 from ...loop_ir.statements import Axis
+from ..analysis.products import summed_shape
 
 Position = tuple[Expr, ...]
 
@@ -17,15 +18,6 @@ Position = tuple[Expr, ...]
 def axes_of(shape: Shape) -> tuple[list[Axis], Position]:
     axes = [Axis.of(length) for length in shape]
     return axes, tuple(axis.index for axis in axes)
-
-
-def accumulate(combine: str, total: Expr, term: Expr) -> Expr:
-    if combine == "add" and term.dtype.kind == "f":
-        if term.op == "multiply":
-            return term.apply("multiply_add", *term.args, total)
-        if term.op == "negative" and (product := term.args[0]).op == "multiply":
-            return term.apply("multiply_add", -product.args[0], product.args[1], total)
-    return total.apply(combine, total, term)
 
 
 class Elements:
@@ -139,13 +131,6 @@ class Elements:
         elif op.primitive not in (ops.RESHAPE, ops.RELABEL):
             return False
         return self._is_contiguous(op.operands[0])
-
-
-def summed_shape(op: Op) -> Shape:
-    if op.primitive is ops.REDUCE:
-        return tuple(op.operands[0].type.shape[axis] for axis in op.param[1])
-    lengths = op.param.lengths(op.operands[0].type, op.operands[1].type)
-    return tuple(lengths[letter] for letter in op.param.summed)
 
 
 def _long_axes(shape: Shape) -> list[Size]:

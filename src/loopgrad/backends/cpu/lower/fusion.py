@@ -7,14 +7,11 @@ from typing import NamedTuple
 
 from .... import ops
 from ....ir import Atom, Block, Op, Type, Var, estimate, static_count
-from .elements import summed_shape
+from ..analysis.products import summed_shape
+from ..analysis.vectorising import TINY
 
 # An array of a static size no larger than this lives on the stack, or in registers.
 SMALL_BYTES = 512
-# An axis no longer than this is unrolled.
-TINY = 4
-
-UPDATES = (ops.SET, ops.INCREASE, ops.APPEND)
 
 # Cycles per element, on the scale of the scalar table's costs.
 _LOAD, _STORE_IN_CACHE, _STORE_IN_MEMORY = 0.5, 1.0, 6.0
@@ -95,7 +92,7 @@ class _Chooser:
         is_gather = op.primitive is ops.READ and ops.listed_shape(ops.index_of(op))
         if op.primitive in (*ops.VIEWS, ops.IOTA, ops.EMPTY) and not is_gather:
             return True
-        if op.primitive in UPDATES or (
+        if op.primitive in (ops.SET, ops.INCREASE, ops.APPEND) or (
             op.primitive in (ops.REDUCE, ops.DOT) and not is_tiny_reduction(op)
         ):
             return False

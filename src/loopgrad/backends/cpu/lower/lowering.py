@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from .... import ops
 from ....ir import BOOL, INT, Atom, Block, Op, Program, Var
-from ...loop_ir.expressions import Buffer, Expr, Kind, Local, Storage, flat_index, leaf
+from ...loop_ir.expressions import Buffer, Expr, Kind, Local, Storage, accumulate, flat_index, leaf
 from ...loop_ir.overlap import clashing
 from ...loop_ir.statements import (
     Assign,
@@ -18,29 +18,18 @@ from ...loop_ir.statements import (
     Nest,
     Output,
     Parallel,
+    Plan,
     Reserve,
     Statement,
     Will,
 )
 from ...loop_ir.target import Target
-from ..schedule.stencils import border_of, is_stencil
+from ..analysis.stencils import border_of, is_stencil
 from . import contraction
 from .destinations import destinations
-from .elements import accumulate, axes_of
+from .elements import axes_of
 from .fusion import choose_stored, is_small, is_tiny_reduction
 from .memory import Memory
-
-
-@dataclass
-class Plan:
-    """A program as statements.
-
-    A scalar's place is a Var or an Expr, and an array's is a Storage.
-    """
-
-    body: list[Statement]
-    params: list[Var | Storage]
-    results: list[Expr | Buffer]
 
 
 def lower(program: Program, target: Target) -> Plan:

@@ -19,7 +19,7 @@ from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf, loads
 from ...loop_ir.overlap import are_apart
 from ...loop_ir.statements import Axis, Nest, Output, Reserve, Statement, Swap
 from ...loop_ir.target import Target
-from ..schedule.vectorising import packable_loads
+from ..analysis.vectorising import packable_loads
 from .elements import Elements, axes_of
 from .fusion import is_small
 

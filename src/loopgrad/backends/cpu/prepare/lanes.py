@@ -13,8 +13,7 @@ from ....ir import Atom, Block, Builder, Op, Size, Type, as_size, estimate
 from ....transforms.batching import inward
 from ....transforms.batching.divergence import Divergence
 from ...loop_ir.target import Target
-from ..lower.elements import summed_shape
-from ..lower.fusion import UPDATES
+from ..analysis.products import summed_shape
 
 # Lanes go on SIMD lanes if none of the arrays that they compute has more elements than this.
 _TINY_LANE = 16
@@ -132,7 +131,8 @@ def _elements(op: Op) -> float:
         return 0.0
     if op.primitive in (ops.REDUCE, ops.DOT):
         return estimate((*op.result.type.shape, *summed_shape(op)))
-    return estimate((op.operands[1] if op.primitive in UPDATES else op.result).type.shape)
+    is_update = op.primitive in (ops.SET, ops.INCREASE, ops.APPEND)
+    return estimate((op.operands[1] if is_update else op.result).type.shape)
 
 
 def _product_terms(op: Op) -> float:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from .... import ops, passes
 from ....ir import Atom, Block, Builder, Op, Size, Type, Var, as_size, estimate, made_by
 from ....ops import SCALAR_OPS
+from ..analysis.products import BATCH
 
-BATCH = 32
 _FEWEST_TRIPS, _SHORTEST_FACTOR = 8, 24
 
 

@@ -16,7 +16,7 @@ from .... import ops, passes
 from ....ir import FLOAT, FLOAT32, Atom, Block, Builder, Op, Var, known, made_by, static_count
 from ....ops import SCALAR_OPS, Term
 from ...loop_ir.target import Target
-from ..lower.contraction import is_matrix_product
+from ..analysis.products import is_matrix_product
 from .outer_products import batch_outer_products
 from .transposing import crosswise_factors, stored_transpose
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from .... import ops
 from ....ir import Atom, Builder, Op, Type, Var, estimate, made_by
 from ....ops.arrays.spans import flatten_index
-from ..lower.contraction import OWN_BYTES
-from ..schedule.vectorising import PACKING_REPEATS
+from ..analysis.products import OWN_BYTES
+from ..analysis.vectorising import PACKING_REPEATS
 
 _FEWEST_ELEMENTS = 256
 

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from ....ir import Failure, Location, Size, Type, Var, constant
-from ...llvm.emission import Module, new_outputs, returned_words
 from ...llvm.machine_code import Loaded, object_code
-from ...llvm.outside_calls import HOST_FAILED
 from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf
-from ...loop_ir.statements import HostCall
+from ...loop_ir.statements import HostCall, Plan
 from ...loop_ir.target import Target
-from ..lower.lowering import Plan
+from ..emit.emission import Module, new_outputs, returned_words
+from ..emit.outside_calls import HOST_FAILED
 from . import threads
 from .host_calls import layout, take_error
 from .workspace import Workspace

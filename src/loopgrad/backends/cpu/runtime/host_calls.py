@@ -14,9 +14,9 @@ import numpy as np
 from .... import ops
 from ....frontend import locks
 from ....ir import INT
+from ...fourier_routines import Filling
 from ...loop_ir.expressions import Buffer, Expr
 from ...loop_ir.statements import HostCall
-from ...math.fourier_routines import Filling
 
 # A call's exception, or its arrays while the program makes room for them.
 _pending = threading.local()

@@ -7,7 +7,7 @@ import os
 import threading
 import weakref
 
-from ...llvm.frames import SLOT_WORDS
+from ..emit.frames import SLOT_WORDS
 from . import system
 
 # Idle workspaces above the first size are emptied, oldest first, to keep their sum below the

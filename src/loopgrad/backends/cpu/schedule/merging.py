@@ -7,7 +7,7 @@ from dataclasses import replace
 from ....ir import Size
 from ...loop_ir.expressions import Expr, Local, cost, loads, step, substitute, walk
 from ...loop_ir.statements import Assign, Axis, Nest, Output, Reserve, Statement
-from .vectorising import reduced_axes
+from ..analysis.vectorising import reduced_axes
 
 # Past this, a joined loop runs out of registers.
 _MOST_COST = 40

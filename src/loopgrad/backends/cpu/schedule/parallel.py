@@ -39,7 +39,7 @@ from ...loop_ir.statements import (
     walk_statements,
 )
 from ...loop_ir.target import Target
-from .vectorising import extent_of, full_width, reduced_axes, vector_axis, volume
+from ..analysis.vectorising import extent_of, full_width, reduced_axes, vector_axis, volume
 
 # The least work that is shared, in nanoseconds. Handing it out takes about one microsecond.
 LEAST = 8_000

@@ -13,6 +13,7 @@ from ...loop_ir.expressions import (
     LANE,
     Expr,
     Local,
+    accumulate,
     cost,
     leaf,
     loads,
@@ -22,11 +23,10 @@ from ...loop_ir.expressions import (
 )
 from ...loop_ir.statements import Assign, Axis, For, Nest, Output, Scheduled, Statement, bodies
 from ...loop_ir.target import Target
-from ..lower.elements import accumulate
+from ..analysis.vectorising import extent_of, full_width, is_tiny, reduced_axes, vector_axis, volume
 from .merging import join_axes, join_exchanges, join_nests
 from .parallel import Sharing
-from .stencils import join_shifted
-from .vectorising import extent_of, full_width, is_tiny, reduced_axes, vector_axis, volume
+from .shifted import join_shifted
 from .wavefront import as_wavefront
 
 # Independent sums that it takes to keep the floating-point units busy.

@@ -6,9 +6,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...ir import INT, LONGEST, Type, Var
-from ..loop_ir.expressions import leaf
-from ..loop_ir.statements import For, Gemm, HostCall, Parallel, Statement, Will, bodies
+from ....ir import INT, LONGEST, Type, Var
+from ...loop_ir.expressions import leaf
+from ...loop_ir.statements import For, Gemm, HostCall, Parallel, Statement, Will, bodies
 
 # So many trips of straight-line code take well under a second.
 _BRIEF = 2**20

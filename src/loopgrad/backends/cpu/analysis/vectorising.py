@@ -7,8 +7,9 @@ from ....ops.scalars.table import CALL, SCALAR_RULES
 from ...loop_ir.expressions import Expr, cost, static_step, walk
 from ...loop_ir.statements import Axis, Nest
 from ...loop_ir.target import Target
-from ..lower.fusion import TINY
 
+# An axis no longer than this is unrolled.
+TINY = 4
 # A load that is repeated this often is worth copying into a better layout first.
 PACKING_REPEATS = 8
 _UNKNOWN_EXTENT = 200.0

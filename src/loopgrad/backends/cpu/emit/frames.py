@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...frontend.locks import DRAWS
-from ...ir import BOOL, Var
-from ..cpu.runtime import system
-from ..loop_ir.expressions import Expr, Kind, Storage
-from ..loop_ir.statements import Check, HostCall, Statement, Swap, walk_statements
-from ..loop_ir.target import Target
-from . import routines
-from .instructions import Computation, Function, Value, in_memory, type_name
+from ....frontend.locks import DRAWS
+from ....ir import BOOL, Var
+from ...llvm import routines
+from ...llvm.instructions import Computation, Function, Value, in_memory, type_name
+from ...loop_ir.expressions import Expr, Kind, Storage
+from ...loop_ir.statements import Check, HostCall, Statement, Swap, walk_statements
+from ...loop_ir.target import Target
+from ..runtime import system
 
 SLOT_WORDS = 3
 _RARELY = '!{!"branch_weights", i32 1, i32 2000}'

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ... import ops
-from ...library.compile_time import is_released
+from .. import ops
+from ..library.compile_time import is_released
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,17 +12,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
-from ...ir import INT, Type, Var
-from ..cpu.lower.lowering import Plan
-from ..cpu.runtime import threads
-from ..loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf, loads
-from ..loop_ir.statements import (
+from ....ir import INT, Type, Var
+from ...llvm.instructions import Computation, Value
+from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf, loads
+from ...loop_ir.statements import (
     Assign,
     Check,
     For,
     HostCall,
     If,
     Parallel,
+    Plan,
     Scheduled,
     Statement,
     Swap,
@@ -30,10 +30,10 @@ from ..loop_ir.statements import (
     expressions_in,
     walk_statements,
 )
-from ..loop_ir.target import Target
+from ...loop_ir.target import Target
+from ..runtime import threads
 from . import polling
 from .frames import Parts
-from .instructions import Computation, Value
 from .outside_calls import OutsideCalls
 
 _IN_RUNTIME = ("grow", "integer_pow")

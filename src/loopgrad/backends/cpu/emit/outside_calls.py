@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...frontend import locks
-from ...ir import BOOL, FALSE, FLOAT, INT, TRUE, Failure, Location, Type
-from ...ops import HostFunction
-from ..cpu.runtime import system, threads
-from ..loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf
-from ..loop_ir.statements import Check, Gemm, HostCall, Reserve
+from ....frontend import locks
+from ....ir import BOOL, FALSE, FLOAT, INT, TRUE, Failure, Location, Type
+from ....ops import HostFunction
+from ...llvm.instructions import Computation, Value, in_memory, type_name
+from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf
+from ...loop_ir.statements import Check, Gemm, HostCall, Reserve
+from ..runtime import system, threads
 from .frames import Frame
-from .instructions import Computation, Value, in_memory, type_name
 
 _OUT_OF_MEMORY = Failure(
     MemoryError, "there is not enough memory for an array, or for a gradient's tape"

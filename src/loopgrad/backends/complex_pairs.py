@@ -12,10 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from ... import ops, passes
-from ...ir import ONE, ZERO, Atom, Block, Builder, Op, Program, Size, Type, Var
-from .. import Executable
-from . import fourier_routines
+from .. import ops, passes
+from ..ir import ONE, ZERO, Atom, Block, Builder, Op, Program, Size, Type, Var
+from . import Executable, fourier_routines
 
 # By the size of an item.
 _PART: dict[int, np.dtype] = {8: np.dtype(np.float32), 16: np.dtype(np.float64)}

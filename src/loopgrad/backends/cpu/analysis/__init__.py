@@ -1,0 +1,1 @@
+"""What several steps need to know: of products, of stencils, and of vectors in a nest."""

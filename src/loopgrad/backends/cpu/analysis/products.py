@@ -1,0 +1,46 @@
+"""The shapes of reductions and products, and which products go to BLAS."""
+
+from __future__ import annotations
+
+from .... import ops
+from ....ir import Op, Shape
+
+# Multiply-adds in a matrix product, from which BLAS's packing and threads pay for themselves.
+# On one of our own threads, they have less to gain.
+BLAS_WORK, _BLAS_WORK_ON_A_THREAD = 2**20, 2**22
+# Our own register tiles match BLAS on one thread while the second factor is smaller than this, and
+# stays in the cache. A product is thin if it sums no more than BATCH terms.
+OWN_BYTES, _OWN_BYTES_IF_THIN = 2**17, 2**19
+# A loop's outer products are added up so many at a time: see outer_products.py.
+BATCH = 32
+
+
+def summed_shape(op: Op) -> Shape:
+    if op.primitive is ops.REDUCE:
+        return tuple(op.operands[0].type.shape[axis] for axis in op.param[1])
+    lengths = op.param.lengths(op.operands[0].type, op.operands[1].type)
+    return tuple(lengths[letter] for letter in op.param.summed)
+
+
+def is_matrix_product(letters: ops.Contraction) -> bool:
+    is_shared = any(x in letters.left and x in letters.right for x in letters.out[-2:])
+    return len(letters.out) >= 2 and len(letters.summed) == 1 and not is_shared
+
+
+def wants_blas(op: Op, is_threaded: bool) -> bool:
+    """Whether this is a large product of matrices, or a stack of them."""
+    if op.primitive is not ops.DOT or op.result.type.dtype.kind != "f":
+        return False
+    if not is_matrix_product(op.param):
+        return False
+    left, out, summed = op.param.left, op.param.out, op.param.summed
+    lengths = op.param.lengths(op.operands[0].type, op.operands[1].type)
+    most = [lengths[letter].high for letter in out[-2:] + summed]
+    second = most[1] * most[2] * op.result.type.dtype.itemsize
+    if second < (_OWN_BYTES_IF_THIN if most[2] <= BATCH else OWN_BYTES):
+        return False
+    return (
+        (out[-2] in left) != (out[-1] in left)
+        and min(most) > 1
+        and most[0] * most[1] * most[2] >= (_BLAS_WORK_ON_A_THREAD if is_threaded else BLAS_WORK)
+    )
