@@ -142,7 +142,7 @@ def _definitions(
     params = [Value(f"%x{number}", dtype, width) for number in range(arity)]
     body = _Body(f, name, params)
     approximation = APPROXIMATIONS[name](*body.params)
-    value, holds = map(body.value, approximation)
+    value, holds = (body.value(x) for x in approximation if isinstance(x, Expr))
     f.lines += [
         f"%mask = bitcast {holds} to i{width}",
         f"%all = icmp eq i{width} %mask, -1",

@@ -11,8 +11,8 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from ...ir import BOOL, INT, Atom, Shape, Size, Type, Var, constant
-from ...ops import Formula
 from ...ops.scalars.table import CHEAP, SCALAR_RULES
+from ..math.arithmetic import Number
 
 # An expression that holds this variable is a vector. Its lanes are its values from 0 up.
 LANE = Var(Type(INT), "lane")
@@ -58,7 +58,7 @@ class Local:
         return node("local", self.dtype, (), self)
 
 
-class Expr(Formula):
+class Expr(Number):
     """Made only by `node`, so that equal expressions are one object.
 
     `op` is a scalar operation, or a leaf: "atom", "local", or "load", whose arguments are indices.

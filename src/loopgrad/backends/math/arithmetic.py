@@ -1,20 +1,36 @@
-"""NumPy's scalar operations in terms of those that machines have, with no undefined case.
-
-A back end's Formula supplies `dtype`, `like`, `cast` and `bits_as`, and the operations "quotient"
-and "rest", which truncate, and "shift_up" and "shift_down", for counts below the width.
-"""
+"""NumPy's scalar operations in terms of those that machines have, with no undefined case."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
 from ...ir import BOOL, INT
+from ...ops import Formula
 
-Number = Any
-Rules = dict[str, Callable[..., Number]]
+
+class Number(Formula):
+    """A back end's scalar or vector, which has the machine's own operations too.
+
+    Those are "quotient" and "rest", which truncate, and "shift_up" and "shift_down", for counts
+    below the width.
+    """
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        @property
+        def dtype(self) -> np.dtype: ...
+        def like(self, value: Any) -> Self: ...
+        def cast(self, dtype: np.dtype) -> Self: ...
+        def bits_as(self, dtype: np.dtype) -> Self: ...
+
+
+N = TypeVar("N", bound=Number)
+Rules = dict[str, Callable[..., Any]]
 
 
 def _scale(x: Number, y: Number) -> Number:
@@ -61,7 +77,7 @@ def _shift(x: Number, y: Number, direction: str) -> Number:
     return in_range.select(shifted, x.apply(direction, x, width - 1) if keeps_sign else x.like(0))
 
 
-def cast(x: Number, dtype: np.dtype) -> Number | None:
+def cast(x: N, dtype: np.dtype) -> N | None:
     """In simpler steps, or None if the machine's own conversion will do."""
     if dtype == BOOL:
         return x.not_equal(0)

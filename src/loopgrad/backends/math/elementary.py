@@ -9,8 +9,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...ops import Formula
-from .arithmetic import Number
+from .arithmetic import N, Number
 from .float_formats import FORMATS
 
 # How large the part of a power's logarithm that has only plain precision may be.
@@ -28,7 +27,7 @@ class Approximation(NamedTuple):
 
 def polynomial(x: Number, coefficients: Sequence[float | Number]) -> Number:
     """By Estrin's scheme, whose chain of dependent operations is short."""
-    terms = [c if isinstance(c, Formula) else x.like(c) for c in coefficients]
+    terms = [c if isinstance(c, Number) else x.like(c) for c in coefficients]
     while len(terms) > 1:
         pairs = [
             x.multiply_add(high, low) for low, high in zip(terms[::2], terms[1::2], strict=False)
@@ -37,11 +36,11 @@ def polynomial(x: Number, coefficients: Sequence[float | Number]) -> Number:
     return terms[0]
 
 
-def bits(x: Number) -> Number:
+def bits(x: N) -> N:
     return x.bits_as(FORMATS[x.dtype].bits)
 
 
-def nearest_integer(x: Number, factor: float | Number) -> tuple[Number, Number]:
+def nearest_integer(x: N, factor: float) -> tuple[N, N]:
     """To a small product: as a float, and as an unsigned integer, which wraps if it is negative."""
     rounder = x.like(FORMATS[x.dtype].rounder)
     shifted = x.multiply_add(factor, rounder)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 
-from ..loop_ir.expressions import Expr
+from .arithmetic import Number
 from .elementary import Approximation, bits, nearest_integer, polynomial
 from .float_formats import FORMATS
 
 
-def _reduced(x: Expr) -> tuple[Expr, Expr, Expr]:
+def _reduced(x: Number) -> tuple[Number, Number, Number]:
     """The number of quarter turns nearest to `|x|`, and the sine and cosine of what is left."""
     form, r = FORMATS[x.dtype], x.absolute()
     k, quarters = nearest_integer(r, 2 / math.pi)
@@ -20,41 +20,41 @@ def _reduced(x: Expr) -> tuple[Expr, Expr, Expr]:
     return quarters, sine, z.multiply_add(polynomial(z, (-0.5, *form.cos_series)), 1)
 
 
-def _is_reducible(x: Expr) -> Expr:
+def _is_reducible(x: Number) -> Number:
     return x.absolute().less(FORMATS[x.dtype].longest_angle)
 
 
-def _sign_bit(x: Expr) -> Expr:
+def _sign_bit(x: Number) -> Number:
     return bits(x) & bits(x.like(-0.0))
 
 
-def _flipped(x: Expr, sign_bit: Expr) -> Expr:
+def _flipped(x: Number, sign_bit: Number) -> Number:
     return bits(x).bitwise_xor(sign_bit).bits_as(x.dtype)
 
 
-def _turned(quarters: Expr, sine: Expr, cosine: Expr) -> Expr:
+def _turned(quarters: Number, sine: Number, cosine: Number) -> Number:
     """The sine of an angle, once some quarter turns are added to it."""
     half_turns = quarters.right_shift(1).left_shift(8 * sine.dtype.itemsize - 1)
     return _flipped((quarters & 1).equal(0).select(sine, cosine), half_turns)
 
 
-def sin(x: Expr) -> Approximation:
+def sin(x: Number) -> Approximation:
     return Approximation(_flipped(_turned(*_reduced(x)), _sign_bit(x)), _is_reducible(x))
 
 
-def cos(x: Expr) -> Approximation:
+def cos(x: Number) -> Approximation:
     quarters, sine, cosine = _reduced(x)
     return Approximation(_turned(quarters + 1, sine, cosine), _is_reducible(x))
 
 
-def tan(x: Expr) -> Approximation:
+def tan(x: Number) -> Approximation:
     quarters, sine, cosine = _reduced(x)
     is_even = (quarters & 1).equal(0)
     value = is_even.select(sine, cosine) / is_even.select(cosine, -sine)
     return Approximation(_flipped(value, _sign_bit(x)), _is_reducible(x))
 
 
-def arctan2(y: Expr, x: Expr) -> Approximation:
+def arctan2(y: Number, x: Number) -> Approximation:
     """A whole number of eighths of a turn, and the arctangent of a number no larger than a half."""
     form, up, across = FORMATS[x.dtype], y.absolute(), x.absolute()
     is_steep = across.less(up)
@@ -73,11 +73,11 @@ def arctan2(y: Expr, x: Expr) -> Approximation:
     return Approximation(eighths.multiply_add(high, rest).copysign(y), holds)
 
 
-def arctan(x: Expr) -> Approximation:
+def arctan(x: Number) -> Approximation:
     return arctan2(x, x.like(1))
 
 
-def hypot(x: Expr, y: Expr) -> Approximation:
+def hypot(x: Number, y: Number) -> Approximation:
     form, a, b = FORMATS[x.dtype], x.absolute(), y.absolute()
     # In order of size, so that the result is symmetric.
     short, long = a.first_minimum(b), b.first_maximum(a)

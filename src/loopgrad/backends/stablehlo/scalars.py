@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from ...ir import BOOL, constant, known
-from ...ops import Formula
 from ..math import arithmetic
 from . import formulas, special
 from .barriers import guarded, may_be, uniform
@@ -29,7 +28,7 @@ _NATIVE = {
 }
 
 
-class Elements(Formula):
+class Elements(arithmetic.Number):
     """A tensor with arithmetic syntax. Operands have one shape, or are scalars."""
 
     __slots__ = ("tensor", "w")
