@@ -9,9 +9,8 @@ from workloads import CASES, loss_of
 import loopgrad as lg
 from loopgrad import ops
 from loopgrad.backends import reference
-from loopgrad.backends.stablehlo.guessing import Fixed
 from loopgrad.ir import Program
-from loopgrad.transforms.padding import Padder, layout, make_static
+from loopgrad.transforms.padding import Guesser, Padder, layout, make_static
 
 
 class Poisoner(Padder):
@@ -23,7 +22,7 @@ class Poisoner(Padder):
 
 def static(function, *args, padder=Padder):
     program = lg.jit(function, backend="xla").lower(*args).program
-    return program, make_static(program.body, Fixed(max_trips=40), padder)
+    return program, make_static(program.body, Guesser.fixed(max_trips=40), padder)
 
 
 def assert_unchanged(function, *args, given=None):

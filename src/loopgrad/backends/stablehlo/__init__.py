@@ -16,7 +16,6 @@ from ...transforms.padding import TOO_LARGE, Guesser, Overflow, is_absurd, make_
 from .. import Outgrown
 from .emission import Module, emit, kind_of, message_values
 from .extrema import settle_extrema
-from .guessing import Fixed, Growing
 from .in_place import branches_as_loops
 from .products import simplify_products
 
@@ -46,7 +45,8 @@ def static_form(program: Program, guesser: Guesser) -> Block:
 
 def export(program: Program, constants: Mapping[Var, Any], max_trips: int | None) -> Module:
     """The parameters that are not `constants` are those of `main`."""
-    return emit(program.name, static_form(_prepared(program), Fixed(max_trips)), constants, False)
+    block = static_form(_prepared(program), Guesser.fixed(max_trips))
+    return emit(program.name, block, constants, False)
 
 
 def compile_program(program: Program) -> Executable:
@@ -56,7 +56,7 @@ def compile_program(program: Program) -> Executable:
 class _Build(NamedTuple):
     """The program as it is compiled for one set of guesses."""
 
-    guesses: Growing
+    guesses: Guesser
     checks: list[Op]
     run: Callable[[Sequence[Any]], list[np.ndarray]]
 
@@ -64,12 +64,12 @@ class _Build(NamedTuple):
 class Executable:
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._proven = self._compiled(Growing())
+        self._proven = self._compiled(Guesser())
         # A larger build is on trial in the thread whose call outgrew the last. If it does not fit
         # in memory, later calls go on as before.
         self._trials: dict[int, _Build] = {}
 
-    def _compiled(self, guesses: Growing) -> _Build:
+    def _compiled(self, guesses: Guesser) -> _Build:
         from .device import Loaded  # Exporting needs no JAX.
 
         program = self._program
@@ -77,7 +77,7 @@ class Executable:
         run = Loaded(module.text, list(map(kind_of, program.body.params)))
         return _Build(guesses, module.checks, run)
 
-    def _grown(self, guesses: Growing) -> Executable:
+    def _grown(self, guesses: Guesser) -> Executable:
         self._trials[get_ident()] = self._compiled(guesses)
         return self
 

@@ -21,9 +21,7 @@ def reduce(w: Writer, x: Tensor, combine: str, axes: Sequence[int]) -> Tensor:
     region = w.region([Kind(x.dtype)] * 2, lambda p, q: [apply(w, combine, p, q)])
     kind = Kind(x.dtype, tuple(n for axis, n in enumerate(x.shape) if axis not in axes))
     start = w.constant(ops.identity(combine, x.dtype))
-    return w.op(
-        "reduce", guarded(w, "reduce", [x, start]), kind, [region], dimensions=integers(axes)
-    )
+    return w.op("reduce", guarded(w, "reduce", [x, start]), kind, region, dimensions=integers(axes))
 
 
 def dot(w: Writer, left: Tensor, right: Tensor, form: ops.Contraction) -> Tensor:
@@ -54,7 +52,7 @@ def argsort(w: Writer, x: Tensor, axis: int) -> Tensor:
     positions = moves.iota(w, x.shape, axis)
     region = w.region([Kind(x.dtype)] * 2 + [Kind(INT)] * 2, precedes)
     kinds, along = [x.kind, positions.kind], f"{axis} : i64"
-    return w.several("sort", [x, positions], kinds, [region], dimension=along, is_stable="true")[1]
+    return w.several("sort", [x, positions], kinds, region, dimension=along, is_stable="true")[1]
 
 
 def _real_at_its_ends(w: Writer, half: Tensor, axis: int, length: int) -> Tensor:

@@ -10,8 +10,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,8 +24,7 @@ from .scalars import Elements, apply, cast
 from .text import Kind, Tensor, Writer
 
 
-@dataclass(frozen=True)
-class Module:
+class Module(NamedTuple):
     text: str
     # Status `k` is a failure of `checks[k - 1]`.
     checks: list[Op]
@@ -101,9 +99,8 @@ class _Emitter:
 
     def _after_reads(self, op: Op, x: Tensor) -> Tensor:
         """`x`, as an operand that holds `op` back: see Note [Writing in place]."""
-        if not (awaited := [self.tensors[var] for var in self.in_place.waits.get(op, ())]):
-            return x
-        return self.w.apart([x, *awaited], lambda x, *_: [x])[0]
+        awaited = [self.tensors[var] for var in self.in_place.waits.get(op, ())]
+        return self.w.apart([x, *awaited]) if awaited else x
 
     def _compute(self, op: Op) -> Tensor:
         w, primitive, kind = self.w, op.primitive, kind_of(op.result)
@@ -123,10 +120,10 @@ class _Emitter:
                 return moves.reshape(w, x, kind.shape)
             case ops.READ:
                 return self._selection(op).read()
-            case ops.SET | ops.INCREASE if op.operands[1].type.count:
+            case ops.Update() if op.operands[1].type.count:
                 part = self._after_reads(op, self.tensor(op.operands[1]))
                 return self._selection(op).update(part, primitive is ops.INCREASE)
-            case ops.SET | ops.INCREASE:
+            case ops.Update():
                 return x
             case ops.REDUCE:
                 return combining.reduce(w, x, *op.param)
@@ -137,7 +134,7 @@ class _Emitter:
             case ops.FOURIER:
                 return combining.fourier(w, x, kind, *op.param)
             case ops.BARRIER:
-                return w.apart([x], lambda x: [x])[0]
+                return w.apart([x])
         raise NotImplementedError(primitive.name)
 
     # Checks and control flow.
@@ -164,7 +161,7 @@ class _Emitter:
         kinds = [*map(kind_of, op.results), *[before.kind] * op.has_effects]
         regions = [self.w.region([], lambda arm=arm: run(arm)) for arm in op.regions]
         condition = guarded(self.w, "if", [self.tensor(op.operands[0])])
-        results = self.w.several("if", condition, kinds, regions)
+        results = self.w.several("if", condition, kinds, *regions)
         self.status = results[count] if op.has_effects else before
         return results[:count]
 
@@ -194,7 +191,6 @@ class _Emitter:
             return following + [go] * (not is_counted) + [self.status] * op.has_effects
 
         kinds = [x.kind for x in initial]
-        regions = [w.region(kinds, goes_on), w.region(kinds, trip)]
-        final = w.several("while", initial, kinds, regions)
+        final = w.several("while", initial, kinds, w.region(kinds, goes_on), w.region(kinds, trip))
         self.status = final[-1] if op.has_effects else before
         return final[:count]

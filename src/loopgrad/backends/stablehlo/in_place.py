@@ -92,8 +92,7 @@ class InPlace:
         readers: dict[Atom, list[Op]] = defaultdict(list)
         for op in block.ops:
             for x in _written(op):
-                needed = _ancestors(op, block)
-                outlasting = _outlasting(op, needed, block)
+                needed, outlasting = _needed_and_outlasting(op, block)
                 self.apart.update(r for r in outlasting if r in readers[x] and not r.regions)
                 late = (r for r in readers[x] if r not in needed and r.results)
                 self.waits[op] += [min(r.results, key=_count) for r in late]
@@ -120,28 +119,20 @@ def _touches_little(op: Op) -> bool:
 
 def _written(op: Op) -> list[Atom]:
     """The large arrays whose memory the operation could take over."""
-    if op.primitive in (ops.SET, ops.INCREASE):
-        return [op.operands[0]] if _count(op.operands[0]) > _CHEAP_COPY else []
-    if op.primitive is ops.LOOP:
-        return [x for x in op.operands[2:] if _count(x) > _CHEAP_COPY]
-    return []
+    carried = op.operands[2:] if op.primitive is ops.LOOP else ()
+    taken = op.operands[:1] if op.primitive in (ops.SET, ops.INCREASE) else carried
+    return [x for x in taken if _count(x) > _CHEAP_COPY]
 
 
-def _ancestors(op: Op, block: Block) -> set[Op]:
-    own, found, pending = set(block.ops), set(), [op]
-    while pending:
-        for var in pending.pop().uses:
-            if var.op in own and var.op not in found:
-                found.add(var.op)
-                pending.append(var.op)
-    return found
-
-
-def _outlasting(write: Op, ancestors: set[Op], block: Block) -> set[Op]:
-    """The operations whose values have some use other than on the way to the write."""
-    found, wanted = set(), set(variables(*block.results))
+def _needed_and_outlasting(write: Op, block: Block) -> tuple[set[Op], set[Op]]:
+    """The operations on the way to the write, and those whose values have some other use."""
+    needed, outlasting = set(), set()
+    for_write, for_others = set(write.uses), set(variables(*block.results))
     for op in reversed(block.ops):
-        if op is not write and (op not in ancestors or not wanted.isdisjoint(op.results)):
-            found.add(op)
-            wanted.update(op.uses)
-    return found
+        if not for_write.isdisjoint(op.results):
+            needed.add(op)
+            for_write.update(op.uses)
+        if op is not write and (op not in needed or not for_others.isdisjoint(op.results)):
+            outlasting.add(op)
+            for_others.update(op.uses)
+    return needed, outlasting

@@ -81,7 +81,7 @@ class Selection:
     def _read_cover(self) -> Tensor:
         operands = [self._x, *([self._places()] if self._listed else self._firsts())]
         if self._is_apart:
-            return self._w.apart(operands, lambda *inner: [self._cover_of(*inner)])[0]
+            return self._w.apart(operands, lambda *inner: [self._cover_of(*inner)])
         return self._cover_of(*operands)
 
     def _cover_of(self, x: Tensor, *where: Tensor) -> Tensor:
@@ -154,10 +154,10 @@ class _Windows(NamedTuple):
             return [apply(w, combine, old, new) if combine else new]
 
         names = ("update_window_dims", "inserted_window_dims", "scatter_dims_to_operand_dims")
-        regions = [w.region([Kind(x.dtype)] * 2, combined)]
+        region = w.region([Kind(x.dtype)] * 2, combined)
         numbers = self._numbers("scatter", *names)
         return w.op(
-            "scatter", [x, places, parts], x.kind, regions, scatter_dimension_numbers=numbers
+            "scatter", [x, places, parts], x.kind, region, scatter_dimension_numbers=numbers
         )
 
     def _numbers(self, kind: str, *names: str) -> str:

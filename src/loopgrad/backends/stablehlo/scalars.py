@@ -86,7 +86,7 @@ class Elements(arithmetic.Number):
         shape = max((x.tensor.shape for x in operands), key=len)
         tensors = [broadcast(self.w, x.tensor, shape, range(len(x.tensor.shape))) for x in operands]
         tensors = guarded(self.w, op, tensors)
-        return Elements(self.w, self.w.op(op, tensors, Kind(dtype, shape), (), **attributes))
+        return Elements(self.w, self.w.op(op, tensors, Kind(dtype, shape), **attributes))
 
 
 def apply(w: Writer, name: str, *operands: Any) -> Tensor:

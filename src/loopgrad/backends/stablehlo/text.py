@@ -72,15 +72,10 @@ class Writer:
         self._written: ChainMap[str, list[Tensor]] = ChainMap()
 
     def several(
-        self,
-        op: str,
-        operands: Sequence[Tensor],
-        kinds: Sequence[Kind],
-        regions: Sequence[str] = (),
-        **attributes: str,
+        self, op: str, operands: Sequence[Tensor], kinds: Sequence[Kind], *regions: str, **more: str
     ) -> list[Tensor]:
-        """The results of `stablehlo.<op>`. One that is in scope already is not written again."""
-        listed = ", ".join(f"{name} = {value}" for name, value in attributes.items())
+        """The results of `stablehlo.<op>` with `more` attributes, written once in each scope."""
+        listed = ", ".join(f"{name} = {value}" for name, value in more.items())
         text = f'"stablehlo.{op}"({_names(operands)})'
         text += f" ({', '.join(regions)})" * bool(regions) + f" {{{listed}}}" * bool(listed)
         text += f" : ({_kinds(operands)}) -> ({', '.join(map(str, kinds))})"
@@ -91,14 +86,9 @@ class Writer:
         return self._written[text]
 
     def op(
-        self,
-        op: str,
-        operands: Sequence[Tensor],
-        kind: Kind,
-        regions: Sequence[str] = (),
-        **attributes: str,
+        self, op: str, operands: Sequence[Tensor], kind: Kind, *regions: str, **more: str
     ) -> Tensor:
-        return self.several(op, operands, [kind], regions, **attributes)[0]
+        return self.several(op, operands, [kind], *regions, **more)[0]
 
     def constant(self, value: Any, dtype: np.dtype | None = None) -> Tensor:
         """A number or an array, bit for bit."""
@@ -128,16 +118,14 @@ class Writer:
         functions = textwrap.indent("\n".join(reversed(self._functions)), "  ")
         return f"module @{name} {{\n{functions}\n}}\n"
 
-    def apart(self, operands: Sequence[Tensor], body: Body) -> list[Tensor]:
+    def apart(self, operands: Sequence[Tensor], body: Body = lambda x, *_: [x]) -> Tensor:
         """The body as a function that sees only these operands, and that XLA fuses nothing into."""
         name = f"@apart{next(self._numbers)}"
-        made = self._function(f"private {name}", [x.kind for x in operands], body)
-        results = [Tensor(self._name(), x.kind, "call", tuple(operands)) for x in made]
-        self._lines.append(
-            f"{_names(results)} = func.call {name}({_names(operands)}) {_NOT_INLINED}"
-            f" : ({_kinds(operands)}) -> ({_kinds(results)})"
-        )
-        return results
+        (made,) = self._function(f"private {name}", [x.kind for x in operands], body)
+        result = Tensor(self._name(), made.kind, "call", tuple(operands))
+        call = f"func.call {name}({_names(operands)}) {_NOT_INLINED}"
+        self._lines.append(f"{result.name} = {call} : ({_kinds(operands)}) -> ({made.kind})")
+        return result
 
     def _function(self, title: str, kinds: Sequence[Kind], body: Body) -> Sequence[Tensor]:
         params, results, text = self._block(kinds, body, "func.return", ChainMap())

@@ -12,8 +12,8 @@ from ... import passes
 from ...ir import Atom, Block, Builder, Op, Shape
 from ..batching.divergence import Divergence
 from ..batching.inward import push_whole
-from .buffers import Overflow
-from .capacities import Capacities, Guesser
+from .capacities import Capacities
+from .guessing import Guesser, Overflow
 from .layout import Axis, Padded, fit
 from .lengths import lengths_kept_at_end
 from .padder import TOO_LARGE, Padder, is_absurd

@@ -4,24 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ... import ops
-from ...ir import Atom, Builder, CompileError, Failure, Size, Var, as_size
+from ...ir import Atom, Builder, CompileError, Size, Var, as_size
 from ...passes import Copier
 from . import layout
-from .capacities import Bound, Capacities
+from .capacities import Capacities
+from .guessing import Overflow
 from .layout import Axis, Padded
-
-
-@dataclass(frozen=True, slots=True)
-class Overflow(Failure):
-    """A length has outgrown a capacity that rests on guesses. The check's value is that length."""
-
-    guesses: frozenset[Var] = frozenset()
-    capacity: int = 0
-    # Whether the length is sure to grow further.
-    is_growing: bool = False
 
 
 class Buffers(Copier):
@@ -43,12 +33,10 @@ class Buffers(Copier):
         return Axis(as_size(self.atom(size)), capacity, size in self.kept_at_end)
 
     def capacity(self, size: Size) -> int:
-        return max(self._finite(self.capacities.of(size)), 1 if size.terms else 0)
-
-    def _finite(self, bound: Bound) -> int:
-        if bound.most == math.inf:
-            raise self._unbounded(sorted(bound.guesses, key=lambda var: var.serial))
-        return int(bound.most)
+        most, guesses = self.capacities.of(size)
+        if most == math.inf:
+            raise self._unbounded(sorted(guesses, key=lambda var: var.serial))
+        return max(int(most), 1 if size.terms else 0)
 
     def _unbounded(self, causes: list[Var]) -> CompileError:
         for var in causes:

@@ -1,9 +1,4 @@
-"""The most that each size can be, which is the room that an array of that length is given.
-
-Note [Guesses]
-Where nothing bounds a loop's trips, or an integer that comes from data, a guess stands in for the
-bound. A capacity names the guesses that it rests on, and is checked as the program runs.
-"""
+"""The most that each size can be, which is the room that an array of that length is given."""
 
 from __future__ import annotations
 
@@ -11,10 +6,11 @@ import math
 from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from ... import ops
 from ...ir import BOOL, ZERO, Atom, Block, Op, Size, Var, as_size, made_by
+from .guessing import Guesser
 from .lengths import limits_from_slices, row_lengths
 
 # An interval this wide comes from a type's range, and says nothing about the program.
@@ -39,22 +35,6 @@ class Bound(NamedTuple):
         if min(self.most, other.most) <= 0:
             return Bound(0, (self if self.most <= 0 else other).guesses)
         return Bound(self.most * other.most, self.guesses | other.guesses)
-
-
-class Guesser(Protocol):
-    """Each guess may be infinite."""
-
-    def trips(self, loop: Op) -> float:
-        """For a loop that may end before its limit, or has none."""
-
-    def size(self, var: Var) -> float:
-        """For an integer, of either sign, that has no bound."""
-
-    def total(self, var: Var) -> float:
-        """For what a loop adds up, such as a tape's length, if its bound is more than this."""
-
-    def row(self, var: Var) -> float:
-        """For the length of one of many rows, whose only bound is the length of them all."""
 
 
 class _Limit(NamedTuple):
@@ -118,8 +98,8 @@ class Capacities:
         """The most that `sign * var` can be."""
         if (var, sign) not in self._memo:
             found = self._best(self._extremes(var, sign))
-            if sign > 0 and var in self._rows and self._guesser.row(var) < found.most:
-                found = Bound(self._guesser.row(var), frozenset([var]))
+            if sign > 0 and var in self._rows and self._guesser.size(var) < found.most:
+                found = Bound(self._guesser.size(var), frozenset([var]))
             self._memo[var, sign] = found
         return self._memo[var, sign]
 

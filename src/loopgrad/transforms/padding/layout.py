@@ -62,10 +62,6 @@ def room(axes: Iterable[Axis]) -> Shape:
     return as_shape(axis.capacity for axis in axes)
 
 
-def along(b: Builder, vector: Atom, shape: Shape, axis: int) -> Atom:
-    return ops.broadcast(b, vector, shape, [axis])
-
-
 def positions(b: Builder, axis: Axis) -> Term:
     """For each place in the buffer, which element it holds. Padding is out of range."""
     places = Term(b, ops.iota(b, Size(axis.capacity)))
@@ -83,7 +79,7 @@ def all_of(b: Builder, shape: Shape, masks: Iterable[tuple[int, Atom]]) -> Atom:
     """Where each axis's vector of bools holds."""
     total: Atom = TRUE
     for axis, mask in masks:
-        total = ops.apply(b, "bitwise_and", total, along(b, mask, shape, axis))
+        total = ops.apply(b, "bitwise_and", total, ops.broadcast(b, mask, shape, [axis]))
     return total
 
 
@@ -169,7 +165,7 @@ def unflatten(b: Builder, vector: Padded, axes: Axes) -> Atom:
         return fit(b, Padded(ops.reshape(b, fit(b, vector, [flat]), shape), at_start), axes)
     places, stride = Term(b, vector.axes[0].origin), ONE
     for number, axis in reversed(list(enumerate(axes))):
-        places += along(b, (positions(b, axis) * stride).atom, shape, number)
+        places += ops.broadcast(b, (positions(b, axis) * stride).atom, shape, [number])
         stride = ops.times(b, stride, axis.length)
     return take(b, vector.buffer, 0, places)
 

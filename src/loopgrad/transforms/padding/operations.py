@@ -144,11 +144,6 @@ def _fourier(p: Buffers, op: Op) -> Padded:
     return Padded(p.b.emit(ops.FOURIER, (x.buffer, length), op.param), axes)
 
 
-def _barrier(p: Buffers, op: Op) -> Padded:
-    x = p.padded(op.operands[0])
-    return x._replace(buffer=p.b.emit(ops.BARRIER, (x.buffer,)))
-
-
 _RULES: dict[object, Rule] = {
     ops.EMPTY: _empty,
     ops.IOTA: _iota,
@@ -163,5 +158,5 @@ _RULES: dict[object, Rule] = {
     ops.DOT: _dot,
     ops.ARGSORT: _argsort,
     ops.FOURIER: _fourier,
-    ops.BARRIER: _barrier,
+    ops.BARRIER: _elementwise,
 }
