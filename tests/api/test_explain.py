@@ -1,3 +1,5 @@
+"""The notes that `explain` puts on each line, and its reasons for compiling again."""
+
 import html
 import inspect
 import linecache

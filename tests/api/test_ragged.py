@@ -1,3 +1,5 @@
+"""Batches whose rows differ in length."""
+
 import numpy as np
 import programs
 import pytest

@@ -1,3 +1,5 @@
+"""Reads and writes through every kind of index, and the views that they make."""
+
 import itertools
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""The IR's sizes, text and verifier, and which folders of the source may import which."""
+
 import ast
 import itertools
 import random

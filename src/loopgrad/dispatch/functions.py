@@ -45,6 +45,7 @@ _latest_keys: dict[tuple, Key] = {}
 _too_loose: set[int] = set()
 # The functions that hold a version which names a class.
 _with_classes: WeakSet[Function] = WeakSet()
+# Past these the oldest go, so that arguments which never repeat do not fill the memory.
 _MOST_KEYS = 256
 _VERSIONS_PER_KEY = 64
 # Each is tried in turn.

@@ -19,6 +19,7 @@ from ...frontend.signatures import Missing, Tag
 from .code import NULL, Code, NotCovered, Value, integer
 
 # Each pair of alike leaves is compared.
+# So an entry grows with the square of their number, and a call with more stays in Python.
 _MOST_LEAVES = 96
 # NumPy's flags.
 _C_CONTIGUOUS, _ALIGNED, _WRITEABLE, _WARNS_ON_WRITE = 0x1, 0x100, 0x400, -(2**31)

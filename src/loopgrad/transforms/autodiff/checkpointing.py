@@ -7,6 +7,7 @@ from ...ir import BOOL, TRUE, ZERO, Block, Op, Type, Var, as_size
 from ...passes import Copier, rebuild
 
 # A loop with no more trips than this is left whole, and the loops inside it are split.
+# Splitting it would run it twice to spare only a few states.
 _SHORT = 16
 
 

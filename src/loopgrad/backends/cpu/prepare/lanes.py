@@ -20,6 +20,7 @@ _TINY_LANE = 16
 # Or up to this, if their axes are too short for vectors of their own and they pass over them often.
 _SMALL_LANE, _SHORT_AXIS, _PASSES = 320, 24, 4
 _TYPICAL_TRIPS = 4
+# Shared matrices smaller than this stay in a core's own cache. Larger ones go to BLAS.
 _CACHE_BYTES = 2**19
 
 
