@@ -44,7 +44,7 @@ def names_by_home() -> dict[str, list[str]]:
         own = {n: x for n, x in vars(module).items() if n in public and is_compiled(x)}
         names = {n: getattr(x, "__name__", n) for n, x in own.items()}
         found[home] = [n for n, x in own.items() if own.get(names[n]) is not x or n == names[n]]
-    laws = sorted(["multivariate_normal", *(law.__name__ for law in LAWS)])
+    laws = sorted(["multivariate_normal", *(law.name for law in LAWS)])
     found["scipy.stats"] += laws
     for home in CLASSES.split() + [f"scipy.stats.{name}" for name in laws]:
         kind, places = pkgutil.resolve_name(home), (*registry.METHODS, *registry.PROPERTIES)

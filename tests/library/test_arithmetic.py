@@ -337,7 +337,7 @@ def test_the_built_in_sum_is_compensated_as_from_python_3_12(backend, monkeypatc
 
     x = np.array([1.0, 1e100, 1.0, -1e100])
     assert lg.jit(lambda x: f(x), backend=backend)(x) == f(x)
-    monkeypatch.setattr(lg.library.python.numbers, "COMPENSATES", True)
+    monkeypatch.setattr(lg.library.python.builtins.numbers, "COMPENSATES", True)
     monkeypatch.setattr(lg.dispatch.functions, "_shared", {})
     assert lg.jit(f, backend=backend)(x) == (math.fsum([0.1] * 10), math.fsum(x), 2.0)
     assert lg.jit(f, backend=backend)(np.array([np.inf, 1]))[1] == np.inf

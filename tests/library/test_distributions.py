@@ -18,11 +18,11 @@ SHAPES = {"a": 2.5, "b": 0.7, "c": 1.5, "df": 3.0, "mu": 2.5, "n": 5.0, "p": 0.3
 
 
 def law_and_shapes(law):
-    distribution = getattr(stats, law.__name__)
+    distribution = getattr(stats, law.name)
     return distribution, [SHAPES[x] for x in (distribution.shapes or "").replace(",", "").split()]
 
 
-@pytest.mark.parametrize("law", densities.LAWS, ids=lambda law: law.__name__)
+@pytest.mark.parametrize("law", densities.LAWS, ids=lambda law: law.name)
 def test_values(law):
     (distribution, shapes), names = law_and_shapes(law), tuple(methods_of(law))
 

@@ -396,3 +396,22 @@ def test_where_releases_differ_the_installed_one_is_followed(call):
 
 def test_an_empty_matrix_has_no_rank():
     assert lg.jit(np.linalg.matrix_rank)(np.empty((0, 3))) == 0
+
+
+def test_an_option_that_ours_lacks_may_be_given_at_its_default(by_lapack):
+    line = "sl.lstsq(T, A, lapack_driver=None)[0], sl.eigvalsh(A, type=1, driver=None)"
+    agrees(function_of(line), *arguments(), backend="reference")
+    with pytest.warns(lg.HostCallWarning):
+        agrees(function_of("sl.qr(T, pivoting=True)"), *arguments(), backend="reference")
+
+
+def test_a_call_is_bound_by_scipys_signature(by_lapack):
+    line = "sl.solve_triangular(A, v, 0, True, False, False, False), sl.det(A, v[0] > 9)"
+    agrees(function_of(line), *arguments(), backend="reference")
+    agrees(function_of("sl.solve(A, v, exact=True)"), *arguments(), raises=TypeError)
+
+
+def test_each_lane_has_its_own_matrix_power():
+    stack, powers = arguments()[2], np.array([0, 3])
+    want = np.array([la.matrix_power(a, n) for a, n in zip(stack, powers, strict=True)])
+    assert_same(lg.jit(lg.vmap(la.matrix_power), backend="reference")(stack, powers), want)

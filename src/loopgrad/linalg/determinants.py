@@ -11,7 +11,7 @@ from ..library.compile_time import derivative_order, with_slope_of
 from .kernels import routines
 from .kernels.basics import is_fixed, steps
 from .kernels.stacks import each_matrix
-from .matrices import diagonal, transposed
+from .matrices import diagonal
 from .slopes import with_slope
 from .systems import inverse, permuted, row_order, triangular_inverse
 
@@ -31,7 +31,7 @@ def det(a: Any) -> Any:
         return with_slope_of(each_matrix(lambda x: (_eliminated(x, order),), a)[0], value)
     # Jacobi's formula. It serves one order only, since L and U may have no derivatives.
     upper = each_matrix(lambda x: (_triangular_adjugate(x),), packed)[0]
-    cofactors = transposed(upper @ triangular_inverse(packed, True, True))
+    cofactors = (upper @ triangular_inverse(packed, True, True)).mT
     linear = sign * np.sum(cofactors * permuted(a, row_order(pivots, n)), (-2, -1))
     return with_slope_of(linear, value)
 
@@ -125,5 +125,5 @@ def slogdet(a: Any) -> Any:
 
 
 def _slogdet_slope(a: Any, da: Any, found: Any) -> Any:
-    change = np.sum(transposed(inverse(a)[0]) * da, (-2, -1))
+    change = np.sum(inverse(a)[0].mT * da, (-2, -1))
     return 1j * found[0] * change.imag if a.dtype.kind == "c" else None, change.real

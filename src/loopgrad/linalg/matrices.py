@@ -37,10 +37,6 @@ def inexact_dtype(*arrays: Any) -> Any:
     return np.result_type(*[x.dtype if x.dtype.kind in "fc" else np.float64 for x in arrays])
 
 
-def real_dtype(dtype: Any) -> Any:
-    return np.finfo(dtype).dtype
-
-
 def system(a: Any, b: Any, dtype: Any) -> Any:
     """The two sides as stacks of matrices with the same leading axes. A vector becomes a column."""
     a, b = np.asarray(a, dtype), np.asarray(b[:, None] if b.ndim == 1 else b, dtype)
@@ -58,10 +54,6 @@ def system(a: Any, b: Any, dtype: Any) -> Any:
 def like_right_side(x: Any, b: Any) -> Any:
     """Undoes what `system` does to a vector."""
     return x[..., 0].copy() if b.ndim == 1 else x
-
-
-def transposed(a: Any) -> Any:
-    return np.swapaxes(a, -1, -2)
 
 
 def diagonal(a: Any) -> Any:

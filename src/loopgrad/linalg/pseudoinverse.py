@@ -14,7 +14,7 @@ from .slopes import with_slope
 _NOISE = 16
 
 
-def largest(s: Any) -> Any:
+def spectral_norm(s: Any) -> Any:
     """The first singular value, or 0 for none. Unlike a slice of unknown length, it broadcasts."""
     return np.sum(s[..., :1], -1, keepdims=True)
 
@@ -32,7 +32,7 @@ def pseudoinverse(a: Any, u: Any, s: Any, vh: Any, is_kept: Any) -> Any:
 def _pseudoinverse_slope(given: Any, tangents: Any, p: Any) -> Any:
     """Golub and Pereyra's formula. Unlike the singular vectors, it is smooth at repeated values."""
     (a, u, s, vh, is_kept), da = given, tangents[0]
-    is_cut = ~is_kept & (s > _NOISE * np.finfo(s.dtype).eps * largest(s))
+    is_cut = ~is_kept & (s > _NOISE * np.finfo(s.dtype).eps * spectral_norm(s))
     if np.any(is_cut):
         da = da + _leak(da, u, s, vh, is_kept[..., :, None] & is_cut[..., None, :])
     if a.shape[-2] >= a.shape[-1]:
@@ -51,7 +51,7 @@ def _leak(da: Any, u: Any, s: Any, vh: Any, crosses: Any) -> Any:
     """What singular values that are cut off, but are not zero, add to the kept part's tangent."""
     seen = adjoint(u) @ da @ adjoint(vh)
     ratios = np.where(crosses, s[..., None, :] / s[..., :, None], 0)
-    ratios = ratios + np.swapaxes(ratios, -1, -2)
+    ratios = ratios + ratios.mT
     return u @ ((seen * ratios + adjoint(seen)) * (ratios / (1 - ratios * ratios))) @ vh
 
 
@@ -59,7 +59,7 @@ def least_squares(a: Any, b: Any, u: Any, s: Any, vh: Any, rcond: Any) -> Any:
     """The shortest solution, its squared residuals or none, and the rank, for one matrix."""
     # LAPACK takes a cut-off that makes no sense to mean the unit roundoff.
     rcond = np.where((rcond > 0) & (rcond < 1), rcond, np.finfo(s.dtype).eps / 2)
-    is_kept = s > rcond * largest(s)
+    is_kept = s > rcond * spectral_norm(s)
     # Multiplying by the pseudo-inverse would leave residuals as large as its rounding errors.
     x = adjoint(vh) @ (_reciprocals(s, is_kept)[:, None] * (adjoint(u) @ b))
     if derivative_order():

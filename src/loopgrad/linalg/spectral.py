@@ -130,8 +130,8 @@ def svd(a: Any, full_matrices: Any, with_vectors: Any, method: Any, precision: A
     if not with_vectors:
         return None, _delicate(alarms, s)[0], None
     if alarms is not None:
-        s, u, v = _delicate(alarms, s, u, np.swapaxes(vh, -1, -2))
-        vh = np.swapaxes(v, -1, -2).copy()
+        s, u, v = _delicate(alarms, s, u, vh.mT)
+        vh = v.mT.copy()
     return u, s, vh
 
 

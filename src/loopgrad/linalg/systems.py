@@ -12,7 +12,7 @@ from ..library.compile_time import fixed, flag
 from .kernels import routines
 from .kernels.basics import adjoint
 from .kernels.stacks import each_matrix
-from .matrices import diagonal, identities, is_diagonal, transposed, triangle
+from .matrices import diagonal, identities, is_diagonal, triangle
 from .slopes import may_be_transposed, with_slope
 
 _solve = custom_jvp(routines.solve, (2,))
@@ -43,7 +43,7 @@ def triangular_inverse(a: Any, lower: Any, unit_diagonal: Any = False) -> Any:
     """A zero on the diagonal spoils only the rows of L's inverse, or columns of U's, from it on."""
     if lower:
         return _solve_triangular(a, identities(a), True, unit_diagonal, None)
-    return transposed(triangular_inverse(transposed(a), True, unit_diagonal))
+    return triangular_inverse(a.mT, True, unit_diagonal).mT
 
 
 def _inverse_pays(b: Any) -> Any:
@@ -104,7 +104,7 @@ def solve_either_way(
     """A triangular solve with SciPy's `trans`."""
     trans, lower, unit_diagonal = fixed(trans), flag(lower), flag(unit_diagonal)
     if is_transposed(trans):
-        a, lower = adjoint(a) if trans in (2, "C") else transposed(a), not lower
+        a, lower = adjoint(a) if trans in (2, "C") else a.mT, not lower
     return solve_triangular(a, b, lower, unit_diagonal, method)
 
 

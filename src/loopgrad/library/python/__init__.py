@@ -1,1 +1,1 @@
-"""Python's standard library, with a file for each module. Read `heapq.py` first."""
+"""Python's standard library, with a file for each module. Read `bisect.py` first."""

@@ -1,7 +1,4 @@
-"""`deque`, `defaultdict` and `Counter`, as stand-ins that hold a list or a dict.
-
-`REAL_CLASS` is what `isinstance` and its kin take each for.
-"""
+"""`deque`, `defaultdict` and `Counter`, as stand-ins that hold a list or a dict; named tuples."""
 
 from __future__ import annotations
 
@@ -10,21 +7,32 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend import containers
-from ...frontend.registry import helper, written_in_numpy
+from ...frontend.registry import intrinsic, written_in_numpy
 from ...frontend.trace import Trace
-from ...frontend.values import Value
+from ...frontend.values import Value, kind_of, retuple
 from ..arguments import integer, refuse
+from ..stand_ins import stand_in, with_methods
 
 
-@helper
-def stand_in(cx: Trace, kind: type, **fields: Value) -> Value:
-    return containers.new(cx, kind, fields)
+@with_methods
+class Holder:
+    """A stand-in for a collection, whose items are those of `data`."""
+
+    data: Any
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __contains__(self, item: Any) -> bool:
+        return item in self.data
+
+    def __iter__(self) -> Any:
+        return iter(self.data)
 
 
-class _Deque:
+@with_methods
+class _Deque(Holder):
     STANDS_FOR, REAL_CLASS = "deque", collections.deque
-    data: list[Any]
     maxlen: Any
 
     def append(self, item: Any) -> None:
@@ -50,9 +58,6 @@ class _Deque:
     def clear(self) -> None:
         self.data.clear()
 
-    def __len__(self) -> int:
-        return len(self.data)
-
     def __getitem__(self, position: Any) -> Any:
         return self.data[integer(position)]
 
@@ -61,12 +66,6 @@ class _Deque:
 
     def __delitem__(self, position: Any) -> None:
         del self.data[integer(position)]
-
-    def __contains__(self, item: Any) -> bool:
-        return item in self.data
-
-    def __iter__(self) -> Any:
-        return iter(self.data)
 
     def __array__(self) -> Any:
         return np.array(self.data)
@@ -77,15 +76,14 @@ def deque(iterable: Any = (), maxlen: Any = None) -> Any:
     if maxlen is not None and maxlen < 0:
         raise ValueError("maxlen must be non-negative")
     data = list(iterable)
-    return stand_in(
-        _Deque, data=data if maxlen is None else data[max(len(data) - maxlen, 0) :], maxlen=maxlen
-    )
+    data = data if maxlen is None else data[max(len(data) - maxlen, 0) :]
+    return stand_in(_Deque, data=data, maxlen=maxlen)
 
 
-class _DefaultDict:
+@with_methods
+class _DefaultDict(Holder):
     STANDS_FOR = "defaultdict"
     REAL_CLASS: type = collections.defaultdict
-    data: dict[Any, Any]
     default_factory: Any
 
     def __getitem__(self, key: Any) -> Any:
@@ -98,15 +96,6 @@ class _DefaultDict:
 
     def __delitem__(self, key: Any) -> None:
         del self.data[key]
-
-    def __contains__(self, key: Any) -> bool:
-        return key in self.data
-
-    def __len__(self) -> int:
-        return len(self.data)
-
-    def __iter__(self) -> Any:
-        return iter(self.data)
 
     def get(self, key: Any, default: Any = None) -> Any:
         return self.data.get(key, default)
@@ -126,6 +115,7 @@ def defaultdict(default_factory: Any = None, source: Any = (), /) -> Any:
     return stand_in(_DefaultDict, data=dict(source), default_factory=default_factory)
 
 
+@with_methods
 class _Counter(_DefaultDict):
     STANDS_FOR, REAL_CLASS = "Counter", collections.Counter
 
@@ -158,11 +148,9 @@ def counter(iterable: Any = (), /) -> Any:
     return made
 
 
-def register_methods(kind: type) -> None:
-    for name, method in vars(kind).items():
-        if callable(method):
-            written_in_numpy((kind, name))(method)
-
-
-for _kind in (_Deque, _DefaultDict, _Counter):
-    register_methods(_kind)
+@intrinsic((tuple, "_replace"))
+def replace_fields(cx: Trace, record: Value, /, **changes: Value) -> Value:
+    names = cx.run_now(getattr, kind_of(record), "_fields")
+    if unknown := changes.keys() - set(names):
+        cx.run_now(retuple(record, names)._replace, **dict.fromkeys(unknown))  # type: ignore[attr-defined]
+    return retuple(record, map(changes.get, names, record))

@@ -1,8 +1,7 @@
-"""`itertools`, `functools.reduce`, and NumPy's iterators."""
+"""`itertools`, and the iterators of NumPy's that are made with it."""
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -25,28 +24,21 @@ def _count(cx: Trace, value: Value) -> int:
     return count if count >= 0 else cx.fail(ValueError, "the count must be non-negative")
 
 
-@written_in_numpy(itertools.product)
-def product(*iterables: Any, repeat: Any = 1) -> Any:
-    return _product(tuple([_reusable(iterable) for iterable in iterables]) * _count(repeat))
-
-
-def _product(pools: Any) -> Iterator[Any]:
-    if not pools:
-        yield ()
-        return
-    for start in _product(pools[:-1]):
-        for last in pools[-1]:
-            yield (*start, last)
-
-
-def _rising(length: Any, count: Any, gap: int) -> Iterator[Any]:
-    """Each tuple of `count` positions, in which each is at least `gap` past the one before."""
+def _tuples(count: int, following: Any, is_distinct: bool = False) -> Iterator[Any]:
+    """Each tuple of `count` items. `following(start)` gives those that may come after `start`."""
     if count == 0:
         yield ()
         return
-    for start in _rising(length, count - 1, gap):
-        for last in range(start[-1] + gap if start else 0, length):
-            yield (*start, last)
+    for start in _tuples(count - 1, following, is_distinct):
+        for last in following(start):
+            if not (is_distinct and last in start):
+                yield (*start, last)
+
+
+@written_in_numpy(itertools.product)
+def product(*iterables: Any, repeat: Any = 1) -> Any:
+    pools = tuple([_reusable(iterable) for iterable in iterables]) * _count(repeat)
+    return _tuples(len(pools), lambda start: pools[len(start)])
 
 
 def _picked(pool: Any, choices: Any) -> Iterator[Any]:
@@ -54,38 +46,31 @@ def _picked(pool: Any, choices: Any) -> Iterator[Any]:
         yield tuple([pool[place] for place in places])
 
 
+def _rising(pool: Any, r: Any, gap: int) -> Any:
+    """Each choice of `r` items, in which each is at least `gap` places past the one before."""
+    n = len(pool)
+    return _picked(pool, _tuples(r, lambda start: range(start[-1] + gap if start else 0, n)))
+
+
 @written_in_numpy(itertools.combinations)
 def combinations(iterable: Any, r: Any) -> Any:
-    pool = _reusable(iterable)
-    return _picked(pool, _rising(len(pool), _count(r), 1))
+    return _rising(_reusable(iterable), _count(r), 1)
 
 
 @written_in_numpy(itertools.combinations_with_replacement)
 def combinations_with_replacement(iterable: Any, r: Any) -> Any:
-    pool = _reusable(iterable)
-    return _picked(pool, _rising(len(pool), _count(r), 0))
-
-
-def _distinct(length: Any, count: Any) -> Iterator[Any]:
-    if count == 0:
-        yield ()
-        return
-    for start in _distinct(length, count - 1):
-        for last in range(length):
-            if last not in start:
-                yield (*start, last)
+    return _rising(_reusable(iterable), _count(r), 0)
 
 
 @written_in_numpy(itertools.permutations)
 def permutations(iterable: Any, r: Any = None) -> Any:
-    pool = _reusable(iterable)
-    return _picked(pool, _distinct(len(pool), _count(len(pool) if r is None else r)))
+    places = range(len(pool := _reusable(iterable)))
+    return _picked(pool, _tuples(_count(len(pool) if r is None else r), lambda _: places, True))
 
 
 @written_in_numpy(itertools.chain)
-def chain(*iterables: Any) -> Iterator[Any]:
-    for iterable in iterables:
-        yield from iterable
+def chain(*iterables: Any) -> Any:
+    return from_iterable(itertools.chain, iterables)
 
 
 @written_in_numpy((itertools.chain, "from_iterable"))
@@ -157,20 +142,10 @@ def accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Itera
         yield total
 
 
-@written_in_numpy(functools.reduce)
-def reduce(function: Any, iterable: Any, /, *initial: Any) -> Any:
-    state = initial or None
-    for item in iterable:
-        state = (item if state is None else function(state[0], item),)
-    if state is None:
-        raise TypeError("reduce() of empty iterable with no initial value")
-    return state[0]
-
-
 @written_in_numpy(np.ndindex)
 def ndindex(*shape: Any) -> Any:
     lengths = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
-    return _product(tuple([range(length) for length in lengths]))
+    return product(*[range(length) for length in lengths])
 
 
 @written_in_numpy(np.ndenumerate)

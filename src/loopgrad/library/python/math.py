@@ -9,34 +9,24 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...frontend.conversion import checked_integer, converted
+from ...frontend.conversion import as_index, checked_integer, converted
 from ...frontend.registry import helper, intrinsic
 from ...frontend.trace import Trace
 from ...frontend.ufuncs import compute
 from ...frontend.values import Value, is_python_number, is_static, scalar
-from ...ir import FLOAT
+from ...frontend.wide_ints import VAST, Exact, exact_of, value_of
+from ...ir import FLOAT, INT_MAX
 from ...ops import Term
+from ..arguments import integer
 from ..kernels import operation, unless_constant
+from ..numpy.math.composite_ufuncs import magnitude
 from .builtins.numbers import only_number
 
-_SAME_NAME = "sqrt cbrt exp exp2 expm1 log2 log10 log1p sin cos tan sinh cosh tanh erf erfc"
-_SAME_NAME += " gamma lgamma"
-_NEVER_FAIL = (
-    "copysign",
-    "degrees",
-    "radians",
-    "isnan",
-    "isinf",
-    "isfinite",
-    "fabs",
-    "nextafter",
-    "tanh",
-)
-_UFUNCS = {name: name for name in (*_SAME_NAME.split(), *_NEVER_FAIL, "fmod")}
-_UFUNCS |= {
-    f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
-}
-_UFUNCS |= {"pow": "power"}
+_SAME_NAME = "sqrt cbrt exp exp2 expm1 log2 log10 log1p sin cos tan sinh cosh erf erfc gamma lgamma"
+_NEVER_FAIL = "copysign degrees radians isnan isinf isfinite fabs nextafter tanh"
+_INVERTED = "sin cos tan tan2 sinh cosh tanh"
+_UFUNCS = {name: name for name in f"{_SAME_NAME} {_NEVER_FAIL} fmod".split()} | {"pow": "power"}
+_UFUNCS |= {f"a{name}": f"arc{name}" for name in _INVERTED.split()}
 _BINARY = ("copysign", "fmod", "arctan2", "power", "nextafter")
 # For these an infinite result is an overflow, except at 0. For the others it is a pole.
 _OVERFLOWING = ("exp", "exp2", "expm1", "sinh", "cosh", "power", "gamma", "lgamma")
@@ -53,7 +43,7 @@ def _function(original: Callable[..., Any], name: str) -> Callable[..., Any]:
         b = cx.b
         atoms = [only_number(cx, x, dtype=FLOAT) for x in args]
         result = Term(b, compute(cx, name, *atoms))
-        if name not in _NEVER_FAIL:
+        if name not in _NEVER_FAIL.split():
             x, y = Term(b, atoms[0]), Term(b, atoms[-1])
             is_finite = x.absolute().less(math.inf) & y.absolute().less(math.inf)
             blew_up = result.absolute().equal(math.inf) & is_finite
@@ -219,3 +209,76 @@ def _rounded_total(parts: Any, count: Any) -> Any:
     if count and (error < 0) == (parts[count - 1] < 0) and total + 2 * error - total == 2 * error:
         return total + 2 * error
     return total
+
+
+# Divisors and counting.
+
+
+def _natural(n: Any) -> Any:
+    if integer(n) < 0:
+        raise ValueError("the argument must be a non-negative integer")
+    return integer(n)
+
+
+@unless_constant(math.gcd)
+def gcd(*integers: Any) -> Any:
+    divisor = np.uint64(0)
+    for n in integers:
+        divisor = np.gcd(divisor, magnitude(np.int64(integer(n))))
+    return int(divisor)
+
+
+@unless_constant(math.lcm)
+def lcm(*integers: Any) -> Any:
+    multiple = 1
+    for n in integers:
+        multiple = multiple // max(math.gcd(multiple, n), 1) * abs(integer(n))
+    return multiple
+
+
+@unless_constant(math.isqrt)
+def isqrt(n: Any, /) -> Any:
+    # Rounding can make the float's root too large, by one at most.
+    root = int(math.sqrt(_natural(n)))
+    return root - (root * root > integer(n))
+
+
+@helper
+def _counted(cx: Trace, function: Value, count: Value, *operands: Value) -> Value:
+    """`function` of the operands, which is `count` unless that is negative."""
+    size = Term(cx.b, as_index(cx, count))
+    parts = [exact_of(cx, x) for x in operands]
+    exact = Exact(as_index(cx, count), size.like(0).less_equal(size), VAST, function, parts)
+    return value_of(cx, exact)
+
+
+def _times(count: Any, factor: Any) -> Any:
+    """Or -1, if that is too large."""
+    return count * factor if count <= INT_MAX // factor else -1
+
+
+@unless_constant(math.perm)
+def perm(n: Any, k: Any = None, /) -> Any:
+    n, k = _natural(n), _natural(n if k is None else k)
+    count = int(k <= n)
+    for i in range(k * count):
+        if (count := _times(count, n - i)) < 0:
+            break
+    return _counted(math.perm, count, n, k)
+
+
+@unless_constant(math.factorial)
+def factorial(n: Any, /) -> Any:
+    return math.perm(n)
+
+
+@unless_constant(math.comb)
+def comb(n: Any, k: Any, /) -> Any:
+    n, k = _natural(n), _natural(k)
+    count = int(k <= n)
+    for i in range(min(k, n - k)):
+        # Divided first, so that nothing overflows unless the result does.
+        shared = math.gcd(count, i + 1)
+        if (count := _times(count // shared, (n - i) // ((i + 1) // shared))) < 0:
+            break
+    return _counted(math.comb, count, n, k)

@@ -1,3 +1,1 @@
-"""Random numbers, from NumPy's generators and from Python's."""
-
-from . import choices, laws, standard, streams
+"""`np.random`. Read `streams.py` first."""

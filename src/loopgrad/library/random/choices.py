@@ -190,17 +190,9 @@ def multivariate_hypergeometric(
 
 @draws("multivariate_normal")
 def multivariate_normal(
-    rng: Any,
-    mean: Any,
-    cov: Any,
-    size: Any = None,
-    check_valid: Any = "warn",
-    tol: Any = 1e-8,
-    **method: Any,
+    rng: Any, mean: Any, cov: Any, size: Any = None, *rest: Any, **named: Any
 ) -> Any:
     """The mean is added here, so that it has a derivative."""
     mean, like = np.asarray(mean), _vectors(size, float, mean)
     origin = np.zeros(mean.shape, mean.dtype)
-    return mean + in_python(
-        rng, "multivariate_normal", like, origin, cov, size, check_valid, tol, **method
-    )
+    return mean + in_python(rng, "multivariate_normal", like, origin, cov, size, *rest, **named)

@@ -50,7 +50,6 @@ def draws(name: str, *classes: str) -> Callable[[Any], Any]:
         owners = classes or (GENERATOR, LEGACY)
         written_in_numpy(*((owner, name) for owner in owners))(version)
         if LEGACY in owners:
-            from_global_state.__module__ = getattr(version, "run", version).__module__
             intrinsic(f"numpy.random.{name}")(from_global_state)
         return version
 
@@ -142,10 +141,8 @@ def drawn_like(cx: Trace, size: Value, dtype: Any, *params: Value) -> Value:
     if size is not None:
         shape = shape_argument(cx, size)
     else:
-        shape = broadcast_shape(
-            cx, [(), *(as_atom(cx, p).type.shape for p in params if not is_number(p))]
-        )
-        if not shape:
+        shapes = [as_atom(cx, p).type.shape for p in params if not is_number(p)]
+        if not (shape := broadcast_shape(cx, [(), *shapes])):
             return np.dtype(dtype).type(0).item()
     return cx.call(np.empty, tuple(scalar(length, True) for length in shape), dtype)
 
@@ -220,9 +217,8 @@ _state_changer("set_state")
 @draws("bytes")
 @helper
 def bytes_(cx: Trace, rng: Value, length: Value) -> Value:
-    return host.call(
-        cx, cx.run_now(getattr, kind_of(rng), "bytes"), (rng, length), {}, object_form(b"")
-    )
+    method = cx.run_now(getattr, kind_of(rng), "bytes")
+    return host.call(cx, method, (rng, length), {}, object_form(b""))
 
 
 @intrinsic("numpy.random.set_bit_generator")

@@ -21,7 +21,7 @@ from ...frontend.values import Array, Value
 from ...ir import Block
 from ..arguments import refuse
 from ..compile_time import derivative_order, held, marked, with_slope_of
-from .host_methods import stand_in
+from ..stand_ins import stand_in, with_methods
 
 _FINISHED = "The solver successfully reached the end of the integration interval."
 _STALLED = "Required step size is less than spacing between numbers."
@@ -37,6 +37,7 @@ def _field(self: Any, name: Any) -> Any:
     return getattr(self, name)
 
 
+@with_methods
 class _DenseOutput:
     """A polynomial for each step."""
 
@@ -50,9 +51,6 @@ class _DenseOutput:
         if self.finer is None:
             return values
         return with_slope_of(_between(self.finer, np.asarray(t)), values)
-
-
-written_in_numpy((_DenseOutput, "__call__"))(_DenseOutput.__call__)
 
 
 def _between(steps: Any, t: Any) -> Any:
@@ -120,13 +118,8 @@ def _unseen(cx: Trace, function: Value) -> Value:
 
 def _silenced(block: Block) -> Block:
     kept = (op for op in block.ops if op.results or op.primitive is not ops.HOST)
-    return replace(
-        block,
-        ops=[
-            replace(op, regions=tuple(map(_silenced, op.regions))) if op.regions else op
-            for op in kept
-        ],
-    )
+    quiet = [replace(x, regions=tuple(map(_silenced, x.regions))) if x.regions else x for x in kept]
+    return replace(block, ops=quiet)
 
 
 def _rms(x: Any) -> Any:
@@ -160,8 +153,7 @@ def _first_step(
     if span == 0:
         return 0.0
     size, speed = _rms(y / scale), _rms(slope / scale)
-    trial = min(1e-6 if size < 1e-5 or speed < 1e-5 else 0.01 * size / speed, abs(span))
-    trial = held(trial)
+    trial = held(min(1e-6 if size < 1e-5 or speed < 1e-5 else 0.01 * size / speed, abs(span)))
     h = np.float64(trial if span > 0 else -trial)
     bend = _rms((slope_at(t + h, y + h * slope) - slope) / scale) / abs(h)
     if speed <= 1e-15 and bend <= 1e-15:
@@ -205,14 +197,18 @@ def solve_ivp(
         refuse("Only the methods RK45 and RK23 of `solve_ivp` compile.", "Use one of those.")
     times = np.asarray(np.empty(0) if t_eval is None else t_eval)
 
-    def solved(levels: Any, is_dense: Any) -> Any:
-        options = (np.maximum(rtol, _TIGHTEST), np.asarray(atol), first_step, max_step)
-        rest = () if args is None else tuple(args)
-        return _solved(
-            fun, rest, t_span, y0, method, times, is_dense, t_eval is None, levels, *options
-        )
+    start, end = map(float, t_span)
+    y0, atol = np.asarray(y0, complex if np.iscomplexobj(y0) else float), np.asarray(atol)
+    _check(y0, start, end, times, atol, first_step, max_step)
+    options = (method, np.maximum(rtol, _TIGHTEST), atol, first_step, max_step)
+    args, dtype, finer = () if args is None else tuple(args), y0.dtype, None
 
-    finer = None
+    def slope_at(time: Any, state: Any) -> Any:
+        return np.array(_call_for_slope(fun, time, state, args), dtype)
+
+    def solved(levels: Any, is_dense: Any) -> Any:
+        return _solved(slope_at, (start, end, y0), options, times, t_eval is None, is_dense, levels)
+
     if derivative_order():
         finer = _unseen(lambda: solved(derivative_order(), dense_output or t_eval is None))
     t, y, steps, calls, has_stalled = solved(0, dense_output)
@@ -223,10 +219,8 @@ def solve_ivp(
             t[0], t[-1] = t_span[0], t[-1] if has_stalled else t_span[1]
             slopes = _between(finer, t) * (np.nan if fell_short and not has_stalled else 1.0)
         else:
-            slopes, count = (
-                np.full(y.shape, np.nan * np.sum(sampled)),
-                min(len(t), sampled.shape[1]),
-            )
+            slopes = np.full(y.shape, np.nan * np.sum(sampled))
+            count = min(len(t), sampled.shape[1])
             slopes[:, :count] = sampled[:, :count]
         y = with_slope_of(slopes, y)
     return stand_in(
@@ -246,33 +240,20 @@ def solve_ivp(
 
 
 def _solved(
-    fun: Any,
-    args: Any,
-    t_span: Any,
-    y0: Any,
-    method: Any,
+    slope_at: Any,
+    problem: Any,
+    options: Any,
     times: Any,
-    dense_output: Any,
     keeps_steps: Any,
+    is_dense: Any,
     levels: Any,
-    rtol: Any,
-    atol: Any,
-    first_step: Any,
-    max_step: Any,
 ) -> Any:
     """The times, the states, the dense output's steps, the count of calls, and whether it stalled.
 
     The errors of as many nested derivatives as there are `levels` are controlled with the state's.
     """
-    order, a, b, c, e, p = _tableau(method)
-    t, end = map(float, t_span)
-    y = np.asarray(y0, complex if np.iscomplexobj(y0) else float)
-    dtype = y.dtype
-    _check(y, t, end, times, atol, first_step, max_step)
-
-    def slope_at(time: Any, state: Any) -> Any:
-        return np.array(_call_for_slope(fun, time, state, args), dtype)
-
+    (t, end, y), (method, rtol, atol, first_step, max_step) = problem, options
+    (order, a, b, c, e, p), dtype = _tableau(method), y.dtype
     slopes, way = np.empty((len(e), len(y)), dtype), 1.0 if end >= t else -1.0
     # As in SciPy, the first call gets the caller's own array, and only it a Python float.
     slope = slopes[-1] = slope_at(t, y)
@@ -307,13 +288,13 @@ def _solved(
         while done < len(times) and way * times[done] <= way * later:
             sampled[:, done] = _within(y, p.T @ slopes, t, later - t, times[done])
             done += 1
-        if dense_output:
+        if is_dense:
             polynomials.append(p.T @ slopes)
         t, y, is_running = later, state, later != end
-        if dense_output or keeps_steps:
+        if is_dense or keeps_steps:
             ts.append(t)
             ys.append(y.copy())
-    steps = (np.array(ts), np.array(ys), np.array(polynomials)) if dense_output else None
+    steps = (np.array(ts), np.array(ys), np.array(polynomials)) if is_dense else None
     if keeps_steps:
         return np.array(ts), np.array(ys).T, steps, calls, has_stalled
     return times[:done].copy(), sampled[:, :done], steps, calls, has_stalled

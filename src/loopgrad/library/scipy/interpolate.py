@@ -18,7 +18,8 @@ from ...frontend.values import Value
 from ..arguments import one_axis, refuse
 from ..kernels import inexact
 from ..results import in_any_order
-from .host_methods import is_opaque, leave_to_scipy, on_host, stand_in
+from ..stand_ins import is_opaque, leave_to_scipy, on_host, stand_in
+from .signatures import with_signature_of
 
 
 class _Linear:
@@ -46,20 +47,13 @@ def _placed(values: Any, rank: Any, axis: Any) -> Any:
     return in_any_order(moved) if axis else moved.copy()
 
 
-@written_in_numpy("scipy.interpolate.interp1d")
+@with_signature_of("scipy.interpolate.interp1d")
 def interp1d(
-    x: Any,
-    y: Any,
-    kind: Any = "linear",
-    axis: Any = -1,
-    copy: Any = True,
-    bounds_error: Any = None,
-    fill_value: Any = np.nan,
-    assume_sorted: Any = False,
+    x: Any, y: Any, axis: Any, bounds_error: Any, fill_value: Any, assume_sorted: Any
 ) -> Any:
     x, y, extrapolates = np.array(x), inexact(y).copy(), isinstance(fill_value, str)
-    if kind != "linear" or not copy or not _is_plain(fill_value):
-        refuse("This `kind`, `copy` or `fill_value` is not supported.", "Leave it out.")
+    if not _is_plain(fill_value):
+        refuse("This `fill_value` is not supported.", "Leave it out.")
     axis = one_axis(axis, y.ndim)
     if x.ndim != 1 or len(x) != y.shape[axis] or len(x) == 0:
         raise ValueError("x must be 1-D, not empty, and as long as y along the interpolation axis")
@@ -70,7 +64,7 @@ def interp1d(
         x, y = x[order], np.take(y, order, axis)
     raises = not extrapolates if bounds_error is None else bounds_error
     fields = {"x": x, "y": y, "axis": axis, "bounds_error": raises, "fill_value": fill_value}
-    return stand_in(_Linear, _kind=kind, **fields)
+    return stand_in(_Linear, _kind="linear", **fields)
 
 
 def _is_plain(fill: Any) -> Any:
@@ -148,10 +142,8 @@ def _slopes(h: Any, chords: Any, start: Any, end: Any) -> Any:
     return s
 
 
-@written_in_numpy("scipy.interpolate.CubicSpline")
-def CubicSpline(
-    x: Any, y: Any, axis: Any = 0, bc_type: Any = "not-a-knot", extrapolate: Any = None
-) -> Any:
+@with_signature_of("scipy.interpolate.CubicSpline")
+def CubicSpline(x: Any, y: Any, axis: Any, bc_type: Any, extrapolate: Any) -> Any:
     x, y = np.array(x, float), np.asarray(y, complex if np.iscomplexobj(y) else float)
     axis = one_axis(axis, y.ndim)
     y = np.moveaxis(y, axis, 0)

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.registry import written_in_numpy
+from ...frontend.registry import from_source
 from ..arguments import integer, one_axis, refuse, some_axes
 from ..kernels import operation
 from ..numpy.manipulation.padding import with_margins
+from .signatures import with_signature_of
 
 # Each mode, and its name in `np.pad`.
 _MODES = ("reflect", "mirror", "nearest", "wrap", "constant", "grid-wrap", "grid-constant")
@@ -18,10 +19,10 @@ _PADDINGS = ("symmetric", "reflect", "edge", "wrap", "constant", "wrap", "consta
 _EPSILON = 2.0**-52
 
 
-def _image(input: Any, output: Any) -> Any:
+def _image(input: Any) -> Any:
     image = np.asarray(input)
-    if output is not None or image.dtype.kind != "f" or image.ndim == 0:
-        refuse("`output`, and images that are not of floats, are not supported.", "Use floats.")
+    if image.dtype.kind != "f" or image.ndim == 0:
+        refuse("Images that are not of floats are not supported.", "Use floats.")
     return image
 
 
@@ -63,79 +64,33 @@ def _correlated(
     return np.asarray(out, image.dtype)
 
 
-def _flipped_origin(origin: Any, n: Any) -> Any:
-    return n % 2 - 1 - integer(origin)
-
-
-@written_in_numpy("scipy.ndimage.correlate")
-def correlate(
-    input: Any,
-    weights: Any,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0.0,
-    origin: Any = 0,
-) -> Any:
-    image = _image(input, output)
+@with_signature_of("scipy.ndimage.correlate")
+def correlate(input: Any, weights: Any, mode: Any, cval: Any, origin: Any) -> Any:
+    image = _image(input)
     return _correlated(image, np.asarray(weights), mode, cval, _for_each(origin, image.shape), True)
 
 
-@written_in_numpy("scipy.ndimage.convolve")
-def convolve(
-    input: Any,
-    weights: Any,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0.0,
-    origin: Any = 0,
-) -> Any:
+@with_signature_of("scipy.ndimage.convolve")
+def convolve(input: Any, weights: Any, mode: Any, cval: Any, origin: Any) -> Any:
     shape = np.shape(weights)
-    origins = list(map(_flipped_origin, _for_each(origin, shape), shape))
-    return correlate(input, np.flip(weights), output, mode, cval, origins)
+    origins = list(map(lambda x, n: n % 2 - 1 - integer(x), _for_each(origin, shape), shape))
+    return correlate(input, np.flip(weights), mode, cval, origins)
 
 
-@written_in_numpy("scipy.ndimage.correlate1d")
-def correlate1d(
-    input: Any,
-    weights: Any,
-    axis: Any = -1,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0.0,
-    origin: Any = 0,
-) -> Any:
-    image = _image(input, output)
+@with_signature_of("scipy.ndimage.correlate1d")
+def correlate1d(input: Any, weights: Any, axis: Any, mode: Any, cval: Any, origin: Any) -> Any:
+    image = _image(input)
     axis, axes = one_axis(axis, image.ndim), tuple(range(image.ndim))
     weights = np.expand_dims(weights, axes[:axis] + axes[axis + 1 :])
     return _correlated(image, weights, mode, cval, [origin if i == axis else 0 for i in axes])
 
 
-@written_in_numpy("scipy.ndimage.convolve1d")
-def convolve1d(
-    input: Any,
-    weights: Any,
-    axis: Any = -1,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0.0,
-    origin: Any = 0,
-) -> Any:
-    origin = _flipped_origin(origin, len(weights))
-    return correlate1d(input, np.flip(weights), axis, output, mode, cval, origin)
+from_source("scipy.ndimage.convolve1d")
 
 
-@written_in_numpy("scipy.ndimage.gaussian_filter1d")
+@with_signature_of("scipy.ndimage.gaussian_filter1d")
 def gaussian_filter1d(
-    input: Any,
-    sigma: Any,
-    axis: Any = -1,
-    order: Any = 0,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0.0,
-    truncate: Any = 4.0,
-    *,
-    radius: Any = None,
+    input: Any, sigma: Any, axis: Any, order: Any, mode: Any, cval: Any, truncate: Any, radius: Any
 ) -> Any:
     radius = int(truncate * float(sigma) + 0.5) if radius is None else integer(radius)
     if radius < 0 or order < 0:
@@ -145,46 +100,27 @@ def gaussian_filter1d(
     weights, previous = weights / weights.sum(), np.zeros_like(weights)
     for n in range(order):  # Hermite's recurrence
         weights, previous = (x * weights - n / sigma * previous) / sigma, weights
-    return correlate1d(input, weights, axis, output, mode, cval)
+    return correlate1d(input, weights, axis, mode, cval, 0)
 
 
-@written_in_numpy("scipy.ndimage.gaussian_filter")
+@with_signature_of("scipy.ndimage.gaussian_filter")
 def gaussian_filter(
-    input: Any,
-    sigma: Any,
-    order: Any = 0,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0.0,
-    truncate: Any = 4.0,
-    *,
-    radius: Any = None,
-    axes: Any = None,
+    input: Any, sigma: Any, order: Any, mode: Any, cval: Any, truncate: Any, radius: Any, axes: Any
 ) -> Any:
-    image = _image(input, output).copy()
+    image = _image(input).copy()
     axes = some_axes(axes, image.ndim)
     options = [_for_each(option, axes) for option in (sigma, order, mode, radius)]
     for axis, width, n, way, reach in zip(axes, *options, strict=True):
         if width > 1e-15:
-            image = gaussian_filter1d(
-                image, width, axis, n, None, way, cval, truncate, radius=reach
-            )
+            image = gaussian_filter1d(image, width, axis, n, way, cval, truncate, reach)
     return image
 
 
-@written_in_numpy("scipy.ndimage.uniform_filter1d")
-def uniform_filter1d(
-    input: Any,
-    size: Any,
-    axis: Any = -1,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0.0,
-    origin: Any = 0,
-) -> Any:
+@with_signature_of("scipy.ndimage.uniform_filter1d")
+def uniform_filter1d(input: Any, size: Any, axis: Any, mode: Any, cval: Any, origin: Any) -> Any:
     if size < 1:
         raise RuntimeError("incorrect filter size")
-    means = correlate1d(input, np.full(size, 1 / size), axis, output, mode, cval, origin)
+    means = correlate1d(input, np.full(size, 1 / size), axis, mode, cval, origin)
     if not np.isfinite(means.sum()):
         # SciPy keeps a running sum, which stays NaN once a NaN or an infinity has left the window.
         line = np.moveaxis(means, axis, 0)
@@ -194,48 +130,31 @@ def uniform_filter1d(
     return means
 
 
-@written_in_numpy("scipy.ndimage.uniform_filter")
-def uniform_filter(
-    input: Any,
-    size: Any = 3,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0.0,
-    origin: Any = 0,
-    *,
-    axes: Any = None,
-) -> Any:
-    image = _image(input, output).copy()
+@with_signature_of("scipy.ndimage.uniform_filter")
+def uniform_filter(input: Any, size: Any, mode: Any, cval: Any, origin: Any, axes: Any) -> Any:
+    image = _image(input).copy()
     axes = some_axes(axes, image.ndim)
     options = [_for_each(option, axes) for option in (size, mode, origin)]
     for axis, n, way, shift in zip(axes, *options, strict=True):
         if n > 1:
-            image = uniform_filter1d(image, int(n), axis, None, way, cval, shift)
+            image = uniform_filter1d(image, int(n), axis, way, cval, shift)
     return image
 
 
-@written_in_numpy("scipy.ndimage.laplace")
-def laplace(
-    input: Any, output: Any = None, mode: Any = "reflect", cval: Any = 0.0, *, axes: Any = None
-) -> Any:
-    image = _image(input, output)
+@with_signature_of("scipy.ndimage.laplace")
+def laplace(input: Any, mode: Any, cval: Any, axes: Any) -> Any:
+    image = _image(input)
     axes, total = some_axes(axes, image.ndim), np.zeros_like(image)
     for axis, way in zip(axes, _for_each(mode, axes), strict=True):
-        total += correlate1d(image, np.array([1.0, -2.0, 1.0]), axis, None, way, cval)
+        total += correlate1d(image, np.array([1.0, -2.0, 1.0]), axis, way, cval, 0)
     return total
 
 
-@written_in_numpy("scipy.ndimage.map_coordinates")
+@with_signature_of("scipy.ndimage.map_coordinates")
 def map_coordinates(
-    input: Any,
-    coordinates: Any,
-    output: Any = None,
-    order: Any = 3,
-    mode: Any = "constant",
-    cval: Any = 0.0,
-    prefilter: Any = True,
+    input: Any, coordinates: Any, order: Any, mode: Any, cval: Any, prefilter: Any
 ) -> Any:
-    image, points = _image(input, output), np.asarray(coordinates, float)
+    image, points = _image(input), np.asarray(coordinates, float)
     if order != 1 or mode not in ("constant", "nearest", "grid-wrap"):
         refuse("This `order` or `mode` is not supported.", "Use `order=1`, and the default mode.")
     if points.ndim < 2 or len(points) != image.ndim:
@@ -255,6 +174,5 @@ def map_coordinates(
         for _, weight in corner:
             term = term * weight
         total += term
-    return np.asarray(
-        np.where(is_inside, total, cval) if mode == "constant" else total, image.dtype
-    )
+    total = np.where(is_inside, total, cval) if mode == "constant" else total
+    return np.asarray(total, image.dtype)

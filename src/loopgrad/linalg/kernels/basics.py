@@ -34,8 +34,7 @@ def steps(start: Any, stop: Any, order: Any) -> Any:
 
 
 def adjoint(a: Any) -> Any:
-    flipped = np.swapaxes(a, -1, -2)
-    return np.conj(flipped) if a.dtype.kind == "c" else flipped
+    return np.conj(a.mT) if a.dtype.kind == "c" else a.mT
 
 
 def hermitian(a: Any) -> Any:

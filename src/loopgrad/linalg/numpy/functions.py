@@ -9,9 +9,9 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.linalg._linalg import EighResult, EigResult, QRResult, SlogdetResult, SVDResult
 
-from ...frontend.registry import written_in_numpy
+from ...frontend.registry import from_source, written_in_numpy
 from ...library.arguments import integer, refuse
-from ...library.compile_time import fixed, flag, has_release, is_settled
+from ...library.compile_time import flag, has_release, is_settled
 from .. import determinants, factors, spectral, systems
 from ..kernels import basics
 from ..kernels.basics import adjoint
@@ -23,16 +23,17 @@ from ..matrices import (
     like_right_side,
     matrices,
     named,
-    real_dtype,
     square,
     system,
 )
-from ..pseudoinverse import largest, least_squares, pseudoinverse
+from ..pseudoinverse import least_squares, pseudoinverse, spectral_norm
 
 # The default of an argument for which None means something else.
 _ABSENT = "absent"
 # Above this order, LAPACK finds eigenvectors by divide and conquer.
 _DIVIDED = 25
+
+from_source(np.linalg.svdvals, np.linalg.matrix_rank, np.linalg.tensorinv)
 
 
 def double(a: Any) -> Any:
@@ -41,7 +42,7 @@ def double(a: Any) -> Any:
 
 def rounded(x: Any, *inputs: Any) -> Any:
     """In the precision of the inputs."""
-    dtype = real_dtype(inexact_dtype(*inputs))
+    dtype = np.finfo(inexact_dtype(*inputs)).dtype
     if dtype == np.float64:
         return x
     return x.astype(np.complex64 if x.dtype.kind == "c" else dtype)
@@ -180,25 +181,6 @@ def svd(a: Any, full_matrices: Any = True, compute_uv: Any = True, hermitian: An
     return named(SVDResult, rounded(u, a), rounded(s, a), rounded(vh, a))
 
 
-@written_in_numpy(np.linalg.svdvals)
-def svdvals(x: Any, /) -> Any:
-    return svd(x, compute_uv=False)
-
-
-@written_in_numpy(np.linalg.matrix_rank)
-def matrix_rank(A: Any, tol: Any = None, hermitian: Any = False, *, rtol: Any = None) -> Any:
-    if tol is not None and rtol is not None:
-        raise ValueError("`tol` and `rtol` can't be both set.")
-    a = np.asarray(A)
-    if a.ndim < 2:
-        return int(np.any(a != 0))
-    s = svd(a, False, False, hermitian)
-    if tol is not None:
-        return np.sum(s > np.asarray(tol)[..., None], -1)
-    rtol = max(a.shape[-2:]) * np.finfo(s.dtype).eps if rtol is None else rtol
-    return np.sum(s > np.asarray(rtol)[..., None] * largest(s), -1)
-
-
 @written_in_numpy(np.linalg.pinv)
 def pinv(a: Any, rcond: Any = None, hermitian: Any = False, *, rtol: Any = _ABSENT) -> Any:
     a = matrices(a)
@@ -209,7 +191,7 @@ def pinv(a: Any, rcond: Any = None, hermitian: Any = False, *, rtol: Any = _ABSE
     elif rtol is None:
         rtol = max(a.shape[-2:]) * np.finfo(a.dtype).eps
     u, s, vh = _svd(a, False, True, hermitian)
-    is_kept = s > np.asarray(rtol)[..., None] * largest(s)
+    is_kept = s > np.asarray(rtol)[..., None] * spectral_norm(s)
     whole = basics.hermitian(double(a)) if flag(hermitian) else double(a)
     return rounded(pseudoinverse(whole, u, s, vh, is_kept), a)
 
@@ -231,6 +213,7 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
 
 @written_in_numpy(np.linalg.matrix_power)
 def matrix_power(a: Any, n: Any) -> Any:
+    """NumPy's own has a branch for each small `n`, and its lanes could not differ in `n`."""
     a, n = square(a), integer(n)
     if is_settled(n == 1):
         return a
@@ -245,14 +228,6 @@ def matrix_power(a: Any, n: Any) -> Any:
         if left > 0:
             base = base @ base
     return power
-
-
-@written_in_numpy(np.linalg.tensorinv)
-def tensorinv(a: Any, ind: Any = 2) -> Any:
-    a, ind = np.asarray(a), fixed(ind)
-    if ind <= 0:
-        raise ValueError("Invalid ind argument.")
-    return inv(a.reshape(math.prod(a.shape[ind:]), -1)).reshape(a.shape[ind:] + a.shape[:ind])
 
 
 @written_in_numpy(np.linalg.tensorsolve)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.registry import written_in_numpy
+from ...frontend.registry import from_source, written_in_numpy
 from ...library.arguments import some_axes
 from ...library.compile_time import fixed, has_release
 from ...library.kernels import inexact
@@ -14,7 +14,7 @@ from .. import spectral
 from ..kernels.basics import squared
 from ..matrices import matrices, square
 from ..systems import inverse
-from .functions import double, rounded, svdvals
+from .functions import double, rounded, svd
 
 
 @written_in_numpy(np.linalg.norm)
@@ -52,7 +52,7 @@ def _of_vectors(x: Any, ord: Any, axes: Any, keepdims: Any) -> Any:
 def _of_matrices(x: Any, ord: Any) -> Any:
     """Each is the largest, the least or the sum of some sizes."""
     if ord in (2, -2, "nuc"):
-        sizes = svdvals(x)
+        sizes = svd(x, compute_uv=False)
     elif ord in (1, -1, np.inf, -np.inf):
         sizes = np.sum(np.abs(x), -2 if abs(ord) == 1 else -1)
     else:
@@ -60,9 +60,7 @@ def _of_matrices(x: Any, ord: Any) -> Any:
     return _of_vectors(sizes, 1 if ord == "nuc" else ord * np.inf, -1, False)
 
 
-@written_in_numpy(np.linalg.matrix_norm)
-def matrix_norm(x: Any, /, *, keepdims: Any = False, ord: Any = "fro") -> Any:
-    return norm(x, ord, (-2, -1), keepdims)
+from_source(np.linalg.matrix_norm)
 
 
 @written_in_numpy(np.linalg.vector_norm)
@@ -73,7 +71,7 @@ def vector_norm(x: Any, /, *, axis: Any = None, keepdims: Any = False, ord: Any 
 
 def _values_or_nan(x: Any) -> Any:
     if not has_release("numpy", "2.5.4"):
-        return svdvals(x)
+        return svd(x, compute_uv=False)
     return rounded(spectral.svd(double(x), False, False, None)[1], x)
 
 
@@ -91,5 +89,5 @@ def cond(x: Any, p: Any = None) -> Any:
         ratio = rounded(sums[0] * sums[1], x)
     else:
         x = square(x)
-        ratio = rounded(matrix_norm(x, ord=p) * matrix_norm(inverse(double(x))[0], ord=p), x)
+        ratio = rounded(norm(x, p, (-2, -1)) * norm(inverse(double(x))[0], p, (-2, -1)), x)
     return np.where(np.isnan(ratio) & ~np.any(np.isnan(x), (-2, -1)), np.inf, ratio)[()]

@@ -8,56 +8,15 @@ from typing import Any
 import numpy as np
 
 from ...frontend.conversion import as_index
-from ...frontend.registry import helper, written_in_numpy
+from ...frontend.registry import from_source, helper, written_in_numpy
 from ...frontend.trace import Trace
-from ..matrices import matrices, transposed
 
 # A guess at a length that depends on data.
 _LONG = 100
 
 
-@written_in_numpy(np.linalg.matmul)
-def matmul(x1: Any, x2: Any, /) -> Any:
-    return np.matmul(x1, x2)
-
-
-@written_in_numpy(np.linalg.outer)
-def outer(x1: Any, x2: Any, /) -> Any:
-    if np.ndim(x1) != 1 or np.ndim(x2) != 1:
-        raise ValueError("Input arrays must be one-dimensional")
-    return np.outer(x1, x2)
-
-
-@written_in_numpy(np.linalg.cross)
-def cross(x1: Any, x2: Any, /, *, axis: Any = -1) -> Any:
-    if np.shape(x1)[axis] != 3 or np.shape(x2)[axis] != 3:
-        raise ValueError("Both input arrays must be (arrays of) 3-dimensional vectors")
-    return np.moveaxis(np.cross(np.moveaxis(x1, axis, -1), np.moveaxis(x2, axis, -1)), -1, axis)
-
-
-@written_in_numpy(np.linalg.tensordot)
-def tensordot(x1: Any, x2: Any, /, *, axes: Any = 2) -> Any:
-    return np.tensordot(x1, x2, axes)
-
-
-@written_in_numpy(np.linalg.vecdot)
-def vecdot(x1: Any, x2: Any, /, *, axis: Any = -1) -> Any:
-    return np.vecdot(np.moveaxis(x1, axis, -1), np.moveaxis(x2, axis, -1))
-
-
-@written_in_numpy(np.linalg.diagonal)
-def diagonal(x: Any, /, *, offset: Any = 0) -> Any:
-    return np.diagonal(x, offset, -2, -1)
-
-
-@written_in_numpy(np.linalg.trace)
-def trace(x: Any, /, *, offset: Any = 0, dtype: Any = None) -> Any:
-    return np.sum(diagonal(x, offset=offset), -1, dtype)
-
-
-@written_in_numpy(np.linalg.matrix_transpose)
-def matrix_transpose(x: Any, /) -> Any:
-    return transposed(matrices(x, ValueError))
+from_source(np.linalg.matmul, np.linalg.outer, np.linalg.cross, np.linalg.tensordot)
+from_source(np.linalg.vecdot, np.linalg.diagonal, np.linalg.trace, np.linalg.matrix_transpose)
 
 
 @written_in_numpy(np.linalg.multi_dot)

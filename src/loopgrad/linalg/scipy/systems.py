@@ -1,20 +1,18 @@
-"""`scipy.linalg`'s solvers and triangular factors.
-
-Its `overwrite_` arguments only permit, so nothing here writes to an argument.
-"""
+"""`scipy.linalg`'s solvers and triangular factors."""
 
 from __future__ import annotations
 
+import pkgutil
 from typing import Any
 
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ...frontend.registry import written_in_numpy
 from ...library.arguments import refuse
 from ...library.compile_time import fixed, flag, has_release
 from ...library.kernels import inexact
 from ...library.results import in_any_order
+from ...library.scipy.signatures import with_signature_of
 from .. import banded, determinants, factors, systems
 from ..kernels.basics import adjoint, hermitian
 from ..kernels.stacks import each_matrix
@@ -26,13 +24,17 @@ from ..matrices import (
     matrices,
     square,
     system,
-    transposed,
     triangle,
 )
 from ..numpy.functions import double
 from ..slopes import may_be_transposed
 
 _POSITIVE = ("pos", "positive definite")
+
+
+def in_scipy(name: str, *args: Any) -> Any:
+    """For the host to run."""
+    return pkgutil.resolve_name(f"scipy.linalg:{name}")(*args)
 
 
 def checked(a: Any, check_finite: Any) -> Any:
@@ -65,7 +67,7 @@ def _assumed(a: Any, structure: Any, lower: Any) -> Any:
     if structure in ("her", "hermitian", *_POSITIVE):
         return hermitian(as_lower(a, lower))
     if structure in ("sym", "symmetric"):
-        return triangle(a, lower) + transposed(triangle(a, lower, True))
+        return triangle(a, lower) + triangle(a, lower, True).mT
     if structure in ("diagonal", "tridiagonal"):
         reach = int(structure == "tridiagonal")
         return np.triu(np.tril(a, reach), -reach)
@@ -78,23 +80,14 @@ def _solve(a: Any, b: Any, structure: Any, lower: Any, is_transposed: Any = Fals
     a = _assumed(a, structure, flag(lower))
     if structure in _POSITIVE and a.size != 1:
         return _cho_solve(lower_factor(a, True), b, True)
-    x, is_singular = systems.solve(transposed(a) if is_transposed else a, b, None)
+    x, is_singular = systems.solve(a.mT if is_transposed else a, b, None)
     if np.any(is_singular):
         raise LinAlgError("A singular matrix detected.")
     return x
 
 
-@written_in_numpy("scipy.linalg.solve")
-def solve(
-    a: Any,
-    b: Any,
-    lower: Any = False,
-    overwrite_a: Any = False,
-    overwrite_b: Any = False,
-    check_finite: Any = True,
-    assume_a: Any = None,
-    transposed: Any = False,
-) -> Any:
+@with_signature_of("scipy.linalg.solve")
+def solve(a: Any, b: Any, lower: Any, check_finite: Any, assume_a: Any, transposed: Any) -> Any:
     a, b, transposed = np.atleast_2d(a), np.atleast_1d(b), flag(transposed)
     dtype = inexact(np.zeros((), np.result_type(a, b))).dtype
     if transposed and dtype.kind == "c":
@@ -103,33 +96,21 @@ def solve(
     return like_right_side(_solve(left, right, assume_a, lower, transposed), b)
 
 
-@written_in_numpy("scipy.linalg.inv")
-def inv(
-    a: Any,
-    overwrite_a: Any = False,
-    check_finite: Any = True,
-    *,
-    assume_a: Any = None,
-    lower: Any = False,
-) -> Any:
+@with_signature_of("scipy.linalg.inv")
+def inv(a: Any, check_finite: Any, assume_a: Any = None, lower: Any = False) -> Any:
+    """SciPy has had the last two since 1.17."""
     a = square(checked(a, check_finite), ValueError)
     return in_any_order(_solve(a, identities(a), assume_a, lower))
 
 
-@written_in_numpy("scipy.linalg.det")
-def det(a: Any, overwrite_a: Any = False, check_finite: Any = True) -> Any:
+@with_signature_of("scipy.linalg.det")
+def det(a: Any, check_finite: Any) -> Any:
     return determinants.det(double(square(checked(a, check_finite), ValueError)))
 
 
-@written_in_numpy("scipy.linalg.solve_triangular")
+@with_signature_of("scipy.linalg.solve_triangular")
 def solve_triangular(
-    a: Any,
-    b: Any,
-    trans: Any = 0,
-    lower: Any = False,
-    unit_diagonal: Any = False,
-    overwrite_b: Any = False,
-    check_finite: Any = True,
+    a: Any, b: Any, trans: Any, lower: Any, unit_diagonal: Any, check_finite: Any
 ) -> Any:
     left, right = checked_system(a, b, check_finite)
     if not unit_diagonal and right.size > 0 and np.any(diagonal(left) == 0):
@@ -138,20 +119,13 @@ def solve_triangular(
     return _solution(x, b)
 
 
-@written_in_numpy("scipy.linalg.solve_banded")
-def solve_banded(
-    l_and_u: Any,
-    ab: Any,
-    b: Any,
-    overwrite_ab: Any = False,
-    overwrite_b: Any = False,
-    check_finite: Any = True,
-) -> Any:
+@with_signature_of("scipy.linalg.solve_banded")
+def solve_banded(l_and_u: Any, ab: Any, b: Any, check_finite: Any) -> Any:
     below, above = [int(count) for count in fixed(tuple(l_and_u))]
     ab, b = checked(inexact(ab), check_finite), _checked_side(inexact(b), check_finite)
     if matrices(ab, ValueError).shape[-2] != below + above + 1:
         raise ValueError("`ab` must have l + u + 1 rows")
-    columns, right = system(transposed(ab), b, np.result_type(ab, b))
+    columns, right = system(ab.mT, b, np.result_type(ab, b))
     x, is_singular = each_matrix(
         lambda bands, side: banded.solve_banded(below, above, bands.T, side), columns, right
     )
@@ -168,18 +142,16 @@ def lower_factor(a: Any, lower: Any) -> Any:
     return factor
 
 
-@written_in_numpy("scipy.linalg.cholesky")
-def cholesky(a: Any, lower: Any = False, overwrite_a: Any = False, check_finite: Any = True) -> Any:
+@with_signature_of("scipy.linalg.cholesky")
+def cholesky(a: Any, lower: Any, check_finite: Any) -> Any:
     a, lower = square(checked(np.atleast_2d(a), check_finite), ValueError), flag(lower)
     factor = lower_factor(a, lower)
     return in_any_order(factor if lower else adjoint(factor))
 
 
-@written_in_numpy("scipy.linalg.cho_factor")
-def cho_factor(
-    a: Any, lower: Any = False, overwrite_a: Any = False, check_finite: Any = True
-) -> Any:
-    factor = cholesky(a, lower, False, check_finite)
+@with_signature_of("scipy.linalg.cho_factor")
+def cho_factor(a: Any, lower: Any, check_finite: Any) -> Any:
+    factor = cholesky(a, lower, check_finite)
     if has_release("scipy", "1.18.0"):
         return factor, np.full(factor.shape[:-2], flag(lower))
     is_factor = triangle(np.ones(factor.shape[-2:], bool), flag(lower))
@@ -192,8 +164,8 @@ def _cho_solve(factor: Any, b: Any, lower: Any) -> Any:
     return systems.solve_either_way(factor, halfway, "C" if lower else "N", lower, False)
 
 
-@written_in_numpy("scipy.linalg.cho_solve")
-def cho_solve(c_and_lower: Any, b: Any, overwrite_b: Any = False, check_finite: Any = True) -> Any:
+@with_signature_of("scipy.linalg.cho_solve")
+def cho_solve(c_and_lower: Any, b: Any, check_finite: Any) -> Any:
     factor, lower = c_and_lower
     if np.ndim(lower):
         refuse("`lower` must be one bool, for a stack too.", "Pass `(factor, True)` or the like.")
@@ -201,16 +173,14 @@ def cho_solve(c_and_lower: Any, b: Any, overwrite_b: Any = False, check_finite: 
     return _solution(_cho_solve(factor, right, flag(lower)), b)
 
 
-@written_in_numpy("scipy.linalg.lu_factor")
-def lu_factor(a: Any, overwrite_a: Any = False, check_finite: Any = True) -> Any:
+@with_signature_of("scipy.linalg.lu_factor")
+def lu_factor(a: Any, check_finite: Any) -> Any:
     packed, pivots = systems.lu(np.atleast_2d(checked(a, check_finite)), None)
     return in_any_order(packed), pivots.astype(np.int32)
 
 
-@written_in_numpy("scipy.linalg.lu_solve")
-def lu_solve(
-    lu_and_piv: Any, b: Any, trans: Any = 0, overwrite_b: Any = False, check_finite: Any = True
-) -> Any:
+@with_signature_of("scipy.linalg.lu_solve")
+def lu_solve(lu_and_piv: Any, b: Any, trans: Any, check_finite: Any) -> Any:
     (packed, pivots), b = lu_and_piv, _checked_side(b, check_finite)
     packed, right = checked_system(packed, b, False)
     order = systems.row_order(np.asarray(pivots), packed.shape[-1])
@@ -222,13 +192,7 @@ def lu_solve(
     return _solution(systems.permuted(x, np.argsort(order, -1)), b)
 
 
-@written_in_numpy("scipy.linalg.lu")
-def lu(
-    a: Any,
-    permute_l: Any = False,
-    overwrite_a: Any = False,
-    check_finite: Any = True,
-    p_indices: Any = False,
-) -> Any:
+@with_signature_of("scipy.linalg.lu")
+def lu(a: Any, permute_l: Any, check_finite: Any, p_indices: Any) -> Any:
     a = matrices(checked(a, check_finite), ValueError)
     return systems.lu_factors(a, flag(permute_l), flag(p_indices))

@@ -1,16 +1,152 @@
-"""Python's built-ins that make and change objects and functions."""
+"""Python's built-ins for the classes and attributes of objects, and `SimpleNamespace`."""
 
 from __future__ import annotations
 
-import dataclasses
+import abc
 import functools
 import types
-import warnings
+from collections.abc import Callable
+from typing import Any
 
-from ....frontend import containers, objects
-from ....frontend.registry import helper, intrinsic
+from ....frontend import attributes, containers, host, objects, signatures
+from ....frontend.registry import intrinsic, is_builtin_to_us
 from ....frontend.trace import Trace
-from ....frontend.values import Partial, Value, kind_of, retuple
+from ....frontend.values import (
+    Absent,
+    External,
+    Iterator_,
+    Maybe,
+    Opaque,
+    Partial,
+    Super,
+    Transformed,
+    Value,
+    is_caught,
+    is_static,
+    kind_of,
+    scalar,
+)
+
+# One record stands for objects of all of these classes, and does not say which.
+_ITERATORS: tuple[type, ...] = (types.GeneratorType, zip, map, filter, enumerate, reversed)
+_FUNCTIONS = (functools.partial, types.MethodType, types.BuiltinMethodType, types.FunctionType)
+
+
+def _answer(cx: Trace, value: Value, question: Callable[[type], Any]) -> Any:
+    """`question(type(value))`, if that is the same for every class that the value may have."""
+    kind = kind_of(value)
+    kinds = [getattr(kind, "REAL_CLASS", kind)]
+    if isinstance(value, Iterator_) and not value.view:
+        kinds = list(_ITERATORS)
+    elif isinstance(value, Partial | Transformed):
+        kinds = list(_FUNCTIONS)
+    answer, *others = {question(kind) for kind in kinds}
+    if others:
+        cx.refuse(
+            "Telling one kind of iterator or function from another is not supported.",
+            "Test it outside, or with `callable` or `collections.abc`.",
+        )
+    return answer
+
+
+def _classes(cx: Trace, value: Value) -> list[Any]:
+    if isinstance(value, tuple):
+        return [kind for item in value for kind in _classes(cx, item)]
+    if not (isinstance(value, External) or is_static(value)):
+        cx.refuse("This class must be known at compile time.", "Name it.")
+    return [value.sample if isinstance(value, External) else value]
+
+
+@intrinsic(isinstance)
+def isinstance_(cx: Trace, value: Value, kinds: Value, /) -> Value:
+    if is_caught(value):
+        return host.call(cx, isinstance, (value, kinds), {}, host.TRUTH, is_routine=True)
+    classes, own = tuple(_classes(cx, kinds)), kind_of(value)
+    for kind in (kind for kind in classes if isinstance(kind, type)):
+        holder = objects.holder_of(type(kind).__mro__, "__instancecheck__")
+        asks_instance = holder not in (type, abc.ABCMeta) and not _is_subclass_test(kind)
+        may_be_it = hasattr(own, "STANDS_FOR") and kind.__module__.startswith("scipy")
+        if asks_instance or may_be_it:
+            cx.refuse(f"`isinstance` of `{kind.__name__}` is not supported here.", "Use `hasattr`.")
+    return _answer(cx, value, lambda kind: cx.run_now(issubclass, kind, classes))
+
+
+@intrinsic(issubclass)
+def issubclass_(cx: Trace, kind: Value, kinds: Value, /) -> Value:
+    if isinstance(kind, Opaque):
+        return host.call(cx, issubclass, (kind, kinds), {}, host.TRUTH, is_routine=True)
+    own = kind if isinstance(kind, tuple) else _classes(cx, kind)[0]
+    return cx.run_now(issubclass, own, tuple(_classes(cx, kinds)))
+
+
+def _is_subclass_test(protocol: type) -> bool:
+    """Whether it is a Protocol of methods only, which an instance meets if its class does."""
+    try:
+        return getattr(protocol, "_is_protocol", False) and not issubclass(object, protocol)
+    except TypeError:
+        return False
+
+
+@intrinsic(type)
+def type_(cx: Trace, value: Value, /) -> Value:
+    if is_caught(value):
+        return host.call(cx, type, (value,), {}, host.form_of_sample(Exception), is_routine=True)
+    kind = _answer(cx, value, lambda kind: kind)
+    if hasattr(kind, "STANDS_FOR"):
+        cx.refuse(f"`type` of a {kind.STANDS_FOR} is not supported.", "Ask for it outside.")
+    return kind if is_builtin_to_us(kind) else cx.inputs.constant(kind)
+
+
+@intrinsic(super)
+def super_(cx: Trace, kind: Value, instance: Value, /) -> Value:
+    return Super(_classes(cx, kind)[0], instance)
+
+
+@intrinsic(callable)
+def callable_(cx: Trace, value: Value, /) -> Value:
+    is_defined = _answer(cx, value, lambda kind: bool(objects.holder_of(kind.__mro__, "__call__")))
+    return is_defined or objects.own_version(value, "__call__") is not None
+
+
+@intrinsic(getattr)
+def getattr_(cx: Trace, target: Value, name: str, /, *default: Value) -> Value:
+    if not default:
+        return cx.attribute(target, name)
+    how = _caught_or if attributes.is_computed(target, name) else _present_or
+    return cx.call(how, target, name, *default)
+
+
+def _present_or(target: Any, name: str, default: Any) -> Any:
+    return getattr(target, name) if hasattr(target, name) else default
+
+
+def _caught_or(target: Any, name: str, default: Any) -> Any:
+    try:
+        return getattr(target, name)
+    except AttributeError:
+        return default
+
+
+def _can_be_got(target: Any, name: str) -> bool:
+    try:
+        getattr(target, name)
+    except AttributeError:
+        return False
+    return True
+
+
+@intrinsic(hasattr)
+def hasattr_(cx: Trace, target: Value, name: str, /) -> Value:
+    if attributes.is_computed(target, name):
+        return cx.call(_can_be_got, target, name)
+    has_own = objects.is_object(target) or is_static(target) or isinstance(target, External)
+    if not has_own or hasattr(kind_of(target), "REAL_CLASS"):
+        return _answer(cx, target, lambda kind: hasattr(kind, name))
+    found = attributes.look_up(cx, target, name)
+    if isinstance(found, Maybe) and found.otherwise is Absent.UNBOUND:
+        return scalar(found.is_present, True)
+    return found is not signatures.Missing and found is not Absent.UNBOUND
+
 
 intrinsic(setattr)(objects.assign_attribute)
 intrinsic(object.__setattr__)(objects.set_attribute)
@@ -24,44 +160,3 @@ def initialise(cx: Trace, target: Value, /) -> None:
 @intrinsic(types.SimpleNamespace)
 def namespace(cx: Trace, /, **fields: Value) -> Value:
     return containers.new(cx, types.SimpleNamespace, fields)
-
-
-@intrinsic(functools.wraps)
-def wraps(cx: Trace, wrapped: Value) -> Value:
-    return _without_name
-
-
-@helper
-def _without_name(cx: Trace, wrapper: Value) -> Value:
-    """A Partial refuses `__name__`, where a Closure would give its own."""
-    return Partial(wrapper, ())
-
-
-@intrinsic(warnings.simplefilter, warnings.filterwarnings)
-def filter_warnings(cx: Trace, action: Value, *args: Value, **kwargs: Value) -> None:
-    """Compiled code gives none of NumPy's warnings, so there are none to ignore."""
-    if action != "ignore":
-        cx.refuse("Warnings can only be ignored in compiled code.", "Set the filter outside.")
-
-
-@intrinsic(functools.partial)
-def partial(cx: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
-    return Partial(function, args, tuple(kwargs.items()))
-
-
-@intrinsic(dataclasses.replace)
-def replace(cx: Trace, record: Value, /, **changes: Value) -> Value:
-    fields = cx.run_now(dataclasses.fields, kind_of(record))
-    if any(field.name in changes and not field.init for field in fields):
-        cx.fail(ValueError, "a field with init=False cannot be given to replace()")
-    kept = [field.name for field in fields if field.init and field.name not in changes]
-    old = {name: cx.attribute(record, name) for name in kept}
-    return cx.call(cx.call(type, record), **old, **changes)
-
-
-@intrinsic((tuple, "_replace"))
-def replace_fields(cx: Trace, record: Value, /, **changes: Value) -> Value:
-    names = cx.run_now(getattr, kind_of(record), "_fields")
-    if unknown := changes.keys() - set(names):
-        cx.run_now(retuple(record, names)._replace, **dict.fromkeys(unknown))  # type: ignore[attr-defined]
-    return retuple(record, map(changes.get, names, record))

@@ -18,13 +18,14 @@ from ....frontend.registry import helper, intrinsic, written_in_numpy
 from ....frontend.trace import Trace
 from ....frontend.values import Container, External, Value, is_list_or_tuple, is_static, kind_of
 from ...arguments import refuse
-from ..collections import register_methods, stand_in
+from ...stand_ins import stand_in, with_methods
+from ..collections import Holder
 from .containers import take_over
 
 
-class Members:
+@with_methods
+class Members(Holder):
     STANDS_FOR, REAL_CLASS = "set", set
-    data: list[Any]
 
     def add(self, item: Any) -> None:
         history = _after(self, "add", (item,))
@@ -52,12 +53,6 @@ class Members:
         if item in self.data:
             self.data.remove(item)
         _keep(self, history)
-
-    def __contains__(self, item: Any) -> bool:
-        return item in self.data
-
-    def __len__(self) -> int:
-        return len(self.data)
 
     def __or__(self, other: Any) -> Any:
         return _keep(set_(self.data + _members(other)), _after(self, "__or__", (other,)))
@@ -93,9 +88,6 @@ class Members:
 
     def __iter__(self) -> Any:
         return iter(_in_pythons_order(self))
-
-
-register_methods(Members)
 
 
 @written_in_numpy(set)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -20,14 +19,6 @@ _MAKING_TEXT = (
 @intrinsic(print)
 def print_(cx: Trace, *args: Value, **options: Value) -> None:
     host.call(cx, print, args, options, host.NOTHING)
-
-
-@intrinsic(warnings.warn)
-def warn(cx: Trace, message: Value, category: Value = None, stacklevel: Value = 1) -> None:
-    where = cx.b.location
-    place = (where.file, where.line) if where else ("", 0)
-    arguments = (message, category or UserWarning, *place)
-    host.call(cx, warnings.warn_explicit, arguments, {}, host.NOTHING, name="warnings.warn")
 
 
 def _making_text(target: Any, function: Callable[..., str]) -> None:

@@ -15,6 +15,7 @@ from ...arguments import refuse, some_axes
 from ...compile_time import is_settled
 from ...kernels import inexact
 from ...numpy.manipulation.padding import with_margins
+from ..signatures import with_signature_of
 
 # Above this many elements in both operands, a convolution is quicker through the FFT.
 _DIRECT_LIMIT = 256
@@ -151,17 +152,13 @@ def _convolved_2d(in1: Any, in2: Any, mode: Any, boundary: Any, fill: Any, leans
     return windowed(with_margins(a, margins, way, fill), v, "valid")
 
 
-@written_in_numpy("scipy.signal.convolve2d")
-def convolve2d(
-    in1: Any, in2: Any, mode: Any = "full", boundary: Any = "fill", fillvalue: Any = 0
-) -> Any:
+@with_signature_of("scipy.signal.convolve2d")
+def convolve2d(in1: Any, in2: Any, mode: Any, boundary: Any, fillvalue: Any) -> Any:
     return _convolved_2d(in1, in2, mode, boundary, fillvalue, False)
 
 
-@written_in_numpy("scipy.signal.correlate2d")
-def correlate2d(
-    in1: Any, in2: Any, mode: Any = "full", boundary: Any = "fill", fillvalue: Any = 0
-) -> Any:
+@with_signature_of("scipy.signal.correlate2d")
+def correlate2d(in1: Any, in2: Any, mode: Any, boundary: Any, fillvalue: Any) -> Any:
     is_complex = np.iscomplexobj(in1) or np.iscomplexobj(in2)
     if is_complex and mode == "valid" and not is_settled(np.size(in1) >= np.size(in2)):
         # SciPy swaps the two, and so conjugates the wrong one.

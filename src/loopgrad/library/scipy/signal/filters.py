@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ....frontend.registry import written_in_numpy
-from ...arguments import one_axis, refuse
+from ...arguments import one_axis
 from ...kernels import inexact
 from ...results import in_any_order
+from ..signatures import with_signature_of
 from .convolutions import in_one_dtype, windowed
 
 
@@ -52,13 +53,9 @@ def _or(given: Any, default: Any) -> Any:
     return default if given is None else given
 
 
-@written_in_numpy("scipy.signal.filtfilt")
-def filtfilt(
-    b: Any, a: Any, x: Any, axis: Any = -1, padtype: Any = "odd", padlen: Any = None
-) -> Any:
+@with_signature_of("scipy.signal.filtfilt")
+def filtfilt(b: Any, a: Any, x: Any, axis: Any, padlen: Any) -> Any:
     b, a, _ = in_one_dtype("fc", np.atleast_1d(b), np.atleast_1d(a), x)
-    if padtype != "odd":
-        refuse("This `padtype` is not supported.", "Leave it out.")
     x, n = np.moveaxis(x, axis, 0), max(len(a), len(b))
     edge = 3 * n if padlen is None else max(padlen, 0)
     if len(x) <= edge:

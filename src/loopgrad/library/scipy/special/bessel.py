@@ -26,7 +26,7 @@ _FAR = tuple(
 _FAR_FROM = 20
 
 
-def _modified(order: Any, x: Any, is_scaled: Any) -> Any:
+def _modified(order: Any, x: Any, is_scaled: Any = False) -> Any:
     size = np.abs(x)
     near = polynomial(0.25 * x * x, _NEAR[order])
     far = polynomial(1 / size, _FAR[order]) / np.sqrt(size)
@@ -37,24 +37,21 @@ def _modified(order: Any, x: Any, is_scaled: Any) -> Any:
     return np.where(size < _FAR_FROM, near, far * np.exp(size))
 
 
-@ufunc_kernel("scipy.special.i0", widens=True)
-def i0(x: Any) -> Any:
-    return _modified(0, x, False)
+def _first_kind(order: Any, x: Any) -> Any:
+    """Near 0 the derivatives of the scalar operations divide by `x`, so the series serves there."""
+    near = polynomial(-0.25 * x * x, _NEAR[order][:14])
+    far = np.where(np.isinf(x), np.nan, operation("j1" if order else "j0", x))
+    return np.where(np.abs(x) < 2, 0.5 * x * near if order else near, far)
 
 
-@ufunc_kernel("scipy.special.i1", widens=True)
-def i1(x: Any) -> Any:
-    return _modified(1, x, False)
+def _register(name: str, function: Any, order: int) -> None:
+    ufunc_kernel(f"scipy.special.{name}", widens=True)(lambda x: function(order, x))
 
 
-@ufunc_kernel("scipy.special.i0e", widens=True)
-def i0e(x: Any) -> Any:
-    return _modified(0, x, True)
-
-
-@ufunc_kernel("scipy.special.i1e", widens=True)
-def i1e(x: Any) -> Any:
-    return _modified(1, x, True)
+for _order in (0, 1):
+    _register(f"i{_order}", _modified, _order)
+    _register(f"i{_order}e", lambda order, x: _modified(order, x, True), _order)
+    _register(f"j{_order}", _first_kind, _order)
 
 
 @written_in_numpy(np.i0)
@@ -62,22 +59,4 @@ def numpy_i0(x: Any) -> Any:
     x = np.asarray(x)
     if x.dtype.kind == "c":
         raise TypeError("i0 not supported for complex values")
-    return i0(x.astype(float)).astype(x.dtype if x.dtype.kind == "f" else float)
-
-
-# Near 0, the derivatives of the scalar operations divide by `x`, so the power series serves there.
-
-
-@ufunc_kernel("scipy.special.j0", widens=True)
-def j0(x: Any) -> Any:
-    return np.where(np.abs(x) < 2, polynomial(-0.25 * x * x, _NEAR[0][:14]), _far("j0", x))
-
-
-@ufunc_kernel("scipy.special.j1", widens=True)
-def j1(x: Any) -> Any:
-    near = 0.5 * x * polynomial(-0.25 * x * x, _NEAR[1][:14])
-    return np.where(np.abs(x) < 2, near, _far("j1", x))
-
-
-def _far(name: Any, x: Any) -> Any:
-    return np.where(np.isinf(x), np.nan, operation(name, x))
+    return _modified(0, x.astype(float)).astype(x.dtype if x.dtype.kind == "f" else float)

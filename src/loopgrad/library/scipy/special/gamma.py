@@ -88,7 +88,7 @@ def _hurwitz_zeta(s: Any, q: Any) -> Any:
     return total + operation("scale", rest / q, q ** (1 - s))
 
 
-def stirling_error(x: Any) -> Any:
+def _stirling_error(x: Any) -> Any:
     """What Stirling's formula leaves out of `gammaln(x)`, for large `x`."""
     return polynomial((1 / x) * (1 / x), STIRLING) / x
 
@@ -109,7 +109,7 @@ def _log_beta(a: Any, b: Any) -> Any:
     else:  # The large terms of Stirling's formula cancel, so they are left out.
         excess = operation("scale", np.log1p(small / large), large - 0.5)  # 0 if it is infinite
         gap = small - small * np.log(a + b) - excess
-        gap += stirling_error(large) - stirling_error(a + b)
+        gap += _stirling_error(large) - _stirling_error(a + b)
     return gammaln(small) + gap
 
 
@@ -195,3 +195,50 @@ def factorial(n: Any, exact: Any = False, extend: Any = "zero") -> Any:
     n = inexact(n)
     values = np.where(n < 0, 0, gamma(n + 1))
     return values[()] if is_scalar else values.astype(float)
+
+
+# The incomplete gamma functions.
+
+
+def _poisson_weight(a: Any, x: Any) -> Any:
+    """`x**a * exp(-x) / gamma(a + 1)`."""
+    if a < ASYMPTOTIC_FROM:
+        half = np.exp(-0.5 * x)
+        return operation("scale", x**a, half) * half / gamma(a + 1)
+    excess = (x - a) / a
+    logarithm = np.log1p(excess) if excess > -0.5 else np.log(x / a)
+    return np.exp(a * (logarithm - excess) - _stirling_error(a)) / np.sqrt(2 * np.pi * a)
+
+
+def _incomplete(a: Any, x: Any) -> Any:
+    """The regularised lower and upper functions: a series on the left, a fraction on the right.
+
+    Neither stops at the first term that changes nothing, since that may still have a slope.
+    """
+    if not (a >= 0 and x >= 0) or (a == x and (a == 0 or a == np.inf)):
+        return np.float64(np.nan), np.float64(np.nan)
+    if a == np.inf or x == np.inf:
+        return np.float64(a < x), np.float64(a > x)
+    if x < a + 1:
+        term, total, k = np.float64(1), np.float64(1), 0
+        while k < 10 or term > 1e-18 * total:
+            k += 1
+            term *= x / (a + k)
+            total += term
+        lower = total * _poisson_weight(a, x)
+        return lower, 1 - lower
+    tail = np.float64(0)
+    for k in range(int(20 + 120 / x + 12 * np.cbrt(min(a, 1e15))), 0, -1):
+        tail = k * (a - k) / (x - a + (2 * k + 1) + tail)
+    upper = a * _poisson_weight(a, x) / (x - a + 1 + tail)
+    return 1 - upper, upper
+
+
+@ufunc_kernel("scipy.special.gammainc", widens=True)
+def gammainc(a: Any, x: Any) -> Any:
+    return each_element(lambda a, x: _incomplete(a, x)[0], a, x)
+
+
+@ufunc_kernel("scipy.special.gammaincc", widens=True)
+def gammaincc(a: Any, x: Any) -> Any:
+    return each_element(lambda a, x: _incomplete(a, x)[1], a, x)

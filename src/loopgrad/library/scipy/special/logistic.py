@@ -9,6 +9,7 @@ import numpy as np
 
 from ....frontend.registry import written_in_numpy
 from ...kernels import inexact, operation, polynomial, ufunc_kernel
+from ..signatures import with_signature_of
 
 _EXPREL_SERIES = tuple(1 / math.factorial(k + 1) for k in range(18))
 
@@ -22,10 +23,8 @@ def _finite(x: Any) -> Any:
     return np.where(np.isfinite(x), x, False)
 
 
-@written_in_numpy("scipy.special.logsumexp")
-def logsumexp(
-    a: Any, axis: Any = None, b: Any = None, keepdims: Any = False, return_sign: Any = False
-) -> Any:
+@with_signature_of("scipy.special.logsumexp")
+def logsumexp(a: Any, axis: Any, b: Any, keepdims: Any, return_sign: Any) -> Any:
     if b is not None or return_sign or np.iscomplexobj(a):
         return _signed_logsumexp(a, axis, 1 if b is None else b, keepdims, return_sign)
     a = np.atleast_1d(inexact(a))

@@ -16,25 +16,17 @@ _ERFCX_SERIES = tuple(
 )
 
 
-@ufunc_kernel("scipy.special.erf")
-def erf(x: Any) -> Any:
-    return operation("erf", x)
+def _scalar_operation(name: str) -> Any:
+    return ufunc_kernel(f"scipy.special.{name}")(lambda x: operation(name, x))
 
 
-@ufunc_kernel("scipy.special.erfc")
-def erfc(x: Any) -> Any:
-    return operation("erfc", x)
+erf, erfc, erfinv, ndtri = map(_scalar_operation, ("erf", "erfc", "erfinv", "ndtri"))
 
 
 @ufunc_kernel("scipy.special.erfcx", widens=True)
 def erfcx(x: Any) -> Any:
     far = polynomial((1 / x) * (1 / x), _ERFCX_SERIES) / x
     return np.where(x < 8, np.exp(x * x) * erfc(x), far)
-
-
-@ufunc_kernel("scipy.special.erfinv")
-def erfinv(x: Any) -> Any:
-    return operation("erfinv", x)
 
 
 @ufunc_kernel("scipy.special.erfcinv", widens=True)
@@ -51,8 +43,3 @@ def ndtr(x: Any) -> Any:
 def log_ndtr(x: Any) -> Any:
     t = _ROOT_HALF * x
     return np.where(x < -1, np.log(0.5 * erfcx(-t)) - t * t, np.log1p(-0.5 * erfc(t)))
-
-
-@ufunc_kernel("scipy.special.ndtri")
-def ndtri(x: Any) -> Any:
-    return operation("ndtri", x)

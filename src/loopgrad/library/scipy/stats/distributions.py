@@ -16,7 +16,7 @@ from ....frontend import containers
 from ....frontend.registry import intrinsic, written_in_numpy
 from ....frontend.trace import Trace
 from ....frontend.values import External, Opaque, Value, kind_of
-from ..host_methods import leave_to_scipy, on_host
+from ...stand_ins import leave_to_scipy, on_host
 from ..special.logistic import entr, rel_entr
 from .densities import LAWS
 
@@ -25,7 +25,7 @@ _METHODS = ("pdf", "logpdf", "pmf", "logpmf", "cdf", "logcdf", "sf", "logsf", "p
 
 def _class_name(law: Any) -> str:
     family = "discrete" if law.is_discrete else "continuous"
-    return f"scipy.stats._{family}_distns.{law.__name__}_gen"
+    return f"scipy.stats._{family}_distns.{law.name}_gen"
 
 
 _BY_CLASS = {_class_name(law): law for law in LAWS}
@@ -98,12 +98,8 @@ def _signature(law: Any, name: str) -> inspect.Signature:
 
 def _method(name: str, cx: Trace, distribution: Value, /, *args: Value, **kwargs: Value) -> Value:
     law = _law_of(distribution)
-    given = (*args, *kwargs.values())
-    if (
-        law is None
-        or name not in methods_of(law)
-        or any(cx.call(np.iscomplexobj, x) for x in given)
-    ):
+    are_complex = (cx.call(np.iscomplexobj, x) for x in (*args, *kwargs.values()))
+    if law is None or name not in methods_of(law) or any(are_complex):
         return cx.call(cx.host_method(distribution, name), *args, **kwargs)
     bound = cx.run_now(_signature(law, name).bind, *args, **kwargs)
     bound.apply_defaults()

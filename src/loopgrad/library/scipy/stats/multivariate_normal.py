@@ -14,7 +14,7 @@ from ....frontend.values import Value, kind_of
 from ...compile_time import fixed
 from ...kernels import operation
 from ...numpy.manipulation.shapes import squeezed
-from ..host_methods import is_opaque, leave_to_scipy, on_host, stand_in
+from ...stand_ins import is_opaque, leave_to_scipy, on_host, stand_in
 
 _GENERAL = "scipy.stats._multivariate.multivariate_normal_gen"
 _FROZEN = "scipy.stats._multivariate.multivariate_normal_frozen"

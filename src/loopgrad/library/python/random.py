@@ -1,4 +1,4 @@
-"""Python's `random` module."""
+"""`random`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ...frontend import host
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import Value, is_number, is_python_number, kind_of
-from .streams import in_python, object_form
+from ..random.streams import in_python, object_form
 
 _REAL = (
     *("betavariate", "expovariate", "gammavariate", "gauss", "lognormvariate", "normalvariate"),

@@ -1,14 +1,17 @@
-"""For SciPy's objects: making stand-ins for them, and leaving a method to SciPy."""
+"""Stand-ins: objects of our own classes, made in place of Python's or SciPy's.
+
+A class's `STANDS_FOR` names it in errors. `isinstance` takes it for its `REAL_CLASS`, if any.
+"""
 
 from __future__ import annotations
 
 from functools import partial
 from typing import Any
 
-from ...frontend import containers
-from ...frontend.registry import helper, intrinsic
-from ...frontend.trace import Trace
-from ...frontend.values import Opaque, Value
+from ..frontend import containers
+from ..frontend.registry import F, helper, intrinsic, written_in_numpy
+from ..frontend.trace import Trace
+from ..frontend.values import Opaque, Value
 
 
 @helper
@@ -16,11 +19,19 @@ def stand_in(cx: Trace, kind: type, **fields: Value) -> Value:
     return containers.new(cx, kind, fields)
 
 
+def with_methods(kind: F) -> F:
+    """Lets compiled code call the methods that the class itself defines."""
+    for name, method in vars(kind).items():
+        if callable(method):
+            written_in_numpy((kind, name))(method)
+    return kind
+
+
 def leave_to_scipy(kind: type, names: str, make_real: Any) -> None:
     """These methods of a stand-in are called on the object that `make_real(stand_in)` gives."""
 
     def run(name: str, cx: Trace, owner: Value, /, *args: Value, **kwargs: Value) -> Value:
-        return cx.call(cx.host_method(cx.call(make_real, owner), name), *args, **kwargs)
+        return cx.call(on_host, cx.call(make_real, owner), name, *args, **kwargs)
 
     for name in names.split():
         intrinsic((kind, name))(partial(run, name))

@@ -14,7 +14,7 @@ from ...frontend.values import Value, kind_of
 from ...library.arguments import refuse, vendor
 from ...library.compile_time import flag
 from ...library.scipy import sparse
-from ...library.scipy.host_methods import on_host
+from ...library.stand_ins import on_host
 
 
 def _in_scipy(system: Any, b: Any, is_transposed: bool) -> Any:

@@ -1,14 +1,50 @@
-"""`operator.itemgetter`, `attrgetter` and `methodcaller`."""
+"""`operator`."""
 
 from __future__ import annotations
 
+import ast
 import functools
 import operator
 from typing import Any
 
+from ...frontend import operators
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.trace import Trace
 from ...frontend.values import External, Value
+from ..arguments import integer
+
+
+def _operator(kind: type[ast.AST], name: str, count: int) -> None:
+    @intrinsic(getattr(operator, name))
+    def run(cx: Trace, *operands: Value) -> Value:
+        if len(operands) != count:
+            cx.fail(TypeError, f"{name} expected {count} arguments, got {len(operands)}")
+        return operators.operate(cx, kind, *operands)
+
+    if in_place := getattr(operator, "i" + name.rstrip("_"), None):
+
+        @intrinsic(in_place)
+        def run_in_place(cx: Trace, a: Value, b: Value, /) -> Value:
+            return operators.operate_in_place(cx, kind, a, b)
+
+
+for _kind, (_function, _ufunc) in operators.OPERATORS.items():
+    _operator(_kind, _function.__name__, _ufunc.nin)
+
+
+@written_in_numpy(operator.not_)
+def not_(a: Any, /) -> Any:
+    return not a
+
+
+@written_in_numpy(operator.truth)
+def truth(a: Any, /) -> Any:
+    return bool(a)
+
+
+@written_in_numpy(operator.index)
+def index(a: Any, /) -> Any:
+    return integer(a)
 
 
 @written_in_numpy(operator.itemgetter)

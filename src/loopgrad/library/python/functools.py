@@ -1,0 +1,36 @@
+"""`functools`."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from ...frontend.registry import helper, intrinsic, written_in_numpy
+from ...frontend.trace import Trace
+from ...frontend.values import Partial, Value
+
+
+@intrinsic(functools.partial)
+def partial(cx: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
+    return Partial(function, args, tuple(kwargs.items()))
+
+
+@intrinsic(functools.wraps)
+def wraps(cx: Trace, wrapped: Value) -> Value:
+    return _without_name
+
+
+@helper
+def _without_name(cx: Trace, wrapper: Value) -> Value:
+    """A Partial refuses `__name__`, where a Closure would give its own."""
+    return Partial(wrapper, ())
+
+
+@written_in_numpy(functools.reduce)
+def reduce(function: Any, iterable: Any, /, *initial: Any) -> Any:
+    state = initial or None
+    for item in iterable:
+        state = (item if state is None else function(state[0], item),)
+    if state is None:
+        raise TypeError("reduce() of empty iterable with no initial value")
+    return state[0]
