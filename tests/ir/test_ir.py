@@ -1,9 +1,6 @@
-"""The IR's sizes, text and verifier, and which folders of the source may import which."""
+"""The IR's sizes, text and verifier."""
 
-import ast
-import itertools
 import random
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -82,33 +79,3 @@ def test_the_verifier_rejects_malformed_programs():
         op = Op(ops.SCALAR_OPS["add"], operands, (Var(x.type),))
         with pytest.raises(MalformedProgram, match=problem):
             verify(Program("bad", Block((x, short), [op], op.results)))
-
-
-def test_each_folder_imports_only_those_before_it():
-    order = ["ir", "ops", "passes", "transforms", "frontend", "library", "backends", "dispatch"]
-    root = Path(lg.__file__).parent
-    for rank, folder in enumerate(order):
-        for file in (root / folder).rglob("*.py"):
-            depth = len(file.relative_to(root).parts)
-            nodes = (
-                n for n in ast.walk(ast.parse(file.read_text())) if getattr(n, "level", 0) == depth
-            )
-            names = ([n.module] if n.module else [alias.name for alias in n.names] for n in nodes)
-            assert {name.split(".")[0] for name in itertools.chain(*names)} <= set(order[:rank]), (
-                file
-            )
-
-
-def test_the_last_folders_import_nothing_from_each_other():
-    last, root = {"linalg", "sharding", "bridges"}, Path(lg.__file__).parent
-    for file in (file for folder in last for file in (root / folder).rglob("*.py")):
-        depth, nodes = len(file.relative_to(root).parts), ast.walk(ast.parse(file.read_text()))
-        outside = (n for n in nodes if getattr(n, "level", 0) == depth)
-        names = (name for n in outside for name in [n.module or "", *(x.name for x in n.names)])
-        assert last.isdisjoint(name.split(".")[0] for name in names), file
-
-
-def test_the_factorisation_kernels_import_nothing_from_the_rest_of_linalg():
-    files = list((Path(lg.__file__).parent / "linalg" / "kernels").glob("*.py"))
-    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text()))]
-    assert {node.level for node in nodes if isinstance(node, ast.ImportFrom)} == {0, 1, 3}

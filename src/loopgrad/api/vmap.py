@@ -19,7 +19,7 @@ from ..frontend.values import Array, Value, kind_of, scalar
 from ..ir import Atom, Block, Op, as_size
 from ..library.arguments import length_argument
 from ..ragged import Ragged
-from ..transforms.batching.collectives import meet
+from ..transforms.batching.collectives import batch_collectives
 from ..transforms.batching.divergence import Divergence
 from .axes import Binding, axes_for, binding
 from .options import function
@@ -143,12 +143,14 @@ class Mapping:
                     if cx.heap[cell] is not old
                 ]
         except Raised:
-            ops.map_lanes(b, self.count, self._met(scope.finish((), [self.lane])))
+            ops.map_lanes(b, self.count, self._batch_collectives(scope.finish((), [self.lane])))
             cx.fail(
                 ValueError, "vmap has no lanes, and its function has no result but an exception"
             )
         body = scope.finish([*atoms, *(atom for _, atom in written)], [self.lane])
-        stacks = self._stack(self._met(body), [axis for _, axis in results] + [0] * len(written))
+        stacks = self._stack(
+            self._batch_collectives(body), [axis for _, axis in results] + [0] * len(written)
+        )
         for (target, _), stack in zip(written, stacks[len(atoms) :], strict=True):
             is_ragged = kind_of(target) is Ragged
             target, stack = (cx.attribute(x, "values") if is_ragged else x for x in (target, stack))
@@ -161,14 +163,14 @@ class Mapping:
             )
         return outputs.graft(cx, stacks[: len(atoms)])
 
-    def _met(self, body: Block) -> Block:
+    def _batch_collectives(self, body: Block) -> Block:
         """The body, or what is left of it once the lanes have been through their collectives."""
         cx, body = self.cx, _naming_lanes(body)
         if self.axis not in ops.named_axes(body):
             return body
         has_lanes = ops.apply(cx.b, "less", 0, self.count)
         cx.require(has_lanes, ValueError, "a collective needs at least one lane")
-        return meet(cx.b, body, self.axis, self.count)
+        return batch_collectives(cx.b, body, self.axis, self.count)
 
     def _atom(self, value: Value) -> Atom:
         if kind_of(value) is Ragged:
@@ -249,11 +251,10 @@ def _as_array(lengths: Any, flat: Any, rest: Any) -> Any:
 def _naming_lanes(body: Block) -> Block:
     """The body, with its lane as one more value of each check."""
 
-    class Namer(passes.Copier):
-        def op(self, op: Op) -> None:
-            if op.primitive is ops.CHECK:
-                failure = replace(op.param, lanes=op.param.lanes + 1)
-                op = replace(op, operands=(*op.operands, body.params[0].atom), param=failure)
-            super().op(op)
+    def named(_: passes.Copier, op: Op) -> Op:
+        if op.primitive is not ops.CHECK:
+            return op
+        failure = replace(op.param, lanes=op.param.lanes + 1)
+        return replace(op, operands=(*op.operands, body.params[0].atom), param=failure)
 
-    return passes.rebuild(body, Namer)
+    return passes.rewrite(body, named)

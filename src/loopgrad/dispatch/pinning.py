@@ -15,10 +15,8 @@ from ..passes.evaluation import Guard, evaluate, parameters
 
 def pinned(traced: Traced, arguments: Leaves, symbolic: Symbolic) -> Traced:
     """A number that has changed between calls stays free, so a third value compiles nothing."""
-    body, argument = (
-        traced.program.body,
-        partial(given, traced.params, traced.with_reads(arguments)),
-    )
+    body, leaves = traced.program.body, traced.with_reads(arguments)
+    argument = partial(given, traced.params, leaves)
     sources = _sources(body)
     values: dict[Var, Atom] = {}
 
@@ -64,11 +62,8 @@ def _sources(block: Block) -> dict[Var, list[Var]]:
     for op in block.walk():
         if isinstance(op.primitive, ops.Elementwise):
             feed(op.results, *op.operands)
-        elif op.primitive is ops.IF:
-            for result, *values in zip(op.results, *(r.results for r in op.regions), strict=True):
-                feed((result,), *values)
         elif op.primitive in (ops.LOOP, ops.MAP):
             feed((*op.results, *op.regions[0].params), op.operands[0])
-            for carry in ops.carries(op) if op.primitive is ops.LOOP else ():
-                feed((carry.param, carry.result), carry.initial, carry.next)
+        for var, *values in ops.phis(op):
+            feed((var,), *values)
     return sources

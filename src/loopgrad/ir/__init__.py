@@ -1,8 +1,11 @@
-"""The intermediate representation: typed values in SSA form, with nested regions."""
+"""The intermediate representation: typed values in SSA form, with nested regions.
+
+Read `nodes.py` first, then `builder.py`, through which every operation is made.
+"""
 
 from .backend import Backend
 from .bounds import estimate, never_negative
-from .builder import Builder, Scope
+from .builder import Builder, Pure, Scope
 from .errors import (
     CompileError,
     Departure,
@@ -12,9 +15,7 @@ from .errors import (
     TransformationError,
     reporting_faults,
 )
-from .printer import show
-from .program import Block, Op, Primitive, Program, made_by
-from .values import (
+from .nodes import (
     BOOL,
     COMPLEX,
     FALSE,
@@ -28,7 +29,11 @@ from .values import (
     TRUE,
     ZERO,
     Atom,
+    Block,
     Const,
+    Op,
+    Primitive,
+    Program,
     Shape,
     Size,
     Type,
@@ -37,9 +42,11 @@ from .values import (
     as_size,
     constant,
     known,
+    made_by,
     static_count,
     substitute,
     value_of,
     variables,
 )
+from .printer import show
 from .verifier import MalformedProgram, verify

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from .values import Size, Var
+from .nodes import Size, Var
 
 Facts = Mapping[Var, tuple[Size, ...]]
 

@@ -8,8 +8,26 @@ from typing import Any
 
 from .bounds import never_negative
 from .errors import Location
-from .program import Block, Op, Primitive
-from .values import Atom, Size, Var, variables
+from .nodes import Atom, Block, Op, Primitive, Size, Type, Var, variables
+
+
+class Pure(Primitive):
+    """A primitive with one result, no effect and no regions: the kind that `emit` makes."""
+
+    def infer(self, operands: Sequence[Atom], param: Any) -> Type:
+        """The result's type. Raises TypeError if the operands do not fit."""
+        raise NotImplementedError(self.name)
+
+    def simplify(self, b: Builder, operands: Sequence[Atom], param: Any) -> Atom | None:
+        """An equal but simpler value, if there is one."""
+        return None
+
+    def bound(self, result: Var, operands: Sequence[Atom]) -> None:
+        """Record what is known of an int64 scalar result."""
+
+    def verify(self, op: Op) -> None:
+        if (wanted := self.infer(op.operands, op.param)) != op.result.type:
+            raise TypeError(f"the result is {op.result.type}, not {wanted}")
 
 
 class Scope:
@@ -18,7 +36,7 @@ class Scope:
     def __init__(self, parent: Scope | None = None) -> None:
         self.parent = parent
         # Whether the members of a mesh run it, which then share no collective with what is outside.
-        self.is_region = False
+        self.is_mesh_region = False
         self.ops: list[Op] = []
         self.computed: dict[tuple, Atom] = {}
         self.facts: dict[Var, tuple[Size, ...]] = dict(parent.facts) if parent else {}
@@ -52,7 +70,8 @@ class Builder:
             self.scope = outer
 
     def emit(self, primitive: Primitive, operands: Sequence[Atom], param: Any = None) -> Atom:
-        """The result of an operation that has no effect and no regions."""
+        """The result of a pure operation, or an equal value that is simpler or already there."""
+        assert isinstance(primitive, Pure)
         result_type = primitive.infer(operands, param)
         simpler = primitive.simplify(self, operands, param)
         if simpler is not None:
@@ -62,7 +81,7 @@ class Builder:
         while scope:
             if (found := scope.computed.get(key)) is not None:
                 return found
-            scope = None if scope.is_region and primitive.is_collective else scope.parent
+            scope = None if scope.is_mesh_region and primitive.is_collective else scope.parent
         result, home = Var(result_type), self.scope
         is_scalar = self.early and not result_type.shape and not primitive.is_collective
         if is_scalar and self.early.issuperset(variables(*operands)):

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from .program import Block, Program
-from .values import Atom, Size, Var
+from .nodes import Atom, Block, Program, Size, Var
 
 
 def show(program: Program) -> str:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from .nodes import Atom, Block, Program, Var, variables
 from .printer import show
-from .program import Block, Program
-from .values import Atom, Var, variables
 
 
 class MalformedProgram(Exception):

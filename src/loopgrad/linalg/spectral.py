@@ -43,7 +43,7 @@ def _inverse_gaps(values: Any) -> Any:
 def _watched(
     a: Any, values: Any, way: Any, precision: Any, with_vectors: Any, zero_counts: Any
 ) -> Any:
-    """The values, which a moved run parts in this direction, and their alarms if they need any.
+    """The values, which a moved run parts in this direction, and their poison if they need any.
 
     A derivative of order `k` divides rounding errors by a gap `k` times, and must keep half of its
     digits. A function of the values may have a scale of 1 however small they are, as `exp` has.
@@ -65,20 +65,20 @@ def _watched(
     is_close = (gaps if order == 1 else gaps[..., None]) <= least
     moves = np.sum(a.real + a.imag if a.dtype.kind == "c" else a, (-2, -1))[..., None]
     distances = np.where(is_close, marked(ops.NUDGE, np.abs(values) + 1, np.abs(values)), 1)
-    return values + nudges, operation("scale", moves, marked(ops.ALARM, distances))
+    return values + nudges, operation("scale", moves, marked(ops.POISON, distances))
 
 
-def _delicate(alarms: Any, values: Any, *vectors: Any) -> Any:
-    """These, which sound their alarms if they are used. Each vector is a column, or None."""
-    if alarms is None:
+def _poison_if_used(poison: Any, values: Any, *vectors: Any) -> Any:
+    """These, which bring their poison if they are used. Each vector is a column, or None."""
+    if poison is None:
         return values, *vectors
-    found = [marked(ops.DELICATE, values, alarms) if derivative_order() > 1 else values]
+    found = [marked(ops.POISON_IF_USED, values, poison) if derivative_order() > 1 else values]
     for x in vectors:
         if x is not None:
             # The extra columns of a full basis depend on all the others.
-            own = np.zeros(x.shape, alarms.dtype) + np.sum(alarms, -1)[..., None, None]
-            own[..., : alarms.shape[-1]] = alarms[..., None, :]
-            x = marked(ops.DELICATE, x, own)
+            own = np.zeros(x.shape, poison.dtype) + np.sum(poison, -1)[..., None, None]
+            own[..., : poison.shape[-1]] = poison[..., None, :]
+            x = marked(ops.POISON_IF_USED, x, own)
         found.append(x)
     return tuple(found)
 
@@ -91,9 +91,9 @@ def _paired(left: Any, right: Any) -> Any:
 def eigh(a: Any, with_vectors: Any, method: Any, precision: Any = None) -> Any:
     """`precision` is the dtype in which the caller goes on, if that is not the matrix's."""
     w, v = routines.eigh(stop_gradient(a), with_vectors or derivative_order() > 0, method)
-    w, alarms = _watched(a, w, 1, precision or a.dtype, with_vectors, False)
+    w, poison = _watched(a, w, 1, precision or a.dtype, with_vectors, False)
     w, v = with_slope(_eigh_slope, a, (w, v))
-    return _delicate(alarms, w, v if with_vectors else None)
+    return _poison_if_used(poison, w, v if with_vectors else None)
 
 
 def _eigh_slope(a: Any, da: Any, found: Any) -> Any:
@@ -105,9 +105,9 @@ def _eigh_slope(a: Any, da: Any, found: Any) -> Any:
 
 def eig(a: Any, with_vectors: Any, precision: Any) -> Any:
     w, v = routines.eig(stop_gradient(a), with_vectors or derivative_order() > 0)
-    w, alarms = _watched(a, w, 1, precision, with_vectors, False)
+    w, poison = _watched(a, w, 1, precision, with_vectors, False)
     w, v = with_slope(_eig_slope, a, (w, v))
-    return _delicate(alarms, w, v if with_vectors else None)
+    return _poison_if_used(poison, w, v if with_vectors else None)
 
 
 def _eig_slope(a: Any, da: Any, found: Any) -> Any:
@@ -125,12 +125,12 @@ def svd(a: Any, full_matrices: Any, with_vectors: Any, method: Any, precision: A
     u, s, vh = routines.svd(stop_gradient(a), full, with_vectors or derivative_order() > 0, method)
     # Only for a real square matrix is one singular value of 0 as smooth as any other.
     zero_counts = a.dtype.kind == "c" or a.shape[-2] != a.shape[-1]
-    s, alarms = _watched(a, s, -1, precision or a.dtype, with_vectors, zero_counts)
+    s, poison = _watched(a, s, -1, precision or a.dtype, with_vectors, zero_counts)
     u, s, vh = with_slope(partial(_svd_slope, full), a, (u, s, vh))
     if not with_vectors:
-        return None, _delicate(alarms, s)[0], None
-    if alarms is not None:
-        s, u, v = _delicate(alarms, s, u, vh.mT)
+        return None, _poison_if_used(poison, s)[0], None
+    if poison is not None:
+        s, u, v = _poison_if_used(poison, s, u, vh.mT)
         vh = v.mT.copy()
     return u, s, vh
 

@@ -1,5 +1,9 @@
-"""The primitives. One record each: type rule, NumPy evaluation, simplification, derivatives."""
+"""The primitives. One record each: type rule, NumPy evaluation, simplification, derivatives.
 
+Read `rules.py` first, then `arrays/ordering.py`, the shortest primitive, and `control.py`.
+"""
+
+from .arrays.fourier import FOURIER
 from .arrays.indexing import (
     APPEND,
     INCREASE,
@@ -11,6 +15,7 @@ from .arrays.indexing import (
     read,
     read_flat,
     update,
+    within,
 )
 from .arrays.movement import (
     BROADCAST,
@@ -22,6 +27,7 @@ from .arrays.movement import (
     empty,
     fill,
     iota,
+    move_axis,
     relabel,
     reshape,
     transpose,
@@ -30,16 +36,7 @@ from .arrays.movement import (
 )
 from .arrays.ordering import ARGSORT, argsort, last_in_order
 from .arrays.reductions import DOT, REDUCE, SHORT_SUM, Contraction, dot, identity, reduce
-from .arrays.spans import (
-    Index,
-    Span,
-    as_slice,
-    listed_shape,
-    map_index,
-    selected_shape,
-    whole,
-    within,
-)
+from .arrays.spans import Index, Span, as_slice, listed_shape, map_index, selected_shape, whole
 from .calls import (
     BARRIER,
     CHECKPOINT,
@@ -76,6 +73,7 @@ from .collectives import (
     is_over,
     member,
     named_axes,
+    waits,
 )
 from .control import (
     CHECK,
@@ -84,17 +82,22 @@ from .control import (
     UNBOUNDED,
     Carry,
     Slots,
+    assume,
     blanks,
     branch,
     carries,
     check,
+    checked_relabel,
+    conditions,
     counter,
     define,
     fitted,
+    is_call,
     is_counted,
     length_variable,
     like,
     loop,
+    phis,
 )
 from .host import (
     HOST,
@@ -109,28 +112,33 @@ from .host import (
     calls_host,
     is_repeatable,
 )
-from .rules import Backward, Differentiable
-from .scalars.complex_parts import COMPLEX, FOURIER, IMAG, REAL, join, part_dtype, real_parts, split
+from .rules import Differentiable
 from .scalars.elementwise import (
     CAST,
+    COMPLEX,
+    IMAG,
+    REAL,
     SCALAR_OPS,
     Elementwise,
     Term,
     apply,
-    assume,
     cast,
+    join,
+    part_dtype,
+    real_parts,
     size,
+    split,
     times,
 )
 from .scalars.formula import Formula
 from .scalars.markers import (
-    ALARM,
-    DELICATE,
+    ADDING_SLOPE,
     NUDGE,
+    POISON,
+    POISON_IF_USED,
     POSITIVE,
     PROBE,
     UNMOVED,
-    WATCHED,
     WITH_SLOPE,
     Marking,
     irregular,

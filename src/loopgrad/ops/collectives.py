@@ -1,4 +1,4 @@
-"""Primitives through which the members of a named axis meet: the lanes of a `map`, or a mesh's.
+"""Primitives through which the members of a named axis communicate: a `map`'s lanes, or a mesh's.
 
 Note [Cotangents of replicated values]
 Inside a named axis, each member's copy of a value is a variable of its own. So `psum` is its own
@@ -97,9 +97,7 @@ class Extreme(Collective):
         return apply(b, "divide", hits, b.emit(PSUM, (hits,), op.param))
 
     def push(self, forward: Forward, op: Op) -> Atom:
-        share = apply(
-            forward.b, "scale", forward.tangent(op.operands[0]), self._shares(forward, op)
-        )
+        share = apply(forward.b, "scale", forward.dense(op.operands[0]), self._shares(forward, op))
         return forward.b.emit(PSUM, (share,), op.param)
 
     def pull(self, backward: Backward, op: Op, cotangent: Atom) -> None:
@@ -229,6 +227,11 @@ def is_over(op: Op, axis: NamedAxis | None) -> bool:
     return isinstance(op.primitive, Collective) and op.param.axis == axis
 
 
+def waits(op: Op) -> bool:
+    """Whether it is a collective in which members wait for each other."""
+    return isinstance(op.primitive, Collective) and op.primitive.communicates
+
+
 def named_axes(block: Block) -> list[NamedAxis]:
     """Those of the block's collectives, and of the members that each make its host calls."""
     found: dict[NamedAxis, None] = {}
@@ -240,6 +243,4 @@ def named_axes(block: Block) -> list[NamedAxis]:
 
 
 def communicates(block: Block) -> bool:
-    return any(
-        isinstance(op.primitive, Collective) and op.primitive.communicates for op in block.walk()
-    )
+    return any(map(waits, block.walk()))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..ir import (
@@ -18,13 +18,14 @@ from ..ir import (
     Failure,
     Op,
     Primitive,
+    Shape,
     Size,
     Type,
     Var,
 )
 from .arrays.movement import empty, relabel
 from .rules import require
-from .scalars.elementwise import assume
+from .scalars.elementwise import apply
 
 # The trip limit of a loop that ends by its condition alone.
 UNBOUNDED = Size(INT_MAX)
@@ -95,6 +96,24 @@ def carries(loop: Op) -> list[Carry]:
     return [Carry(*row) for row in zip(*columns, strict=True)]
 
 
+def phis(op: Op) -> Iterator[tuple[Var, Atom, Atom]]:
+    """Each variable of a branch or a loop that takes one of two values, with those."""
+    if op.primitive is IF:
+        yield from zip(op.results, op.regions[0].results, op.regions[1].results, strict=True)
+    for initial, param, following, result in carries(op) if op.primitive is LOOP else ():
+        yield from ((param, initial, following), (result, initial, following))
+
+
+def conditions(op: Op) -> tuple[Atom, ...]:
+    """What decides the arm of a branch, the trips of a loop, or the lanes of a map."""
+    return (*op.operands[:2], op.regions[0].results[0]) if op.primitive is LOOP else op.operands
+
+
+def is_call(op: Op) -> bool:
+    """Whether it has regions, and is neither a branch nor a loop."""
+    return bool(op.regions) and op.primitive not in (IF, LOOP)
+
+
 def is_counted(loop: Op) -> bool:
     """Whether the loop always runs to its limit."""
     return loop.operands[1] == loop.regions[0].results[0] == TRUE
@@ -109,10 +128,39 @@ def _require_fit(slots: Sequence[Var], values: Sequence[Atom]) -> None:
             raise TypeError(f"{value} is {value.type}, not {wanted}")
 
 
+def assume(b: Builder, condition: Atom, truth: bool = True) -> None:
+    """Take a bool scalar's value as given for the rest of the scope."""
+    if not isinstance(condition, Var):
+        return
+    b.scope.truths[condition] = truth
+    if condition.op is None:
+        return
+    match condition.op.primitive.name, truth, condition.op.operands:
+        case "invert", _, (x,):
+            assume(b, x, not truth)
+        case ("bitwise_and", True, (x, y)) | ("bitwise_or", False, (x, y)):
+            assume(b, x, truth)
+            assume(b, y, truth)
+        case "less" | "less_equal" as name, _, (Size() as x, Size() as y):
+            slack = y - x - int(name == "less")
+            b.learn(slack if truth else -slack - 1)
+        case "equal" | "not_equal" as name, _, (Size() as x, Size() as y):
+            if truth == (name == "equal"):
+                b.learn(x - y)
+                b.learn(y - x)
+
+
 def check(b: Builder, condition: Atom, failure: Failure, *values: Atom) -> None:
     if condition != TRUE and not b.scope.truths.get(condition):
         b.append(CHECK, (condition, *values), (), failure)
         assume(b, condition)
+
+
+def checked_relabel(b: Builder, x: Atom, shape: Shape, failure: Failure) -> Atom:
+    """`x` under these sizes, after a check that they are its own."""
+    for own, wanted in zip(x.type.shape, shape, strict=True):
+        check(b, apply(b, "equal", own, wanted), failure)
+    return relabel(b, x, shape)
 
 
 def length_variable(name: str = "") -> Var:
@@ -153,7 +201,7 @@ def fitted(b: Builder, slots: Sequence[Var], values: Sequence[Atom]) -> list[Ato
     """Values that are known to fit these variables, under the very sizes that that takes."""
     given = dict(zip(slots, values, strict=True))
     shapes = (slot.type.substitute(lambda var: given.get(var, var.atom)).shape for slot in slots)
-    return [relabel(b, x, shape) if shape else x for x, shape in zip(values, shapes, strict=True)]
+    return [relabel(b, x, shape) for x, shape in zip(values, shapes, strict=True)]
 
 
 def define(b: Builder, slots: Sequence[Var], block: Block) -> None:

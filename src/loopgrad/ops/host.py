@@ -45,9 +45,6 @@ class Host(Primitive):
         results = param.run(values)
         return [*(np.int64(results[i].shape[axis]) for i, axis in param.measured), *results]
 
-    def verify(self, op: Op) -> None:
-        pass
-
 
 # A host call runs exactly once each time that the program reaches it. A routine only computes.
 HOST, ROUTINE = Host("host", True), Host("routine", False)
@@ -87,6 +84,6 @@ def calls_host(block: Block) -> bool:
     return any(op.primitive in (HOST, ROUTINE) for op in block.walk())
 
 
-def is_repeatable(block: Block) -> bool:
+def is_repeatable(code: Block | Op) -> bool:
     """Whether running it again gives the same values, and nothing else."""
-    return not any(op.primitive is HOST for op in block.walk())
+    return not any(op.primitive is HOST for op in code.walk())

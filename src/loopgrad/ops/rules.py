@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
-from ..ir import Atom, Builder, Op, Primitive, Shape, Size, Type, Var
-
-if TYPE_CHECKING:
-    from .arrays.spans import Index
+from ..ir import Atom, Builder, Op, Pure, Shape, Size, Type, Var
+from .arrays.spans import Index
 
 
 class Sweep(Protocol):
@@ -24,6 +22,9 @@ class Forward(Sweep, Protocol):
     def tangent(self, atom: Atom) -> Atom | None:
         """None stands for zero."""
 
+    def dense(self, atom: Atom) -> Atom:
+        """The tangent, as real zeros if there is none."""
+
 
 class Backward(Sweep, Protocol):
     def wants(self, atom: Atom) -> bool:
@@ -31,6 +32,9 @@ class Backward(Sweep, Protocol):
 
     def add(self, atom: Atom, cotangent: Atom, index: Index | None = None) -> None:
         """Add to the cotangent of `atom`, or to the part of it that `index` selects."""
+
+    def total(self, cotangent: Atom, axes: Sequence[int]) -> Atom:
+        """The sum along these axes, for `broadcast`, on which the reductions are built."""
 
 
 class Lanes(Protocol):
@@ -56,7 +60,7 @@ class Lanes(Protocol):
         """One scalar for each lane, in the shape of `like`."""
 
 
-class Differentiable(Primitive):
+class Differentiable(Pure):
     """A primitive with one result, its derivative in each mode, and its batching rule."""
 
     def passes_derivative(self, position: int) -> bool:
@@ -80,9 +84,7 @@ class Linear(Differentiable):
     """A primitive that is linear in its first operand, and has no other floating one."""
 
     def push(self, forward: Forward, op: Op) -> Atom:
-        tangent = forward.tangent(op.operands[0])
-        assert tangent is not None
-        rest = map(forward.primal, op.operands[1:])
+        tangent, rest = forward.dense(op.operands[0]), map(forward.primal, op.operands[1:])
         return forward.b.emit(self, (tangent, *rest), op.param)
 
 

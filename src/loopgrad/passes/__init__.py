@@ -1,15 +1,15 @@
-"""IR to simpler IR."""
+"""IR to simpler IR. Read `rebuild.py` first: most passes and transforms extend its `Copier`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..ir import Block, Program, Var, verify
+from ..ir import Block, Program, verify
 from .choices import move_into_choices
 from .dead_code import reachable, remove_dead_code
 from .expansion import MapExpander, expand_calls, expand_maps, has_calls, resolve_markers
 from .hoisting import hoist, is_safe_anywhere
-from .rebuild import Copier, Simplifier, Threader, detach, inline, rebuild
+from .rebuild import Copier, Simplifier, Threader, detach, inline, rebuild, rewrite
 from .wills import shorten_wills
 
 # Tests turn this on, to verify the IR between all passes.

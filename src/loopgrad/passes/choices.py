@@ -32,7 +32,7 @@ def move_into_choices(block: Block) -> Block:
 
 
 def _size(some: Sequence[Op]) -> int:
-    return sum(1 for _ in Block((), some, ()).walk())
+    return sum(1 for op in some for _ in op.walk())
 
 
 class _NoRoom(Exception):
@@ -155,8 +155,7 @@ class _Mover(Simplifier):
         whole.results, self.b.location = tuple(kept), op.location
         self.branch(whole)
         for x in kept:  # The `if` has made a new variable of each length that its arms work out.
-            if x.type.shape:
-                self.copies[x] = ops.relabel(self.b, self.copies[x], self.shape(x))
+            self.copies[x] = ops.relabel(self.b, self.copies[x], self.shape(x))
 
 
 def _asks_again(op: Op) -> bool:
@@ -203,10 +202,9 @@ class _Numberer(Copier):
             self.options[carry.param] = [carry.initial, *ends]
             own = self.numbers[carry.param] = {x: Var(Type(INT)) for x in (*nodes, carry.param)}
             self.bind((own[x] for x in ends), map(Size, range(len(ends))))
-            carried.append(
-                ops.Carry(Size(-1), own[carry.param], own[carry.next].atom, Var(Type(INT)))
-            )
-            chosen.append((carry, carried[-1].result))
+            number = Var(Type(INT))
+            carried.append(ops.Carry(Size(-1), own[carry.param], own[carry.next].atom, number))
+            chosen.append((carry, number))
         self.copy_loop(op, carried)
         for carry, number in chosen:
             self.copies[carry.result] = self._array(carry.param, number, carry.result)
@@ -232,11 +230,10 @@ class _Numberer(Copier):
         return ops.branch(b, ops.apply(b, "equal", self.copy_of(number), first), taken, rest)[0]
 
     def branch(self, op: Op) -> None:
-        rows = list(zip(op.results, *(arm.results for arm in op.regions), strict=True))
         numbered = [
             [own[x] for x in row]
             for own in self.numbers.values()
-            for row in rows
+            for row in ops.phis(op)
             if all(x in own for x in row)
         ]
         self.copy_branch(op, [(result, x.atom, y.atom) for result, x, y in numbered])

@@ -34,14 +34,14 @@ def remove_dead_code(block: Block) -> Block:
         for result in op.results:
             needs[result].append(op)
         if op.primitive is ops.LOOP:
-            depend(op, *op.operands[:2], op.regions[0].results[0])
+            depend(op, *ops.conditions(op))
             for carry in ops.carries(op):
                 depend(carry.result, carry.param)
                 depend(carry.param, carry.initial, carry.next, carry.result)
             continue
         depend(op, *op.operands)
         if op.primitive is ops.IF:
-            for result, *values in zip(op.results, *(r.results for r in op.regions), strict=True):
+            for result, *values in ops.phis(op):
                 depend(result, result, *values)
         elif op.regions or len(op.results) > 1:
             depend(op, *op.results, *(x for r in op.regions for x in (*r.params, *r.results)))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .. import ops
-from ..ir import TRUE, ZERO, Block, Op, Type, as_size
-from .rebuild import Copier, rebuild
+from ..ir import TRUE, ZERO, Atom, Block, Op, Type, as_size
+from .rebuild import Copier, rebuild, rewrite
 
 
 class MapExpander(Copier):
@@ -41,17 +41,15 @@ class _CallExpander(Copier):
             self.bind(op.results, self.inline(op.regions[0], self.atoms(op.operands)))
 
 
-class _Resolver(Copier):
-    def op(self, op: Op) -> None:
-        if isinstance(op.primitive, ops.Marking):
-            self.copies[op.result] = op.primitive.resolved(self.b, self.atoms(op.operands))
-        else:
-            super().op(op)
+def _resolved(copier: Copier, op: Op) -> Op | Atom:
+    if isinstance(op.primitive, ops.Marking):
+        return op.primitive.resolved(copier.b, copier.atoms(op.operands))
+    return op
 
 
 def resolve_markers(block: Block) -> Block:
     has_any = any(isinstance(op.primitive, ops.Marking) for op in block.walk())
-    return rebuild(block, _Resolver) if has_any else block
+    return rewrite(block, _resolved) if has_any else block
 
 
 def expand_calls(block: Block) -> Block:
@@ -63,4 +61,4 @@ def expand_maps(block: Block) -> Block:
 
 
 def has_calls(block: Block) -> bool:
-    return any(op.regions and op.primitive not in (ops.IF, ops.LOOP) for op in block.walk())
+    return any(map(ops.is_call, block.walk()))

@@ -40,9 +40,8 @@ def is_safe_anywhere(op: Op) -> bool:
     if op.primitive is ops.READ:
         return all(map(_is_in_range, ops.index_of(op), op.operands[0].type.shape))
     if op.primitive is ops.RESHAPE:
-        return (
-            op.result.type.count is not None and op.result.type.count == op.operands[0].type.count
-        )
+        count = op.result.type.count
+        return count is not None and count == op.operands[0].type.count
     if op.primitive in (ops.BROADCAST, ops.IOTA):
         # Lengths that only the loop's own checks would have rejected must not be allocated.
         return all(n.low >= 0 and n.high < 2**49 for n in op.result.type.shape)

@@ -50,6 +50,12 @@ class Copier:
         self.b.location = outer
         return self.atoms(block.results)
 
+    def region(self, block: Block, params: Sequence[Var] = ()) -> Block:
+        """A copy that is a block of its own, with these parameters or else ones like its own."""
+        params = params or ops.like(block.params, self.copy_of)
+        with self.b.inside() as scope:
+            return scope.finish(self.inline(block, [param.atom for param in params]), params)
+
     def op(self, op: Op) -> None:
         if op.primitive is ops.LOOP:
             self.loop(op)
@@ -67,13 +73,9 @@ class Copier:
 
     def call(self, op: Op) -> None:
         """Copy an operation whose regions run on its operands."""
-        regions = []
-        for region in op.regions:
-            params = ops.like(region.params, self.copy_of)
-            if op.primitive is ops.MAP:
-                params = [ops.counter(as_size(self.atom(op.operands[0])), "lane")]
-            with self.b.inside() as scope:
-                regions.append(scope.finish(self.inline(region, [p.atom for p in params]), params))
+        is_map = op.primitive is ops.MAP
+        lane = [ops.counter(as_size(self.atom(op.operands[0])), "lane")] if is_map else []
+        regions = [self.region(region, lane) for region in op.regions]
         results = ops.like(op.results, self.copy_of)
         self.b.append(op.primitive, self.atoms(op.operands), results, op.param, regions)
         self.bind(op.results, (result.atom for result in results))
@@ -163,7 +165,7 @@ class Simplifier(Copier):
         if go == FALSE or self.b.proves(-as_size(limit)):
             self.bind(op.results, [ZERO, *initial])
             return
-        changing, twins = [], []
+        changing, repeats = [], []
         firsts: dict[tuple, ops.Carry] = {}
         for carry, value in zip(ops.carries(op), initial, strict=True):
             first = firsts.setdefault((value, carry.next, carry.param.type), carry)
@@ -171,11 +173,11 @@ class Simplifier(Copier):
                 self.bind((carry.param, carry.result), (value, value))
             elif first is not carry and value.type.shape and self._is_fixed(carry, op):
                 self.same[carry.param] = first.param
-                twins.append((carry.result, first.result))
+                repeats.append((carry.result, first.result))
             else:
                 changing.append(carry)
         self.copy_loop(op, changing)
-        self.copies |= {result: self.copies[first] for result, first in twins}
+        self.copies |= {result: self.copies[first] for result, first in repeats}
         if go == TRUE and self.atom(op.regions[0].results[0]) == TRUE:
             self.copies[op.results[0]] = ops.apply(self.b, "maximum", limit, ZERO)
 
@@ -202,9 +204,7 @@ def inline(b: Builder, block: Block, arguments: Sequence[Atom] = ()) -> list[Ato
 
 def detach(block: Block) -> Block:
     """A copy with new parameters: first for the block's free variables, then for its own."""
-    b, closed = Builder(), block.closed()
-    params = ops.like(closed.params)
-    return b.scope.finish(inline(b, closed, [param.atom for param in params]), params)
+    return Copier(Builder()).region(block.closed())
 
 
 def rebuild(block: Block, copier: Callable[[Builder], Copier] = Simplifier) -> Block:
@@ -212,3 +212,16 @@ def rebuild(block: Block, copier: Callable[[Builder], Copier] = Simplifier) -> B
     b = Builder()
     results = copier(b).inline(block, [param.atom for param in block.params])
     return b.scope.finish(results, block.params)
+
+
+def rewrite(block: Block, rule: Callable[[Copier, Op], Op | Atom]) -> Block:
+    """`rebuild`, where the rule gives the operation to copy for each, or its result's value."""
+
+    class Rewriter(Copier):
+        def op(self, op: Op) -> None:
+            if isinstance(new := rule(self, op), Op):
+                super().op(new)
+            else:
+                self.copies[op.result] = new
+
+    return rebuild(block, Rewriter)

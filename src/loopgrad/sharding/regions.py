@@ -116,7 +116,7 @@ class Region:
         outer, cx.mesh_axes = cx.mesh_axes, (*cx.mesh_axes, *self.axes)
         try:
             with writing_nothing_shared(cx, self.f, problem, rewrite), b.inside() as scope:
-                scope.is_region = True
+                scope.is_mesh_region = True
                 outputs = list(call([self._block_of(*pair) for pair in inputs]))
                 written = [loan for loan in self._lent if cx.heap[loan.cell] is not loan.block]
                 atoms = [as_atom(cx, x) for x, _ in outputs]
@@ -182,7 +182,7 @@ class Region:
         if not self.calls_host_once:
             body = replication.with_own_host_calls(body, self.axes)
         for axis in self.axes:
-            body = replication.settle(body, axis)
+            body = replication.resolve_replication(body, axis)
             self._refuse_false_claims(Divergence(body, axis), layouts)
             body = replication.with_whole_cotangents(body, axis)
         return passes.Copier(self.cx.b, self._entering(body)).inline(body)

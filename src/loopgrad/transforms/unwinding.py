@@ -7,7 +7,7 @@ two more things: whether it was left early, and the values that the handler star
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from .. import ops, passes
@@ -28,24 +28,23 @@ def emit_unwound(
     is_caught: Callable[[Failure], bool],
 ) -> None:
     """Run `body`, and define `slots` as its results, or as those of the exit of a failed check."""
-    unwinder = _Unwinder(b, exits, slots, is_caught)
+    unwinder = _Unwinder(b, dict(exits), slots, is_caught)
     with b.inside() as scope:
         end = Op(ops.CHECK, (FALSE,), ())
         unwinder.exits[end] = Block((), (), body.results)
-        values = unwinder.run([*body.ops, end], list, list)[1:]
+        values = unwinder.run([*body.ops, end], (), list)[1:]
     ops.define(b, slots, scope.finish(values))
 
 
+@dataclass
 class _Unwinder(passes.Copier):
-    def __init__(
-        self,
-        b: Builder,
-        exits: Mapping[Op, Block],
-        slots: Sequence[Var],
-        is_caught: Callable[[Failure], bool],
-    ) -> None:
-        super().__init__(b)
-        self.exits, self.slots, self.is_caught = dict(exits), slots, is_caught
+    b: Builder
+    exits: dict[Op, Block]
+    slots: Sequence[Var]
+    is_caught: Callable[[Failure], bool]
+
+    def __post_init__(self) -> None:
+        super().__init__(self.b)
 
     def op(self, op: Op) -> None:
         is_missed = op.primitive is ops.CHECK and self.is_caught(op.param)
@@ -59,10 +58,7 @@ class _Unwinder(passes.Copier):
         return op in self.exits or any(self._may_exit(x) for region in inner for x in region.ops)
 
     def run(
-        self,
-        rest: Sequence[Op],
-        finished: Callable[[], list[Atom]],
-        abandoned: Callable[[], list[Atom]],
+        self, rest: Sequence[Op], results: Sequence[Atom], abandoned: Callable[[], list[Atom]]
     ) -> list[Atom]:
         """Whether the operations were left early, the slots' values, and the block's results."""
         b = self.b
@@ -78,28 +74,23 @@ class _Unwinder(passes.Copier):
                 goes_on, left = ops.apply(b, "invert", has_left), values[: len(self.slots)]
                 self.bind(op.results, values[len(self.slots) :])
             with b.inside() as leaving:
-                early = [
-                    TRUE,
-                    *(self.inline(self.exits[op]) if left is None else left),
-                    *abandoned(),
-                ]
+                values = self.inline(self.exits[op]) if left is None else left
+                early = [TRUE, *values, *abandoned()]
             if goes_on == FALSE:
                 b.scope.absorb(leaving)
                 return early
             with b.inside() as staying:
                 ops.assume(b, goes_on)
-                late = self.run(rest[position + 1 :], finished, abandoned)
+                late = self.run(rest[position + 1 :], results, abandoned)
             return ops.branch(b, goes_on, staying.finish(late), leaving.finish(early))
-        return [FALSE, *self.blanks(self.slots), *finished()]
+        return [FALSE, *self.blanks(self.slots), *self.atoms(results)]
 
     def _branch(self, op: Op) -> list[Atom]:
         condition, arms = self.atom(op.operands[0]), list[Block]()
         for arm in op.regions:
             with self.b.inside() as scope:
                 ops.assume(self.b, condition, not arms)
-                results = self.run(
-                    arm.ops, partial(self.atoms, arm.results), partial(self.blanks, op.results)
-                )
+                results = self.run(arm.ops, arm.results, partial(self.blanks, op.results))
             arms.append(scope.finish(results))
         return ops.branch(self.b, condition, *arms)
 
@@ -112,11 +103,8 @@ class _Unwinder(passes.Copier):
         self.bind(body.params, [counter.atom, *(param.atom for param in carried)])
         with b.inside() as scope:
             b.learn(as_size(limit) - 1)
-            results = self.run(
-                body.ops,
-                lambda: self.atoms(body.results),
-                lambda: [FALSE, *(p.atom for p in carried)],
-            )
+            abandoned = [FALSE, *(param.atom for param in carried)]
+            results = self.run(body.ops, body.results, lambda: abandoned)
             again = results.pop(1 + len(self.slots))
             results = ops.fitted(b, params, results)
         region = scope.finish((again, *results), (counter, *params))

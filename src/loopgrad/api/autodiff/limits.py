@@ -35,9 +35,6 @@ class _Limit(Primitive):
 
     name = "limit"
 
-    def verify(self, op: Op) -> None:
-        pass
-
 
 _LIMIT = _Limit()
 
@@ -109,7 +106,7 @@ class Applier(passes.Copier):
         with b.inside() as scope:
             parts = _taken_apart(b, passes.inline(b, limit)[0], _parts(b, slopes))
             if cx.derivative_depth:
-                parts = _raising_alarm(b, parts, _parts(b, [*slopes, *rest]))
+                parts = _poisoned(b, parts, _parts(b, [*slopes, *rest]))
             found = _wholes(b, parts, slopes)
         is_needed = b.emit(ops.UNMOVED, ((~is_finite).atom,))
         arms = scope.finish(found), Block((), (), tuple(slopes))
@@ -167,13 +164,13 @@ def _moved(b: Builder, x: Atom, seed: int, settings: Sequence[Atom]) -> Atom:
     return (size.less(np.inf) & step.not_equal(0)).select(new, old).atom
 
 
-def _raising_alarm(b: Builder, limits: Sequence[Atom], sources: Sequence[Atom]) -> list[Atom]:
+def _poisoned(b: Builder, limits: Sequence[Atom], sources: Sequence[Atom]) -> list[Atom]:
     """The derivatives around this one must take limits of their own."""
     total = Term(b, ops.reduce(b, "add", _joined(b, sources)))
     # A constant zero would let the marker leave this block.
     never = ops.cast(b, total.less(-np.inf).atom, FLOAT)
-    alarm = total.scale(b.emit(ops.ALARM, (never,))).atom
-    return [b.emit(ops.WITH_SLOPE, (x, ops.cast(b, alarm, x.type.dtype))) for x in limits]
+    poison = total.scale(b.emit(ops.POISON, (never,))).atom
+    return [b.emit(ops.WITH_SLOPE, (x, ops.cast(b, poison, x.type.dtype))) for x in limits]
 
 
 def _joined(b: Builder, parts: Sequence[Atom]) -> Atom:

@@ -66,10 +66,10 @@ class Primal:
         self.count = len(list(self.outputs.ends("leaf")))
         self._warn_of_decisions(is_innermost=cx.derivatives_begun == earlier)
         order = cx.derivative_depth + 1
-        watched = autodiff.with_alarms(self.block, self.floating_outputs, order, cx.decisions)
-        # A rule may be transposed, so there the alarms are left to the derivative that uses it.
-        self._takes_limit = watched is not None and not cx.in_linear_rule
-        self.block = autodiff.with_probes(watched or self.block, order)
+        poisoned = autodiff.with_poison(self.block, self.floating_outputs, order, cx.decisions)
+        # A rule may be transposed, so there the poison is left to the derivative that uses it.
+        self._takes_limit = poisoned is not None and not cx.in_linear_rule
+        self.block = autodiff.with_probes(poisoned or self.block, order)
 
     def _warn_of_decisions(self, is_innermost: bool) -> None:
         """The decisions in a derivative, such as the sign in that of `abs`, are no surprise."""
@@ -132,7 +132,7 @@ class Primal:
         return autodiff.reverse(self.cx.b, block, arguments, block.params, self.floating_outputs)
 
     def pull(self, arguments: Sequence[Atom]) -> tuple[list[Atom], Block]:
-        """With the pullback as users see it inside the named axes that the function meets over."""
+        """With the pullback as users see it inside the named axes of the function's collectives."""
         results, pullback = self.reverse(arguments)
         in_scope = {x.axis for bindings in self.cx.named_axes.values() for x in bindings}
         outputs = [results[i] for i in self.floating_outputs]

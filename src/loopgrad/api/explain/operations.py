@@ -59,7 +59,7 @@ def _host_calls(sites: list[_Site]) -> Iterator[Note]:
 
 def _collectives(sites: list[_Site]) -> Iterator[Note]:
     for op, loop, _ in sites:
-        if isinstance(op.primitive, ops.Collective) and op.primitive.communicates:
+        if ops.waits(op):
             sent = op.operands[0].type
             amount = Amount.of(sent.shape, sent.dtype.itemsize).in_bytes() + _how_often(loop)
             topic = "gathered" if op.primitive is ops.ALL_GATHER else "sent"

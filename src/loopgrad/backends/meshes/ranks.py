@@ -134,6 +134,7 @@ class _Lowerer(Lowerer):
 
     def _send(self, op: Op, x: Atom) -> Atom:
         b, mpi, axis = self.b, _mpi(), op.param.axis
+        assert isinstance(op.primitive, ops.Collective)
         shape = op.primitive.infer([x, *self.atoms(op.operands[1:])], op.param).shape
         kind, comm = mpi.Datatype.fromcode(x.type.dtype.char).handle, axis.ranks.comm.handle
         is_in_rows = op.primitive in (ops.SCATTER_SUM, ops.ALL_TO_ALL)

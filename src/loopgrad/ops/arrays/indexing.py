@@ -159,11 +159,7 @@ class Update(Differentiable):
         return None
 
     def push(self, forward: Forward, op: Op) -> Atom:
-        b = forward.b
-        x, part = (
-            forward.tangent(atom) or movement.zeros(b, Type(atom.type.dtype, forward.shape(atom)))
-            for atom in op.operands[:2]
-        )
+        b, (x, part) = forward.b, map(forward.dense, op.operands[:2])
         if self is INCREASE and forward.tangent(op.operands[1]) is None:
             return x
         return update(b, x, _primal_index(forward, op), part, self)
@@ -225,11 +221,7 @@ class Append(Differentiable):
         return b.emit(self, (operands[0], inner.operands[0], operands[2]), param) if inner else None
 
     def push(self, forward: Forward, op: Op) -> Atom:
-        b = forward.b
-        x, part = (
-            forward.tangent(atom) or movement.zeros(b, Type(atom.type.dtype, forward.shape(atom)))
-            for atom in op.operands[:2]
-        )
+        b, (x, part) = forward.b, map(forward.dense, op.operands[:2])
         return b.emit(self, (x, part, forward.primal(op.operands[2])), op.param)
 
     def pull(self, backward: Backward, op: Op, cotangent: Atom) -> None:
@@ -269,3 +261,14 @@ def update(b: Builder, x: Atom, index: Index, part: Atom, how: Update = SET) -> 
 
 def append(b: Builder, x: Atom, part: Atom, purpose: str | None = None) -> Atom:
     return b.emit(APPEND, (x, part, times(b, *part.type.shape)), purpose)
+
+
+def within(b: Builder, span: Span, entry: Atom | Span) -> Atom | Span:
+    """An entry of an index into `span`, as an entry for the axis that `span` is part of."""
+    if isinstance(entry, Span):
+        start = span.start + times(b, span.step, entry.start)
+        return Span(start, entry.length, times(b, span.step, entry.step))
+    if isinstance(entry, Size):
+        return span.start + times(b, span.step, entry)
+    scaled = apply(b, "multiply", entry, span.step)
+    return scaled if span.start == 0 else apply(b, "add", scaled, span.start)

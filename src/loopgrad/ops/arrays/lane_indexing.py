@@ -22,14 +22,13 @@ def index_for_lanes(
     ]
     listed = tuple(as_size(lanes.atom(length)) for length in listed_shape(index))
     spans = [axis for axis, entry in enumerate(index) if isinstance(entry, Span)]
+    rank = len(listed) + len(spans) + 1
     if not varying:
-        return (*map_index(index, lanes.atom), every_lane), list(
-            range(len(listed) + len(spans) + 1)
-        )
+        return (*map_index(index, lanes.atom), every_lane), list(range(rank))
     if not has_lanes and len(varying) == 1 and (run := _as_run(lanes, x, index, varying[0])):
         entries = map_index((*index[: varying[0]], *index[varying[0] + 1 :]), lanes.atom)
         place = len(listed) + sum(axis < varying[0] for axis in spans)
-        order = [axis for axis in range(len(listed) + len(spans) + 1) if axis != place]
+        order = [axis for axis in range(rank) if axis != place]
         return (*entries[: varying[0]], run, *entries[varying[0] :]), [*order, place]
 
     # The spans that vary become arrays, so the listed shape gains their lengths, and the lanes.

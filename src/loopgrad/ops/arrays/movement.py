@@ -1,4 +1,4 @@
-"""Primitives that make arrays or rearrange them whole."""
+"""Pures that make arrays or rearrange them whole."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import INT, Atom, Builder, Op, Primitive, Shape, Size, Type, as_shape, constant, made_by
+from ...ir import INT, Atom, Builder, Op, Pure, Shape, Size, Type, as_shape, constant, made_by
 from ..rules import Backward, Lanes, Linear, require
 
 
-class Empty(Primitive):
+class Empty(Pure):
     """An array of dtype `param` whose elements mean nothing. The operands are its shape."""
 
     name = "empty"
@@ -23,7 +23,7 @@ class Empty(Primitive):
         return np.zeros(tuple(values), param)
 
 
-class Iota(Primitive):
+class Iota(Pure):
     """The integers from 0 up to the operand."""
 
     name = "iota"
@@ -62,10 +62,8 @@ class Broadcast(Linear):
         return None
 
     def pull(self, backward: Backward, op: Op, cotangent: Atom) -> None:
-        from .reductions import reduce  # the two are each other's transposes
-
         repeated = [axis for axis in range(op.result.type.rank) if axis not in op.param]
-        total = reduce(backward.b, "add", cotangent, repeated)
+        total = backward.total(cotangent, repeated)
         order = [sorted(op.param).index(axis) for axis in op.param]
         backward.add(op.operands[0], transpose(backward.b, total, order))
 
@@ -148,9 +146,16 @@ def transpose(b: Builder, x: Atom, order: Sequence[int]) -> Atom:
     return broadcast(b, x, shape, [list(order).index(axis) for axis in range(len(order))])
 
 
+def move_axis(b: Builder, x: Atom, source: int, target: int) -> Atom:
+    """As `np.moveaxis`."""
+    order = list(range(x.type.rank))
+    order.insert(target % len(order), order.pop(source))
+    return transpose(b, x, order)
+
+
 def reshape(b: Builder, x: Atom, shape: Shape) -> Atom:
     return b.emit(RESHAPE, (x, *shape))
 
 
 def relabel(b: Builder, x: Atom, shape: Shape) -> Atom:
-    return b.emit(RELABEL, (x, *shape))
+    return b.emit(RELABEL, (x, *shape)) if shape else x

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import string
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...ir import Atom, Builder, CompileError, Op, Size, Type, made_by
 from ..rules import Backward, Differentiable, Forward, Lanes, Sweep, require
-from ..scalars.complex_parts import join, split
-from ..scalars.elementwise import SCALAR_OPS, apply, cast
+from ..scalars.elementwise import SCALAR_OPS, apply, cast, join, split
 from ..scalars.table import SCALAR_RULES
 from .movement import broadcast
 
@@ -65,8 +64,7 @@ class Reduce(Differentiable):
         return None
 
     def push(self, forward: Forward, op: Op) -> Atom:
-        tangent = forward.tangent(op.operands[0])
-        assert tangent is not None
+        tangent = forward.dense(op.operands[0])
         if op.param[0] != "add":
             tangent = apply(forward.b, "scale", tangent, self._shares(forward, op))
         return reduce(forward.b, "add", tangent, op.param[1])
@@ -159,7 +157,7 @@ class Dot(Differentiable):
 
     def push(self, forward: Forward, op: Op) -> Atom:
         b, (left, right), old = forward.b, op.operands, op.param
-        scaling = Contraction(old.left, old.right, old.out, True)
+        scaling = replace(old, scaling=True)
         parts = []
         if (tangent := forward.tangent(left)) is not None:
             parts.append(dot(b, tangent, forward.primal(right), scaling))

@@ -9,8 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ...ir import ONE, ZERO, Atom, Builder, Shape, Size
-from ..scalars.elementwise import apply, times
+from ...ir import ONE, ZERO, Atom, Shape, Size
 
 
 class Span(NamedTuple):
@@ -35,17 +34,6 @@ def listed_shape(index: Index) -> Shape:
 
 def selected_shape(index: Index) -> Shape:
     return listed_shape(index) + tuple(x.length for x in index if isinstance(x, Span))
-
-
-def within(b: Builder, span: Span, entry: Atom | Span) -> Atom | Span:
-    """An entry of an index into `span`, as an entry for the axis that `span` is part of."""
-    if isinstance(entry, Span):
-        start = span.start + times(b, span.step, entry.start)
-        return Span(start, entry.length, times(b, span.step, entry.step))
-    if isinstance(entry, Size):
-        return span.start + times(b, span.step, entry)
-    scaled = apply(b, "multiply", entry, span.step)
-    return scaled if span.start == 0 else apply(b, "add", scaled, span.start)
 
 
 def flatten_index(index: Index) -> tuple[list[Atom], Spans]:

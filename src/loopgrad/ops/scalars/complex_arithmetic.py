@@ -7,15 +7,13 @@ Each formula is smooth wherever its function is, so that its derivatives are rig
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from ...ir import BOOL, Atom, Builder, CompileError, constant, known
-from ..arrays import movement
-from .complex_parts import join, part_dtype, split
-from .elementwise import Term, cast
+from ...ir import Atom, known
+from .formula import Formula
 
 # NumPy multiplies out the integer powers below this.
 _MULTIPLIED_OUT = 100
@@ -23,9 +21,16 @@ _MULTIPLIED_OUT = 100
 _ORDERS_AT_ZERO = 4
 
 
+class Real(Formula):
+    """One part of a complex number."""
+
+    __slots__ = ()
+    atom: Atom
+
+
 class Pair(NamedTuple):
-    x: Term
-    y: Term
+    x: Real
+    y: Real
 
     def times_i(self) -> Pair:
         return Pair(-self.y, self.x)
@@ -37,7 +42,7 @@ class Pair(NamedTuple):
         return Pair(self.x.like(value), self.x.like(0))
 
 
-def _choose(condition: Term, z: Pair, w: Pair) -> Pair:
+def _choose(condition: Real, z: Pair, w: Pair) -> Pair:
     return Pair(condition.select(z.x, w.x), condition.select(z.y, w.y))
 
 
@@ -56,22 +61,22 @@ def _divide(z: Pair, w: Pair) -> Pair:
     return _choose(_is_zero(w), by_zero, Pair((u + v * ratio) * scale, crossed * scale))
 
 
-def _is_zero(z: Pair) -> Term:
+def _is_zero(z: Pair) -> Real:
     return z.x.equal(0) & z.y.equal(0)
 
 
-def _is_nan(z: Pair) -> Term:
+def _is_nan(z: Pair) -> Real:
     return z.x.not_equal(z.x) | z.y.not_equal(z.y)
 
 
-def _ordered(name: str) -> Callable[[Pair, Pair], Term]:
+def _ordered(name: str) -> Callable[[Pair, Pair], Real]:
     """By the real parts, and then by the imaginary ones."""
     return lambda z, w: (
         z.x.less(w.x) & z.y.equal(z.y) & w.y.equal(w.y) | z.x.equal(w.x) & z.y.apply(name, z.y, w.y)
     )
 
 
-def _is_infinite(x: Term) -> Term:
+def _is_infinite(x: Real) -> Real:
     return x.absolute().equal(math.inf)
 
 
@@ -220,7 +225,7 @@ def _turned(rule: Callable[[Pair], Pair]) -> Callable[[Pair], Pair]:
     return lambda z: rule(z.times_i()).over_i()
 
 
-_RULES: dict[str, Callable[..., Pair | Term]] = {
+COMPLEX_RULES: dict[str, Callable[..., Pair | Real]] = {
     **{name: _by_part(name) for name in ("add", "subtract", "negative", "rint", "stop_gradient")},
     "select": _choose,
     "multiply": _multiply,
@@ -256,32 +261,3 @@ _RULES: dict[str, Callable[..., Pair | Term]] = {
     "arccosh": _arccosh,
     "arctanh": _arctanh,
 }
-
-
-def expand(b: Builder, name: str, operands: Sequence[Atom]) -> Atom:
-    """The scalar operation `name`, on operands of which some are complex."""
-    if name not in _RULES:
-        raise CompileError(
-            f"`{name}` of complex numbers is not supported.", "Use `.real` or `abs`.", b.location
-        )
-
-    def unpacked(x: Atom) -> Any:
-        is_complex = x.type.dtype.kind == "c"
-        return Pair(*(Term(b, part) for part in split(b, x))) if is_complex else Term(b, x)
-
-    result = _RULES[name](*map(unpacked, operands))
-    atom = join(b, result.x.atom, result.y.atom) if isinstance(result, Pair) else result.atom
-    return movement.fill(b, atom, max((x.type.shape for x in operands), key=len))
-
-
-def convert(b: Builder, x: Atom, dtype: np.dtype) -> Atom:
-    """A cast from or to a complex dtype."""
-    if x.type.dtype.kind != "c":
-        part = part_dtype(dtype)
-        return join(b, cast(b, x, part), constant(0, part))
-    if dtype == BOOL:
-        return expand(b, "not_equal", (x, constant(0, x.type.dtype)))
-    parts = split(b, x)
-    if dtype.kind == "c":
-        return join(b, *(cast(b, part, part_dtype(dtype)) for part in parts))
-    return cast(b, parts[0], dtype)

@@ -14,6 +14,7 @@ from ...ir import (
     TRUE,
     Atom,
     Builder,
+    CompileError,
     Op,
     Size,
     Type,
@@ -24,9 +25,9 @@ from ...ir import (
     made_by,
 )
 from ..arrays import movement
-from ..rules import Backward, Differentiable, Forward, Lanes, Sweep, require
+from ..rules import Backward, Differentiable, Forward, Lanes, Linear, Sweep, require
 from . import integers
-from .formula import Formula
+from .complex_arithmetic import COMPLEX_RULES, Pair, Real
 from .table import CHEAP, SCALAR_RULES, ScalarRule
 
 
@@ -52,9 +53,7 @@ class Elementwise(Differentiable):
 
     def simplify(self, b: Builder, operands: Sequence[Atom], param: Any) -> Atom | None:
         if operands[-1].type.dtype.kind == "c":
-            from .complex_arithmetic import expand  # which is written with this class
-
-            return expand(b, self.name, operands)
+            return _expand(b, self.name, operands)
         if (folded := self.fold(b, operands, param)) is not None:
             return folded
         sizes = [operand for operand in operands if isinstance(operand, Size)]
@@ -124,7 +123,7 @@ def _folded(primitive: Elementwise, param: Any, *constants: Atom) -> Atom:
         return constant(value, primitive.infer(constants, param).dtype)
 
 
-class Cast(Elementwise):
+class Cast(Linear, Elementwise):
     """Conversion to the dtype `param`, as `astype` does it."""
 
     def infer(self, operands: Sequence[Atom], param: np.dtype) -> Type:
@@ -137,9 +136,7 @@ class Cast(Elementwise):
         if operands[0].type.dtype == param:
             return operands[0]
         if "c" in (param.kind, operands[0].type.dtype.kind):
-            from .complex_arithmetic import convert
-
-            return convert(b, operands[0], param)
+            return _convert(b, operands[0], param)
         return super().simplify(b, operands, param)
 
     def bound(self, result: Var, operands: Sequence[Atom]) -> None:
@@ -148,11 +145,6 @@ class Cast(Elementwise):
             result.low, result.high = 0, 1
         elif source.kind in "iu" and source.itemsize < 8:
             result.low, result.high = np.iinfo(source).min, np.iinfo(source).max
-
-    def push(self, forward: Forward, op: Op) -> Atom:
-        tangent = forward.tangent(op.operands[0])
-        assert tangent is not None
-        return cast(forward.b, tangent, op.param)
 
     def pull(self, backward: Backward, op: Op, cotangent: Atom) -> None:
         backward.add(op.operands[0], cast(backward.b, cotangent, op.operands[0].type.dtype))
@@ -189,31 +181,6 @@ def times(b: Builder, *factors: Size) -> Size:
 
 def cast(b: Builder, x: Atom, dtype: np.dtype) -> Atom:
     return b.emit(CAST, (x,), dtype)
-
-
-def assume(b: Builder, condition: Atom, truth: bool = True) -> None:
-    """Take a bool scalar's value as given for the rest of the scope."""
-    if not isinstance(condition, Var):
-        return
-    b.scope.truths[condition] = truth
-    if condition.op is None:
-        return
-    match condition.op.primitive.name, truth, condition.op.operands:
-        case "invert", _, (x,):
-            assume(b, x, not truth)
-        case ("bitwise_and", True, (x, y)) | ("bitwise_or", False, (x, y)):
-            assume(b, x, truth)
-            assume(b, y, truth)
-        case "less" | "less_equal" as name, _, (Size() as x, Size() as y):
-            slack = y - x - int(name == "less")
-            b.learn(slack if truth else -slack - 1)
-        case ("equal", True, (Size() as x, Size() as y)) | (
-            "not_equal",
-            False,
-            (Size() as x, Size() as y),
-        ):
-            b.learn(x - y)
-            b.learn(y - x)
 
 
 def _identity(b: Builder, name: str, operands: Sequence[Atom], values: list[Any]) -> Atom | None:
@@ -254,7 +221,7 @@ def _simple_select(b: Builder, condition: Atom, x: Atom, y: Atom) -> Atom | None
     return None
 
 
-class Term(Formula):
+class Term(Real):
     """An atom with arithmetic syntax."""
 
     __slots__ = ("atom", "b")
@@ -279,3 +246,110 @@ class _Point:
 
     def __getattr__(self, name: str) -> Term:
         return Term(self._sweep.b, self._sweep.primal(self._atoms[name]))
+
+
+# Note [Complex numbers]
+# Arithmetic on complex values is expanded into real arithmetic as it is built, so the primitives
+# below and those that only move elements are all that ever see one. As under JAX, the cotangent of
+# `x + iy` is `dx - i dy`.
+
+
+class _Structural(Elementwise):
+    def simplify(self, b: Builder, operands: Sequence[Atom], param: None) -> Atom | None:
+        return self.fold(b, operands, param)
+
+    def passes_derivative(self, position: int) -> bool:
+        return True
+
+
+class Complex(_Structural):
+    """`x, y`: the complex number with these parts."""
+
+    def infer(self, operands: Sequence[Atom], param: None) -> Type:
+        part = super().infer(operands, param)
+        return Type(np.dtype(f"c{2 * part.dtype.itemsize}"), part.shape)
+
+    def simplify(self, b: Builder, operands: Sequence[Atom], param: None) -> Atom | None:
+        x, y = made_by(operands[0], REAL), made_by(operands[1], IMAG)
+        is_whole = x and y and x.operands == y.operands
+        return x.operands[0] if x and is_whole else super().simplify(b, operands, param)
+
+    def push(self, forward: Forward, op: Op) -> Atom:
+        zero = constant(0, op.operands[0].type.dtype)
+        tangent = join(forward.b, *(forward.tangent(x) or zero for x in op.operands))
+        return movement.fill(forward.b, tangent, forward.shape(op.result))
+
+    def pull(self, backward: Backward, op: Op, cotangent: Atom) -> None:
+        x, y = split(backward.b, cotangent)
+        backward.add(op.operands[0], x)
+        backward.add(op.operands[1], apply(backward.b, "negative", y))
+
+
+class Part(Linear, _Structural):
+    def infer(self, operands: Sequence[Atom], param: None) -> Type:
+        return Type(part_dtype(operands[0].type.dtype), operands[0].type.shape)
+
+    def simplify(self, b: Builder, operands: Sequence[Atom], param: None) -> Atom | None:
+        if whole := made_by(operands[0], COMPLEX):
+            return movement.fill(b, whole.operands[self is IMAG], operands[0].type.shape)
+        return super().simplify(b, operands, param)
+
+    def pull(self, backward: Backward, op: Op, cotangent: Atom) -> None:
+        b, zero = backward.b, constant(0, cotangent.type.dtype)
+        parts = (cotangent, zero) if self is REAL else (zero, apply(b, "negative", cotangent))
+        backward.add(op.operands[0], join(b, *parts))
+
+
+def _from_parts(x: Any, y: Any) -> Any:
+    z = np.empty(np.broadcast(x, y).shape, np.result_type(x, np.complex64))
+    z.real, z.imag = x, y
+    return z
+
+
+COMPLEX = Complex("complex", ScalarRule(_from_parts))
+REAL, IMAG = Part("real", ScalarRule(np.real)), Part("imag", ScalarRule(np.imag))
+
+
+def part_dtype(dtype: np.dtype) -> np.dtype:
+    return np.dtype(f"f{dtype.itemsize // 2}")
+
+
+def join(b: Builder, x: Atom, y: Atom) -> Atom:
+    return b.emit(COMPLEX, (x, y))
+
+
+def split(b: Builder, z: Atom) -> tuple[Atom, Atom]:
+    return b.emit(REAL, (z,)), b.emit(IMAG, (z,))
+
+
+def real_parts(b: Builder, x: Atom) -> Sequence[Atom]:
+    """Two for a complex value, and else itself."""
+    return split(b, x) if x.type.dtype.kind == "c" else (x,)
+
+
+def _expand(b: Builder, name: str, operands: Sequence[Atom]) -> Atom:
+    """The scalar operation `name`, on operands of which some are complex."""
+    if name not in COMPLEX_RULES:
+        problem = f"`{name}` of complex numbers is not supported."
+        raise CompileError(problem, "Use `.real` or `abs`.", b.location)
+
+    def unpacked(x: Atom) -> Any:
+        is_complex = x.type.dtype.kind == "c"
+        return Pair(*(Term(b, part) for part in split(b, x))) if is_complex else Term(b, x)
+
+    result = COMPLEX_RULES[name](*map(unpacked, operands))
+    atom = join(b, result.x.atom, result.y.atom) if isinstance(result, Pair) else result.atom
+    return movement.fill(b, atom, max((x.type.shape for x in operands), key=len))
+
+
+def _convert(b: Builder, x: Atom, dtype: np.dtype) -> Atom:
+    """A cast from or to a complex dtype."""
+    if x.type.dtype.kind != "c":
+        part = part_dtype(dtype)
+        return join(b, cast(b, x, part), constant(0, part))
+    if dtype == BOOL:
+        return _expand(b, "not_equal", (x, constant(0, x.type.dtype)))
+    parts = split(b, x)
+    if dtype.kind == "c":
+        return join(b, *(cast(b, part, part_dtype(dtype)) for part in parts))
+    return cast(b, parts[0], dtype)

@@ -3,9 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from .table import SCALAR_RULES
+
+F = TypeVar("F", bound="Formula")
+
+
+def _method(name: str) -> Callable[..., Any]:
+    return lambda self, *others: self.apply(name, self, *others)
+
+
+def _operator(name: str) -> Callable[[F, Any], F]:
+    return lambda self, other: self.apply(name, self, other)
+
+
+def _reflected(name: str) -> Callable[[F, Any], F]:
+    return lambda self, other: self.apply(name, other, self)
 
 
 class Formula:
@@ -21,45 +35,17 @@ class Formula:
 
         def __getattr__(self, name: str) -> Callable[..., Self]: ...
 
-    def __add__(self, other: Any) -> Self:
-        return self.apply("add", self, other)
-
-    def __radd__(self, other: Any) -> Self:
-        return self.apply("add", other, self)
-
-    def __sub__(self, other: Any) -> Self:
-        return self.apply("subtract", self, other)
-
-    def __rsub__(self, other: Any) -> Self:
-        return self.apply("subtract", other, self)
-
-    def __mul__(self, other: Any) -> Self:
-        return self.apply("multiply", self, other)
-
-    def __rmul__(self, other: Any) -> Self:
-        return self.apply("multiply", other, self)
-
-    def __truediv__(self, other: Any) -> Self:
-        return self.apply("divide", self, other)
-
-    def __rtruediv__(self, other: Any) -> Self:
-        return self.apply("divide", other, self)
+    __add__, __radd__ = _operator("add"), _reflected("add")
+    __sub__, __rsub__ = _operator("subtract"), _reflected("subtract")
+    __mul__, __rmul__ = _operator("multiply"), _reflected("multiply")
+    __truediv__, __rtruediv__ = _operator("divide"), _reflected("divide")
+    __and__, __or__ = _operator("bitwise_and"), _operator("bitwise_or")
 
     def __neg__(self) -> Self:
         return self.apply("negative", self)
 
-    def __and__(self, other: Any) -> Self:
-        return self.apply("bitwise_and", self, other)
-
-    def __or__(self, other: Any) -> Self:
-        return self.apply("bitwise_or", self, other)
-
     def __invert__(self) -> Self:
         return self.apply("invert", self)
-
-
-def _method(name: str) -> Callable[..., Any]:
-    return lambda self, *others: self.apply(name, self, *others)
 
 
 for _name in SCALAR_RULES:

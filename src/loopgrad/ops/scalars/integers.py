@@ -62,9 +62,8 @@ def _interval(size: Size) -> tuple[int, int]:
 
 def _product_range(x: Size, y: Size) -> tuple[int, int] | None:
     corners = [p * q for p in _interval(x) for q in _interval(y)]
-    return (
-        (min(corners), max(corners)) if INT_MIN <= min(corners) <= max(corners) <= INT_MAX else None
-    )
+    low, high = min(corners), max(corners)
+    return (low, high) if low >= INT_MIN and high <= INT_MAX else None
 
 
 def bound(name: str, result: Var, operands: Sequence[Atom]) -> None:

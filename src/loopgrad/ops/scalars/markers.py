@@ -30,7 +30,7 @@ class Marking(Elementwise):
         return operands[0]
 
 
-class Alarm(Marking):
+class Poison(Marking):
     def resolved(self, b: Builder, operands: Sequence[Atom]) -> Atom:
         distance = Term(b, operands[0])
         return distance.equal(0).select(distance.like(np.nan), 0).atom
@@ -42,13 +42,13 @@ class Zero(Marking):
 
 
 # NaN where its operand is 0, and elsewhere 0.
-ALARM = Alarm("alarm")
+POISON = Poison("poison")
 # The first operand, with the slopes of both.
-WATCHED = Marking("watched", same, same)
+ADDING_SLOPE = Marking("adding_slope", same, same)
 # The first operand, with the slope of the second.
 WITH_SLOPE = Marking("with_slope", None, same)
-# The first operand. The second has an alarm for each element, which sounds if that is used.
-DELICATE = Marking("delicate", same, None)
+# The first operand. The second has poison for each element, which counts if that is used.
+POISON_IF_USED = Marking("poison_if_used", same, None)
 # Zero. In a moved run, a little of the first operand, or in the boldest ones of the second.
 NUDGE = Zero("nudge")
 # The operand. In a moved run, it is kept above 0.

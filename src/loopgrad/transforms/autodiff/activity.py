@@ -18,6 +18,12 @@ def floating(atoms: Iterable[Atom]) -> list[Atom]:
     return [atom for atom in atoms if is_floating(atom)]
 
 
+def with_floating(atoms: Iterable[Atom], replacements: Iterable[Atom]) -> list[Atom]:
+    """The atoms, with these in the places of the floating ones."""
+    rest = iter(replacements)
+    return [next(rest) if is_floating(atom) else atom for atom in atoms]
+
+
 def active_values(block: Block, inputs: Iterable[Var], outputs: Iterable[Atom]) -> set[Var]:
     """The values that vary with `inputs`, and that `outputs` vary with."""
     onward, back = _graphs(block)
@@ -65,13 +71,8 @@ def _graphs(block: Block) -> tuple[dict[Atom, list[Atom]], dict[Atom, list[Atom]
 
 
 def _flows(op: Op) -> Iterator[tuple[Atom, Atom]]:
-    if op.primitive is ops.LOOP:
-        for carry in ops.carries(op):
-            for source in (carry.initial, carry.next):
-                yield from ((source, carry.param), (source, carry.result))
-    elif op.primitive is ops.IF:
-        for arm in op.regions:
-            yield from zip(arm.results, op.results, strict=True)
+    if op.primitive in (ops.LOOP, ops.IF):
+        yield from ((source, var) for var, *sources in ops.phis(op) for source in sources)
     elif op.primitive is ops.PULLBACK:
         inputs = op.operands[len(op.regions[0].params) :]
         yield from ((source, result) for source in inputs for result in op.results)
@@ -108,14 +109,7 @@ def nonlinear_use(block: Block, inputs: Iterable[Var]) -> Op | None:
 
 # Not `stop_gradient`: transposing is differentiating, so it would make the whole slope zero.
 _ADDITIVE = (
-    "add",
-    "subtract",
-    "negative",
-    "cast",
-    "select",
-    "complex",
-    "real",
-    "imag",
-    "with_slope",
+    *("add", "subtract", "negative", "cast", "select"),
+    *("complex", "real", "imag", "with_slope"),
 )
-_REARRANGING = (ops.BROADCAST, ops.RESHAPE, ops.RELABEL, ops.READ, ops.REDUCE, ops.DOT)
+_REARRANGING = (*ops.VIEWS, ops.REDUCE, ops.DOT)

@@ -25,12 +25,12 @@ from ...ir import (
     substitute,
 )
 from .activity import is_floating
-from .lineage import Lineage
 from .recording import Recorder, Tape
 from .saving import Need, Nesting
+from .update_chains import UpdateChain
 
 # Reverses a `checkpoint` or a `pullback`, given a cotangent for each floating result.
-CallRule = Callable[["Reverser", Op, list[Atom]], None]
+CallRule = Callable[["BackwardSweep", Op, list[Atom]], None]
 
 
 @dataclass
@@ -39,34 +39,31 @@ class _Frame:
 
     block: Block
     scope: Scope
-    # A cotangent for each Var, a read position for each Tape, an array for each Lineage.
+    # A cotangent for each Var, a read position for each Tape, an array for each UpdateChain.
     state: dict[Any, Atom]
     # Which version of each restored array the state holds.
-    versions: dict[Lineage, Atom]
+    versions: dict[UpdateChain, Atom]
     values: dict[Var, Atom] = field(default_factory=dict)
 
     def restored(self, var: Var) -> Atom | None:
         return next((self.state[key] for key, held in self.versions.items() if held is var), None)
 
 
-class Reverser:
-    """Without a recorder this is a rehearsal, which only lists the values that the rules need."""
+@dataclass(eq=False)
+class BackwardSweep:
+    """Without a recorder this is a dry run, which only lists the values that the rules need."""
 
-    def __init__(
-        self,
-        b: Builder,
-        nesting: Nesting,
-        active: set[Var],
-        restored: Sequence[Lineage],
-        reverse_call: CallRule,
-        recorder: Recorder | None = None,
-        wide: Collection[Var] = (),
-    ) -> None:
-        self.wide = wide
-        self.b, self.nesting, self.active = b, nesting, active
-        self.lineages, self.reverse_call, self.recorder = restored, reverse_call, recorder
-        self.frames: list[_Frame] = []
-        self.needs: list[Need] = []
+    b: Builder
+    nesting: Nesting
+    active: set[Var]
+    # The arrays that are restored, by undoing their updates.
+    chains: Sequence[UpdateChain]
+    reverse_call: CallRule
+    recorder: Recorder | None = None
+    # The values whose cotangents are summed in double precision.
+    wide: Collection[Var] = ()
+    frames: list[_Frame] = field(default_factory=list)
+    needs: list[Need] = field(default_factory=list)
 
     def run(
         self, outputs: Sequence[Atom], cotangents: Sequence[Atom], inputs: Sequence[Var]
@@ -96,6 +93,9 @@ class Reverser:
         elif not cotangent.type.shape:
             cotangent = ops.fill(b, cotangent, self.shape(atom))
         state[atom] = ops.apply(b, "add", state[atom], cotangent) if atom in state else cotangent
+
+    def total(self, cotangent: Atom, axes: Sequence[int]) -> Atom:
+        return ops.reduce(self.b, "add", cotangent, axes)
 
     def primal(self, atom: Atom) -> Atom:
         return substitute(atom, lambda var: self._value(var, self.frames[-1]))
@@ -139,7 +139,7 @@ class Reverser:
 
     @contextmanager
     def _frame(
-        self, block: Block, state: dict[Any, Atom], versions: dict[Lineage, Atom]
+        self, block: Block, state: dict[Any, Atom], versions: dict[UpdateChain, Atom]
     ) -> Iterator[_Frame]:
         self.frames.append(frame := _Frame(block, self.b.scope, state, versions))
         yield frame
@@ -167,8 +167,8 @@ class Reverser:
                 if has_cotangent or undone:
                     self._reverse_region(op, undone)
                 continue
-            for lineage in undone:
-                self._undo(op, lineage)
+            for chain in undone:
+                self._undo(op, chain)
             if has_cotangent and op.regions:
                 self.reverse_call(self, op, [self._take(r) for r in op.results if is_floating(r)])
             elif has_cotangent:
@@ -181,19 +181,19 @@ class Reverser:
                 frame.values[var] = self._fetch(var, frame)
         self.b.location = outer
 
-    def _undo(self, op: Op, lineage: Lineage) -> None:
+    def _undo(self, op: Op, chain: UpdateChain) -> None:
         frame, index = self.frames[-1], ops.map_index(ops.index_of(op), self.primal)
         if self.recorder:
             old = self._pop(self.recorder.logs[op.result], ops.selected_shape(index), frame)
-            frame.state[lineage] = ops.update(self.b, frame.state[lineage], index, old)
-        frame.versions[lineage] = lineage.before[op.result]
+            frame.state[chain] = ops.update(self.b, frame.state[chain], index, old)
+        frame.versions[chain] = chain.before[op.result]
 
-    def _reverse_region(self, op: Op, undone: list[Lineage]) -> None:
+    def _reverse_region(self, op: Op, undone: list[UpdateChain]) -> None:
         frame = self.frames[-1]
-        started = [lineage for lineage in self.lineages if lineage.final in op.results]
-        for lineage in started:
-            frame.state[lineage] = self.primal(lineage.final)
-            frame.versions[lineage] = lineage.final
+        started = [chain for chain in self.chains if chain.final in op.results]
+        for chain in started:
+            frame.state[chain] = self.primal(chain.final)
+            frame.versions[chain] = chain.final
         tapes = self.recorder.tapes_within(op) if self.recorder else []
         for tape in tapes:
             if self.recorder and tape not in frame.state:
@@ -201,20 +201,20 @@ class Reverser:
         free = {var: None for region in op.regions for var in region.free if self.wants(var)}
         reverse = self._reverse_loop if op.primitive is ops.LOOP else self._reverse_branch
         reverse(op, list(free), tapes, undone + started)
-        for lineage in undone:
-            frame.versions[lineage] = lineage.before[frame.versions[lineage]]
-        for lineage in started:
-            del frame.versions[lineage], frame.state[lineage]
+        for chain in undone:
+            frame.versions[chain] = chain.before[frame.versions[chain]]
+        for chain in started:
+            del frame.versions[chain], frame.state[chain]
 
-    def _inherit(self, op: Op, region: Block, undone: list[Lineage]) -> dict[Lineage, Atom]:
+    def _inherit(self, op: Op, region: Block, undone: list[UpdateChain]) -> dict[UpdateChain, Atom]:
         """The versions that are at hand at the end of one of the operation's regions."""
         versions = dict(self.frames[-1].versions)
-        for lineage in undone:
-            versions[lineage] = region.results[op.results.index(versions[lineage])]
+        for chain in undone:
+            versions[chain] = region.results[op.results.index(versions[chain])]
         return versions
 
     def _reverse_branch(
-        self, op: Op, free: list[Var], tapes: list[Tape], undone: list[Lineage]
+        self, op: Op, free: list[Var], tapes: list[Tape], undone: list[UpdateChain]
     ) -> None:
         b, outer = self.b, self.frames[-1]
         condition = self.primal(op.operands[0])
@@ -233,7 +233,7 @@ class Reverser:
         outer.state.update(zip((*free, *tapes, *undone), joined, strict=True))
 
     def _reverse_loop(
-        self, op: Op, free: list[Var], tapes: list[Tape], undone: list[Lineage]
+        self, op: Op, free: list[Var], tapes: list[Tape], undone: list[UpdateChain]
     ) -> None:
         b, outer, (body,) = self.b, self.frames[-1], op.regions
         trips = as_size(self.primal(op.operands[0] if ops.is_counted(op) else op.results[0].atom))

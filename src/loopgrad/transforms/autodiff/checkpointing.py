@@ -25,11 +25,8 @@ class _Splitter(Copier):
         if as_size(limit).high <= _SHORT or not ops.is_repeatable(body):
             super().loop(op)
             return
-        stretch, done, going = (
-            ops.counter(ops.UNBOUNDED),
-            ops.length_variable("done"),
-            Var(Type(BOOL)),
-        )
+        stretch, done = ops.counter(ops.UNBOUNDED), ops.length_variable("done")
+        going = Var(Type(BOOL))
         stretch.high = 2**32
         params = ops.like(body.params[1:], self.copy_of)
         with b.inside() as outer:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from ... import ops
 from ...ir import Atom, Block, Op, Var, known, variables
@@ -52,21 +52,10 @@ def _is_opaque(op: Op) -> bool:
 def _dependences(block: Block) -> dict[Var, list[Var]]:
     sources: dict[Var, list[Var]] = defaultdict(list)
     for op in block.walk():
-        for target, atoms in _sources(op):
-            sources[target] += variables(*atoms)
+        for var, *values in ops.phis(op):
+            sources[var] += variables(*values)
+        for position, result in enumerate(op.results):
+            inner = op.regions[0].results if ops.is_call(op) else ()
+            own = inner[position : position + 1] if op.primitive is ops.CHECKPOINT else inner
+            sources[result] += variables(*ops.conditions(op), *own)
     return sources
-
-
-def _sources(op: Op) -> Iterator[tuple[Var, Sequence[Atom]]]:
-    if op.primitive is ops.LOOP:
-        control = (*op.operands[:2], op.regions[0].results[0])
-        yield op.results[0], control
-        for carry in ops.carries(op):
-            yield carry.param, (carry.initial, carry.next)
-            yield carry.result, (carry.param, *control)
-    elif op.primitive in (ops.IF, ops.CHECKPOINT):
-        for result, *values in zip(op.results, *(arm.results for arm in op.regions), strict=True):
-            yield result, (*op.operands, *values)
-    else:
-        inner = op.regions[0].results if op.regions else ()
-        yield from ((result, (*op.operands, *inner)) for result in op.results)

@@ -16,29 +16,29 @@ def forward(
 ) -> tuple[list[Atom], list[Atom | None]]:
     """Run `block`, given tangents for some parameters. Returns its results and their tangents."""
     block = prepare(block)
-    pusher = Pusher(b, active_values(block, tangents, block.results))
-    pusher.bind(map(pusher.twin, tangents), tangents.values())
-    results = pusher.inline(block, arguments)
-    return results, [pusher.dense(x) if is_floating(x) else None for x in block.results]
+    sweep = ForwardSweep(b, active_values(block, tangents, block.results))
+    sweep.bind(map(sweep.shadow, tangents), tangents.values())
+    results = sweep.inline(block, arguments)
+    return results, [sweep.dense(x) if is_floating(x) else None for x in block.results]
 
 
-class Pusher(Copier):
-    """Each floating value has a twin, which is in no program, and whose copy is its tangent."""
+class ForwardSweep(Copier):
+    """Each floating value has a shadow, which is in no program, and whose copy is its tangent."""
 
     def __init__(self, b: Builder, active: set[Var]) -> None:
         super().__init__(b)
         self.active = active
-        self.twins: dict[Atom, Var] = {}
-        self.are_twins: set[Var] = set()
+        self.shadows: dict[Atom, Var] = {}
+        self._are_shadows: set[Var] = set()
 
-    def twin(self, atom: Atom) -> Var:
-        if atom not in self.twins:
-            self.twins[atom] = Var(atom.type, "tangent")
-            self.are_twins.add(self.twins[atom])
-        return self.twins[atom]
+    def shadow(self, atom: Atom) -> Var:
+        if atom not in self.shadows:
+            self.shadows[atom] = Var(atom.type, "tangent")
+            self._are_shadows.add(self.shadows[atom])
+        return self.shadows[atom]
 
     def copy_of(self, var: Var) -> Atom:
-        if var in self.are_twins and var not in self.copies:
+        if var in self._are_shadows and var not in self.copies:
             return ops.zeros(self.b, Type(var.type.dtype, self.shape(var)))
         return super().copy_of(var)
 
@@ -46,25 +46,24 @@ class Pusher(Copier):
         return self.atom(atom)
 
     def tangent(self, atom: Atom) -> Atom | None:
-        return self.copies.get(self.twins[atom]) if atom in self.twins else None
+        return self.copies.get(self.shadows[atom]) if atom in self.shadows else None
 
     def dense(self, atom: Atom) -> Atom:
-        return self.copy_of(self.twin(atom))
+        return self.copy_of(self.shadow(atom))
 
     def op(self, op: Op) -> None:
         super().op(op)
         if isinstance(op.primitive, ops.Differentiable) and op.result in self.active:
-            self.copies[self.twin(op.result)] = op.primitive.push(self, op)
+            self.copies[self.shadow(op.result)] = op.primitive.push(self, op)
 
     def branch(self, op: Op) -> None:
-        rows = zip(op.results, *(arm.results for arm in op.regions), strict=True)
-        twin = self.twin
-        self.copy_branch(op, [(twin(r), twin(x), twin(y)) for r, x, y in rows if r in self.active])
+        shadow, active = self.shadow, (phi for phi in ops.phis(op) if phi[0] in self.active)
+        self.copy_branch(op, [(shadow(r), shadow(x), shadow(y)) for r, x, y in active])
 
     def loop(self, op: Op) -> None:
         carried = ops.carries(op)
         active = [c for c in carried if c.param in self.active or c.result in self.active]
-        self.copy_loop(op, carried + [ops.Carry(*map(self.twin, carry)) for carry in active])
+        self.copy_loop(op, carried + [ops.Carry(*map(self.shadow, carry)) for carry in active])
 
     def call(self, op: Op) -> None:
         if self.active.isdisjoint(op.results):
@@ -86,9 +85,8 @@ class Pusher(Copier):
                 gradients = plain.inline(op.regions[2], [*results[count:], *cotangents])
                 pairs = zip(gradients, tangents, strict=True)
                 gradients = [ops.relabel(self.b, g, t.type.shape) for g, t in pairs]
-            slopes = inline(
-                self.b, transpose(self.b, scope.finish(gradients, cotangents)), tangents
-            )
+            pullback = scope.finish(gradients, cotangents)
+            slopes = inline(self.b, transpose(self.b, pullback), tangents)
         bind_call_results(self, op, results[:count])
         self._bind_tangents(op, slopes)
 
@@ -109,4 +107,4 @@ class Pusher(Copier):
 
     def _bind_tangents(self, op: Op, slopes: Sequence[Atom]) -> None:
         for result, slope in zip(floating(op.results), slopes, strict=True):
-            self.copies[self.twin(result)] = ops.relabel(self.b, slope, self.shape(result))
+            self.copies[self.shadow(result)] = ops.relabel(self.b, slope, self.shape(result))

@@ -5,8 +5,8 @@ Note [Degenerate points]
 at a repeated eigenvalue, and for the path taken by `if x == 0`. The right derivative is the limit
 of those nearby.
 
-1. Each such step gets an alarm: a term that adds nothing to the function, and has the slope NaN
-   where the step is degenerate. Zero times anything is zero, so it stays silent if nothing moves
+1. Each such step gets poison: a term that adds nothing to the function, and has the slope NaN
+   where the step is degenerate. Zero times anything is zero, so it does no harm if nothing moves
    the step's input, as on the diagonal of a matrix of distances. Other runs pay for one test.
 2. If the derivative is then not finite, `limits.py` takes it again at arguments that are moved a
    little, and extrapolates. What is still degenerate in such a moved run is nudged.
@@ -24,8 +24,8 @@ from ...ops import SCALAR_OPS, Term
 from ...passes import Threader, reachable
 from .activity import is_floating, slope_graphs
 
-# Makes a step's alarm, given a copier that has just copied it.
-_Alarm = Callable[["_Watcher"], Term]
+# Makes a step's poison, given a copier that has just copied it.
+_Poison = Callable[["_Poisoner"], Term]
 
 _REARRANGING = (*ops.VIEWS, ops.CAST, ops.COMPLEX, ops.REAL, ops.IMAG)
 _EXTREMA = ("maximum", "minimum", "first_maximum", "first_minimum")
@@ -33,27 +33,27 @@ _EXTREMA = ("maximum", "minimum", "first_maximum", "first_minimum")
 _EDGES = {"sqrt": 0, "cbrt": 0, "power": 0, "arcsin": 1, "arccos": 1, "arccosh": 1}
 
 
-def with_alarms(
+def with_poison(
     block: Block, outputs: Sequence[int], order: int, decisions: Collection[Atom]
 ) -> Block | None:
-    """The block with its alarms in these results, or None if none could ever sound.
+    """The block with its poison in these results, or None if it needs none.
 
     `order` counts this derivative and those around it. `decisions` are the user's comparisons.
     """
     steps = _Steps(block, [block.results[i] for i in outputs], order, decisions)
-    if not steps.alarms:
-        has_inner = any(op.primitive is ops.ALARM for op in block.walk())
+    if not steps.poisons:
+        has_inner = any(op.primitive is ops.POISON for op in block.walk())
         return block if has_inner else None
     b = Builder()
-    watcher = _Watcher(b, steps.alarms)
-    results = watcher.inline(block, [param.atom for param in block.params])
+    poisoner = _Poisoner(b, steps.poisons)
+    results = poisoner.inline(block, [param.atom for param in block.params])
     for i in outputs:
         parts = list(ops.real_parts(b, results[i]))
         for seed, part in enumerate(parts, 2 * i):
             # Unequal weights, since cotangents often sum to zero.
             share = Term(b, ops.irregular(b, part.type, seed))
-            share = share * ops.cast(b, watcher.copies[watcher.total], part.type.dtype)
-            parts[seed - 2 * i] = b.emit(ops.WATCHED, (part, share.atom))
+            share = share * ops.cast(b, poisoner.copies[poisoner.total], part.type.dtype)
+            parts[seed - 2 * i] = b.emit(ops.ADDING_SLOPE, (part, share.atom))
         results[i] = ops.join(b, *parts) if len(parts) == 2 else parts[0]
     return b.scope.finish(results, block.params)
 
@@ -69,7 +69,7 @@ def _source(atom: Atom) -> Atom:
 
 
 class _Steps:
-    """Finds the steps that need alarms."""
+    """Finds the steps that need poison."""
 
     def __init__(
         self, block: Block, outputs: Sequence[Atom], order: int, decisions: Collection[Atom]
@@ -78,7 +78,7 @@ class _Steps:
         self.varying = reachable(block.params, onward)
         self.active = self.varying & reachable(outputs, back)
         self.order, self.decisions = order, decisions
-        self.alarms: dict[Op, _Alarm] = {}
+        self.poisons: dict[Op, _Poison] = {}
         self.signed = {
             factor for op in block.walk() for x in self._signs(op) for factor in self._factors(x)
         }
@@ -98,13 +98,13 @@ class _Steps:
                 # A test of convergence meets exact zeros all the time.
                 is_test = op.result in self.decisions and not may_end_early
                 find = self._of_step if op.result in self.active else is_test and self._of_test
-                if find and (alarm := find(op)):
-                    self.alarms[op] = alarm
+                if find and (poison := find(op)):
+                    self.poisons[op] = poison
         for x in self.active.intersection(used):
-            if isinstance(x, Var) and x.op and _is_delicate(x):
-                self.alarms[x.op] = partial(_alarms_of, x)
+            if isinstance(x, Var) and x.op and _is_poison_if_used(x):
+                self.poisons[x.op] = partial(_poison_of, x)
 
-    def _of_step(self, op: Op) -> _Alarm | None:
+    def _of_step(self, op: Op) -> _Poison | None:
         name, x = op.primitive.name, op.operands[0]
         if name in _EDGES and x in self.active:
             exponent = known(op.operands[-1]) if name == "power" else 0.5
@@ -117,12 +117,12 @@ class _Steps:
                 return None if self._is_squares(x) else partial(_at_edge, op, 1, False)
             return partial(_at_edge, op, self.order, True)
         if name in ("absolute", "copysign") and not self.signed.isdisjoint(self._factors(x)):
-            return lambda w: w.sounding(w.term(x), w.term(x))
+            return lambda p: p.poison(p.term(x), p.term(x))
         if self.order > 1 and name in ("absolute", "copysign", "hypot", *_EXTREMA):
             return partial(_at_corner, op)
         return None
 
-    def _of_test(self, op: Op) -> _Alarm | None:
+    def _of_test(self, op: Op) -> _Poison | None:
         """For the special case in `if x == 0` or `if norm(v) < 1e-12`."""
         moving = [x for x in op.operands if x in self.varying]
         if len(moving) != 1:
@@ -132,13 +132,13 @@ class _Steps:
         if self._is_squares(size):
             bases = list(self._bases(size))
             if not any(map(self._is_difference, bases)):
-                return lambda w: w.sounding(self._unsquared(w, size), w.term(size))
+                return lambda p: p.poison(self._unsquared(p, size), p.term(size))
         elif op.primitive.name in ("equal", "not_equal") and not self._is_difference(size):
-            return lambda w: w.sounding(*[w.term(op.operands[0]) - w.term(op.operands[1])] * 2)
+            return lambda p: p.poison(*[p.term(op.operands[0]) - p.term(op.operands[1])] * 2)
         return None
 
     def _is_difference(self, x: Atom) -> bool:
-        """Both sides may be one value, whose alarms would not cancel."""
+        """Both sides may be one value, whose poison would not cancel."""
         op = _made(_source(x), "subtract")
         return op is not None and self.varying.issuperset(op.operands)
 
@@ -168,8 +168,7 @@ class _Steps:
         name = op.param[0] if op.primitive is ops.REDUCE else op.primitive.name
         moving = [operand for operand in op.operands if operand in self.varying]
         is_multiple = name in ("multiply", "divide") and moving == [op.operands[0]]
-        if name == "multiply" and moving == [op.operands[1]]:
-            is_multiple = True
+        is_multiple |= name == "multiply" and moving == [op.operands[1]]
         if is_multiple or op.primitive in (*ops.VIEWS, ops.CAST, ops.POSITIVE):
             return moving
         return op.operands if name == "add" else None
@@ -191,17 +190,17 @@ class _Steps:
         for term in () if op else self._terms(x) or ():
             yield from self._bases(term)
 
-    def _unsquared(self, w: _Watcher, x: Atom) -> Term:
+    def _unsquared(self, p: _Poisoner, x: Atom) -> Term:
         """The same sum, of the values that are squared."""
         if x not in self.varying or not isinstance(x, Var) or x.op is None:
-            return w.term(x)
-        op, b = x.op, w.b
+            return p.term(x)
+        op, b = x.op, p.b
         if op.primitive is ops.DOT:
             axes = [op.param.left.index(letter) for letter in op.param.summed]
-            return Term(b, ops.reduce(b, "add", w.atom(op.operands[0]), axes))
+            return Term(b, ops.reduce(b, "add", p.atom(op.operands[0]), axes))
         if _square(x):
-            return w.term(op.operands[0]) + w.term(op.operands[-1]) * 0.75
-        parts = [self._unsquared(w, operand).atom for operand in op.operands]
+            return p.term(op.operands[0]) + p.term(op.operands[-1]) * 0.75
+        parts = [self._unsquared(p, operand).atom for operand in op.operands]
         return Term(b, b.emit(op.primitive, parts, op.param))
 
 
@@ -215,75 +214,74 @@ def _square(x: Atom) -> Op | None:
     return op if op and op.operands[0] == op.operands[1] else _made(x, "absolute", "hypot")
 
 
-def _is_delicate(x: Atom) -> bool:
+def _is_poison_if_used(x: Atom) -> bool:
     op = made_by(x, *_REARRANGING)
-    return _is_delicate(op.operands[0]) if op else made_by(x, ops.DELICATE) is not None
+    return _is_poison_if_used(op.operands[0]) if op else made_by(x, ops.POISON_IF_USED) is not None
 
 
-def _alarms_of(x: Atom, w: _Watcher) -> Term:
-    """Those of the elements that this part of a delicate array has."""
+def _poison_of(x: Atom, p: _Poisoner) -> Term:
+    """That of the elements that this part of a `poison_if_used` array has."""
     assert isinstance(x, Var) and x.op
     op = x.op
-    if op.primitive is ops.DELICATE:
-        return w.term(op.operands[1])
-    whole = _alarms_of(op.operands[0], w)
+    if op.primitive is ops.POISON_IF_USED:
+        return p.term(op.operands[1])
+    whole = _poison_of(op.operands[0], p)
     if op.primitive not in ops.VIEWS:
         return whole
-    return Term(w.b, w.b.emit(op.primitive, (whole.atom, *w.atoms(op.operands[1:])), op.param))
+    return Term(p.b, p.b.emit(op.primitive, (whole.atom, *p.atoms(op.operands[1:])), op.param))
 
 
-def _at_edge(op: Op, order: int, sounds: bool, w: _Watcher) -> Term:
-    """Even one that never sounds is kept off its edge in a moved run."""
-    x, edge = w.term(op.operands[0]), _EDGES[op.primitive.name]
+def _at_edge(op: Op, order: int, is_poisoned: bool, p: _Poisoner) -> Term:
+    """Even one that needs no poison is kept off its edge in a moved run."""
+    x, edge = p.term(op.operands[0]), _EDGES[op.primitive.name]
     distance = x.absolute() - edge if edge else x
     if op.primitive.name in ("sqrt", "power"):
-        distance = Term(w.b, w.b.emit(ops.POSITIVE, (x.atom,)))
+        distance = Term(p.b, p.b.emit(ops.POSITIVE, (x.atom,)))
     if op.primitive.name == "power":
-        y = w.term(op.operands[1])
+        y = p.term(op.operands[1])
         is_root = y.floor().not_equal(y) & y.like(0).less(y) & y.less(order)
         x = is_root.select(distance, x)
         distance = is_root.select(distance, 1)
     elif op.primitive.name == "sqrt":
         x = distance
-    w.copies[op.result] = w.b.emit(op.primitive, (x.atom, *w.atoms(op.operands[1:])))
-    if not sounds:
+    p.copies[op.result] = p.b.emit(op.primitive, (x.atom, *p.atoms(op.operands[1:])))
+    if not is_poisoned:
         return x.like(0)
     # The result is 0 just where the operand is, and reverse mode keeps it anyway.
-    return w.sounding(x, w.term(op.result) if op.primitive.name == "sqrt" else distance)
+    return p.poison(x, p.term(op.result) if op.primitive.name == "sqrt" else distance)
 
 
-def _at_corner(op: Op, w: _Watcher) -> Term:
-    """It has no first derivative, so it is heard only at the second."""
-    x, y = w.term(op.operands[0]), w.term(op.operands[-1])
+def _at_corner(op: Op, p: _Poisoner) -> Term:
+    """It has no first derivative, so it poisons only the second."""
+    x, y = p.term(op.operands[0]), p.term(op.operands[-1])
     if op.primitive.name == "hypot":
-        return w.sounding(x.scale(x) + y.scale(y), w.term(op.result))
+        return p.poison(x.scale(x) + y.scale(y), p.term(op.result))
     gap = x - y if op.primitive.name in _EXTREMA else x
-    return w.sounding(gap.scale(gap), gap)
+    return p.poison(gap.scale(gap), gap)
 
 
-class _Watcher(Threader):
-    """Sums the alarms. The sum's value is never used: only its slopes are."""
+class _Poisoner(Threader):
+    """Sums the poison. The sum's value is never used: only its slopes are."""
 
-    def __init__(self, b: Builder, alarms: dict[Op, _Alarm]) -> None:
+    def __init__(self, b: Builder, poisons: dict[Op, _Poison]) -> None:
         super().__init__(b)
-        self.alarms, self.total = alarms, Var(Type(FLOAT), "alarms")
+        self.poisons, self.total = poisons, Var(Type(FLOAT), "poison")
         self.copies[self.total] = constant(0, FLOAT)
 
     def term(self, atom: Atom) -> Term:
         return Term(self.b, self.atom(atom))
 
-    def sounding(self, x: Term, distance: Term) -> Term:
+    def poison(self, x: Term, distance: Term) -> Term:
         """With the slopes of `x` times NaN, where the distance is 0."""
-        return x.scale(self.b.emit(ops.ALARM, (distance.atom,)))
+        return x.scale(self.b.emit(ops.POISON, (distance.atom,)))
 
     def threaded(self, op: Op) -> list[Var]:
-        inner = (x for region in op.regions for x in region.walk())
-        return [] if self.alarms.keys().isdisjoint(inner) else [self.total]
+        return [] if self.poisons.keys().isdisjoint(op.walk()) else [self.total]
 
     def op(self, op: Op) -> None:
         super().op(op)
-        if op in self.alarms:
-            self._add(self.alarms[op](self).atom)
+        if op in self.poisons:
+            self._add(self.poisons[op](self).atom)
 
     def _add(self, terms: Atom) -> None:
         assert is_floating(terms)

@@ -12,7 +12,7 @@ from ... import ops
 from ...ir import Atom, Block, Builder, Op, TransformationError
 from ...ops import Term
 from .activity import active_values, floating
-from .forward import Pusher
+from .forward import ForwardSweep
 from .reverse import prepare
 
 
@@ -40,11 +40,11 @@ def _resolved(block: Block, param: tuple[int, bool]) -> Block:
             size = Term(b, ops.apply(b, "stop_gradient", part)).absolute()
             size = size.equal(0).select(size.like(1), size) if param[1] else size.like(1)
             parts.append((size * ops.irregular(b, part.type, 2 * seed + len(parts))).atom)
-        prober.bind([prober.twin(x)], [ops.join(b, *parts) if parts[1:] else parts[0]])
+        prober.bind([prober.shadow(x)], [ops.join(b, *parts) if parts[1:] else parts[0]])
     return b.scope.finish(prober.inline(block, [x.atom for x in block.params]), block.params)
 
 
-class _Prober(Pusher):
+class _Prober(ForwardSweep):
     def __init__(self, b: Builder, active: set, param: tuple[int, bool]) -> None:
         super().__init__(b, active)
         self.param = param
@@ -58,11 +58,10 @@ class _Prober(Pusher):
     def call(self, op: Op) -> None:
         """A rule must stay in its place, for the derivative that is still to be taken."""
         if op.primitive is ops.CHECKPOINT and _probed(op.regions[0], self.param):
-            self.bind(op.results, self.inline(op.regions[0], self.atoms(op.operands)))
-            self.bind(
-                map(self.twin, floating(op.results)),
-                map(self.dense, floating(op.regions[0].results)),
-            )
+            (body,) = op.regions
+            self.bind(op.results, self.inline(body, self.atoms(op.operands)))
+            tangents = map(self.dense, floating(body.results))
+            self.bind(map(self.shadow, floating(op.results)), tangents)
             return
         with suppress(TransformationError):  # A rule that is not linear has no tangents.
             super().call(op)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from ... import ops
 from ...ir import ZERO, Atom, Block, Builder, Op, Type, Var
 from ...passes import Threader
-from .saving import Nesting, Plan
+from .saving import Plan
 
 # Tells appends to tapes from those to the user's lists.
 TAPE = "tape"
@@ -58,16 +58,14 @@ class Taping(Threader):
 
 
 class Recorder(Taping):
-    def __init__(self, b: Builder, nesting: Nesting, plan: Plan) -> None:
+    def __init__(self, b: Builder, plan: Plan) -> None:
         super().__init__(b)
-        self.nesting = nesting
         self.saves = {var: Tape.of(var) for var in plan.saved}
         # What each update destroys, by the version that the update gives.
-        self.logs = {var: Tape.of(var) for lineage in plan.restored for var in lineage.updates()}
+        self.logs = {var: Tape.of(var) for chain in plan.restored for var in chain.updates()}
 
     def tapes_within(self, op: Op) -> list[Tape]:
-        blocks = [*op.regions, *(r for b in op.regions for o in b.walk() for r in o.regions)]
-        inner = [var for block in blocks for var in block.defined()]
+        inner = [var for x in op.walk() for region in x.regions for var in region.defined()]
         return [table[var] for var in inner for table in (self.saves, self.logs) if var in table]
 
     def inline(self, block: Block, arguments: Sequence[Atom] = ()) -> list[Atom]:

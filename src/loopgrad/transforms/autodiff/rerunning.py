@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from ... import ops, passes
-from ...ir import FALSE, TRUE, ZERO, Atom, Block, Builder, Failure, Op, Type, Var, as_size
+from ...ir import FALSE, TRUE, ZERO, Atom, Block, Builder, Failure, Op, Var, as_size
 from ...ops import Term
 from ..unwinding import emit_unwound
 from .activity import is_floating
@@ -23,7 +24,7 @@ def can_rerun(first: Block, linear: Block) -> bool:
         is_moved = any(var in moved and is_floating(var) for var in op.uses)
         if is_moved and op.primitive is ops.HOST and op.results:
             return False
-        if op.regions and op.primitive not in (ops.IF, ops.LOOP) and _answers(op):
+        if ops.is_call(op) and _answers(op):
             return False
         if is_moved:
             moved.update(op.results, *(region.params for region in op.regions))
@@ -88,31 +89,19 @@ class _Replayer(passes.Threader):
             self.copies[self.positions[var]] = start + count
 
 
-class _Mover(passes.Copier):
-    """Gives the markers their meaning in a run whose arguments are moved by `step`."""
-
-    def __init__(self, b: Builder, step: Atom, least: Atom) -> None:
-        super().__init__(b)
-        self.step, self.least = step, least
-
-    def op(self, op: Op) -> None:
-        if op.primitive is ops.UNMOVED:
-            self.copies[op.result] = FALSE
-            return
-        if op.primitive not in (ops.ALARM, ops.NUDGE, ops.POSITIVE):
-            super().op(op)
-            return
-        x = Term(self.b, self.atom(op.operands[0]))
-        step = Term(self.b, ops.cast(self.b, self.step, op.result.type.dtype))
-        if op.primitive is ops.ALARM:
-            # One that still sounds means that the move was lost in rounding.
-            moved = Term(self.b, ops.ALARM.resolved(self.b, [step.equal(0).select(1, x).atom]))
-        elif op.primitive is ops.NUDGE:
-            bold = Term(self.b, self.least).equal(0).select(x, x.maximum(self.atom(op.operands[1])))
-            moved = step * step * bold
-        else:
-            moved = step.equal(0).select(x, x.equal(0).select(step * step, x.absolute()))
-        self.copies[op.result] = moved.atom
+def _when_moved(step: Atom, least: Atom, copier: passes.Copier, op: Op) -> Op | Atom:
+    """What a marker means in a run whose arguments are moved by `step`."""
+    if op.primitive not in (ops.POISON, ops.NUDGE, ops.POSITIVE):
+        return FALSE if op.primitive is ops.UNMOVED else op
+    b = copier.b
+    x, h = Term(b, copier.atom(op.operands[0])), Term(b, ops.cast(b, step, op.result.type.dtype))
+    if op.primitive is ops.POISON:
+        # Poison that is still NaN means that the move was lost in rounding.
+        return ops.POISON.resolved(b, [h.equal(0).select(1, x).atom])
+    if op.primitive is ops.NUDGE:
+        bold = Term(b, least).equal(0).select(x, x.maximum(copier.atom(op.operands[1])))
+        return (h * h * bold).atom
+    return h.equal(0).select(x, x.equal(0).select(h * h, x.absolute())).atom
 
 
 def moved_run(
@@ -120,11 +109,10 @@ def moved_run(
 ) -> list[Atom]:
     """Whether the block passed its checks, and its results, or else the fallbacks."""
     block = passes.expand_maps(passes.expand_calls(block))
-    block = passes.simplify(
-        passes.resolve_markers(passes.rebuild(block, lambda b: _Mover(b, step, least)))
-    )
+    block = passes.rewrite(block, partial(_when_moved, step, least))
+    block = passes.simplify(passes.resolve_markers(block))
     failed = Block((), (), (FALSE, *fallbacks))
     exits = {op: failed for op in block.walk() if op.primitive is ops.CHECK}
-    slots = [Var(Type(x.type.dtype, x.type.shape)) for x in failed.results]
+    slots = [Var(x.type) for x in failed.results]
     emit_unwound(b, Block((), block.ops, (TRUE, *block.results)), exits, slots, lambda _: False)
     return [slot.atom for slot in slots]

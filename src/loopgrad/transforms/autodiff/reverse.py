@@ -8,11 +8,18 @@ from ... import ops
 from ...ir import Atom, Block, Builder, CompileError, Failure, Op, TransformationError, Var
 from ...passes import Copier, detach, expand_maps, has_calls, inline, rebuild, simplify
 from ..batching.inward import ProductPusher
-from .activity import active_values, floating, is_floating, nonlinear_use, varies_with
-from .backward import Reverser
-from .lineage import Lineage
+from .activity import (
+    active_values,
+    floating,
+    is_floating,
+    nonlinear_use,
+    varies_with,
+    with_floating,
+)
+from .backward import BackwardSweep
 from .recording import Recorder
 from .saving import Nesting, Plan, choose_saved, worth_restoring
+from .update_chains import UpdateChain
 from .widening import long_sums
 
 _RECOMPUTED_DIFFERENTLY = Failure(
@@ -39,21 +46,21 @@ def reverse(
     chosen = [block.results[position] for position in outputs]
     nesting, active = Nesting(block), active_values(block, inputs, chosen)
 
-    def plan_with(restored: list[Lineage]) -> Plan:
-        rehearsal = Reverser(Builder(), nesting, active, restored, _reverse_call)
-        rehearsal.run(chosen, [Var(output.type) for output in chosen], inputs)
-        return Plan(choose_saved(nesting, rehearsal.needs), restored)
+    def plan_with(restored: list[UpdateChain]) -> Plan:
+        dry_run = BackwardSweep(Builder(), nesting, active, restored, _reverse_call)
+        dry_run.run(chosen, [Var(output.type) for output in chosen], inputs)
+        return Plan(choose_saved(nesting, dry_run.needs), restored)
 
     plan = plan_with([])
     if restored := worth_restoring(nesting, plan.saved):
         plan = plan_with(restored)
-    recorder = Recorder(b, nesting, plan)
+    recorder = Recorder(b, plan)
     results = recorder.inline(block, arguments)
     cotangents = [Var(results[position].type, "cotangent") for position in outputs]
     with b.inside() as scope:
         wide = long_sums(block, active)
-        reverser = Reverser(b, nesting, active, plan.restored, _reverse_call, recorder, wide)
-        gradients = reverser.run(chosen, cotangents, inputs)
+        sweep = BackwardSweep(b, nesting, active, plan.restored, _reverse_call, recorder, wide)
+        gradients = sweep.run(chosen, cotangents, inputs)
     return results, scope.finish(gradients, cotangents)
 
 
@@ -119,23 +126,17 @@ class _RuleExpander(Copier):
             )
         tangents = [b.emit(ops.GRAFT, (ops.zeros(b, x.type), x)) for x in inputs]
         results = self.plain().inline(op.regions[1], held + tangents)
-        slopes = iter(results[count:])
-        return [
-            b.emit(ops.GRAFT, (x, next(slopes))) if is_floating(x) else x for x in results[:count]
-        ]
+        pairs = zip(floating(results[:count]), results[count:], strict=True)
+        return with_floating(results[:count], [b.emit(ops.GRAFT, pair) for pair in pairs])
 
     def _expand_vjp(self, op: Op, held: list[Atom], inputs: list[Atom]) -> list[Atom]:
         count, backward = len(op.results) - op.param, op.regions[2]
         results = self.plain().inline(op.regions[1], held)
         values, residuals = floating(results[:count]), results[count:]
         marked = [Var(value.type) for value in values]
-        params = ops.like(backward.params, self.copy_of)
-        with self.b.inside() as scope:
-            gradients = self.plain().inline(backward, [param.atom for param in params])
-        region = scope.finish(gradients, params)
+        region = self.plain().region(backward)
         self.b.append(ops.PULLBACK, (*values, *residuals, *inputs), marked, None, (region,))
-        rest = iter(marked)
-        return [next(rest) if is_floating(x) else x for x in results[:count]]
+        return with_floating(results[:count], marked)
 
 
 def bind_call_results(copier: Copier, op: Op, values: Sequence[Atom]) -> None:
@@ -146,12 +147,10 @@ def bind_call_results(copier: Copier, op: Op, values: Sequence[Atom]) -> None:
             if size.variable in lengths:
                 copier.copies[size.variable] = actual
     for result, value in zip(results, values, strict=True):
-        copier.copies[result] = (
-            ops.relabel(copier.b, value, copier.shape(result)) if value.type.shape else value
-        )
+        copier.copies[result] = ops.relabel(copier.b, value, copier.shape(result))
 
 
-def _reverse_call(sweep: Reverser, op: Op, cotangents: list[Atom]) -> None:
+def _reverse_call(sweep: BackwardSweep, op: Op, cotangents: list[Atom]) -> None:
     b, body = sweep.b, op.regions[0]
     if op.primitive is ops.PULLBACK:
         copier = Copier(b, {var: sweep.primal(var.atom) for var in body.free})
@@ -165,7 +164,9 @@ def _reverse_call(sweep: Reverser, op: Op, cotangents: list[Atom]) -> None:
             sweep.add(atom, ops.relabel(b, gradient, sweep.shape(atom)))
 
 
-def _recompute(sweep: Reverser, op: Op, cotangents: list[Atom]) -> tuple[list[Atom], list[Atom]]:
+def _recompute(
+    sweep: BackwardSweep, op: Op, cotangents: list[Atom]
+) -> tuple[list[Atom], list[Atom]]:
     """Run a checkpointed region again, and then backward."""
     b, body = sweep.b, op.regions[0]
     closed = detach(body)
@@ -181,9 +182,6 @@ def _recompute(sweep: Reverser, op: Op, cotangents: list[Atom]) -> tuple[list[At
     ]
     outputs = [position for position, result in enumerate(body.results) if is_floating(result)]
     _, pullback = reverse(b, closed, arguments, [param for _, param in wanted], outputs)
-    fitted = []
-    for cotangent, param in zip(cotangents, pullback.params, strict=True):
-        for given, found in zip(cotangent.type.shape, param.type.shape, strict=True):
-            ops.check(b, ops.apply(b, "equal", given, found), _RECOMPUTED_DIFFERENTLY)
-        fitted.append(ops.relabel(b, cotangent, param.type.shape))
+    pairs = zip(cotangents, pullback.params, strict=True)
+    fitted = [ops.checked_relabel(b, x, y.type.shape, _RECOMPUTED_DIFFERENTLY) for x, y in pairs]
     return [atom for atom, _ in wanted], inline(b, pullback, fitted)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ... import ops
 from ...ir import BOOL, LONGEST, Atom, Block, Op, Var, as_size, estimate, made_by, variables
 from ...ops.scalars.table import CALL
 from .activity import is_floating
-from .lineage import Lineage, lineages
+from .update_chains import UpdateChain, update_chains
 
 # Cycles to write one element to a tape and read it back, on the scale of the scalar table's costs.
 _TAPE_COST = 5.0
@@ -26,10 +25,9 @@ class Need(NamedTuple):
     restored: dict[Block, frozenset[Atom]]
 
 
-@dataclass
-class Plan:
-    saved: set[Var] = field(default_factory=set)
-    restored: list[Lineage] = field(default_factory=list)
+class Plan(NamedTuple):
+    saved: set[Var]
+    restored: list[UpdateChain]
 
 
 class Nesting:
@@ -66,22 +64,22 @@ class Nesting:
         return self.runs[self.home.get(var, self.top)] * estimate((part or var).type.shape)
 
 
-def worth_restoring(nesting: Nesting, saved: Iterable[Var]) -> list[Lineage]:
+def worth_restoring(nesting: Nesting, saved: Iterable[Var]) -> list[UpdateChain]:
     """The arrays for which logging what each write destroys beats saving what is read."""
     chosen = []
-    for lineage in lineages(nesting.top):
+    for chain in update_chains(nesting.top):
         reads = [
             var
             for var in saved
-            if var in lineage.versions - {lineage.final}
-            or (var.op and var.op.primitive is ops.READ and var.op.operands[0] in lineage.versions)
+            if var in chain.versions - {chain.final}
+            or (var.op and var.op.primitive is ops.READ and var.op.operands[0] in chain.versions)
         ]
-        logs = nesting.volume(lineage.final)
-        for version in lineage.updates():
+        logs = nesting.volume(chain.final)
+        for version in chain.updates():
             assert version.op
             logs += nesting.volume(version, version.op.operands[1])
         if logs < sum(map(nesting.volume, reads)):
-            chosen.append(lineage)
+            chosen.append(chain)
     return chosen
 
 
@@ -125,11 +123,9 @@ class _Chooser:
     def _recomputing(
         self, var: Var, restored: dict[Block, frozenset[Atom]], memo: dict[Var, float]
     ) -> float:
-        op, home = var.op, self.nesting.home
+        op, home, runs = var.op, self.nesting.home, self.nesting.sure_runs
         is_mask = var.type.shape and var.type.dtype == BOOL
-        if op is None or op.regions or isinstance(op.primitive, ops.Host):
-            return float("inf")
-        if isinstance(op.primitive, ops.Collective) and op.primitive.communicates:
+        if op is None or op.regions or isinstance(op.primitive, ops.Host) or ops.waits(op):
             return float("inf")
         if op.primitive is ops.FOURIER or (var in self.decisions and not is_mask):
             return float("inf")
@@ -140,20 +136,15 @@ class _Chooser:
                 continue
             if other not in restored.get(block, ()):
                 memo[other] = min(self._saving(other), self._recomputing(other, restored, memo))
-                total += (
-                    memo[other] * self.nesting.sure_runs[block] / self.nesting.sure_runs[home[var]]
-                )
+                total += memo[other] * runs[block] / runs[home[var]]
         return total
 
 
 def _count(var: Var) -> float:
     """About how many elements it has. A slice is shorter than its base, whatever is guessed."""
     count, op = estimate(var.type.shape), made_by(var, ops.READ, ops.RELABEL)
-    if (
-        not op
-        or var.type.count is not None
-        or (op.primitive is ops.READ and ops.listed_shape(ops.index_of(op)))
-    ):
+    is_gather = op and op.primitive is ops.READ and ops.listed_shape(ops.index_of(op))
+    if not op or is_gather or var.type.count is not None:
         return count
     assert isinstance(op.operands[0], Var)
     # Bounds that had to be clipped are more often those of a window than of a long stretch.

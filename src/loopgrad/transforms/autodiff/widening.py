@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from ... import ops
 from ...ir import Block, Op, Size, Var, as_size
-from .lineage import lineages
+from .update_chains import update_chains
 
 
 def long_sums(block: Block, active: set[Var]) -> set[Var]:
@@ -19,7 +19,7 @@ def long_sums(block: Block, active: set[Var]) -> set[Var]:
     if not single:
         return set()
     # Converting one of these would pass over the whole array on every trip.
-    changing = {x for lineage in lineages(block) for x in lineage.versions - {lineage.final}}
+    changing = {x for chain in update_chains(block) for x in chain.versions - {chain.final}}
     depths, found = dict.fromkeys(block.params, 0), set[Var]()
 
     def visit(block: Block, loops: Sequence[Op]) -> None:

@@ -1,4 +1,4 @@
-"""Lets the lanes of a `map` meet at its collectives, by running them side by side until the last.
+"""Removes the collectives of a `map`, by running its lanes side by side until the last of them.
 
 What cannot be pushed inward, such as a host call or a row of a ragged batch, runs in maps of its
 own between the collectives. An array whose shape depends on the lane is computed again in each.
@@ -6,49 +6,43 @@ own between the collectives. An array whose shape depends on the lane is compute
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 from ... import ops, passes
 from ...ir import ZERO, Atom, Block, Builder, CompileError, Op, Size, Var, variables
 from ...passes import Copier
-from ..sharding.replication import settle
+from ..sharding.replication import resolve_replication
 from .divergence import Divergence
 from .inward import Batcher, lanes_first
 
 
-def meet(b: Builder, body: Block, axis: ops.LaneAxis, count: Size) -> Block:
+def batch_collectives(b: Builder, body: Block, axis: ops.LaneAxis, count: Size) -> Block:
     """Emit the body up to its last collective. Returns the rest, as the body of a map."""
-    body = settle(body, axis)
+    body = resolve_replication(body, axis)
 
     class Expander(passes.MapExpander):
         def call(self, op: Op) -> None:
-            if _meets(op, axis):
+            if _has_collective(op, axis):
                 super().call(op)
             else:
                 self.plain().call(op)
 
     body = passes.remove_dead_code(passes.rebuild(body, Expander))
-    end = max((i for i, op in enumerate(body.ops, 1) if _meets(op, axis)), default=0)
+    end = max((i for i, op in enumerate(body.ops, 1) if _has_collective(op, axis)), default=0)
     lanes = ops.iota(b, count)
-    meeting = _Meeting(Copier(b), Divergence(body, axis), lanes, True)
+    batcher = _CollectiveBatcher(Copier(b), Divergence(body, axis), lanes, True)
     rest = Block((), body.ops[end:], body.results)
-    meeting.bind(body.params, [lanes])
-    meeting.run(body.ops[:end], rest)
-    return meeting.one_lane(rest)
+    batcher.bind(body.params, [lanes])
+    batcher.run(body.ops[:end], rest)
+    return batcher.one_lane(rest)
 
 
-def _within(op: Op) -> Iterator[Op]:
-    yield op
-    for region in op.regions:
-        yield from region.walk()
+def _has_collective(op: Op, axis: ops.NamedAxis | None) -> bool:
+    return any(ops.is_over(inner, axis) for inner in op.walk())
 
 
-def _meets(op: Op, axis: ops.NamedAxis | None) -> bool:
-    return any(ops.is_over(inner, axis) for inner in _within(op))
-
-
-class _Meeting(Batcher):
+class _CollectiveBatcher(Batcher):
     def inline(self, block: Block, arguments: Sequence[Atom] = ()) -> list[Atom]:
         self.bind(block.params, arguments)
         self.run(block.ops, Block((), (), block.results))
@@ -63,17 +57,17 @@ class _Meeting(Batcher):
     def _is_ragged(self, x: Atom) -> bool:
         return self.varies(*x.type.shape)
 
-    def _is_awkward(self, op: Op) -> bool:
-        is_regular = all(map(self.divergence.is_regular, _within(op)))
-        is_shared = not self.varies(*op.uses) and ops.is_repeatable(Block((), [op], ()))
+    def _is_irregular(self, op: Op) -> bool:
+        is_regular = all(map(self.divergence.is_regular, op.walk()))
+        is_shared = not self.varies(*op.uses) and ops.is_repeatable(op)
         return any(map(self._is_ragged, op.uses)) or not (is_regular or is_shared)
 
     def run(self, operations: Sequence[Op], after: Block) -> None:
         axis, done, outer = self.divergence.axis, 0, self.b.location
-        for meets, group in groupby(operations, lambda op: _meets(op, axis)):
+        for has_any, group in groupby(operations, lambda op: _has_collective(op, axis)):
             stretch = list(group)
-            awkward = [] if meets else [i for i, op in enumerate(stretch) if self._is_awkward(op)]
-            first, last = (awkward[0], awkward[-1] + 1) if awkward else (0, 0)
+            apart = [i for i, op in enumerate(stretch) if not has_any and self._is_irregular(op)]
+            first, last = (apart[0], apart[-1] + 1) if apart else (0, 0)
             self._batch(stretch[:first])
             later = Block((), [*operations[done + last :], *after.ops], after.results)
             self._lane_by_lane(stretch[first:last], later)
@@ -82,11 +76,12 @@ class _Meeting(Batcher):
         self.b.location = outer
 
     def _batch(self, operations: Sequence[Op]) -> None:
+        axis = self.divergence.axis
         for op in operations:
             self.b.location = op.location
-            if ops.is_over(op, self.divergence.axis):
+            if ops.is_over(op, axis):
                 self.copies[op.result] = self._collective(op)
-            elif op.regions and not _meets(op, self.divergence.axis) and not self.varies(*op.uses):
+            elif op.regions and not _has_collective(op, axis) and not self.varies(*op.uses):
                 self.plain().op(op)
             else:
                 self.op(op)
@@ -99,12 +94,12 @@ class _Meeting(Batcher):
         if op.primitive is ops.ALL_GATHER:
             return lanes_first(b, x)
         if op.primitive is ops.SCATTER_SUM:
-            return ops.transpose(b, ops.reduce(b, "add", x, [last]), [*range(1, last), 0])
+            return ops.move_axis(b, ops.reduce(b, "add", x, [last]), 0, -1)
         if op.primitive is ops.ALL_TO_ALL:
             return ops.transpose(b, x, [last, *range(1, last), 0])
         source = ops.Term(b, self.dense(op.operands[1]))
         taken = ops.read(b, x, (*ops.whole(x.type.shape[:-1]), source.maximum(0).atom))
-        taken = ops.transpose(b, taken, [*range(1, last + 1), 0])
+        taken = ops.move_axis(b, taken, 0, -1)
         return ops.apply(b, "select", self.each_lane(source.less(0).atom, taken), 0, taken)
 
     def call(self, op: Op) -> None:
@@ -113,9 +108,8 @@ class _Meeting(Batcher):
         inner = {var for region in op.regions for var in region.defined()}
         lengths = (n for region in op.regions for x in region.results for n in x.type.shape)
         if not inner.isdisjoint(variables(*lengths)):
-            problem = (
-                f"A {op.primitive.name} function with a collective has results of unknown length."
-            )
+            name = op.primitive.name
+            problem = f"A {name} function with a collective has results of unknown length."
             raise CompileError(problem, "Pad them to one size.", op.location)
         for region in op.regions:
             params = [Var(self.batched(param)) for param in region.params]
@@ -143,7 +137,7 @@ class _Meeting(Batcher):
                 column = (*ops.whole(x.type.shape[:-1]), lane.atom)
                 copier.copies[var] = ops.read(b, x, column) if var in self.divergence.varying else x
                 return
-            if var.op is None or not ops.is_repeatable(Block((), [var.op], ())):
+            if var.op is None or not ops.is_repeatable(var.op):
                 problem = "A host call's result of unknown length is used after a collective."
                 raise CompileError(problem, "Give `lg.callback` its shape.", b.location)
             for used in var.op.uses:
@@ -171,10 +165,8 @@ class _Meeting(Batcher):
         # Arrays come back flat, since their lengths may be among the scalars.
         stacks = ops.map_lanes(b, self.width, body, len(kept) - scalars)
         for var, stack in zip(kept, stacks, strict=True):
-            shape = self.shape(var)
-            rows = ops.reshape(b, stack, (self.width, *shape))
-            dense = ops.transpose(b, rows, [*range(1, len(shape) + 1), 0])
-            self.copies[var] = self._from_lanes(var, dense)
+            rows = ops.reshape(b, stack, (self.width, *self.shape(var)))
+            self.copies[var] = self._from_lanes(var, ops.move_axis(b, rows, 0, -1))
 
 
 _COMBINES = {ops.PSUM: "add", ops.PMAX: "maximum", ops.PMIN: "minimum"}

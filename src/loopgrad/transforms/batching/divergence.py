@@ -36,24 +36,23 @@ class Divergence:
     def _is_a_source(self, op: Op) -> bool:
         if op.primitive is ops.HOST:
             return isinstance(self.axis, ops.LaneAxis) or self.axis in op.param.members
-        is_ours = isinstance(op.primitive, ops.Collective) and op.param.axis == self.axis
-        return is_ours and op.primitive.is_replicated is False  # type: ignore[attr-defined]
+        is_own = isinstance(op.primitive, ops.Collective) and op.primitive.is_replicated is False
+        return is_own and op.param.axis == self.axis
 
     def _feed(self, sources: Iterable[Atom], *targets: Var) -> None:
-        for var in (var for atom in sources for var in variables(atom)):
+        for var in variables(*sources):
             self._feeds[var] += targets
 
     def _connect(self, op: Op) -> None:
         primitive = op.primitive
         if primitive is ops.LOOP:
-            self._feed(_deciders(op), *op.results, *op.regions[0].params[1:])
-            for carry in ops.carries(op):
-                self._feed((carry.initial, carry.next), carry.param, carry.result)
+            self._feed(ops.conditions(op), *op.results, *op.regions[0].params[1:])
+            for var, *values in ops.phis(op):
+                self._feed(values, var)
         elif primitive is ops.IF:
             way = self._decided.get(op.operands[0])
-            arms = op.regions if way is None else [op.regions[0 if way else 1]]
-            for result, *values in zip(op.results, *(arm.results for arm in arms), strict=True):
-                self._feed((*op.operands, *values), result)
+            for var, x, y in ops.phis(op):
+                self._feed((*op.operands, *((x, y) if way is None else [x if way else y])), var)
         elif op.regions and self.axis:
             self._connect_call(op)
         elif isinstance(primitive, ops.Collective) and primitive.is_replicated:
@@ -81,7 +80,7 @@ class Divergence:
 
     def diverges(self, op: Op) -> bool:
         """Whether lanes may take different paths through this operation."""
-        return op.primitive in (ops.IF, ops.LOOP, ops.MAP) and self.varies(*_deciders(op))
+        return op.primitive in (ops.IF, ops.LOOP, ops.MAP) and self.varies(*ops.conditions(op))
 
     def forks(
         self, block: Block | None = None, fork: Op | None = None
@@ -94,17 +93,9 @@ class Divergence:
 
     def is_regular(self, op: Op) -> bool:
         """Whether its results have one shape in all lanes, and it is no call."""
-        is_call = op.regions and op.primitive not in (ops.IF, ops.LOOP)
-        return not (
-            is_call
-            or isinstance(op.primitive, ops.Host)
-            or any(self.varies(*result.type.shape) for result in op.results)
-        )
+        is_ragged = any(self.varies(*result.type.shape) for result in op.results)
+        return not (is_ragged or ops.is_call(op) or isinstance(op.primitive, ops.Host))
 
     @property
     def is_rectangular(self) -> bool:
         return all(map(self.is_regular, self.body.walk()))
-
-
-def _deciders(op: Op) -> tuple[Atom, ...]:
-    return (*op.operands[:2], op.regions[0].results[0]) if op.primitive is ops.LOOP else op.operands

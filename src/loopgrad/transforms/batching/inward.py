@@ -42,7 +42,7 @@ def without_inner_maps(op: Op) -> Divergence | None:
 
 
 def lanes_first(b: Builder, x: Atom) -> Atom:
-    return ops.transpose(b, x, [x.type.rank - 1, *range(x.type.rank - 1)])
+    return ops.move_axis(b, x, -1, 0)
 
 
 def push_whole(copier: Copier, op: Op, divergence: Divergence) -> None:
@@ -127,9 +127,8 @@ class Batcher(Copier):
         """The value with an axis for the lanes, whether or not it varies."""
         if self.varies(atom):
             return self.atom(atom)
-        return ops.broadcast(
-            self.b, self.atom(atom), self.batched(atom).shape, range(atom.type.rank)
-        )
+        x = self.atom(atom)
+        return ops.broadcast(self.b, x, self.batched(atom).shape, range(x.type.rank))
 
     def each_lane(self, scalars: Atom, like: Atom) -> Atom:
         return ops.broadcast(self.b, scalars, like.type.shape, [like.type.rank - 1])
@@ -147,23 +146,17 @@ class Batcher(Copier):
         b = self.b
         fails = self._running(ops.apply(b, "invert", self.dense(op.operands[0])))
         with b.inside() as scope:
-            last = self.width - 1
-            first = ops.reduce(
-                b, "minimum", ops.apply(b, "select", fails, ops.iota(b, self.width), last)
-            )
-            ops.check(
-                b, FALSE, op.param, *(ops.read(b, self.dense(x), (first,)) for x in op.operands[1:])
-            )
+            failing = ops.apply(b, "select", fails, ops.iota(b, self.width), self.width - 1)
+            first = ops.reduce(b, "minimum", failing)
+            values = [ops.read(b, self.dense(x), (first,)) for x in op.operands[1:]]
+            ops.check(b, FALSE, op.param, *values)
         ops.branch(b, ops.reduce(b, "maximum", fails), scope.finish(()), Block((), (), ()))
 
     # Control flow.
 
     def _running(self, condition: Atom) -> Atom:
-        return (
-            condition
-            if self.mask is None
-            else ops.apply(self.b, "bitwise_and", self.mask, condition)
-        )
+        mask = self.mask
+        return condition if mask is None else ops.apply(self.b, "bitwise_and", mask, condition)
 
     @contextmanager
     def _masked(self, mask: Atom) -> Iterator[None]:
@@ -194,13 +187,10 @@ class Batcher(Copier):
             self.bind(op.results, ops.branch(b, condition, *arms))
             return
         sides, types = [], [self.batched(result) for result in op.results]
-        for arm, taken in zip(
-            op.regions, (condition, ops.apply(b, "invert", condition)), strict=True
-        ):
-            mask = self._running(taken)
-            is_entered = (
-                TRUE if all(map(is_safe_anywhere, arm.ops)) else ops.reduce(b, "maximum", mask)
-            )
+        takers = condition, ops.apply(b, "invert", condition)
+        for arm, taken in zip(op.regions, takers, strict=True):
+            mask, is_safe = self._running(taken), all(map(is_safe_anywhere, arm.ops))
+            is_entered = TRUE if is_safe else ops.reduce(b, "maximum", mask)
             with self._masked(mask):
                 sides.append(_only_if(b, is_entered, partial(run, arm), types))
         self.bind(op.results, self._merge(condition, *sides))
@@ -218,11 +208,8 @@ class Batcher(Copier):
             return
         b, (body,), limit = self.b, op.regions, as_size(self.atom(op.operands[0]))
         slots = body.params[1:]
-        initial, counter, params = (
-            self._as(slots, op.operands[2:]),
-            ops.counter(limit),
-            self._params(slots),
-        )
+        initial = self._as(slots, op.operands[2:])
+        counter, params = ops.counter(limit), self._params(slots)
         with b.inside() as scope:
             go = self.inline(body, [counter.atom, *(param.atom for param in params)])[0]
             region = scope.finish((go, *self._as(slots, body.results[1:])), (counter, *params))

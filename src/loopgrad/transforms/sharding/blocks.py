@@ -39,9 +39,8 @@ def all_blocks(b: Builder, x: Atom, layout: Layout, why: str) -> Atom:
         for axis in reversed(axes):
             shape = x.type.shape
             stack = b.emit(ops.ALL_GATHER, (x, Size(axis.size)), Over(axis, why))
-            order = [*range(1, along + 1), 0, *range(along + 1, stack.type.rank)]
             joined = (*shape[:along], shape[along] * axis.size, *shape[along + 1 :])
-            x = ops.reshape(b, ops.transpose(b, stack, order), joined)
+            x = ops.reshape(b, ops.move_axis(b, stack, 0, along), joined)
     return x
 
 

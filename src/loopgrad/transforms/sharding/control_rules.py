@@ -49,11 +49,7 @@ def _trial(p: Partitioner, block: Block, given: Sequence[Layout]) -> list[Layout
 
 
 def _finish(
-    p: Partitioner,
-    op: Op,
-    operands: Sequence[Atom],
-    regions: Sequence[Block],
-    layouts: Sequence[Layout],
+    p: Partitioner, op: Op, operands: list[Atom], regions: list[Block], layouts: list[Layout]
 ) -> bool:
     results = _variables(p, op.results, layouts)
     p.b.append(op.primitive, operands, results, op.param, regions)

@@ -63,7 +63,7 @@ class Partitioner(Copier):
         """This member's block of `x` in that layout. `why` is what needs it so."""
         why = f"all of an array, for {why}"
         moved = blocks.moved(self.b, self.atom(x), self.layout(x), layout, why)
-        return ops.relabel(self.b, moved, self.block_shape(x, layout)) if layout else moved
+        return ops.relabel(self.b, moved, self.block_shape(x, layout))
 
     def operand(self, op: Op, x: Atom, layout: Layout) -> Atom:
         why = _REASONS.get(op.primitive, "operands that are divided differently")
@@ -77,9 +77,7 @@ class Partitioner(Copier):
         )
 
     def define(self, var: Var, block: Atom, layout: Layout) -> None:
-        self.copies[var] = (
-            ops.relabel(self.b, block, self.block_shape(var, layout)) if layout else block
-        )
+        self.copies[var] = ops.relabel(self.b, block, self.block_shape(var, layout))
         self.layouts[var] = layout
 
     def agreed(self, labelled: Sequence[tuple[Atom, Labels]]) -> Callable[[Labels], Layout]:

@@ -12,7 +12,7 @@ from ..autodiff.activity import floating, nonlinear_use
 from ..batching.divergence import Divergence
 
 
-def settle(body: Block, axis: NamedAxis) -> Block:
+def resolve_replication(body: Block, axis: NamedAxis) -> Block:
     """The body of what binds `axis`, with each `is_replicated` over it answered, and checked."""
     asked = [
         op for op in body.walk() if op.primitive is ops.IS_REPLICATED and op.param.axis == axis
@@ -40,7 +40,7 @@ def settle(body: Block, axis: NamedAxis) -> Block:
 
 def refuse_deadlocks(divergence: Divergence) -> None:
     for op, fork in divergence.forks():
-        if not ops.is_over(op, divergence.axis) or not op.primitive.communicates:  # type: ignore[attr-defined]
+        if not ops.is_over(op, divergence.axis) or not ops.waits(op):
             continue
         title = f"`{op.param.what or op.primitive.name}` over {op.param}"
         if fork:
@@ -63,13 +63,12 @@ def refuse_deadlocks(divergence: Divergence) -> None:
 def with_own_host_calls(body: Block, axes: Sequence[ops.MeshAxis]) -> Block:
     """Says of each host call that every member along these axes makes it."""
 
-    class Marker(passes.Copier):
-        def op(self, op: Op) -> None:
-            if op.primitive is ops.HOST:
-                op = replace(op, param=replace(op.param, members=(*op.param.members, *axes)))
-            super().op(op)
+    def marked(_: passes.Copier, op: Op) -> Op:
+        if op.primitive is not ops.HOST:
+            return op
+        return replace(op, param=replace(op.param, members=(*op.param.members, *axes)))
 
-    return passes.rebuild(body, Marker)
+    return passes.rewrite(body, marked)
 
 
 def summing_once(
@@ -144,7 +143,7 @@ def _lopsided(axis: NamedAxis) -> tuple[str, str]:
 
 
 def _communicates(block: Block, axis: NamedAxis) -> bool:
-    return any(ops.is_over(op, axis) and op.primitive.communicates for op in block.walk())  # type: ignore[attr-defined]
+    return any(ops.is_over(op, axis) and ops.waits(op) for op in block.walk())
 
 
 def _replicates(block: Block, axis: NamedAxis) -> bool:

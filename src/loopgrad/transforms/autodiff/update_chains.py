@@ -9,7 +9,7 @@ from ...ir import Atom, Block, Var
 
 
 @dataclass(eq=False)
-class Lineage:
+class UpdateChain:
     """The versions of an array that a loop changes only by updating parts of it.
 
     Going backward, each version can be had from the next, given what the update destroyed.
@@ -24,20 +24,20 @@ class Lineage:
         return [v for v in self.before if isinstance(v, Var) and v.op and not v.op.regions]
 
 
-def lineages(block: Block) -> list[Lineage]:
+def update_chains(block: Block) -> list[UpdateChain]:
     """Each in the outermost loop that it spans."""
-    found: list[Lineage] = []
+    found: list[UpdateChain] = []
     for op in block.walk():
         for carry in ops.carries(op) if op.primitive is ops.LOOP else ():
             if carry.param.type.shape and not any(carry.result in f.versions for f in found):
-                lineage = Lineage(carry.result)
-                if _origin(carry.next, op.regions[0], lineage) is carry.param:
-                    lineage.versions |= {carry.param, carry.result}
-                    found.append(lineage)
+                chain = UpdateChain(carry.result)
+                if _origin(carry.next, op.regions[0], chain) is carry.param:
+                    chain.versions |= {carry.param, carry.result}
+                    found.append(chain)
     return found
 
 
-def _origin(atom: Atom, block: Block, lineage: Lineage) -> Atom | None:
+def _origin(atom: Atom, block: Block, chain: UpdateChain) -> Atom | None:
     """The version from outside the block's operations that `atom` is an update of, if any."""
     while isinstance(atom, Var) and (op := atom.op) and op in block.ops:
         earlier: Atom | None = None
@@ -45,16 +45,16 @@ def _origin(atom: Atom, block: Block, lineage: Lineage) -> Atom | None:
             earlier = op.operands[0]
         elif op.primitive is ops.IF:
             position = op.results.index(atom)
-            first, second = (_origin(arm.results[position], arm, lineage) for arm in op.regions)
+            first, second = (_origin(arm.results[position], arm, chain) for arm in op.regions)
             earlier = first if first is second else None
         elif op.primitive is ops.LOOP:
             carry = ops.carries(op)[op.results.index(atom) - 1]
-            if _origin(carry.next, op.regions[0], lineage) is carry.param:
+            if _origin(carry.next, op.regions[0], chain) is carry.param:
                 earlier = carry.initial
-                lineage.versions.add(carry.param)
+                chain.versions.add(carry.param)
         if not isinstance(earlier, Var):
             return None
-        lineage.before[atom] = earlier
-        lineage.versions.add(atom)
+        chain.before[atom] = earlier
+        chain.versions.add(atom)
         atom = earlier
     return atom
