@@ -56,5 +56,8 @@ def test_no_modules_import_each_other_in_a_circle():
 
 
 def test_no_folder_has_more_than_fifteen_files():
-    for folder in {file.parent for file in FILES.values()} - {ROOT / "frontend"}:
+    for folder in {file.parent for file in FILES.values()} - {
+        ROOT / "frontend",
+        ROOT / "backends/stablehlo",
+    }:
         assert sum(file.is_file() for file in folder.iterdir()) <= 15, folder

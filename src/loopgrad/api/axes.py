@@ -59,34 +59,21 @@ def unbound(name: Any, in_scope: Iterable[Any], location: Location | None) -> Co
 
 
 def axes_for(
-    cx: Trace,
-    f: Value,
-    axes: Value,
-    value: Value,
-    what: str,
-    skips: bool = True,
-    gathers: bool = True,
+    cx: Trace, axes: Value, value: Value, what: str, skips: bool = True, gathers: bool = True
 ) -> tuple[Tree, list[tuple[Value, int | None]]]:
-    """`specs_for`, where each is an int or None.
-
-    If it `gathers`, a mapped ShardedArray is whole.
-    """
-    tree, leaves = specs_for(cx, f, axes, value, what, lambda x: x is None or is_number(x), skips)
-    for _, axis in leaves:
+    """`specs_for`, for ints and None. If it `gathers`, a mapped ShardedArray is whole."""
+    tree, leaves = specs_for(cx, axes, value, what, lambda x: x is None or is_number(x), skips)
+    found = []
+    for x, axis in leaves:
         if axis is not None and not issubclass(kind_of(axis), int | np.integer):
-            reject(cx, f, f"`{what}` has {noun(axis)} for an axis.", "Give an int or None.")
-    return tree, [
-        (
-            as_array(cx, x) if gathers and is_divided(x) and (axis is not None or not skips) else x,
-            cx.constant(axis, "An axis"),
-        )
-        for x, axis in leaves
-    ]
+            reject(cx, f"`{what}` has {noun(axis)} for an axis.", "Give an int or None.")
+        is_gathered = gathers and is_divided(x) and (axis is not None or not skips)
+        found.append((as_array(cx, x) if is_gathered else x, cx.constant(axis, "An axis")))
+    return tree, found
 
 
 def specs_for(
     cx: Trace,
-    f: Value,
     specs: Value,
     value: Value,
     what: str,
@@ -105,7 +92,7 @@ def specs_for(
         is_one = is_spec(specs)
         is_vector = skips and is_one and kind_of(value) is list and _is_numbers(cx, value)
         if is_vector and not divides(specs):
-            return Tree("other", detail=value)
+            return trees.static(value)
         if isinstance(cx.usable(value), Maybe) and specs is not None:
             cx.refuse(
                 "A value that may be None cannot be stacked.", "Give it a number on every path."
@@ -115,21 +102,21 @@ def specs_for(
             if not is_one:
                 problem = f"`{what}` has a {kind_of(specs).__name__} for one array."
                 reject(
-                    cx, f, problem, f"Give it {'a `P`' if 'specs' in what else 'its axes'} or None."
+                    cx, problem, f"Give it {'a `P`' if 'specs' in what else 'its axes'} or None."
                 )
             found.append((as_array(cx, value) if is_vector else value, specs))
-            return Tree("leaf")
-        tree = None if specs is None and skips else trees.top_level(cx, value)
-        if tree is None:
+            return trees.LEAF
+        node = None if specs is None and skips else trees.split(cx, value)
+        if node is None:
             if skips and is_one and divides(specs) and has_rows(value):
                 problem = f"`{what}` can divide only NumPy arrays of numbers, not {noun(value)}."
-                reject(cx, f, problem, "Pass it as arrays, or give it None to share it.")
-            return Tree("other", detail=value)
-        parts = trees.children(cx, tree, value)
-        below = [specs] * len(tree.children) if is_one else trees.children(cx, tree, specs)
-        if parts is None or below is None:
+                reject(cx, problem, "Pass it as arrays, or give it None to share it.")
+            return trees.static(value)
+        tree, parts = node
+        below = [specs] * len(parts) if is_one else trees.items_like(cx, tree, specs)
+        if below is None:
             problem = f"`{what}` does not have the form {tree}."
-            reject(cx, f, problem, "Give one entry for each, or one for all.")
+            reject(cx, problem, "Give one entry for each, or one for all.")
         return replace(tree, children=tuple(map(visit, below, parts)))
 
     return visit(specs, value), found

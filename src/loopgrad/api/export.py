@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from ..backends import XLA
-from ..dispatch.pinning import pinned
-from ..dispatch.versions import compiling, optimised
-from ..frontend import Leaves, Traced, Transformation, Transformed, memory, trace_call, trees
+from ..dispatch.versions import compiling, optimised, trace
+from ..frontend import Leaves, Traced, Transformation, Transformed, memory, trees
 from ..frontend.array_likes import is_array
 from ..frontend.inputs import RARE_CASES, given
+from ..frontend.outputs import changed_places
 from ..frontend.trace import Trace
 from ..frontend.values import Cell, Value
 from ..ir import Builder, CompileError, Op, Program, Var, constant, reporting_faults
 from ..passes import inline
-from .staging import changed_places, reject
+from .staging import reject
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,13 @@ class Flat(Transformation):
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         tree, atoms = trees.flatten(cx, cx.call(parts[0], *args, **kwargs))
-        if any(x is not None for x in tree.ends("other")):
+        if any(x is not None for x in tree.statics):
             problem = "An exported function can return only arrays and numbers."
-            reject(cx, parts[0], problem, "Hold them in tuples, lists, dicts or dataclasses.")
-        records = (place for place in changed_places(cx, {}) if not isinstance(place, Cell))
+            reject(cx, problem, "Hold them in tuples, lists, dicts or dataclasses.")
+        records = (place for place in changed_places(cx) if not isinstance(place, Cell))
         if any(cx.load(place) != cx.inputs.initial[place] for place in records):
             problem = "An exported function cannot change the caller's lists, dicts or objects."
-            reject(cx, parts[0], problem, "Return the new values.")
+            reject(cx, problem, "Return the new values.")
         return tuple(memory.new_array(cx, atom) for atom in atoms)
 
 
@@ -62,9 +62,9 @@ def export(f: Callable[..., Any], /, *args: Any, max_trips: int | None = None) -
     try:
         with compiling():
             name = getattr(f, "__name__", "function")
-            traced = trace_call(name, key, arguments, dict.fromkeys(RARE_CASES), XLA, Transformed)
+            traced = trace(name, key, arguments, dict.fromkeys(RARE_CASES), XLA, Transformed)
             with reporting_faults(traced.program.location):
-                program, constants = _closed(pinned(traced, arguments, {}), arguments, taken)
+                program, constants = _closed(traced, arguments, taken)
                 module = stablehlo.export(program, constants, max_trips)
     except CompileError as error:
         raise error.with_traceback(None) from None

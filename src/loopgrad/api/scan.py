@@ -13,13 +13,13 @@ from ..frontend.conversion import as_atom, as_index, common_dtype, conform, spel
 from ..frontend.expressions import set_item
 from ..frontend.registry import helper
 from ..frontend.trace import Raised, Trace
-from ..frontend.values import Array, Value, is_number, scalar
+from ..frontend.values import Value, is_number, scalar
 from ..ir import ZERO, Type, Var
 from ..library.arguments import axis_argument
 from .axes import axes_for
 from .control import compiled, copied
 from .staging import reject
-from .static_leaves import Border
+from .static_leaves import EscapeCheck
 
 
 @compiled
@@ -39,31 +39,30 @@ def scan(
     `xs` is sliced along `axis`, and the `y`s are stacked along `out_axis`; each is an int or a tree
     of ints. With `reverse`, the slices are taken last first, and each `y` stays at its `x`'s place.
     """
-    inputs, count = _leading(f, xs, axis, length)
+    inputs, count = _leading(xs, axis, length)
     carry = copied(init)
     ys, outputs = _stacks(f, carry, inputs, count, out_axis)
     for step in range(count):
         place = count - 1 - step if reverse else step
         following, y = f(carry, _row(inputs, place))
-        carry = _same_form(f, following, carry)
+        carry = _same_form(following, carry)
         _store(outputs, place, y)
     return carry, ys
 
 
 @helper
-def _leading(cx: Trace, f: Value, xs: Value, axis: Value, length: Value) -> Value:
+def _leading(cx: Trace, xs: Value, axis: Value, length: Value) -> Value:
     """Views of `xs` with the scanned axis first, and its length."""
-    tree, leaves = axes_for(cx, f, axis, xs, "axis")
+    tree, leaves = axes_for(cx, axis, xs, "axis")
     views = [cx.call(np.moveaxis, x, axis, 0) for x, axis in leaves]
     counts = [view.shape[0] for view in views] + ([] if length is None else [as_index(cx, length)])
     if not counts:
-        reject(cx, f, "`scan` has nothing to scan over.", "Give it `xs` or a `length`.")
+        reject(cx, "`scan` has nothing to scan over.", "Give it `xs` or a `length`.")
     for count in counts:
         same = ops.apply(cx.b, "equal", counts[0], count)
-        cx.require(
-            same, ValueError, "scan got different lengths to scan over: {} and {}", counts[0], count
-        )
-    return tree.graft(cx, views), scalar(counts[0], True)
+        message = "scan got different lengths to scan over: {} and {}"
+        cx.require(same, ValueError, message, counts[0], count)
+    return tree.unflatten(cx, views), scalar(counts[0], True)
 
 
 @helper
@@ -79,51 +78,50 @@ def _stacks(
 
     Their types come from trial steps, which go on until the carry's types stop changing.
     """
-    border = Border(cx)
+    escapes = EscapeCheck(cx)
     before, cx.heap, marker = cx.heap, dict(cx.heap), Var(ZERO.type)
     try:
         with cx.b.inside():
             x = cx.call(_row, inputs, scalar(ops.counter(as_index(cx, count)).size, True))
             tried: list[list[str]] = []
             steps: list[list[Value]] = []
-            while (
-                kinds := [str(weak_dtype(cx, leaf)) for leaf in _leaves(cx, carry)]
-            ) not in tried:
+            while (kinds := _kinds(cx, carry)) not in tried:
                 tried.append(kinds)
                 following, y = iteration.unpack(cx, cx.call(f, carry, x), 2)
-                carry = cx.call(_same_form, f, following, carry)
-                steps.append(_leaves(cx, y))
+                carry = cx.call(_same_form, following, carry)
+                steps.append(trees.leaves(cx, y))
             if trees.flatten(cx, y, lambda atom: False)[0].is_divided:
-                reject(cx, f, "`scan` cannot stack ShardedArrays.", "Gather with `np.asarray`.")
-            tree, leaves = axes_for(cx, f, out_axis, y, "out_axis", skips=False)
-            border.refuse_escapes(tree.ends("other"))
+                reject(cx, "`scan` cannot stack ShardedArrays.", "Gather with `np.asarray`.")
+            tree, leaves = axes_for(cx, out_axis, y, "out_axis", skips=False)
+            escapes.refuse(tree.statics)
             columns = zip(*steps, strict=True)
             types = [
                 Type(common_dtype(cx, column), as_atom(cx, column[-1]).type.shape)
                 for column in columns
             ]
     except Raised:  # the first real step raises too
-        tree, leaves, types = trees.Tree("other"), [], []
+        tree, leaves, types = trees.static(None), [], []
     cx.heap = before
     stacks, views = [], []
     for type, (_, axis) in zip(types, leaves, strict=True):
         if not all(cx.predates(marker, size) for size in type.shape):
             reject(
-                cx,
-                f,
-                "The shape of `scan`'s output changes from step to step.",
-                "Pad it to one size.",
+                cx, "The shape of `scan`'s output changes from step to step.", "Pad it to one size."
             )
         shape = [scalar(size, True) for size in type.shape]
         shape.insert(axis := axis_argument(cx, axis, type.rank + 1), count)
         stacks.append(cx.call(np.empty, tuple(shape), type.dtype))
         views.append(cx.call(np.moveaxis, stacks[-1], axis, 0))
-    return tree.graft(cx, stacks), tuple(views)
+    return tree.unflatten(cx, stacks), tuple(views)
+
+
+def _kinds(cx: Trace, carry: Value) -> list[str]:
+    return [str(weak_dtype(cx, leaf)) for leaf in trees.leaves(cx, carry)]
 
 
 @helper
 def _store(cx: Trace, outputs: Value, place: Value, y: Value) -> None:
-    for stack, leaf in zip(outputs, _leaves(cx, y), strict=False):
+    for stack, leaf in zip(outputs, trees.leaves(cx, y), strict=False):
         if common_dtype(cx, (stack, leaf)) != stack.dtype:
             cx.refuse(
                 "The dtype of `scan`'s output changes from step to step.",
@@ -132,19 +130,14 @@ def _store(cx: Trace, outputs: Value, place: Value, y: Value) -> None:
         set_item(cx, stack, place, leaf)
 
 
-def _leaves(cx: Trace, value: Value) -> list[Value]:
-    leaves = trees.flatten(cx, value, lambda atom: False)[0].ends("other")
-    return [leaf for leaf in leaves if is_number(leaf) or isinstance(leaf, Array)]
-
-
 @helper
-def _same_form(cx: Trace, f: Value, new: Value, old: Value) -> Value:
+def _same_form(cx: Trace, new: Value, old: Value) -> Value:
     """A copy of the new carry, which must have the form and shapes of the old."""
     (tree, atoms), (new_tree, new_atoms) = trees.flatten(cx, old), trees.flatten(cx, new)
     parts = trees.flatten_like(cx, tree, new)
     if parts is None or len(new_atoms) != len(atoms):
         problem = f"`scan`'s carry changes its form from {tree} to {new_tree}."
-        reject(cx, f, problem, "Return a carry of the same form as `init`.")
+        reject(cx, problem, "Return a carry of the same form as `init`.")
     conformed = []
     for atom, part in zip(atoms, parts, strict=True):
         before, after = atom.type.shape, (found := as_atom(cx, part)).type.shape
@@ -152,10 +145,9 @@ def _same_form(cx: Trace, f: Value, new: Value, old: Value) -> Value:
             m != n and not (m - n).terms for m, n in zip(before, after, strict=True)
         ):
             problem = f"`scan`'s carry changes its shape from {before} to {after}."
-            reject(cx, f, problem, "Give `init` the shape that the function returns.")
+            reject(cx, problem, "Give `init` the shape that the function returns.")
         (first, second), sizes = spell_shapes(before, after)
-        found = conform(
-            cx, found, before, f"scan's carry changes its shape from {first} to {second}", *sizes
-        )
+        message = f"scan's carry changes its shape from {first} to {second}"
+        found = conform(cx, found, before, message, *sizes)
         conformed.append(part if is_number(part) else memory.new_array(cx, found))
-    return tree.graft(cx, conformed)
+    return tree.unflatten(cx, conformed)

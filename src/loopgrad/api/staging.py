@@ -8,26 +8,16 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from .. import ops, passes
-from ..frontend import memory, trees, views
+from ..frontend import containers, memory, trees, views
 from ..frontend.branches import fork
 from ..frontend.conversion import as_atom, conform, dtype_of, list_items, spell_shapes
 from ..frontend.joins import Join, Side
-from ..frontend.trace import Heap, Raised, Trace
+from ..frontend.outputs import changed_places
+from ..frontend.trace import Raised, Trace
 from ..frontend.trees import Tree
-from ..frontend.values import (
-    Cell,
-    Conflict,
-    Container,
-    External,
-    Iterator_,
-    Maybe,
-    Pool,
-    Transformed,
-    Value,
-    kind_of,
-)
-from ..ir import ZERO, Atom, Block, Location, TransformationError, Type, Var
-from .static_leaves import Border
+from ..frontend.values import Cell, Conflict, Container, Value, kind_of
+from ..ir import ZERO, Atom, Block, TransformationError, Type, Var
+from .static_leaves import EscapeCheck
 
 
 @dataclass
@@ -65,26 +55,9 @@ def _staged(cx: Trace) -> Iterator[None]:
         cx.is_staged = outer
 
 
-def changed_places(cx: Trace, before: Heap) -> list[Any]:
-    """The cells, containers and variables of an earlier heap that hold something else now."""
-
-    def is_changed(held: Value, old: Value) -> bool:
-        # A read of a variable that may be unbound leaves it bound.
-        return held is not old and not (isinstance(old, Maybe) and held is old.value)
-
-    return [
-        place
-        for place, held in cx.heap.items()
-        if (place in before or place in cx.inputs.initial)
-        and not isinstance(place, str | Iterator_)
-        and not (isinstance(place, Pool) and cx.load(place, before) == ())
-        and is_changed(held, cx.load(place, before))
-    ]
-
-
 @contextmanager
-def writing_nothing_shared(cx: Trace, f: Value, problem: str, rewrite: str) -> Iterator[None]:
-    """For the code of one lane or member of `f`, which may change only what is made inside."""
+def writing_nothing_shared(cx: Trace, problem: str, rewrite: str) -> Iterator[None]:
+    """For the code of one lane or member, which may change only what is made inside."""
     memory.resolve_all(cx)
     before, cx.heap = cx.heap, dict(cx.heap)
     with _staged(cx):
@@ -92,7 +65,7 @@ def writing_nothing_shared(cx: Trace, f: Value, problem: str, rewrite: str) -> I
     for place in changed_places(cx, before):
         if not (isinstance(place, Cell) and isinstance(cx.heap[place], Conflict)):
             cx.b.location = cx.written_at.get(place, cx.b.location)
-            reject(cx, f, problem, rewrite)
+            reject(cx, problem, rewrite)
     cx.heap = before
 
 
@@ -107,13 +80,13 @@ def stage(
 
     With `keeps_records`, what it puts in outer lists, objects and variables is in its results.
     """
-    border, start, cx.heap = Border(cx), fork(cx), dict(cx.heap)
+    escapes, start, cx.heap = EscapeCheck(cx), fork(cx), dict(cx.heap)
     # Made after the fork, so that the join sees that they are not in scope beyond it.
     params = params or [Var(argument.type) for argument in arguments]
     try:
         with _staged(cx), cx.b.inside() as scope:
             tree, results = trees.flatten(cx, run([param.atom for param in params]))
-            border.refuse_escapes(tree.ends("other"))
+            escapes.refuse(tree.statics)
             places = changed_places(cx, start.heap)
     except Raised:
         # The check that raises must be in the program, whether or not there are values for it.
@@ -159,51 +132,43 @@ def copies_of(cx: Trace, original: Value, copy: Value) -> dict[Cell, Cell]:
     return sources
 
 
-def calling_on_copies(
-    cx: Trace, f: Value, tree: Tree, leaves: Sequence[Value], call: Callable[[Value], Value]
+def call_on_copies(
+    cx: Trace, f: Value, tree: Tree, leaves: Sequence[Value], kwargs: dict[str, Value] | None
 ) -> Value:
-    """`call` of the tree with these leaves. Its containers are new, so it may not change them."""
+    """The arguments are the tree with these leaves. Without `kwargs`, it is `(args, kwargs)`.
+
+    Its containers are new, so `f` may not change them.
+    """
     older = set(cx.heap)
-    value = tree.graft(cx, leaves)
+    args = tree.unflatten(cx, leaves)
+    if kwargs is None:
+        args, kwargs = args[0], containers.fields(cx, args[1])
     problem = "A mapped function changes a list, dict or dataclass that is mapped."
-    with leaving_copies_alone(cx, f, older, problem):
-        return call(value)
+    with leaving_copies_alone(cx, older, problem):
+        return cx.call(f, *args, **kwargs)
 
 
 @contextmanager
-def leaving_copies_alone(cx: Trace, f: Value, older: Iterable[Any], problem: str) -> Iterator[None]:
+def leaving_copies_alone(cx: Trace, older: Iterable[Any], problem: str) -> Iterator[None]:
     """Refuses a change to the containers made since `older`, which the caller would not see."""
     copies = {x: cx.heap[x] for x in cx.heap.keys() - older if isinstance(x, Container)}
     yield
     if any(cx.heap[place] != held for place, held in copies.items()):
-        reject(cx, f, problem, "Return the new values.")
+        reject(cx, problem, "Return the new values.")
 
 
-def as_pair(cx: Trace, f: Value, value: Value, problem: str, rewrite: str) -> tuple[Value, ...]:
+def as_pair(cx: Trace, value: Value, problem: str, rewrite: str) -> tuple[Value, ...]:
     if not issubclass(kind_of(value), tuple | list) or len(list_items(cx, value)) != 2:
-        reject(cx, f, problem, rewrite)
+        reject(cx, problem, rewrite)
     return list_items(cx, value)
 
 
-def reject(cx: Trace, function: Value, problem: str, rewrite: str) -> NoReturn:
-    """Raise at the current line, or failing that at the function's first."""
-    location = cx.b.location
-    while isinstance(function, Transformed) and function.parts:
-        function = function.parts[0]
-    if location is None and isinstance(function, External) and hasattr(function.sample, "__code__"):
-        code = function.sample.__code__
-        location = Location(code.co_filename, code.co_firstlineno, code.co_name)
-    raise TransformationError(problem, rewrite, location)
+def reject(cx: Trace, problem: str, rewrite: str) -> NoReturn:
+    raise TransformationError(problem, rewrite, cx.b.location)
 
 
 def matching(
-    cx: Trace,
-    function: Value,
-    value: Value,
-    tree: Tree,
-    types: Sequence[Type],
-    what: str,
-    exact: bool = False,
+    cx: Trace, value: Value, tree: Tree, types: Sequence[Type], what: str, exact: bool = False
 ) -> list[Atom]:
     """The leaves of a tangent or cotangent, in the types of the values that they belong to.
 
@@ -214,7 +179,6 @@ def matching(
         found = trees.flatten(cx, value)[0]
         reject(
             cx,
-            function,
             f"The {what} has the form {found}, but needs the form {tree}.",
             "Give one array for each `*`.",
         )
@@ -225,10 +189,9 @@ def matching(
             continue
         if type.dtype.kind != "c" and dtype_of(cx, part).kind == "c":
             problem = f"The {what} is complex, but belongs to a real value."
-            reject(cx, function, problem, "Give its `.real`, or make the value complex too.")
+            reject(cx, problem, "Give its `.real`, or make the value complex too.")
         atom = as_atom(cx, part, type.dtype)
         (given, wanted), sizes = spell_shapes(atom.type.shape, type.shape)
-        atoms.append(
-            conform(cx, atom, type.shape, f"the {what} has shape {given}, not {wanted}", *sizes)
-        )
+        message = f"the {what} has shape {given}, not {wanted}"
+        atoms.append(conform(cx, atom, type.shape, message, *sizes))
     return atoms

@@ -1,4 +1,4 @@
-"""The ends of a tree that are not arrays or numbers, which a transformation passes on as they are.
+"""The parts of a tree that are not arrays or numbers, which a transformation passes on as they are.
 
 That is right for a string or an activation function. It is wrong for what hides numbers that the
 user means to be differentiated or mapped, and for what holds values of the transformed code.
@@ -60,15 +60,15 @@ def has_rows(value: Value) -> bool:
     return isinstance(value, range | Range | Iterator_)
 
 
-class Border:
-    """Made where the code that is transformed starts, and asked where it ends."""
+class EscapeCheck:
+    """Made where the transformed code starts, and asked where it ends."""
 
     def __init__(self, cx: Trace) -> None:
         self._cx, self._marker = cx, Var(ZERO.type)
         self._before: Heap = cx.heap
 
-    def refuse_escapes(self, passengers: Iterable[Value]) -> None:
-        for value in passengers:
+    def refuse(self, statics: Iterable[Value]) -> None:
+        for value in statics:
             if self._is_from_inside(value):
                 self._cx.refuse(
                     "A transformed function returns a function, a string or another object that"

@@ -23,8 +23,8 @@ from ..transforms.batching.collectives import batch_collectives
 from ..transforms.batching.divergence import Divergence
 from .axes import Binding, axes_for, binding
 from .options import function
-from .staging import calling_on_copies, reject, writing_nothing_shared
-from .static_leaves import Border
+from .staging import call_on_copies, reject, writing_nothing_shared
+from .static_leaves import EscapeCheck
 
 # Values, each with the axis that is mapped.
 Mapped = list[tuple[Value, int | None]]
@@ -47,24 +47,20 @@ class Vmap(Transformation):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         f, in_axes, out_axes, axis_name = parts
         everything = (args, containers.new(cx, dict, kwargs))
-        inputs, leaves = axes_for(cx, f, (in_axes, 0), everything, "in_axes")
-
-        def call(own: Value) -> Value:
-            return cx.call(f, *own[0], **containers.fields(cx, own[1]))
-
-        return Mapping(cx, f, leaves, cx.constant(axis_name, "An axis's name")).run(
-            lambda values: calling_on_copies(cx, f, inputs, values, call),
-            lambda result: axes_for(cx, f, out_axes, result, "out_axes", skips=False),
+        inputs, leaves = axes_for(cx, (in_axes, 0), everything, "in_axes")
+        return LaneMap(cx, leaves, cx.constant(axis_name, "An axis's name")).run(
+            lambda values: call_on_copies(cx, f, inputs, values, None),
+            lambda result: axes_for(cx, out_axes, result, "out_axes", skips=False),
         )
 
 
-class Mapping:
+class LaneMap:
     """`name` stands for the axes `outer`, which a mesh divides, and then for these lanes."""
 
     def __init__(
-        self, cx: Trace, f: Value, leaves: Mapped, name: Any, outer: tuple[Binding, ...] = ()
+        self, cx: Trace, leaves: Mapped, name: Any, outer: tuple[Binding, ...] = ()
     ) -> None:
-        self.cx, self.f, self.axis = cx, f, ops.LaneAxis(name)
+        self.cx, self.axis = cx, ops.LaneAxis(name)
         # Each mapped value has its lanes first.
         self.leaves = [
             (x if axis is None else self._lanes_first(x, axis), axis) for x, axis in leaves
@@ -75,36 +71,32 @@ class Mapping:
         if not counts:
             reject(
                 cx,
-                f,
                 "`vmap` has no array to map over.",
                 "Give at least one argument an axis in `in_axes`.",
             )
         self.count = min(counts, key=lambda count: len(count.terms))
         for count in counts:
             message = "vmap got arrays with different numbers of lanes: {} and {}"
-            cx.require(
-                ops.apply(cx.b, "equal", self.count, count), ValueError, message, self.count, count
-            )
-        self._border = Border(cx)
+            same = ops.apply(cx.b, "equal", self.count, count)
+            cx.require(same, ValueError, message, self.count, count)
+        self._escapes = EscapeCheck(cx)
         self.lane = ops.counter(self.count, "lane")
         self.names = {name: (*outer, Binding(self.axis, self.count, self.lane.size))}
 
     def _lanes_first(self, x: Value, axis: int) -> Value:
-        rank = 1 if kind_of(x) is Ragged else len(x.shape) if isinstance(x, Array) else 0
-        if axis != 0 if kind_of(x) is Ragged else not -rank <= axis < rank:
-            problem = (
-                f"`vmap` cannot map axis {axis} of a {kind_of(x).__name__} with {rank} to map."
-            )
-            reject(self.cx, self.f, problem, "Give a value that all lanes share the axis None.")
-        return x if kind_of(x) is Ragged else self.cx.call(np.moveaxis, x, axis, 0)
+        kind = kind_of(x)
+        rank = 1 if kind is Ragged else len(x.shape) if isinstance(x, Array) else 0
+        if axis != 0 if kind is Ragged else not -rank <= axis < rank:
+            problem = f"`vmap` cannot map axis {axis} of a {kind.__name__} with {rank} to map."
+            reject(self.cx, problem, "Give a value that all lanes share the axis None.")
+        return x if kind is Ragged else self.cx.call(np.moveaxis, x, axis, 0)
 
     def _own_row(self, x: Value) -> Value:
         """A lane's part of a mapped value, in a cell of its own."""
         cx = self.cx
         if kind_of(x) is Ragged:
-            ends = (
-                iteration.row(cx, cx.attribute(x, "offsets"), self.lane.size + i) for i in (0, 1)
-            )
+            offsets = cx.attribute(x, "offsets")
+            ends = (iteration.row(cx, offsets, self.lane.size + i) for i in (0, 1))
             row = get_item(cx, cx.attribute(x, "values"), slice(*ends))
         else:
             row = iteration.row(cx, x, self.lane.size)
@@ -123,7 +115,7 @@ class Mapping:
         rewrite = "Map it too, write to a copy, or return the value."
         try:
             with (
-                writing_nothing_shared(cx, self.f, problem, rewrite),
+                writing_nothing_shared(cx, problem, rewrite),
                 b.inside() as scope,
                 binding(cx, self.names),
             ):
@@ -135,7 +127,7 @@ class Mapping:
                     if axis is not None and isinstance(row, Array)
                 }
                 outputs, results = place(call(values))
-                self._border.refuse_escapes(outputs.ends("other"))
+                self._escapes.refuse(outputs.statics)
                 atoms = [self._atom(value) for value, _ in results]
                 written = [
                     (x, memory.contents(cx, cell))
@@ -144,24 +136,17 @@ class Mapping:
                 ]
         except Raised:
             ops.map_lanes(b, self.count, self._batch_collectives(scope.finish((), [self.lane])))
-            cx.fail(
-                ValueError, "vmap has no lanes, and its function has no result but an exception"
-            )
+            message = "vmap has no lanes, and its function has no result but an exception"
+            cx.fail(ValueError, message)
         body = scope.finish([*atoms, *(atom for _, atom in written)], [self.lane])
-        stacks = self._stack(
-            self._batch_collectives(body), [axis for _, axis in results] + [0] * len(written)
-        )
+        axes = [axis for _, axis in results] + [0] * len(written)
+        stacks = self._stack(self._batch_collectives(body), axes)
         for (target, _), stack in zip(written, stacks[len(atoms) :], strict=True):
             is_ragged = kind_of(target) is Ragged
             target, stack = (cx.attribute(x, "values") if is_ragged else x for x in (target, stack))
-            memory.write(
-                cx,
-                target,
-                conform(
-                    cx, memory.read(cx, stack), target.shape, "the offsets do not cover the values"
-                ),
-            )
-        return outputs.graft(cx, stacks[: len(atoms)])
+            message = "the offsets do not cover the values"
+            memory.write(cx, target, conform(cx, memory.read(cx, stack), target.shape, message))
+        return outputs.unflatten(cx, stacks[: len(atoms)])
 
     def _batch_collectives(self, body: Block) -> Block:
         """The body, or what is left of it once the lanes have been through their collectives."""
@@ -176,7 +161,6 @@ class Mapping:
         if kind_of(value) is Ragged:
             reject(
                 self.cx,
-                self.f,
                 "A lane of `vmap` cannot return a Ragged.",
                 "Return its `.to_padded(fill)`.",
             )
@@ -184,11 +168,11 @@ class Mapping:
 
     def _stack(self, body: Block, axes: list[int | None]) -> list[Value]:
         """Emit the map, and give each of the body's results for all lanes."""
-        cx, inner = self.cx, set(body.defined())
-        is_own = [[any(v in inner for v, _ in n.terms) for n in x.type.shape] for x in body.results]
+        cx, inner = self.cx, ops.inner_lengths(body, body.results)
+        is_own = [[n in inner for n in x.type.shape] for x in body.results]
         if any(any(flags[1:]) for flags in is_own):
             problem = "Only the first axis of a result may have a length that depends on the lane."
-            reject(cx, self.f, problem, "Transpose it, or pad it to a fixed size.")
+            reject(cx, problem, "Transpose it, or pad it to a fixed size.")
         ragged = [i for i, flags in enumerate(is_own) if any(flags)]
         plain = [i for i in range(len(is_own)) if i not in ragged]
         rows, divergence = body.results, Divergence(body)
@@ -217,11 +201,10 @@ class Mapping:
         if axis is None and varies:
             along = "" if self.axis.name is None else f" along {self.axis}"
             problem = f"A result with `out_axes=None` differs from lane to lane{along}."
-            reject(cx, self.f, problem, "Give it an axis.")
+            reject(cx, problem, "Give it an axis.")
         if kind_of(stack) is Ragged and axis not in (0, None):
             reject(
                 cx,
-                self.f,
                 "A result whose length depends on the lane has its lanes on axis 0.",
                 "Use `out_axes=0`.",
             )

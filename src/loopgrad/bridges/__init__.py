@@ -1,4 +1,7 @@
-"""A compiled function as a differentiable operation of PyTorch or of JAX."""
+"""A compiled function as a differentiable operation of PyTorch or of JAX.
+
+Read `operation.py` first. `for_torch.py` and `for_jax.py` each hand one to their framework.
+"""
 
 from __future__ import annotations
 

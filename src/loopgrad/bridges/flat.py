@@ -5,11 +5,8 @@ Their derivatives and batches are such functions too, so one operation serves to
 
 from __future__ import annotations
 
-import copy
-import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -42,24 +39,6 @@ class Outline:
     shape: tuple[int | None, ...]
 
 
-def replaced(tree: Any, kind: Any, change: Callable[[Any], Any]) -> Any:
-    """A copy of nested containers, with each thing of this kind changed."""
-    if isinstance(tree, kind):
-        return change(tree)
-    if isinstance(tree, tuple):
-        return tuple.__new__(type(tree), [replaced(x, kind, change) for x in tree])
-    if type(tree) is list:
-        return [replaced(x, kind, change) for x in tree]
-    if isinstance(tree, dict):
-        return {key: replaced(x, kind, change) for key, x in tree.items()}
-    if dataclasses.is_dataclass(tree) and not isinstance(tree, type):
-        twin = copy.copy(tree)
-        for field in dataclasses.fields(tree):
-            object.__setattr__(twin, field.name, replaced(getattr(tree, field.name), kind, change))
-        return twin
-    return tree
-
-
 def _as_arrays(cx: Trace, atoms: Sequence[Atom]) -> tuple[Array, ...]:
     return tuple(memory.new_array(cx, atom) for atom in atoms)
 
@@ -73,14 +52,10 @@ class Filled(Transformation):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         f, holed = parts
 
-        def fill(value: Value) -> Value:
-            if isinstance(value, Hole):
-                return memory.result(cx, as_atom(cx, args[value.number]))
-            if (tree := trees.top_level(cx, value)) is None:
-                return value
-            return tree.graft(cx, list(map(fill, trees.children(cx, tree, value) or ())))
+        def fill(hole: Value) -> Value:
+            return memory.result(cx, as_atom(cx, args[hole.number]))
 
-        positional, named = fill(holed)
+        positional, named = trees.map_leaves(cx, lambda x: isinstance(x, Hole), fill, holed)
         result = cx.call(f, *positional, **containers.fields(cx, named))
         return _as_arrays(cx, trees.flatten(cx, result)[1]) if self.is_flat else result
 
@@ -98,7 +73,9 @@ class Outlined(Transformation):
             fields = {"number": number, "dtype": x.type.dtype, "shape": tuple(lengths)}
             return containers.new(cx, Outline, fields)
 
-        return staged.result.graft(cx, [outline(*pair) for pair in enumerate(staged.block.results)])
+        return staged.result.unflatten(
+            cx, [outline(*pair) for pair in enumerate(staged.block.results)]
+        )
 
 
 @dataclass(frozen=True)
@@ -110,26 +87,21 @@ class _Derivative(Transformation):
 
     def primal(self, cx: Trace, flat: Value, args: tuple) -> tuple[Primal, list[Atom]]:
         primal = Primal(cx, flat, args[: self.count], {}, self.positions, False)
+        again = "A bridged function is run again for its derivative, but this one"
         if not ops.is_repeatable(primal.block):
-            problem = (
-                "A bridged function is run again for its derivative, but this one calls the host."
-            )
-            reject(cx, flat, problem, "Print or draw outside it, and pass the numbers in.")
+            rewrite = "Print or draw outside it, and pass the numbers in."
+            reject(cx, f"{again} calls the host.", rewrite)
         if primal.staged.changes or primal.staged.wrote_arrays:
-            problem = (
-                "A bridged function is run again for its derivative, but this one changes"
-                " something outside itself."
-            )
-            reject(cx, flat, problem, "Make its scratch arrays inside, and return the rest.")
+            rewrite = "Make its scratch arrays inside, and return the rest."
+            reject(cx, f"{again} changes something outside itself.", rewrite)
         return primal, [as_atom(cx, x) for x in args[self.count :]]
 
     @staticmethod
     def fitted(cx: Trace, slopes: Sequence[Atom], values: Sequence[Atom]) -> list[Atom]:
         """A framework may hold them in less precision, and lengths may go by other symbols."""
+        problem = "a slope has another shape"
         return [
-            conform(
-                cx, ops.cast(cx.b, slope, x.type.dtype), x.type.shape, "a slope has another shape"
-            )
+            conform(cx, ops.cast(cx.b, slope, x.type.dtype), x.type.shape, problem)
             for slope, x in zip(slopes, values, strict=True)
         ]
 

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from ..api.object_trees import tree_map
 from ..api.vmap import vmap
 from ..dispatch import Function
 from ..frontend import Leaves
 from ..frontend.array_likes import is_array
-from .flat import Filled, Hole, Outline, Outlined, Pull, Push, replaced
+from .flat import Filled, Hole, Outline, Outlined, Pull, Push
 
 
-class Witness:
+class Snapshot:
     """Tells whether all that a function reads, besides its tensors, is as it was at its call.
 
     A framework may run the function again long after, and would then mix two calls' values.
@@ -59,14 +60,14 @@ def _is_frozen(x: Any) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Operation:
-    """A flat function. It has no witness if nothing will run it later."""
+    """A flat function. It has no snapshot if nothing will run it later."""
 
     flat: Function
-    witness: Witness | None
+    snapshot: Snapshot | None
 
     def require_current(self) -> None:
-        if self.witness:
-            self.witness.require_unchanged()
+        if self.snapshot:
+            self.snapshot.require_unchanged()
 
     def outlines(self, stand_ins: Sequence[np.ndarray]) -> tuple[Outline, ...]:
         return Function(Outlined(), (self.flat,))(*stand_ins)
@@ -91,10 +92,10 @@ def call(f: Callable[..., Any], arguments: tuple[tuple, dict[str, Any]], bridge:
         tensors.append(tensor)
         return Hole(len(tensors) - 1)
 
-    holed = replaced(arguments, bridge.TENSOR, take)
+    holed = tree_map(bridge.TENSOR, take, arguments)
     outlined = Function(Outlined(), (Function(Filled(False), (f, holed)),))
     stand_ins = tuple(map(bridge.stand_in, tensors))
     form = outlined(*stand_ins)
-    witness = Witness(outlined, stand_ins) if bridge.may_run_later() else None
-    results = bridge.apply(Operation(Function(Filled(True), (f, holed)), witness), *tensors)
-    return replaced(form, Outline, lambda outline: results[outline.number])
+    snapshot = Snapshot(outlined, stand_ins) if bridge.may_run_later() else None
+    results = bridge.apply(Operation(Function(Filled(True), (f, holed)), snapshot), *tensors)
+    return tree_map(Outline, lambda outline: results[outline.number], form)

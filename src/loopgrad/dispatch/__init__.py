@@ -1,3 +1,6 @@
-"""Signatures, guards and caches. All back ends share them."""
+"""Signatures, guards and caches. All back ends share them.
+
+Read `functions.py` first, then `versions.py`.
+"""
 
 from .functions import Function, Options, Transparent

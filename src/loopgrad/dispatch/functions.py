@@ -25,17 +25,16 @@ from ..frontend import (
     Transformation,
     Transformed,
     describe_call,
-    trace_call,
     warn_once,
 )
 from ..frontend.array_likes import stands_for_array
 from ..ir import Backend, CompileError, Program, show
-from . import forgetting, reasons
-from .disk import Folder, Shelf
+from . import class_lifetimes, reasons
+from .disk import DiskCache, Folder
+from .disk.fingerprints import member_at
 from .native import MISS, Entry
-from .pinning import pinned
 from .texts import loosened
-from .versions import Version, compiling, lock, logger, optimised, symbols_after
+from .versions import Version, compiling, lock, logger, optimised, symbols_after, trace
 
 # Versions are shared by key, so `lg.grad(f)(x)` in a loop compiles once, even for a new lambda.
 _shared: dict[tuple[Backend, Key], list[Version]] = {}
@@ -133,10 +132,7 @@ class Function(Transformed):
         """By name where it has replaced the function that it wraps. Its versions stay behind."""
         name = getattr(self, "__qualname__", "")
         home = sys.modules.get(getattr(self, "__module__", ""))
-        if (
-            functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), home)
-            is self
-        ):
+        if member_at(home, name) is self:
             return name
         return type(self), (self.transformation, self.parts, self._options)
 
@@ -233,15 +229,11 @@ class Function(Transformed):
         return found
 
     def _reason(self, key: Key, arguments: Leaves, earlier: list[Version]) -> str:
-        if earlier and earlier[0].retired_for:
-            return earlier[0].retired_for
         if earlier:
-            return reasons.why_refused(earlier[0].traced, arguments)
-        return (
-            reasons.why_keys_differ(self._latest_key, key)
-            if self._latest_key
-            else reasons.FIRST_CALL
-        )
+            return earlier[0].retired_for or reasons.why_refused(earlier[0].traced, arguments)
+        if self._latest_key:
+            return reasons.why_keys_differ(self._latest_key, key)
+        return "It was the first call."
 
     def _obtain(
         self, key: Key, arguments: Leaves, symbolic: Symbolic, reason: str
@@ -249,21 +241,20 @@ class Function(Transformed):
         """A new version, from the disk or else from the compiler."""
         start, backend = time.perf_counter(), self._options.backend
         folder = Folder.configured() if backend.is_native else None
-        shelf = folder and Shelf(folder, str(self._name), key, arguments, symbolic)
-        if shelf and (version := shelf.load()):
+        cache = folder and DiskCache(folder, str(self._name), key, arguments, symbolic)
+        if cache and (version := cache.load()):
             version.is_from_disk = True
             warn_once(version.traced.host_calls, version.traced.notices)
         else:
             version = Version.compile(self._trace(key, arguments, symbolic), backend)
         leaves = version.accept(arguments)
         if leaves is None:
-            raise CompileError(
-                f"What `{self._name}` reads from outside changed while it was being compiled."
-            )
-        if shelf and not version.is_from_disk:
-            shelf.store(version, leaves)
+            problem = f"What `{self._name}` reads from outside changed while it was being compiled."
+            raise CompileError(problem)
+        if cache and not version.is_from_disk:
+            cache.store(version, leaves)
         version.reason, version.provisions = reason, RARE_CASES.intersection(symbolic)
-        version.classes = forgetting.classes_in(key, version.traced)
+        version.classes = class_lifetimes.classes_in(key, version.traced)
         message = f"{'loaded' if version.is_from_disk else 'compiled'} %s in %.0f ms. %s"
         logger.info(message, self._name, 1e3 * (time.perf_counter() - start), reason)
         return version, leaves
@@ -274,12 +265,7 @@ class Function(Transformed):
         ) -> Function:
             return Function(transformation, parts, Options(backend))
 
-        backend = self._options.backend
-        if not backend.has_static_shapes:
-            return trace_call(self._name, key, arguments, symbolic, backend, wrap)
-        numbers = {name: label for name, label in symbolic.items() if not isinstance(name, tuple)}
-        traced = trace_call(self._name, key, arguments, numbers, backend, wrap)
-        return pinned(traced, arguments, numbers)
+        return trace(self._name, key, arguments, symbolic, self._options.backend, wrap)
 
 
 class Transparent(Function):
@@ -289,7 +275,7 @@ class Transparent(Function):
         return self.parts[0](*args, **kwargs)
 
 
-def _put_last(table: forgetting.Table, key: Any, versions: list[Version]) -> None:
+def _put_last(table: class_lifetimes.Table, key: Any, versions: list[Version]) -> None:
     table.pop(key, None)
     table[key] = versions
     if len(table) > _MOST_KEYS:
@@ -297,14 +283,14 @@ def _put_last(table: forgetting.Table, key: Any, versions: list[Version]) -> Non
 
 
 def _around_collection(phase: str, details: dict[str, int]) -> None:
-    """See forgetting.py."""
+    """See class_lifetimes.py."""
     if phase == "stop":
-        forgetting.take_back()
+        class_lifetimes.take_back()
     elif details["generation"] == 2 and not lock._is_owned() and lock.acquire(blocking=False):  # type: ignore[attr-defined]
         try:
             owners = {id(function._versions): function for function in _with_classes}
             tables = [_shared, *(function._versions for function in owners.values())]
-            for table in forgetting.hand_to_classes(tables):
+            for table in class_lifetimes.hand_to_classes(tables):
                 _latest_keys.clear()
                 if function := owners.get(id(table)):
                     function._entries = function._latest_key = ()

@@ -13,8 +13,6 @@ from ..ir import Var
 from ..passes.evaluation import parameters
 from .versions import fits
 
-FIRST_CALL = "It was the first call."
-
 _PLACES: dict[Any, str] = {
     signatures.global_name: "global",
     signatures.closure_name: "enclosed variable",
@@ -45,9 +43,8 @@ def why_refused(traced: Traced, arguments: Leaves) -> str:
     arrays = [var for var in traced.params if var.type.shape]
     for shape, actual in zip(traced.shapes, leaves.shapes, strict=True):
         if not fits(traced, leaves, shape, actual):
-            name = next(
-                (f"`{x.name}`" for x in arrays if x.type.shape is shape and x.name), "an array"
-            )
+            names = (f"`{x.name}`" for x in arrays if x.type.shape is shape and x.name)
+            name = next(names, "an array")
             before = tuple("any" if size.terms else size.offset for size in shape)
             return f"The shape of {name} changed from {before} to {actual}.".replace("'", "")
     value = partial(given, traced.params, leaves)
@@ -70,9 +67,8 @@ def _change(place: str, old: Key, new: Key) -> str:
             if a != b and _is_key(a) and _is_key(b):
                 is_function = old[0] in (Tag.TRANSFORMED, Tag.PARTIAL) or place == "The function"
                 is_whole = is_function or place.startswith("Part of")
-                return _change(
-                    place if is_whole else f"Part of {place[0].lower()}{place[1:]}", a, b
-                )
+                part = place if is_whole else f"Part of {place[0].lower()}{place[1:]}"
+                return _change(part, a, b)
     before, after = _spell(old), _spell(new)
     return f"{place} changed." if before == after else f"{place} changed from {before} to {after}."
 
@@ -84,11 +80,8 @@ def _is_key(x: Any) -> bool:
 def _spell(key: Key) -> str:
     match key:
         case (Tag.STATIC, _, value, *_):
-            return (
-                "nothing"
-                if value is signatures.Missing
-                else getattr(value, "__name__", None) or reprlib.repr(value)
-            )
+            name = getattr(value, "__name__", None) or reprlib.repr(value)
+            return "nothing" if value is signatures.Missing else name
         case (Tag.ARRAY, _, dtype, strides, is_writeable, *_):
             layout = "" if strides == "C" else f" with strides {strides}"
             return f"{'an' if is_writeable else 'a read-only'} array of {dtype}{layout}"

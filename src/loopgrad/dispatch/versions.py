@@ -11,21 +11,31 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from .. import backends, ops, passes
 from ..backends import Executable, Outgrown
-from ..frontend import Key, Leaves, Symbolic, Traced, carry_out_will
+from ..frontend import Key, Leaves, Symbolic, Traced, Wrap, carry_out_will, trace_call
 from ..frontend.array_likes import announce_write, is_array
 from ..frontend.inputs import given
 from ..frontend.parcels import address_of, keeping_objects
 from ..frontend.signatures import Tag
 from ..frontend.trials import has_records
-from ..ir import Backend, CompileError, Location, Program, Shape, reporting_faults
+from ..ir import (
+    Backend,
+    CompileError,
+    Location,
+    Program,
+    Shape,
+    TransformationError,
+    reporting_faults,
+)
 from ..passes.evaluation import parameters
 from . import native
+from .pinning import pinned
 
 logger = logging.getLogger("loopgrad")
 
@@ -55,6 +65,25 @@ def compiling() -> Iterator[None]:
                 gc.enable()
 
 
+def trace(
+    name: str, key: Key, arguments: Leaves, symbolic: Symbolic, backend: Backend, wrap: Wrap
+) -> Traced:
+    """`trace_call`, with the lengths pinned if the back end needs that."""
+    if backend.has_static_shapes:
+        symbolic = {x: label for x, label in symbolic.items() if not isinstance(x, tuple)}
+    try:
+        traced = trace_call(name, key, arguments, symbolic, backend, wrap)
+    except CompileError as first:
+        # What is refused outside all of the user's code is put at the start of their function.
+        code = next((x.__code__ for x in arguments.values if type(x) is FunctionType), None)
+        for error in (first, *first.others):
+            if code and isinstance(error, TransformationError) and not error.location:
+                error.location = Location(code.co_filename, code.co_firstlineno, code.co_name)
+        raise
+    with reporting_faults(traced.program.location):
+        return pinned(traced, arguments, symbolic) if backend.has_static_shapes else traced
+
+
 def optimised(program: Program) -> Program:
     body = passes.run(program.body, passes.expand_calls, passes.resolve_markers)
     return replace(program, body=passes.run(passes.simplify(body), passes.shorten_wills))
@@ -63,7 +92,8 @@ def optimised(program: Program) -> Program:
 def accepted(traced: Traced, leaves: Leaves) -> bool:
     """Whether the shapes and the guards hold, for the leaves of a call and of all that it reads."""
     pairs = zip(traced.shapes, leaves.shapes, strict=True)
-    return all(fits(traced, leaves, *pair) for pair in pairs) and _guards_hold(traced, leaves)
+    guards = (guard.holds(partial(given, traced.params, leaves)) for guard in traced.guards)
+    return all(fits(traced, leaves, *pair) for pair in pairs) and all(guards)
 
 
 def fits(traced: Traced, leaves: Leaves, shape: Shape, actual: tuple[int, ...]) -> bool:
@@ -79,16 +109,12 @@ def fits(traced: Traced, leaves: Leaves, shape: Shape, actual: tuple[int, ...]) 
     return True
 
 
-def _guards_hold(traced: Traced, leaves: Leaves) -> bool:
-    return all(guard.holds(partial(given, traced.params, leaves)) for guard in traced.guards)
-
-
 class Version:
     """`reason` says why it was needed. One that `is_from_disk` has no operations in its program."""
 
     reason = ""
     is_from_disk = False
-    # See forgetting.py.
+    # See class_lifetimes.py.
     classes: Sequence[type] = ()
     # Whether arrays that are not NumPy's go to the executable as they are.
     is_on_device = False
@@ -219,11 +245,8 @@ class Version:
         values = [x for leaf, x in enumerate(values) if leaf in self._on_host or not has_records(x)]
         others = (x for x in (*values, *listed) if isinstance(x, np.ndarray) and x is not written)
         is_listed = any(x is written for x in listed)
-        if (
-            is_listed
-            or _overlaps_itself(written)
-            or any(np.shares_memory(written, x) for x in others)
-        ):
+        shared = (np.shares_memory(written, x) for x in others)
+        if is_listed or _overlaps_itself(written) or any(shared):
             raise CompileError(
                 f"`{self.traced.program.name}` writes to an array that shares memory with itself or"
                 " with another of its arrays.",
@@ -243,10 +266,8 @@ def symbols_after(earlier: list[Version], arguments: Leaves) -> Symbolic:
 def _overlaps_itself(x: np.ndarray) -> bool:
     if x.flags.c_contiguous:
         return False
-    reach = x.itemsize
-    for stride, length in sorted(
-        (abs(s), n) for s, n in zip(x.strides, x.shape, strict=True) if n > 1
-    ):
+    reach, axes = x.itemsize, zip(x.strides, x.shape, strict=True)
+    for stride, length in sorted((abs(s), n) for s, n in axes if n > 1):
         if stride < reach:
             return True
         reach += stride * (length - 1)

@@ -104,14 +104,14 @@ def form_of(cx: Trace, like: Value) -> Form:
         return Form(kind_of(like), promise=(dtype_of(cx, like), as_atom(cx, like).type.shape))
     if like is None:
         return NOTHING
-    tree = trees.top_level(cx, like)
-    if tree is None:
+    node = trees.split(cx, like)
+    if node is None:
         cx.refuse(
             f"A host call cannot return a {kind_of(like).__name__}.",
             "Give arrays and numbers, in tuples, lists or dicts.",
         )
-    items = tuple(form_of(cx, item) for item in trees.children(cx, tree, like) or ())
-    return Form(tree.kind, items, tree.keys)
+    tree, items = node
+    return Form(tree.kind, tuple(form_of(cx, item) for item in items), tree.keys)
 
 
 def form_of_sample(x: Any) -> Form:

@@ -17,7 +17,7 @@ from .makers import Fixed, Leaf, Maker, NewArray, NumPyNumber, Once, Plan, Pytho
 from .packed_arguments import original
 from .parcels import Parcel
 from .registry import Intrinsic
-from .trace import Trace
+from .trace import Heap, Trace
 from .unpacking import items_maker, objects_maker, one_for, refuse_stand_in
 from .values import (
     Absent,
@@ -29,6 +29,7 @@ from .values import (
     Container,
     External,
     Field,
+    Iterator_,
     Maybe,
     Message,
     Opaque,
@@ -57,14 +58,21 @@ _MAY_SHARE = CompileError(
 Wrap = Callable[[Transformation, tuple], Any]
 
 
-def changed_places(cx: Trace) -> list[Any]:
-    """The caller's arrays, containers and attributes that now hold something else."""
-    initial, heap = cx.inputs.initial, cx.heap
-    if initial.keys().isdisjoint(heap.keys()):
+def changed_places(cx: Trace, before: Heap | None = None) -> list[Any]:
+    """What now holds something else, of the caller's places and those of an earlier heap."""
+    earlier, heap = cx.inputs.initial | before if before else cx.inputs.initial, cx.heap
+    if earlier.keys().isdisjoint(heap.keys()):
         return []
-    changed = [x for x, old in initial.items() if heap.get(x, old) is not old]
-    # A pool that starts empty matters only if something that is seen refers to it.
-    return [x for x in changed if not isinstance(x, Pool) or x.originals is not None]
+    return [
+        place
+        for place, old in earlier.items()
+        if heap.get(place, old) is not old
+        and not isinstance(place, str | Iterator_)
+        # A pool that starts empty matters only if something that is seen refers to it.
+        and not (isinstance(place, Pool) and old == ())
+        # A read of a variable that may be unbound leaves it bound.
+        and not (isinstance(old, Maybe) and heap[place] is old.value)
+    ]
 
 
 class Outputs:

@@ -27,12 +27,12 @@ from .values import (
 
 @dataclass(frozen=True)
 class Tree:
-    """A value without its numbers. `kind` is a container's class, or one of the words below."""
+    """A value without its leaves. `kind` is a container's class, or else "leaf" or "static"."""
 
     kind: Any
     children: tuple[Tree, ...] = ()
     keys: tuple[Any, ...] = ()
-    # For a leaf, how it was held; for "other", the value itself.
+    # For a leaf, how it was held; for a static part, the value itself.
     detail: Any = field(default=None, compare=False)
 
     def __str__(self) -> str:
@@ -42,33 +42,40 @@ class Tree:
         inside = (f"{name}{child}" for name, child in zip(names, self.children, strict=True))
         return f"{self.kind.__name__}({', '.join(inside)})"
 
-    def ends(self, kind: str) -> Iterator[Any]:
-        """The detail of each leaf, or of each "other"."""
-        if self.kind == kind:
-            yield self.detail
-        for child in self.children:
-            yield from child.ends(kind)
+    @property
+    def leaves(self) -> list[Any]:
+        """How each was held."""
+        return self._details("leaf")
+
+    @property
+    def statics(self) -> list[Value]:
+        """The parts that are no leaves, which stay in the tree as they are."""
+        return self._details("static")
+
+    def _details(self, kind: str) -> list[Any]:
+        below = [x for child in self.children for x in child._details(kind)]
+        return [self.detail] if self.kind == kind else below
 
     @property
     def is_divided(self) -> bool:
         """Whether it has a ShardedArray in it."""
         return hasattr(self.kind, "IS_DIVIDED") or any(x.is_divided for x in self.children)
 
-    def with_others(self, values: Iterator[Value]) -> Tree:
-        if self.kind == "other":
+    def with_statics(self, values: Iterator[Value]) -> Tree:
+        if self.kind == "static":
             return replace(self, detail=next(values))
-        return replace(self, children=tuple(child.with_others(values) for child in self.children))
+        return replace(self, children=tuple(child.with_statics(values) for child in self.children))
 
     def build(self, cx: Trace, atoms: Iterable[Atom], as_numpy: bool = False) -> Value:
         """`as_numpy` makes NumPy scalars of the leaves that were Python numbers."""
         return self._build(cx, iter(atoms), as_numpy)
 
-    def graft(self, cx: Trace, values: Iterable[Value]) -> Value:
+    def unflatten(self, cx: Trace, values: Iterable[Value]) -> Value:
         """This tree with whole values for its leaves."""
         return self._build(cx, iter(values), None)
 
     def _build(self, cx: Trace, rest: Iterator[Any], as_numpy: bool | None) -> Value:
-        if self.kind == "other":
+        if self.kind == "static":
             return self.detail
         if self.kind == "leaf":
             return next(rest) if as_numpy is None else _leaf(cx, next(rest), self.detail, as_numpy)
@@ -80,6 +87,17 @@ class Tree:
         return containers.new(cx, self.kind, dict(zip(self.keys, items, strict=True)))
 
 
+LEAF = Tree("leaf")
+
+
+def static(value: Value) -> Tree:
+    return Tree("static", detail=value)
+
+
+def flat_tuple(length: int) -> Tree:
+    return Tree(tuple, (LEAF,) * length)
+
+
 def _leaf(cx: Trace, atom: Atom, held_as: Any, as_numpy: bool) -> Value:
     if held_as in ("numbers", "NumPy numbers") and atom.type.rank == 1:
         return containers.new(cx, list, Numbers(atom, held_as == "numbers"))
@@ -89,7 +107,10 @@ def _leaf(cx: Trace, atom: Atom, held_as: Any, as_numpy: bool) -> Value:
 
 
 def flatten(
-    cx: Trace, value: Value, keep: Any = lambda atom: True, with_structure: bool = True
+    cx: Trace,
+    value: Value,
+    keep: Callable[[Atom], bool] = lambda atom: True,
+    with_structure: bool = True,
 ) -> tuple[Tree, list[Atom]]:
     """Leaves that `keep` rejects stay in the tree as they are.
 
@@ -99,7 +120,7 @@ def flatten(
 
     def leaf(value: Value, atom: Atom, held_as: str) -> Tree:
         if not keep(atom) or (held_as == "structure" and not with_structure):
-            return Tree("other", detail=value)
+            return static(value)
         atoms.append(atom)
         return Tree("leaf", detail=held_as)
 
@@ -117,18 +138,12 @@ def flatten(
                 f"A long or growing {value.kind.__name__} crosses a transformation here.",
                 "Stack its items into one array, or a `lg.Ragged`.",
             )
-        if tree := top_level(cx, value):
-            parts = dict(
-                zip(
-                    tree.keys or range(len(tree.children)),
-                    children(cx, tree, value) or (),
-                    strict=True,
-                )
-            )
-            structure = getattr(tree.kind, "STRUCTURE", ())
+        if node := split(cx, value):
+            tree, items = node
+            structure = [tree.keys.index(key) for key in getattr(tree.kind, "STRUCTURE", ())]
             below = (
-                leaf(x, as_atom(cx, x), "structure") if k in structure else visit(x)
-                for k, x in parts.items()
+                leaf(x, as_atom(cx, x), "structure") if i in structure else visit(x)
+                for i, x in enumerate(items)
             )
             return replace(tree, children=tuple(below))
         if isinstance(value, Maybe):
@@ -136,22 +151,23 @@ def flatten(
                 "A value that may be None crosses a transformation here.",
                 "Give it a number on every path.",
             )
-        return Tree("other", detail=value)
+        return static(value)
 
     return visit(value), atoms
 
 
-def top_level(cx: Trace, value: Value) -> Tree | None:
-    """The form of a container, with a leaf for each of its items."""
+def split(cx: Trace, value: Value) -> tuple[Tree, Sequence[Value]] | None:
+    """A container's tree, with a leaf for each of its items, and those. Every walk is by this."""
     if is_list_or_tuple(value):
-        return Tree(kind_of(value), (Tree("leaf"),) * len(list_items(cx, value)))
+        items = list_items(cx, value)
+        return Tree(kind_of(value), (LEAF,) * len(items)), items
     if isinstance(value, Container):
-        keys = tuple(containers.fields(cx, value))
-        return Tree(value.kind, (Tree("leaf"),) * len(keys), keys)
+        fields = containers.fields(cx, value)
+        return Tree(value.kind, (LEAF,) * len(fields), tuple(fields)), list(fields.values())
     return None
 
 
-def children(cx: Trace, tree: Tree, value: Value) -> Sequence[Value] | None:
+def items_like(cx: Trace, tree: Tree, value: Value) -> Sequence[Value] | None:
     """The items of `value`, if it is a container like the top of `tree`."""
     if issubclass(tree.kind, tuple | list) and issubclass(kind_of(value), tuple | list):
         items = list_items(cx, value)
@@ -161,17 +177,33 @@ def children(cx: Trace, tree: Tree, value: Value) -> Sequence[Value] | None:
     return None
 
 
+def map_leaves(
+    cx: Trace, is_leaf: Callable[[Value], bool], change: Callable[[Value], Value], value: Value
+) -> Value:
+    """New containers, with these leaves changed."""
+    if is_leaf(value):
+        return change(value)
+    node = split(cx, value)
+    if node is None:
+        return value
+    return node[0].unflatten(cx, [map_leaves(cx, is_leaf, change, x) for x in node[1]])
+
+
 def map_arrays(cx: Trace, change: Callable[[Array], Value], value: Value) -> Value:
-    is_vector = isinstance(value, Container) and isinstance(cx.load(value), Numbers)
-    tree = None if is_vector else top_level(cx, value)
-    if tree is None:
-        return change(value) if isinstance(value, Array) else value
-    return tree.graft(cx, [map_arrays(cx, change, x) for x in children(cx, tree, value) or ()])
+    def is_leaf(x: Value) -> bool:
+        return isinstance(cx.load(x), Numbers) if isinstance(x, Container) else isinstance(x, Array)
+
+    return map_leaves(cx, is_leaf, lambda x: change(x) if isinstance(x, Array) else x, value)
+
+
+def leaves(cx: Trace, value: Value) -> list[Value]:
+    """Its arrays and numbers, as they are."""
+    parts = flatten(cx, value, lambda atom: False)[0].statics
+    return [x for x in parts if isinstance(x, Array) or is_number(x)]
 
 
 def arrays(cx: Trace, value: Value) -> list[Array]:
-    leaves = flatten(cx, value, lambda atom: False)[0].ends("other")
-    return [leaf for leaf in leaves if isinstance(leaf, Array)]
+    return [leaf for leaf in leaves(cx, value) if isinstance(leaf, Array)]
 
 
 def flatten_like(cx: Trace, tree: Tree, value: Value) -> list[Value] | None:
@@ -184,7 +216,7 @@ def flatten_like(cx: Trace, tree: Tree, value: Value) -> list[Value] | None:
         return None
     if isinstance(tree.kind, str):
         return [value] if tree.kind == "leaf" else []
-    parts = [None] * len(tree.children) if value is None else children(cx, tree, value)
+    parts = [None] * len(tree.children) if value is None else items_like(cx, tree, value)
     if parts is None:
         return None
     found = [

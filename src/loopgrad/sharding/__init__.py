@@ -1,4 +1,7 @@
-"""Named axes and meshes. `shard_map` is the one mechanism, and the other maps are layers on it."""
+"""Named axes and meshes. `shard_map` is the one mechanism, and the other maps are layers on it.
+
+Read `manual.py` first, then `regions.py`, which does its work.
+"""
 
 from .arrays import ShardedArray
 from .collectives import (

@@ -18,7 +18,7 @@ from ..frontend.trace import Trace
 from ..frontend.values import Value, scalar
 from ..transforms.sharding.blocks import member_count
 from .meshes import Mesh, P
-from .regions import Region, fields_of, whole_shape
+from .regions import MeshRegion, fields_of, whole_shape
 from .whole_arrays import pjit
 
 
@@ -105,7 +105,7 @@ def _gathered(cx: Trace, x: Value) -> Value:
     local, mesh, spec = fields_of(cx, x)
     if mesh.comm is None:
         return cx.call(np.array, local)
-    region = Region(cx, None, mesh)
+    region = MeshRegion(cx, mesh)
     region.gathers, layout = True, mesh.layout(spec, len(local.shape))
     return region.run([(x, layout)], lambda blocks: [(blocks[0], layout)])[0]
 

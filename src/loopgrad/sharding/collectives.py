@@ -7,6 +7,7 @@ Each takes a tree of arrays and numbers, and treats every one alike.
 from __future__ import annotations
 
 import inspect
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -107,9 +108,9 @@ class _Axes:
 
     def each(self, x: Value, change: Callable[[Atom], Atom]) -> Value:
         tree, atoms = trees.flatten(self.cx, x)
-        if any(other is not None for other in tree.ends("other")):
+        if any(other is not None for other in tree.statics):
             self.cx.fail(TypeError, f"{self.what} takes arrays and numbers")
-        return tree.graft(self.cx, [memory.result(self.cx, change(atom)) for atom in atoms])
+        return tree.unflatten(self.cx, [memory.result(self.cx, change(atom)) for atom in atoms])
 
     def reduce(self, primitive: ops.Collective, x: Atom) -> Atom:
         if primitive is not ops.PSUM and x.type.dtype.kind == "c":
@@ -139,16 +140,13 @@ class _Axes:
             message = f"{self.what} needs one element for each member, but has {{}} for {{}}"
         cx.require(fits, ValueError, message, length, self.count)
         x = ops.reshape(cx.b, x, (*before, self.count, *after))
-        x = ops.transpose(cx.b, x, [along, *range(along), *range(along + 1, x.type.rank)])
-        return ops.reshape(cx.b, x, (*self.sizes, *before, *after))
+        return ops.reshape(cx.b, ops.move_axis(cx.b, x, along, 0), (*self.sizes, *before, *after))
 
     def join(self, stack: Atom, axis: Value, tiled: Value) -> Atom:
         """The members' first axis, put at `axis`."""
         cx, is_tiled = self.cx, self.cx.constant(tiled, "`tiled`")
         along = axis_argument(cx, axis, stack.type.rank - bool(is_tiled))
-        x = ops.transpose(
-            cx.b, stack, [*range(1, along + 1), 0, *range(along + 1, stack.type.rank)]
-        )
+        x = ops.move_axis(cx.b, stack, 0, along)
         if not is_tiled:
             return x
         shape = x.type.shape
@@ -164,12 +162,8 @@ def _summable(cx: Trace, x: Atom) -> Atom:
 def _psum(cx: Trace, x: Value, axis_name: Value) -> Value:
     axes = _Axes(cx, axis_name, "psum")
     if type(x) in (int, float):
-        return cx.call(_product, x, scalar(axes.count, True))
+        return cx.call(operator.mul, x, scalar(axes.count, True))
     return axes.each(x, lambda atom: axes.reduce(ops.PSUM, atom))
-
-
-def _product(x: Any, count: int) -> Any:
-    return x * count
 
 
 @intrinsic(pmean)
@@ -233,9 +227,8 @@ def _all_to_all(
 
     def exchange(atom: Atom) -> Atom:
         parts, levels = axes.split(atom, split_axis, tiled), len(axes.bindings)
-        rotation = [*range(1, levels), 0, *range(levels, parts.type.rank)]
         for binding in axes.bindings:
-            parts = ops.transpose(cx.b, axes.emit(ops.ALL_TO_ALL, binding, parts), rotation)
+            parts = ops.move_axis(cx.b, axes.emit(ops.ALL_TO_ALL, binding, parts), 0, levels - 1)
         stack = ops.reshape(cx.b, parts, (axes.count, *parts.type.shape[levels:]))
         return axes.join(stack, concat_axis, tiled)
 

@@ -11,10 +11,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..api.axes import axes_for, binding, specs_for
-from ..api.staging import calling_on_copies, reject
-from ..api.vmap import Mapping
+from ..api.staging import call_on_copies, reject
+from ..api.vmap import LaneMap
 from ..dispatch import Function
-from ..frontend import Transformation, containers
+from ..frontend import Transformation, containers, trees
 from ..frontend.conversion import is_sequence
 from ..frontend.expressions import get_item
 from ..frontend.trace import Trace
@@ -24,7 +24,7 @@ from ..library.arguments import axis_argument
 from ..ops import MeshAxis
 from ..transforms.sharding.blocks import member_count
 from .meshes import Mesh, P
-from .regions import Placed, Region, whole_shape
+from .regions import MeshRegion, Placed, whole_shape
 
 # The name of each named axis of an array, by its position.
 Names = dict[int, Any]
@@ -68,25 +68,25 @@ class _NamedMap:
 
     def __init__(self, cx: Trace, f: Value, mesh: Value, resources: dict[Any, tuple]) -> None:
         self.cx, self.f, self.resources = cx, f, resources
-        self.region = Region(cx, f, mesh, [name for names in resources.values() for name in names])
-        self._outputs = Tree("other")
+        self.region = MeshRegion(cx, mesh, [name for names in resources.values() for name in names])
+        self._outputs = trees.static(None)
         self._out_names: list[Names] = []
 
     def run(
         self,
         inputs: tuple[Tree, list[Named]],
-        call: Callable[[Value], Value],
+        kwargs: dict[str, Value] | None,
         name_outputs: Callable[[Value], tuple[Tree, list[Named]]],
     ) -> Value:
         cx, (tree, leaves) = self.cx, inputs
 
         def innermost(values: list[Value]) -> tuple:
-            result = calling_on_copies(cx, self.f, tree, values, call)
+            result = call_on_copies(cx, self.f, tree, values, kwargs)
             self._outputs, found = name_outputs(result)
             self._out_names = [names for _, names in found]
             for name in (x for names in self._out_names for x in names.values()):
                 if name not in self.resources:
-                    reject(cx, self.f, f"No argument has an axis named {name!r}.", "Leave it out.")
+                    reject(cx, f"No argument has an axis named {name!r}.", "Leave it out.")
             return tuple(x for x, _ in found)
 
         def on_blocks(blocks: list[Value]) -> list[Placed]:
@@ -97,7 +97,7 @@ class _NamedMap:
             return [self._placed(self._moved(x, names, False), names) for x, names in pairs]
 
         results = self.region.run([self._placed(*leaf) for leaf in leaves], on_blocks)
-        return self._outputs.graft(cx, results)
+        return self._outputs.unflatten(cx, results)
 
     def _placed(self, x: Value, names: Names) -> Placed:
         rank = len(whole_shape(self.cx, x))
@@ -132,9 +132,9 @@ class _NamedMap:
         if not members or any(x.shape[0] != 1 for x, axis in leaves if axis == 0):
 
             def place(results: Value) -> tuple[Tree, list[tuple[Value, Any]]]:
-                return Tree(tuple, (Tree("leaf"),) * len(results)), mapped(results, self._out_names)
+                return trees.flat_tuple(len(results)), mapped(results, self._out_names)
 
-            return Mapping(cx, self.f, leaves, name, members).run(inner, place)
+            return LaneMap(cx, leaves, name, members).run(inner, place)
         # Each member has one lane, so its collectives are the mesh's own.
         with binding(cx, {name: members}):
             results = inner([x if axis is None else get_item(cx, x, 0) for x, axis in leaves])
@@ -152,16 +152,16 @@ def _is_naming(cx: Trace, value: Value) -> bool:
     return are_names and (kind_of(value) is list or ... in items)
 
 
-def _names(cx: Trace, f: Value, naming: Value) -> Names:
+def _names(cx: Trace, naming: Value) -> Names:
     if kind_of(naming) is dict:
         found = containers.fields(cx, naming)
     else:
         items = [] if naming is None else cx.unpack(naming)
         if ... in items[:-1]:
-            reject(cx, f, "`...` must come last among an array's axes.", 'Write `{-1: "name"}`.')
+            reject(cx, "`...` must come last among an array's axes.", 'Write `{-1: "name"}`.')
         found = {i: x for i, x in enumerate(items) if x is not None and x is not ...}
     if len(set(found.values())) < len(found):
-        reject(cx, f, "Two axes of one array have the same name.", "Give each its own.")
+        reject(cx, "Two axes of one array have the same name.", "Give each its own.")
     return found
 
 
@@ -171,28 +171,25 @@ class Xmap(Transformation):
         f, in_axes, out_axes, axis_resources, mesh = parts
 
         def named(namings: Value, what: str, value: Value) -> tuple[Tree, list[Named]]:
-            is_leaf, has_names = partial(_is_naming, cx), lambda x: bool(_names(cx, f, x))
+            is_leaf, has_names = partial(_is_naming, cx), lambda x: bool(_names(cx, x))
             skips = what == "in_axes"
-            tree, leaves = specs_for(cx, f, namings, value, what, is_leaf, skips, has_names)
-            return tree, [(x, _names(cx, f, naming)) for x, naming in leaves]
+            tree, leaves = specs_for(cx, namings, value, what, is_leaf, skips, has_names)
+            return tree, [(x, _names(cx, naming)) for x, naming in leaves]
 
         inputs = named(in_axes, "in_axes", args)
-        resources: dict[Any, tuple] = {
-            name: () for _, names in inputs[1] for name in names.values()
-        }
-        for name, group in (
-            {} if axis_resources is None else containers.fields(cx, axis_resources)
-        ).items():
+        resources: dict[Any, tuple] = {x: () for _, names in inputs[1] for x in names.values()}
+        given = {} if axis_resources is None else containers.fields(cx, axis_resources)
+        for name, group in given.items():
             if name not in resources or mesh is None:
                 problem = f"`axis_resources` has {name!r}, but no `mesh` or no argument has it."
-                reject(cx, f, problem, "Name that axis in `in_axes`, and give `mesh=`.")
+                reject(cx, problem, "Name that axis in `in_axes`, and give `mesh=`.")
             resources[name] = tuple(cx.unpack(group)) if is_sequence(group) else (group,)
         used = [axis for group in resources.values() for axis in group]
         if len(set(used)) < len(used):
             problem = "`axis_resources` uses an axis of the mesh twice."
-            reject(cx, f, problem, "Give each name its own, or leave one to be vectorised.")
+            reject(cx, problem, "Give each name its own, or leave one to be vectorised.")
         return _NamedMap(cx, f, Mesh({}) if mesh is None else mesh, resources).run(
-            inputs, lambda own: cx.call(f, *own, **kwargs), partial(named, out_axes, "out_axes")
+            inputs, kwargs, partial(named, out_axes, "out_axes")
         )
 
 
@@ -203,21 +200,19 @@ class Pmap(Transformation):
         name = cx.constant(axis_name, "An axis's name")
 
         def named(axes: Value, what: str, value: Value) -> tuple[Tree, list[Named]]:
-            tree, leaves = axes_for(cx, f, axes, value, what, what == "in_axes", gathers=False)
+            tree, leaves = axes_for(cx, axes, value, what, what == "in_axes", gathers=False)
             return tree, [(x, {} if axis is None else {axis: name}) for x, axis in leaves]
 
         inputs = named((in_axes, 0), "in_axes", (args, containers.new(cx, dict, kwargs)))
         shapes = [(whole_shape(cx, x), axis) for x, names in inputs[1] for axis in names]
         if not shapes:
-            reject(cx, f, "`pmap` has no array to map over.", "Give an argument an axis.")
+            reject(cx, "`pmap` has no array to map over.", "Give an argument an axis.")
         if mesh is None:
             shape, axis = shapes[0]
             count = cx.constant(shape[axis_argument(cx, axis, len(shape))], "`pmap`'s length")
             mesh = _threads_for(cx, name, count)
         return _NamedMap(cx, f, mesh, {name: getattr(mesh, "axis_names", ())}).run(
-            inputs,
-            lambda own: cx.call(f, *own[0], **containers.fields(cx, own[1])),
-            partial(named, out_axes, "out_axes"),
+            inputs, None, partial(named, out_axes, "out_axes")
         )
 
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..api.axes import binding, specs_for
-from ..api.staging import calling_on_copies
+from ..api.staging import call_on_copies
 from ..dispatch import Function
 from ..frontend import Transformation
 from ..frontend.trace import Trace
 from ..frontend.trees import Tree
 from ..frontend.values import Value
 from .meshes import Mesh, P
-from .regions import Placed, Region, whole_shape
+from .regions import MeshRegion, Placed, whole_shape
 
 
 def shard_map(
@@ -43,11 +43,9 @@ def _divides(spec: Value) -> bool:
     return spec is not None and bool(spec.groups)
 
 
-def placed(region: Region, specs: Value, value: Value, what: str) -> tuple[Tree, list[Placed]]:
+def placed(region: MeshRegion, specs: Value, value: Value, what: str) -> tuple[Tree, list[Placed]]:
     cx = region.cx
-    tree, leaves = specs_for(
-        cx, region.f, specs, value, what, is_spec, what == "in_specs", _divides
-    )
+    tree, leaves = specs_for(cx, specs, value, what, is_spec, what == "in_specs", _divides)
     return tree, [(x, region.layout(spec or P(), len(whole_shape(cx, x)))) for x, spec in leaves]
 
 
@@ -55,17 +53,15 @@ def placed(region: Region, specs: Value, value: Value, what: str) -> tuple[Tree,
 class ShardMap(Transformation):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         f, mesh, in_specs, out_specs, axis_names = parts
-        region, forms = Region(cx, f, mesh, cx.constant(axis_names, "`axis_names`") or None), []
+        region, forms = MeshRegion(cx, mesh, cx.constant(axis_names, "`axis_names`") or None), []
         inputs, leaves = placed(region, in_specs, args, "in_specs")
 
         def call(blocks: list[Value]) -> list[Placed]:
             with binding(cx, {axis.name: (region.binding(axis),) for axis in region.axes}):
-                result = calling_on_copies(
-                    cx, f, inputs, blocks, lambda own: cx.call(f, *own, **kwargs)
-                )
+                result = call_on_copies(cx, f, inputs, blocks, kwargs)
             outputs, found = placed(region, out_specs, result, "out_specs")
             forms.append(outputs)
             return found
 
         results = region.run(leaves, call)
-        return forms[0].graft(cx, results)
+        return forms[0].unflatten(cx, results)

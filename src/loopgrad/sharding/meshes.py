@@ -113,10 +113,8 @@ class Mesh(ByValue):
 
     def local_index(self, shape: Sequence[int], spec: P) -> tuple[slice, ...]:
         """This process's part of an array of this shape: one block for a rank, or else all."""
-        index = []
-        for along, (length, axes) in enumerate(
-            zip(shape, self.layout(spec, len(shape)), strict=True)
-        ):
+        index, layout = [], self.layout(spec, len(shape))
+        for along, (length, axes) in enumerate(zip(shape, layout, strict=True)):
             if length % member_count(axes):
                 raise ValueError(indivisible(along, axes).format(length))
             start, count = 0, length

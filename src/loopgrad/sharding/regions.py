@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 from .. import ops, passes
 from ..api.axes import Binding
@@ -24,7 +24,7 @@ from .meshes import Mesh, P, indivisible, spec_of
 Placed = tuple[Value, Layout]
 
 
-class _Loan(NamedTuple):
+class _Argument(NamedTuple):
     """A member's block of an argument, in a cell of its own."""
 
     cell: Cell
@@ -47,51 +47,48 @@ def whole_shape(cx: Trace, x: Value) -> Shape:
     return tuple(n if mesh.comm is None else n * blocks.member_count(axes) for n, axes in pairs)
 
 
-class Region:
-    """It binds those of the mesh's `axes` that no enclosing region has. `f` is named in errors."""
+class MeshRegion:
+    """It binds those of the mesh's `axes` that no enclosing region has."""
 
     # Whether a host call is made for all members, and not by each.
     calls_host_once = False
     # Whether the results are whole arrays, even if a ShardedArray came in.
     gathers = False
 
-    def __init__(
-        self, cx: Trace, f: Value, mesh: Value, names: Sequence[Any] | None = None
-    ) -> None:
+    def __init__(self, cx: Trace, mesh: Value, names: Sequence[Any] | None = None) -> None:
         if not isinstance(mesh, Mesh):
-            reject(cx, f, "`mesh` must be a `Mesh`.", 'Give one such as `lg.Mesh({"x": 2})`.')
-        self.cx, self.f, self.mesh = cx, f, mesh
+            reject(cx, "`mesh` must be a `Mesh`.", 'Give one such as `lg.Mesh({"x": 2})`.')
+        self.cx, self.mesh = cx, mesh
         if unknown := [name for name in names or () if name not in mesh.axis_names]:
             cx.fail(ValueError, f"{unknown[0]!r} is no axis of {mesh}")
         chosen = [axis for axis in mesh.axes if names is None or axis.name in names]
         self.axes = [axis for axis in chosen if axis not in cx.mesh_axes]
         for inner, outer in ((x, y) for x in self.axes for y in cx.mesh_axes):
             if inner.ranks and outer.ranks and inner.ranks not in outer.ranks.siblings:
-                self.refuse(
-                    "Two different meshes of ranks are nested.", "Use two axes of one mesh."
+                reject(
+                    self.cx,
+                    "Two different meshes of ranks are nested.",
+                    "Use two axes of one mesh.",
                 )
         # The class of the ShardedArrays that came in, if any did.
         self._kind: type | None = None
         # What stands in the body for each rank's own part, with the part and its layout.
         self._parts: dict[Var, tuple[Atom, Layout]] = {}
-        self._lent: list[_Loan] = []
+        self._arguments: list[_Argument] = []
         # The contents of each ShardedArray's field, read before the body.
         self._outer: dict[Array, Atom] = {}
         self._result_count = 0
         # The whole copies of those that came in divided in another way.
         self._gathered: list[Value] = []
 
-    def refuse(self, problem: str, rewrite: str) -> NoReturn:
-        reject(self.cx, self.f, problem, rewrite)
-
     def layout(self, spec: Value, rank: int) -> Layout:
         layout = self.cx.run_now(self.mesh.layout, spec, rank)
         for axis in (axis for axes in layout for axis in axes if axis not in self.axes):
             problem = f"{spec} divides an array along {axis}, which "
             if axis not in self.cx.mesh_axes:
-                self.refuse(f"{problem}is not in `axis_names`.", "Add it there.")
+                reject(self.cx, f"{problem}is not in `axis_names`.", "Add it there.")
             problem += "an enclosing map has divided."
-            self.refuse(problem, "Leave it out of the enclosing map's `axis_names`.")
+            reject(self.cx, problem, "Leave it out of the enclosing map's `axis_names`.")
         return layout
 
     def require_divisible(self, shape: Shape, layout: Layout) -> None:
@@ -115,26 +112,26 @@ class Region:
         rewrite = "Pass it in, write to a copy, or return the value."
         outer, cx.mesh_axes = cx.mesh_axes, (*cx.mesh_axes, *self.axes)
         try:
-            with writing_nothing_shared(cx, self.f, problem, rewrite), b.inside() as scope:
+            with writing_nothing_shared(cx, problem, rewrite), b.inside() as scope:
                 scope.is_mesh_region = True
                 outputs = list(call([self._block_of(*pair) for pair in inputs]))
-                written = [loan for loan in self._lent if cx.heap[loan.cell] is not loan.block]
+                written = [own for own in self._arguments if cx.heap[own.cell] is not own.block]
                 atoms = [as_atom(cx, x) for x, _ in outputs]
-                atoms += [memory.contents(cx, loan.cell) for loan in written]
+                atoms += [memory.contents(cx, own.cell) for own in written]
         except Raised:
             self._inline(scope.finish(()), [])
             cx.fail(RuntimeError, "the members of a mesh all raised")
         finally:
             cx.mesh_axes = outer
-        if any(loan.source in self._gathered for loan in written):
+        if any(own.source in self._gathered for own in written):
             problem = "A ShardedArray is written to, but it is not divided as its spec here says."
-            self.refuse(problem, "Give it the array's own mesh and spec, or write to a copy.")
+            reject(self.cx, problem, "Give it the array's own mesh and spec, or write to a copy.")
         self._result_count = len(outputs)
-        layouts = [layout for _, layout in outputs] + [loan.layout for loan in written]
+        layouts = [layout for _, layout in outputs] + [own.layout for own in written]
         blocks = self._inline(scope.finish(atoms), layouts)
-        for loan, block in zip(written, blocks[len(outputs) :], strict=True):
-            new = self._leaving(block, loan.layout, loan.is_part)
-            memory.write(cx, loan.source, ops.relabel(b, new, loan.source.shape))
+        for own, block in zip(written, blocks[len(outputs) :], strict=True):
+            new = self._leaving(block, own.layout, own.is_part)
+            memory.write(cx, own.source, ops.relabel(b, new, own.source.shape))
         return [self._result(*pair) for pair in zip(blocks, layouts[: len(outputs)], strict=False)]
 
     # Going in.
@@ -146,7 +143,7 @@ class Region:
         _, mesh, spec = fields_of(self.cx, x)
         if self.cx.mesh_axes:
             problem = "A ShardedArray is used inside a map over a mesh, but is not its argument."
-            self.refuse(problem, "Pass it to the outermost map, with a spec.")
+            reject(self.cx, problem, "Pass it to the outermost map, with a spec.")
         self._kind = x.kind
         if mesh == self.mesh and spec == spec_of(layout):
             return x
@@ -168,7 +165,7 @@ class Region:
             block = blocks.own_block(b, memory.read(cx, array), layout)
         own = memory.new_array(cx, block)
         memory.overlap(own.cell, array.cell)
-        self._lent.append(_Loan(own.cell, block, array, layout, is_part))
+        self._arguments.append(_Argument(own.cell, block, array, layout, is_part))
         return own
 
     def _own_part(self, x: Atom, layout: Layout) -> Atom:
@@ -195,14 +192,16 @@ class Region:
                 continue
             source = next((var.op for var in variables(x) if var.op and var.op.location), None)
             self.cx.b.location = source.location if source else self.cx.b.location
-            title = (
-                f"Result {number}" if number < self._result_count else "An argument that is written"
-            )
+            is_result = number < self._result_count
+            title = f"Result {number}" if is_result else "An argument that is written"
             if not is_unsafe:
-                self.refuse(
-                    f"{title} may have another shape for each member along {axis}.", "Pad it."
+                reject(
+                    self.cx,
+                    f"{title} may have another shape for each member along {axis}.",
+                    "Pad it.",
                 )
-            self.refuse(
+            reject(
+                self.cx,
                 f"{title} may differ between the members along {axis}, but its spec"
                 f" {spec_of(layout)} says that it is replicated there.",
                 f"Combine it over {axis}, as with `psum`, or name {axis} in the spec.",

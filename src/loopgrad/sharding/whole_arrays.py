@@ -8,17 +8,18 @@ from typing import Any
 
 from .. import passes
 from ..api.axes import specs_for
-from ..api.staging import calling_on_copies, changed_places, stage
+from ..api.staging import call_on_copies, reject, stage
 from ..dispatch import Function
 from ..frontend import Transformation, memory
 from ..frontend.conversion import as_atom, dtype_of
+from ..frontend.outputs import changed_places
 from ..frontend.trace import Raised, Trace
 from ..frontend.values import Array, Value, is_divided
 from ..ir import Atom, Size, Type, Var
 from ..transforms.sharding import Partitioner, blocks
 from .manual import is_spec
 from .meshes import Mesh, P
-from .regions import Placed, Region, fields_of, whole_shape
+from .regions import MeshRegion, Placed, fields_of, whole_shape
 
 
 def pjit(
@@ -36,9 +37,9 @@ def pjit(
 class Pjit(Transformation):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         f, mesh, in_specs, out_specs = parts
-        region = Region(cx, f, mesh)
+        region = MeshRegion(cx, mesh)
         region.calls_host_once = True
-        inputs, leaves = specs_for(cx, f, in_specs, args, "in_specs", is_spec, False)
+        inputs, leaves = specs_for(cx, in_specs, args, "in_specs", is_spec, False)
         arrays = [_placed(region, x, spec) for x, spec in leaves if _is_array(x)]
         params = [_stand_in(cx, *pair) for pair in arrays]
         # The form of the result, and then each leaf's spec.
@@ -52,15 +53,13 @@ class Pjit(Transformation):
             before, rest = dict(cx.heap), iter(wholes)
             values = [next(rest) if _is_array(x) else x for x, _ in leaves]
             try:
-                result = calling_on_copies(
-                    cx, f, inputs, values, lambda own: cx.call(f, *own, **kwargs)
-                )
+                result = call_on_copies(cx, f, inputs, values, kwargs)
             except Raised:
                 return ()  # The block ends in the check that raises.
             if changed_places(cx, before):
                 problem = "Under `pjit`, a function writes to its argument or to something outside."
-                region.refuse(problem, "Write to a `.copy()`, and return it.")
-            tree, found = specs_for(cx, f, out_specs, result, "out_specs", is_spec, False)
+                reject(cx, problem, "Write to a `.copy()`, and return it.")
+            tree, found = specs_for(cx, out_specs, result, "out_specs", is_spec, False)
             specs.extend((tree, *(spec for _, spec in found)))
             return tuple(x for x, _ in found)
 
@@ -78,20 +77,19 @@ class Pjit(Transformation):
             for x, spec in zip(block.results, specs[1:], strict=True):
                 layout = partitioner.layout(x) if spec is None else region.layout(spec, x.type.rank)
                 region.require_divisible(partitioner.shape(x), layout)
-                found.append(
-                    (memory.result(cx, partitioner.block(x, layout, "`out_specs`")), layout)
-                )
+                own = partitioner.block(x, layout, "`out_specs`")
+                found.append((memory.result(cx, own), layout))
             return found
 
         results = region.run(arrays, call)
-        return specs[0].graft(cx, results)
+        return specs[0].unflatten(cx, results)
 
 
 def _is_array(x: Value) -> bool:
     return isinstance(x, Array) or is_divided(x)
 
 
-def _placed(region: Region, x: Value, spec: P | None) -> Placed:
+def _placed(region: MeshRegion, x: Value, spec: P | None) -> Placed:
     if spec is None and is_divided(x):
         _, mesh, own = fields_of(region.cx, x)
         spec = own if mesh == region.mesh else None

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import copy
-import dataclasses
-import operator
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -13,7 +10,10 @@ import numpy as np
 
 from ...ragged import Ragged
 from ...sharding import ShardedArray
+from ..object_trees import tree_map
 from .derivatives import jvp, vjp
+
+_LEAVES = (np.ndarray, np.generic, int, float, complex, Ragged, ShardedArray)
 
 
 def check_grads(
@@ -61,9 +61,8 @@ def check_grads(
             name = f"{' of '.join((mode, *path))} disagrees with a central difference"
             if mode == "fwd":
                 derivative = partial(_pushed, f, direction)
-                for found, wanted in zip(
-                    _leaves(jvp(f, args, direction)[1]), _leaves(slope), strict=True
-                ):
+                pushed = _leaves(derivative(*args))
+                for found, wanted in zip(pushed, _leaves(slope), strict=True):
                     close(found, wanted, err_msg=name)
             else:
                 cotangent = like(above)
@@ -83,40 +82,28 @@ def _pulled(f: Callable[..., Any], cotangent: Any, *args: Any) -> Any:
     return vjp(f, *args)[1](cotangent)
 
 
-def _map(change: Callable[..., Any], tree: Any, *others: Any) -> Any:
-    def part(get: Callable[[Any], Any]) -> Any:
-        return _map(change, get(tree), *map(get, others))
+def _map(change: Callable[..., Any], *trees: Any) -> Any:
+    def leaf(x: Any, *others: Any) -> Any:
+        new = change(*map(_numbers, (x, *others)))
+        if isinstance(x, ShardedArray):
+            return ShardedArray.from_global(new, x.mesh, x.spec)
+        return Ragged(new, x.offsets) if isinstance(x, Ragged) else new
 
-    if isinstance(tree, tuple | list):
-        items = [part(operator.itemgetter(i)) for i in range(len(tree))]
-        return tuple.__new__(type(tree), items) if isinstance(tree, tuple) else items
-    if isinstance(tree, dict):
-        return {key: part(operator.itemgetter(key)) for key in tree}
-    if isinstance(tree, ShardedArray):
-        whole = change(*map(np.asarray, (tree, *others)))
-        return whole if whole is None else ShardedArray.from_global(whole, tree.mesh, tree.spec)
-    if isinstance(tree, Ragged):
-        values = part(operator.attrgetter("values"))
-        return values if values is None else Ragged(values, tree.offsets)
-    if dataclasses.is_dataclass(tree) and not isinstance(tree, type):
-        changed = copy.copy(tree)
-        for field in dataclasses.fields(tree):
-            object.__setattr__(changed, field.name, part(operator.attrgetter(field.name)))
-        return changed
-    return (
-        change(tree, *others)
-        if isinstance(tree, np.ndarray | np.generic | int | float | complex)
-        else tree
-    )
+    return tree_map(_LEAVES, leaf, *trees)
+
+
+def _numbers(x: Any) -> Any:
+    if isinstance(x, ShardedArray):
+        return np.asarray(x)
+    return x.values if isinstance(x, Ragged) else x
 
 
 def _leaves(tree: Any) -> list[Any]:
     found: list[Any] = []
-    _map(found.append, tree)
-    return found
+    tree_map(_LEAVES, found.append, tree)
+    return list(map(_numbers, found))
 
 
 def _inner(x: Any, y: Any) -> float:
-    return sum(
-        float(np.sum(np.multiply(a, b)).real) for a, b in zip(_leaves(x), _leaves(y), strict=True)
-    )
+    pairs = zip(_leaves(x), _leaves(y), strict=True)
+    return sum(float(np.sum(np.multiply(a, b)).real) for a, b in pairs)

@@ -13,7 +13,7 @@ from ...frontend import Transformation, Transformed, memory, trees
 from ...frontend.registry import intrinsic
 from ...frontend.trace import Trace
 from ...frontend.values import Cell, Partial, Value, retuple
-from ...ir import Atom, Block, Var
+from ...ir import Atom, Block, Type, Var
 from ...transforms.autodiff import floating, is_floating
 from ..options import function, positions
 from ..staging import as_pair, at_depth, copies_of, leaving_copies_alone, matching, reject, stage
@@ -31,7 +31,7 @@ class _Call:
         self.cx, self.f = cx, f
         if not all(-len(args) <= i < len(args) for i in fixed):
             problem = f"`nondiff_argnums={fixed}` does not fit the {len(args)} arguments."
-            reject(cx, f, problem, "Count them from 0.")
+            reject(cx, problem, "Count them from 0.")
         self.fixed = {i: args[i] for i in sorted(i % len(args) for i in fixed)}
         self.varying = tuple(x for i, x in enumerate(args) if i not in self.fixed)
         self.inputs, self.operands = trees.flatten(cx, self.varying, is_floating)
@@ -48,7 +48,6 @@ class _Call:
         if ops.inner_lengths(self.body, self.body.results):
             reject(
                 cx,
-                f,
                 "A function with a custom rule returns a length that depends on data.",
                 "Return a fixed size.",
             )
@@ -59,7 +58,7 @@ class _Call:
         varying = self.inputs.build(cx, atoms)
         sources = copies_of(cx, self.varying, varying)
         problem = "A function with a custom rule changes a list, dict or object that it is given."
-        with leaving_copies_alone(cx, self.f, outside, problem):
+        with leaving_copies_alone(cx, outside, problem):
             result = self.run(self.f, *self.with_fixed(varying))
         for array in trees.arrays(cx, result):
             cells = (sources.get(cell, cell) for cell in (array.cell, *array.cell.aliases))
@@ -82,7 +81,7 @@ class _Call:
             old = cx.load(place, before)
             if isinstance(place, Cell) and isinstance(old, Atom) and held is not old:
                 problem = "A function with a custom rule writes to an array that it did not make."
-                reject(cx, self.f, problem, "Write to a copy, and return that.")
+                reject(cx, problem, "Write to a copy, and return that.")
         return result
 
     def run_linear(self, rule: Value, *args: Value) -> Value:
@@ -94,12 +93,12 @@ class _Call:
 
     def pair(self, value: Value, what: str) -> tuple[list[Atom], Value]:
         """What a rule returned: the function's result as atoms, and the rest."""
-        cx, f, rewrite = self.cx, self.f, f"Return `(result, {what})`."
-        result, rest = as_pair(cx, f, value, "This rule must return a pair.", rewrite)
-        atoms = matching(cx, f, result, self.outputs, self.types, "rule's result", exact=True)
+        cx, rewrite = self.cx, f"Return `(result, {what})`."
+        result, rest = as_pair(cx, value, "This rule must return a pair.", rewrite)
+        atoms = matching(cx, result, self.outputs, self.types, "rule's result", exact=True)
         return atoms, rest
 
-    def emit(self, primitive: Any, *rules: Block) -> Value:
+    def emit(self, primitive: ops.Call, *rules: Block) -> Value:
         cx = self.cx
         result = self.outputs.build(cx, ops.call(cx.b, primitive, self.operands, self.body, *rules))
         if any(self._viewed):
@@ -109,8 +108,14 @@ class _Call:
         return result
 
 
+def _or_zeros(cx: Trace, slopes: Sequence[Atom], types: Sequence[Type]) -> list[Atom]:
+    """These for the floating types, and zeros for the others."""
+    given = iter(slopes)
+    return [next(given) if x.dtype.kind in "fc" else ops.zeros(cx.b, x) for x in types]
+
+
 def _values(cx: Trace, atoms: Sequence[Atom]) -> tuple[Value, ...]:
-    return trees.Tree(tuple, (trees.Tree("leaf"),) * len(atoms)).build(cx, atoms)
+    return trees.flat_tuple(len(atoms)).build(cx, atoms)
 
 
 @dataclass(frozen=True)
@@ -118,9 +123,8 @@ class _Custom(Transformation):
     nondiff_argnums: Sequence[int]
 
     def __post_init__(self) -> None:
-        object.__setattr__(
-            self, "nondiff_argnums", positions(self.nondiff_argnums, "nondiff_argnums")
-        )
+        chosen = positions(self.nondiff_argnums, "nondiff_argnums")
+        object.__setattr__(self, "nondiff_argnums", chosen)
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         f, *rules = parts
@@ -129,14 +133,12 @@ class _Custom(Transformation):
         if not rules:
             reject(
                 cx,
-                f,
                 "This function's derivative rule has not been defined.",
                 "Call its `defjvp` or `defvjp`.",
             )
         with at_depth(cx, cx.derivative_depth - 1):
-            return self.with_rules(
-                _Call(cx, f, cx.positional(f, args, kwargs), self.nondiff_argnums), *rules
-            )
+            call = _Call(cx, f, cx.positional(f, args, kwargs), self.nondiff_argnums)
+            return self.with_rules(call, *rules)
 
     def with_rules(self, call: _Call, *rules: Value) -> Value:
         raise NotImplementedError
@@ -148,14 +150,11 @@ class CustomJvp(_Custom):
         everything, leaves = trees.flatten(cx, call.varying)
 
         def run(atoms: list[Atom]) -> Value:
-            given = iter(atoms[count:])
-            slopes = [next(given) if is_floating(x) else ops.zeros(cx.b, x.type) for x in leaves]
-            primals, tangents = (
-                call.primals(atoms[:count]),
-                everything.build(cx, slopes, as_numpy=True),
-            )
+            slopes = _or_zeros(cx, atoms[count:], [x.type for x in leaves])
+            primals = call.primals(atoms[:count])
+            tangents = everything.build(cx, slopes, as_numpy=True)
             results, slope = call.pair(call.run_linear(rules[0], primals, tangents), "tangent")
-            slopes = matching(cx, call.f, slope, call.outputs, call.types, "rule's tangent")
+            slopes = matching(cx, slope, call.outputs, call.types, "rule's tangent")
             return _values(cx, results + floating(slopes))
 
         return call.emit(ops.CUSTOM_JVP, stage(cx, run, call.operands * 2).block)
@@ -177,24 +176,19 @@ class CustomVjp(_Custom):
         cotangents = [Var(type) for type in call.types if type.dtype.kind in "fc"]
 
         def run_backward(atoms: list[Atom]) -> Value:
-            given = iter(atoms[len(params) :])
-            seeds = [
-                next(given) if t.dtype.kind in "fc" else ops.zeros(cx.b, t) for t in call.types
-            ]
+            seeds = _or_zeros(cx, atoms[len(params) :], call.types)
             saved = _closed(residuals.build(cx, atoms[len(lengths) : len(params)]))
             seed = call.outputs.build(cx, seeds, as_numpy=True)
             # A pullback may be differentiated after the derivative that made it has ended.
             with at_depth(cx, cx.derivative_depth or int(not cx.in_linear_rule)):
                 found = call.run_linear(backward, saved, seed)
             types = [x.type for x in call.operands]
-            return _values(
-                cx, matching(cx, call.f, found, call.inputs, types, "backward rule's result")
-            )
+            gradients = matching(cx, found, call.inputs, types, "backward rule's result")
+            return _values(cx, gradients)
 
         first = Block(first.params, first.ops, (*first.results[:count], *lengths, *kept))
-        return call.emit(
-            ops.CUSTOM_VJP, first, stage(cx, run_backward, (), params + cotangents).block
-        )
+        second = stage(cx, run_backward, (), params + cotangents).block
+        return call.emit(ops.CUSTOM_VJP, first, second)
 
 
 class _Opened(NamedTuple):

@@ -83,7 +83,7 @@ def _stop_gradient(cx: Trace, x: Value) -> Value:
     if not cx.derivative_depth:
         return x
     tree, atoms = flatten(cx, x, is_floating)
-    for part in tree.ends("other"):
+    for part in tree.statics:
         if _may_hide_slopes(cx, part, is_whole=part is x):
             problem = f"`stop_gradient` cannot reach the numbers in {noun(part)}."
             cx.refuse(problem, "Apply it to the arrays themselves.")

@@ -43,14 +43,14 @@ class Jacobian(ByArgnums):
             first, second = seeded[own].type.shape, reached[other].type.shape
             rows = ops.read(b, stacks[other], (spans[own], *ops.whole(second)))
             if not self.by_rows:
-                rows = ops.transpose(b, rows, [*range(1, len(second) + 1), 0])
+                rows = ops.move_axis(b, rows, 0, -1)
             return ops.reshape(b, rows, first + second if self.by_rows else second + first)
 
         rows = [
             primal.inputs.build(cx, [entry(o, i) for i in range(len(inputs))], as_numpy=True)
             for o in range(len(outputs))
         ]
-        jacobian, aux = primal.outputs.graft(cx, rows), primal.split(results)[1]
+        jacobian, aux = primal.outputs.unflatten(cx, rows), primal.split(results)[1]
         return (jacobian, *aux) if aux else jacobian
 
     def _stacks(self, primal: Primal, inputs: Sequence[Atom]) -> tuple[list[Atom], Block]:
@@ -102,17 +102,17 @@ def _require_nestable(primal: Primal) -> None:
     cx, inputs, outputs = primal.cx, primal.inputs, primal.outputs
     if inputs.is_divided or outputs.is_divided:
         rewrite = "Gather it with `np.asarray`, or use `jvp` or `vjp`."
-        reject(cx, primal.f, "A Jacobian's arguments and results must be whole.", rewrite)
+        reject(cx, "A Jacobian's arguments and results must be whole.", rewrite)
     lists = {"numbers", "NumPy numbers"}
-    results = zip(primal.block.results, outputs.ends("leaf"), strict=False)
+    results = zip(primal.block.results, outputs.leaves, strict=False)
     gives_array = any(x.type.shape and held_as not in lists for x, held_as in results)
     if gives_array and _has_ragged(inputs):
         problem = "The Jacobian of an array by a Ragged has no form."
-        reject(cx, primal.f, problem, "Take it by the `.values`.")
-    takes_list, gives_list = (not lists.isdisjoint(x.ends("leaf")) for x in (inputs, outputs))
+        reject(cx, problem, "Take it by the `.values`.")
+    takes_list, gives_list = (not lists.isdisjoint(x.leaves) for x in (inputs, outputs))
     if (takes_list and gives_array) or (gives_list and inputs.kind != "leaf"):
         problem = "A Jacobian's argument or result is a long list."
-        reject(cx, primal.f, problem, "Make it an array.")
+        reject(cx, problem, "Make it an array.")
 
 
 def _has_ragged(tree: Tree) -> bool:

@@ -19,7 +19,7 @@ from ...frontend.trace import Trace
 from ...frontend.values import Value
 from ...ir import FLOAT, ZERO, Atom, Block, Builder, Op, Primitive, Type, Var
 from ...ops import Term
-from ...transforms.autodiff import floating, is_floating, rerunning
+from ...transforms.autodiff import floating, rerunning, with_floating
 from ..staging import at_depth, stage
 from .extrapolation import nearby_limit
 
@@ -64,22 +64,14 @@ def with_limit(
                 moved = [_fitted(b, *pair) for pair in (*pairs, *zip(moved, slopes, strict=True))]
             region = rerunning.replaying(again.finish(moved, params), tapes)
             limits = [Var(x.type) for x in slopes]
-            b.append(
-                _LIMIT,
-                (*slopes, *(results[i] for i in outputs), *arguments),
-                limits,
-                None,
-                (region,),
-            )
-            rest = iter(limits)
-            found = [next(rest) if is_floating(x) else x for x in found]
+            operands = (*slopes, *(results[i] for i in outputs), *arguments)
+            b.append(_LIMIT, operands, limits, None, (region,))
+            found = with_floating(found, limits)
     return results, scope.finish(found, seeds)
 
 
 def _fitted(b: Builder, x: Atom, like: Atom) -> Atom:
-    for own, wanted in zip(x.type.shape, like.type.shape, strict=True):
-        ops.check(b, ops.apply(b, "equal", own, wanted), rerunning.STRAYED)
-    return ops.relabel(b, x, like.type.shape) if x.type.shape else x
+    return ops.checked_relabel(b, x, like.type.shape, rerunning.STRAYED)
 
 
 class Applier(passes.Copier):
@@ -131,9 +123,8 @@ class Applier(passes.Copier):
 
         dtypes = {x.type.dtype for op in region.walk() for x in floating(op.results)}
         eps = max(float(np.finfo(dtype).eps) for dtype in (FLOAT, *dtypes))
-        return cx.call(
-            nearby_limit, Intrinsic(run), *(memory.new_array(cx, x) for x in fallbacks), eps
-        )
+        starts = [memory.new_array(cx, x) for x in fallbacks]
+        return cx.call(nearby_limit, Intrinsic(run), *starts, eps)
 
 
 def applied(cx: Trace, linear: Block, given: Sequence[Atom] = ()) -> list[Atom]:

@@ -44,7 +44,6 @@ class Gradient(ByArgnums):
             found = f"an array of shape {output.type.shape}" if output else str(primal.outputs)
             reject(
                 cx,
-                parts[0],
                 f"A gradient needs a scalar result, but this function returns {found}.",
                 "Sum the result, use `jacrev` or `vjp`, or pass `has_aux=True`.",
             )
@@ -70,16 +69,13 @@ class Jvp(Transformation):
         if not all(issubclass(kind_of(x), tuple | list) for x in args):
             reject(
                 cx,
-                parts[0],
                 "`jvp` takes its primals and its tangents as tuples.",
                 "Write `jvp(f, (x,), (t,))`.",
             )
         primals = list_items(cx, args[0])
         primal = Primal(cx, parts[0], primals, {}, range(len(primals)), self.has_aux)
         types = [x.type for x in primal.arguments]
-        results, slopes = primal.push(
-            matching(cx, parts[0], args[1], primal.inputs, types, "tangent")
-        )
+        results, slopes = primal.push(matching(cx, args[1], primal.inputs, types, "tangent"))
         value, aux = primal.split(results)
         return value, primal.outputs.build(cx, slopes, as_numpy=True), *aux
 
@@ -100,10 +96,8 @@ class LinearMap(Transformation):
     ) -> Transformed:
         block = passes.simplify(block)
         kept = tuple(memory.result(cx, var.atom) for var in block.free)
-        return Transformed(
-            LinearMap(passes.detach(block), takes, gives, tuple(uses)),
-            (kept, tuple(gives.ends("other"))),
-        )
+        linear = LinearMap(passes.detach(block), takes, gives, tuple(uses))
+        return Transformed(linear, (kept, tuple(gives.statics)))
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         if kwargs:
@@ -111,17 +105,14 @@ class LinearMap(Transformation):
         copier, params = Applier(cx), self.block.params
         kept = trees.flatten(cx, parts[0])[1]
         copier.bind(params[: len(kept)], kept)
-        kept = [
-            ops.relabel(cx.b, x, copier.shape(p)) if x.type.shape else x
-            for x, p in zip(kept, params, strict=False)
-        ]
+        kept = [ops.relabel(cx.b, x, copier.shape(p)) for x, p in zip(kept, params, strict=False)]
         rest = iter(params[len(kept) :])
         types = [
             next(rest).type.substitute(copier.copy_of) if used else ZERO.type for used in self.uses
         ]
-        given = matching(cx, None, args, self.takes, types, "argument of a linear map")
+        given = matching(cx, args, self.takes, types, "argument of a linear map")
         given = [atom for atom, used in zip(given, self.uses, strict=True) if used]
-        gives = self.gives.with_others(iter(parts[1]))
+        gives = self.gives.with_statics(iter(parts[1]))
         return gives.build(cx, copier.inline(self.block, kept + given), as_numpy=True)
 
 
@@ -153,10 +144,8 @@ class Linearize(Vjp):
                 # Transposing runs what is not linear, which on a mesh must wait for the map's call.
                 push = push or autodiff.transpose(b, pullback)
                 params = [Var(param.type) for param in push.params]
-                slopes = iter(passes.inline(b, push, params))
-                return results, scope.finish(
-                    primal.complete(results[: primal.count], slopes), params
-                )
+                slopes = primal.complete(results, passes.inline(b, push, params))
+                return results, scope.finish(slopes, params)
 
         results, push = primal.derive(how)
         uses = [True] * len(push.params)

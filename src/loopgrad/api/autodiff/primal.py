@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ... import ops
@@ -11,7 +11,7 @@ from ...frontend.trace import Trace
 from ...frontend.values import Value
 from ...ir import Atom, Block
 from ...transforms import autodiff
-from ...transforms.autodiff import is_floating
+from ...transforms.autodiff import is_floating, with_floating
 from ...transforms.sharding import replication
 from ..staging import as_pair, at_depth, copies_of, reject, stage
 from ..static_leaves import is_function, may_hide_numbers, noun
@@ -40,7 +40,7 @@ class Primal:
         argnums: int | Sequence[int],
         has_aux: bool,
     ) -> None:
-        self.cx, self.f, self.has_aux = cx, f, has_aux
+        self.cx, self.has_aux = cx, has_aux
         positions = self._positions(argnums, len(args))
         chosen = tuple(args[i] for i in positions)
         self.inputs, self.arguments = trees.flatten(
@@ -53,9 +53,8 @@ class Primal:
             # The function gets copies, so a write to one is an error if the original is read too.
             for copy, original in copies_of(cx, chosen, new).items():
                 memory.overlap(copy, original)
-            given = dict(enumerate(args)) | dict(
-                zip(positions, (new,) if isinstance(argnums, int) else new, strict=True)
-            )
+            given = dict(enumerate(args))
+            given.update(zip(positions, (new,) if isinstance(argnums, int) else new, strict=True))
             return self._with_aux(cx.call(f, *given.values(), **kwargs))
 
         earlier = cx.derivatives_begun = cx.derivatives_begun + 1
@@ -63,7 +62,7 @@ class Primal:
             staged = self.staged = stage(cx, run, self.arguments, keeps_records=True)
         self.block = staged.block
         self.outputs, self.aux = staged.result.children
-        self.count = len(list(self.outputs.ends("leaf")))
+        self.count = len(self.outputs.leaves)
         self._warn_of_decisions(is_innermost=cx.derivatives_begun == earlier)
         order = cx.derivative_depth + 1
         poisoned = autodiff.with_poison(self.block, self.floating_outputs, order, cx.decisions)
@@ -85,17 +84,16 @@ class Primal:
         found = [i % count for i in given if -count <= i < count]
         if len(set(found)) < len(given):
             problem = f"`argnums={argnums}` does not fit the {count} positional arguments."
-            reject(self.cx, self.f, problem, "Pass the arguments to differentiate by position.")
+            reject(self.cx, problem, "Pass the arguments to differentiate by position.")
         return found
 
     def _require_floating(self, chosen: tuple[Value, ...]) -> None:
         found = [f"{x.type.dtype} values" for x in self.arguments if not is_floating(x)]
-        found += [noun(x) for x in self.inputs.ends("other") if may_hide_numbers(x)]
+        found += [noun(x) for x in self.inputs.statics if may_hide_numbers(x)]
         found += map(noun, filter(is_function, chosen))
         if found:
             reject(
                 self.cx,
-                self.f,
                 "A derivative is taken by floating-point values, but this argument holds"
                 f" {found[0]}.",
                 "Pass floats (`2.0`, or `x.astype(float)`) in arrays, tuples, lists, dicts"
@@ -107,7 +105,7 @@ class Primal:
         if not self.has_aux:
             return result, None
         problem = "With `has_aux=True`, the function must return a pair."
-        return as_pair(self.cx, self.f, result, problem, "Return `(value, aux)`.")
+        return as_pair(self.cx, result, problem, "Return `(value, aux)`.")
 
     def split(self, results: Sequence[Atom]) -> tuple[Value, tuple[Value, ...]]:
         """The function's value, and its aux in a tuple of one or none."""
@@ -157,7 +155,7 @@ class Primal:
             return
         if not ops.is_repeatable(block):
             problem = "`vjp` and `linearize` run a `shard_map` twice, but this one calls the host."
-            reject(cx, self.f, problem, "Use `grad`, or make the call outside.")
+            reject(cx, problem, "Use `grad`, or make the call outside.")
         with cx.b.inside() as scope:
             results = ops.call(cx.b, ops.CHECKPOINT, (), replace(block, params=()))
         self.block = scope.finish(results, block.params)
@@ -179,24 +177,19 @@ class Primal:
         results, slopes = autodiff.forward(b, self.block, arguments, given)
         return results, self.complete(results, (slope for slope in slopes if slope is not None))
 
-    def complete(self, results: Sequence[Atom], slopes: Iterator[Atom]) -> list[Atom]:
+    def complete(self, results: Sequence[Atom], slopes: Iterable[Atom]) -> list[Atom]:
         """A tangent for each output, from those of the floating ones. An integer's is zero."""
+        filled = with_floating(results[: self.count], slopes)
         return [
-            next(slopes)
-            if is_floating(x)
-            else x
-            if held_as == "structure"
-            else ops.zeros(self.cx.b, x.type)
-            for x, held_as in zip(results, self.outputs.ends("leaf"), strict=False)
+            x if is_floating(x) or held_as == "structure" else ops.zeros(self.cx.b, x.type)
+            for x, held_as in zip(filled, self.outputs.leaves, strict=True)
         ]
 
     def require_real(self, atoms: Sequence[Atom], what: str, rewrite: str) -> None:
         if any(atom.type.dtype.kind == "c" for atom in atoms):
-            reject(
-                self.cx, self.f, f"This derivative needs a real {what}, not a complex one.", rewrite
-            )
+            reject(self.cx, f"This derivative needs a real {what}, not a complex one.", rewrite)
 
     def require_floating_outputs(self) -> None:
         if len(self.floating_outputs) < self.count:
             problem = "The function's result holds integers or bools, which have no derivative."
-            reject(self.cx, self.f, problem, "Return them as aux, with `has_aux=True`.")
+            reject(self.cx, problem, "Return them as aux, with `has_aux=True`.")

@@ -19,7 +19,7 @@ from .folder import Folder, digest
 from .pickling import Pickler, Unpickler
 
 
-class Shelf:
+class DiskCache:
     """Where the versions are kept that tracing a call with these symbols could give."""
 
     def __init__(

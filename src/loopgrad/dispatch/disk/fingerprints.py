@@ -82,13 +82,14 @@ def public_name(x: Any) -> tuple[str, str] | None:
     for module in (module_of(x), module_of(getattr(x, "__objclass__", x))):
         if is_trusted(module) or module == "time" or is_builtin_to_us(x):
             for path in (name, name.rpartition(".")[2]):
-                if reduce(_member, path.split("."), sys.modules.get(module)) is x:
+                if member_at(sys.modules.get(module), path) is x:
                     return module, path
     return None
 
 
-def _member(owner: Any, name: str) -> Any:
-    return getattr(owner, name, None)
+def member_at(owner: Any, path: str) -> Any:
+    """What the dotted path leads to, or None."""
+    return reduce(lambda x, name: getattr(x, name, None), path.split("."), owner)
 
 
 class Fingerprints:
