@@ -145,7 +145,8 @@ def with_numbers(model, n):
 @pytest.mark.parametrize("f", [with_arrays, with_numbers])
 def test_an_interrupted_fit_keeps_its_history(f):
     compiled = lg.jit(f)
-    compiled(Model(), 1)
+    for steps in (1, 2):  # The second compiles it for any count, which the timer must not cut.
+        compiled(Model(), steps)
     outer = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         for _ in range(4):
