@@ -1,7 +1,7 @@
 """Eigenvalues, singular values and the polar decomposition, with their derivatives.
 
 The vectors of a repeated value have no derivative, though what is made of them may have. Values
-that are close sound an alarm: see Note [Degenerate points] in transforms/autodiff/kinks.py.
+that are close get poison: see Note [Degenerate points] in transforms/autodiff/kinks.py.
 """
 
 from __future__ import annotations
