@@ -136,6 +136,8 @@ la.norm(v, "fro")
 la.cond(T[:0])
 la.matrix_power(A, 0.5)
 la.outer(A, v)
+la.cross(v[:2], v[:3])
+la.cross(v[:2], v[:2])
 la.eigvals(A * np.inf)
 sl.solve(S[0] * 0, v[:3])
 sl.solve(T, v)
@@ -395,7 +397,8 @@ def test_where_releases_differ_the_installed_one_is_followed(call):
 
 
 def test_an_empty_matrix_has_no_rank():
-    assert lg.jit(np.linalg.matrix_rank)(np.empty((0, 3))) == 0
+    """Or none can be found, under NumPy 2.3."""
+    agrees(la.matrix_rank, np.empty((0, 3)), raises=ValueError)
 
 
 def test_an_option_that_ours_lacks_may_be_given_at_its_default(by_lapack):

@@ -23,7 +23,7 @@ from ....frontend.trace import Trace
 from ....frontend.values import Array, Value
 from ....ir import BOOL, INT, Atom
 from ...arguments import method
-from ...compile_time import fixed
+from ...compile_time import fixed, has_release
 from ...results import store, stored
 
 _SUMMED, _ROW, _COLUMN = "kij"
@@ -170,4 +170,5 @@ def _in_space(vectors: Any) -> Any:
 
 
 def _is_plane(vectors: Any) -> Any:
-    return fixed(len(vectors), "The length of a vector in `np.cross`") == 2
+    length = fixed(len(vectors), "The length of a vector in `np.cross`")
+    return length == 2 and not has_release("numpy", "2.5.0")
