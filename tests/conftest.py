@@ -4,7 +4,7 @@ import warnings
 import pytest
 
 from loopgrad import passes
-from loopgrad.backends.cpu.runtime import threads
+from loopgrad.backends.cpu.runtime import linking
 from loopgrad.frontend import fallback
 
 passes.VERIFYING = True
@@ -31,10 +31,10 @@ def use_threads():
 
         def use(count):
             patch.setenv("LOOPGRAD_NUM_THREADS", str(count))
-            threads.configure()
+            linking.configure()
 
         yield use
-    threads.configure()
+    linking.configure()
 
 
 @pytest.fixture(autouse=True)

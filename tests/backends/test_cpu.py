@@ -204,7 +204,7 @@ def test_results_at_other_vector_widths(kind, name, monkeypatch):
 )
 def test_assembly_for_other_processors(machine, marks):
     program = lg.jit(lambda A: np.exp(programs.householder_qr(A))).lower(np.zeros((50, 50))).program
-    assembly = machine_code.assembly(emit(cpu.plan_for(program, machine), machine), machine)
+    assembly = machine_code.assembly(emit(cpu.plan_for(program, machine), machine)[0], machine)
     assert all(mark in assembly for mark in marks)
 
 

@@ -100,6 +100,6 @@ def test_powers_of_ten_are_pythons():
 def test_routines_use_the_vectors_of_other_processors(triple, cpu, features, register):
     machine, x = target.Target.of(triple, cpu, features), np.ones(99, np.float32)
     program = lg.jit(lambda x: scipy.special.erf(np.sin(x) ** x)).lower(x).program
-    text = assembly(emit(plan_for(program, machine), machine), machine)
+    text = assembly(emit(plan_for(program, machine), machine)[0], machine)
     routine = text[text.index(f"power.{machine.vector_bytes // 4}.float32:") :]
     assert register in routine[: routine.index("ret")]

@@ -12,7 +12,7 @@ import pytest
 from oracle import agrees, wave
 
 import loopgrad as lg
-from loopgrad.backends.cpu.runtime import system, threads
+from loopgrad.backends.cpu.runtime import c_api, linking, system
 
 
 def draw(rng, out):
@@ -85,14 +85,14 @@ def test_a_blas_with_64_bit_ints(monkeypatch):
         seen.append([ctypes.c_int64.from_address(places[i]).value for i in (2, 3, 4, 7, 9, 12)])
 
     seen, address = [], ctypes.cast(dgemm, ctypes.c_void_p).value
-    monkeypatch.setattr(system, "function_address", lambda *_: address)
+    monkeypatch.setattr(c_api, "function_address", lambda *_: address)
     lg.jit(lambda a, b: a @ b + 17)(wave(310, 320), wave(320, 330))
     assert seen == [[330, 310, 320, 330, 320, 330]]
 
 
 def test_a_memory_map_does_not_count_against_the_limit(tmp_path):
-    free = ctypes.CFUNCTYPE(ctypes.c_int64)(threads.address_of("free_memory"))
-    limit = ctypes.c_int64.from_address(threads.address_of("memory_limit"))
+    free = ctypes.CFUNCTYPE(ctypes.c_int64)(linking.address_of("free_memory"))
+    limit = ctypes.c_int64.from_address(linking.address_of("memory_limit"))
     earlier, limit.value = limit.value, 0
     try:
         before = free()
@@ -120,10 +120,10 @@ def test_a_quota_is_read_in_either_version(line, files, cores, tmp_path):
 
 QUOTA = """
 import ctypes, numpy as np, loopgrad as lg
-from loopgrad.backends.cpu.runtime import system, threads
+from loopgrad.backends.cpu.runtime import linking, system
 system.core_quotas = lambda: [1]
 lg.jit(np.sin)(np.ones(10**6))
-assert ctypes.c_int64.from_address(threads.address_of("started")).value == 0
+assert ctypes.c_int64.from_address(linking.address_of("started")).value == 0
 """
 
 

@@ -16,7 +16,7 @@ import pytest
 from oracle import assert_same, define, wave
 
 import loopgrad as lg
-from loopgrad.backends.cpu.runtime import threads
+from loopgrad.backends.cpu.runtime import linking
 
 
 @contextmanager
@@ -97,7 +97,7 @@ def halve_for_ever(x):
 def test_an_endless_tape_is_a_memory_error_and_is_freed():
     gradient = lg.grad(halve_for_ever)
     gradient(np.full(1000, 10.0))
-    limit = ctypes.c_int64.from_address(threads.address_of("memory_limit"))
+    limit = ctypes.c_int64.from_address(linking.address_of("memory_limit"))
     earlier, limit.value = limit.value, resident() + 2**28
     try:
         with pytest.raises(MemoryError, match=r"(?s)tape.*while x"):
@@ -109,7 +109,7 @@ def test_an_endless_tape_is_a_memory_error_and_is_freed():
 
 
 def test_free_memory_is_what_the_system_says():
-    free = ctypes.CFUNCTYPE(ctypes.c_int64)(threads.address_of("free_memory"))()
+    free = ctypes.CFUNCTYPE(ctypes.c_int64)(linking.address_of("free_memory"))()
     assert 2**24 < free < os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
 
 

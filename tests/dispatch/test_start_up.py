@@ -6,12 +6,12 @@ import sys
 PRODUCT = """
 import sys
 import numpy as np
-from loopgrad.backends.cpu.runtime import system
+from loopgrad.backends.cpu.runtime import c_api
 
-address = system.function_address(system.BLAS, "dgemm")
+address = c_api.function_address(c_api.BLAS, "dgemm")
 assert address and "scipy.linalg" not in sys.modules
 import scipy.linalg.cython_blas
-assert system._pointer_in(scipy.linalg.cython_blas.__pyx_capi__["dgemm"]) == address
+assert c_api._pointer_in(scipy.linalg.cython_blas.__pyx_capi__["dgemm"]) == address
 assert np.allclose(scipy.linalg.expm(np.zeros((2, 2))), np.eye(2))
 """
 

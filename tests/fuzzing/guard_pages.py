@@ -11,7 +11,7 @@ from loopgrad.backends.cpu.runtime import executable, system
 from loopgrad.dispatch import versions
 
 PAGE = mmap.PAGESIZE
-# runtime.ll asks for this many bytes more than it uses, to align its data.
+# A workspace asks for this many bytes more than it uses, to align its data.
 ALIGNMENT = 64
 
 _c = ctypes.CDLL(None)

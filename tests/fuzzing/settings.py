@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from unittest.mock import patch
 
-from loopgrad.backends.cpu.runtime import executable, threads
+from loopgrad.backends import cpu
 from loopgrad.backends.llvm import machine_code
 from loopgrad.backends.loop_ir import target
 from loopgrad.dispatch import functions
@@ -50,7 +50,6 @@ def _all_lengths(own, shared, arguments):
 
 def _unoptimised(module, processor):
     """In a seventh of the time. Only what LLVM may assume of our code goes untested."""
-    module.externals.add(threads.FREE_MEMORY)  # No pass will drop the unused code that names it.
     machine = machine_code._machine(processor, 0)
     # Or else LLVM may widen the load, as `quick_object_code` says, and touch a guard page.
     text = re.sub(
@@ -70,7 +69,7 @@ def drawn(seed, is_optimised, moves_thresholds):
     stack.enter_context(patch.object(target, "host", lambda: processor))
     stack.enter_context(patch.object(guard_pages, "at_end", draw.random() < 0.75))
     if draw.random() < 0.7 and not is_optimised:
-        stack.enter_context(patch.object(executable, "object_code", _unoptimised))
+        stack.enter_context(patch.object(cpu, "object_code", _unoptimised))
     if has_symbols(seed):
         stack.enter_context(patch.object(functions, "_symbols", _all_lengths))
     for module, choices in THRESHOLDS.items():

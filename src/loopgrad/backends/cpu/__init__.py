@@ -8,6 +8,7 @@ from ... import passes
 from ...ir import Program
 from .. import Executable as AnyExecutable
 from ..complex_pairs import on_pairs
+from ..llvm.machine_code import object_code
 from ..loop_ir import target
 from ..loop_ir.statements import Plan
 from .emit.emission import emit
@@ -15,7 +16,7 @@ from .lower.lowering import lower
 from .prepare.interchange import interchange
 from .prepare.lanes import arrange_lanes
 from .prepare.preparation import prepare
-from .runtime.executable import Binary, Executable
+from .runtime.executable import Executable
 from .schedule.scheduling import schedule
 
 
@@ -31,5 +32,5 @@ def compile_program(program: Program) -> AnyExecutable:
 
 def _compile_real(program: Program) -> Executable:
     machine = target.host()
-    plan = plan_for(program, machine)
-    return Executable(Binary.of(plan, emit(plan, machine), machine))
+    module, interface = emit(plan_for(program, machine), machine)
+    return Executable(interface, object_code(module, machine))

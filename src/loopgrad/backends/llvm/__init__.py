@@ -1,1 +1,4 @@
-"""Loop IR to LLVM text, and that to machine code. Read `emission.py` first."""
+"""Writes LLVM text, and makes machine code of it. Read `builder.py` first.
+
+Programs, their runtime and native entries are all written with it.
+"""

@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
-from ...ir import BOOL, INT
+from ...ir import BOOL, FLOAT, INT
 from ..loop_ir.expressions import Expr, node
-from ..math import arithmetic, elementary, quantiles
+from ..math import arithmetic, elementary, quantiles, trigonometry
+from ..math.elementary import Approximation, nearest_integer, polynomial
+from ..math.float_formats import FORMATS
+from .builder import UNSIGNED, Function, Value
+from .procedures import Int, procedure
+
+# The table of `erf` has this many entries for each unit, up to where the function rounds to 1.
+_ERF_STEPS, _ERF_END = 128, 6
 
 
 def _gamma(x: Expr) -> Expr:
@@ -17,6 +25,69 @@ def _gamma(x: Expr) -> Expr:
     return value
 
 
+def _fmod(x: Expr, y: Expr) -> Approximation:
+    """Exact: the quotient is at worst one too large, and either remainder is a float."""
+    size, step = x.absolute(), y.absolute()
+    quotient = (size / step).trunc()
+    rest = (-quotient).multiply_add(step, size)
+    holds = quotient.less(2.0 ** FORMATS[x.dtype].fraction) & step.less(math.inf)
+    return Approximation(rest.less(0).select(rest + step, rest).copysign(x), holds)
+
+
+def _erf(x: Expr) -> Approximation:
+    """Taylor's series about the nearest entry of a table. Its terms are Hermite polynomials."""
+    size = x.like(_ERF_END).first_minimum(x.absolute())
+    k, index = nearest_integer(size, _ERF_STEPS)
+    points = [i / _ERF_STEPS for i in range(_ERF_STEPS * _ERF_END + 1)]
+    slopes = (2 / math.sqrt(math.pi) * math.exp(-point * point) for point in points)
+    value, slope = (
+        node("lookup", x.dtype, (index.cast(INT),), (name, tuple(table)))
+        for name, table in (("erf", map(math.erf, points)), ("erf_slope", slopes))
+    )
+    r = k * (1 / _ERF_STEPS)
+    d, z = size - r, r * r
+    terms = [-r, polynomial(z, (-1 / 3, 2 / 3))]
+    if x.dtype == FLOAT:
+        terms += [
+            r * polynomial(z, (1 / 2, -1 / 3)),
+            polynomial(z, (1 / 10, -2 / 5, 2 / 15)),
+            r * polynomial(z, (-1 / 6, 2 / 9, -2 / 45)),
+        ]
+    step = (d * d).multiply_add(polynomial(d, terms), d)
+    return Approximation(slope.multiply_add(step, value).copysign(x), x.equal(x))
+
+
+@procedure("alwaysinline willreturn memory(none)")
+def integer_power(f: Function, x: Int, y: Int) -> Value:
+    """By repeated squaring. The result wraps."""
+    result, base, bits = f.variable(1), f.variable(x), f.variable(y.cast(UNSIGNED))
+    with f.loop():
+        factor, rest = f.load(base), f.load(bits)
+        f.store(result, f.load(result) * f.let(f"trunc {rest} to i1", BOOL).select(factor, 1))
+        f.store(base, factor * factor)
+        f.store(bits, rest >> 1)
+        f.break_unless(f.load(bits))
+    return f.load(result)
+
+
+# These are too long to inline: a module defines each once for each width.
+# `exp2` and `log2` are left to C, whose tables give one value sooner than a polynomial can.
+APPROXIMATIONS: dict[str, Callable[..., Approximation]] = {
+    "expm1": elementary.expm1,
+    "sinh": elementary.sinh,
+    "cosh": elementary.cosh,
+    "log10": elementary.log10,
+    "log1p": elementary.log1p,
+    "power": elementary.power,
+    "sin": trigonometry.sin,
+    "cos": trigonometry.cos,
+    "tan": trigonometry.tan,
+    "arctan": trigonometry.arctan,
+    "arctan2": trigonometry.arctan2,
+    "hypot": trigonometry.hypot,
+    "fmod": _fmod,
+    "erf": _erf,
+}
 _ON_FLOATS: arithmetic.Rules = {
     **arithmetic.ON_FLOATS,
     "exp": elementary.exp,
@@ -28,8 +99,6 @@ _ON_FLOATS: arithmetic.Rules = {
 }
 _ON_INTEGERS: arithmetic.Rules = {
     **arithmetic.ON_INTEGERS,
-    "negative": lambda x: node("subtract", x.dtype, (x.like(0), x)),
-    "invert": lambda x: x.bitwise_xor(~x.dtype.type(0)),
     "maximum": lambda x, y: x | y if x.dtype == BOOL else x.less(y).select(y, x),
     "minimum": lambda x, y: x & y if x.dtype == BOOL else y.less(x).select(y, x),
     "power": lambda x, y: x.apply("integer_power", x.cast(INT), y.cast(INT)).cast(x.dtype),

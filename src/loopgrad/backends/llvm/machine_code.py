@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import ctypes
+from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
-from ...frontend.locks import DRAWS
-from ..cpu.emit.emission import Module
-from ..cpu.runtime import system, threads
-from ..cpu.runtime.host_calls import Server
-from ..loop_ir.statements import HostCall
 from ..loop_ir.target import Target, host
 
 llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()
+
+
+class Module(NamedTuple):
+    text: str
+    # Whether some innermost loop is the user's own, and so is left for LLVM to vectorise.
+    has_scalar_loops: bool
 
 
 def _machine(target: Target, level: int) -> llvm.TargetMachine:
@@ -71,8 +72,8 @@ def object_code(module: Module, target: Target) -> bytes:
 def quick_object_code(text: str) -> bytes:
     """Compiles without optimising, in a few milliseconds.
 
-    Not for code that selects between floats. With AVX but not AVX-512, LLVM 22 then folds the load
-    of one number into a blend that reads 16 bytes.
+    Not for code that selects between floats in arrays. With AVX but not AVX-512, LLVM 22 then folds
+    the load of one number into a blend that reads 16 bytes.
     """
     machine = _machine(host(), 0)
     return machine.emit_object(_parsed(text, machine))
@@ -85,25 +86,3 @@ def engine_with(code: bytes) -> llvm.ExecutionEngine:
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     return engine
-
-
-class Loaded:
-    """Object code in this process's memory, for as long as this object lives."""
-
-    def __init__(
-        self, code: bytes, externals: set[tuple[str, str]], host_calls: list[HostCall]
-    ) -> None:
-        for home, symbol in externals:
-            is_ours = home == threads.__name__
-            address = (
-                threads.address_of(symbol) if is_ours else system.function_address(home, symbol)
-            )
-            llvm.add_symbol(f"loopgrad_{symbol}", address)
-        self._engine = engine_with(code)
-        self.address = self._engine.get_function_address("run")
-        # A call through CFUNCTYPE releases the GIL.
-        self.run = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(self.address)
-        if host_calls:
-            self._server = Server(host_calls, DRAWS in dict(externals))
-            place = ctypes.c_void_p.from_address(self._engine.get_global_value_address("host"))
-            place.value = id(self._server)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...ir import INT, Failure, Location, Size, Type, Var
 from ...ops import HostFunction
-from .expressions import Buffer, Expr, Storage, leaf, rewrite
+from .expressions import Buffer, Expr, Local, Storage, leaf, rewrite
 
 
 @dataclass(frozen=True)
@@ -77,14 +77,14 @@ class Assign:
 
 @dataclass
 class For:
-    """`var` runs from `start` by `step` while it is below `stop` and, if given, `go` holds."""
+    """`var` runs from `start` by `step` while it is below `stop`, and any `go` holds."""
 
     var: Var
     start: Expr
     stop: Expr
     step: int
     body: list[Statement]
-    go: Expr | None = None
+    go: Local | None = None
     # One of the user's own loops, which LLVM may vectorise if its body is scalar code.
     is_users: bool = False
     location: Location | None = None
@@ -161,7 +161,7 @@ class Matrix:
 
 @dataclass
 class Gemm:
-    """`out = left @ right`, or `out += left @ right`, by BLAS."""
+    """`out = left @ right`, by BLAS."""
 
     rows: Expr
     columns: Expr
@@ -169,7 +169,6 @@ class Gemm:
     left: Matrix
     right: Matrix
     out: Matrix
-    accumulates: bool = False
     location: Location | None = None
 
 

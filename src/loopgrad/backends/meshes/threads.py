@@ -17,7 +17,7 @@ from ... import ops, passes
 from ...ir import Atom, Builder, CompileError, Op, Program, Size, Var
 from ...transforms.batching.divergence import Divergence
 from .. import Executable
-from ..cpu.runtime.threads import watch_function
+from ..cpu.runtime.linking import watch_function
 from .lowering import Lowerer
 
 # Each gets what all members gave, this member's position, and the collective's other scalars.

@@ -46,7 +46,7 @@ def _own_source() -> bytes:
     parts = []
     try:
         for folder, _, names in sorted(os.walk(Path(__file__).parents[2])):
-            for name in sorted(name for name in names if name.endswith((".py", ".ll"))):
+            for name in sorted(name for name in names if name.endswith(".py")):
                 with open(path := f"{folder}/{name}", "rb", buffering=0) as file:
                     parts.append(digest(os.fsencode(path) + file.read()))
     except OSError:

@@ -23,7 +23,6 @@ from typing import IO, Any
 import numpy as np
 
 from ... import ops
-from ...backends.loop_ir.expressions import Expr, node
 from ...frontend.registry import is_trusted
 from ...frontend.trace import Trace
 from ...frontend.values import External
@@ -48,8 +47,6 @@ class Pickler(pickle.Pickler):
             return Var, (x.type, x.name), (None, {"low": x.low, "high": x.high, "op": op})
         if isinstance(x, tuple):
             return _tuple, (kind, tuple(x))
-        if kind is Expr:
-            return node, (x.op, x.dtype, x.args, x.param)
         if kind is Block and not (x.ops or x.results):
             return Block, (x.params, (), ())
         if isinstance(x, Primitive):

@@ -17,9 +17,10 @@ import numpy as np
 from ...backends import Executable
 from ...backends.complex_pairs import OnPairs
 from ...backends.cpu.runtime import executable as cpu
+from ...backends.llvm.builder import POINTER, Value
 from ...frontend import Key, Leaves, Traced
 from ...ir import Var
-from .code import MISS, Code, NotCovered, Value
+from .code import MISS, Code, NotCovered
 from .matching import Matched, Matcher
 from .running import C_ORDER, Run, extent
 from .scalars import Scalars
@@ -51,7 +52,7 @@ def entry_for(
             scalars.check(guard)
     except NotCovered:
         return None
-    scalars.rename(executable.binary.params)
+    scalars.rename(executable.interface.params)
     run = Run(code, executable, paired)
     run.start([_argument(scalars, *pair) for pair in traced.params.items()], scalars)
     return code.finish(run.result(traced.make_result, matcher.leaves))
@@ -79,11 +80,10 @@ def _require_apart(matcher: Matcher, written: Sequence[int]) -> None:
         if not sample.flags.c_contiguous:
             raise NotCovered
         start, size = extent(code, matcher.leaves[array.leaf], sample.dtype, array.lengths)
-        return start, code.let("ptr", f"getelementptr i8, {start}, {size}")
+        return start, code.value(code.field(start, size, POINTER))
 
     spans = {array.leaf: bounds(array) for array in matcher.arrays}
     for leaf in written:
         start, stop = spans.pop(leaf)
         for first, last in spans.values():
-            before, after = code.apply("icmp ule", stop, first), code.apply("icmp ule", last, start)
-            code.require(code.apply("or", before, after))
+            code.require((stop <= first) | (last <= start))

@@ -13,10 +13,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...backends.cpu.runtime import system
+from ...backends.cpu.runtime import c_api
+from ...backends.llvm.builder import C_INT, POINTER, VOID, Value
 from ...frontend import Key, Leaves, Read, Transformed, signatures
 from ...frontend.signatures import Missing, Tag
-from .code import NULL, Code, NotCovered, Value, integer
+from ...ir import FLOAT, INT
+from .code import Code, NotCovered
 
 # Each pair of alike leaves is compared.
 # So an entry grows with the square of their number, and a call with more stays in Python.
@@ -67,7 +69,7 @@ class Matcher:
                 self._items(x, items)
             case (Tag.TRANSFORMED, transformation, parts):
                 args = code.type_of(x), code.constant(Transformed)
-                code.require_same(code.call("i32", "PyType_IsSubtype", *args), "i32 1")
+                code.require(code.api("PyType_IsSubtype", *args, result=C_INT))
                 code.require_equal(code.attribute(x, "transformation"), transformation)
                 self.match(code.attribute(x, "parts"), parts)
             case (Tag.PARTIAL, *parts):
@@ -95,15 +97,15 @@ class Matcher:
             if np.iscomplexobj(sample):
                 raise NotCovered
             if type(sample) is float:
-                word = code.convert("bitcast", code.call("double", "PyFloat_AsDouble", x), "i64")
+                word = code.api("PyFloat_AsDouble", x, result=FLOAT).bits_as(INT)
             else:
-                place = code.on_stack([integer(0)])
+                place = code.variable(0)
                 if isinstance(sample, np.ndarray):
-                    data = code.load("ptr", x, system.ARRAY.data)
-                    code.call("ptr", "memmove", place, data, integer(sample.itemsize))
+                    data = code.load(code.field(x, c_api.ARRAY.data, POINTER))
+                    code.api("memmove", place, data, sample.itemsize)
                 else:
-                    code.call("void", "PyArray_ScalarAsCtype", x, place)
-                word = code.load("i64", place)
+                    code.api("PyArray_ScalarAsCtype", x, place, result=VOID)
+                word = code.load(place)
             self._words[leaf] = word
         return self._words[leaf]
 
@@ -123,27 +125,25 @@ class Matcher:
         code = self.code
         code.require_type(x, kind)
         if kind is int:
-            overflow = code.on_stack([integer(0)])
-            word = code.call("i64", "PyLong_AsLongLongAndOverflow", x, overflow)
-            code.require_same(code.load("i32", overflow), "i32 0")
+            overflow = code.alloca(C_INT)
+            word = code.api("PyLong_AsLongLongAndOverflow", x, overflow, result=INT)
+            code.require_same(code.load(overflow), 0)
             self._words[len(self.leaves)] = word
         self.leaves.append(x)
 
     def _items(self, x: Value, keys: Sequence[Key]) -> None:
         code = self.code
-        code.require_same(code.call("i64", "PyTuple_Size", x), integer(len(keys)))
+        code.require_same(code.api("PyTuple_Size", x, result=INT), len(keys))
         for position, key in enumerate(keys):
-            self.match(code.call("ptr", "PyTuple_GetItem", x, integer(position)), key)
+            self.match(code.api("PyTuple_GetItem", x, position), key)
 
     def _entries(self, x: Value, names: Sequence[Any], keys: Sequence[Key]) -> None:
         code = self.code
-        code.require_same(code.call("i64", "PyDict_Size", x), integer(len(keys)))
-        places = [code.on_stack([start]) for start in (integer(0), NULL, NULL)] if keys else []
+        code.require_same(code.api("PyDict_Size", x, result=INT), len(keys))
+        places = [code.variable(start) for start in (0, None, None)] if keys else []
         for name, key in zip(names, keys, strict=True):
-            code.require(
-                code.apply("icmp ne", code.call("i32", "PyDict_Next", x, *places), "i32 0")
-            )
-            found, value = (code.hold(code.load("ptr", place)) for place in places[1:])
+            code.require(code.api("PyDict_Next", x, *places, result=C_INT))
+            found, value = (code.hold(code.load(place)) for place in places[1:])
             code.require_type(found, type(name))
             code.require_equal(found, name)
             if type(name) in signatures.SPELLED_KEYS:
@@ -154,7 +154,7 @@ class Matcher:
         """A leaf that is none of the earlier ones. Only one of its `family` could be."""
         self.code.require_type(x, kind)
         for other in self._alike[kind, family]:
-            self.code.require(self.code.apply("icmp ne", x, other))
+            self.code.require(x.not_equal(other))
         self._alike[kind, family].append(x)
         self.leaves.append(x)
 
@@ -163,7 +163,7 @@ class Matcher:
         essence = signatures.essence(sample)
         self._object(x, kind, id(essence))
         if kind is FunctionType:
-            code.require_same(code.call("ptr", "PyFunction_GetCode", x), code.constant(essence))
+            code.require_same(code.api("PyFunction_GetCode", x), code.constant(essence))
         elif essence is not None:
             code.require_same(x, code.constant(essence))
         elif callable(sample):
@@ -174,22 +174,24 @@ class Matcher:
         rank = self.samples[leaf].ndim
         if not dtype.isnative or not self.samples[leaf].flags.aligned:
             raise NotCovered
-        self._object(x, kind, (dtype, rank))
-        code.require_same(code.load("i32", x, system.ARRAY.nd), f"i32 {rank}")
-        code.require_equal(code.load("ptr", x, system.ARRAY.descr), dtype)
-        mask = _C_CONTIGUOUS | _ALIGNED | _WRITEABLE | _WARNS_ON_WRITE
-        flags = _C_CONTIGUOUS * (strides == "C") | _ALIGNED | _WRITEABLE * writeable
-        found = code.apply("and", code.load("i32", x, system.ARRAY.flags), f"i32 {mask}")
-        code.require_same(found, f"i32 {flags}")
+
+        def field(offset: int, dtype: np.dtype = POINTER) -> Value:
+            return code.load(code.field(x, offset, dtype))
 
         def words(offset: int) -> list[Value]:
-            start = code.load("ptr", x, offset)
-            return [code.load("i64", start, 8 * axis) for axis in range(rank)]
+            start = field(offset)
+            return [code.load(code.word(start, axis)) for axis in range(rank)]
 
+        self._object(x, kind, (dtype, rank))
+        code.require_same(field(c_api.ARRAY.nd, C_INT), rank)
+        code.require_equal(field(c_api.ARRAY.descr), dtype)
+        mask = _C_CONTIGUOUS | _ALIGNED | _WRITEABLE | _WARNS_ON_WRITE
+        flags = _C_CONTIGUOUS * (strides == "C") | _ALIGNED | _WRITEABLE * writeable
+        code.require_same(field(c_api.ARRAY.flags, C_INT) & mask, flags)
         if strides != "C":
-            for stride, expected in zip(words(system.ARRAY.strides), strides, strict=True):
-                code.require_same(stride, integer(expected))
-        self.arrays.append(Matched(leaf, words(system.ARRAY.dimensions)))
+            for stride, expected in zip(words(c_api.ARRAY.strides), strides, strict=True):
+                code.require_same(stride, expected)
+        self.arrays.append(Matched(leaf, words(c_api.ARRAY.dimensions)))
 
     # What is read from outside.
 
@@ -200,49 +202,48 @@ class Matcher:
             value = code.constant(name.target)
         elif getter is signatures.attribute:
             value = code.invoke(getattr, owner, code.constant(name), code.constant(Missing))
-        elif read.leaf is not None and (
-            found := self._look_up(read, owner, self.samples[read.leaf])
-        ):
-            value = code.hold(code.present(found))
+        elif (found := self._look_up(read, owner)) is not None:
+            value = code.hold(code.require(found))
         else:
             value = code.invoke(getter, owner, code.constant(name))
         self.match(value, read.key)
 
-    def _look_up(self, read: Read, owner: Value, sample: Any) -> Value | None:
+    def _look_up(self, read: Read, owner: Value) -> Value | None:
         """A borrowed reference or NULL, from where the sample has it, if that needs no Python."""
         code, getter, name = self.code, read.getter, read.name
 
         def item(mapping: Value) -> Value:
-            return code.call("ptr", "PyDict_GetItem", mapping, code.constant(name))
+            return code.api("PyDict_GetItem", mapping, code.constant(name))
 
         def part(what: str) -> Value:
-            return code.present(code.call("ptr", f"PyFunction_Get{what}", owner))
+            return code.require(code.api(f"PyFunction_Get{what}", owner))
 
-        if read.key[:3] == (Tag.STATIC, type, Missing):
+        if read.leaf is None or read.key[:3] == (Tag.STATIC, type, Missing):
             return None
+        sample = self.samples[read.leaf]
         if getter is signatures.global_name:
             found = item(part("Globals"))
             if name in sample.__globals__:
                 return found
-            code.require_same(found, NULL)
+            code.require_same(found, 0)
             return item(code.constant(vars(builtins)))
         if getter is signatures.closure_name:
-            position = integer(sample.__code__.co_freevars.index(name))
-            cell = code.call("ptr", "PyTuple_GetItem", part("Closure"), position)
-            return code.own(code.present(code.call("ptr", "PyCell_Get", cell)))
+            position = sample.__code__.co_freevars.index(name)
+            cell = code.api("PyTuple_GetItem", part("Closure"), position)
+            return code.own(code.require(code.api("PyCell_Get", cell)))
         if getter is signatures.default_of:
             if name in (sample.__kwdefaults__ or ()):
                 return item(part("KwDefaults"))
             defaults, count = part("Defaults"), len(sample.__defaults__)
-            code.require_same(code.call("i64", "PyTuple_Size", defaults), integer(count))
+            code.require_same(code.api("PyTuple_Size", defaults, result=INT), count)
             first = sample.__code__.co_argcount - count
-            position = integer(sample.__code__.co_varnames.index(name) - first)
-            return code.call("ptr", "PyTuple_GetItem", defaults, position)
+            position = sample.__code__.co_varnames.index(name) - first
+            return code.api("PyTuple_GetItem", defaults, position)
         is_member = getter in (signatures.own_attribute, signatures.class_attribute)
         if (
             is_member
             and type(sample).__dictoffset__
             and vars(sample).get(name, Missing) is getter(sample, name)
         ):
-            return item(code.new("PyObject_GenericGetDict", owner, NULL))
+            return item(code.new("PyObject_GenericGetDict", owner, None))
         return None

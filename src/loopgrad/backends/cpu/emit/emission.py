@@ -1,28 +1,26 @@
-"""Statements to an LLVM module.
-
-Its function is `i32 @run(ptr words, ptr workspace)`. On entry, `words` holds each parameter and
-then each new array for a result, an array as the address of its Python object. On return it holds
-the scalar results, and the slot and lengths of each array that is in the workspace. The status is
-0, or the number of the check that failed, whose values are then in `words`.
-"""
+"""Statements to an LLVM module."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from importlib.resources import files
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 from ....ir import INT, Type, Var
-from ...llvm.instructions import Computation, Value
+from ...llvm.builder import C_INT, POINTER, Operand, Place, Value
+from ...llvm.computation import Computation
+from ...llvm.machine_code import Module
 from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf, loads
 from ...loop_ir.statements import (
     Assign,
     Check,
     For,
+    Gemm,
     HostCall,
     If,
     Parallel,
     Plan,
+    Reserve,
     Scheduled,
     Statement,
     Swap,
@@ -31,74 +29,53 @@ from ...loop_ir.statements import (
     walk_statements,
 )
 from ...loop_ir.target import Target
-from ..runtime import threads
-from . import polling
-from .frames import Parts
-from .outside_calls import OutsideCalls
-
-_IN_RUNTIME = ("grow", "integer_pow")
+from ..runtime import pool, workspace
+from ..runtime.executable import Interface, Result
+from . import outside_calls, polling
+from .frames import WORDS, WORKSPACE, Common, Frame
 
 
-@dataclass
-class Module:
-    text: str
-    checks: list[Check]
-    slots: dict[Storage, int]
-    word_count: int
-    # The C functions that it calls, each by its extension module and its name.
-    externals: set[tuple[str, str]]
-    host_calls: list[HostCall]
-    # Whether some innermost loop is the user's own, and so is left for LLVM to vectorise.
-    has_scalar_loops: bool
-
-
-def new_outputs(plan: Plan) -> list[Buffer]:
-    """The results that the caller must make before the call."""
-    arrays = (result for result in plan.results if isinstance(result, Buffer))
-    return [x for x in arrays if x.storage.kind is Kind.OUTPUT and x.storage not in plan.params]
-
-
-def returned_words(plan: Plan) -> list[Expr]:
-    words: list[Expr] = []
-    for result in plan.results:
-        if isinstance(result, Expr):
-            words.append(result)
-        elif result.storage.kind is Kind.SLOT:
-            words += map(leaf, result.shape)
-    return words
-
-
-def emit(plan: Plan, target: Target) -> Module:
-    parts = Parts(plan.body)
-    main = _Emitter(target, parts)
-    main.receive([*plan.params, *(output.storage for output in new_outputs(plan))])
-    main.define(
-        "i32 @run(ptr noalias %words, ptr noalias %workspace)", plan.body, returned_words(plan)
+def emit(plan: Plan, target: Target) -> tuple[Module, Interface]:
+    arrays = [x for x in plan.results if isinstance(x, Buffer)]
+    outputs = [x for x in arrays if x.storage.kind is Kind.OUTPUT and x.storage not in plan.params]
+    sent = [*plan.params, *(output.storage for output in outputs)]
+    returned = [word for x in plan.results for word in _returned_for(x)]
+    interface = Interface(
+        [None if isinstance(param, Storage) else param for param in plan.params],
+        [Type(output.storage.type.dtype, output.shape) for output in outputs],
+        [word.dtype for word in returned],
+        word_count=len(sent),
     )
-    for result in plan.results:
-        if isinstance(result, Buffer) and result.storage.kind is Kind.SLOT:
-            parts.slots.setdefault(result.storage, len(parts.slots))
+    f = Frame(common := Common(plan.body, interface, target))
+    f.receive(WORDS, sent)
+    _define(f, "i32 @run(ptr noalias %words, ptr noalias %workspace)", plan.body, returned)
+
+    def result(x: Expr | Buffer) -> Result:
+        if isinstance(x, Expr):
+            return Result(x.dtype)
+        if x.storage.kind is Kind.SLOT:
+            return Result(x.storage.type.dtype, len(x.shape), slot=common.slot(x.storage))
+        return Result(x.storage.type.dtype, len(x.shape), position=sent.index(x.storage))
+
+    interface.results = list(map(result, plan.results))
+    interface.slot_count = len(common.slots)
     text = [
-        files(__package__).joinpath("runtime.ll").read_text(),
-        f"@word_count = internal constant i64 {parts.word_count}",
-        f"@slot_count = internal constant i64 {len(parts.slots)}",
-        *(line for name, line in parts.declarations.items() if name not in _IN_RUNTIME),
-        *parts.definitions,
+        f"@word_count = internal constant i64 {interface.word_count}",
+        f"@slot_count = internal constant i64 {interface.slot_count}",
+        *common.symbols.values(),
         '!0 = !{!"memory"}',
         '!1 = distinct !{!1, !{!"llvm.loop.isvectorized", i32 1}}',
     ]
-    for tag in parts.tags.values():
+    for tag in common.tags.values():
         text.append(f'!{tag + 1} = !{{!"{tag}", !0, i64 0}}')
         text.append(f"!{tag} = !{{!{tag + 1}, !{tag + 1}, i64 0}}")
-    return Module(
-        "\n".join(text),
-        parts.checks,
-        parts.slots,
-        parts.word_count,
-        parts.externals,
-        parts.host_calls,
-        any(map(_is_scalar_loop, walk_statements(plan.body))),
-    )
+    return Module("\n".join(text), any(map(_is_scalar_loop, walk_statements(plan.body)))), interface
+
+
+def _returned_for(result: Expr | Buffer) -> list[Expr]:
+    if isinstance(result, Expr):
+        return [result]
+    return list(map(leaf, result.shape)) if result.storage.kind is Kind.SLOT else []
 
 
 def _is_scalar_loop(statement: Statement) -> bool:
@@ -107,166 +84,138 @@ def _is_scalar_loop(statement: Statement) -> bool:
     return not any(isinstance(x, For | Parallel) for x in walk_statements(statement.body))
 
 
-class _Emitter(OutsideCalls):
-    def __init__(self, target: Target, parts: Parts) -> None:
-        super().__init__(target, parts)
-        # By a will's id, the loop that looks for interrupts there.
-        self._polling: dict[int, For | None] = {}
+def _define(f: Frame, header: str, body: Sequence[Statement], words: Sequence[Expr] = ()) -> None:
+    _body(f, body)
+    f.give(words)
+    f.ret(f.value(0, C_INT))
+    width = 8 * f.target.vector_bytes
+    f.define(
+        f'{header} nounwind "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}"'
+    )
 
-    def define(self, header: str, body: Sequence[Statement], words: Sequence[Expr] = ()) -> None:
-        self._body(body)
-        self._store_words(words)
-        self.lines.append("ret i32 0")
-        width = 8 * self.target.vector_bytes
-        attributes = f'nounwind "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}"'
-        self.parts.definitions += [
-            f"define {header} {attributes} {{",
-            *self.entry,
-            *self.lines,
-            "}",
-        ]
 
-    def _body(self, body: Sequence[Statement]) -> None:
-        outer = self._will
-        for statement in body:
-            getattr(self, f"_{type(statement).__name__}")(statement)
-        self._will = outer
+def _body(f: Frame, body: Sequence[Statement]) -> None:
+    outer = f.will
+    for statement in body:
+        _EMITTERS[type(statement)](f, statement)
+    f.will = outer
 
-    def _Will(self, will: Will) -> None:
-        self._will = None
-        if not will.body:
-            return
-        start, end, status = self.fresh("will"), self.fresh("end"), self.alloca("i32")
-        self.lines.append(f"br label %{end}")
-        self._label(start)
-        self._python = threads.CALL_PYTHON_FIRST
-        self._body(will.body)
-        self._python = threads.CALL_PYTHON
-        self._fail(self.let(f"load i32, ptr {status}"))
-        self._label(end)
-        self._will = start, status
-        if loop := self._polling.pop(id(will), None):
-            self._poll(loop.location)
 
-    def _Assign(self, statement: Assign) -> None:
-        Computation(self, statement.width, statement.active).assign(statement.pairs)
+def _will(f: Frame, will: Will) -> None:
+    f.will = None
+    if not will.body:
+        return
+    start, end, status = f.fresh("will"), f.fresh("end"), f.alloca(C_INT)
+    f.jump(end)
+    f.label(start)
+    f.is_in_will = True
+    _body(f, will.body)
+    f.is_in_will = False
+    f.fail(f.load(status))
+    f.label(end)
+    f.will = start, status
+    if loop := f.polls_at.pop(id(will), None):
+        outside_calls.poll(f, loop.location)
 
-    def _Scheduled(self, statement: Scheduled) -> None:
-        self._body(statement.body)
 
-    def _If(self, statement: If) -> None:
-        otherwise, end = self.fresh("else"), self.fresh("end")
-        self._jump(self._scalar(statement.condition).name, self.fresh("then"), otherwise)
-        for body, following in ((statement.then, otherwise), (statement.otherwise, end)):
-            self._body(body)
-            self.lines.append(f"br label %{end}")
-            self._label(following)
+def _if(f: Frame, branch: If) -> None:
+    condition = f.scalar(branch.condition)
+    f.either(condition, lambda: _body(f, branch.then), lambda: _body(f, branch.otherwise))
 
-    def _For(self, loop: For) -> None:
-        stretches, polls = polling.in_stretches(loop), polling.polls(loop)
-        if will := next((x for x in loop.body if isinstance(x, Will) and x.body), None):
-            # At the end of a trip, its arrays have moved from where its last will has them.
-            self._polling[id(will)] = loop if stretches or polls else None
-            self._loop(loop, False)
-        elif stretches:
-            (stretch,) = stretches.body
-            self._loop(stretches, True, lambda: self._loop(stretch, False))  # type: ignore[arg-type]
-        else:
-            self._loop(loop, polls)
 
-    def _loop(self, loop: For, polls: bool, body: Callable[[], None] | None = None) -> None:
-        head, end, counter = self.fresh("loop"), self.fresh("end"), self.alloca("i64")
-        stop = self._scalar(loop.stop)
-        self.lines += [f"store {self._scalar(loop.start)}, ptr {counter}", f"br label %{head}"]
-        self._label(head)
-        here = self.variables[loop.var] = Value(self.let(f"load i64, ptr {counter}"), INT)
-        goes_on = self.let(f"icmp slt {here}, {stop.name}")
-        if loop.go:
-            goes_on = self.let(f"and {self._scalar(loop.go)}, {goes_on}")
-        self._jump(goes_on, self.fresh("body"), end)
-        if body:
-            body()
-        else:
-            self._body(loop.body)
+def _for(f: Frame, loop: For) -> None:
+    stretches, polls = polling.in_stretches(loop), polling.polls(loop)
+    will = next((x for x in loop.body if isinstance(x, Will) and x.body), None)
+    if will and (stretches or polls):
+        # At the end of a trip, its arrays have moved from where its last will has them.
+        f.polls_at[id(will)], stretches, polls = loop, None, False
+    if stretches:
+        outer, stretch = stretches
+        with _trips(f, outer, True), _trips(f, stretch, False):
+            _body(f, loop.body)
+    else:
+        with _trips(f, loop, polls):
+            _body(f, loop.body)
+
+
+@contextmanager
+def _trips(f: Frame, loop: For, polls: bool) -> Iterator[None]:
+    stop, start = f.scalar(loop.stop), f.scalar(loop.start)
+    marks, go = "" if loop.is_users else ", !llvm.loop !1", f.local(loop.go) if loop.go else None
+    with f.counting(start, stop, loop.step, marks, go) as f.variables[loop.var]:
+        yield
         if polls:
-            self._poll(loop.location)
-        self.lines.append(f"store i64 {self.let(f'add nsw {here}, {loop.step}')}, ptr {counter}")
-        self.lines.append(f"br label %{head}" + ("" if loop.is_users else ", !llvm.loop !1"))
-        self._label(end)
+            outside_calls.poll(f, loop.location)
 
-    def _Parallel(self, statement: Parallel) -> None:
-        """The body becomes a function of a range of lanes, and threads.ll calls it."""
-        inner, name = _Emitter(self.target, self.parts), f"lanes{statement.var.serial}"
-        found = expressions_in(statement.body)
-        variables = sorted(
-            {v for x in found for v in x.variables if v in self.variables}, key=lambda v: v.serial
-        )
-        storages = list({x.storage: None for x in loads(*found) if x.storage in statement.shared})
-        captured = self.alloca(f"[{len(variables) + len(storages)} x i64]")
 
-        def capture(number: int, type: str, value: str) -> str:
-            place = self.let(f"getelementptr i64, ptr {captured}, i64 {number}")
-            self.lines.append(f"store {type} {value}, ptr {place}")
-            return inner.let(
-                f"load {type}, ptr {inner.let(f'getelementptr i64, ptr %captured, i64 {number}')}"
-            )
+def _parallel(f: Frame, loop: Parallel) -> None:
+    """The body becomes a function of a range of trips, which runtime/pool.py calls."""
+    inner, name = Frame(f.common), f"lanes{loop.var.serial}"
+    found = expressions_in(loop.body)
+    used = {var for x in found for var in x.variables if var in f.variables}
+    variables = sorted(used, key=lambda var: var.serial)
+    storages = list({x.storage: None for x in loads(*found) if x.storage in loop.shared})
+    captured = f.alloca(INT, count=len(variables) + len(storages))
 
-        for number, var in enumerate(variables):
-            value = self.variables[var]
-            inner.variables[var] = value._replace(name=capture(number, value.type, value.name))
-        for number, storage in enumerate(storages, len(variables)):
-            inner._bases[storage] = capture(number, "ptr", self.base(storage))
-        start, stop = Var(Type(INT)), Var(Type(INT))
-        if count := statement.count.size:
-            stop.high = min(count.high, stop.high)
-        inner.variables |= {start: Value("%start", INT), stop: Value("%stop", INT)}
-        params = "".join(f"ptr noalias %{x}, " for x in ("captured", "words", "workspace"))
-        lanes = For(
-            statement.var,
-            leaf(start.size),
-            leaf(stop.size),
-            1,
-            statement.body,
-            is_users=statement.is_users,
-            location=statement.location,
-        )
-        inner.define(f"internal i32 @{name}({params}i64 %start, i64 %stop) noinline", [lanes])
-        status, passed = self._spread(statement, name, captured), self.fresh("passed")
-        self._jump(self.let(f"icmp ne i32 {status}, 0"), self.fresh("failed"), passed, is_rare=True)
-        self._fail(status)
-        self._label(passed)
+    def capture(number: int, value: Value) -> Value:
+        f.store(f.word(captured, number), value)
+        return inner.load(inner.word(Place("%captured"), number, value.dtype))
 
-    def _spread(self, loop: Parallel, name: str, captured: str) -> str:
-        """Call the pool, or the body itself if the loop is known to be short. Gives the status."""
-        count, status, end = self._scalar(loop.count), self.alloca("i32"), self.fresh("end")
-        memory = [f"ptr {x}" for x in (captured, "%words", "%workspace")]
-        if loop.nanoseconds:
-            took, long = self.alloca("i64"), self.fresh("long")
-            self.lines.append(f"store {self._scalar(loop.nanoseconds)}, ptr {took}")
-            self._jump(
-                self._scalar(loop.nanoseconds.less(loop.least)).name, self.fresh("short"), long
-            )
-            alone = self.let(f"call i32 @{name}({', '.join(memory)}, i64 0, {count})")
-            self.lines += [f"store i32 {alone}, ptr {status}", f"br label %{end}"]
-            self._label(long)
-        else:
-            took = f"@{name}.took"
-            self.parts.definitions.append(f"{took} = internal global i64 0")
-        sizes = [Value(self.let(f"load i64, ptr @{x}_count"), INT) for x in ("word", "slot")]
-        args = [f"ptr @{name}", f"ptr {took}", *memory, count, Value(str(loop.least), INT), *sizes]
-        self.parts.externals.add(threads.SPREAD)
-        shared = self.call("i32", "loopgrad_spread", args, "nounwind")
-        self.lines += [f"store i32 {shared}, ptr {status}", f"br label %{end}"]
-        self._label(end)
-        return self.let(f"load i32, ptr {status}")
+    inner.variables = {var: capture(i, f.variables[var]) for i, var in enumerate(variables)}
+    inner.bases = {x: capture(i, f.base(x)) for i, x in enumerate(storages, len(variables))}
+    start, stop = Var(Type(INT)), Var(Type(INT))
+    if count := loop.count.size:
+        stop.high = min(count.high, stop.high)
+    inner.variables |= {start: Value(inner, "%start", INT), stop: Value(inner, "%stop", INT)}
+    trips = For(loop.var, leaf(start.size), leaf(stop.size), 1, loop.body)
+    trips.is_users, trips.location = loop.is_users, loop.location
+    params = "".join(f"ptr noalias %{x}, " for x in ("captured", "words", "workspace"))
+    _define(inner, f"internal i32 @{name}({params}i64 %start, i64 %stop) noinline", [trips])
+    status = _spread(f, loop, name, captured)
+    with f.when(status, is_rare=True):
+        f.fail(status)
 
-    def _Check(self, check: Check) -> None:
-        self._fail_if(self._scalar(~check.condition).name, check)
 
-    def _Swap(self, swap: Swap) -> None:
-        tag = self.alias_tag(None)
-        for word, type in enumerate(("ptr", "i64", "ptr")):
-            places = [self._slot_word(storage, word) for storage in (swap.first, swap.second)]
-            values = [self.let(f"load {type}, ptr {place}, !tbaa {tag}") for place in places]
-            for place, value in zip(places, reversed(values), strict=True):
-                self.lines.append(f"store {type} {value}, ptr {place}, !tbaa {tag}")
+def _spread(f: Frame, loop: Parallel, name: str, captured: Place) -> Value:
+    """Call the pool, or the body itself if the loop is known to be short. Gives the status."""
+    count, status, memory = f.scalar(loop.count), f.alloca(C_INT), (captured, WORDS, WORKSPACE)
+    body = Value(f, f"@{name}", POINTER)
+
+    def call_body() -> None:
+        f.store(status, f.call(C_INT, body, *memory, 0, count))
+
+    def call_pool() -> None:
+        sizes = [f.load(Place(f"@{x}_count")) for x in ("word", "slot")]
+        args: list[Operand] = [body, took, *memory, count, loop.least, *sizes]
+        f.store(status, f.call(C_INT, f.external(pool.spread.name), *args, attributes="nounwind"))
+
+    if loop.nanoseconds:
+        took, is_short = f.variable(f.scalar(loop.nanoseconds)), loop.nanoseconds.less(loop.least)
+        f.either(f.scalar(is_short), call_body, call_pool)
+    else:
+        took = Place(f"@{name}.took")
+        f.symbols[took.address] = f"{took.address} = internal global i64 0"
+        call_pool()
+    return f.load(status)
+
+
+def _swap(f: Frame, swap: Swap) -> None:
+    for word in range(workspace.SLOT_WORDS):
+        places = [f.slot_word(storage, word) for storage in (swap.first, swap.second)]
+        for place, value in zip(places, reversed(list(map(f.load, places))), strict=True):
+            f.store(place, value)
+
+
+_EMITTERS: dict[type, Callable[[Frame, Any], None]] = {
+    Assign: lambda f, s: Computation(f, s.width, s.active).assign(s.pairs),
+    Scheduled: lambda f, s: _body(f, s.body),
+    Check: lambda f, s: f.fail_if(f.scalar(~s.condition), s.failure, s.location, s.values),
+    If: _if,
+    For: _for,
+    Parallel: _parallel,
+    Swap: _swap,
+    Will: _will,
+    Reserve: outside_calls.reserve,
+    HostCall: outside_calls.host_call,
+    Gemm: outside_calls.gemm,
+}

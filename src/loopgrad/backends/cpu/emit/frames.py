@@ -1,36 +1,33 @@
-"""One function of a module: its storages, the words of its call, and how it branches and fails."""
+"""One function of a program: its storages, the words of its call, and how it fails."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from ....frontend.locks import DRAWS
-from ....ir import BOOL, Var
-from ...llvm import routines
-from ...llvm.instructions import Computation, Function, Value, in_memory, type_name
+from ....ir import BOOL, Failure, Location, Var
+from ...llvm.builder import C_INT, POINTER, Operand, Place, Value
+from ...llvm.computation import Computation, Environment, in_memory
 from ...loop_ir.expressions import Expr, Kind, Storage
-from ...loop_ir.statements import Check, HostCall, Statement, Swap, walk_statements
+from ...loop_ir.statements import For, HostCall, Statement, Swap, walk_statements
 from ...loop_ir.target import Target
-from ..runtime import system
+from ..runtime import c_api, workspace
+from ..runtime.executable import Exit, Interface
+from ..runtime.linking import RUNTIME
 
-SLOT_WORDS = 3
-_RARELY = '!{!"branch_weights", i32 1, i32 2000}'
+WORDS, WORKSPACE = Place("%words"), Place("%workspace")
 
 
-class Parts:
-    """What the functions of one module have in common."""
+class Common:
+    """What the functions of one program have in common."""
 
-    def __init__(self, body: list[Statement]) -> None:
-        self.checks: list[Check] = []
+    def __init__(self, body: list[Statement], interface: Interface, target: Target) -> None:
+        self.interface, self.target = interface, target
+        self.symbols: dict[str, str] = {}
         self.slots: dict[Storage, int] = {}
-        self.externals: set[tuple[str, str]] = set()
-        self.host_calls: list[HostCall] = []
-        self.word_count = 0
-        self.definitions: list[str] = []
-        self.declarations: dict[str, str] = {}
-        self.tags: dict[Storage | None, int] = {}
         # Storages that trade memory share a class. LLVM is told that classes never overlap.
         self._classes: dict[Storage | None, Storage | None] = {}
+        self.tags: dict[Storage | None, int] = {}
         self.draws = False
         for statement in walk_statements(body):
             if isinstance(statement, HostCall) and statement.function and statement.function.native:
@@ -43,93 +40,85 @@ class Parts:
             storage = self._classes[storage]
         return storage
 
+    def slot(self, storage: Storage) -> int:
+        return self.slots.setdefault(storage, len(self.slots))
 
-class Frame(Function):
-    def __init__(self, target: Target, parts: Parts) -> None:
-        super().__init__(target)
-        self.parts, self.declarations = parts, parts.declarations
-        self._bases: dict[Storage, str] = {}
+
+class Frame(Environment):
+    def __init__(self, common: Common) -> None:
+        super().__init__(common.target, common.symbols)
+        self.common, self.interface = common, common.interface
+        self.bases: dict[Storage, Value] = {}
         # Where a failure goes, if not straight out, and where it leaves its status.
-        self._will: tuple[str, str] | None = None
+        self.will: tuple[str, Place] | None = None
+        self.is_in_will = False
+        # By a will's id, the loop that looks for interrupts there.
+        self.polls_at: dict[int, For] = {}
+        # Where it keeps the tick that it last saw.
+        self.seen_tick: Place | None = None
 
-    def routine(self, name: str, args: Sequence[Value]) -> str | None:
-        return routines.call(self, name, args)
+    def external(self, symbol: str, home: str = RUNTIME) -> str:
+        """The name by which the module knows something outside it."""
+        self.interface.externals.add((home, symbol))
+        return f"loopgrad_{symbol}"
 
-    def alias_tag(self, storage: Storage | None) -> str:
+    # Storages.
+
+    def alias_mark(self, storage: Storage | None) -> str:
         """None stands for the workspace's own words."""
-        tags = self.parts.tags
-        return f"!{tags.setdefault(self.parts.class_of(storage), 2 + 2 * len(tags))}"
+        tags = self.common.tags
+        return f", !tbaa !{tags.setdefault(self.common.class_of(storage), 2 + 2 * len(tags))}"
 
-    def _slot_word(self, storage: Storage, word: int) -> str:
-        number = self.parts.slots.setdefault(storage, len(self.parts.slots))
-        return self.let(
-            f"getelementptr inbounds i64, ptr %workspace, i64 {1 + SLOT_WORDS * number + word}"
-        )
+    def slot_word(self, storage: Storage, word: int) -> Place:
+        index = workspace.first_word(self.common.slot(storage)) + word
+        address = self.let(f"getelementptr inbounds i64, ptr %workspace, i64 {index}", POINTER)
+        return Place(address.name, workspace.SLOT[word], marks=self.alias_mark(None))
 
-    def base(self, storage: Storage) -> str:
-        if storage.kind is Kind.SLOT and storage not in self._bases:
-            return self.let(
-                f"load ptr, ptr {self._slot_word(storage, 0)}, !tbaa {self.alias_tag(None)}"
-            )
-        if storage not in self._bases:
-            element = type_name(in_memory(storage.type.dtype))
-            self._bases[storage] = self.alloca(f"[{storage.type.count} x {element}]", 32)
+    def base(self, storage: Storage) -> Value:
+        if storage not in self.bases:
+            if storage.kind is Kind.SLOT:
+                return self.load(self.slot_word(storage, 0))
+            array = self.alloca(in_memory(storage.type.dtype), 1, storage.type.count, alignment=32)
+            self.bases[storage] = self.value(array)
             # With nothing but stores and one load, LLVM 22's SROA may merge the stored vectors
             # before it has them all.
-            self.declarations["lifetime"] = "declare void @llvm.lifetime.start.p0(ptr)"
-            self.entry.append(f"call void @llvm.lifetime.start.p0(ptr {self._bases[storage]})")
-        return self._bases[storage]
+            with self.at_entry():
+                self.do("llvm.lifetime.start.p0", array)
+        return self.bases[storage]
 
-    def _word_of(self, words: str, number: int) -> str:
-        return self.let(f"getelementptr i64, ptr {words}, i64 {number}")
+    # The call. runtime/executable.py gives its convention.
 
-    def _word(self, number: int) -> str:
-        self.parts.word_count = max(self.parts.word_count, number + 1)
-        return self._word_of("%words", number)
-
-    def _load_scalar(self, var: Var, address: str) -> None:
-        dtype = var.type.dtype
-        value = self.let(f"load {type_name(in_memory(dtype))}, ptr {address}")
-        value = self.let(f"icmp ne i8 {value}, 0") if dtype == BOOL else value
-        self.variables[var] = Value(value, dtype)
-
-    def receive(self, places: Sequence[Var | Storage]) -> None:
+    def receive(self, words: Place, places: Sequence[Var | Storage]) -> None:
         for number, place in enumerate(places):
             if isinstance(place, Var):
-                self._load_scalar(place, self._word(number))
+                value = self.load(self.word(words, number, in_memory(place.type.dtype)))
+                self.variables[place] = value.truth if place.type.dtype == BOOL else value
             else:
-                array = self.let(f"load ptr, ptr {self._word(number)}")
-                field = self.let(f"getelementptr i8, ptr {array}, i64 {system.ARRAY_DATA_OFFSET}")
-                self._bases[place] = self.let(f"load ptr, ptr {field}")
+                array = self.load(self.word(words, number, POINTER))
+                self.bases[place] = self.load(self.field(array, c_api.ARRAY.data, POINTER))
 
-    def _store_words(self, words: Sequence[Expr]) -> None:
+    def give(self, words: Sequence[Expr]) -> None:
         computation = Computation(self)
-        for number, word in enumerate(words):
-            value = computation.value(word.cast(in_memory(word.dtype)))
-            self.lines.append(f"store {value}, ptr {self._word(number)}")
+        self.store_words(WORDS, (computation.value(x.cast(in_memory(x.dtype))) for x in words))
+        self.interface.word_count = max(self.interface.word_count, len(words))
 
-    def _fail(self, status: int | str) -> None:
-        if self._will:
-            label, place = self._will
-            self.lines += [f"store i32 {status}, ptr {place}", f"br label %{label}"]
+    def fail(self, status: Operand) -> None:
+        if self.will:
+            self.store(self.will[1], status)
+            self.jump(self.will[0])
         else:
-            self.lines.append(f"ret i32 {status}")
+            self.ret(status)
 
-    def _scalar(self, expr: Expr) -> Value:
-        return Computation(self).value(expr)
-
-    def _label(self, label: str) -> None:
-        self.lines.append(f"{label}:")
-
-    def _jump(self, condition: str, then: str, otherwise: str, is_rare: bool = False) -> None:
-        weights = f", !prof {_RARELY}" if is_rare else ""
-        self.lines.append(f"br i1 {condition}, label %{then}, label %{otherwise}{weights}")
-        self._label(then)
-
-    def _fail_if(self, condition: str, check: Check) -> None:
-        self.parts.checks.append(check)
-        passed = self.fresh("passed")
-        self._jump(condition, self.fresh("failed"), passed, is_rare=True)
-        self._store_words(check.values)
-        self._fail(len(self.parts.checks))
-        self._label(passed)
+    def fail_if(
+        self,
+        condition: Value,
+        failure: Failure | None,
+        location: Location | None,
+        values: Sequence[Expr] = (),
+    ) -> None:
+        """With no `failure`, Python has raised already."""
+        exits = self.interface.exits
+        exits.append(Exit(failure, [value.dtype for value in values], location))
+        with self.when(condition, is_rare=True):
+            self.give(values)
+            self.fail(self.value(len(exits), C_INT))

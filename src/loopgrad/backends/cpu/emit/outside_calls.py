@@ -5,141 +5,103 @@ from __future__ import annotations
 import numpy as np
 
 from ....frontend import locks
-from ....ir import BOOL, FALSE, FLOAT, INT, TRUE, Failure, Location, Type
+from ....ir import FALSE, FLOAT, INT, Failure, Location, Type
 from ....ops import HostFunction
-from ...llvm.instructions import Computation, Value, in_memory, type_name
+from ...llvm.builder import C_INT, POINTER, UNSIGNED, VOID, Place, Value
+from ...llvm.computation import Computation, in_memory
 from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf
-from ...loop_ir.statements import Check, Gemm, HostCall, Reserve
-from ..runtime import system, threads
-from .frames import Frame
+from ...loop_ir.statements import Gemm, HostCall, Reserve
+from ..runtime import c_api, exiting, interrupts, system, workspace
+from ..runtime.host_calls import Site
+from .frames import WORKSPACE, Frame
 
 _OUT_OF_MEMORY = Failure(
     MemoryError, "there is not enough memory for an array, or for a gradient's tape"
 )
-HOST_FAILED = Failure(Exception, "stands for the exception of a host call or of a signal's handler")
 _APART = "nounwind memory(inaccessiblemem: readwrite)"
 _TICK = Storage(Kind.INPUT, Type(INT))
+# The executable puts its server of host calls here.
+_SERVER = Place("@host", POINTER, symbols={"host": "@host = global ptr null"})
 
 
-class OutsideCalls(Frame):
-    # Where this function keeps the tick that it last saw.
-    _seen = ""
-    _python = threads.CALL_PYTHON
+def poll(f: Frame, location: Location | None) -> None:
+    """runtime/interrupts.py says how."""
+    name = f.external("tick")
+    f.symbols[name] = f"@{name} = external global i64"
+    load_tick = f"load volatile i64, ptr @{name}{f.alias_mark(_TICK)}"
+    if not f.seen_tick:
+        with f.at_entry():
+            f.seen_tick = f.variable(f.let(load_tick, INT) & -2)
+    with f.when(f.let(load_tick, INT).not_equal(f.load(f.seen_tick)), is_rare=True):
+        if f.common.draws:
+            host_call(f, HostCall(HostFunction("pause", locks.pause), [], [], location))
+        tick = f.call(INT, f.external(interrupts.poll_interrupts.name), attributes=f"cold {_APART}")
+        f.store(f.seen_tick, tick)
+        f.fail_if(tick < 0, None, location)
 
-    def _poll(self, location: Location | None) -> None:
-        self.parts.externals |= {threads.TICK, threads.POLL}
-        self.declarations["tick"] = "@loopgrad_tick = external global i64"
-        tick = f"load volatile i64, ptr @loopgrad_tick, !tbaa {self.alias_tag(_TICK)}"
-        if not self._seen:
-            self._seen = self.alloca("i64")
-            self.entry += [f"%tick = {tick}", "%even_tick = and i64 %tick, -2"]
-            self.entry.append(f"store i64 %even_tick, ptr {self._seen}")
-        is_due = self.let(
-            f"icmp ne i64 {self.let(tick)}, {self.let(f'load i64, ptr {self._seen}')}"
-        )
-        self._jump(is_due, self.fresh("poll"), done := self.fresh("polled"), is_rare=True)
-        if self.parts.draws:
-            self._HostCall(HostCall(HostFunction("pause", locks.pause), [], [], location))
-        seen = self.call("i64", "loopgrad_poll_interrupts", (), f"cold {_APART}")
-        self.lines.append(f"store i64 {seen}, ptr {self._seen}")
-        self._fail_if(
-            self.let(f"icmp slt i64 {seen}, 0"), Check(leaf(TRUE), HOST_FAILED, (), location)
-        )
-        self.lines.append(f"br label %{done}")
-        self._label(done)
 
-    def _Reserve(self, statement: Reserve) -> None:
-        storage, needed = statement.storage, leaf(statement.storage.type.dtype.itemsize)
-        overflows = leaf(FALSE)
-        for length in statement.lengths:
-            if not statement.keeps_contents:
-                overflows = overflows | needed.multiply_overflows(length)
-            needed = needed * length
-        size = self._scalar(overflows.select(leaf(-1), needed))
-        capacity = self.let(
-            f"load i64, ptr {self._slot_word(storage, 1)}, !tbaa {self.alias_tag(None)}"
-        )
-        done = self.fresh("reserved")
-        self._jump(self.let(f"icmp ugt {size}, {capacity}"), self.fresh("grow"), done, is_rare=True)
-        self.parts.externals.add(threads.FREE_MEMORY)
-        keeps = Value(str(statement.keeps_contents).lower(), BOOL)
-        grown = self.call(
-            "i1", "grow", ("ptr %workspace", f"ptr {self._slot_word(storage, 0)}", size, keeps)
-        )
-        self._fail_if(
-            self.let(f"xor i1 {grown}, true"),
-            Check(leaf(TRUE), _OUT_OF_MEMORY, (), statement.location),
-        )
-        self.lines.append(f"br label %{done}")
-        self._label(done)
+def reserve(f: Frame, statement: Reserve) -> None:
+    storage, needed = statement.storage, leaf(statement.storage.type.dtype.itemsize)
+    overflows = leaf(FALSE)
+    for length in statement.lengths:
+        if not statement.keeps_contents:
+            overflows = overflows | needed.multiply_overflows(length)
+        needed = needed * length
+    size = f.scalar(overflows.select(leaf(-1), needed)).cast(UNSIGNED)
+    with f.when(size > f.load(f.slot_word(storage, 1)), is_rare=True):
+        f.external(system.free_memory.name)
+        slot = f.slot_word(storage, 0)
+        has_grown = workspace.grow(f, WORKSPACE, slot, size, statement.keeps_contents)
+        f.fail_if(~has_grown, _OUT_OF_MEMORY, statement.location)
 
-    def _HostCall(self, call: HostCall) -> None:
-        """host_calls.py reads the message, and leaves the scalar results in it."""
-        computation = Computation(self)
-        scalars = [x for x in call.received if isinstance(x, Expr)]
-        if call.function and call.function.native:
-            self.parts.externals.add(call.function.native)
-            name, given = f"loopgrad_{call.function.native[1]}", list(call.sent)
-            if call.function.fills_at is not None:
-                given.insert(call.function.fills_at, call.received[0])
-            args = [
-                computation.value(x) if isinstance(x, Expr) else f"ptr {self.base(x.storage)}"
-                for x in given
-            ]
-            if not scalars:
-                self.call("void", name, args, "nounwind")
-                return
-            (result,) = scalars
-            value = Value(self.call(type_name(result.dtype), name, args, "nounwind"), result.dtype)
-            self.variables.update(dict.fromkeys(result.variables, value))
-            return
-        words: list[object] = []
-        for x in (*call.sent, *(x for x in call.received if isinstance(x, Buffer))):
-            if isinstance(x, Buffer):
-                words += [f"ptr {self.base(x.storage)}", *map(self._scalar, map(leaf, x.shape))]
-            else:
-                words.append(computation.value(x.cast(in_memory(x.dtype))))
-        message = self.alloca(f"[{max(len(words), len(scalars))} x i64]")
-        for number, word in enumerate(words):
-            self.lines.append(f"store {word}, ptr {self._word_of(message, number)}")
-        self.declarations["host"] = "@host = global ptr null"
-        server = self.let("load ptr, ptr @host")
-        self.parts.externals.add(self._python)
-        site = Value(str(len(self.parts.host_calls)), INT)
-        status = self.call(
-            "i32", f"loopgrad_{self._python[1]}", (f"ptr {server}", site, f"ptr {message}")
-        )
-        self.parts.host_calls.append(call)
-        failure = Check(leaf(TRUE), HOST_FAILED, (), call.location)
-        self._fail_if(self.let(f"icmp ne i32 {status}, 1"), failure)
-        for number, result in enumerate(scalars):
-            self._load_scalar(next(iter(result.variables)), self._word_of(message, number))
 
-    def _Gemm(self, gemm: Gemm) -> None:
-        computation, out = Computation(self), gemm.out
+def host_call(f: Frame, call: HostCall) -> None:
+    """runtime/host_calls.py reads the message, and leaves the scalar results in it."""
+    computation, function = Computation(f), call.function
+    scalars = [var for x in call.received if isinstance(x, Expr) for var in x.variables]
+    if function and function.native:
+        (home, symbol), given = function.native, list(call.sent)
+        if function.fills_at is not None:
+            given.insert(function.fills_at, call.received[0])
+        args = [computation.value(x) if isinstance(x, Expr) else f.base(x.storage) for x in given]
+        (dtype,) = [var.type.dtype for var in scalars] or [VOID]
+        result = f.call(dtype, f.external(symbol, home), *args, attributes="nounwind")
+        f.variables.update(dict.fromkeys(scalars, result))
+        return
+    words: list[Value] = []
+    for x in (*call.sent, *(x for x in call.received if isinstance(x, Buffer))):
+        if isinstance(x, Buffer):
+            words += [f.base(x.storage), *map(f.scalar, map(leaf, x.shape))]
+        else:
+            words.append(computation.value(x.cast(in_memory(x.dtype))))
+    f.store_words(message := f.alloca(INT, count=max(len(words), len(scalars))), words)
+    callee = interrupts.call_python_first if f.is_in_will else interrupts.call_python
+    sites = f.interface.host_calls
+    status = f.call(C_INT, f.external(callee.name), f.load(_SERVER), len(sites), message)
+    sites.append(Site(function, list(map(_form, call.sent)), list(map(_form, call.received))))
+    f.fail_if(status.not_equal(1), None, call.location)
+    f.receive(message, scalars)
 
-        # A BLAS with 32-bit ints reads their low halves, which come first.
-        def by_reference(expr: Expr, dtype: type | np.dtype = np.int64) -> str:
-            value = computation.value(expr.cast(np.dtype(dtype)))
-            self.lines.append(f"store {value}, ptr {(place := self.alloca(value.type))}")
-            return f"ptr {place}"
 
-        # BLAS counts in Fortran order, so it is asked for the transposed product.
-        factors = (gemm.right, gemm.left)
-        args = [
-            by_reference(leaf(ord("T" if matrix.is_transposed else "N")), np.uint8)
-            for matrix in factors
-        ]
-        args += [
-            *map(by_reference, (gemm.columns, gemm.rows, gemm.depth)),
-            by_reference(leaf(1), out.start.dtype),
-        ]
-        for matrix in factors:
-            args += [f"ptr {computation.address(matrix.start)}", by_reference(matrix.pitch)]
-        args.append(by_reference(leaf(int(gemm.accumulates)), out.start.dtype))
-        args += [f"ptr {computation.address(out.start)}", by_reference(out.pitch)]
-        routine = "dgemm" if out.start.dtype == FLOAT else "sgemm"
-        self.parts.externals |= {(system.BLAS, routine), threads.ENTER_BLAS, threads.LEAVE_BLAS}
-        self.call("void", "loopgrad_enter_blas", (), _APART)
-        self.call("void", f"loopgrad_{routine}", args, "nounwind")
-        self.call("void", "loopgrad_leave_blas", (), _APART)
+def _form(x: Expr | Buffer) -> tuple[np.dtype, int]:
+    return (x.dtype, 0) if isinstance(x, Expr) else (x.storage.type.dtype, len(x.shape))
+
+
+def gemm(f: Frame, call: Gemm) -> None:
+    computation, out, dtype = Computation(f), call.out, call.out.start.dtype
+
+    def by_reference(expr: Expr) -> Place:
+        """A BLAS with 32-bit ints reads their low halves, which come first."""
+        return f.variable(computation.value(expr))
+
+    # BLAS counts in Fortran order, so it is asked for the transposed product.
+    factors = (call.right, call.left)
+    args = [f.variable(np.uint8(ord("T" if matrix.is_transposed else "N"))) for matrix in factors]
+    args += [*map(by_reference, (call.columns, call.rows, call.depth)), f.variable(dtype.type(1))]
+    for matrix in factors:
+        args += [computation.place(matrix.start), by_reference(matrix.pitch)]
+    args += [f.variable(dtype.type(0)), computation.place(out.start), by_reference(out.pitch)]
+    routine = f.external("dgemm" if dtype == FLOAT else "sgemm", c_api.BLAS)
+    f.do(f.external(exiting.enter_blas.name), attributes=_APART)
+    f.do(routine, *args, attributes="nounwind")
+    f.do(f.external(exiting.leave_blas.name), attributes=_APART)

@@ -1,4 +1,4 @@
-"""Which loops look for interrupts, and how often. interrupts.ll says how."""
+"""Which loops look for interrupts, and how often. runtime/interrupts.py says how."""
 
 from __future__ import annotations
 
@@ -45,8 +45,8 @@ def polls(loop: For) -> bool:
     return inner >= _NOTICEABLE and most_trips([loop]) > _VAST
 
 
-def in_stretches(loop: For) -> For | None:
-    """A loop around stretches of one that might take for ever, and does not poll."""
+def in_stretches(loop: For) -> tuple[For, For] | None:
+    """For a loop that might take for ever, and does not poll: one over stretches, and a stretch."""
     is_over_an_array = loop.stop.static is None and _A_SYMBOL <= _most(loop) <= 2 * LONGEST
     is_long = _most(loop) > _BRIEF and not is_over_an_array
     if not (loop.is_users and loop.step == 1 and is_long) or polls(loop):
@@ -54,4 +54,4 @@ def in_stretches(loop: For) -> For | None:
     first = Var(Type(INT))
     start = leaf(first.size)
     stretch = replace(loop, start=start, stop=start + (loop.stop - start).minimum(_BRIEF))
-    return For(first, loop.start, loop.stop, _BRIEF, [stretch], location=loop.location)
+    return For(first, loop.start, loop.stop, _BRIEF, [stretch], location=loop.location), stretch

@@ -270,19 +270,10 @@ class _Lowering:
                 following = [leaf(counter.size + 1), *_scalars(body.results)]
                 self.emit(_assign([trips, go, *carried], following))
             memory.deliver(_arrays(body.results), [buffer.storage for buffer in buffers])
-        self.emit(
-            For(
-                counter,
-                leaf(0),
-                limit,
-                1,
-                statements,
-                None if ops.is_counted(op) else go,
-                is_users=True,
-                location=op.location,
-                lasting=lasting if is_plain else None,
-            )
-        )
+        loop = For(counter, leaf(0), limit, 1, statements, is_users=True, location=op.location)
+        loop.go = None if ops.is_counted(op) else go.param
+        loop.lasting = lasting if is_plain else None
+        self.emit(loop)
         self._bind(op.results, [limit.maximum(0)] if is_plain else [trips, *carried], buffers)
 
     def _map(self, op: Op) -> None:

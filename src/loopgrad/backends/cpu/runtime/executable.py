@@ -1,23 +1,24 @@
-"""Calls machine code with Python values, by the convention in emission.py."""
+"""Calls machine code with Python values.
+
+A program's function is `i32 @run(ptr words, ptr workspace)`. On entry, `words` holds each parameter
+and then each new array for a result, an array as the address of its Python object. On return it
+holds the scalar results, and the lengths of each array that is in the workspace. The status is 0,
+or the number of the check that failed, whose values are then in `words`.
+"""
 
 from __future__ import annotations
 
 import ctypes
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from ....ir import Failure, Location, Size, Type, Var, constant
-from ...llvm.machine_code import Loaded, object_code
-from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf
-from ...loop_ir.statements import HostCall, Plan
-from ...loop_ir.target import Target
-from ..emit.emission import Module, new_outputs, returned_words
-from ..emit.outside_calls import HOST_FAILED
-from . import threads
-from .host_calls import layout, take_error
+from ....frontend.locks import DRAWS
+from ....ir import Failure, Location, Type, Var
+from . import linking
+from .host_calls import Server, Site, layout, take_error
 from .workspace import Workspace
 
 _ADDRESS = np.dtype(np.uintp)
@@ -32,99 +33,65 @@ class Result(NamedTuple):
     slot: int | None = None
 
 
-class _Check(NamedTuple):
-    # None where a host call has raised.
+class Exit(NamedTuple):
+    """What a status means."""
+
+    # None where a host call or a signal's handler has raised.
     failure: Failure | None
+    # Of the values for its message.
     dtypes: list[np.dtype]
     location: Location | None
 
 
 @dataclass
-class Binary:
-    """Machine code, and all that it takes to call it. It holds no address, so it can be stored."""
+class Interface:
+    """All that it takes to call a program's code. It holds no address, so it can be stored."""
 
-    code: bytes
-    # The code that all programs share, if this one uses it.
-    pool_code: bytes
-    externals: set[tuple[str, str]]
-    host_calls: list[HostCall]
-    slot_count: int
-    word_count: int
     # None for an array.
     params: list[Var | None]
     # The arrays that the caller makes, and sends after the parameters.
     outputs: list[Type]
-    results: list[Result]
+    # Of the words, on return.
     returned: list[np.dtype]
-    checks: list[_Check]
-
-    @staticmethod
-    def of(plan: Plan, module: Module, target: Target) -> Binary:
-        outputs = new_outputs(plan)
-        places = [*plan.params, *(output.storage for output in outputs)]
-
-        def result(x: Expr | Buffer) -> Result:
-            if isinstance(x, Expr):
-                return Result(x.dtype)
-            if x.storage.kind is Kind.SLOT:
-                return Result(x.storage.type.dtype, len(x.shape), slot=module.slots[x.storage])
-            return Result(x.storage.type.dtype, len(x.shape), position=places.index(x.storage))
-
-        return Binary(
-            object_code(module, target),
-            threads.object_code() if threads.__name__ in dict(module.externals) else b"",
-            module.externals,
-            [
-                replace(x, sent=_blank(x.sent), received=_blank(x.received))
-                for x in module.host_calls
-            ],
-            len(module.slots),
-            module.word_count,
-            [None if isinstance(param, Storage) else param for param in plan.params],
-            [Type(output.storage.type.dtype, output.shape) for output in outputs],
-            list(map(result, plan.results)),
-            [word.dtype for word in returned_words(plan)],
-            [
-                _Check(
-                    None if check.failure is HOST_FAILED else check.failure,
-                    [value.dtype for value in check.values],
-                    check.location,
-                )
-                for check in module.checks
-            ],
-        )
-
-
-def _blank(places: Sequence[Expr | Buffer]) -> list[Expr | Buffer]:
-    """With only their dtypes and ranks, which is all that the Python side of a host call needs."""
-    return [
-        leaf(constant(0, x.dtype))
-        if isinstance(x, Expr)
-        else Buffer(Storage(Kind.SLOT, Type(x.storage.type.dtype)), (Size(0),) * len(x.shape))
-        for x in places
-    ]
+    results: list[Result] = field(default_factory=list)
+    exits: list[Exit] = field(default_factory=list)
+    host_calls: list[Site] = field(default_factory=list)
+    # What it calls by name: see linking.py.
+    externals: set[tuple[str, str]] = field(default_factory=set)
+    slot_count: int = 0
+    word_count: int = 0
 
 
 class Executable:
-    def __init__(self, binary: Binary) -> None:
-        self.binary = binary
-        if binary.pool_code:
-            threads.object_code(binary.pool_code)
-        self.code = Loaded(binary.code, binary.externals, binary.host_calls)
-        self._shapes = [tuple(size.constant for size in output.shape) for output in binary.outputs]
-        places = [*binary.params, *(None for _ in binary.outputs)]
+    """Object code in this process's memory, for as long as this object lives."""
+
+    def __init__(self, interface: Interface, code: bytes, runtime_code: bytes = b"") -> None:
+        self.interface, self._code = interface, code
+        homes = dict(interface.externals)
+        self._runtime_code = linking.runtime_code(runtime_code) if linking.RUNTIME in homes else b""
+        self._engine = engine = linking.load(code, interface.externals)
+        self.address = engine.get_function_address("run")
+        # A call through CFUNCTYPE releases the GIL.
+        self._run = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(self.address)
+        if interface.host_calls:
+            self._server = Server(interface.host_calls, DRAWS in homes)
+            place = ctypes.c_void_p.from_address(engine.get_global_value_address("host"))
+            place.value = id(self._server)
+        self._shapes = [tuple(size.constant for size in x.shape) for x in interface.outputs]
+        places = [*interface.params, *(None for _ in interface.outputs)]
         self._positions = {var: position for position, var in enumerate(places) if var}
         self._arrays = [position for position, var in enumerate(places) if not var]
         self._sent = layout(var.type.dtype if var else _ADDRESS for var in places)
-        self._returned = layout(binary.returned)
-        self._workspaces = [Workspace(binary.slot_count, binary.word_count)]
+        self._returned = layout(interface.returned)
+        # A call gets the first that no other call has.
+        self.workspaces = [Workspace(interface.slot_count, interface.word_count)]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Executable, (self.binary,)
+        return Executable, (self.interface, self._code, self._runtime_code)
 
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:
         given = list(arguments)
-        for output, shape in zip(self.binary.outputs, self._shapes, strict=True):
+        for output, shape in zip(self.interface.outputs, self._shapes, strict=True):
             lengths: Any = self._shape(output, arguments) if None in shape else shape
             given.append(np.empty(lengths, output.dtype))
         sent = given.copy()
@@ -133,21 +100,16 @@ class Executable:
         workspace = self._workspace()
         try:
             self._sent.pack_into(workspace.words, 0, *sent)
-            status = self.code.run(*workspace.addresses)
+            status = self._run(*workspace.addresses)
             if status:
                 self.fail(status, workspace)
             words = iter(self._returned.unpack_from(workspace.words))
-            return [_result(result, words, given, workspace) for result in self.binary.results]
+            return [_result(result, words, given, workspace) for result in self.interface.results]
         finally:
             workspace.set_aside()
 
-    @property
-    def first_workspace(self) -> Workspace:
-        """The one that a call gets unless another call has it."""
-        return self._workspaces[0]
-
     def fail(self, status: int, workspace: Workspace) -> NoReturn:
-        failure, dtypes, location = self.binary.checks[status - 1]
+        failure, dtypes, location = self.interface.exits[status - 1]
         if failure is None:
             error = take_error()
             error.add_note(str(location or ""))
@@ -164,12 +126,12 @@ class Executable:
         ]
 
     def _workspace(self) -> Workspace:
-        for workspace in self._workspaces:
+        for workspace in self.workspaces:
             if workspace.take():
                 return workspace
-        workspace = Workspace(self.binary.slot_count, self.binary.word_count)
+        workspace = Workspace(self.interface.slot_count, self.interface.word_count)
         workspace.take()
-        self._workspaces.append(workspace)
+        self.workspaces.append(workspace)
         return workspace
 
 

@@ -7,7 +7,7 @@ import struct
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from .... import ops
 from ....frontend import locks
 from ....ir import INT
 from ...fourier_routines import Filling
-from ...loop_ir.expressions import Buffer, Expr
-from ...loop_ir.statements import HostCall
 
 # A call's exception, or its arrays while the program makes room for them.
 _pending = threading.local()
@@ -32,20 +30,33 @@ def layout(dtypes: Iterable[np.dtype]) -> struct.Struct:
     return struct.Struct("".join(f"{dtype.char}{8 - dtype.itemsize}x" for dtype in dtypes))
 
 
-class _Site:
-    """A message has a word for each scalar, and for each array its address and its lengths."""
+class Site(NamedTuple):
+    """A place in a program that calls Python: see HostCall. Each value is a dtype and a rank.
 
-    def __init__(self, call: HostCall) -> None:
-        self.call = call
-        self.arrays = [place for place in call.received if isinstance(place, Buffer)]
-        self.sent = layout(
-            dtype
-            for x in (*call.sent, *self.arrays)
-            for dtype in ([x.dtype] if isinstance(x, Expr) else [INT] * (1 + len(x.shape)))
-        )
-        self.received = layout(x.dtype for x in call.received if isinstance(x, Expr))
-        self.operands = _readers(call.sent, 0)
-        self.places = _readers(self.arrays, sum(map(_word_count, call.sent)))
+    Its message has a word for each scalar, and for each array its address and its lengths.
+    """
+
+    function: ops.HostFunction | None
+    sent: list[tuple[np.dtype, int]]
+    received: list[tuple[np.dtype, int]]
+
+
+class _Handler:
+    def __init__(self, site: Site) -> None:
+        self.function = site.function
+        dtypes: list[np.dtype] = []
+        # For each value, what makes it, and from which word or words of the message.
+        readers: list[tuple[Any, int | slice]] = []
+        for dtype, rank in (*site.sent, *(x for x in site.received if x[1])):
+            if rank:
+                view = lru_cache(_REMEMBERED)(partial(_array_at, dtype))
+                readers.append((view, slice(len(dtypes), len(dtypes) + 1 + rank)))
+            else:
+                readers.append((dtype.type, len(dtypes)))
+            dtypes += [INT] * (1 + rank) if rank else [dtype]
+        self.operands, self.places = readers[: len(site.sent)], readers[len(site.sent) :]
+        self.sent = layout(dtypes)
+        self.received = layout(dtype for dtype, rank in site.received if not rank)
         self.prepared = lru_cache(_REMEMBERED)(self._prepared)
         self.has_scalars = self.received.size > 0
 
@@ -53,7 +64,7 @@ class _Site:
         return function.prepare(*(make(words[part]) for make, part in self.operands + self.places))
 
     def serve(self, address: int) -> None:
-        function, words = self.call.function, self.sent.unpack_from(_MEMORY, address - _START)
+        function, words = self.function, self.sent.unpack_from(_MEMORY, address - _START)
         if isinstance(function, Filling):
             self.prepared(function, words)()
             return
@@ -61,14 +72,13 @@ class _Site:
             arrays = vars(_pending).pop("arrays")
         else:
             operands = [make(words[part]) for make, part in self.operands]
-            arrays = (
-                ops.HOST.evaluate(operands, function)
-                if function.measured
-                else function.run(operands)
-            )
+            if function.measured:
+                arrays = ops.HOST.evaluate(operands, function)
+            else:
+                arrays = function.run(operands)
             if self.has_scalars:
                 scalars = arrays
-                if self.arrays or function.measured:
+                if self.places or function.measured:
                     scalars = [x for x in arrays if not _is_array(x)]
                     arrays = list(filter(_is_array, arrays))
                 self.received.pack_into(_MEMORY, address - _START, *scalars)
@@ -82,43 +92,23 @@ def _is_array(x: Any) -> bool:
     return isinstance(x, np.ndarray) and x.ndim > 0
 
 
-def _word_count(place: Expr | Buffer) -> int:
-    return 1 if isinstance(place, Expr) else 1 + len(place.shape)
-
-
-def _readers(places: Iterable[Expr | Buffer], start: int) -> list[tuple[Any, Any]]:
-    """For each, what makes its value, and from which word or words of the message."""
-    readers: list[tuple[Any, Any]] = []
-    for place in places:
-        stop = start + _word_count(place)
-        if isinstance(place, Expr):
-            readers.append((place.dtype.type, start))
-        else:
-            view = lru_cache(_REMEMBERED)(partial(_array_at, place.storage.type.dtype))
-            readers.append((view, slice(start, stop)))
-        start = stop
-    return readers
-
-
 def _array_at(dtype: np.dtype, words: Sequence[int]) -> np.ndarray:
     address, *shape = words
-    return (
-        np.ndarray(shape, dtype, _MEMORY, address - _START)
-        if all(shape)
-        else np.empty(shape, dtype)
-    )
+    if not all(shape):
+        return np.empty(shape, dtype)
+    return np.ndarray(shape, dtype, _MEMORY, address - _START)
 
 
 class Server:
-    def __init__(self, calls: Sequence[HostCall], draws: bool) -> None:
-        self._sites, self._draws = [_Site(call) for call in calls], draws
+    def __init__(self, sites: Sequence[Site], draws: bool) -> None:
+        self._handlers, self._draws = list(map(_Handler, sites)), draws
 
     def __call__(self, number: int, address: int) -> bool:
         """Returns whether the call succeeded. No exception may pass through machine code."""
         try:
             if held := locks.OF_CALL.get(None) if self._draws else None:
                 held.release()
-            self._sites[number].serve(address)
+            self._handlers[number].serve(address)
             if held:
                 held.acquire()
         except BaseException as error:
@@ -128,5 +118,5 @@ class Server:
 
 
 def take_error() -> BaseException:
-    # With none, the loop was told to stop: see interrupts.ll.
+    # With none, the loop was told to stop: see interrupts.py.
     return vars(_pending).pop("error", None) or KeyboardInterrupt()

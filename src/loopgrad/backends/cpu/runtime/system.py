@@ -1,95 +1,86 @@
-"""Everything that is particular to the operating system, or to the layout of Python's objects."""
+"""All that is particular to Linux: its clock, cores, memory and control groups.
+
+The rest of the runtime uses only the C library and POSIX, with 64-bit pointers. Those are in the
+process already, and LLVM finds their functions there by name.
+"""
 
 from __future__ import annotations
 
 import ctypes
-import importlib
-import os
-import sys
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cache
-from importlib.machinery import PathFinder
-from importlib.util import module_from_spec
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import SimpleNamespace
 
-# The C library and its mathematics are in the process already, and LLVM finds them there by name.
-# threads.ll takes Linux's number for the monotonic clock, and its layout of a time.
-# free_memory.ll reads Linux's /proc.
+import numpy as np
+
+from ....ir import INT
+from ...llvm.builder import C_INT, POINTER, Function, Value
+from ...llvm.procedures import Int, Pointer, Procedure, exported, global_variable
+
 free = ctypes.CDLL(None).free
 free.argtypes, free.restype = [ctypes.c_void_p], None
 
-
-class _ArrayFields(ctypes.Structure):
-    """The start of `PyArrayObject`, which NumPy's headers compile into every extension."""
-
-    _fields_ = (
-        ("header", ctypes.c_char * object.__basicsize__),
-        ("data", ctypes.c_void_p),
-        ("nd", ctypes.c_int),
-        ("dimensions", ctypes.c_void_p),
-        ("strides", ctypes.c_void_p),
-        ("base", ctypes.c_void_p),
-        ("descr", ctypes.c_void_p),
-        ("flags", ctypes.c_int),
-    )
+THREAD_KEY = C_INT
+_MONOTONIC_CLOCK, _THIS_THREAD = np.intc(1), np.intc(0)
+# A set of cores has a bit for each.
+_CORE_WORDS = 16
+_CORE_BYTES = 8 * _CORE_WORDS
+# The cores that the pool's last caller may use, and the one that it was on.
+_ALLOWED = global_variable("allowed", count=_CORE_WORDS)
+_CALLERS_CORE = global_variable("callers_core", C_INT)
+# What the process's control groups allow it: so many cores' worth of time, and so many bytes.
+QUOTA, MEMORY_LIMIT = map(global_variable, ("quota", "memory_limit"))
 
 
-# The offset of each field.
-ARRAY = SimpleNamespace(**{f[0]: getattr(_ArrayFields, f[0]).offset for f in _ArrayFields._fields_})
-ARRAY_DATA_OFFSET = ARRAY.data
-
-# Places in the table of NumPy's C API, which never change.
-_NUMPY_API = {
-    "PyArray_Scalar": 60,
-    "PyArray_ScalarAsCtype": 62,
-    "PyArray_NewCopy": 85,
-    "PyArray_Empty": 184,
-}
-
-BLAS = "scipy.linalg.cython_blas"
+@Procedure
+def now(f: Function) -> Value:
+    """In nanoseconds."""
+    f.do("clock_gettime", _MONOTONIC_CLOCK, time := f.alloca(INT, count=2))
+    return f.load(time) * 10**9 + f.load(f.word(time, 1))
 
 
-def function_address(module_name: str, symbol: str) -> int:
-    """Of a C function that an extension module offers to Cython, or else exports."""
-    if module_name == BLAS:
-        return _pointer_in(_blas_capsules()[symbol])
-    module = importlib.import_module(module_name)
-    return ctypes.cast(ctypes.CDLL(module.__file__)[symbol], ctypes.c_void_p).value or 0
+def usable_cores(f: Function) -> Value:
+    """For the pool's caller, whose cores it notes."""
+    f.store(_CALLERS_CORE, f.call(C_INT, "sched_getcpu"), "monotonic")
+    f.do("sched_getaffinity", _THIS_THREAD, _CORE_BYTES, _ALLOWED)
+    count = f.variable(0)
+    with f.counting(0, _CORE_WORDS) as i:
+        f.store(count, f.load(count) + f.call(INT, "llvm.ctpop.i64", f.load(f.word(_ALLOWED, i))))
+    return f.load(count).minimum(f.load(QUOTA))
 
 
-@cache
-def _blas_capsules() -> dict[str, object]:
-    """Loads the extension alone: the rest of `scipy.linalg` takes ten times as long to import."""
-    folders = [os.path.join(path, "linalg") for path in importlib.import_module("scipy").__path__]
-    spec = PathFinder.find_spec(BLAS, folders)
-    if "scipy.linalg" in sys.modules or not (spec and spec.loader):
-        return importlib.import_module(BLAS).__pyx_capi__
-    module = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    # It lists itself as imported, which would keep a later import from naming it in its package.
-    if "scipy.linalg" not in sys.modules:
-        sys.modules.pop(BLAS, None)
-    return module.__pyx_capi__
+@contextmanager
+def apart_from_caller(f: Function) -> Iterator[None]:
+    """For a helper's sleep, during which it bars the caller's core to itself.
+
+    Linux often wakes a thread on its waker's core, even while others are idle, and leaves it there.
+    """
+    f.do("memcpy", cores := f.alloca(INT, count=_CORE_WORDS), _ALLOWED, _CORE_BYTES)
+    core = f.load(_CALLERS_CORE, "monotonic").cast(INT) & (64 * _CORE_WORDS - 1)
+    f.atomic("and", f.word(cores, core >> 6), ~(f.value(1) << (core & 63)), "monotonic")
+    f.do("sched_setaffinity", _THIS_THREAD, _CORE_BYTES, cores)
+    yield
+    f.do("sched_setaffinity", _THIS_THREAD, _CORE_BYTES, _ALLOWED)
 
 
-@cache
-def api_address(symbol: str) -> int:
-    """Of a function of Python's C API, of NumPy's, or of the C library."""
-    if symbol not in _NUMPY_API:
-        return ctypes.cast(ctypes.pythonapi[symbol], ctypes.c_void_p).value or 0
-    table = _pointer_in(importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API)
-    return ctypes.cast(table, ctypes.POINTER(ctypes.c_void_p))[_NUMPY_API[symbol]]
+@Procedure
+def _number_in(f: Function, path: Pointer, form: Pointer, default: Int) -> Value:
+    number, file = f.variable(default), f.call(POINTER, "fopen", path, "r")
+    with f.when(file):
+        f.call(C_INT, "fscanf", file, form, number, fixed=2)
+        f.do("fclose", file)
+    return f.load(number)
 
 
-def _pointer_in(capsule: object) -> int:
-    api = ctypes.pythonapi
-    name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", api))
-    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-        ("PyCapsule_GetPointer", api)
-    )
-    return pointer(capsule, name(capsule))
+@exported
+def free_memory(f: Function) -> Value:
+    """In bytes. Linux grants more memory than it has, and kills the process that then uses it."""
+    kilobytes = _number_in(f, "/proc/meminfo", "%*s %*s kB %*s %*s kB MemAvailable: %lld ", 2**50)
+    pages = _number_in(f, "/proc/self/statm", "%*s %lld", 0)
+    # The pages of a file are given back when memory runs short.
+    pages -= _number_in(f, "/proc/self/statm", "%*s %*s %lld", 0)
+    resident = pages * f.call(C_INT, "getpagesize").cast(INT)
+    return (kilobytes << 10).minimum(f.load(MEMORY_LIMIT) - resident)
 
 
 def _groups(root: Path) -> Iterator[Path]:

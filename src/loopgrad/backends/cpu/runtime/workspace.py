@@ -1,4 +1,8 @@
-"""The memory that a program works in. It is kept between calls, so that they fault in no pages."""
+"""The memory that a program works in. It is kept between calls, so that they fault in no pages.
+
+It is a table of words. The first counts the bytes in all of its slots. Then each slot has three:
+its data, aligned to 64 bytes; its capacity in bytes; and the block that the data lies in.
+"""
 
 from __future__ import annotations
 
@@ -7,9 +11,17 @@ import os
 import threading
 import weakref
 
-from ..emit.frames import SLOT_WORDS
+from ....ir import INT
+from ...llvm.builder import POINTER, UNSIGNED, Function, Value
+from ...llvm.procedures import Bool, Int, Pointer, Procedure, procedure
 from . import system
 
+# The types of a slot's words.
+SLOT = (POINTER, UNSIGNED, POINTER)
+SLOT_WORDS = len(SLOT)
+_ALIGNMENT = 64
+# A slot that grows by more bytes than this first asks the system whether it has them.
+_MUCH = 2**25
 # Idle workspaces above the first size are emptied, oldest first, to keep their sum below the
 # second. The latest is kept whatever its size.
 LARGE = 2**20
@@ -24,11 +36,15 @@ os.register_at_fork(
 )
 
 
+def first_word(slot: int) -> int:
+    return 1 + SLOT_WORDS * slot
+
+
 class Workspace:
-    """Serves one call at a time. runtime.ll gives the table's layout."""
+    """Serves one call at a time."""
 
     def __init__(self, slot_count: int, word_count: int) -> None:
-        self.table = (ctypes.c_uint64 * (1 + SLOT_WORDS * slot_count))()
+        self.table = (ctypes.c_uint64 * first_word(slot_count))()
         self.words = (ctypes.c_uint64 * max(word_count, 1))()
         self.addresses = ctypes.addressof(self.words), ctypes.addressof(self.table)
         # Holds None while no call has this workspace. A native entry takes it faster than a lock.
@@ -44,11 +60,7 @@ class Workspace:
         return True
 
     def data(self, slot: int) -> int:
-        return self.table[self.data_word(slot)]
-
-    @staticmethod
-    def data_word(slot: int) -> int:
-        return 1 + SLOT_WORDS * slot
+        return self.table[first_word(slot)]
 
     def empty(self) -> None:
         _empty(self.table)
@@ -72,3 +84,37 @@ def _empty(table: ctypes.Array) -> None:
     for block in table[SLOT_WORDS::SLOT_WORDS]:
         system.free(block)
     ctypes.memset(table, 0, ctypes.sizeof(table))
+
+
+@Procedure
+def discard(f: Function, workspace: Pointer, slot_count: Int) -> None:
+    """Frees one that native code has made. With no slots, it may be null."""
+    with f.counting(0, slot_count) as slot:
+        f.do("free", f.load(f.word(workspace, (slot + 1) * SLOT_WORDS, POINTER)))
+    f.do("free", workspace)
+
+
+@procedure("noinline cold")
+def grow(f: Function, workspace: Pointer, slot: Pointer, size: Int, keeps: Bool) -> Value:
+    """Whether there was memory enough.
+
+    The capacity grows by half at least, so that appending takes constant time.
+    """
+    data, capacity, block = (f.load(f.word(slot, i, dtype)) for i, dtype in enumerate(SLOT))
+    wanted = size.cast(UNSIGNED).maximum(capacity + (capacity >> 1))
+    added, total = wanted - capacity, f.load(f.word(workspace, 0, UNSIGNED))
+    with f.when(added > _MUCH):
+        # A third of this workspace may not have been touched yet.
+        spare = f.call(INT, f"loopgrad_{system.free_memory.name}") - (total // 3).cast(INT)
+        with f.when((wanted.cast(INT) < 0) | (spare < added.cast(INT))):
+            f.ret(False)
+    new_block = f.call(POINTER, "realloc", block, wanted + _ALIGNMENT)
+    with f.when(new_block.equal(0)):
+        f.ret(False)
+    old_gap, gap = data.cast(INT) - block.cast(INT), -new_block.cast(INT) & (_ALIGNMENT - 1)
+    moved, new_data = (f.field(new_block, x, POINTER) for x in (old_gap, gap))
+    kept = (gap.not_equal(old_gap) & keeps).select(capacity, 0)
+    f.do("llvm.memmove.p0.p0.i64", new_data, moved, kept, False)
+    f.store_words(slot, (new_data, wanted, new_block))
+    f.store(f.word(workspace, 0), total + added)
+    return f.value(True)

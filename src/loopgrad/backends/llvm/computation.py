@@ -1,0 +1,231 @@
+"""Expressions to LLVM instructions, on scalars or on vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import cast
+
+import numpy as np
+
+from ...ir import BOOL, INT, Const, Size, Var
+from ..loop_ir.expressions import LANE, Expr, Local, Storage, leaf, static_step, substitute
+from ..loop_ir.target import Target
+from .arithmetic import APPROXIMATIONS, expand, integer_power
+from .builder import OPERATIONS, Function, Place, Value, constant_data, literal
+from .vectors import by_lane, lane_of, resized, shuffled, widened, with_lane
+
+_PURE = "nounwind willreturn memory(none)"
+_NARROWEST_BYTES = 16
+# Fills the lanes that a narrower value leaves. Every approximation holds there.
+_PADDING = 1.5
+
+
+def in_memory(dtype: np.dtype) -> np.dtype:
+    return np.dtype(np.uint8) if dtype == BOOL else dtype
+
+
+class Environment(Function):
+    """A function in which the leaves of expressions have values."""
+
+    def __init__(self, target: Target, symbols: dict[str, str] | None = None) -> None:
+        super().__init__(symbols)
+        self.target = target
+        self.variables: dict[Var, Value] = {}
+        self._locals: dict[Local, Place] = {}
+
+    def scalar(self, expr: Expr) -> Value:
+        return Computation(self).value(expr)
+
+    def local(self, local: Local) -> Place:
+        if local not in self._locals:
+            self._locals[local] = self.alloca(local.dtype, local.width)
+        return self._locals[local]
+
+    def base(self, storage: Storage) -> Value:
+        """Its address. Only a program has storages."""
+        raise NotImplementedError
+
+    def alias_mark(self, storage: Storage) -> str:
+        """Tells LLVM what an access to it may overlap."""
+        raise NotImplementedError
+
+
+class Computation:
+    """The values of one statement. None is computed twice."""
+
+    def __init__(self, f: Environment, width: int = 1, active: Expr | None = None) -> None:
+        self.f, self.width, self.active = f, width, active
+        self._values: dict[Expr, Value] = {}
+
+    def given(self, value: Value) -> Expr:
+        """An expression that stands for this."""
+        self._values[expr := Local(value.dtype, value.width).value] = value
+        return expr
+
+    def value(self, expr: Expr) -> Value:
+        """A vector if the expression varies from lane to lane, else a scalar."""
+        if expr not in self._values:
+            self._values[expr] = self._compute(expr, self.width if LANE in expr.variables else 1)
+        return self._values[expr]
+
+    def _compute(self, expr: Expr, width: int) -> Value:
+        f, name, dtype = self.f, expr.op, expr.dtype
+        if name == "atom":
+            return self._atom(expr.param, width)
+        if name == "local":
+            return f.load(f.local(expr.param))
+        if name == "load":
+            return self._load(expr, width)
+        if name == "across":
+            return self._across(expr)
+        if simpler := expand(expr, f.target.has_fma):
+            return widened(self.value(simpler), width)
+        args = [self.value(arg) for arg in expr.args]
+        # One condition may choose between two vectors.
+        args = [a if name == "select" and i == 0 else widened(a, width) for i, a in enumerate(args)]
+        if name in OPERATIONS:
+            return args[0].apply(name, *args)
+        if name in ("cast", "bitcast"):
+            return args[0].cast(dtype) if name == "cast" else args[0].bits_as(dtype)
+        if name in APPROXIMATIONS and f.target.has_fma:
+            return _approximated(f, name, args)
+        return by_lane(
+            f, lambda i: _on_scalars(f, expr, [lane_of(a, i) for a in args]), dtype, width
+        )
+
+    def _atom(self, atom: Var | Const | Size, width: int) -> Value:
+        f = self.f
+        if isinstance(atom, Const):
+            return f.value(atom.value, atom.type.dtype)
+        if isinstance(atom, Var):
+            return f.variables[atom]
+        total = f.value(atom.offset, INT)
+        for var, coefficient in atom.terms:
+            if var is not LANE:
+                term = f.variables[var] if coefficient == 1 else f.variables[var] * coefficient
+                total = term if total.name == "0" else term + total
+        if width == 1:
+            return total
+        steps = (f"i64 {literal(lane * atom.coefficient(LANE), INT)}" for lane in range(width))
+        return widened(total, width) + Value(f, f"<{', '.join(steps)}>", INT, width)
+
+    def _across(self, expr: Expr) -> Value:
+        combine, width = expr.param
+        total = Computation(self.f, width).value(expr.args[0])
+        while width > 1:
+            width //= 2
+            halves = Computation(self.f, width)
+            operands = [halves.given(shuffled(total, range(i, i + width))) for i in (0, width)]
+            total = halves.value(expr.apply(combine, *operands))
+        return total
+
+    # Memory.
+
+    def place(self, load: Expr, lane: int = 0, width: int = 1) -> Place:
+        """Of so many adjacent elements, from that of this lane."""
+        f, dtype = self.f, in_memory(load.dtype)
+        offset = self.value(substitute(load.offset, {LANE: Size(lane)}))
+        address = f.item(f.base(load.storage), offset, dtype).address
+        return Place(address, dtype, width, f", align {dtype.itemsize}{f.alias_mark(load.storage)}")
+
+    def _mask(self, active: Expr) -> Value:
+        return self.value(leaf(LANE.size).less(active))
+
+    def _load(self, load: Expr, width: int) -> Value:
+        f, pace = self.f, static_step(load, LANE)
+        if width > 1 and pace not in (1, -1):
+            lanes = [substitute(load, {LANE: Size(lane)}) for lane in range(width)]
+            return by_lane(f, lambda lane: self.value(lanes[lane]), load.dtype, width)
+        place = self.place(load, width - 1 if pace == -1 else 0, width)
+        if width > 1 and self.active:
+            zeros = widened(f.value(0, place.dtype), width)
+            args = place, self._mask(self.active), zeros
+            value = f.call(place.dtype, f"llvm.masked.load.{zeros.suffix}.p0", *args, width=width)
+        else:
+            value = f.load(place)
+        value = value.truth if load.dtype == BOOL else value
+        return shuffled(value, range(width)[::-1]) if pace == -1 else value
+
+    def assign(self, pairs: Sequence[tuple[Expr, Expr]]) -> None:
+        f = self.f
+        values = [
+            widened(self.value(v), self.width if LANE in t.variables else 1) for t, v in pairs
+        ]
+        for (target, _), value in zip(pairs, values, strict=True):
+            if target.op == "load":
+                self._store(target, value.cast(in_memory(value.dtype)))
+            elif target.op == "local":
+                f.store(f.local(target.param), value)
+            else:
+                (var,) = target.variables
+                f.variables[var] = value
+
+    def _store(self, target: Expr, value: Value) -> None:
+        f, dtype, width, pace = self.f, value.dtype, value.width, static_step(target, LANE)
+        if width > 1 and dtype.kind == "f" and not f.target.has_masks:
+            # Else LLVM stores a choice between new and old under a mask, even where masks are slow.
+            value = f.call(dtype, f"llvm.arithmetic.fence.{value.suffix}", value, width=width)
+        if width > 1 and self.active:
+            mask, place = self._mask(self.active), self.place(target)
+            if dtype.kind != "f" and dtype.itemsize < 8:
+                # If LLVM 22 knows that one lane is on, it stores a narrowed int at its old width.
+                hidden_false = f.let(f'call i1 asm "", "=r,0"(i1 false) {_PURE}', BOOL)
+                mask = hidden_false.select(False, mask)
+            f.do(f"llvm.masked.store.{value.suffix}.p0", value, place, mask)
+            return
+        if pace == -1:
+            parts = {width - 1: shuffled(value, range(width)[::-1])}
+        else:
+            parts = {0: value} if pace == 1 else {i: lane_of(value, i) for i in range(width)}
+        for lane, part in parts.items():
+            f.store(self.place(target, lane), part)
+
+
+def _on_scalars(f: Function, expr: Expr, args: Sequence[Value]) -> Value:
+    """An operation that has no vector form."""
+    if expr.op == "lookup":
+        name, entries = expr.param
+        table = constant_data(f"{name}.{expr.dtype}", np.array(entries, expr.dtype).tobytes())
+        return f.load(f.item(table, args[0], expr.dtype))
+    return integer_power(f, *args) if expr.op == "integer_power" else _from_c(f, expr.op, args)
+
+
+def _from_c(f: Function, name: str, args: Sequence[Value]) -> Value:
+    dtype = args[0].dtype
+    symbol = name.replace("arc", "a").replace("power", "pow") + "f" * (dtype == np.float32)
+    return f.call(dtype, symbol, *args, attributes=_PURE)
+
+
+def _approximated(f: Environment, name: str, args: Sequence[Value]) -> Value:
+    """Scalars go through the narrowest vector, so no value depends on how a loop was cut up."""
+    dtype, width = args[0].dtype, args[0].width
+    lanes = max(width, _NARROWEST_BYTES // dtype.itemsize)
+    symbol = f"{name}.{lanes}.{dtype}"
+    f.symbols.update(_routine(symbol, name, len(args), dtype, lanes, f.target))
+    result = f.call(dtype, symbol, *(resized(arg, lanes, _PADDING) for arg in args), width=lanes)
+    return resized(result, width, _PADDING)
+
+
+@cache
+def _routine(
+    symbol: str, name: str, arity: int, dtype: np.dtype, width: int, target: Target
+) -> dict[str, str]:
+    """Computes an approximation on all lanes, then asks C for those where it does not hold."""
+    f = Environment(target)
+    body, params = Computation(f, width), [Value(f, f"%x{i}", dtype, width) for i in range(arity)]
+    value, holds = (
+        body.value(cast(Expr, x)) for x in APPROXIMATIONS[name](*map(body.given, params))
+    )
+    result, mask = f.variable(value), f.let(f"bitcast {holds} to i{width}", INT)
+    with (
+        f.when(f.let(f"icmp ne i{width} {mask.name}, -1", BOOL), is_rare=True),
+        f.counting(0, width) as lane,
+        f.when(~lane_of(holds, lane)),
+    ):
+        answer = _from_c(f, name, [lane_of(param, lane) for param in params])
+        f.store(result, with_lane(f.load(result), lane, answer))
+    f.ret(f.load(result))
+    attributes = f'noinline {_PURE} "min-legal-vector-width"="{8 * target.vector_bytes}"'
+    f.define(f"internal {value.type} @{symbol}({', '.join(map(str, params))}) {attributes}")
+    return f.symbols
