@@ -188,7 +188,7 @@ def test_checkpoints_under_a_second_derivative(outer):
 def workspace_bytes(function, *args):
     function(*args)
     (version,) = (version for versions in function._versions.values() for version in versions)
-    return version.executable._workspaces[0].table[0]
+    return version.executable.workspaces[0].table[0]
 
 
 def test_checkpoints_keep_about_the_root_of_the_states():

@@ -170,7 +170,7 @@ def test_a_second_call_allocates_nothing():
     gradient = lg.grad(loss_of(programs.householder_qr))
     gradient(wave(40, 40))
     (version,) = (version for versions in gradient._versions.values() for version in versions)
-    table = version.executable._workspaces[0].table
+    table = version.executable.workspaces[0].table
     before = sorted(table)
     gradient(wave(40, 40))
     assert table[0] > 0

@@ -21,7 +21,8 @@ from ...ir import BOOL, INT
 from ..math.arithmetic import Number
 
 # Types are NumPy's, since LLVM's do not say which integers are signed.
-POINTER, VOID, C_INT, UNSIGNED = map(np.dtype, (object, np.void, np.intc, np.uint64))
+POINTER, VOID = np.dtype(object), np.dtype(np.void)
+BYTE, C_INT, UNSIGNED = np.dtype(np.uint8), np.dtype(np.intc), np.dtype(np.uint64)
 
 # By operation: the instruction for floats, for signed integers, and for the rest.
 _BINARY = {
@@ -46,7 +47,7 @@ _BINARY = {
 _INTRINSICS = {"absolute": "fabs", "multiply_add": "fma", "maximum": "{}max", "minimum": "{}min"}
 _INTRINSICS |= {name: name for name in ("sqrt", "floor", "ceil", "trunc", "rint", "copysign")}
 _OVERFLOWS = {"add_overflows": "sadd", "subtract_overflows": "ssub", "multiply_overflows": "smul"}
-# What `Value.apply` knows. Each is one instruction, with LLVM's undefined cases.
+# What `Function.operation` knows. Each is one instruction, with LLVM's undefined cases.
 OPERATIONS = {*_BINARY, *_INTRINSICS, *_OVERFLOWS, "select", "negative", "invert"}
 
 _RARELY = ', !prof !{!"branch_weights", i32 1, i32 2000}'
@@ -113,27 +114,8 @@ class Value(Number):
         return Value(self.f, f"splat ({scalar})", self.dtype, self.width)
 
     def apply(self, name: str, *operands: Any) -> Value:
-        f, last = self.f, next(x for x in reversed(operands) if isinstance(x, Value))
-        args = [x if isinstance(x, Value) else last.like(x) for x in operands]
-        x, dtype, width = args[0], last.dtype, last.width
-        if name in _BINARY:
-            how = _BINARY[name][{"f": 0, "i": 1}.get(x.dtype.kind, 2)]
-            return f.let(f"{how} {x}, {args[1].name}", BOOL if "cmp" in how else dtype, width)
-        if name in _INTRINSICS:
-            intrinsic = _INTRINSICS[name].format("s" if dtype.kind == "i" else "u")
-            return f.call(dtype, f"llvm.{intrinsic}.{x.suffix}", *args, width=width)
-        if name in _OVERFLOWS:
-            both = f"{{{x.type}, {type_name(BOOL, width)}}}"
-            callee = f"{both} @llvm.{_OVERFLOWS[name]}.with.overflow.{x.suffix}"
-            f.symbols[callee] = f"declare {callee}({x.type}, {x.type})"
-            pair = f.let(f"call {callee}({x}, {args[1]})", VOID)
-            return f.let(f"extractvalue {both} {pair.name}, 1", BOOL, width)
-        if name == "select":
-            return f.let(f"select {', '.join(map(str, args))}", dtype, width)
-        if name == "negative":
-            return f.let(f"fneg {x}", dtype, width) if dtype.kind == "f" else 0 - x
-        assert name == "invert", name
-        return x.bitwise_xor(-1)
+        last = [x for x in operands if type(x) is Value][-1]
+        return self.f.operation(name, [x if type(x) is Value else last.like(x) for x in operands])
 
     def cast(self, dtype: np.dtype) -> Value:
         source, result = self.dtype.kind, type_name(dtype, self.width)
@@ -197,7 +179,8 @@ class Function:
         return f"{stem}{self._count}"
 
     def let(self, instruction: str, dtype: np.dtype, width: int = 1) -> Value:
-        name = self.fresh("%v")
+        self._count += 1
+        name = f"%v{self._count}"
         self.lines.append(f"{name} = {instruction}")
         return Value(self, name, dtype, width)
 
@@ -205,14 +188,35 @@ class Function:
         """`dtype` is for a number."""
         if isinstance(x, Value):
             return x
-        if isinstance(x, str):
-            x = constant_data(f'"text {x}"', f"{x}\0".encode())
         if isinstance(x, Place):
             self.symbols.update(x.symbols)
             return Value(self, x.address, POINTER)
+        if isinstance(x, str):
+            return self.value(constant_data(f'"text {x}"', f"{x}\0".encode()))
         if dtype is None:
             dtype = INT if type(x) is int else np.asarray(x).dtype
         return Value(self, literal(x, dtype), dtype)
+
+    def operation(self, name: str, args: Sequence[Value]) -> Value:
+        x, dtype, width = args[0], args[-1].dtype, args[-1].width
+        if name in _BINARY:
+            how = _BINARY[name][{"f": 0, "i": 1}.get(x.dtype.kind, 2)]
+            return self.let(f"{how} {x}, {args[1].name}", BOOL if "cmp" in how else dtype, width)
+        if name in _INTRINSICS:
+            intrinsic = _INTRINSICS[name].format("s" if dtype.kind == "i" else "u")
+            return self.call(dtype, f"llvm.{intrinsic}.{x.suffix}", *args, width=width)
+        if name in _OVERFLOWS:
+            both = f"{{{x.type}, {type_name(BOOL, width)}}}"
+            callee = f"{both} @llvm.{_OVERFLOWS[name]}.with.overflow.{x.suffix}"
+            self.symbols[callee] = f"declare {callee}({x.type}, {x.type})"
+            pair = self.let(f"call {callee}({x}, {args[1]})", VOID)
+            return self.let(f"extractvalue {both} {pair.name}, 1", BOOL, width)
+        if name == "select":
+            return self.let(f"select {', '.join(map(str, args))}", dtype, width)
+        if name == "negative":
+            return self.let(f"fneg {x}", dtype, width) if dtype.kind == "f" else 0 - x
+        assert name == "invert", name
+        return x.bitwise_xor(-1)
 
     def call(
         self,
@@ -255,18 +259,21 @@ class Function:
         self.store(place := self.alloca(value.dtype, value.width), value)
         return place
 
-    def item(self, start: Operand, index: Operand, dtype: np.dtype) -> Place:
-        """Of an array of `dtype`."""
-        text = f"getelementptr {type_name(dtype)}, {self.value(start)}, {self.value(index)}"
-        return Place(self.let(text, POINTER).name, dtype)
+    def item(self, start: Operand, index: Operand, dtype: np.dtype) -> str:
+        """The address of an item in an array of `dtype`."""
+        base = self.value(start)
+        if type(index) is int and index == 0:
+            return base.name
+        text = f"getelementptr {type_name(dtype)}, {base}, {self.value(index)}"
+        return self.let(text, POINTER).name
 
     def word(self, start: Operand, index: Operand, dtype: np.dtype = INT) -> Place:
         """A value at the start of a 64-bit word, in an array of those."""
-        return Place(self.item(start, index, INT).address, dtype)
+        return Place(self.item(start, index, INT), dtype)
 
     def field(self, start: Operand, offset: Operand, dtype: np.dtype) -> Place:
         """A value that lies so many bytes on."""
-        return Place(self.item(start, offset, np.dtype(np.uint8)).address, dtype)
+        return Place(self.item(start, offset, BYTE), dtype)
 
     def load(self, place: Place, order: str = "") -> Value:
         self.symbols.update(place.symbols)

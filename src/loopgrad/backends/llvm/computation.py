@@ -12,7 +12,7 @@ from ...ir import BOOL, INT, Const, Size, Var
 from ..loop_ir.expressions import LANE, Expr, Local, Storage, leaf, static_step, substitute
 from ..loop_ir.target import Target
 from .arithmetic import APPROXIMATIONS, expand, integer_power
-from .builder import OPERATIONS, Function, Place, Value, constant_data, literal
+from .builder import BYTE, OPERATIONS, Function, Place, Value, constant_data, literal
 from .vectors import by_lane, lane_of, resized, shuffled, widened, with_lane
 
 _PURE = "nounwind willreturn memory(none)"
@@ -22,7 +22,7 @@ _PADDING = 1.5
 
 
 def in_memory(dtype: np.dtype) -> np.dtype:
-    return np.dtype(np.uint8) if dtype == BOOL else dtype
+    return BYTE if dtype == BOOL else dtype
 
 
 class Environment(Function):
@@ -85,7 +85,7 @@ class Computation:
         # One condition may choose between two vectors.
         args = [a if name == "select" and i == 0 else widened(a, width) for i, a in enumerate(args)]
         if name in OPERATIONS:
-            return args[0].apply(name, *args)
+            return f.operation(name, args)
         if name in ("cast", "bitcast"):
             return args[0].cast(dtype) if name == "cast" else args[0].bits_as(dtype)
         if name in APPROXIMATIONS and f.target.has_fma:
@@ -125,18 +125,17 @@ class Computation:
     def place(self, load: Expr, lane: int = 0, width: int = 1) -> Place:
         """Of so many adjacent elements, from that of this lane."""
         f, dtype = self.f, in_memory(load.dtype)
-        offset = self.value(substitute(load.offset, {LANE: Size(lane)}))
-        address = f.item(f.base(load.storage), offset, dtype).address
+        offset = self.value(_in_lane(load.offset, lane))
+        address = f.item(f.base(load.storage), offset, dtype)
         return Place(address, dtype, width, f", align {dtype.itemsize}{f.alias_mark(load.storage)}")
 
     def _mask(self, active: Expr) -> Value:
         return self.value(leaf(LANE.size).less(active))
 
     def _load(self, load: Expr, width: int) -> Value:
-        f, pace = self.f, static_step(load, LANE)
-        if width > 1 and pace not in (1, -1):
-            lanes = [substitute(load, {LANE: Size(lane)}) for lane in range(width)]
-            return by_lane(f, lambda lane: self.value(lanes[lane]), load.dtype, width)
+        f, pace = self.f, static_step(load, LANE) if width > 1 else 1
+        if pace not in (1, -1):
+            return by_lane(f, lambda lane: self.value(_in_lane(load, lane)), load.dtype, width)
         place = self.place(load, width - 1 if pace == -1 else 0, width)
         if width > 1 and self.active:
             zeros = widened(f.value(0, place.dtype), width)
@@ -162,7 +161,8 @@ class Computation:
                 f.variables[var] = value
 
     def _store(self, target: Expr, value: Value) -> None:
-        f, dtype, width, pace = self.f, value.dtype, value.width, static_step(target, LANE)
+        f, dtype, width = self.f, value.dtype, value.width
+        pace = static_step(target, LANE) if width > 1 else 1
         if width > 1 and dtype.kind == "f" and not f.target.has_masks:
             # Else LLVM stores a choice between new and old under a mask, even where masks are slow.
             value = f.call(dtype, f"llvm.arithmetic.fence.{value.suffix}", value, width=width)
@@ -182,12 +182,16 @@ class Computation:
             f.store(self.place(target, lane), part)
 
 
+def _in_lane(expr: Expr, lane: int) -> Expr:
+    return substitute(expr, {LANE: Size(lane)}) if LANE in expr.variables else expr
+
+
 def _on_scalars(f: Function, expr: Expr, args: Sequence[Value]) -> Value:
     """An operation that has no vector form."""
     if expr.op == "lookup":
         name, entries = expr.param
         table = constant_data(f"{name}.{expr.dtype}", np.array(entries, expr.dtype).tobytes())
-        return f.load(f.item(table, args[0], expr.dtype))
+        return f.load(Place(f.item(table, args[0], expr.dtype), expr.dtype))
     return integer_power(f, *args) if expr.op == "integer_power" else _from_c(f, expr.op, args)
 
 

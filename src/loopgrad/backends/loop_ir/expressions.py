@@ -73,13 +73,12 @@ class Expr(Number):
     _offset: Expr | None
 
     def apply(self, name: str, *operands: Any) -> Expr:
-        dtype = next(x.dtype for x in reversed(operands) if isinstance(x, Expr))
-        args = tuple(x if isinstance(x, Expr) else leaf(constant(x, dtype)) for x in operands)
+        dtype = [x for x in operands if type(x) is Expr][-1].dtype
+        args = tuple([x if type(x) is Expr else leaf(constant(x, dtype)) for x in operands])
         if dtype == INT and (folded := _fold(name, args)):
             return folded
-        return node(
-            name, BOOL if name in SCALAR_RULES and SCALAR_RULES[name].gives_bool else dtype, args
-        )
+        gives_bool = name in SCALAR_RULES and SCALAR_RULES[name].gives_bool
+        return node(name, BOOL if gives_bool else dtype, args)
 
     def like(self, value: Any) -> Expr:
         return leaf(constant(value, self.dtype))
@@ -109,11 +108,8 @@ class Expr(Number):
         return self._offset
 
     def __repr__(self) -> str:
-        return (
-            repr(self.param)
-            if self.op == "atom"
-            else f"{self.op}({', '.join(map(repr, self.args))})"
-        )
+        args = ", ".join(map(repr, self.args))
+        return repr(self.param) if self.op == "atom" else f"{self.op}({args})"
 
 
 _nodes: WeakValueDictionary[tuple, Expr] = WeakValueDictionary()
@@ -149,14 +145,12 @@ def _fold(name: str, args: tuple[Expr, ...]) -> Expr | None:
     """Keeps index arithmetic affine. Sizes wrap as machine integers do, so this is always exact."""
     if name not in ("add", "subtract", "multiply"):
         return None
-    (x, y), (m, n) = args, (arg.size for arg in args)
+    x, y = args
+    m, n = x.size, y.size
     if name == "multiply":
         if m and n and not (m.terms and n.terms):
             return leaf(m * n.offset if m.terms else n * m.offset)
-        return next(
-            (z if factor == 1 else leaf(0) for factor, z in ((m, y), (n, x)) if factor in (0, 1)),
-            None,
-        )
+        return leaf(0) if 0 in (m, n) else y if m == 1 else x if n == 1 else None
     if m and n:
         return leaf(m + n if name == "add" else m - n)
     return x if n == 0 else y if m == 0 and name == "add" else None
@@ -221,18 +215,16 @@ def rewrite(root: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
 def rebuilt(expr: Expr, args: tuple[Expr, ...]) -> Expr:
     if args == expr.args:
         return expr
-    return (expr.dtype == INT and _fold(expr.op, args)) or node(
-        expr.op, expr.dtype, args, expr.param
-    )
+    folded = _fold(expr.op, args) if expr.dtype == INT else None
+    return folded or node(expr.op, expr.dtype, args, expr.param)
 
 
 def substitute(root: Expr, values: Mapping[Var, Size]) -> Expr:
     def change(expr: Expr) -> Expr | None:
         if expr.variables.isdisjoint(values):
             return expr
-        return (
-            leaf(expr.size.substitute(lambda var: values.get(var, var.size))) if expr.size else None
-        )
+        size = expr.size
+        return leaf(size.substitute(lambda var: values.get(var, var.size))) if size else None
 
     return rewrite(root, change)
 

@@ -76,9 +76,8 @@ class Code(Environment):
         self.api("Py_IncRef", x, result=VOID)
         return x
 
-    def drop(self, x: Value) -> Value:
+    def drop(self, x: Value) -> None:
         self.api("Py_DecRef", x, result=VOID)
-        return x
 
     def hold(self, borrowed: Value) -> Value:
         """Keep an object alive, whatever Python code may run before the call is over."""
@@ -95,7 +94,7 @@ class Code(Environment):
         return self.new("PyObject_GetAttr", x, self.constant(name))
 
     def type_of(self, x: Value) -> Value:
-        return self.drop(self.api("PyObject_Type", x))
+        return self.load(self.field(x, c_api.OBJECT_TYPE, POINTER))
 
     def require_type(self, x: Value, kind: type) -> None:
         self.require_same(self.type_of(x), self.constant(kind))

@@ -29,6 +29,8 @@ class _ArrayFields(ctypes.Structure):
 
 # The offset of each field.
 ARRAY = SimpleNamespace(**{f[0]: getattr(_ArrayFields, f[0]).offset for f in _ArrayFields._fields_})
+# An object's header ends with its type.
+OBJECT_TYPE = object.__basicsize__ - 8
 
 # Places in the table of NumPy's C API, which never change.
 _NUMPY_API = {
