@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import loopgrad  # noqa: F401  (fills the registry)
-from loopgrad.frontend import registry, ufuncs
+from loopgrad.frontend import registry
+from loopgrad.frontend.operators import ufuncs
 from loopgrad.library.scipy.stats.densities import LAWS
 
 MODULES = """numpy numpy.linalg numpy.fft numpy.random numpy.lib.stride_tricks scipy.linalg

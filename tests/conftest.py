@@ -5,7 +5,7 @@ import pytest
 
 from loopgrad import passes
 from loopgrad.backends.cpu.runtime import linking
-from loopgrad.frontend import fallback
+from loopgrad.frontend.host import notices
 
 passes.VERIFYING = True
 # No disk cache, here or in any process that a test starts.
@@ -40,7 +40,7 @@ def use_threads():
 @pytest.fixture(autouse=True)
 def every_host_call_warns():
     """Else only the first test that makes one would fail."""
-    fallback._warned_of.clear()
+    notices._warned_of.clear()
 
 
 @pytest.fixture

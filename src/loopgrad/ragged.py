@@ -10,10 +10,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .frontend import containers
-from .frontend.array_likes import plain_array
-from .frontend.conversion import as_array
+from .frontend.arrays.conversion import as_array
+from .frontend.inputs.array_likes import plain_array
 from .frontend.registry import intrinsic, written_in_numpy
-from .frontend.trace import Trace
+from .frontend.state import Trace
 from .frontend.values import Value
 
 

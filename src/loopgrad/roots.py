@@ -12,7 +12,7 @@ import numpy as np
 
 from .api.autodiff.derivatives import jvp, stop_gradient
 from .frontend.registry import helper, written_in_numpy
-from .frontend.trace import Trace
+from .frontend.state import Trace
 from .library.compile_time import derivative_order, with_slope_of
 
 _TIGHTEST = 4 * 2.0**-52

@@ -15,7 +15,7 @@ import loopgrad as lg
 from loopgrad.backends.loop_ir import target
 from loopgrad.dispatch import functions
 from loopgrad.dispatch.disk import fingerprints, folder
-from loopgrad.frontend import fallback
+from loopgrad.frontend.host import notices
 
 SIMPLE = "def f(x): return 2 * x"
 
@@ -169,7 +169,7 @@ def test_host_calls_still_run_and_warn(new, monkeypatch, capsys):
             return np.i0(np.packbits(x > 0) / 255), np.fft.rfft(x)
     """
     for is_warm in (False, True):
-        monkeypatch.setattr(fallback, "_warned_of", set())
+        monkeypatch.setattr(notices, "_warned_of", set())
         with pytest.warns(lg.HostCallWarning):
             assert new.hits(source, np.ones(4)) == is_warm
         assert capsys.readouterr().out == "sum 4\n" * 2

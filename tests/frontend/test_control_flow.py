@@ -7,6 +7,7 @@ import pytest
 from oracle import agrees, define, wave
 
 import loopgrad as lg
+from loopgrad.frontend.operators import operators
 
 
 def while_in_if_in_while(x, n):
@@ -289,8 +290,6 @@ def test_matches_python(program, backend):
 
 
 def test_nested_loops_are_traced_a_polynomial_number_of_times(monkeypatch):
-    from loopgrad.frontend import operators
-
     heads = [f"{'    ' * (i + 1)}for i{i} in range(n):" for i in range(10)]
     f = define(
         "\n".join(

@@ -6,8 +6,8 @@ import scipy
 from oracle import agrees, define, slope_agrees, wave
 
 import loopgrad as lg
-from loopgrad.frontend import fallback
-from loopgrad.frontend.trials import Trial
+from loopgrad.frontend.host import fallback, notices
+from loopgrad.frontend.host.trials import Trial
 
 
 def chatty(x, n):
@@ -117,7 +117,7 @@ def unwritten(x, order):
 
 
 def test_scipy_runs_on_the_host_with_one_warning(backend, monkeypatch):
-    monkeypatch.setattr(fallback, "_warned_of", set())
+    monkeypatch.setattr(notices, "_warned_of", set())
     with pytest.warns(lg.HostCallWarning) as caught:
         agrees(unwritten, wave(12), 5, backend=backend)
         agrees(unwritten, wave(9), 4, backend=backend)
@@ -234,9 +234,7 @@ def test_a_trial_is_given_no_index_that_is_out_of_range(monkeypatch):
         raise ValueError("try again")
 
     tried = []
-    monkeypatch.setattr(
-        fallback, "Trial", lambda cx, name, _, *rest: Trial(cx, name, swap_rows, *rest)
-    )
+    monkeypatch.setattr(fallback, "Trial", lambda name, _, *rest: Trial(name, swap_rows, *rest))
     with pytest.raises(lg.CompileError, match="try again"):
         lg.jit(lambda A, order: np.nested_iters(A, order))(wave(2, 2), np.arange(9) % 2)
     assert len(tried) >= 8

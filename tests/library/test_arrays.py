@@ -5,7 +5,8 @@ import pytest
 from oracle import agrees, define, slope_agrees, wave
 
 import loopgrad as lg
-from loopgrad.frontend import registry, ufuncs
+from loopgrad.frontend import registry
+from loopgrad.frontend.operators import ufuncs
 
 # The main namespace of the Python array API standard, 2024.12.
 STANDARD = """

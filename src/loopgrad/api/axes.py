@@ -9,20 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..frontend import trees
-from ..frontend.conversion import as_array
-from ..frontend.trace import Trace
-from ..frontend.trees import Tree
-from ..frontend.values import (
-    Array,
-    Container,
-    Maybe,
-    Numbers,
-    Value,
-    is_divided,
-    is_number,
-    kind_of,
-)
+from ..frontend.arrays.conversion import as_array
+from ..frontend.containers import trees
+from ..frontend.containers.columns import Numbers
+from ..frontend.containers.trees import Tree
+from ..frontend.state import Trace
+from ..frontend.values import Array, Container, Maybe, Value, is_divided, is_number, kind_of
 from ..ir import CompileError, Location, Size
 from ..ops import NamedAxis
 from ..ragged import Ragged
@@ -41,12 +33,12 @@ class Binding(NamedTuple):
 @contextmanager
 def binding(cx: Trace, names: dict[Any, tuple[Binding, ...]]) -> Iterator[None]:
     """None is no name."""
-    outer = cx.named_axes
-    cx.named_axes = outer | {name: x for name, x in names.items() if name is not None}
+    outer = cx.enclosing.named_axes
+    cx.enclosing.named_axes = outer | {name: x for name, x in names.items() if name is not None}
     try:
         yield
     finally:
-        cx.named_axes = outer
+        cx.enclosing.named_axes = outer
 
 
 def unbound(name: Any, in_scope: Iterable[Any], location: Location | None) -> CompileError:

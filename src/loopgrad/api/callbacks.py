@@ -7,7 +7,7 @@ from typing import Any
 
 from ..frontend import host
 from ..frontend.registry import intrinsic
-from ..frontend.trace import Trace
+from ..frontend.state import Trace
 from ..frontend.values import Value
 
 

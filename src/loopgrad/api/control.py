@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from ..dispatch import Function
-from ..frontend import trees
+from ..frontend.containers import trees
 from ..frontend.registry import helper
-from ..frontend.trace import Trace
+from ..frontend.state import Trace
 from ..frontend.values import Value
 from .jit import Jit
 

@@ -11,11 +11,13 @@ from typing import Any
 
 from ..backends import XLA
 from ..dispatch.versions import compiling, optimised, trace
-from ..frontend import Leaves, Traced, Transformation, Transformed, memory, trees
-from ..frontend.array_likes import is_array
-from ..frontend.inputs import RARE_CASES, given
-from ..frontend.outputs import changed_places
-from ..frontend.trace import Trace
+from ..frontend import Leaves, Traced, Transformation, Transformed
+from ..frontend.arrays import memory
+from ..frontend.containers import trees
+from ..frontend.inputs.array_likes import is_array
+from ..frontend.inputs.parameters import RARE_CASES, given
+from ..frontend.outputs.results import changed_places
+from ..frontend.state import Trace
 from ..frontend.values import Cell, Value
 from ..ir import Builder, CompileError, Op, Program, Var, constant, reporting_faults
 from ..passes import inline
@@ -31,7 +33,9 @@ class Flat(Transformation):
         if any(x is not None for x in tree.statics):
             problem = "An exported function can return only arrays and numbers."
             reject(cx, problem, "Hold them in tuples, lists, dicts or dataclasses.")
-        records = (place for place in changed_places(cx) if not isinstance(place, Cell))
+        records = (
+            place for place in changed_places(cx.inputs, cx.heap) if not isinstance(place, Cell)
+        )
         if any(cx.load(place) != cx.inputs.initial[place] for place in records):
             problem = "An exported function cannot change the caller's lists, dicts or objects."
             reject(cx, problem, "Return the new values.")

@@ -13,7 +13,7 @@ from .. import backends
 from ..dispatch import Function, Options, Transparent
 from ..frontend import Transformation, Transformed
 from ..frontend.registry import intrinsic
-from ..frontend.trace import Trace
+from ..frontend.state import Trace
 from ..frontend.values import Value
 from . import options
 

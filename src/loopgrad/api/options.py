@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from ..frontend.registry import intrinsic
-from ..frontend.trace import Trace
+from ..frontend.state import Trace
 from ..frontend.values import Value
 
 F = TypeVar("F")

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..frontend import iteration, memory, trees
-from ..frontend.conversion import as_atom, as_index, common_dtype, conform, spell_shapes, weak_dtype
-from ..frontend.expressions import set_item
+from ..frontend.arrays import memory
+from ..frontend.arrays.broadcasting import conform, spell_shapes
+from ..frontend.arrays.conversion import as_atom, as_index, common_dtype, weak_dtype
+from ..frontend.containers import trees
+from ..frontend.objects import iteration
+from ..frontend.objects.subscripts import set_item
 from ..frontend.registry import helper
-from ..frontend.trace import Raised, Trace
+from ..frontend.state import Raised, Trace
 from ..frontend.values import Value, is_number, scalar
 from ..ir import ZERO, Type, Var
 from ..library.arguments import axis_argument

@@ -8,13 +8,18 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from .. import ops, passes
-from ..frontend import containers, memory, trees, views
-from ..frontend.branches import fork
-from ..frontend.conversion import as_atom, conform, dtype_of, list_items, spell_shapes
-from ..frontend.joins import Join, Side
-from ..frontend.outputs import changed_places
-from ..frontend.trace import Raised, Trace
-from ..frontend.trees import Tree
+from ..frontend import containers
+from ..frontend.arrays import memory, views
+from ..frontend.arrays.broadcasting import conform, spell_shapes
+from ..frontend.arrays.conversion import as_atom, dtype_of
+from ..frontend.containers import trees
+from ..frontend.containers.contents import list_items
+from ..frontend.containers.trees import Tree
+from ..frontend.control.branches import fork
+from ..frontend.control.joins.atoms import Side
+from ..frontend.control.joins.heaps import Join
+from ..frontend.outputs.results import changed_places
+from ..frontend.state import Raised, Trace
 from ..frontend.values import Cell, Conflict, Container, Value, kind_of
 from ..ir import ZERO, Atom, Block, TransformationError, Type, Var
 from .static_leaves import EscapeCheck
@@ -39,20 +44,20 @@ class Staged:
 
 @contextmanager
 def at_depth(cx: Trace, depth: int) -> Iterator[None]:
-    outer, cx.derivative_depth = cx.derivative_depth, depth
+    outer, cx.enclosing.derivative_depth = cx.enclosing.derivative_depth, depth
     try:
         yield
     finally:
-        cx.derivative_depth = outer
+        cx.enclosing.derivative_depth = outer
 
 
 @contextmanager
 def _staged(cx: Trace) -> Iterator[None]:
-    outer, cx.is_staged = cx.is_staged, True
+    outer, cx.enclosing.is_staged = cx.enclosing.is_staged, True
     try:
         yield
     finally:
-        cx.is_staged = outer
+        cx.enclosing.is_staged = outer
 
 
 @contextmanager
@@ -62,9 +67,9 @@ def writing_nothing_shared(cx: Trace, problem: str, rewrite: str) -> Iterator[No
     before, cx.heap = cx.heap, dict(cx.heap)
     with _staged(cx):
         yield
-    for place in changed_places(cx, before):
+    for place in changed_places(cx.inputs, cx.heap, before):
         if not (isinstance(place, Cell) and isinstance(cx.heap[place], Conflict)):
-            cx.b.location = cx.written_at.get(place, cx.b.location)
+            cx.b.location = cx.log.written_at.get(place, cx.b.location)
             reject(cx, problem, rewrite)
     cx.heap = before
 
@@ -87,7 +92,7 @@ def stage(
         with _staged(cx), cx.b.inside() as scope:
             tree, results = trees.flatten(cx, run([param.atom for param in params]))
             escapes.refuse(tree.statics)
-            places = changed_places(cx, start.heap)
+            places = changed_places(cx.inputs, cx.heap, start.heap)
     except Raised:
         # The check that raises must be in the program, whether or not there are values for it.
         passes.inline(cx.b, scope.finish((), params), arguments or _zeros_for(cx, params))

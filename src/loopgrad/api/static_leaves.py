@@ -12,7 +12,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..frontend.trace import Heap, Trace
+from ..frontend.kinds.ranges import Range
+from ..frontend.state import Trace
+from ..frontend.state.context import Heap
 from ..frontend.values import (
     Array,
     Closure,
@@ -22,7 +24,6 @@ from ..frontend.values import (
     Iterator_,
     Opaque,
     Partial,
-    Range,
     Transformed,
     Value,
     Variable,

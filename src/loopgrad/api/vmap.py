@@ -10,11 +10,14 @@ import numpy as np
 
 from .. import ops, passes
 from ..dispatch import Function
-from ..frontend import Transformation, containers, iteration, memory, views
-from ..frontend.conversion import as_atom, conform
-from ..frontend.expressions import get_item
-from ..frontend.trace import Raised, Trace
-from ..frontend.trees import Tree
+from ..frontend import Transformation, containers
+from ..frontend.arrays import memory, views
+from ..frontend.arrays.broadcasting import conform
+from ..frontend.arrays.conversion import as_atom
+from ..frontend.containers.trees import Tree
+from ..frontend.objects import iteration
+from ..frontend.objects.subscripts import get_item
+from ..frontend.state import Raised, Trace
 from ..frontend.values import Array, Value, kind_of, scalar
 from ..ir import Atom, Block, Op, as_size
 from ..library.arguments import length_argument

@@ -14,11 +14,13 @@ from .. import ops
 from ..api.autodiff.limits import applied
 from ..api.autodiff.primal import Primal
 from ..api.staging import reject, stage
-from ..frontend import Transformation, containers, memory, trees
-from ..frontend.conversion import as_atom, conform
-from ..frontend.signatures import ByValue
-from ..frontend.trace import Trace
-from ..frontend.values import Array, Value, scalar
+from ..frontend import Transformation, containers
+from ..frontend.arrays import memory
+from ..frontend.arrays.broadcasting import conform
+from ..frontend.arrays.conversion import as_atom
+from ..frontend.containers import trees
+from ..frontend.state import Trace
+from ..frontend.values import Array, ByValue, Value, scalar
 from ..ir import ZERO, Atom, Var
 from ..transforms.autodiff import floating
 

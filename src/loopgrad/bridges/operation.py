@@ -13,7 +13,7 @@ from ..api.object_trees import tree_map
 from ..api.vmap import vmap
 from ..dispatch import Function
 from ..frontend import Leaves
-from ..frontend.array_likes import is_array
+from ..frontend.inputs.array_likes import is_array
 from .flat import Filled, Hole, Outline, Outlined, Pull, Push
 
 

@@ -15,7 +15,6 @@ from weakref import WeakSet
 from .. import library  # noqa: F401  (fills the frontend's registry)
 from ..backends import CPU
 from ..frontend import (
-    RARE_CASES,
     Key,
     Leaves,
     Restart,
@@ -25,9 +24,10 @@ from ..frontend import (
     Transformation,
     Transformed,
     describe_call,
-    warn_once,
 )
-from ..frontend.array_likes import stands_for_array
+from ..frontend.host.notices import warn_once
+from ..frontend.inputs.array_likes import stands_for_array
+from ..frontend.inputs.parameters import RARE_CASES
 from ..ir import Backend, CompileError, Program, show
 from . import class_lifetimes, reasons
 from .disk import DiskCache, Folder

@@ -8,7 +8,7 @@ from functools import partial
 
 from .. import ops, passes
 from ..frontend import Leaves, Symbolic, Traced
-from ..frontend.inputs import given
+from ..frontend.inputs.parameters import given
 from ..ir import ZERO, Atom, Block, Builder, Op, Size, Var, variables
 from ..passes.evaluation import Guard, evaluate, parameters
 

@@ -6,17 +6,18 @@ import reprlib
 from functools import partial
 from typing import Any
 
-from ..frontend import Key, Leaves, Traced, signatures
-from ..frontend.inputs import given
-from ..frontend.signatures import Tag
+from ..frontend import Key, Leaves, Traced
+from ..frontend.inputs import reads
+from ..frontend.inputs.parameters import given
+from ..frontend.inputs.signatures import Tag
 from ..ir import Var
 from ..passes.evaluation import parameters
 from .versions import fits
 
 _PLACES: dict[Any, str] = {
-    signatures.global_name: "global",
-    signatures.closure_name: "enclosed variable",
-    signatures.default_of: "default of",
+    reads.global_name: "global",
+    reads.closure_name: "enclosed variable",
+    reads.default_of: "default of",
 }
 
 
@@ -81,7 +82,7 @@ def _spell(key: Key) -> str:
     match key:
         case (Tag.STATIC, _, value, *_):
             name = getattr(value, "__name__", None) or reprlib.repr(value)
-            return "nothing" if value is signatures.Missing else name
+            return "nothing" if value is reads.Missing else name
         case (Tag.ARRAY, _, dtype, strides, is_writeable, *_):
             layout = "" if strides == "C" else f" with strides {strides}"
             return f"{'an' if is_writeable else 'a read-only'} array of {dtype}{layout}"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..frontend import Key, Leaves
-from ..frontend.signatures import Tag
+from ..frontend.inputs.signatures import Tag
 
 
 class _Unlike(Exception):

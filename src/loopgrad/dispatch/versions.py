@@ -18,12 +18,14 @@ import numpy as np
 
 from .. import backends, ops, passes
 from ..backends import Executable, Outgrown
-from ..frontend import Key, Leaves, Symbolic, Traced, Wrap, carry_out_will, trace_call
-from ..frontend.array_likes import announce_write, is_array
-from ..frontend.inputs import given
-from ..frontend.parcels import address_of, keeping_objects
-from ..frontend.signatures import Tag
-from ..frontend.trials import has_records
+from ..frontend import Key, Leaves, Symbolic, Traced, carry_out_will, trace_call
+from ..frontend.host.handles import keeping_objects
+from ..frontend.host.trials import has_records
+from ..frontend.inputs.array_likes import announce_write, is_array
+from ..frontend.inputs.parameters import given
+from ..frontend.inputs.reads import address_of
+from ..frontend.inputs.signatures import Tag
+from ..frontend.outputs.results import Wrap
 from ..ir import (
     Backend,
     CompileError,

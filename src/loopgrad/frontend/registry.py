@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import importlib
 import inspect
 import sys
@@ -10,6 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, TypeVar
+
+from .values import Partial, Value, kind_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -161,6 +164,26 @@ def from_source(*targets: Any) -> None:
         else:
             SOURCES.add(source := getattr(target, "_implementation", target))
             _functions[id(target)] = (target, source)
+
+
+def is_users(kind: type) -> bool:
+    package = kind.__module__.partition(".")[0]
+    return not (is_builtin_to_us(kind) or package in sys.stdlib_module_names)
+
+
+def own_version(owner: Value, name: str) -> Value | None:
+    """Our version of a method, bound, unless the user's class overrides it."""
+    for kind in kind_of(owner).__mro__:
+        if (kind, name) in METHODS:
+            return Partial(METHODS[kind, name], (owner,))
+        # A named tuple's class is the user's, but `collections` wrote its methods.
+        if name in vars(kind) and is_users(kind) and not _is_from_collections(vars(kind)[name]):
+            break
+    return None
+
+
+def _is_from_collections(method: Any) -> bool:
+    return getattr(method, "__globals__", None) is vars(collections)
 
 
 def is_trusted(module: str) -> bool:

@@ -1,8 +1,10 @@
-"""What a Python name can hold while its function is being compiled.
+"""What a name can hold while its function is being compiled.
 
-A value is either the Python object itself, when it is known now and cannot change, or one of these
-records. Tuples and slices are real ones that hold values. What can be written to lives in the
-trace's heap, under a Cell, a Container or a Variable.
+Tuples and slices are real ones that hold values. What can be written to lives in the trace's heap,
+under a Cell, a Container or a Variable.
+
+These records are only data: what Python's operations do to each is in `kinds/`. A kind's record is
+here only if the layers beneath `kinds/` must tell it apart.
 """
 
 from __future__ import annotations
@@ -12,23 +14,51 @@ import enum
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import partial
-from types import MethodType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from types import EllipsisType, FunctionType, ModuleType
+from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 
 from .. import ops
-from ..ir import BOOL, COMPLEX, FLOAT, INT, Atom, CompileError, Shape, Size, constant, known
-
-if TYPE_CHECKING:
-    from .source import Definition
-    from .trace import Trace
-    from .views import Step
-
-Value = Any
+from ..ir import BOOL, COMPLEX, FLOAT, INT, ZERO, Atom, Builder, CompileError, Shape, Size, known
+from .syntax.source import Definition
 
 PYTHON_DTYPES: dict[type, np.dtype] = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX}
+
+
+class Staged:
+    """Stands for an object that only the running program has."""
+
+    @property
+    def python_class(self) -> type:
+        return type(self)
+
+
+class ByValue:
+    """The base of our own immutable objects, which compiled code takes as constants."""
+
+    __slots__ = ()
+
+
+# An object that is known now and cannot change stands for itself.
+Constant: TypeAlias = (
+    complex
+    | float
+    | int
+    | np.generic
+    | str
+    | bytes
+    | range
+    | frozenset
+    | enum.Enum
+    | np.dtype
+    | ModuleType
+    | ByValue
+    | Callable[..., Any]
+    | EllipsisType
+    | None
+)
+Value: TypeAlias = Staged | Constant | tuple["Value", ...] | slice
 
 
 def is_supported(dtype: np.dtype) -> bool:
@@ -36,33 +66,33 @@ def is_supported(dtype: np.dtype) -> bool:
 
 
 @dataclass(frozen=True)
-class Scalar:
+class Scalar(Staged):
     """A number that only the running program knows: a Python one, or else a NumPy scalar."""
 
     atom: Atom
     is_python: bool = False
 
     @property
-    def kind(self) -> type:
+    def python_class(self) -> type:
         dtype = self.atom.type.dtype
         return type(dtype.type(0).item()) if self.is_python else dtype.type
 
 
-def scalar(atom: Atom, is_python: bool = False) -> Value:
+Number: TypeAlias = Scalar | int | float | complex | np.bool_ | np.number
+
+
+def scalar(atom: Atom, is_python: bool = False) -> Number:
     value = known(atom)
     if value is None:
         return Scalar(atom, is_python)
     return value.item() if is_python else value
 
 
-_NUMBERS = (Scalar, int, float, complex, np.bool_, np.number)
+def is_number(value: object) -> TypeGuard[Number]:
+    return isinstance(value, Number)
 
 
-def is_number(value: Value) -> bool:
-    return isinstance(value, _NUMBERS)
-
-
-def is_plain_number(value: Value) -> bool:
+def is_plain_number(value: object) -> bool:
     """Whether it may become a Scalar. A member of an IntEnum would lose its class."""
     return is_number(value) and not isinstance(value, enum.Enum)
 
@@ -103,10 +133,45 @@ class Cell:
     is_swapped: bool = False
 
 
+Replace = Callable[[Size, bool], Any]
+
+
+class Step:
+    """One step of a view. The kinds of step are in arrays/views.py."""
+
+    shape: Shape
+    is_writeable = True
+    is_part = False
+
+    def read(self, b: Builder, x: Atom) -> Atom:
+        raise NotImplementedError
+
+    def write(self, b: Builder, x: Atom, part: Atom) -> Atom:
+        """`x`, with `part` in the place of what this step reads."""
+        raise NotImplementedError
+
+    def with_sizes(self, replace: Replace) -> Step:
+        """This step with each size replaced. `replace` is also told whether it is a length."""
+        raise NotImplementedError
+
+    def on_numpy(self, x: np.ndarray) -> np.ndarray:
+        """The same view of a real array, once the sizes are plain integers."""
+        raise NotImplementedError
+
+    def sizes(self) -> list[tuple[Size, bool]]:
+        found: list[tuple[Size, bool]] = []
+        self.with_sizes(lambda size, is_length: found.append((size, is_length)))
+        return found
+
+    def structure(self) -> Step:
+        return self.with_sizes(lambda size, is_length: ZERO)
+
+
 @dataclass(frozen=True)
-class Array:
+class Array(Staged):
     cell: Cell
     view: tuple[Step, ...] = ()
+    python_class = np.ndarray
 
     @property
     def dtype(self) -> np.dtype:
@@ -128,11 +193,8 @@ class Shadowed:
 
 
 @dataclass(eq=False)
-class Container:
-    """A list, whose contents are a tuple or a Column; or a dict or other object, with a dict.
-
-    A tuple whose length only the running program knows is one too, of kind `tuple`, with a Column.
-    """
+class Container(Staged):
+    """What holds other values. The heap has its contents."""
 
     kind: type
     # Like a cell's: containers are one object exactly when these are equal at run time.
@@ -141,6 +203,31 @@ class Container:
     aliases: dict[Container, None] = field(default_factory=dict)
     # Whether a packed list holds a copy of it, which a write would not reach.
     is_frozen: bool = False
+
+    @staticmethod
+    def of(kind: type, identity: Size) -> Container:
+        records: dict[type, type[Container]] = {list: List, tuple: PackedTuple, dict: Dict}
+        return records.get(kind, Instance)(kind, identity)
+
+    @property
+    def python_class(self) -> type:
+        return self.kind
+
+
+class List(Container):
+    """Its contents are a tuple of values, or a Column."""
+
+
+class PackedTuple(Container):
+    """A tuple whose length only the running program knows. Its contents are a Column."""
+
+
+class Dict(Container):
+    """Its contents are a dict of values, or a Column of pairs if its keys depend on data."""
+
+
+class Instance(Container):
+    """An object that compiled code made, or a dataclass. Its contents are a dict of attributes."""
 
 
 @dataclass(frozen=True)
@@ -154,7 +241,7 @@ class Pool:
 
     @property
     def items(self) -> Pool:
-        """For a pool of lists, the place of their items. See nested_lists.py."""
+        """For a pool of lists, the place of their items. See containers/nested_lists.py."""
         return Pool(tuple, self.keys)
 
 
@@ -166,56 +253,12 @@ class Pooled:
     index: Size
 
 
-class Column:
-    """The contents of a list of alike things, in vectors. See Note [Packed lists] in columns.py."""
-
-    @property
-    def length(self) -> Size:
-        raise NotImplementedError
-
-    def item(self, cx: Trace, position: Size) -> Value:
-        """The position is known to be in range."""
-        raise NotImplementedError
-
-    def with_vectors(self, change: Callable[[Atom], Atom], length: Size) -> Column:
-        """With each vector that has an element for each item changed to one of this length."""
-        raise NotImplementedError
-
-    def stacked(self, cx: Trace) -> Atom:
-        """The contents of `np.array` of the list."""
-        cx.refuse("This list cannot be made an array.", "Put only numbers or arrays in it.")
-
-
-@dataclass(frozen=True)
-class Numbers(Column):
-    atom: Atom
-    is_python: bool = True
-
-    @property
-    def length(self) -> Size:
-        return self.atom.type.shape[0]
-
-    def item(self, cx: Trace, position: Size) -> Value:
-        return scalar(ops.read(cx.b, self.atom, (position,)), self.is_python)
-
-    def with_vectors(self, change: Callable[[Atom], Atom], length: Size) -> Numbers:
-        return Numbers(change(self.atom), self.is_python)
-
-    def stacked(self, cx: Trace) -> Atom:
-        return self.atom
-
-    @property
-    def sample(self) -> Scalar:
-        """An item, for asking about its type."""
-        return Scalar(constant(0, self.atom.type.dtype), self.is_python)
-
-
 @dataclass(eq=False)
 class Frame:
     """One call of a function. `function` is the outermost Python function around its source."""
 
     definition: Definition
-    function: Value
+    function: External | FunctionType
     parent: Frame | None = None
 
 
@@ -225,20 +268,25 @@ class Variable(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Closure:
+class Closure(Staged):
     """A function made by the compiled code itself."""
 
     definition: Definition
     frame: Frame
     defaults: tuple[tuple[str, Value], ...]
+    python_class = FunctionType
 
 
 @dataclass(frozen=True)
-class External:
+class External(Staged):
     """A function or other object from outside. What is read from it is read again at each call."""
 
     leaf: int
     sample: Any = field(compare=False)
+
+    @property
+    def python_class(self) -> type:
+        return type(self.sample)
 
 
 @dataclass(frozen=True)
@@ -253,7 +301,7 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Super:
+class Super(Staged):
     """What `super()` gives in a method of the class `after`."""
 
     after: type
@@ -261,8 +309,8 @@ class Super:
 
 
 @dataclass(frozen=True)
-class Opaque:
-    """An object that only host calls can use. See Note [Handles] in parcels.py."""
+class Opaque(Staged):
+    """An object that only host calls can use. See Note [Handles] in host/handles.py."""
 
     handle: Atom
     # An object like it, on which its methods can be tried at compile time.
@@ -273,13 +321,17 @@ class Opaque:
     # one of them, or by the object, leaves the other side unusable.
     kept: Array | None = None
 
+    @property
+    def python_class(self) -> type:
+        return type(self.sample)
+
 
 def object_at(handle: Any) -> Any:
     return ctypes.cast(int(handle), ctypes.py_object).value
 
 
 @dataclass(frozen=True)
-class Partial:
+class Partial(Staged):
     """A function with its first arguments filled in, as a bound method is."""
 
     function: Value
@@ -291,21 +343,6 @@ class Binding(tuple):
     """The keywords of a Partial that stands for a real bound method. There are none."""
 
     __slots__ = ()
-
-
-def real_partial(function: Any, arguments: tuple, keywords: tuple) -> Any:
-    if isinstance(keywords, Binding):
-        return MethodType(function, *arguments)
-    return partial(function, *arguments, **dict(keywords))
-
-
-@dataclass(frozen=True)
-class Range:
-    start: Size
-    length: Size
-    step: Size
-    # As it was given. That of a slice of a range is not kept.
-    stop: Size | None = None
 
 
 @dataclass(frozen=True)
@@ -324,7 +361,7 @@ Generate = Callable[[Callable[[Value], Atom]], None]
 
 
 @dataclass(eq=False)
-class Iterator_:
+class Iterator_(Staged):
     """A generator, or the result of `zip` and its kin.
 
     The heap holds how many items `next` has taken, or USED once a loop has had it.
@@ -336,22 +373,31 @@ class Iterator_:
     # For `keys()`, `values()` or `items()` of a dict, its class. No loop uses it up.
     view: type | None = None
 
+    @property
+    def python_class(self) -> type:
+        return self.view or Iterator_
+
 
 USED = "used"
 
 
 @dataclass(frozen=True)
-class Message:
-    """A string that `recipe` makes from the run-time values of `atoms`."""
+class Message(Staged):
+    """A string that `make` makes from the run-time values of `atoms`."""
 
-    recipe: Callable[[Sequence[Any]], str]
+    make: Callable[[Sequence[Any]], str]
     atoms: tuple[Atom, ...]
+    python_class = str
 
 
 @dataclass(frozen=True)
-class Exception_:
+class Exception_(Staged):
     kind: type[BaseException]
     arguments: tuple[Value, ...]
+
+    @property
+    def python_class(self) -> type:
+        return self.kind
 
 
 class Absent(enum.Enum):
@@ -360,7 +406,7 @@ class Absent(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Maybe:
+class Maybe(Staged):
     """`value` if `is_present` holds at run time; else `otherwise`, which is None or UNBOUND."""
 
     is_present: Atom
@@ -369,7 +415,7 @@ class Maybe:
 
 
 @dataclass(frozen=True)
-class Choice:
+class Choice(Staged):
     """One of several strings, functions or other fixed things. `index` says which, at run time."""
 
     index: Atom
@@ -377,7 +423,7 @@ class Choice:
 
 
 @dataclass(frozen=True, eq=False)
-class Conflict:
+class Conflict(Staged):
     """Stands for what cannot be represented. It is an error only if the program reads it."""
 
     error: CompileError
@@ -388,11 +434,12 @@ class Conflict:
 class Transformation:
     """What `jit`, `grad` and the rest do to their parts. Equal ones must do the same."""
 
-    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+    def stage(self, cx: Any, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        """Trace a call. `cx` is the Trace, whose module is above this one."""
         raise NotImplementedError
 
 
-class Transformed:
+class Transformed(Staged):
     """A function such as `grad(f)`. Inside compiled code its parts are values."""
 
     def __init__(self, transformation: Transformation, parts: tuple) -> None:
@@ -401,13 +448,31 @@ class Transformed:
 
 def kind_of(value: Value) -> type:
     """What `type(value)` would be under Python."""
-    if isinstance(value, Scalar | Container | Exception_):
-        return value.kind
+    return value.python_class if isinstance(value, Staged) else type(value)
+
+
+def sample_of(value: Value) -> Any:
+    """The real object behind an External, one like an Opaque's, or else the value itself."""
+    return value.sample if isinstance(value, External | Opaque) else value
+
+
+def is_static(value: object) -> bool:
+    """Whether this is the Python object itself, all the way down."""
+    if isinstance(value, tuple):
+        return all(map(is_static, value))
+    if isinstance(value, slice):
+        return is_static((value.start, value.stop, value.step))
+    return not isinstance(value, Staged)
+
+
+def is_object(value: Value) -> bool:
+    """Whether its class, and not the interpreter, says what operators do to it."""
     if isinstance(value, External | Opaque):
-        return type(value.sample)
-    if isinstance(value, Iterator_) and value.view:
-        return value.view
-    return _KINDS.get(type(value), type(value))
+        return not isinstance(value.sample, type)
+    return isinstance(value, Instance) or (isinstance(value, tuple) and type(value) is not tuple)
+
+
+ListOrTuple: TypeAlias = List | PackedTuple | tuple
 
 
 def is_divided(value: Value) -> bool:
@@ -420,28 +485,7 @@ def is_caught(value: Value) -> bool:
     return isinstance(value, Opaque) and isinstance(value.sample, BaseException)
 
 
-def is_list_or_tuple(value: Value) -> bool:
-    """Whether `containers.held_by` gives its items."""
-    return value.kind in (list, tuple) if isinstance(value, Container) else isinstance(value, tuple)
-
-
-_KINDS: dict[type, type] = {Array: np.ndarray, Range: range, Message: str, Closure: type(kind_of)}
-_RECORDS = (
-    *(Scalar, Array, Container, Closure, External, Partial, Range, Iterator_),
-    *(Message, Exception_, Maybe, Conflict, Transformed, Opaque, Choice, Super),
-)
-
-
-def is_static(value: Value) -> bool:
-    """Whether this is the Python object itself, all the way down."""
-    if isinstance(value, tuple):
-        return all(map(is_static, value))
-    if isinstance(value, slice):
-        return is_static((value.start, value.stop, value.step))
-    return not isinstance(value, _RECORDS)
-
-
-def are_alike(first: Value, second: Value) -> bool:
+def are_alike(first: Any, second: Any) -> bool:
     """Stricter than `==`, by which 0.0 is -0.0 and (1,) is (True,)."""
     if first is second or type(first) is not type(second):
         return first is second

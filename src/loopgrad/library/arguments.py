@@ -9,9 +9,9 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .. import ops
 from ..frontend import host
-from ..frontend.conversion import as_index, is_sequence, supported
+from ..frontend.arrays.conversion import as_index, is_sequence, supported
 from ..frontend.registry import helper
-from ..frontend.trace import Trace
+from ..frontend.state import Trace
 from ..frontend.values import Array, Value, is_static, scalar
 from ..ir import LONGEST, Shape, Size
 

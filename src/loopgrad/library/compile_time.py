@@ -8,10 +8,10 @@ from typing import Any
 from numpy.lib import NumpyVersion
 
 from .. import ops
-from ..frontend import memory
-from ..frontend.conversion import as_atom
+from ..frontend.arrays import memory
+from ..frontend.arrays.conversion import as_atom
 from ..frontend.registry import helper
-from ..frontend.trace import Trace
+from ..frontend.state import Trace
 from ..frontend.values import Value, is_python_number, scalar
 from ..ir import Atom
 
@@ -40,7 +40,7 @@ def is_on_device(cx: Trace) -> bool:
 @helper
 def derivative_order(cx: Trace) -> int:
     """How many derivatives may be taken of the code that asks."""
-    return cx.derivative_depth
+    return cx.enclosing.derivative_depth
 
 
 def is_released(package: str, release: str) -> bool:
@@ -74,7 +74,9 @@ def marked(cx: Trace, marker: Any, x: Value, *others: Value, param: Any = None) 
 def held(cx: Trace, x: Value) -> Value:
     """An array or a number, taken as a constant by every derivative."""
     return (
-        _like(cx, x, ops.apply(cx.b, "stop_gradient", as_atom(cx, x))) if cx.derivative_depth else x
+        _like(cx, x, ops.apply(cx.b, "stop_gradient", as_atom(cx, x)))
+        if cx.enclosing.derivative_depth
+        else x
     )
 
 

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..frontend import memory
-from ..frontend.conversion import as_atom, broadcast_together, common_dtype
+from ..frontend.arrays import memory
+from ..frontend.arrays.broadcasting import broadcast_together
+from ..frontend.arrays.conversion import as_atom, common_dtype
+from ..frontend.operators.ufuncs import call_ufunc
 from ..frontend.registry import F, helper, intrinsic
-from ..frontend.trace import Trace
-from ..frontend.ufuncs import call_ufunc
+from ..frontend.state import Trace
 from ..frontend.values import Value, is_python_number, is_static, scalar
 from ..ir import FLOAT, FLOAT32, Atom
 from ..ops.scalars import series

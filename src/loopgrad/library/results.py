@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from .. import ops
-from ..frontend import memory
-from ..frontend.conversion import as_atom, conform
+from ..frontend.arrays import memory
+from ..frontend.arrays.broadcasting import conform
+from ..frontend.arrays.conversion import as_atom
 from ..frontend.registry import helper
-from ..frontend.trace import Trace
+from ..frontend.state import Trace
 from ..frontend.values import Array, Value
 
 

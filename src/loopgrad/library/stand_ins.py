@@ -9,8 +9,9 @@ from functools import partial
 from typing import Any
 
 from ..frontend import containers
+from ..frontend.objects.classes import host_method
 from ..frontend.registry import F, helper, intrinsic, written_in_numpy
-from ..frontend.trace import Trace
+from ..frontend.state import Trace
 from ..frontend.values import Opaque, Value
 
 
@@ -39,7 +40,7 @@ def leave_to_scipy(kind: type, names: str, make_real: Any) -> None:
 
 @helper
 def on_host(cx: Trace, owner: Value, name: str, /, *args: Value, **kwargs: Value) -> Value:
-    return cx.call(cx.host_method(owner, name), *args, **kwargs)
+    return cx.call(host_method(owner, name), *args, **kwargs)
 
 
 @helper

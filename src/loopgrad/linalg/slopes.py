@@ -14,13 +14,13 @@ from typing import Any
 
 from ..api.autodiff.custom import custom_jvp
 from ..frontend.registry import helper
-from ..frontend.trace import Trace
+from ..frontend.state import Trace
 
 
 @helper
 def may_be_transposed(cx: Trace) -> bool:
     """Whether the code that asks is in a rule, ours or a user's, and so may be given tangents."""
-    return cx.in_linear_rule
+    return cx.enclosing.in_linear_rule
 
 
 def _found(slope: Any, given: Any, found: Any) -> Any:

@@ -12,9 +12,9 @@ import numpy as np
 
 from ..dispatch import Function
 from ..frontend import Transformation
-from ..frontend.array_likes import plain_array
+from ..frontend.inputs.array_likes import plain_array
 from ..frontend.registry import intrinsic, intrinsic_property, written_in_numpy
-from ..frontend.trace import Trace
+from ..frontend.state import Trace
 from ..frontend.values import Value, scalar
 from ..transforms.sharding.blocks import member_count
 from .meshes import Mesh, P

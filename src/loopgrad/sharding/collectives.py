@@ -15,10 +15,11 @@ import numpy as np
 
 from .. import ops
 from ..api.axes import Binding, unbound
-from ..frontend import memory, trees
-from ..frontend.conversion import as_atom
+from ..frontend.arrays import memory
+from ..frontend.arrays.conversion import as_atom
+from ..frontend.containers import trees
 from ..frontend.registry import intrinsic
-from ..frontend.trace import Trace
+from ..frontend.state import Trace
 from ..frontend.values import Value, scalar
 from ..ir import BOOL, INT, ZERO, Atom, Location, Size
 from ..library.arguments import axis_argument
@@ -86,11 +87,13 @@ class _Axes:
     def __init__(self, cx: Trace, axis_name: Value, what: str) -> None:
         self.cx, self.what = cx, what
         given = cx.constant(axis_name, "An axis's name")
-        names = (given,) if given in cx.named_axes or not isinstance(given, tuple) else given
+        names = (
+            (given,) if given in cx.enclosing.named_axes or not isinstance(given, tuple) else given
+        )
         for name in names:
-            if name not in cx.named_axes:
-                raise unbound(name, cx.named_axes, cx.b.location)
-        self.bindings: list[Binding] = [x for name in names for x in cx.named_axes[name]]
+            if name not in cx.enclosing.named_axes:
+                raise unbound(name, cx.enclosing.named_axes, cx.b.location)
+        self.bindings: list[Binding] = [x for name in names for x in cx.enclosing.named_axes[name]]
         if len({x.axis for x in self.bindings}) < len(self.bindings):
             cx.fail(ValueError, f"{what} is given the same axis twice")
         self.sizes = tuple(binding.size for binding in self.bindings)

@@ -14,11 +14,12 @@ from ..api.axes import axes_for, binding, specs_for
 from ..api.staging import call_on_copies, reject
 from ..api.vmap import LaneMap
 from ..dispatch import Function
-from ..frontend import Transformation, containers, trees
-from ..frontend.conversion import is_sequence
-from ..frontend.expressions import get_item
-from ..frontend.trace import Trace
-from ..frontend.trees import Tree
+from ..frontend import Transformation, containers
+from ..frontend.arrays.conversion import is_sequence
+from ..frontend.containers import trees
+from ..frontend.containers.trees import Tree
+from ..frontend.objects.subscripts import get_item
+from ..frontend.state import Trace
 from ..frontend.values import Value, kind_of
 from ..library.arguments import axis_argument
 from ..ops import MeshAxis
@@ -233,8 +234,8 @@ _AXES_SO_FAR: WeakKeyDictionary[Trace, dict[MeshAxis, None]] = WeakKeyDictionary
 
 def _threads_for(cx: Trace, name: Any, lanes: int) -> Mesh:
     """The most threads that divide the lanes, among those that there are or that may be added."""
-    taken, own = _AXES_SO_FAR.setdefault(cx, {}), _Threads(name, len(cx.mesh_axes))
-    spare = _MOST_THREADS // member_count(list({*taken, *cx.mesh_axes}))
+    taken, own = _AXES_SO_FAR.setdefault(cx, {}), _Threads(name, len(cx.enclosing.mesh_axes))
+    spare = _MOST_THREADS // member_count(list({*taken, *cx.enclosing.mesh_axes}))
     counts = [1, *range(2, spare + 1), *(axis.size for axis in taken if axis.name == own)]
     mesh = Mesh({own: max(n for n in counts if max(lanes, 1) % n == 0)})
     taken.update(dict.fromkeys(mesh.axes))

@@ -10,8 +10,8 @@ from ..api.axes import binding, specs_for
 from ..api.staging import call_on_copies
 from ..dispatch import Function
 from ..frontend import Transformation
-from ..frontend.trace import Trace
-from ..frontend.trees import Tree
+from ..frontend.containers.trees import Tree
+from ..frontend.state import Trace
 from ..frontend.values import Value
 from .meshes import Mesh, P
 from .regions import MeshRegion, Placed, whole_shape

@@ -9,9 +9,8 @@ from typing import Any
 
 from ..frontend import containers
 from ..frontend.registry import intrinsic
-from ..frontend.signatures import ByValue
-from ..frontend.trace import Trace
-from ..frontend.values import Value
+from ..frontend.state import Trace
+from ..frontend.values import ByValue, Value
 from ..ops import MeshAxis
 from ..transforms.sharding.blocks import Layout, member_count
 

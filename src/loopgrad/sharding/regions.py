@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from .. import ops, passes
 from ..api.axes import Binding
 from ..api.staging import reject, writing_nothing_shared
-from ..frontend import containers, memory
-from ..frontend.conversion import as_atom
-from ..frontend.trace import Raised, Trace
+from ..frontend import containers
+from ..frontend.arrays import memory
+from ..frontend.arrays.conversion import as_atom
+from ..frontend.state import Raised, Trace
 from ..frontend.values import Array, Cell, Value, is_divided
 from ..ir import Atom, Block, Shape, Size, Type, Var, variables
 from ..ops import MeshAxis, Over
@@ -62,8 +63,8 @@ class MeshRegion:
         if unknown := [name for name in names or () if name not in mesh.axis_names]:
             cx.fail(ValueError, f"{unknown[0]!r} is no axis of {mesh}")
         chosen = [axis for axis in mesh.axes if names is None or axis.name in names]
-        self.axes = [axis for axis in chosen if axis not in cx.mesh_axes]
-        for inner, outer in ((x, y) for x in self.axes for y in cx.mesh_axes):
+        self.axes = [axis for axis in chosen if axis not in cx.enclosing.mesh_axes]
+        for inner, outer in ((x, y) for x in self.axes for y in cx.enclosing.mesh_axes):
             if inner.ranks and outer.ranks and inner.ranks not in outer.ranks.siblings:
                 reject(
                     self.cx,
@@ -85,7 +86,7 @@ class MeshRegion:
         layout = self.cx.run_now(self.mesh.layout, spec, rank)
         for axis in (axis for axes in layout for axis in axes if axis not in self.axes):
             problem = f"{spec} divides an array along {axis}, which "
-            if axis not in self.cx.mesh_axes:
+            if axis not in self.cx.enclosing.mesh_axes:
                 reject(self.cx, f"{problem}is not in `axis_names`.", "Add it there.")
             problem += "an enclosing map has divided."
             reject(self.cx, problem, "Leave it out of the enclosing map's `axis_names`.")
@@ -110,7 +111,10 @@ class MeshRegion:
         self._outer = {array: memory.read(cx, array) for array in parts}
         problem = "A member of a mesh writes to something that is not its argument."
         rewrite = "Pass it in, write to a copy, or return the value."
-        outer, cx.mesh_axes = cx.mesh_axes, (*cx.mesh_axes, *self.axes)
+        outer, cx.enclosing.mesh_axes = (
+            cx.enclosing.mesh_axes,
+            (*cx.enclosing.mesh_axes, *self.axes),
+        )
         try:
             with writing_nothing_shared(cx, problem, rewrite), b.inside() as scope:
                 scope.is_mesh_region = True
@@ -122,7 +126,7 @@ class MeshRegion:
             self._inline(scope.finish(()), [])
             cx.fail(RuntimeError, "the members of a mesh all raised")
         finally:
-            cx.mesh_axes = outer
+            cx.enclosing.mesh_axes = outer
         if any(own.source in self._gathered for own in written):
             problem = "A ShardedArray is written to, but it is not divided as its spec here says."
             reject(self.cx, problem, "Give it the array's own mesh and spec, or write to a copy.")
@@ -141,7 +145,7 @@ class MeshRegion:
         if not is_divided(x):
             return x
         _, mesh, spec = fields_of(self.cx, x)
-        if self.cx.mesh_axes:
+        if self.cx.enclosing.mesh_axes:
             problem = "A ShardedArray is used inside a map over a mesh, but is not its argument."
             reject(self.cx, problem, "Pass it to the outermost map, with a spec.")
         self._kind = x.kind

@@ -10,10 +10,11 @@ from .. import passes
 from ..api.axes import specs_for
 from ..api.staging import call_on_copies, reject, stage
 from ..dispatch import Function
-from ..frontend import Transformation, memory
-from ..frontend.conversion import as_atom, dtype_of
-from ..frontend.outputs import changed_places
-from ..frontend.trace import Raised, Trace
+from ..frontend import Transformation
+from ..frontend.arrays import memory
+from ..frontend.arrays.conversion import as_atom, dtype_of
+from ..frontend.outputs.results import changed_places
+from ..frontend.state import Raised, Trace
 from ..frontend.values import Array, Value, is_divided
 from ..ir import Atom, Size, Type, Var
 from ..transforms.sharding import Partitioner, blocks
@@ -56,7 +57,7 @@ class Pjit(Transformation):
                 result = call_on_copies(cx, f, inputs, values, kwargs)
             except Raised:
                 return ()  # The block ends in the check that raises.
-            if changed_places(cx, before):
+            if changed_places(cx.inputs, cx.heap, before):
                 problem = "Under `pjit`, a function writes to its argument or to something outside."
                 reject(cx, problem, "Write to a `.copy()`, and return it.")
             tree, found = specs_for(cx, out_specs, result, "out_specs", is_spec, False)
@@ -64,7 +65,7 @@ class Pjit(Transformation):
             return tuple(x for x, _ in found)
 
         staged = stage(cx, run, (), params)
-        block = staged.block if cx.derivative_depth else passes.expand_calls(staged.block)
+        block = staged.block if cx.enclosing.derivative_depth else passes.expand_calls(staged.block)
         block = passes.simplify(block)
 
         def call(blocks: list[Value]) -> list[Placed]:

@@ -9,9 +9,10 @@ from typing import Any
 from ... import ops
 from ...dispatch import Function, Transparent
 from ...frontend import Transformation
-from ...frontend.branches import fork
-from ...frontend.joins import OUTCOME, Join, Side
-from ...frontend.trace import Raised, Trace
+from ...frontend.control.branches import fork
+from ...frontend.control.joins.atoms import OUTCOME, Side
+from ...frontend.control.joins.heaps import Join
+from ...frontend.state import Raised, Trace
 from ...frontend.values import Value
 from ..options import function
 
@@ -19,7 +20,7 @@ from ..options import function
 @dataclass(frozen=True)
 class Checkpoint(Transformation):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
-        if not cx.derivative_depth:
+        if not cx.enclosing.derivative_depth:
             return cx.call(parts[0], *args, **kwargs)
         start, cx.heap = fork(cx), dict(cx.heap)
         try:

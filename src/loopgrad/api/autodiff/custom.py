@@ -9,9 +9,12 @@ from typing import Any, NamedTuple
 
 from ... import ops
 from ...dispatch import Transparent
-from ...frontend import Transformation, Transformed, memory, trees
+from ...frontend import Transformation, Transformed
+from ...frontend.arrays import memory
+from ...frontend.containers import trees
+from ...frontend.interp.inlining import positional
 from ...frontend.registry import intrinsic
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Cell, Partial, Value, retuple
 from ...ir import Atom, Block, Type, Var
 from ...transforms.autodiff import floating, is_floating
@@ -38,7 +41,7 @@ class _Call:
         # For each array that the function returns, the caller's cells that it may be a view of.
         self._viewed: list[list[Cell]] = []
         body = stage(cx, self._run_function, self.operands)
-        if not cx.derivative_depth and floating(var.atom for var in body.block.free):
+        if not cx.enclosing.derivative_depth and floating(var.atom for var in body.block.free):
             # Only under a derivative does the block show which of those a slope could come from.
             self._viewed.clear()
             with at_depth(cx, 1):
@@ -85,11 +88,11 @@ class _Call:
         return result
 
     def run_linear(self, rule: Value, *args: Value) -> Value:
-        outer, self.cx.in_linear_rule = self.cx.in_linear_rule, True
+        outer, self.cx.enclosing.in_linear_rule = self.cx.enclosing.in_linear_rule, True
         try:
             return self.run(rule, *self.fixed.values(), *args)
         finally:
-            self.cx.in_linear_rule = outer
+            self.cx.enclosing.in_linear_rule = outer
 
     def pair(self, value: Value, what: str) -> tuple[list[Atom], Value]:
         """What a rule returned: the function's result as atoms, and the rest."""
@@ -128,7 +131,7 @@ class _Custom(Transformation):
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         f, *rules = parts
-        if not cx.derivative_depth:
+        if not cx.enclosing.derivative_depth:
             return cx.call(f, *args, **kwargs)
         if not rules:
             reject(
@@ -136,8 +139,8 @@ class _Custom(Transformation):
                 "This function's derivative rule has not been defined.",
                 "Call its `defjvp` or `defvjp`.",
             )
-        with at_depth(cx, cx.derivative_depth - 1):
-            call = _Call(cx, f, cx.positional(f, args, kwargs), self.nondiff_argnums)
+        with at_depth(cx, cx.enclosing.derivative_depth - 1):
+            call = _Call(cx, f, positional(cx, f, args, kwargs), self.nondiff_argnums)
             return self.with_rules(call, *rules)
 
     def with_rules(self, call: _Call, *rules: Value) -> Value:
@@ -180,7 +183,9 @@ class CustomVjp(_Custom):
             saved = _closed(residuals.build(cx, atoms[len(lengths) : len(params)]))
             seed = call.outputs.build(cx, seeds, as_numpy=True)
             # A pullback may be differentiated after the derivative that made it has ended.
-            with at_depth(cx, cx.derivative_depth or int(not cx.in_linear_rule)):
+            with at_depth(
+                cx, cx.enclosing.derivative_depth or int(not cx.enclosing.in_linear_rule)
+            ):
                 found = call.run_linear(backward, saved, seed)
             types = [x.type for x in call.operands]
             gradients = matching(cx, found, call.inputs, types, "backward rule's result")
@@ -250,7 +255,7 @@ def custom_vjp(fun: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> 
 
 def _defining(cx: Trace, f: Any, method: str) -> Any:
     """A definition in compiled code takes effect as it is traced, so it may be under no branch."""
-    if cx.made_in.get(f) is not cx.b.scope:
+    if cx.enclosing.made_in.get(f) is not cx.b.scope:
         cx.refuse(
             "A rule must be defined right where its function is.",
             f"Move the call of `{method}` there.",

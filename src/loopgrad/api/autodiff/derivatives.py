@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...dispatch import Function
+from ...frontend.containers.trees import flatten
 from ...frontend.registry import intrinsic
-from ...frontend.trace import Trace
-from ...frontend.trees import flatten
+from ...frontend.state import Trace
 from ...frontend.values import External, Field, Iterator_, Value
 from ...ops import apply
 from ...transforms.autodiff import is_floating
@@ -80,7 +80,7 @@ def stop_gradient(x: Any) -> Any:
 
 @intrinsic(stop_gradient)
 def _stop_gradient(cx: Trace, x: Value) -> Value:
-    if not cx.derivative_depth:
+    if not cx.enclosing.derivative_depth:
         return x
     tree, atoms = flatten(cx, x, is_floating)
     for part in tree.statics:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from ... import ops, passes
-from ...frontend.conversion import conform
-from ...frontend.trace import Trace
-from ...frontend.trees import Tree
+from ...frontend.arrays.broadcasting import conform
+from ...frontend.containers.trees import Tree
+from ...frontend.state import Trace
 from ...frontend.values import Value
 from ...ir import ZERO, Atom, Block, Builder, Size, Type
 from ...ragged import Ragged

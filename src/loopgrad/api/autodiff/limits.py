@@ -11,11 +11,11 @@ from functools import reduce
 import numpy as np
 
 from ... import ops, passes
-from ...frontend import memory
-from ...frontend.conversion import as_atom
-from ...frontend.inputs import DEGENERATE
+from ...frontend.arrays import memory
+from ...frontend.arrays.conversion import as_atom
+from ...frontend.inputs.parameters import DEGENERATE
 from ...frontend.registry import Intrinsic
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value
 from ...ir import FLOAT, ZERO, Atom, Block, Builder, Op, Primitive, Type, Var
 from ...ops import Term
@@ -97,7 +97,7 @@ class Applier(passes.Copier):
             limit = stage(cx, lambda _: self._limit(op.regions[0], slopes, rest), ()).block
         with b.inside() as scope:
             parts = _taken_apart(b, passes.inline(b, limit)[0], _parts(b, slopes))
-            if cx.derivative_depth:
+            if cx.enclosing.derivative_depth:
                 parts = _poisoned(b, parts, _parts(b, [*slopes, *rest]))
             found = _wholes(b, parts, slopes)
         is_needed = b.emit(ops.UNMOVED, ((~is_finite).atom,))

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ... import ops, passes
-from ...frontend import Transformation, Transformed, memory, trees
-from ...frontend.conversion import list_items
-from ...frontend.trace import Trace
-from ...frontend.trees import Tree
+from ...frontend import Transformation, Transformed
+from ...frontend.arrays import memory
+from ...frontend.containers import trees
+from ...frontend.containers.contents import list_items
+from ...frontend.containers.trees import Tree
+from ...frontend.state import Trace
 from ...frontend.values import Value, kind_of
 from ...ir import ZERO, Atom, Block, Var, constant
 from ...transforms import autodiff

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ... import ops
-from ...frontend import memory, trees
-from ...frontend.trace import Trace
+from ...frontend.arrays import memory
+from ...frontend.containers import trees
+from ...frontend.state import Trace
 from ...frontend.values import Value
 from ...ir import Atom, Block
 from ...transforms import autodiff
@@ -57,27 +58,31 @@ class Primal:
             given.update(zip(positions, (new,) if isinstance(argnums, int) else new, strict=True))
             return self._with_aux(cx.call(f, *given.values(), **kwargs))
 
-        earlier = cx.derivatives_begun = cx.derivatives_begun + 1
-        with at_depth(cx, cx.derivative_depth + 1):
+        earlier = cx.enclosing.derivatives_begun = cx.enclosing.derivatives_begun + 1
+        with at_depth(cx, cx.enclosing.derivative_depth + 1):
             staged = self.staged = stage(cx, run, self.arguments, keeps_records=True)
         self.block = staged.block
         self.outputs, self.aux = staged.result.children
         self.count = len(self.outputs.leaves)
-        self._warn_of_decisions(is_innermost=cx.derivatives_begun == earlier)
-        order = cx.derivative_depth + 1
-        poisoned = autodiff.with_poison(self.block, self.floating_outputs, order, cx.decisions)
+        self._warn_of_decisions(is_innermost=cx.enclosing.derivatives_begun == earlier)
+        order = cx.enclosing.derivative_depth + 1
+        poisoned = autodiff.with_poison(
+            self.block, self.floating_outputs, order, cx.enclosing.decisions
+        )
         # A rule may be transposed, so there the poison is left to the derivative that uses it.
-        self._takes_limit = poisoned is not None and not cx.in_linear_rule
+        self._takes_limit = poisoned is not None and not cx.enclosing.in_linear_rule
         self.block = autodiff.with_probes(poisoned or self.block, order)
 
     def _warn_of_decisions(self, is_innermost: bool) -> None:
         """The decisions in a derivative, such as the sign in that of `abs`, are no surprise."""
         cx, outputs = self.cx, self.block.results[: self.count]
         decision = autodiff.deciding_alone(
-            self.block, outputs, lambda op: is_innermost or not cx.decisions.isdisjoint(op.results)
+            self.block,
+            outputs,
+            lambda op: is_innermost or not cx.enclosing.decisions.isdisjoint(op.results),
         )
         if decision and decision.location:
-            cx.notices.append((ZeroDerivativeWarning, _ONLY_DECISIONS, decision.location))
+            cx.log.notices.append((ZeroDerivativeWarning, _ONLY_DECISIONS, decision.location))
 
     def _positions(self, argnums: int | Sequence[int], count: int) -> list[int]:
         given = [argnums] if isinstance(argnums, int) else list(argnums)
@@ -132,10 +137,10 @@ class Primal:
     def pull(self, arguments: Sequence[Atom]) -> tuple[list[Atom], Block]:
         """With the pullback as users see it inside the named axes of the function's collectives."""
         results, pullback = self.reverse(arguments)
-        in_scope = {x.axis for bindings in self.cx.named_axes.values() for x in bindings}
+        in_scope = {x.axis for bindings in self.cx.enclosing.named_axes.values() for x in bindings}
         outputs = [results[i] for i in self.floating_outputs]
         for axis in ops.named_axes(self.block) if ops.communicates(self.block) else ():
-            if axis in in_scope or axis in self.cx.mesh_axes:
+            if axis in in_scope or axis in self.cx.enclosing.mesh_axes:
                 replication.refuse_nonlinear_rules(self.block)
                 replication.refuse_lopsided_rules(self.block, axis, sums_inputs=False)
                 pullback = replication.summing_once(
@@ -146,7 +151,9 @@ class Primal:
     @property
     def enters_a_mesh(self) -> bool:
         axes = ops.named_axes(self.block)
-        return any(isinstance(x, ops.MeshAxis) and x not in self.cx.mesh_axes for x in axes)
+        return any(
+            isinstance(x, ops.MeshAxis) and x not in self.cx.enclosing.mesh_axes for x in axes
+        )
 
     def keep_nothing_from_meshes(self) -> None:
         """For a linear map, which may outlive the members that would hold what it saves."""

@@ -11,7 +11,8 @@ import io
 from dataclasses import replace
 from typing import Any
 
-from ...frontend import Key, Leaves, Read, Symbolic, essence
+from ...frontend import Key, Leaves, Read, Symbolic
+from ...frontend.inputs.signatures import essence
 from ...ir import Block
 from ..versions import Version, accepted, logger
 from .fingerprints import Fingerprints, Unstorable, environment

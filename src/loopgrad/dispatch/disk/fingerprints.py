@@ -22,11 +22,11 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from ...backends.loop_ir import target
-from ...frontend import Leaves, Transformation, essence
-from ...frontend.fallback import module_of
+from ...frontend import Leaves, Transformation
+from ...frontend.host.fallback import module_of
+from ...frontend.inputs.signatures import Tag, essence
 from ...frontend.registry import is_builtin_to_us, is_trusted
-from ...frontend.signatures import Tag
-from ...frontend.source import is_rewritten
+from ...frontend.syntax.source import is_rewritten
 from .folder import digest
 
 _PLAIN = frozenset(map(type, (None, True, 1, 1.0, 1j, "", b"", range(0), ..., NotImplemented)))

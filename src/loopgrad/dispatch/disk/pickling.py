@@ -24,7 +24,7 @@ import numpy as np
 
 from ... import ops
 from ...frontend.registry import is_trusted
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import External
 from ...ir import Block, Builder, Primitive, Var
 from .fingerprints import Fingerprints, Unstorable, public_name

@@ -15,8 +15,10 @@ import numpy as np
 
 from ...backends.cpu.runtime import c_api
 from ...backends.llvm.builder import C_INT, POINTER, VOID, Value
-from ...frontend import Key, Leaves, Read, Transformed, signatures
-from ...frontend.signatures import Missing, Tag
+from ...frontend import Key, Leaves, Read, Transformed
+from ...frontend.inputs import reads, signatures
+from ...frontend.inputs.reads import Missing
+from ...frontend.inputs.signatures import Tag
 from ...ir import FLOAT, INT
 from .code import Code, NotCovered
 
@@ -198,9 +200,9 @@ class Matcher:
     def read(self, read: Read) -> None:
         code, getter, name = self.code, read.getter, read.name
         owner = code.constant(None) if read.leaf is None else self.leaves[read.leaf]
-        if getter is signatures.held:
+        if getter is reads.held:
             value = code.constant(name.target)
-        elif getter is signatures.attribute:
+        elif getter is reads.attribute:
             value = code.invoke(getattr, owner, code.constant(name), code.constant(Missing))
         elif (found := self._look_up(read, owner)) is not None:
             value = code.hold(code.require(found))
@@ -221,17 +223,17 @@ class Matcher:
         if read.leaf is None or read.key[:3] == (Tag.STATIC, type, Missing):
             return None
         sample = self.samples[read.leaf]
-        if getter is signatures.global_name:
+        if getter is reads.global_name:
             found = item(part("Globals"))
             if name in sample.__globals__:
                 return found
             code.require_same(found, 0)
             return item(code.constant(vars(builtins)))
-        if getter is signatures.closure_name:
+        if getter is reads.closure_name:
             position = sample.__code__.co_freevars.index(name)
             cell = code.api("PyTuple_GetItem", part("Closure"), position)
             return code.own(code.require(code.api("PyCell_Get", cell)))
-        if getter is signatures.default_of:
+        if getter is reads.default_of:
             if name in (sample.__kwdefaults__ or ()):
                 return item(part("KwDefaults"))
             defaults, count = part("Defaults"), len(sample.__defaults__)
@@ -239,7 +241,7 @@ class Matcher:
             first = sample.__code__.co_argcount - count
             position = sample.__code__.co_varnames.index(name) - first
             return code.api("PyTuple_GetItem", defaults, position)
-        is_member = getter in (signatures.own_attribute, signatures.class_attribute)
+        is_member = getter in (reads.own_attribute, reads.class_attribute)
         if (
             is_member
             and type(sample).__dictoffset__

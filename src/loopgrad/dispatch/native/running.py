@@ -13,8 +13,10 @@ from ...backends.cpu.runtime import c_api
 from ...backends.cpu.runtime.executable import Executable, Interface
 from ...backends.cpu.runtime.workspace import LARGE, first_word
 from ...backends.llvm.builder import C_INT, POINTER, UNSIGNED, VOID, Value
-from ...frontend import carry_out_will, makers
-from ...ir import BOOL, FLOAT, INT, Type
+from ...frontend import carry_out_will
+from ...frontend.state import recipes
+from ...frontend.values import PYTHON_DTYPES
+from ...ir import FLOAT, INT, Type
 from .code import Code
 from .scalars import Scalars, from_word
 
@@ -102,40 +104,41 @@ class Run:
 
     # The result.
 
-    def result(self, plan: makers.Plan, leaves: Sequence[Value]) -> Value:
+    def result(self, plan: recipes.Plan, leaves: Sequence[Value]) -> Value:
         code = self.code
         if not plan.updates and self._is_plain(plan.result):
             return self._make(plan.result, leaves)
         results = [self._object(slot) for slot in range(len(self._results))]
         return code.invoke(plan, code.sequence(list, results), code.sequence(list, leaves))
 
-    def _is_plain(self, maker: Any) -> bool:
-        match maker:
-            case makers.Once():
-                return self._is_plain(maker.make)
-            case makers.Tupled():
-                return type(maker.like) is tuple and all(map(self._is_plain, maker.items))
-            case makers.PythonNumber():
-                return self.interface.results[maker.slot].dtype in (BOOL, INT, FLOAT)
-            case makers.NewArray():
-                return self.interface.results[maker.slot].rank > 0
-        return isinstance(maker, makers.Fixed | makers.Leaf | makers.NumPyNumber)
+    def _is_plain(self, recipe: Any) -> bool:
+        match recipe:
+            case recipes.Once():
+                return self._is_plain(recipe.make)
+            case recipes.Tupled():
+                return recipe.kind is tuple and all(map(self._is_plain, recipe.items))
+            case recipes.Converted(convert, slot):
+                dtype, rank = self.binary.results[slot].dtype, self.binary.results[slot].rank
+                if rank:
+                    return convert is np.asarray
+                return convert is dtype.type or (convert, dtype) in PYTHON_DTYPES.items()
+        return isinstance(recipe, recipes.Fixed | recipes.Leaf)
 
-    def _make(self, maker: Any, leaves: Sequence[Value]) -> Value:
-        match maker:
-            case makers.Once():
-                if maker.number not in self._made:
-                    self._made[maker.number] = self._make(maker.make, leaves)
-                return self._made[maker.number]
-            case makers.Tupled():
-                return self.code.sequence(tuple, [self._make(x, leaves) for x in maker.items])
-            case makers.Fixed():
-                return self.code.constant(maker.value)
-            case makers.Leaf():
-                return leaves[maker.leaf]
-            case makers.PythonNumber():
-                return self._python_number(maker.slot)
-        return self._object(maker.slot)
+    def _make(self, recipe: Any, leaves: Sequence[Value]) -> Value:
+        match recipe:
+            case recipes.Once():
+                if recipe.number not in self._made:
+                    self._made[recipe.number] = self._make(recipe.make, leaves)
+                return self._made[recipe.number]
+            case recipes.Tupled():
+                return self.code.sequence(tuple, [self._make(x, leaves) for x in recipe.items])
+            case recipes.Fixed():
+                return self.code.constant(recipe.value)
+            case recipes.Leaf():
+                return leaves[recipe.leaf]
+            case recipes.Converted() if recipe.convert in PYTHON_DTYPES:
+                return self._python_number(recipe.slot)
+        return self._object(recipe.slot)
 
     def _object(self, slot: int) -> Value:
         code, result = self.code, self._results[slot]

@@ -9,10 +9,10 @@ import numpy as np
 from ...backends.cpu.lower.elements import Elements
 from ...backends.llvm.builder import Value
 from ...backends.loop_ir.expressions import leaf
-from ...frontend import Guard, Leaves, Traced
-from ...frontend.inputs import given
+from ...frontend import Leaves, Traced
+from ...frontend.inputs.parameters import given
 from ...ir import BOOL, FLOAT, INT, Atom, Var, variables
-from ...passes.evaluation import parameters
+from ...passes.evaluation import Guard, parameters
 from .matching import Matcher
 
 _EXACT_ON_FLOATS = ("equal", "not_equal", "less", "less_equal", "select")

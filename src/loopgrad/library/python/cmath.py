@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...frontend.registry import intrinsic
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value, is_static
 from ..kernels import operation, unless_constant
 from .math import is_close

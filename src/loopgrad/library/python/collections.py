@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...frontend.registry import intrinsic, written_in_numpy
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value, kind_of, retuple
 from ..arguments import integer, refuse
 from ..stand_ins import stand_in, with_methods

@@ -10,22 +10,23 @@ from typing import Any
 import numpy as np
 
 from ...frontend import containers, objects
-from ...frontend.branches import each_case
-from ...frontend.conversion import as_array, as_atom, list_items
-from ...frontend.registry import intrinsic
-from ...frontend.trace import Trace
+from ...frontend.arrays.conversion import as_array, as_atom
+from ...frontend.containers.columns import Numbers
+from ...frontend.containers.contents import list_items
+from ...frontend.control.branches import each_case
+from ...frontend.kinds.ranges import Range
+from ...frontend.registry import intrinsic, is_users
+from ...frontend.state import Trace
 from ...frontend.values import (
     Array,
     Choice,
     Closure,
     Container,
     External,
+    ListOrTuple,
     Maybe,
-    Numbers,
     Pooled,
-    Range,
     Value,
-    is_list_or_tuple,
     is_number,
     is_static,
     kind_of,
@@ -48,7 +49,7 @@ def _require_plain(cx: Trace, x: Value) -> None:
     """Only a container whose class leaves copying to `copy` itself can be copied."""
     kind = kind_of(x)
     holders = (objects.holder_of(kind.__mro__, f"__{name}__") for name in _HOOKS)
-    is_hooked = any(holder and objects.is_users(holder) for holder in holders)
+    is_hooked = any(holder and is_users(holder) for holder in holders)
     if is_hooked or not isinstance(x, Container | tuple):
         cx.refuse(
             f"Copying this {kind.__name__} is not supported.", "Copy it outside, or make a new one."
@@ -110,9 +111,9 @@ def _deep_copy(cx: Trace, copies: dict[Any, Value], x: Value) -> Value:
         return copies[place]
     held = containers.contents_of(cx, x)
     made = copies[place] = containers.new(cx, x.kind, held)  # before its items, which may hold it
-    if is_list_or_tuple(x) and not isinstance(held, Numbers):
+    if isinstance(x, ListOrTuple) and not isinstance(held, Numbers):
         cx.heap[made] = _deep_copy(cx, copies, list_items(cx, x))
-    elif not is_list_or_tuple(x):
+    elif not isinstance(x, ListOrTuple):
         cx.heap[made] = {k: _deep_copy(cx, copies, v) for k, v in containers.fields(cx, x).items()}
     return made
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 from ...frontend.registry import intrinsic
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value, kind_of
 
 

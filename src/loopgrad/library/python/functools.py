@@ -6,7 +6,7 @@ import functools
 from typing import Any
 
 from ...frontend.registry import helper, intrinsic, written_in_numpy
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Partial, Value
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.conversion import as_index
+from ...frontend.arrays.conversion import as_index
 from ...frontend.registry import helper, written_in_numpy
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value
 
 

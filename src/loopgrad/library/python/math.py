@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...frontend.conversion import as_index, checked_integer, converted
+from ...frontend.arrays.conversion import as_index, checked_integer, converted
+from ...frontend.arrays.wide_ints import VAST, Exact, exact_of, value_of
+from ...frontend.operators.ufuncs import compute
 from ...frontend.registry import helper, intrinsic
-from ...frontend.trace import Trace
-from ...frontend.ufuncs import compute
+from ...frontend.state import Trace
 from ...frontend.values import Value, is_python_number, is_static, scalar
-from ...frontend.wide_ints import VAST, Exact, exact_of, value_of
 from ...ir import FLOAT, INT_MAX
 from ...ops import Term
 from ..arguments import integer

@@ -7,9 +7,9 @@ import functools
 import operator
 from typing import Any
 
-from ...frontend import operators
+from ...frontend.operators import operators
 from ...frontend.registry import helper, intrinsic, written_in_numpy
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import External, Value
 from ..arguments import integer
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...frontend import host
 from ...frontend.registry import helper, intrinsic, written_in_numpy
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value, is_number, is_python_number, kind_of
 from ..random.streams import in_python, object_form
 

@@ -6,7 +6,7 @@ import warnings
 
 from ...frontend import host
 from ...frontend.registry import intrinsic
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value
 
 

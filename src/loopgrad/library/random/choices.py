@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.conversion import dtype_of
+from ...frontend.arrays.conversion import dtype_of
 from ...frontend.registry import helper, written_in_numpy
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value, is_number
 from ...ir import INT, INT_MAX, INT_MIN
 from ..arguments import one_axis

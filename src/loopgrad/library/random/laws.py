@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.conversion import dtype_of
+from ...frontend.arrays.conversion import dtype_of
 from ...frontend.registry import helper
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value
 from ...ir import FLOAT, INT
 from .streams import (
@@ -141,7 +141,7 @@ def _law(name: str, is_safe: Callable[..., Any], dtype: np.dtype) -> None:
         if not all(np.can_cast(dtype_of(cx, x), to) for x, to in zip(given, types, strict=True)):
             return cx.call(in_python, rng, name, like, *given, size)
         params = [cx.call(to.type, x) for x, to in zip(given, types, strict=True)]
-        if cx.derivative_depth and has_scale and name in _FROM_STANDARD:
+        if cx.enclosing.derivative_depth and has_scale and name in _FROM_STANDARD:
             return cx.call(_reparametrised, rng, name, _FROM_STANDARD[name], like, *params)
         if name == "hypergeometric" or (cx.call(is_legacy, rng) and name not in _SAME_IN_LEGACY):
             return cx.call(in_python, rng, name, like, *given, size)

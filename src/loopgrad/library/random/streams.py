@@ -18,11 +18,15 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...frontend import host, locks, memory
-from ...frontend.conversion import as_atom, as_index, broadcast_shape
-from ...frontend.parcels import Parcel, handle_of
+from ...frontend import host
+from ...frontend.arrays import memory
+from ...frontend.arrays.broadcasting import broadcast_shape
+from ...frontend.arrays.conversion import as_atom, as_index
+from ...frontend.host import locks
+from ...frontend.host.handles import handle_of
+from ...frontend.host.materialising import Materialiser
 from ...frontend.registry import helper, intrinsic, written_in_numpy
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import External, Opaque, Value, is_number, kind_of, object_at, scalar
 from ...ir import FLOAT, INT
 from ..arguments import shape_argument
@@ -74,7 +78,7 @@ def _hold(values: Sequence[Any]) -> list[Any]:
 
 def _lock(cx: Trace, rng: External) -> None:
     """Once, and outside every loop."""
-    b, handle = cx.b, handle_of(cx, rng)
+    b, handle = cx.b, handle_of(cx.inputs, rng)
     if (_hold, handle) not in b.root.computed:
         b.root.computed[_hold, handle] = handle
         with b.inside(b.root):
@@ -123,16 +127,16 @@ def in_python(
     """A call of the generator's method, whose result has the type of `like`."""
     method = getattr(kind_of(rng), name)
     is_simple = kind_of(like) is float and all(x is None or is_number(x) for x in args)
-    if named or cx.caught or not is_simple:
+    if named or cx.handlers.caught or not is_simple:
         return host.call(cx, method, (rng, *args), named, host.form_of(cx, like), name=name)
     # One float from numbers is worth a shorter way there and back.
-    parcel = Parcel(cx)
-    recipes = [parcel.add(x) for x in (rng, *args)]
+    passed = Materialiser(cx)
+    recipes = [passed.callable_for(x) for x in (rng, *args)]
 
     def run(values: Sequence[Any]) -> list[Any]:
         return [np.float64(method(*[recipe(values) for recipe in recipes]))]
 
-    return scalar(ops.call_host(cx.b, ops.HOST, name, run, parcel.atoms, [(FLOAT, ())])[0], True)
+    return scalar(ops.call_host(cx.b, ops.HOST, name, run, passed.atoms, [(FLOAT, ())])[0], True)
 
 
 @helper

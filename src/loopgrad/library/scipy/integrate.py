@@ -16,7 +16,8 @@ import numpy as np
 
 from ... import ops
 from ...frontend.registry import helper, written_in_numpy
-from ...frontend.trace import NEXT_IDENTITY, Trace
+from ...frontend.state import Trace
+from ...frontend.state.trace import NEXT_IDENTITY
 from ...frontend.values import Array, Value
 from ...ir import Block
 from ..arguments import refuse

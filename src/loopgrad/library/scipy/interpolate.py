@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend import fallback
+from ...frontend.host import fallback
 from ...frontend.registry import helper, written_in_numpy
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value
 from ..arguments import one_axis, refuse
 from ..kernels import inexact

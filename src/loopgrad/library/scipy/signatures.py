@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cache
 
 from ...frontend.registry import F, intrinsic
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value
 from ..arguments import require_default
 

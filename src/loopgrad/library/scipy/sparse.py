@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend import host, signatures
-from ...frontend.conversion import is_sequence
+from ...frontend import host
+from ...frontend.arrays.conversion import is_sequence
+from ...frontend.inputs import reads
 from ...frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Array, External, Value, is_number, kind_of, scalar
 from ..arguments import refuse
 
@@ -55,7 +56,7 @@ def require_unchanged(cx: Trace, matrix: Value) -> None:
     for name in _PARTS.get(matrix.sample.format, ()) if isinstance(matrix, External) else ():
         now = cx.attribute(matrix, name)
         is_written = isinstance(now, Array) and cx.load(now.cell) != cx.inputs.initial.get(now.cell)
-        if is_written or now != cx.inputs.read(matrix, signatures.attribute, name):
+        if is_written or now != cx.inputs.read(matrix, reads.attribute, name):
             cx.refuse(
                 "Compiled code has changed this sparse matrix, and can now only multiply by it.",
                 "Change it outside the compiled function.",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...frontend.registry import intrinsic
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value
 
 # Loops over a matrix of this order or less are unrolled, so that it stays in registers.

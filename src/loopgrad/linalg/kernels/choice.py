@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...frontend.conversion import as_index
+from ...frontend.arrays.conversion import as_index
 from ...frontend.registry import helper
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value
 
 METHODS = {

@@ -9,10 +9,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...frontend import memory
-from ...frontend.conversion import as_atom, conform
+from ...frontend.arrays import memory
+from ...frontend.arrays.broadcasting import conform
+from ...frontend.arrays.conversion import as_atom
 from ...frontend.registry import helper
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value
 from ...library.arguments import indices_argument
 from . import elimination, householder, jacobi, lapack, qdwh, spectra

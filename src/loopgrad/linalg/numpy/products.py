@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.conversion import as_index
+from ...frontend.arrays.conversion import as_index
 from ...frontend.registry import from_source, helper, written_in_numpy
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 
 # A guess at a length that depends on data.
 _LONG = 100

@@ -9,7 +9,7 @@ import numpy as np
 from ...api.autodiff.custom import custom_vjp
 from ...frontend import host
 from ...frontend.registry import helper, written_in_numpy
-from ...frontend.trace import Trace
+from ...frontend.state import Trace
 from ...frontend.values import Value, kind_of
 from ...library.arguments import refuse, vendor
 from ...library.compile_time import flag

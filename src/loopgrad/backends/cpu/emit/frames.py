@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ....frontend.locks import DRAWS
+from ....frontend.host.locks import DRAWS
 from ....ir import BOOL, Failure, Location, Var
 from ...llvm.builder import C_INT, POINTER, Operand, Place, Value
 from ...llvm.computation import Computation, Environment, in_memory

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ....frontend import locks
+from ....frontend.host import locks
 from ....ir import FALSE, FLOAT, INT, Failure, Location, Type
 from ....ops import HostFunction
 from ...llvm.builder import C_INT, POINTER, UNSIGNED, VOID, Place, Value

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from ....frontend.locks import DRAWS
+from ....frontend.host.locks import DRAWS
 from ....ir import Failure, Location, Type, Var
 from . import linking
 from .host_calls import Server, Site, layout, take_error

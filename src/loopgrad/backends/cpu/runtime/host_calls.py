@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .... import ops
-from ....frontend import locks
+from ....frontend.host import locks
 from ....ir import INT
 from ...fourier_routines import Filling
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import memory, views
-from ....frontend.conversion import as_array, as_atom, broadcast_into, handed_over
+from ....frontend.arrays import memory, views
+from ....frontend.arrays.broadcasting import broadcast_into
+from ....frontend.arrays.conversion import as_array, as_atom, handed_over
 from ....frontend.registry import intrinsic, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Array, Value, kind_of, scalar
 from ....ir import FLOAT, Atom, Type
 from ...arguments import dtype_argument, method, shape_argument

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ....frontend import views
-from ....frontend.conversion import as_array, common_dtype, is_sequence
+from ....frontend.arrays import views
+from ....frontend.arrays.conversion import as_array, common_dtype, is_sequence
 from ....frontend.registry import intrinsic, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Array, Value, kind_of
 from .grids import spaced
 

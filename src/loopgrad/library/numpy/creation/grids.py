@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import memory
+from ....frontend.arrays import memory
 from ....frontend.registry import helper, intrinsic_property, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Value
 from ...arguments import refuse, shape_argument
 

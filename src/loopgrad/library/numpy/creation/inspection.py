@@ -8,17 +8,24 @@ import numpy as np
 
 from .... import ops
 from ....frontend import containers
-from ....frontend.conversion import as_array, as_atom, checked_integer, common_dtype, dtype_of
+from ....frontend.arrays.conversion import (
+    as_array,
+    as_atom,
+    checked_integer,
+    common_dtype,
+    dtype_of,
+)
+from ....frontend.containers.columns import Numbers
 from ....frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import (
     PYTHON_DTYPES,
     Array,
-    Numbers,
     Scalar,
     Value,
     is_number,
     is_static,
+    kind_of,
     scalar,
 )
 from ....ir import INT
@@ -98,7 +105,7 @@ def _stand_in(cx: Trace, value: Value) -> Any:
     if isinstance(value, Array):
         return np.zeros((1,) * len(value.shape), value.dtype)
     if isinstance(value, Scalar):
-        return value.kind(0)
+        return kind_of(value)(0)
     if not is_static(value):
         cx.refuse("A dtype, an array or a number is needed here.", "Give the dtype itself.")
     return value

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import views
+from ....frontend.arrays import views
 from ....frontend.registry import from_source, helper, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Array, Value
 from ...arguments import integer, method
 from .grids import counting

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ....frontend import containers
-from ....frontend.conversion import is_sequence
+from ....frontend.arrays.conversion import is_sequence
 from ....frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Array, Value
 from ...arguments import method
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import containers, views
-from ....frontend.conversion import as_array
+from ....frontend import containers
+from ....frontend.arrays import views
+from ....frontend.arrays.conversion import as_array
 from ....frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Array, Value
 from ...arguments import as_indices, method, one_axis
 from ...results import stored

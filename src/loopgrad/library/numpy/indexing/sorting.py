@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import memory
-from ....frontend.conversion import as_atom
+from ....frontend.arrays import memory
+from ....frontend.arrays.conversion import as_atom
 from ....frontend.registry import helper, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Value
 from ...arguments import method, vendor
 from ...compile_time import derivative_order, is_on_device

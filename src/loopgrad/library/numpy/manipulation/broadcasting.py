@@ -7,17 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from .... import ops
-from ....frontend import memory, views
-from ....frontend.conversion import (
-    as_array,
-    broadcast_into,
-    broadcast_together,
-    is_one,
-    is_sequence,
-    may_stretch,
-)
+from ....frontend.arrays import memory, views
+from ....frontend.arrays.broadcasting import broadcast_into, broadcast_together, is_one, may_stretch
+from ....frontend.arrays.conversion import as_array, is_sequence
 from ....frontend.registry import intrinsic
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Value, scalar
 from ....ir import BOOL, Shape, Type
 from ...arguments import axis_argument, indices_argument, require_default, shape_argument

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ....frontend.registry import helper, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Value
 from ...arguments import integer
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import memory, views
-from ....frontend.conversion import as_array, spell_shapes
-from ....frontend.python_numbers import exact
+from ....frontend.arrays import memory, views
+from ....frontend.arrays.broadcasting import spell_shapes
+from ....frontend.arrays.conversion import as_array
+from ....frontend.operators.python_numbers import exact
 from ....frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Array, Value, is_number, is_python_number, scalar
 from ....ir import CompileError, Shape, Size
 from ...arguments import axes_argument, axis_argument, indices_argument, method, some_axes

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import containers, indexing
-from ....frontend.conversion import as_array, as_index, is_sequence
+from ....frontend import containers
+from ....frontend.arrays import indexing
+from ....frontend.arrays.conversion import as_array, as_index, is_sequence
 from ....frontend.registry import intrinsic, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Array, Value, scalar
 from ...arguments import axis_argument
 

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import containers, memory
-from ....frontend.conversion import as_array, as_atom, common_dtype, conform
+from ....frontend import containers
+from ....frontend.arrays import memory
+from ....frontend.arrays.broadcasting import conform
+from ....frontend.arrays.conversion import as_array, as_atom, common_dtype
+from ....frontend.containers.columns import Column
 from ....frontend.registry import helper, written_in_numpy
-from ....frontend.trace import Trace
-from ....frontend.values import Array, Column, Value, is_python_number, kind_of
+from ....frontend.state import Trace
+from ....frontend.values import Array, Value, is_python_number, kind_of
 from ....ir import ZERO, Type
 from ...arguments import axis_argument, dtype_argument, one_axis
 from ...results import stored

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import memory, views
-from ....frontend.conversion import as_array, as_atom, dtype_of
+from ....frontend.arrays import memory, views
+from ....frontend.arrays.conversion import as_array, as_atom, dtype_of
+from ....frontend.operators.ufuncs import apply_ufunc
 from ....frontend.registry import intrinsic, intrinsic_property, written_in_numpy
-from ....frontend.trace import Trace
-from ....frontend.ufuncs import apply_ufunc
+from ....frontend.state import Trace
 from ....frontend.values import (
     Array,
     Value,

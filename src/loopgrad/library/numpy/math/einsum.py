@@ -9,18 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .... import ops
-from ....frontend import memory, views
-from ....frontend.conversion import (
-    as_array,
-    as_atom,
-    broadcast_shape,
-    common_dtype,
-    conform,
-    is_one,
-    stretch,
-)
+from ....frontend.arrays import memory, views
+from ....frontend.arrays.broadcasting import broadcast_shape, conform, is_one, stretch
+from ....frontend.arrays.conversion import as_array, as_atom, common_dtype
 from ....frontend.registry import intrinsic
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Array, Value, is_number
 from ....ir import BOOL, INT, ZERO, Atom, Builder, Size, estimate
 from ...arguments import axes_argument, dtype_argument

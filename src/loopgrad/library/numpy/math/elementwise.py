@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import memory
-from ....frontend.conversion import as_array, as_atom, broadcast_together, common_dtype, is_sequence
+from ....frontend.arrays import memory
+from ....frontend.arrays.broadcasting import broadcast_together
+from ....frontend.arrays.conversion import as_array, as_atom, common_dtype, is_sequence
 from ....frontend.registry import intrinsic, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Value
 from ....ir import BOOL
 from ....ops.scalars.series import SINC

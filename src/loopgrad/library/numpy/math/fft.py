@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import memory
-from ....frontend.conversion import as_array, as_atom, as_index
+from ....frontend.arrays import memory
+from ....frontend.arrays.conversion import as_array, as_atom, as_index
 from ....frontend.registry import intrinsic, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Value, scalar
 from ....ir import Size
 from ...arguments import axis_argument, some_axes

@@ -8,18 +8,11 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import memory, views
-from ....frontend.conversion import (
-    as_array,
-    as_atom,
-    broadcast_into,
-    broadcast_shape,
-    common_dtype,
-    conform,
-    spell_shapes,
-)
+from ....frontend.arrays import memory, views
+from ....frontend.arrays.broadcasting import broadcast_into, broadcast_shape, conform, spell_shapes
+from ....frontend.arrays.conversion import as_array, as_atom, common_dtype
 from ....frontend.registry import intrinsic, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Array, Value
 from ....ir import BOOL, INT, Atom
 from ...arguments import method

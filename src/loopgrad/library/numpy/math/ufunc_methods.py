@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import indexing, memory
-from ....frontend.conversion import as_atom, broadcast_into, common_dtype, dtype_of
+from ....frontend.arrays import indexing, memory
+from ....frontend.arrays.broadcasting import broadcast_into
+from ....frontend.arrays.conversion import as_atom, common_dtype, dtype_of
+from ....frontend.operators.ufuncs import as_mask, compute, masked
 from ....frontend.registry import helper, intrinsic, written_in_numpy
-from ....frontend.trace import Trace
-from ....frontend.ufuncs import as_mask, compute, masked
+from ....frontend.state import Trace
 from ....frontend.values import Array, Value
 from ....ir import BOOL, ONE, TRUE, Atom, constant
 from ....ops.arrays.reductions import identity

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend.conversion import as_atom
+from ....frontend.arrays.conversion import as_atom
 from ....frontend.registry import helper, intrinsic, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Value, scalar
 from ...arguments import axes_argument, method, some_axes
 from ...kernels import inexact

@@ -4,44 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from .... import ops
-from ....frontend import containers, dicts, iteration, objects, signatures
+from ....frontend import containers
+from ....frontend.containers.columns import Column
+from ....frontend.containers.contents import pairs_of
+from ....frontend.kinds import dicts, sequences
+from ....frontend.objects import iteration
 from ....frontend.registry import helper, intrinsic, written_in_numpy
-from ....frontend.trace import Trace
-from ....frontend.values import (
-    Array,
-    Column,
-    Container,
-    External,
-    Items,
-    Iterator_,
-    Range,
-    Value,
-    is_list_or_tuple,
-    is_number,
-    kind_of,
-    scalar,
-)
+from ....frontend.state import Trace, behaviour
+from ....frontend.values import Container, Items, Iterator_, ListOrTuple, Value, kind_of
 from ....ir import Size
 
 
 @intrinsic(len)
 def len_(cx: Trace, x: Value, /) -> Value:
-    if isinstance(x, External) and isinstance(x.sample, np.ndarray):
-        return cx.inputs.read(x, signatures.length, "length")
-    if objects.is_object(x) and (method := objects.special(cx, x, "__len__")):
-        return cx.call(method)
-    if isinstance(x, str):
-        return len(x)
-    if is_list_or_tuple(x) or kind_of(x) is dict:
-        return scalar(containers.count(cx, x), True)
-    is_unsized = (isinstance(x, Iterator_) and not x.view) or objects.is_object(x)
-    if is_unsized or is_number(x) or x is None or (isinstance(x, Array) and not x.shape):
-        cx.fail(TypeError, f"object of type '{kind_of(x).__name__}' has no len()")
-    length = iteration.items_of(cx, x).length
-    return scalar(ops.size(cx.b, "maximum", length, 0) if isinstance(x, Range) else length, True)
+    return behaviour(cx, x).length()
 
 
 @intrinsic(tuple)
@@ -56,7 +32,7 @@ def tuple_(cx: Trace, iterable: Value = (), /) -> Value:
 
 @intrinsic(list, (list, "copy"))
 def list_(cx: Trace, iterable: Value = (), /) -> Value:
-    if is_list_or_tuple(iterable):
+    if isinstance(iterable, ListOrTuple):
         held = containers.held_by(cx, iterable)
         return containers.new(cx, list, tuple(held) if isinstance(held, tuple) else held)
     return cx.call(_collected, iterable)
@@ -80,7 +56,7 @@ def slice_(cx: Trace, *ends: Value) -> Value:
     return cx.run_now(slice, *ends)
 
 
-intrinsic((list, "append"))(containers.append)
+intrinsic((list, "append"))(sequences.append)
 
 
 @intrinsic((list, "extend"))
@@ -161,11 +137,11 @@ def remove(items: Any, value: Any, /) -> None:
 def _dict_view(name: str) -> None:
     @intrinsic((dict, name))
     def view(cx: Trace, target: Container) -> Value:
-        cx.iterated.append(target)
+        cx.loops.iterated.append(target)
         is_fixed = not isinstance(cx.load(target), Column)
 
         def at(position: Size) -> Value:
-            pairs = dicts.pairs_of(cx, target)
+            pairs = pairs_of(cx, target)
             pair = pairs[position.offset] if isinstance(pairs, tuple) else pairs.item(cx, position)
             return cx.usable({"keys": pair[0], "values": pair[1], "items": pair}[name])
 

@@ -8,13 +8,25 @@ from collections.abc import Iterator
 from typing import Any
 
 from .... import ops
-from ....frontend import iteration, objects, python_numbers
-from ....frontend.branches import branch
-from ....frontend.conversion import as_index
-from ....frontend.indexing import steps_between
-from ....frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
-from ....frontend.trace import Trace
-from ....frontend.values import Closure, Items, Iterator_, Range, Value, is_static, kind_of, scalar
+from ....frontend import objects
+from ....frontend.arrays.conversion import as_index
+from ....frontend.arrays.indexing import steps_between
+from ....frontend.control.branches import branch
+from ....frontend.kinds.ranges import Range
+from ....frontend.objects import iteration
+from ....frontend.operators import python_numbers
+from ....frontend.registry import helper, intrinsic, intrinsic_property, is_users, written_in_numpy
+from ....frontend.state import Trace
+from ....frontend.values import (
+    Closure,
+    Items,
+    Iterator_,
+    Value,
+    is_object,
+    is_static,
+    kind_of,
+    scalar,
+)
 from ....ir import ONE, TRUE, ZERO, CompileError, Size, as_size
 
 _LONGER_MAP = "A `map` in this `zip` is longer than what follows it. Make it a list first."
@@ -150,7 +162,7 @@ def _is_spent(cx: Trace, rows: Iterator_) -> Value:
 @intrinsic(reversed)
 def reversed_(cx: Trace, sequence: Value, /) -> Value:
     kind = kind_of(sequence)
-    if objects.is_object(sequence) and objects.is_users(kind):
+    if is_object(sequence) and is_users(kind):
         if method := objects.special(cx, sequence, "__reversed__"):
             return cx.call(method)
         if hasattr(kind, "__len__") and hasattr(kind, "__getitem__"):
@@ -196,7 +208,7 @@ def filter_(function: Any, iterable: Any, /) -> Iterator[Any]:
 def iter_(cx: Trace, iterable: Value, /) -> Value:
     if isinstance(iterable, Iterator_) and not iterable.view:
         return iterable
-    if not objects.is_object(iterable) or isinstance(iterable, tuple):
+    if not is_object(iterable) or isinstance(iterable, tuple):
         return iteration.new_iterator(cx, iteration.source_of(cx, iterable))
     if method := objects.special(cx, iterable, "__iter__"):
         found = cx.call(method)

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ....frontend import objects, operators
-from ....frontend.conversion import as_atom, checked_integer, converted, dtype_of
+from ....frontend.arrays.conversion import as_atom, checked_integer, converted, dtype_of
+from ....frontend.arrays.wide_ints import UINT
+from ....frontend.operators import operators
+from ....frontend.operators.ufuncs import compute
 from ....frontend.registry import helper, intrinsic, written_in_numpy
-from ....frontend.trace import Trace
-from ....frontend.ufuncs import compute
+from ....frontend.state import Trace
 from ....frontend.values import (
     Array,
     Container,
@@ -22,11 +23,11 @@ from ....frontend.values import (
     Opaque,
     Value,
     is_number,
+    is_object,
     is_static,
     kind_of,
     scalar,
 )
-from ....frontend.wide_ints import UINT
 from ....ir import FLOAT, Atom
 from ...arguments import integer, method, vendor
 from ...kernels import operation, unless_constant
@@ -77,7 +78,7 @@ def abs_(cx: Trace, x: Value, /) -> Value:
     return operators.operate(cx, ast.Call, x)
 
 
-_is_object = helper(lambda cx, value: objects.is_object(value))
+_is_object = helper(lambda cx, value: is_object(value))
 
 
 @written_in_numpy(divmod)

@@ -8,9 +8,11 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from ....frontend import attributes, containers, host, objects, signatures
-from ....frontend.registry import intrinsic, is_builtin_to_us
-from ....frontend.trace import Trace
+from ....frontend import containers, host, objects
+from ....frontend.inputs import reads
+from ....frontend.objects import attributes
+from ....frontend.registry import intrinsic, is_builtin_to_us, own_version
+from ....frontend.state import Trace, behaviour
 from ....frontend.values import (
     Absent,
     External,
@@ -22,6 +24,7 @@ from ....frontend.values import (
     Transformed,
     Value,
     is_caught,
+    is_object,
     is_static,
     kind_of,
     scalar,
@@ -105,7 +108,7 @@ def super_(cx: Trace, kind: Value, instance: Value, /) -> Value:
 @intrinsic(callable)
 def callable_(cx: Trace, value: Value, /) -> Value:
     is_defined = _answer(cx, value, lambda kind: bool(objects.holder_of(kind.__mro__, "__call__")))
-    return is_defined or objects.own_version(value, "__call__") is not None
+    return is_defined or own_version(value, "__call__") is not None
 
 
 @intrinsic(getattr)
@@ -139,17 +142,17 @@ def _can_be_got(target: Any, name: str) -> bool:
 def hasattr_(cx: Trace, target: Value, name: str, /) -> Value:
     if attributes.is_computed(target, name):
         return cx.call(_can_be_got, target, name)
-    has_own = objects.is_object(target) or is_static(target) or isinstance(target, External)
+    has_own = is_object(target) or is_static(target) or isinstance(target, External)
     if not has_own or hasattr(kind_of(target), "REAL_CLASS"):
         return _answer(cx, target, lambda kind: hasattr(kind, name))
-    found = attributes.look_up(cx, target, name)
+    found = behaviour(cx, target).attribute(name)
     if isinstance(found, Maybe) and found.otherwise is Absent.UNBOUND:
         return scalar(found.is_present, True)
-    return found is not signatures.Missing and found is not Absent.UNBOUND
+    return found is not reads.Missing and found is not Absent.UNBOUND
 
 
-intrinsic(setattr)(objects.assign_attribute)
-intrinsic(object.__setattr__)(objects.set_attribute)
+intrinsic(setattr)(attributes.assign_attribute)
+intrinsic(object.__setattr__)(attributes.set_attribute)
 
 
 @intrinsic(object.__init__)

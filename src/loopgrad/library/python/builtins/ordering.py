@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import containers, memory
-from ....frontend.conversion import as_atom
-from ....frontend.promotion import meeting_dtype, packed, promote
+from ....frontend import containers
+from ....frontend.arrays import memory
+from ....frontend.arrays.conversion import as_atom
+from ....frontend.arrays.promotion import meeting_dtype, promote
+from ....frontend.containers.columns import Numbers
+from ....frontend.containers.packing import numbers_of
 from ....frontend.registry import helper, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import (
     Array,
     Iterator_,
-    Numbers,
     Value,
     is_number,
     is_python_number,
@@ -47,7 +49,7 @@ def _better(cx: Trace, which: str, best: Value, other: Value) -> Value:
 
 @helper
 def _is_differentiated(cx: Trace, x: Value) -> bool:
-    return bool(cx.derivative_depth) and as_atom(cx, x).type.dtype.kind == "f"
+    return bool(cx.enclosing.derivative_depth) and as_atom(cx, x).type.dtype.kind == "f"
 
 
 @helper
@@ -163,7 +165,7 @@ def _places(cx: Trace, length: Value) -> tuple[int, ...]:
 def _sortable(cx: Trace, column: Value) -> Value:
     held = containers.held_by(cx, column)
     if isinstance(held, tuple) and held and all(map(is_number, held)):
-        keys = packed(cx, [held], [cx.b.scope])[0].atom  # each int must convert exactly
+        keys = numbers_of(cx, [held], [cx.b.scope])[0].atom  # each int must convert exactly
     else:
         keys = as_atom(cx, column)
     if keys.type.rank != 1 or keys.type.dtype.kind == "c":

@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 
 from ....frontend import containers
-from ....frontend.iteration import in_order
+from ....frontend.containers.contents import contents_of
+from ....frontend.objects.iteration import in_order
 from ....frontend.registry import helper, intrinsic, written_in_numpy
-from ....frontend.trace import Trace
-from ....frontend.values import Container, External, Value, is_list_or_tuple, is_static, kind_of
+from ....frontend.state import Trace
+from ....frontend.values import Container, External, ListOrTuple, Value, is_static, kind_of
 from ...arguments import refuse
 from ...stand_ins import stand_in, with_methods
 from ..collections import Holder
@@ -176,8 +177,8 @@ def _real(cx: Trace, value: Value) -> Callable[[], Any] | None:
     if kind_of(value) is Members:
         history = _history_of(cx, value)
         return history.replayed if history else None
-    if isinstance(value, Container) and (is_list_or_tuple(value) or value.kind is dict):
-        value = cx.contents(value)
+    if isinstance(value, Container) and (isinstance(value, ListOrTuple) or value.kind is dict):
+        value = contents_of(cx, value)
         if not isinstance(value, tuple | dict):
             return None
     return (lambda: value) if is_static(value) else None
@@ -213,4 +214,4 @@ def _real_set(cx: Trace, members: Container) -> set:
 
 @helper
 def _in_pythons_order(cx: Trace, members: Container) -> tuple:
-    return in_order(cx, _real_set(cx, members))
+    return in_order(cx.inputs, _real_set(cx, members))

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ....frontend import host
+from ....frontend.host.text import text
 from ....frontend.registry import intrinsic
-from ....frontend.text import text
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Value
 
 _MAKING_TEXT = (

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from ....frontend import containers
+from ....frontend.objects.classes import host_method
 from ....frontend.registry import intrinsic, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import External, Opaque, Value, kind_of
 from ...stand_ins import leave_to_scipy, on_host
 from ..special.logistic import entr, rel_entr
@@ -100,7 +101,7 @@ def _method(name: str, cx: Trace, distribution: Value, /, *args: Value, **kwargs
     law = _law_of(distribution)
     are_complex = (cx.call(np.iscomplexobj, x) for x in (*args, *kwargs.values()))
     if law is None or name not in methods_of(law) or any(are_complex):
-        return cx.call(cx.host_method(distribution, name), *args, **kwargs)
+        return cx.call(host_method(distribution, name), *args, **kwargs)
     bound = cx.run_now(_signature(law, name).bind, *args, **kwargs)
     bound.apply_defaults()
     return cx.call(_evaluate, law, name, *bound.args, *[1.0] * law.is_discrete)
@@ -116,7 +117,7 @@ class _Frozen:
 @intrinsic(*[(name, "__call__") for name in _BY_CLASS])
 def freeze(cx: Trace, distribution: Value, /, *args: Value, **kwargs: Value) -> Value:
     if _law_of(distribution) is None:
-        return cx.call(cx.host_method(distribution, "freeze"), *args, **kwargs)
+        return cx.call(host_method(distribution, "freeze"), *args, **kwargs)
     fields = {"dist": distribution, "args": args, "kwds": containers.new(cx, dict, kwargs)}
     return containers.new(cx, _Frozen, fields)
 
@@ -137,7 +138,7 @@ def _frozen_method(name: str, cx: Trace, frozen: Value, /, *args: Value, **kwarg
     is_ours = kind_of(frozen) is _Frozen
     if is_ours or (isinstance(frozen, External) and _law_of(frozen.sample.dist)):
         return cx.call(_thawed, frozen, name, *args, **kwargs)
-    return cx.call(cx.host_method(frozen, name), *args, **kwargs)
+    return cx.call(host_method(frozen, name), *args, **kwargs)
 
 
 for _name in _METHODS:

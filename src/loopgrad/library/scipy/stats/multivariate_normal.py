@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ....frontend.objects.classes import host_method
 from ....frontend.registry import helper, written_in_numpy
-from ....frontend.trace import Trace
+from ....frontend.state import Trace
 from ....frontend.values import Value, kind_of
 from ...compile_time import fixed
 from ...kernels import operation
@@ -87,7 +88,7 @@ def pdf(self: Any, *args: Any, **kwargs: Any) -> Any:
 @helper
 def _in_scipy(cx: Trace, *args: Value, **kwargs: Value) -> Value:
     general = pkgutil.resolve_name("scipy.stats.multivariate_normal")
-    return cx.call(cx.host_method(general, "__call__"), *args, **kwargs)
+    return cx.call(host_method(general, "__call__"), *args, **kwargs)
 
 
 @written_in_numpy((_GENERAL, "__call__"))

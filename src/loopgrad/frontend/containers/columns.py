@@ -1,0 +1,295 @@
+"""Lists whose length or order only the running program knows, packed into vectors.
+
+Note [Packed lists]
+A list of arrays keeps a copy of their elements in one cell. Each array that was put in, or has been
+taken out, is an ITEM alias of that cell, so writing to it leaves the list unusable. The list also
+keeps their identities, so that the caller gets back the very arrays that Python would give.
+A dict or an object that is put in moves to a Pool, which has a column for each of its fields, and
+is from then on only its position there. A list that is put in is frozen, or, if that fails,
+moves to a pool too. Where any of that is in
+the way, the function is traced again with as little packing as can be.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...ir import Atom, Builder, CompileError, Shape, Size, as_size, constant
+from ..arrays import memory
+from ..arrays.conversion import RAGGED, as_atom, as_index, stack
+from ..state import Trace
+from ..values import (
+    Absent,
+    Array,
+    Choice,
+    Container,
+    List,
+    Maybe,
+    Overlap,
+    Pool,
+    Pooled,
+    Scalar,
+    Value,
+    are_alike,
+    scalar,
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    """The contents of a list of alike things. Each Atom in it has an element for each item."""
+
+    @property
+    def length(self) -> Size:
+        first = next(x for x in vars(self).values() if isinstance(x, Atom | Column))
+        return first.length if isinstance(first, Column) else first.type.shape[0]
+
+    def item(self, cx: Trace, position: Size) -> Value:
+        """The position is known to be in range."""
+        raise NotImplementedError
+
+    def stacked(self, cx: Trace) -> Atom:
+        """The contents of `np.array` of the list."""
+        cx.refuse("This list cannot be made an array.", "Put only numbers or arrays in it.")
+
+    def combined(
+        self, others: Sequence[Any], vectors: Callable[..., Any], arrays: Callable[..., Any]
+    ) -> Any:
+        """One column from this and others of its form, part by part.
+
+        `vectors` is given a vector from each, and `arrays` a column of arrays from each.
+        """
+
+        def part(own: Any, *theirs: Any) -> Any:
+            if isinstance(own, Column):
+                return own.combined(theirs, vectors, arrays)
+            if isinstance(own, tuple) and isinstance(own[0], Column):
+                return tuple(map(part, own, *theirs))
+            return vectors(own, *theirs) if isinstance(own, Atom) else own
+
+        return type(self)(*map(part, *(vars(x).values() for x in (self, *others))))
+
+    def with_vectors(self, change: Callable[[Atom], Atom], **of_arrays: Any) -> Column:
+        """With each vector changed, and these fields set in each column of arrays."""
+        return self.combined(
+            (), change, lambda x: replace(x, vectors=tuple(map(change, x.vectors)), **of_arrays)
+        )
+
+    def sliced(self, b: Builder, span: ops.Span) -> Column:
+        return self.with_vectors(lambda x: ops.read(b, x, (span,)), is_dense=False)
+
+
+# What a list or a tuple holds.
+Held = tuple | Column
+
+
+@dataclass(frozen=True)
+class Numbers(Column):
+    atom: Atom
+    is_python: bool = True
+
+    def item(self, cx: Trace, position: Size) -> Value:
+        return scalar(ops.read(cx.b, self.atom, (position,)), self.is_python)
+
+    def stacked(self, cx: Trace) -> Atom:
+        return self.atom
+
+    @property
+    def sample(self) -> Scalar:
+        """An item, for asking about its type."""
+        return Scalar(constant(0, self.atom.type.dtype), self.is_python)
+
+
+class Unlike(Exception):
+    """These values cannot be made one. The message says what they are."""
+
+
+@dataclass(frozen=True)
+class Choices(Column):
+    """Strings, functions, None and other fixed things. Each item is one of a few."""
+
+    options: tuple[Value, ...]
+    indices: Atom
+
+    def item(self, cx: Trace, position: Size) -> Value:
+        index, real = (
+            ops.read(cx.b, self.indices, (position,)),
+            [x for x in self.options if x is not None],
+        )
+        value = Choice(index, tuple(real)) if len(real) > 1 else [*real, None][0]
+        if real and len(real) < len(self.options):  # None is the last
+            return Maybe(ops.apply(cx.b, "less", index, len(real)), value, None)
+        return value
+
+
+def options_of(values: Iterable[Any]) -> tuple[Value, ...]:
+    """All that these may be, in one order whatever theirs is."""
+    found: dict[Value, Value] = {}
+    for x in (x for v in values for x in (v.options if isinstance(v, Choice | Choices) else (v,))):
+        if not are_alike(found.setdefault(x, x), x):
+            raise Unlike("one of two things that are equal but differ in type")
+    return tuple(sorted(found, key=lambda x: (x is None, repr(x))))
+
+
+def index_among(b: Builder, value: Any, options: tuple[Value, ...]) -> Atom:
+    if not isinstance(value, Choice | Choices):
+        return Size(options.index(value))
+    old = value.index if isinstance(value, Choice) else value.indices
+    new = old
+    for before, after in enumerate(map(options.index, value.options)):
+        if before != after:
+            new = ops.apply(b, "select", ops.apply(b, "equal", old, before), Size(after), new)
+    return new
+
+
+@dataclass(frozen=True)
+class References(Column):
+    """Dicts or objects, by their positions in a pool."""
+
+    pool: Pool
+    indices: Atom
+
+    def item(self, cx: Trace, position: Size) -> Value:
+        container = Container.of(self.pool.kind, memory.next_identity(cx.heap))
+        cx.heap[container] = Pooled(self.pool, as_size(ops.read(cx.b, self.indices, (position,))))
+        return container
+
+    def stacked(self, cx: Trace) -> Atom:
+        if self.pool.kind is not list:
+            return super().stacked(cx)
+        return as_atom(cx, cx.call(_stacked_rows, _frozen(cx, self, memory.next_identity(cx.heap))))
+
+
+def _stacked_rows(rows: Any) -> Any:
+    return np.array([np.array(row) for row in rows])
+
+
+@dataclass(frozen=True)
+class Optional(Column):
+    """Items of which some are None. `column` has something harmless in their places."""
+
+    is_present: Atom
+    column: Column
+
+    def item(self, cx: Trace, position: Size) -> Value:
+        return Maybe(
+            ops.read(cx.b, self.is_present, (position,)), self.column.item(cx, position), None
+        )
+
+    def stacked(self, cx: Trace) -> Atom:
+        problem = "A list that holds None is made an array. Fill in all of its items first."
+        cx.require(ops.reduce(cx.b, "minimum", self.is_present), CompileError, problem)
+        return self.column.stacked(cx)
+
+
+@dataclass(frozen=True)
+class Records(Column):
+    """Tuples or lists of one length. Each place in them has a column.
+
+    Lists have one more at the end, for their identities.
+    """
+
+    kind: type
+    columns: tuple[Column, ...]
+
+    @property
+    def places(self) -> tuple[Column, ...]:
+        return self.columns[:-1] if self.kind is list else self.columns
+
+    @property
+    def length(self) -> Size:
+        return self.columns[0].length
+
+    def item(self, cx: Trace, position: Size) -> tuple | Container:
+        parts = tuple(column.item(cx, position) for column in self.columns)
+        if self.kind is list:
+            return _frozen(cx, parts[:-1], as_index(cx, parts[-1]))
+        return tuple.__new__(self.kind, parts)
+
+    def stacked(self, cx: Trace) -> Atom:
+        parts = [column.stacked(cx) for column in self.places]
+        dtype = np.result_type(*(part.type.dtype for part in parts))
+        both = stack(cx, [ops.cast(cx.b, part, dtype) for part in parts], dtype, RAGGED)
+        return ops.transpose(cx.b, both, [1, 0, *range(2, both.type.rank)])
+
+
+@dataclass(frozen=True)
+class Arrays(Column):
+    """Arrays of one rank and dtype. The vectors that nothing reads are dead code."""
+
+    elements: Array
+    # For each item: its identity, where it starts, and its length along each axis.
+    vectors: tuple[Atom, ...]
+    # The lengths that all the items are known to have.
+    shape: tuple[Size | None, ...]
+    # Whether the items lie in order, with nothing between them.
+    is_dense: bool = True
+    # Whether some items are views, whose identities are those of their bases.
+    has_views: bool = False
+    # For items that are lists of numbers, whether those are Python's.
+    lists_of: bool | None = None
+
+    @property
+    def length(self) -> Size:
+        return self.vectors[0].type.shape[0]
+
+    def combined(
+        self, others: Sequence[Any], vectors: Callable[..., Any], arrays: Callable[..., Any]
+    ) -> Any:
+        return arrays(self, *others)
+
+    def place(self, b: Builder, position: Size) -> tuple[ops.Span, Shape]:
+        """Where an item is in `elements`, and its shape."""
+        start, *lengths = (as_size(ops.read(b, v, (position,))) for v in self.vectors[1:])
+        pairs = zip(self.shape, lengths, strict=True)
+        shape = tuple(
+            ops.size(b, "maximum", own, 0) if known is None else known for known, own in pairs
+        )
+        count = ops.times(b, *shape)
+        is_regular = self.is_dense and None not in self.shape
+        return ops.Span(ops.times(b, position, count) if is_regular else start, count), shape
+
+    def item(self, cx: Trace, position: Size) -> Value:
+        b, (span, shape), home = cx.b, self.place(cx.b, position), self.elements.cell
+        atom = ops.reshape(b, ops.read(b, memory.read(cx, self.elements), (span,)), shape)
+        identity = as_size(ops.read(b, self.vectors[0], (position,)))
+        if self.lists_of is not None:
+            return _frozen(cx, Numbers(atom, self.lists_of), identity)
+        item = memory.new_array(cx, atom, in_c_order=False)
+        item.cell.identity, item.cell.is_writeable = identity, home.is_writeable or None
+        for other, overlap in list(home.aliases.items()):
+            if cx.load(other) is not Absent.UNBOUND:
+                is_exact = overlap is not Overlap.PART and not self.has_views
+                exact = Overlap.ITEM if other.holds_items else Overlap.WHOLE
+                memory.link(item.cell, other, exact if is_exact else Overlap.PART)
+        memory.link(item.cell, home, Overlap.PART if self.has_views else Overlap.ITEM)
+        return item
+
+    def stacked(self, cx: Trace) -> Atom:
+        b, shape = cx.b, []
+        for known, lengths in zip(self.shape, self.vectors[2:], strict=True):
+            if known is None:
+                known = ops.size(b, "maximum", ops.reduce(b, "maximum", lengths), 0)
+                cx.require(
+                    ops.reduce(b, "minimum", ops.apply(b, "equal", lengths, known)),
+                    ValueError,
+                    RAGGED,
+                )
+            shape.append(known)
+        elements, grid = memory.read(cx, self.elements), (self.length, ops.times(b, *shape))
+        if not self.is_dense:
+            starts = ops.broadcast(b, self.vectors[1], grid, [0])
+            steps = ops.broadcast(b, ops.iota(b, grid[1]), grid, [1])
+            elements = ops.read(b, elements, (ops.apply(b, "add", starts, steps),))
+        return ops.reshape(b, elements, (self.length, *shape))
+
+
+def _frozen(cx: Trace, contents: Any, identity: Size) -> Container:
+    container = List(list, identity, is_frozen=True)
+    cx.heap[container] = contents
+    return container

@@ -1,0 +1,184 @@
+"""Makes containers, and reads and replaces their contents however the heap holds them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from ... import ops
+from ...ir import ZERO, Size
+from ..arrays.conversion import as_atom, as_index
+from ..arrays.memory import next_identity, overwritten
+from ..state import Trace
+from ..values import (
+    Absent,
+    Container,
+    List,
+    Pooled,
+    Scalar,
+    Value,
+    is_number,
+    is_plain_number,
+    is_python_number,
+    is_static,
+    kind_of,
+    scalar,
+)
+from . import nested_lists, packing
+from .columns import Column, Held, Numbers, Records
+
+# A list that is no longer than this is packed only when it must be.
+SHORT = 16
+# Only loops over containers of unlike things are unrolled, and only up to this many trips.
+UNROLL_LIMIT = 256
+
+
+def new(cx: Trace, kind: type, contents: Held | dict) -> Container:
+    container = Container.of(kind, next_identity(cx.heap))
+    cx.heap[container] = contents
+    return container
+
+
+def new_list(cx: Trace, items: Iterable[Value]) -> Container:
+    return new(cx, list, tuple(items))
+
+
+def new_sequence(cx: Trace, kind: type, items: Held) -> tuple | Container:
+    """A list or a tuple. A tuple is a real one unless it is packed."""
+    return items if kind is tuple and isinstance(items, tuple) else new(cx, kind, items)
+
+
+def contents_of(cx: Trace, container: Container) -> Any:
+    """As they would be if it were not in a pool."""
+    held = cx.usable(cx.load(container))
+    if not isinstance(held, Pooled):
+        return held
+    if isinstance(container, List):
+        return nested_lists.contents(cx, held)
+    return dict(
+        zip(held.pool.keys, cx.usable(cx.load(held.pool)).item(cx, held.index), strict=True)
+    )
+
+
+def set_field(cx: Trace, container: Container, name: Any, value: Value) -> None:
+    held = cx.load(container)
+    if not isinstance(held, Pooled) or name not in held.pool.keys:
+        store(cx, container, fields(cx, container) | {name: value})
+        return
+    place = held.pool.keys.index(name)
+    both = packing.pack(cx, cx.usable(cx.load(held.pool)).columns[place], (value,))
+    if both is None:
+        cx.refuse(
+            f"`{name}` would differ in type from item to item of a long or growing list.",
+            "Give it one type in all of them.",
+        )
+    changed = list(cx.load(held.pool).columns)
+    changed[place] = packing.with_item(cx, both[0], held.index, both[1])
+    cx.heap[held.pool] = Records(tuple, tuple(changed))
+
+
+def fields(cx: Trace, container: Container) -> dict[Any, Value]:
+    held = contents_of(cx, container)
+    if isinstance(held, Column):
+        cx.refuse(
+            "This needs a dict whose keys are known at compile time.",
+            "Use constant keys, or `.items()`.",
+        )
+    return held
+
+
+def held_by(cx: Trace, sequence: tuple | Container) -> Held:
+    return sequence if isinstance(sequence, tuple) else contents_of(cx, sequence)
+
+
+def list_items(cx: Trace, value: tuple | Container | Column) -> tuple[Value, ...]:
+    held = contents_of(cx, value) if isinstance(value, Container) else value
+    if not isinstance(held, Column):
+        return held
+    count = cx.constant(held.length, "For this use of it, a list's length")
+    return tuple(held.item(cx, Size(i)) for i in range(count))
+
+
+def pairs_of(cx: Trace, mapping: Container) -> Held:
+    held = contents_of(cx, mapping)
+    return held if isinstance(held, Column) else tuple(held.items())
+
+
+def store(cx: Trace, container: Container, contents: Any) -> None:
+    if isinstance(held := cx.load(container), Pooled) and isinstance(container, List):
+        nested_lists.store(cx, held, contents)
+        return
+    if container.is_frozen or isinstance(cx.load(container), Pooled):
+        cx.refuse(
+            f"This {container.kind.__name__} is changed while it is an item of a list that is"
+            " long, or that grows in a loop, or while a function's cache holds it.",
+            "Use a 2-d array, or change a copy and put that in its place.",
+        )
+    for other in container.aliases:
+        if cx.load(other) is not Absent.UNBOUND:
+            cx.heap[other] = overwritten(cx, container.kind.__name__)
+    cx.heap[container] = contents
+
+
+def key(cx: Trace, value: Value) -> Any:
+    value = cx.constant(value, "A dict's key")
+    if not is_static(value):
+        cx.refuse(
+            f"A {kind_of(value).__name__} as a dict's key is not supported.",
+            "Use strings or numbers.",
+        )
+    return value
+
+
+def count(cx: Trace, container: tuple | Container) -> Size:
+    held = held_by(cx, container)
+    return held.length if isinstance(held, Column) else Size(len(held))
+
+
+def as_column(cx: Trace, sequence: tuple | Container) -> Column | None:
+    """For reading items at run-time positions, if they are alike, and many or plain numbers."""
+    held = held_by(cx, sequence)
+    if isinstance(held, Column):
+        return held
+    if held and all(map(is_plain_number, held)):
+        is_exact = len(set(map(kind_of, held))) == 1
+        if is_exact:
+            return Numbers(as_atom(cx, held), is_python_number(held[0]))
+    if not held or (len(held) <= SHORT and not cx.loops.is_rolling) or cx.strategy.avoids_packing:
+        return None
+    return (packing.pack(cx, held) or [None])[0]
+
+
+def is_evaluable(cx: Trace, *values: Value) -> bool:
+    """Whether the scalar arguments decide these, and all that the tuples among them hold."""
+    return all(
+        is_evaluable(cx, *x)
+        if isinstance(x, tuple)
+        else not isinstance(x, Scalar) or cx.evaluate(x.atom) is not None
+        for x in values
+    )
+
+
+def joined(cx: Trace, first: Held, second: Held) -> Held:
+    if first == () or second == ():
+        return first or second
+    is_packed = isinstance(first, Column) or isinstance(second, Column)
+    if is_packed and (both := packing.pack(cx, first, second)):
+        return packing.concatenated(cx, *both)
+    return (*list_items(cx, first), *list_items(cx, second))
+
+
+def repeated(cx: Trace, held: Held, times: Value) -> Held:
+    count = as_index(cx, times)
+    is_long = (cx.evaluate(count) is None) or (
+        cx.evaluate(count) > SHORT and not cx.strategy.avoids_packing
+    )
+    is_simple = (
+        isinstance(held, tuple) and len(held) == 1 and (held[0] is None or is_number(held[0]))
+    )
+    if is_long and is_simple and (single := packing.pack(cx, held)):
+        length = ops.size(cx.b, "maximum", count, 0)
+        return single[0].with_vectors(
+            lambda x: ops.fill(cx.b, ops.read(cx.b, x, (ZERO,)), (length,))
+        )
+    return list_items(cx, held) * cx.constant(scalar(count, True), "A list's length")

@@ -1,0 +1,72 @@
+"""Gives the packed lists that a call was given their contents."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+from ... import ops
+from ...ir import Builder, Size
+from ..inputs import reads
+from ..inputs.long_lists import Layout, first_identity
+from ..inputs.parameters import Inputs
+from ..state import Trace
+from ..values import PYTHON_DTYPES, Pool
+from .columns import Arrays, Choices, Column, Numbers, Optional, Records, References
+from .contents import UNROLL_LIMIT
+
+
+def open_packed_lists(cx: Trace) -> None:
+    inputs = cx.inputs
+    while inputs.packed:
+        container, layout, parts = inputs.packed.pop()
+        leaf = inputs.leaf_of[container]
+        whole = inputs.external(leaf)
+        if cx.strategy.avoids_packing and len(whole.sample) <= UNROLL_LIMIT:
+            count = inputs.read(whole, reads.length, "")
+            inputs.initial[container] = tuple(
+                inputs.read(whole, operator.getitem, i) for i in range(count)
+            )
+        else:
+            before = len(cx.b.root.ops)
+            with cx.b.inside(cx.b.root):
+                inputs.initial[container] = _column(cx.b, inputs, layout, iter(parts), None)
+            cx.inputs.outermost.update(var for op in cx.b.root.ops[before:] for var in op.results)
+            cx.strategy.has_packed = True
+
+
+def _column(
+    b: Builder, inputs: Inputs, layout: Layout, parts: Iterator[Any], length: Size | None
+) -> Column:
+    """`length` is that of an earlier column of the same list."""
+    initial = inputs.initial
+    if layout.kind is type(None):
+        is_present = initial[next(parts).cell]
+        inner = _column(b, inputs, layout.columns[0], parts, length)
+        return Optional(ops.relabel(b, is_present, (inner.length,)), inner)
+    if layout.columns:
+        columns = [_column(b, inputs, layout.columns[0], parts, length)]
+        columns += [_column(b, inputs, own, parts, columns[0].length) for own in layout.columns[1:]]
+        if issubclass(layout.kind, tuple):
+            return Records(layout.kind, tuple(columns))
+        pool = Pool(layout.kind, layout.keys, next(parts).leaf)
+        initial[pool] = Records(tuple, tuple(columns))
+        return References(pool, ops.iota(b, columns[0].length))
+    if not layout.shape:
+        vector = initial[next(parts).cell]
+        vector = ops.relabel(b, vector, (length or vector.type.shape[0],))
+        return (
+            Choices(layout.keys, vector)
+            if layout.keys
+            else Numbers(vector, layout.kind in PYTHON_DTYPES)
+        )
+    elements, table, originals = next(parts), initial[next(parts).cell], next(parts)
+    inputs.originals.append(originals.leaf)
+    elements.cell.holds_items = True
+    everyone = ops.Span(Size(0), length or table.type.shape[1])
+    firsts, *rows = (ops.read(b, table, (Size(i), everyone)) for i in range(2 + len(layout.shape)))
+    identities = ops.apply(b, "subtract", first_identity(originals.leaf), firsts)
+    shape = tuple(None if n is None else Size(n) for n in layout.shape)
+    lists_of = layout.number and layout.number in PYTHON_DTYPES
+    return Arrays(elements, (identities, *rows), shape, lists_of=lists_of)  # type: ignore[arg-type]

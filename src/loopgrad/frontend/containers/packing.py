@@ -1,0 +1,375 @@
+"""Packs lists into columns of one form, and changes such columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...ir import BOOL, FALSE, INT, ONE, TRUE, ZERO, Atom, Builder, Scope, Shape, Size, Type
+from ..arrays import memory
+from ..arrays.broadcasting import conform
+from ..arrays.conversion import RAGGED, stack
+from ..arrays.memory import overwritten
+from ..arrays.promotion import exactly, meeting_dtype, promote
+from ..inputs.long_lists import MOST_OPTIONS
+from ..state import Trace
+from ..state.context import Heap
+from ..values import (
+    Array,
+    Choice,
+    Container,
+    External,
+    Maybe,
+    Overlap,
+    PackedTuple,
+    Pool,
+    Pooled,
+    Value,
+    is_plain_number,
+    is_python_number,
+    is_static,
+    kind_of,
+    scalar,
+)
+from .columns import (
+    Arrays,
+    Choices,
+    Column,
+    Held,
+    Numbers,
+    Optional,
+    Records,
+    References,
+    Unlike,
+    index_among,
+    options_of,
+)
+
+_UNLIKE = "a list of one length or another"
+
+
+def _sort_of(cx: Trace, x: Any) -> tuple:
+    """Items and columns can be packed together if these are equal."""
+    if isinstance(x, Numbers) or is_plain_number(x):
+        return (Numbers,)
+    if isinstance(x, Arrays):
+        return (Arrays, x.elements.dtype, len(x.shape), x.lists_of)
+    if isinstance(x, Array):
+        return (Arrays, x.dtype, len(x.shape), None)
+    if isinstance(x, Records):
+        return (Records, x.kind, len(x.places))
+    held = cx.usable(cx.load(x)) if isinstance(x, Container) else x
+    if isinstance(held, References | Pooled):
+        return (References, held.pool.kind, () if held.pool.kind is list else held.pool.keys)
+    if isinstance(x, Container) and (x in cx.inputs.leaf_of or isinstance(x, PackedTuple)):
+        raise Unlike(_UNLIKE)
+    if kind_of(x) is list and cx.strategy.pools_lists:
+        return (References, list, ())
+    if isinstance(held, Numbers):
+        return (Arrays, held.atom.type.dtype, 1, held.is_python)
+    if isinstance(held, tuple) and held:
+        return (Records, kind_of(x), len(held))
+    if isinstance(held, dict) and held:
+        return (References, x.kind, tuple(held))
+    if isinstance(x, Choice | Choices | External) or is_static(x):
+        return (Choices,)
+    raise Unlike(_UNLIKE)
+
+
+def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap]]) -> list[Any]:
+    """The lists, each in its own scope and heap, as columns of one form. One must hold an item."""
+    cx.strategy.has_packed = True
+    everything = [x for held in lists for x in _parts(held)]
+    if any(map(_may_be_none, everything)) and not all(map(_is_fixed, everything)):
+        return _aligned_optional(cx, lists, places)
+
+    def each(make: Callable[..., Any], *details: Any) -> list[Any]:
+        found = []
+        for held, place in zip(lists, places, strict=True):
+            with cx.at(*place):
+                found.append(make(cx, held, *details))
+        return found
+
+    if not cx.strategy.pools_lists and any(kind_of(x) is list for x in everything):
+        cx.strategy.has_nested_lists = True
+    sorts = {
+        sort
+        for own in each(lambda _, held: [_sort_of(cx, x) for x in _parts(held)])
+        for sort in own
+    }
+    if len(sorts) != 1:
+        raise Unlike(_UNLIKE)
+    ((form, *details),) = sorts
+    if form is Numbers:
+        return numbers_of(cx, lists, [scope for scope, _ in places])  # type: ignore[arg-type]
+    if form is Choices:
+        return each(_choices_of, options_of(everything))
+    if form is References:
+        new = Pool(details[0], details[1] or (cx.b.location,))
+        pools = {pool for own in each(_pools_of) for pool in own} or {new}
+        if len(pools) > 1:
+            raise Unlike(_UNLIKE)
+        return each(_references_of, *pools)
+    if form is Records:
+        columns = [
+            aligned(cx, column, places) for column in zip(*each(_columns_of, *details), strict=True)
+        ]
+        return [Records(details[0], own) for own in zip(*columns, strict=True)]
+    found = each(_arrays_of, *details)
+    shape = agreed([x.shape for x in found if x.length != 0] or [found[0].shape])
+    return [replace(x, shape=shape) for x in found]
+
+
+def _parts(held: Held) -> tuple:
+    return held if isinstance(held, tuple) else (held,)
+
+
+def _is_fixed(x: Value | Column) -> bool:
+    return (
+        not (isinstance(x, Column | tuple) or is_plain_number(x)) and is_static(x)
+    ) or isinstance(x, Choice | Choices | External)
+
+
+def _is_blank(x: Value | Column) -> bool:
+    return x is None or (isinstance(x, Choices) and x.options == (None,))
+
+
+def _may_be_none(x: Value | Column) -> bool:
+    return _is_blank(x) or isinstance(x, Optional) or (isinstance(x, Maybe) and x.otherwise is None)
+
+
+def _aligned_optional(
+    cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap]]
+) -> list[Optional]:
+    def without_none(held: Held) -> Held:
+        if not isinstance(held, tuple):
+            return held.column if isinstance(held, Optional) else () if _is_blank(held) else held
+        values = [x.value if isinstance(x, Maybe) else x for x in held]
+        fillers = [x for x in values if x is not None]
+        return tuple(fillers[0] if x is None else x for x in values) if fillers else ()
+
+    found, b = [], cx.b
+    inner = list(map(without_none, lists))
+    for held, own, column, place in zip(
+        lists, inner, aligned(cx, inner, places), places, strict=True
+    ):
+        length = Size(len(held)) if isinstance(held, tuple) else held.length
+        with cx.at(*place):
+            if isinstance(held, tuple):
+                flags = [
+                    x.is_present if isinstance(x, Maybe) else FALSE if x is None else TRUE
+                    for x in held
+                ]
+                is_present = stack(cx, flags, BOOL, "")
+            else:
+                is_present = getattr(held, "is_present", None) or ops.fill(
+                    b, FALSE if own == () else TRUE, (length,)
+                )
+            if own == () and length != 0:
+                column = _blank(b, column, length)
+        found.append(Optional(is_present, column))
+    return found
+
+
+def _blank(b: Builder, column: Column, length: Size) -> Column:
+    """`length` items that can be read, in the place of an empty column's none."""
+
+    def zeros(x: Atom) -> Atom:
+        return ops.zeros(b, Type(x.type.dtype, (length,)))
+
+    def arrays(x: Arrays) -> Column:
+        return x.with_vectors(zeros, shape=(None,) * len(x.shape), is_dense=False)
+
+    return column.combined((), zeros, arrays)
+
+
+def numbers_of(
+    cx: Trace, lists: Sequence[tuple | Numbers], scopes: Sequence[Scope]
+) -> list[Numbers]:
+    """Lists of numbers, each in its own scope, as vectors of one type."""
+    samples = [x for held in lists for x in ([held.sample] if isinstance(held, Numbers) else held)]
+    dtype, is_python = meeting_dtype(cx, samples), all(map(is_python_number, samples))
+    vectors = []
+    for held, scope in zip(lists, scopes, strict=True):
+        with cx.b.inside(scope):
+            if isinstance(held, Numbers):
+                vectors.append(exactly(cx, held.atom, dtype))
+            else:
+                vectors.append(stack(cx, [promote(cx, item, dtype) for item in held], dtype, ""))
+    return [Numbers(vector, is_python) for vector in vectors]
+
+
+def agreed(shapes: Sequence[tuple[Size | None, ...]]) -> tuple[Size | None, ...]:
+    return tuple(own[0] if len(set(own)) == 1 else None for own in zip(*shapes, strict=True))
+
+
+def _choices_of(cx: Trace, held: Held, options: tuple[Value, ...]) -> Choices:
+    if len(options) > MOST_OPTIONS:
+        raise Unlike(_UNLIKE)
+    if not isinstance(held, tuple):
+        return Choices(options, index_among(cx.b, held, options))
+    return Choices(options, stack(cx, [index_among(cx.b, x, options) for x in held], INT, ""))
+
+
+def _pools_of(cx: Trace, held: Held) -> list[Pool]:
+    contents = (cx.load(x) if isinstance(x, Container) else x for x in _parts(held))
+    return [x.pool for x in contents if isinstance(x, References | Pooled)]
+
+
+def _references_of(cx: Trace, held: Held, pool: Pool) -> Held:
+    if not isinstance(held, tuple):
+        return held
+    return References(pool, stack(cx, [move_to(cx, pool, x).index for x in held], INT, ""))
+
+
+def beside_shelved(cx: Trace, pool: Pool, items: Held) -> list[Any]:
+    """The items of all the lists in a pool, and these, in one form."""
+    cx.inputs.initial.setdefault(pool.items, ())
+    both = pack(cx, cx.usable(cx.load(pool.items)), items)
+    if both is None:
+        cx.refuse(
+            "The lists in a long or growing list must hold alike things.",
+            "Give all of their items one type.",
+        )
+    return both
+
+
+def shelve(cx: Trace, pool: Pool, items: Held) -> tuple[Size, Size, Size]:
+    """Put a list's items after the others of its pool. Returns their start, length and room."""
+    cx.inputs.initial.setdefault(pool.items, ())
+    if items == ():
+        shelved = cx.usable(cx.load(pool.items))
+        return shelved.length if shelved else ZERO, ZERO, ZERO
+    shelved, new = beside_shelved(cx, pool, items)
+    cx.heap[pool.items] = concatenated(cx, shelved, new)
+    return shelved.length, new.length, new.length
+
+
+def move_to(cx: Trace, pool: Pool, container: Container) -> Pooled:
+    held = cx.usable(cx.load(container))
+    if isinstance(held, Pooled) and held.pool == pool:
+        return held
+    fits = pool.kind is list or (isinstance(held, dict) and tuple(held) == pool.keys)
+    if not fits or isinstance(held, Pooled) or container in cx.inputs.leaf_of:
+        raise Unlike("an item of a long list, or an object unlike those")
+    if pool.kind is list:
+        held = {name: scalar(n, True) for name, n in enumerate(shelve(cx, pool, held))}
+    cx.inputs.initial.setdefault(pool, ())
+    here = [(cx.b.scope, cx.heap)]
+    (single,) = aligned(cx, [(tuple(held.values()),)], here)
+    rows, single = aligned(cx, [cx.usable(cx.load(pool)), single], here * 2)
+    cx.heap[pool] = concatenated(cx, rows, single)
+    for other in container.aliases:
+        if isinstance(cx.load(other), dict | tuple | Column):
+            cx.heap[other] = overwritten(cx, container.kind.__name__)
+    cx.heap[container] = moved = Pooled(pool, rows.length)
+    cx.log.moves += 1
+    return moved
+
+
+def _columns_of(cx: Trace, held: Held, kind: type, count: int) -> Any:
+    if isinstance(held, Records):
+        return held.columns
+    assert isinstance(held, tuple)
+    rows = [_freeze(cx, x) if isinstance(x, Container) else x for x in held]
+    identities = [tuple(scalar(x.identity, True) for x in held)] if kind is list else []
+    return [tuple(cx.usable(row[key]) for row in rows) for key in range(count)] + identities
+
+
+def _freeze(cx: Trace, container: Container) -> Any:
+    for each in (container, *container.aliases):
+        cx.log.undoings.append(partial(setattr, each, "is_frozen", each.is_frozen))
+        each.is_frozen = True
+    return cx.load(container)
+
+
+def _home_of(cx: Trace, elements: Atom, sources: Sequence[Array]) -> Array:
+    home = memory.new_array(cx, elements)
+    home.cell.holds_items = True
+    if not all(x.cell.is_writeable and all(s.is_writeable for s in x.view) for x in sources):
+        home.cell.is_writeable = None
+    return home
+
+
+def _arrays_of(cx: Trace, held: Held, dtype: np.dtype, rank: int, lists_of: bool | None) -> Any:
+    if isinstance(held, Arrays):
+        return held
+    assert isinstance(held, tuple)
+    b, rows, shapes = cx.b, [], list[Shape]()
+    elements: Atom = ops.empty(b, Type(dtype, (ZERO,)))
+    for x in held:
+        atom = memory.read(cx, x) if lists_of is None else _freeze(cx, x).atom
+        rows.append((getattr(x, "cell", x).identity, elements.type.shape[0], *atom.type.shape))
+        flat = ops.reshape(b, atom, (ops.times(b, *atom.type.shape),))
+        elements = ops.append(b, elements, atom) if shapes else flat
+        shapes.append(atom.type.shape)
+    arrays = held if lists_of is None else ()
+    home = _home_of(cx, elements, arrays)
+    for x in arrays:
+        for other, overlap in [(x.cell, Overlap.WHOLE), *x.cell.aliases.items()]:
+            is_item = overlap is not Overlap.PART and not x.view
+            memory.link(home.cell, other, Overlap.ITEM if is_item else Overlap.PART)
+    vectors = tuple(stack(cx, [row[i] for row in rows], INT, "") for i in range(2 + rank))
+    shape = agreed(shapes or [(None,) * rank])
+    return Arrays(home, vectors, shape, True, any(x.view for x in arrays), lists_of)
+
+
+def pack(cx: Trace, *lists: Held) -> list[Any] | None:
+    """`aligned`, here. None if the items are unlike."""
+    try:
+        return aligned(cx, lists, [(cx.b.scope, cx.heap)] * len(lists))
+    except Unlike:
+        return None
+
+
+# Changing aligned columns.
+
+
+def concatenated(cx: Trace, first: Column, second: Column) -> Column:
+    append = partial(ops.append, cx.b)
+    return first.combined([second], append, partial(_merged, cx, merge=append, position=None))
+
+
+def with_item(cx: Trace, column: Column, position: Size, single: Column) -> Column:
+    """`single` has the one new item."""
+
+    def put(x: Atom, y: Atom) -> Atom:
+        return ops.update(cx.b, x, (ops.Span(position, ONE),), y)
+
+    return column.combined([single], put, partial(_merged, cx, merge=put, position=position))
+
+
+def _merged(
+    cx: Trace, first: Arrays, second: Arrays, merge: Callable[..., Atom], position: Size | None
+) -> Arrays:
+    b = cx.b
+    old, new = memory.read(cx, first.elements), memory.read(cx, second.elements)
+    if position is None and first.elements == second.elements:  # two slices of one list
+        return replace(
+            first, vectors=tuple(map(merge, first.vectors, second.vectors)), is_dense=False
+        )
+    is_in_place = position is not None and first.is_dense and None not in first.shape
+    if position is not None and is_in_place:
+        span = first.place(b, position)[0]
+        start, elements = (
+            span.start,
+            ops.update(b, old, (span,), conform(cx, new, (span.length,), RAGGED)),
+        )
+    else:
+        start, elements = old.type.shape[0], ops.append(b, old, new)
+    home = _home_of(cx, elements, (first.elements, second.elements))
+    for source in (first.elements.cell, second.elements.cell):
+        for other, overlap in [(source, Overlap.ITEM), *source.aliases.items()]:
+            memory.link(home.cell, other, min(overlap, Overlap.ITEM))
+    identities, starts, *lengths = second.vectors
+    moved = (identities, ops.apply(b, "add", starts, start), *lengths)
+    vectors, shape = tuple(map(merge, first.vectors, moved)), agreed([first.shape, second.shape])
+    is_dense = is_in_place or (position is None and first.is_dense and second.is_dense)
+    return Arrays(
+        home, vectors, shape, is_dense, first.has_views or second.has_views, first.lists_of
+    )

@@ -1,0 +1,228 @@
+"""Nested tuples, lists, dicts and dataclasses as a flat list of atoms, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ...ir import Atom
+from ..arrays import memory
+from ..arrays.conversion import as_atom
+from ..state import Trace
+from ..values import (
+    Array,
+    Container,
+    List,
+    ListOrTuple,
+    Maybe,
+    Value,
+    is_number,
+    is_python_number,
+    kind_of,
+    scalar,
+)
+from . import contents
+from .columns import Column, Numbers
+from .contents import list_items
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A value without its leaves. `kind` is a container's class, or else "leaf" or "static"."""
+
+    kind: Any
+    children: tuple[Tree, ...] = ()
+    keys: tuple[Any, ...] = ()
+    # For a leaf, how it was held; for a static part, the value itself.
+    detail: Any = field(default=None, compare=False)
+
+    def __str__(self) -> str:
+        if isinstance(self.kind, str):
+            return "*" if self.kind == "leaf" else repr(self.detail)
+        names = [f"{key}=" for key in self.keys] or [""] * len(self.children)
+        inside = (f"{name}{child}" for name, child in zip(names, self.children, strict=True))
+        return f"{self.kind.__name__}({', '.join(inside)})"
+
+    @property
+    def leaves(self) -> list[Any]:
+        """How each was held."""
+        return self._details("leaf")
+
+    @property
+    def statics(self) -> list[Value]:
+        """The parts that are no leaves, which stay in the tree as they are."""
+        return self._details("static")
+
+    def _details(self, kind: str) -> list[Any]:
+        below = [x for child in self.children for x in child._details(kind)]
+        return [self.detail] if self.kind == kind else below
+
+    @property
+    def is_divided(self) -> bool:
+        """Whether it has a ShardedArray in it."""
+        return hasattr(self.kind, "IS_DIVIDED") or any(x.is_divided for x in self.children)
+
+    def with_statics(self, values: Iterator[Value]) -> Tree:
+        if self.kind == "static":
+            return replace(self, detail=next(values))
+        return replace(self, children=tuple(child.with_statics(values) for child in self.children))
+
+    def build(self, cx: Trace, atoms: Iterable[Atom], as_numpy: bool = False) -> Value:
+        """`as_numpy` makes NumPy scalars of the leaves that were Python numbers."""
+        return self._build(cx, iter(atoms), as_numpy)
+
+    def unflatten(self, cx: Trace, values: Iterable[Value]) -> Value:
+        """This tree with whole values for its leaves."""
+        return self._build(cx, iter(values), None)
+
+    def _build(self, cx: Trace, rest: Iterator[Any], as_numpy: bool | None) -> Value:
+        if self.kind == "static":
+            return self.detail
+        if self.kind == "leaf":
+            return next(rest) if as_numpy is None else _leaf(cx, next(rest), self.detail, as_numpy)
+        items = [child._build(cx, rest, as_numpy) for child in self.children]
+        if issubclass(self.kind, tuple):
+            return tuple.__new__(self.kind, items)
+        if self.kind is list:
+            return contents.new_list(cx, items)
+        return contents.new(cx, self.kind, dict(zip(self.keys, items, strict=True)))
+
+
+LEAF = Tree("leaf")
+
+
+def static(value: Value) -> Tree:
+    return Tree("static", detail=value)
+
+
+def flat_tuple(length: int) -> Tree:
+    return Tree(tuple, (LEAF,) * length)
+
+
+def _leaf(cx: Trace, atom: Atom, held_as: Any, as_numpy: bool) -> Value:
+    if held_as in ("numbers", "NumPy numbers") and atom.type.rank == 1:
+        return contents.new(cx, list, Numbers(atom, held_as == "numbers"))
+    if held_as == "array" or atom.type.shape:
+        return memory.new_array(cx, atom)
+    return scalar(atom, held_as == "python" and not as_numpy and atom.type.dtype.char not in "fF")
+
+
+def flatten(
+    cx: Trace,
+    value: Value,
+    keep: Callable[[Atom], bool] = lambda atom: True,
+    with_structure: bool = True,
+) -> tuple[Tree, list[Atom]]:
+    """Leaves that `keep` rejects stay in the tree as they are.
+
+    Unless `with_structure`, so do those that only describe others, such as a Ragged's offsets.
+    """
+    atoms: list[Atom] = []
+
+    def leaf(value: Value, atom: Atom, held_as: str) -> Tree:
+        if not keep(atom) or (held_as == "structure" and not with_structure):
+            return static(value)
+        atoms.append(atom)
+        return Tree("leaf", detail=held_as)
+
+    def visit(value: Value) -> Tree:
+        value = cx.usable(value)
+        if isinstance(value, Array):
+            return leaf(value, memory.read(cx, value), "array")
+        if is_number(value):
+            return leaf(value, as_atom(cx, value), "python" if is_python_number(value) else "numpy")
+        held = contents.contents_of(cx, value) if isinstance(value, Container) else None
+        if isinstance(held, Numbers) and isinstance(value, List):
+            return leaf(value, held.atom, "numbers" if held.is_python else "NumPy numbers")
+        if isinstance(held, Column) and not cx.strategy.avoids_packing:
+            cx.refuse(
+                f"A long or growing {kind_of(value).__name__} crosses a transformation here.",
+                "Stack its items into one array, or a `lg.Ragged`.",
+            )
+        if node := split(cx, value):
+            tree, items = node
+            structure = [tree.keys.index(key) for key in getattr(tree.kind, "STRUCTURE", ())]
+            below = (
+                leaf(x, as_atom(cx, x), "structure") if i in structure else visit(x)
+                for i, x in enumerate(items)
+            )
+            return replace(tree, children=tuple(below))
+        if isinstance(value, Maybe):
+            cx.refuse(
+                "A value that may be None crosses a transformation here.",
+                "Give it a number on every path.",
+            )
+        return static(value)
+
+    return visit(value), atoms
+
+
+def split(cx: Trace, value: Value) -> tuple[Tree, Sequence[Value]] | None:
+    """A container's tree, with a leaf for each of its items, and those. Every walk is by this."""
+    if isinstance(value, ListOrTuple):
+        items = list_items(cx, value)
+        return Tree(kind_of(value), (LEAF,) * len(items)), items
+    if isinstance(value, Container):
+        fields = contents.fields(cx, value)
+        return Tree(value.kind, (LEAF,) * len(fields), tuple(fields)), list(fields.values())
+    return None
+
+
+def items_like(cx: Trace, tree: Tree, value: Value) -> Sequence[Value] | None:
+    """The items of `value`, if it is a container like the top of `tree`."""
+    if issubclass(tree.kind, tuple | list) and isinstance(value, ListOrTuple):
+        items = list_items(cx, value)
+        return items if len(items) == len(tree.children) else None
+    if not isinstance(value, Container) or value.kind is not tree.kind:
+        return None
+    held = contents.fields(cx, value)
+    return [held[key] for key in tree.keys] if set(held) == set(tree.keys) else None
+
+
+def map_leaves(
+    cx: Trace, is_leaf: Callable[[Value], bool], change: Callable[[Value], Value], value: Value
+) -> Value:
+    """New containers, with these leaves changed."""
+    if is_leaf(value):
+        return change(value)
+    node = split(cx, value)
+    if node is None:
+        return value
+    return node[0].unflatten(cx, [map_leaves(cx, is_leaf, change, x) for x in node[1]])
+
+
+def map_arrays(cx: Trace, change: Callable[[Array], Value], value: Value) -> Value:
+    def is_leaf(x: Value) -> bool:
+        return isinstance(cx.load(x), Numbers) if isinstance(x, Container) else isinstance(x, Array)
+
+    return map_leaves(cx, is_leaf, lambda x: change(x) if isinstance(x, Array) else x, value)
+
+
+def leaves(cx: Trace, value: Value) -> list[Value]:
+    """Its arrays and numbers, as they are."""
+    parts = flatten(cx, value, lambda atom: False)[0].statics
+    return [x for x in parts if isinstance(x, Array) or is_number(x)]
+
+
+def arrays(cx: Trace, value: Value) -> list[Array]:
+    return [leaf for leaf in leaves(cx, value) if isinstance(leaf, Array)]
+
+
+def flatten_like(cx: Trace, tree: Tree, value: Value) -> list[Value] | None:
+    """The parts of `value` that stand where the tree's leaves do, or None if it has another form.
+
+    None stands for zeros. Lists and tuples are alike, and the order of keys does not matter.
+    """
+    value = cx.usable(value)
+    if tree.kind == "leaf" and isinstance(value, Container) and not isinstance(value, ListOrTuple):
+        return None
+    if isinstance(tree.kind, str):
+        return [value] if tree.kind == "leaf" else []
+    parts = [None] * len(tree.children) if value is None else items_like(cx, tree, value)
+    if parts is None:
+        return None
+    found = [
+        flatten_like(cx, child, part) for child, part in zip(tree.children, parts, strict=True)
+    ]
+    return None if None in found else [leaf for part in found for leaf in part or ()]

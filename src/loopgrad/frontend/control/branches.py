@@ -1,0 +1,107 @@
+"""Traces both ways of a run-time condition, and joins them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from ... import ops
+from ...ir import BOOL, Atom, Block, Type, Var, known
+from ..arrays import memory
+from ..state import Raised, Trace
+from ..values import Choice, Maybe, Value
+from .joins.atoms import OUTCOME, Fork, Side
+from .joins.heaps import Join
+
+
+def fork(cx: Trace) -> Fork:
+    return Fork(cx.heap, list(cx.frames), Var(Type(BOOL)))
+
+
+def truth_of(cx: Trace, condition: Atom) -> bool | None:
+    truth = cx.b.scope.truths.get(condition, known(condition))
+    return None if truth is None else bool(truth)
+
+
+def branch(
+    cx: Trace,
+    condition: Atom,
+    then: Callable[[], Value],
+    otherwise: Callable[[], Value],
+    fills: bool = False,
+) -> Value:
+    """The value of `then() if condition else otherwise()`."""
+    b, location = cx.b, cx.b.location
+    truth = truth_of(cx, condition)
+    if truth is None and location in cx.strategy.decided:
+        truth = cx.settle(condition)
+    if truth is not None:
+        ops.assume(b, condition, bool(truth))
+        return then() if truth else otherwise()
+
+    memory.resolve_all(cx)  # Else a write through a chosen name would reach into this choice.
+    start = fork(cx)
+    sides: list[Side] = []
+    survivors = []
+    for arm, taken in ((then, True), (otherwise, False)):
+        cx.heap, b.location = dict(start.heap), location
+        with b.inside() as scope:
+            ops.assume(b, condition, taken)
+            try:
+                value = arm()
+                cx.wills.witness()
+                cx.heap[OUTCOME] = value
+                survivors.append(len(sides))
+            except Raised:
+                pass
+        sides.append(Side(cx.heap, scope))
+    b.location = location
+    if len(survivors) == 2:
+        start.causes = frozenset([location] if cx.evaluate(condition) is not None else [])
+        start.fills, start.packs, start.is_branch = fills, not start.causes, True
+        join = Join(cx, start, sides)
+        arms = [side.scope.finish(join.slots.side(i)) for i, side in enumerate(sides)]
+        b.append(ops.IF, (condition,), join.slots.variables, None, arms)
+        cx.heap = join.heap
+    else:
+        _continue_with_survivor(cx, condition, sides, survivors)
+    return cx.heap.pop(OUTCOME)
+
+
+def _continue_with_survivor(
+    cx: Trace, condition: Atom, sides: list[Side], survivors: list[int]
+) -> None:
+    """An arm that raises stays in the `if`. The other goes after it, so nothing need be joined."""
+    arms = [Block((), () if i in survivors else side.scope.ops, ()) for i, side in enumerate(sides)]
+    cx.b.append(ops.IF, (condition,), (), None, arms)
+    if not survivors:
+        raise Raised
+    survivor = sides[survivors[0]]
+    cx.b.scope.absorb(survivor.scope)
+    cx.heap = survivor.heap
+
+
+def each_case(cx: Trace, function: Callable[..., Value], *values: Any) -> Value:
+    """`function(*values)`, traced apart for each thing that a Maybe or a Choice may be."""
+    position = next((i for i, x in enumerate(values) if isinstance(x, Maybe | Choice)), None)
+    if position is None:
+        return function(*map(cx.usable, values))
+    value = values[position]
+
+    def given(case: Value) -> Value:
+        return each_case(cx, function, *values[:position], case, *values[position + 1 :])
+
+    if isinstance(value, Choice):
+        return choose(cx, value.index, [partial(given, option) for option in value.options])
+    return cx.usable(branch(cx, value.is_present, lambda: given(value.value), lambda: given(None)))
+
+
+def choose(cx: Trace, index: Atom, cases: Sequence[Callable[[], Value]], first: int = 0) -> Value:
+    """The value of `cases[index]()`, where the index is known to be in range."""
+    if first == len(cases) - 1:
+        return cases[first]()
+    is_here = ops.apply(cx.b, "equal", index, first)
+    return cx.usable(
+        branch(cx, is_here, cases[first], partial(choose, cx, index, cases, first + 1))
+    )

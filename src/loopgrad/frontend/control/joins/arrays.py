@@ -1,0 +1,155 @@
+"""Merges arrays and their cells. See Note [Aliases] in arrays/memory.py."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from .... import ops
+from ....ir import Atom, as_size
+from ...arrays import memory, views
+from ...arrays.promotion import promote
+from ...containers.columns import Unlike
+from ...values import (
+    Absent,
+    Array,
+    Cell,
+    Conflict,
+    Overlap,
+    Shadowed,
+    Step,
+    Value,
+    is_python_number,
+)
+from .atoms import AtomMerger, describe
+
+
+class ArrayMerger:
+    def __init__(self, atoms: AtomMerger) -> None:
+        self.cx, self.atoms = atoms.cx, atoms
+        self._cells: dict[tuple, Cell] = {}
+        self._sources: dict[Cell, list[tuple[Cell, Overlap] | None]] = {}
+
+    def resolve_shadows(self) -> None:
+        """A shadow can stay past the join only if its cause does, and is itself up to date."""
+        shadowed = [
+            (cell, held, side)
+            for side in self.atoms.sides
+            for cell, held in side.heap.items()
+            if isinstance(held, Shadowed) and self.atoms.outlives(cell)
+        ]
+        behind = {cell for cell, _, _ in shadowed}
+        for cell, held, side in shadowed:
+            untouched = all(other.heap.get(cell) is held for other in self.atoms.sides)
+            single = len({h.by for c, h, _ in shadowed if c is cell}) == 1
+            if not untouched and not (
+                single and all(self.atoms.outlives(c) and c not in behind for c in held.by)
+            ):
+                with self.cx.b.inside(side.scope):
+                    side.heap[cell] = memory.resolve(self.cx, cell, side.heap)
+
+    def cell_contents(self, rows: Sequence[Any]) -> Any:
+        if conflict := next((row for row in rows if isinstance(row, Conflict)), None):
+            return conflict
+        by = next((row.by for row in rows if isinstance(row, Shadowed)), None)
+        own = self.atoms.atom([row.own if isinstance(row, Shadowed) else row for row in rows])
+        return Shadowed(own, by) if by else own
+
+    def filled(self, values: Sequence[Value]) -> list[Value]:
+        like = next(value for value in values if isinstance(value, Array))
+        filled = list(values)
+        for position, (value, side) in enumerate(zip(values, self.atoms.sides, strict=True)):
+            if is_python_number(value) and all(map(self.atoms.is_older, like.shape)):
+                cell = Cell(like.dtype, like.shape, memory.next_identity(side.heap))
+                with self.cx.b.inside(side.scope):
+                    side.heap[cell] = ops.fill(
+                        self.cx.b, promote(self.cx, value, like.dtype), like.shape
+                    )
+                filled[position] = Array(cell)
+        return filled
+
+    def array(self, values: Sequence[Any]) -> Array:
+        present = [value for value in values if value is not Absent.IRRELEVANT]
+        if len(kinds := dict.fromkeys(map(describe, present))) > 1:
+            raise Unlike(" or ".join(kinds))
+        cell = present[0].cell
+        arrays = [value if isinstance(value, Array) else None for value in values]
+        if all(array.cell is cell for array in present) and any(array.view for array in present):
+            whole = Array(cell, (views.Window.over(cell.shape),))
+            arrays = [whole if array and not array.view else array for array in arrays]
+            present = [array for array in arrays if array]
+        structures = {tuple(step.structure() for step in array.view) for array in present}
+        if (
+            len(structures) == 1
+            and all(a.cell is cell for a in present)
+            and self.atoms.outlives(cell)
+        ):
+            self.atoms.outline.append((cell, *structures))
+            return Array(cell, tuple(self._step(arrays, i) for i in range(len(present[0].view))))
+        key = tuple(arrays)
+        if key not in self._cells:
+            self._cells[key] = self._new_cell(arrays)
+        self.atoms.outline.append((list(self._cells).index(key), self._cells[key].strides))
+        return Array(self._cells[key])
+
+    def _step(self, arrays: Sequence[Array | None], position: int) -> Step:
+        steps = [array and array.view[position] for array in arrays]
+        columns = [iter(step.sizes()) if step else None for step in steps]
+        first = next(step for step in steps if step)
+        return first.with_sizes(
+            lambda _, is_length: self.atoms.atom([c and next(c)[0] for c in columns], is_length)
+        )
+
+    def _new_cell(self, arrays: Sequence[Array | None]) -> Cell:
+        cx, present = self.cx, [array for array in arrays if array]
+        rows: list[Any] = []
+        for array, side in zip(arrays, self.atoms.sides, strict=True):
+            with cx.b.inside(side.scope):
+                held = array and memory.resolve(cx, array.cell, side.heap)
+                rows.append(
+                    views.read(cx.b, held, array.view) if array and isinstance(held, Atom) else held
+                )
+        held = self.cell_contents(rows)
+        if isinstance(held, Conflict):  # its shape may still be asked for
+            axes = range(len(present[0].shape))
+            lengths = ([array and array.shape[axis] for array in arrays] for axis in axes)
+            shape = tuple(as_size(self.atoms.atom(column, True)) for column in lengths)
+        else:
+            shape = held.type.shape
+        identity = as_size(self.atoms.atom([array and array.cell.identity for array in arrays]))
+        in_c_order = all(views.is_c_contiguous(array) for array in present)
+        cell = Cell(present[0].dtype, shape, identity, "C" if in_c_order else None)
+        # An older cell that is read-only is guarded by its alias.
+        writeable = {
+            all(step.is_writeable for step in array.view)
+            and (array.cell.is_writeable or self.atoms.outlives(array.cell))
+            for array in present
+        }
+        cell.holds_items = present[0].cell.holds_items
+        cell.is_writeable = writeable.pop() if len(writeable) == 1 else None
+        self.atoms.outline.append((cell.is_writeable, isinstance(held, Conflict)))
+        cell.causes = self.atoms.fork.causes.union(*(array.cell.causes for array in present))
+        self.atoms.heap[cell] = held
+        self._sources[cell] = [
+            (x.cell, Overlap.PART if x.view else Overlap.WHOLE) if x else None for x in arrays
+        ]
+        return cell
+
+    def link_aliases(self) -> None:
+        numbers = {cell: number for number, cell in enumerate(self._sources)}
+        for cell, sources in self._sources.items():
+            for side, source in enumerate(sources):
+                if source is None:
+                    continue
+                origin, own = source
+                related = origin.aliases | {origin: Overlap.WHOLE}
+                for other, exact in related.items():
+                    if other not in numbers and self.atoms.outlives(other):
+                        memory.link(cell, other, min(own, exact))
+                for other, theirs in self._sources.items():
+                    if (their := theirs[side]) and their[0] in related:
+                        memory.link(cell, other, min(own, their[1], related[their[0]]))
+        for cell in self._sources:
+            self.atoms.outline.append(
+                {numbers.get(c, c): whole for c, whole in cell.aliases.items()}
+            )

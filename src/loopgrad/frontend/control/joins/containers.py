@@ -1,0 +1,119 @@
+"""Merges lists, dicts and objects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from ....ir import as_size
+from ...containers import packing
+from ...containers.columns import Arrays, Column, Unlike
+from ...values import Absent, Conflict, Container, Pooled, Value, Variable
+from .arrays import ArrayMerger
+
+
+class ContainerMerger:
+    def __init__(self, arrays: ArrayMerger, value: Callable[[Sequence[Value]], Value]) -> None:
+        """`value` merges an item, which may be of any kind."""
+        self.cx, self.atoms, self._arrays, self._value = arrays.cx, arrays.atoms, arrays, value
+        self._containers: dict[tuple, Container] = {}
+
+    def items(self, rows: Sequence[Any], keys: Any) -> list[Value]:
+        return [self._value([r if r is Absent.IRRELEVANT else r[k] for r in rows]) for k in keys]
+
+    def container(self, values: Sequence[Value], present: Sequence[Container]) -> Container:
+        first = present[0]
+        if all(value is first for value in present) and self.atoms.outlives(first):
+            self.atoms.outline.append(first)
+            return first
+        key = tuple(values)
+        if key not in self._containers:
+            identity = as_size(
+                self.atoms.atom([getattr(value, "identity", None) for value in values])
+            )
+            merged = self._containers[key] = Container.of(first.kind, identity)
+            merged.is_frozen = any(value.is_frozen for value in present)
+            self.atoms.heap[merged] = self.container_contents(values)
+        self.atoms.outline.append(list(self._containers).index(key))
+        return self._containers[key]
+
+    def link_containers(self) -> None:
+        numbers = {merged: number for number, merged in enumerate(self._containers.values())}
+        for sources, merged in self._containers.items():
+            for side, source in enumerate(sources):
+                related = [source, *source.aliases] if isinstance(source, Container) else []
+                others = [
+                    other
+                    for other in related
+                    if other not in numbers and self.atoms.outlives(other)
+                ]
+                others += (m for theirs, m in self._containers.items() if theirs[side] in related)
+                for other in (other for other in others if other is not merged):
+                    merged.aliases[other] = other.aliases[merged] = None
+        self.atoms.outline += ({numbers.get(c, c) for c in merged.aliases} for merged in numbers)
+
+    def container_contents(self, containers: Sequence[Any]) -> Any:
+        rows = self.atoms.each(containers, self.cx.load)
+        kind = next(x.kind for x in containers if isinstance(x, Container))
+        present = [row for row in rows if row is not Absent.IRRELEVANT]
+        first = present[0]
+        if conflict := next((row for row in present if isinstance(row, Conflict)), None):
+            return conflict
+        if pool := next((row.pool for row in present if isinstance(row, Pooled)), None):
+            moved = self.atoms.each(containers, partial(packing.move_to, self.cx, pool))
+            self.atoms.outline.append(pool)
+            return Pooled(
+                pool, as_size(self.atoms.atom([getattr(x, "index", None) for x in moved]))
+            )
+        if all(isinstance(row, dict) for row in present) and (
+            kind is not dict or len(set(map(tuple, present))) == 1
+        ):
+            return {
+                key: self._field(rows, key) for key in {k: None for row in present for k in row}
+            }
+        if (
+            kind is dict
+            and not self.atoms.fork.packs
+            and not any(isinstance(x, Column) for x in present)
+        ):
+            raise Unlike("a dict with one set of keys or another")
+        if kind is dict:
+            pairs = [tuple(row.items()) if isinstance(row, dict) else row for row in rows]
+            return self.packed(pairs)
+        listed = [row for row in present if isinstance(row, tuple)]
+        if len(listed) == len(present) and all(len(row) == len(first) for row in present):
+            return tuple(self.items(rows, range(len(first))))
+        if not self.atoms.fork.packs and len(listed) == len(present):
+            raise Unlike("a list of one length or another")
+        return self.packed(rows)
+
+    def packed(self, rows: Sequence[Any]) -> Column:
+        given = [() if row is Absent.IRRELEVANT else row for row in rows]
+        places = [(side.scope, side.heap) for side in self.atoms.sides]
+        first, *others = packing.aligned(self.cx, given, places)
+        self.atoms.outline.append(first.combined((), lambda _: None, lambda _: None))
+        return first.combined(others, lambda *sides: self.atoms.atom(sides), self._packed_arrays)
+
+    def _packed_arrays(self, *sides: Arrays) -> Arrays:
+        atoms = self.atoms
+        vectors = tuple(map(atoms.atom, zip(*(side.vectors for side in sides), strict=True)))
+        agreed = packing.agreed([side.shape for side in sides])
+        shape = tuple(n if n is not None and atoms.is_older(n) else None for n in agreed)
+        flags = all(side.is_dense for side in sides), any(side.has_views for side in sides)
+        atoms.outline.append((shape, flags))
+        elements = self._arrays.array([side.elements for side in sides])
+        return Arrays(elements, vectors, shape, *flags, sides[0].lists_of)
+
+    def _field(self, rows: Sequence[Any], key: Any) -> Value:
+        """One that cannot be merged leaves the others usable."""
+        outer, self.atoms.name = self.atoms.name, str(key)
+        values = [row if row is Absent.IRRELEVANT else row.get(key, Absent.UNBOUND) for row in rows]
+        try:
+            return self._value(values)
+        except Unlike as unlike:
+            self.atoms.conflicts.append(Variable(self.atoms.fork.frames[-1], f"{outer}.{key}"))
+            self.atoms.outline.append(Conflict)
+            return self.atoms.conflict(str(unlike))
+        finally:
+            self.atoms.name = outer

@@ -1,0 +1,69 @@
+"""Merges the heaps of paths that meet: a branch's arms, or a loop's start and its last trip."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...containers.columns import Unlike
+from ...state import Trace
+from ...state.trace import NEXT_IDENTITY
+from ...values import Cell, Conflict, Container, Field, Pool, Shadowed, Variable
+from .atoms import AtomMerger, Fork, Side
+from .merging import ValueMerger
+
+
+class Join:
+    """`heap` holds the merged values, in terms of `slots`.
+
+    Two joins with the same `outline` differ only in their variables, which is how a loop knows
+    that it has found all that it carries.
+    """
+
+    def __init__(self, cx: Trace, fork: Fork, sides: Sequence[Side]) -> None:
+        moves = -1
+        # Packing a list moves its objects to a pool, which may have been merged already.
+        while moves != cx.log.moves:
+            moves, atoms = cx.log.moves, AtomMerger(cx, fork, sides)
+            _merge_heaps(atoms)
+        self.heap, self.slots = atoms.heap, atoms.slots
+        self.outline, self.conflicts = atoms.outline, atoms.conflicts
+
+
+def _merge_heaps(atoms: AtomMerger) -> None:
+    merger = ValueMerger(atoms)
+    merger.arrays.resolve_shadows()
+    for place in {place: None for side in atoms.sides for place in side.heap}:
+        if atoms.outlives(place) and place != NEXT_IDENTITY:
+            _merge_place(merger, place)
+    _merge_place(merger, NEXT_IDENTITY)
+    merger.arrays.link_aliases()
+    merger.containers.link_containers()
+
+
+def _merge_place(merger: ValueMerger, place: Any) -> None:
+    cx, atoms = merger.cx, merger.atoms
+    values = [cx.load(place, side.heap) for side in atoms.sides]
+    if all(value is values[0] for value in values) and values[0] is cx.load(place, atoms.fork.heap):
+        atoms.heap[place] = values[0]
+        return
+    atoms.name = place.name if isinstance(place, Variable | Field) else ""
+    start = len(atoms.outline)
+    try:
+        if isinstance(place, Cell):
+            merged = merger.arrays.cell_contents(values)
+        elif isinstance(place, Container):
+            merged = merger.containers.container_contents([place] * len(values))
+        elif isinstance(place, Pool):
+            merged = next(
+                (x for x in values if isinstance(x, Conflict)), None
+            ) or merger.containers.packed(values)
+        else:
+            merged = atoms.atom(values) if place == NEXT_IDENTITY else merger.value(values)
+    except Unlike as unlike:
+        merged = atoms.conflict(str(unlike))
+    if isinstance(merged, Conflict):
+        atoms.conflicts.append(place)
+    if len(atoms.outline) > start or isinstance(merged, Conflict | Shadowed):
+        atoms.outline.append((place, getattr(merged, "by", type(merged))))
+    atoms.heap[place] = merged

@@ -1,0 +1,7 @@
+"""Calls of real Python while the program runs, and the objects that pass through them.
+
+Read `calls.py` first. `fallback.py` is the way through for what the library lacks.
+"""
+
+from .calls import call
+from .forms import ANY_ERROR, NOTHING, TEXT, TRUTH, Form, form_of, form_of_sample

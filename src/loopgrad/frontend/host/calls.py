@@ -1,0 +1,108 @@
+"""Calls a Python function while the program runs, and takes its results back."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...ir import FLOAT, INT, Atom, CompileError
+from ..state import Trace
+from ..values import Value, sample_of
+from .forms import Form, form_of_sample
+from .handles import kept, raising
+from .materialising import Materialiser
+
+
+def call(
+    cx: Trace,
+    function: Value,
+    args: Sequence[Value],
+    kwargs: dict[str, Value],
+    form: Form,
+    *,
+    name: str = "",
+    is_routine: bool = False,
+    is_guess: bool = False,
+    may_keep: bool = False,
+) -> Value:
+    """`function(*args, **kwargs)`, called when the program gets here.
+
+    A routine has no effect, and leaves its arguments alone. A form that `is_guess` was found by
+    trying the function, so a result that does not fit it is no fault of the user's.
+    """
+    passed = Materialiser(cx, copies=not is_routine)
+    make = passed.callable_for((function, tuple(args), tuple(kwargs.items())))
+    promises = [leaf.promise for leaf in form.leaves() if leaf.promise]
+    shapes = [[None if n is None else passed.slot(n) for n in shape] for _, shape in promises]
+    name = name or getattr(sample_of(function), "__name__", "a function")
+
+    def run(values: Sequence[Any]) -> list[Any]:
+        callee, given, named = make(values)
+        result = callee(*given, **dict(named))
+        found = form.take(result, is_guess)
+        if found is None:
+            raise _misfit(name, f"{form_of_sample(result)}, not {form}", is_guess)
+        for x, slots in zip(found, shapes, strict=True):
+            wanted = tuple(
+                n if i is None else int(values[i]) for n, i in zip(x.shape, slots, strict=True)
+            )
+            if x.shape != wanted:
+                raise _misfit(name, f"an array of shape {x.shape}, not {wanted}", is_guess)
+        return found
+
+    emit = functools.partial(
+        ops.call_host, cx.b, ops.ROUTINE if is_routine else ops.HOST, name, may_keep=may_keep
+    )
+    if cx.handlers.caught and not is_routine:
+        return form.build(cx, iter(_call_catching(cx, emit, run, passed.atoms, promises)))
+    return form.build(cx, iter(emit(run, passed.atoms, promises)))
+
+
+def _call_catching(
+    cx: Trace,
+    emit: Callable[..., list[Atom]],
+    run: Callable[[Sequence[Any]], list[Any]],
+    atoms: Sequence[Atom],
+    promises: Sequence[ops.Promise],
+) -> list[Atom]:
+    """Inside `try`, an exception comes back as a value, for a check to raise."""
+    kinds = cx.handlers.caught
+    slots = [[None if n is None else atoms.index(n) for n in shape] for _, shape in promises]
+    dtypes = [dtype for dtype, _ in promises]
+
+    def attempt(values: Sequence[Any]) -> list[Any]:
+        try:
+            return [*run(values), np.int64(-1), np.float64(0)]
+        except kinds as error:
+            if isinstance(error, CompileError):
+                raise
+            shapes = [[0 if slot is None else values[slot] for slot in own] for own in slots]
+            blanks = [np.zeros(*pair)[()] for pair in zip(shapes, dtypes, strict=True)]
+            return [*blanks, np.int64(kinds.index(_narrowest(kinds, error))), kept(error)]
+
+    both = [*promises, (INT, ()), (FLOAT, ())]
+    *results, number, handle = emit(attempt, atoms, both)
+    for position, kind in enumerate(kinds):
+        cx.check(ops.apply(cx.b, "not_equal", number, position), raising(kind), handle)
+    return results
+
+
+def _narrowest(kinds: Sequence[type], error: BaseException) -> type:
+    """What to take the exception for, so that an outer handler knows it if it is raised again."""
+    found, *others = (kind for kind in kinds if isinstance(error, kind))
+    for kind in others:
+        found = kind if issubclass(kind, found) else found
+    return found
+
+
+def _misfit(name: str, what: str, is_guess: bool) -> Exception:
+    if not is_guess:
+        return TypeError(f"`{name}` returned {what}")
+    return CompileError(
+        f"`{name}` returned {what} as it did when it was tried on made-up values.",
+        "Call it through `lg.callback`, which is told the type of the result.",
+    )

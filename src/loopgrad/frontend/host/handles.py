@@ -1,0 +1,68 @@
+"""Objects that compiled code only passes on.
+
+Note [Handles]
+An object that the compiler cannot look into travels through the program as its address. That is
+held in a float, so that a derivative which passes through the object is seen, and refused. Objects
+that host calls make are kept alive until the compiled call ends.
+"""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ...ir import Atom, Failure
+from ..inputs.parameters import Inputs
+from ..inputs.reads import address_of
+from ..values import External, Opaque, Value, object_at
+from . import locks
+
+_alive: ContextVar[list[Any]] = ContextVar("alive")
+
+
+@contextmanager
+def keeping_objects() -> Iterator[None]:
+    """For the length of a call that calls Python, or draws."""
+    token, outer = _alive.set([]), locks.OF_CALL.set(own := locks.Locks())
+    try:
+        yield
+    finally:
+        own.release()
+        locks.OF_CALL.reset(outer)
+        _alive.reset(token)
+
+
+def kept(x: Any) -> np.float64:
+    """The handle of an object that a host call made."""
+    _alive.get().append(x)
+    return np.float64(id(x))
+
+
+def raising(kind: type[BaseException]) -> Failure:
+    """For a check whose value is the handle of the exception to raise."""
+    return Failure(kind, lambda values: object_at(values[0]))
+
+
+def handle_of(inputs: Inputs, value: Value) -> Atom:
+    assert isinstance(value, External | Opaque)
+    return value.handle if isinstance(value, Opaque) else inputs.read(value, address_of, "").atom
+
+
+def reachable_from(root: Any) -> Iterator[Any]:
+    """A real object and all the data that it holds, short of functions, classes and modules."""
+    reached, seen = [root], set()
+    for x in reached:
+        yield x
+        is_data = isinstance(x, dict | list | tuple | SimpleNamespace) or (
+            type(x).__module__.partition(".")[0] not in sys.stdlib_module_names
+        )
+        if is_data and id(x) not in seen:
+            seen.add(id(x))
+            reached += gc.get_referents(x)

@@ -1,0 +1,218 @@
+"""Plans how real Python objects are made of values, while the program runs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...ir import Atom
+from .. import containers
+from ..arrays import memory
+from ..containers.columns import Arrays, Choices, Column, Numbers, Optional, Records, References
+from ..inputs.parameters import Inputs
+from ..registry import Intrinsic
+from ..state import Trace, behaviour
+from ..state.context import Heap
+from ..state.recipes import Converted, Fixed, Plan, Recipe, Run
+from ..values import (
+    Absent,
+    Array,
+    Container,
+    Dict,
+    External,
+    Field,
+    Opaque,
+    Pool,
+    Value,
+    is_static,
+    kind_of,
+    object_at,
+)
+from .handles import handle_of, reachable_from
+
+
+class Materialiser:
+    """For a host call, which gets new objects that hold what the values do now.
+
+    `atoms` has the run-time parts of all the values so far.
+    """
+
+    def __init__(self, cx: Trace, copies: bool = True) -> None:
+        """Without `copies`, arrays are lent for the length of the call."""
+        self.cx, self.copies = cx, copies
+        self.atoms: list[Atom] = []
+        # What the slots for objects and for arrays stand for.
+        self.objects: dict[int, External | Opaque] = {}
+        self.arrays: dict[int, Array] = {}
+
+    def slot(self, atom: Atom) -> int:
+        self.atoms.append(atom)
+        return len(self.atoms) - 1
+
+    def callable_for(self, value: Value) -> Callable[[Sequence[Any]], Any]:
+        """What makes the object from the values of `atoms`."""
+        return Plan([], self.recipe(value))
+
+    def recipe(self, value: Value) -> Recipe:
+        match value := self.cx.usable(value):
+            case Intrinsic():
+                self.cx.refuse(
+                    "A method of a list, dict or array in compiled code cannot be given to Python.",
+                    "Call it directly.",
+                )
+            case _ if is_static(value):
+                return Fixed(value)
+            case Array():
+                return self.array(value)
+            case Container():
+                if name := getattr(value.kind, "STANDS_FOR", None):
+                    self.cx.refuse(
+                        f"A {name} cannot leave compiled code.", "Make it a list or a dict first."
+                    )
+                return self.container(value)
+            case External() | Opaque():
+                return self.handle(value)
+        return behaviour(self.cx, value).recipe(self) or self.other(value)
+
+    def other(self, value: Value) -> Recipe:
+        self.cx.refuse(
+            f"A {kind_of(value).__name__} made in compiled code cannot be given to Python.",
+            "Define it outside the compiled function, and pass it what it needs as arguments.",
+        )
+
+    def array(self, array: Array) -> Recipe:
+        self.arrays[slot := self.slot(memory.read(self.cx, array))] = array
+        return Converted(np.array if self.copies else np.asarray, slot)
+
+    def handle(self, value: External | Opaque) -> Recipe:
+        cx = self.cx
+        if isinstance(value, External) and _holds_changes(cx.inputs, cx.heap, value.sample):
+            cx.refuse(
+                "Python cannot see what compiled code has changed in this"
+                f" {kind_of(value).__name__}.",
+                "Pass the attributes themselves.",
+            )
+        if isinstance(value, Opaque) and value.kept:
+            memory.read(cx, value.kept)  # which refuses if it has been written to since
+        self.objects[slot := self.slot(handle_of(cx.inputs, value))] = value
+        return Converted(object_at, slot)
+
+    def container(self, container: Container) -> Recipe:
+        contents, kind = self.contents(container), container.kind
+        return lambda run: tuple(contents(run)) if kind is tuple else _new(kind, contents(run))
+
+    def contents(self, container: Container) -> Recipe:
+        held = containers.contents_of(self.cx, container)
+        if isinstance(held, tuple):
+            return self.recipe(held)
+        if isinstance(held, dict):
+            names, values = list(held), self.recipe(tuple(held.values()))
+            return lambda run: dict(zip(names, values(run), strict=True))
+        items = self.column(held)
+        return (lambda run: dict(items(run))) if isinstance(container, Dict) else items
+
+    # Packed lists.
+
+    def column(self, column: Column) -> Recipe:
+        """For a real list of its items."""
+        match column:
+            case Numbers():
+                convert = np.ndarray.tolist if column.is_python else list
+                return Converted(convert, self.slot(column.atom))
+            case Choices() | References():
+                slot = self.slot(column.indices)
+                if isinstance(column, Choices):
+                    options = self.recipe(column.options)
+                else:
+                    options = self.pool(column.pool)
+                return lambda run: list(map(options(run).__getitem__, run.values[slot]))
+            case Optional():
+                slot, items = self.slot(column.is_present), self.column(column.column)
+                return lambda run: [
+                    x if is_present else None
+                    for x, is_present in zip(items(run), run.values[slot], strict=True)
+                ]
+            case Records():
+                parts, kind = list(map(self.column, column.columns)), column.kind
+                known = self.identifier(column)
+
+                def record(row: tuple, run: Run) -> Any:
+                    if kind is list:
+                        return known(row[-1], list(row[:-1]), run)
+                    return tuple.__new__(kind, row)
+
+                return lambda run: [
+                    record(row, run) for row in zip(*(part(run) for part in parts), strict=True)
+                ]
+        assert isinstance(column, Arrays)
+        return self.arrays_in(column)
+
+    def arrays_in(self, column: Arrays) -> Recipe:
+        elements = self.slot(memory.read(self.cx, column.elements))
+        slots, lists_of = list(map(self.slot, column.vectors)), column.lists_of
+        known = self.identifier(column)
+
+        def make(run: Run) -> list[Any]:
+            flat, items = np.array(run.values[elements]), []
+            rows = zip(*(run.values[slot].tolist() for slot in slots), strict=True)
+            for identity, start, *shape in rows:
+                item: Any = flat[start : start + math.prod(shape)].reshape(shape)
+                if lists_of is not None:
+                    item = item.tolist() if lists_of else list(item)
+                items.append(known(identity, item, run))
+            return items
+
+        return make
+
+    def identifier(self, column: Records | Arrays) -> Callable[[int, Any, Run], Any]:
+        """What gives the object that an item is, from its identity and a new one like it."""
+        return lambda identity, item, run: item
+
+    def pool(self, pool: Pool) -> Recipe:
+        """For a real list of all that it holds."""
+        cx, kind = self.cx, pool.kind
+        rows = self.column(cx.usable(cx.load(pool)))
+        if kind is not list:
+            return lambda run: [
+                _new(kind, dict(zip(pool.keys, row, strict=True))) for row in rows(run)
+            ]
+        shelved = cx.usable(cx.load(pool.items))
+        items = self.column(shelved) if shelved else Fixed([])
+
+        def lists(run: Run) -> list[Any]:
+            everything = items(run)
+            return [everything[start : start + length] for start, length, _ in rows(run)]
+
+        return lists
+
+
+def _new(kind: Any, contents: Any) -> Any:
+    return refill(kind.__new__(kind), contents)
+
+
+def refill(target: Any, contents: Any) -> Any:
+    """Give a real list, dict or other object these contents."""
+    if isinstance(target, list):
+        target[:] = contents
+    elif isinstance(target, dict):
+        target.clear()
+        target.update(contents)
+    else:
+        for name, value in contents.items():
+            if value is not Absent.UNBOUND:
+                object.__setattr__(target, name, value)
+    return target
+
+
+def _holds_changes(inputs: Inputs, heap: Heap, root: Any) -> bool:
+    """Whether it leads to something whose real object is brought up to date only after the call."""
+    changed = set()
+    for place, initial in inputs.initial.items():
+        if heap.get(place, initial) is not initial:
+            leaf = place.owner.leaf if isinstance(place, Field) else inputs.leaf_of.get(place)
+            if leaf is not None and not getattr(place, "is_global", False):
+                changed.add(id(inputs.leaves.values[leaf]))
+    return bool(changed) and any(id(x) in changed for x in reachable_from(root))

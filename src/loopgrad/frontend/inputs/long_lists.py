@@ -1,0 +1,137 @@
+"""Packs a long list that a call is given, so that it compiles once whatever its length."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..registry import is_builtin_to_us
+from ..values import is_supported
+
+# A run-time choice among fixed things costs a branch for each.
+MOST_OPTIONS = 32
+
+
+class Layout(NamedTuple):
+    """`kind` is the items' class. Records have `columns`, and arrays and lists have a `shape`."""
+
+    kind: type
+    columns: tuple[Layout, ...] = ()
+    # The names of a record's columns, or the options among strings and enums.
+    keys: tuple[Any, ...] = ()
+    # With None for each length that differs from item to item.
+    shape: tuple[int | None, ...] = ()
+    # The class of the numbers in items that are lists.
+    number: type | None = None
+
+
+def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
+    """How the items are alike, and their leaves. None if they are not.
+
+    Numbers and strings give one vector. Arrays give their elements, a table of where each first
+    occurs, its start and its lengths, and a tuple of themselves.
+    """
+    kinds = set(map(type, items))
+    if all(k in (str, type(None)) or issubclass(k, enum.Enum) for k in kinds):
+        options = tuple(sorted(set(items), key=lambda x: (x is None, repr(x))))
+        # Members of two IntEnums may be equal.
+        is_exact = len(kinds) == 1 or len({(type(x), x) for x in items}) == len(options)
+        if len(options) > MOST_OPTIONS or not is_exact:
+            return None
+        places = {option: place for place, option in enumerate(options)}
+        return Layout(str, keys=options), [np.array([places[x] for x in items])]
+    if type(None) in kinds:
+        filler = next(x for x in items if x is not None)
+        inner = taken_apart([filler if x is None else x for x in items])
+        return inner and (
+            Layout(type(None), (inner[0],)),
+            [np.array([x is not None for x in items]), *inner[1]],
+        )
+    if len(kinds) > 1 and kinds <= {int, float, np.float64} and max(map(abs, items)) < 2**53:
+        return Layout(np.float64 if np.float64 in kinds else float), [np.array(items, float)]
+    kind, *others = kinds
+    if others:
+        return None
+    if kind in (float, int, complex, bool) or issubclass(kind, np.number | np.bool_):
+        vector = np.array(items)
+        return (
+            (Layout(kind), [vector])
+            if vector.dtype == kind and is_supported(vector.dtype)
+            else None
+        )
+    if issubclass(kind, tuple) and len(set(map(len, items))) == 1:
+        return _records(kind, tuple(range(len(items[0]))), items)
+    if kind in (dict, SimpleNamespace) or _is_plain_class(kind):
+        rows = items if kind is dict else list(map(vars, items))
+        is_alike = len(set(map(tuple, rows))) == 1 and len(set(map(id, rows))) == len(rows)
+        if is_alike and (found := _records(kind, tuple(rows[0]), [x.values() for x in rows])):
+            return found[0], [*found[1], Originals(items)]
+    if kind is list and any(items):
+        numbers = taken_apart([x for item in items for x in item])
+        if numbers and numbers[0] == Layout(numbers[0].kind):
+            layout, leaves = _ragged(list, numbers[1][0], [(len(x),) for x in items], items)
+            return layout._replace(number=numbers[0].kind), leaves
+    if kind is np.ndarray and len({(x.dtype, x.ndim) for x in items}) == 1 and items[0].ndim:
+        elements = np.concatenate(items, axis=None)
+        return (
+            _ragged(kind, elements, [x.shape for x in items], items)
+            if is_supported(elements.dtype)
+            else None
+        )
+    return None
+
+
+def _is_plain_class(kind: type) -> bool:
+    has_slots = any(vars(base).get("__slots__") for base in kind.__mro__)
+    return (
+        bool(kind.__dictoffset__)
+        and not has_slots
+        and not is_builtin_to_us(kind)
+        and kind.__new__ is object.__new__
+    )
+
+
+def _records(kind: type, keys: tuple, rows: Any) -> tuple[Layout, list] | None:
+    columns: list[Any] = [taken_apart(column) for column in zip(*rows, strict=True)]
+    if not columns or None in columns:
+        return None
+    return Layout(kind, tuple(c[0] for c in columns), keys), [x for c in columns for x in c[1]]
+
+
+def _ragged(kind: type, elements: np.ndarray, shapes: list, items: Any) -> tuple[Layout, list]:
+    lengths = np.array(shapes).T
+    counts = lengths.prod(0)
+    shape = tuple(int(row[0]) if (row == row[0]).all() else None for row in lengths)
+    places: dict[int, int] = {}
+    firsts = [places.setdefault(id(x), place) for place, x in enumerate(items)]
+    table = np.vstack((firsts, counts.cumsum() - counts, lengths))
+    return Layout(kind, shape=shape), [elements, table, Originals(items)]
+
+
+class Originals:
+    """The items as they were when the call began."""
+
+    def __init__(self, items: Any) -> None:
+        self.items = tuple(items)
+
+
+# The identity of the item at position `i` of the Originals at leaf `k` is `-(k * _SPACING + i)`.
+_SPACING = 2**40
+
+
+# That of a blank, in the place of None in a packed list.
+NO_IDENTITY = 0
+
+
+def first_identity(leaf: int) -> int:
+    return -leaf * _SPACING
+
+
+def original(identity: int, leaves: Sequence[Any]) -> Any:
+    """The caller's own array, or None if the identity is not that of one in a packed list."""
+    leaf, position = divmod(-identity, _SPACING)
+    return leaves[leaf].items[position] if leaf > 0 else None

@@ -1,0 +1,256 @@
+"""Turns a call's arguments, and whatever its code reads from outside, into values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...ir import FLOAT, INT_MAX, Atom, CompileError, Size, Type, Var
+from ...passes.evaluation import parameters
+from ..values import (
+    PYTHON_DTYPES,
+    Array,
+    Cell,
+    Conflict,
+    Container,
+    External,
+    Message,
+    Partial,
+    Scalar,
+    Transformed,
+    Value,
+    is_supported,
+    object_at,
+)
+from .array_likes import is_subclassed
+from .long_lists import Layout
+from .reads import ByIdentity, held
+from .signatures import Key, Leaves, Read, Tag
+
+# Symbolic lengths leave room to multiply two of them by small numbers without an overflow check.
+LONGEST_SYMBOL = 2**48
+
+
+# What has changed from call to call: a length by its array's number and its axis, a number by its
+# leaf, and an int that is read from outside by its name. Lengths that are equal share a symbol if
+# they have the same label here.
+Symbolic = dict[Any, int | None]
+# Among them, once a call has met one, are the rare cases.
+DEGENERATE = "A derivative was not finite, and may have a limit."
+LENGTH_OF_ONE = "A length that was found as the program ran was 1, and may broadcast."
+WIDE_INT = "An int passed 64 bits on its way to something smaller."
+RARE_CASES = frozenset((DEGENERATE, LENGTH_OF_ONE, WIDE_INT))
+
+
+class Inputs:
+    def __init__(self, leaves: Leaves, symbolic: Symbolic) -> None:
+        self.leaves, self.symbolic = leaves, symbolic
+        # Where each parameter comes from: a leaf, or an array's number and one of its axes.
+        self.params: dict[Var, int | tuple[int, int]] = {}
+        self.scalars: set[Var] = set()
+        self.shapes: list[tuple[Size, ...]] = []
+        self.reads: list[Read] = []
+        # The contents of each cell and container at the start of the call.
+        self.initial: dict[Any, Any] = {}
+        self.leaf_of: dict[Cell | Container, int] = {}
+        # The object that handed over each array, which keeps its own attributes.
+        self.givers: dict[Value, External] = {}
+        # The arrays that their objects would make again each time that they are asked.
+        self.made_on_request: set[Array] = set()
+        # The packed lists that have no contents yet, with their layouts and leaves.
+        self.packed: list[tuple[Container, Layout, list[Any]]] = []
+        # The leaves that hold the arrays of lists that stay packed.
+        self.originals: list[int] = []
+        # Gives them their contents.
+        self.settle: Callable[[], None] = lambda: None
+        # The handles of strings that the key leaves open. See dispatch/texts.py.
+        self.texts: set[Var] = set()
+        # Makes a Python int of a uint64.
+        self.unsigned: Callable[[Atom], Value]
+        # Arrays that were put in the outermost scope when an inner one first needed them.
+        self.outermost: set[Var] = set()
+        # Whether `is` compares an array of a long list that the caller gave with another of its.
+        self.compares_given_items = False
+        self._tables: dict[tuple, np.ndarray] = {}
+        self._values: list[Value] = []
+        self._symbols: dict[tuple[int, int | None], Var] = {}
+        self._read: dict[tuple, Value] = {}
+
+    def end_arguments(self) -> None:
+        self._values += [None] * len(self.texts)
+        self.settle()
+
+    def given(self, var: Var) -> Any:
+        return given(self.params, self.leaves, var)
+
+    def external(self, leaf: int) -> External:
+        return External(leaf, self.leaves.values[leaf])
+
+    def changes(self, size: Size) -> bool:
+        """Whether it has had other values in earlier calls, so that it is unwise to fix it."""
+        return any(self.params.get(var) in self.symbolic for var in parameters(size))
+
+    def constant(self, target: Any) -> Any:
+        """An object that the call's key already fixes, such as an argument's class, as a value."""
+        return self.read(None, held, ByIdentity(target))
+
+    def table(self, values: np.ndarray) -> Atom:
+        """An array that is known at compile time."""
+        values = self._tables.setdefault((values.dtype, values.tobytes()), values)
+        return self.initial[self.constant(values).cell]
+
+    def read(self, owner: External | None, getter: Callable[[Any, Any], Any], name: Any) -> Any:
+        """The value of `getter(owner, name)`, which later calls must match."""
+        place = (owner.leaf if owner else None, getter, name)
+        if place not in self._read:
+            fixed = () if name in self.symbolic else (int,)
+            key = self.leaves.add(getter(owner and owner.sample, name), fixed)
+            self.reads.append(Read(*place, key, fixed))
+            self._read[place] = self.value(key, name if isinstance(name, str) else "")
+            self.settle()
+        return self._read[place]
+
+    def received(self, array: Value, is_made_on_request: bool) -> Value:
+        if is_made_on_request and isinstance(array, Array):
+            self.made_on_request.add(array)
+        return array
+
+    def value(self, key: Key, name: str = "") -> Any:
+        """The value for the next key. Keys must come in the order in which they were made."""
+        match key:
+            case (Tag.STATIC, _, value, *_):
+                return value
+            case (Tag.SAME, leaf, *_):
+                return self._values[leaf]
+            case (Tag.TEXT, leaf):
+                self.params[handle := Var(Type(FLOAT), name)] = leaf
+                self.texts.add(handle)
+                return Message(lambda values: object_at(values[0]), (handle,))
+            case (Tag.TUPLE, kind, *items):
+                values = [self.value(item, name) for item in items]
+                return slice(*values) if kind is slice else as_record(kind, values)
+            case (Tag.PARTIAL, *parts):
+                return Partial(*(self.value(part, name) for part in parts))
+            case (Tag.TRANSFORMED, transformation, parts):
+                return Transformed(transformation, self.value(parts, name))
+            case (Tag.LIST | Tag.PACKED | Tag.FIELDS, *_):
+                return self._container(key, name)
+            case (Tag.HANDED_OVER, _, inner):
+                leaf = len(self._values)
+                self._values.append(None)
+                self._values[leaf] = array = self.received(*self.value(inner, name))
+                self.givers[array] = self.external(leaf)
+                return array
+        leaf = len(self._values)
+        sample = self.leaves.values[leaf]
+        if key[0] is Tag.ARRAY:
+            value = self._array(leaf, sample, name, key[-1] is Tag.ANY_LENGTH)
+        elif key[0] is Tag.NUMBER:
+            value = self._number(leaf, sample, name)
+        else:
+            value = External(leaf, sample)
+        self._values.append(value)
+        return value
+
+    def _container(self, key: Key, name: str) -> Container:
+        leaf = len(self._values)
+        container = Container.of(type(self.leaves.values[leaf]), Size(-1 - leaf))
+        self._values.append(container)
+        self.leaf_of[container] = leaf
+        contents: Any
+        if key[0] is Tag.PACKED:
+            parts = [self.value(part, name) for part in key[2:]]
+            self.packed.append((container, key[1], parts))
+            return container
+        if key[0] is Tag.LIST:
+            contents = tuple(self.value(item, name) for item in key[1:])
+        else:
+            fields = zip(key[2], key[3:], strict=True)
+            contents = {field: self.value(item, name) for (field, _), item in fields}
+        self.initial[container] = contents
+        return container
+
+    def _number(self, leaf: int, sample: Any, name: str) -> Value:
+        is_python = type(sample) in PYTHON_DTYPES
+        dtype = PYTHON_DTYPES[type(sample)] if is_python else np.dtype(sample.dtype.str)
+        is_unsigned = type(sample) is int and sample > INT_MAX
+        dtype = np.dtype(np.uint64) if is_unsigned else dtype
+        if not is_supported(dtype):
+            return _unsupported(f"a {dtype} scalar", name)
+        var = Var(Type(dtype), name)
+        self.params[var] = leaf
+        self.scalars.add(var)
+        return self.unsigned(var) if is_unsigned else Scalar(var.atom, is_python)
+
+    def _array(self, leaf: int, sample: np.ndarray, name: str, any_length: bool) -> Value:
+        number = len(self.shapes)
+        shape = tuple(
+            self._symbol((number, 0), 0).size
+            if any_length and not axis
+            else self._length(n, (number, axis))
+            for axis, n in enumerate(sample.shape)
+        )
+        self.shapes.append(shape)
+        is_numpy = isinstance(sample, np.ndarray)
+        if is_subclassed(sample):
+            return _unsupported(
+                f"a {type(sample).__name__}, whose operations are not ndarray's", name
+            )
+        if sample.dtype.kind in "USV":
+            return External(leaf, sample)  # for its fields, and for host calls
+        if not is_supported(sample.dtype):
+            return _unsupported(f"an array of {sample.dtype}", name)
+        dtype = np.dtype(f"{sample.dtype.kind}{sample.dtype.itemsize}")
+        var = Var(Type(dtype, shape), name)
+        self.params[var] = leaf
+        is_strided = is_numpy and not sample.flags.c_contiguous
+        strides = tuple(Fraction(s, dtype.itemsize) for s in sample.strides) if is_strided else "C"
+        cell = Cell(dtype, shape, Size(-1 - leaf), strides, is_numpy and sample.flags.writeable)
+        cell.is_swapped = not sample.dtype.isnative
+        self.initial[cell], self.leaf_of[cell] = var.atom, leaf
+        return Array(cell)
+
+    def _length(self, length: int, place: tuple[int, int]) -> Size:
+        """Lengths of 0 and 1 are always fixed. Those that change together share a symbol."""
+        is_table = any(self.leaves.values[len(self._values)] is x for x in self._tables.values())
+        if length < 2 or place not in self.symbolic or is_table:
+            return Size(length)
+        if (history := (length, self.symbolic[place])) not in self._symbols:
+            self._symbols[history] = self._symbol(place, 2)
+        return self._symbols[history].size
+
+    def _symbol(self, place: tuple[int, int], lowest: int) -> Var:
+        symbol = ops.length_variable("n")
+        symbol.low, symbol.high = lowest, LONGEST_SYMBOL
+        self.params[symbol] = place
+        self.scalars.add(symbol)
+        return symbol
+
+
+def given(params: dict[Var, int | tuple[int, int]], leaves: Leaves, var: Var) -> Any:
+    place = params.get(var)
+    if isinstance(place, tuple):
+        return leaves.shapes[place[0]][place[1]]
+    return None if place is None else leaves.values[place]
+
+
+def as_record(kind: Any, items: list[Value]) -> Value:
+    """A tuple of this class, unless a loop over it would not see these items."""
+    if kind.__iter__ is tuple.__iter__:
+        return tuple.__new__(kind, items)
+    problem = f"`{kind.__name__}` is a tuple with an `__iter__` of its own, which is not supported."
+    return Conflict(CompileError(problem, "Make it a class that holds a tuple."))
+
+
+def _unsupported(what: str, name: str) -> Conflict:
+    return Conflict(
+        CompileError(
+            f"{f'`{name}`' if name else 'An argument'} is {what}, which loopgrad does not support.",
+            "Convert it to a plain array of bool, integers, or floats or complex numbers of"
+            " single or double precision.",
+        )
+    )

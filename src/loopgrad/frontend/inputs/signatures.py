@@ -1,0 +1,221 @@
+"""Takes apart what a call is given: into a key that a compiled version must match, and leaves.
+
+This runs at every call. A key is a tuple that starts with a Tag.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import functools
+from collections.abc import Callable
+from collections.abc import Container as Holder
+from types import FunctionType, MethodType, ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..registry import is_builtin_to_us
+from ..values import Binding, ByValue, Transformed
+from .array_likes import handed_over, is_array, stands_for_array
+from .long_lists import taken_apart
+from .reads import ByIdentity, Missing
+
+# A longer list of alike things is packed.
+_LONG_LIST = 16
+NO_VALUE = np._NoValue
+# Not a user's subclass of one, whose arithmetic may be its own.
+_NUMPY_NUMBERS = frozenset(x for x in np.sctypeDict.values() if issubclass(x, np.number | np.bool_))
+_TEXT = (str, bytes)
+_SURELY_MUTABLE = frozenset((np.ndarray, list, dict))
+# A dict's keys of these classes are matched by `repr` too: (1,) equals (1.0,), and 0.0 equals -0.0.
+SPELLED_KEYS = frozenset((tuple, float))
+
+
+class Tag:
+    """Plain strings, since an enum's members are slow to fetch and to hash."""
+
+    STATIC = "static"  # type, value
+    NUMBER = "number"  # type; one leaf
+    UNSIGNED = "unsigned"  # ends the key of an int that needs all 64 bits
+    ARRAY = "array"  # type, dtype, strides or "C", whether writeable; one leaf
+    ANY_LENGTH = "any length"  # ends the key of an array whose first length is always a symbol
+    TEXT = "text"  # the leaf, after all of the arguments', that has the handle of a string
+    SAME = "same"  # the leaf that this is again
+    TUPLE = "tuple"  # type, *items
+    LIST = "list"  # *items; one leaf before theirs
+    PACKED = "packed"  # layout, *its leaves; one leaf before theirs
+    FIELDS = "fields"  # type, names, *values; one leaf before theirs
+    PARTIAL = "partial"  # function, arguments, keywords
+    TRANSFORMED = "transformed"  # transformation, parts
+    HANDED_OVER = "handed over"  # type, the array's key; one leaf before that
+    EXTERNAL = "external"  # type, the id of its `essence`; one leaf
+
+
+Key = tuple
+
+
+class Leaves:
+    """The arrays, numbers and objects of one call, in the order in which they were met.
+
+    If `is_flat`, each array is a leaf of its own, though it was met before or is in a long list.
+    """
+
+    __slots__ = ("_is_flat", "_seen", "shapes", "values")
+
+    def __init__(self, is_flat: bool = False) -> None:
+        self._is_flat = is_flat
+        self.values: list[Any] = []
+        self.shapes: list[tuple[int, ...]] = []
+        self._seen: dict[int, int] = {}
+
+    def copy(self) -> Leaves:
+        twin = Leaves()
+        twin.values, twin.shapes, twin._seen = self.values[:], self.shapes[:], self._seen.copy()
+        return twin
+
+    def add(self, x: Any, fixed: tuple[type, ...] = ()) -> Key:
+        """Numbers of the `fixed` types are matched by value, and the others are leaves."""
+        kind = type(x)
+        if kind is float or kind is int or kind is complex or kind in _NUMPY_NUMBERS:
+            if isinstance(x, fixed) or (kind is int and not -(2**63) <= x < 2**64):
+                return (Tag.STATIC, kind, x, repr(x))
+            self.values.append(x)
+            return (
+                (Tag.NUMBER, kind, Tag.UNSIGNED)
+                if kind is int and x >= 2**63
+                else (Tag.NUMBER, kind)
+            )
+        # One with `n_fields`, such as `sys.float_info`, could not be put together again.
+        if kind is tuple or (isinstance(x, tuple) and not hasattr(kind, "n_fields")):
+            return (Tag.TUPLE, kind, *[self.add(item, fixed) for item in x])
+        if kind not in _SURELY_MUTABLE and (key := self._immutable(x, fixed)):
+            return key
+        if (earlier := self._seen.get(id(x))) is not None:
+            return (Tag.SAME, earlier)
+        if not (self._is_flat and is_array(x)):
+            self._seen[id(x)] = len(self.values)
+        self.values.append(x)
+        if isinstance(x, np.ndarray):
+            self.shapes.append(x.shape)
+            flags = x.flags
+            return (
+                Tag.ARRAY,
+                kind,
+                x.dtype,
+                "C" if flags.c_contiguous else x.strides,
+                flags.writeable,
+            )
+        if kind not in _SURELY_MUTABLE and is_array(x):
+            self.shapes.append(x.shape)
+            return (Tag.ARRAY, kind, x.dtype, "C", False)
+        return self._mutable(x, fixed)
+
+    def _immutable(self, x: Any, fixed: tuple[type, ...]) -> Key | None:
+        if isinstance(x, Transformed):
+            return (Tag.TRANSFORMED, x.transformation, self.add(x.parts))
+        if type(x) in (range, frozenset):  # equal ones may have other ends, or members' types
+            return (Tag.STATIC, type(x), x, repr(x))
+        if isinstance(x, _TEXT) and type(x).__dictoffset__ and not isinstance(x, enum.Enum):
+            return (Tag.STATIC, type(x), x, ByIdentity(x))  # an equal one may have other attributes
+        if isinstance(x, _BY_VALUE) or is_builtin_to_us(x):
+            return (Tag.STATIC, type(x), x)
+        if isinstance(x, slice):
+            return (Tag.TUPLE, slice, *[self.add(end, (int,)) for end in (x.start, x.stop, x.step)])
+        if parts := parts_of(x):
+            fixed = () if isinstance(x, MethodType) else fixed
+            return (Tag.PARTIAL, *[self.add(part, fixed) for part in parts])
+        return None
+
+    def _mutable(self, x: Any, fixed: tuple[type, ...]) -> Key:
+        kind: Any = type(x)
+        if kind is FunctionType:
+            return (Tag.EXTERNAL, kind, id(essence(x)))
+        if kind is list:
+            if len(x) > _LONG_LIST and not self._is_flat and (packed := taken_apart(x)):
+                return (Tag.PACKED, packed[0], *[self.add(leaf) for leaf in packed[1]])
+            return (Tag.LIST, *[self.add(item, fixed) for item in x])
+        if kind is dict:
+            fields = x
+        elif dataclasses.is_dataclass(kind) and not isinstance(x, dict | list):
+            fields = fields_of(x)
+        elif stands_for_array(kind):
+            return (Tag.HANDED_OVER, kind, self.add(handed_over(x)))
+        else:
+            return (Tag.EXTERNAL, kind, id(essence(x)))
+        names = tuple((x, repr(x) if type(x) in SPELLED_KEYS else type(x)) for x in fields)
+        keys = [self.add(item, fixed) for item in fields.values()]
+        for name in getattr(kind, "ANY_LENGTH", ()):
+            keys[list(fields).index(name)] += (Tag.ANY_LENGTH,)
+        return (Tag.FIELDS, kind, names, *keys)
+
+
+def parts_of(x: Any) -> tuple[Any, tuple, tuple] | None:
+    """The function, arguments and keywords of a bound method or a `partial`."""
+    if isinstance(x, MethodType):
+        return x.__func__, (x.__self__,), Binding()
+    return (x.func, x.args, tuple(x.keywords.items())) if type(x) is functools.partial else None
+
+
+def fields_of(record: Any) -> dict[str, Any]:
+    declared = {f.name: getattr(record, f.name, Missing) for f in dataclasses.fields(record)}
+    present = {name: value for name, value in declared.items() if value is not Missing}
+    return present | getattr(record, "__dict__", {})
+
+
+def describe_call(
+    function: Any,
+    args: tuple,
+    kwargs: dict[str, Any],
+    static_positions: Holder[int],
+    static_names: Holder[str],
+) -> tuple[Key, Leaves]:
+    leaves = Leaves()
+    add = leaves.add
+    callee = add(function)
+    given = [add(x, (object,) if i in static_positions else ()) for i, x in enumerate(args)]
+    named = [
+        (name, add(x, (object,) if name in static_names else ())) for name, x in kwargs.items()
+    ]
+    return (callee, tuple(given), tuple(named)), leaves
+
+
+_BY_VALUE = (
+    ByValue,
+    type(None),
+    bool,
+    str,
+    bytes,
+    np.dtype,
+    np.ufunc,
+    enum.Enum,
+    type(...),
+    type(NotImplemented),
+    type(NO_VALUE),
+    frozenset,
+)
+
+
+def essence(x: Any) -> Any:
+    """What of an External must stay the same object. A compiled version keeps it alive."""
+    if type(x) is FunctionType:
+        return x.__code__
+    return x if isinstance(x, type | ModuleType) else None
+
+
+class Read(NamedTuple):
+    """Something that the compiled code read from an External, and the key that it had."""
+
+    leaf: int | None
+    getter: Callable[[Any, Any], Any]
+    name: Any
+    key: Key
+    # The types of number that are matched by value.
+    fixed: tuple[type, ...]
+
+    def value(self, leaves: Leaves) -> Any:
+        return self.getter(None if self.leaf is None else leaves.values[self.leaf], self.name)
+
+    def holds(self, leaves: Leaves) -> bool:
+        value, key = self.value(leaves), self.key
+        return (key[0] is Tag.STATIC and value is key[2]) or leaves.add(value, self.fixed) == key

@@ -1,0 +1,82 @@
+"""A call: to our version of the function if there is one, and on the host if all else fails."""
+
+from __future__ import annotations
+
+import logging
+from functools import partial
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from ...ir import CompileError
+from .. import registry
+from ..arrays.conversion import handed_over, refuse_if_taken_over, renewed
+from ..host import fallback
+from ..inputs.signatures import NO_VALUE
+from ..objects.classes import on_host
+from ..state import Retrace, Trace, behaviour
+from ..state.retrying import retrying
+from ..values import Array, Conflict, Value
+from .inlining import inline, own_source
+
+_log = logging.getLogger("loopgrad")
+# These take any object for the array that it offers.
+_CONVERTERS = (np.asarray, np.array, np.ascontiguousarray)
+
+
+def call(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]) -> Value:
+    if cx.is_in_users_code:
+        cx.wills.renew()
+        if fallback.is_foreign(function):
+            site = (cx.b.location, id(function))
+            return retrying(
+                cx, site, partial(_compiled_or_hosted, cx, site, function, args, kwargs)
+            )
+    return _compiled(cx, function, args, kwargs)
+
+
+def _compiled_or_hosted(
+    cx: Trace, site: Any, function: Value, args: tuple, kwargs: dict[str, Value]
+) -> Value:
+    """The user's own call of a function of NumPy's or SciPy's."""
+    args = tuple(renewed(cx, x) for x in args)
+    if args and any(function is converter for converter in _CONVERTERS):
+        args = (handed_over(cx, args[0], is_asked_for=True), *args[1:])
+    if site in cx.strategy.hosted:
+        try:
+            return on_host(cx, function, *args, **kwargs)
+        except CompileError as error:
+            raise cx.strategy.hosted[site] or error from None
+    location, read_before = cx.b.location, len(cx.inputs.reads)
+    try:
+        refuse_if_taken_over(cx, function, args[0] if args else kwargs.get("a"))
+        return _compiled(cx, function, args, kwargs)
+    except CompileError as error:
+        is_ours = registry.lookup(function) or isinstance(function, np.ufunc)
+        if error.location != location and is_ours:  # it is in a function of the user's
+            raise
+        if any(isinstance(x, Array) and isinstance(cx.load(x.cell), Conflict) for x in args):
+            raise  # the host could not read it either
+        _log.debug("Calling %s on the host", fallback.name_of(function), exc_info=error)
+        cx.strategy.hosted[site] = error if is_ours else None
+        # Every later call would check what the abandoned source has read, unless all starts again.
+        raise Retrace(site) if len(cx.inputs.reads) == read_before else Retrace() from None
+
+
+def _compiled(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]) -> Value:
+    version = registry.lookup(function)
+    if type(version) is FunctionType and version in registry.SOURCES:
+        return inline(cx, own_source(version), args, kwargs)
+    if version and id(NO_VALUE) in map(id, (*args, *kwargs.values())):
+        kwargs = _without_no_value(cx, function, args, kwargs)
+    return behaviour(cx, version or function).call(args, kwargs)
+
+
+def _without_no_value(cx: Trace, function: Any, args: tuple, kwargs: dict[str, Value]) -> dict:
+    """To NumPy's functions, `np._NoValue` means that the argument is not given."""
+    if not fallback.is_foreign(function):
+        return kwargs
+    if any(x is NO_VALUE for x in args):
+        cx.refuse("`np._NoValue` is not supported by position.", "Pass it by name.")
+    return {name: x for name, x in kwargs.items() if x is not NO_VALUE}

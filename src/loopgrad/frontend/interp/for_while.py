@@ -1,0 +1,218 @@
+"""`for`, `while` and `yield`.
+
+A generator is not suspended. Its body is inlined, and runs the body of the loop over it at each
+`yield`, so its own loops stay rolled.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...ir import FALSE, TRUE, Atom, CompileError, Size
+from .. import containers
+from ..arrays.conversion import as_atom
+from ..containers.contents import UNROLL_LIMIT
+from ..control.branches import branch
+from ..control.loops import Loop, run_loop
+from ..objects import iteration
+from ..state import Retrace, setting
+from ..state.retrying import retrying
+from ..syntax.desugaring import COMPREHENSION
+from ..values import Items, Value, Variable, kind_of, scalar
+from .flow import BREAK, NEXT, RETURN, Exits, Flow, LoopNode, runs
+
+# A comprehension of no more items than this is unrolled, which keeps each a value of its own.
+_FEW = 8
+# An unrolled loop that would make more values than this is rolled, if its items can be packed.
+_COSTLY = 1500
+_RESIZED = "A container changes its length inside a loop over it."
+
+
+def _as_it_changes(items: Any) -> Any:
+    position = 0
+    while position < len(items):
+        yield items[position]
+        position += 1
+
+
+def _trip(flow: Flow, node: LoopNode, exits: Exits, start: Callable[[], None]) -> Atom:
+    """Run the body once, and return whether the loop may go on.
+
+    Adds its ways out to `exits`.
+    """
+    flow.go_on()
+    flow.loops.append(node)
+    try:
+        flow.evaluator.mark(node)
+        start()
+        ended = flow.block(node.body)
+        flow.evaluator.mark(node)
+        leaving = ended & {BREAK, RETURN}
+        flow.forget_dead(ended, flow.frame.definition.liveness.between[node])
+    finally:
+        flow.loops.pop()
+    exits |= leaving
+    if not leaving:
+        flow.assign("$exit", NEXT)
+        return TRUE
+    return FALSE if ended == leaving else flow.exit_is("less", BREAK)
+
+
+def run_yield(flow: Flow, node: ast.stmt, value: Value) -> Exits:
+    cx, location = flow.cx, flow.cx.b.location
+    if cx.handlers.caught != flow.caught_outside:
+        cx.refuse("`yield` inside `try` is not supported.", "Yield after the `try` block.")
+    goes_on = flow.consume(value)
+    cx.b.location = location
+    return flow.branch(goes_on, lambda: {NEXT}, lambda: flow.leave(None), node)
+
+
+@runs(ast.For)
+def _for(flow: Flow, node: ast.For) -> Exits:
+    site = (node, flow.cx.b.location)
+    return _after_loop(flow, node, retrying(flow.cx, site, partial(_trips, flow, node, site)))
+
+
+def _trips(flow: Flow, node: ast.For, site: Any) -> Exits:
+    cx, exits = flow.cx, {NEXT}
+    with setting(cx.loops, is_rolling=site in cx.strategy.rolled):
+        iterable = flow.evaluator.only_read(node.iter)
+        if is_chasing := site in cx.strategy.chasing and kind_of(iterable) is list:
+            iterable = cx.call(_as_it_changes, iterable)
+        first = len(cx.loops.iterated)
+        source = iteration.source_of(cx, iterable)
+    flow.evaluator.mark(node)
+    lengths = {watched: containers.count(cx, watched) for watched in cx.loops.iterated[first:]}
+    flow.forget_dead({NEXT}, flow.frame.definition.liveness.between[node])
+    # Stays a constant only if every path has a trip that leaves. The `else` is then dead code,
+    # and the variables that it reads are forgotten.
+    has_left = Variable(flow.frame, f"$left{len(flow.loops)}")
+    if node.orelse:
+        cx.heap[has_left] = False
+
+    def trip(item: Callable[[], Value]) -> Atom:
+        goes_on = _trip(flow, node, exits, lambda: flow.evaluator.assign(node.target, item()))
+        if node.orelse and goes_on == FALSE:
+            cx.heap[has_left] = True
+        for watched, length in lengths.items():
+            if (now := containers.count(cx, watched)) == length:
+                continue
+            if kind_of(iterable) is list and not is_chasing:
+                cx.strategy.chasing.add(site)
+                raise Retrace(site)
+            is_fine = (~ops.Term(cx.b, goes_on) | ops.Term(cx.b, now).equal(length)).atom
+            if is_fine == FALSE:
+                cx.refuse(_RESIZED, "Loop over a copy.")
+            cx.require(is_fine, CompileError, f"{_RESIZED} Loop over a copy.")
+        return goes_on
+
+    if isinstance(source, Items):
+        _count_through(flow, node, source, lambda number: trip(partial(source.at, number)))
+    else:
+        source(lambda item: trip(lambda: item))
+        flow.evaluator.mark(node)
+    if node.orelse and cx.heap.pop(has_left) is True:
+        exits.remove(NEXT)
+    return exits
+
+
+def _count_through(flow: Flow, node: ast.For, items: Items, trip: Callable[[Size], Atom]) -> None:
+    cx, site = flow.cx, (node, flow.cx.b.location)
+    length = cx.evaluate(items.length)
+    can_unroll = length is not None and length <= UNROLL_LIMIT
+    collects = flow.frame.definition.name == COMPREHENSION
+    is_few = not items.length.terms and length <= _FEW and site not in cx.strategy.rolled
+    prefers_unrolling = collects and (is_few or (can_unroll and cx.strategy.avoids_packing))
+    # A loop that was short enough to unroll on one trip of an outer loop may not be on all.
+    needs_unrolling = site in cx.strategy.unrolled and (
+        can_unroll or bool(cx.deciding_loops(items.length))
+    )
+    if items.can_roll and not needs_unrolling and not prefers_unrolling:
+        name = node.target.id if isinstance(node.target, ast.Name) else ""
+        try:
+            run_loop(cx, Loop(site, items.length, trip, name, can_unroll, collects))
+        except CompileError:
+            if (
+                not (flow.evaluator.is_users and can_unroll and length <= containers.SHORT)
+                or flow.is_surveying
+            ):
+                raise
+            cx.strategy.unrolled.add(site)  # what failed may only have needed a constant
+            raise Retrace(site) from None
+    else:
+        _unroll(flow, site, items, trip)
+
+
+def _unroll(flow: Flow, site: Any, items: Items, trip: Callable[[Size], Atom]) -> None:
+    cx, strategy = flow.cx, flow.cx.strategy
+    count, before = iteration.unrolled_length(cx, items), strategy.values_made()
+    # A generator of the library's, such as `product`, runs the user's code at each `yield`.
+    may_roll = (flow.evaluator.is_users or flow.frame.definition.is_generator) and not (
+        strategy.avoids_packing or site in strategy.rolled | strategy.unrolled
+    )
+
+    def run(number: int) -> Value:
+        return scalar(trip(Size(number)))
+
+    go: Atom = TRUE
+    with cx.loops.unrolling(count, strategy) as begin:
+        for number in range(count):
+            if (
+                number
+                and may_roll
+                and (strategy.values_made() - before) * (count - 2) > _COSTLY * number
+            ):
+                strategy.rolled.add(site)
+                strategy.has_packed = True
+                raise Retrace(site)
+            begin(number, cx.b.location)
+            go = as_atom(cx, branch(cx, go, partial(run, number), lambda: np.False_))
+
+
+@runs(ast.While)
+def _while(flow: Flow, node: ast.While) -> Exits:
+    cx, exits = flow.cx, set[int]()
+    flow.forget_dead({NEXT}, flow.frame.definition.liveness.between[node])
+
+    def test() -> Value:
+        holds = flow.evaluator.test(node.test)
+        if holds != TRUE:
+            exits.add(NEXT)
+        return scalar(holds)
+
+    def trip(_: Size) -> Atom:
+        may_go_on = _trip(flow, node, exits, lambda: None)
+        return as_atom(cx, branch(cx, may_go_on, test, lambda: np.False_))
+
+    go = as_atom(cx, test())
+    run_loop(cx, Loop((node, cx.b.location), ops.UNBOUNDED, trip), go)
+    if not exits:
+        # Only an exception gets out. If none can, the loop is dead code, and this is reached.
+        cx.fail(CompileError, "This loop never ends.")
+    return _after_loop(flow, node, exits)
+
+
+def _after_loop(flow: Flow, node: LoopNode, exits: Exits) -> Exits:
+    def finished() -> Exits:
+        flow.go_on()
+        return flow.block(node.orelse)
+
+    def left() -> Exits:
+        if RETURN not in exits:
+            flow.assign("$exit", NEXT)
+        elif BREAK in exits:
+            code = ops.apply(flow.cx.b, "select", flow.exit_is("equal", RETURN), Size(RETURN), NEXT)
+            flow.assign("$exit", scalar(code, True))
+        return {NEXT if exit == BREAK else exit for exit in exits - {NEXT}}
+
+    if exits == {NEXT}:
+        return finished()
+    if NEXT not in exits:
+        return left()
+    return flow.branch(flow.exit_is("less", BREAK), finished, left, node)

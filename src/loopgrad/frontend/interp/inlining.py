@@ -1,0 +1,168 @@
+"""Traces a call of Python source, in a frame of its own."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections.abc import Callable
+from functools import partial
+from types import FunctionType
+from typing import NamedTuple
+
+from ...ir import Atom, Builder, CompileError, Var
+from .. import containers
+from ..inputs import reads
+from ..objects import iteration
+from ..state import Trace, setting
+from ..syntax.desugaring import COMPREHENSION
+from ..syntax.source import Definition, definition_of
+from ..values import Array, Closure, External, Frame, Scalar, Value, Variable
+from .expressions import Evaluator
+from .flow import Flow
+
+CALL_DEPTH_LIMIT, RECURSIVE_CALL_LIMIT = 64, 2000
+
+
+class Source(NamedTuple):
+    frame: Frame
+    # A parameter's default, or Missing.
+    default: Callable[[str], Value]
+
+
+def own_source(function: FunctionType) -> Source:
+    """Of a function that is taken to stay as it is: ours, NumPy's or SciPy's."""
+    return Source(Frame(definition_of(function), function), partial(reads.default_of, function))
+
+
+def closure_source(closure: Closure) -> Source:
+    defaults = dict(closure.defaults)
+    frame = Frame(closure.definition, closure.frame.function, closure.frame)
+    return Source(frame, lambda name: defaults.get(name, reads.Missing))
+
+
+def source_of_function(cx: Trace, function: Value) -> Source | None:
+    """If it is the user's or ours."""
+    match function:
+        case Closure():
+            return closure_source(function)
+        case External(sample=FunctionType() as sample):
+            frame = Frame(_definition(cx.b, sample), function)
+            return Source(frame, partial(cx.inputs.read, function, reads.default_of))
+        case FunctionType() if function.__module__.startswith("loopgrad."):
+            return own_source(function)
+    return None
+
+
+def inline(cx: Trace, source: Source, args: tuple, kwargs: dict[str, Value]) -> Value:
+    frame, default = source
+    definition, caller = frame.definition, cx.b.location
+    is_comprehension = definition.name == COMPREHENSION
+    evaluator = Evaluator(cx, frame, caller.caller if caller and is_comprehension else caller)
+    flow = Flow(evaluator)
+    if caller is None:
+        evaluator.mark(definition.node)
+    if len(cx.frames) >= CALL_DEPTH_LIMIT:
+        cx.b.location = caller and dataclasses.replace(caller, caller=None)
+        cx.refuse(
+            f"Calls nest more than {CALL_DEPTH_LIMIT} deep. Recursion must end at a depth"
+            " known at compile time.",
+            "Write it as a loop, or name the depth in `static_argnums`.",
+        )
+    if evaluator.is_users and any(outer.definition is definition for outer in cx.frames):
+        cx.log.recursive_calls += 1
+        if cx.log.recursive_calls > RECURSIVE_CALL_LIMIT:
+            cx.b.location = caller and dataclasses.replace(caller, caller=None)
+            cx.refuse(
+                f"Inlining this recursion takes more than {RECURSIVE_CALL_LIMIT:,} calls.",
+                "Write it as a loop.",
+            )
+    try:
+        bound = _bind(cx, definition.signature, args, kwargs, default)
+    except TypeError as error:
+        if not evaluator.is_users:
+            refuse_arguments(cx, definition.name, error)
+        cx.fail(TypeError, f"{definition.name}(): {error}")
+    for name, value in bound.items():
+        held = value.atom if type(value) is Scalar else None
+        held = cx.load(value.cell) if isinstance(value, Array) else held
+        if (
+            (var := getattr(held, "variable", held)) is not None
+            and isinstance(var, Var)
+            and not var.name
+        ):
+            var.name = name
+
+    def run() -> Value:
+        location = cx.b.location
+        cx.heap.update((Variable(frame, name), value) for name, value in bound.items())
+        with cx.entering(frame):
+            result = flow.run()
+        cx.b.location = location if caller else cx.b.location
+        return result
+
+    def generate(consume: Callable[[Value], Atom]) -> None:
+        outer = cx.handlers.outside_generator
+
+        def consume_outside(item: Value) -> Atom:
+            with setting(cx.handlers, outside_generator=outer):
+                return consume(item)
+
+        flow.consume, flow.caught_outside = consume_outside, cx.handlers.caught
+        with setting(
+            cx.handlers, outside_generator=cx.handlers.caught if evaluator.is_users else outer
+        ):
+            run()
+
+    return iteration.new_iterator(cx, generate) if definition.is_generator else run()
+
+
+def _bind(
+    cx: Trace,
+    signature: inspect.Signature,
+    args: tuple,
+    kwargs: dict,
+    default: Callable[[str], Value],
+) -> dict[str, Value]:
+    """Raises TypeError if the arguments do not fit."""
+    bound = signature.bind_partial(*args, **kwargs).arguments
+    for name, parameter in signature.parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            bound[name] = containers.new(cx, dict, bound.get(name, {}))
+        elif name not in bound:
+            bound[name] = () if parameter.kind is parameter.VAR_POSITIONAL else default(name)
+            if bound[name] is reads.Missing:
+                raise TypeError(f"missing a required argument: '{name}'")
+    return bound
+
+
+def refuse_arguments(cx: Trace, name: str, error: TypeError) -> None:
+    cx.refuse(
+        f"`{name.strip('_')}` does not support these arguments in compiled code: {error}.",
+        "Leave out the optional arguments that it does not take.",
+    )
+
+
+def positional(
+    cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]
+) -> tuple[Value, ...]:
+    """The arguments by position, defaults included, where the function's source tells."""
+    source = source_of_function(cx, function)
+    parameters = source.frame.definition.signature.parameters.values() if source else ()
+    if source and all(p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters):
+        bound = cx.run_now(
+            _bind, cx, source.frame.definition.signature, args, kwargs, source.default
+        )
+        return tuple(bound[parameter.name] for parameter in parameters)
+    if kwargs:
+        cx.refuse(
+            "Keyword arguments are not supported for this function.", "Pass them by position."
+        )
+    return args
+
+
+def _definition(b: Builder, function: FunctionType) -> Definition:
+    try:
+        return definition_of(function)
+    except CompileError as error:
+        error.location = b.location or error.location
+        raise

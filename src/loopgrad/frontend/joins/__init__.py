@@ -1,4 +1,0 @@
-"""Where paths meet. Each merger builds on the one before: atoms, arrays, containers and heaps."""
-
-from .atoms import OUTCOME, Fork, Side
-from .heaps import Join

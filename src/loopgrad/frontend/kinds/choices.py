@@ -1,0 +1,66 @@
+"""Values that are one thing or another, as the run decides. `each_case` tells them apart."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+import numpy as np
+
+from ...ir import Atom, CompileError
+from ..arrays.conversion import as_atom, converted
+from ..control.branches import branch, each_case
+from ..operators.operators import truth
+from ..state import Behaviour, behaviour, behaviour_of
+from ..state.recipes import Recipe, RecipeWriter
+from ..values import Choice, Generate, Items, Maybe, Value, scalar
+from .constants import NOT_NONE, takes_none
+
+A = TypeVar("A", Maybe, Choice)
+
+
+class _Alternatives(Behaviour[A]):
+    def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
+        cx = self.cx
+        return each_case(cx, lambda function: cx.call(function, *args, **kwargs), self.value)
+
+
+@behaviour_of(Maybe)
+class Maybes(_Alternatives[Maybe]):
+    def truth(self) -> Atom:
+        cx, x = self.cx, self.value
+        found = branch(cx, x.is_present, lambda: scalar(truth(cx, x.value)), lambda: np.False_)
+        return as_atom(cx, found)
+
+    def items(self) -> Items:
+        self.cx.require(self.value.is_present, TypeError, "'NoneType' object is not iterable")
+        return behaviour(self.cx, self.value.value).items()
+
+    def as_atom(self, dtype: np.dtype | None) -> Atom:
+        cx, x = self.cx, self.value
+        if takes_none(dtype):
+            cx.require(x.is_present, CompileError, "None is stored as a number. Use `np.nan`.")
+        cx.require(x.is_present, TypeError, NOT_NONE)
+        return as_atom(cx, x.value, dtype)
+
+    def recipe(self, writer: RecipeWriter) -> Recipe:
+        slot, present = writer.slot(self.value.is_present), writer.recipe(self.value.value)
+        absent = self.value.otherwise
+        return lambda run: present(run) if run.values[slot] else absent
+
+
+@behaviour_of(Choice)
+class OneOfSeveral(_Alternatives[Choice]):
+    def truth(self) -> Atom:
+        cx = self.cx
+        return as_atom(cx, each_case(cx, lambda option: scalar(truth(cx, option)), self.value))
+
+    def iterate(self) -> Items | Generate:
+        return behaviour(self.cx, self.cx.call(list, self.value)).iterate()
+
+    def as_atom(self, dtype: np.dtype | None) -> Atom:
+        number = converted(self.cx, self.value, "__int__")  # of an IntEnum
+        return super().as_atom(dtype) if number is self.value else as_atom(self.cx, number, dtype)
+
+    def recipe(self, writer: RecipeWriter) -> Recipe:
+        slot, options = writer.slot(self.value.index), list(map(writer.recipe, self.value.options))
+        return lambda run: options[run.values[slot]](run)

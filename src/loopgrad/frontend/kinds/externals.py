@@ -1,0 +1,117 @@
+"""Real objects: those from outside the call, and those that host calls make."""
+
+from __future__ import annotations
+
+import enum
+import operator
+from collections.abc import Sequence
+from types import FunctionType
+from typing import TypeVar
+
+import numpy as np
+
+from ...ir import Atom, CompileError
+from .. import host
+from ..inputs import reads
+from ..interp import memoising, sourceless
+from ..interp.inlining import inline, source_of_function
+from ..objects import construction
+from ..objects.iteration import listed
+from ..objects.subscripts import set_item
+from ..state import behaviour, behaviour_of
+from ..state.behaviours import Merger
+from ..syntax.source import NoSource, definition_of
+from ..values import Absent, Array, Exception_, External, Items, Opaque, Value
+from .instances import Objects, foreign_attribute
+
+R = TypeVar("R", External, Opaque)
+
+
+class _RealObjects(Objects[R]):
+    def attribute(self, name: str) -> Value:
+        if self.kind is np.ndarray and name != "__class__":  # of strings or of records
+            return foreign_attribute(self.cx, self.value, name)
+        return super().attribute(name)
+
+    def as_atom(self, dtype: np.dtype | None) -> Atom:
+        if self.kind is not np.ndarray:
+            return super().as_atom(dtype)
+        self.cx.refuse(
+            "Only host calls can take an array of strings or of records.",
+            "Use one numeric field, or encode the strings as integers outside.",
+        )
+
+
+@behaviour_of(External)
+class Externals(_RealObjects[External]):
+    def other_attribute(self, name: str) -> Value:
+        if isinstance(self.value.sample, type):
+            return self.cx.inputs.read(self.value, reads.attribute, name)
+        return super().other_attribute(name)
+
+    def get_item(self, index: Value) -> Value:
+        if self.kind is np.ndarray and isinstance(index, str):  # a field of its records
+            return self.cx.run_now(self.cx.inputs.read, self.value, operator.getitem, index)
+        return super().get_item(index)
+
+    def set_item(self, index: Value, item: Value) -> None:
+        if self.kind is np.ndarray and isinstance(index, str):
+            return set_item(self.cx, self.get_item(index), ..., item)
+        super().set_item(index, item)
+
+    def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
+        cx, function = self.cx, self.value
+        match sample := function.sample:
+            case _ if construction.is_dataclass_initialiser(function, args):
+                construction.initialise_dataclass(cx, function, args, kwargs)
+                return None
+            case FunctionType() if _needs_staging(sample):
+                return sourceless.call(cx, function, args, kwargs)
+            case _ if source := source_of_function(cx, function):
+                return inline(cx, source, args, kwargs)
+            case type() if issubclass(sample, BaseException) and not kwargs:
+                return Exception_(sample, args)
+            case enum.EnumType() if len(args) == 1 and not kwargs:
+                return construction.member_of(cx, function, *args)
+            case type():
+                return construction.construct(cx, function, args, kwargs)
+            case _ if hasattr(sample, "cache_info"):
+                return memoising.call(cx, function, args, kwargs)
+        return super().call(args, kwargs)
+
+    def contains(self, item: Value) -> Atom:
+        if isinstance(self.value.sample, set):
+            return behaviour(self.cx, self.cx.call(frozenset, self.value)).contains(item)
+        return super().contains(item)
+
+    def length(self) -> Value:
+        if isinstance(self.value.sample, np.ndarray):
+            return self.cx.inputs.read(self.value, reads.length, "length")
+        return super().length()
+
+    def items(self) -> Items:
+        members = self.value.sample
+        return listed(list(members)) if isinstance(members, enum.EnumType) else super().items()
+
+
+def _needs_staging(function: FunctionType) -> bool:
+    try:
+        definition_of(function)
+    except CompileError as error:
+        return isinstance(error, NoSource) and sourceless.can_be_staged(function)
+    return False
+
+
+@behaviour_of(Opaque)
+class Opaques(_RealObjects[Opaque]):
+    def other_attribute(self, name: str) -> Value:
+        if not isinstance(self.value.sample, type):
+            return super().other_attribute(name)
+        if name != "__name__":
+            self.refuse_attribute(name)
+        return host.call(self.cx, getattr, (self.value, name), {}, host.TEXT, is_routine=True)
+
+    def join(self, sides: Sequence[Opaque | None], merger: Merger) -> Value:
+        handle = merger.atom([side.handle if side else None for side in sides])
+        kept = merger.value([(side and side.kept) or Absent.IRRELEVANT for side in sides])
+        return Opaque(handle, self.value.sample, kept=kept if isinstance(kept, Array) else None)

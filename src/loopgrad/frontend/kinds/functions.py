@@ -1,0 +1,77 @@
+"""Functions that compiled code makes, binds or transforms, and the library's intrinsics."""
+
+from __future__ import annotations
+
+from functools import partial
+from types import MethodType
+from typing import Any, TypeVar
+
+from ...ir import TRUE, Atom
+from .. import containers
+from ..control.branches import each_case
+from ..interp.inlining import closure_source, inline, refuse_arguments
+from ..registry import Intrinsic
+from ..state import Behaviour, behaviour_of
+from ..state.recipes import Applied, Recipe, RecipeWriter
+from ..values import Binding, Closure, Items, Iterator_, Partial, Transformed, Value
+from .constants import Constants
+
+V = TypeVar("V")
+
+
+class _Functions(Behaviour[V]):
+    def truth(self) -> Atom:
+        return TRUE
+
+
+@behaviour_of(Closure)
+class Closures(_Functions[Closure]):
+    def other_attribute(self, name: str) -> Value:
+        return self.value.definition.name if name == "__name__" else super().other_attribute(name)
+
+    def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
+        return inline(self.cx, closure_source(self.value), args, kwargs)
+
+
+@behaviour_of(Partial)
+class Partials(_Functions[Partial]):
+    def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
+        x = self.value
+        return self.cx.call(x.function, *x.arguments, *args, **dict(x.keywords) | kwargs)
+
+    def recipe(self, writer: RecipeWriter) -> Recipe:
+        x = self.value
+        return Applied(_real_partial, writer.recipe((x.function, x.arguments, x.keywords)))
+
+
+def _real_partial(function: Any, arguments: tuple, keywords: tuple) -> Any:
+    if isinstance(keywords, Binding):
+        return MethodType(function, *arguments)
+    return partial(function, *arguments, **dict(keywords))
+
+
+@behaviour_of(Transformed)
+class TransformedFunctions(_Functions[Transformed]):
+    def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
+        return self.value.transformation.stage(self.cx, self.value.parts, args, kwargs)
+
+
+@behaviour_of(Intrinsic)
+class Intrinsics(Constants[Intrinsic]):
+    def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
+        cx, function = self.cx, self.value
+        try:
+            function.signature.bind(cx, *args, **kwargs)
+        except TypeError as error:
+            refuse_arguments(cx, function.run.__name__, error)
+
+        def run(*values: Value) -> Value:
+            first = len(cx.loops.iterated)
+            result = function.run(
+                cx, *values[: len(args)], **dict(zip(kwargs, values[len(args) :], strict=True))
+            )
+            if isinstance(result, Iterator_) and isinstance(result.source, Items):
+                result.watched |= {x: containers.count(cx, x) for x in cx.loops.iterated[first:]}
+            return result
+
+        return each_case(cx, run, *args, *kwargs.values())

@@ -1,0 +1,71 @@
+"""`owner.name`, read and set."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from functools import cached_property
+from types import MemberDescriptorType
+
+import numpy as np
+
+from ..control.branches import each_case
+from ..inputs import reads
+from ..registry import is_users
+from ..state import Trace, behaviour
+from ..values import Choice, Maybe, Value, kind_of
+from .classes import holder_of, is_generated, special
+from .fields import if_bound, store_attribute
+
+
+def attribute(cx: Trace, owner: Value, name: str) -> Value:
+    if isinstance(owner, Maybe | Choice):
+        return each_case(cx, lambda present: attribute(cx, present, name), owner)
+    message = f"'{kind_of(owner).__name__}' object has no attribute '{name}'"
+    return if_bound(cx, cx.usable(behaviour(cx, owner).attribute(name)), AttributeError, message)
+
+
+def is_computed(owner: Value, name: str) -> bool:
+    """Whether getting the attribute may run the user's code."""
+    kind = kind_of(owner)
+    if not is_users(kind):
+        return False
+    holder = holder_of(kind.__mro__, name)
+    found = holder and vars(holder)[name]
+    return isinstance(found, property | cached_property) or hasattr(kind, "__getattr__")
+
+
+def is_plain_attribute(owner: Value, name: str) -> bool:
+    """Whether setting it to what it already is runs no code and raises nothing."""
+    kind = kind_of(owner)
+    if kind is np.ndarray:
+        return name in ("real", "imag")
+    found = inspect.getattr_static(kind, name, None)
+    is_hooked = type(kind.__setattr__) is not type(object.__setattr__)
+    is_computed = hasattr(found, "__get__") and not isinstance(found, MemberDescriptorType)
+    return not (is_hooked or is_computed)
+
+
+def assign_attribute(cx: Trace, owner: Value, name: str, value: Value, /) -> None:
+    """As `setattr`."""
+    kind = kind_of(owner)
+    if is_generated(kind.__setattr__, "__setattr__"):
+        cx.fail(dataclasses.FrozenInstanceError, f"cannot assign to field '{name}'")
+    if is_users(kind) and (own := special(cx, owner, "__setattr__")):
+        cx.call(own, name, value)
+    else:
+        set_attribute(cx, owner, name, value)
+
+
+def set_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:
+    """As `object.__setattr__`."""
+    holder = holder_of(kind_of(owner).__mro__, name)
+    found = holder and vars(holder)[name]
+    if isinstance(found, property) and holder and is_users(holder):
+        if found.fset is None:
+            cx.fail(AttributeError, f"property '{name}' has no setter")
+        cx.call(cx.inputs.read(cx.inputs.constant(holder), reads.setter, name), owner, value)
+    elif hasattr(found, "__set__") and not isinstance(found, MemberDescriptorType):
+        cx.refuse(f"Setting `{name}` here is not supported.", "Make a new object or array.")
+    else:
+        store_attribute(cx, owner, name, value)

@@ -1,0 +1,85 @@
+"""What an object gets from its class: methods, special methods and properties."""
+
+from __future__ import annotations
+
+import inspect
+from functools import cached_property
+from types import FunctionType
+from typing import Any
+
+from ..control.branches import each_case
+from ..host import fallback
+from ..inputs import reads
+from ..inputs.parameters import Inputs
+from ..registry import Intrinsic, is_users, own_version
+from ..state import Trace
+from ..values import Binding, External, Opaque, Partial, Transformed, Value, is_object, kind_of
+from .fields import store_attribute
+
+
+def holder_of(classes: tuple[type, ...], name: str) -> type | None:
+    return next((kind for kind in classes if name in vars(kind)), None)
+
+
+def find_holder(inputs: Inputs, kind: type, name: str) -> type | None:
+    """The class that defines it. Unless that is `kind`, another could come to define it first."""
+    holder = holder_of(kind.__mro__, name)
+    if holder is not kind and holder is not object and is_users(kind):
+        inputs.read(inputs.constant(kind), reads.member_count, "__dict__")
+    return holder
+
+
+def special(cx: Trace, owner: Value, name: str) -> Value | None:
+    """A method such as `__add__`, bound, if the object has one besides those of built-in types."""
+    if version := own_version(owner, name):
+        return version
+    holder = find_holder(cx.inputs, kind_of(owner), name) if is_object(owner) else None
+    if holder is None or vars(holder)[name] is None:
+        return None
+    if is_users(holder):
+        return from_class(cx, holder, name, owner)
+    is_foreign = isinstance(owner, External | Opaque) and holder is not object
+    return host_method(owner, name) if is_foreign else None
+
+
+def from_class(cx: Trace, holder: type, name: str, owner: Value) -> Value:
+    """What `owner` gets for an attribute that the class `holder` defines."""
+    found = vars(holder)[name]
+    value = cx.inputs.read(cx.inputs.constant(holder), reads.class_attribute, name)
+    if isinstance(found, property | cached_property):
+        value = cx.call(value, owner)
+        if isinstance(found, cached_property):
+            store_attribute(cx, owner, name, value)
+    elif isinstance(found, classmethod):
+        is_class = isinstance(owner, External) and isinstance(owner.sample, type)
+        return Partial(
+            value, (owner if is_class else cx.inputs.constant(kind_of(owner)),), Binding()
+        )
+    elif isinstance(found, FunctionType | Transformed) or hasattr(found, "cache_info"):
+        return Partial(value, (owner,), Binding())
+    elif hasattr(found, "__get__") and not isinstance(found, staticmethod):
+        cx.refuse(
+            f"The descriptor `{holder.__name__}.{name}` is not supported.", "Make it a property."
+        )
+    return value
+
+
+def is_generated(function: Any, name: str) -> bool:
+    """Whether `dataclasses` wrote this method, which then has no source."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return code is not None and code.co_qualname == f"__create_fn__.<locals>.{name}"
+
+
+def on_host(cx: Trace, function: Any, /, *args: Value, **kwargs: Value) -> Value:
+    def run(*values: Value) -> Value:
+        return fallback.call_on_host(cx, function, values, kwargs)
+
+    return each_case(cx, run, *args)
+
+
+_ON_HOST = Intrinsic(on_host)
+
+
+def host_method(owner: Value, name: str) -> Value:
+    """The real method, bound, which Python is to run."""
+    return Partial(_ON_HOST, (fallback.call_method, owner, name))

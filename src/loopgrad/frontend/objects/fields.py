@@ -1,0 +1,73 @@
+"""What an instance or a module itself holds, as against its class."""
+
+from __future__ import annotations
+
+import inspect
+from types import MemberDescriptorType, ModuleType, SimpleNamespace
+
+from .. import containers
+from ..containers.contents import set_field
+from ..inputs import reads
+from ..registry import is_users
+from ..state import Retrace, Trace
+from ..values import Absent, Container, External, Field, Maybe, Opaque, Value, is_object, kind_of
+
+
+def if_bound(cx: Trace, value: Value, kind: type[Exception], message: str) -> Value:
+    """The value of a name or attribute that may have none."""
+    if value is Absent.UNBOUND or value is reads.Missing:
+        cx.fail(kind, message)
+    if isinstance(value, Maybe) and value.otherwise is Absent.UNBOUND:
+        cx.require(value.is_present, kind, message)
+        return value.value
+    return value
+
+
+def global_field(function: External, name: str) -> Field:
+    return Field(id(function.sample.__globals__), name, function, True)
+
+
+def attribute_field(owner: External, name: str) -> Field:
+    home = vars(owner.sample) if isinstance(owner.sample, ModuleType) else owner.sample
+    return Field(id(home), name, owner, False)
+
+
+def read_field(cx: Trace, place: Field) -> Value:
+    getter = reads.global_name if place.is_global else reads.own_attribute
+    return cx.heap[place] if place in cx.heap else cx.inputs.read(place.owner, getter, place.name)
+
+
+def own_attribute(cx: Trace, owner: Value, name: str) -> Value:
+    """What the instance itself holds, or Missing."""
+    if isinstance(owner, External):
+        return read_field(cx, attribute_field(owner, name))
+    held = containers.fields(cx, owner) if isinstance(owner, Container) else {}
+    return held.get(name, reads.Missing)
+
+
+def write_field(cx: Trace, place: Field, value: Value) -> None:
+    if place not in cx.inputs.initial:
+        old = read_field(cx, place)
+        if type(old) is int and place.name not in cx.inputs.symbolic:
+            cx.inputs.symbolic[place.name] = None  # a counter would compile again at each call
+            raise Retrace
+        cx.inputs.initial[place] = Absent.UNBOUND if old is reads.Missing else old
+    cx.heap[place] = value
+
+
+def store_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:
+    """Set an attribute of the instance itself."""
+    kind = kind_of(owner)
+    can_hold = is_users(kind) or kind in (SimpleNamespace, ModuleType)
+    if not (can_hold and is_object(owner)) or isinstance(owner, Opaque):
+        cx.refuse(
+            f"Setting `{name}` on a {kind.__name__} is not supported.",
+            "Keep what changes in an instance of your own class, a dict or an array.",
+        )
+    is_slot = isinstance(inspect.getattr_static(kind, name, None), MemberDescriptorType)
+    if isinstance(owner, tuple) or not (is_slot or kind.__dictoffset__):
+        cx.fail(AttributeError, f"'{kind.__name__}' object has no attribute '{name}' to set")
+    if isinstance(owner, Container):
+        set_field(cx, owner, name, value)
+    elif isinstance(owner, External):
+        write_field(cx, attribute_field(owner, name), value)

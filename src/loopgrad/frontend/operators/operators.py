@@ -1,0 +1,329 @@
+"""Python's operators, comparisons and truth test, on any values."""
+
+from __future__ import annotations
+
+import abc
+import ast
+import dataclasses
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...ir import FALSE, TRUE, Atom, Builder, CompileError
+from .. import containers, objects
+from ..arrays import memory
+from ..arrays.broadcasting import conform
+from ..arrays.conversion import as_atom, dtype_of, is_sequence
+from ..containers.columns import Column
+from ..containers.contents import contents_of, list_items, new_sequence, repeated
+from ..control.branches import branch, each_case
+from ..host.text import text
+from ..objects.classes import is_generated
+from ..registry import is_users
+from ..state import Trace, behaviour
+from ..state.behaviours import refuse_operands
+from ..values import (
+    Array,
+    Choice,
+    Container,
+    Dict,
+    External,
+    List,
+    ListOrTuple,
+    Maybe,
+    Value,
+    is_number,
+    is_object,
+    is_python_number,
+    is_static,
+    kind_of,
+    sample_of,
+    scalar,
+)
+from . import python_numbers
+from .identity import is_same
+from .ufuncs import apply_ufunc
+
+OPERATORS: dict[type[ast.AST], tuple[Callable[..., Any], np.ufunc]] = {
+    ast.Add: (operator.add, np.add),
+    ast.Sub: (operator.sub, np.subtract),
+    ast.Mult: (operator.mul, np.multiply),
+    ast.Div: (operator.truediv, np.divide),
+    ast.FloorDiv: (operator.floordiv, np.floor_divide),
+    ast.Mod: (operator.mod, np.remainder),
+    ast.Pow: (operator.pow, np.power),
+    ast.MatMult: (operator.matmul, np.matmul),
+    ast.LShift: (operator.lshift, np.left_shift),
+    ast.RShift: (operator.rshift, np.right_shift),
+    ast.BitAnd: (operator.and_, np.bitwise_and),
+    ast.BitOr: (operator.or_, np.bitwise_or),
+    ast.BitXor: (operator.xor, np.bitwise_xor),
+    ast.USub: (operator.neg, np.negative),
+    ast.UAdd: (operator.pos, np.positive),
+    ast.Invert: (operator.invert, np.invert),
+    ast.Lt: (operator.lt, np.less),
+    ast.LtE: (operator.le, np.less_equal),
+    ast.Gt: (operator.gt, np.greater),
+    ast.GtE: (operator.ge, np.greater_equal),
+    ast.Eq: (operator.eq, np.equal),
+    ast.NotEq: (operator.ne, np.not_equal),
+    ast.Call: (abs, np.absolute),
+}
+
+TWO_NANS = (
+    "A NaN is compared with a NaN in a list, tuple, set or dict, and Python takes them for equal"
+    " only if they are one object. Test for it with `np.isnan`."
+)
+
+
+def truth(cx: Trace, value: Value) -> Atom:
+    return behaviour(cx, value).truth()
+
+
+def compare(cx: Trace, kind: type[ast.AST], left: Value, right: Value) -> Value:
+    if kind in OPERATORS:
+        return operate(cx, kind, left, right)
+    is_search = kind in (ast.In, ast.NotIn)
+    if any(isinstance(x, Choice | Maybe if is_search else Choice) for x in (left, right)):
+        return each_case(cx, partial(compare, cx, kind), left, right)
+    if is_search and is_static((left, right)):
+        return cx.run_now(operator.contains, right, left) == (kind is ast.In)
+    holds = behaviour(cx, right).contains(left) if is_search else is_same(cx, left, right)
+    return _answer(cx.b, kind, holds)
+
+
+def _answer(b: Builder, kind: type[ast.AST], holds: Atom) -> Value:
+    """Of `==`, `is` or `in`, or of its opposite."""
+    is_opposite = kind in (ast.NotEq, ast.IsNot, ast.NotIn)
+    return scalar(ops.apply(b, "invert", holds) if is_opposite else holds, True)
+
+
+def operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
+    return each_case(cx, partial(_operate, cx, kind), *operands)
+
+
+def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
+    function, ufunc = OPERATORS[kind]
+    if (
+        any(map(is_object, operands))
+        and (result := _on_objects(cx, kind, operands)) is not NotImplemented
+    ):
+        return result
+    has_array = any(isinstance(x, Array) for x in operands)
+    has_sequence = any(map(is_sequence, operands))
+    has_numpy = any(is_number(x) and not is_python_number(x) for x in operands)
+    if kind is ast.BitOr and any(map(_is_class, operands)):
+        return tuple(type(None) if x is None else x for x in operands)  # as `isinstance` takes it
+    if kind in (ast.Eq, ast.NotEq) and all(kind_of(x) in (type, abc.ABCMeta) for x in operands):
+        return _answer(cx.b, kind, is_same(cx, *operands))
+    if all(map(is_static, operands)) and not (has_sequence and has_numpy):
+        return cx.run_now(function, *operands)
+    kinds = [kind_of(x) for x in operands]
+    match operands:
+        case Dict() as left, Dict() as right if kind is ast.BitOr:
+            entries = containers.fields(cx, left) | containers.fields(cx, right)
+            return containers.new(cx, dict, entries)
+        case Dict(), Dict() if kind in (ast.Eq, ast.NotEq):
+            return _answer(cx.b, kind, truth(cx, cx.call(_have_equal_entries, *operands)))
+    if kinds[0] is str and (kind in (ast.Mod, ast.Mult) or (kind is ast.Add and kinds[1] is str)):
+        return text(cx, function, *operands)
+    if any(x is None or isinstance(x, str) for x in operands):
+        are_text = all(issubclass(own, str) for own in kinds)
+        if kind in (ast.Eq, ast.NotEq) and not (has_array or are_text):
+            return kind is ast.NotEq
+        if kind not in (ast.Eq, ast.NotEq) and any(x is None for x in operands):
+            names = " and ".join(repr(kind_of(x).__name__) for x in operands)
+            cx.fail(TypeError, f"unsupported operand type(s): {names}")
+    elif kind is ast.MatMult:
+        if not has_array:
+            cx.fail(TypeError, "unsupported operand type(s) for @")
+        return cx.call(np.matmul, *operands)
+    elif all(map(is_python_number, operands)):
+        return python_numbers.operate(cx, function, ufunc, *operands)
+    elif has_array or all(map(is_number, operands)) or (has_numpy and kind is not ast.Mult):
+        # `a ** 2` is `np.square(a)`, whose type differs for bools.
+        if (
+            kind is ast.Pow
+            and isinstance(operands[0], Array)
+            and type(operands[1]) is int
+            and operands[1] == 2
+        ):
+            return apply_ufunc(cx, np.square, operands[:1])
+        return apply_ufunc(cx, ufunc, operands)
+    elif has_sequence and len(operands) == 2:
+        return _on_sequences(cx, kind, *operands)
+    refuse_operands(cx, operands)
+
+
+def _is_class(value: Value) -> bool:
+    """Or a union of classes."""
+    if isinstance(value, tuple):
+        return bool(value) and all(map(_is_class, value))
+    return isinstance(sample_of(value), type)
+
+
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+
+
+def method_name(kind: type[ast.AST]) -> str:
+    return OPERATORS[kind][0].__name__.strip("_")
+
+
+def _on_objects(cx: Trace, kind: type[ast.AST], operands: tuple[Value, ...]) -> Value:
+    """By Python's protocol. NotImplemented leaves it to the built-in types among the operands."""
+    name, left, right = method_name(kind), operands[0], operands[-1]
+    attempts = [(left, name, operands[1:]), (right, _MIRRORED.get(name, f"r{name}"), (left,))]
+    yields = hasattr(kind_of(right), "__array_priority__") or hasattr(
+        kind_of(right), "__array_ufunc__"
+    )
+    if isinstance(left, Array) and not yields and not isinstance(right, tuple):
+        refuse_operands(cx, operands)
+    ours, theirs = kind_of(left), kind_of(right)
+    if theirs is not ours and issubclass(theirs, ours):
+        reflected = [getattr(x, f"__{attempts[1][1]}__", None) for x in (ours, theirs)]
+        if name in _MIRRORED or reflected[0] is not reflected[1]:  # a subclass is asked first
+            attempts.reverse()
+    for owner, own_name, rest in attempts[: len(operands)]:
+        special_name = f"__{own_name}__"
+        holder: Any = objects.holder_of(kind_of(owner).__mro__, special_name)
+        if holder and is_generated(vars(holder)[special_name], special_name):
+            if ours is not theirs:
+                continue
+            names = [field.name for field in dataclasses.fields(holder) if field.compare]
+            return operate(cx, kind, *(tuple(cx.attribute(x, n) for n in names) for x in operands))
+        method = is_object(owner) and objects.special(cx, owner, special_name)
+        if method and (result := cx.call(method, *rest)) is not NotImplemented:
+            return result
+    if any(isinstance(x, tuple) for x in operands):
+        return NotImplemented
+    if not all(is_users(kind_of(x)) for x in operands if is_object(x)):
+        refuse_operands(cx, operands)  # its class may have a method that our stand-in lacks
+    if kind is ast.NotEq:
+        return _answer(cx.b, kind, truth(cx, _operate(cx, ast.Eq, *operands)))
+    if kind is ast.Eq:
+        return scalar(is_same(cx, left, right), True)
+    names = [repr(kind_of(x).__name__) for x in operands]
+    cx.fail(TypeError, f"unsupported operand type(s): {' and '.join(names)}")
+
+
+def _sequence_kind(x: Value) -> type | None:
+    return (list if kind_of(x) is list else tuple) if isinstance(x, ListOrTuple) else None
+
+
+def _on_sequences(cx: Trace, kind: type[ast.AST], left: Any, right: Any) -> Value:
+    kinds = [_sequence_kind(left), _sequence_kind(right)]
+    if kind is ast.Mult and not kinds[0]:
+        left, right, kinds = right, left, kinds[::-1]
+    if kind is ast.Mult and kinds[0] and is_number(right):
+        if not isinstance(left, tuple):
+            items = repeated(cx, contents_of(cx, left), right)
+            return new_sequence(cx, kinds[0], items)
+        return cx.run_now(operator.mul, tuple(left), cx.constant(right, "A tuple's length"))
+    elif kind is ast.Add and kinds[0] and kinds[0] is kinds[1]:
+        both = containers.joined(cx, containers.held_by(cx, left), containers.held_by(cx, right))
+        return new_sequence(cx, kinds[0], both)
+    elif kind in (ast.Eq, ast.NotEq) and all(kinds):
+        ours, theirs = containers.held_by(cx, left), containers.held_by(cx, right)
+        if kinds[0] is not kinds[1]:
+            same: Atom = FALSE
+        elif isinstance(ours, Column) or isinstance(theirs, Column):
+            pair = (left, right) if isinstance(theirs, Column) else (right, left)
+            same = truth(cx, cx.call(_have_equal_items, *pair))
+        else:
+            pairs = list(zip(ours, theirs, strict=False))
+            same = all_equal(cx, pairs) if len(ours) == len(theirs) else FALSE
+        return _answer(cx.b, kind, same)
+    elif kind in (ast.Lt, ast.LtE, ast.Gt, ast.GtE) and kinds[0] and kinds[0] is kinds[1]:
+        return _ordered(cx, kind, list_items(cx, left), list_items(cx, right))
+    elif is_number(left) or is_number(right):
+        if kind in (ast.Eq, ast.NotEq):
+            return kind is ast.NotEq
+        cx.fail(TypeError, "unsupported operand type(s): a number and a list or tuple")
+    else:
+        refuse_operands(cx, (left, right))
+
+
+def _have_equal_items(items: Any, packed: Any) -> Any:
+    return len(items) == len(packed) and all((x,) == (packed[i],) for i, x in enumerate(items))
+
+
+def _have_equal_entries(ours: Any, theirs: Any) -> Any:
+    if len(ours) != len(theirs):
+        return False
+    return all(key in theirs and (x,) == (theirs[key],) for key, x in ours.items())
+
+
+def _ordered(cx: Trace, kind: type[ast.AST], ours: tuple, theirs: tuple) -> Value:
+    """The first items that differ decide."""
+    if not (ours and theirs):
+        return OPERATORS[kind][0](len(ours), len(theirs))
+    return branch(
+        cx,
+        all_equal(cx, [(ours[0], theirs[0])]),
+        lambda: _ordered(cx, kind, ours[1:], theirs[1:]),
+        lambda: operate(cx, kind, ours[0], theirs[0]),
+    )
+
+
+def all_equal(cx: Trace, pairs: list[tuple[Value, Value]]) -> Atom:
+    """As Python compares the items of containers, where each equals itself."""
+    same: Atom = TRUE
+    for x, y in pairs:
+        if x is y and (is_static(x) or isinstance(x, Container | External)):
+            continue
+        if isinstance(x, Maybe) or isinstance(y, Maybe):
+            equal = each_case(cx, lambda *pair: scalar(all_equal(cx, [pair]), True), x, y)
+            same = ops.apply(cx.b, "bitwise_and", same, as_atom(cx, equal))
+            continue
+        if is_number(x) and is_number(y) and all(dtype_of(cx, z).kind in "fc" for z in (x, y)):
+            ours, theirs = (ops.Term(cx.b, as_atom(cx, z)) for z in (x, y))
+            is_told = ~ops.Term(cx.b, same) | ours.equal(ours) | theirs.equal(theirs)
+            cx.require(is_told.atom, CompileError, TWO_NANS)
+        if isinstance(x, Array) or isinstance(y, Array):
+            cx.refuse(
+                "Lists or tuples that hold arrays cannot be compared.", "Use `np.array_equal`."
+            )
+        same = ops.apply(cx.b, "bitwise_and", same, truth(cx, operate(cx, ast.Eq, x, y)))
+    return same
+
+
+def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Value) -> Value:
+    def apply(target: Value, operand: Value) -> Value:
+        if isinstance(target, Array) and kind is ast.MatMult:
+            product = as_atom(cx, cx.call(np.matmul, target, operand))
+            product = conform(cx, product, target.shape, "`@=` would change the array's shape")
+            return apply_ufunc(cx, np.positive, [memory.new_array(cx, product)], out=target)
+        if isinstance(target, Array):
+            return apply_ufunc(cx, OPERATORS[kind][1], (target, operand), out=target)
+        if is_object(target) and (
+            method := objects.special(cx, target, f"__i{method_name(kind)}__")
+        ):
+            result = cx.call(method, operand)
+            return _operate(cx, kind, target, operand) if result is NotImplemented else result
+        if isinstance(target, Dict) and kind is ast.BitOr:
+            cx.call(cx.attribute(target, "update"), operand)
+            return target
+        if isinstance(target, List) and not _takes_over(kind, operand):
+            if kind is ast.Add:
+                cx.call(cx.attribute(target, "extend"), operand)
+            else:
+                containers.store(cx, target, cx.load(_operate(cx, kind, target, operand)))
+            return target
+        return _operate(cx, kind, target, operand)
+
+    return each_case(cx, apply, target, operand)
+
+
+def _takes_over(kind: type[ast.AST], operand: Value) -> bool:
+    """Python asks for `operand.__radd__` before a list's own `+=`, so an array makes an array."""
+    if is_number(operand):
+        return kind is ast.Add and not is_python_number(operand)
+    return isinstance(operand, Array) or (
+        is_object(operand)
+        and hasattr(kind_of(operand), f"__r{method_name(kind)}__")
+        and not isinstance(operand, tuple)
+    )

@@ -1,0 +1,4 @@
+"""What leaves a call: its result, and its changes to the caller's objects.
+
+Read `results.py` first.
+"""

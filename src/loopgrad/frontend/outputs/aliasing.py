@@ -1,0 +1,116 @@
+"""Refuses a call that reaches one of the caller's objects in two ways that it cannot connect."""
+
+from __future__ import annotations
+
+from types import FunctionType
+from typing import Any
+
+from ...ir import CompileError, Location
+from ..inputs import reads
+from ..inputs.parameters import Inputs
+from ..inputs.signatures import Tag
+from ..state import Trace
+from ..state.recipes import Recipe, Run
+from ..values import External, Field, List, Pool, kind_of
+
+
+def checks(cx: Trace, changed: list[Any]) -> list[Recipe | None]:
+    """What to test at the end of each call. `changed` has the caller's places that it writes."""
+    _refuse_stale_objects(cx, changed)
+    _refuse_stale_reads(cx.inputs, cx.log.changed_on_host)
+    tests = (_stale_list_check, _namespace_check)
+    return [*(test(cx.inputs, changed) for test in tests), _identity_check(cx.inputs)]
+
+
+def _refuse_stale_reads(inputs: Inputs, on_host: dict[int, tuple[str, Location | None]]) -> None:
+    """What compiled code reads from an object, it reads before the call begins."""
+    for read in inputs.reads if on_host else ():
+        is_data = (
+            read.getter not in (reads.address_of, reads.length) and read.key[0] is not Tag.EXTERNAL
+        )
+        if is_data and read.leaf in on_host:
+            name, location = on_host[read.leaf]
+            problem = f"`{name}` may change an object that compiled code reads too."
+            raise CompileError(problem, "Change it outside the compiled function.", location)
+
+
+def _refuse_stale_objects(cx: Trace, changed: list[Any]) -> None:
+    """An object in a long list that the caller gave may be known in another way too."""
+    inputs = cx.inputs
+    places = [*inputs.initial, *(External(0, x) for x in inputs.leaves.values)]
+    for pool in (x for x in inputs.initial if isinstance(x, Pool) and x.originals is not None):
+        others = [
+            x
+            for x in places
+            if x != pool and _class_of(x) is pool.kind and getattr(x, "originals", 0) is not None
+        ]
+        if any(x in changed for x in others) or (others and pool in changed):
+            cx.refuse(
+                f"A {pool.kind.__name__} is changed, and may be both in a long list and"
+                " outside it.",
+                "Reach it only through the list.",
+            )
+
+
+def _stale_list_check(inputs: Inputs, changed: list[Any]) -> Recipe | None:
+    """A list that is changed must not be one of those that a long list had a copy of."""
+    own = [inputs.leaf_of[x] for x in changed if isinstance(x, List)]
+    rows = [x for x in inputs.originals if type(inputs.leaves.values[x].items[0]) is list]
+
+    def check(run: Run) -> None:
+        leaves = run.leaves
+        copied = {id(row) for leaf in rows for row in leaves[leaf].items}
+        if any(id(leaves[leaf]) in copied for leaf in own):
+            raise CompileError(
+                "A list is changed, and is both in a long list and outside it.",
+                "Reach it only through the list.",
+            )
+
+    return check if own and rows else None
+
+
+def _namespace_check(inputs: Inputs, changed: list[Any]) -> Recipe | None:
+    """If a dict is the `__dict__` of an object, or holds globals, neither may be changed."""
+    written = {x.owner.leaf if isinstance(x, Field) else inputs.leaf_of.get(x) for x in changed}
+    dicts = [leaf for leaf, x in enumerate(inputs.leaves.values) if type(x) is dict]
+    owners = [
+        (leaf, "__globals__" if type(x) is FunctionType else "__dict__")
+        for leaf, x in enumerate(inputs.leaves.values)
+        if dicts and hasattr(x, "__dict__")
+    ]
+    pairs = [(own, *owner) for own in dicts for owner in owners if {own, owner[0]} & written]
+
+    def check(run: Run) -> None:
+        leaves = run.leaves
+        if any(getattr(leaves[owner], name) is leaves[own] for own, owner, name in pairs):
+            raise CompileError(
+                "An object and its own `__dict__` are both used, and one is changed.",
+                "Pass only one of them, or a copy of the dict.",
+            )
+
+    return check if pairs else None
+
+
+def _identity_check(inputs: Inputs) -> Recipe | None:
+    lists = inputs.originals
+
+    def check(run: Run) -> None:
+        leaves = run.leaves
+        seen = set(map(id, leaves))
+        for own in (set(map(id, leaves[leaf].items)) for leaf in lists):
+            if seen & own:
+                raise CompileError(
+                    "`is` compares arrays, and one is both in a long list and outside it.",
+                    "Compare positions in the list.",
+                )
+            seen |= own
+
+    return check if inputs.compares_given_items else None
+
+
+def _class_of(place: Any) -> type:
+    return (
+        place.kind
+        if isinstance(place, Pool)
+        else kind_of(place.owner if isinstance(place, Field) else place)
+    )

@@ -1,0 +1,282 @@
+"""Plans how the program's results become the call's, and its changes to its arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...ir import CompileError
+from ..arrays import memory, wide_ints
+from ..containers.columns import Arrays, Column, Records
+from ..host.materialising import Materialiser, refill
+from ..inputs.long_lists import NO_IDENTITY, original
+from ..inputs.parameters import Inputs
+from ..state import Trace
+from ..state.context import Heap
+from ..state.recipes import Applied, Converted, Leaf, Once, Plan, Recipe, Run
+from ..values import (
+    Absent,
+    Array,
+    Cell,
+    Choice,
+    Conflict,
+    Container,
+    External,
+    Field,
+    Iterator_,
+    Maybe,
+    Overlap,
+    Partial,
+    Pool,
+    Pooled,
+    Transformation,
+    Transformed,
+    Value,
+    kind_of,
+)
+from . import aliasing
+
+_MAY_SHARE = CompileError(
+    "Whether the result shares memory with an argument, or with another result, is decided only at"
+    " run time.",
+    "Return a `.copy()` of it.",
+)
+
+Wrap = Callable[[Transformation, tuple], Any]
+
+
+def changed_places(inputs: Inputs, heap: Heap, before: Heap | None = None) -> list[Any]:
+    """What now holds something else, of the caller's places and those of an earlier heap."""
+    earlier = inputs.initial | before if before else inputs.initial
+    if earlier.keys().isdisjoint(heap.keys()):
+        return []
+    return [
+        place
+        for place, old in earlier.items()
+        if heap.get(place, old) is not old
+        and not isinstance(place, str | Iterator_)
+        # A pool that starts empty matters only if something that is seen refers to it.
+        and not (isinstance(place, Pool) and old == ())
+        # A read of a variable that may be unbound leaves it bound.
+        and not (isinstance(old, Maybe) and heap[place] is old.value)
+    ]
+
+
+class Outputs(Materialiser):
+    """Unlike a host call, the caller gets its own objects back, and one object for each of ours."""
+
+    def __init__(self, cx: Trace, result: Value, wrap: Wrap, changed: list[Any]) -> None:
+        super().__init__(cx)
+        self.wrap, self._leaf_of = wrap, cx.inputs.leaf_of
+        # The results that overwrite arguments, and the leaves that they overwrite.
+        self.writes: dict[int, int] = {}
+        self._recipes: dict[Any, Recipe] = {}
+        self._views: dict[Cell, set[Array]] = {}
+        self._seen: set[Any] = set()
+        checks = aliasing.checks(cx, changed)
+        records = (x for x in changed if not isinstance(x, Cell))
+        self._survey((result, *(x if isinstance(x, Container) else cx.load(x) for x in records)))
+        updates = [*checks, *map(self._update, changed)]
+        self.plan = Plan([update for update in updates if update], self.recipe(result))
+
+    @property
+    def places(self) -> list[Any]:
+        """What compiled code has made, and this hands over."""
+        return [x for x in (*self._seen, *self._views) if x not in self._leaf_of]
+
+    def _survey(self, x: Any) -> None:
+        """Find all that is handed over, since that decides which arrays must share memory."""
+        match x:
+            case Array():
+                self._views.setdefault(x.cell, set()).add(x)
+            case Container() | Pool() if x not in self._seen:
+                self._seen.add(x)
+                self._survey(self.cx.load(x))
+                self._survey(isinstance(x, Pool) and self.cx.load(x.items))
+            case tuple() | dict():
+                for item in x.values() if isinstance(x, dict) else x:
+                    self._survey(item)
+            case Transformed():
+                self._survey(x.parts)
+            case Maybe() | Choice() | Partial() | Pooled() | Column():
+                self._survey(vars(x))
+
+    def _once(self, key: Any, plan: Callable[[Any], Recipe]) -> Recipe:
+        if key not in self._recipes:
+            make = plan(key)
+            self._recipes[key] = Once(len(self._recipes), make)
+        return self._recipes[key]
+
+    # Changes to the caller's objects.
+
+    def _update(self, place: Cell | Container | Field | Pool) -> Recipe | None:
+        if isinstance(place, Field | Pool):
+            return self._set(place) if isinstance(place, Field) else self.pool(place)
+        leaf = self._leaf_of[place]
+        if isinstance(place, Cell):
+            self.writes[self.slot(memory.contents(self.cx, place))] = leaf
+            return None
+        contents = self.contents(place)
+        return lambda run: refill(run.leaves[leaf], contents(run))
+
+    def _set(self, place: Field) -> Recipe:
+        value = self.recipe(self.cx.load(place))
+        leaf, name, is_global = place.owner.leaf, place.name, place.is_global
+
+        def update(run: Run) -> None:
+            if not is_global:
+                refill(run.leaves[leaf], {name: value(run)})
+            elif (new := value(run)) is not Absent.UNBOUND:
+                run.leaves[leaf].__globals__[name] = new
+
+        return update
+
+    # What differs from a host call.
+
+    def recipe(self, value: Value) -> Recipe:
+        if isinstance(value, wide_ints.Wide) and not wide_ints.is_large(value):
+            return Converted(int, self.slot(value.atom))
+        return Leaf(value.leaf) if isinstance(value, External) else super().recipe(value)
+
+    def other(self, value: Value) -> Recipe:
+        if isinstance(value, Transformed):
+            return Applied(partial(self.wrap, value.transformation), self.recipe((value.parts,)))
+        self.cx.refuse(
+            f"A {kind_of(value).__name__} made in compiled code cannot be returned from it.",
+            "Return arrays and numbers, in tuples, lists, dicts or objects.",
+        )
+
+    def container(self, container: Container) -> Recipe:
+        return self._once(container, self._container)
+
+    def _container(self, container: Container) -> Recipe:
+        if (leaf := self._leaf_of.get(container)) is not None:
+            return Leaf(leaf)
+        if isinstance(held := self.cx.load(container), Pooled):
+            slot, objects = self.slot(held.index), self.pool(held.pool)
+            return lambda run: objects(run)[run.values[slot]]
+        new = super().container(container)
+        if not container.is_frozen:
+            return self._unless_same(container, self._container, new)
+        identity = self.slot(container.identity)
+        return self._unless_same(
+            container, self._container, lambda run: _one_for(run.values[identity], new(run), run)
+        )
+
+    def _unless_same(self, own: Any, plan: Callable[[Any], Recipe], new: Recipe) -> Recipe:
+        """An argument or an earlier result, if it turns out to be the very same, or else `new`."""
+        equal = partial(ops.apply, self.cx.b, "equal", own.identity)
+        candidates = [
+            (self.slot(equal(other.identity)), self._once(other, plan))
+            for other, overlap in own.aliases.items()
+            if overlap is not Overlap.ITEM and (other in self._leaf_of or other in self._recipes)
+        ]
+        if not candidates:
+            return new
+        return lambda run: next((x for flag, x in candidates if run.values[flag]), new)(run)
+
+    def pool(self, pool: Pool) -> Recipe:
+        return self._once(pool, self._objects)
+
+    def _objects(self, pool: Pool) -> Recipe:
+        """The caller's own objects are brought up to date."""
+        if (leaf := pool.originals) is None:
+            return super().pool(pool)
+        if self.cx.load(pool) is self.cx.inputs.initial[pool]:
+            return lambda run: run.leaves[leaf].items
+        new = super().pool(pool)
+
+        def make(run: Run) -> list[Any]:
+            objects, own = new(run), run.leaves[leaf].items
+            for target, source in zip(own, objects, strict=False):
+                refill(target, source if isinstance(source, dict) else vars(source))
+            return [*own, *objects[len(own) :]]
+
+        return make
+
+    def identifier(self, column: Records | Arrays) -> Callable[[int, Any, Run], Any]:
+        if isinstance(column, Records):
+            return _one_for
+        home = column.elements.cell
+        self._refuse_partial_sharing(home)
+        if column.has_views:
+            return partial(_only_view, len(self.atoms))
+        candidates = [
+            (self.slot(other.identity), self._once(other, self._cell))
+            for other, overlap in home.aliases.items()
+            if overlap is Overlap.ITEM and self._is_visible(other) and not other.holds_items
+        ]
+
+        def known(identity: int, item: Any, run: Run) -> Any:
+            for slot, make in candidates:
+                if run.values[slot] == identity:
+                    return make(run)
+            return _one_for(identity, item, run)
+
+        return known
+
+    # Arrays.
+
+    def _refuse_partial_sharing(self, cell: Cell) -> None:
+        for other, overlap in cell.aliases.items():
+            if self._is_visible(other) and overlap is Overlap.PART:
+                self.cx.usable(Conflict(_MAY_SHARE, cell.causes | other.causes))
+
+    def _is_visible(self, cell: Cell) -> bool:
+        return cell in self._views or cell in self._leaf_of
+
+    def array(self, array: Array) -> Recipe:
+        return self._once(array, self._array)
+
+    def _array(self, array: Array) -> Recipe:
+        cell = array.cell
+        is_alone = len(self._views[cell]) == 1 and not any(map(self._is_visible, cell.aliases))
+        is_plain = all(step.is_writeable for step in array.view)
+        if is_alone and is_plain and cell not in self._leaf_of:
+            return Converted(np.asarray, self.slot(memory.read(self.cx, array)))
+        base = self._once(cell, self._cell)
+        steps = [step.with_sizes(lambda size, _: self.slot(size)) for step in array.view]
+
+        def view(run: Run) -> np.ndarray:
+            x = base(run)
+            for step in steps:
+                x = step.with_sizes(lambda slot, _: int(run.values[slot])).on_numpy(x)  # type: ignore[call-overload]
+            return x
+
+        return view if steps else base
+
+    def _cell(self, cell: Cell) -> Recipe:
+        if (leaf := self._leaf_of.get(cell)) is not None:
+            is_numpy = isinstance(self.cx.inputs.leaves.values[leaf], np.ndarray)
+            return Leaf(leaf) if is_numpy else lambda run: np.asarray(run.leaves[leaf])
+        self._refuse_partial_sharing(cell)
+        new = Converted(np.asarray, self.slot(memory.contents(self.cx, cell)))
+        if Overlap.ITEM not in cell.aliases.values():
+            return self._unless_same(cell, self._cell, new)
+        identity = self.slot(cell.identity)
+
+        def item(run: Run) -> np.ndarray:
+            own = original(int(run.values[identity]), run.leaves)
+            return new(run) if own is None else own
+
+        return self._unless_same(cell, self._cell, item)
+
+
+def _one_for(identity: int, item: Any, run: Run) -> Any:
+    """The caller's own array or list of this identity, or else the first that is made for it."""
+    own = original(int(identity), run.leaves)
+    if own is not None or identity == NO_IDENTITY:
+        return item if own is None else own
+    return run.made.setdefault(("item", identity), item)
+
+
+def _only_view(column: int, identity: int, item: Any, run: Run) -> Any:
+    if run.made.setdefault(("view", column, identity), item) is not item:
+        raise CompileError(
+            "A returned list holds several views of one array.", "Append a `.copy()` of each."
+        )
+    return item

@@ -1,0 +1,143 @@
+"""What Python's operations do to one kind of value.
+
+Each kind has a subclass in `kinds/`, and `behaviour(cx, value)` finds it. What a subclass leaves
+out is refused, so a new kind starts empty and never gives a wrong answer.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import singledispatch
+from typing import Any, Generic, NoReturn, Protocol, TypeVar, cast
+
+import numpy as np
+
+from ...ir import Atom
+from .. import registry
+from ..inputs import reads
+from ..registry import own_version
+from ..values import Generate, Items, Staged, Value, kind_of, scalar
+from .recipes import Recipe, RecipeWriter
+from .trace import Trace
+
+V = TypeVar("V")
+B = TypeVar("B", bound="type[Behaviour]")
+
+
+class Merger(Protocol):
+    """Makes one of what the sides of a join hold. None stands for an atom that does not matter."""
+
+    def atom(self, atoms: Sequence[Atom | None]) -> Atom: ...
+    def value(self, values: Sequence[Value]) -> Value: ...
+
+
+class Behaviour(Generic[V]):
+    def __init__(self, cx: Trace, value: V) -> None:
+        self.cx, self.value = cx, value
+        self.kind = kind_of(cast(Value, value))
+
+    def attribute(self, name: str) -> Value:
+        """Or Missing. The library's properties and methods come before all else."""
+        value = cast(Value, self.value)
+        if name == "__class__":
+            return self.cx.call(type, value)
+        for kind in self.kind.__mro__:
+            if getter := registry.PROPERTIES.get((kind, name)):
+                return getter.run(self.cx, value)
+        return own_version(value, name) or self.other_attribute(name)
+
+    def other_attribute(self, name: str) -> Value:
+        if hasattr(self.kind, name) or self.kind.__module__.startswith("loopgrad"):
+            self.refuse_attribute(name)
+        return reads.Missing
+
+    def refuse_attribute(self, name: str) -> NoReturn:
+        self.cx.refuse(
+            f"`{self.kind.__name__}.{name}` is not supported.",
+            "Write it with the functions in loopgrad's docs/functions.md, or use `lg.callback`.",
+        )
+
+    def get_item(self, index: Value) -> Value:
+        self.cx.refuse(
+            f"Indexing a {self.kind.__name__} is not supported.", "Make it an array or a list."
+        )
+
+    def set_item(self, index: Value, item: Value) -> None:
+        self.cx.refuse(f"Writing into a {self.kind.__name__} is not supported.", "Use an array.")
+
+    def delete_item(self, index: Value) -> None:
+        self.cx.refuse(
+            "`del` is not supported in compiled code.", "Move it out of the compiled function."
+        )
+
+    def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
+        refuse_call(self.cx, self.kind.__name__)
+
+    def truth(self) -> Atom:
+        refuse_operands(self.cx, (cast(Value, self.value),))
+
+    def contains(self, item: Value) -> Atom:
+        refuse_operands(self.cx, (item, cast(Value, self.value)))
+
+    def length(self) -> Value:
+        return scalar(self.items().length, True)
+
+    def items(self) -> Items:
+        self.cx.refuse(
+            f"A loop over a {self.kind.__name__} is not supported.", "Make it a list or an array."
+        )
+
+    def iterate(self) -> Items | Generate:
+        """What a loop runs over, which may use the value up."""
+        return self.items()
+
+    def as_atom(self, dtype: np.dtype | None) -> Atom:
+        """The contents of `np.asarray(value, dtype)`."""
+        self.cx.refuse(
+            f"A value of type {self.kind.__name__} cannot be used as an array or a number.",
+            "Convert it to a real NumPy array outside the compiled function.",
+        )
+
+    def recipe(self, writer: RecipeWriter) -> Recipe | None:
+        """How to make the real object, for the caller or for a host call. None if it cannot be."""
+        return None
+
+    def join(self, sides: Sequence[V | None], merger: Merger) -> Value:
+        """One value for these, which differ. None if there is none, or for a side that has none."""
+        return None
+
+    def fail(self, complaint: str) -> NoReturn:
+        """With the TypeError that Python has for what this class lacks."""
+        self.cx.fail(TypeError, f"'{self.kind.__name__}' object {complaint}")
+
+
+_by_class: Any = singledispatch(Behaviour)
+_by_class.register(Staged, Behaviour)
+
+
+def behaviour_of(*classes: type) -> Callable[[B], B]:
+    """Registers a Behaviour for the values of these classes, and of their subclasses."""
+
+    def register(subclass: B) -> B:
+        for kind in classes:
+            _by_class.register(kind, subclass)
+        return subclass
+
+    return register
+
+
+def behaviour(cx: Trace, value: Value) -> Behaviour:
+    return _by_class.dispatch(type(value))(cx, cx.usable(value))
+
+
+def refuse_call(cx: Trace, name: str) -> NoReturn:
+    cx.refuse(
+        f"`{name}` is not supported in compiled code.",
+        "Call it outside the compiled function and pass its result in, or call it through"
+        " `lg.callback`.",
+    )
+
+
+def refuse_operands(cx: Trace, operands: tuple[Value, ...]) -> NoReturn:
+    names = " and ".join(kind_of(x).__name__ for x in operands)
+    cx.refuse(f"This operator is not supported for {names}.", "Use it on arrays or numbers.")

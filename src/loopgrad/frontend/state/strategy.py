@@ -1,0 +1,65 @@
+"""How to trace each loop, call and list, as far as that can be learned only by trying.
+
+Note [Retracing]
+Whether a loop must be unrolled, or a call left to Python, shows only partway through tracing it.
+The finding goes in the Strategy, and Retrace unwinds to that loop or call, which alone is traced
+again: see `retrying`. What shows only later, such as a read of a variable that a join lost, needs a
+new trace of the whole function. So does holding lists in another way, which changes the arguments.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...ir import ZERO, CompileError, Var
+
+
+class Retrace(Exception):
+    """The strategy has changed for these loops or calls. With none, it has for the function."""
+
+    def __init__(self, *sites: Any) -> None:
+        self.sites = set(sites)
+
+
+class Restart(CompileError):
+    """The call has met a rare case, and must start again in a version that provides for it.
+
+    Providing for one costs time, so only a program that cannot start again does so at once.
+    """
+
+
+@dataclass
+class Strategy:
+    """What earlier attempts found necessary, by place in the source."""
+
+    # Branches to settle from the arguments, under a guard, and loops whose first trip to peel.
+    decided: set[Any] = field(default_factory=set)
+    unrolled: set[Any] = field(default_factory=set)
+    # Loops over short containers that cost too much unrolled.
+    rolled: set[Any] = field(default_factory=set)
+    # Loops over a list that changes its length meanwhile, as the queue of a search does.
+    chasing: set[Any] = field(default_factory=set)
+    # Calls of NumPy or SciPy to make on the host, and why they did not compile.
+    hosted: dict[Any, CompileError | None] = field(default_factory=dict)
+    # Whether to keep each item of a list a value of its own wherever that can be done.
+    avoids_packing: bool = False
+    has_packed: bool = False
+    # Whether the lists in packed lists may change, which makes them slower.
+    pools_lists: bool = False
+    has_nested_lists: bool = False
+    # The rare cases that it provides for.
+    provisions: set[str] = field(default_factory=set)
+    can_restart: bool = True
+    # Where the count of values made starts. It runs on through every trace of one strategy.
+    first_serial: int = field(default_factory=lambda: Var(ZERO.type).serial)
+    # Once compilation has failed: every refusal found so far, by its place.
+    blockers: dict[Any, CompileError] | None = None
+
+    def values_made(self) -> int:
+        return Var(ZERO.type).serial - self.first_serial
+
+    def report(self, error: CompileError) -> None:
+        assert self.blockers is not None
+        place = error.location and (error.location.file, error.location.line)
+        self.blockers.setdefault(place, error)

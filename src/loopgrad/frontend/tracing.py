@@ -1,0 +1,171 @@
+"""Traces a call from its start to its end, in each way that may succeed."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from .. import ops
+from ..ir import (
+    FALSE,
+    Backend,
+    Block,
+    CompileError,
+    Fault,
+    Location,
+    Program,
+    Size,
+    Var,
+    reporting_faults,
+)
+from ..passes.evaluation import Guard
+from . import interp, kinds  # noqa: F401  (the kinds register themselves)
+from .arrays.wide_ints import Unlikely, Wide, Word
+from .containers.given_lists import open_packed_lists
+from .host.notices import warn_once
+from .inputs.parameters import RARE_CASES, Inputs, Symbolic
+from .inputs.signatures import Key, Leaves, Read, essence
+from .outputs.results import Outputs, Wrap, changed_places
+from .outputs.wills import Wills
+from .state import Raised, Retrace, Trace
+from .state.context import Notice
+from .state.recipes import Plan
+from .state.strategy import Restart, Strategy
+from .state.trace import TextIsRead
+
+
+@dataclass
+class Traced:
+    """A function's IR, and the calls for which it is right."""
+
+    program: Program
+    # Where each parameter comes from: a leaf, or an array's number and one of its axes.
+    params: dict[Var, int | tuple[int, int]]
+    shapes: list[tuple[Size, ...]]
+    reads: list[Read]
+    guards: list[Guard]
+    # The objects that keys name by their ids, which must not be given to others.
+    essences: list[Any]
+    # The leaves that hold arrays of which the program has copies.
+    originals: list[int]
+    make_result: Plan
+    # The functions that are called through Python, of which the user has been warned.
+    host_calls: dict[str, Location | None]
+    notices: list[Notice]
+
+    def with_reads(self, arguments: Leaves) -> Leaves:
+        """The leaves of the traced call's arguments, and then of all that it read."""
+        leaves = arguments.copy()
+        for read in self.reads:
+            leaves.add(read.value(leaves), read.fixed)
+        return leaves
+
+
+def trace_call(
+    name: str, key: Key, leaves: Leaves, symbolic: Symbolic, backend: Backend, wrap: Wrap
+) -> Traced:
+    """`key` and `leaves` are from `describe_call`.
+
+    `wrap` makes a callable of a transformed function that the traced one returns.
+    """
+
+    def attempt(strategy: Strategy) -> Traced:
+        while True:
+            cx = Trace(Inputs(leaves.copy(), symbolic), strategy, backend, interp)
+            if not (outputs := _run(cx, key, wrap)):
+                continue
+            if not (needed := _needed_provisions(cx.b.scope.finish(()), outputs)):
+                return _finish(name, cx, outputs)
+            strategy.provisions, strategy.can_restart = strategy.provisions | needed, False
+
+    def fresh(**options: Any) -> Strategy:
+        return Strategy(provisions=symbolic.keys() & RARE_CASES, **options)
+
+    strategy = fresh()
+    try:
+        return attempt(strategy)
+    except Fault:
+        raise
+    except CompileError as error:
+        first = error
+    others = {"pools_lists": strategy.has_nested_lists, "avoids_packing": strategy.has_packed}
+    for option in filter(others.get, others):
+        try:
+            return attempt(fresh(**{option: True}))
+        except Fault:
+            raise
+        except CompileError:
+            pass
+    blockers: dict[Any, CompileError] = {}
+    strategy = replace(strategy, blockers=blockers, first_serial=Strategy().first_serial)
+    strategy.report(first)
+    with suppress(CompileError):  # whatever it finds, it does not get to the end
+        attempt(strategy)
+    first.others = [error for error in blockers.values() if error is not first]
+    raise first
+
+
+def _needed_provisions(body: Block, outputs: Outputs) -> set[str]:
+    """The rare cases on meeting which the call could not simply be started again."""
+    failures = (op.param for op in body.walk() if op.primitive is ops.CHECK)
+    cases = {failure.message for failure in failures if failure.kind is Restart}
+    if not cases or (not (outputs.writes or ops.named_axes(body)) and ops.is_repeatable(body)):
+        return set()
+    for case in cases:
+        if isinstance(case, Unlikely):
+            case.is_final = True
+    return {case for case in cases if isinstance(case, str)}
+
+
+def _reads_texts(body: Block, texts: set[Var]) -> bool:
+    """Whether a string that the key leaves open does more than reach a message or the caller."""
+    return bool(texts) and any(
+        not texts.isdisjoint((*op.operands, *(x for arm in op.regions for x in arm.results)))
+        for op in body.walk()
+        if op.results
+    )
+
+
+def _finish(name: str, cx: Trace, outputs: Outputs) -> Traced:
+    if _reads_texts(cx.b.scope.finish(()), cx.inputs.texts):
+        raise TextIsRead
+    if cx.strategy.blockers is None:
+        warn_once(cx.log.host_calls if cx.backend.calls_python else {}, cx.log.notices)
+    inputs = cx.inputs
+    position = {place: number for number, place in enumerate(inputs.params.values())}
+    writes = {result: position[leaf] for result, leaf in outputs.writes.items()}
+    program = Program(name, cx.b.scope.finish(outputs.atoms, list(inputs.params)), writes)
+    guards = list(cx.guards.values())
+    essences = list(map(essence, inputs.leaves.values))
+    return Traced(
+        program,
+        inputs.params,
+        inputs.shapes,
+        inputs.reads,
+        guards,
+        essences,
+        inputs.originals,
+        outputs.plan,
+        cx.log.host_calls,
+        cx.log.notices,
+    )
+
+
+def _run(cx: Trace, key: Key, wrap: Wrap) -> Outputs | None:
+    """None if the strategy has changed, and the call must be traced again."""
+    callee, given, named = key
+    with reporting_faults(lambda: cx.b.location), suppress(Retrace):
+        cx.inputs.settle, cx.wills = partial(open_packed_lists, cx), Wills(cx, wrap)
+        cx.inputs.unsigned = lambda low: Wide(cx, Word(ops.Term(cx.b, low), ops.Term(cx.b, FALSE)))
+        function = cx.inputs.value(callee)
+        args = [cx.inputs.value(item) for item in given]
+        kwargs = {name: cx.inputs.value(item, name) for name, item in named}
+        cx.inputs.end_arguments()
+        try:
+            result = cx.call(function, *args, **kwargs)
+        except Raised:
+            cx.heap, result = {}, None
+        return Outputs(cx, result, wrap, changed_places(cx.inputs, cx.heap))
+    return None
