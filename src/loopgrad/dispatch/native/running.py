@@ -118,7 +118,8 @@ class Run:
             case recipes.Tupled():
                 return recipe.kind is tuple and all(map(self._is_plain, recipe.items))
             case recipes.Converted(convert, slot):
-                dtype, rank = self.binary.results[slot].dtype, self.binary.results[slot].rank
+                result = self.interface.results[slot]
+                dtype, rank = result.dtype, result.rank
                 if rank:
                     return convert is np.asarray
                 return convert is dtype.type or (convert, dtype) in PYTHON_DTYPES.items()
