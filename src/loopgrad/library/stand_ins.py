@@ -12,7 +12,7 @@ from ..frontend import containers
 from ..frontend.objects.classes import host_method
 from ..frontend.registry import F, helper, intrinsic, written_in_numpy
 from ..frontend.state import Trace
-from ..frontend.values import Opaque, Value
+from ..frontend.values import Opaque, Value, kind_of
 
 
 @helper
@@ -47,3 +47,9 @@ def on_host(cx: Trace, owner: Value, name: str, /, *args: Value, **kwargs: Value
 def is_opaque(cx: Trace, owner: Value) -> bool:
     """Whether a host call made it, so that its options are not known at compile time."""
     return isinstance(owner, Opaque)
+
+
+@helper
+def is_from(cx: Trace, value: Value, package: str) -> bool:
+    """Whether its class is one of that package's."""
+    return kind_of(value).__module__.startswith(f"{package}.")

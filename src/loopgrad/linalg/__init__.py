@@ -1,7 +1,7 @@
 """Linear algebra: `lg.linalg` itself, and `np.linalg` and `scipy.linalg` for compiled code.
 
 `kernels/` finds the values. The modules beside it add derivatives, and then each interface's
-arguments, dtypes and exceptions.
+arguments, dtypes and exceptions. Read `factors.py` first.
 """
 
 from .numpy import functions, norms, products

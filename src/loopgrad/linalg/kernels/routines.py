@@ -17,7 +17,7 @@ from ...frontend.state import Trace
 from ...frontend.values import Value
 from ...library.arguments import indices_argument
 from . import elimination, householder, jacobi, lapack, qdwh, spectra
-from .basics import adjoint, hermitian_part
+from .basics import adjoint, hermitian_part, normalised
 from .choice import iteration, polar_method, takes_lapack
 from .stacks import each_finite, each_matrix
 
@@ -102,7 +102,7 @@ def polar(a: Any, method: Any = None) -> Any:
         left, _, right = svd(a, False, True)
         u = left @ right
     else:
-        (u,) = each_finite(spectra.unitary_factor, _as_tall(a))
+        (u,) = each_finite(lambda x: (qdwh.unitary_factor(normalised(x)[0]),), _as_tall(a))
         is_wide = a.shape[-2] < a.shape[-1]
         u = _shaped(adjoint(u), a.shape) if is_wide else _shaped(u, a.shape)
     return u, hermitian_part(adjoint(u) @ a)

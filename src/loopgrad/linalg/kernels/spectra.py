@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import householder, qdwh
+from . import householder
 from .basics import adjoint, length, normalised, sort_by, steps
 
 
@@ -36,8 +36,3 @@ def svd(a: Any, width: Any, with_vectors: bool, orthogonalise: Any) -> Any:
     u, r = householder.qr(adjoint(rows), n, width)
     u[:, :n] *= np.copysign(1, np.diagonal(r[:n]).real)
     return -keys / factor, u, vh
-
-
-def unitary_factor(a: Any) -> Any:
-    """`u` of `a = u @ h`, for `a` that is not wide."""
-    return (qdwh.unitary_factor(normalised(a)[0]),)

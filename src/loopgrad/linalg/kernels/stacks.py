@@ -11,17 +11,12 @@ from ...api.vmap import vmap
 from .basics import hermitian
 
 
-def flattened(stack: Any) -> Any:
-    """With one leading axis."""
-    return stack.reshape((math.prod(stack.shape[:-2]), *stack.shape[-2:]))
-
-
 def each_matrix(routine: Any, *stacks: Any) -> Any:
     """The routine's tuple of results, each with the stacks' leading axes."""
     leading = stacks[0].shape[:-2]
     if not leading:
         return routine(*stacks)
-    results = vmap(routine)(*[flattened(stack) for stack in stacks])
+    results = vmap(routine)(*[x.reshape((math.prod(x.shape[:-2]), *x.shape[-2:])) for x in stacks])
     return tuple([x.reshape((*leading, *x.shape[1:])) for x in results])
 
 

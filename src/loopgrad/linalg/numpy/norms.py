@@ -19,6 +19,7 @@ from .functions import double, rounded, svd
 
 @written_in_numpy(np.linalg.norm)
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
+    """NumPy's own ravels `x`, which needs its layout, and would compile an SVD for any `ord`."""
     x = inexact(x)
     axes = some_axes(axis, x.ndim)
     if len(axes) not in (1, 2) and not (ord is None and axis is None):

@@ -10,11 +10,11 @@ from ...api.autodiff.custom import custom_vjp
 from ...frontend import host
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.state import Trace
-from ...frontend.values import Value, kind_of
+from ...frontend.values import Value
 from ...library.arguments import refuse, vendor
 from ...library.compile_time import flag
 from ...library.scipy import sparse
-from ...library.stand_ins import on_host
+from ...library.stand_ins import is_from, on_host
 
 
 def _in_scipy(system: Any, b: Any, is_transposed: bool) -> Any:
@@ -38,11 +38,6 @@ _solve.defvjp(
 )
 
 
-@helper
-def _is_sparse(cx: Trace, value: Value) -> bool:
-    return kind_of(value).__module__.startswith("scipy.sparse")
-
-
 def _right_side(b: Any, dtype: Any) -> Any:
     if b.ndim not in (1, 2):
         raise ValueError("the right-hand side must be a vector or a matrix")
@@ -51,7 +46,7 @@ def _right_side(b: Any, dtype: Any) -> Any:
 
 @written_in_numpy("scipy.sparse.linalg.spsolve")
 def spsolve(A: Any, b: Any) -> Any:
-    if not _is_sparse(A) or _is_sparse(b):
+    if not is_from(A, "scipy.sparse") or is_from(b, "scipy.sparse"):
         refuse("`spsolve` needs a sparse matrix and a dense right side.", "Convert them.")
     b = np.asarray(b)
     dtype = np.result_type(A.dtype, np.float32, b.dtype)
@@ -95,7 +90,7 @@ def _factorised(cx: Trace, matrix: Value) -> Value:
 
 @written_in_numpy("scipy.sparse.linalg.splu")
 def splu(A: Any) -> Any:
-    if not _is_sparse(A):
+    if not is_from(A, "scipy.sparse"):
         refuse("`splu` needs a sparse matrix.", "Convert it.")
     return _factorised(A)
 

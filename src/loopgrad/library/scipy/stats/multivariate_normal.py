@@ -11,11 +11,11 @@ import numpy as np
 from ....frontend.objects.classes import host_method
 from ....frontend.registry import helper, written_in_numpy
 from ....frontend.state import Trace
-from ....frontend.values import Value, kind_of
+from ....frontend.values import Value
 from ...compile_time import fixed
 from ...kernels import operation
 from ...numpy.manipulation.shapes import squeezed
-from ...stand_ins import is_opaque, leave_to_scipy, on_host, stand_in
+from ...stand_ins import is_from, is_opaque, leave_to_scipy, on_host, stand_in
 
 _GENERAL = "scipy.stats._multivariate.multivariate_normal_gen"
 _FROZEN = "scipy.stats._multivariate.multivariate_normal_frozen"
@@ -41,11 +41,6 @@ def _covariance(cov: Any, n: Any) -> Any:
     return cov
 
 
-@helper
-def _is_foreign(cx: Trace, value: Value) -> bool:
-    return kind_of(value).__module__.startswith("scipy.")
-
-
 def _parameters(mean: Any, cov: Any) -> Any:
     """As a vector and a matrix."""
     cov = np.array(1 if cov is None else cov, float)
@@ -68,7 +63,7 @@ def _log_density(x: Any, mean: Any, cov: Any) -> Any:
 
 @written_in_numpy((_GENERAL, "logpdf"))
 def logpdf(self: Any, x: Any, mean: Any = None, cov: Any = 1, allow_singular: Any = False) -> Any:
-    if allow_singular or _is_foreign(cov):
+    if allow_singular or is_from(cov, "scipy"):
         return on_host(self, "logpdf", x, mean, cov, allow_singular)
     return _log_density(x, *_parameters(mean, cov))
 
@@ -95,7 +90,7 @@ def _in_scipy(cx: Trace, *args: Value, **kwargs: Value) -> Value:
 def freeze(
     self: Any, mean: Any = None, cov: Any = 1, allow_singular: Any = False, **options: Any
 ) -> Any:
-    if allow_singular or options or _is_foreign(cov):
+    if allow_singular or options or is_from(cov, "scipy"):
         return _in_scipy(mean, cov, allow_singular, **options)
     mean, cov = _parameters(mean, cov)
     return stand_in(_Frozen, mean=mean, cov=cov, dim=len(mean), allow_singular=False)
