@@ -51,13 +51,9 @@ def test_the_factorisation_kernels_import_nothing_from_the_rest_of_linalg():
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    checked = {module: others for module, others in IMPORTS.items() if module[:1] != ("frontend",)}
-    assert set(TopologicalSorter(checked).static_order()) >= set(checked)
+    assert set(TopologicalSorter(IMPORTS).static_order()) == set(FILES)
 
 
 def test_no_folder_has_more_than_fifteen_files():
-    for folder in {file.parent for file in FILES.values()} - {
-        ROOT / "frontend",
-        ROOT / "backends/stablehlo",
-    }:
+    for folder in {file.parent for file in FILES.values()}:
         assert sum(file.is_file() for file in folder.iterdir()) <= 15, folder

@@ -177,3 +177,22 @@ def test_an_array_whose_contents_are_in_doubt_keeps_its_shape():
         assert lg.jit(lambda M, t: doubtful(M, t).shape)(np.ones((2, 3)), t)[0] == 2 + (t > 0)
     with pytest.raises(lg.CompileError, match="share memory"):
         lg.jit(lambda M, t: doubtful(M, t)[1, 0])(np.ones((2, 3)), 1.0)
+
+
+def doubled(x, *rest):
+    return x * 2, x
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: lg.grad(doubled)(x),
+        lambda x: lg.vmap(lg.grad(doubled), None)(x),
+        lambda x: lg.scan(doubled, x),
+        lambda x: lg.export(lg.grad(doubled), x),
+    ],
+)
+def test_a_refusal_outside_the_users_code_names_their_function(call):
+    with pytest.raises(lg.CompileError) as raised:
+        call(wave(2))
+    assert raised.value.location.function == "doubled"

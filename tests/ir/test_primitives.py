@@ -190,7 +190,7 @@ def test_every_differentiable_primitive_has_a_sample():
     # Collectives need members, which sharded_programs.py gives them.
     differentiable -= {p.name for p in primitives if isinstance(p, ops.Collective)}
     # Markers reach no back end. test_degenerate_points.py goes through them.
-    differentiable -= {p.name for p in primitives if isinstance(p, ops.Marking)}
+    differentiable -= {p.name for p in primitives if isinstance(p, ops.Marker)}
     # `graft` exists only inside a transformation. The tests of custom rules go through it.
     # The complex ones are sampled through the functions that are made of them.
     untried = {"graft", "complex", "real", "imag", "fourier"}

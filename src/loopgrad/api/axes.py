@@ -86,9 +86,8 @@ def specs_for(
         if is_vector and not divides(specs):
             return trees.static(value)
         if isinstance(cx.usable(value), Maybe) and specs is not None:
-            cx.refuse(
-                "A value that may be None cannot be stacked.", "Give it a number on every path."
-            )
+            problem = "A value that may be None cannot be stacked."
+            cx.refuse(problem, "Give it a number on every path.")
         is_array = isinstance(value, Array) or is_divided(value) or kind_of(value) is Ragged
         if is_array or is_number(value) or is_vector:
             if not is_one:

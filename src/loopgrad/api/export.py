@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..backends import XLA
-from ..dispatch.versions import compiling, optimised, trace
+from ..dispatch.compiler import compiling, optimised, trace
 from ..frontend import Leaves, Traced, Transformation, Transformed
 from ..frontend.arrays import memory
 from ..frontend.containers import trees

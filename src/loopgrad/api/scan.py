@@ -108,9 +108,8 @@ def _stacks(
     stacks, views = [], []
     for type, (_, axis) in zip(types, leaves, strict=True):
         if not all(cx.predates(marker, size) for size in type.shape):
-            reject(
-                cx, "The shape of `scan`'s output changes from step to step.", "Pad it to one size."
-            )
+            problem = "The shape of `scan`'s output changes from step to step."
+            reject(cx, problem, "Pad it to one size.")
         shape = [scalar(size, True) for size in type.shape]
         shape.insert(axis := axis_argument(cx, axis, type.rank + 1), count)
         stacks.append(cx.call(np.empty, tuple(shape), type.dtype))
@@ -126,10 +125,8 @@ def _kinds(cx: Trace, carry: Value) -> list[str]:
 def _store(cx: Trace, outputs: Value, place: Value, y: Value) -> None:
     for stack, leaf in zip(outputs, trees.leaves(cx, y), strict=False):
         if common_dtype(cx, (stack, leaf)) != stack.dtype:
-            cx.refuse(
-                "The dtype of `scan`'s output changes from step to step.",
-                "Give `init` its final dtypes.",
-            )
+            problem = "The dtype of `scan`'s output changes from step to step."
+            cx.refuse(problem, "Give `init` its final dtypes.")
         set_item(cx, stack, place, leaf)
 
 

@@ -101,10 +101,8 @@ def stage(
         after, cx.heap = cx.heap, start.heap
     records = [place for place in places if not isinstance(place, Cell)]
     if records and not keeps_records:
-        cx.refuse(
-            "A function with a custom rule changes a list, dict or variable outside itself.",
-            "Return the value instead.",
-        )
+        problem = "A function with a custom rule changes a list, dict or variable outside itself."
+        cx.refuse(problem, "Return the value instead.")
     join = None
     wrote_arrays = any(isinstance(x, Cell) and not isinstance(after[x], Conflict) for x in places)
     if records:
@@ -182,11 +180,8 @@ def matching(
     parts = trees.flatten_like(cx, tree, value)
     if parts is None:
         found = trees.flatten(cx, value)[0]
-        reject(
-            cx,
-            f"The {what} has the form {found}, but needs the form {tree}.",
-            "Give one array for each `*`.",
-        )
+        problem = f"The {what} has the form {found}, but needs the form {tree}."
+        reject(cx, problem, "Give one array for each `*`.")
     atoms = []
     for part, type in zip(parts, types, strict=True):
         if part is None or (type.dtype.kind not in "fc" and not exact):

@@ -72,11 +72,8 @@ class LaneMap:
             as_size(as_atom(cx, cx.call(len, x))) for x, axis in self.leaves if axis is not None
         ]
         if not counts:
-            reject(
-                cx,
-                "`vmap` has no array to map over.",
-                "Give at least one argument an axis in `in_axes`.",
-            )
+            problem = "`vmap` has no array to map over."
+            reject(cx, problem, "Give at least one argument an axis in `in_axes`.")
         self.count = min(counts, key=lambda count: len(count.terms))
         for count in counts:
             message = "vmap got arrays with different numbers of lanes: {} and {}"
@@ -162,11 +159,8 @@ class LaneMap:
 
     def _atom(self, value: Value) -> Atom:
         if kind_of(value) is Ragged:
-            reject(
-                self.cx,
-                "A lane of `vmap` cannot return a Ragged.",
-                "Return its `.to_padded(fill)`.",
-            )
+            problem = "A lane of `vmap` cannot return a Ragged."
+            reject(self.cx, problem, "Return its `.to_padded(fill)`.")
         return as_atom(self.cx, value)
 
     def _stack(self, body: Block, axes: list[int | None]) -> list[Value]:
@@ -206,11 +200,8 @@ class LaneMap:
             problem = f"A result with `out_axes=None` differs from lane to lane{along}."
             reject(cx, problem, "Give it an axis.")
         if kind_of(stack) is Ragged and axis not in (0, None):
-            reject(
-                cx,
-                "A result whose length depends on the lane has its lanes on axis 0.",
-                "Use `out_axes=0`.",
-            )
+            problem = "A result whose length depends on the lane has its lanes on axis 0."
+            reject(cx, problem, "Use `out_axes=0`.")
         if axis is None:
             return get_item(cx, stack, 0)
         return stack if axis == 0 else cx.call(np.moveaxis, stack, 0, axis)

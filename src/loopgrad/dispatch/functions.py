@@ -30,11 +30,12 @@ from ..frontend.inputs.array_likes import stands_for_array
 from ..frontend.inputs.parameters import RARE_CASES
 from ..ir import Backend, CompileError, Program, show
 from . import class_lifetimes, reasons
+from .compiler import compiling, lock, optimised, trace
 from .disk import DiskCache, Folder
 from .disk.fingerprints import member_at
 from .native import MISS, Entry
 from .texts import loosened
-from .versions import Version, compiling, lock, logger, optimised, symbols_after, trace
+from .versions import Version, logger, symbols_after
 
 # Versions are shared by key, so `lg.grad(f)(x)` in a loop compiles once, even for a new lambda.
 _shared: dict[tuple[Backend, Key], list[Version]] = {}

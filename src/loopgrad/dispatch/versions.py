@@ -2,93 +2,31 @@
 
 from __future__ import annotations
 
-import gc
 import logging
-import os
-import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
-from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from .. import backends, ops, passes
+from .. import backends, ops
 from ..backends import Executable, Outgrown
-from ..frontend import Key, Leaves, Symbolic, Traced, carry_out_will, trace_call
+from ..frontend import Key, Leaves, Symbolic, Traced, carry_out_will
 from ..frontend.host.handles import keeping_objects
 from ..frontend.host.trials import has_records
 from ..frontend.inputs.array_likes import announce_write, is_array
 from ..frontend.inputs.parameters import given
 from ..frontend.inputs.reads import address_of
 from ..frontend.inputs.signatures import Tag
-from ..frontend.outputs.results import Wrap
-from ..ir import (
-    Backend,
-    CompileError,
-    Location,
-    Program,
-    Shape,
-    TransformationError,
-    reporting_faults,
-)
+from ..ir import Backend, CompileError, Location, Shape, reporting_faults
 from ..passes.evaluation import parameters
 from . import native
-from .pinning import pinned
+from .compiler import compiling, optimised
 
 logger = logging.getLogger("loopgrad")
 
-# The compiler recurses once for each level of nesting in the user's code, helpers included.
-_RECURSION_LIMIT = 20_000
-lock = threading.RLock()
 # An entry takes a few milliseconds to make, so the first calls do without.
 CALLS_BEFORE_ENTRY = 3
-
-
-# A child would else inherit a lock that no thread of its own holds, and half-built tables.
-os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
-
-
-@contextmanager
-def compiling() -> Iterator[None]:
-    with lock:
-        limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
-        sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-        # The compiler makes many objects that stay alive, which the collector would scan in vain.
-        gc.disable()
-        try:
-            yield
-        finally:
-            sys.setrecursionlimit(limit)
-            if was_collecting:
-                gc.enable()
-
-
-def trace(
-    name: str, key: Key, arguments: Leaves, symbolic: Symbolic, backend: Backend, wrap: Wrap
-) -> Traced:
-    """`trace_call`, with the lengths pinned if the back end needs that."""
-    if backend.has_static_shapes:
-        symbolic = {x: label for x, label in symbolic.items() if not isinstance(x, tuple)}
-    try:
-        traced = trace_call(name, key, arguments, symbolic, backend, wrap)
-    except CompileError as first:
-        # What is refused outside all of the user's code is put at the start of their function.
-        code = next((x.__code__ for x in arguments.values if type(x) is FunctionType), None)
-        for error in (first, *first.others):
-            if code and isinstance(error, TransformationError) and not error.location:
-                error.location = Location(code.co_filename, code.co_firstlineno, code.co_name)
-        raise
-    with reporting_faults(traced.program.location):
-        return pinned(traced, arguments, symbolic) if backend.has_static_shapes else traced
-
-
-def optimised(program: Program) -> Program:
-    body = passes.run(program.body, passes.expand_calls, passes.resolve_markers)
-    return replace(program, body=passes.run(passes.simplify(body), passes.shorten_wills))
 
 
 def accepted(traced: Traced, leaves: Leaves) -> bool:

@@ -8,7 +8,9 @@ from .nodes import Size, Var
 
 Facts = Mapping[Var, tuple[Size, ...]]
 
+# A proof is given up after this many goals, which bounds its compile time.
 _PROOF_STEPS = 60
+# What a length that has no useful bound is guessed to be.
 _TYPICAL_LENGTH = 200
 
 

@@ -140,7 +140,7 @@ from .scalars.markers import (
     PROBE,
     UNMOVED,
     WITH_SLOPE,
-    Marking,
+    Marker,
     irregular,
 )
 

@@ -1,4 +1,4 @@
-"""Regions that stay whole until every transformation has run, and the markers they expand to."""
+"""Regions that stay whole until every transformation has run, and what they expand to."""
 
 from __future__ import annotations
 
@@ -90,14 +90,13 @@ class Barrier(Linear):
         backward.add(op.operands[0], cotangent)
 
 
-class Marker(Differentiable):
+class Graft(Differentiable):
     """Steers one reverse-mode transformation, and is gone after it.
 
     Its value is its first operand. Its cotangent goes to its second, if it has one.
     """
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    name = "graft"
 
     def infer(self, operands: Sequence[Atom], param: None) -> Type:
         return operands[0].type
@@ -111,7 +110,7 @@ class Marker(Differentiable):
 
 class Pullback(Primitive):
     """`*values, *residuals, *inputs`: the values. Their cotangents go through the region, which is
-    the third of a `custom_vjp`, to the inputs. Like a marker, it is gone after one transformation.
+    the third of a `custom_vjp`, to the inputs. Like a graft, it is gone after one transformation.
     """
 
     name = "pullback"
@@ -131,5 +130,4 @@ def map_lanes(b: Builder, count: Size, body: Block, ragged: int = 0) -> list[Ato
     return [*stacks, *vectors]
 
 
-MAP, BARRIER, PULLBACK = Map(), Barrier(), Pullback()
-GRAFT = Marker("graft")
+MAP, BARRIER, GRAFT, PULLBACK = Map(), Barrier(), Graft(), Pullback()

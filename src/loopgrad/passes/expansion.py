@@ -42,13 +42,13 @@ class _CallExpander(Copier):
 
 
 def _resolved(copier: Copier, op: Op) -> Op | Atom:
-    if isinstance(op.primitive, ops.Marking):
+    if isinstance(op.primitive, ops.Marker):
         return op.primitive.resolved(copier.b, copier.atoms(op.operands))
     return op
 
 
 def resolve_markers(block: Block) -> Block:
-    has_any = any(isinstance(op.primitive, ops.Marking) for op in block.walk())
+    has_any = any(isinstance(op.primitive, ops.Marker) for op in block.walk())
     return rewrite(block, _resolved) if has_any else block
 
 

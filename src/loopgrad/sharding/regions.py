@@ -66,11 +66,8 @@ class MeshRegion:
         self.axes = [axis for axis in chosen if axis not in cx.enclosing.mesh_axes]
         for inner, outer in ((x, y) for x in self.axes for y in cx.enclosing.mesh_axes):
             if inner.ranks and outer.ranks and inner.ranks not in outer.ranks.siblings:
-                reject(
-                    self.cx,
-                    "Two different meshes of ranks are nested.",
-                    "Use two axes of one mesh.",
-                )
+                problem = "Two different meshes of ranks are nested."
+                reject(self.cx, problem, "Use two axes of one mesh.")
         # The class of the ShardedArrays that came in, if any did.
         self._kind: type | None = None
         # What stands in the body for each rank's own part, with the part and its layout.
@@ -199,11 +196,8 @@ class MeshRegion:
             is_result = number < self._result_count
             title = f"Result {number}" if is_result else "An argument that is written"
             if not is_unsafe:
-                reject(
-                    self.cx,
-                    f"{title} may have another shape for each member along {axis}.",
-                    "Pad it.",
-                )
+                problem = f"{title} may have another shape for each member along {axis}."
+                reject(self.cx, problem, "Pad it.")
             reject(
                 self.cx,
                 f"{title} may differ between the members along {axis}, but its spec"

@@ -49,11 +49,8 @@ class _Call:
         self.body, self.outputs = body.block, body.result
         self.types = [x.type for x in self.body.results]
         if ops.inner_lengths(self.body, self.body.results):
-            reject(
-                cx,
-                "A function with a custom rule returns a length that depends on data.",
-                "Return a fixed size.",
-            )
+            problem = "A function with a custom rule returns a length that depends on data."
+            reject(cx, problem, "Return a fixed size.")
 
     def _run_function(self, atoms: Sequence[Atom]) -> Value:
         """The function gets copies, but must do to its caller just what it does without a rule."""
@@ -134,11 +131,8 @@ class _Custom(Transformation):
         if not cx.enclosing.derivative_depth:
             return cx.call(f, *args, **kwargs)
         if not rules:
-            reject(
-                cx,
-                "This function's derivative rule has not been defined.",
-                "Call its `defjvp` or `defvjp`.",
-            )
+            problem = "This function's derivative rule has not been defined."
+            reject(cx, problem, "Call its `defjvp` or `defvjp`.")
         with at_depth(cx, cx.enclosing.derivative_depth - 1):
             call = _Call(cx, f, positional(cx, f, args, kwargs), self.nondiff_argnums)
             return self.with_rules(call, *rules)
@@ -256,10 +250,8 @@ def custom_vjp(fun: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> 
 def _defining(cx: Trace, f: Any, method: str) -> Any:
     """A definition in compiled code takes effect as it is traced, so it may be under no branch."""
     if cx.enclosing.made_in.get(f) is not cx.b.scope:
-        cx.refuse(
-            "A rule must be defined right where its function is.",
-            f"Move the call of `{method}` there.",
-        )
+        problem = "A rule must be defined right where its function is."
+        cx.refuse(problem, f"Move the call of `{method}` there.")
     return f
 
 

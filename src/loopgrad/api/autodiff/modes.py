@@ -44,11 +44,8 @@ class Gradient(ByArgnums):
         output = primal.block.results[0] if primal.outputs.kind == "leaf" else None
         if output is None or output.type.shape:
             found = f"an array of shape {output.type.shape}" if output else str(primal.outputs)
-            reject(
-                cx,
-                f"A gradient needs a scalar result, but this function returns {found}.",
-                "Sum the result, use `jacrev` or `vjp`, or pass `has_aux=True`.",
-            )
+            problem = f"A gradient needs a scalar result, but this function returns {found}."
+            reject(cx, problem, "Sum the result, use `jacrev` or `vjp`, or pass `has_aux=True`.")
         primal.require_real([output], "result", "Return its `.real` or `abs`, or use `vjp`.")
         if output != ZERO:  # `total = 0`, after a loop of no trips
             primal.require_floating_outputs()
@@ -69,11 +66,8 @@ class Jvp(Transformation):
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         if not all(issubclass(kind_of(x), tuple | list) for x in args):
-            reject(
-                cx,
-                "`jvp` takes its primals and its tangents as tuples.",
-                "Write `jvp(f, (x,), (t,))`.",
-            )
+            problem = "`jvp` takes its primals and its tangents as tuples."
+            reject(cx, problem, "Write `jvp(f, (x,), (t,))`.")
         primals = list_items(cx, args[0])
         primal = Primal(cx, parts[0], primals, {}, range(len(primals)), self.has_aux)
         types = [x.type for x in primal.arguments]

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from types import MethodType
 from typing import Any
 
+from ...dispatch.compiler import compiling
 from ...dispatch.functions import Function, Preview
-from ...dispatch.versions import compiling
 from ...ir import CompileError, reporting_faults
 from ..jit import jit
 from . import operations

@@ -16,7 +16,7 @@ from .elementwise import Elementwise, Term, cast, times
 from .table import Partial, ScalarRule, same
 
 
-class Marking(Elementwise):
+class Marker(Elementwise):
     """Never folded, since a later pass may yet give it another meaning."""
 
     def __init__(self, name: str, *partials: Partial | None) -> None:
@@ -30,13 +30,13 @@ class Marking(Elementwise):
         return operands[0]
 
 
-class Poison(Marking):
+class Poison(Marker):
     def resolved(self, b: Builder, operands: Sequence[Atom]) -> Atom:
         distance = Term(b, operands[0])
         return distance.equal(0).select(distance.like(np.nan), 0).atom
 
 
-class Zero(Marking):
+class Zero(Marker):
     def resolved(self, b: Builder, operands: Sequence[Atom]) -> Atom:
         return movement.zeros(b, operands[0].type)
 
@@ -44,17 +44,17 @@ class Zero(Marking):
 # NaN where its operand is 0, and elsewhere 0.
 POISON = Poison("poison")
 # The first operand, with the slopes of both.
-ADDING_SLOPE = Marking("adding_slope", same, same)
+ADDING_SLOPE = Marker("adding_slope", same, same)
 # The first operand, with the slope of the second.
-WITH_SLOPE = Marking("with_slope", None, same)
+WITH_SLOPE = Marker("with_slope", None, same)
 # The first operand. The second has poison for each element, which counts if that is used.
-POISON_IF_USED = Marking("poison_if_used", same, None)
+POISON_IF_USED = Marker("poison_if_used", same, None)
 # Zero. In a moved run, a little of the first operand, or in the boldest ones of the second.
 NUDGE = Zero("nudge")
 # The operand. In a moved run, it is kept above 0.
-POSITIVE = Marking("positive", same)
+POSITIVE = Marker("positive", same)
 # The operand, a bool. In a moved run, it is False.
-UNMOVED = Marking("unmoved")
+UNMOVED = Marker("unmoved")
 # A tangent of the operand, or zero if no derivative is taken. See transforms/autodiff/probing.py.
 PROBE = Zero("probe")
 

@@ -46,7 +46,7 @@ def _parts(block: Block, param: Var) -> Sequence[Var]:
 
 def _is_opaque(op: Op) -> bool:
     """Whoever wrote it knows that no slope passes."""
-    return op.primitive.name == "stop_gradient" or isinstance(op.primitive, ops.Marking)
+    return op.primitive.name == "stop_gradient" or isinstance(op.primitive, ops.Marker)
 
 
 def _dependences(block: Block) -> dict[Var, list[Var]]:

@@ -13,6 +13,7 @@ from .update_chains import UpdateChain, update_chains
 
 # Cycles to write one element to a tape and read it back, on the scale of the scalar table's costs.
 _TAPE_COST = 5.0
+# Cycles to load one element, and how much faster a long elementwise operation runs in vectors.
 _LOAD_COST = 0.5
 _VECTOR_GAIN = 3
 # What a loop is counted on to make, if an int argument and not a length is its limit.
