@@ -1,20 +1,36 @@
-"""`heapq`. Its public functions are C, but it keeps the Python of the steps that they take."""
+"""`heapq`. Its own `_siftup` and `_siftdown` compile too, but sort floats about 5% slower."""
 
 from __future__ import annotations
 
 import heapq
-from heapq import _siftdown, _siftup  # type: ignore[attr-defined]
 from typing import Any
 
-from ...frontend.registry import from_source, written_in_numpy
+from ...frontend.registry import written_in_numpy
 
-from_source(_siftdown, _siftup)
+
+def _rise(heap: Any, place: Any, top: Any) -> None:
+    item = heap[place]
+    while place > top and item < heap[(place - 1) // 2]:
+        heap[place] = heap[(place - 1) // 2]
+        place = (place - 1) // 2
+    heap[place] = item
+
+
+def _sink(heap: Any, top: Any) -> None:
+    """To a leaf and back up, which leaves the list as `heapq` leaves it."""
+    item, place = heap[top], top
+    while (child := 2 * place + 1) < len(heap):
+        if child + 1 < len(heap) and not heap[child] < heap[child + 1]:
+            child += 1
+        heap[place], place = heap[child], child
+    heap[place] = item
+    _rise(heap, place, top)
 
 
 @written_in_numpy(heapq.heappush)
 def heappush(heap: Any, item: Any, /) -> None:
     heap.append(item)
-    _siftdown(heap, 0, len(heap) - 1)
+    _rise(heap, len(heap) - 1, 0)
 
 
 @written_in_numpy(heapq.heappop)
@@ -22,11 +38,11 @@ def heappop(heap: Any, /) -> Any:
     least, last = heap[0], heap.pop()
     if heap:
         heap[0] = last
-        _siftup(heap, 0)
+        _sink(heap, 0)
     return least
 
 
 @written_in_numpy(heapq.heapify)
 def heapify(heap: Any, /) -> None:
     for top in reversed(range(len(heap) // 2)):
-        _siftup(heap, top)
+        _sink(heap, top)
