@@ -149,7 +149,7 @@ def counter(iterable: Any = (), /) -> Any:
 
 
 @intrinsic((tuple, "_replace"))
-def replace_fields(cx: Trace, record: Value, /, **changes: Value) -> Value:
+def replace_fields(cx: Trace, record: tuple, /, **changes: Value) -> Value:
     names = cx.run_now(getattr, kind_of(record), "_fields")
     if unknown := changes.keys() - set(names):
         cx.run_now(retuple(record, names)._replace, **dict.fromkeys(unknown))  # type: ignore[attr-defined]

@@ -26,6 +26,7 @@ from ...frontend.values import (
     ListOrTuple,
     Maybe,
     Pooled,
+    Staged,
     Value,
     is_number,
     is_static,
@@ -45,15 +46,17 @@ def _is_own_copy(x: Value) -> bool:
     return is_static(x) or is_number(x) or kind_of(x) is str or isinstance(x, Range | Closure)
 
 
-def _require_plain(cx: Trace, x: Value) -> None:
+def _is_hooked(x: Value) -> bool:
+    holders = (objects.holder_of(kind_of(x).__mro__, f"__{name}__") for name in _HOOKS)
+    return any(holder and is_users(holder) for holder in holders)
+
+
+def _plain(cx: Trace, x: Value) -> Container:
     """Only a container whose class leaves copying to `copy` itself can be copied."""
-    kind = kind_of(x)
-    holders = (objects.holder_of(kind.__mro__, f"__{name}__") for name in _HOOKS)
-    is_hooked = any(holder and is_users(holder) for holder in holders)
-    if is_hooked or not isinstance(x, Container | tuple):
-        cx.refuse(
-            f"Copying this {kind.__name__} is not supported.", "Copy it outside, or make a new one."
-        )
+    if _is_hooked(x) or not isinstance(x, Container):
+        name = kind_of(x).__name__
+        cx.refuse(f"Copying this {name} is not supported.", "Copy it outside, or make a new one.")
+    return x
 
 
 @intrinsic(copy.copy)
@@ -62,7 +65,7 @@ def shallow_copy(cx: Trace, x: Value) -> Value:
         return cx.call(np.copy, x)
     if _is_own_copy(x) or isinstance(x, tuple):
         return x
-    _require_plain(cx, x)
+    x = _plain(cx, x)
     held = containers.contents_of(cx, x)
     if hasattr(x.kind, "REAL_CLASS"):  # the list or dict that it holds is a part of it
         held = held | {"data": shallow_copy(cx, held["data"])}
@@ -100,10 +103,9 @@ def _deep_copy(cx: Trace, copies: dict[Any, Value], x: Value) -> Value:
         return made
     if _is_own_copy(x) or isinstance(x, Maybe | Choice):
         return x
-    if not isinstance(x, Array):
-        _require_plain(cx, x)
-    if isinstance(x, tuple):
+    if isinstance(x, tuple) and not _is_hooked(x):
         return retuple(x, [_deep_copy(cx, copies, item) for item in x])
+    x = x if isinstance(x, Array) else _plain(cx, x)
     if (place := _place(cx, copies, x)) in copies:
         return copies[place]
     if isinstance(x, Array):
@@ -119,7 +121,7 @@ def _deep_copy(cx: Trace, copies: dict[Any, Value], x: Value) -> Value:
 
 
 # In `copies`, for what has been copied only if it was not None.
-_SOMETIMES = object()
+_SOMETIMES = Staged()
 
 
 def _place(cx: Trace, copies: dict[Any, Value], x: Value) -> Any:

@@ -244,7 +244,7 @@ def isqrt(n: Any, /) -> Any:
 
 
 @helper
-def _counted(cx: Trace, function: Value, count: Value, *operands: Value) -> Value:
+def _counted(cx: Trace, function: Callable[..., int], count: Value, *operands: Value) -> Value:
     """`function` of the operands, which is `count` unless that is negative."""
     size = Term(cx.b, as_index(cx, count))
     parts = [exact_of(cx, x) for x in operands]

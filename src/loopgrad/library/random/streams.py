@@ -168,8 +168,9 @@ def object_form(sample: Any) -> host.Form:
     return host.Form(type(sample), promise=(FLOAT, ()), sample=sample)
 
 
-def _with_state(cx: Trace, made: Opaque) -> Opaque:
+def _with_state(cx: Trace, made: Value) -> Value:
     """Asked for once, where a generator is made, so that a loop of draws stays out of Python."""
+    assert isinstance(made, Opaque)
     if not isinstance(made.sample, np.random.Generator | np.random.RandomState):
         return made
     return replace(made, state=as_atom(cx, cx.call(state_of, made)))

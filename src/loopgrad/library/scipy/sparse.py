@@ -12,7 +12,7 @@ from ...frontend.arrays.conversion import is_sequence
 from ...frontend.inputs import reads
 from ...frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ...frontend.state import Trace
-from ...frontend.values import Array, External, Value, is_number, kind_of, scalar
+from ...frontend.values import Array, External, Value, is_number, kind_of, sample_of, scalar
 from ..arguments import refuse
 
 # The attributes that hold each format's entries. A matrix of another format is read as CSR.
@@ -47,13 +47,22 @@ def _own_parts(matrix: Any, _: str = "") -> tuple:
 def fetch(cx: Trace, matrix: Value, getter: Any, name: str = "") -> Value:
     if isinstance(matrix, External):
         return cx.inputs.read(matrix, getter, name)
-    form = host.form_of_sample(getter(matrix.sample, name))
+    form = host.form_of_sample(getter(sample_of(matrix), name))
     return host.call(cx, getter, (matrix, name), {}, form, name="scipy.sparse")
+
+
+def fetch_array(cx: Trace, matrix: Value, getter: Any) -> Array:
+    found = fetch(cx, matrix, getter)
+    if not isinstance(found, Array):
+        cx.refuse("A sparse matrix of this dtype is not supported.", "Convert it to float64.")
+    return found
 
 
 def require_unchanged(cx: Trace, matrix: Value) -> None:
     """Python sees a matrix's arrays as they were when the compiled call began."""
-    for name in _PARTS.get(matrix.sample.format, ()) if isinstance(matrix, External) else ():
+    if not isinstance(matrix, External):
+        return
+    for name in _PARTS.get(matrix.sample.format, ()):
         now = cx.attribute(matrix, name)
         is_written = isinstance(now, Array) and cx.load(now.cell) != cx.inputs.initial.get(now.cell)
         if is_written or now != cx.inputs.read(matrix, reads.attribute, name):
@@ -69,8 +78,8 @@ unchanged = helper(require_unchanged)
 @helper
 def _contents(cx: Trace, matrix: Value) -> Value:
     """Its format, and its arrays."""
-    layout = matrix.sample.format
-    if len(cx.attribute(matrix, "shape")) != 2:
+    layout = sample_of(matrix).format
+    if len(cx.unpack(cx.attribute(matrix, "shape"))) != 2:
         cx.refuse(
             "Only sparse arrays with two axes are supported.", "Reshape it, or make it dense."
         )
@@ -80,8 +89,8 @@ def _contents(cx: Trace, matrix: Value) -> Value:
 
 
 @intrinsic_property(*_members("shape"))
-def shape(cx: Trace, matrix: Value) -> Value:
-    return tuple(scalar(n, True) for n in fetch(cx, matrix, _outline).shape[:-1])
+def shape(cx: Trace, matrix: Value) -> tuple:
+    return tuple(scalar(n, True) for n in fetch_array(cx, matrix, _outline).shape[:-1])
 
 
 @intrinsic_property(*_members("ndim"))
@@ -91,7 +100,7 @@ def ndim(cx: Trace, matrix: Value) -> Value:
 
 @intrinsic_property(*_members("dtype"))
 def dtype(cx: Trace, matrix: Value) -> Value:
-    return fetch(cx, matrix, _outline).dtype
+    return fetch_array(cx, matrix, _outline).dtype
 
 
 def _count(matrix: Any, _: str) -> np.int64:
@@ -178,7 +187,7 @@ def _in_scipy(cx: Trace, operation: Any, *operands: Value) -> Value:
     for x in operands:
         if not is_number(x):
             require_unchanged(cx, x)
-    samples = [kind_of(x)(1) if is_number(x) else x.sample for x in operands]
+    samples = [kind_of(x)(1) if is_number(x) else sample_of(x) for x in operands]
     if len(samples) == 2 and not any(map(is_number, operands)):
         # With no entries at all, SciPy's product of diagonals asks for a negative size.
         samples = [type(x)(np.ones((1, 1), x.dtype)) for x in samples]

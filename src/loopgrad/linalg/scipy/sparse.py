@@ -10,7 +10,7 @@ from ...api.autodiff.custom import custom_vjp
 from ...frontend import host
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.state import Trace
-from ...frontend.values import Value
+from ...frontend.values import Value, sample_of
 from ...library.arguments import refuse, vendor
 from ...library.compile_time import flag
 from ...library.scipy import sparse
@@ -64,7 +64,7 @@ def _no_solutions(factors: Any, _: str) -> Any:
 
 @helper
 def _dtype_of(cx: Trace, factors: Value) -> Value:
-    return sparse.fetch(cx, factors, _no_solutions).dtype
+    return sparse.fetch_array(cx, factors, _no_solutions).dtype
 
 
 @written_in_numpy(("scipy.sparse.linalg.SuperLU", "solve"))
@@ -84,7 +84,8 @@ def _factors(matrix: Any) -> Any:
 @helper
 def _factorised(cx: Trace, matrix: Value) -> Value:
     sparse.require_unchanged(cx, matrix)
-    form = host.form_of_sample(_factors(type(matrix.sample)(np.eye(1, dtype=matrix.sample.dtype))))
+    like = sample_of(matrix)
+    form = host.form_of_sample(_factors(type(like)(np.eye(1, dtype=like.dtype))))
     return host.call(cx, _factors, (matrix,), {}, form, name="scipy.sparse.linalg.splu")
 
 

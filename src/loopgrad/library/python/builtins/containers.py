@@ -11,7 +11,7 @@ from ....frontend.kinds import dicts, sequences
 from ....frontend.objects import iteration
 from ....frontend.registry import helper, intrinsic, written_in_numpy
 from ....frontend.state import Trace, behaviour
-from ....frontend.values import Container, Items, Iterator_, ListOrTuple, Value, kind_of
+from ....frontend.values import Container, Dict, Items, Iterator_, ListOrTuple, Value
 from ....ir import Size
 
 
@@ -31,11 +31,13 @@ def tuple_(cx: Trace, iterable: Value = (), /) -> Value:
 
 
 @intrinsic(list, (list, "copy"))
-def list_(cx: Trace, iterable: Value = (), /) -> Value:
+def list_(cx: Trace, iterable: Value = (), /) -> Container:
     if isinstance(iterable, ListOrTuple):
         held = containers.held_by(cx, iterable)
         return containers.new(cx, list, tuple(held) if isinstance(held, tuple) else held)
-    return cx.call(_collected, iterable)
+    made = cx.call(_collected, iterable)
+    assert isinstance(made, Container)
+    return made
 
 
 def _collected(iterable: Any) -> list[Any]:
@@ -44,7 +46,7 @@ def _collected(iterable: Any) -> list[Any]:
 
 @intrinsic(dict, (dict, "copy"))
 def dict_(cx: Trace, source: Value = (), /, **more: Value) -> Value:
-    if kind_of(source) is dict and not more:
+    if isinstance(source, Dict) and not more:
         return containers.new(cx, dict, containers.contents_of(cx, source))
     made = containers.new(cx, dict, {})
     cx.call(update, made, source, **more)
@@ -143,6 +145,7 @@ def _dict_view(name: str) -> None:
         def at(position: Size) -> Value:
             pairs = pairs_of(cx, target)
             pair = pairs[position.offset] if isinstance(pairs, tuple) else pairs.item(cx, position)
+            assert isinstance(pair, tuple)
             return cx.usable({"keys": pair[0], "values": pair[1], "items": pair}[name])
 
         items = Items(containers.count(cx, target), at, not is_fixed)

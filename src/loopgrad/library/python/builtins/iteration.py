@@ -77,7 +77,7 @@ def _numbered(generator: Any, number: Any) -> Iterator[Any]:
 
 
 @intrinsic(zip)
-def zip_(cx: Trace, *iterables: Value, strict: Value = False) -> Value:
+def zip_(cx: Trace, *iterables: Value, strict: Value = False) -> Iterator_:
     sources = [iteration.source_of(cx, iterable) for iterable in iterables]
     sources = _with_lazy_maps(cx, sources)
     columns = [source for source in sources if isinstance(source, Items)]
@@ -89,13 +89,8 @@ def zip_(cx: Trace, *iterables: Value, strict: Value = False) -> Value:
             )
         iterators = [iteration.new_iterator(cx, source) for source in sources]
         generator = iterators.pop(place)
-        return cx.call(
-            _zipped,
-            generator,
-            place,
-            zip_(cx, *iterators, strict=strict) if columns else None,
-            strict,
-        )
+        rows = zip_(cx, *iterators, strict=strict) if columns else None
+        return _generator(cx, _zipped, generator, place, rows, strict)
     lengths = [column.length for column in columns] or [ZERO]
     length = functools.reduce(lambda x, y: ops.size(cx.b, "minimum", x, y), lengths)
     if cx.constant(strict, "`strict`"):
@@ -124,10 +119,16 @@ def _with_lazy_maps(cx: Trace, sources: list[Any]) -> list[Any]:
         for later in sources[place + 1 :]:
             fits &= ops.Term(cx.b, own.length).less_equal(getattr(later, "length", own.length))
         if fits.atom != TRUE and all(isinstance(source, Items) for source in sources):
-            sources[place] = cx.call(_each, iteration.new_iterator(cx, own)).source
+            sources[place] = _generator(cx, _each, iteration.new_iterator(cx, own)).source
         else:
             cx.require(fits.atom, CompileError, _LONGER_MAP)
     return sources
+
+
+def _generator(cx: Trace, function: Value, *args: Value) -> Iterator_:
+    made = cx.call(function, *args)
+    assert isinstance(made, Iterator_)
+    return made
 
 
 def _each(items: Any) -> Iterator[Any]:
@@ -186,10 +187,13 @@ def map_(cx: Trace, function: Value, /, *iterables: Value) -> Value:
         return cx.call(_mapped, function, rows)
     home = function.frame.function if isinstance(function, Closure) else function
     runs_code = items.runs_code or not is_static(home)
-    mapped = Items(
-        items.length, lambda i: cx.call(function, *items.at(i)), items.can_roll, runs_code
-    )
-    return iteration.new_iterator(cx, mapped)
+
+    def at(position: Size) -> Value:
+        row = items.at(position)
+        assert isinstance(row, tuple)
+        return cx.call(function, *row)
+
+    return iteration.new_iterator(cx, Items(items.length, at, items.can_roll, runs_code))
 
 
 def _mapped(function: Any, rows: Any) -> Iterator[Any]:

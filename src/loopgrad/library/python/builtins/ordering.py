@@ -18,6 +18,7 @@ from ....frontend.state import Trace
 from ....frontend.values import (
     Array,
     Iterator_,
+    ListOrTuple,
     Value,
     is_number,
     is_python_number,
@@ -53,7 +54,7 @@ def _is_differentiated(cx: Trace, x: Value) -> bool:
 
 
 @helper
-def _holds_numbers(cx: Trace, items: Value) -> bool:
+def _holds_numbers(cx: Trace, items: Array | ListOrTuple) -> bool:
     if isinstance(items, Array):
         return len(items.shape) == 1
     held = containers.held_by(cx, items)
@@ -112,7 +113,7 @@ def max_(*values: Any, key: Any = None, default: Any = ...) -> Any:
 
 
 @helper
-def _fixed_order(cx: Trace, keys: Value, reverse: Value) -> Value:
+def _fixed_order(cx: Trace, keys: ListOrTuple, reverse: Value) -> Value:
     """The order, if constants decide it, as the names do among a dict's items. Else None."""
     held = containers.held_by(cx, keys)
     if not isinstance(held, tuple):
@@ -162,7 +163,7 @@ def _places(cx: Trace, length: Value) -> tuple[int, ...]:
 
 
 @helper
-def _sortable(cx: Trace, column: Value) -> Value:
+def _sortable(cx: Trace, column: ListOrTuple) -> Value:
     held = containers.held_by(cx, column)
     if isinstance(held, tuple) and held and all(map(is_number, held)):
         keys = numbers_of(cx, [held], [cx.b.scope])[0].atom  # each int must convert exactly

@@ -105,7 +105,7 @@ def frozenset_(cx: Trace, iterable: Value = (), /) -> Value:
         return cx.inputs.read(iterable, _frozen, "")
     if kind_of(iterable) is frozenset:
         return iterable
-    if kind_of(iterable) is Members:
+    if isinstance(iterable, Container) and iterable.kind is Members:
         return frozenset(_real_set(cx, iterable))
     members = [containers.key(cx, item) for item in cx.unpack(iterable)]
     return frozenset(dict.fromkeys(members) if kind_of(iterable) is dict else members)
@@ -174,7 +174,7 @@ def _history_of(cx: Trace, members: Container) -> _History | None:
 
 def _real(cx: Trace, value: Value) -> Callable[[], Any] | None:
     """How to make an argument of a set's method, if it holds only constants."""
-    if kind_of(value) is Members:
+    if isinstance(value, Container) and value.kind is Members:
         history = _history_of(cx, value)
         return history.replayed if history else None
     if isinstance(value, Container) and (isinstance(value, ListOrTuple) or value.kind is dict):

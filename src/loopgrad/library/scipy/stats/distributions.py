@@ -16,7 +16,7 @@ from ....frontend import containers
 from ....frontend.objects.classes import host_method
 from ....frontend.registry import intrinsic, written_in_numpy
 from ....frontend.state import Trace
-from ....frontend.values import External, Opaque, Value, kind_of
+from ....frontend.values import External, Value, kind_of, sample_of
 from ...stand_ins import leave_to_scipy, on_host
 from ..special.logistic import entr, rel_entr
 from .densities import LAWS
@@ -83,8 +83,7 @@ def _evaluate(law: Any, name: Any, x: Any, *parameters: Any) -> Any:
 
 def _law_of(distribution: Value) -> Any:
     """None for a subclass, which may have formulas of its own, and for one of another support."""
-    kind = kind_of(distribution)
-    made = distribution.sample if isinstance(distribution, External | Opaque) else distribution
+    kind, made = kind_of(distribution), sample_of(distribution)
     law = _BY_CLASS.get(f"{kind.__module__}.{kind.__name__}")
     return law if law and (made.a, made.b) == (law.low, law.high) else None
 
