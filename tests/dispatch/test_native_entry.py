@@ -288,3 +288,8 @@ def test_the_lock_is_released_while_it_runs(python_calls):
     assert_same([value for value, _ in seen], [want] * 3)
     assert any(count for _, count in seen)
     assert len(python_calls) < 4
+
+
+def test_a_python_complex_result():
+    square = lg.jit(lambda z: z * z)
+    assert {(type(z), z) for z in map(square, [1 + 2j] * 20)} == {(complex, -3 + 4j)}

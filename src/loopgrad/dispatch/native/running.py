@@ -122,7 +122,8 @@ class Run:
                 dtype, rank = result.dtype, result.rank
                 if rank:
                     return convert is np.asarray
-                return convert is dtype.type or (convert, dtype) in PYTHON_DTYPES.items()
+                is_python = convert is not complex and (convert, dtype) in PYTHON_DTYPES.items()
+                return convert is dtype.type or is_python
         return isinstance(recipe, recipes.Fixed | recipes.Leaf)
 
     def _make(self, recipe: Any, leaves: Sequence[Value]) -> Value:
