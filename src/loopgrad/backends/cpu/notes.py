@@ -7,10 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ...ir import Location, Program, Var
-from ...ops.scalars.table import CALL, SCALAR_RULES
 from ..complex_pairs import real_form
 from ..loop_ir import target
-from ..loop_ir.expressions import LANE, Expr, loads, static_step, walk
+from ..loop_ir.expressions import LANE, Expr, library_calls, loads, static_step, walk
 from ..loop_ir.statements import (
     Assign,
     For,
@@ -71,9 +70,8 @@ class _Reader:
             if len({count for count, _ in alike}) > 1:
                 longest = longest._replace(is_exact=False)
             passes = f"{len(alike)} passes over " if len(alike) > 1 else ""
-            yield Note(
-                nest.location, topic, f"{manner}, {passes}{longest.counting('element')}{remarks}"
-            )
+            detail = f"{manner}, {passes}{longest.counting('element')}{remarks}"
+            yield Note(nest.location, topic, detail)
 
     def _body(self, body: Sequence[Statement], is_repeated: bool) -> Iterator[Note]:
         # An array that a loop carries is first stored at the loop's own line.
@@ -95,9 +93,7 @@ class _Reader:
                     yield from self._body([*then, *otherwise], is_repeated)
                 case For() | Parallel():
                     yield from _loop(statement) if statement.location else ()
-                    is_blocks = (
-                        isinstance(statement, Parallel) and statement.nanoseconds is not None
-                    )
+                    is_blocks = isinstance(statement, Parallel) and bool(statement.nanoseconds)
                     yield from self._body(statement.body, is_repeated or not is_blocks)
 
     def _nest(self, scheduled: Scheduled, is_repeated: bool, when: str) -> Iterator[Note]:
@@ -112,13 +108,10 @@ class _Reader:
                 yield Note(where, "copied", size.in_bytes() + " per trip" * is_repeated + remarks)
         elif not _has_loop(scheduled):
             yield Note(where, "unrolled", "small arrays, with no loop")
-        elif width > 1:
-            self.passes[line_of(where), "vectorised", f"{width} wide", remarks].append(
-                (count, nest)
-            )
         else:
             manner = "in the order of an index array" if nest.sequential else "one at a time"
-            self.passes[line_of(where), "scalar", manner, remarks].append((count, nest))
+            topic, manner = ("vectorised", f"{width} wide") if width > 1 else ("scalar", manner)
+            self.passes[line_of(where), topic, manner, remarks].append((count, nest))
         yield from _library_calls(where, nest.expressions)
         for statement in inside:
             if isinstance(statement, Parallel):
@@ -165,8 +158,7 @@ def _access(assignments: Sequence[Assign], along: Var = LANE) -> str:
 
 
 def _library_calls(where: Location | None, roots: Sequence[Expr]) -> Iterator[Note]:
-    used = {expr.op for expr in walk(roots) if expr.op in SCALAR_RULES}
-    if names := sorted(name for name in used if SCALAR_RULES[name].cost >= CALL):
+    if names := sorted({x.op for x in library_calls(walk(roots))}):
         yield Note(where, "scalar", f"one C call for each {', '.join(names)}")
 
 

@@ -1,14 +1,15 @@
-"""Whether the trips of one of the user's loops may run in any order."""
+"""Which loads and stores may touch the same element, and so must keep their order."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from ...ir import Var, never_negative
-from .expressions import Expr, Kind, Storage, loads
+from ...ir import Size, Var, never_negative
+from .expressions import Expr, Kind, Local, Storage, loads, walk
 from .statements import (
     Assign,
+    Axis,
     For,
     Gemm,
     HostCall,
@@ -20,6 +21,41 @@ from .statements import (
     expressions_in,
     walk_statements,
 )
+
+
+def clashing(
+    target: Expr, value: Expr, axes: Sequence[Axis], is_one_to_one: bool = True
+) -> list[Expr]:
+    """The loads in `value` that stores to `target` could reach, other than at the same point."""
+    return [
+        load
+        for load in loads(value, *target.args)
+        if load.storage is target.storage
+        and not (is_one_to_one and load.offset is target.offset)
+        and not are_apart(load, target, axes)
+    ]
+
+
+def are_apart(first: Expr, second: Expr, axes: Iterable[Axis]) -> bool:
+    """Whether two loads of one storage meet at no points of the axes."""
+    if first.param != second.param:
+        return False
+    last = {axis.var: axis.extent.size - 1 for axis in axes if axis.extent.size}
+
+    def end(index: Size, sign: int) -> Size:
+        def extreme(var: Var) -> Size:
+            if var not in last:
+                return var.size
+            return last[var] if index.coefficient(var) * sign > 0 else Size(0)
+
+        return index.substitute(extreme)
+
+    pairs = [
+        (x.size, y.size) for x, y in zip(first.args, second.args, strict=True) if x.size and y.size
+    ]
+    return any(
+        never_negative(end(y, -1) - end(x, 1) - 1) for pair in pairs for x, y in (pair, pair[::-1])
+    )
 
 
 def targets_of(statement: Statement) -> list[Expr]:
@@ -78,3 +114,24 @@ def _differ_between_trips(target: Expr, other: Expr, counter: Var, varying: set[
             if x is y or (is_fixed and any(never_negative(gap - 1) for gap in gaps)):
                 return True
     return False
+
+
+def conflict(first: Statement, second: Statement) -> bool:
+    """Whether one writes a storage, a local or a variable that the other touches.
+
+    Each is an Assign, a Nest or a Reserve.
+    """
+    (touched, written), (other_touched, other_written) = _effects(first), _effects(second)
+    return bool(written & other_touched or other_written & touched)
+
+
+def _effects(statement: Statement) -> tuple[set[object], set[object]]:
+    def names(expr: Expr) -> set[object]:
+        if expr.op == "load":
+            return {expr.storage}
+        return {expr.param} if isinstance(expr.param, Local) else set()
+
+    written = {name for x in targets_of(statement) for name in names(x) or x.variables}
+    written |= {statement.storage} if isinstance(statement, Reserve) else set()
+    found = walk(expressions_in([statement]))
+    return written | {name for x in found for name in (*names(x), *x.variables)}, written

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import enum
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
 
 from ...ir import BOOL, INT, Atom, Shape, Size, Type, Var, constant
-from ...ops.scalars.table import CHEAP, SCALAR_RULES
+from ...ops.scalars.table import CALL, CHEAP, SCALAR_RULES
 from ..math.arithmetic import Number
 
 # An expression that holds this variable is a vector. Its lanes are its values from 0 up.
@@ -137,8 +139,12 @@ def node(op: str, dtype: np.dtype, args: tuple[Expr, ...], param: Any = None) ->
 
 
 def leaf(atom: Atom | int) -> Expr:
-    atom = Size(atom) if isinstance(atom, int) else atom
-    return node("atom", atom.type.dtype, (), atom)
+    return _integer(atom) if isinstance(atom, int) else node("atom", atom.type.dtype, (), atom)
+
+
+@lru_cache(256)
+def _integer(value: int) -> Expr:
+    return leaf(Size(value))
 
 
 def _fold(name: str, args: tuple[Expr, ...]) -> Expr | None:
@@ -156,11 +162,8 @@ def _fold(name: str, args: tuple[Expr, ...]) -> Expr | None:
     return x if n == 0 else y if m == 0 and name == "add" else None
 
 
-def product(factors: Iterable[Expr | Size]) -> Expr:
-    total = leaf(1)
-    for factor in factors:
-        total = total * (factor if isinstance(factor, Expr) else leaf(factor))
-    return total
+def product(factors: Iterable[Expr]) -> Expr:
+    return math.prod(factors, start=leaf(1))
 
 
 def accumulate(combine: str, total: Expr, term: Expr) -> Expr:
@@ -198,6 +201,11 @@ def loads(*roots: Expr) -> list[Expr]:
 def cost(roots: Iterable[Expr]) -> float:
     found = (expr for expr in walk(roots, into_loads=False) if expr.op != "atom")
     return sum(SCALAR_RULES[expr.op].cost if expr.op in SCALAR_RULES else CHEAP for expr in found)
+
+
+def library_calls(exprs: Iterable[Expr]) -> list[Expr]:
+    """Those that have no vector form."""
+    return [x for x in exprs if x.op in SCALAR_RULES and SCALAR_RULES[x.op].cost >= CALL]
 
 
 def rewrite(root: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
@@ -246,5 +254,7 @@ def step(index: Expr, axis: Var) -> Expr | None:
 
 
 def static_step(load: Expr, axis: Var) -> int | None:
+    if size := load.offset.size:
+        return size.coefficient(axis)
     found = step(load.offset, axis)
     return found.static if found else None

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...ir import INT, Failure, Location, Size, Type, Var
 from ...ops import HostFunction
-from .expressions import Buffer, Expr, Local, Storage, leaf, rewrite
+from .expressions import Buffer, Expr, Local, Storage, leaf, rewrite, substitute
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class Axis:
 
 @dataclass(frozen=True)
 class Output:
-    """`target = value` at each point of a nest, or their reduction by `combine`."""
+    """`target = value` at each point of a nest, or their reduction by any `combine`."""
 
     target: Expr
     value: Expr
-    combine: str | None = None
+    combine: str = ""
 
 
 @dataclass
@@ -54,15 +54,29 @@ class Nest:
         return next(iter(self.locations), None)
 
     @property
+    def reduced(self) -> list[Axis]:
+        targets = [output.target for output in self.outputs if output.combine]
+        return [axis for axis in self.axes if targets and axis.var not in targets[0].variables]
+
+    @property
+    def kept(self) -> list[Axis]:
+        """The axes that are not reduced."""
+        reduced = self.reduced
+        return [axis for axis in self.axes if axis not in reduced]
+
+    @property
     def expressions(self) -> list[Expr]:
         return [expr for output in self.outputs for expr in (output.target, output.value)]
 
-    def changed(self, change: Callable[[Expr], Expr]) -> Nest:
+    def _changed(self, change: Callable[[Expr], Expr]) -> Nest:
         outputs = [Output(change(o.target), change(o.value), o.combine) for o in self.outputs]
         return replace(self, outputs=outputs)
 
+    def substitute(self, values: Mapping[Var, Size]) -> Nest:
+        return self._changed(lambda expr: substitute(expr, values))
+
     def replacing(self, old: Expr, new: Expr) -> Nest:
-        return self.changed(lambda root: rewrite(root, lambda expr: new if expr is old else None))
+        return self._changed(lambda root: rewrite(root, lambda expr: new if expr is old else None))
 
 
 @dataclass
@@ -112,7 +126,8 @@ class Parallel:
     body: list[Statement]
     shared: set[Storage]
     location: Location | None = None
-    # Threads share it only if it takes this many nanoseconds.
+    # Threads share it only if it takes this many nanoseconds. The default is for a map, whose lanes
+    # are timed as they run. schedule/parallel.py chooses for the rest.
     least: int = 25_000
     # About how many it takes. If that is not known, it is timed.
     nanoseconds: Expr | None = None

@@ -139,9 +139,8 @@ def lower(
     body = passes.rebuild(program.body, lambda b: _Lowerer(b, places))
     body = passes.simplify(replace(body, params=(*body.params, *places.values())))
     shape = tuple(axis.size for axis in axes)
-    return replace(program, body=body), lambda member: partial(
-        _run, shape, program.writes, watch_function(), member
-    )
+    run = partial(_run, shape, program.writes)
+    return replace(program, body=body), lambda member: partial(run, watch_function(), member)
 
 
 def _run(
@@ -170,9 +169,8 @@ def _run(
     try:
         for place in others:
             own = [x.copy() if i in writes.values() else x for i, x in enumerate(arguments)]
-            thread = threading.Thread(
-                target=contextvars.copy_context().run, args=(work, place, own)
-            )
+            context = contextvars.copy_context()
+            thread = threading.Thread(target=context.run, args=(work, place, own))
             thread.start()
             threads.append(thread)
         results = contextvars.copy_context().run(work, first, arguments)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 from ....ir import estimate
-from ....ops.scalars.table import CALL, SCALAR_RULES
-from ...loop_ir.expressions import Expr, cost, static_step, walk
+from ....ops.scalars.table import CALL
+from ...loop_ir.expressions import Expr, cost, library_calls, static_step, walk
 from ...loop_ir.statements import Axis, Nest
 from ...loop_ir.target import Target
 
@@ -12,7 +14,10 @@ from ...loop_ir.target import Target
 TINY = 4
 # A load that is repeated this often is worth copying into a better layout first.
 PACKING_REPEATS = 8
+# A guess, for a length that is no size.
 _UNKNOWN_EXTENT = 200.0
+# Cycles for an element that is loaded apart from its neighbours, and to add up a vector's lanes.
+_GATHER, _ACROSS = 0.8, 3
 
 
 def extent_of(axis: Axis) -> float:
@@ -21,28 +26,18 @@ def extent_of(axis: Axis) -> float:
 
 
 def volume(axes: list[Axis]) -> float:
-    total = 1.0
-    for axis in axes:
-        total *= extent_of(axis)
-    return total
+    return math.prod(map(extent_of, axes))
 
 
 def is_tiny(axis: Axis) -> bool:
     return axis.extent.static is not None and axis.extent.static <= TINY
 
 
-def reduced_axes(nest: Nest) -> list[Axis]:
-    targets = [output.target for output in nest.outputs if output.combine]
-    return [axis for axis in nest.axes if targets and axis.var not in targets[0].variables]
-
-
 def full_width(nest: Nest, target: Target) -> int:
     """Lanes of the widest value that the nest computes."""
     found = walk(nest.expressions, into_loads=False)
     varying = {axis.var for axis in nest.axes}
-    widest = max(
-        (x.dtype.itemsize for x in found if not x.variables.isdisjoint(varying)), default=8
-    )
+    widest = max((x.dtype.itemsize for x in found if x.variables & varying), default=8)
     return min(target.vector_bytes // widest, 16)
 
 
@@ -57,24 +52,25 @@ def _can_pack(load: Expr, nest: Nest) -> bool:
 
 def vector_axis(nest: Nest, target: Target, may_pack: bool = False) -> Axis | None:
     """The one with the fewest estimated cycles for each point, if that beats scalar code."""
-    width, reduced = full_width(nest, target), reduced_axes(nest)
+    width, reduced = full_width(nest, target), nest.reduced
     found = list(walk(nest.expressions, into_loads=False))
     accesses = [expr for expr in found if expr.op == "load"]
-    calls = sum(CALL for x in found if x.op in SCALAR_RULES and SCALAR_RULES[x.op].cost >= CALL)
+    calls = CALL * len(library_calls(found))
     work = cost(nest.expressions) - calls
 
     def cycles(axis: Axis) -> float:
         extent = max(extent_of(axis), 1)
         lanes = min(width, 2 ** (int(extent).bit_length() - 1))
-        trips = extent // lanes + (
-            extent % lanes if axis.extent.static is None else int(extent % lanes).bit_count()
-        )
-        total = work * trips / extent
+        whole, rest = divmod(extent, lanes)
+        # A tail is scalar, or a vector for each power of two if its length is known.
+        total = work * (whole + (int(rest).bit_count() if axis.extent.static else rest)) / extent
         for load in accesses:
             if static_step(load, axis.var) not in (0, 1, -1):
                 is_packed = may_pack and _can_pack(load, nest)
-                total += 0.8 / max(_repeats(load, nest), 16) if is_packed else 0.8
-        return total + (3 / volume([a for a in reduced if extent_of(a)]) if axis in reduced else 0)
+                total += _GATHER / max(_repeats(load, nest), 16) if is_packed else _GATHER
+        if axis in reduced:
+            total += _ACROSS / volume([a for a in reduced if extent_of(a)])
+        return total
 
     candidates = [axis for axis in reversed(nest.axes[nest.sequential :]) if extent_of(axis) >= 2]
     best = min(candidates, key=cycles, default=None)

@@ -52,14 +52,12 @@ def lower(memory: Memory, op: Op) -> None:
 
 def _unscaled(term: Expr) -> Expr:
     """With plain products. Where that changes the sum, it makes it NaN, and the sum is redone."""
-
     done: dict[Expr, Expr] = {}
 
     def visit(expr: Expr) -> Expr:
         if expr.op in _PASS_NAN and expr not in done:
-            done[expr] = expr.apply(
-                "multiply" if expr.op == "scale" else expr.op, *map(visit, expr.args)
-            )
+            name = "multiply" if expr.op == "scale" else expr.op
+            done[expr] = expr.apply(name, *map(visit, expr.args))
         return done.get(expr, expr)
 
     return visit(term)
@@ -78,12 +76,7 @@ def _matrix(load: Expr, rows: Axis, columns: Axis) -> Matrix | None:
     if load.op != "load":
         return None
     down, across = (step(load.offset, axis.var) for axis in (rows, columns))
-    if (
-        down is None
-        or across is None
-        or 1 not in (down.static, across.static)
-        or 0 in (down.static, across.static)
-    ):
+    if not (down and across) or 1 not in (steps := (down.static, across.static)) or 0 in steps:
         return None
     start = substitute(load, {rows.var: Size(0), columns.var: Size(0)})
     return Matrix(start, False, down) if across.static == 1 else Matrix(start, True, across)
@@ -97,23 +90,15 @@ def _multiply_by_blas(memory: Memory, nest: Nest, factors: list[Expr]) -> None:
     if not (left and right and out):
         memory.run(nest)
         return
-    call: Statement = Gemm(
-        rows.extent, columns.extent, depth.extent, left, right, out, location=memory.location
-    )
+    extents = rows.extent, columns.extent, depth.extent
+    call: Statement = Gemm(*extents, left, right, out, memory.location)
     for axis in reversed(stack):
         call = For(axis.var, leaf(0), axis.extent, 1, [call], location=memory.location)
     # Each is a pair of integers that must be in order. BLAS's own are 32 bits wide.
-    needs = [(leaf(products.BLAS_WORK), product(axis.extent for axis in nest.axes[-3:]))]
-    for matrix, down, across in (
-        (left, rows, depth),
-        (right, depth, columns),
-        (out, rows, columns),
-    ):
-        run = (down if matrix.is_transposed else across).extent
-        needs += [
-            (run, matrix.pitch),
-            *((n, leaf(_BLAS_LONGEST)) for n in (matrix.pitch, down.extent)),
-        ]
+    needs = [(leaf(products.BLAS_WORK), product(extents))]
+    for x, down, across in ((left, rows, depth), (right, depth, columns), (out, rows, columns)):
+        needs.append(((down if x.is_transposed else across).extent, x.pitch))
+        needs += [(n, leaf(_BLAS_LONGEST)) for n in (x.pitch, down.extent)]
     if any(x.static is not None and y.static is not None and x.static > y.static for x, y in needs):
         memory.run(nest)
         return

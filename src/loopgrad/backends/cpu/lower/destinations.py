@@ -27,9 +27,8 @@ def earlier_versions(var: Var) -> Iterator[Atom]:
         yield from (arm.results[op.results.index(var)] for arm in op.regions)
     elif op.primitive is ops.LOOP:
         carry = ops.carries(op)[op.results.index(var) - 1]
-        if carry.param.type == carry.initial.type and _descends(
-            carry.next, carry.param, op.regions[0]
-        ):
+        is_fixed = carry.param.type == carry.initial.type
+        if is_fixed and _descends(carry.next, carry.param, op.regions[0]):
             yield from (carry.initial, carry.param, carry.next)
 
 
@@ -40,7 +39,7 @@ def _factors(shape: Shape) -> tuple[int, Counter[Size]]:
 
 def _descends(atom: Atom, param: Var, body: Block) -> bool:
     """Whether a loop changes this carried array in place, rather than trade it for another."""
-    inner = {op for op in body.walk()}
+    inner = set(body.walk())
     seen, pending = set(), [atom]
     while pending:
         var = pending.pop()

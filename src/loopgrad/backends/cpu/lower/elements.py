@@ -41,11 +41,9 @@ class Elements:
         primitive, dtype = op.primitive, op.result.type.dtype
         if isinstance(primitive, ops.Elementwise):
             args = [self.at(operand, position) for operand in op.operands]
-            return (
-                args[0].cast(dtype)
-                if primitive is ops.CAST
-                else args[0].apply(primitive.name, *args)
-            )
+            if primitive is ops.CAST:
+                return args[0].cast(dtype)
+            return args[0].apply(primitive.name, *args)
         if primitive is ops.BROADCAST:
             return self.at(op.operands[0], tuple(position[axis] for axis in op.param))
         if primitive is ops.READ:
@@ -70,11 +68,8 @@ class Elements:
     def term(self, op: Op, outer: Position, inner: Position) -> Expr:
         """One of the terms of an element of a `reduce` or a `dot`."""
         if op.primitive is ops.REDUCE:
-            parts = (iter(outer), iter(inner))
-            rank = op.operands[0].type.rank
-            return self.at(
-                op.operands[0], tuple(next(parts[axis in op.param[1]]) for axis in range(rank))
-            )
+            (x,), parts = op.operands, (iter(outer), iter(inner))
+            return self.at(x, tuple(next(parts[i in op.param[1]]) for i in range(x.type.rank)))
         left, right = self.factors(op, outer, inner)
         return left.scale(right) if op.param.scaling else left * right
 
@@ -109,9 +104,7 @@ class Elements:
     def can_reshape(self, source: Atom, shape: Shape) -> bool:
         """Whether that needs no copy of `source`."""
         old = _long_axes(source.type.shape)
-        return (
-            len(old) <= 1 or old == _long_axes(shape) or self.contiguous_start(source) is not None
-        )
+        return len(old) <= 1 or old == _long_axes(shape) or self._is_contiguous(source)
 
     def contiguous_start(self, atom: Atom) -> Expr | None:
         """The load of the first element, if all of them lie in C order in one buffer."""

@@ -15,6 +15,7 @@ SMALL_BYTES = 512
 
 # Cycles per element, on the scale of the scalar table's costs.
 _LOAD, _STORE_IN_CACHE, _STORE_IN_MEMORY = 0.5, 1.0, 6.0
+# About a core's second cache.
 _CACHE_BYTES = 2**21
 
 
@@ -65,12 +66,8 @@ class _Chooser:
             for region in op.regions:
                 self.visit(region, depth + (op.primitive is not ops.IF))
             uses = {_Use((op,), 1, depth)}
-            if (
-                not (op.regions or isinstance(op.primitive, ops.Host))
-                and op.results
-                and op.result.type.shape
-                and self._stays_fused(op, depth)
-            ):
+            is_pure = op.results and not (op.regions or isinstance(op.primitive, ops.Host))
+            if is_pure and op.result.type.shape and self._stays_fused(op, depth):
                 uses = self.uses[op.result] | (uses if op.result in self.needed_whole else set())
             for position, operand in enumerate(op.operands):
                 if operand.type.shape:
@@ -92,22 +89,17 @@ class _Chooser:
         is_gather = op.primitive is ops.READ and ops.listed_shape(ops.index_of(op))
         if op.primitive in (*ops.VIEWS, ops.IOTA, ops.EMPTY) and not is_gather:
             return True
-        if op.primitive in (ops.SET, ops.INCREASE, ops.APPEND) or (
-            op.primitive in (ops.REDUCE, ops.DOT) and not is_tiny_reduction(op)
-        ):
+        is_long = op.primitive in (ops.REDUCE, ops.DOT) and not is_tiny_reduction(op)
+        if is_long or op.primitive in (ops.SET, ops.INCREASE, ops.APPEND):
             return False
         if is_small(var.type):
             once = len(uses) == 1 and all(use.repeats == 1 for use in uses)
             is_worth_it = not (once and isinstance(op.primitive, ops.Elementwise))
         else:
             size = estimate(var.type.shape) * var.type.dtype.itemsize
-            storing = (_STORE_IN_CACHE if size < _CACHE_BYTES else _STORE_IN_MEMORY) + _LOAD * len(
-                uses
-            )
-            is_worth_it = (
-                any(use.repeats > TINY for use in uses)
-                or (len(uses) - 1) * self._cost(var) > storing
-            )
+            storing = _STORE_IN_CACHE if size < _CACHE_BYTES else _STORE_IN_MEMORY
+            is_dearer = (len(uses) - 1) * self._cost(var) > storing + _LOAD * len(uses)
+            is_worth_it = is_dearer or any(use.repeats > TINY for use in uses)
         if is_worth_it or var in self.needed_whole or any(use.depth > depth for use in uses):
             self.stored.add(var)
         return var not in self.stored

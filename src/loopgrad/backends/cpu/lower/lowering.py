@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from .... import ops
 from ....ir import BOOL, INT, Atom, Block, Op, Program, Var
+from ...loop_ir.dependence import clashing
 from ...loop_ir.expressions import Buffer, Expr, Kind, Local, Storage, accumulate, flat_index, leaf
-from ...loop_ir.overlap import clashing
 from ...loop_ir.statements import (
     Assign,
     Check,
@@ -19,7 +19,6 @@ from ...loop_ir.statements import (
     Output,
     Parallel,
     Plan,
-    Reserve,
     Statement,
     Will,
 )
@@ -47,13 +46,9 @@ def lower(program: Program, target: Target) -> Plan:
             lengths = [var for size in result.type.shape for var, _ in size.terms]
             is_known_before = all(var in block.params and var.low >= 0 for var in lengths)
             targets[position] = Storage(Kind.OUTPUT if is_known_before else Kind.SLOT, result.type)
-    wanted = [
-        (block.results[i], storage) for i, storage in targets.items() if storage.kind is Kind.OUTPUT
-    ]
-    memory = Memory(
-        destinations(wanted) | {param: places[param] for param in written if param in places},
-        target,
-    )
+    wanted = [(block.results[i], x) for i, x in targets.items() if x.kind is Kind.OUTPUT]
+    in_place = {param: places[param] for param in written if param in places}
+    memory = Memory(destinations(wanted) | in_place, target)
     memory.stored = {param: Buffer(storage, param.type.shape) for param, storage in places.items()}
     _Lowering(memory, choose_stored(block)).block(block)
     memory.deliver(_arrays(block.results), list(targets.values()))
@@ -64,7 +59,7 @@ def lower(program: Program, target: Target) -> Plan:
     return Plan(memory.body, [places.get(param, param) for param in block.params], results)
 
 
-def _arrays(atoms: Sequence[Atom]) -> list[Var]:
+def _arrays(atoms: Iterable[Atom]) -> list[Var]:
     return [atom for atom in atoms if isinstance(atom, Var) and atom.type.shape]
 
 
@@ -91,14 +86,10 @@ class _Lowering:
             for result in op.results:
                 live.pop(result, None)
             live_after.append(list(live))
-            live |= dict.fromkeys(_arrays(list(op.uses)))
+            live |= dict.fromkeys(_arrays(op.uses))
         for op in block.ops:
-            memory.live, memory.in_use, memory.taken = (
-                live_after.pop(),
-                _arrays(list(op.uses)),
-                set(),
-            )
-            memory.location = op.location
+            memory.live, memory.in_use = live_after.pop(), _arrays(op.uses)
+            memory.taken, memory.location = set(), op.location
             self.op(op)
         memory.live, memory.in_use, memory.taken = [], _arrays(block.results), set()
 
@@ -131,12 +122,10 @@ class _Lowering:
         elif primitive in (ops.REDUCE, ops.DOT) and not is_tiny_reduction(op):
             contraction.lower(memory, op)
         else:
-            source = op.operands[0]
-            if primitive is ops.RESHAPE and not memory.elements.can_reshape(
-                source, op.result.type.shape
-            ):
+            source, shape = op.operands[0], op.result.type.shape
+            if primitive is ops.RESHAPE and not memory.elements.can_reshape(source, shape):
                 memory.snapshot(*_arrays([source]))
-            if not op.result.type.shape:
+            if not shape:
                 self.emit(_assign(_scalars(op.results), [memory.elements.computed(op, ())]))
             elif op.result in self.to_store:
                 memory.store(op.result)
@@ -160,9 +149,8 @@ class _Lowering:
         memory, arrays = self.memory, _arrays(op.operands)
         with memory.region(arrays) as statements:
             for buffer in memory.buffers(arrays):
-                if buffer.storage.kind is Kind.SLOT:  # It may have been traded for a shorter one.
-                    lengths = list(map(leaf, buffer.shape))
-                    self.emit(Reserve(buffer.storage, lengths, op.location, keeps_contents=True))
+                # Its slot may have been traded for a shorter one.
+                memory.reserve(buffer, keeps_contents=True)
             for var in arrays:
                 if is_small(var.type):  # With its address taken, it could not be in registers.
                     memory.snapshot(var)
@@ -181,9 +169,8 @@ class _Lowering:
             return buffer.at(elements.place(index, position)), elements.at(part, position)
 
         own = memory.whole_buffer(base)
-        buffer = memory.claim(
-            base, op.result, written=(store(own)[0], axes) if own else None, sparing=inputs
-        )
+        written = (store(own)[0], axes) if own else None
+        buffer = memory.claim(base, op.result, written, sparing=inputs)
         if axes and clashing(*store(buffer), axes, is_one_to_one=not listed):
             for var in inputs:
                 if buffer.storage in memory.storages([var]):
@@ -204,17 +191,14 @@ class _Lowering:
             if index is inside:
                 new = elements.at(part, position)
                 value = accumulate("add", value, new) if op.primitive is ops.INCREASE else new
-            is_border = index is not inside
-            memory.run(Nest(axes, [Output(buffer.at(place), value)], is_cold=is_border))
+            memory.run(Nest(axes, [Output(buffer.at(place), value)], is_cold=index is not inside))
         memory.stored[op.result] = buffer
 
     def _append(self, op: Op) -> None:
         memory, (base,), part = self.memory, _arrays(op.operands[:1]), op.operands[1]
         memory.live = [*memory.live, *_arrays([part])]
         buffer = Buffer(memory.claim(base, op.result).storage, op.result.type.shape)
-        self.emit(
-            Reserve(buffer.storage, [leaf(buffer.shape[0])], op.location, keeps_contents=True)
-        )
+        memory.reserve(buffer, keeps_contents=True)
         axes, position = axes_of(part.type.shape)
         target = buffer.at([leaf(base.type.shape[0]) + flat_index(position, part.type.shape)])
         memory.run(Nest(axes, [Output(target, memory.elements.at(part, position))]))
@@ -246,16 +230,12 @@ class _Lowering:
                 consumed += inner.operands
         for var in dict.fromkeys(_arrays(consumed)):
             buffer = memory.whole_buffer(var) if var in op.uses else None
-            if (
-                buffer
-                and buffer.storage.kind is not Kind.INPUT
-                and buffer.storage not in memory.protected
-            ):
+            if buffer and not memory.is_read_only(buffer.storage):
                 memory.release(buffer)
 
     def _loop(self, op: Op) -> None:
         memory, (body,) = self.memory, op.regions
-        memory.live = [*memory.live, *_arrays(list(body.free))]
+        memory.live = [*memory.live, *_arrays(body.free)]
         buffers = memory.claim_all(_arrays(op.operands), _arrays(body.params))
         go, trips = Local(BOOL).value, Local(INT).value
         carried = [Local(param.dtype).value for param in _scalars(body.params[1:])]

@@ -15,8 +15,8 @@ from dataclasses import replace
 
 from .... import ops
 from ....ir import Atom, Location, Type, Var, estimate, made_by
+from ...loop_ir.dependence import are_apart
 from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf, loads
-from ...loop_ir.overlap import are_apart
 from ...loop_ir.statements import Axis, Nest, Output, Reserve, Statement, Swap
 from ...loop_ir.target import Target
 from ..analysis.vectorising import packable_loads
@@ -95,12 +95,15 @@ class Memory:
     def whole_buffer(self, atom: Atom) -> Buffer | None:
         """The buffer that holds exactly this array, if there is one."""
         start = self.elements.contiguous_start(atom)
-        return (
-            Buffer(start.storage, atom.type.shape) if start and start.offset.static == 0 else None
-        )
+        if start and start.offset.static == 0:
+            return Buffer(start.storage, atom.type.shape)
+        return None
+
+    def is_read_only(self, storage: Storage) -> bool:
+        return storage.kind is Kind.INPUT or storage in self.protected
 
     def is_writable(self, storage: Storage, var: Var) -> bool:
-        if storage.kind is Kind.INPUT or storage in self.protected or storage in self.taken:
+        if self.is_read_only(storage) or storage in self.taken:
             return False
         return storage.kind is not Kind.OUTPUT or self.destinations.get(var) is storage
 
@@ -116,8 +119,14 @@ class Memory:
         if storage is None:
             alike.append(storage := Storage(Kind.SLOT, type))
         self.taken.add(storage)
-        self.body.append(Reserve(storage, [leaf(length) for length in type.shape], self.location))
-        return Buffer(storage, type.shape)
+        return self.reserve(Buffer(storage, type.shape))
+
+    def reserve(self, buffer: Buffer, keeps_contents: bool = False) -> Buffer:
+        """Makes room for it, if it is in a slot."""
+        if buffer.storage.kind is Kind.SLOT:
+            lengths = list(map(leaf, buffer.shape))
+            self.body.append(Reserve(buffer.storage, lengths, self.location, keeps_contents))
+        return buffer
 
     def buffer_for(self, var: Var, source: Var | None = None) -> Buffer:
         """Where to put `var`: best in its destination, or over what `source` is made from.
@@ -130,13 +139,9 @@ class Memory:
         needed = self.storages(self.live if source else (*self.live, *self.in_use))
         needed |= self.bequeathed
         for storage in filter(None, (self.destinations.get(var), *alike)):
-            if (
-                storage.kind is Kind.STACK
-                or storage in needed
-                or not self.is_writable(storage, var)
-            ):
+            buffer, is_free = Buffer(storage, type.shape), storage not in needed
+            if storage.kind is Kind.STACK or not (is_free and self.is_writable(storage, var)):
                 continue
-            buffer = Buffer(storage, type.shape)
             if all(x.offset is buffer.at(position).offset for x in reads if x.storage is storage):
                 self.taken.add(storage)
                 return buffer
@@ -213,10 +218,8 @@ class Memory:
 
     def evict(self, var: Var, storage: Storage) -> None:
         """Make `var` independent of the storage, by copying the less of it and what it reads."""
-        parts = self._slices(var, storage)
-        if parts is None or sum(estimate(part.type.shape) for part in parts) >= estimate(
-            var.type.shape
-        ):
+        parts, whole = self._slices(var, storage), estimate(var.type.shape)
+        if parts is None or sum(estimate(part.type.shape) for part in parts) >= whole:
             parts = [var]
         for part in parts:
             self.snapshot(part)
@@ -254,17 +257,13 @@ class Memory:
         """End a region with each array in its target. Slots trade memory rather than copy it."""
         self.live, self.in_use, self.taken = list(arrays), [], set(targets)
         holders = [buffer.storage if buffer else None for buffer in map(self.whole_buffer, arrays)]
-        spoken_for = {
-            target for holder, target in zip(holders, targets, strict=True) if holder is target
-        }
+        spoken_for = {x for holder, x in zip(holders, targets, strict=True) if holder is x}
         direct, moves = [], []
         for var, holder, target in zip(arrays, holders, targets, strict=True):
             if holder is target:
                 continue
-            is_own_slot = (
-                holder and holder.kind is Kind.SLOT and holder not in self.protected | spoken_for
-            )
-            if holder and is_own_slot and target.kind is Kind.SLOT:
+            is_ours = holder not in self.protected | spoken_for
+            if holder and is_ours and holder.kind is target.kind is Kind.SLOT:
                 spoken_for.add(holder)
                 moves.append((Buffer(holder, var.type.shape), target))
             elif target in self.storages(arrays):
@@ -273,19 +272,13 @@ class Memory:
             else:
                 direct.append((var, target))
         for var, target in direct:
-            if target.kind is Kind.SLOT:
-                self.body.append(
-                    Reserve(target, [leaf(length) for length in var.type.shape], self.location)
-                )
-            self.copy_into(Buffer(target, var.type.shape), var)
+            self.copy_into(self.reserve(Buffer(target, var.type.shape)), var)
         for buffer, target in moves:
             if target.kind is not Kind.SLOT:
                 axes, position = axes_of(buffer.shape)
                 output = Output(Buffer(target, buffer.shape).at(position), buffer.at(position))
                 self.body.append(self.located(Nest(axes, [output], is_copy=True)))
-        self._permute(
-            [(buffer.storage, target) for buffer, target in moves if target.kind is Kind.SLOT]
-        )
+        self._permute([(x.storage, target) for x, target in moves if target.kind is Kind.SLOT])
 
     def _permute(self, moves: list[tuple[Storage, Storage]]) -> None:
         while moves:

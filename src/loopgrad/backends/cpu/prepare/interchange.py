@@ -15,6 +15,7 @@ from ....ir import Atom, Block, Builder, Op, Size, Var, as_size, estimate, varia
 # Fewer rows than this stay in the cache and in the TLB from one trip to the next.
 _MANY_ROWS = 256
 
+_INDEXING = (ops.READ, ops.SET, ops.INCREASE)
 _Axis = tuple[Atom, int]
 # Tied to an axis along which elements meet, or are picked out.
 _MIXED: _Axis = (Size(0), -1)
@@ -37,16 +38,12 @@ def _ties(op: Op) -> Iterator[tuple[_Axis, _Axis]]:
     elif op.primitive is ops.REDUCE:
         kept = [axis for axis in range(op.operands[0].type.rank) if axis not in op.param[1]]
         tied = [((op.operands[0], axis), (op.result, to)) for to, axis in enumerate(kept)]
-    elif op.primitive in (ops.READ, ops.SET, ops.INCREASE) and not ops.listed_shape(
-        ops.index_of(op)
-    ):
+    elif op.primitive in _INDEXING and not ops.listed_shape(ops.index_of(op)):
         x, index = op.operands[0], ops.index_of(op)
         part = op.result if op.primitive is ops.READ else op.operands[1]
         spans = [axis for axis, entry in enumerate(index) if isinstance(entry, ops.Span)]
         whole = ops.whole(x.type.shape)
-        tied = [
-            ((x, axis), (part, to)) for to, axis in enumerate(spans) if index[axis] == whole[axis]
-        ]
+        tied = [((x, a), (part, to)) for to, a in enumerate(spans) if index[a] == whole[a]]
         if op.primitive is not ops.READ:
             tied += [((x, axis), (op.result, axis)) for (_, axis), _ in tied]
     yield from tied
@@ -60,9 +57,8 @@ def _row_axes(loop: Op) -> dict[Atom, int] | None:
     """The axis of the rows in each array that has one, if the loop should go inside them."""
     (body,), carried = loop.regions, ops.carries(loop)
     strided = [op.operands[0] for op in body.ops if _walks_last_axis(op, body.params[0])]
-    if not (strided and ops.is_counted(loop)) or any(
-        op.regions or isinstance(op.primitive, ops.Host) for op in body.ops
-    ):
+    is_straight = not any(op.regions or isinstance(op.primitive, ops.Host) for op in body.ops)
+    if not (strided and is_straight and ops.is_counted(loop)):
         return None
     ties = [pair for op in body.ops for pair in _ties(op)]
     for carry in carried:
@@ -74,15 +70,13 @@ def _row_axes(loop: Op) -> dict[Atom, int] | None:
     rows = passes.reachable([(strided[0], 0)], edges)
     axes = dict(rows)
     arrays = [carry for carry in carried if carry.param.type.shape]
-    is_separable = (
-        _MIXED not in rows and len(axes) == len(rows) and strided[0].type.shape[0].low > 1
-    )
+    is_separable = _MIXED not in rows and len(axes) == len(rows)
     is_fixed = all(c.param in axes and c.param.type == c.initial.type for c in arrays)
-    return axes if is_separable and is_fixed else None
+    return axes if is_separable and is_fixed and strided[0].type.shape[0].low > 1 else None
 
 
 def _walks_last_axis(op: Op, counter: Var) -> bool:
-    if op.primitive not in (ops.READ, ops.SET, ops.INCREASE):
+    if op.primitive not in _INDEXING:
         return False
     index = ops.index_of(op)
     is_stepped = isinstance(index[-1], Size) and counter in variables(index[-1])
@@ -111,17 +105,14 @@ class _Interchanger(passes.Copier):
             counter, params = ops.counter(as_size(limit)), [Var(x.type) for x in initial]
             with b.inside() as trip:
                 results = inner.inline(op.regions[0], [counter.atom, *(p.atom for p in params)])
-            finals = ops.loop(
-                b, as_size(limit), go, initial, trip.finish(results, (counter, *params))
-            )
-        for result, stack in zip(
-            op.results, ops.map_lanes(b, count, scope.finish(finals, [lane])), strict=True
-        ):
-            rest = list(range(1, stack.type.rank))
+            body = trip.finish(results, (counter, *params))
+            finals = ops.loop(b, as_size(limit), go, initial, body)
+        stacks = ops.map_lanes(b, count, scope.finish(finals, [lane]))
+        for result, stack in zip(op.results, stacks, strict=True):
             if result in axes:
-                self.copies[result] = ops.transpose(
-                    b, stack, [*rest[: axes[result]], 0, *rest[axes[result] :]]
-                )
+                order = list(range(1, stack.type.rank))
+                order.insert(axes[result], 0)
+                self.copies[result] = ops.transpose(b, stack, order)
             else:
                 self.copies[result] = ops.read(b, stack, (Size(0),))
 
@@ -134,26 +125,18 @@ class _OneRow(passes.Copier):
         self.axes = axes
 
     def op(self, op: Op) -> None:
-        if (
-            not op.results
-            or op.result not in self.axes
-            or isinstance(op.primitive, ops.Elementwise)
-        ):
+        has_rows = op.results and op.result in self.axes
+        if not has_rows or isinstance(op.primitive, ops.Elementwise):
             super().op(op)
             return
-        b, x, row, own = (
-            self.b,
-            self.atom(op.operands[0]),
-            self.axes[op.result],
-            self.axes.get(op.operands[0]),
-        )
+        b, source, row = self.b, op.operands[0], self.axes[op.result]
+        x, own = self.atom(source), self.axes.get(source)
         if op.primitive is ops.BROADCAST:
             placed = [axis - (axis > row) for axis in _without(op.param, own)]
             result = ops.broadcast(b, x, _without(self.shape(op.result), row), placed)
         elif op.primitive is ops.REDUCE:
-            result = ops.reduce(
-                b, op.param[0], x, [a - (a > self.axes[op.operands[0]]) for a in op.param[1]]
-            )
+            summed = [axis - (axis > self.axes[source]) for axis in op.param[1]]
+            result = ops.reduce(b, op.param[0], x, summed)
         else:
             index = _without(ops.map_index(ops.index_of(op), self.atom), own)
             if isinstance(op.primitive, ops.Update):

@@ -19,7 +19,9 @@ from ..analysis.products import summed_shape
 _TINY_LANE = 16
 # Or up to this, if their axes are too short for vectors of their own and they pass over them often.
 _SMALL_LANE, _SHORT_AXIS, _PASSES = 320, 24, 4
+# A guess, for a loop that is not counted.
 _TYPICAL_TRIPS = 4
+# Matrices that all lanes share stay in a core's own cache if they are smaller than this.
 # Shared matrices smaller than this stay in a core's own cache. Larger ones go to BLAS.
 _CACHE_BYTES = 2**19
 
@@ -31,9 +33,9 @@ def arrange_lanes(block: Block, target: Target) -> Block:
     def threaded(block: Block) -> Block:
         return passes.rebuild(block, _Threader)
 
-    return (
-        passes.simplify(passes.run(block, grouped, threaded)) if passes.has_calls(block) else block
-    )
+    if not passes.has_calls(block):
+        return block
+    return passes.simplify(passes.run(block, grouped, threaded))
 
 
 class _Grouper(passes.Copier):
@@ -64,23 +66,18 @@ class _Grouper(passes.Copier):
         with b.inside() as scope:
             lanes = ops.apply(b, "add", ops.iota(b, width), group.size * width.offset)
             lanes = ops.apply(b, "minimum", lanes, count - 1)
-            rows = [
-                inward.lanes_first(b, x) for x in inward.push_inward(self, divergence, lanes, False)
-            ]
-        for result, stack in zip(
-            op.results, ops.map_lanes(b, groups, scope.finish(rows, [group])), strict=True
-        ):
+            results = inward.push_inward(self, divergence, lanes, False)
+            rows = [inward.lanes_first(b, x) for x in results]
+        stacks = ops.map_lanes(b, groups, scope.finish(rows, [group]))
+        for result, stack in zip(op.results, stacks, strict=True):
             padded = ops.reshape(b, stack, (groups * width.offset, *stack.type.shape[2:]))
             self.copies[result] = ops.read(b, padded, ops.whole(self.shape(result)))
 
 
 def _stay_in_cache(matrices: list[Atom]) -> bool:
     """Then each thread can go through them for its own lanes, with no wait for the others."""
-    counts = [(x.type.count, x.type.dtype.itemsize) for x in matrices]
-    return (
-        sum(_CACHE_BYTES if count is None else count * size for count, size in counts)
-        < _CACHE_BYTES
-    )
+    sizes = [x.type.count * x.type.dtype.itemsize for x in matrices if x.type.count is not None]
+    return len(sizes) == len(matrices) and sum(sizes) < _CACHE_BYTES
 
 
 def _suits_simd(divergence: Divergence) -> bool:
@@ -105,14 +102,10 @@ def _suits_simd(divergence: Divergence) -> bool:
 
 def _own_arrays(divergence: Divergence) -> list[Type]:
     """What each lane computes. What it only reads from is a view of the map's input."""
-    computed = (op for op in divergence.body.walk() if op.primitive is not ops.READ)
-    values = [*(var for op in computed for var in op.results), *divergence.body.results]
-    values += (
-        x
-        for op in divergence.body.walk()
-        if op.primitive in (ops.REDUCE, ops.DOT)
-        for x in op.operands
-    )
+    values: list[Atom] = list(divergence.body.results)
+    for op in divergence.body.walk():
+        values += op.results if op.primitive is not ops.READ else ()
+        values += op.operands if op.primitive in (ops.REDUCE, ops.DOT) else ()
     return [x.type for x in values if divergence.varies(x)]
 
 

@@ -14,6 +14,7 @@ from ....ir import Atom, Block, Builder, Op, Size, Type, Var, as_size, estimate,
 from ....ops import SCALAR_OPS
 from ..analysis.products import BATCH
 
+# With fewer trips or a smaller matrix, setting the factors aside costs more than it saves.
 _FEWEST_TRIPS, _SHORTEST_FACTOR = 8, 24
 
 
@@ -113,9 +114,8 @@ class _Batcher(passes.Copier):
                 for x in self.atoms(store.next for store in stores)
             )
             products = ops.dot(b, columns, rows, ops.Contraction("ki", "kj", "ij", scaling=True))
-            added = due.finish(
-                [ops.apply(b, "add", total, ops.cast(b, products, total.type.dtype))]
-            )
+            products = ops.cast(b, products, total.type.dtype)
+            added = due.finish([ops.apply(b, "add", total, products)])
         with b.inside() as early:
             unchanged = early.finish([total])
         is_full = ops.apply(b, "equal", turn, Size(period - 1))

@@ -22,6 +22,7 @@ from .transposing import crosswise_factors, stored_transpose
 
 # Longer float32 products are summed in float64. BLAS's blocks keep one accurate for far longer.
 _SHORT_DOT, _SHORT_MATRIX_PRODUCT = 8192, 2**17
+# Whole powers up to this are multiplied out.
 _HIGHEST_POWER = 32
 
 
@@ -81,10 +82,8 @@ class _Preparer(passes.Copier):
         for position in (1, 0) if self.target.has_fma else ():
             factor = self._only_for(op, op.operands[position], "multiply")
             if factor and factor.result.type == op.result.type:
-                x, y, z = (
-                    Term(self.b, a)
-                    for a in self.atoms((*factor.operands, op.operands[1 - position]))
-                )
+                atoms = self.atoms((*factor.operands, op.operands[1 - position]))
+                x, y, z = (Term(self.b, atom) for atom in atoms)
                 if op.primitive.name == "subtract" and position == 0:
                     z = -z
                 elif op.primitive.name == "subtract":
@@ -109,18 +108,16 @@ class _Preparer(passes.Copier):
         if combine != "add":
             return None
         if x.type.dtype == FLOAT32 and (count is None or count > ops.SHORT_SUM):
-            return ops.cast(
-                b, ops.reduce(b, "add", ops.cast(b, self.atom(x), FLOAT), axes), FLOAT32
-            )
+            total = ops.reduce(b, "add", ops.cast(b, self.atom(x), FLOAT), axes)
+            return ops.cast(b, total, FLOAT32)
         terms = self._only_for(op, x, "multiply", "scale")
         if terms is None or not all(operand.type.shape for operand in terms.operands):
             return None
         letters = string.ascii_letters[: x.type.rank]
         kept = "".join(letter for axis, letter in enumerate(letters) if axis not in axes)
         left, right = self.atoms(terms.operands)
-        return ops.dot(
-            b, left, right, ops.Contraction(letters, letters, kept, terms.primitive.name == "scale")
-        )
+        is_scaling = terms.primitive.name == "scale"
+        return ops.dot(b, left, right, ops.Contraction(letters, letters, kept, is_scaling))
 
     def _dot(self, op: Op) -> Atom | None:
         if op in self.transposed:

@@ -14,6 +14,7 @@ from ....ops.arrays.spans import flatten_index
 from ..analysis.products import OWN_BYTES
 from ..analysis.vectorising import PACKING_REPEATS
 
+# A smaller matrix is cheap to pack on every trip.
 _FEWEST_ELEMENTS = 256
 
 

@@ -7,21 +7,12 @@ lengths alone, and their totals are combined in order.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
-from ....ir import INT, Size, Type, Var
+from ....ir import INT, Location, Size, Type, Var
 from ...loop_ir.dependence import independent_over
-from ...loop_ir.expressions import (
-    Buffer,
-    Expr,
-    Kind,
-    Storage,
-    cost,
-    leaf,
-    loads,
-    product,
-    substitute,
-)
+from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, cost, leaf, loads, product
 from ...loop_ir.statements import (
     Assign,
     Axis,
@@ -39,12 +30,15 @@ from ...loop_ir.statements import (
     walk_statements,
 )
 from ...loop_ir.target import Target
-from ..analysis.vectorising import extent_of, full_width, reduced_axes, vector_axis, volume
+from ..analysis.vectorising import extent_of, full_width, vector_axis, volume
 
 # The least work that is shared, in nanoseconds. Handing it out takes about one microsecond.
 LEAST = 8_000
+# One of the user's loops must take so many times as long, since its trips' cost is not known ahead.
+_USERS_FACTOR = 4
 # BLAS's own threads spin for a long while after each call, so cores are seldom free beside it.
 _LEAST_BESIDE_BLAS = 500_000
+# The scalar table's costs are cycles.
 _NANOSECONDS_PER_COST = 0.5
 # What a pass over memory costs at least. So cheap loops over the same arrays are all shared or none
 # is, and the arrays do not travel between caches.
@@ -54,13 +48,14 @@ _DEEPEST = 2
 # An outermost loop of unknown length is timed only once a call, so it may be of this many times the
 # typical length.
 _OPEN_LENGTH = 1000
+# As many as the pool may have threads.
 _MOST_BLOCKS = 64
 # A block covers whole register tiles, and has far more terms than totals to combine.
 _BLOCK_MULTIPLE = 32
 
 
 @dataclass(frozen=True)
-class Sharing:
+class Parallelism:
     """The policy at one place in a program."""
 
     target: Target
@@ -68,14 +63,14 @@ class Sharing:
     depth: int = 0
 
     @staticmethod
-    def for_program(body: list[Statement], target: Target) -> Sharing:
+    def for_program(body: list[Statement], target: Target) -> Parallelism:
         calls_blas = any(
             isinstance(s, Gemm) or (isinstance(s, HostCall) and s.is_routine)
             for s in walk_statements(body)
         )
-        return Sharing(target, max(LEAST, _LEAST_BESIDE_BLAS * calls_blas) if LEAST else 0)
+        return Parallelism(target, max(LEAST, _LEAST_BESIDE_BLAS * calls_blas) if LEAST else 0)
 
-    def within(self, statement: Statement) -> Sharing | None:
+    def within(self, statement: Statement) -> Parallelism | None:
         if isinstance(statement, Parallel | Will):
             return None
         return replace(self, depth=self.depth + isinstance(statement, For))
@@ -85,16 +80,14 @@ class Sharing:
     def _per_point(self, nest: Nest) -> float:
         lanes = full_width(nest, self.target) if vector_axis(nest, self.target) else 1
         work = cost(nest.expressions)
-        is_product = len(nest.axes) > 2 and len(reduced_axes(nest)) == 1 and work < _PASS_COST
+        is_product = len(nest.axes) > 2 and len(nest.reduced) == 1 and work < _PASS_COST
         return _NANOSECONDS_PER_COST * (work / 2 if is_product else max(work, _PASS_COST)) / lanes
 
     def nanoseconds(self, nest: Nest) -> Expr | None:
         """About how long the nest takes, unless it can never be worth sharing."""
         if nest.is_cold or nest.sequential:
             return None
-        most = 1.0
-        for axis in nest.axes:
-            most *= axis.extent.size.high if axis.extent.size else 2.0**63
+        most = math.prod(float(a.extent.size.high if a.extent.size else 2**63) for a in nest.axes)
         if most * max(cost(nest.expressions), _PASS_COST) * _NANOSECONDS_PER_COST < self.least:
             return None
         each = self._per_point(nest)
@@ -121,12 +114,11 @@ class Sharing:
         if loop.lasting is None or loop.stop.static in (0, 1, 2, 3):
             return None
         is_open = loop.stop.static is None and self.depth == 0
-        if self._typical(loop) * (_OPEN_LENGTH if is_open else 1) < 4 * self.least:
+        least = _USERS_FACTOR * self.least
+        if self._typical(loop) * (_OPEN_LENGTH if is_open else 1) < least:
             return None
-        shared = independent_over(loop)
-        if shared is None:
+        if (shared := independent_over(loop)) is None:
             return None
-        least = 4 * self.least
         return Parallel(loop.var, loop.stop, loop.body, shared, loop.location, least, is_users=True)
 
     def tiles(self, loop: For, nanoseconds: Expr) -> Parallel:
@@ -135,7 +127,7 @@ class Sharing:
         body = [Assign([(leaf(loop.var.size), leaf(tile.size * loop.step))]), *loop.body]
         count = loop.stop.right_shift(loop.step.bit_length() - 1)
         count = count if loop.stop.static is None else leaf(loop.stop.static // loop.step)
-        return Parallel(tile, count, body, _storages(body), loop.location, self.least, nanoseconds)
+        return self._shared(tile, count, body, loop.location, nanoseconds)
 
     def _block_length(self, extent: Expr, nanoseconds: Expr) -> Expr:
         """For 1, 2, 8 or 64 blocks."""
@@ -147,7 +139,7 @@ class Sharing:
 
     def in_blocks(self, nest: Nest, axis: Axis, nanoseconds: Expr) -> list[Statement] | None:
         """A reduction as one for each block of an axis, and one over their totals."""
-        kept = [a for a in nest.axes if a not in reduced_axes(nest)]
+        kept = nest.kept
         lengths = [a.extent.size for a in kept if a.extent.size]
         extent = axis.extent
         if len(lengths) < len(kept) or (extent.size and extent.size.high <= _BLOCK_MULTIPLE):
@@ -156,17 +148,16 @@ class Sharing:
         block = Axis(Var(Type(INT), "block"), leaf(count.size))
         own.low, own.high = 1, max(extent.size.high, 1) if extent.size else own.high
         count.low, count.high = 0, _MOST_BLOCKS
+        padded = extent + leaf(length.size - 1)
         before: list[Statement] = [
             Assign([(leaf(length.size), self._block_length(extent, nanoseconds))]),
-            Assign([(block.extent, _quotient(extent + leaf(length.size - 1), leaf(length.size)))]),
+            Assign([(block.extent, extent.apply("quotient", padded, leaf(length.size)))]),
         ]
-        moved = nest.changed(lambda expr: substitute(expr, {axis.var: axis.var.size + start.size}))
-        outputs, totals = [], []
+        moved = nest.substitute({axis.var: axis.var.size + start.size})
+        shape, outputs, totals = (count.size, *lengths) if kept else (Size(_MOST_BLOCKS),), [], []
         for output, whole in zip(moved.outputs, nest.outputs, strict=True):
             if output.combine:
-                type = Type(
-                    output.value.dtype, (count.size if kept else Size(_MOST_BLOCKS), *lengths)
-                )
+                type = Type(output.value.dtype, shape)
                 storage = Storage(Kind.SLOT if kept else Kind.STACK, type)
                 if kept:
                     before.append(Reserve(storage, list(map(leaf, type.shape)), nest.location))
@@ -180,26 +171,12 @@ class Sharing:
             Assign([(leaf(own.size), (extent - leaf(start.size)).minimum(leaf(length.size)))]),
             replace(nest, axes=axes, outputs=outputs),
         ]
-        return [
-            *before,
-            Parallel(
-                block.var,
-                block.extent,
-                body,
-                _storages(body),
-                nest.location,
-                self.least,
-                nanoseconds,
-            ),
-            replace(
-                nest, axes=[*kept, block], outputs=totals, sequential=int(not kept), is_cold=True
-            ),
-        ]
+        blocks = self._shared(block.var, block.extent, body, nest.location, nanoseconds)
+        last = replace(nest, axes=[*kept, block], outputs=totals, sequential=int(not kept))
+        return [*before, blocks, replace(last, is_cold=True)]
 
-
-def _quotient(x: Expr, y: Expr) -> Expr:
-    return x.apply("quotient", x, y)
-
-
-def _storages(body: list[Statement]) -> set[Storage]:
-    return {load.storage for load in loads(*expressions_in(body))}
+    def _shared(
+        self, var: Var, count: Expr, body: list[Statement], where: Location | None, time: Expr
+    ) -> Parallel:
+        storages = {load.storage for load in loads(*expressions_in(body))}
+        return Parallel(var, count, body, storages, where, self.least, time)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, groupby, islice, product
 
 from .... import ops
-from ....ir import INT, Size, Type, Var, constant
+from ....ir import INT, Size, Type, Var
 from ...loop_ir.expressions import (
     LANE,
     Expr,
@@ -23,9 +24,9 @@ from ...loop_ir.expressions import (
 )
 from ...loop_ir.statements import Assign, Axis, For, Nest, Output, Scheduled, Statement, bodies
 from ...loop_ir.target import Target
-from ..analysis.vectorising import extent_of, full_width, is_tiny, reduced_axes, vector_axis, volume
-from .merging import join_axes, join_exchanges, join_nests
-from .parallel import Sharing
+from ..analysis.vectorising import extent_of, full_width, is_tiny, vector_axis, volume
+from .merging import join_axes, join_nests
+from .parallel import Parallelism
 from .shifted import join_shifted
 from .wavefront import as_wavefront
 
@@ -33,12 +34,16 @@ from .wavefront import as_wavefront
 _CHAINS = 4
 # What unrolling may grow a loop's body to, in the scalar table's costs.
 _BODY_COST = 200
+# An axis of no more vectors has no loop, whose counter would keep a small array out of registers.
 _SHORT_VECTORS = 4
 # An array with many axes of 2, such as a quantum state, would else take seconds to compile.
 _MOST_UNROLLED_AXES = 4
+# An input that fits the first cache may be read across its grain.
 _L1_BYTES = 32 * 1024
 
 Point = dict[Var, Size]
+# By width and chain. Along a reduced vector axis, each vector of a tile has a sum of its own.
+_Sums = dict[tuple[int, int], Expr]
 
 
 @dataclass(frozen=True)
@@ -63,37 +68,37 @@ _ONCE = _Tile([{}])
 
 def schedule(body: list[Statement], target: Target) -> list[Statement]:
     """The same statements, with each Nest as Scheduled."""
-    return _schedule(body, target, Sharing.for_program(body, target))
+    return _schedule(body, target, Parallelism.for_program(body, target))
 
 
-def _schedule(body: list[Statement], target: Target, sharing: Sharing | None) -> list[Statement]:
+def _schedule(body: list[Statement], target: Target, policy: Parallelism | None) -> list[Statement]:
     done: list[Statement] = []
-    joined = join_exchanges(join_shifted(body))
+    joined = join_nests(join_shifted(body), is_exchange=True)
     simple = (_simplified(s) if isinstance(s, Nest) else [s] for s in joined)
-    for statement in join_nests(list(itertools.chain(*simple))):
+    for statement in join_nests(list(chain(*simple))):
         if isinstance(statement, Nest):
-            statement = Scheduled(statement, _loops_of(statement, target, sharing))
+            statement = Scheduled(statement, _loops_of(statement, target, policy))
         else:
-            if sharing and isinstance(statement, For):
-                statement = sharing.users_loop(statement) or statement
+            if policy and isinstance(statement, For):
+                statement = policy.users_loop(statement) or statement
             for inner in bodies(statement):
-                inner[:] = _schedule(inner, target, sharing and sharing.within(statement))
+                inner[:] = _schedule(inner, target, policy and policy.within(statement))
             if isinstance(statement, For):
                 statement = as_wavefront(statement, target) or statement
         done.append(statement)
     return done
 
 
-def _loops_of(nest: Nest, target: Target, sharing: Sharing | None) -> list[Statement]:
+def _loops_of(nest: Nest, target: Target, policy: Parallelism | None) -> list[Statement]:
     scheduler = _Scheduler(nest, target)
-    nanoseconds = sharing and sharing.nanoseconds(nest)
-    if not (sharing and nanoseconds):
+    nanoseconds = policy and policy.nanoseconds(nest)
+    if not (policy and nanoseconds):
         return scheduler.run()
     axis = scheduler.outer_reduced_axis()
-    if axis and (blocks := sharing.in_blocks(nest, axis, nanoseconds)):
+    if axis and (blocks := policy.in_blocks(nest, axis, nanoseconds)):
         return _schedule(blocks, target, None)
     return [
-        sharing.tiles(x, nanoseconds) if isinstance(x, For) and x.var in scheduler.shareable else x
+        policy.tiles(x, nanoseconds) if isinstance(x, For) and x.var in scheduler.shareable else x
         for x in scheduler.run()
     ]
 
@@ -102,19 +107,41 @@ def _simplified(nest: Nest) -> list[Statement]:
     nest = join_axes(nest)
     if not nest.axes:
         return [Assign([(output.target, output.value)]) for output in nest.outputs]
-    is_empty = any(axis.extent.static == 0 for axis in nest.axes if axis not in reduced_axes(nest))
+    is_empty = any(axis.extent.static == 0 for axis in nest.kept)
     return [] if is_empty else [nest]
 
 
+def _stores(outputs: Sequence[Output], tile: _Tile) -> list[Statement]:
+    return [
+        tile.assign([(substitute(o.target, at), substitute(o.value, at)) for at in tile.points])
+        for o in outputs
+    ]
+
+
 def _start(output: Output) -> Expr:
-    assert output.combine
-    return leaf(constant(ops.identity(output.combine, output.value.dtype), output.value.dtype))
+    return output.value.like(ops.identity(output.combine, output.value.dtype))
+
+
+def _total(output: Output, sums: _Sums, width: int) -> Expr:
+    """Of this width. Wider sums are reduced across their lanes."""
+
+    def tree(terms: list[Expr]) -> Expr:
+        if not (half := len(terms) // 2):
+            return terms[0]
+        return terms[0].apply(output.combine, tree(terms[:half]), tree(terms[half:]))
+
+    parts = []
+    for own in dict.fromkeys(lanes for lanes, _ in sums):
+        total = tree([value for (lanes, _), value in sums.items() if lanes == own])
+        across = node("across", total.dtype, (total,), (output.combine, own))
+        parts.append(across if own > width else total)
+    return tree(parts) if parts else _start(output)
 
 
 class _Scheduler:
     def __init__(self, nest: Nest, target: Target) -> None:
         self.nest, self.target = nest, target
-        self.reduced = reduced_axes(nest)
+        self.reduced = nest.reduced
         self.vector = vector_axis(nest, target)
         self.width = full_width(nest, target)
         self.loads = loads(*nest.expressions)
@@ -125,7 +152,7 @@ class _Scheduler:
         self.shareable: set[Var] = set()
         self.room = 1.0 if nest.is_cold else _BODY_COST / self.cost
         free = [axis for axis in nest.axes[nest.sequential :] if axis is not self.vector]
-        for axis in itertools.islice(filter(is_tiny, reversed(free)), _MOST_UNROLLED_AXES):
+        for axis in islice(filter(is_tiny, reversed(free)), _MOST_UNROLLED_AXES):
             if (axis.extent.static or 0) <= self.room:
                 self._cover(axis, axis.extent.static or 1)
         self.order = [*nest.axes[: nest.sequential], *sorted(free, key=self._stride, reverse=True)]
@@ -160,8 +187,7 @@ class _Scheduler:
 
     def run(self) -> list[Statement]:
         if not self.reduced:
-            outputs = [Output(o.target, o.value) for o in self.nest.outputs]
-            return self._loops(self.order, _ONCE, partial(self._stores, outputs))
+            return self._loops(self.order, _ONCE, partial(_stores, self.nest.outputs))
         if self.vector and self.vector not in self.reduced and self._should_stream():
             return self._stream()
         return self._accumulate_in_registers()
@@ -175,33 +201,29 @@ class _Scheduler:
 
     def _split(self, axis: Axis, body: Body) -> list[Statement]:
         """Cover an axis with full tiles, and then with smaller ones."""
-        width = self.width if axis is self.vector else 1
+        width, where = self.width if axis is self.vector else 1, self.nest.location
         count, extent = self.factors.get(axis, 1), axis.extent.static
 
         def tile(start: Size, count: int, width: int, active: Expr | None = None) -> _Tile:
             lane = LANE.size if width > 1 else Size(0)
-            return _Tile(
-                [{axis.var: start + i * width + lane} for i in range(count)], width, active
-            )
+            points = [{axis.var: start + i * width + lane} for i in range(count)]
+            return _Tile(points, width, active)
 
         def loop(start: Expr, count: int, width: int) -> tuple[For, Expr]:
             """Also returns where it leaves off."""
             var, pace = Var(Type(INT), "i"), count * width
-            stop = (
-                axis.extent
-                if pace == 1
-                else leaf(extent // pace * pace)
-                if extent is not None
-                else axis.extent & -pace
-            )
+            stop = axis.extent
+            if pace > 1:
+                stop = stop & -pace if extent is None else leaf(extent // pace * pace)
             if axis not in self.reduced and start.static == 0 and pace.bit_count() == 1:
                 self.shareable.add(var)
             inside = body(tile(var.size, count, width))
-            return For(var, start, stop, pace, inside, location=self.nest.location), stop
+            return For(var, start, stop, pace, inside, location=where), stop
 
         if extent is None:
             stages = dict.fromkeys([(count, width), (1, width), (1, 1)])
-            is_masked = width > 1 and self._can_mask(axis)
+            is_masked = width > 1 and self.target.has_masks
+            is_masked = is_masked and all(static_step(x, axis.var) in (0, 1) for x in self.loads)
             statements: list[Statement] = []
             start = leaf(0)
             for stage in list(stages)[: -1 if is_masked else None]:
@@ -210,12 +232,9 @@ class _Scheduler:
             if is_masked:
                 var = Var(Type(INT), "i")
                 tail = body(tile(var.size, 1, width, axis.extent - start))
-                statements.append(
-                    For(var, start, axis.extent, width, tail, location=self.nest.location)
-                )
+                statements.append(For(var, start, axis.extent, width, tail, location=where))
             return statements
         statements, done = [], 0
-        # A loop's counter would keep a small array out of registers.
         is_short = axis is self.vector and extent <= min(self.room, _SHORT_VECTORS) * width
         if extent >= 2 * count * width and not is_short:
             statements.append(loop(leaf(0), count, width)[0])
@@ -228,29 +247,14 @@ class _Scheduler:
                 width //= 2
         return statements
 
-    def _can_mask(self, axis: Axis) -> bool:
-        return self.target.has_masks and all(
-            static_step(load, axis.var) in (0, 1) for load in self.loads
-        )
-
-    # Bodies.
-
-    @staticmethod
-    def _stores(outputs: Sequence[Output], tile: _Tile) -> list[Statement]:
-        return [
-            tile.assign(
-                [(substitute(o.target, point), substitute(o.value, point)) for point in tile.points]
-            )
-            for o in outputs
-        ]
+    # Reductions.
 
     def _should_stream(self) -> bool:
         """Whether sums held in registers would walk through a large input across its grain."""
         assert self.vector
         if not any(map(self._is_looped, self.reduced)):
             return False
-        parallel = [axis for axis in self.nest.axes if axis not in self.reduced]
-        if volume(parallel) <= _CHAINS * self.width or self._jam_axis():
+        if volume(self.nest.kept) <= _CHAINS * self.width or self._jam_axis():
             return False
         footprints = (
             volume([a for a in self.nest.axes if a.var in x.variables]) * x.dtype.itemsize
@@ -261,24 +265,17 @@ class _Scheduler:
     def _stream(self) -> list[Statement]:
         """Go through the input once, a few rows at a time, adding into the result's memory."""
         (output,) = self.nest.outputs
-        parallel = [axis for axis in self.nest.axes if axis not in self.reduced]
-        clearing = replace(
-            self.nest, axes=parallel, outputs=[Output(output.target, _start(output))]
-        )
+        clearing = replace(self.nest, axes=self.nest.kept)
+        clearing.outputs = [Output(output.target, _start(output))]
         cleared = _Scheduler(join_axes(clearing), self.target).run()
-        self._cover(
-            [a for a in self.order if a in self.reduced and self._is_looped(a)][-1], _CHAINS
-        )
+        looped = [axis for axis in self.order if axis in self.reduced and self._is_looped(axis)]
+        self._cover(looped[-1], _CHAINS)
 
         def body(tile: _Tile) -> list[Statement]:
             totals: dict[Expr, Expr] = {}
             for point in tile.points:
-                target = substitute(output.target, point)
-                totals[target] = accumulate(
-                    output.combine or "",
-                    totals.get(target, target),
-                    substitute(output.value, point),
-                )
+                target, term = substitute(output.target, point), substitute(output.value, point)
+                totals[target] = accumulate(output.combine, totals.get(target, target), term)
             return [tile.assign(list(totals.items()))]
 
         return cleared + self._loops(self.order, _ONCE, body)
@@ -315,38 +312,33 @@ class _Scheduler:
                 chains *= 1 if axis in self.reduced else factor
             wanted = _CHAINS if self.vector in self.reduced else 2 * rows
             if self.cost <= 8:
-                self._cover(
-                    self.vector, 2 ** (max(min(wanted // chains, _CHAINS), 1).bit_length() - 1)
-                )
+                most = max(min(wanted // chains, _CHAINS), 1)
+                self._cover(self.vector, 2 ** (most.bit_length() - 1))
         parallel = [axis for axis in self.order if axis not in self.reduced]
         return self._loops(parallel, _ONCE, self._reduction)
 
     def _reduction(self, outer: _Tile) -> list[Statement]:
         """The loops over the reduced axes, for one tile of the result."""
-        # By output and outer point. Along a reduced vector axis, each vector of a tile has its own.
-        sums: dict[tuple[Output, int], dict[tuple[int, int], Expr]] = {}
+        # By output and outer point.
+        sums: dict[tuple[Output, int], _Sums] = defaultdict(dict)
         chains = self.factors.get(self.vector, 1) if self.vector in self.reduced else 1
 
         def body(inner: _Tile) -> list[Statement]:
             tile, statements = outer.times(inner), []
-            for is_reduction, group in itertools.groupby(
-                self.nest.outputs, lambda o: bool(o.combine)
-            ):
+            for is_reduction, group in groupby(self.nest.outputs, lambda o: bool(o.combine)):
                 if not is_reduction:
-                    statements += self._stores(list(group), tile)
+                    statements += _stores(list(group), tile)
                     continue
                 totals: dict[Expr, Expr] = {}
-                for output, (number, point) in itertools.product(group, enumerate(outer.points)):
-                    own = sums.setdefault((output, number), {})
+                for output, (number, point) in product(group, enumerate(outer.points)):
+                    own = sums[output, number]
                     for turn, rest in enumerate(inner.points):
                         key = (tile.width, turn % chains)
                         total = own.setdefault(key, Local(output.value.dtype, tile.width).value)
                         term = substitute(output.value, point | rest)
                         if inner.active:
                             term = leaf(LANE.size).less(inner.active).select(term, _start(output))
-                        totals[total] = accumulate(
-                            output.combine or "", totals.get(total, total), term
-                        )
+                        totals[total] = accumulate(output.combine, totals.get(total, total), term)
                 statements.append(tile.assign(list(totals.items())))
             return statements
 
@@ -357,34 +349,9 @@ class _Scheduler:
             for (width, _), total in own.items()
         ]
         finals = [
-            (
-                substitute(output.target, point),
-                self._total(output, sums.get((output, number), {}), outer),
-            )
+            (substitute(output.target, point), _total(output, sums[output, number], outer.width))
             for output in self.nest.outputs
             for number, point in enumerate(outer.points)
             if output.combine
         ]
         return [*starts, *loops, outer.assign(finals)]
-
-    @staticmethod
-    def _total(output: Output, sums: dict[tuple[int, int], Expr], outer: _Tile) -> Expr:
-        combine = output.combine or ""
-
-        def tree(terms: list[Expr]) -> Expr:
-            half = len(terms) // 2
-            return (
-                terms[0].apply(combine, tree(terms[:half]), tree(terms[half:]))
-                if half
-                else terms[0]
-            )
-
-        parts = []
-        for width in dict.fromkeys(width for width, _ in sums):
-            total = tree([value for (own, _), value in sums.items() if own == width])
-            parts.append(
-                node("across", total.dtype, (total,), (combine, width))
-                if width > outer.width
-                else total
-            )
-        return tree(parts) if parts else _start(output)

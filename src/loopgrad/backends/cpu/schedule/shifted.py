@@ -10,11 +10,13 @@ from functools import reduce
 from typing import NamedTuple
 
 from ....ir import INT, TRUE, Size, Type, Var, never_negative
-from ...loop_ir.expressions import Expr, cost, leaf, loads, rewrite, substitute
+from ...loop_ir.expressions import Expr, cost, leaf, loads, rewrite
 from ...loop_ir.statements import Assign, Axis, For, If, Nest, Output, Statement
 from ..analysis.stencils import is_worth_joining
 
+# The border is scalar code with a test for each box, so it must be thin.
 _WIDEST_BORDER = 8
+# Past this, in the scalar table's costs, arithmetic and not memory sets the pace.
 _MOST_COST = 80
 
 
@@ -87,7 +89,7 @@ def _joined(boxes: list[_Box]) -> list[Statement]:
 
     def at(box: _Box, place: list[Size]) -> Output:
         point = {a.var: x - s for a, x, s in zip(box.nest.axes, place, box.starts, strict=True)}
-        return box.nest.changed(lambda expr: substitute(expr, point)).outputs[0]
+        return box.nest.substitute(point).outputs[0]
 
     def then(first: Output, second: Output) -> Output:
         return Output(first.target, rewrite(second.value, {first.target: first.value}.get))

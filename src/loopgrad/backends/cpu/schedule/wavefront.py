@@ -15,7 +15,9 @@ from ...loop_ir.expressions import LANE, Expr, Local, leaf, loads, rewrite, subs
 from ...loop_ir.statements import Assign, For, If, Statement, expressions_in
 from ...loop_ir.target import Target
 
+# With narrow vectors, a band still has rows enough to hide a cell's latency.
 _FEWEST_ROWS = 4
+# The triangles of single cells at a band's ends grow with the lag.
 _LONGEST_LAG = 3
 
 
@@ -89,19 +91,10 @@ def _skewed(outer: For, inner: For, rows: int, lag: int) -> For:
         Assign([(leaf(outer.var.size), leaf(top.size + row.size))]),
         *(cells if s is inner else s for s in outer.body),
     ]
-    lanes = _OnLanes(
-        {outer.var: top.size + LANE.size, inner.var: front.size - LANE.size * lag}, rows
-    )
-    position = next(i for i, s in enumerate(outer.body) if s is inner)
-    before = lanes.statements(outer.body[:position])
-    sweep = For(
-        front,
-        leaf(lag * (rows - 1)),
-        width,
-        1,
-        lanes.statements(inner.body),
-        location=inner.location,
-    )
+    counters = {outer.var: top.size + LANE.size, inner.var: front.size - LANE.size * lag}
+    lanes, position = _OnLanes(counters, rows), [s is inner for s in outer.body].index(True)
+    before, cell = lanes.statements(outer.body[:position]), lanes.statements(inner.body)
+    sweep = For(front, leaf(lag * (rows - 1)), width, 1, cell, location=inner.location)
     triangle = For(row, leaf(0), height, 1, one_row)
     band = For(side, leaf(0), leaf(2), 1, [triangle, If(is_first & is_full, [*before, sweep])])
     return For(top, leaf(0), outer.stop, rows, [band], location=outer.location)
@@ -120,9 +113,8 @@ class _OnLanes:
             assert isinstance(statement, Assign)
             pairs = [(x, self._widened(value)) for x, value in statement.pairs if x.op != "local"]
             for target in (x for x, _ in pairs if x.op == "atom"):
-                self.locals |= dict.fromkeys(
-                    target.variables, Local(target.dtype, self.width).value
-                )
+                (var,) = target.variables
+                self.locals[var] = Local(target.dtype, self.width).value
             done.append(Assign([(self._widened(x), value) for x, value in pairs], self.width))
         return done
 
