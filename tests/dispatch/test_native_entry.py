@@ -136,6 +136,25 @@ def test_symbols_and_guards(python_calls):
         agrees(f, wave(n, n), wave(m), k, axis, compiled=compiled, raises=ValueError)
 
 
+@pytest.mark.parametrize(
+    ("axis", "is_native"),
+    [
+        ("k % 2", True),
+        ("k // 3 & 1", True),
+        ("int(np.int64(k * 100).astype(np.int8) > 0)", True),
+        ("int(np.where(k > 4, 0.25, scale) < 1)", True),
+        ("int(np.exp(scale * k) > 50)", False),
+    ],
+)
+def test_a_guard_is_computed_only_if_that_is_exact(axis, is_native, python_calls):
+    f = define(f"def f(A, k, scale): return A.sum({axis})")
+    compiled = lg.jit(f)
+    for k in range(-7, 8):
+        agrees(f, wave(2, 3), k, 1.5, compiled=compiled)
+    assert compiled.compilations == 2
+    assert (len(python_calls) == 2) == is_native
+
+
 def test_other_arguments_are_turned_away(python_calls):
     def f(x, k, how):
         return x * k if how == "times" else x + k

@@ -40,6 +40,19 @@ def test_each_folder_imports_only_those_before_it():
         assert {module[0] for module in imports_of(folder)} <= set(order[:rank]), folder
 
 
+def test_the_cpu_back_ends_parts_import_only_those_below_them():
+    def siblings_used(*folder):
+        parent = folder[:-1]
+        return {x[: len(folder)][-1] for x in imports_of(*folder) if x[: len(parent)] == parent}
+
+    order = ["math", "loop_ir", "llvm"]
+    for rank, folder in enumerate(order):
+        assert siblings_used("backends", folder) <= set(order[:rank]), folder
+    for step in ("analysis", "runtime", "prepare", "lower", "schedule"):
+        assert siblings_used("backends", "cpu", step) <= {"analysis"}, step
+    assert siblings_used("backends", "cpu", "emit") == {"runtime"}
+
+
 def test_the_last_folders_import_nothing_from_each_other():
     last = {"linalg", "sharding", "bridges"}
     for folder in last:

@@ -1,4 +1,8 @@
-"""Native code, through LLVM. docs/architecture.md follows a program through these steps."""
+"""Native code, through LLVM, in four steps: prepare/, lower/, schedule/ and emit/.
+
+No step imports another. What they share is in analysis/, and runtime/ runs the result.
+docs/architecture.md follows a program through them.
+"""
 
 from __future__ import annotations
 

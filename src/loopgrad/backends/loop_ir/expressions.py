@@ -178,7 +178,10 @@ def accumulate(combine: str, total: Expr, term: Expr) -> Expr:
 def flat_index(index: Sequence[Expr], shape: Shape) -> Expr:
     total = index[0] if index else leaf(0)
     for position, length in zip(index[1:], shape[1:], strict=True):
-        total = total * leaf(length) + position
+        if total.size and position.size and not length.terms:  # The same, with fewer nodes.
+            total = leaf(total.size * length.offset + position.size)
+        else:
+            total = total * leaf(length) + position
     return total
 
 

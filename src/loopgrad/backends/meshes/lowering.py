@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ... import ops, passes
-from ...ir import Atom, Op, Size
+from ...ir import Atom, Block, Op, Size
 
 
-class Lowerer(passes.Copier):
-    def position(self, axis: ops.MeshAxis) -> Size:
-        raise NotImplementedError
+def without_collectives(
+    block: Block,
+    position: Callable[[ops.MeshAxis], Size],
+    send: Callable[[passes.Copier, Op, Atom], Atom],
+    adapt: Callable[[Op], Op],
+) -> Block:
+    """`send` gives the result of one that communicates, for a real array or number.
 
-    def send(self, op: Op, x: Atom) -> Atom:
-        """The result of a collective that communicates, for the real array or number `x`."""
-        raise NotImplementedError
+    `adapt` gives what to copy for any other operation.
+    """
 
-    def op(self, op: Op) -> None:
-        b = self.b
+    def rule(copier: passes.Copier, op: Op) -> Op | Atom:
         if not isinstance(op.primitive, ops.Collective):
-            super().op(op)
-        elif op.primitive is ops.MEMBER:
-            self.copies[op.result] = self.position(op.param.axis)
-        elif not op.primitive.communicates:
-            self.copies[op.result] = self.atom(op.operands[0])
-        elif op.result.type.dtype.kind == "c":
-            parts = ops.split(b, self.atom(op.operands[0]))
-            self.copies[op.result] = ops.join(b, *(self.send(op, part) for part in parts))
-        else:
-            self.copies[op.result] = self.send(op, self.atom(op.operands[0]))
+            return adapt(op)
+        if op.primitive is ops.MEMBER:
+            return position(op.param.axis)
+        b, x = copier.b, copier.atom(op.operands[0])
+        if op.primitive.communicates and x.type.dtype.kind == "c":
+            return ops.join(b, *(send(copier, op, part) for part in ops.split(b, x)))
+        return send(copier, op, x) if op.primitive.communicates else x
+
+    return passes.rewrite(block, rule)

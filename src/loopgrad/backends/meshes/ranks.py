@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from ... import ops, passes
-from ...ir import BOOL, Atom, Builder, Failure, Location, Op, Program, Size, Type, Var
+from ...ir import BOOL, Atom, Failure, Location, Op, Program, Size, Type, Var
 from ...transforms.batching.divergence import Divergence
 from .. import Executable
-from .lowering import Lowerer
+from .lowering import without_collectives
 
 _MODULE = "mpi4py.MPI"
 _TOO_LONG = Failure(ValueError, "MPI cannot send {} elements at once: the most is 2**31 - 1")
@@ -104,70 +104,58 @@ def _call(symbol: str, place: int, result: Type, values: Sequence[Any]) -> list[
     return [out]
 
 
-class _Lowerer(Lowerer):
-    def __init__(self, b: Builder, unanimous: set[Op]) -> None:
-        super().__init__(b)
-        self.unanimous = unanimous
+def _send(copier: passes.Copier, op: Op, x: Atom) -> Atom:
+    b, dtype = copier.b, x.type.dtype
+    if dtype == BOOL:
+        return ops.cast(b, _send(copier, op, ops.cast(b, x, np.dtype(np.uint8))), BOOL)
+    if op.primitive in (ops.PSUM, ops.SCATTER_SUM) and dtype.itemsize < 4:
+        # Open MPI's vector code saturates these, where NumPy wraps.
+        return ops.cast(b, _send(copier, op, ops.cast(b, x, np.dtype(np.int32))), dtype)
+    if op.primitive in (ops.PMAX, ops.PMIN) and dtype.kind == "f":
+        # MPI does not say what it makes of NaN.
+        is_nan = ops.apply(b, "not_equal", x, x)
+        found = _call_mpi(copier, op, ops.apply(b, "select", is_nan, 0, x))
+        has_nan = _send(copier, replace(op, primitive=ops.PMAX, results=()), is_nan)
+        return ops.apply(b, "select", has_nan, math.nan, found)
+    return _call_mpi(copier, op, x)
 
-    def position(self, axis: ops.MeshAxis) -> Size:
-        return Size(axis.ranks.comm.rank)
 
-    def op(self, op: Op) -> None:
-        if op in self.unanimous:
-            op = replace(op, param=_Unanimous(op.param.kind, op.param.message, op.param.lanes))
-        super().op(op)
+def _call_mpi(copier: passes.Copier, op: Op, x: Atom) -> Atom:
+    b, mpi, axis = copier.b, _mpi(), op.param.axis
+    assert isinstance(op.primitive, ops.Collective)
+    shape = op.primitive.infer([x, *copier.atoms(op.operands[1:])], op.param).shape
+    kind, comm = mpi.Datatype.fromcode(x.type.dtype.char).handle, axis.ranks.comm.handle
+    is_in_rows = op.primitive in (ops.SCATTER_SUM, ops.ALL_TO_ALL)
+    count = ops.times(b, *x.type.shape[is_in_rows:])
+    ops.check(b, ops.apply(b, "less", count, 2**31), _TOO_LONG, count)
 
-    def send(self, op: Op, x: Atom) -> Atom:
-        b, dtype = self.b, x.type.dtype
-        if dtype == BOOL:
-            return ops.cast(b, self.send(op, ops.cast(b, x, np.dtype(np.uint8))), BOOL)
-        if op.primitive in (ops.PSUM, ops.SCATTER_SUM) and dtype.itemsize < 4:
-            # Open MPI's vector code saturates these, where NumPy wraps.
-            return ops.cast(b, self.send(op, ops.cast(b, x, np.dtype(np.int32))), dtype)
-        if op.primitive in (ops.PMAX, ops.PMIN) and dtype.kind == "f":
-            # MPI does not say what it makes of NaN.
-            is_nan = ops.apply(b, "not_equal", x, x)
-            found = self._send(op, ops.apply(b, "select", is_nan, 0, x))
-            has_nan = self.send(replace(op, primitive=ops.PMAX, results=()), is_nan)
-            return ops.apply(b, "select", has_nan, math.nan, found)
-        return self._send(op, x)
+    def call(symbol: str, before: Sequence[Any], after: Sequence[Any]) -> Atom:
+        """MPI takes what it sends, `before`, where it receives, and `after`.
 
-    def _send(self, op: Op, x: Atom) -> Atom:
-        b, mpi, axis = self.b, _mpi(), op.param.axis
-        assert isinstance(op.primitive, ops.Collective)
-        shape = op.primitive.infer([x, *self.atoms(op.operands[1:])], op.param).shape
-        kind, comm = mpi.Datatype.fromcode(x.type.dtype.char).handle, axis.ranks.comm.handle
-        is_in_rows = op.primitive in (ops.SCATTER_SUM, ops.ALL_TO_ALL)
-        count = ops.times(b, *x.type.shape[is_in_rows:])
-        ops.check(b, ops.apply(b, "less", count, 2**31), _TOO_LONG, count)
+        Its ints and handles each go in a register or a stack slot of 64 bits. It does not
+        look at the result's length, which comes last.
+        """
+        length = ops.times(b, *shape)
+        sent = ops.reshape(b, x, (ops.times(b, *x.type.shape),))
+        words = [Size(w) if isinstance(w, int) else w for w in (*before, *after, length)]
+        result, place = Var(Type(x.type.dtype, (length,))), 1 + len(before)
+        run = partial(_call, symbol, place, result.type)
+        function = ops.HostFunction(symbol, run, native=(_MODULE, symbol), fills_at=place)
+        b.append(ops.HOST, (sent, *words), (result,), function)
+        return ops.reshape(b, result, shape)
 
-        def call(symbol: str, before: Sequence[Any], after: Sequence[Any]) -> Atom:
-            """MPI takes what it sends, `before`, where it receives, and `after`.
-
-            Its ints and handles each go in a register or a stack slot of 64 bits. It does not
-            look at the result's length, which comes last.
-            """
-            length = ops.times(b, *shape)
-            sent = ops.reshape(b, x, (ops.times(b, *x.type.shape),))
-            words = [Size(w) if isinstance(w, int) else w for w in (*before, *after, length)]
-            result, place = Var(Type(x.type.dtype, (length,))), 1 + len(before)
-            run = partial(_call, symbol, place, result.type)
-            function = ops.HostFunction(symbol, run, native=(_MODULE, symbol), fills_at=place)
-            b.append(ops.HOST, (sent, *words), (result,), function)
-            return ops.reshape(b, result, shape)
-
-        if op.primitive is ops.PERMUTE:
-            source, target = (ops.Term(b, x) for x in self.atoms(op.operands[1:3]))
-            to, of = (x.less(0).select(mpi.PROC_NULL, x).atom for x in (target, source))
-            status = mpi._addressof(_status())
-            found = call("MPI_Sendrecv", (count, kind, to, 0), (count, kind, of, 0, comm, status))
-            return ops.apply(b, "select", source.less(0).atom, 0, found)
-        if op.primitive in (ops.ALL_GATHER, ops.ALL_TO_ALL):
-            symbol = "MPI_Alltoall" if is_in_rows else "MPI_Allgather"
-            return call(symbol, (count, kind), (count, kind, comm))
-        how = {ops.PMAX: mpi.MAX, ops.PMIN: mpi.MIN}.get(op.primitive, mpi.SUM).handle  # type: ignore[call-overload]
-        symbol = "MPI_Reduce_scatter_block" if is_in_rows else "MPI_Allreduce"
-        return call(symbol, (), (count, kind, how, comm))
+    if op.primitive is ops.PERMUTE:
+        source, target = (ops.Term(b, x) for x in copier.atoms(op.operands[1:3]))
+        to, of = (x.less(0).select(mpi.PROC_NULL, x).atom for x in (target, source))
+        status = mpi._addressof(_status())
+        found = call("MPI_Sendrecv", (count, kind, to, 0), (count, kind, of, 0, comm, status))
+        return ops.apply(b, "select", source.less(0).atom, 0, found)
+    if op.primitive in (ops.ALL_GATHER, ops.ALL_TO_ALL):
+        symbol = "MPI_Alltoall" if is_in_rows else "MPI_Allgather"
+        return call(symbol, (count, kind), (count, kind, comm))
+    how = {ops.PMAX: mpi.MAX, ops.PMIN: mpi.MIN}.get(op.primitive, mpi.SUM).handle  # type: ignore[call-overload]
+    symbol = "MPI_Reduce_scatter_block" if is_in_rows else "MPI_Allreduce"
+    return call(symbol, (), (count, kind, how, comm))
 
 
 def lower(
@@ -178,8 +166,14 @@ def lower(
         unanimous -= {
             op for op, fork in divergence.forks() if fork or divergence.varies(*op.operands[:1])
         }
-    body = passes.simplify(passes.rebuild(program.body, lambda b: _Lowerer(b, unanimous)))
-    return replace(program, body=body), lambda member: partial(_run, member)
+
+    def adapt(op: Op) -> Op:
+        if op not in unanimous:
+            return op
+        return replace(op, param=_Unanimous(op.param.kind, op.param.message, op.param.lanes))
+
+    body = without_collectives(program.body, lambda x: Size(x.ranks.comm.rank), _send, adapt)
+    return replace(program, body=passes.simplify(body)), lambda member: partial(_run, member)
 
 
 def _run(executable: Executable, arguments: Sequence[Any]) -> list[Any]:

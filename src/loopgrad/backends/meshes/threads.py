@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from ... import ops, passes
-from ...ir import Atom, Builder, CompileError, Op, Program, Size, Var
+from ...ir import Atom, CompileError, Op, Program, Size
 from ...transforms.batching.divergence import Divergence
 from .. import Executable
 from ..cpu.runtime.linking import watch_function
-from .lowering import Lowerer
+from .lowering import without_collectives
 
 # Each gets what all members gave, this member's position, and the collective's other scalars.
 _RESULTS: dict[Any, Callable[..., Any]] = {
@@ -103,28 +103,6 @@ def _once(run: Callable[..., Any], axes: Sequence[int], values: Sequence[Any]) -
     return group.exchange(position, results)[0]
 
 
-class _Lowerer(Lowerer):
-    def __init__(self, b: Builder, places: dict[Any, Var]) -> None:
-        super().__init__(b)
-        self.places = places
-
-    def position(self, axis: ops.MeshAxis) -> Size:
-        return self.places[axis].size
-
-    def send(self, op: Op, x: Atom) -> Atom:
-        run = partial(_meet, _RESULTS[op.primitive], list(self.places).index(op.param.axis))
-        operands = [x, *self.atoms(op.operands[1:2] * (op.primitive is ops.PERMUTE))]
-        promise = (x.type.dtype, self.shape(op.result))
-        return ops.call_host(self.b, ops.HOST, op.primitive.name, run, operands, [promise])[0]
-
-    def op(self, op: Op) -> None:
-        if op.primitive is ops.HOST:
-            others = [i for i, axis in enumerate(self.places) if axis not in op.param.members]
-            function = replace(op.param, run=partial(_once, op.param.run, others), native=None)
-            op = replace(op, param=function)
-        super().op(op)
-
-
 def lower(
     program: Program, divergences: list[Divergence]
 ) -> tuple[Program, Callable[..., Executable]]:
@@ -136,7 +114,21 @@ def lower(
         )
     axes: list[Any] = [divergence.axis for divergence in divergences]
     places = {axis: ops.counter(Size(axis.size), "member") for axis in axes}
-    body = passes.rebuild(program.body, lambda b: _Lowerer(b, places))
+
+    def send(copier: passes.Copier, op: Op, x: Atom) -> Atom:
+        run = partial(_meet, _RESULTS[op.primitive], axes.index(op.param.axis))
+        operands = [x, *copier.atoms(op.operands[1:2] * (op.primitive is ops.PERMUTE))]
+        promise = (x.type.dtype, copier.shape(op.result))
+        return ops.call_host(copier.b, ops.HOST, op.primitive.name, run, operands, [promise])[0]
+
+    def adapt(op: Op) -> Op:
+        if op.primitive is not ops.HOST:
+            return op
+        others = [i for i, axis in enumerate(axes) if axis not in op.param.members]
+        run = partial(_once, op.param.run, others)
+        return replace(op, param=replace(op.param, run=run, native=None))
+
+    body = without_collectives(program.body, lambda axis: places[axis].size, send, adapt)
     body = passes.simplify(replace(body, params=(*body.params, *places.values())))
     shape = tuple(axis.size for axis in axes)
     run = partial(_run, shape, program.writes)

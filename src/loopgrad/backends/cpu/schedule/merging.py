@@ -11,7 +11,7 @@ from ...loop_ir.statements import Assign, Axis, Nest, Output, Reserve, Statement
 
 # Past this, a joined loop runs out of registers.
 _MOST_COST = 40
-# Nests with more statements between them are left apart, so that the search stays linear.
+# Nests with more statements between them are left apart, which bounds the pairs to compare.
 _FARTHEST = 12
 
 
