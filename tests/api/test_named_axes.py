@@ -81,3 +81,14 @@ def test_a_name_exists_only_inside_its_transformation():
         over_lanes(lambda y: lg.psum(y, "i") if y[0] > 0 else y)(x)
     with pytest.raises(ValueError, match="a target twice"):
         over_lanes(lambda y: lg.ppermute(y, "i", [(0, 1), (1, 1)]))(x)
+
+
+def test_axis_resources_must_be_a_dict():
+    mapped = lg.xmap(np.sin, ["i"], ["i"], axis_resources=("i", "x"), mesh=lg.Mesh({"x": 2}))
+    with pytest.raises(lg.CompileError, match="must be a dict"):
+        mapped(np.ones(2))
+
+
+def test_a_mesh_made_in_compiled_code_takes_its_sizes_by_name():
+    with pytest.raises(TypeError, match="sizes by name"):
+        lg.jit(lambda: lg.Mesh((2, 2)).size)()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,12 +13,12 @@ from ..frontend.arrays.conversion import as_array
 from ..frontend.containers import trees
 from ..frontend.containers.columns import Numbers
 from ..frontend.containers.trees import Tree
-from ..frontend.state import Trace
-from ..frontend.values import Array, Container, Maybe, Value, is_divided, is_number, kind_of
+from ..frontend.state import Trace, setting
+from ..frontend.state.context import Transformations
+from ..frontend.values import Array, Container, List, Maybe, Value, is_divided, is_number, kind_of
 from ..ir import CompileError, Location, Size
 from ..ops import NamedAxis
 from ..ragged import Ragged
-from .staging import reject
 from .static_leaves import has_rows, noun
 
 
@@ -30,15 +30,12 @@ class Binding(NamedTuple):
     position: Size
 
 
-@contextmanager
-def binding(cx: Trace, names: dict[Any, tuple[Binding, ...]]) -> Iterator[None]:
+def binding(
+    enclosing: Transformations, names: dict[Any, tuple[Binding, ...]]
+) -> AbstractContextManager[None]:
     """None is no name."""
-    outer = cx.enclosing.named_axes
-    cx.enclosing.named_axes = outer | {name: x for name, x in names.items() if name is not None}
-    try:
-        yield
-    finally:
-        cx.enclosing.named_axes = outer
+    named = {name: x for name, x in names.items() if name is not None}
+    return setting(enclosing, named_axes=enclosing.named_axes | named)
 
 
 def unbound(name: Any, in_scope: Iterable[Any], location: Location | None) -> CompileError:
@@ -58,7 +55,7 @@ def axes_for(
     found = []
     for x, axis in leaves:
         if axis is not None and not issubclass(kind_of(axis), int | np.integer):
-            reject(cx, f"`{what}` has {noun(axis)} for an axis.", "Give an int or None.")
+            cx.reject(f"`{what}` has {noun(axis)} for an axis.", "Give an int or None.")
         is_gathered = gathers and is_divided(x) and (axis is not None or not skips)
         found.append((as_array(cx, x) if is_gathered else x, cx.constant(axis, "An axis")))
     return tree, found
@@ -82,7 +79,7 @@ def specs_for(
 
     def visit(specs: Value, value: Value) -> Tree:
         is_one = is_spec(specs)
-        is_vector = skips and is_one and kind_of(value) is list and _is_numbers(cx, value)
+        is_vector = skips and is_one and isinstance(value, List) and _is_numbers(cx, value)
         if is_vector and not divides(specs):
             return trees.static(value)
         if isinstance(cx.usable(value), Maybe) and specs is not None:
@@ -92,22 +89,20 @@ def specs_for(
         if is_array or is_number(value) or is_vector:
             if not is_one:
                 problem = f"`{what}` has a {kind_of(specs).__name__} for one array."
-                reject(
-                    cx, problem, f"Give it {'a `P`' if 'specs' in what else 'its axes'} or None."
-                )
+                cx.reject(problem, f"Give it {'a `P`' if 'specs' in what else 'its axes'} or None.")
             found.append((as_array(cx, value) if is_vector else value, specs))
             return trees.LEAF
         node = None if specs is None and skips else trees.split(cx, value)
         if node is None:
             if skips and is_one and divides(specs) and has_rows(value):
                 problem = f"`{what}` can divide only NumPy arrays of numbers, not {noun(value)}."
-                reject(cx, problem, "Pass it as arrays, or give it None to share it.")
+                cx.reject(problem, "Pass it as arrays, or give it None to share it.")
             return trees.static(value)
         tree, parts = node
         below = [specs] * len(parts) if is_one else trees.items_like(cx, tree, specs)
         if below is None:
             problem = f"`{what}` does not have the form {tree}."
-            reject(cx, problem, "Give one entry for each, or one for all.")
+            cx.reject(problem, "Give one entry for each, or one for all.")
         return replace(tree, children=tuple(map(visit, below, parts)))
 
     return visit(specs, value), found

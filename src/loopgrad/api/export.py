@@ -21,7 +21,6 @@ from ..frontend.state import Trace
 from ..frontend.values import Cell, Value
 from ..ir import Builder, CompileError, Op, Program, Var, constant, reporting_faults
 from ..passes import inline
-from .staging import reject
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,13 @@ class Flat(Transformation):
         tree, atoms = trees.flatten(cx, cx.call(parts[0], *args, **kwargs))
         if any(x is not None for x in tree.statics):
             problem = "An exported function can return only arrays and numbers."
-            reject(cx, problem, "Hold them in tuples, lists, dicts or dataclasses.")
+            cx.reject(problem, "Hold them in tuples, lists, dicts or dataclasses.")
         records = (
             place for place in changed_places(cx.inputs, cx.heap) if not isinstance(place, Cell)
         )
         if any(cx.load(place) != cx.inputs.initial[place] for place in records):
             problem = "An exported function cannot change the caller's lists, dicts or objects."
-            reject(cx, problem, "Return the new values.")
+            cx.reject(problem, "Return the new values.")
         return tuple(memory.new_array(cx, atom) for atom in atoms)
 
 

@@ -10,18 +10,17 @@ import numpy as np
 from .. import ops
 from ..frontend.arrays import memory
 from ..frontend.arrays.broadcasting import conform, spell_shapes
-from ..frontend.arrays.conversion import as_atom, as_index, common_dtype, weak_dtype
+from ..frontend.arrays.conversion import as_array, as_atom, as_index, common_dtype, weak_dtype
 from ..frontend.containers import trees
 from ..frontend.objects import iteration
 from ..frontend.objects.subscripts import set_item
 from ..frontend.registry import helper
 from ..frontend.state import Raised, Trace
-from ..frontend.values import Value, is_number, scalar
+from ..frontend.values import Array, Value, is_number, scalar
 from ..ir import ZERO, Type, Var
 from ..library.arguments import axis_argument
 from .axes import axes_for
 from .control import compiled, copied
-from .staging import reject
 from .static_leaves import EscapeCheck
 
 
@@ -57,10 +56,10 @@ def scan(
 def _leading(cx: Trace, xs: Value, axis: Value, length: Value) -> Value:
     """Views of `xs` with the scanned axis first, and its length."""
     tree, leaves = axes_for(cx, axis, xs, "axis")
-    views = [cx.call(np.moveaxis, x, axis, 0) for x, axis in leaves]
+    views = [as_array(cx, cx.call(np.moveaxis, x, axis, 0)) for x, axis in leaves]
     counts = [view.shape[0] for view in views] + ([] if length is None else [as_index(cx, length)])
     if not counts:
-        reject(cx, "`scan` has nothing to scan over.", "Give it `xs` or a `length`.")
+        cx.reject("`scan` has nothing to scan over.", "Give it `xs` or a `length`.")
     for count in counts:
         same = ops.apply(cx.b, "equal", counts[0], count)
         message = "scan got different lengths to scan over: {} and {}"
@@ -94,7 +93,7 @@ def _stacks(
                 carry = cx.call(_same_form, following, carry)
                 steps.append(trees.leaves(cx, y))
             if trees.flatten(cx, y, lambda atom: False)[0].is_divided:
-                reject(cx, "`scan` cannot stack ShardedArrays.", "Gather with `np.asarray`.")
+                cx.reject("`scan` cannot stack ShardedArrays.", "Gather with `np.asarray`.")
             tree, leaves = axes_for(cx, out_axis, y, "out_axis", skips=False)
             escapes.refuse(tree.statics)
             columns = zip(*steps, strict=True)
@@ -109,8 +108,8 @@ def _stacks(
     for type, (_, axis) in zip(types, leaves, strict=True):
         if not all(cx.predates(marker, size) for size in type.shape):
             problem = "The shape of `scan`'s output changes from step to step."
-            reject(cx, problem, "Pad it to one size.")
-        shape = [scalar(size, True) for size in type.shape]
+            cx.reject(problem, "Pad it to one size.")
+        shape: list[Value] = [scalar(size, True) for size in type.shape]
         shape.insert(axis := axis_argument(cx, axis, type.rank + 1), count)
         stacks.append(cx.call(np.empty, tuple(shape), type.dtype))
         views.append(cx.call(np.moveaxis, stacks[-1], axis, 0))
@@ -122,7 +121,7 @@ def _kinds(cx: Trace, carry: Value) -> list[str]:
 
 
 @helper
-def _store(cx: Trace, outputs: Value, place: Value, y: Value) -> None:
+def _store(cx: Trace, outputs: tuple[Array, ...], place: Value, y: Value) -> None:
     for stack, leaf in zip(outputs, trees.leaves(cx, y), strict=False):
         if common_dtype(cx, (stack, leaf)) != stack.dtype:
             problem = "The dtype of `scan`'s output changes from step to step."
@@ -137,7 +136,7 @@ def _same_form(cx: Trace, new: Value, old: Value) -> Value:
     parts = trees.flatten_like(cx, tree, new)
     if parts is None or len(new_atoms) != len(atoms):
         problem = f"`scan`'s carry changes its form from {tree} to {new_tree}."
-        reject(cx, problem, "Return a carry of the same form as `init`.")
+        cx.reject(problem, "Return a carry of the same form as `init`.")
     conformed = []
     for atom, part in zip(atoms, parts, strict=True):
         before, after = atom.type.shape, (found := as_atom(cx, part)).type.shape
@@ -145,7 +144,7 @@ def _same_form(cx: Trace, new: Value, old: Value) -> Value:
             m != n and not (m - n).terms for m, n in zip(before, after, strict=True)
         ):
             problem = f"`scan`'s carry changes its shape from {before} to {after}."
-            reject(cx, problem, "Give `init` the shape that the function returns.")
+            cx.reject(problem, "Give `init` the shape that the function returns.")
         (first, second), sizes = spell_shapes(before, after)
         message = f"scan's carry changes its shape from {first} to {second}"
         found = conform(cx, found, before, message, *sizes)

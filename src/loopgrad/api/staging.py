@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 from .. import ops, passes
 from ..frontend import containers
@@ -19,14 +19,15 @@ from ..frontend.control.branches import fork
 from ..frontend.control.joins.atoms import Side
 from ..frontend.control.joins.heaps import Join
 from ..frontend.outputs.results import changed_places
-from ..frontend.state import Raised, Trace
-from ..frontend.values import Cell, Conflict, Container, Value, kind_of
-from ..ir import ZERO, Atom, Block, TransformationError, Type, Var
+from ..frontend.state import Raised, Trace, setting
+from ..frontend.state.context import Heap
+from ..frontend.values import Cell, Conflict, Container, ListOrTuple, Value
+from ..ir import ZERO, Atom, Block, Builder, Type, Var
 from .static_leaves import EscapeCheck
 
 
 @dataclass
-class Staged:
+class TracedBlock:
     block: Block
     # The form of the function's result. Its leaves are the block's results.
     result: Tree
@@ -35,29 +36,11 @@ class Staged:
     # Whether it wrote to outer arrays. Those writes are dropped.
     wrote_arrays: bool = False
 
-    def apply_changes(self, cx: Trace, results: Sequence[Atom]) -> None:
+    def apply_changes(self, b: Builder, heap: Heap, results: Sequence[Atom]) -> None:
         if self.changes:
             slots = self.changes.slots.variables
-            ops.define(cx.b, slots, Block((), (), tuple(results[len(results) - len(slots) :])))
-            cx.heap.update(self.changes.heap)
-
-
-@contextmanager
-def at_depth(cx: Trace, depth: int) -> Iterator[None]:
-    outer, cx.enclosing.derivative_depth = cx.enclosing.derivative_depth, depth
-    try:
-        yield
-    finally:
-        cx.enclosing.derivative_depth = outer
-
-
-@contextmanager
-def _staged(cx: Trace) -> Iterator[None]:
-    outer, cx.enclosing.is_staged = cx.enclosing.is_staged, True
-    try:
-        yield
-    finally:
-        cx.enclosing.is_staged = outer
+            ops.define(b, slots, Block((), (), tuple(results[len(results) - len(slots) :])))
+            heap.update(self.changes.heap)
 
 
 @contextmanager
@@ -65,12 +48,12 @@ def writing_nothing_shared(cx: Trace, problem: str, rewrite: str) -> Iterator[No
     """For the code of one lane or member, which may change only what is made inside."""
     memory.resolve_all(cx)
     before, cx.heap = cx.heap, dict(cx.heap)
-    with _staged(cx):
+    with setting(cx.enclosing, is_staged=True):
         yield
     for place in changed_places(cx.inputs, cx.heap, before):
         if not (isinstance(place, Cell) and isinstance(cx.heap[place], Conflict)):
             cx.b.location = cx.log.written_at.get(place, cx.b.location)
-            reject(cx, problem, rewrite)
+            cx.reject(problem, rewrite)
     cx.heap = before
 
 
@@ -80,7 +63,7 @@ def stage(
     arguments: Sequence[Atom],
     params: Sequence[Var] = (),
     keeps_records: bool = False,
-) -> Staged:
+) -> TracedBlock:
     """Trace `run` on stand-ins for `arguments`. Its writes to outer arrays are dropped.
 
     With `keeps_records`, what it puts in outer lists, objects and variables is in its results.
@@ -89,13 +72,13 @@ def stage(
     # Made after the fork, so that the join sees that they are not in scope beyond it.
     params = params or [Var(argument.type) for argument in arguments]
     try:
-        with _staged(cx), cx.b.inside() as scope:
+        with setting(cx.enclosing, is_staged=True), cx.b.inside() as scope:
             tree, results = trees.flatten(cx, run([param.atom for param in params]))
             escapes.refuse(tree.statics)
             places = changed_places(cx.inputs, cx.heap, start.heap)
     except Raised:
         # The check that raises must be in the program, whether or not there are values for it.
-        passes.inline(cx.b, scope.finish((), params), arguments or _zeros_for(cx, params))
+        passes.inline(cx.b, scope.finish((), params), arguments or _zeros_for(cx.b, params))
         raise
     finally:
         after, cx.heap = cx.heap, start.heap
@@ -109,13 +92,13 @@ def stage(
         after.update((cell, cx.load(cell)) for cell in places if isinstance(cell, Cell))
         join = Join(cx, start, [Side(after, scope)])
         results += join.slots.side(0)
-    return Staged(scope.finish(results, params), tree, join, wrote_arrays)
+    return TracedBlock(scope.finish(results, params), tree, join, wrote_arrays)
 
 
-def _zeros_for(cx: Trace, params: Sequence[Var]) -> list[Atom]:
+def _zeros_for(b: Builder, params: Sequence[Var]) -> list[Atom]:
     lengths = {var: ZERO for var in params if var.type == ZERO.type}
     types = (var.type.substitute(lambda v: lengths.get(v, v.atom)) for var in params)
-    return [ops.zeros(cx.b, type) for type in types]
+    return [ops.zeros(b, type) for type in types]
 
 
 def copies_of(cx: Trace, original: Value, copy: Value) -> dict[Cell, Cell]:
@@ -135,6 +118,13 @@ def copies_of(cx: Trace, original: Value, copy: Value) -> dict[Cell, Cell]:
     return sources
 
 
+def split_arguments(cx: Trace, both: Value) -> tuple[list[Value], dict[str, Value]]:
+    """Those by position and those by name, from a tuple and a dict in a pair."""
+    args, kwargs = cx.unpack(both)
+    assert isinstance(kwargs, Container)
+    return cx.unpack(args), containers.fields(cx, kwargs)
+
+
 def call_on_copies(
     cx: Trace, f: Value, tree: Tree, leaves: Sequence[Value], kwargs: dict[str, Value] | None
 ) -> Value:
@@ -143,9 +133,8 @@ def call_on_copies(
     Its containers are new, so `f` may not change them.
     """
     older = set(cx.heap)
-    args = tree.unflatten(cx, leaves)
-    if kwargs is None:
-        args, kwargs = args[0], containers.fields(cx, args[1])
+    own = tree.unflatten(cx, leaves)
+    args, kwargs = split_arguments(cx, own) if kwargs is None else (cx.unpack(own), kwargs)
     problem = "A mapped function changes a list, dict or dataclass that is mapped."
     with leaving_copies_alone(cx, older, problem):
         return cx.call(f, *args, **kwargs)
@@ -157,17 +146,13 @@ def leaving_copies_alone(cx: Trace, older: Iterable[Any], problem: str) -> Itera
     copies = {x: cx.heap[x] for x in cx.heap.keys() - older if isinstance(x, Container)}
     yield
     if any(cx.heap[place] != held for place, held in copies.items()):
-        reject(cx, problem, "Return the new values.")
+        cx.reject(problem, "Return the new values.")
 
 
 def as_pair(cx: Trace, value: Value, problem: str, rewrite: str) -> tuple[Value, ...]:
-    if not issubclass(kind_of(value), tuple | list) or len(list_items(cx, value)) != 2:
-        reject(cx, problem, rewrite)
+    if not isinstance(value, ListOrTuple) or len(list_items(cx, value)) != 2:
+        cx.reject(problem, rewrite)
     return list_items(cx, value)
-
-
-def reject(cx: Trace, problem: str, rewrite: str) -> NoReturn:
-    raise TransformationError(problem, rewrite, cx.b.location)
 
 
 def matching(
@@ -181,7 +166,7 @@ def matching(
     if parts is None:
         found = trees.flatten(cx, value)[0]
         problem = f"The {what} has the form {found}, but needs the form {tree}."
-        reject(cx, problem, "Give one array for each `*`.")
+        cx.reject(problem, "Give one array for each `*`.")
     atoms = []
     for part, type in zip(parts, types, strict=True):
         if part is None or (type.dtype.kind not in "fc" and not exact):
@@ -189,7 +174,7 @@ def matching(
             continue
         if type.dtype.kind != "c" and dtype_of(cx, part).kind == "c":
             problem = f"The {what} is complex, but belongs to a real value."
-            reject(cx, problem, "Give its `.real`, or make the value complex too.")
+            cx.reject(problem, "Give its `.real`, or make the value complex too.")
         atom = as_atom(cx, part, type.dtype)
         (given, wanted), sizes = spell_shapes(atom.type.shape, type.shape)
         message = f"the {what} has shape {given}, not {wanted}"

@@ -95,6 +95,7 @@ class EscapeCheck:
                 return any(map(self._is_from_inside, x))
         if is_static(x) or isinstance(x, External):
             return False
+        assert dataclasses.is_dataclass(x)
         fields = (getattr(x, f.name) for f in dataclasses.fields(x) if f.compare)
         return any(map(self._is_from_inside, fields))
 

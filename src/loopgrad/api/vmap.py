@@ -13,7 +13,7 @@ from ..dispatch import Function
 from ..frontend import Transformation, containers
 from ..frontend.arrays import memory, views
 from ..frontend.arrays.broadcasting import conform
-from ..frontend.arrays.conversion import as_atom
+from ..frontend.arrays.conversion import as_array, as_atom
 from ..frontend.containers.trees import Tree
 from ..frontend.objects import iteration
 from ..frontend.objects.subscripts import get_item
@@ -26,7 +26,7 @@ from ..transforms.batching.collectives import batch_collectives
 from ..transforms.batching.divergence import Divergence
 from .axes import Binding, axes_for, binding
 from .options import function
-from .staging import call_on_copies, reject, writing_nothing_shared
+from .staging import call_on_copies, writing_nothing_shared
 from .static_leaves import EscapeCheck
 
 # Values, each with the axis that is mapped.
@@ -73,7 +73,7 @@ class LaneMap:
         ]
         if not counts:
             problem = "`vmap` has no array to map over."
-            reject(cx, problem, "Give at least one argument an axis in `in_axes`.")
+            cx.reject(problem, "Give at least one argument an axis in `in_axes`.")
         self.count = min(counts, key=lambda count: len(count.terms))
         for count in counts:
             message = "vmap got arrays with different numbers of lanes: {} and {}"
@@ -88,18 +88,18 @@ class LaneMap:
         rank = 1 if kind is Ragged else len(x.shape) if isinstance(x, Array) else 0
         if axis != 0 if kind is Ragged else not -rank <= axis < rank:
             problem = f"`vmap` cannot map axis {axis} of a {kind.__name__} with {rank} to map."
-            reject(self.cx, problem, "Give a value that all lanes share the axis None.")
+            self.cx.reject(problem, "Give a value that all lanes share the axis None.")
         return x if kind is Ragged else self.cx.call(np.moveaxis, x, axis, 0)
 
     def _own_row(self, x: Value) -> Value:
         """A lane's part of a mapped value, in a cell of its own."""
         cx = self.cx
         if kind_of(x) is Ragged:
-            offsets = cx.attribute(x, "offsets")
+            offsets = as_array(cx, cx.attribute(x, "offsets"))
             ends = (iteration.row(cx, offsets, self.lane.size + i) for i in (0, 1))
             row = get_item(cx, cx.attribute(x, "values"), slice(*ends))
         else:
-            row = iteration.row(cx, x, self.lane.size)
+            row = iteration.row(cx, as_array(cx, x), self.lane.size)
         if not isinstance(row, Array):
             return row
         own = memory.new_array(cx, memory.read(cx, row), bool(views.is_c_contiguous(row)))
@@ -117,7 +117,7 @@ class LaneMap:
             with (
                 writing_nothing_shared(cx, problem, rewrite),
                 b.inside() as scope,
-                binding(cx, self.names),
+                binding(cx.enclosing, self.names),
             ):
                 values = [x if axis is None else self._own_row(x) for x, axis in self.leaves]
                 pairs = zip(values, self.leaves, strict=True)
@@ -141,11 +141,10 @@ class LaneMap:
         body = scope.finish([*atoms, *(atom for _, atom in written)], [self.lane])
         axes = [axis for _, axis in results] + [0] * len(written)
         stacks = self._stack(self._batch_collectives(body), axes)
-        for (target, _), stack in zip(written, stacks[len(atoms) :], strict=True):
-            is_ragged = kind_of(target) is Ragged
-            target, stack = (cx.attribute(x, "values") if is_ragged else x for x in (target, stack))
+        for (argument, _), stack in zip(written, stacks[len(atoms) :], strict=True):
+            target, new = (_elements(cx, x, kind_of(argument) is Ragged) for x in (argument, stack))
             message = "the offsets do not cover the values"
-            memory.write(cx, target, conform(cx, memory.read(cx, stack), target.shape, message))
+            memory.write(cx, target, conform(cx, memory.read(cx, new), target.shape, message))
         return outputs.unflatten(cx, stacks[: len(atoms)])
 
     def _batch_collectives(self, body: Block) -> Block:
@@ -160,7 +159,7 @@ class LaneMap:
     def _atom(self, value: Value) -> Atom:
         if kind_of(value) is Ragged:
             problem = "A lane of `vmap` cannot return a Ragged."
-            reject(self.cx, problem, "Return its `.to_padded(fill)`.")
+            self.cx.reject(problem, "Return its `.to_padded(fill)`.")
         return as_atom(self.cx, value)
 
     def _stack(self, body: Block, axes: list[int | None]) -> list[Value]:
@@ -169,7 +168,7 @@ class LaneMap:
         is_own = [[n in inner for n in x.type.shape] for x in body.results]
         if any(any(flags[1:]) for flags in is_own):
             problem = "Only the first axis of a result may have a length that depends on the lane."
-            reject(cx, problem, "Transpose it, or pad it to a fixed size.")
+            cx.reject(problem, "Transpose it, or pad it to a fixed size.")
         ragged = [i for i, flags in enumerate(is_own) if any(flags)]
         plain = [i for i in range(len(is_own)) if i not in ragged]
         rows, divergence = body.results, Divergence(body)
@@ -198,13 +197,17 @@ class LaneMap:
         if axis is None and varies:
             along = "" if self.axis.name is None else f" along {self.axis}"
             problem = f"A result with `out_axes=None` differs from lane to lane{along}."
-            reject(cx, problem, "Give it an axis.")
+            cx.reject(problem, "Give it an axis.")
         if kind_of(stack) is Ragged and axis not in (0, None):
             problem = "A result whose length depends on the lane has its lanes on axis 0."
-            reject(cx, problem, "Use `out_axes=0`.")
+            cx.reject(problem, "Use `out_axes=0`.")
         if axis is None:
             return get_item(cx, stack, 0)
         return stack if axis == 0 else cx.call(np.moveaxis, stack, 0, axis)
+
+
+def _elements(cx: Trace, x: Value, is_ragged: bool) -> Array:
+    return as_array(cx, cx.attribute(x, "values") if is_ragged else x)
 
 
 def _as_ragged(lengths: Any, flat: Any, rest: Any) -> Ragged:

@@ -13,7 +13,7 @@ import numpy as np
 from .. import ops
 from ..api.autodiff.limits import applied
 from ..api.autodiff.primal import Primal
-from ..api.staging import reject, stage
+from ..api.staging import split_arguments, stage
 from ..frontend import Transformation, containers
 from ..frontend.arrays import memory
 from ..frontend.arrays.broadcasting import conform
@@ -55,10 +55,12 @@ class Filled(Transformation):
         f, holed = parts
 
         def fill(hole: Value) -> Value:
+            assert isinstance(hole, Hole)
             return memory.result(cx, as_atom(cx, args[hole.number]))
 
-        positional, named = trees.map_leaves(cx, lambda x: isinstance(x, Hole), fill, holed)
-        result = cx.call(f, *positional, **containers.fields(cx, named))
+        filled = trees.map_leaves(cx, lambda x: isinstance(x, Hole), fill, holed)
+        positional, named = split_arguments(cx, filled)
+        result = cx.call(f, *positional, **named)
         return _as_arrays(cx, trees.flatten(cx, result)[1]) if self.is_flat else result
 
 
@@ -92,10 +94,10 @@ class _Derivative(Transformation):
         again = "A bridged function is run again for its derivative, but this one"
         if not ops.is_repeatable(primal.block):
             rewrite = "Print or draw outside it, and pass the numbers in."
-            reject(cx, f"{again} calls the host.", rewrite)
+            cx.reject(f"{again} calls the host.", rewrite)
         if primal.staged.changes or primal.staged.wrote_arrays:
             rewrite = "Make its scratch arrays inside, and return the rest."
-            reject(cx, f"{again} changes something outside itself.", rewrite)
+            cx.reject(f"{again} changes something outside itself.", rewrite)
         return primal, [as_atom(cx, x) for x in args[self.count :]]
 
     @staticmethod

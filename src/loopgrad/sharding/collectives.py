@@ -21,7 +21,7 @@ from ..frontend.containers import trees
 from ..frontend.registry import intrinsic
 from ..frontend.state import Trace
 from ..frontend.values import Value, scalar
-from ..ir import BOOL, INT, ZERO, Atom, Location, Size
+from ..ir import BOOL, INT, ZERO, Atom, Builder, Location, Size
 from ..library.arguments import axis_argument
 from ..ops import Over
 
@@ -118,7 +118,7 @@ class _Axes:
     def reduce(self, primitive: ops.Collective, x: Atom) -> Atom:
         if primitive is not ops.PSUM and x.type.dtype.kind == "c":
             self.cx.fail(TypeError, f"{self.what} cannot order complex numbers")
-        x = _summable(self.cx, x) if primitive is ops.PSUM else x
+        x = _summable(self.cx.b, x) if primitive is ops.PSUM else x
         for binding in reversed(self.bindings):
             x = self.emit(primitive, binding, x)
         return x
@@ -157,8 +157,8 @@ class _Axes:
         return ops.reshape(cx.b, x, (*shape[:along], joined, *shape[along + 2 :]))
 
 
-def _summable(cx: Trace, x: Atom) -> Atom:
-    return ops.cast(cx.b, x, INT) if x.type.dtype == BOOL else x
+def _summable(b: Builder, x: Atom) -> Atom:
+    return ops.cast(b, x, INT) if x.type.dtype == BOOL else x
 
 
 @intrinsic(psum)
@@ -208,7 +208,7 @@ def _psum_scatter(
     axes = _Axes(cx, axis_name, "psum_scatter")
 
     def scatter(atom: Atom) -> Atom:
-        parts = axes.split(_summable(cx, atom), scatter_dimension, tiled)
+        parts = axes.split(_summable(cx.b, atom), scatter_dimension, tiled)
         for binding in axes.bindings:
             parts = axes.emit(ops.SCATTER_SUM, binding, parts)
         return parts
@@ -242,7 +242,7 @@ def _all_to_all(
 def _ppermute(cx: Trace, x: Value, axis_name: Value, perm: Value) -> Value:
     axes = _Axes(cx, axis_name, "ppermute")
     found = cx.call(_partners, perm, scalar(axes.index, True), scalar(axes.count, True))
-    source, target, pairs = (as_atom(cx, value) for value in found)
+    source, target, pairs = (as_atom(cx, value) for value in cx.unpack(found))
 
     def send(atom: Atom) -> Atom:
         if len(axes.bindings) == 1:

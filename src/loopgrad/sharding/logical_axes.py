@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..api.axes import axes_for, binding, specs_for
-from ..api.staging import call_on_copies, reject
+from ..api.staging import call_on_copies
 from ..api.vmap import LaneMap
 from ..dispatch import Function
 from ..frontend import Transformation, containers
@@ -20,7 +20,7 @@ from ..frontend.containers import trees
 from ..frontend.containers.trees import Tree
 from ..frontend.objects.subscripts import get_item
 from ..frontend.state import Trace
-from ..frontend.values import Value, kind_of
+from ..frontend.values import Container, Dict, Value, kind_of
 from ..library.arguments import axis_argument
 from ..ops import MeshAxis
 from ..transforms.sharding.blocks import member_count
@@ -87,7 +87,7 @@ class _NamedMap:
             self._out_names = [names for _, names in found]
             for name in (x for names in self._out_names for x in names.values()):
                 if name not in self.resources:
-                    reject(cx, f"No argument has an axis named {name!r}.", "Leave it out.")
+                    cx.reject(f"No argument has an axis named {name!r}.", "Leave it out.")
             return tuple(x for x, _ in found)
 
         def on_blocks(blocks: list[Value]) -> list[Placed]:
@@ -117,7 +117,7 @@ class _NamedMap:
         values: list[Value],
         all_names: Sequence[Names],
         innermost: Callable[[list[Value]], tuple],
-    ) -> Sequence[Value]:
+    ) -> tuple[Value, ...]:
         if not pending:
             return innermost(values)
         cx, (name, *rest) = self.cx, pending
@@ -130,21 +130,22 @@ class _NamedMap:
             return [(x, 0 if name in names.values() else None) for x, names in pairs]
 
         leaves = mapped(values, all_names)
-        if not members or any(x.shape[0] != 1 for x, axis in leaves if axis == 0):
+        if not members or any(whole_shape(cx, x)[0] != 1 for x, axis in leaves if axis == 0):
 
-            def place(results: Value) -> tuple[Tree, list[tuple[Value, Any]]]:
+            def place(result: Value) -> tuple[Tree, list[tuple[Value, Any]]]:
+                results = cx.unpack(result)
                 return trees.flat_tuple(len(results)), mapped(results, self._out_names)
 
-            return LaneMap(cx, leaves, name, members).run(inner, place)
+            return tuple(cx.unpack(LaneMap(cx, leaves, name, members).run(inner, place)))
         # Each member has one lane, so its collectives are the mesh's own.
-        with binding(cx, {name: members}):
+        with binding(cx.enclosing, {name: members}):
             results = inner([x if axis is None else get_item(cx, x, 0) for x, axis in leaves])
         stacked = mapped(results, self._out_names)
         return tuple(x if axis is None else cx.call(np.expand_dims, x, 0) for x, axis in stacked)
 
 
 def _is_naming(cx: Trace, value: Value) -> bool:
-    if kind_of(value) is dict:
+    if isinstance(value, Dict):
         return all(type(key) is int for key in containers.fields(cx, value))
     if not is_sequence(value):
         return value is None
@@ -154,15 +155,15 @@ def _is_naming(cx: Trace, value: Value) -> bool:
 
 
 def _names(cx: Trace, naming: Value) -> Names:
-    if kind_of(naming) is dict:
+    if isinstance(naming, Dict):
         found = containers.fields(cx, naming)
     else:
         items = [] if naming is None else cx.unpack(naming)
         if ... in items[:-1]:
-            reject(cx, "`...` must come last among an array's axes.", 'Write `{-1: "name"}`.')
+            cx.reject("`...` must come last among an array's axes.", 'Write `{-1: "name"}`.')
         found = {i: x for i, x in enumerate(items) if x is not None and x is not ...}
     if len(set(found.values())) < len(found):
-        reject(cx, "Two axes of one array have the same name.", "Give each its own.")
+        cx.reject("Two axes of one array have the same name.", "Give each its own.")
     return found
 
 
@@ -179,16 +180,18 @@ class Xmap(Transformation):
 
         inputs = named(in_axes, "in_axes", args)
         resources: dict[Any, tuple] = {x: () for _, names in inputs[1] for x in names.values()}
+        if not isinstance(axis_resources, Container | None):
+            cx.reject("`axis_resources` must be a dict.", 'Write `{"batch": "x"}`.')
         given = {} if axis_resources is None else containers.fields(cx, axis_resources)
         for name, group in given.items():
             if name not in resources or mesh is None:
                 problem = f"`axis_resources` has {name!r}, but no `mesh` or no argument has it."
-                reject(cx, problem, "Name that axis in `in_axes`, and give `mesh=`.")
+                cx.reject(problem, "Name that axis in `in_axes`, and give `mesh=`.")
             resources[name] = tuple(cx.unpack(group)) if is_sequence(group) else (group,)
         used = [axis for group in resources.values() for axis in group]
         if len(set(used)) < len(used):
             problem = "`axis_resources` uses an axis of the mesh twice."
-            reject(cx, problem, "Give each name its own, or leave one to be vectorised.")
+            cx.reject(problem, "Give each name its own, or leave one to be vectorised.")
         return _NamedMap(cx, f, Mesh({}) if mesh is None else mesh, resources).run(
             inputs, kwargs, partial(named, out_axes, "out_axes")
         )
@@ -207,7 +210,7 @@ class Pmap(Transformation):
         inputs = named((in_axes, 0), "in_axes", (args, containers.new(cx, dict, kwargs)))
         shapes = [(whole_shape(cx, x), axis) for x, names in inputs[1] for axis in names]
         if not shapes:
-            reject(cx, "`pmap` has no array to map over.", "Give an argument an axis.")
+            cx.reject("`pmap` has no array to map over.", "Give an argument an axis.")
         if mesh is None:
             shape, axis = shapes[0]
             count = cx.constant(shape[axis_argument(cx, axis, len(shape))], "`pmap`'s length")

@@ -40,7 +40,7 @@ def is_spec(value: Value) -> bool:
 
 
 def _divides(spec: Value) -> bool:
-    return spec is not None and bool(spec.groups)
+    return isinstance(spec, P) and bool(spec.groups)
 
 
 def placed(region: MeshRegion, specs: Value, value: Value, what: str) -> tuple[Tree, list[Placed]]:
@@ -57,7 +57,9 @@ class ShardMap(Transformation):
         inputs, leaves = placed(region, in_specs, args, "in_specs")
 
         def call(blocks: list[Value]) -> list[Placed]:
-            with binding(cx, {axis.name: (region.binding(axis),) for axis in region.axes}):
+            with binding(
+                cx.enclosing, {axis.name: (region.binding(axis),) for axis in region.axes}
+            ):
                 result = call_on_copies(cx, f, inputs, blocks, kwargs)
             outputs, found = placed(region, out_specs, result, "out_specs")
             forms.append(outputs)

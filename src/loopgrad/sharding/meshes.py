@@ -10,7 +10,7 @@ from typing import Any
 from ..frontend import containers
 from ..frontend.registry import intrinsic
 from ..frontend.state import Trace
-from ..frontend.values import ByValue, Value
+from ..frontend.values import ByValue, Container, Value
 from ..ops import MeshAxis
 from ..transforms.sharding.blocks import Layout, member_count
 
@@ -156,5 +156,7 @@ def _spec(cx: Trace, *entries: Value) -> Value:
 def _mesh(cx: Trace, shape: Value, comm: Value = None) -> Value:
     if comm is not None:
         cx.refuse("A mesh of ranks cannot be made in compiled code.", "Make it outside.")
+    if not isinstance(shape, Container):
+        return cx.run_now(Mesh, shape)  # which says what it takes
     sizes = {k: cx.constant(n, "A mesh's size") for k, n in containers.fields(cx, shape).items()}
     return cx.run_now(Mesh, sizes)

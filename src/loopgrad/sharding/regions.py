@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from .. import ops, passes
 from ..api.axes import Binding
-from ..api.staging import reject, writing_nothing_shared
+from ..api.staging import writing_nothing_shared
 from ..frontend import containers
 from ..frontend.arrays import memory
 from ..frontend.arrays.conversion import as_atom
-from ..frontend.state import Raised, Trace
-from ..frontend.values import Array, Cell, Value, is_divided
+from ..frontend.state import Raised, Trace, setting
+from ..frontend.values import Array, Cell, Container, Value, is_divided, kind_of
 from ..ir import Atom, Block, Shape, Size, Type, Var, variables
 from ..ops import MeshAxis, Over
 from ..transforms.autodiff import is_floating
@@ -36,8 +36,10 @@ class _Argument(NamedTuple):
 
 
 def fields_of(cx: Trace, sharded: Value) -> tuple[Array, Mesh, P]:
-    fields = containers.fields(cx, sharded)
-    return fields["local"], fields["mesh"], fields["spec"]
+    assert isinstance(sharded, Container)
+    local, mesh, spec = map(containers.fields(cx, sharded).get, ("local", "mesh", "spec"))
+    assert isinstance(local, Array) and isinstance(mesh, Mesh) and isinstance(spec, P)
+    return local, mesh, spec
 
 
 def whole_shape(cx: Trace, x: Value) -> Shape:
@@ -58,7 +60,7 @@ class MeshRegion:
 
     def __init__(self, cx: Trace, mesh: Value, names: Sequence[Any] | None = None) -> None:
         if not isinstance(mesh, Mesh):
-            reject(cx, "`mesh` must be a `Mesh`.", 'Give one such as `lg.Mesh({"x": 2})`.')
+            cx.reject("`mesh` must be a `Mesh`.", 'Give one such as `lg.Mesh({"x": 2})`.')
         self.cx, self.mesh = cx, mesh
         if unknown := [name for name in names or () if name not in mesh.axis_names]:
             cx.fail(ValueError, f"{unknown[0]!r} is no axis of {mesh}")
@@ -67,7 +69,7 @@ class MeshRegion:
         for inner, outer in ((x, y) for x in self.axes for y in cx.enclosing.mesh_axes):
             if inner.ranks and outer.ranks and inner.ranks not in outer.ranks.siblings:
                 problem = "Two different meshes of ranks are nested."
-                reject(self.cx, problem, "Use two axes of one mesh.")
+                self.cx.reject(problem, "Use two axes of one mesh.")
         # The class of the ShardedArrays that came in, if any did.
         self._kind: type | None = None
         # What stands in the body for each rank's own part, with the part and its layout.
@@ -84,9 +86,9 @@ class MeshRegion:
         for axis in (axis for axes in layout for axis in axes if axis not in self.axes):
             problem = f"{spec} divides an array along {axis}, which "
             if axis not in self.cx.enclosing.mesh_axes:
-                reject(self.cx, f"{problem}is not in `axis_names`.", "Add it there.")
+                self.cx.reject(f"{problem}is not in `axis_names`.", "Add it there.")
             problem += "an enclosing map has divided."
-            reject(self.cx, problem, "Leave it out of the enclosing map's `axis_names`.")
+            self.cx.reject(problem, "Leave it out of the enclosing map's `axis_names`.")
         return layout
 
     def require_divisible(self, shape: Shape, layout: Layout) -> None:
@@ -108,12 +110,12 @@ class MeshRegion:
         self._outer = {array: memory.read(cx, array) for array in parts}
         problem = "A member of a mesh writes to something that is not its argument."
         rewrite = "Pass it in, write to a copy, or return the value."
-        outer, cx.enclosing.mesh_axes = (
-            cx.enclosing.mesh_axes,
-            (*cx.enclosing.mesh_axes, *self.axes),
-        )
         try:
-            with writing_nothing_shared(cx, problem, rewrite), b.inside() as scope:
+            with (
+                setting(cx.enclosing, mesh_axes=(*cx.enclosing.mesh_axes, *self.axes)),
+                writing_nothing_shared(cx, problem, rewrite),
+                b.inside() as scope,
+            ):
                 scope.is_mesh_region = True
                 outputs = list(call([self._block_of(*pair) for pair in inputs]))
                 written = [own for own in self._arguments if cx.heap[own.cell] is not own.block]
@@ -122,11 +124,9 @@ class MeshRegion:
         except Raised:
             self._inline(scope.finish(()), [])
             cx.fail(RuntimeError, "the members of a mesh all raised")
-        finally:
-            cx.enclosing.mesh_axes = outer
         if any(own.source in self._gathered for own in written):
             problem = "A ShardedArray is written to, but it is not divided as its spec here says."
-            reject(self.cx, problem, "Give it the array's own mesh and spec, or write to a copy.")
+            self.cx.reject(problem, "Give it the array's own mesh and spec, or write to a copy.")
         self._result_count = len(outputs)
         layouts = [layout for _, layout in outputs] + [own.layout for own in written]
         blocks = self._inline(scope.finish(atoms), layouts)
@@ -144,8 +144,8 @@ class MeshRegion:
         _, mesh, spec = fields_of(self.cx, x)
         if self.cx.enclosing.mesh_axes:
             problem = "A ShardedArray is used inside a map over a mesh, but is not its argument."
-            reject(self.cx, problem, "Pass it to the outermost map, with a spec.")
-        self._kind = x.kind
+            self.cx.reject(problem, "Pass it to the outermost map, with a spec.")
+        self._kind = kind_of(x)
         if mesh == self.mesh and spec == spec_of(layout):
             return x
         self._gathered.append(self.cx.call(self.cx.attribute(x, "__array__")))
@@ -153,10 +153,10 @@ class MeshRegion:
 
     def _block_of(self, x: Value, layout: Layout) -> Value:
         cx, b = self.cx, self.cx.b
-        if not (isinstance(x, Array) or is_divided(x)):
+        array = fields_of(cx, x)[0] if is_divided(x) else x
+        if not isinstance(array, Array):
             return x
         is_part = is_divided(x) and self.mesh.comm is not None
-        array = fields_of(cx, x)[0] if is_divided(x) else x
         if is_part:
             stand_in = Var(Type(array.dtype, array.shape))
             self._parts[stand_in] = self._outer[array], layout
@@ -197,9 +197,8 @@ class MeshRegion:
             title = f"Result {number}" if is_result else "An argument that is written"
             if not is_unsafe:
                 problem = f"{title} may have another shape for each member along {axis}."
-                reject(self.cx, problem, "Pad it.")
-            reject(
-                self.cx,
+                self.cx.reject(problem, "Pad it.")
+            self.cx.reject(
                 f"{title} may differ between the members along {axis}, but its spec"
                 f" {spec_of(layout)} says that it is replicated there.",
                 f"Combine it over {axis}, as with `psum`, or name {axis} in the spec.",

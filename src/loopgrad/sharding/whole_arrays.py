@@ -8,11 +8,12 @@ from typing import Any
 
 from .. import passes
 from ..api.axes import specs_for
-from ..api.staging import call_on_copies, reject, stage
+from ..api.staging import call_on_copies, stage
 from ..dispatch import Function
 from ..frontend import Transformation
 from ..frontend.arrays import memory
 from ..frontend.arrays.conversion import as_atom, dtype_of
+from ..frontend.containers.trees import Tree
 from ..frontend.outputs.results import changed_places
 from ..frontend.state import Raised, Trace
 from ..frontend.values import Array, Value, is_divided
@@ -43,8 +44,8 @@ class Pjit(Transformation):
         inputs, leaves = specs_for(cx, in_specs, args, "in_specs", is_spec, False)
         arrays = [_placed(region, x, spec) for x, spec in leaves if _is_array(x)]
         params = [_stand_in(cx, *pair) for pair in arrays]
-        # The form of the result, and then each leaf's spec.
-        specs: list[Value] = []
+        # The form of the result and its leaves with their specs, unless the function raises.
+        outputs: list[tuple[Tree, list[tuple[Value, Value]]]] = []
 
         def run(atoms: list[Atom]) -> Value:
             wholes = [
@@ -59,10 +60,9 @@ class Pjit(Transformation):
                 return ()  # The block ends in the check that raises.
             if changed_places(cx.inputs, cx.heap, before):
                 problem = "Under `pjit`, a function writes to its argument or to something outside."
-                reject(cx, problem, "Write to a `.copy()`, and return it.")
-            tree, found = specs_for(cx, out_specs, result, "out_specs", is_spec, False)
-            specs.extend((tree, *(spec for _, spec in found)))
-            return tuple(x for x, _ in found)
+                cx.reject(problem, "Write to a `.copy()`, and return it.")
+            outputs.append(specs_for(cx, out_specs, result, "out_specs", is_spec, False))
+            return tuple(x for x, _ in outputs[0][1])
 
         staged = stage(cx, run, (), params)
         block = staged.block if cx.enclosing.derivative_depth else passes.expand_calls(staged.block)
@@ -72,10 +72,10 @@ class Pjit(Transformation):
             partitioner = Partitioner(cx.b)
             given = [(as_atom(cx, x), own) for x, (_, own) in zip(blocks, arrays, strict=True)]
             partitioner.run(block, given)
-            if not specs:
+            if not outputs:
                 raise Raised
             found = []
-            for x, spec in zip(block.results, specs[1:], strict=True):
+            for x, (_, spec) in zip(block.results, outputs[0][1], strict=True):
                 layout = partitioner.layout(x) if spec is None else region.layout(spec, x.type.rank)
                 region.require_divisible(partitioner.shape(x), layout)
                 own = partitioner.block(x, layout, "`out_specs`")
@@ -83,14 +83,14 @@ class Pjit(Transformation):
             return found
 
         results = region.run(arrays, call)
-        return specs[0].unflatten(cx, results)
+        return outputs[0][0].unflatten(cx, results)
 
 
 def _is_array(x: Value) -> bool:
     return isinstance(x, Array) or is_divided(x)
 
 
-def _placed(region: MeshRegion, x: Value, spec: P | None) -> Placed:
+def _placed(region: MeshRegion, x: Value, spec: Value) -> Placed:
     if spec is None and is_divided(x):
         _, mesh, own = fields_of(region.cx, x)
         spec = own if mesh == region.mesh else None

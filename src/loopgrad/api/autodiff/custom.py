@@ -14,12 +14,12 @@ from ...frontend.arrays import memory
 from ...frontend.containers import trees
 from ...frontend.interp.inlining import positional
 from ...frontend.registry import intrinsic
-from ...frontend.state import Trace
+from ...frontend.state import Trace, setting
 from ...frontend.values import Cell, Partial, Value, retuple
-from ...ir import Atom, Block, Type, Var
+from ...ir import Atom, Block, Builder, Type, Var
 from ...transforms.autodiff import floating, is_floating
 from ..options import function, positions
-from ..staging import as_pair, at_depth, copies_of, leaving_copies_alone, matching, reject, stage
+from ..staging import as_pair, copies_of, leaving_copies_alone, matching, stage
 from .modes import LinearMap
 
 
@@ -34,7 +34,7 @@ class _Call:
         self.cx, self.f = cx, f
         if not all(-len(args) <= i < len(args) for i in fixed):
             problem = f"`nondiff_argnums={fixed}` does not fit the {len(args)} arguments."
-            reject(cx, problem, "Count them from 0.")
+            cx.reject(problem, "Count them from 0.")
         self.fixed = {i: args[i] for i in sorted(i % len(args) for i in fixed)}
         self.varying = tuple(x for i, x in enumerate(args) if i not in self.fixed)
         self.inputs, self.operands = trees.flatten(cx, self.varying, is_floating)
@@ -44,18 +44,18 @@ class _Call:
         if not cx.enclosing.derivative_depth and floating(var.atom for var in body.block.free):
             # Only under a derivative does the block show which of those a slope could come from.
             self._viewed.clear()
-            with at_depth(cx, 1):
+            with setting(cx.enclosing, derivative_depth=1):
                 body = stage(cx, self._run_function, self.operands)
         self.body, self.outputs = body.block, body.result
         self.types = [x.type for x in self.body.results]
         if ops.inner_lengths(self.body, self.body.results):
             problem = "A function with a custom rule returns a length that depends on data."
-            reject(cx, problem, "Return a fixed size.")
+            cx.reject(problem, "Return a fixed size.")
 
     def _run_function(self, atoms: Sequence[Atom]) -> Value:
         """The function gets copies, but must do to its caller just what it does without a rule."""
         cx, outside = self.cx, dict(self.cx.heap)
-        varying = self.inputs.build(cx, atoms)
+        varying = tuple(cx.unpack(self.inputs.build(cx, atoms)))
         sources = copies_of(cx, self.varying, varying)
         problem = "A function with a custom rule changes a list, dict or object that it is given."
         with leaving_copies_alone(cx, outside, problem):
@@ -66,7 +66,7 @@ class _Call:
         return result
 
     def primals(self, atoms: Sequence[Atom]) -> tuple[Value, ...]:
-        varying = self.inputs.build(self.cx, atoms)
+        varying = tuple(self.cx.unpack(self.inputs.build(self.cx, atoms)))
         copies_of(self.cx, self.varying, varying)
         return varying
 
@@ -81,15 +81,12 @@ class _Call:
             old = cx.load(place, before)
             if isinstance(place, Cell) and isinstance(old, Atom) and held is not old:
                 problem = "A function with a custom rule writes to an array that it did not make."
-                reject(cx, problem, "Write to a copy, and return that.")
+                cx.reject(problem, "Write to a copy, and return that.")
         return result
 
     def run_linear(self, rule: Value, *args: Value) -> Value:
-        outer, self.cx.enclosing.in_linear_rule = self.cx.enclosing.in_linear_rule, True
-        try:
+        with setting(self.cx.enclosing, in_linear_rule=True):
             return self.run(rule, *self.fixed.values(), *args)
-        finally:
-            self.cx.enclosing.in_linear_rule = outer
 
     def pair(self, value: Value, what: str) -> tuple[list[Atom], Value]:
         """What a rule returned: the function's result as atoms, and the rest."""
@@ -108,13 +105,13 @@ class _Call:
         return result
 
 
-def _or_zeros(cx: Trace, slopes: Sequence[Atom], types: Sequence[Type]) -> list[Atom]:
+def _or_zeros(b: Builder, slopes: Sequence[Atom], types: Sequence[Type]) -> list[Atom]:
     """These for the floating types, and zeros for the others."""
     given = iter(slopes)
-    return [next(given) if x.dtype.kind in "fc" else ops.zeros(cx.b, x) for x in types]
+    return [next(given) if x.dtype.kind in "fc" else ops.zeros(b, x) for x in types]
 
 
-def _values(cx: Trace, atoms: Sequence[Atom]) -> tuple[Value, ...]:
+def _values(cx: Trace, atoms: Sequence[Atom]) -> Value:
     return trees.flat_tuple(len(atoms)).build(cx, atoms)
 
 
@@ -132,8 +129,8 @@ class _Custom(Transformation):
             return cx.call(f, *args, **kwargs)
         if not rules:
             problem = "This function's derivative rule has not been defined."
-            reject(cx, problem, "Call its `defjvp` or `defvjp`.")
-        with at_depth(cx, cx.enclosing.derivative_depth - 1):
+            cx.reject(problem, "Call its `defjvp` or `defvjp`.")
+        with setting(cx.enclosing, derivative_depth=cx.enclosing.derivative_depth - 1):
             call = _Call(cx, f, positional(cx, f, args, kwargs), self.nondiff_argnums)
             return self.with_rules(call, *rules)
 
@@ -147,7 +144,7 @@ class CustomJvp(_Custom):
         everything, leaves = trees.flatten(cx, call.varying)
 
         def run(atoms: list[Atom]) -> Value:
-            slopes = _or_zeros(cx, atoms[count:], [x.type for x in leaves])
+            slopes = _or_zeros(cx.b, atoms[count:], [x.type for x in leaves])
             primals = call.primals(atoms[:count])
             tangents = everything.build(cx, slopes, as_numpy=True)
             results, slope = call.pair(call.run_linear(rules[0], primals, tangents), "tangent")
@@ -173,13 +170,12 @@ class CustomVjp(_Custom):
         cotangents = [Var(type) for type in call.types if type.dtype.kind in "fc"]
 
         def run_backward(atoms: list[Atom]) -> Value:
-            seeds = _or_zeros(cx, atoms[len(params) :], call.types)
+            seeds = _or_zeros(cx.b, atoms[len(params) :], call.types)
             saved = _closed(residuals.build(cx, atoms[len(lengths) : len(params)]))
             seed = call.outputs.build(cx, seeds, as_numpy=True)
             # A pullback may be differentiated after the derivative that made it has ended.
-            with at_depth(
-                cx, cx.enclosing.derivative_depth or int(not cx.enclosing.in_linear_rule)
-            ):
+            depth = cx.enclosing.derivative_depth or int(not cx.enclosing.in_linear_rule)
+            with setting(cx.enclosing, derivative_depth=depth):
                 found = call.run_linear(backward, saved, seed)
             types = [x.type for x in call.operands]
             gradients = matching(cx, found, call.inputs, types, "backward rule's result")
@@ -193,19 +189,19 @@ class CustomVjp(_Custom):
 class _Opened(NamedTuple):
     """A pullback among the residuals, as a tree whose leaves are the values that it keeps."""
 
-    transformation: Transformation
+    without_parts: Transformed
     parts: tuple
 
 
 def _opened(value: Value) -> Value:
     if isinstance(value, Transformed) and isinstance(value.transformation, LinearMap):
-        return _Opened(value.transformation, value.parts)
+        return _Opened(Transformed(value.transformation, ()), value.parts)
     return retuple(value, map(_opened, value)) if isinstance(value, tuple) else value
 
 
 def _closed(value: Value) -> Value:
     if isinstance(value, _Opened):
-        return Transformed(*value)
+        return Transformed(value.without_parts.transformation, value.parts)
     return retuple(value, map(_closed, value)) if isinstance(value, tuple) else value
 
 
@@ -261,7 +257,7 @@ def _defjvp(cx: Trace, f: Value, jvp: Value) -> Value:
 
 
 @intrinsic((WithJvp, "defjvps"))
-def _defjvps(cx: Trace, f: Value, *jvps: Value) -> None:
+def _defjvps(cx: Trace, f: WithJvp, *jvps: Value) -> None:
     _defining(cx, f, "defjvps").defjvp(Partial(_summed_jvps, (f.parts[0], jvps)))
 
 

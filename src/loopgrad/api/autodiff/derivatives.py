@@ -9,6 +9,7 @@ from ...dispatch import Function
 from ...frontend.containers.trees import flatten
 from ...frontend.registry import intrinsic
 from ...frontend.state import Trace
+from ...frontend.state.context import Heap
 from ...frontend.values import External, Field, Iterator_, Value
 from ...ops import apply
 from ...transforms.autodiff import is_floating
@@ -84,15 +85,15 @@ def _stop_gradient(cx: Trace, x: Value) -> Value:
         return x
     tree, atoms = flatten(cx, x, is_floating)
     for part in tree.statics:
-        if _may_hide_slopes(cx, part, is_whole=part is x):
+        if _may_hide_slopes(cx.heap, part, is_whole=part is x):
             problem = f"`stop_gradient` cannot reach the numbers in {noun(part)}."
             cx.refuse(problem, "Apply it to the arrays themselves.")
     return tree.build(cx, [apply(cx.b, "stop_gradient", atom) for atom in atoms])
 
 
-def _may_hide_slopes(cx: Trace, value: Value, is_whole: bool) -> bool:
+def _may_hide_slopes(heap: Heap, value: Value, is_whole: bool) -> bool:
     """An object from outside has no slopes until the compiled code sets an attribute."""
     if isinstance(value, External):
-        has_writes = any(isinstance(place, Field) and not place.is_global for place in cx.heap)
+        has_writes = any(isinstance(place, Field) and not place.is_global for place in heap)
         return has_writes and not is_function(value)
     return isinstance(value, Iterator_) or (is_whole and is_function(value))

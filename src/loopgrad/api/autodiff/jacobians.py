@@ -14,7 +14,6 @@ from ...frontend.values import Value
 from ...ir import ZERO, Atom, Block, Builder, Size, Type
 from ...ragged import Ragged
 from ...transforms import autodiff
-from ..staging import reject
 from .limits import applied
 from .modes import ByArgnums
 from .primal import Primal
@@ -70,7 +69,7 @@ class Jacobian(ByArgnums):
         with b.inside() as outer:
             with b.inside() as scope:
                 units = [
-                    _unit(cx, x.type, s.length, lane.size - s.start)
+                    _unit(b, x.type, s.length, lane.size - s.start)
                     for x, s in zip(seeded, spans, strict=True)
                 ]
                 found = (
@@ -102,24 +101,24 @@ def _require_nestable(primal: Primal) -> None:
     cx, inputs, outputs = primal.cx, primal.inputs, primal.outputs
     if inputs.is_divided or outputs.is_divided:
         rewrite = "Gather it with `np.asarray`, or use `jvp` or `vjp`."
-        reject(cx, "A Jacobian's arguments and results must be whole.", rewrite)
+        cx.reject("A Jacobian's arguments and results must be whole.", rewrite)
     lists = {"numbers", "NumPy numbers"}
     results = zip(primal.block.results, outputs.leaves, strict=False)
     gives_array = any(x.type.shape and held_as not in lists for x, held_as in results)
     if gives_array and _has_ragged(inputs):
         problem = "The Jacobian of an array by a Ragged has no form."
-        reject(cx, problem, "Take it by the `.values`.")
+        cx.reject(problem, "Take it by the `.values`.")
     takes_list, gives_list = (not lists.isdisjoint(x.leaves) for x in (inputs, outputs))
     if (takes_list and gives_array) or (gives_list and inputs.kind != "leaf"):
         problem = "A Jacobian's argument or result is a long list."
-        reject(cx, problem, "Make it an array.")
+        cx.reject(problem, "Make it an array.")
 
 
 def _has_ragged(tree: Tree) -> bool:
     return tree.kind is Ragged or any(map(_has_ragged, tree.children))
 
 
-def _unit(cx: Trace, type: Type, count: Size, position: Size) -> Atom:
+def _unit(b: Builder, type: Type, count: Size, position: Size) -> Atom:
     """Zeros, but for a one at this position in C order, if it is in range."""
-    is_here = ops.apply(cx.b, "equal", ops.iota(cx.b, count), position)
-    return ops.reshape(cx.b, ops.cast(cx.b, is_here, type.dtype), type.shape)
+    is_here = ops.apply(b, "equal", ops.iota(b, count), position)
+    return ops.reshape(b, ops.cast(b, is_here, type.dtype), type.shape)

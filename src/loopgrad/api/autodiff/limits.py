@@ -15,12 +15,12 @@ from ...frontend.arrays import memory
 from ...frontend.arrays.conversion import as_atom
 from ...frontend.inputs.parameters import DEGENERATE
 from ...frontend.registry import Intrinsic
-from ...frontend.state import Trace
+from ...frontend.state import Trace, setting
 from ...frontend.values import Value
 from ...ir import FLOAT, ZERO, Atom, Block, Builder, Op, Primitive, Type, Var
 from ...ops import Term
 from ...transforms.autodiff import floating, rerunning, with_floating
-from ..staging import at_depth, stage
+from ..staging import stage
 from .extrapolation import nearby_limit
 
 # Runs a function on these arguments. Returns its results, and a linear map to its derivatives.
@@ -93,7 +93,7 @@ class Applier(passes.Copier):
         if not cx.provides_for(DEGENERATE, is_finite.atom):
             self.bind(op.results, slopes)
             return
-        with at_depth(cx, 0):
+        with setting(cx.enclosing, derivative_depth=0):
             limit = stage(cx, lambda _: self._limit(op.regions[0], slopes, rest), ()).block
         with b.inside() as scope:
             parts = _taken_apart(b, passes.inline(b, limit)[0], _parts(b, slopes))

@@ -17,7 +17,7 @@ from ...ir import ZERO, Atom, Block, Var, constant
 from ...transforms import autodiff
 from ...transforms.autodiff import is_floating
 from ..options import positions
-from ..staging import matching, reject
+from ..staging import matching
 from .limits import Applier, applied
 from .primal import Primal
 
@@ -45,7 +45,7 @@ class Gradient(ByArgnums):
         if output is None or output.type.shape:
             found = f"an array of shape {output.type.shape}" if output else str(primal.outputs)
             problem = f"A gradient needs a scalar result, but this function returns {found}."
-            reject(cx, problem, "Sum the result, use `jacrev` or `vjp`, or pass `has_aux=True`.")
+            cx.reject(problem, "Sum the result, use `jacrev` or `vjp`, or pass `has_aux=True`.")
         primal.require_real([output], "result", "Return its `.real` or `abs`, or use `vjp`.")
         if output != ZERO:  # `total = 0`, after a loop of no trips
             primal.require_floating_outputs()
@@ -67,7 +67,7 @@ class Jvp(Transformation):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         if not all(issubclass(kind_of(x), tuple | list) for x in args):
             problem = "`jvp` takes its primals and its tangents as tuples."
-            reject(cx, problem, "Write `jvp(f, (x,), (t,))`.")
+            cx.reject(problem, "Write `jvp(f, (x,), (t,))`.")
         primals = list_items(cx, args[0])
         primal = Primal(cx, parts[0], primals, {}, range(len(primals)), self.has_aux)
         types = [x.type for x in primal.arguments]

@@ -8,13 +8,13 @@ from dataclasses import replace
 from ... import ops
 from ...frontend.arrays import memory
 from ...frontend.containers import trees
-from ...frontend.state import Trace
+from ...frontend.state import Trace, setting
 from ...frontend.values import Value
 from ...ir import Atom, Block
 from ...transforms import autodiff
 from ...transforms.autodiff import is_floating, with_floating
 from ...transforms.sharding import replication
-from ..staging import as_pair, at_depth, copies_of, reject, stage
+from ..staging import as_pair, copies_of, stage
 from ..static_leaves import is_function, may_hide_numbers, noun
 from .limits import Derive, applied, with_limit
 
@@ -55,11 +55,12 @@ class Primal:
             for copy, original in copies_of(cx, chosen, new).items():
                 memory.overlap(copy, original)
             given = dict(enumerate(args))
-            given.update(zip(positions, (new,) if isinstance(argnums, int) else new, strict=True))
+            copies = [new] if isinstance(argnums, int) else cx.unpack(new)
+            given.update(zip(positions, copies, strict=True))
             return self._with_aux(cx.call(f, *given.values(), **kwargs))
 
         earlier = cx.enclosing.derivatives_begun = cx.enclosing.derivatives_begun + 1
-        with at_depth(cx, cx.enclosing.derivative_depth + 1):
+        with setting(cx.enclosing, derivative_depth=cx.enclosing.derivative_depth + 1):
             staged = self.staged = stage(cx, run, self.arguments, keeps_records=True)
         self.block = staged.block
         self.outputs, self.aux = staged.result.children
@@ -89,7 +90,7 @@ class Primal:
         found = [i % count for i in given if -count <= i < count]
         if len(set(found)) < len(given):
             problem = f"`argnums={argnums}` does not fit the {count} positional arguments."
-            reject(self.cx, problem, "Pass the arguments to differentiate by position.")
+            self.cx.reject(problem, "Pass the arguments to differentiate by position.")
         return found
 
     def _require_floating(self, chosen: tuple[Value, ...]) -> None:
@@ -97,8 +98,7 @@ class Primal:
         found += [noun(x) for x in self.inputs.statics if may_hide_numbers(x)]
         found += map(noun, filter(is_function, chosen))
         if found:
-            reject(
-                self.cx,
+            self.cx.reject(
                 "A derivative is taken by floating-point values, but this argument holds"
                 f" {found[0]}.",
                 "Pass floats (`2.0`, or `x.astype(float)`) in arrays, tuples, lists, dicts"
@@ -127,7 +127,7 @@ class Primal:
             results, linear = with_limit(self.cx.b, how, self.arguments, self.floating_outputs)
         else:
             results, linear = how(self.arguments)
-        self.staged.apply_changes(self.cx, results)
+        self.staged.apply_changes(self.cx.b, self.cx.heap, results)
         return results, linear
 
     def reverse(self, arguments: Sequence[Atom]) -> tuple[list[Atom], Block]:
@@ -162,7 +162,7 @@ class Primal:
             return
         if not ops.is_repeatable(block):
             problem = "`vjp` and `linearize` run a `shard_map` twice, but this one calls the host."
-            reject(cx, problem, "Use `grad`, or make the call outside.")
+            cx.reject(problem, "Use `grad`, or make the call outside.")
         with cx.b.inside() as scope:
             results = ops.call(cx.b, ops.CHECKPOINT, (), replace(block, params=()))
         self.block = scope.finish(results, block.params)
@@ -194,9 +194,9 @@ class Primal:
 
     def require_real(self, atoms: Sequence[Atom], what: str, rewrite: str) -> None:
         if any(atom.type.dtype.kind == "c" for atom in atoms):
-            reject(self.cx, f"This derivative needs a real {what}, not a complex one.", rewrite)
+            self.cx.reject(f"This derivative needs a real {what}, not a complex one.", rewrite)
 
     def require_floating_outputs(self) -> None:
         if len(self.floating_outputs) < self.count:
             problem = "The function's result holds integers or bools, which have no derivative."
-            reject(self.cx, problem, "Return them as aux, with `has_aux=True`.")
+            self.cx.reject(problem, "Return them as aux, with `has_aux=True`.")

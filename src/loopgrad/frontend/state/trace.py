@@ -20,6 +20,7 @@ from ...ir import (
     Failure,
     Scope,
     Size,
+    TransformationError,
     Var,
     known,
     variables,
@@ -142,6 +143,10 @@ class Trace:
         self.refuse(value.error.problem, value.error.rewrite)
 
     # Errors.
+
+    def reject(self, problem: str, rewrite: str) -> NoReturn:
+        """`refuse`, for what a transformation cannot take."""
+        raise TransformationError(problem, rewrite, self.b.location)
 
     def refuse(self, problem: str, rewrite: str = "") -> NoReturn:
         raise CompileError(problem, rewrite, self.b.location)
