@@ -79,6 +79,9 @@ class Inputs:
         self._values: list[Value] = []
         self._symbols: dict[tuple[int, int | None], Var] = {}
         self._read: dict[tuple, Value] = {}
+        # Reads only add to these, so cutting them short takes reads back.
+        own = (x for x in vars(self).values() if isinstance(x, list | dict) and x is not symbolic)
+        self.growing = [*own, leaves.values, leaves.shapes, leaves.seen]
 
     def end_arguments(self) -> None:
         self._values += [None] * len(self.texts)

@@ -61,17 +61,17 @@ class Leaves:
     If `is_flat`, each array is a leaf of its own, though it was met before or is in a long list.
     """
 
-    __slots__ = ("_is_flat", "_seen", "shapes", "values")
+    __slots__ = ("_is_flat", "seen", "shapes", "values")
 
     def __init__(self, is_flat: bool = False) -> None:
         self._is_flat = is_flat
         self.values: list[Any] = []
         self.shapes: list[tuple[int, ...]] = []
-        self._seen: dict[int, int] = {}
+        self.seen: dict[int, int] = {}
 
     def copy(self) -> Leaves:
         twin = Leaves()
-        twin.values, twin.shapes, twin._seen = self.values[:], self.shapes[:], self._seen.copy()
+        twin.values, twin.shapes, twin.seen = self.values[:], self.shapes[:], self.seen.copy()
         return twin
 
     def add(self, x: Any, fixed: tuple[type, ...] = ()) -> Key:
@@ -91,10 +91,10 @@ class Leaves:
             return (Tag.TUPLE, kind, *[self.add(item, fixed) for item in x])
         if kind not in _SURELY_MUTABLE and (key := self._immutable(x, fixed)):
             return key
-        if (earlier := self._seen.get(id(x))) is not None:
+        if (earlier := self.seen.get(id(x))) is not None:
             return (Tag.SAME, earlier)
         if not (self._is_flat and is_array(x)):
-            self._seen[id(x)] = len(self.values)
+            self.seen[id(x)] = len(self.values)
         self.values.append(x)
         if isinstance(x, np.ndarray):
             self.shapes.append(x.shape)

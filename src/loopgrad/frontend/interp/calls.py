@@ -48,7 +48,7 @@ def _compiled_or_hosted(
             return on_host(cx, function, *args, **kwargs)
         except CompileError as error:
             raise cx.strategy.hosted[site] or error from None
-    location, read_before = cx.b.location, len(cx.inputs.reads)
+    location = cx.b.location
     try:
         refuse_if_taken_over(cx, function, args[0] if args else kwargs.get("a"))
         return _compiled(cx, function, args, kwargs)
@@ -60,8 +60,7 @@ def _compiled_or_hosted(
             raise  # the host could not read it either
         _log.debug("Calling %s on the host", fallback.name_of(function), exc_info=error)
         cx.strategy.hosted[site] = error if is_ours else None
-        # Every later call would check what the abandoned source has read, unless all starts again.
-        raise Retrace(site) if len(cx.inputs.reads) == read_before else Retrace() from None
+        raise Retrace(site) from None
 
 
 def _compiled(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]) -> Value:

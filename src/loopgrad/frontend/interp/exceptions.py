@@ -31,13 +31,13 @@ from .flow import NEXT, Exits, Flow, runs
 def _with(flow: Flow, node: ast.With) -> Exits:
     for item in node.items:
         call = item.context_expr
-        manager = flow.evaluator.value(call.func) if isinstance(call, ast.Call) else None
+        manager = flow.eval.value(call.func) if isinstance(call, ast.Call) else None
         is_quiet = any(sample_of(manager) is x for x in (np.errstate, warnings.catch_warnings))
         if item.optional_vars or not isinstance(call, ast.Call) or not is_quiet:
-            flow.evaluator.unsupported(node)
+            flow.eval.unsupported(node)
         # Compiled code gives no floating-point warnings, so there are none to turn off.
         if any(
-            flow.evaluator.value(setting.value) not in ("ignore", "warn")
+            flow.eval.value(setting.value) not in ("ignore", "warn")
             for setting in call.keywords
             if setting.arg != "category"
         ):
@@ -53,17 +53,17 @@ def _assert(flow: Flow, node: ast.Assert) -> None:
         _throw(
             flow,
             AssertionError,
-            (flow.evaluator.value(node.msg) if node.msg else ast.unparse(node.test),),
+            (flow.eval.value(node.msg) if node.msg else ast.unparse(node.test),),
         )
 
     if __debug__:
-        branch(flow.cx, flow.evaluator.test(node.test), lambda: None, fail)
+        branch(flow.cx, flow.eval.test(node.test), lambda: None, fail)
 
 
 @runs(ast.Raise)
 def _raise(flow: Flow, node: ast.Raise) -> None:
-    error = flow.evaluator.value(node.exc) if node.exc else None
-    flow.evaluator.mark(node)
+    error = flow.eval.value(node.exc) if node.exc else None
+    flow.eval.mark(node)
     if flow.handling and error in (None, flow.handling[2]):
         _raise_again(flow, *flow.handling)
     if not isinstance(error, Exception_ | Opaque | type(None)):
@@ -142,7 +142,7 @@ def _try_except(flow: Flow, node: ast.Try) -> Exits:
 
 
 def _kinds(flow: Flow, handler: ast.ExceptHandler) -> Exceptions:
-    named = flow.evaluator.value(handler.type) if handler.type else BaseException
+    named = flow.eval.value(handler.type) if handler.type else BaseException
     kinds = named if isinstance(named, tuple) else (named,)
     return tuple(map(sample_of, kinds))
 

@@ -116,7 +116,7 @@ class Evaluator:
             frame = None if name in frame.definition.globals else frame.parent
         return Variable(frame, name) if frame else None
 
-    def _Name(self, node: ast.Name) -> Value:
+    def name(self, node: ast.Name) -> Value:
         cx, name = self.cx, node.id
         variable = self.variable(name)
         if variable is None:
@@ -130,6 +130,8 @@ class Evaluator:
         if isinstance(value, Maybe) and (is_present := truth_of(cx, value.is_present)) is not None:
             return value.value if is_present else None
         return value
+
+    _Name = name
 
     def _outer_name(self, name: str) -> Value:
         function = self.frame.function

@@ -52,7 +52,7 @@ class Flow:
     handling: tuple[Exceptions, Atom, Opaque] | None = None
 
     def __init__(self, evaluator: Evaluator) -> None:
-        self.cx, self.frame, self.evaluator = evaluator.cx, evaluator.frame, evaluator
+        self.cx, self.frame, self.eval = evaluator.cx, evaluator.frame, evaluator
         self.loops: list[LoopNode] = []
         self._kept: frozenset[str] = frozenset()
 
@@ -80,14 +80,14 @@ class Flow:
 
     def block(self, body: Sequence[ast.stmt]) -> Exits:
         for position, node in enumerate(body):
-            self.evaluator.mark(node)
+            self.eval.mark(node)
             rest = body[position + 1 :]
             is_guard = isinstance(node, ast.If) and (_ends(node.body) or _ends(node.orelse))
             if isinstance(node, ast.If) and is_guard and rest and not self.is_surveying:
                 # The rest belongs to the arm that goes on, and needs no test of its own.
                 arms = (arm if _ends(arm) else [*arm, *rest] for arm in (node.body, node.orelse))
                 then, otherwise = (partial(self.block, arm) for arm in arms)
-                return self.branch(self.evaluator.test(node.test), then, otherwise, rest[-1])
+                return self.branch(self.eval.test(node.test), then, otherwise, rest[-1])
             exits = self._statement(node)
             if NEXT not in exits or not rest:
                 return exits
@@ -97,10 +97,10 @@ class Flow:
 
     @property
     def is_surveying(self) -> bool:
-        return self.evaluator.is_users and self.cx.strategy.blockers is not None
+        return self.eval.is_users and self.cx.strategy.blockers is not None
 
     def _statement(self, node: ast.stmt) -> Exits:
-        run = _RUNNERS.get(type(node), lambda *_: self.evaluator.unsupported(node))
+        run = _RUNNERS.get(type(node), lambda *_: self.eval.unsupported(node))
         if not self.is_surveying:
             return run(self, node) or {NEXT}
         before = dict(self.cx.heap)
@@ -120,7 +120,7 @@ class Flow:
         stored = (n for n in ast.walk(node) if isinstance(getattr(n, "ctx", None), ast.Store))
         names = [n.id for n in stored if isinstance(n, ast.Name)] + [getattr(node, "name", "")]
         for name in names:
-            if variable := self.evaluator.variable(name):
+            if variable := self.eval.variable(name):
                 self.cx.heap[variable] = REPORTED
         if isinstance(node, ast.If | ast.For | ast.While | ast.With):
             before = dict(self.cx.heap)

@@ -49,10 +49,10 @@ def _trip(flow: Flow, node: LoopNode, exits: Exits, start: Callable[[], None]) -
     flow.go_on()
     flow.loops.append(node)
     try:
-        flow.evaluator.mark(node)
+        flow.eval.mark(node)
         start()
         ended = flow.block(node.body)
-        flow.evaluator.mark(node)
+        flow.eval.mark(node)
         leaving = ended & {BREAK, RETURN}
         flow.forget_dead(ended, flow.frame.definition.liveness.between[node])
     finally:
@@ -82,12 +82,12 @@ def _for(flow: Flow, node: ast.For) -> Exits:
 def _trips(flow: Flow, node: ast.For, site: Any) -> Exits:
     cx, exits = flow.cx, {NEXT}
     with setting(cx.loops, is_rolling=site in cx.strategy.rolled):
-        iterable = flow.evaluator.only_read(node.iter)
+        iterable = flow.eval.only_read(node.iter)
         if is_chasing := site in cx.strategy.chasing and kind_of(iterable) is list:
             iterable = cx.call(_as_it_changes, iterable)
         first = len(cx.loops.iterated)
         source = iteration.source_of(cx, iterable)
-    flow.evaluator.mark(node)
+    flow.eval.mark(node)
     lengths = {watched: containers.count(cx, watched) for watched in cx.loops.iterated[first:]}
     flow.forget_dead({NEXT}, flow.frame.definition.liveness.between[node])
     # Stays a constant only if every path has a trip that leaves. The `else` is then dead code,
@@ -97,7 +97,7 @@ def _trips(flow: Flow, node: ast.For, site: Any) -> Exits:
         cx.heap[has_left] = False
 
     def trip(item: Callable[[], Value]) -> Atom:
-        goes_on = _trip(flow, node, exits, lambda: flow.evaluator.assign(node.target, item()))
+        goes_on = _trip(flow, node, exits, lambda: flow.eval.assign(node.target, item()))
         if node.orelse and goes_on == FALSE:
             cx.heap[has_left] = True
         for watched, length in lengths.items():
@@ -116,7 +116,7 @@ def _trips(flow: Flow, node: ast.For, site: Any) -> Exits:
         _count_through(flow, node, source, lambda number: trip(partial(source.at, number)))
     else:
         source(lambda item: trip(lambda: item))
-        flow.evaluator.mark(node)
+        flow.eval.mark(node)
     if node.orelse and cx.heap.pop(has_left) is True:
         exits.remove(NEXT)
     return exits
@@ -139,7 +139,7 @@ def _count_through(flow: Flow, node: ast.For, items: Items, trip: Callable[[Size
             run_loop(cx, Loop(site, items.length, trip, name, can_unroll, collects))
         except CompileError:
             if (
-                not (flow.evaluator.is_users and can_unroll and length <= containers.SHORT)
+                not (flow.eval.is_users and can_unroll and length <= containers.SHORT)
                 or flow.is_surveying
             ):
                 raise
@@ -153,7 +153,7 @@ def _unroll(flow: Flow, site: Any, items: Items, trip: Callable[[Size], Atom]) -
     cx, strategy = flow.cx, flow.cx.strategy
     count, before = iteration.unrolled_length(cx, items), strategy.values_made()
     # A generator of the library's, such as `product`, runs the user's code at each `yield`.
-    may_roll = (flow.evaluator.is_users or flow.frame.definition.is_generator) and not (
+    may_roll = (flow.eval.is_users or flow.frame.definition.is_generator) and not (
         strategy.avoids_packing or site in strategy.rolled | strategy.unrolled
     )
 
@@ -181,7 +181,7 @@ def _while(flow: Flow, node: ast.While) -> Exits:
     flow.forget_dead({NEXT}, flow.frame.definition.liveness.between[node])
 
     def test() -> Value:
-        holds = flow.evaluator.test(node.test)
+        holds = flow.eval.test(node.test)
         if holds != TRUE:
             exits.add(NEXT)
         return scalar(holds)

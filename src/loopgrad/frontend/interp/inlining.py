@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import dataclasses
-import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from types import FunctionType
 from typing import NamedTuple
 
-from ...ir import Atom, Builder, CompileError, Var
+from ...ir import Atom, CompileError, Var
 from .. import containers
 from ..inputs import reads
 from ..objects import iteration
 from ..state import Trace, setting
 from ..syntax.desugaring import COMPREHENSION
-from ..syntax.source import Definition, definition_of
+from ..syntax.source import definition_of
 from ..values import Array, Closure, External, Frame, Scalar, Value, Variable
 from .expressions import Evaluator
 from .flow import Flow
@@ -46,7 +45,11 @@ def source_of_function(cx: Trace, function: Value) -> Source | None:
         case Closure():
             return closure_source(function)
         case External(sample=FunctionType() as sample):
-            frame = Frame(_definition(cx.b, sample), function)
+            try:
+                frame = Frame(definition_of(sample), function)
+            except CompileError as error:
+                error.location = cx.b.location or error.location
+                raise
             return Source(frame, partial(cx.inputs.read, function, reads.default_of))
         case FunctionType() if function.__module__.startswith("loopgrad."):
             return own_source(function)
@@ -54,43 +57,24 @@ def source_of_function(cx: Trace, function: Value) -> Source | None:
 
 
 def inline(cx: Trace, source: Source, args: tuple, kwargs: dict[str, Value]) -> Value:
-    frame, default = source
-    definition, caller = frame.definition, cx.b.location
+    frame, definition, caller = source.frame, source.frame.definition, cx.b.location
     is_comprehension = definition.name == COMPREHENSION
     evaluator = Evaluator(cx, frame, caller.caller if caller and is_comprehension else caller)
     flow = Flow(evaluator)
     if caller is None:
         evaluator.mark(definition.node)
-    if len(cx.frames) >= CALL_DEPTH_LIMIT:
-        cx.b.location = caller and dataclasses.replace(caller, caller=None)
-        cx.refuse(
-            f"Calls nest more than {CALL_DEPTH_LIMIT} deep. Recursion must end at a depth"
-            " known at compile time.",
-            "Write it as a loop, or name the depth in `static_argnums`.",
-        )
-    if evaluator.is_users and any(outer.definition is definition for outer in cx.frames):
-        cx.log.recursive_calls += 1
-        if cx.log.recursive_calls > RECURSIVE_CALL_LIMIT:
-            cx.b.location = caller and dataclasses.replace(caller, caller=None)
-            cx.refuse(
-                f"Inlining this recursion takes more than {RECURSIVE_CALL_LIMIT:,} calls.",
-                "Write it as a loop.",
-            )
+    _limit_recursion(cx, frame)
     try:
-        bound = _bind(cx, definition.signature, args, kwargs, default)
+        bound = _bind(cx, source, args, kwargs)
     except TypeError as error:
         if not evaluator.is_users:
             refuse_arguments(cx, definition.name, error)
         cx.fail(TypeError, f"{definition.name}(): {error}")
     for name, value in bound.items():
-        held = value.atom if type(value) is Scalar else None
-        held = cx.load(value.cell) if isinstance(value, Array) else held
-        if (
-            (var := getattr(held, "variable", held)) is not None
-            and isinstance(var, Var)
-            and not var.name
-        ):
-            var.name = name
+        atom = cx.load(value.cell) if isinstance(value, Array) else None
+        atom = value.atom if type(value) is Scalar else atom
+        if isinstance(var := getattr(atom, "variable", atom), Var):
+            var.name = var.name or name  # for people who read the IR
 
     def run() -> Value:
         location = cx.b.location
@@ -108,22 +92,31 @@ def inline(cx: Trace, source: Source, args: tuple, kwargs: dict[str, Value]) -> 
                 return consume(item)
 
         flow.consume, flow.caught_outside = consume_outside, cx.handlers.caught
-        with setting(
-            cx.handlers, outside_generator=cx.handlers.caught if evaluator.is_users else outer
-        ):
+        own = cx.handlers.caught if evaluator.is_users else outer
+        with setting(cx.handlers, outside_generator=own):
             run()
 
     return iteration.new_iterator(cx, generate) if definition.is_generator else run()
 
 
-def _bind(
-    cx: Trace,
-    signature: inspect.Signature,
-    args: tuple,
-    kwargs: dict,
-    default: Callable[[str], Value],
-) -> dict[str, Value]:
+def _limit_recursion(cx: Trace, frame: Frame) -> None:
+    if isinstance(frame.function, External):
+        cx.log.recursive_calls += any(outer.definition is frame.definition for outer in cx.frames)
+    if len(cx.frames) >= CALL_DEPTH_LIMIT:
+        problem = f"Calls nest more than {CALL_DEPTH_LIMIT} deep. Recursion must end at a depth"
+        problem += " known at compile time."
+        rewrite = "Write it as a loop, or name the depth in `static_argnums`."
+    elif cx.log.recursive_calls > RECURSIVE_CALL_LIMIT:
+        problem = f"Inlining this recursion takes more than {RECURSIVE_CALL_LIMIT:,} calls."
+        rewrite = "Write it as a loop."
+    else:
+        return
+    raise CompileError(problem, rewrite, cx.b.location and replace(cx.b.location, caller=None))
+
+
+def _bind(cx: Trace, source: Source, args: tuple, kwargs: dict) -> dict[str, Value]:
     """Raises TypeError if the arguments do not fit."""
+    signature, default = source.frame.definition.signature, source.default
     bound = signature.bind_partial(*args, **kwargs).arguments
     for name, parameter in signature.parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
@@ -149,20 +142,10 @@ def positional(
     source = source_of_function(cx, function)
     parameters = source.frame.definition.signature.parameters.values() if source else ()
     if source and all(p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters):
-        bound = cx.run_now(
-            _bind, cx, source.frame.definition.signature, args, kwargs, source.default
-        )
+        bound = cx.run_now(_bind, cx, source, args, kwargs)
         return tuple(bound[parameter.name] for parameter in parameters)
     if kwargs:
         cx.refuse(
             "Keyword arguments are not supported for this function.", "Pass them by position."
         )
     return args
-
-
-def _definition(b: Builder, function: FunctionType) -> Definition:
-    try:
-        return definition_of(function)
-    except CompileError as error:
-        error.location = b.location or error.location
-        raise

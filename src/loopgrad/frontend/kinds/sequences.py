@@ -87,9 +87,9 @@ class Sequences(Behaviour[S]):
     def contains(self, item: Value) -> Atom:
         cx, held = self.cx, held_by(self.cx, self.value)
         # A Python number yields to a narrow one, which an array of them would not.
-        dtype = held.atom.type.dtype if isinstance(held, Numbers) else None
-        if isinstance(held, Numbers) and is_number(item) and dtype_of(cx, item) == dtype:
-            return _is_among(cx, as_atom(cx, item), held.atom)
+        vector = held.atom if isinstance(held, Numbers) else None
+        if vector and is_number(item) and dtype_of(cx, item) == vector.type.dtype:
+            return _is_among(cx, as_atom(cx, item), vector)
         if isinstance(held, Column):
             return truth(cx, cx.call(holds, self.value, item))
         found: Atom = FALSE
@@ -162,11 +162,8 @@ class Lists(Sequences[List]):
             nested_lists.set_item(cx, pooled, position, item)
             return
         is_open = cx.evaluate(position) is None
-        if (
-            is_open
-            and isinstance(held, tuple)
-            and (len(held) <= SHORT or cx.strategy.avoids_packing)
-        ):
+        is_few = isinstance(held, tuple) and (len(held) <= SHORT or cx.strategy.avoids_packing)
+        if is_open and is_few:
             cx.unroll_for(position)
         if (is_open or isinstance(held, Column)) and (both := packing.pack(cx, held, (item,))):
             store(cx, container, packing.with_item(cx, both[0], position, both[1]))

@@ -27,7 +27,8 @@ B = TypeVar("B", bound="type[Behaviour]")
 class Merger(Protocol):
     """Makes one of what the sides of a join hold. None stands for an atom that does not matter."""
 
-    def atom(self, atoms: Sequence[Atom | None]) -> Atom: ...
+    @property
+    def atom(self) -> Callable[[Sequence[Atom | None]], Atom]: ...
     def value(self, values: Sequence[Value]) -> Value: ...
 
 

@@ -25,24 +25,20 @@ def retrying(cx: Trace, site: Any, attempt: Callable[[], T]) -> T:
 
 
 def _mark(cx: Trace) -> Callable[[], None]:
-    """What takes the trace back to now. What it has read from outside stays read."""
+    """What takes the trace back to now."""
     b, scope, log = cx.b, cx.b.scope, cx.log
-    heap, location, made = dict(cx.heap), b.location, cx.strategy.values_made()
-    facts, truths, start = dict(scope.facts), dict(scope.truths), len(scope.ops)
-    growing: tuple[dict, ...] = (cx.guards, cx.loops.changes, log.host_calls, log.changed_on_host)
-    lengths, notices, undoings = list(map(len, growing)), len(log.notices), len(log.undoings)
+    state = dict(cx.heap), b.location, dict(scope.facts), dict(scope.truths)
+    growing: list[list | dict] = [b.root.ops, b.root.computed, scope.ops, scope.computed]
+    growing += cx.guards, cx.loops.changes, log.host_calls, log.changed_on_host, log.notices
+    growing += cx.inputs.growing
+    lengths, undoings, made = list(map(len, growing)), len(log.undoings), cx.strategy.values_made()
 
     def rewind() -> None:
-        cx.heap, b.location, scope.facts, scope.truths = heap, location, facts, truths
+        cx.heap, b.location, scope.facts, scope.truths = state
         cx.strategy.first_serial += cx.strategy.values_made() - made
-        since, lasting = scope.ops[start:], b.early | cx.inputs.outermost
-        scope.ops[start:] = [op for op in since if not lasting.isdisjoint(op.results)]
-        lost = {var.atom for op in since for var in op.results if var not in lasting}
-        scope.computed = {key: atom for key, atom in scope.computed.items() if atom not in lost}
         for entries, length in zip(growing, lengths, strict=True):
             while len(entries) > length:
-                entries.popitem()
-        del log.notices[notices:]
+                entries.popitem() if isinstance(entries, dict) else entries.pop()
         while len(log.undoings) > undoings:
             log.undoings.pop()()
 

@@ -21,7 +21,7 @@ from ...values import (
     Value,
     is_python_number,
 )
-from .atoms import AtomMerger, describe
+from .atoms import AtomMerger, describe, first_conflict
 
 
 class ArrayMerger:
@@ -49,7 +49,7 @@ class ArrayMerger:
                     side.heap[cell] = memory.resolve(self.cx, cell, side.heap)
 
     def cell_contents(self, rows: Sequence[Any]) -> Any:
-        if conflict := next((row for row in rows if isinstance(row, Conflict)), None):
+        if conflict := first_conflict(rows):
             return conflict
         by = next((row.by for row in rows if isinstance(row, Shadowed)), None)
         own = self.atoms.atom([row.own if isinstance(row, Shadowed) else row for row in rows])

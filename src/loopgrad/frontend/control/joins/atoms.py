@@ -108,3 +108,7 @@ def describe(value: Value) -> str:
     if isinstance(value, str):
         return repr(value)
     return f"a value of type {kind_of(value).__name__}"
+
+
+def first_conflict(values: Sequence[Any]) -> Conflict | None:
+    return next((value for value in values if isinstance(value, Conflict)), None)

@@ -11,6 +11,7 @@ from ...containers import packing
 from ...containers.columns import Arrays, Column, Unlike
 from ...values import Absent, Conflict, Container, Pooled, Value, Variable
 from .arrays import ArrayMerger
+from .atoms import first_conflict
 
 
 class ContainerMerger:
@@ -58,7 +59,7 @@ class ContainerMerger:
         kind = next(x.kind for x in containers if isinstance(x, Container))
         present = [row for row in rows if row is not Absent.IRRELEVANT]
         first = present[0]
-        if conflict := next((row for row in present if isinstance(row, Conflict)), None):
+        if conflict := first_conflict(present):
             return conflict
         if pool := next((row.pool for row in present if isinstance(row, Pooled)), None):
             moved = self.atoms.each(containers, partial(packing.move_to, self.cx, pool))

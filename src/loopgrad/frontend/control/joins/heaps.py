@@ -9,7 +9,7 @@ from ...containers.columns import Unlike
 from ...state import Trace
 from ...state.trace import NEXT_IDENTITY
 from ...values import Cell, Conflict, Container, Field, Pool, Shadowed, Variable
-from .atoms import AtomMerger, Fork, Side
+from .atoms import AtomMerger, Fork, Side, first_conflict
 from .merging import ValueMerger
 
 
@@ -55,9 +55,7 @@ def _merge_place(merger: ValueMerger, place: Any) -> None:
         elif isinstance(place, Container):
             merged = merger.containers.container_contents([place] * len(values))
         elif isinstance(place, Pool):
-            merged = next(
-                (x for x in values if isinstance(x, Conflict)), None
-            ) or merger.containers.packed(values)
+            merged = first_conflict(values) or merger.containers.packed(values)
         else:
             merged = atoms.atom(values) if place == NEXT_IDENTITY else merger.value(values)
     except Unlike as unlike:

@@ -39,7 +39,7 @@ from ...values import (
     scalar,
 )
 from .arrays import ArrayMerger
-from .atoms import AtomMerger, describe
+from .atoms import AtomMerger, describe, first_conflict
 from .containers import ContainerMerger
 
 
@@ -47,20 +47,18 @@ class ValueMerger:
     def __init__(self, atoms: AtomMerger) -> None:
         self.cx, self.atoms, self.arrays = atoms.cx, atoms, ArrayMerger(atoms)
         self.containers = ContainerMerger(self.arrays, self.value)
-
-    def atom(self, atoms: Sequence[Atom | None]) -> Atom:
-        return self.atoms.atom(atoms)
+        self.fork, self.outline, self.atom = atoms.fork, atoms.outline, atoms.atom
 
     def value(self, values: Sequence[Any]) -> Value:
         present = [value for value in values if value is not Absent.IRRELEVANT]
         if not present:
             return Absent.IRRELEVANT
         first = present[0]
-        if conflict := next((value for value in present if isinstance(value, Conflict)), None):
-            self.atoms.outline.append(Conflict)
-            return replace(conflict, causes=conflict.causes | self.atoms.fork.causes)
+        if conflict := first_conflict(present):
+            self.outline.append(Conflict)
+            return replace(conflict, causes=conflict.causes | self.fork.causes)
         if is_static(first) and all(are_alike(first, value) for value in present):
-            self.atoms.outline.append((type(first), repr(first)))
+            self.outline.append((type(first), repr(first)))
             return first
         for absent in (Absent.UNBOUND, None):
             if any(
@@ -72,74 +70,58 @@ class ValueMerger:
             for x in present
         ]
         is_member = [isinstance(x, Choice) and is_number(x.options[0]) for x in present]
-        if (
-            self.atoms.fork.packs
-            and any(is_single + is_member)
-            and any(map(is_plain_number, present))
-        ):
+        if self.fork.packs and any(is_single + is_member) and any(map(is_plain_number, present)):
             values = self.atoms.each(values, self._as_number)
             present = [value for value in values if value is not Absent.IRRELEVANT]
         if all(map(is_number, present)) and any(map(is_plain_number, present)):
             return self._number(values, present)
         if any(isinstance(value, Array) for value in present):
-            return self.arrays.array(
-                self.arrays.filled(values) if self.atoms.fork.fills else values
-            )
+            return self.arrays.array(self.arrays.filled(values) if self.fork.fills else values)
         if all(type(value) is type(first) for value in present):
             if isinstance(first, tuple) and all(len(value) == len(first) for value in present):
                 return retuple(first, self.containers.items(values, range(len(first))))
             if isinstance(first, Container) and all(v.kind is first.kind for v in present):
                 return self.containers.container(values, present)
-            if all(are_alike(first, value) for value in present) and self._is_portable(
-                first, present
-            ):
-                self.atoms.outline.append(first)
+            is_shared = all(are_alike(first, value) for value in present)
+            # What all the sides hold is older than they are.
+            if is_shared and (len(present) == len(values) > 1 or self._is_portable(first)):
+                self.outline.append(first)
                 return first
-        if self.atoms.fork.packs and all(map(self._can_be_chosen, present)):
+        if self.fork.packs and all(map(self._can_be_chosen, present)):
             return self._choice(values, present)
-        if self.atoms.fork.packs and all(
-            kind_of(v) is str or isinstance(v, Choice) for v in present
-        ):
+        if self.fork.packs and all(kind_of(v) is str or isinstance(v, Choice) for v in present):
             values = present = self.atoms.each(values, self._as_string)
             first = next(value for value in values if value is not Absent.IRRELEVANT)
-        sides = [None if value is Absent.IRRELEVANT else value for value in values]
+        sides = _or_none(values)
         if len({(type(value), kind_of(value)) for value in sides if value is not None}) == 1:
-            self.atoms.outline.append(kind_of(first))
+            self.outline.append(kind_of(first))
             if (merged := behaviour(self.cx, first).join(sides, self)) is not None:
                 return merged
         raise Unlike(" or ".join(dict.fromkeys(map(describe, present))))
 
     def _can_be_chosen(self, value: Value) -> bool:
         if isinstance(value, Closure | Partial | External):
-            return self._is_portable(value, ())
+            return self._is_portable(value)
         return isinstance(value, Choice) or (is_static(value) and not is_plain_number(value))
 
     def _choice(self, values: Sequence[Value], present: Sequence[Value]) -> Choice:
         options = columns.options_of(present)
-        self.atoms.outline.append(options)
-        indices = self.atoms.each(
-            values, lambda value: columns.index_among(self.cx.b, value, options)
-        )
-        return Choice(
-            self.atoms.atom([None if x is Absent.IRRELEVANT else x for x in indices]), options
-        )
+        self.outline.append(options)
+        indices = self.atoms.each(values, partial(columns.index_among, self.cx.b, options=options))
+        return Choice(self.atom(_or_none(indices)), options)
 
-    def _is_portable(self, value: Value, present: Sequence[Value]) -> bool:
-        """Whether the value means the same after the join. One that all sides hold is older."""
-        if len(present) == len(self.atoms.sides) > 1 or isinstance(value, External):
+    def _is_portable(self, value: Value) -> bool:
+        """Whether the value means the same after the join."""
+        if isinstance(value, External):
             return True
         if isinstance(value, Opaque):
             return self.atoms.is_older(value.handle)
         if isinstance(value, Partial):
             parts = (value.function, *value.arguments, *(x for _, x in value.keywords))
-            return all(is_static(x) or self._is_portable(x, ()) for x in parts)
+            return all(is_static(x) or self._is_portable(x) for x in parts)
         if isinstance(value, Container | Iterator_):
             return self.atoms.outlives(value)
-        return (
-            isinstance(value, Closure)
-            and value.frame in self.atoms.fork.frames
-            and not value.defaults
-        )
+        return isinstance(value, Closure) and value.frame in self.fork.frames and not value.defaults
 
     def _maybe(self, values: Sequence[Value], absent: Absent | None) -> Maybe:
         def split(value: Value) -> tuple[Atom | None, Value]:
@@ -150,8 +132,8 @@ class ValueMerger:
             return TRUE, value
 
         flags, inner = zip(*map(split, values), strict=True)
-        self.atoms.outline.append(absent)
-        return Maybe(self.atoms.atom(flags), self.value(inner), absent)
+        self.outline.append(absent)
+        return Maybe(self.atom(flags), self.value(inner), absent)
 
     def _as_string(self, x: Value) -> Value:
         # One that is real already may be a blank, in the place of None.
@@ -169,26 +151,23 @@ class ValueMerger:
         are_ints = all(kind_of(x) is int for x in present)
         if are_ints and any(map(wide_ints.is_large, present)):
             return self._word(values)
-        if are_ints and self.atoms.fork.is_branch and any(map(wide_ints.is_likely_wide, present)):
-            sides = self.atoms.each(values, partial(wide_ints.exact_of, cx))
-            exacts = [None if x is Absent.IRRELEVANT else x for x in sides]
-            return wide_ints.after_branch(cx, exacts, self.atoms.atom)
+        if are_ints and self.fork.is_branch and any(map(wide_ints.is_likely_wide, present)):
+            exacts = _or_none(self.atoms.each(values, partial(wide_ints.exact_of, cx)))
+            return wide_ints.after_branch(cx, exacts, self.atom)
         dtype = meeting_dtype(cx, present)
-        atoms: list[Atom | None] = []
-        for value, side in zip(values, self.atoms.sides, strict=True):
-            with cx.b.inside(side.scope):
-                atoms.append(None if value is Absent.IRRELEVANT else promote(cx, value, dtype))
+        atoms = _or_none(self.atoms.each(values, lambda value: promote(cx, value, dtype)))
         is_python = all(map(is_python_number, present))
-        self.atoms.outline.append((dtype, is_python))
-        return scalar(self.atoms.atom(atoms), is_python)
+        self.outline.append((dtype, is_python))
+        return scalar(self.atom(atoms), is_python)
 
     def _word(self, values: Sequence[Value]) -> Value:
         """See Note [Wide ints] in arrays/wide_ints.py."""
         cx = self.cx
         words = self.atoms.each(values, lambda x: wide_ints.as_word(cx, wide_ints.exact_of(cx, x)))
-        low, is_negative = (
-            self.atoms.atom([None if word is Absent.IRRELEVANT else word[i].atom for word in words])
-            for i in range(2)
-        )
-        self.atoms.outline.append(wide_ints.Word)
+        low, is_negative = (self.atom([x and x[i].atom for x in _or_none(words)]) for i in (0, 1))
+        self.outline.append(wide_ints.Word)
         return wide_ints.Wide(cx, wide_ints.Word(ops.Term(cx.b, low), ops.Term(cx.b, is_negative)))
+
+
+def _or_none(values: Sequence[Any]) -> list[Any]:
+    return [None if value is Absent.IRRELEVANT else value for value in values]
