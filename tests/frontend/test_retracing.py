@@ -53,7 +53,7 @@ def test_a_loop_is_traced_again_alone(f, whole_traces):
 
 def test_a_call_goes_to_the_host_alone(whole_traces):
     def f(x):
-        return np.sin(x) + stats.rankdata(x) + signal.medfilt(x, 3) + OFFSETS
+        return np.sin(x), stats.rankdata(x), signal.medfilt(x, 3), x + OFFSETS
 
     compiled = lg.jit(f, backend="reference")
     for _ in range(3):
