@@ -322,3 +322,14 @@ def test_torch_is_told_of_a_write_to_a_tensor():
     lg.jit(clear)(data)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+@pytest.mark.parametrize(
+    "f", [lambda a: a.ravel(), lambda a: a.reshape(-1), lambda a: a[1:].ravel()]
+)
+def test_earlier_shapes_do_not_decide_whether_a_strided_array_compiles(f):
+    compiled, whole = lg.jit(f), wave(12, 12)
+    for rows, columns in [(3, 4), (5, 6), (7, 8), (2, 5), (9, 12)]:
+        part = whole[:rows, :columns]
+        assert_same(compiled(part), f(part))
+        assert np.shares_memory(compiled(part), whole) == np.shares_memory(f(part), whole)

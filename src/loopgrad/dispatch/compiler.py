@@ -14,7 +14,15 @@ from types import FunctionType
 from .. import passes
 from ..frontend import Key, Leaves, Symbolic, Traced, trace_call
 from ..frontend.outputs.results import Wrap
-from ..ir import Backend, CompileError, Location, Program, TransformationError, reporting_faults
+from ..ir import (
+    Backend,
+    CompileError,
+    Fault,
+    Location,
+    Program,
+    TransformationError,
+    reporting_faults,
+)
 from .pinning import pinned
 
 # The compiler recurses once for each level of nesting in the user's code, helpers included.
@@ -43,11 +51,15 @@ def trace(
     name: str, key: Key, arguments: Leaves, symbolic: Symbolic, backend: Backend, wrap: Wrap
 ) -> Traced:
     """`trace_call`, with the lengths pinned if the back end needs that."""
+    numbers = {x: label for x, label in symbolic.items() if not isinstance(x, tuple)}
     if backend.has_static_shapes:
-        symbolic = {x: label for x, label in symbolic.items() if not isinstance(x, tuple)}
+        symbolic = numbers
     try:
         traced = trace_call(name, key, arguments, symbolic, backend, wrap)
     except CompileError as first:
+        if symbolic != numbers and not isinstance(first, Fault):
+            # The shapes of earlier calls must not decide whether this one compiles.
+            return trace(name, key, arguments, numbers, backend, wrap)
         # What is refused outside all of the user's code is put at the start of their function.
         code = next((x.__code__ for x in arguments.values if type(x) is FunctionType), None)
         for error in (first, *first.others):

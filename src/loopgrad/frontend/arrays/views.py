@@ -204,7 +204,8 @@ def is_c_contiguous(array: Array) -> bool | None:
         shape = step.shape
     if is_dense:
         return True
-    if is_transposed(array) or _has_gaps(array):
+    is_strided_input = isinstance(array.cell.strides, tuple) and not array.view
+    if is_strided_input or is_transposed(array) or _has_gaps(array):
         return False
     model = layout_model(array)
     return None if model is None else model.flags.c_contiguous
