@@ -294,6 +294,11 @@ def test_factorisations_export_with_no_custom_call():
     assert "custom_call" not in lg.export(f, np.eye(40))
 
 
+def test_no_barrier_splits_the_kernel_of_a_formula():
+    text = lg.export(lambda x: np.sqrt(x * x) / x[0] + (x + 0.1 - 0.1) / np.exp(x), wave(9))
+    assert set(re.findall(r"optimization_barrier.* -> \(tensor<(\w+)>", text)) == {"f64", "i1"}
+
+
 def test_export_names_what_has_no_bound():
     with pytest.raises(lg.CompileError, match=r"(?s)while x\[0\] > 1.*max_trips"):
         lg.export(lg.grad(settle), wave(2))

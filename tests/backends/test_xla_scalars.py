@@ -9,6 +9,7 @@ from scalar_inputs import BINARY, UNARY, arguments, assert_identical, edges, err
 from scipy import special
 
 import loopgrad as lg
+from loopgrad.backends.stablehlo import device
 
 each_float = pytest.mark.parametrize("dtype", [np.float64, np.float32])
 INVERSES = (np.cbrt, np.arcsin, np.arccos, np.arcsinh, np.arccosh, np.arctanh)
@@ -138,7 +139,13 @@ ALGEBRA = [
 ]
 
 
-def test_no_algebra_is_applied():
+@pytest.fixture(params=["cpu", "gpu"])
+def each_way_of_hiding(request, monkeypatch):
+    """Any device can run a module that was written for another."""
+    monkeypatch.setattr(device, "is_cpu", lambda: request.param == "cpu")
+
+
+def test_no_algebra_is_applied(each_way_of_hiding):
     ordinary = np.random.default_rng(0).normal(size=(2, 60))
     extreme = grid([0.0, -0.0, 1, -1, 800, -800, 1e200, np.inf, -np.inf, np.nan], 2)
     x, y = np.hstack([ordinary, extreme, [[1e308], [1e308]]])

@@ -70,10 +70,10 @@ class Executable:
         self._trials: dict[int, _Build] = {}
 
     def _compiled(self, guesses: Guesser) -> _Build:
-        from .device import Loaded  # Exporting needs no JAX.
+        from .device import Loaded, is_cpu  # Exporting needs no JAX.
 
         program = self._program
-        module = emit(program.name, static_form(program, guesses))
+        module = emit(program.name, static_form(program, guesses), is_for_cpu=is_cpu())
         run = Loaded(module.text, list(map(kind_of, program.body.params)))
         return _Build(guesses, module.checks, run)
 

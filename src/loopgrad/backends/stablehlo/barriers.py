@@ -2,9 +2,9 @@
 
 Note [Barriers]
 XLA rewrites `(x + a) + b`, `x / c`, `sqrt(x * x)` and more in ways that change their values, and
-no option in a module turns that off. It does not look through an `optimization_barrier`. But on a
-GPU nothing fuses across one either, so an operand gets one only if a rewrite may match it, and
-where hiding a scalar constant is enough, only that is hidden.
+no option in a module turns that off. It does not look through an `optimization_barrier`. On a CPU
+that costs nothing, but on a GPU nothing fuses across one. There a barrier hides only a constant,
+such as a zero, and an operand that a rewrite may match is hidden by subtracting that zero.
 
 XLA matches after it has folded constants and removed moves. So each tensor has a set of forms that
 it may have by then: the names of operations, and those below.
@@ -52,8 +52,7 @@ def guarded(w: Writer, op: str, operands: Sequence[Tensor]) -> list[Tensor]:
     if x.dtype.kind != "f":
         return list(operands)
     if op == "divide":
-        is_moved = _forms(y) & {CONSTANT, BROADCAST, "divide", "sqrt", "exponential", "power"}
-        return [_hidden(w, x) if "divide" in _forms(x) else x, barrier(w, y) if is_moved else y]
+        return [_hidden(w, x) if "divide" in _forms(x) else x, _divisor(w, y, x)]
     if len(operands) == 1 or op == "reduce":
         return [_hidden(w, x) if _forms(x) & _UNDONE.get(op, set()) else x, *operands[1:]]
     if _is_rewritten(op, y, x, is_first=False):
@@ -92,11 +91,26 @@ def barrier(w: Writer, x: Tensor) -> Tensor:
     return w.op("optimization_barrier", [x], x.kind)
 
 
+def _secret(w: Writer, number: np.ndarray, shape: Sequence[int]) -> Tensor:
+    return moves.broadcast(w, barrier(w, w.constant(number)), shape)
+
+
 def _hidden(w: Writer, x: Tensor) -> Tensor:
-    """The same values. A constant may still be seen to be a broadcast."""
+    """The same values. They may still be seen to be a broadcast."""
     if (number := uniform(x)) is not None:
-        return moves.broadcast(w, barrier(w, w.constant(number)), x.shape)
-    return barrier(w, x)
+        return _secret(w, number, x.shape)
+    if w.is_for_cpu:
+        return barrier(w, x)
+    return w.op("subtract", [x, _secret(w, np.zeros((), x.dtype), x.shape)], x.kind)
+
+
+def _divisor(w: Writer, y: Tensor, dividend: Tensor) -> Tensor:
+    """XLA would multiply by the reciprocal of a broadcast, so one is mixed with the dividend."""
+    if not _forms(y) & {CONSTANT, BROADCAST}:
+        return _hidden(w, y) if _forms(y) & {"divide", "sqrt", "exponential", "power"} else y
+    if w.is_for_cpu or not y.shape or _forms(dividend) & {CONSTANT, BROADCAST}:
+        return barrier(w, y)
+    return w.op("select", [_secret(w, np.array(True), y.shape), y, dividend], y.kind)
 
 
 def uniform(x: Tensor) -> np.ndarray | None:

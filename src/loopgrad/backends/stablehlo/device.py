@@ -26,6 +26,10 @@ except ImportError as error:
 _SMALL_TRIP_BYTES = 2**16
 
 
+def is_cpu() -> bool:
+    return backend.get_default_device().platform == "cpu"
+
+
 def _field(number: int, content: bytes) -> bytes:
     """A field of a protocol buffer."""
 

@@ -31,13 +31,17 @@ class Module(NamedTuple):
 
 
 def emit(
-    name: str, block: Block, constants: Mapping[Var, Any] = {}, has_messages: bool = True
+    name: str,
+    block: Block,
+    constants: Mapping[Var, Any] = {},
+    has_messages: bool = True,
+    is_for_cpu: bool = False,
 ) -> Module:
     """`main` takes the parameters that are not `constants`, and gives the results and the status.
 
     Unless it `has_messages`, the status is only its first element, as an int32.
     """
-    w, checks = Writer(), [op for op in block.walk() if op.primitive is ops.CHECK]
+    w, checks = Writer(is_for_cpu), [op for op in block.walk() if op.primitive is ops.CHECK]
     width = max((len(op.operands) for op in checks if has_messages), default=1)
     params = [param for param in block.params if param not in constants]
 

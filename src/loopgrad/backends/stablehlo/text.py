@@ -65,7 +65,8 @@ def _names(tensors: Iterable[Tensor]) -> str:
 
 
 class Writer:
-    def __init__(self) -> None:
+    def __init__(self, is_for_cpu: bool) -> None:
+        self.is_for_cpu = is_for_cpu
         self._lines: list[str] = []
         self._functions: list[str] = []
         self._numbers = itertools.count()
