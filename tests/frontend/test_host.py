@@ -206,7 +206,7 @@ def test_a_write_to_a_field_reaches_the_table(write):
     [
         *((x, "Whole records") for x in ("t[0] = t[3]", "t[1:3] = 0", "t[0]['m'] = 4")),
         *((x, "Whole records") for x in ("t.fill(0)", "t[1:][0] = 0", "t['in'] = 1")),
-        ("np.put(t, 0, t[1])", "not supported"),
+        ("np.put(t, 0, t[1])", "Whole records"),
         ("t['m'][0] = 9; print(t[0])", "shares memory"),
         ("A[0, 2] = 3; A @ t['m']", "may change an object"),
         ("p[0] = 4; p.coeffs", "may change an object"),

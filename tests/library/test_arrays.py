@@ -94,3 +94,34 @@ def test_a_second_loop_over_one_flat_iterator_is_refused():
 def test_a_length_from_data_that_is_at_most_one(backend):
     for x in (np.ones(2), -np.ones(2)):
         agrees(lambda x: np.arange(len(x[: int(x[0] > 0)])), x, backend=backend)
+
+
+# NumPy's source may branch on a length, or warn, in ways that one shape does not show.
+OWN_SOURCE = """
+np.geomspace(x[0] ** 2, 5, len(x)), np.hanning(len(x)), np.ix_(x > 0), np.r_[x, 1], np.c_[x, x]
+np.tril(A), np.flip(A, 1), np.atleast_3d(x), np.hsplit(x, [1]), np.select([x > 0], [x], 2)
+np.intersect1d(x, A), np.setxor1d(x, A), np.unique_counts(x > 0), np.argwhere(A > 0)
+np.polyval(x, A), np.interp(A, x, x, period=1), np.average(A, 1, x * x, True), np.cov(x, x * x)
+np.nanmean(B := np.where(A > 0.5, np.nan, A), 0), np.nanstd(B, 1), np.nanmax(B), np.nanargmin(B)
+"""
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("line", OWN_SOURCE.strip().splitlines(), ids=lambda line: line[:16])
+def test_numpys_own_source_takes_lengths_from_data(line):
+    f = define(f"def f(A, n):\n    A = A[:, : n[0]].copy(); x = A[0].copy()\n    return {line}")
+    compiled = lg.jit(f, backend="reference")
+    for n in (5, 2, 3):
+        agrees(f, wave(4, 5), np.array([n]), compiled=compiled)
+    assert compiled.compilations == 1
+
+
+@pytest.mark.parametrize("key", ["'A'", "'r', A"])
+def test_a_matrix_is_not_built_on_the_host(key):
+    with pytest.raises(lg.CompileError):
+        lg.jit(define(f"def f(A):\n    return np.r_[{key}]"))(wave(2))
+
+
+def test_axes_in_an_array_are_not_taken_for_bad_input():
+    with pytest.warns(lg.HostCallWarning):
+        agrees(lambda A, axes: np.moveaxis(A, axes, 0).sum(), wave(3, 3), np.array([1]))

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from .. import ops
 from ..frontend import host
 from ..frontend.arrays.conversion import as_index, is_sequence, supported
-from ..frontend.registry import helper
+from ..frontend.registry import helper, intrinsic
 from ..frontend.state import Trace
 from ..frontend.values import Array, Value, is_static, scalar
 from ..ir import LONGEST, Shape, Size
@@ -47,15 +47,25 @@ def shape_argument(cx: Trace, shape: Value) -> Shape:
     return tuple(length_argument(cx, length) for length in indices_argument(cx, shape))
 
 
-def axis_argument(cx: Trace, axis: Value, rank: int) -> int:
-    return cx.run_now(normalize_axis_index, cx.constant(axis, "An axis"), rank)
+def _known_axes(cx: Trace, axes: Value) -> Any:
+    if isinstance(axes, Array):
+        indices = tuple(scalar(index, True) for index in indices_argument(cx, axes))
+        axes = indices if axes.shape else indices[0]
+    return cx.constant(tuple(cx.unpack(axes)) if is_sequence(axes) else axes, "An axis")
+
+
+@intrinsic(normalize_axis_index)
+def axis_argument(cx: Trace, axis: Value, ndim: int, msg_prefix: Value = None) -> int:
+    return cx.run_now(normalize_axis_index, _known_axes(cx, axis), ndim, msg_prefix)
+
+
+@intrinsic(normalize_axis_tuple)
+def _axis_tuple(cx: Trace, axis: Value, ndim: int, *args: Value, **kwargs: Value) -> Any:
+    return cx.run_now(normalize_axis_tuple, _known_axes(cx, axis), ndim, *args, **kwargs)
 
 
 def axes_argument(cx: Trace, axes: Value, rank: int) -> tuple[int, ...]:
-    if axes is None:
-        return tuple(range(rank))
-    given = tuple(cx.unpack(axes)) if is_sequence(axes) else axes
-    return cx.run_now(normalize_axis_tuple, cx.constant(given, "An axis"), rank)
+    return tuple(range(rank)) if axes is None else _axis_tuple(cx, axes, rank)
 
 
 one_axis, some_axes = helper(axis_argument), helper(axes_argument)

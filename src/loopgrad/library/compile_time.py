@@ -10,7 +10,7 @@ from numpy.lib import NumpyVersion
 from .. import ops
 from ..frontend.arrays import memory
 from ..frontend.arrays.conversion import as_atom
-from ..frontend.registry import helper
+from ..frontend.registry import SOURCES, helper
 from ..frontend.state import Trace
 from ..frontend.values import Value, is_python_number, scalar
 from ..ir import Atom
@@ -41,6 +41,11 @@ def is_on_device(cx: Trace) -> bool:
 def derivative_order(cx: Trace) -> int:
     """How many derivatives may be taken of the code that asks."""
     return cx.enclosing.derivative_depth
+
+
+def is_in_listed_source(cx: Trace) -> bool:
+    """Whether the caller is one of the functions that are compiled `from_source`."""
+    return bool(cx.frames) and cx.frames[-1].function in SOURCES
 
 
 def is_released(package: str, release: str) -> bool:

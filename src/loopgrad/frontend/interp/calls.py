@@ -67,7 +67,8 @@ def _compiled(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value])
     version = registry.lookup(function)
     if type(version) is FunctionType and version in registry.SOURCES:
         return inline(cx, own_source(version), args, kwargs)
-    if version and id(NO_VALUE) in map(id, (*args, *kwargs.values())):
+    is_ours = version or isinstance(function, np.ufunc)
+    if is_ours and id(NO_VALUE) in map(id, (*args, *kwargs.values())):
         kwargs = _without_no_value(cx, function, args, kwargs)
     return behaviour(cx, version or function).call(args, kwargs)
 

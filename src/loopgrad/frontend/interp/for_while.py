@@ -21,6 +21,7 @@ from ..containers.contents import UNROLL_LIMIT
 from ..control.branches import branch
 from ..control.loops import Loop, run_loop
 from ..objects import iteration
+from ..registry import SOURCES
 from ..state import Retrace, setting
 from ..state.retrying import retrying
 from ..syntax.desugaring import COMPREHENSION
@@ -129,6 +130,8 @@ def _count_through(flow: Flow, node: ast.For, items: Items, trip: Callable[[Size
     collects = flow.frame.definition.name == COMPREHENSION
     is_few = not items.length.terms and length <= _FEW and site not in cx.strategy.rolled
     prefers_unrolling = collects and (is_few or (can_unroll and cx.strategy.avoids_packing))
+    # NumPy's own short loops go over axes or orders, and may change a shape on each trip.
+    prefers_unrolling |= is_few and flow.frame.function in SOURCES
     # A loop that was short enough to unroll on one trip of an outer loop may not be on all.
     needs_unrolling = site in cx.strategy.unrolled and (
         can_unroll or bool(cx.deciding_loops(items.length))

@@ -70,6 +70,8 @@ class Constants(Objects[V]):
                 return Exception_(function, args)
             case _ if method := own_version(function, "__call__"):
                 return cx.call(method, *args, **kwargs)
+            case type() if issubclass(function, tuple) and "_fields" in vars(function):
+                return cx.run_now(function, *args, **kwargs)
             case type() if issubclass(function, Transformed):
                 made = cast(Any, function)(*args, **kwargs)
                 cx.enclosing.made_in[made] = cx.b.scope

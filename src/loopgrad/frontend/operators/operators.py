@@ -22,6 +22,7 @@ from ..containers.columns import Column
 from ..containers.contents import contents_of, list_items, new_sequence, repeated
 from ..control.branches import branch, each_case
 from ..host.text import text
+from ..inputs.signatures import NO_VALUE
 from ..objects.classes import is_generated
 from ..registry import is_users
 from ..state import Trace, behaviour
@@ -131,7 +132,7 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
             return _answer(cx.b, kind, truth(cx, cx.call(_have_equal_entries, *operands)))
     if kinds[0] is str and (kind in (ast.Mod, ast.Mult) or (kind is ast.Add and kinds[1] is str)):
         return text(cx, function, *operands)
-    if any(x is None or isinstance(x, str) for x in operands):
+    if any(x is None or x is NO_VALUE or isinstance(x, str) for x in operands):
         are_text = all(issubclass(own, str) for own in kinds)
         if kind in (ast.Eq, ast.NotEq) and not (has_array or are_text):
             return kind is ast.NotEq

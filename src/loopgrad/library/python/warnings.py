@@ -8,10 +8,13 @@ from ...frontend import host
 from ...frontend.registry import intrinsic
 from ...frontend.state import Trace
 from ...frontend.values import Value
+from ..compile_time import is_in_listed_source
 
 
 @intrinsic(warnings.warn)
 def warn(cx: Trace, message: Value, category: Value = None, stacklevel: Value = 1) -> None:
+    if category is RuntimeWarning and is_in_listed_source(cx):
+        return  # Of a mean of nothing, say. Like floating-point warnings, these are not given.
     where = cx.b.location
     place = (where.file, where.line) if where else ("", 0)
     arguments = (message, category or UserWarning, *place)

@@ -207,17 +207,12 @@ def from_dlpack(x: Any, /, *, device: Any = None, copy: Any = None) -> Any:
     return x.copy("K") if copy else x.view()
 
 
-@intrinsic(np.copy)
-def copy_(cx: Trace, a: Value, order: Value = "K", subok: Value = False) -> Value:
-    return array(cx, a, order=order)
-
-
 @intrinsic(method("copy"))
 def copy(cx: Trace, a: Value, order: Value = "C") -> Value:
     return array(cx, a, order=order) if isinstance(a, Array) else a
 
 
-@intrinsic(method("astype"), np.astype)
+@intrinsic(method("astype"))
 def astype(
     cx: Trace,
     a: Value,
@@ -226,8 +221,6 @@ def astype(
     casting: Value = "unsafe",
     subok: Value = True,
     copy: Value = True,
-    *,
-    device: Value = None,
 ) -> Value:
     source, target = as_array(cx, a).dtype, dtype_argument(cx, dtype) or FLOAT
     if not cx.run_now(np.can_cast, source, target, casting):

@@ -95,25 +95,6 @@ def logspace(
     return np.asarray(np.moveaxis(powers, 0, axis) if axis else powers, dtype)
 
 
-@written_in_numpy(np.geomspace)
-def geomspace(
-    start: Any, stop: Any, num: Any = 50, endpoint: Any = True, dtype: Any = None, axis: Any = 0
-) -> Any:
-    start, stop = np.asarray(start), np.asarray(stop)
-    if np.any(start == 0) or np.any(stop == 0):
-        raise ValueError("Geometric sequence cannot include zero")
-    kind = np.result_type(start, stop, 1.0, np.zeros((), dtype))
-    # Turned so that the start is positive, which keeps a logarithm off its branch cut.
-    turn = np.sign(start.astype(kind))
-    start, stop = start / turn, stop / turn
-    points = np.logspace(np.log10(start), np.log10(stop), num, endpoint)
-    points[:1] = start
-    if endpoint and num > 1:
-        points[-1] = stop
-    points *= turn
-    return np.asarray(np.moveaxis(points, 0, axis) if axis else points, dtype)
-
-
 @written_in_numpy(np.meshgrid)
 def meshgrid(*xi: Any, copy: Any = True, sparse: Any = False, indexing: Any = "xy") -> Any:
     if indexing not in ("xy", "ij"):
@@ -126,20 +107,6 @@ def meshgrid(*xi: Any, copy: Any = True, sparse: Any = False, indexing: Any = "x
     if not sparse:
         grids = np.broadcast_arrays(*grids)
     return tuple([grid.copy() for grid in grids]) if copy else grids
-
-
-@written_in_numpy(np.ix_)
-def ix_(*args: Any) -> Any:
-    return _open([_positions(x) for x in args])
-
-
-def _positions(given: Any) -> Any:
-    x = np.asarray(given)
-    if x.ndim != 1:
-        raise ValueError("Cross index must be 1 dimensional")
-    if x.dtype.kind == "f" and not isinstance(given, np.ndarray) and len(x) == 0:
-        return x.astype(np.int64)
-    return np.flatnonzero(x) if x.dtype.kind == "b" else x
 
 
 @written_in_numpy(np.indices)
@@ -178,15 +145,8 @@ def _ends(part: Any) -> Any:
     return 0 if part.start is None else part.start, part.stop, 1 if part.step is None else part.step
 
 
-def spaced(part: Any) -> Any:
-    """What a slice stands for. An imaginary step is a count, and takes the stop in."""
-    start, stop, step = _ends(part)
-    if np.iscomplexobj(step):
-        return np.linspace(start, stop, int(abs(step)))
-    return np.arange(start, stop, step)
-
-
 def _lines(parts: Any) -> Any:
+    """What slices stand for. An imaginary step is a count, and takes the stop in."""
     ends = [_ends(part) for part in parts]
     dtype = np.result_type(0, *[x for start, stop, step in ends for x in (start, stop, abs(step))])
     return [_line(start, stop, step, dtype) for start, stop, step in ends], dtype
@@ -212,4 +172,4 @@ def ogrid(_: Any, key: Any) -> Any:
 
 
 def _only_line(part: Any) -> Any:
-    return _lines((part,))[0][0] if np.iscomplexobj(_ends(part)[2]) else spaced(part)
+    return _lines((part,))[0][0] if np.iscomplexobj(_ends(part)[2]) else np.arange(*_ends(part))

@@ -8,13 +8,11 @@ import numpy as np
 
 from .... import ops
 from ....frontend.arrays import views
-from ....frontend.registry import from_source, helper, written_in_numpy
+from ....frontend.registry import helper, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Array, Value
 from ...arguments import integer, method
 from .grids import counting
-
-from_source(np.identity)
 
 
 @written_in_numpy(np.eye)
@@ -30,6 +28,11 @@ def eye(
 ) -> Any:
     rows, columns = counting(N), counting(N if M is None else M)
     return (rows[:, None] + integer(k) == columns).astype(dtype, order)
+
+
+@written_in_numpy(np.identity)
+def identity(n: Any, dtype: Any = None, *, like: Any = None) -> Any:
+    return np.eye(n, dtype=dtype)
 
 
 @written_in_numpy(np.vander)
@@ -90,11 +93,6 @@ def fill_diagonal(a: Any, val: Any, wrap: Any = False) -> None:
         a[(i,) * a.ndim] = values[i % len(values)]
 
 
-@written_in_numpy(np.diag_indices)
-def diag_indices(n: Any, ndim: Any = 2) -> Any:
-    return (np.arange(n),) * ndim
-
-
 @written_in_numpy(np.diag_indices_from)
 def diag_indices_from(arr: Any) -> Any:
     _require_square(arr)
@@ -105,12 +103,6 @@ def diag_indices_from(arr: Any) -> Any:
 def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float, *, like: Any = None) -> Any:
     rows, columns = np.arange(N), np.arange(N if M is None else M)
     return (rows[:, None] + k >= columns).astype(dtype)
-
-
-@written_in_numpy(np.tril)
-def tril(m: Any, k: Any = 0) -> Any:
-    m = np.asarray(m)
-    return np.where(tri(m.shape[-2:][0], m.shape[-1], k, bool), m, m.dtype.type(0))
 
 
 def _below(k: Any) -> Any:
@@ -151,20 +143,3 @@ def tril_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
 @written_in_numpy(np.triu_indices)
 def triu_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
     return _triangle(n, m, _below(k), False)
-
-
-@written_in_numpy(np.tril_indices_from)
-def tril_indices_from(arr: Any, k: Any = 0) -> Any:
-    n, m = arr.shape
-    return np.tril_indices(n, k, m)
-
-
-@written_in_numpy(np.triu_indices_from)
-def triu_indices_from(arr: Any, k: Any = 0) -> Any:
-    n, m = arr.shape
-    return np.triu_indices(n, k, m)
-
-
-@written_in_numpy(np.mask_indices)
-def mask_indices(n: Any, mask_func: Any, k: Any = 0) -> Any:
-    return np.nonzero(mask_func(np.ones((n, n), int), k))

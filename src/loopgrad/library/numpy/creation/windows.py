@@ -1,4 +1,4 @@
-"""Window functions."""
+"""The window functions whose own source is slower, or under `vmap` has no one length."""
 
 from __future__ import annotations
 
@@ -12,21 +12,6 @@ from ....frontend.registry import written_in_numpy
 def _across(M: Any) -> Any:
     """`M` even steps from -1 to 1. A single point is at the centre."""
     return np.arange(1.0 - M, M, 2) / max(M - 1, 1)
-
-
-@written_in_numpy(np.bartlett)
-def bartlett(M: Any) -> Any:
-    return 1 - np.abs(_across(M))
-
-
-@written_in_numpy(np.hanning)
-def hanning(M: Any) -> Any:
-    return 0.5 + 0.5 * np.cos(np.pi * _across(M))
-
-
-@written_in_numpy(np.hamming)
-def hamming(M: Any) -> Any:
-    return 0.54 + 0.46 * np.cos(np.pi * _across(M))
 
 
 @written_in_numpy(np.blackman)

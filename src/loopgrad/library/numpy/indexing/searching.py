@@ -72,8 +72,3 @@ def nonzero(a: Any) -> Any:
     if np.ndim(a) == 0:
         raise ValueError("Calling nonzero on 0d arrays is not allowed.")
     return coordinates(np.flatnonzero(a), np.shape(a))
-
-
-@written_in_numpy(np.argwhere)
-def argwhere(a: Any) -> Any:
-    return np.array(np.nonzero(np.atleast_1d(a))).T[:, : np.ndim(a)]

@@ -84,16 +84,12 @@ def _cycled(values: Any, places: Any) -> Any:
     return values if values.ndim == 0 else values.flatten()[places % values.size]
 
 
-@written_in_numpy(np.put)
-def put(a: Any, ind: Any, v: Any, mode: Any = "raise") -> None:
-    places, v = _confined(as_indices(ind).flatten(), a.size, mode), np.asarray(v, a.dtype)
-    if v.size:
-        _as_vector(a)[places] = _cycled(v, np.arange(len(places)))
-
-
 @written_in_numpy(method("put"))
-def put_(a: Any, indices: Any, values: Any, mode: Any = "raise") -> None:
-    np.put(a, indices, values, mode)
+def put(a: Any, indices: Any, values: Any, mode: Any = "raise") -> None:
+    places = _confined(as_indices(indices).flatten(), a.size, mode)
+    values = np.asarray(values, a.dtype)
+    if values.size:
+        _as_vector(a)[places] = _cycled(values, np.arange(len(places)))
 
 
 def _marked(a: Any, mask: Any) -> Any:
@@ -113,7 +109,7 @@ def place(arr: Any, mask: Any, vals: Any) -> None:
     places = _marked(arr, mask)
     if len(places) and not np.size(vals):
         raise ValueError("Cannot insert from an empty array!")
-    np.put(arr, places, _safely(vals, arr.dtype))
+    put(arr, places, _safely(vals, arr.dtype))
 
 
 @written_in_numpy(np.putmask)
@@ -145,11 +141,6 @@ def compress(condition: Any, a: Any, axis: Any = None, out: Any = None) -> Any:
 @written_in_numpy(method("compress"))
 def compress_(a: Any, condition: Any, axis: Any = None, out: Any = None) -> Any:
     return np.compress(condition, a, axis, out)
-
-
-@written_in_numpy(np.extract)
-def extract(condition: Any, arr: Any) -> Any:
-    return np.take(arr, np.flatnonzero(condition))
 
 
 def coordinates(places: Any, shape: Any) -> Any:
@@ -216,7 +207,7 @@ def set_flat_item(flat: Any, index: Any, value: Any) -> None:
     if np.ndim(value) == 0 or np.isscalar(index):
         _as_vector(flat.base)[index] = value
     else:
-        np.put(flat.base, np.arange(flat.base.size)[index], value)
+        put(flat.base, np.arange(flat.base.size)[index], value)
 
 
 @written_in_numpy((np.flatiter, "copy"))

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ....frontend.registry import helper, written_in_numpy
-from ....frontend.state import Trace
-from ....frontend.values import Value
+from ....frontend.registry import written_in_numpy
 
 # With no more test elements than this, comparing with each is quicker than searching.
 _FEW = 16
@@ -64,32 +62,6 @@ def unique(
     return tuple(found) if len(found) > 1 else values
 
 
-@helper
-def _named(cx: Trace, function: Value, fields: tuple) -> Value:
-    """In the kind of named tuple that the function returns."""
-    return type(function([0]))(*fields)
-
-
-@written_in_numpy(np.unique_values)
-def unique_values(x: Any) -> Any:
-    return np.unique(x, equal_nan=False)
-
-
-@written_in_numpy(np.unique_counts)
-def unique_counts(x: Any) -> Any:
-    return _named(np.unique_counts, np.unique(x, return_counts=True, equal_nan=False))
-
-
-@written_in_numpy(np.unique_inverse)
-def unique_inverse(x: Any) -> Any:
-    return _named(np.unique_inverse, np.unique(x, return_inverse=True, equal_nan=False))
-
-
-@written_in_numpy(np.unique_all)
-def unique_all(x: Any) -> Any:
-    return _named(np.unique_all, np.unique(x, True, True, True, equal_nan=False))
-
-
 @written_in_numpy(np.isin)
 def isin(
     element: Any,
@@ -111,36 +83,7 @@ def isin(
     return is_in
 
 
-def _as_set(ar: Any, is_unique: Any) -> Any:
-    return np.asarray(ar).flatten() if is_unique else np.unique(ar)
-
-
-@written_in_numpy(np.union1d)
-def union1d(ar1: Any, ar2: Any) -> Any:
-    return np.unique(np.concatenate((ar1, ar2), None))
-
-
 @written_in_numpy(np.setdiff1d)
 def setdiff1d(ar1: Any, ar2: Any, assume_unique: Any = False) -> Any:
-    ar1 = _as_set(ar1, assume_unique)
+    ar1 = np.asarray(ar1).flatten() if assume_unique else np.unique(ar1)
     return ar1[np.isin(ar1, ar2, invert=True)]
-
-
-@written_in_numpy(np.setxor1d)
-def setxor1d(ar1: Any, ar2: Any, assume_unique: Any = False) -> Any:
-    both = np.sort(np.concatenate((_as_set(ar1, assume_unique), _as_set(ar2, assume_unique))))
-    is_alone = _starts_run(both, False)
-    is_alone[:-1] &= is_alone[1:]
-    return both[is_alone]
-
-
-@written_in_numpy(np.intersect1d)
-def intersect1d(ar1: Any, ar2: Any, assume_unique: Any = False, return_indices: Any = False) -> Any:
-    if not return_indices:
-        both = np.sort(np.concatenate((_as_set(ar1, assume_unique), _as_set(ar2, assume_unique))))
-        return both[:-1][both[:-1] == both[1:]]
-    (ar1, places1), (ar2, places2) = np.unique(ar1, True), np.unique(ar2, True)
-    both, places = np.concatenate((ar1, ar2)), np.concatenate((places1, places2))
-    order = np.argsort(both, stable=True)
-    twins = np.flatnonzero(both[order[:-1]] == both[order[1:]])
-    return both[order[twins]], places[order[twins]], places[order[twins + 1]]

@@ -16,7 +16,7 @@ from ....frontend.state import Trace
 from ....frontend.values import Array, Value, is_number, is_python_number, scalar
 from ....ir import CompileError, Shape, Size
 from ...arguments import axes_argument, axis_argument, indices_argument, method, some_axes
-from ...compile_time import fixed
+from ...compile_time import fixed, is_in_listed_source
 
 
 def order_argument(cx: Trace, order: Value, allowed: str) -> str:
@@ -70,7 +70,6 @@ def swapaxes(cx: Trace, a: Value, axis1: Value, axis2: Value) -> Value:
     return views.arranged(cx.b, a, order)
 
 
-@intrinsic(np.matrix_transpose)
 @intrinsic_property(method("mT"))
 def matrix_transpose(cx: Trace, x: Value, /) -> Value:
     return swapaxes(cx, x, -1, -2)
@@ -99,6 +98,8 @@ def squeeze(cx: Trace, a: Value, axis: Value = None) -> Value:
     if _is_numpy_scalar(a):
         return a
     a = as_array(cx, a)
+    if axis is None and is_in_listed_source(cx):
+        return cx.call(squeezed, a, f"np.{cx.frames[-1].definition.name}")
     dropped = axes_argument(cx, None if not a.shape and axis in (0, -1) else axis, len(a.shape))
     ones = {i: ops.apply(cx.b, "equal", a.shape[i], 1) for i in dropped}
     if axis is None:
@@ -209,42 +210,6 @@ def flatten(cx: Trace, a: Value, order: Value = "C") -> Value:
     a = as_array(cx, a)
     a = transpose(cx, a) if _is_by_columns(cx, a, order, "CFAK") else a
     return _reshaped(cx, a, (ops.times(cx.b, *a.shape),), is_view=False)
-
-
-def _at_least(function: Any, *axes: tuple[int | None, ...]) -> None:
-    """`axes` arranges an array of each rank that is too low."""
-
-    def widen(cx: Trace, *arys: Value) -> Value:
-        found = tuple(
-            views.arranged(cx.b, a, axes[len(a.shape)]) if len(a.shape) < len(axes) else a
-            for a in (as_array(cx, x) for x in arys)
-        )
-        return found[0] if len(found) == 1 else found
-
-    widen.__name__ = function.__name__
-    intrinsic(function)(widen)
-
-
-_at_least(np.atleast_1d, (None,))
-_at_least(np.atleast_2d, (None, None), (None, 0))
-_at_least(np.atleast_3d, (None, None, None), (None, 0, None), (0, 1, None))
-
-
-@written_in_numpy(np.flip)
-def flip(m: Any, axis: Any = None) -> Any:
-    m = np.asarray(m)
-    axes = some_axes(axis, m.ndim)
-    return m[tuple([slice(None, None, -1 if i in axes else 1) for i in range(m.ndim)])]
-
-
-@written_in_numpy(np.flipud)
-def flipud(m: Any) -> Any:
-    return np.flip(m, 0)
-
-
-@written_in_numpy(np.fliplr)
-def fliplr(m: Any) -> Any:
-    return np.flip(m, 1)
 
 
 @written_in_numpy(np.rot90)

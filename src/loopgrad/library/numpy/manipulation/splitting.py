@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from .... import ops
 from ....frontend import containers
 from ....frontend.arrays import indexing
 from ....frontend.arrays.conversion import as_array, as_index, is_sequence
-from ....frontend.registry import intrinsic, written_in_numpy
+from ....frontend.registry import intrinsic
 from ....frontend.state import Trace
 from ....frontend.values import Array, Value, scalar
 from ...arguments import axis_argument
@@ -51,25 +50,3 @@ def split(cx: Trace, ary: Value, indices_or_sections: Value, axis: Value = 0) ->
 @intrinsic(np.array_split)
 def array_split(cx: Trace, ary: Value, indices_or_sections: Value, axis: Value = 0) -> Value:
     return _pieces(cx, ary, indices_or_sections, axis, is_even=False)
-
-
-@written_in_numpy(np.hsplit)
-def hsplit(ary: Any, indices_or_sections: Any) -> Any:
-    return np.split(ary, indices_or_sections, 1 if np.ndim(ary) > 1 else 0)
-
-
-@written_in_numpy(np.vsplit)
-def vsplit(ary: Any, indices_or_sections: Any) -> Any:
-    if np.ndim(ary) < 2:
-        raise ValueError("vsplit only works on arrays of 2 or more dimensions")
-    return np.split(ary, indices_or_sections)
-
-
-@written_in_numpy(np.dsplit)
-def dsplit(ary: Any, indices_or_sections: Any) -> Any:
-    return np.split(ary, indices_or_sections, 2)
-
-
-@written_in_numpy(np.unstack)
-def unstack(x: Any, /, *, axis: Any = 0) -> Any:
-    return tuple(np.moveaxis(x, axis, 0))

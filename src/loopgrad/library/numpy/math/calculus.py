@@ -176,28 +176,17 @@ def _interpolated(x: Any, xp: Any, fp: Any, below: Any, left: Any, right: Any) -
     return y
 
 
-@written_in_numpy(np.interp)
-def interp(
-    x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
-) -> Any:
+@written_in_numpy("numpy._core.multiarray.interp", "numpy._core.multiarray.interp_complex")
+def interp(x: Any, xp: Any, fp: Any, left: Any, right: Any) -> Any:
+    """What `np.interp` calls, once it has dealt with a period."""
     if np.iscomplexobj(x) or np.iscomplexobj(xp):
         raise TypeError("x and xp must be real")
     number = np.complex128 if np.iscomplexobj(fp) else np.float64
     x, xp, fp = np.asarray(x, float), np.asarray(xp, float), np.asarray(fp, number)
     if xp.ndim != 1 or fp.ndim != 1 or len(xp) != len(fp) or len(xp) == 0:
         raise ValueError("xp and fp must be 1-D, of the same length, and not empty")
-    if period is not None:
-        if period == 0:
-            raise ValueError("period must be a non-zero value")
-        period = abs(period)
-        order = np.argsort(xp % period)
-        x, xp, fp, left, right = x % period, xp[order] % period, fp[order], None, None
-        xp = np.concatenate((xp[-1:] - period, xp, xp[:1] + period))
-        fp = np.concatenate((fp[-1:], fp, fp[:1]))
-    left, right = (
-        fp[0] if left is None else number(left),
-        fp[-1] if right is None else number(right),
-    )
+    left = fp[0] if left is None else number(left)
+    right = fp[-1] if right is None else number(right)
     if x.ndim == 0:
         return _interpolated(x[()], xp, fp, _sample_below(x[()], xp, len(xp)), left, right)
     values, below = np.empty(x.size, number), 0

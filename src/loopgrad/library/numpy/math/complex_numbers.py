@@ -76,28 +76,6 @@ def complex_(cx: Trace, real: Value = 0.0, imag: Value = None) -> Value:
     return scalar(z, True)
 
 
-@written_in_numpy(np.angle)
-def angle(z: Any, deg: Any = False) -> Any:
-    z = np.asarray(z)
-    radians = np.arctan2(z.imag, z.real)
-    return radians * (180 / np.pi) if deg else radians
-
-
 @written_in_numpy(np.iscomplexobj)
 def iscomplexobj(x: Any) -> Any:
     return np.asarray(x).dtype.kind == "c"
-
-
-@written_in_numpy(np.isrealobj)
-def isrealobj(x: Any) -> Any:
-    return not np.iscomplexobj(x)
-
-
-@written_in_numpy(np.iscomplex)
-def iscomplex(x: Any) -> Any:
-    return np.asarray(x).imag != 0
-
-
-@written_in_numpy(np.isreal)
-def isreal(x: Any) -> Any:
-    return np.imag(x) == 0

@@ -102,11 +102,6 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any =
     return close | np.isnan(a) & np.isnan(b) if equal_nan else close
 
 
-@written_in_numpy(np.allclose)
-def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
-    return bool(np.all(np.isclose(a, b, rtol, atol, equal_nan)))
-
-
 @written_in_numpy(np.array_equal)
 def array_equal(a1: Any, a2: Any, equal_nan: Any = False) -> Any:
     if a1 is None or a2 is None:
@@ -126,16 +121,6 @@ def array_equiv(a1: Any, a2: Any) -> Any:
     return bool(np.all(np.asarray(a1) == np.asarray(a2)))
 
 
-@written_in_numpy(np.isposinf)
-def isposinf(x: Any, out: Any = None) -> Any:
-    return np.logical_and(np.isinf(x), ~np.signbit(x), out)
-
-
-@written_in_numpy(np.isneginf)
-def isneginf(x: Any, out: Any = None) -> Any:
-    return np.logical_and(np.isinf(x), np.signbit(x), out)
-
-
 @written_in_numpy(np.nan_to_num)
 def nan_to_num(
     x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
@@ -148,22 +133,6 @@ def nan_to_num(
             tamed = np.where(part == -np.inf, -largest if neginf is None else neginf, tamed)
             part[...] = np.where(np.isnan(part), nan, tamed)
     return x if x.ndim else x[()]
-
-
-@written_in_numpy(np.select)
-def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
-    if len(condlist) != len(choicelist) or len(condlist) == 0:
-        raise ValueError("select needs one or more conditions, and a choice for each")
-    dtype = np.result_type(*choicelist, default)
-    return _first_chosen(tuple(condlist), tuple(choicelist), np.asarray(default).astype(dtype))
-
-
-def _first_chosen(conditions: Any, choices: Any, chosen: Any) -> Any:
-    for i in tuple(range(len(conditions)))[::-1]:
-        if np.asarray(conditions[i]).dtype.kind != "b":
-            raise TypeError("invalid entry in condlist: should be boolean ndarray")
-        chosen = np.where(conditions[i], choices[i], chosen)
-    return chosen
 
 
 @written_in_numpy(np.copyto)

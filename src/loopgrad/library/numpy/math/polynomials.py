@@ -47,15 +47,6 @@ def hermeval(x: Any, c: Any, tensor: Any = True) -> Any:
     return _series(x, c, tensor, lambda k: (1.0, 1.0 * k))
 
 
-@written_in_numpy(np.polyval)
-def polyval(p: Any, x: Any) -> Any:
-    p, x = np.asarray(p), np.asarray(x)
-    y = (np.zeros_like(x) + np.zeros(p.shape[1:], p.dtype))[()]
-    for coefficient in p:
-        y = y * x + coefficient
-    return y
-
-
 def _orders(m: Any) -> Any:
     if m < 0:
         raise ValueError("The order must not be negative")

@@ -12,7 +12,6 @@ from ....frontend.registry import helper, intrinsic, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Value, scalar
 from ...arguments import axes_argument, method, some_axes
-from ...kernels import inexact
 from ...results import stored
 from ..math.ufunc_methods import reduce
 
@@ -109,15 +108,12 @@ def var(
     gap = a - (np.mean(a, axis, dtype, None, True, where=where) if mean is None else mean)
     squares = (gap * gap.conjugate()).real
     total = np.sum(squares, axis, _mean_dtype(a, dtype), out, keepdims, where=where)
-    freedom = _count(a, axis, keepdims, where) - lost_freedom(ddof, correction)
-    return _share(total, np.maximum(freedom, 0), out)
-
-
-def lost_freedom(ddof: Any, correction: Any) -> Any:
     if correction is not None and ddof != 0:
         raise ValueError("ddof and correction can't be provided simultaneously.")
     lost = ddof if correction is None else correction
-    return int(lost) if isinstance(lost, np.integer) else lost  # a count may not fit its dtype
+    lost = int(lost) if isinstance(lost, np.integer) else lost  # a count may not fit its dtype
+    freedom = _count(a, axis, keepdims, where) - lost
+    return _share(total, np.maximum(freedom, 0), out)
 
 
 @written_in_numpy(np.std, method("std"))
@@ -126,37 +122,6 @@ def std(
 ) -> Any:
     variance = np.var(a, axis, dtype, out, *args, **options)
     return stored(np.sqrt(variance).astype(variance.dtype), out)
-
-
-@written_in_numpy(np.average)
-def average(
-    a: Any, axis: Any = None, weights: Any = None, returned: Any = False, *, keepdims: Any = False
-) -> Any:
-    a = np.asarray(a)
-    if weights is None:
-        result = np.mean(a, axis, keepdims=keepdims)
-        total = _count(a, axis, keepdims, True)
-    else:
-        weights = _aligned(np.asarray(weights), a, axis)
-        dtype = np.result_type(inexact(a), weights)
-        total = np.sum(weights, axis, dtype, keepdims=keepdims)
-        if np.any(total == 0):
-            raise ZeroDivisionError("Weights sum to zero, can't be normalized")
-        result = np.sum(np.multiply(a, weights, dtype=dtype), axis, keepdims=keepdims) / total
-    return (result, np.full(result.shape, total, result.dtype)[()]) if returned else result
-
-
-def _aligned(weights: Any, a: Any, axis: Any) -> Any:
-    """Weights of the array's shape, or else of its lengths along `axis`, set along those axes."""
-    axes = some_axes(axis, a.ndim)
-    if axis is None and weights.shape != a.shape:
-        raise TypeError("Axis must be specified when shapes of a and weights differ.")
-    if weights.ndim == a.ndim and weights.shape == a.shape:
-        return weights
-    if weights.shape != tuple([a.shape[i] for i in axes]):
-        raise ValueError("Shape of weights must match the shape of a along the specified axis.")
-    padded = weights[(..., *[None] * (a.ndim - len(axes)))]
-    return np.moveaxis(padded, tuple(range(len(axes))), axes)
 
 
 @written_in_numpy(np.ptp)

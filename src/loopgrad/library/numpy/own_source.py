@@ -1,0 +1,66 @@
+"""The functions that need no version of ours: NumPy's own Python compiles, and runs as fast.
+
+A function belongs here if, on each supported release of NumPy, it compiles for lengths that only
+the run knows, to no more loops than a version of ours would, and with no guard on a value.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...frontend import containers
+from ...frontend.arrays.conversion import as_array
+from ...frontend.registry import from_source, intrinsic_property, written_in_numpy
+from ...frontend.state import Trace
+from ...frontend.values import Value
+from ..arguments import method, some_axes
+from ..compile_time import is_in_listed_source
+
+_NAMES = """
+    astype copy geomspace ix_ diag_indices mask_indices tril tril_indices_from triu_indices_from
+    bartlett hamming hanning
+    atleast_1d atleast_2d atleast_3d flip fliplr flipud matrix_transpose
+    dsplit hsplit vsplit unstack
+    argwhere extract put select
+    intersect1d setxor1d union1d unique_all unique_counts unique_inverse unique_values
+    allclose angle i0 interp iscomplex isneginf isposinf isreal isrealobj polyval
+    average corrcoef cov
+    nanargmax nanargmin nancumprod nancumsum nanmax nanmean nanmin nanprod nanstd nansum nanvar
+"""
+from_source(*(getattr(np, name) for name in _NAMES.split()))
+from_source("numpy.lib._nanfunctions_impl._divide_by_count")
+
+for _kind in map(type, (np.r_, np.c_, np.s_)):
+    from_source(written_in_numpy((_kind, "__getitem__"))(_kind.__getitem__))
+
+
+class _Flags:
+    STANDS_FOR = "ndarray.flags"
+
+
+@intrinsic_property(method("flags"))
+def flags(cx: Trace, a: Value) -> Value:
+    """Only `writeable`, which those functions ask of the arrays that they have made."""
+    a = as_array(cx, a)
+    if not (is_in_listed_source(cx) and a.cell.is_writeable):
+        cx.refuse("`ndarray.flags` is not supported.", "Ask for them outside.")
+    return containers.new(cx, _Flags, {"writeable": all(step.is_writeable for step in a.view)})
+
+
+@written_in_numpy("numpy.lib._function_base_impl._weights_are_valid")
+def _aligned(weights: Any, a: Any, axis: Any) -> Any:
+    """For `np.average`, whose own helper sorts the axes at run time.
+
+    Weights have the array's shape, or else its lengths along `axis`, and are set along those axes.
+    """
+    weights, axes = np.asarray(weights), some_axes(axis, a.ndim)
+    if axis is None and weights.shape != a.shape:
+        raise TypeError("Axis must be specified when shapes of a and weights differ.")
+    if weights.ndim == a.ndim and weights.shape == a.shape:
+        return weights
+    if weights.shape != tuple([a.shape[i] for i in axes]):
+        raise ValueError("Shape of weights must match the shape of a along the specified axis.")
+    padded = weights[(..., *[None] * (a.ndim - len(axes)))]
+    return np.moveaxis(padded, tuple(range(len(axes))), axes)
