@@ -42,8 +42,11 @@ np.roll(v, (0.6, 1.7)), linalg.solve_continuous_lyapunov(v[0], 2.0),
     special.logsumexp([-np.inf, v[0]], b=holed[2:4])
 np.signbit(np.sort(0 * A, None, stable=True)), np.signbit(np.sort(0 * A, 0, "mergesort"))
 np.nanvar(np.where(A > 0.5, np.nan, A), 0, out=v), np.angle(v > 0), np.nanmax([v[0], np.nan])
+np.polynomial.chebyshev.chebval(small, single), np.polynomial.hermite.hermval(small, single)
 """
 FAILING = """
+np.max(v, dtype=int)
+np.zeros(3, size=2)
 v.fill(v)
 np.pad(v, 1, "edge", constant_values=0)
 np.eye(3, k=1.5)
@@ -94,7 +97,7 @@ def test_a_case_that_ours_lacks_goes_to_the_host(call):
 
 
 def test_a_fault_of_ours_is_not_hidden_by_a_host_call(monkeypatch):
-    monkeypatch.setattr(lg.library.numpy.creation.basic, "_converted", None)
+    monkeypatch.setattr(lg.library.numpy.creation.conversion, "_converted", None)
     with pytest.raises(lg.CompileError, match="fault in loopgrad"):
         lg.jit(function_of("return np.array(v) + 17"))(*ARGS)
 

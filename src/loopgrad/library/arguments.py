@@ -1,4 +1,4 @@
-"""The kinds of argument that many NumPy functions share: dtypes, shapes and axes."""
+"""The kinds of argument that many NumPy functions share: dtypes, shapes, axes, indices."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .. import ops
-from ..frontend import host
 from ..frontend.arrays.conversion import as_index, is_sequence, supported
 from ..frontend.registry import helper, intrinsic
 from ..frontend.state import Trace
@@ -77,20 +76,6 @@ def require_default(cx: Trace, name: str, value: Value, *allowed: Any) -> None:
 
 
 @helper
-def refuse(cx: Trace, problem: str, rewrite: str) -> None:
-    cx.refuse(problem, rewrite)
-
-
-@helper
-def vendor(cx: Trace, function: Value, results_like: Value, *args: Value) -> Value:
-    """A Python function that only computes, run on the host. It has no derivative.
-
-    `results_like` gives the types of its results. It must not write to its arguments or keep them.
-    """
-    return host.call(cx, function, args, {}, host.form_of(cx, results_like), is_routine=True)
-
-
-@helper
 def integer(cx: Trace, value: Value) -> Value:
     """As `operator.index`."""
     return scalar(as_index(cx, value), True)
@@ -101,3 +86,9 @@ def as_indices(indices: Any) -> Any:
     if isinstance(indices, np.ndarray) and indices.dtype.kind in "fc":
         raise TypeError("indices must be integers")
     return np.asarray(indices, np.int64)
+
+
+def inexact(a: Any) -> Any:
+    """As an array of floats or of complex numbers."""
+    a = np.asarray(a)
+    return a if a.dtype.kind in "fc" else a.astype(float)

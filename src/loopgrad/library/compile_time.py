@@ -8,6 +8,7 @@ from typing import Any
 from numpy.lib import NumpyVersion
 
 from .. import ops
+from ..frontend import host
 from ..frontend.arrays import memory
 from ..frontend.arrays.conversion import as_atom
 from ..frontend.registry import SOURCES, helper
@@ -56,6 +57,20 @@ def is_released(package: str, release: str) -> bool:
 @helper
 def has_release(cx: Trace, package: str, release: str) -> bool:
     return is_released(package, release)
+
+
+@helper
+def refuse(cx: Trace, problem: str, rewrite: str) -> None:
+    cx.refuse(problem, rewrite)
+
+
+@helper
+def vendor(cx: Trace, function: Value, results_like: Value, *args: Value) -> Value:
+    """A Python function that only computes, run on the host. It has no derivative.
+
+    `results_like` gives the types of its results. It must not write to its arguments or keep them.
+    """
+    return host.call(cx, function, args, {}, host.form_of(cx, results_like), is_routine=True)
 
 
 @helper

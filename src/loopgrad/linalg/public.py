@@ -12,7 +12,7 @@ import numpy as np
 from numpy.linalg._linalg import EighResult, QRResult, SVDResult
 
 from ..api.control import compiled
-from ..library.kernels import inexact
+from ..library.arguments import inexact
 from . import factors, spectral, systems
 from .kernels.basics import adjoint
 from .kernels.stacks import is_finite

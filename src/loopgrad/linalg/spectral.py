@@ -14,7 +14,7 @@ import numpy as np
 from .. import ops
 from ..api.autodiff.derivatives import stop_gradient
 from ..library.compile_time import derivative_order, marked
-from ..library.kernels import operation
+from ..library.elementwise import operation
 from .kernels import routines
 from .kernels.basics import adjoint, hermitian, hermitian_part
 from .matrices import diagonal, is_diagonal

@@ -30,10 +30,11 @@ _NAMES = """
     nanargmax nanargmin nancumprod nancumsum nanmax nanmean nanmin nanprod nanstd nansum nanvar
 """
 from_source(*(getattr(np, name) for name in _NAMES.split()))
+from_source("numpy.fft.fftshift", "numpy.fft.ifftshift")
 from_source("numpy.lib._nanfunctions_impl._divide_by_count")
 
-for _kind in map(type, (np.r_, np.c_, np.s_)):
-    from_source(written_in_numpy((_kind, "__getitem__"))(_kind.__getitem__))
+for _maker in (np.r_, np.c_, np.s_):
+    from_source(written_in_numpy((type(_maker), "__getitem__"))(type(_maker).__getitem__))
 
 
 class _Flags:

@@ -11,7 +11,7 @@ import numpy as np
 from ...frontend.registry import intrinsic
 from ...frontend.state import Trace
 from ...frontend.values import Value, is_static
-from ..kernels import operation, unless_constant
+from ..elementwise import operation, unless_constant
 from .math import is_close
 
 

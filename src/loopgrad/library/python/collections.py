@@ -10,7 +10,8 @@ import numpy as np
 from ...frontend.registry import intrinsic, written_in_numpy
 from ...frontend.state import Trace
 from ...frontend.values import Value, kind_of, retuple
-from ..arguments import integer, refuse
+from ..arguments import integer
+from ..compile_time import refuse
 from ..stand_ins import stand_in, with_methods
 
 

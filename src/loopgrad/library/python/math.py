@@ -18,7 +18,7 @@ from ...frontend.values import Value, is_python_number, is_static, scalar
 from ...ir import FLOAT, INT_MAX
 from ...ops import Term
 from ..arguments import integer
-from ..kernels import operation, unless_constant
+from ..elementwise import operation, unless_constant
 from ..numpy.math.composite_ufuncs import magnitude
 from .builtins.numbers import only_number
 

@@ -1,5 +1,4 @@
 """SciPy, with a file or a folder for each of its modules. Read `spatial.py` first.
 
 `scipy.linalg` is in `linalg/`. Targets are named by strings, so that nothing here imports SciPy.
-`signatures.py` spares a version from repeating the parameters and defaults of SciPy's.
 """

@@ -20,8 +20,7 @@ from ...frontend.state import Trace
 from ...frontend.state.trace import NEXT_IDENTITY
 from ...frontend.values import Array, Value
 from ...ir import Block
-from ..arguments import refuse
-from ..compile_time import derivative_order, held, marked, with_slope_of
+from ..compile_time import derivative_order, held, marked, refuse, with_slope_of
 from ..stand_ins import stand_in, with_methods
 
 _FINISHED = "The solver successfully reached the end of the integration interval."

@@ -15,11 +15,11 @@ from ...frontend.host import fallback
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.state import Trace
 from ...frontend.values import Value
-from ..arguments import one_axis, refuse
-from ..kernels import inexact
+from ..arguments import inexact, one_axis
+from ..compile_time import refuse
 from ..results import in_any_order
+from ..signatures import with_signature_of
 from ..stand_ins import is_opaque, leave_to_scipy, on_host, stand_in
-from .signatures import with_signature_of
 
 
 class _Linear:

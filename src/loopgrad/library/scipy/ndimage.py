@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from ...frontend.registry import from_source
-from ..arguments import integer, one_axis, refuse, some_axes
-from ..kernels import operation
+from ..arguments import integer, one_axis, some_axes
+from ..compile_time import refuse
+from ..elementwise import operation
 from ..numpy.manipulation.padding import with_margins
-from .signatures import with_signature_of
+from ..signatures import with_signature_of
 
 # Each mode, and its name in `np.pad`.
 _MODES = ("reflect", "mirror", "nearest", "wrap", "constant", "grid-wrap", "grid-constant")

@@ -13,7 +13,7 @@ from ...frontend.inputs import reads
 from ...frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ...frontend.state import Trace
 from ...frontend.values import Array, External, Value, is_number, kind_of, sample_of, scalar
-from ..arguments import refuse
+from ..compile_time import refuse
 
 # The attributes that hold each format's entries. A matrix of another format is read as CSR.
 _PARTS = {

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...frontend.registry import written_in_numpy
-from ..arguments import refuse
+from ..compile_time import refuse
 
 
 def _points(X: Any) -> Any:

@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...library.arguments import refuse, vendor
-from ...library.compile_time import is_on_device
+from ...library.compile_time import is_on_device, refuse, vendor
 from . import elimination
 from .basics import hermitian
 from .stacks import is_finite

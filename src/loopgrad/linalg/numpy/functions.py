@@ -10,8 +10,8 @@ from numpy.linalg import LinAlgError
 from numpy.linalg._linalg import EighResult, EigResult, QRResult, SlogdetResult, SVDResult
 
 from ...frontend.registry import from_source, written_in_numpy
-from ...library.arguments import integer, refuse
-from ...library.compile_time import flag, has_release, is_settled
+from ...library.arguments import integer
+from ...library.compile_time import flag, has_release, is_settled, refuse
 from .. import determinants, factors, spectral, systems
 from ..kernels import basics
 from ..kernels.basics import adjoint

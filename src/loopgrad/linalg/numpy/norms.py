@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...frontend.registry import from_source, written_in_numpy
-from ...library.arguments import some_axes
+from ...library.arguments import inexact, some_axes
 from ...library.compile_time import fixed, has_release
-from ...library.kernels import inexact
 from .. import spectral
 from ..kernels.basics import squared
 from ..matrices import matrices, square

@@ -9,10 +9,9 @@ from numpy.linalg import LinAlgError
 
 from ...frontend.registry import written_in_numpy
 from ...ir import CompileError
-from ...library.arguments import refuse, vendor
-from ...library.compile_time import derivative_order, flag, has_release
+from ...library.compile_time import derivative_order, flag, has_release, refuse, vendor
 from ...library.results import in_any_order
-from ...library.scipy.signatures import with_signature_of
+from ...library.signatures import with_signature_of
 from .. import factors, public, spectral, systems
 from ..kernels.basics import adjoint, hermitian
 from ..matrices import as_lower, like_right_side, matrices, square, system

@@ -8,10 +8,9 @@ import numpy as np
 
 from ...api.autodiff.custom import custom_vjp
 from ...frontend.registry import written_in_numpy
-from ...library.arguments import refuse, vendor
-from ...library.compile_time import derivative_order, fixed, is_settled
-from ...library.kernels import inexact
-from ...library.scipy.signatures import with_signature_of
+from ...library.arguments import inexact
+from ...library.compile_time import derivative_order, fixed, is_settled, refuse, vendor
+from ...library.signatures import with_signature_of
 from .. import exponential
 from ..kernels.basics import length
 from ..matrices import inexact_dtype, square

@@ -11,8 +11,7 @@ from ...frontend import host
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.state import Trace
 from ...frontend.values import Value, sample_of
-from ...library.arguments import refuse, vendor
-from ...library.compile_time import flag
+from ...library.compile_time import flag, refuse, vendor
 from ...library.scipy import sparse
 from ...library.stand_ins import is_from, on_host
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...frontend.registry import written_in_numpy
-from ...library.arguments import refuse
+from ...library.compile_time import refuse
 
 
 @written_in_numpy("scipy.linalg.block_diag")

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ...library.arguments import refuse
-from ...library.compile_time import fixed, flag, has_release
-from ...library.kernels import inexact
+from ...library.arguments import inexact
+from ...library.compile_time import fixed, flag, has_release, refuse
 from ...library.results import in_any_order
-from ...library.scipy.signatures import with_signature_of
+from ...library.signatures import with_signature_of
 from .. import banded, determinants, factors, systems
 from ..kernels.basics import adjoint, hermitian
 from ..kernels.stacks import each_matrix

@@ -1,1 +1,1 @@
-"""Making arrays, and asking them about themselves. Read `basic.py` first."""
+"""Making arrays. Read `filling.py` first."""

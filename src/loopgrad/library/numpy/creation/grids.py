@@ -11,7 +11,9 @@ from ....frontend.arrays import memory
 from ....frontend.registry import helper, intrinsic_property, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Value
-from ...arguments import refuse, shape_argument
+from ...arguments import shape_argument
+from ...compile_time import refuse
+from ...signatures import with_signature_of
 
 
 @helper
@@ -54,17 +56,9 @@ def arange(
     return counting(count).astype(dtype) * (dtype.type(start + step) - first) + first
 
 
-@written_in_numpy(np.linspace)
+@with_signature_of("numpy.linspace")
 def linspace(
-    start: Any,
-    stop: Any,
-    num: Any = 50,
-    endpoint: Any = True,
-    retstep: Any = False,
-    dtype: Any = None,
-    axis: Any = 0,
-    *,
-    device: Any = None,
+    start: Any, stop: Any, num: Any, endpoint: Any, retstep: Any, dtype: Any, axis: Any
 ) -> Any:
     kind = np.result_type(start, stop, 1.0)
     start, stop = np.asarray(start, kind), np.asarray(stop, kind)
@@ -79,15 +73,9 @@ def linspace(
     return (points, step if gaps > 0 else np.nan) if retstep else points
 
 
-@written_in_numpy(np.logspace)
+@with_signature_of("numpy.logspace")
 def logspace(
-    start: Any,
-    stop: Any,
-    num: Any = 50,
-    endpoint: Any = True,
-    base: Any = 10.0,
-    dtype: Any = None,
-    axis: Any = 0,
+    start: Any, stop: Any, num: Any, endpoint: Any, base: Any, dtype: Any, axis: Any
 ) -> Any:
     if np.ndim(base):
         start, stop, base = np.broadcast_arrays(start, stop, base)

@@ -12,20 +12,12 @@ from ....frontend.registry import helper, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Array, Value
 from ...arguments import integer, method
+from ...signatures import with_signature_of
 from .grids import counting
 
 
-@written_in_numpy(np.eye)
-def eye(
-    N: Any,
-    M: Any = None,
-    k: Any = 0,
-    dtype: Any = float,
-    order: Any = "C",
-    *,
-    device: Any = None,
-    like: Any = None,
-) -> Any:
+@with_signature_of("numpy.eye")
+def eye(N: Any, M: Any, k: Any, dtype: Any, order: Any) -> Any:
     rows, columns = counting(N), counting(N if M is None else M)
     return (rows[:, None] + integer(k) == columns).astype(dtype, order)
 

@@ -1,1 +1,1 @@
-"""Selecting, searching and sorting. Read `selecting.py` first."""
+"""Reading and writing elements by their positions. Read `selecting.py` first."""

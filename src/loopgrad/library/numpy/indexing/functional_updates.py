@@ -11,7 +11,7 @@ from ....frontend import containers
 from ....frontend.arrays.conversion import is_sequence
 from ....frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ....frontend.state import Trace
-from ....frontend.values import Array, Value
+from ....frontend.values import Array, Container, Value
 from ...arguments import method
 
 
@@ -27,7 +27,7 @@ def at(cx: Trace, array: Value) -> Value:
 
 
 @intrinsic((At, "__getitem__"))
-def indexed(cx: Trace, at: Value, index: Value) -> Value:
+def indexed(cx: Trace, at: Container, index: Value) -> Value:
     return containers.new(cx, At, containers.fields(cx, at) | {"index": index})
 
 

@@ -13,10 +13,9 @@ from ....frontend.arrays import views
 from ....frontend.arrays.conversion import as_array
 from ....frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ....frontend.state import Trace
-from ....frontend.values import Array, Value
+from ....frontend.values import Array, Container, Value
 from ...arguments import as_indices, method, one_axis
 from ...results import stored
-from ..creation.grids import along
 
 
 @helper
@@ -57,12 +56,8 @@ def _along_axis(arr: Any, indices: Any, axis: Any) -> Any:
     if indices.dtype.kind not in "iu":
         raise IndexError("`indices` must be an integer array")
     axis = one_axis(axis, arr.ndim)
-    return tuple(
-        [
-            indices if i == axis else along(np.arange(n), i, arr.ndim)
-            for i, n in enumerate(arr.shape)
-        ]
-    )
+    places = np.indices(arr.shape, sparse=True)
+    return (*places[:axis], indices, *places[axis + 1 :])
 
 
 @written_in_numpy(np.take_along_axis)
@@ -188,7 +183,7 @@ def flat(cx: Trace, a: Value) -> Value:
 
 
 @intrinsic((np.flatiter, "__len__"))
-def flat_length(cx: Trace, flat: Value) -> Value:
+def flat_length(cx: Trace, flat: Container) -> Value:
     """Each loop asks for this. Under NumPy, a second one would go on where the first stopped."""
     fields = containers.fields(cx, flat)
     if fields["_is_used"] is not False:

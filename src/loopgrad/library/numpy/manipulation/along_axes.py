@@ -1,4 +1,4 @@
-"""Working along an axis: rolls, repeats and differences."""
+"""Rolling, repeating and mapping along an axis."""
 
 from __future__ import annotations
 
@@ -32,34 +32,6 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
 def _entry(given: Any, i: Any) -> Any:
     """Of a number or a sequence that is broadcast."""
     return given[i if len(given) > 1 else 0] if np.ndim(given) else given
-
-
-@written_in_numpy(np.diff)
-def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = None) -> Any:
-    if n < 0:
-        raise ValueError("order must be non-negative")
-    if (prepend is not None or append is not None) and n:
-        a = np.concatenate([_slab(x, a, axis) for x in (prepend, a, append) if x is not None], axis)
-    for _ in tuple(range(n)):
-        lead = (slice(None),) * one_axis(axis, np.ndim(a))
-        a = np.asarray(a)
-        later, earlier = a[(*lead, slice(1, None))], a[(*lead, slice(-1))]
-        a = later != earlier if a.dtype.kind == "b" else later - earlier
-    return a
-
-
-def _slab(x: Any, a: Any, axis: Any) -> Any:
-    """A number is spread across the other axes of `a`."""
-    shape = list(np.shape(a))
-    shape[one_axis(axis, len(shape))] = 1
-    return np.asarray(x) if np.ndim(x) else np.full(shape, x)
-
-
-@written_in_numpy(np.ediff1d)
-def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
-    ary = np.asarray(ary).flatten()
-    parts = [x for x in (to_begin, ary[1:] - ary[:-1], to_end) if x is not None]
-    return np.concatenate([np.ravel(x).astype(ary.dtype, casting="same_kind") for x in parts])
 
 
 @written_in_numpy(np.apply_along_axis)

@@ -12,9 +12,10 @@ from ....frontend.arrays.broadcasting import broadcast_into, broadcast_together,
 from ....frontend.arrays.conversion import as_array, is_sequence
 from ....frontend.registry import intrinsic
 from ....frontend.state import Trace
-from ....frontend.values import Value, scalar
+from ....frontend.values import Array, Value, scalar
 from ....ir import BOOL, Shape, Type
-from ...arguments import axis_argument, indices_argument, require_default, shape_argument
+from ...arguments import axis_argument, indices_argument, shape_argument
+from ...signatures import with_signature_of
 from .shapes import moveaxis
 
 
@@ -56,17 +57,8 @@ def broadcast_arrays(cx: Trace, *args: Value, subok: Value = False) -> Value:
     return tuple(a if a.shape == lengths else broadcast_to(cx, a, shape) for a in arrays)
 
 
-@intrinsic(np.lib.stride_tricks.sliding_window_view)
-def sliding_window_view(
-    cx: Trace,
-    x: Value,
-    window_shape: Value,
-    axis: Value = None,
-    *,
-    subok: Value = False,
-    writeable: Value = False,
-) -> Value:
-    require_default(cx, "writeable", writeable, False)
+@with_signature_of("numpy.lib.stride_tricks.sliding_window_view")
+def sliding_window_view(cx: Trace, x: Value, window_shape: Value, axis: Value) -> Array:
     b, a, widths = cx.b, as_array(cx, x), shape_argument(cx, window_shape)
     given = (
         range(len(a.shape)) if axis is None else cx.unpack(axis) if is_sequence(axis) else [axis]

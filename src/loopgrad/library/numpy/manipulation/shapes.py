@@ -14,7 +14,7 @@ from ....frontend.operators.python_numbers import exact
 from ....frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Array, Value, is_number, is_python_number, scalar
-from ....ir import CompileError, Shape, Size
+from ....ir import Builder, CompileError, Shape, Size
 from ...arguments import axes_argument, axis_argument, indices_argument, method, some_axes
 from ...compile_time import fixed, is_in_listed_source
 
@@ -27,6 +27,10 @@ def order_argument(cx: Trace, order: Value, allowed: str) -> str:
     return letter
 
 
+def transposed(b: Builder, a: Array) -> Array:
+    return views.arranged(b, a, range(len(a.shape))[::-1])
+
+
 def _is_by_columns(cx: Trace, a: Array, order: Value, allowed: str) -> bool:
     """Whether the elements are to be taken with the first index changing fastest."""
     order = order_argument(cx, order, allowed)
@@ -34,7 +38,7 @@ def _is_by_columns(cx: Trace, a: Array, order: Value, allowed: str) -> bool:
         return order == "F"
     if views.is_c_contiguous(a) or (len(a.shape) == 1 and order == "A"):
         return False
-    if views.is_c_contiguous(transpose(cx, a)):
+    if views.is_c_contiguous(transposed(cx.b, a)):
         return True
     cx.refuse(f"`order={order!r}` is supported only for contiguous arrays.", "Use 'C' or 'F'.")
 
@@ -50,10 +54,12 @@ def transpose(cx: Trace, a: Value, axes: Value = None) -> Value:
     if _is_numpy_scalar(a) and axes is None:
         return a
     a = as_array(cx, a)
+    if axes is None:
+        return transposed(cx.b, a)
     order = axes_argument(cx, axes, len(a.shape))
     if len(order) != len(a.shape):
         cx.fail(ValueError, "axes don't match array")
-    return views.arranged(cx.b, a, order[::-1] if axes is None else order)
+    return views.arranged(cx.b, a, order)
 
 
 @written_in_numpy(method("transpose"))
@@ -76,7 +82,7 @@ def matrix_transpose(cx: Trace, x: Value, /) -> Value:
 
 
 @intrinsic(np.moveaxis)
-def moveaxis(cx: Trace, a: Value, source: Value, destination: Value) -> Value:
+def moveaxis(cx: Trace, a: Value, source: Value, destination: Value) -> Array:
     a = as_array(cx, a)
     sources, places = (axes_argument(cx, axes, len(a.shape)) for axes in (source, destination))
     order = [axis for axis in range(len(a.shape)) if axis not in sources]
@@ -199,16 +205,16 @@ def reshape_(a: Any, *shape: Any, order: Any = "C", copy: Any = None) -> Any:
 
 
 @intrinsic(np.ravel, method("ravel"))
-def ravel(cx: Trace, a: Value, order: Value = "C") -> Value:
+def ravel(cx: Trace, a: Value, order: Value = "C") -> Array:
     a = as_array(cx, a)
-    a = transpose(cx, a) if _is_by_columns(cx, a, order, "CFAK") else a
+    a = transposed(cx.b, a) if _is_by_columns(cx, a, order, "CFAK") else a
     return _reshaped(cx, a, (ops.times(cx.b, *a.shape),), views.is_c_contiguous(a))
 
 
 @intrinsic(method("flatten"))
-def flatten(cx: Trace, a: Value, order: Value = "C") -> Value:
+def flatten(cx: Trace, a: Value, order: Value = "C") -> Array:
     a = as_array(cx, a)
-    a = transpose(cx, a) if _is_by_columns(cx, a, order, "CFAK") else a
+    a = transposed(cx.b, a) if _is_by_columns(cx, a, order, "CFAK") else a
     return _reshaped(cx, a, (ops.times(cx.b, *a.shape),), is_view=False)
 
 

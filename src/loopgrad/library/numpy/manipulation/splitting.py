@@ -35,7 +35,7 @@ def _pieces(cx: Trace, ary: Value, where: Value, axis: Value, is_even: bool) -> 
             cx.require(ops.apply(b, "equal", extra, 0), ValueError, uneven)
         cuts = [
             scalar(each * i + (0 if is_even else ops.size(b, "minimum", extra, i)), True)
-            for i in cx.unpack(range(count + 1))
+            for i, _ in enumerate(cx.unpack(range(count + 1)))  # which refuses too many
         ]
     lead = (slice(None),) * axis
     pieces = [indexing.get_item(cx, ary, (*lead, slice(*ends))) for ends in pairwise(cuts)]

@@ -11,14 +11,15 @@ from .... import ops
 from ....frontend import containers
 from ....frontend.arrays import memory
 from ....frontend.arrays.broadcasting import conform
-from ....frontend.arrays.conversion import as_array, as_atom, common_dtype
+from ....frontend.arrays.conversion import as_array, as_atom, common_dtype, dtype_of
 from ....frontend.containers.columns import Column
-from ....frontend.registry import helper, written_in_numpy
+from ....frontend.registry import helper, intrinsic, written_in_numpy
 from ....frontend.state import Trace
-from ....frontend.values import Array, Value, is_python_number, kind_of
+from ....frontend.values import Array, ListOrTuple, Value, is_python_number, kind_of
 from ....ir import ZERO, Type
 from ...arguments import axis_argument, dtype_argument, one_axis
 from ...results import stored
+from .shapes import ravel
 
 _MISMATCH = "all the input array dimensions except for the concatenation axis must match exactly"
 
@@ -28,7 +29,7 @@ def _is_packed(cx: Trace, arrays: Value) -> bool:
     """Whether there are too many arrays to take one by one, or an unknown number."""
     if isinstance(arrays, Array):
         return bool(arrays.shape) and arrays.shape[0].high > containers.SHORT
-    return kind_of(arrays) in (list, tuple) and isinstance(containers.held_by(cx, arrays), Column)
+    return isinstance(arrays, ListOrTuple) and isinstance(containers.held_by(cx, arrays), Column)
 
 
 @written_in_numpy(np.concatenate)
@@ -43,7 +44,11 @@ def _joined_dtype(cx: Trace, parts: Sequence[Value], dtype: Value) -> np.dtype:
     """Each part is cast to a given dtype by itself, and not by way of their common one."""
     wanted = dtype_argument(cx, dtype) or common_dtype(cx, parts)
     for part in parts:
-        own = np.result_type(wanted, kind_of(part)(0)) if is_python_number(part) else part.dtype
+        own = (
+            np.result_type(wanted, kind_of(part)(0))
+            if is_python_number(part)
+            else dtype_of(cx, part)
+        )
         if not np.can_cast(own, wanted, "same_kind"):
             cx.fail(TypeError, f"Cannot cast array data from {own!r} to {wanted!r}")
     return wanted
@@ -79,7 +84,7 @@ def _all_at_once(cx: Trace, arrays: Value, axis: Value, dtype: Value) -> Value:
     given = [x if is_python_number(x) else as_array(cx, x) for x in cx.unpack(arrays)]
     parts = [as_array(cx, part) for part in given]
     if axis is None:
-        parts, axis = [cx.call(np.ravel, part) for part in parts], 0
+        parts, axis = [ravel(cx, part) for part in parts], 0
     if not parts or not all(part.shape for part in parts):
         cx.fail(
             ValueError, "need at least one array to concatenate, and none may be zero-dimensional"
@@ -138,3 +143,29 @@ def column_stack(tup: Any) -> Any:
 @written_in_numpy(np.dstack)
 def dstack(tup: Any) -> Any:
     return np.concatenate([np.atleast_3d(a) for a in tup], 2)
+
+
+@intrinsic(np.block)
+def block(cx: Trace, arrays: Value) -> Value:
+    depths, ranks = set(), set()
+
+    def nested(value: Value, depth: int) -> Array | list:
+        if issubclass(kind_of(value), tuple):
+            cx.fail(TypeError, "only lists can be used to arrange blocks, not tuples")
+        if kind_of(value) is list:
+            items = [nested(item, depth + 1) for item in cx.unpack(value)]
+            return items or cx.fail(ValueError, "a list of blocks cannot be empty")
+        leaf = as_array(cx, value)
+        depths.add(depth)
+        ranks.add(len(leaf.shape))
+        return leaf
+
+    def joined(part: Array | list, axis: int) -> Value:
+        if isinstance(part, Array):
+            return cx.call(np.array, part, copy=None, ndmin=max(depths | ranks))
+        return cx.call(np.concatenate, tuple(joined(item, axis + 1) for item in part), axis)
+
+    tree = nested(arrays, 0)
+    if len(depths) > 1:
+        cx.fail(ValueError, "List depths are mismatched.")
+    return cx.call(np.copy, tree) if isinstance(tree, Array) else joined(tree, -max(depths))

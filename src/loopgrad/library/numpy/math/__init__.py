@@ -1,1 +1,1 @@
-"""Elementwise functions, products and transforms. Read `elementwise.py` first."""
+"""Elementwise functions, products and calculus. Read `elementwise.py` first."""

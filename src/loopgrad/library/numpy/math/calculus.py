@@ -1,4 +1,4 @@
-"""Differences, integrals and interpolation of samples."""
+"""Differences, slopes and integrals of samples."""
 
 from __future__ import annotations
 
@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from ....frontend.registry import written_in_numpy
-from ...arguments import one_axis, some_axes
-from ...compile_time import flag, has_release
-from ...kernels import inexact
+from ...arguments import inexact, one_axis, some_axes
 
 
 def _parabola_slope(f0: Any, f1: Any, f2: Any, h1: Any, h2: Any, past_middle: Any) -> Any:
@@ -59,7 +57,7 @@ def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: Any = 1) -> An
     return slopes[0] if len(axes) == 1 else tuple(slopes)
 
 
-def _trapezoids(y: Any, x: Any, dx: Any, axis: Any) -> Any:
+def trapezoids(y: Any, x: Any, dx: Any, axis: Any) -> Any:
     y = np.asarray(y)
     lead = (slice(None),) * one_axis(axis, y.ndim)
     if x is not None and np.ndim(x) == 1:
@@ -71,126 +69,49 @@ def _trapezoids(y: Any, x: Any, dx: Any, axis: Any) -> Any:
 
 @written_in_numpy(np.trapezoid, "scipy.integrate.trapezoid")
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: Any = -1) -> Any:
-    return _trapezoids(y, x, dx, axis).sum(axis)
+    return trapezoids(y, x, dx, axis).sum(axis)
 
 
-def _check_points(y: Any, x: Any, axis: Any) -> None:
-    if x is not None and np.ndim(x) not in (1, np.ndim(y)):
-        raise ValueError("If given, shape of x must be 1-D or the same as y.")
-    if x is not None and np.shape(x)[axis if np.ndim(x) > 1 else 0] != np.shape(y)[axis]:
-        raise ValueError("If given, length of x along axis must be the same as y.")
+@written_in_numpy(np.diff)
+def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = None) -> Any:
+    if n < 0:
+        raise ValueError("order must be non-negative")
+    if (prepend is not None or append is not None) and n:
+        a = np.concatenate([_slab(x, a, axis) for x in (prepend, a, append) if x is not None], axis)
+    for _ in tuple(range(n)):
+        lead = (slice(None),) * one_axis(axis, np.ndim(a))
+        a = np.asarray(a)
+        later, earlier = a[(*lead, slice(1, None))], a[(*lead, slice(-1))]
+        a = later != earlier if a.dtype.kind == "b" else later - earlier
+    return a
 
 
-@written_in_numpy("scipy.integrate.cumulative_trapezoid")
-def cumulative_trapezoid(
-    y: Any, x: Any = None, dx: Any = 1.0, axis: Any = -1, initial: Any = None
-) -> Any:
-    if np.shape(y)[axis] == 0:
-        raise ValueError("At least one point is required along `axis`.")
-    _check_points(y, x, axis)
-    totals = np.cumsum(_trapezoids(y, x, dx, axis), axis)
-    if initial is None:
-        return totals
-    if initial != 0:
-        raise ValueError("`initial` must be `None` or `0`.")
-    return np.concatenate((np.zeros_like(totals.sum(axis, keepdims=True)), totals), axis)
+def _slab(x: Any, a: Any, axis: Any) -> Any:
+    """A number is spread across the other axes of `a`."""
+    shape = list(np.shape(a))
+    shape[one_axis(axis, len(shape))] = 1
+    return np.asarray(x) if np.ndim(x) else np.full(shape, x)
 
 
-def _ratio_or_zero(top: Any, bottom: Any) -> Any:
-    return np.where(bottom == 0, 0, top / bottom)
+@written_in_numpy(np.ediff1d)
+def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
+    ary = np.asarray(ary).flatten()
+    parts = [x for x in (to_begin, ary[1:] - ary[:-1], to_end) if x is not None]
+    return np.concatenate([np.ravel(x).astype(ary.dtype, casting="same_kind") for x in parts])
 
 
-def _under_parabolas(y: Any, steps: Any, dx: Any) -> Any:
-    """Over each pair of steps along the last axis. An odd step at the end is left out."""
-    pairs = (y.shape[-1] - 1) // 2
-    left, middle, right = (y[..., i::2][..., :pairs] for i in range(3))
-    if steps is None:
-        return np.sum(left + 4.0 * middle + right, -1) * (dx / 3.0)
-    first, second = (steps[..., i::2][..., :pairs] for i in range(2))
-    width, skew = first + second, _ratio_or_zero(first, second)
-    ends = left * (2 - _ratio_or_zero(1, skew)) + right * (2 - skew)
-    return np.sum(width / 6 * (ends + middle * width * _ratio_or_zero(width, first * second)), -1)
-
-
-def _under_last_step(y: Any, before: Any, last: Any) -> Any:
-    """Of the parabola through the last three samples."""
-    width = before + last
-    return (
-        y[..., -1] * _ratio_or_zero(last * (2 * last + 3 * before), 6 * width)
-        + y[..., -2] * _ratio_or_zero(last * (last + 3 * before), 6 * before)
-        - y[..., -3] * _ratio_or_zero(last**3, 6 * before * width)
-    )
-
-
-def _was_widened(y: Any, x: Any) -> Any:
-    """Whether an older SciPy's `simpson` gives double precision for single."""
-    return flag(y.shape[-1] != 2) and (x is not None or (y.ndim == 1 and flag(len(y) % 2 == 0)))
-
-
-@written_in_numpy("scipy.integrate.simpson")
-def simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: Any = -1) -> Any:
-    _check_points(y, x, axis)
-    y = np.moveaxis(np.asarray(y), axis, -1)
-    y = y.astype(np.result_type(y, dx, 1.0, 1.0 if x is None else np.asarray(x)))
-    count, steps = y.shape[-1], None
-    if count == 0:
-        raise (IndexError if x is None else ValueError)("there are no samples to integrate")
-    if x is not None:
-        x = np.asarray(x)
-        steps = np.diff(inexact(x if x.ndim == 1 else np.moveaxis(x, axis, -1)))
-    widens = np.finfo(y.dtype).bits < 64 and not has_release("scipy", "1.18.0")
-    widens = widens and _was_widened(y, x)
-    if widens and x is not None:
-        y = y.astype(np.result_type(y, float))
-    total = _under_parabolas(y, steps, dx)
-    if widens and x is None:
-        y = y.astype(np.result_type(y, float))
-    if count % 2 == 0:
-        last = y.dtype.type(dx) if steps is None else steps[..., -1]
-        if count == 2:
-            return total + last * (y[..., 0] + y[..., 1]) / 2
-        return total + _under_last_step(y, last if steps is None else steps[..., -2], last)
-    return total
-
-
-def _sample_below(x: Any, xp: Any, guess: Any) -> Any:
-    """Points often come in order, so the last one's segment is tried first."""
-    if guess + 1 < len(xp) and xp[guess] <= x < xp[guess + 1]:
-        return guess
-    return max(int(np.searchsorted(xp, x, "right")) - 1, 0)
-
-
-def _interpolated(x: Any, xp: Any, fp: Any, below: Any, left: Any, right: Any) -> Any:
-    if x < xp[0]:
-        return left
-    if x > xp[-1]:
-        return right
-    end = min(below + 1, len(xp) - 1)
-    slope = (fp[end] - fp[end - 1]) / (xp[end] - xp[end - 1])
-    y = slope * (x - xp[below]) + fp[below]
-    if y != y:
-        # An infinite sample, or a segment of no length.
-        y = slope * (x - xp[end]) + fp[end]
-        if x == xp[below] or (y != y and fp[below] == fp[end] and (x == x or len(xp) == 1)):
-            y = fp[below]
-    return y
-
-
-@written_in_numpy("numpy._core.multiarray.interp", "numpy._core.multiarray.interp_complex")
-def interp(x: Any, xp: Any, fp: Any, left: Any, right: Any) -> Any:
-    """What `np.interp` calls, once it has dealt with a period."""
-    if np.iscomplexobj(x) or np.iscomplexobj(xp):
-        raise TypeError("x and xp must be real")
-    number = np.complex128 if np.iscomplexobj(fp) else np.float64
-    x, xp, fp = np.asarray(x, float), np.asarray(xp, float), np.asarray(fp, number)
-    if xp.ndim != 1 or fp.ndim != 1 or len(xp) != len(fp) or len(xp) == 0:
-        raise ValueError("xp and fp must be 1-D, of the same length, and not empty")
-    left = fp[0] if left is None else number(left)
-    right = fp[-1] if right is None else number(right)
-    if x.ndim == 0:
-        return _interpolated(x[()], xp, fp, _sample_below(x[()], xp, len(xp)), left, right)
-    values, below = np.empty(x.size, number), 0
-    for i, point in enumerate(x.flatten()):
-        below = _sample_below(point, xp, below)
-        values[i] = _interpolated(point, xp, fp, below, left, right)
-    return values.reshape(x.shape)
+@written_in_numpy(np.unwrap)
+def unwrap(p: Any, discont: Any = None, axis: Any = -1, *, period: Any = 2 * np.pi) -> Any:
+    p = np.asarray(p)
+    result = p.astype(np.result_type(p, period))
+    last = np.moveaxis(p, axis, -1)
+    steps = last[..., 1:] - last[..., :-1]
+    is_whole = result.dtype.kind in "iu"
+    half = period // 2 if is_whole else period / 2
+    wrapped = (steps + half) % period - half
+    if not is_whole or period % 2 == 0:  # A step of half a period keeps its sign.
+        wrapped = np.where((wrapped == -half) & (steps > 0), half, wrapped)
+    is_small = np.abs(steps) < (period / 2 if discont is None else discont)
+    corrections = np.cumsum(np.where(is_small, 0, wrapped - steps), -1)
+    np.moveaxis(result, axis, -1)[..., 1:] = last[..., 1:] + corrections
+    return result

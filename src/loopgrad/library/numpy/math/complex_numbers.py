@@ -14,6 +14,7 @@ from ....frontend.registry import intrinsic, intrinsic_property, written_in_nump
 from ....frontend.state import Trace
 from ....frontend.values import (
     Array,
+    Scalar,
     Value,
     is_number,
     is_python_number,
@@ -27,7 +28,7 @@ from ...arguments import method
 
 def _part(cx: Trace, val: Value, step: type[views.RealPart]) -> Value:
     if is_number(val):
-        if is_static(val):
+        if not isinstance(val, Scalar):
             return val.imag if step.position else val.real
         x = as_atom(cx, val, np.dtype(int) if kind_of(val) is bool else None)
         parts = ops.split(cx.b, x) if x.type.dtype.kind == "c" else (x, ops.zeros(cx.b, x.type))

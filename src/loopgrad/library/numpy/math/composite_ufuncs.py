@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...kernels import each_element, ufunc_kernel
+from ...elementwise import each_element, ufunc_kernel
 
 
 @ufunc_kernel("numpy.divmod")

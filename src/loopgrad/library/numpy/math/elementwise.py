@@ -17,8 +17,9 @@ from ....ir import BOOL
 from ....ops.scalars.series import SINC
 from ...arguments import integer, method
 from ...compile_time import is_released
-from ...kernels import polynomial
+from ...elementwise import polynomial
 from ...results import stored
+from ...signatures import with_signature_of
 
 
 @intrinsic(np.where)
@@ -121,10 +122,8 @@ def array_equiv(a1: Any, a2: Any) -> Any:
     return bool(np.all(np.asarray(a1) == np.asarray(a2)))
 
 
-@written_in_numpy(np.nan_to_num)
-def nan_to_num(
-    x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
-) -> Any:
+@with_signature_of("numpy.nan_to_num")
+def nan_to_num(x: Any, copy: Any, nan: Any, posinf: Any, neginf: Any) -> Any:
     x = np.array(x) if copy else np.asarray(x)
     if x.dtype.kind in "fc":
         largest = np.finfo(x.dtype).max
@@ -152,20 +151,3 @@ def sinc(x: Any) -> Any:
     # Near 0 the quotient has the right value, but its derivatives cancel.
     near = polynomial(angle * angle, SINC)
     return np.where(np.abs(angle) < 1, near, np.sin(angle) / angle)[()]
-
-
-@written_in_numpy(np.unwrap)
-def unwrap(p: Any, discont: Any = None, axis: Any = -1, *, period: Any = 2 * np.pi) -> Any:
-    p = np.asarray(p)
-    result = p.astype(np.result_type(p, period))
-    last = np.moveaxis(p, axis, -1)
-    steps = last[..., 1:] - last[..., :-1]
-    is_whole = result.dtype.kind in "iu"
-    half = period // 2 if is_whole else period / 2
-    wrapped = (steps + half) % period - half
-    if not is_whole or period % 2 == 0:  # A step of half a period keeps its sign.
-        wrapped = np.where((wrapped == -half) & (steps > 0), half, wrapped)
-    is_small = np.abs(steps) < (period / 2 if discont is None else discont)
-    corrections = np.cumsum(np.where(is_small, 0, wrapped - steps), -1)
-    np.moveaxis(result, axis, -1)[..., 1:] = last[..., 1:] + corrections
-    return result

@@ -2,49 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ....frontend.registry import written_in_numpy
-from ...kernels import inexact
+from ...arguments import inexact
 
 
-def _series(x: Any, c: Any, tensor: Any, recurrence: Any) -> Any:
-    """By Clenshaw's recurrence.
+def _register_series(name: str, rising: Callable[..., Any], falling: Callable[..., Any]) -> None:
+    """For polynomials with `P[k + 1] = rising(k, x, P[k]) - falling(k) * P[k - 1]`."""
 
-    `recurrence(k)` gives the `a` and `b` of `P[k + 1] = a * x * P[k] - b * P[k - 1]`.
-    """
-    c, x = inexact(np.atleast_1d(c)), np.asarray(x) if isinstance(x, tuple | list) else x
-    if tensor:
-        c = c[(..., *[None] * np.ndim(x))]
-    # An infinite `x` makes NaN of a constant alone, as in NumPy, and else an infinite sum.
-    total = c[-1] + 0 * np.where(len(c) == 1, x, np.zeros((), c.dtype))
-    previous = np.zeros_like(total)[()]
-    for k in range(len(c) - 2, -1, -1):
-        rising, falling = recurrence(k)[0], recurrence(k + 1)[1]
-        total, previous = c[k] + rising * (x * total) - falling * previous, total
-    return total
-
-
-@written_in_numpy("numpy.polynomial.legendre.legval")
-def legval(x: Any, c: Any, tensor: Any = True) -> Any:
-    return _series(x, c, tensor, lambda k: ((2 * k + 1) / (k + 1), k / (k + 1)))
+    @written_in_numpy(f"numpy.polynomial.{name}")
+    def by_clenshaws_recurrence(x: Any, c: Any, tensor: Any = True) -> Any:
+        c, x = inexact(np.atleast_1d(c)), np.asarray(x) if isinstance(x, tuple | list) else x
+        if tensor:
+            c = c[(..., *[None] * np.ndim(x))]
+        # An infinite `x` makes NaN of a constant alone, as in NumPy, and else an infinite sum.
+        total = c[-1] + 0 * np.where(len(c) == 1, x, np.zeros((), c.dtype))
+        previous = np.zeros_like(total)[()]
+        for k in range(len(c) - 2, -1, -1):
+            total, previous = c[k] + rising(k, x, total) - falling(k + 1) * previous, total
+        return total
 
 
-@written_in_numpy("numpy.polynomial.chebyshev.chebval")
-def chebval(x: Any, c: Any, tensor: Any = True) -> Any:
-    return _series(x, c, tensor, lambda k: (2.0 if k else 1.0, 1.0))
+def _times(n: Any, x: Any, p: Any) -> Any:
+    """NumPy doubles an integer `x` in its own dtype, where it may wrap."""
+    return n * x * p if np.asarray(x).dtype.kind in "iu" else n * (x * p)
 
 
-@written_in_numpy("numpy.polynomial.hermite.hermval")
-def hermval(x: Any, c: Any, tensor: Any = True) -> Any:
-    return _series(x, c, tensor, lambda k: (2.0, 2.0 * k))
-
-
-@written_in_numpy("numpy.polynomial.hermite_e.hermeval")
-def hermeval(x: Any, c: Any, tensor: Any = True) -> Any:
-    return _series(x, c, tensor, lambda k: (1.0, 1.0 * k))
+_register_series("chebyshev.chebval", lambda k, x, p: _times(2 if k else 1, x, p), lambda k: 1.0)
+_register_series("hermite.hermval", lambda k, x, p: _times(2, x, p), lambda k: 2.0 * k)
+_register_series("hermite_e.hermeval", lambda k, x, p: x * p, lambda k: 1.0 * k)
+_register_series(
+    "legendre.legval", lambda k, x, p: (2 * k + 1) / (k + 1) * (x * p), lambda k: k / (k + 1)
+)
 
 
 def _orders(m: Any) -> Any:

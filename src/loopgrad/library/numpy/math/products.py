@@ -10,7 +10,7 @@ import numpy as np
 from .... import ops
 from ....frontend.arrays import memory, views
 from ....frontend.arrays.broadcasting import broadcast_into, broadcast_shape, conform, spell_shapes
-from ....frontend.arrays.conversion import as_array, as_atom, common_dtype
+from ....frontend.arrays.conversion import as_array, as_atom, common_dtype, dtype_of
 from ....frontend.registry import intrinsic, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Array, Value
@@ -18,6 +18,7 @@ from ....ir import BOOL, INT, Atom
 from ...arguments import method
 from ...compile_time import fixed, has_release
 from ...results import store, stored
+from ...signatures import with_signature_of
 
 _SUMMED, _ROW, _COLUMN = "kij"
 _OTHERS = string.ascii_uppercase + string.ascii_lowercase.replace("ijk", "")
@@ -72,8 +73,8 @@ def matmul(cx: Trace, x1: Value, x2: Value, /, out: Value = None, *, dtype: Valu
 def dot(cx: Trace, a: Value, b: Value, out: Value = None) -> Value:
     if out is not None:
         product = dot(cx, a, b)
-        is_strided = not isinstance(out, Array) or views.is_c_contiguous(out) is False
-        if is_strided or out.dtype != as_array(cx, product).dtype:
+        dtype = dtype_of(cx, product)
+        if not isinstance(out, Array) or views.is_c_contiguous(out) is False or out.dtype != dtype:
             cx.fail(ValueError, "`out` must be a C-contiguous array of the product's dtype")
         store(cx, product, out, "no")
         return out if out.shape else product
@@ -144,10 +145,8 @@ def kron(a: Any, b: Any) -> Any:
     return blocks.reshape(shape) if rank else blocks
 
 
-@written_in_numpy(np.cross)
-def cross(
-    a: Any, b: Any, axisa: Any = -1, axisb: Any = -1, axisc: Any = -1, axis: Any = None
-) -> Any:
+@with_signature_of("numpy.cross")
+def cross(a: Any, b: Any, axisa: Any, axisb: Any, axisc: Any, axis: Any) -> Any:
     if axis is not None:
         axisa = axisb = axisc = axis
     a, b = np.moveaxis(a, axisa, 0), np.moveaxis(b, axisb, 0)

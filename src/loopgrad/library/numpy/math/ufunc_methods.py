@@ -19,7 +19,7 @@ from ....ir import BOOL, ONE, TRUE, Atom, constant
 from ....ops.arrays.reductions import identity
 from ...arguments import as_indices, axes_argument, dtype_argument
 from ...compile_time import is_on_device
-from ...kernels import halvings
+from ...elementwise import halvings
 from ...results import store, stored
 
 # The ufuncs that the IR's own reductions serve. The others loop, in order.
@@ -205,13 +205,10 @@ def at(cx: Trace, ufunc: np.ufunc, a: Value, indices: Value, b: Value = None, /)
 
 
 def _one_at_a_time(ufunc: Any, a: Any, indices: Any, b: Any) -> None:
-    places = tuple([_coordinates(a.shape, axis)[indices].flatten() for axis in range(a.ndim)])
+    grids = np.indices(a.shape, sparse=True)
+    places = [np.broadcast_to(grid, a.shape)[indices].flatten() for grid in grids]
     shape = np.shape(a[indices])
     others = () if b is None else (np.broadcast_to(b, shape).flatten(),)
     for i in range(np.size(a[indices])):
         place = tuple([along[i] for along in places])
         a[place] = ufunc(a[place], *[other[i] for other in others]).astype(a.dtype)
-
-
-def _coordinates(shape: Any, axis: Any) -> Any:
-    return np.broadcast_to(np.arange(shape[axis])[(..., *[None] * (len(shape) - 1 - axis))], shape)

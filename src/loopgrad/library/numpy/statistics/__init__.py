@@ -1,1 +1,1 @@
-"""Sums, extrema and statistics along axes. Read `reductions.py` first."""
+"""Quantiles and histograms. Read `quantiles.py` first."""

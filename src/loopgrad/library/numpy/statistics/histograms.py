@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from ....frontend.registry import written_in_numpy
-from ...arguments import integer, refuse
+from ...arguments import integer
+from ...compile_time import refuse
+from ...signatures import with_signature_of
 
 
 @written_in_numpy(np.bincount)
@@ -109,20 +111,16 @@ def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any 
     return edges
 
 
-@written_in_numpy(np.histogram)
-def histogram(
-    a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
-) -> Any:
+@with_signature_of("numpy.histogram")
+def histogram(a: Any, bins: Any, range: Any, density: Any, weights: Any) -> Any:
     x, weights = np.ravel(a), _flat_weights(weights, np.shape(a))
     edges = np.histogram_bin_edges(x, bins, range)
     counts = _counted((x,), (edges,), weights, np.int64 if weights is None else weights.dtype)
     return (counts / np.diff(edges).astype(float) / counts.sum() if density else counts), edges
 
 
-@written_in_numpy(np.histogram2d)
-def histogram2d(
-    x: Any, y: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
-) -> Any:
+@with_signature_of("numpy.histogram2d")
+def histogram2d(x: Any, y: Any, bins: Any, range: Any, density: Any, weights: Any) -> Any:
     x, y = np.asarray(x), np.asarray(y)
     if x.ndim != 1 or x.shape != y.shape:
         raise ValueError("x and y must be vectors of the same length")

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ....frontend.registry import helper, intrinsic, written_in_numpy
+from ....frontend.registry import helper
 from ....frontend.state import Trace
 from ....frontend.values import Value
-from ...arguments import some_axes
-from ...kernels import inexact
+from ...arguments import inexact, some_axes
 from ...results import stored
+from ...signatures import with_signature_of
 
 
 def _sorted_rows(a: Any, axis: Any) -> Any:
@@ -36,10 +36,7 @@ def _last_rank(rows: Any, skips_nan: Any) -> Any:
 
 def _at_rank(rows: Any, rank: Any) -> Any:
     """`rank` broadcasts against the rows, and may have axes of its own before theirs."""
-    grids = [
-        np.arange(n)[(..., *[None] * (rows.ndim - 2 - i))] for i, n in enumerate(rows.shape[:-1])
-    ]
-    return rows[(*grids, rank)]
+    return rows[(*np.indices(rows.shape[:-1], sparse=True), rank)]
 
 
 def _finished(
@@ -61,17 +58,13 @@ def _median(a: Any, axis: Any, out: Any, keepdims: Any, skips_nan: Any) -> Any:
     return _finished(middle, rows, a, axis, keepdims, out, skips_nan)
 
 
-@written_in_numpy(np.median)
-def median(
-    a: Any, axis: Any = None, out: Any = None, overwrite_input: Any = False, keepdims: Any = False
-) -> Any:
+@with_signature_of("numpy.median")
+def median(a: Any, axis: Any, out: Any, keepdims: Any) -> Any:
     return _median(a, axis, out, keepdims, False)
 
 
-@written_in_numpy(np.nanmedian)
-def nanmedian(
-    a: Any, axis: Any = None, out: Any = None, overwrite_input: Any = False, keepdims: Any = False
-) -> Any:
+@with_signature_of("numpy.nanmedian")
+def nanmedian(a: Any, axis: Any, out: Any, keepdims: Any = False) -> Any:
     return _median(a, axis, out, keepdims, True)
 
 
@@ -98,7 +91,7 @@ _WHOLE_RANKS = {
 
 @helper
 def _method(cx: Trace, name: Value) -> Value:
-    if name not in _RANKS | _WHOLE_RANKS:
+    if not isinstance(name, str) or name not in _RANKS | _WHOLE_RANKS:
         cx.fail(ValueError, f"{name!r} is not a valid method")
     return (_RANKS | _WHOLE_RANKS)[name], name in _WHOLE_RANKS
 
@@ -125,26 +118,15 @@ def _quantile(a: Any, q: Any, whole: Any, axis: Any, method: Any, skips_nan: Any
     return np.where(part < 0.5, below + gap * part, above - gap * (1 - part))[()], rows
 
 
-def _register_quantile(target: Any, whole: int, skips_nan: bool) -> None:
-    @intrinsic(target)
-    def run(
-        cx: Trace,
-        a: Value,
-        q: Value,
-        axis: Value = None,
-        out: Value = None,
-        overwrite_input: Value = False,
-        method: Value = "linear",
-        keepdims: Value = False,
-    ) -> Value:
-        a = cx.call(np.asarray, a)
-        found, rows = cx.call(_quantile, a, q, whole, axis, method, skips_nan)
-        return cx.call(_finished, found, rows, a, axis, keepdims, out, skips_nan)
-
-    run.__name__ = target.__name__
+def _register_quantile(name: str, whole: int, skips_nan: bool) -> None:
+    @with_signature_of(f"numpy.{name}")
+    def quantile(a: Any, q: Any, axis: Any, out: Any, method: Any, keepdims: Any = False) -> Any:
+        a = np.asarray(a)
+        found, rows = _quantile(a, q, whole, axis, method, skips_nan)
+        return _finished(found, rows, a, axis, keepdims, out, skips_nan)
 
 
-_register_quantile(np.quantile, 1, False)
-_register_quantile(np.percentile, 100, False)
-_register_quantile(np.nanquantile, 1, True)
-_register_quantile(np.nanpercentile, 100, True)
+_register_quantile("quantile", 1, False)
+_register_quantile("percentile", 100, False)
+_register_quantile("nanquantile", 1, True)
+_register_quantile("nanpercentile", 100, True)

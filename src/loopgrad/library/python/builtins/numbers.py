@@ -29,8 +29,9 @@ from ....frontend.values import (
     scalar,
 )
 from ....ir import FLOAT, Atom
-from ...arguments import integer, method, vendor
-from ...kernels import operation, unless_constant
+from ...arguments import integer, method
+from ...compile_time import vendor
+from ...elementwise import operation, unless_constant
 from ...numpy.math.composite_ufuncs import magnitude
 
 # Whether the built-in `sum` of Python's floats makes up for its rounding errors.

@@ -26,7 +26,7 @@ from ....frontend.values import (
     scalar,
 )
 from ....ir import CompileError
-from ...arguments import refuse
+from ...compile_time import refuse
 from .sets import is_stand_in_set
 
 _HAS_NAN = (

@@ -18,7 +18,7 @@ from ....frontend.objects.iteration import in_order
 from ....frontend.registry import helper, intrinsic, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Container, External, ListOrTuple, Value, is_static, kind_of
-from ...arguments import refuse
+from ...compile_time import refuse
 from ...stand_ins import stand_in, with_methods
 from ..collections import Holder
 from .containers import take_over

@@ -11,11 +11,10 @@ import numpy as np
 
 from ....frontend.registry import written_in_numpy
 from ....ir import CompileError
-from ...arguments import refuse, some_axes
-from ...compile_time import is_settled
-from ...kernels import inexact
+from ...arguments import inexact, some_axes
+from ...compile_time import is_settled, refuse
 from ...numpy.manipulation.padding import with_margins
-from ..signatures import with_signature_of
+from ...signatures import with_signature_of
 
 # Above this many elements in both operands, a convolution is quicker through the FFT.
 _DIRECT_LIMIT = 256

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from ....frontend.registry import written_in_numpy
-from ...arguments import one_axis
-from ...kernels import inexact
+from ...arguments import inexact, one_axis
 from ...results import in_any_order
-from ..signatures import with_signature_of
+from ...signatures import with_signature_of
 from .convolutions import in_one_dtype, windowed
 
 

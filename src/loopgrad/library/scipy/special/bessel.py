@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ....frontend.registry import written_in_numpy
-from ...kernels import operation, polynomial, ufunc_kernel
+from ...elementwise import operation, polynomial, ufunc_kernel
 
 # By order: the power series of I in `(x / 2)**2`, and the asymptotic one in `1 / x`.
 _NEAR = tuple(

@@ -9,9 +9,9 @@ import numpy as np
 
 from ....frontend.registry import written_in_numpy
 from ....ops.scalars.series import ASYMPTOTIC_FROM, BERNOULLI, STIRLING
-from ...arguments import refuse
-from ...compile_time import derivative_order, with_slope_of
-from ...kernels import each_element, formula, inexact, operation, polynomial, ufunc_kernel
+from ...arguments import inexact
+from ...compile_time import derivative_order, refuse, with_slope_of
+from ...elementwise import each_element, formula, operation, polynomial, ufunc_kernel
 
 # Below this size, neither the gamma function nor its reciprocal overflows.
 _IN_RANGE = 170

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ....frontend.registry import written_in_numpy
-from ...kernels import inexact, operation, polynomial, ufunc_kernel
-from ..signatures import with_signature_of
+from ...arguments import inexact
+from ...elementwise import operation, polynomial, ufunc_kernel
+from ...signatures import with_signature_of
 
 _EXPREL_SERIES = tuple(1 / math.factorial(k + 1) for k in range(18))
 

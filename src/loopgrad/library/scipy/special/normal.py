@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...kernels import operation, polynomial, ufunc_kernel
+from ...elementwise import operation, polynomial, ufunc_kernel
 
 _ROOT_HALF = math.sqrt(0.5)
 # The asymptotic series of `erfcx(x) * x` in `1 / x**2`, which is accurate from 8 up.

@@ -13,7 +13,7 @@ from ....frontend.registry import helper, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Value
 from ...compile_time import fixed
-from ...kernels import operation
+from ...elementwise import operation
 from ...numpy.manipulation.shapes import squeezed
 from ...stand_ins import is_from, is_opaque, leave_to_scipy, on_host, stand_in
 

@@ -9,8 +9,8 @@ import numpy as np
 from ....frontend.registry import written_in_numpy
 from ...arguments import method
 from ...compile_time import is_on_device
-from ...kernels import halvings
-from .selecting import coordinates
+from ...elementwise import halvings
+from ..indexing.selecting import coordinates
 from .sorting import precedes
 
 

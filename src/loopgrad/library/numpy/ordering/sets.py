@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ....frontend.registry import written_in_numpy
+from ...signatures import with_signature_of
 
 # With no more test elements than this, comparing with each is quicker than searching.
 _FEW = 16
@@ -24,16 +25,9 @@ def _starts_run(ordered: Any, equal_nan: Any) -> Any:
     return is_first
 
 
-@written_in_numpy(np.unique)
+@with_signature_of("numpy.unique")
 def unique(
-    ar: Any,
-    return_index: Any = False,
-    return_inverse: Any = False,
-    return_counts: Any = False,
-    axis: Any = None,
-    *,
-    equal_nan: Any = True,
-    sorted: Any = True,
+    ar: Any, return_index: Any, return_inverse: Any, return_counts: Any, axis: Any, equal_nan: Any
 ) -> Any:
     ar = np.asarray(ar)
     items = ar.flatten() if axis is None else np.moveaxis(ar, axis, 0)
@@ -62,15 +56,8 @@ def unique(
     return tuple(found) if len(found) > 1 else values
 
 
-@written_in_numpy(np.isin)
-def isin(
-    element: Any,
-    test_elements: Any,
-    assume_unique: Any = False,
-    invert: Any = False,
-    *,
-    kind: Any = None,
-) -> Any:
+@with_signature_of("numpy.isin")
+def isin(element: Any, test_elements: Any, invert: Any, kind: Any) -> Any:
     element, tests = np.asarray(element), np.asarray(test_elements).flatten()
     is_in = np.zeros(element.shape, bool)
     if len(tests) <= _FEW:

@@ -102,9 +102,3 @@ def each_element(function: Any, x: Any, y: Any) -> Any:
 def halvings(count: int) -> int:
     """How many bring it to zero. The limit says nothing new, but it bounds a loop."""
     return min(count.bit_length(), 62)
-
-
-def inexact(a: Any) -> Any:
-    """As an array of floats or of complex numbers."""
-    a = np.asarray(a)
-    return a if a.dtype.kind in "fc" else a.astype(float)

@@ -12,8 +12,8 @@ from ....frontend.arrays.conversion import as_atom
 from ....frontend.registry import helper, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Value
-from ...arguments import method, vendor
-from ...compile_time import derivative_order, is_on_device
+from ...arguments import method
+from ...compile_time import derivative_order, is_on_device, vendor
 
 # From lines this long, and this many elements in all, NumPy's vector sorts repay a call.
 _LONG_LINE, _MANY = 32, 512

@@ -6,55 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from .... import ops
-from ....frontend.arrays.conversion import as_atom
-from ....frontend.registry import helper, intrinsic, written_in_numpy
-from ....frontend.state import Trace
-from ....frontend.values import Value, scalar
-from ...arguments import axes_argument, method, some_axes
-from ...results import stored
-from ..math.ufunc_methods import reduce
+from ... import ops
+from ...frontend.arrays.conversion import as_atom
+from ...frontend.registry import helper, intrinsic, written_in_numpy
+from ...frontend.state import Trace
+from ...frontend.values import Value, scalar
+from ..arguments import axes_argument, method, some_axes
+from ..results import stored
+from ..signatures import arguments_of
+from .math.ufunc_methods import reduce
 
 
-def _total(ufunc: np.ufunc, name: str) -> None:
-    def run(
-        cx: Trace,
-        a: Value,
-        axis: Value = None,
-        dtype: Value = None,
-        out: Value = None,
-        keepdims: Value = False,
-        initial: Value = None,
-        where: Value = True,
-    ) -> Value:
-        return reduce(cx, ufunc, a, axis, dtype, out, keepdims, initial, where)
-
-    run.__name__ = name
-    intrinsic(getattr(np, name), method(name))(run)
+def _reduction(ufunc: np.ufunc, name: str, *aliases: Any) -> None:
+    @intrinsic(getattr(np, name), method(name), *aliases)
+    def run(cx: Trace, /, *args: Value, **kwargs: Value) -> Value:
+        given = arguments_of(cx, f"numpy.{name}", args, kwargs)
+        return reduce(cx, ufunc, given.pop("a"), **given)
 
 
-def _extremum(ufunc: np.ufunc, name: str, *aliases: Any) -> None:
-    def run(
-        cx: Trace,
-        a: Value,
-        axis: Value = None,
-        out: Value = None,
-        keepdims: Value = False,
-        initial: Value = None,
-        where: Value = True,
-    ) -> Value:
-        return reduce(cx, ufunc, a, axis, None, out, keepdims, initial, where)
-
-    run.__name__ = name
-    intrinsic(getattr(np, name), method(name), *aliases)(run)
-
-
-_total(np.add, "sum")
-_total(np.multiply, "prod")
-_extremum(np.maximum, "max", np.amax)
-_extremum(np.minimum, "min", np.amin)
-_extremum(np.logical_or, "any")
-_extremum(np.logical_and, "all")
+_reduction(np.add, "sum")
+_reduction(np.multiply, "prod")
+_reduction(np.maximum, "max", np.amax)
+_reduction(np.minimum, "min", np.amin)
+_reduction(np.logical_or, "any")
+_reduction(np.logical_and, "all")
 
 
 @helper

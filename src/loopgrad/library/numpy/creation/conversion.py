@@ -1,4 +1,4 @@
-"""Making arrays, and converting them."""
+"""Converting to an array, or to another dtype or order."""
 
 from __future__ import annotations
 
@@ -6,124 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from .... import ops
 from ....frontend.arrays import memory, views
-from ....frontend.arrays.broadcasting import broadcast_into
 from ....frontend.arrays.conversion import as_array, as_atom, handed_over
 from ....frontend.registry import intrinsic, written_in_numpy
 from ....frontend.state import Trace
-from ....frontend.values import Array, Value, kind_of, scalar
-from ....ir import FLOAT, Atom, Type
-from ...arguments import dtype_argument, method, shape_argument
-from ..manipulation.shapes import order_argument, transpose
+from ....frontend.values import Array, Value, scalar
+from ....ir import FLOAT
+from ...arguments import dtype_argument, method
+from ..manipulation.shapes import order_argument, transposed
 
 _COPY_MODES = {np._CopyMode.ALWAYS: True, np._CopyMode.NEVER: False, np._CopyMode.IF_NEEDED: None}
-
-
-@intrinsic(np.empty)
-def empty(
-    cx: Trace,
-    shape: Value,
-    dtype: Value = None,
-    order: Value = "C",
-    *,
-    device: Value = None,
-    like: Value = None,
-) -> Value:
-    type = Type(dtype_argument(cx, dtype) or FLOAT, shape_argument(cx, shape))
-    return memory.new_array(cx, ops.empty(cx.b, type), order_argument(cx, order, "CF") == "C")
-
-
-def _filler(cx: Trace, value: Value, dtype: np.dtype | None) -> Atom:
-    """Unlike assignment, filling casts as `astype` does: NaN goes into integers with no error."""
-    if dtype is None or dtype.kind not in "iu" or kind_of(value) is int:
-        return as_atom(cx, value, dtype)
-    return ops.cast(cx.b, as_atom(cx, value), dtype)
-
-
-@intrinsic(np.full)
-def full(
-    cx: Trace,
-    shape: Value,
-    fill_value: Value,
-    dtype: Value = None,
-    order: Value = "C",
-    *,
-    device: Value = None,
-    like: Value = None,
-) -> Value:
-    value = _filler(cx, fill_value, dtype_argument(cx, dtype))
-    filled = broadcast_into(cx, value, shape_argument(cx, shape))
-    return memory.new_array(cx, filled, order_argument(cx, order, "CF") == "C")
-
-
-@intrinsic(np.full_like)
-def full_like(
-    cx: Trace,
-    a: Value,
-    fill_value: Value,
-    dtype: Value = None,
-    order: Value = "K",
-    subok: Value = True,
-    shape: Value = None,
-    *,
-    device: Value = None,
-) -> Value:
-    like = as_array(cx, a)
-    value = _filler(cx, fill_value, dtype_argument(cx, dtype) or like.dtype)
-    lengths = like.shape if shape is None else shape_argument(cx, shape)
-    order = order_argument(cx, order, "KCFA")
-    in_c_order = order == "C" or (order != "F" and memory.has_c_order(like))
-    return memory.new_array(cx, broadcast_into(cx, value, lengths), in_c_order)
-
-
-def _filled(value: float, plain: Any, alike: Any) -> None:
-    def make(
-        cx: Trace,
-        shape: Value,
-        dtype: Value = None,
-        order: Value = "C",
-        *,
-        device: Value = None,
-        like: Value = None,
-    ) -> Value:
-        return full(cx, shape, value, dtype, order)
-
-    def make_like(
-        cx: Trace,
-        a: Value,
-        dtype: Value = None,
-        order: Value = "K",
-        subok: Value = True,
-        shape: Value = None,
-        *,
-        device: Value = None,
-    ) -> Value:
-        return full_like(cx, a, value, dtype, order, shape=shape)
-
-    for target, run in ((plain, make), (alike, make_like)):
-        run.__name__ = target.__name__
-        intrinsic(target)(run)
-
-
-_filled(0.0, np.zeros, np.zeros_like)
-_filled(1.0, np.ones, np.ones_like)
-
-
-@intrinsic(np.empty_like)
-def empty_like(
-    cx: Trace,
-    prototype: Value,
-    dtype: Value = None,
-    order: Value = "K",
-    subok: Value = True,
-    shape: Value = None,
-    *,
-    device: Value = None,
-) -> Value:
-    made = full_like(cx, prototype, 0, dtype, order, shape=shape)
-    cx.heap[made.cell] = ops.empty(cx.b, Type(made.dtype, made.shape))
-    return made
 
 
 @intrinsic(np.array)
@@ -137,7 +29,7 @@ def array(
     subok: Value = False,
     ndmin: Value = 0,
     like: Value = None,
-) -> Value:
+) -> Array:
     object, copy = handed_over(cx, object), cx.constant(copy, "`copy`")
     copy = _COPY_MODES.get(copy, copy)
     if dtype is not None and not copy:
@@ -145,9 +37,9 @@ def array(
     dtype, order = dtype_argument(cx, dtype), order_argument(cx, order, "KCFA")
     if order == "F":
         source = object if isinstance(object, Array) else array(cx, object, dtype, copy=copy)
-        flipped = transpose(cx, source)
+        flipped = transposed(cx.b, source)
         made = _converted(cx, flipped, dtype, copy, in_c_order=True)
-        made = source if made is flipped else transpose(cx, made)
+        made = source if made is flipped else transposed(cx.b, made)
     else:
         made = _converted(cx, object, dtype, copy, in_c_order=order == "C")
     rank = len(made.shape)
@@ -249,26 +141,3 @@ def _scalar_type(kind: type) -> None:
 
 for _code in "?bhilqBHILQfdFD":
     _scalar_type(np.dtype(_code).type)
-
-
-@written_in_numpy(np.fromiter)
-def fromiter(iter: Any, dtype: Any, count: Any = -1, *, like: Any = None) -> Any:
-    if count < 0:
-        return np.array(list(iter), dtype)
-    made, taken = np.empty(count, dtype), 0
-    if count:
-        for item in iter:
-            made[taken] = item
-            taken += 1
-            if taken == count:
-                break
-    if taken < count:
-        raise ValueError("iterator too short")
-    return made
-
-
-@written_in_numpy(method("fill"))
-def fill(a: Any, value: Any) -> None:
-    if np.ndim(value):
-        raise ValueError("setting an array element with a sequence.")
-    a[...] = value

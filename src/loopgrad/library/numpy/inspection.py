@@ -6,19 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .... import ops
-from ....frontend import containers
-from ....frontend.arrays.conversion import (
-    as_array,
-    as_atom,
-    checked_integer,
-    common_dtype,
-    dtype_of,
-)
-from ....frontend.containers.columns import Numbers
-from ....frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
-from ....frontend.state import Trace
-from ....frontend.values import (
+from ... import ops
+from ...frontend import containers
+from ...frontend.arrays.conversion import as_array, as_atom, checked_integer, common_dtype, dtype_of
+from ...frontend.containers.columns import Numbers
+from ...frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
+from ...frontend.state import Trace
+from ...frontend.values import (
     PYTHON_DTYPES,
     Array,
     Scalar,
@@ -28,8 +22,8 @@ from ....frontend.values import (
     kind_of,
     scalar,
 )
-from ....ir import INT
-from ...arguments import axes_argument, method
+from ...ir import INT
+from ..arguments import axes_argument, method
 
 # A longer list of numbers is held as a vector.
 _SHORT = 16
@@ -61,7 +55,7 @@ def dtype(cx: Trace, a: Value) -> Value:
 
 
 @intrinsic_property(method("itemsize"))
-def itemsize(cx: Trace, a: Value) -> Value:
+def itemsize(cx: Trace, a: Value) -> int:
     return dtype_of(cx, a).itemsize
 
 
@@ -94,9 +88,8 @@ def isscalar(cx: Trace, element: Value) -> Value:
 
 @intrinsic(np.result_type)
 def result_type(cx: Trace, *parts: Value) -> Value:
-    is_dtype = [isinstance(part, np.dtype | type | str) for part in parts]
     return common_dtype(
-        cx, [np.zeros((), p)[()] if d else p for p, d in zip(parts, is_dtype, strict=True)]
+        cx, [np.zeros((), x).flat[0] if isinstance(x, np.dtype | type | str) else x for x in parts]
     )
 
 
