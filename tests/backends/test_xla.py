@@ -161,7 +161,9 @@ def test_a_loop_that_writes_a_little_copies_no_array(optimised):
     on_xla(programs.cholesky)(np.eye(33))
     for text in optimised:
         assert " while(" in text
-        assert not re.search(r"f64\[(333|332|33,33)\]\S* copy\(", text.partition("ENTRY")[0])
+        # On a GPU, the kernel that fills several arrays before a loop has copies of one broadcast.
+        copy = r"f64\[(333|332|33,33)\]\S* copy\((?!%broadcast\.)"
+        assert not re.search(copy, text.partition("ENTRY")[0])
     assert "apart" not in optimised[-1]
 
 

@@ -1,4 +1,7 @@
-"""StableHLO: a module of static shapes, for XLA to run or for the user to take away."""
+"""StableHLO: a module of static shapes, for XLA to run or for the user to take away.
+
+`transforms/padding` fixes the shapes, and `device.py` runs the module. Read `emission.py` first.
+"""
 
 from __future__ import annotations
 

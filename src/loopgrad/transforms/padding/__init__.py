@@ -2,6 +2,7 @@
 
 Each array is padded to the most that its lengths can be. The padding holds anything, until just
 before a reduction, a product or a sort, where it is replaced by what leaves the result unchanged.
+Read `layout.py` first, and then `padder.py`.
 """
 
 from __future__ import annotations
