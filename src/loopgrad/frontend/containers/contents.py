@@ -88,11 +88,12 @@ def fields(cx: Trace, container: Container) -> dict[Any, Value]:
 
 
 def held_by(cx: Trace, sequence: tuple | Container) -> Held:
-    return sequence if isinstance(sequence, tuple) else contents_of(cx, sequence)
+    """A subclass of tuple may have another `len` and other subscripts, so this is a plain one."""
+    return tuple(sequence) if isinstance(sequence, tuple) else contents_of(cx, sequence)
 
 
 def list_items(cx: Trace, value: tuple | Container | Column) -> tuple[Value, ...]:
-    held = contents_of(cx, value) if isinstance(value, Container) else value
+    held = value if isinstance(value, Column) else held_by(cx, value)
     if not isinstance(held, Column):
         return held
     count = cx.constant(held.length, "For this use of it, a list's length")

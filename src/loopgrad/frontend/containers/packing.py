@@ -72,8 +72,8 @@ def _sort_of(cx: Trace, x: Any) -> tuple:
         return (References, list, ())
     if isinstance(held, Numbers):
         return (Arrays, held.atom.type.dtype, 1, held.is_python)
-    if isinstance(held, tuple) and held:
-        return (Records, kind_of(x), len(held))
+    if isinstance(held, tuple) and (length := tuple.__len__(held)):
+        return (Records, kind_of(x), length)
     if isinstance(held, dict) and held:
         return (References, x.kind, tuple(held))
     if isinstance(x, Choice | Choices | External) or is_static(x):
@@ -276,7 +276,7 @@ def _columns_of(cx: Trace, held: Held, kind: type, count: int) -> Any:
     if isinstance(held, Records):
         return held.columns
     assert isinstance(held, tuple)
-    rows = [_freeze(cx, x) if isinstance(x, Container) else x for x in held]
+    rows = [_freeze(cx, x) if isinstance(x, Container) else tuple(x) for x in held]
     identities = [tuple(scalar(x.identity, True) for x in held)] if kind is list else []
     return [tuple(cx.usable(row[key]) for row in rows) for key in range(count)] + identities
 

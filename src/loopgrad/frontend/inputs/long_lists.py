@@ -63,8 +63,8 @@ def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
             if vector.dtype == kind and is_supported(vector.dtype)
             else None
         )
-    if issubclass(kind, tuple) and len(set(map(len, items))) == 1:
-        return _records(kind, tuple(range(len(items[0]))), items)
+    if issubclass(kind, tuple) and len(lengths := set(map(tuple.__len__, items))) == 1:
+        return _records(kind, tuple(range(*lengths)), items)
     if kind in (dict, SimpleNamespace) or _is_plain_class(kind):
         rows = items if kind is dict else list(map(vars, items))
         is_alike = len(set(map(tuple, rows))) == 1 and len(set(map(id, rows))) == len(rows)

@@ -46,9 +46,6 @@ class NumPyArrays(Behaviour[Array]):
     def set_item(self, index: Value, item: Value) -> None:
         indexing.set_item(self.cx, self.value, index, item)
 
-    def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
-        self.fail("is not callable")
-
     def truth(self) -> Atom:
         cx, b, shape = self.cx, self.cx.b, self.value.shape
         only = ops.apply(b, "equal", ops.times(b, *shape), 1)

@@ -33,7 +33,6 @@ from ..values import (
     Transformation,
     Transformed,
     Value,
-    is_number,
     is_object,
     is_static,
 )
@@ -82,8 +81,8 @@ class Constants(Objects[V]):
             case _ if _is_pure(function) and is_static((*args, *kwargs.values())):
                 result = cx.run_now(function, *args, **kwargs)
                 return containers.new_list(cx, result) if type(result) is list else result
-            case _ if function is None or is_number(function) or isinstance(function, tuple | str):
-                self.fail("is not callable")
+            case _ if is_object(function) or not callable(function):
+                return super().call(args, kwargs)
             case _ if not fallback.is_foreign(function):
                 refuse_call(cx, fallback.name_of(function))
         return _call_foreign(cx, function, args, kwargs)

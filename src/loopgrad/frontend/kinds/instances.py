@@ -65,9 +65,10 @@ class Objects(Behaviour[V]):
         self.cx.call(method, index)
 
     def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
-        if inspect.isroutine(sample_of(self.value)) or not (method := self._method("__call__")):
+        if inspect.isroutine(sample_of(self.value)):
             refuse_call(self.cx, fallback.name_of(self.value))
-        return self.cx.call(method, *args, **kwargs)
+        method = self._method("__call__")
+        return self.cx.call(method, *args, **kwargs) if method else super().call(args, kwargs)
 
     def truth(self) -> Atom:
         method = is_object(self.value) and (self._method("__bool__") or self._method("__len__"))

@@ -135,7 +135,7 @@ class Tuples(Constants[tuple], Sequences[tuple]):
 
     def attribute(self, name: str) -> Value:
         names: Sequence[str] = getattr(self.kind, "_fields", ())
-        return self.value[names.index(name)] if name in names else super().attribute(name)
+        return tuple(self.value)[names.index(name)] if name in names else super().attribute(name)
 
     def length(self) -> Value:
         method = is_object(self.value) and self._method("__len__")

@@ -48,9 +48,12 @@ class Behaviour(Generic[V]):
         return own_version(value, name) or self.other_attribute(name)
 
     def other_attribute(self, name: str) -> Value:
-        if hasattr(self.kind, name) or self.kind.__module__.startswith("loopgrad"):
-            self.refuse_attribute(name)
-        return reads.Missing
+        return self.refuse_attribute(name) if self._may_have(name) else reads.Missing
+
+    def _may_have(self, name: str) -> bool:
+        """A class of ours only stands in for the real one, which may have more."""
+        is_ours = self.kind.__module__.startswith("loopgrad")
+        return is_ours or any(name in vars(kind) for kind in self.kind.__mro__)
 
     def refuse_attribute(self, name: str) -> NoReturn:
         self.cx.refuse(
@@ -72,6 +75,8 @@ class Behaviour(Generic[V]):
         )
 
     def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
+        if not self._may_have("__call__"):
+            self.fail("is not callable")
         refuse_call(self.cx, self.kind.__name__)
 
     def truth(self) -> Atom:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 from ....ir import as_size
@@ -20,8 +21,10 @@ class ContainerMerger:
         self.cx, self.atoms, self._arrays, self._value = arrays.cx, arrays.atoms, arrays, value
         self._containers: dict[tuple, Container] = {}
 
-    def items(self, rows: Sequence[Any], keys: Any) -> list[Value]:
-        return [self._value([r if r is Absent.IRRELEVANT else r[k] for r in rows]) for k in keys]
+    def items(self, rows: Sequence[Any]) -> tuple[Value, ...]:
+        """Of tuples of one length."""
+        sides = (repeat(row) if row is Absent.IRRELEVANT else row for row in rows)
+        return tuple(map(self._value, zip(*sides, strict=False)))
 
     def container(self, values: Sequence[Value], present: Sequence[Container]) -> Container:
         first = present[0]
@@ -84,7 +87,7 @@ class ContainerMerger:
             return self.packed(pairs)
         listed = [row for row in present if isinstance(row, tuple)]
         if len(listed) == len(present) and all(len(row) == len(first) for row in present):
-            return tuple(self.items(rows, range(len(first))))
+            return self.items(rows)
         if not self.atoms.fork.packs and len(listed) == len(present):
             raise Unlike("a list of one length or another")
         return self.packed(rows)

@@ -78,8 +78,8 @@ class ValueMerger:
         if any(isinstance(value, Array) for value in present):
             return self.arrays.array(self.arrays.filled(values) if self.fork.fills else values)
         if all(type(value) is type(first) for value in present):
-            if isinstance(first, tuple) and all(len(value) == len(first) for value in present):
-                return retuple(first, self.containers.items(values, range(len(first))))
+            if isinstance(first, tuple) and len({len(tuple(x)) for x in present}) == 1:
+                return retuple(first, self.containers.items(values))
             if isinstance(first, Container) and all(v.kind is first.kind for v in present):
                 return self.containers.container(values, present)
             is_shared = all(are_alike(first, value) for value in present)
