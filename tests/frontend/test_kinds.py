@@ -95,7 +95,7 @@ class Decimals(Behaviour):
 
 @pytest.fixture(autouse=True)
 def constructor(monkeypatch):
-    version = registry.Intrinsic(lambda cx, x: Decimal(as_atom(cx, x, FLOAT)))
+    version = registry.helper(lambda cx, x: Decimal(as_atom(cx, x, FLOAT)))
     monkeypatch.setitem(registry._functions, id(decimal.Decimal), (decimal.Decimal, version))
 
 

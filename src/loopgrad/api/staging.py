@@ -15,8 +15,7 @@ from ..frontend.arrays.conversion import as_atom, dtype_of
 from ..frontend.containers import trees
 from ..frontend.containers.contents import list_items
 from ..frontend.containers.trees import Tree
-from ..frontend.control.branches import fork
-from ..frontend.control.joins.atoms import Side
+from ..frontend.control.joins.atoms import Fork, Side
 from ..frontend.control.joins.heaps import Join
 from ..frontend.outputs.results import changed_places
 from ..frontend.state import Raised, Trace, setting
@@ -68,7 +67,7 @@ def stage(
 
     With `keeps_records`, what it puts in outer lists, objects and variables is in its results.
     """
-    escapes, start, cx.heap = EscapeCheck(cx), fork(cx), dict(cx.heap)
+    escapes, start, cx.heap = EscapeCheck(cx), Fork(cx.heap, cx.frames), dict(cx.heap)
     # Made after the fork, so that the join sees that they are not in scope beyond it.
     params = params or [Var(argument.type) for argument in arguments]
     try:

@@ -37,9 +37,11 @@ class Intrinsic:
     """Runs at compile time. It is given the trace, and then the call's arguments as values."""
 
     run: Callable[..., Any]
+    # For errors.
+    name: str
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        raise TypeError(f"`{self.run.__name__}` can be called only in compiled code")
+        raise TypeError(f"`{self.name}` can be called only in compiled code")
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -116,27 +118,27 @@ def _await(dotted_name: str, register: Callable[[Any], None]) -> None:
     _awaited.setdefault(module, []).append((name, register))
 
 
-def intrinsic(*targets: Any) -> Callable[[F], F]:
+def intrinsic(*targets: Any, name: str = "") -> Callable[[F], F]:
     """Stand in for these functions, or for methods given as `(class, name)`.
 
     A function or a class may be given by its dotted name, which does not import its module.
     """
 
     def register(run: F) -> F:
-        _register(Intrinsic(run), targets, METHODS)
+        _register(helper(run, name), targets, METHODS)
         return run
 
     return register
 
 
-def helper(run: Callable[..., Any]) -> Callable[..., Any]:
+def helper(run: Callable[..., Any], name: str = "") -> Callable[..., Any]:
     """An intrinsic for the functions `written_in_numpy` to call, which they do without a trace."""
-    return Intrinsic(run)
+    return Intrinsic(run, name or run.__name__)
 
 
 def intrinsic_property(*targets: Any) -> Callable[[F], F]:
     def register(run: F) -> F:
-        _register(Intrinsic(run), targets, PROPERTIES)
+        _register(helper(run), targets, PROPERTIES)
         return run
 
     return register

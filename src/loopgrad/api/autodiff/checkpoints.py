@@ -9,8 +9,7 @@ from typing import Any
 from ... import ops
 from ...dispatch import Function, Transparent
 from ...frontend import Transformation
-from ...frontend.control.branches import fork
-from ...frontend.control.joins.atoms import OUTCOME, Side
+from ...frontend.control.joins.atoms import OUTCOME, Fork, Side
 from ...frontend.control.joins.heaps import Join
 from ...frontend.state import Raised, Trace
 from ...frontend.values import Value
@@ -22,7 +21,7 @@ class Checkpoint(Transformation):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         if not cx.enclosing.derivative_depth:
             return cx.call(parts[0], *args, **kwargs)
-        start, cx.heap = fork(cx), dict(cx.heap)
+        start, cx.heap = Fork(cx.heap, cx.frames), dict(cx.heap)
         try:
             with cx.b.inside() as scope:
                 value = cx.call(parts[0], *args, **kwargs)

@@ -14,7 +14,7 @@ from ... import ops, passes
 from ...frontend.arrays import memory
 from ...frontend.arrays.conversion import as_atom
 from ...frontend.inputs.parameters import DEGENERATE
-from ...frontend.registry import Intrinsic
+from ...frontend.registry import helper
 from ...frontend.state import Trace, setting
 from ...frontend.values import Value
 from ...ir import FLOAT, ZERO, Atom, Block, Builder, Op, Primitive, Type, Var
@@ -124,7 +124,7 @@ class Applier(passes.Copier):
         dtypes = {x.type.dtype for op in region.walk() for x in floating(op.results)}
         eps = max(float(np.finfo(dtype).eps) for dtype in (FLOAT, *dtypes))
         starts = [memory.new_array(cx, x) for x in fallbacks]
-        return cx.call(nearby_limit, Intrinsic(run), *starts, eps)
+        return cx.call(nearby_limit, helper(run), *starts, eps)
 
 
 def applied(cx: Trace, linear: Block, given: Sequence[Atom] = ()) -> list[Atom]:

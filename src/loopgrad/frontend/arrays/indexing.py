@@ -8,7 +8,7 @@ from typing import TypeGuard
 import numpy as np
 
 from ... import ops
-from ...ir import BOOL, INT, INT_MAX, ONE, ZERO, Atom, Shape, Size, as_size
+from ...ir import BOOL, INT, INT_MAX, ONE, ZERO, Atom, Builder, Shape, Size, as_size
 from ...ops import Span, Term
 from ..state import Trace
 from ..values import Array, Maybe, Scalar, Value, is_number, is_python_number, kind_of, scalar
@@ -56,9 +56,9 @@ def _positions_in(cx: Trace, index: Atom, length: Size, axis: int) -> Atom:
     return i.less(0).select(i + length, i).atom
 
 
-def steps_between(cx: Trace, distance: Size, step: Size) -> Size:
+def steps_between(b: Builder, distance: Size, step: Size) -> Size:
     """How many steps, of a positive length, start before `distance`. Not clamped at zero."""
-    return distance if step == 1 else ops.size(cx.b, "floor_divide", distance - 1, step) + 1
+    return distance if step == 1 else ops.size(b, "floor_divide", distance - 1, step) + 1
 
 
 def span_of(cx: Trace, part: slice, length: Size) -> Span:
@@ -91,7 +91,9 @@ def span_of(cx: Trace, part: slice, length: Size) -> Span:
     stop = clamp(part.stop, forward.select(high, low))
     distance = forward.select(stop - start, start - stop).maximum(0)
     pace = forward.select(step, -step)
-    count = ops.size(b, "maximum", steps_between(cx, as_size(distance.atom), as_size(pace.atom)), 0)
+    count = ops.size(
+        b, "maximum", steps_between(cx.b, as_size(distance.atom), as_size(pace.atom)), 0
+    )
     return Span(start, count, step)
 
 

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ... import ops
-from ...ir import Atom, Block, CompileError, Size, as_size
+from ...ir import Atom, Block, Builder, CompileError, Size, as_size
 from ..state import Trace
 from ..state.context import Heap
 from ..state.trace import NEXT_IDENTITY
@@ -40,8 +40,7 @@ def new_array(cx: Trace, atom: Atom, in_c_order: bool = True) -> Array:
         cx.refuse(f"An array has {len(shape)} axes, and the limit is {RANK_LIMIT}.", "Merge some.")
     in_c_order = in_c_order or sum(size != 1 for size in shape) <= 1
     cell = Cell(dtype, shape, next_identity(cx.heap), "C" if in_c_order else None)
-    cx.heap[cell] = atom
-    return Array(cell)
+    return Array(cx.put(cell, atom))
 
 
 def result(cx: Trace, atom: Atom, *sources: Value) -> Value:
@@ -128,8 +127,8 @@ def modify(cx: Trace, array: Array, change: Callable[[Atom], Atom]) -> None:
             continue
         if overlap is not Overlap.WHOLE:
             if other.is_writeable is False and not cx.enclosing.derivative_depth:
-                cx.usable(overwritten(cx, "array", cell.causes | other.causes))
-            cx.heap[other] = overwritten(cx, "array", cell.causes | other.causes)
+                cx.usable(overwritten(cx.b, "array", cell.causes | other.causes))
+            cx.heap[other] = overwritten(cx.b, "array", cell.causes | other.causes)
         elif not other.is_writeable:
             differs = ops.apply(cx.b, "not_equal", cell.identity, other.identity)
             cx.require(differs, ValueError, _READ_ONLY)
@@ -139,8 +138,8 @@ def modify(cx: Trace, array: Array, change: Callable[[Atom], Atom]) -> None:
             cx.heap[other] = Shadowed(held, (cell,))
 
 
-def overwritten(cx: Trace, kind: str, causes: frozenset[Any] = frozenset()) -> Conflict:
-    line = cx.b.location.line if cx.b.location else "?"
+def overwritten(b: Builder, kind: str, causes: frozenset[Any] = frozenset()) -> Conflict:
+    line = b.location.line if b.location else "?"
     return Conflict(
         CompileError(
             f"The write at line {line} may also change another {kind}, which is used here or by the"

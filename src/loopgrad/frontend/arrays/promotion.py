@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ... import ops
-from ...ir import FALSE, INT, Atom, Departure, Failure, Size
+from ...ir import FALSE, INT, Atom, Builder, Departure, Failure, Size
 from ..state import Trace
 from ..values import Value
 from .conversion import as_atom, common_dtype, dtype_of
@@ -30,11 +30,11 @@ def promote(cx: Trace, value: Value, dtype: np.dtype) -> Atom:
         value = 0
     if source.kind not in "iu" or source == dtype:
         return as_atom(cx, value, dtype)
-    return exactly(cx, as_atom(cx, value), dtype)
+    return exactly(cx.b, as_atom(cx, value), dtype)
 
 
-def exactly(cx: Trace, own: Atom, dtype: np.dtype) -> Atom:
-    b, source, converted = cx.b, own.type.dtype, ops.cast(cx.b, own, dtype)
+def exactly(b: Builder, own: Atom, dtype: np.dtype) -> Atom:
+    source, converted = own.type.dtype, ops.cast(b, own, dtype)
     is_small = dtype.kind == "f" and isinstance(own, Size) and max(-own.low, own.high) <= 2**24
     if source.kind in "iu" and source != dtype and not is_small:
         exact = ops.apply(b, "equal", ops.cast(b, converted, source), own)

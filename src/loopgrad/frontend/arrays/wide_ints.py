@@ -33,6 +33,7 @@ from ...ir import (
     TRUE,
     ZERO,
     Atom,
+    Builder,
     Departure,
     Failure,
     Op,
@@ -43,7 +44,7 @@ from ...ir import (
 from ...ops import Term
 from ..inputs.parameters import WIDE_INT
 from ..state import Trace
-from ..state.strategy import Restart
+from ..state.strategy import Restart, Strategy
 from ..values import Scalar, Value, scalar
 
 TOO_LARGE = Departure("Python int too large for the 64 bits that loopgrad gives it")
@@ -113,7 +114,7 @@ class Wide(Scalar):
             ops.check(self.cx.b, exact.fits.atom, Failure(OverflowError, TOO_LARGE))
         elif exact.fits.atom != TRUE:
             self.cx.log.undoings.append(partial(self._guard, self._check, TRUE, exact))
-            self._guard(self._check, exact.fits.atom, _plain(self.cx, exact.size))
+            self._guard(self._check, exact.fits.atom, _plain(self.cx.b, exact.size))
         return exact.size
 
     def _guard(self, check: Op, condition: Atom, source: Exact) -> None:
@@ -160,23 +161,23 @@ def value_of(cx: Trace, exact: Exact) -> Value:
     return scalar(exact.size, True) if exact.fits.atom == TRUE else Wide(cx, exact)
 
 
-def exact_of(cx: Trace, value: Value) -> Exact:
+def exact_of(b: Builder, value: Value) -> Exact:
     """Of a Python int or bool."""
     if isinstance(value, Wide):
         return value.exact
     if isinstance(value, Scalar):
-        return _plain(cx, as_size(ops.cast(cx.b, value.atom, INT)))
+        return _plain(b, as_size(ops.cast(b, value.atom, INT)))
     assert isinstance(value, int)
     if not is_large(value):
-        return _plain(cx, Size(int(value)))
+        return _plain(b, Size(int(value)))
     parts = constant(value % 2**64, UINT), constant(value < 0, BOOL)
-    word = Word(*(Term(cx.b, x) for x in parts)) if -(2**64) <= value < 2**64 else None
-    return Exact(ZERO, Term(cx.b, FALSE), abs(value), word=word, is_large=True, constant=value)
+    word = Word(*(Term(b, x) for x in parts)) if -(2**64) <= value < 2**64 else None
+    return Exact(ZERO, Term(b, FALSE), abs(value), word=word, is_large=True, constant=value)
 
 
-def _plain(cx: Trace, size: Size) -> Exact:
+def _plain(b: Builder, size: Size) -> Exact:
     bound = min(max(-size.low, size.high), 2**63)
-    return Exact(size, Term(cx.b, TRUE), bound, constant=size.constant)
+    return Exact(size, Term(b, TRUE), bound, constant=size.constant)
 
 
 def from_word(word: Word, bound: int = 2**64) -> Exact:
@@ -191,23 +192,23 @@ def _as(x: Term, dtype: np.dtype) -> Term:
     return Term(x.b, ops.cast(x.b, x.atom, dtype))
 
 
-def word_at_hand(cx: Trace, x: Exact) -> Word | None:
+def word_at_hand(b: Builder, x: Exact) -> Word | None:
     if x.fits.atom != TRUE:
         return x.word
-    return Word(_as(Term(cx.b, x.size), UINT), Term(cx.b, x.size).less(0))
+    return Word(_as(Term(b, x.size), UINT), Term(b, x.size).less(0))
 
 
 def as_word(cx: Trace, x: Exact) -> Word:
     """It must fit in one."""
-    if word := word_at_hand(cx, x):
+    if word := word_at_hand(cx.b, x):
         return word
-    sign = Term(cx.b, worked_out(cx, x, lambda n: min(max(n >> 64, -2), 1), INT, _sign(cx, x)))
+    sign = Term(cx.b, worked_out(cx, x, lambda n: min(max(n >> 64, -2), 1), INT, _sign(cx.b, x)))
     cx.require((sign.equal(0) | sign.equal(-1)).atom, OverflowError, TOO_LARGE)
     return Word(low_word(cx, x), sign.less(0))
 
 
-def _sign(cx: Trace, x: Exact) -> Atom:
-    return Term(cx.b, x.size).right_shift(63).atom
+def _sign(b: Builder, x: Exact) -> Atom:
+    return Term(b, x.size).right_shift(63).atom
 
 
 def low_word(cx: Trace, root: Exact) -> Term:
@@ -215,7 +216,7 @@ def low_word(cx: Trace, root: Exact) -> Term:
     def low(x: Exact) -> Term:
         if x.constant is not None:
             return Term(cx.b, constant(x.constant % 2**64, UINT))
-        if word := word_at_hand(cx, x):
+        if word := word_at_hand(cx.b, x):
             return word.low
         name = _RING.get(x.function) or _BITWISE.get(x.function)  # type: ignore[arg-type]
         if name or x.function is operator.lshift:
@@ -247,10 +248,10 @@ def reduced(cx: Trace, x: Exact, modulus: Size) -> Size | None:
         return x.size
     m = Term(cx.b, modulus)
     is_modest = m.like(0).less(m) & m.less(_MOST_MODULUS)
-    whole = Exact(ZERO, is_modest, 0, operator.mod, (x, _plain(cx, modulus)))
+    whole = Exact(ZERO, is_modest, 0, operator.mod, (x, _plain(cx.b, modulus)))
     by_python = partial(worked_out, cx, whole, int, INT, ZERO)
-    slowly = partial(_unless, cx, is_modest, partial(_residue, cx, x, m), by_python)
-    return as_size(_unless(cx, x.fits, lambda: x.size, slowly))
+    slowly = partial(_unless, cx.b, is_modest, partial(_residue, cx.b, x, m), by_python)
+    return as_size(_unless(cx.b, x.fits, lambda: x.size, slowly))
 
 
 def shifted(cx: Trace, x: Exact, count: int) -> tuple[Size, Term] | None:
@@ -291,7 +292,7 @@ def _is_polynomial(root: Exact) -> bool:
     return holds(root)
 
 
-def _residue(cx: Trace, root: Exact, m: Term) -> Atom:
+def _residue(b: Builder, root: Exact, m: Term) -> Atom:
     def step(x: Term, y: Term) -> Term:
         """The quotient has 32 bits, so floats find it to within 1, and the rest may wrap."""
         quotient = _as(_as(x, FLOAT) * _as(y, FLOAT) / _as(m, FLOAT), UINT)
@@ -304,14 +305,14 @@ def _residue(cx: Trace, root: Exact, m: Term) -> Atom:
     @cache
     def residue(x: Exact) -> Term:
         if x.fits.atom == TRUE:
-            return Term(cx.b, x.size).remainder(m)
+            return Term(b, x.size).remainder(m)
         if x.word:
             low, is_negative = x.word
             rest = _as(is_negative.select(~low, low).remainder(_as(m, UINT)), INT)
             return is_negative.select(m - 1 - rest, rest)
         if x.constant is not None:
             high, rest = divmod(x.constant, 2**_HALF)
-            shifted = step(residue(exact_of(cx, high)), m.like(2**_HALF))
+            shifted = step(residue(exact_of(b, high)), m.like(2**_HALF))
             return (shifted + rest).remainder(m)
         parts = list(map(residue, x.operands))
         assert x.function
@@ -399,7 +400,7 @@ def worked_out(
             ops.check(cx.b, is_finite, Failure(OverflowError, _BEYOND_FLOATS))
         return found
 
-    return _unless(cx, x.fits, lambda: if_it_fits, by_python)
+    return _unless(cx.b, x.fits, lambda: if_it_fits, by_python)
 
 
 def _appended(atoms: list[Atom], atom: Atom) -> int:
@@ -407,14 +408,14 @@ def _appended(atoms: list[Atom], atom: Atom) -> int:
     return len(atoms) - 1
 
 
-def _unless(cx: Trace, holds: Term, usual: Callable[[], Atom], rare: Callable[[], Atom]) -> Atom:
+def _unless(b: Builder, holds: Term, usual: Callable[[], Atom], rare: Callable[[], Atom]) -> Atom:
     if holds.atom in (TRUE, FALSE):
         return usual() if holds.atom == TRUE else rare()
     arms = []
     for arm in (usual, rare):
-        with cx.b.inside() as scope:
+        with b.inside() as scope:
             arms.append(scope.finish([arm()]))
-    return ops.branch(cx.b, holds.atom, *arms)[0]
+    return ops.branch(b, holds.atom, *arms)[0]
 
 
 class Unlikely:
@@ -426,8 +427,8 @@ class Unlikely:
         return OverflowError(TOO_LARGE) if self.is_final else Restart(WIDE_INT)
 
 
-def is_expected(cx: Trace, x: Exact) -> bool:
-    return x.is_large or WIDE_INT in cx.strategy.provisions
+def is_expected(strategy: Strategy, x: Exact) -> bool:
+    return x.is_large or WIDE_INT in strategy.provisions
 
 
 def _provides(cx: Trace, x: Exact, is_likely: bool) -> bool:

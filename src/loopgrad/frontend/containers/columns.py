@@ -155,9 +155,8 @@ class References(Column):
     indices: Atom
 
     def item(self, cx: Trace, position: Size) -> Value:
-        container = Container.of(self.pool.kind, memory.next_identity(cx.heap))
-        cx.heap[container] = Pooled(self.pool, as_size(ops.read(cx.b, self.indices, (position,))))
-        return container
+        held = Pooled(self.pool, as_size(ops.read(cx.b, self.indices, (position,))))
+        return cx.put(Container.of(self.pool.kind, memory.next_identity(cx.heap)), held)
 
     def stacked(self, cx: Trace) -> Atom:
         if self.pool.kind is not list:
@@ -290,6 +289,4 @@ class Arrays(Column):
 
 
 def _frozen(cx: Trace, contents: Any, identity: Size) -> Container:
-    container = List(list, identity, is_frozen=True)
-    cx.heap[container] = contents
-    return container
+    return cx.put(List(list, identity, is_frozen=True), contents)

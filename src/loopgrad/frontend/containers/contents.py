@@ -34,9 +34,7 @@ UNROLL_LIMIT = 256
 
 
 def new(cx: Trace, kind: type, contents: Held | dict) -> Container:
-    container = Container.of(kind, next_identity(cx.heap))
-    cx.heap[container] = contents
-    return container
+    return cx.put(Container.of(kind, next_identity(cx.heap)), contents)
 
 
 def new_list(cx: Trace, items: Iterable[Value]) -> Container:
@@ -117,7 +115,7 @@ def store(cx: Trace, container: Container, contents: Any) -> None:
         )
     for other in container.aliases:
         if cx.load(other) is not Absent.UNBOUND:
-            cx.heap[other] = overwritten(cx, container.kind.__name__)
+            cx.heap[other] = overwritten(cx.b, container.kind.__name__)
     cx.heap[container] = contents
 
 

@@ -198,7 +198,7 @@ def numbers_of(
     for held, scope in zip(lists, scopes, strict=True):
         with cx.b.inside(scope):
             if isinstance(held, Numbers):
-                vectors.append(exactly(cx, held.atom, dtype))
+                vectors.append(exactly(cx.b, held.atom, dtype))
             else:
                 vectors.append(stack(cx, [promote(cx, item, dtype) for item in held], dtype, ""))
     return [Numbers(vector, is_python) for vector in vectors]
@@ -266,7 +266,7 @@ def move_to(cx: Trace, pool: Pool, container: Container) -> Pooled:
     cx.heap[pool] = concatenated(cx, rows, single)
     for other in container.aliases:
         if isinstance(cx.load(other), dict | tuple | Column):
-            cx.heap[other] = overwritten(cx, container.kind.__name__)
+            cx.heap[other] = overwritten(cx.b, container.kind.__name__)
     cx.heap[container] = moved = Pooled(pool, rows.length)
     cx.log.moves += 1
     return moved

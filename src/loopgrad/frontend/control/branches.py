@@ -7,20 +7,17 @@ from functools import partial
 from typing import Any
 
 from ... import ops
-from ...ir import BOOL, Atom, Block, Type, Var, known
+from ...ir import Atom, Block, Builder, known
 from ..arrays import memory
 from ..state import Raised, Trace
+from ..state.context import Heap
 from ..values import Choice, Maybe, Value
 from .joins.atoms import OUTCOME, Fork, Side
 from .joins.heaps import Join
 
 
-def fork(cx: Trace) -> Fork:
-    return Fork(cx.heap, list(cx.frames), Var(Type(BOOL)))
-
-
-def truth_of(cx: Trace, condition: Atom) -> bool | None:
-    truth = cx.b.scope.truths.get(condition, known(condition))
+def truth_of(b: Builder, condition: Atom) -> bool | None:
+    truth = b.scope.truths.get(condition, known(condition))
     return None if truth is None else bool(truth)
 
 
@@ -33,7 +30,7 @@ def branch(
 ) -> Value:
     """The value of `then() if condition else otherwise()`."""
     b, location = cx.b, cx.b.location
-    truth = truth_of(cx, condition)
+    truth = truth_of(cx.b, condition)
     if truth is None and location in cx.strategy.decided:
         truth = cx.settle(condition)
     if truth is not None:
@@ -41,7 +38,7 @@ def branch(
         return then() if truth else otherwise()
 
     memory.resolve_all(cx)  # Else a write through a chosen name would reach into this choice.
-    start = fork(cx)
+    start = Fork(cx.heap, cx.frames)
     sides: list[Side] = []
     survivors = []
     for arm, taken in ((then, True), (otherwise, False)):
@@ -65,21 +62,21 @@ def branch(
         b.append(ops.IF, (condition,), join.slots.variables, None, arms)
         cx.heap = join.heap
     else:
-        _continue_with_survivor(cx, condition, sides, survivors)
+        cx.heap = _continue_with_survivor(b, condition, sides, survivors)
     return cx.heap.pop(OUTCOME)
 
 
 def _continue_with_survivor(
-    cx: Trace, condition: Atom, sides: list[Side], survivors: list[int]
-) -> None:
+    b: Builder, condition: Atom, sides: list[Side], survivors: list[int]
+) -> Heap:
     """An arm that raises stays in the `if`. The other goes after it, so nothing need be joined."""
     arms = [Block((), () if i in survivors else side.scope.ops, ()) for i, side in enumerate(sides)]
-    cx.b.append(ops.IF, (condition,), (), None, arms)
+    b.append(ops.IF, (condition,), (), None, arms)
     if not survivors:
         raise Raised
     survivor = sides[survivors[0]]
-    cx.b.scope.absorb(survivor.scope)
-    cx.heap = survivor.heap
+    b.scope.absorb(survivor.scope)
+    return survivor.heap
 
 
 def each_case(cx: Trace, function: Callable[..., Value], *values: Any) -> Value:

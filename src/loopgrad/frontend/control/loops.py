@@ -18,7 +18,7 @@ from ..state import Raised, Retrace, Trace
 from ..state.context import Heap
 from ..state.trace import NEXT_IDENTITY
 from ..values import Array, Container, Field, Scalar, Variable, is_number, is_python_number
-from .branches import branch, fork, truth_of
+from .branches import branch, truth_of
 from .joins.atoms import Fork, Side
 from .joins.heaps import Join
 
@@ -48,7 +48,7 @@ def run_loop(cx: Trace, loop: Loop, go: Atom = TRUE) -> None:
     """Trace trips for as long as `go`, and then each trip, says so."""
     b = cx.b
     enters = ops.apply(b, "bitwise_and", go, ops.apply(b, "less", ZERO, loop.limit))
-    if truth_of(cx, enters) is False:
+    if truth_of(cx.b, enters) is False:
         return
     cx.wills.renew()
     entry, location = cx.heap, b.location
@@ -69,7 +69,7 @@ def run_loop(cx: Trace, loop: Loop, go: Atom = TRUE) -> None:
 
 def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
     memory.resolve_all(cx)  # Else every trip would keep up an alias that nothing names any more.
-    b, location, start = cx.b, cx.b.location, fork(cx)
+    b, location, start = cx.b, cx.b.location, Fork(cx.heap, cx.frames)
     start.causes = frozenset([loop.site])
     is_short = loop.can_unroll and (
         cx.strategy.avoids_packing

@@ -4,4 +4,4 @@ Read `calls.py` first. `fallback.py` is the way through for what the library lac
 """
 
 from .calls import call
-from .forms import ANY_ERROR, NOTHING, TEXT, TRUTH, Form, form_of, form_of_sample
+from .forms import NOTHING, SOME_ERROR, TEXT, TRUTH, form_of, form_of_sample, opaque, returning

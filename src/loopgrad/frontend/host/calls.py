@@ -10,9 +10,10 @@ import numpy as np
 
 from ... import ops
 from ...ir import FLOAT, INT, Atom, CompileError
+from ..containers.trees import Tree
 from ..state import Trace
 from ..values import Value, sample_of
-from .forms import Form, form_of_sample
+from .forms import described, form_of_sample, take
 from .handles import kept, raising
 from .materialising import Materialiser
 
@@ -22,7 +23,7 @@ def call(
     function: Value,
     args: Sequence[Value],
     kwargs: dict[str, Value],
-    form: Form,
+    form: Tree,
     *,
     name: str = "",
     is_routine: bool = False,
@@ -36,16 +37,18 @@ def call(
     """
     passed = Materialiser(cx, copies=not is_routine)
     make = passed.callable_for((function, tuple(args), tuple(kwargs.items())))
-    promises = [leaf.promise for leaf in form.leaves() if leaf.promise]
+    promises = [leaf.promise for leaf in form.leaves]
     shapes = [[None if n is None else passed.slot(n) for n in shape] for _, shape in promises]
     name = name or getattr(sample_of(function), "__name__", "a function")
 
     def run(values: Sequence[Any]) -> list[Any]:
         callee, given, named = make(values)
         result = callee(*given, **dict(named))
-        found = form.take(result, is_guess)
+        found = take(form, result, is_guess)
         if found is None:
-            raise _misfit(name, f"{form_of_sample(result)}, not {form}", is_guess)
+            raise _misfit(
+                name, f"{described(form_of_sample(result))}, not {described(form)}", is_guess
+            )
         for x, slots in zip(found, shapes, strict=True):
             wanted = tuple(
                 n if i is None else int(values[i]) for n, i in zip(x.shape, slots, strict=True)
@@ -58,8 +61,10 @@ def call(
         ops.call_host, cx.b, ops.ROUTINE if is_routine else ops.HOST, name, may_keep=may_keep
     )
     if cx.handlers.caught and not is_routine:
-        return form.build(cx, iter(_call_catching(cx, emit, run, passed.atoms, promises)))
-    return form.build(cx, iter(emit(run, passed.atoms, promises)))
+        atoms = _call_catching(cx, emit, run, passed.atoms, promises)
+    else:
+        atoms = emit(run, passed.atoms, promises)
+    return form.unflatten(cx, [x.value(cx, y) for x, y in zip(form.leaves, atoms, strict=True)])
 
 
 def _call_catching(

@@ -106,7 +106,7 @@ def call_on_host(cx: Trace, function: Any, args: tuple, kwargs: dict[str, Value]
     is_pure = not any(word in name for word in ("random", "rvs", "time."))
     if is_pure and (constants := _as_constants(cx, (args, tuple(kwargs.items())))):
         result = cx.run_now(function, *constants[0], **dict(constants[1]))
-        if not any(leaf.sample is not None for leaf in form_of_sample(result).leaves()):
+        if not any(leaf.sample is not None for leaf in form_of_sample(result).leaves):
             held = cx.inputs.read(None, reads.held, ByIdentity(result))
             tree, atoms = trees.flatten(cx, held)
             return _with_layout(cx, tree.build(cx, atoms))
@@ -128,9 +128,9 @@ def call_on_host(cx: Trace, function: Any, args: tuple, kwargs: dict[str, Value]
     # It copies the trial's read-only arrays, and perhaps not the real ones.
     if function is np.require:
         trial.shares_with += passed.arrays.values()
-    if isinstance(function, np.ufunc) and function.signature is None and form.promise:
+    if isinstance(function, np.ufunc) and function.signature is None and form.kind == "leaf":
         shape = broadcast_shape(cx, [as_atom(cx, x).type.shape for x in args[: function.nin]])
-        form = replace(form, promise=(form.promise[0], shape))
+        form = replace(form, detail=form.detail._replace(promise=(form.detail.promise[0], shape)))
     may_keep = is_method and (form == NOTHING or args[1].startswith("__i"))
     if may_keep or form == NOTHING:
         cx.log.changed_on_host |= {x.leaf: (name, cx.b.location) for x in callers[:1]}

@@ -10,14 +10,15 @@ import copy
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from ...ir import Atom, Size
+from ...ir import ONE, Atom, Size
+from ..containers.trees import Tree
 from ..values import External, Opaque, Value
-from .forms import Form, form_of_sample
+from .forms import form_of_sample, returning
 from .handles import reachable_from
 from .materialising import Materialiser
 
@@ -44,7 +45,7 @@ class Trial:
     # The arrays and objects among the arguments whose memory the result shares.
     shares_with: list[Value] = field(default_factory=list)
 
-    def form(self) -> Form:
+    def form(self) -> Tree:
         passed, recipe = self.passed, self.recipe
         shapes = (atom.type.shape for atom in passed.atoms)
         shortest = min((self._length(n) for shape in shapes for n in shape), default=0)
@@ -70,7 +71,7 @@ class Trial:
                 if _share_memory(result, objects.get(slot, values[slot])):
                     self.shares_with.append(given)
             if len(forms) == 2:
-                return forms[0][1].with_ones(forms[0][0], forms[1][0])
+                return _with_ones(forms[0][1], forms[0][0], forms[1][0])
         if forms:
             return forms[0][1]
         if "read-only" in str(problem) and any(map(has_records, objects.values())):
@@ -104,6 +105,19 @@ class Trial:
             return Size(_SOME_LENGTH if value is None else int(value))
 
         return max(size.substitute(guess).offset, 0)
+
+
+def _with_ones(form: Tree, first: Any, second: Any) -> Tree:
+    """Lengths that are 1 in two trials are taken to be so always, so that they broadcast."""
+    is_array = type(first) is np.ndarray and form.detail.sample is None
+    if is_array and np.ndim(second) == first.ndim:
+        ones = [
+            ONE if m == n == 1 else None for m, n in zip(first.shape, second.shape, strict=True)
+        ]
+        return returning(np.ndarray, first.dtype, ones)
+    if isinstance(first, tuple) and form.children and len(first) == len(second):
+        return replace(form, children=tuple(map(_with_ones, form.children, first, second)))
+    return form
 
 
 def _require_sound(result: Any) -> None:

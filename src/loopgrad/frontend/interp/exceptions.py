@@ -16,8 +16,8 @@ from ...ir import FALSE, FLOAT, Atom, Block, Builder, Failure, Op, Scope
 from ...transforms.unwinding import emit_unwound
 from .. import host
 from ..arrays.conversion import as_atom
-from ..control.branches import branch, fork
-from ..control.joins.atoms import Side
+from ..control.branches import branch
+from ..control.joins.atoms import Fork, Side
 from ..control.joins.heaps import Join
 from ..host.handles import handle_of, kept, raising
 from ..host.materialising import Materialiser
@@ -80,7 +80,8 @@ def _throw(flow: Flow, kind: type[BaseException], arguments: tuple[Value, ...]) 
     cx, passed = flow.cx, Materialiser(flow.cx)
     recipe = passed.callable_for(arguments)
     if any(atom.type.shape or atom.type.dtype.kind == "c" for atom in passed.atoms):
-        error = host.call(cx, kind, arguments, {}, host.ANY_ERROR, is_routine=True)
+        form = host.opaque(host.SOME_ERROR, BaseException)
+        error = host.call(cx, kind, arguments, {}, form, is_routine=True)
         cx.check(FALSE, raising(kind), handle_of(cx.inputs, error))
     cx.check(FALSE, Failure(kind, recipe), *passed.atoms)
 
@@ -189,7 +190,7 @@ def _attempt(
 
     The checks that an outer `try` catches end here too, to be raised again afterwards.
     """
-    cx, b, start, exits = flow.cx, flow.cx.b, fork(flow.cx), set[int]()
+    cx, b, start, exits = flow.cx, flow.cx.b, Fork(flow.cx.heap, flow.cx.frames), set[int]()
     location, cx.heap, start.packs = b.location, dict(cx.heap), True
     is_caught = partial(Failure.is_caught_by, kinds=own + cx.handlers.caught)
     live = flow.keeping(flow.frame.definition.liveness.during[node])
@@ -242,5 +243,5 @@ def _side_of(flow: Flow, check: Op, kinds: Exceptions) -> Side:
             flow.cx.b, ops.ROUTINE, "an exception", make, check.operands[1:], [(FLOAT, ())]
         )
     heap[Variable(flow.frame, "$caught")] = kinds.index(failure.kind)
-    heap[Variable(flow.frame, "$error")] = Opaque(handle, host.ANY_ERROR.sample)
+    heap[Variable(flow.frame, "$error")] = Opaque(handle, host.SOME_ERROR)
     return Side(heap, scope)

@@ -127,7 +127,10 @@ class Evaluator:
         assert value is not Absent.IRRELEVANT, f"`{name}` was taken for dead"
         if (present := if_bound(cx, value, kind, message)) is not value:
             value = cx.heap[variable] = present
-        if isinstance(value, Maybe) and (is_present := truth_of(cx, value.is_present)) is not None:
+        if (
+            isinstance(value, Maybe)
+            and (is_present := truth_of(cx.b, value.is_present)) is not None
+        ):
             return value.value if is_present else None
         return value
 
@@ -144,14 +147,14 @@ class Evaluator:
         elif name in code.co_freevars:
             value = self.cx.inputs.read(function, getter, name)
         else:
-            value = read_field(self.cx, global_field(function, name))
+            value = read_field(self.cx.inputs, self.cx.heap, global_field(function, name))
         return if_bound(self.cx, value, NameError, f"name '{name}' is not defined")
 
     def assign(self, target: ast.expr, value: Value) -> None:
         cx, function, shared = self.cx, self.frame.function, self.frame.definition.globals
         match target:
             case ast.Name(id=name) if name in shared and isinstance(function, External):
-                write_field(cx, global_field(function, name), value)
+                write_field(cx.inputs, cx.heap, global_field(function, name), value)
             case ast.Name(id=name):
                 variable = self.variable(name)
                 if variable is None:

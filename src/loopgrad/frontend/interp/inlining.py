@@ -8,9 +8,10 @@ from functools import partial
 from types import FunctionType
 from typing import NamedTuple
 
-from ...ir import Atom, CompileError, Var
+from ...ir import Atom, Builder, CompileError, Var
 from .. import containers
 from ..inputs import reads
+from ..inputs.parameters import Inputs
 from ..objects import iteration
 from ..state import Trace, setting
 from ..syntax.desugaring import COMPREHENSION
@@ -39,7 +40,7 @@ def closure_source(closure: Closure) -> Source:
     return Source(frame, lambda name: defaults.get(name, reads.Missing))
 
 
-def source_of_function(cx: Trace, function: Value) -> Source | None:
+def source_of_function(b: Builder, inputs: Inputs, function: Value) -> Source | None:
     """If it is the user's or ours."""
     match function:
         case Closure():
@@ -48,9 +49,9 @@ def source_of_function(cx: Trace, function: Value) -> Source | None:
             try:
                 frame = Frame(definition_of(sample), function)
             except CompileError as error:
-                error.location = cx.b.location or error.location
+                error.location = b.location or error.location
                 raise
-            return Source(frame, partial(cx.inputs.read, function, reads.default_of))
+            return Source(frame, partial(inputs.read, function, reads.default_of))
         case FunctionType() if function.__module__.startswith("loopgrad."):
             return own_source(function)
     return None
@@ -139,7 +140,7 @@ def positional(
     cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]
 ) -> tuple[Value, ...]:
     """The arguments by position, defaults included, where the function's source tells."""
-    source = source_of_function(cx, function)
+    source = source_of_function(cx.b, cx.inputs, function)
     parameters = source.frame.definition.signature.parameters.values() if source else ()
     if source and all(p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters):
         bound = cx.run_now(_bind, cx, source, args, kwargs)

@@ -9,6 +9,7 @@ import numpy as np
 from ... import ops
 from ...ir import Block
 from ..inputs import reads
+from ..inputs.parameters import Inputs
 from ..state import Trace
 from ..state.context import Heap
 from ..values import Array, Cell, Container, External, Field, Maybe, Pool, Value, is_static, kind_of
@@ -57,8 +58,8 @@ def _returns(function: Any, arguments: tuple) -> bool:
     return True
 
 
-def _is_older(cx: Trace, place: Any, before: Heap) -> bool:
-    return place in before or place in cx.inputs.initial
+def _is_older(inputs: Inputs, place: Any, before: Heap) -> bool:
+    return place in before or place in inputs.initial
 
 
 def _has_written(cx: Trace, before: Heap) -> bool:
@@ -66,7 +67,7 @@ def _has_written(cx: Trace, before: Heap) -> bool:
     return any(
         held is not cx.load(place, before)
         for place, held in cx.heap.items()
-        if (isinstance(place, Cell | Container | Field) and _is_older(cx, place, before))
+        if (isinstance(place, Cell | Container | Field) and _is_older(cx.inputs, place, before))
         or (isinstance(place, Pool) and place.originals is not None)
     )
 
@@ -76,8 +77,10 @@ def _freeze(cx: Trace, value: Value, before: Heap) -> None:
     if isinstance(value, tuple | Maybe):
         for item in value if isinstance(value, tuple) else (value.value,):
             _freeze(cx, item, before)
-    elif isinstance(value, Array) and not _is_older(cx, value.cell, before):
+    elif isinstance(value, Array) and not _is_older(cx.inputs, value.cell, before):
         value.cell.is_writeable = value.cell.is_writeable and None
-    elif isinstance(value, Container) and not (value.is_frozen or _is_older(cx, value, before)):
+    elif isinstance(value, Container) and not (
+        value.is_frozen or _is_older(cx.inputs, value, before)
+    ):
         value.is_frozen, held = True, cx.load(value)
         _freeze(cx, tuple(held.values()) if isinstance(held, dict) else held, before)

@@ -177,7 +177,7 @@ def can_be_staged(function: FunctionType) -> bool:
 def call(cx: Trace, function: External, args: tuple, kwargs: dict[str, Value]) -> Value:
     code, read, stage = function.sample.__code__, cx.inputs.read, _Stage(cx)
     names = {step.argval: None for step in _instructions(code) if step.opname == "LOAD_GLOBAL"}
-    found = {name: read_field(cx, global_field(function, name)) for name in names}
+    found = {name: read_field(cx.inputs, cx.heap, global_field(function, name)) for name in names}
     namespace = {n: stage.staged(x) for n, x in found.items() if x is not reads.Missing}
     cells = [
         CellType(stage.staged(read(function, reads.closure_name, n))) for n in code.co_freevars

@@ -61,7 +61,7 @@ class Constants(Objects[V]):
     def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
         cx, function = self.cx, cast(Any, self.value)
         match function:
-            case _ if source := source_of_function(cx, function):
+            case _ if source := source_of_function(cx.b, cx.inputs, function):
                 return inline(cx, source, args, kwargs)
             case np.ufunc() if ufuncs.is_known(function):
                 return ufuncs.call_ufunc(cx, function, args, kwargs)

@@ -18,7 +18,7 @@ from ..objects.subscripts import get_item
 from ..state import Behaviour, Trace, behaviour, behaviour_of
 from ..values import Container, Dict, Items, Opaque, Scalar, Value, scalar
 
-_PLACE = host.Form(int, promise=(INT, ()))
+_PLACE = host.returning(int, INT)
 _NEW_TEXT = "A string that is known only at run time cannot be a new key. Put the keys in first."
 
 

@@ -67,7 +67,7 @@ class Externals(_RealObjects[External]):
                 return None
             case FunctionType() if _needs_staging(sample):
                 return sourceless.call(cx, function, args, kwargs)
-            case _ if source := source_of_function(cx, function):
+            case _ if source := source_of_function(cx.b, cx.inputs, function):
                 return inline(cx, source, args, kwargs)
             case type() if issubclass(sample, BaseException) and not kwargs:
                 return Exception_(sample, args)

@@ -63,7 +63,7 @@ class Intrinsics(Constants[Intrinsic]):
         try:
             function.signature.bind(cx, *args, **kwargs)
         except TypeError as error:
-            refuse_arguments(cx, function.run.__name__, error)
+            refuse_arguments(cx, function.name, error)
 
         def run(*values: Value) -> Value:
             first = len(cx.loops.iterated)

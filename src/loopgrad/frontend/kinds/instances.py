@@ -15,7 +15,7 @@ from ..inputs import reads
 from ..objects.classes import find_holder, from_class, holder_of, host_method, special
 from ..objects.fields import own_attribute
 from ..operators.operators import truth
-from ..registry import Intrinsic, is_users
+from ..registry import helper, is_users
 from ..state import Behaviour, Trace, behaviour, behaviour_of
 from ..state.behaviours import refuse_call
 from ..values import (
@@ -126,7 +126,7 @@ def _of_object(cx: Trace, owner: Value, name: str) -> Value:
     if holder and is_descriptor and hasattr(found, "__set__"):
         if not hasattr(kind, "__getattr__"):
             return from_class(cx, holder, name, owner)
-        get = Partial(Intrinsic(from_class), (holder, name, owner))
+        get = Partial(helper(from_class), (holder, name, owner))
         return cx.call(_or_fallback, get, special(cx, owner, "__getattr__"), name)
 
     def inherited() -> Value:

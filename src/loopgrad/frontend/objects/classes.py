@@ -11,7 +11,7 @@ from ..control.branches import each_case
 from ..host import fallback
 from ..inputs import reads
 from ..inputs.parameters import Inputs
-from ..registry import Intrinsic, is_users, own_version
+from ..registry import helper, is_users, own_version
 from ..state import Trace
 from ..values import Binding, External, Opaque, Partial, Transformed, Value, is_object, kind_of
 from .fields import store_attribute
@@ -77,7 +77,7 @@ def on_host(cx: Trace, function: Any, /, *args: Value, **kwargs: Value) -> Value
     return each_case(cx, run, *args)
 
 
-_ON_HOST = Intrinsic(on_host)
+_ON_HOST = helper(on_host)
 
 
 def host_method(owner: Value, name: str) -> Value:

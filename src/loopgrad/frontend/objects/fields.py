@@ -8,8 +8,10 @@ from types import MemberDescriptorType, ModuleType, SimpleNamespace
 from .. import containers
 from ..containers.contents import set_field
 from ..inputs import reads
+from ..inputs.parameters import Inputs
 from ..registry import is_users
 from ..state import Retrace, Trace
+from ..state.context import Heap
 from ..values import Absent, Container, External, Field, Maybe, Opaque, Value, is_object, kind_of
 
 
@@ -32,27 +34,27 @@ def attribute_field(owner: External, name: str) -> Field:
     return Field(id(home), name, owner, False)
 
 
-def read_field(cx: Trace, place: Field) -> Value:
+def read_field(inputs: Inputs, heap: Heap, place: Field) -> Value:
     getter = reads.global_name if place.is_global else reads.own_attribute
-    return cx.heap[place] if place in cx.heap else cx.inputs.read(place.owner, getter, place.name)
+    return heap[place] if place in heap else inputs.read(place.owner, getter, place.name)
 
 
 def own_attribute(cx: Trace, owner: Value, name: str) -> Value:
     """What the instance itself holds, or Missing."""
     if isinstance(owner, External):
-        return read_field(cx, attribute_field(owner, name))
+        return read_field(cx.inputs, cx.heap, attribute_field(owner, name))
     held = containers.fields(cx, owner) if isinstance(owner, Container) else {}
     return held.get(name, reads.Missing)
 
 
-def write_field(cx: Trace, place: Field, value: Value) -> None:
-    if place not in cx.inputs.initial:
-        old = read_field(cx, place)
-        if type(old) is int and place.name not in cx.inputs.symbolic:
-            cx.inputs.symbolic[place.name] = None  # a counter would compile again at each call
+def write_field(inputs: Inputs, heap: Heap, place: Field, value: Value) -> None:
+    if place not in inputs.initial:
+        old = read_field(inputs, heap, place)
+        if type(old) is int and place.name not in inputs.symbolic:
+            inputs.symbolic[place.name] = None  # a counter would compile again at each call
             raise Retrace
-        cx.inputs.initial[place] = Absent.UNBOUND if old is reads.Missing else old
-    cx.heap[place] = value
+        inputs.initial[place] = Absent.UNBOUND if old is reads.Missing else old
+    heap[place] = value
 
 
 def store_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:
@@ -70,4 +72,4 @@ def store_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:
     if isinstance(owner, Container):
         set_field(cx, owner, name, value)
     elif isinstance(owner, External):
-        write_field(cx, attribute_field(owner, name), value)
+        write_field(cx.inputs, cx.heap, attribute_field(owner, name), value)

@@ -33,9 +33,7 @@ def listed(items: Sequence[Value]) -> Items:
 
 
 def new_iterator(cx: Trace, source: Items | Generate) -> Iterator_:
-    iterator = Iterator_(source)
-    cx.heap[iterator] = 0
-    return iterator
+    return cx.put(Iterator_(source), 0)
 
 
 def taken_from(cx: Trace, iterator: Iterator_) -> Size:

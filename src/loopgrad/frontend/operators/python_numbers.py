@@ -64,7 +64,7 @@ def operate(cx: Trace, function: Callable[..., Any], ufunc: np.ufunc, *values: V
         return scalar(_complex(cx, name, *(as_atom(cx, x, COMPLEX) for x in values)), True)
     is_wide = any(isinstance(x, Wide) and x.exact.fits.atom != TRUE for x in values)
     if name in _COMPARISONS and is_wide and FLOAT not in dtypes:
-        return scalar(_compare_wide(cx, function, name, *(exact_of(cx, x) for x in values)), True)
+        return scalar(_compare_wide(cx, function, name, *(exact_of(cx.b, x) for x in values)), True)
     if name in _COMPARISONS:
         return scalar(_compare(cx, name, *values), True)
     if FLOAT in dtypes and name in (*_BITWISE, "invert", "left_shift", "right_shift"):
@@ -78,7 +78,7 @@ def operate(cx: Trace, function: Callable[..., Any], ufunc: np.ufunc, *values: V
     if dtype == INT:
         return wide_ints.value_of(cx, _integer(cx, function, name, *values))
     if name == "divide" and is_wide and FLOAT not in dtypes:
-        return scalar(_wide_quotient(cx, *(exact_of(cx, x) for x in values)), True)
+        return scalar(_wide_quotient(cx, *(exact_of(cx.b, x) for x in values)), True)
     terms = [Term(cx.b, as_atom(cx, value, dtype)) for value in values]
     if name in ("divide", "floor_divide", "remainder"):
         _require_divisor(cx, terms[1].not_equal(0))
@@ -142,7 +142,7 @@ def _integer(cx: Trace, function: Callable[..., Any], name: str, *values: Value)
         is_natural = count.like(0).less_equal(count).atom
         cx.require(is_natural, *(_NEGATIVE_POWER if name == "power" else _NEGATIVE_SHIFT))
         values = values[0], scalar(count.atom, True)
-    operands = [exact_of(cx, value) for value in values]
+    operands = [exact_of(cx.b, value) for value in values]
     x, y = operands[0], operands[-1]
     if name in ("floor_divide", "remainder"):
         _require_divisor(cx, _is_nonzero(cx, y))
@@ -158,13 +158,13 @@ def _integer(cx: Trace, function: Callable[..., Any], name: str, *values: Value)
         "bitwise_and",
     ):
         return result
-    if name == "right_shift" and wide_ints.is_expected(cx, x):
+    if name == "right_shift" and wide_ints.is_expected(cx.strategy, x):
         size, fits = wide_ints.shifted(cx, x, y.constant or 0) or (size, result.fits)
         result = replace(result, size=size, fits=fits)
     # The result may well fit where an operand does not.
     found = wide_ints.worked_out(cx, result, _clipped, INT, size, name == "floor_divide")
     if found is size:
-        return exact_of(cx, scalar(size, True))
+        return exact_of(cx.b, scalar(size, True))
     is_inside = Term(cx.b, found).not_equal(INT_MIN) & Term(cx.b, found).not_equal(INT_MAX)
     return replace(result, size=as_size(found), fits=result.fits | is_inside)
 
@@ -178,14 +178,14 @@ def _without_python(cx: Trace, name: str, x: Exact, y: Exact) -> Exact | None:
     b, modulus = cx.b, y.constant or 0
     if name == "remainder" and 0 < modulus <= 2**64 and modulus.bit_count() == 1:
         if modulus > INT_MAX:
-            return _without_python(cx, "bitwise_and", x, exact_of(cx, modulus - 1))
+            return _without_python(cx, "bitwise_and", x, exact_of(cx.b, modulus - 1))
         small: Atom | None = ops.cast(b, wide_ints.low_word(cx, x).atom, INT)
     else:
         is_reduced = name == "remainder" and y.fits.atom == TRUE
         small = wide_ints.reduced(cx, x, y.size) if is_reduced else None
     if small:
-        return exact_of(cx, scalar(Term(b, small).remainder(y.size).atom, True))
-    ours, theirs = word_at_hand(cx, x), word_at_hand(cx, y)
+        return exact_of(cx.b, scalar(Term(b, small).remainder(y.size).atom, True))
+    ours, theirs = word_at_hand(cx.b, x), word_at_hand(cx.b, y)
     if name == "bitwise_and":
         masks = [
             z for z, word in ((x, ours), (y, theirs)) if word and word.is_negative.atom == FALSE
@@ -257,7 +257,7 @@ def _bound(name: str, x: Exact, y: Exact) -> int:
 
 
 def _compare_wide(cx: Trace, function: Callable[..., Any], name: str, x: Exact, y: Exact) -> Atom:
-    if (ours := word_at_hand(cx, x)) and (theirs := word_at_hand(cx, y)):
+    if (ours := word_at_hand(cx.b, x)) and (theirs := word_at_hand(cx.b, y)):
         by_sign = compute(cx, name, theirs.is_negative.atom, ours.is_negative.atom)
         by_size = compute(cx, name, ours.low.atom, theirs.low.atom)
         return ours.is_negative.equal(theirs.is_negative).select(by_size, by_sign).atom

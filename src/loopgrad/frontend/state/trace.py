@@ -80,7 +80,7 @@ class Trace:
         self.b = Builder()
         self.b.early = inputs.scalars
         self.heap: Heap = {NEXT_IDENTITY: Size(NO_IDENTITY + 1)}
-        self.frames: list[Frame] = []
+        self.frames: tuple[Frame, ...] = ()
         self.guards: dict[Atom, Guard] = {}
         self.enclosing, self.handlers = Transformations(), Handlers()
         self.loops, self.log = Loops(), Log()
@@ -103,11 +103,8 @@ class Trace:
     @contextmanager
     def entering(self, frame: Frame) -> Iterator[None]:
         """Run in a frame. Afterwards, only the variables that inner functions can see are kept."""
-        self.frames.append(frame)
-        try:
+        with setting(self, frames=(*self.frames, frame)):
             yield
-        finally:
-            self.frames.pop()
         own, captured = frame.definition.locals, frame.definition.captured
         for name in (own - captured) | {"$exit", "$return"}:
             self.heap.pop(Variable(frame, name), None)
@@ -123,6 +120,10 @@ class Trace:
     def load(self, place: Any, heap: Heap | None = None) -> Any:
         heap = self.heap if heap is None else heap
         return heap[place] if place in heap else self.inputs.initial.get(place, Absent.UNBOUND)
+
+    def put(self, place: T, contents: Any) -> T:
+        self.heap[place] = contents
+        return place
 
     def predates(self, marker: Var, atom: Atom) -> bool:
         """Whether the atom is in scope where `marker` was made."""

@@ -247,7 +247,7 @@ def isqrt(n: Any, /) -> Any:
 def _counted(cx: Trace, function: Callable[..., int], count: Value, *operands: Value) -> Value:
     """`function` of the operands, which is `count` unless that is negative."""
     size = Term(cx.b, as_index(cx, count))
-    parts = [exact_of(cx, x) for x in operands]
+    parts = [exact_of(cx.b, x) for x in operands]
     exact = Exact(as_index(cx, count), size.like(0).less_equal(size), VAST, function, parts)
     return value_of(cx, exact)
 

@@ -11,7 +11,7 @@ from ...frontend import host
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.state import Trace
 from ...frontend.values import Value, is_number, is_python_number, kind_of
-from ..random.streams import in_python, object_form
+from ..random.streams import in_python
 
 _REAL = (
     *("betavariate", "expovariate", "gammavariate", "gauss", "lognormvariate", "normalvariate"),
@@ -53,7 +53,7 @@ for _name in _RESULTS:
 
 @intrinsic(random.Random)
 def _new(cx: Trace, x: Value = None) -> Value:
-    return host.call(cx, random.Random, (x,), {}, object_form(random.Random(0)))
+    return host.call(cx, random.Random, (x,), {}, host.opaque(random.Random(0)))
 
 
 @written_in_numpy((random.Random, "choice"))

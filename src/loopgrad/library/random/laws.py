@@ -147,8 +147,7 @@ def _law(name: str, is_safe: Callable[..., Any], dtype: np.dtype) -> None:
             return cx.call(in_python, rng, name, like, *given, size)
         return cx.call(_either_way, rng, name, is_safe, like, dtype, size, *params)
 
-    draw.__name__ = name
-    draws(name)(helper(draw))
+    draws(name)(helper(draw, name))
 
 
 for _laws, _dtype in ((_CONTINUOUS, FLOAT), (_DISCRETE, INT)):

@@ -22,13 +22,14 @@ from ...frontend import host
 from ...frontend.arrays import memory
 from ...frontend.arrays.broadcasting import broadcast_shape
 from ...frontend.arrays.conversion import as_atom, as_index
+from ...frontend.containers.trees import Tree
 from ...frontend.host import locks
 from ...frontend.host.handles import handle_of
 from ...frontend.host.materialising import Materialiser
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.state import Trace
 from ...frontend.values import External, Opaque, Value, is_number, kind_of, object_at, scalar
-from ...ir import FLOAT, INT
+from ...ir import FLOAT, INT, Atom, Builder
 from ..arguments import shape_argument
 
 GENERATOR, LEGACY = "numpy.random.Generator", "numpy.random.RandomState"
@@ -76,9 +77,8 @@ def _hold(values: Sequence[Any]) -> list[Any]:
     return []
 
 
-def _lock(cx: Trace, rng: External) -> None:
+def _lock(b: Builder, handle: Atom) -> None:
     """Once, and outside every loop."""
-    b, handle = cx.b, handle_of(cx.inputs, rng)
     if (_hold, handle) not in b.root.computed:
         b.root.computed[_hold, handle] = handle
         with b.inside(b.root):
@@ -88,11 +88,11 @@ def _lock(cx: Trace, rng: External) -> None:
 @helper
 def state_of(cx: Trace, rng: Value) -> Value:
     if isinstance(rng, External):
-        _lock(cx, rng)
+        _lock(cx.b, handle_of(cx.inputs, rng))
         return cx.inputs.read(rng, _state_of, "")
     if isinstance(rng, Opaque) and rng.state is not None:
         return scalar(rng.state)
-    form = host.Form(np.int64, promise=(INT, ()))
+    form = host.returning(np.int64, INT)
     return host.call(cx, _state_of, (rng,), {}, form, is_routine=True)
 
 
@@ -164,10 +164,6 @@ def require_c_order(cx: Trace, array: Value) -> None:
         cx.refuse("Draws can fill only an array in C order.", "Draw a new array, and assign it.")
 
 
-def object_form(sample: Any) -> host.Form:
-    return host.Form(type(sample), promise=(FLOAT, ()), sample=sample)
-
-
 def _with_state(cx: Trace, made: Value) -> Value:
     """Asked for once, where a generator is made, so that a loop of draws stays out of Python."""
     assert isinstance(made, Opaque)
@@ -183,9 +179,9 @@ def _constructor(name: str) -> None:
             return args[0]
         for x in (*args, *kwargs.values()):
             if isinstance(x, External) and isinstance(_bits_of(x.sample), np.random.BitGenerator):
-                _lock(cx, x)
+                _lock(cx.b, handle_of(cx.inputs, x))
         sample = np.random.default_rng(0) if name == "Generator" else function(0)
-        return _with_state(cx, host.call(cx, function, args, kwargs, object_form(sample)))
+        return _with_state(cx, host.call(cx, function, args, kwargs, host.opaque(sample)))
 
     intrinsic(f"numpy.random.{name}")(make)
 
@@ -199,7 +195,7 @@ def spawn(cx: Trace, parent: Value, n_children: Value) -> Value:
     kind: Any = kind_of(parent)
     count = cx.constant(as_index(cx, n_children), "The number of children")
     sample = np.random.default_rng(0) if issubclass(kind, np.random.Generator) else kind(0)
-    form = host.Form(list, (object_form(sample),) * count)
+    form = Tree(list, (host.opaque(sample),) * count)
     children = host.call(cx, kind.spawn, (parent, count), {}, form)
     return cx.call(list, tuple(_with_state(cx, child) for child in cx.unpack(children)))
 
@@ -223,7 +219,7 @@ _state_changer("set_state")
 @helper
 def bytes_(cx: Trace, rng: Value, length: Value) -> Value:
     method = cx.run_now(getattr, kind_of(rng), "bytes")
-    return host.call(cx, method, (rng, length), {}, object_form(b""))
+    return host.call(cx, method, (rng, length), {}, host.opaque(b""))
 
 
 @intrinsic("numpy.random.set_bit_generator")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .... import ops
@@ -27,9 +27,9 @@ class Fork:
     """The moment at which the paths parted."""
 
     heap: Heap
-    frames: list[Frame]
+    frames: Sequence[Frame]
     # Variables made since then have later serials than this one.
-    marker: Var
+    marker: Var = field(default_factory=lambda: Var(ZERO.type))
     # The branch or loop, if it could be traced in a way that needs no join.
     causes: frozenset[Any] = frozenset()
     # Whether a number may be broadcast to meet an array.

@@ -152,7 +152,7 @@ class ValueMerger:
         if are_ints and any(map(wide_ints.is_large, present)):
             return self._word(values)
         if are_ints and self.fork.is_branch and any(map(wide_ints.is_likely_wide, present)):
-            exacts = _or_none(self.atoms.each(values, partial(wide_ints.exact_of, cx)))
+            exacts = _or_none(self.atoms.each(values, partial(wide_ints.exact_of, cx.b)))
             return wide_ints.after_branch(cx, exacts, self.atom)
         dtype = meeting_dtype(cx, present)
         atoms = _or_none(self.atoms.each(values, lambda value: promote(cx, value, dtype)))
@@ -163,7 +163,9 @@ class ValueMerger:
     def _word(self, values: Sequence[Value]) -> Value:
         """See Note [Wide ints] in arrays/wide_ints.py."""
         cx = self.cx
-        words = self.atoms.each(values, lambda x: wide_ints.as_word(cx, wide_ints.exact_of(cx, x)))
+        words = self.atoms.each(
+            values, lambda x: wide_ints.as_word(cx, wide_ints.exact_of(cx.b, x))
+        )
         low, is_negative = (self.atom([x and x[i].atom for x in _or_none(words)]) for i in (0, 1))
         self.outline.append(wide_ints.Word)
         return wide_ints.Wide(cx, wide_ints.Word(ops.Term(cx.b, low), ops.Term(cx.b, is_negative)))

@@ -43,7 +43,7 @@ def range_(cx: Trace, *ends: Value) -> Value:
     distance, pace = (as_size(forward.select(x, -x).atom) for x in (gap, step))
     if pace != 1:
         distance = ops.size(b, "maximum", distance, 0)
-    return Range(start, steps_between(cx, distance, pace), step, stop)
+    return Range(start, steps_between(cx.b, distance, pace), step, stop)
 
 
 def _end_of_range(name: str) -> None:
