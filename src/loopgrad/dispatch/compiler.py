@@ -72,4 +72,4 @@ def trace(
 
 def optimised(program: Program) -> Program:
     body = passes.run(program.body, passes.expand_calls, passes.resolve_markers)
-    return replace(program, body=passes.run(passes.simplify(body), passes.shorten_wills))
+    return replace(program, body=passes.run(passes.simplify(body), passes.shorten_write_backs))

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import backends, ops
 from ..backends import Executable, Outgrown
-from ..frontend import Key, Leaves, Symbolic, Traced, carry_out_will
+from ..frontend import Key, Leaves, Symbolic, Traced, write_back_after
 from ..frontend.host.handles import keeping_objects
 from ..frontend.host.trials import has_records
 from ..frontend.inputs.array_likes import announce_write, is_array
@@ -150,7 +150,7 @@ class Version:
             results = self._execute(inputs)
         except BaseException as error:
             self._write_back([inputs[param] for param in writes.values()], values)
-            carry_out_will(type(error), values)
+            write_back_after(type(error), values)
             raise
         self._write_back([results[result] for result in writes], values)
         return self.traced.make_result(results, values)

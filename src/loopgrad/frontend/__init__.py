@@ -9,7 +9,7 @@ Read `values.py` first, then `tracing.py`. Each of these imports only from those
 from .host.notices import HostCallWarning
 from .inputs.parameters import Symbolic
 from .inputs.signatures import Key, Leaves, Read, describe_call
-from .outputs.wills import carry_out_will
+from .outputs.write_backs import write_back_after
 from .state.strategy import Restart
 from .state.trace import TextIsRead
 from .tracing import Traced, trace_call

@@ -113,19 +113,24 @@ def _register(version: Any, targets: tuple[Any, ...], table: _Members) -> None:
             table[target] = version
 
 
+def _name_of(target: Any) -> str:
+    name = target[1] if isinstance(target, tuple) else getattr(target, "__name__", str(target))
+    return name.rpartition(".")[2]
+
+
 def _await(dotted_name: str, register: Callable[[Any], None]) -> None:
     module, _, name = dotted_name.rpartition(".")
     _awaited.setdefault(module, []).append((name, register))
 
 
-def intrinsic(*targets: Any, name: str = "") -> Callable[[F], F]:
+def intrinsic(*targets: Any) -> Callable[[F], F]:
     """Stand in for these functions, or for methods given as `(class, name)`.
 
     A function or a class may be given by its dotted name, which does not import its module.
     """
 
     def register(run: F) -> F:
-        _register(helper(run, name), targets, METHODS)
+        _register(helper(run, _name_of(targets[0])), targets, METHODS)
         return run
 
     return register

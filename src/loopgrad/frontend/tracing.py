@@ -28,7 +28,7 @@ from .host.notices import warn_once
 from .inputs.parameters import RARE_CASES, Inputs, Symbolic
 from .inputs.signatures import Key, Leaves, Read, essence
 from .outputs.results import Outputs, Wrap, changed_places
-from .outputs.wills import Wills
+from .outputs.write_backs import WriteBacks
 from .state import Raised, Retrace, Trace
 from .state.context import Notice
 from .state.recipes import Plan
@@ -157,7 +157,7 @@ def _run(cx: Trace, key: Key, wrap: Wrap) -> Outputs | None:
     """None if the strategy has changed, and the call must be traced again."""
     callee, given, named = key
     with reporting_faults(lambda: cx.b.location), suppress(Retrace):
-        cx.inputs.settle, cx.wills = partial(open_packed_lists, cx), Wills(cx, wrap)
+        cx.inputs.settle, cx.write_backs = partial(open_packed_lists, cx), WriteBacks(cx, wrap)
         cx.inputs.unsigned = lambda low: Wide(cx, Word(ops.Term(cx.b, low), ops.Term(cx.b, FALSE)))
         function = cx.inputs.value(callee)
         args = [cx.inputs.value(item) for item in given]

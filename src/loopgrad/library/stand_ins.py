@@ -35,7 +35,7 @@ def leave_to_scipy(kind: type, names: str, make_real: Any) -> None:
         return cx.call(on_host, cx.call(make_real, owner), name, *args, **kwargs)
 
     for name in names.split():
-        intrinsic((kind, name), name=name)(partial(run, name))
+        intrinsic((kind, name))(partial(run, name))
 
 
 @helper

@@ -101,10 +101,10 @@ from .control import (
 )
 from .host import (
     HOST,
-    REVOKE,
+    KEEP_ALIVE,
+    RELEASE,
     ROUTINE,
-    WILL,
-    WITNESS,
+    WRITE_BACK,
     Host,
     HostFunction,
     Promise,

@@ -48,8 +48,12 @@ class Host(Primitive):
 
 # A host call runs exactly once each time that the program reaches it. A routine only computes.
 HOST, ROUTINE = Host("host", True), Host("routine", False)
-# The first is made only if the program fails, and the others never. See frontend/wills.py.
-WILL, WITNESS, REVOKE = Host("will", True), Host("witness", True), Host("revoke", True)
+# The first is made only if the program fails, and the others never. See Note [Write-backs].
+WRITE_BACK, KEEP_ALIVE, RELEASE = (
+    Host("write_back", True),
+    Host("keep_alive", True),
+    Host("release", True),
+)
 
 # A result's dtype and shape, with None for each length that only the function knows.
 Promise = tuple[np.dtype, Sequence[Size | None]]

@@ -204,8 +204,8 @@ class HostCall:
 
 
 @dataclass
-class Will:
-    """`body` runs if a later statement of this block fails, up to the next Will."""
+class WriteBack:
+    """`body` runs if a later statement of this block fails, up to the next WriteBack."""
 
     body: list[Statement]
 
@@ -222,7 +222,7 @@ Statement = (
     | Swap
     | Gemm
     | HostCall
-    | Will
+    | WriteBack
 )
 
 
@@ -241,7 +241,7 @@ class Plan:
 def bodies(statement: Statement) -> list[list[Statement]]:
     if isinstance(statement, If):
         return [statement.then, statement.otherwise]
-    return [statement.body] if isinstance(statement, For | Parallel | Scheduled | Will) else []
+    return [statement.body] if isinstance(statement, For | Parallel | Scheduled | WriteBack) else []
 
 
 def walk_statements(body: Sequence[Statement]) -> Iterator[Statement]:

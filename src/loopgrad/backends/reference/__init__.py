@@ -24,7 +24,7 @@ def compile_program(program: Program) -> Executable:
             with np.errstate(all="ignore"):
                 results = machine.block(body, values)
         except BaseException:
-            machine.will()
+            machine.write_back()
             raise
         results = [np.array(result, order="C")[()] for result in results]
         for result, param in program.writes.items():
@@ -38,18 +38,18 @@ def compile_program(program: Program) -> Executable:
 class _Machine:
     def __init__(self) -> None:
         self.values: dict[Var, Any] = {}
-        self.will: Callable[[], Any] = lambda: None
+        self.write_back: Callable[[], Any] = lambda: None
 
     def value(self, atom: Atom) -> Any:
         return value_of(atom, self.values.__getitem__)
 
     def block(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
         self.values.update(zip(block.params, arguments, strict=True))
-        will = self.will
+        write_back = self.write_back
         for op in block.ops:
             results = self.op(op, [self.value(atom) for atom in op.operands])
             self.values.update(zip(op.results, results, strict=True))
-        self.will = will
+        self.write_back = write_back
         return [self.value(atom) for atom in block.results]
 
     def op(self, op: Op, operands: list[Any]) -> list[Any]:
@@ -57,9 +57,9 @@ class _Machine:
             if not operands[0]:
                 raise op.param.exception([x.item() for x in operands[1:]], op.location)
             return []
-        if op.primitive is ops.WILL:
-            self.will = partial(op.param.run, operands)
-        if op.primitive in (ops.WILL, ops.WITNESS, ops.REVOKE):
+        if op.primitive is ops.WRITE_BACK:
+            self.write_back = partial(op.param.run, operands)
+        if op.primitive in (ops.WRITE_BACK, ops.KEEP_ALIVE, ops.RELEASE):
             return []
         if op.primitive is ops.IF:
             return self.block(op.regions[0 if operands[0] else 1], [])

@@ -13,7 +13,7 @@ from ...backends.cpu.runtime import c_api
 from ...backends.cpu.runtime.executable import Executable, Interface
 from ...backends.cpu.runtime.workspace import LARGE, first_word
 from ...backends.llvm.builder import C_INT, POINTER, UNSIGNED, VOID, Value
-from ...frontend import carry_out_will
+from ...frontend import write_back_after
 from ...frontend.state import recipes
 from ...frontend.values import PYTHON_DTYPES
 from ...ir import FLOAT, INT, Type
@@ -69,7 +69,7 @@ class Run:
         code.drop(code.invoke_unchecked(workspace.set_aside))
         if self.interface.host_calls:
             leaves = code.sequence(list, scalars.matcher.leaves)
-            code.invoke(carry_out_will, code.load(places[0]), leaves)
+            code.invoke(write_back_after, code.load(places[0]), leaves)
         code.api("PyErr_Restore", *map(code.load, places), result=VOID)
         code.jump("failed")
 

@@ -99,7 +99,7 @@ class Wide(Scalar):
         self._check: Op | None = None
         if isinstance(source, Exact) and not (source.is_large or source.joined):
             if cx.is_in_users_code:
-                cx.wills.renew()
+                cx.write_backs.renew()
             cx.b.append(ops.CHECK, (TRUE,), (), Failure(OverflowError, TOO_LARGE))
             self._check = cx.b.scope.ops[-1]
 

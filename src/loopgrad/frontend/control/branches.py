@@ -47,7 +47,7 @@ def branch(
             ops.assume(b, condition, taken)
             try:
                 value = arm()
-                cx.wills.witness()
+                cx.write_backs.keep_alive()
                 cx.heap[OUTCOME] = value
                 survivors.append(len(sides))
             except Raised:

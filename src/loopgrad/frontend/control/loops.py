@@ -50,7 +50,7 @@ def run_loop(cx: Trace, loop: Loop, go: Atom = TRUE) -> None:
     enters = ops.apply(b, "bitwise_and", go, ops.apply(b, "less", ZERO, loop.limit))
     if truth_of(cx.b, enters) is False:
         return
-    cx.wills.renew()
+    cx.write_backs.renew()
     entry, location = cx.heap, b.location
     if loop.site not in cx.strategy.decided:
         with suppress(_ChangesType):
@@ -95,9 +95,9 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
         with b.inside() as scope:
             b.learn(limit - 1)
             try:
-                cx.wills.renew()
+                cx.write_backs.renew()
                 again = loop.trip(counter.size + first)
-                cx.wills.witness()
+                cx.write_backs.keep_alive()
             except Raised:
                 cx.heap, again = dict(header.heap), FALSE
             finally:

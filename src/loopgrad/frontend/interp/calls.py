@@ -27,7 +27,7 @@ _CONVERTERS = (np.asarray, np.array, np.ascontiguousarray)
 
 def call(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]) -> Value:
     if cx.is_in_users_code:
-        cx.wills.renew()
+        cx.write_backs.renew()
         if fallback.is_foreign(function):
             site = (cx.b.location, id(function))
             return retrying(

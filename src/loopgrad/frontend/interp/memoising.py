@@ -27,7 +27,7 @@ def call(cx: Trace, function: External, args: tuple, kwargs: dict[str, Value]) -
     result = cx.call(cx.inputs.read(function, reads.attribute, "__wrapped__"), *args, **kwargs)
     made = Block((), cx.b.scope.ops[start:], ()).walk()
     if _has_written(cx, before) or any(
-        op.primitive.is_effect and op.primitive not in (ops.CHECK, ops.WILL, ops.WITNESS)
+        op.primitive.is_effect and op.primitive not in (ops.CHECK, ops.WRITE_BACK, ops.KEEP_ALIVE)
         for op in made
     ):
         cx.refuse(

@@ -62,15 +62,15 @@ class Interpreter(Protocol):
     def unpack(self, cx: Trace, value: Value) -> list[Value]: ...
 
 
-class Wills(Protocol):
-    """See Note [Wills] in wills.py."""
+class WriteBacks(Protocol):
+    """See Note [Write-backs] in outputs/write_backs.py."""
 
     def renew(self) -> None: ...
-    def witness(self) -> None: ...
+    def keep_alive(self) -> None: ...
 
 
 class Trace:
-    wills: Wills
+    write_backs: WriteBacks
 
     def __init__(
         self, inputs: Inputs, strategy: Strategy, backend: Backend, interpreter: Interpreter
@@ -162,9 +162,9 @@ class Trace:
         if issubclass(failure.kind, StopIteration) and self.handlers.leaves_generator(failure):
             failure, values = Failure(RuntimeError, "generator raised StopIteration"), ()
         if condition != TRUE and self.is_in_users_code:
-            self.wills.renew()
+            self.write_backs.renew()
         if condition == FALSE:
-            self.wills.witness()
+            self.write_backs.keep_alive()
         count = len(self.b.scope.ops)
         ops.check(self.b, condition, failure, *values)
         if len(self.b.scope.ops) > count and failure.is_caught_by(self.handlers.caught):

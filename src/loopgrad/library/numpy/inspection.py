@@ -109,7 +109,7 @@ def _asks_only_of_types(function: Any) -> None:
         named = {name: _stand_in(cx, value) for name, value in kwargs.items()}
         return cx.run_now(function, *(_stand_in(cx, value) for value in args), **named)
 
-    intrinsic(function, name=function.__name__)(ask)
+    intrinsic(function)(ask)
 
 
 for _function in (np.can_cast, np.isdtype, np.finfo, np.iinfo, np.common_type):

@@ -24,7 +24,7 @@ from ...loop_ir.statements import (
     Scheduled,
     Statement,
     Swap,
-    Will,
+    WriteBack,
     expressions_in,
     walk_statements,
 )
@@ -95,26 +95,26 @@ def _define(f: Frame, header: str, body: Sequence[Statement], words: Sequence[Ex
 
 
 def _body(f: Frame, body: Sequence[Statement]) -> None:
-    outer = f.will
+    outer = f.write_back
     for statement in body:
         _EMITTERS[type(statement)](f, statement)
-    f.will = outer
+    f.write_back = outer
 
 
-def _will(f: Frame, will: Will) -> None:
-    f.will = None
-    if not will.body:
+def _write_back(f: Frame, write_back: WriteBack) -> None:
+    f.write_back = None
+    if not write_back.body:
         return
-    start, end, status = f.fresh("will"), f.fresh("end"), f.alloca(C_INT)
+    start, end, status = f.fresh("write_back"), f.fresh("end"), f.alloca(C_INT)
     f.jump(end)
     f.label(start)
-    f.is_in_will = True
-    _body(f, will.body)
-    f.is_in_will = False
+    f.is_in_write_back = True
+    _body(f, write_back.body)
+    f.is_in_write_back = False
     f.fail(f.load(status))
     f.label(end)
-    f.will = start, status
-    if loop := f.polls_at.pop(id(will), None):
+    f.write_back = start, status
+    if loop := f.polls_at.pop(id(write_back), None):
         outside_calls.poll(f, loop.location)
 
 
@@ -125,10 +125,10 @@ def _if(f: Frame, branch: If) -> None:
 
 def _for(f: Frame, loop: For) -> None:
     stretches, polls = polling.in_stretches(loop), polling.polls(loop)
-    will = next((x for x in loop.body if isinstance(x, Will) and x.body), None)
-    if will and (stretches or polls):
-        # At the end of a trip, its arrays have moved from where its last will has them.
-        f.polls_at[id(will)], stretches, polls = loop, None, False
+    write_back = next((x for x in loop.body if isinstance(x, WriteBack) and x.body), None)
+    if write_back and (stretches or polls):
+        # At the end of a trip, its arrays have moved from where its last write-back has them.
+        f.polls_at[id(write_back)], stretches, polls = loop, None, False
     if stretches:
         outer, stretch = stretches
         with _trips(f, outer, True), _trips(f, stretch, False):
@@ -214,7 +214,7 @@ _EMITTERS: dict[type, Callable[[Frame, Any], None]] = {
     For: _for,
     Parallel: _parallel,
     Swap: _swap,
-    Will: _will,
+    WriteBack: _write_back,
     Reserve: outside_calls.reserve,
     HostCall: outside_calls.host_call,
     Gemm: outside_calls.gemm,

@@ -50,9 +50,9 @@ class Frame(Environment):
         self.common, self.interface = common, common.interface
         self.bases: dict[Storage, Value] = {}
         # Where a failure goes, if not straight out, and where it leaves its status.
-        self.will: tuple[str, Place] | None = None
-        self.is_in_will = False
-        # By a will's id, the loop that looks for interrupts there.
+        self.write_back: tuple[str, Place] | None = None
+        self.is_in_write_back = False
+        # By a write-back's id, the loop that looks for interrupts there.
         self.polls_at: dict[int, For] = {}
         # Where it keeps the tick that it last saw.
         self.seen_tick: Place | None = None
@@ -103,9 +103,9 @@ class Frame(Environment):
         self.interface.word_count = max(self.interface.word_count, len(words))
 
     def fail(self, status: Operand) -> None:
-        if self.will:
-            self.store(self.will[1], status)
-            self.jump(self.will[0])
+        if self.write_back:
+            self.store(self.write_back[1], status)
+            self.jump(self.write_back[0])
         else:
             self.ret(status)
 

@@ -75,7 +75,7 @@ def host_call(f: Frame, call: HostCall) -> None:
         else:
             words.append(computation.value(x.cast(in_memory(x.dtype))))
     f.store_words(message := f.alloca(INT, count=max(len(words), len(scalars))), words)
-    callee = interrupts.call_python_first if f.is_in_will else interrupts.call_python
+    callee = interrupts.call_python_first if f.is_in_write_back else interrupts.call_python
     sites = f.interface.host_calls
     status = f.call(C_INT, f.external(callee.name), f.load(_SERVER), len(sites), message)
     sites.append(Site(function, list(map(_form, call.sent)), list(map(_form, call.received))))

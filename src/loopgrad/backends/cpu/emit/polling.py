@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ....ir import INT, LONGEST, Type, Var
 from ...loop_ir.expressions import leaf
-from ...loop_ir.statements import For, Gemm, HostCall, Parallel, Statement, Will, bodies
+from ...loop_ir.statements import For, Gemm, HostCall, Parallel, Statement, WriteBack, bodies
 
 # So many trips of straight-line code take well under a second.
 _BRIEF = 2**20
@@ -21,7 +21,7 @@ _A_SYMBOL = 2**47
 def most_trips(body: Sequence[Statement]) -> float:
     """Of innermost loops, in all."""
     total = 0.0
-    for statement in (x for x in body if not isinstance(x, Will)):
+    for statement in (x for x in body if not isinstance(x, WriteBack)):
         inner = sum(map(most_trips, bodies(statement)))
         if isinstance(statement, For | Parallel):
             inner = _most(statement) * max(inner, 1)

@@ -20,7 +20,7 @@ from ...loop_ir.statements import (
     Parallel,
     Plan,
     Statement,
-    Will,
+    WriteBack,
 )
 from ...loop_ir.target import Target
 from ..analysis.stencils import border_of, is_stencil
@@ -104,12 +104,12 @@ class _Lowering:
             self._loop(op)
         elif primitive is ops.MAP:
             self._map(op)
-        elif primitive is ops.WILL:
-            self._will(op)
-        elif primitive is ops.REVOKE:
+        elif primitive is ops.WRITE_BACK:
+            self._write_back(op)
+        elif primitive is ops.RELEASE:
             memory.bequeathed = set()
-            self.emit(Will([]))
-        elif primitive is ops.WITNESS:
+            self.emit(WriteBack([]))
+        elif primitive is ops.KEEP_ALIVE:
             pass
         elif isinstance(primitive, ops.Host):
             self._host(op)
@@ -145,7 +145,7 @@ class _Lowering:
         self.emit(replace(call, received=[*call.received, *buffers]))
         memory.stored.update(zip(_arrays(op.results), buffers, strict=True))
 
-    def _will(self, op: Op) -> None:
+    def _write_back(self, op: Op) -> None:
         memory, arrays = self.memory, _arrays(op.operands)
         with memory.region(arrays) as statements:
             for buffer in memory.buffers(arrays):
@@ -156,7 +156,7 @@ class _Lowering:
                     memory.snapshot(var)
             self._host(op)
         memory.bequeathed = memory.storages(arrays)
-        self.emit(Will(statements))
+        self.emit(WriteBack(statements))
 
     def _update(self, op: Op) -> None:
         memory, index = self.memory, ops.index_of(op)

@@ -24,7 +24,7 @@ from ...loop_ir.statements import (
     Parallel,
     Reserve,
     Statement,
-    Will,
+    WriteBack,
     bodies,
     expressions_in,
     walk_statements,
@@ -71,7 +71,7 @@ class Parallelism:
         return Parallelism(target, max(LEAST, _LEAST_BESIDE_BLAS * calls_blas) if LEAST else 0)
 
     def within(self, statement: Statement) -> Parallelism | None:
-        if isinstance(statement, Parallel | Will):
+        if isinstance(statement, Parallel | WriteBack):
             return None
         return replace(self, depth=self.depth + isinstance(statement, For))
 

@@ -1,14 +1,14 @@
 """Brings the caller's objects up to date when an exception ends the call.
 
-Note [Wills]
+Note [Write-backs]
 Changes to the caller's lists, dicts, objects and globals are made from the program's results, and a
-program that fails has none. So once such a thing has changed, a `will` goes before whatever may
-fail: a host call that is made only on failure, with all that the changes need. It holds until the
-next one in its block, so a run that succeeds pays nothing for it.
+program that fails has none. So once such a thing has changed, a `write_back` goes before whatever
+may fail: a host call that is made only on failure, with all that the changes need. It holds until
+the next one in its block, so a run that succeeds pays nothing for it.
 
-A `witness` follows what a will covers, and keeps its arrays from being overwritten until then. It
-leaves out those that have been written to, which may so be written in place. After the last thing
-that can fail, a pass puts a `revoke`: a last witness, which frees the arrays for other uses.
+A `keep_alive` follows what a write-back covers, and keeps its arrays from being overwritten until
+then. It leaves out those that have been written to, which may so be written in place. After the
+last thing that can fail, a pass puts a `release`, which frees the arrays for other uses.
 """
 
 from __future__ import annotations
@@ -34,36 +34,36 @@ from .results import Outputs, Wrap, changed_places
 _left = threading.local()
 
 
-def carry_out_will(error: type[BaseException], leaves: list[Any]) -> None:
+def write_back_after(error: type[BaseException], leaves: list[Any]) -> None:
     """Make the changes of the call that has just failed, unless it is to start again."""
-    will = vars(_left).pop("will", None)
-    if will and error is not Restart:
-        plan, values = will
+    write_back = vars(_left).pop("write_back", None)
+    if write_back and error is not Restart:
+        plan, values = write_back
         plan(values, leaves)
 
 
 @dataclass(eq=False)
-class _Will:
+class _WriteBack:
     plan: Plan
 
     def __call__(self, values: Sequence[Any]) -> list[Any]:
-        _left.will = self.plan, [np.array(x)[()] for x in values]
+        _left.write_back = self.plan, [np.array(x)[()] for x in values]
         return []
 
 
 @dataclass
 class _Basis:
-    """What a will was made from."""
+    """What a write-back was made from."""
 
     function: ops.HostFunction | None
     held: Heap
 
 
-class Wills:
+class WriteBacks:
     def __init__(self, cx: Trace, wrap: Wrap) -> None:
         self.cx, self.wrap = cx, wrap
         self._bases: dict[ops.HostFunction, _Basis] = {}
-        # For each scope, how many of its operations were searched, the last one, and the last will.
+        # For each scope: how many operations were searched, the last, and the latest write-back.
         self._found: WeakKeyDictionary[Scope, tuple[int, Op | None, _Basis | None]]
         self._found = WeakKeyDictionary()
 
@@ -79,17 +79,19 @@ class Wills:
         stale = [x for x in {*last.held, *changed} if cx.load(x) is not last.held.get(x, self)]
         # A region that only writes to arrays needs none of its own, and so may still use threads.
         if any(home is cx.b.scope or not isinstance(place, Cell) for place in stale):
-            self.witness()
+            self.keep_alive()
             self._make(changed)
 
-    def witness(self) -> None:
-        """Call at the end of a path that may have made a will."""
+    def keep_alive(self) -> None:
+        """Call at the end of a path that may have made a write-back."""
         cx = self.cx
         last, _ = self._last()
         if last.function and not cx.enclosing.is_staged:
             cells = (place for place in last.held if isinstance(place, Cell))
             intact = [x for c in cells if (x := cx.load(c)) is last.held[c] and isinstance(x, Var)]
-            cx.b.append(ops.WITNESS, intact, (), ops.HostFunction("witness", last.function.run))
+            cx.b.append(
+                ops.KEEP_ALIVE, intact, (), ops.HostFunction("keep_alive", last.function.run)
+            )
 
     def _last(self) -> tuple[_Basis, Scope | None]:
         scope = self.cx.b.scope if self._bases else None
@@ -98,7 +100,7 @@ class Wills:
             if scope.ops[count - 1 : count] != [newest]:  # or it has been rewound since
                 count, found = 0, None
             for op in scope.ops[count:]:
-                found = self._bases[op.param] if op.primitive is ops.WILL else found
+                found = self._bases[op.param] if op.primitive is ops.WRITE_BACK else found
             self._found[scope] = len(scope.ops), scope.ops[-1] if scope.ops else None, found
             if found:
                 return found, scope
@@ -114,6 +116,6 @@ class Wills:
             return  # They hold something for now that cannot be handed over.
         cx.b.scope.absorb(scope)
         held = {place: cx.load(place) for place in (*changed, *outputs.places)}
-        function = ops.HostFunction("will", _Will(outputs.plan))
+        function = ops.HostFunction("write_back", _WriteBack(outputs.plan))
         self._bases[function] = _Basis(function, held)
-        cx.b.append(ops.WILL, outputs.atoms, (), function)
+        cx.b.append(ops.WRITE_BACK, outputs.atoms, (), function)

@@ -160,10 +160,10 @@ def test_an_interrupted_fit_keeps_its_history(f):
         signal.signal(signal.SIGALRM, outer)
 
 
-def test_code_that_cannot_fail_has_no_will():
+def test_code_that_cannot_fail_has_no_write_back():
     def step(model):
         model.steps = 1
         model.x = model.x * 2
         model.x = np.sin(model.x)
 
-    assert "will<" not in str(lg.jit(step).lower(Model()))
+    assert "write_back<" not in str(lg.jit(step).lower(Model()))
