@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Sequence
 from typing import Any
 
 from numpy.lib import NumpyVersion
@@ -13,7 +14,7 @@ from ..frontend.arrays import memory
 from ..frontend.arrays.conversion import as_atom
 from ..frontend.registry import SOURCES, helper
 from ..frontend.state import Trace
-from ..frontend.values import Value, is_python_number, scalar
+from ..frontend.values import Frame, Value, is_python_number, scalar
 from ..ir import Atom
 
 
@@ -44,9 +45,9 @@ def derivative_order(cx: Trace) -> int:
     return cx.enclosing.derivative_depth
 
 
-def is_in_listed_source(cx: Trace) -> bool:
+def is_in_listed_source(frames: Sequence[Frame]) -> bool:
     """Whether the caller is one of the functions that are compiled `from_source`."""
-    return bool(cx.frames) and cx.frames[-1].function in SOURCES
+    return bool(frames) and frames[-1].function in SOURCES
 
 
 def is_released(package: str, release: str) -> bool:

@@ -130,7 +130,7 @@ def _count_through(flow: Flow, node: ast.For, items: Items, trip: Callable[[Size
     collects = flow.frame.definition.name == COMPREHENSION
     is_few = not items.length.terms and length <= _FEW and site not in cx.strategy.rolled
     prefers_unrolling = collects and (is_few or (can_unroll and cx.strategy.avoids_packing))
-    # NumPy's own short loops go over axes or orders, and may change a shape on each trip.
+    # NumPy's own short loops, as over a polynomial's coefficients, fuse once they are unrolled.
     prefers_unrolling |= is_few and flow.frame.function in SOURCES
     # A loop that was short enough to unroll on one trip of an outer loop may not be on all.
     needs_unrolling = site in cx.strategy.unrolled and (

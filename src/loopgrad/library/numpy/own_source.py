@@ -1,7 +1,7 @@
 """The functions that need no version of ours: NumPy's own Python compiles, and runs as fast.
 
 A function belongs here if, on each supported release of NumPy, it compiles for lengths that only
-the run knows, to no more loops than a version of ours would, and with no guard on a value.
+the run knows, under `vmap` and on `xla`, and is not compiled again for each length.
 """
 
 from __future__ import annotations
@@ -45,7 +45,7 @@ class _Flags:
 def flags(cx: Trace, a: Value) -> Value:
     """Only `writeable`, which those functions ask of the arrays that they have made."""
     a = as_array(cx, a)
-    if not (is_in_listed_source(cx) and a.cell.is_writeable):
+    if not (is_in_listed_source(cx.frames) and a.cell.is_writeable):
         cx.refuse("`ndarray.flags` is not supported.", "Ask for them outside.")
     return containers.new(cx, _Flags, {"writeable": all(step.is_writeable for step in a.view)})
 

@@ -13,7 +13,7 @@ from ..compile_time import is_in_listed_source
 
 @intrinsic(warnings.warn)
 def warn(cx: Trace, message: Value, category: Value = None, stacklevel: Value = 1) -> None:
-    if category is RuntimeWarning and is_in_listed_source(cx):
+    if category is RuntimeWarning and is_in_listed_source(cx.frames):
         return  # Of a mean of nothing, say. Like floating-point warnings, these are not given.
     where = cx.b.location
     place = (where.file, where.line) if where else ("", 0)
