@@ -98,7 +98,7 @@ def test_a_length_from_data_that_is_at_most_one(backend):
 
 # NumPy's source may branch on a length, or warn, in ways that one shape does not show.
 OWN_SOURCE = """
-np.geomspace(x[0] ** 2, 5, len(x)), np.hanning(len(x)), np.ix_(x > 0), np.r_[x, 1], np.c_[x, x]
+np.geomspace(x[0] ** 2, 5, len(x)), np.hanning(len(x)), np.ix_(x > 0), np.fft.fftshift(A)
 np.tril(A), np.flip(A, 1), np.atleast_3d(x), np.hsplit(x, [1]), np.select([x > 0], [x], 2)
 np.intersect1d(x, A), np.setxor1d(x, A), np.unique_counts(x > 0), np.argwhere(A > 0)
 np.polyval(x, A), np.interp(A, x, x, period=1), np.average(A, 1, x * x, True), np.cov(x, x * x)

@@ -38,7 +38,6 @@ _UNTRIED_NAMES = (
     ".info",
     "seterr",
     "sleep",
-    "Concatenator.__getitem__",
 )
 # The host gets copies, in C order. These would answer for those, always or unless they are alike.
 _ABOUT_ADDRESSES = ("shares_memory", "may_share_memory", "byte_bounds")
@@ -83,7 +82,7 @@ def source_of(function: Any) -> FunctionType | None:
 
 
 def _can_be_tried(function: Any) -> bool:
-    """Not if it reads or writes files, changes settings, or looks into its caller's frame."""
+    """Not if it reads or writes files, or changes settings."""
     home = getattr(inspect.unwrap(function), "__globals__", {}).get("__name__", module_of(function))
     return not (home.startswith(_UNTRIED) or name_of(function).endswith(_UNTRIED_NAMES))
 

@@ -2,6 +2,8 @@
 
 A function belongs here if, on each supported release of NumPy, it compiles for lengths that only
 the run knows, under `vmap` and on `xla`, and is not compiled again for each length.
+Many do not: `np.r_` packs its items, `np.diff` may return its argument, and `np.pad` makes arrays
+of its widths.
 """
 
 from __future__ import annotations
@@ -32,9 +34,6 @@ _NAMES = """
 from_source(*(getattr(np, name) for name in _NAMES.split()))
 from_source("numpy.fft.fftshift", "numpy.fft.ifftshift")
 from_source("numpy.lib._nanfunctions_impl._divide_by_count")
-
-for _maker in (np.r_, np.c_, np.s_):
-    from_source(written_in_numpy((type(_maker), "__getitem__"))(type(_maker).__getitem__))
 
 
 class _Flags:

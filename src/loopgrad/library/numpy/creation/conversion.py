@@ -80,7 +80,7 @@ def asarray(
     device: Value = None,
     copy: Value = None,
     like: Value = None,
-) -> Value:
+) -> Array:
     return array(cx, a, dtype, copy=copy, order=order)
 
 

@@ -133,8 +133,15 @@ def _ends(part: Any) -> Any:
     return 0 if part.start is None else part.start, part.stop, 1 if part.step is None else part.step
 
 
+def spaced(part: Any) -> Any:
+    """What a slice stands for. An imaginary step is a count, and takes the stop in."""
+    start, stop, step = _ends(part)
+    if np.iscomplexobj(step):
+        return np.linspace(start, stop, int(abs(step)))
+    return np.arange(start, stop, step)
+
+
 def _lines(parts: Any) -> Any:
-    """What slices stand for. An imaginary step is a count, and takes the stop in."""
     ends = [_ends(part) for part in parts]
     dtype = np.result_type(0, *[x for start, stop, step in ends for x in (start, stop, abs(step))])
     return [_line(start, stop, step, dtype) for start, stop, step in ends], dtype
@@ -160,4 +167,4 @@ def ogrid(_: Any, key: Any) -> Any:
 
 
 def _only_line(part: Any) -> Any:
-    return _lines((part,))[0][0] if np.iscomplexobj(_ends(part)[2]) else np.arange(*_ends(part))
+    return _lines((part,))[0][0] if np.iscomplexobj(_ends(part)[2]) else spaced(part)

@@ -13,7 +13,7 @@ from ....frontend.arrays import memory
 from ....frontend.arrays.broadcasting import conform
 from ....frontend.arrays.conversion import as_array, as_atom, common_dtype, dtype_of
 from ....frontend.containers.columns import Column
-from ....frontend.registry import helper, intrinsic, written_in_numpy
+from ....frontend.registry import helper, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Array, ListOrTuple, Value, is_python_number, kind_of
 from ....ir import ZERO, Type
@@ -143,29 +143,3 @@ def column_stack(tup: Any) -> Any:
 @written_in_numpy(np.dstack)
 def dstack(tup: Any) -> Any:
     return np.concatenate([np.atleast_3d(a) for a in tup], 2)
-
-
-@intrinsic(np.block)
-def block(cx: Trace, arrays: Value) -> Value:
-    depths, ranks = set(), set()
-
-    def nested(value: Value, depth: int) -> Array | list:
-        if issubclass(kind_of(value), tuple):
-            cx.fail(TypeError, "only lists can be used to arrange blocks, not tuples")
-        if kind_of(value) is list:
-            items = [nested(item, depth + 1) for item in cx.unpack(value)]
-            return items or cx.fail(ValueError, "a list of blocks cannot be empty")
-        leaf = as_array(cx, value)
-        depths.add(depth)
-        ranks.add(len(leaf.shape))
-        return leaf
-
-    def joined(part: Array | list, axis: int) -> Value:
-        if isinstance(part, Array):
-            return cx.call(np.array, part, copy=None, ndmin=max(depths | ranks))
-        return cx.call(np.concatenate, tuple(joined(item, axis + 1) for item in part), axis)
-
-    tree = nested(arrays, 0)
-    if len(depths) > 1:
-        cx.fail(ValueError, "List depths are mismatched.")
-    return cx.call(np.copy, tree) if isinstance(tree, Array) else joined(tree, -max(depths))
