@@ -49,6 +49,17 @@ def test_the_index_of_errors_quotes_real_messages():
     assert [words for words in quoted if words not in source] == []
 
 
+@pytest.mark.parametrize("page", ["architecture.md", "contributing.md"])
+def test_the_files_and_notes_that_a_page_names_exist(page):
+    text = (ROOT / "docs" / page).read_text()
+    files = [
+        file for folder in ("src", "tests", "benchmarks") for file in (ROOT / folder).rglob("*.py")
+    ]
+    paths, source = "\n".join(map(str, files)), "".join(file.read_text() for file in files)
+    assert [x for x in re.findall(r"`([\w/]+(?:\.py|/))`", text) if f"/{x}" not in paths] == []
+    assert [x for x in re.findall(r"Note \[.*?\]", text) if f"\n{x}\n" not in source] == []
+
+
 def test_links_lead_somewhere():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         for target, anchor in re.findall(
