@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Sequence
 from typing import Any
 
 from numpy.lib import NumpyVersion
@@ -12,9 +11,9 @@ from .. import ops
 from ..frontend import host
 from ..frontend.arrays import memory
 from ..frontend.arrays.conversion import as_atom
-from ..frontend.registry import SOURCES, helper
+from ..frontend.registry import helper
 from ..frontend.state import Trace
-from ..frontend.values import Frame, Value, is_python_number, scalar
+from ..frontend.values import Value, is_python_number, scalar
 from ..ir import Atom
 
 
@@ -43,11 +42,6 @@ def is_on_device(cx: Trace) -> bool:
 def derivative_order(cx: Trace) -> int:
     """How many derivatives may be taken of the code that asks."""
     return cx.enclosing.derivative_depth
-
-
-def is_in_listed_source(frames: Sequence[Frame]) -> bool:
-    """Whether the caller is one of the functions that are compiled `from_source`."""
-    return bool(frames) and frames[-1].function in SOURCES
 
 
 def is_released(package: str, release: str) -> bool:

@@ -28,6 +28,7 @@ from ...ir import (
 from ...passes.evaluation import Guard, evaluate
 from ..inputs.long_lists import NO_IDENTITY
 from ..inputs.parameters import Inputs
+from ..registry import SOURCES
 from ..values import Absent, Conflict, External, Frame, Scalar, Value, Variable
 from .context import Handlers, Heap, Log, Loops, Transformations, setting
 from .strategy import Restart, Retrace, Strategy
@@ -88,6 +89,11 @@ class Trace:
     @property
     def is_in_users_code(self) -> bool:
         return bool(self.frames) and isinstance(self.frames[-1].function, External)
+
+    @property
+    def is_in_listed_source(self) -> bool:
+        """Whether the innermost function is one that is compiled `from_source`."""
+        return bool(self.frames) and self.frames[-1].function in SOURCES
 
     def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value:
         return self._interpreter.call(self, function, args, kwargs)

@@ -18,7 +18,6 @@ from ...frontend.registry import from_source, intrinsic_property, written_in_num
 from ...frontend.state import Trace
 from ...frontend.values import Value
 from ..arguments import method, some_axes
-from ..compile_time import is_in_listed_source
 
 _NAMES = """
     astype copy geomspace ix_ diag_indices mask_indices tril tril_indices_from triu_indices_from

@@ -8,7 +8,6 @@ from ...frontend import host
 from ...frontend.registry import intrinsic
 from ...frontend.state import Trace
 from ...frontend.values import Value
-from ..compile_time import is_in_listed_source
 
 
 @intrinsic(warnings.warn)

@@ -16,7 +16,7 @@ from ....frontend.state import Trace
 from ....frontend.values import Array, Value, is_number, is_python_number, scalar
 from ....ir import Builder, CompileError, Shape, Size
 from ...arguments import axes_argument, axis_argument, indices_argument, method, some_axes
-from ...compile_time import fixed, is_in_listed_source
+from ...compile_time import fixed
 
 
 def order_argument(cx: Trace, order: Value, allowed: str) -> str:
