@@ -43,7 +43,7 @@ class _Flags:
 def flags(cx: Trace, a: Value) -> Value:
     """Only `writeable`, which those functions ask of the arrays that they have made."""
     a = as_array(cx, a)
-    if not (is_in_listed_source(cx.frames) and a.cell.is_writeable):
+    if not (cx.is_in_listed_source and a.cell.is_writeable):
         cx.refuse("`ndarray.flags` is not supported.", "Ask for them outside.")
     return containers.new(cx, _Flags, {"writeable": all(step.is_writeable for step in a.view)})
 

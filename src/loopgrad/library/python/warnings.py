@@ -12,7 +12,7 @@ from ...frontend.values import Value
 
 @intrinsic(warnings.warn)
 def warn(cx: Trace, message: Value, category: Value = None, stacklevel: Value = 1) -> None:
-    if category is RuntimeWarning and is_in_listed_source(cx.frames):
+    if category is RuntimeWarning and cx.is_in_listed_source:
         return  # Of a mean of nothing, say. Like floating-point warnings, these are not given.
     where = cx.b.location
     place = (where.file, where.line) if where else ("", 0)

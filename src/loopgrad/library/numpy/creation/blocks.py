@@ -11,16 +11,17 @@ from ....frontend.arrays.conversion import as_array, common_dtype, is_sequence
 from ....frontend.registry import intrinsic, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Array, Value, kind_of
+from ....ir import Builder
 from .conversion import asarray
 from .grids import spaced
 
 
-def _with_rank(cx: Trace, a: Array, rank: int, leading: int = -1) -> Array:
+def _with_rank(b: Builder, a: Array, rank: int, leading: int = -1) -> Array:
     """With new axes, of which `leading` come first. If it is negative, it counts from the end."""
     new = max(rank - len(a.shape), 0)
     leading = min(leading + new + 1 if leading < 0 else leading, new)
     axes = [*[None] * leading, *range(len(a.shape)), *[None] * (new - leading)]
-    return views.arranged(cx.b, a, axes)
+    return views.arranged(b, a, axes)
 
 
 @intrinsic(np.block)
@@ -40,7 +41,7 @@ def block(cx: Trace, arrays: Value) -> Value:
 
     def joined(part: Array | list, axis: int) -> Value:
         if isinstance(part, Array):
-            return _with_rank(cx, part, max(depths | ranks))
+            return _with_rank(cx.b, part, max(depths | ranks))
         return cx.call(np.concatenate, tuple(joined(item, axis + 1) for item in part), axis)
 
     tree = nested(arrays, 0)
@@ -65,7 +66,7 @@ def _concatenator(target: Any, defaults: tuple[int, ...]) -> None:
             for x in items
         ]
         dtype = common_dtype(cx, items) if items else None
-        parts = (_with_rank(cx, asarray(cx, x, dtype), rank, leading) for x in items)
+        parts = (_with_rank(cx.b, asarray(cx, x, dtype), rank, leading) for x in items)
         return cx.call(np.concatenate, tuple(parts), axis)
 
     intrinsic((type(target), "__getitem__"))(index)

@@ -104,7 +104,7 @@ def squeeze(cx: Trace, a: Value, axis: Value = None) -> Value:
     if _is_numpy_scalar(a):
         return a
     a = as_array(cx, a)
-    if axis is None and is_in_listed_source(cx.frames):
+    if axis is None and cx.is_in_listed_source:
         return cx.call(squeezed, a, f"np.{cx.frames[-1].definition.name}")
     dropped = axes_argument(cx, None if not a.shape and axis in (0, -1) else axis, len(a.shape))
     ones = {i: ops.apply(cx.b, "equal", a.shape[i], 1) for i in dropped}
