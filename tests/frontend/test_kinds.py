@@ -1,7 +1,6 @@
 """Each operation on each kind of value, and a new kind, which needs no change elsewhere."""
 
 import collections
-import decimal
 import enum
 from dataclasses import dataclass
 
@@ -11,11 +10,12 @@ from oracle import agrees, define, wave
 
 import loopgrad as lg
 from loopgrad import ops
-from loopgrad.frontend import registry
 from loopgrad.frontend.arrays.conversion import as_atom
+from loopgrad.frontend.inputs import reads
+from loopgrad.frontend.registry import intrinsic, intrinsic_property
 from loopgrad.frontend.state import Behaviour, behaviour_of
 from loopgrad.frontend.state.recipes import Converted
-from loopgrad.frontend.values import Staged
+from loopgrad.frontend.values import External, Staged, scalar
 from loopgrad.ir import FLOAT, Atom, Fault
 
 
@@ -55,7 +55,7 @@ KINDS = [
 ]
 USES = [
     *("v[0]", "v[n - 1]", "v[:1]", "v()", "1 if v else 2", "len(v)", "1 in v", "[y for y in v]"),
-    *("v.a", "hasattr(v, 'a')", "np.asarray(v, float)"),
+    *("v.a", "hasattr(v, 'a')", "np.asarray(v, float)", "np.isscalar(v)", "float(v)"),
 ]
 
 
@@ -75,48 +75,85 @@ def test_an_operation_is_pythons_or_is_refused(kind):
     assert refused < len(USES)
 
 
+# A whole kind. In loopgrad itself it would be one file in frontend/kinds/.
+
+
+class Metres:
+    """The real class."""
+
+    def __init__(self, number):
+        self.number = float(number)
+
+    def __add__(self, other):
+        return Metres(self.number + other.number)
+
+    def __bool__(self):
+        return self.number != 0
+
+    def __float__(self):
+        return self.number
+
+    def __eq__(self, other):
+        return self.number == other.number
+
+
 @dataclass(frozen=True)
-class Decimal(Staged):
+class StagedMetres(Staged):
     number: Atom
-    python_class = decimal.Decimal
+    python_class = Metres
 
 
-@behaviour_of(Decimal)
-class Decimals(Behaviour):
+@behaviour_of(StagedMetres)
+class MetresBehaviour(Behaviour):
     def truth(self):
         return ops.apply(self.cx.b, "not_equal", self.value.number, 0)
 
     def recipe(self, writer):
-        return Converted(decimal.Decimal, writer.slot(self.value.number))
+        return Converted(Metres, writer.slot(self.value.number))
 
     def join(self, sides, merger):
-        return Decimal(merger.atom([side and side.number for side in sides]))
+        return StagedMetres(merger.atom([side and side.number for side in sides]))
 
 
-@pytest.fixture(autouse=True)
-def constructor(monkeypatch):
-    version = registry.helper(lambda cx, x: Decimal(as_atom(cx, x, FLOAT)))
-    monkeypatch.setitem(registry._functions, id(decimal.Decimal), (decimal.Decimal, version))
+@intrinsic(Metres)
+def new(cx, number):
+    return StagedMetres(as_atom(cx, number, FLOAT))
 
 
-def test_it_crosses_loops_and_branches_and_is_returned(backend):
-    def last_positive(x):
-        found = decimal.Decimal(x[0] - x[0])
-        for number in x:
-            if number > 0:
-                found = decimal.Decimal(number)
-        return found, 1 if found else 2, isinstance(found, decimal.Decimal)
-
-    for x in (wave(30), -np.ones(30)):
-        agrees(last_positive, x, backend=backend)
+@intrinsic_property((Metres, "number"))
+def number(cx, metres):
+    if isinstance(metres, External):  # a real one, from outside the call
+        return cx.inputs.read(metres, reads.attribute, "number")
+    return scalar(metres.number, is_python=True)
 
 
-@pytest.mark.parametrize(
-    "use", [lambda d: d[0], lambda d: d + d, lambda d: list(d), lambda d: d.sqrt()]
-)
-def test_what_it_leaves_out_is_refused(use):
-    with pytest.raises(lg.CompileError):
-        lg.jit(lambda x: use(decimal.Decimal(x)))(1.0)
+@intrinsic((Metres, "__add__"))
+def add(cx, metres, other):
+    ours, theirs = (as_atom(cx, number(cx, x)) for x in (metres, other))
+    return StagedMetres(ops.apply(cx.b, "add", ours, theirs))
+
+
+def test_a_new_kind_crosses_loops_and_branches_and_is_returned(backend):
+    step = Metres(0.5)
+
+    def walked(x):
+        total = Metres(0.0)
+        for length in x:
+            if length > 0:
+                total += Metres(length) + step
+        return total, total, total.number, 1 if total else 2, isinstance(total, Metres)
+
+    for x in (np.arange(30.0), -np.ones(30)):
+        agrees(walked, x, backend=backend)
+    first, second, *_ = lg.jit(walked, backend=backend)(x)
+    assert first is second
+
+
+@pytest.mark.parametrize("use", ["m[0]", "m * m", "list(m)", "float(m)", "m is Metres(x)"])
+def test_what_a_new_kind_leaves_out_is_refused(use):
+    with pytest.raises(lg.CompileError) as error:
+        lg.jit(define(f"def f(x):\n m = Metres(x)\n return {use}", Metres=Metres))(1.0)
+    assert not isinstance(error.value, Fault)
 
 
 def test_a_name_that_a_join_lost_can_be_deleted():

@@ -171,3 +171,10 @@ def test_einsum_of_lengths_that_all_happen_to_be_one():
     compiled = lg.jit(f, backend="reference")
     for k in (1, 2, 1):
         agrees(f, wave(4, 4), k, compiled=compiled)
+
+
+@pytest.mark.parametrize("function", [np.polyder, np.polyint])
+def test_the_calculus_of_a_poly1d_gives_one_too(function):
+    line = np.poly1d([1.0, 2.0])
+    with pytest.warns(lg.HostCallWarning):
+        agrees(lambda x: function(line)(x), wave(3), backend="reference")

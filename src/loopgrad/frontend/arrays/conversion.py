@@ -31,8 +31,8 @@ from ..values import (
     Container,
     External,
     Maybe,
-    Opaque,
     Scalar,
+    Staged,
     Value,
     is_number,
     is_python_number,
@@ -104,7 +104,8 @@ def converted(cx: Trace, value: Value, method: str) -> Value:
     """What an object's own `__index__`, `__float__` or the like gives. Else the value itself."""
     if isinstance(value, Choice) and all(map(is_number, value.options)):  # of an IntEnum
         return cx.call(int, value)
-    has_it = isinstance(value, Container | External | Opaque) and hasattr(kind_of(value), method)
+    is_other = isinstance(value, Staged) and not isinstance(value, Scalar | Array)
+    has_it = is_other and hasattr(kind_of(value), method)
     return cx.call(cx.attribute(value, method)) if has_it else value
 
 

@@ -1,6 +1,6 @@
 """What Python's operations do to each kind of value, in one file for each.
 
-Read `ranges.py` first: it is a whole kind, record and behaviour, and the model for a new one.
+Read `ranges.py` first: it has a kind's record and its behaviour.
 `state/behaviours.py` lists the operations. Importing this package registers every file in it.
 """
 

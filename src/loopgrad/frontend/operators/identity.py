@@ -19,8 +19,11 @@ from ..state import Trace
 from ..values import (
     Array,
     Cell,
+    Closure,
     Container,
+    Exception_,
     External,
+    Iterator_,
     Maybe,
     Message,
     Opaque,
@@ -28,6 +31,7 @@ from ..values import (
     Partial,
     Pooled,
     Scalar,
+    Staged,
     Transformed,
     Value,
     is_number,
@@ -36,6 +40,7 @@ from ..values import (
 
 # What only the host can tell from an Opaque.
 _HOSTED = {Opaque, External, type, abc.ABCMeta}
+_SINGULAR = (Container, External, Opaque, Closure, Partial, Transformed, Iterator_, Exception_)
 
 
 def is_same(cx: Trace, left: Value, right: Value) -> Atom:
@@ -69,13 +74,18 @@ def is_same(cx: Trace, left: Value, right: Value) -> Atom:
         pass  # each is taken apart, and made anew
     elif kind_of(left) is kind_of(right) and Message in (type(left), type(right)):
         pass  # Python may or may not have made them one object
-    elif not any(isinstance(x, Maybe) for x in (left, right)):
-        is_singular = isinstance(left, bool | Container | enum.Enum) or not (
-            is_number(left) or is_sequence(left)
-        )
-        if kind_of(left) is not kind_of(right) or (is_singular and not isinstance(left, Array)):
-            return TRUE if left is right else FALSE
+    elif isinstance(left, Maybe) or isinstance(right, Maybe):
+        pass
+    elif kind_of(left) is not kind_of(right) or (_is_singular(left) and _is_singular(right)):
+        return TRUE if left is right else FALSE
     cx.refuse("`is` is not supported for these values.", "Compare with `==`, or with `is None`.")
+
+
+def _is_singular(x: Value) -> bool:
+    """Whether one object is always one value, and two are two."""
+    if isinstance(x, Staged):
+        return isinstance(x, _SINGULAR)
+    return isinstance(x, bool | enum.Enum) or not (is_number(x) or is_sequence(x))
 
 
 def _note_sources(inputs: Inputs, *cells: Cell) -> None:

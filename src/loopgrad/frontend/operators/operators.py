@@ -24,7 +24,7 @@ from ..control.branches import branch, each_case
 from ..host.text import text
 from ..inputs.signatures import NO_VALUE
 from ..objects.classes import is_generated
-from ..registry import is_users
+from ..registry import is_users, own_version
 from ..state import Trace, behaviour
 from ..state.behaviours import refuse_operands
 from ..values import (
@@ -157,6 +157,10 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
         return apply_ufunc(cx, ufunc, operands)
     elif has_sequence and len(operands) == 2:
         return _on_sequences(cx, kind, *operands)
+    for owner, name, rest in _attempts(kind, operands):  # the library's, for other kinds of value
+        method = own_version(owner, name)
+        if method and (result := cx.call(method, *rest)) is not NotImplemented:
+            return result
     refuse_operands(cx, operands)
 
 
@@ -174,29 +178,36 @@ def method_name(kind: type[ast.AST]) -> str:
     return OPERATORS[kind][0].__name__.strip("_")
 
 
+def _attempts(kind: type[ast.AST], operands: tuple[Value, ...]) -> list[tuple[Value, str, tuple]]:
+    """Whom Python asks, for which special method, and with what arguments."""
+    name, left, right = method_name(kind), operands[0], operands[-1]
+    reflected, ours, theirs = (
+        f"__{_MIRRORED.get(name, f'r{name}')}__",
+        kind_of(left),
+        kind_of(right),
+    )
+    attempts = [(left, f"__{name}__", operands[1:]), (right, reflected, (left,))]
+    is_overridden = getattr(ours, reflected, None) is not getattr(theirs, reflected, None)
+    if theirs is not ours and issubclass(theirs, ours) and (name in _MIRRORED or is_overridden):
+        attempts.reverse()  # A subclass is asked first.
+    return attempts[: len(operands)]
+
+
 def _on_objects(cx: Trace, kind: type[ast.AST], operands: tuple[Value, ...]) -> Value:
     """By Python's protocol. NotImplemented leaves it to the built-in types among the operands."""
-    name, left, right = method_name(kind), operands[0], operands[-1]
-    attempts = [(left, name, operands[1:]), (right, _MIRRORED.get(name, f"r{name}"), (left,))]
-    yields = hasattr(kind_of(right), "__array_priority__") or hasattr(
-        kind_of(right), "__array_ufunc__"
-    )
+    left, right = operands[0], operands[-1]
+    ours, theirs = kind_of(left), kind_of(right)
+    yields = hasattr(theirs, "__array_priority__") or hasattr(theirs, "__array_ufunc__")
     if isinstance(left, Array) and not yields and not isinstance(right, tuple):
         refuse_operands(cx, operands)
-    ours, theirs = kind_of(left), kind_of(right)
-    if theirs is not ours and issubclass(theirs, ours):
-        reflected = [getattr(x, f"__{attempts[1][1]}__", None) for x in (ours, theirs)]
-        if name in _MIRRORED or reflected[0] is not reflected[1]:  # a subclass is asked first
-            attempts.reverse()
-    for owner, own_name, rest in attempts[: len(operands)]:
-        special_name = f"__{own_name}__"
+    for owner, special_name, rest in _attempts(kind, operands):
         holder: Any = objects.holder_of(kind_of(owner).__mro__, special_name)
         if holder and is_generated(vars(holder)[special_name], special_name):
             if ours is not theirs:
                 continue
             names = [field.name for field in dataclasses.fields(holder) if field.compare]
             return operate(cx, kind, *(tuple(cx.attribute(x, n) for n in names) for x in operands))
-        method = is_object(owner) and objects.special(cx, owner, special_name)
+        method = objects.special(cx, owner, special_name)
         if method and (result := cx.call(method, *rest)) is not NotImplemented:
             return result
     if any(isinstance(x, tuple) for x in operands):

@@ -15,6 +15,7 @@ from ..containers.columns import Arrays, Column, Records
 from ..host.materialising import Materialiser, refill
 from ..inputs.long_lists import NO_IDENTITY, original
 from ..inputs.parameters import Inputs
+from ..inputs.reads import ByIdentity
 from ..state import Trace
 from ..state.context import Heap
 from ..state.recipes import Applied, Converted, Leaf, Once, Plan, Recipe, Run
@@ -33,6 +34,8 @@ from ..values import (
     Partial,
     Pool,
     Pooled,
+    Scalar,
+    Staged,
     Transformation,
     Transformed,
     Value,
@@ -140,7 +143,12 @@ class Outputs(Materialiser):
     def recipe(self, value: Value) -> Recipe:
         if isinstance(value, wide_ints.Wide) and not wide_ints.is_large(value):
             return Converted(int, self.slot(value.atom))
-        return Leaf(value.leaf) if isinstance(value, External) else super().recipe(value)
+        if isinstance(value, External):
+            return Leaf(value.leaf)
+        plan = super().recipe
+        if isinstance(value, Staged) and not isinstance(value, Scalar | Array | Container):
+            return self._once(ByIdentity(value), lambda _: plan(value))
+        return plan(value)
 
     def other(self, value: Value) -> Recipe:
         if isinstance(value, Transformed):

@@ -1,7 +1,7 @@
 """What Python's operations do to one kind of value.
 
 Each kind has a subclass in `kinds/`, and `behaviour(cx, value)` finds it. What a subclass leaves
-out is refused, so a new kind starts empty and never gives a wrong answer.
+out is refused, or raises as under Python. Operators are special methods in the registry.
 """
 
 from __future__ import annotations
@@ -109,7 +109,10 @@ class Behaviour(Generic[V]):
         return None
 
     def join(self, sides: Sequence[V | None], merger: Merger) -> Value:
-        """One value for these, which differ. None if there is none, or for a side that has none."""
+        """One value for those that the sides of a join hold, or None if they cannot be merged.
+
+        A side is None if nothing will read its value.
+        """
         return None
 
     def fail(self, complaint: str) -> NoReturn:

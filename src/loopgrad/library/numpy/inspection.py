@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,7 @@ from ...frontend.arrays.conversion import as_array, as_atom, checked_integer, co
 from ...frontend.containers.columns import Numbers
 from ...frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ...frontend.state import Trace
-from ...frontend.values import (
-    PYTHON_DTYPES,
-    Array,
-    Scalar,
-    Value,
-    is_number,
-    is_static,
-    kind_of,
-    scalar,
-)
+from ...frontend.values import PYTHON_DTYPES, Array, Scalar, Value, is_static, kind_of, scalar
 from ...ir import INT
 from ..arguments import axes_argument, method
 
@@ -83,7 +75,7 @@ def __array_namespace__(cx: Trace, a: Value, *, api_version: Value = None) -> Va
 
 @intrinsic(np.isscalar)
 def isscalar(cx: Trace, element: Value) -> Value:
-    return is_number(element) or (is_static(element) and np.isscalar(element))
+    return kind_of(element) in np.ScalarType or issubclass(kind_of(element), np.generic | Number)
 
 
 @intrinsic(np.result_type)

@@ -1,4 +1,4 @@
-"""The functions that need no version of ours: NumPy's own Python compiles, and runs as fast.
+"""The functions that compile from NumPy's own Python, and the few helpers that it needs for that.
 
 A function belongs here if, on each supported release of NumPy, it compiles for lengths that only
 the run knows, under `vmap` and on `xla`, and is not compiled again for each length.

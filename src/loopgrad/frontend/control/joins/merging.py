@@ -97,7 +97,8 @@ class ValueMerger:
             self.outline.append(kind_of(first))
             if (merged := behaviour(self.cx, first).join(sides, self)) is not None:
                 return merged
-        raise Unlike(" or ".join(dict.fromkeys(map(describe, present))))
+        first_kind, *others = dict.fromkeys(map(describe, present))
+        raise Unlike(" or ".join([first_kind, *(others or ["another"])]))
 
     def _can_be_chosen(self, value: Value) -> bool:
         if isinstance(value, Closure | Partial | External):

@@ -9,6 +9,7 @@ import numpy as np
 
 from ....frontend.registry import written_in_numpy
 from ...arguments import inexact
+from ...compile_time import refuse
 
 
 def _register_series(name: str, rising: Callable[..., Any], falling: Callable[..., Any]) -> None:
@@ -46,9 +47,15 @@ def _orders(m: Any) -> Any:
     return tuple(range(int(m)))
 
 
+def _coefficients(p: Any) -> Any:
+    if isinstance(p, np.poly1d):  # The result is then one too, which only a host call can make.
+        refuse("An `np.poly1d` is not supported here.", "Pass its `coeffs`.")
+    return np.asarray(p)
+
+
 @written_in_numpy(np.polyder)
 def polyder(p: Any, m: Any = 1) -> Any:
-    p = np.asarray(p)
+    p = _coefficients(p)
     for _ in _orders(m):
         p = p[:-1] * np.arange(len(p) - 1, 0, -1)
     return p
@@ -56,7 +63,7 @@ def polyder(p: Any, m: Any = 1) -> Any:
 
 @written_in_numpy(np.polyint)
 def polyint(p: Any, m: Any = 1, k: Any = None) -> Any:
-    p, k = np.asarray(p), np.atleast_1d(0.0 if k is None else k)
+    p, k = _coefficients(p), np.atleast_1d(0.0 if k is None else k)
     if 1 != len(k) < m:
         raise ValueError("k must be a scalar or a rank-1 array of length 1 or >m.")
     for i in _orders(m):

@@ -17,10 +17,8 @@ from ....frontend.registry import helper, intrinsic, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import (
     Array,
-    Container,
-    External,
-    Message,
-    Opaque,
+    Scalar,
+    Staged,
     Value,
     is_number,
     is_object,
@@ -44,7 +42,7 @@ def only_number(cx: Trace, x: Value, special: str = "__float__", dtype: Any = No
     """`special` is the method that Python would ask an object for."""
     x = converted(cx, x, special)
     kind = kind_of(x)
-    is_foreign = isinstance(x, Container | External | Opaque | Message)
+    is_foreign = isinstance(x, Staged) and not isinstance(x, Scalar | Array)
     if is_foreign and (kind is str or hasattr(kind, "__index__") or hasattr(kind, "__float__")):
         cx.refuse(f"Making a number of this {kind.__name__} is not supported.", "Do it outside.")
     if not (is_number(x) or (isinstance(x, Array) and not x.shape)) or kind is complex:
