@@ -1,4 +1,7 @@
-"""Plain NumPy, loops and all: compiled, differentiated and batched."""
+"""Plain NumPy, loops and all: compiled, differentiated and batched.
+
+This file only gathers the public names. Read `api/jit.py` first, and docs/architecture.md.
+"""
 
 from . import linalg, roots
 from .api.autodiff.checking import check_grads

@@ -1,6 +1,6 @@
 """Nested containers of real objects, for the code that runs in Python around compiled calls.
 
-In compiled code, `frontend/trees.py` does this on values.
+In compiled code, `frontend/containers/trees.py` does this on values.
 """
 
 from __future__ import annotations

@@ -15,6 +15,7 @@ import numpy as np
 from ..frontend.kinds.ranges import Range
 from ..frontend.state import Trace
 from ..frontend.state.context import Heap
+from ..frontend.state.places import Variable
 from ..frontend.values import (
     Array,
     Closure,
@@ -26,7 +27,6 @@ from ..frontend.values import (
     Partial,
     Transformed,
     Value,
-    Variable,
     is_static,
     kind_of,
 )

@@ -24,7 +24,7 @@ def loosened(key: Key, arguments: Leaves, others: Iterable[Key]) -> Iterator[tup
                 raise _Unlike
             return ours
         if _is_text(ours) and ours != theirs and (_is_text(theirs) or theirs[:1] == (Tag.TEXT,)):
-            handles.append(np.float64(id(ours[2])))  # See Note [Handles] in parcels.py.
+            handles.append(np.float64(id(ours[2])))  # See Note [Handles].
             return Tag.TEXT, len(arguments.values) + len(handles) - 1
         if len(ours) != len(theirs):
             raise _Unlike

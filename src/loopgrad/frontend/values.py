@@ -1,7 +1,7 @@
 """What a name can hold while its function is being compiled.
 
 Tuples and slices are real ones that hold values. What can be written to lives in the trace's heap,
-under a Cell, a Container or a Variable.
+under a Cell, a Container, or one of the places in `state/places.py`.
 
 These records are only data: what Python's operations do to each is in `kinds/`. A kind's record is
 here only if the layers beneath `kinds/` must tell it apart.
@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from types import EllipsisType, FunctionType, ModuleType
-from typing import Any, NamedTuple, TypeAlias, TypeGuard
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -184,14 +184,6 @@ class Array(Staged):
         return self.view[-1].shape if self.view else self.cell.shape
 
 
-@dataclass(frozen=True)
-class Shadowed:
-    """A cell's contents, unless it is the same array as one of `by`, which were written since."""
-
-    own: Atom
-    by: tuple[Cell, ...]
-
-
 @dataclass(eq=False)
 class Container(Staged):
     """What holds other values. The heap has its contents."""
@@ -230,29 +222,6 @@ class Instance(Container):
     """An object that compiled code made, or a dataclass. Its contents are a dict of attributes."""
 
 
-@dataclass(frozen=True)
-class Pool:
-    """The heap's place for a packed list of the fields of objects, or of dicts' values."""
-
-    kind: type
-    keys: tuple[Any, ...]
-    # The leaf of the caller's own objects, which come first, if it starts with any.
-    originals: int | None = None
-
-    @property
-    def items(self) -> Pool:
-        """For a pool of lists, the place of their items. See containers/nested_lists.py."""
-        return Pool(tuple, self.keys)
-
-
-@dataclass(frozen=True)
-class Pooled:
-    """The contents of a dict or an object that has moved to a pool."""
-
-    pool: Pool
-    index: Size
-
-
 @dataclass(eq=False)
 class Frame:
     """One call of a function. `function` is the outermost Python function around its source."""
@@ -260,11 +229,6 @@ class Frame:
     definition: Definition
     function: External | FunctionType
     parent: Frame | None = None
-
-
-class Variable(NamedTuple):
-    frame: Frame
-    name: str
 
 
 @dataclass(frozen=True)
@@ -287,17 +251,6 @@ class External(Staged):
     @property
     def python_class(self) -> type:
         return type(self.sample)
-
-
-@dataclass(frozen=True)
-class Field:
-    """The heap's place for an External's attribute, or for a global of an External function."""
-
-    # The id of the object or the namespace that holds it.
-    home: int
-    name: str
-    owner: External = field(compare=False)
-    is_global: bool = field(compare=False)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from ...frontend.containers.trees import flatten
 from ...frontend.registry import intrinsic
 from ...frontend.state import Trace
 from ...frontend.state.context import Heap
-from ...frontend.values import External, Field, Iterator_, Value
+from ...frontend.state.places import Field
+from ...frontend.values import External, Iterator_, Value
 from ...ops import apply
 from ...transforms.autodiff import is_floating
 from ..options import function

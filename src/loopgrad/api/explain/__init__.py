@@ -1,4 +1,7 @@
-"""`explain`: what the compiler makes of each line of a function."""
+"""`explain`: what the compiler makes of each line of a function.
+
+Read this file first, then `operations.py`.
+"""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
 """Native code, through LLVM, in four steps: prepare/, lower/, schedule/ and emit/.
 
 No step imports another. What they share is in analysis/, and runtime/ runs the result.
-docs/architecture.md follows a program through them.
+Read `plan_for` below first. docs/architecture.md follows a program through them.
 """
 
 from __future__ import annotations

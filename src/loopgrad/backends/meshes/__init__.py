@@ -2,6 +2,8 @@
 
 Every member runs the whole program, so what is outside a `shard_map` is replicated. Collectives
 become calls: of MPI between ranks, or of a meeting between threads.
+
+Read this file first, then `threads.py`.
 """
 
 from __future__ import annotations

@@ -101,9 +101,9 @@ class Fingerprints:
         self._leaves: list[Any] = []
 
     def copy(self) -> Fingerprints:
-        twin = Fingerprints()
-        twin.objects, twin.numbers = self.objects[:], self.numbers.copy()
-        return twin
+        other = Fingerprints()
+        other.objects, other.numbers = self.objects[:], self.numbers.copy()
+        return other
 
     def of(self, key: Any, leaves: Leaves) -> bytes:
         self._leaves = leaves.values

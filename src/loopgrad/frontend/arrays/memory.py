@@ -17,8 +17,9 @@ from ... import ops
 from ...ir import Atom, Block, Builder, CompileError, Size, as_size
 from ..state import Trace
 from ..state.context import Heap
+from ..state.places import Shadowed
 from ..state.trace import NEXT_IDENTITY
-from ..values import Absent, Array, Cell, Conflict, Overlap, Shadowed, Value, is_supported, scalar
+from ..values import Absent, Array, Cell, Conflict, Overlap, Value, is_supported, scalar
 from . import views
 
 _READ_ONLY = "assignment destination is read-only"

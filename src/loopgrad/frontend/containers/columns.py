@@ -23,6 +23,7 @@ from ...ir import Atom, Builder, CompileError, Shape, Size, as_size, constant
 from ..arrays import memory
 from ..arrays.conversion import RAGGED, as_atom, as_index, stack
 from ..state import Trace
+from ..state.places import Pool, Pooled
 from ..values import (
     Absent,
     Array,
@@ -31,8 +32,6 @@ from ..values import (
     List,
     Maybe,
     Overlap,
-    Pool,
-    Pooled,
     Scalar,
     Value,
     are_alike,

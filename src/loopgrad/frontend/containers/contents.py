@@ -10,11 +10,11 @@ from ...ir import ZERO, Size
 from ..arrays.conversion import as_atom, as_index
 from ..arrays.memory import next_identity, overwritten
 from ..state import Trace
+from ..state.places import Pooled
 from ..values import (
     Absent,
     Container,
     List,
-    Pooled,
     Scalar,
     Value,
     is_number,

@@ -12,7 +12,8 @@ from ..inputs import reads
 from ..inputs.long_lists import Layout, first_identity
 from ..inputs.parameters import Inputs
 from ..state import Trace
-from ..values import PYTHON_DTYPES, Pool
+from ..state.places import Pool
+from ..values import PYTHON_DTYPES
 from .columns import Arrays, Choices, Column, Numbers, Optional, Records, References
 from .contents import UNROLL_LIMIT
 

@@ -9,7 +9,8 @@ from ... import ops
 from ...ir import Size
 from ..arrays.conversion import as_index
 from ..state import Trace
-from ..values import Pooled, Value, scalar
+from ..state.places import Pooled
+from ..values import Value, scalar
 from . import packing
 from .columns import Column, Held
 

@@ -19,6 +19,7 @@ from ..arrays.promotion import exactly, meeting_dtype, promote
 from ..inputs.long_lists import MOST_OPTIONS
 from ..state import Trace
 from ..state.context import Heap
+from ..state.places import Pool, Pooled
 from ..values import (
     Array,
     Choice,
@@ -27,8 +28,6 @@ from ..values import (
     Maybe,
     Overlap,
     PackedTuple,
-    Pool,
-    Pooled,
     Value,
     is_plain_number,
     is_python_number,

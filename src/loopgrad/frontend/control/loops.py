@@ -16,8 +16,9 @@ from ..containers.columns import Column
 from ..containers.contents import SHORT
 from ..state import Raised, Retrace, Trace
 from ..state.context import Heap
+from ..state.places import Field, Variable
 from ..state.trace import NEXT_IDENTITY
-from ..values import Array, Container, Field, Scalar, Variable, is_number, is_python_number
+from ..values import Array, Container, Scalar, is_number, is_python_number
 from .branches import branch, truth_of
 from .joins.atoms import Fork, Side
 from .joins.heaps import Join

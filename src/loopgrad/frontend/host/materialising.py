@@ -16,6 +16,7 @@ from ..inputs.parameters import Inputs
 from ..registry import Intrinsic
 from ..state import Trace, behaviour
 from ..state.context import Heap
+from ..state.places import Field, Pool
 from ..state.recipes import Converted, Fixed, Plan, Recipe, Run
 from ..values import (
     Absent,
@@ -23,9 +24,7 @@ from ..values import (
     Container,
     Dict,
     External,
-    Field,
     Opaque,
-    Pool,
     Value,
     is_static,
     kind_of,

@@ -70,9 +70,9 @@ class Leaves:
         self.seen: dict[int, int] = {}
 
     def copy(self) -> Leaves:
-        twin = Leaves()
-        twin.values, twin.shapes, twin.seen = self.values[:], self.shapes[:], self.seen.copy()
-        return twin
+        other = Leaves()
+        other.values, other.shapes, other.seen = self.values[:], self.shapes[:], self.seen.copy()
+        return other
 
     def add(self, x: Any, fixed: tuple[type, ...] = ()) -> Key:
         """Numbers of the `fixed` types are matched by value, and the others are leaves."""

@@ -23,7 +23,8 @@ from ..host.handles import handle_of, kept, raising
 from ..host.materialising import Materialiser
 from ..state import Raised, setting
 from ..state.context import Exceptions
-from ..values import Absent, Exception_, Opaque, Value, Variable, sample_of
+from ..state.places import Variable
+from ..values import Absent, Exception_, Opaque, Value, sample_of
 from .flow import NEXT, Exits, Flow, runs
 
 

@@ -21,6 +21,7 @@ from ..objects.subscripts import get_item, set_item
 from ..operators import operators
 from ..operators.operators import compare
 from ..state import Trace
+from ..state.places import Variable
 from ..syntax.desugaring import COMPREHENSION, Comprehension, as_function
 from ..values import (
     Absent,
@@ -33,7 +34,6 @@ from ..values import (
     Scalar,
     Super,
     Value,
-    Variable,
     is_static,
     sample_of,
     scalar,

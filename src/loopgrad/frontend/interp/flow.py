@@ -18,8 +18,9 @@ from ..arrays.conversion import as_atom
 from ..control.branches import branch
 from ..state import Raised, setting
 from ..state.context import Exceptions
+from ..state.places import Variable
 from ..state.trace import REPORTED, Reported
-from ..values import Absent, Opaque, Value, Variable
+from ..values import Absent, Opaque, Value
 from .expressions import Evaluator
 
 NEXT, CONTINUE, BREAK, RETURN = range(4)

@@ -23,9 +23,10 @@ from ..control.loops import Loop, run_loop
 from ..objects import iteration
 from ..registry import SOURCES
 from ..state import Retrace, setting
+from ..state.places import Variable
 from ..state.retrying import retrying
 from ..syntax.desugaring import COMPREHENSION
-from ..values import Items, Value, Variable, kind_of, scalar
+from ..values import Items, Value, kind_of, scalar
 from .flow import BREAK, NEXT, RETURN, Exits, Flow, LoopNode, runs
 
 # A comprehension of no more items than this is unrolled, which keeps each a value of its own.

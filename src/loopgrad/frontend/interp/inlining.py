@@ -14,9 +14,10 @@ from ..inputs import reads
 from ..inputs.parameters import Inputs
 from ..objects import iteration
 from ..state import Trace, setting
+from ..state.places import Variable
 from ..syntax.desugaring import COMPREHENSION
 from ..syntax.source import definition_of
-from ..values import Array, Closure, External, Frame, Scalar, Value, Variable
+from ..values import Array, Closure, External, Frame, Scalar, Value
 from .expressions import Evaluator
 from .flow import Flow
 

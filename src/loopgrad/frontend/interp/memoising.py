@@ -12,7 +12,8 @@ from ..inputs import reads
 from ..inputs.parameters import Inputs
 from ..state import Trace
 from ..state.context import Heap
-from ..values import Array, Cell, Container, External, Field, Maybe, Pool, Value, is_static, kind_of
+from ..state.places import Field, Pool
+from ..values import Array, Cell, Container, External, Maybe, Value, is_static, kind_of
 
 
 def call(cx: Trace, function: External, args: tuple, kwargs: dict[str, Value]) -> Value:

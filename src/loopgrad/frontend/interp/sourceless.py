@@ -182,17 +182,17 @@ def call(cx: Trace, function: External, args: tuple, kwargs: dict[str, Value]) -
     cells = [
         CellType(stage.staged(read(function, reads.closure_name, n))) for n in code.co_freevars
     ]
-    twin = FunctionType(code, namespace, closure=tuple(cells))
+    copy = FunctionType(code, namespace, closure=tuple(cells))
     defaults = {
         name: stage.staged(value)
         for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         if (value := read(function, reads.default_of, name)) is not reads.Missing
     }
-    twin.__defaults__ = tuple(
+    copy.__defaults__ = tuple(
         defaults[n] for n in code.co_varnames[: code.co_argcount] if n in defaults
     )
-    twin.__kwdefaults__ = defaults
-    result = twin(*stage.staged(args), **{n: stage.staged(x) for n, x in kwargs.items()})
+    copy.__kwdefaults__ = defaults
+    result = copy(*stage.staged(args), **{n: stage.staged(x) for n, x in kwargs.items()})
     result = stage.value(result)
     stage.refresh()
     return result

@@ -30,6 +30,7 @@ from ..containers.contents import (
 from ..control.branches import branch, choose
 from ..operators.operators import TWO_NANS, all_equal, truth
 from ..state import Behaviour, Raised, Trace, behaviour_of
+from ..state.places import Pooled
 from ..state.recipes import Recipe, RecipeWriter, Tupled
 from ..values import (
     Container,
@@ -37,7 +38,6 @@ from ..values import (
     List,
     ListOrTuple,
     PackedTuple,
-    Pooled,
     Value,
     is_number,
     is_object,

@@ -12,7 +12,8 @@ from ..inputs.parameters import Inputs
 from ..registry import is_users
 from ..state import Retrace, Trace
 from ..state.context import Heap
-from ..values import Absent, Container, External, Field, Maybe, Opaque, Value, is_object, kind_of
+from ..state.places import Field
+from ..values import Absent, Container, External, Maybe, Opaque, Value, is_object, kind_of
 
 
 def if_bound(cx: Trace, value: Value, kind: type[Exception], message: str) -> Value:

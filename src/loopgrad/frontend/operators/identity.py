@@ -16,6 +16,7 @@ from ..host.handles import handle_of
 from ..inputs.long_lists import Originals
 from ..inputs.parameters import Inputs
 from ..state import Trace
+from ..state.places import Pooled
 from ..values import (
     Array,
     Cell,
@@ -29,7 +30,6 @@ from ..values import (
     Opaque,
     Overlap,
     Partial,
-    Pooled,
     Scalar,
     Staged,
     Transformed,

@@ -10,8 +10,9 @@ from ..inputs import reads
 from ..inputs.parameters import Inputs
 from ..inputs.signatures import Tag
 from ..state import Trace
+from ..state.places import Field, Pool
 from ..state.recipes import Recipe, Run
-from ..values import External, Field, List, Pool, kind_of
+from ..values import External, List, kind_of
 
 
 def checks(cx: Trace, changed: list[Any]) -> list[Recipe | None]:

@@ -18,6 +18,7 @@ from ..inputs.parameters import Inputs
 from ..inputs.reads import ByIdentity
 from ..state import Trace
 from ..state.context import Heap
+from ..state.places import Field, Pool, Pooled
 from ..state.recipes import Applied, Converted, Leaf, Once, Plan, Recipe, Run
 from ..values import (
     Absent,
@@ -27,13 +28,10 @@ from ..values import (
     Conflict,
     Container,
     External,
-    Field,
     Iterator_,
     Maybe,
     Overlap,
     Partial,
-    Pool,
-    Pooled,
     Scalar,
     Staged,
     Transformation,

@@ -29,8 +29,9 @@ from ...passes.evaluation import Guard, evaluate
 from ..inputs.long_lists import NO_IDENTITY
 from ..inputs.parameters import Inputs
 from ..registry import SOURCES
-from ..values import Absent, Conflict, External, Frame, Scalar, Value, Variable
+from ..values import Absent, Conflict, External, Frame, Scalar, Value
 from .context import Handlers, Heap, Log, Loops, Transformations, setting
+from .places import Variable
 from .strategy import Restart, Retrace, Strategy
 
 T = TypeVar("T")

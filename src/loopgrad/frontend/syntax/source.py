@@ -191,10 +191,10 @@ def _functions_at(line: int, statements: list[ast.stmt]) -> list[FunctionNode]:
 
 def _find(code: CodeType, text: str) -> FunctionNode | None:
     statements, codes = _parse(text, code.co_flags & __future__.annotations.compiler_flag)
-    twins = [
+    candidates = [
         c for c in codes if (c.co_name, c.co_firstlineno) == (code.co_name, code.co_firstlineno)
     ]
-    if not any(_same_code(twin, code) for twin in twins):
+    if not any(_same_code(found, code) for found in candidates):
         return None
     nodes = _functions_at(code.co_firstlineno, statements)
     if code.co_name != "<lambda>":

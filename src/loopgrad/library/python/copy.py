@@ -17,6 +17,7 @@ from ...frontend.control.branches import each_case
 from ...frontend.kinds.ranges import Range
 from ...frontend.registry import intrinsic, is_users
 from ...frontend.state import Trace
+from ...frontend.state.places import Pooled
 from ...frontend.values import (
     Array,
     Choice,
@@ -25,7 +26,6 @@ from ...frontend.values import (
     External,
     ListOrTuple,
     Maybe,
-    Pooled,
     Staged,
     Value,
     is_number,

@@ -1,1 +1,4 @@
-"""What several steps need to know: of products, of stencils, and of vectors in a nest."""
+"""What several steps need to know: of products, of stencils, and of vectors in a nest.
+
+Read `vectorising.py` first.
+"""

@@ -10,17 +10,8 @@ from ....ir import Atom, as_size
 from ...arrays import memory, views
 from ...arrays.promotion import promote
 from ...containers.columns import Unlike
-from ...values import (
-    Absent,
-    Array,
-    Cell,
-    Conflict,
-    Overlap,
-    Shadowed,
-    Step,
-    Value,
-    is_python_number,
-)
+from ...state.places import Shadowed
+from ...values import Absent, Array, Cell, Conflict, Overlap, Step, Value, is_python_number
 from .atoms import AtomMerger, describe, first_conflict
 
 

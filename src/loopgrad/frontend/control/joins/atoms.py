@@ -10,7 +10,8 @@ from .... import ops
 from ....ir import ZERO, Atom, CompileError, Scope, Type, Var, as_size
 from ...state import Trace
 from ...state.context import Heap
-from ...values import Absent, Array, Conflict, Frame, Value, Variable, kind_of
+from ...state.places import Variable
+from ...values import Absent, Array, Conflict, Frame, Value, kind_of
 
 # The heap's entry for the value of a branch, while its arms are being joined.
 OUTCOME = "outcome"

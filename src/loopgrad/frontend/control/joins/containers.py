@@ -10,7 +10,8 @@ from typing import Any
 from ....ir import as_size
 from ...containers import packing
 from ...containers.columns import Arrays, Column, Unlike
-from ...values import Absent, Conflict, Container, Pooled, Value, Variable
+from ...state.places import Pooled, Variable
+from ...values import Absent, Conflict, Container, Value
 from .arrays import ArrayMerger
 from .atoms import first_conflict
 

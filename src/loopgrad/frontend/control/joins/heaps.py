@@ -7,8 +7,9 @@ from typing import Any
 
 from ...containers.columns import Unlike
 from ...state import Trace
+from ...state.places import Field, Pool, Shadowed, Variable
 from ...state.trace import NEXT_IDENTITY
-from ...values import Cell, Conflict, Container, Field, Pool, Shadowed, Variable
+from ...values import Cell, Conflict, Container
 from .atoms import AtomMerger, Fork, Side, first_conflict
 from .merging import ValueMerger
 

@@ -1,0 +1,56 @@
+"""The heap's places and contents that are not values themselves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ...ir import Atom, Size
+from ..values import Cell, External, Frame
+
+
+class Variable(NamedTuple):
+    frame: Frame
+    name: str
+
+
+@dataclass(frozen=True)
+class Field:
+    """The heap's place for an External's attribute, or for a global of an External function."""
+
+    # The id of the object or the namespace that holds it.
+    home: int
+    name: str
+    owner: External = field(compare=False)
+    is_global: bool = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Shadowed:
+    """A cell's contents, unless it is the same array as one of `by`, which were written since."""
+
+    own: Atom
+    by: tuple[Cell, ...]
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The heap's place for a packed list of the fields of objects, or of dicts' values."""
+
+    kind: type
+    keys: tuple[Any, ...]
+    # The leaf of the caller's own objects, which come first, if it starts with any.
+    originals: int | None = None
+
+    @property
+    def items(self) -> Pool:
+        """For a pool of lists, the place of their items. See containers/nested_lists.py."""
+        return Pool(tuple, self.keys)
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The contents of a dict or an object that has moved to a pool."""
+
+    pool: Pool
+    index: Size
