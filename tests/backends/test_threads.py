@@ -148,3 +148,16 @@ def test_the_pool_sleeps_follows_affinity_and_survives_a_fork():
     settings = {k: v for k, v in os.environ.items() if k != "LOOPGRAD_NUM_THREADS"}
     command = [sys.executable, "-c", textwrap.dedent(script)]
     subprocess.run(command, env=settings, check=True, timeout=100)
+
+
+def test_helpers_round_as_their_caller_does(sharing_everything):
+    """A thread inherits the mode of the one that starts it, and XLA's flush subnormals to zero."""
+    torch = pytest.importorskip("torch")
+    halved, x = lg.jit(lambda x: np.sin(x) / 2), np.full(2_000_000, 1e-310)
+    try:
+        for flushes in (True, False) * 10:
+            torch.set_flush_denormal(flushes)
+            found = np.count_nonzero(halved(x).view(np.int64))
+            assert found == (0 if flushes else len(x))
+    finally:
+        torch.set_flush_denormal(False)

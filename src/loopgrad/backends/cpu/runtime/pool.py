@@ -62,6 +62,9 @@ _IS_HELD = global_variable("is_held")
 _STARTED, _THREADS = map(global_variable, ("started", "threads"))
 _CREDIT, _RESTING_UNTIL = map(global_variable, ("credit", "resting_until"))
 _JOB = global_variable("job", count=len(_Job._fields))
+# The caller's floating-point mode, as a `fenv_t`. Else a helper would keep that of the thread that
+# started it, which may flush subnormal numbers to zero, as XLA's do.
+_MODE = global_variable("mode", count=8)
 # Each has its next trip and its end, on cache lines of their own.
 _SHARE_WORDS = 16
 _SHARES = global_variable("shares", count=MOST_THREADS * _SHARE_WORDS)
@@ -135,6 +138,7 @@ def _help(f: Function, argument: Pointer) -> Value:
             with f.when(larger):
                 replace_workspace(larger, needed)
         with f.when(needed <= f.load(slot_count)):
+            f.do("fesetenv", _MODE)
             _work(f, own, f.load(workspace))
 
     interrupts.watch(f, _IS_ABANDONED)
@@ -185,6 +189,7 @@ def _open_door(f: Function, start: Int, count: Int, threads: Int) -> None:
     each, following = (count - start - 1) // threads + 1, f.variable(start)
     f.store(_FAILED, count)
     f.store(_STATUS, 0)
+    f.do("fegetenv", _MODE)
     with f.counting(0, threads) as number:
         first = f.load(following)
         f.store(following, end := first + (count - first).minimum(each))
