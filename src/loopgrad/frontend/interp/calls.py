@@ -30,9 +30,9 @@ def call(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]) -> V
         cx.write_backs.renew()
         if fallback.is_foreign(function):
             site = (cx.b.location, id(function))
-            return retrying(
-                cx, site, partial(_compiled_or_hosted, cx, site, function, args, kwargs)
-            )
+            attempt = partial(_compiled_or_hosted, cx, site, function, args, kwargs)
+            # Ours seldom fail, so a whole new trace then is cheaper than a mark for each call.
+            return attempt() if _is_ours(function) else retrying(cx, site, attempt)
     return _compiled(cx, function, args, kwargs)
 
 
@@ -53,7 +53,7 @@ def _compiled_or_hosted(
         refuse_if_taken_over(cx, function, args[0] if args else kwargs.get("a"))
         return _compiled(cx, function, args, kwargs)
     except CompileError as error:
-        is_ours = registry.lookup(function) or isinstance(function, np.ufunc)
+        is_ours = _is_ours(function)
         if error.location != location and is_ours:  # it is in a function of the user's
             raise
         if any(isinstance(x, Array) and isinstance(cx.load(x.cell), Conflict) for x in args):
@@ -61,6 +61,10 @@ def _compiled_or_hosted(
         _log.debug("Calling %s on the host", fallback.name_of(function), exc_info=error)
         cx.strategy.hosted[site] = error if is_ours else None
         raise Retrace(site) from None
+
+
+def _is_ours(function: Value) -> bool:
+    return isinstance(function, np.ufunc) or registry.lookup(function) is not None
 
 
 def _compiled(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]) -> Value:
