@@ -24,6 +24,8 @@ def name_of(sample):
 
 @pytest.mark.parametrize("sample", samples.VALUES, ids=name_of)
 def test_values(sample, backend):
+    if backend == "xla" and sample is samples.language.roots:
+        pytest.skip("`np.roots` needs LAPACK, which a StableHLO module cannot call")
     # `min` of NumPy's floats and Python's has the type of whichever wins.
     strict = sample is not samples.language.builtins_of_arrays
     agrees(sample, *ARGS, backend=backend, strict=strict)
