@@ -3,8 +3,9 @@
 Note [Retracing]
 Whether a loop must be unrolled, or a call left to Python, shows only partway through tracing it.
 The finding goes in the Strategy, and Retrace unwinds to that loop or call, which alone is traced
-again: see `retrying`. What shows only later, such as a read of a variable that a join lost, needs a
-new trace of the whole function. So does holding lists in another way, which changes the arguments.
+again: see `retrying`. The whole function is traced again for what shows only later, such as a read
+of a variable that a join lost; for a call that our own library declines, which is rare; and to hold
+lists in another way, which changes the arguments.
 """
 
 from __future__ import annotations
