@@ -126,10 +126,9 @@ class Flow:
         if isinstance(node, ast.If | ast.For | ast.While | ast.With):
             before = dict(self.cx.heap)
             for body in (node.body, getattr(node, "orelse", [])):
-                self.loops += [node] if isinstance(node, LoopNode) else []
-                with self.cx.b.inside(), suppress(Raised):
+                loops = [*self.loops, node] if isinstance(node, LoopNode) else self.loops
+                with setting(self, loops=loops), self.cx.b.inside(), suppress(Raised):
                     self.block(body)
-                self.loops = [loop for loop in self.loops if loop is not node]
                 self.cx.heap = dict(before)
         return {NEXT}
 

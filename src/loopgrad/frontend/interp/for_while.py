@@ -49,16 +49,13 @@ def _trip(flow: Flow, node: LoopNode, exits: Exits, start: Callable[[], None]) -
     Adds its ways out to `exits`.
     """
     flow.go_on()
-    flow.loops.append(node)
-    try:
+    with setting(flow, loops=[*flow.loops, node]):
         flow.eval.mark(node)
         start()
         ended = flow.block(node.body)
         flow.eval.mark(node)
         leaving = ended & {BREAK, RETURN}
         flow.forget_dead(ended, flow.frame.definition.liveness.between[node])
-    finally:
-        flow.loops.pop()
     exits |= leaving
     if not leaving:
         flow.assign("$exit", NEXT)

@@ -8,24 +8,14 @@ import numpy as np
 
 from ... import ops
 from ...ir import ZERO, Atom
-from .. import registry
 from ..arrays import indexing, memory
 from ..arrays.conversion import as_bool
-from ..inputs import reads
 from ..objects.iteration import row
 from ..operators.operators import truth
 from ..operators.ufuncs import apply_ufunc
 from ..state import Behaviour, Trace, behaviour, behaviour_of
-from ..values import Array, Items, Partial, Value, kind_of
+from ..values import Array, Items, Value
 from .instances import fail_unsized
-
-
-def array_attribute(cx: Trace, owner: Value, name: str) -> Value:
-    """What the library gives arrays under this name, or Missing. NumPy's scalars share these."""
-    if getter := registry.PROPERTIES.get((np.ndarray, name)):
-        return getter.run(cx, owner)
-    method = hasattr(kind_of(owner), name) and registry.METHODS.get((np.ndarray, name))
-    return Partial(method, (owner,)) if method else reads.Missing
 
 
 def is_element(cx: Trace, item: Value, group: Value) -> Atom:

@@ -94,8 +94,8 @@ class Objects(Behaviour[V]):
         return Items(as_index(cx, length), lambda i: cx.call(get, scalar(i, True)), True)
 
     def iterate(self) -> Items | Generate:
-        own = [(self.kind, name) in registry.METHODS for name in ("__len__", "__iter__")]
-        if not is_object(self.value) or own == [True, False]:
+        own = ((self.kind, name) in registry.METHODS for name in ("__len__", "__iter__"))
+        if not is_object(self.value) or list(own) == [True, False]:
             return self.items()
         found = behaviour(self.cx, self.cx.call(iter, self.value))
         return found.items() if is_object(found.value) else found.iterate()

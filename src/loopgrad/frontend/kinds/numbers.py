@@ -5,23 +5,26 @@ from __future__ import annotations
 import numpy as np
 
 from ...ir import BOOL, Atom
+from .. import registry
 from ..arrays import indexing, wide_ints
 from ..arrays.conversion import as_array, as_atom, as_bool
 from ..arrays.wide_ints import Wide
-from ..inputs import reads
 from ..state import Behaviour, behaviour_of
 from ..state.recipes import Converted, Recipe, RecipeWriter
-from ..values import Number, Scalar, Value, is_python_number
-from .arrays import array_attribute
+from ..values import Number, Partial, Scalar, Value, is_python_number
 from .constants import Plain
 
 
 @behaviour_of(Scalar, int, float, complex, np.bool_, np.number)
 class Scalars(Plain[Number]):
     def attribute(self, name: str) -> Value:
-        is_shared = not is_python_number(self.value) or name in ("real", "imag", "conjugate")
-        found = array_attribute(self.cx, self.value, name) if is_shared else reads.Missing
-        return super().attribute(name) if found is reads.Missing else found
+        """NumPy's scalars share what the library gives arrays, and Python's share a little."""
+        if not is_python_number(self.value) or name in ("real", "imag", "conjugate"):
+            if getter := registry.PROPERTIES.get((np.ndarray, name)):
+                return getter.run(self.cx, self.value)
+            if hasattr(self.kind, name) and (method := registry.METHODS.get((np.ndarray, name))):
+                return Partial(method, (self.value,))
+        return super().attribute(name)
 
     def other_attribute(self, name: str) -> Value:
         if is_python_number(self.value):

@@ -181,11 +181,8 @@ def method_name(kind: type[ast.AST]) -> str:
 def _attempts(kind: type[ast.AST], operands: tuple[Value, ...]) -> list[tuple[Value, str, tuple]]:
     """Whom Python asks, for which special method, and with what arguments."""
     name, left, right = method_name(kind), operands[0], operands[-1]
-    reflected, ours, theirs = (
-        f"__{_MIRRORED.get(name, f'r{name}')}__",
-        kind_of(left),
-        kind_of(right),
-    )
+    reflected = f"__{_MIRRORED.get(name, f'r{name}')}__"
+    ours, theirs = kind_of(left), kind_of(right)
     attempts = [(left, f"__{name}__", operands[1:]), (right, reflected, (left,))]
     is_overridden = getattr(ours, reflected, None) is not getattr(theirs, reflected, None)
     if theirs is not ours and issubclass(theirs, ours) and (name in _MIRRORED or is_overridden):
