@@ -287,7 +287,6 @@ def stopped_after_a_write(x, model):
 @pytest.mark.parametrize(
     ("f", "args", "cause"),
     [
-        (lg.grad(lambda model: model(1.0)), [Layer()], "holds a Layer"),
         (lg.grad(lambda model: model(1.0)), [Layer().__call__], "holds a function"),
         (lg.grad(lambda x: sum(lg.stop_gradient(x * i for i in (1, 2)))), [1.0], "a generator"),
         (lg.grad(lambda x: lg.stop_gradient(lambda: x)()), [1.0], "a function"),

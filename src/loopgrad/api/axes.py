@@ -19,7 +19,10 @@ from ..frontend.values import Array, Container, List, Maybe, Value, is_divided, 
 from ..ir import CompileError, Location, Size
 from ..ops import NamedAxis
 from ..ragged import Ragged
-from .static_leaves import has_rows, noun
+from .parameters import Parameters
+from .static_leaves import has_rows, noun, split_object
+
+_ONE_FOR_EACH = "Give one entry for each, or one for all."
 
 
 class Binding(NamedTuple):
@@ -48,10 +51,18 @@ def unbound(name: Any, in_scope: Iterable[Any], location: Location | None) -> Co
 
 
 def axes_for(
-    cx: Trace, axes: Value, value: Value, what: str, skips: bool = True, gathers: bool = True
+    cx: Trace,
+    axes: Value,
+    value: Value,
+    what: str,
+    skips: bool = True,
+    gathers: bool = True,
+    opens: Callable[[bool], bool] | None = None,
 ) -> tuple[Tree, list[tuple[Value, int | None]]]:
     """`specs_for`, for ints and None. If it `gathers`, a mapped ShardedArray is whole."""
-    tree, leaves = specs_for(cx, axes, value, what, lambda x: x is None or is_number(x), skips)
+    tree, leaves = specs_for(
+        cx, axes, value, what, lambda x: x is None or is_number(x), skips, opens=opens
+    )
     found = []
     for x, axis in leaves:
         if axis is not None and not issubclass(kind_of(axis), int | np.integer):
@@ -69,15 +80,17 @@ def specs_for(
     is_spec: Callable[[Value], bool],
     skips: bool,
     divides: Callable[[Value], bool] = lambda spec: spec is not None,
+    opens: Callable[[bool], bool] | None = None,
 ) -> tuple[Tree, list[tuple[Value, Value]]]:
     """The arrays and numbers of a tree, each with its spec. `specs` may stop short of the leaves.
 
     If `skips`, a container whose spec is None is left whole, and a list of numbers is one array if
-    its spec `divides` it.
+    its spec `divides` it. `opens` says whether to take the arrays of an object from outside, given
+    whether the object has a spec of its own.
     """
     found: list[tuple[Value, Value]] = []
 
-    def visit(specs: Value, value: Value) -> Tree:
+    def visit(specs: Value, value: Value, is_own: bool = True) -> Tree:
         is_one = is_spec(specs)
         is_vector = skips and is_one and isinstance(value, List) and _is_numbers(cx, value)
         if is_vector and not divides(specs):
@@ -92,6 +105,18 @@ def specs_for(
                 cx.reject(problem, f"Give it {'a `P`' if 'specs' in what else 'its axes'} or None.")
             found.append((as_array(cx, value) if is_vector else value, specs))
             return trees.LEAF
+        if opens and specs is not None and opens(is_own) and split_object(cx, value):
+            arrays = Parameters(cx, [value], True, lambda atom: bool(atom.type.shape))
+            own = (
+                [specs] * len(arrays.leaves)
+                if is_one
+                else trees.flatten_like(cx, arrays.given, specs)
+            )
+            if own is None:
+                cx.reject(f"`{what}` does not have the form {arrays.given}.", _ONE_FOR_EACH)
+            found.extend((x, spec) for (x, _), spec in zip(arrays.leaves, own, strict=True))
+            if arrays.leaves:
+                return arrays.given
         node = None if specs is None and skips else trees.split(cx, value)
         if node is None:
             if skips and is_one and divides(specs) and has_rows(value):
@@ -101,9 +126,9 @@ def specs_for(
         tree, parts = node
         below = [specs] * len(parts) if is_one else trees.items_like(cx, tree, specs)
         if below is None:
-            problem = f"`{what}` does not have the form {tree}."
-            cx.reject(problem, "Give one entry for each, or one for all.")
-        return replace(tree, children=tuple(map(visit, below, parts)))
+            cx.reject(f"`{what}` does not have the form {tree}.", _ONE_FOR_EACH)
+        children = (visit(*pair, not is_one) for pair in zip(below, parts, strict=True))
+        return replace(tree, children=tuple(children))
 
     return visit(specs, value), found
 

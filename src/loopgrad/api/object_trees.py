@@ -5,27 +5,59 @@ In compiled code, `frontend/containers/trees.py` does this on values.
 
 from __future__ import annotations
 
+import abc
 import copy
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, Generic, Protocol
+
+from ..frontend.inputs.reads import attribute_names
+from ..frontend.registry import is_users
+
+_EMPTY_BASES = (object, SimpleNamespace, abc.ABC, Generic, Protocol)
 
 
-def tree_map(kind: Any, change: Callable[..., Any], tree: Any, *others: Any) -> Any:
-    """A copy with each leaf of this kind changed. `change` also gets those of the other trees."""
-    if isinstance(tree, kind):
-        return change(tree, *others)
-    if isinstance(tree, tuple) or type(tree) is list:
-        items = [tree_map(kind, change, *row) for row in zip(tree, *others, strict=True)]
-        return tuple.__new__(type(tree), items) if isinstance(tree, tuple) else items
-    if isinstance(tree, dict):
-        return {
-            key: tree_map(kind, change, x, *(y[key] for y in others)) for key, x in tree.items()
-        }
-    if dataclasses.is_dataclass(tree) and not isinstance(tree, type):
-        changed = copy.copy(tree)
-        for field in dataclasses.fields(tree):
-            parts = (getattr(x, field.name) for x in (tree, *others))
-            object.__setattr__(changed, field.name, tree_map(kind, change, *parts))
+def is_plain_object(x: Any) -> bool:
+    """Whether a new instance of its class with the same attributes is a copy of it."""
+    kind = type(x)
+    bases = [base for base in kind.__mro__ if base not in _EMPTY_BASES]
+    is_native = any(not is_users(base) for base in bases)
+    is_made_plainly = kind.__new__ in (object.__new__, SimpleNamespace.__new__)
+    return is_made_plainly and not (is_native or hasattr(kind, "__del__"))
+
+
+def tree_map(
+    kind: Any, change: Callable[..., Any], tree: Any, *others: Any, opens_objects: bool = False
+) -> Any:
+    """A copy with each leaf of this kind changed. `change` also gets those of the other trees.
+
+    Objects other than dataclasses stay as they are unless it `opens_objects`.
+    """
+    copies: dict[int, Any] = {}
+
+    def visit(tree: Any, *others: Any) -> Any:
+        if isinstance(tree, kind):
+            return change(tree, *others)
+        if isinstance(tree, tuple) or type(tree) is list:
+            items = [visit(*row) for row in zip(tree, *others, strict=True)]
+            return tuple.__new__(type(tree), items) if isinstance(tree, tuple) else items
+        if isinstance(tree, dict):
+            return {key: visit(x, *(y[key] for y in others)) for key, x in tree.items()}
+        if dataclasses.is_dataclass(tree) and not isinstance(tree, type):
+            names, changed = [field.name for field in dataclasses.fields(tree)], copy.copy(tree)
+        elif id(tree) in copies:
+            return copies[id(tree)]
+        elif (
+            opens_objects
+            and is_plain_object(tree)
+            and (names := attribute_names(tree, "").splitlines())
+        ):
+            changed = copies[id(tree)] = tree.__new__(type(tree))
+        else:
+            return tree
+        for name in names:
+            object.__setattr__(changed, name, visit(*(getattr(x, name) for x in (tree, *others))))
         return changed
-    return tree
+
+    return visit(tree, *others)

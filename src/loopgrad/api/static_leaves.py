@@ -8,10 +8,18 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from io import IOBase
+from logging import Logger
+from pathlib import PurePath
+from random import Random
+from types import ModuleType
 
 import numpy as np
+from numpy.random import Generator, RandomState
 
+from ..frontend.containers.outside_fields import attributes_of
+from ..frontend.containers.trees import LEAF, Tree
 from ..frontend.kinds.ranges import Range
 from ..frontend.state import Trace
 from ..frontend.state.context import Heap
@@ -31,8 +39,11 @@ from ..frontend.values import (
     kind_of,
 )
 from ..ir import ZERO, Size, Var
+from .object_trees import is_plain_object
 
 _NOUNS = {Partial: "function", Transformed: "function", Iterator_: "generator"}
+# What a model may hold beside its parameters, and nobody means to differentiate.
+_NUMBERLESS = (Generator, RandomState, Random, Logger, ModuleType, PurePath, IOBase)
 
 
 def noun(value: Value) -> str:
@@ -52,7 +63,16 @@ def is_function(value: Value) -> bool:
 
 
 def may_hide_numbers(value: Value) -> bool:
-    return isinstance(value, External | Opaque | Iterator_) and not is_function(value)
+    is_object = isinstance(value, External | Opaque | Iterator_) and not is_function(value)
+    return is_object and not issubclass(kind_of(value), _NUMBERLESS)
+
+
+def split_object(cx: Trace, value: Value) -> tuple[Tree, Sequence[Value]] | None:
+    """`trees.split`, for an object from outside that is no more than its attributes."""
+    if not (isinstance(value, External) and is_plain_object(value.sample)) or is_function(value):
+        return None
+    held = attributes_of(cx, value)
+    return Tree(kind_of(value), (LEAF,) * len(held), tuple(held)), list(held.values())
 
 
 def has_rows(value: Value) -> bool:

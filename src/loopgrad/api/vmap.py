@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..frontend.containers.trees import Tree
 from ..frontend.objects import iteration
 from ..frontend.objects.subscripts import get_item
 from ..frontend.state import Raised, Trace
-from ..frontend.values import Array, Value, kind_of, scalar
+from ..frontend.values import Array, Value, is_python_number, kind_of, scalar
 from ..ir import Atom, Block, Op, as_size
 from ..library.arguments import length_argument
 from ..ragged import Ragged
@@ -50,7 +51,15 @@ class Vmap(Transformation):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         f, in_axes, out_axes, axis_name = parts
         everything = (args, containers.new(cx, dict, kwargs))
-        inputs, leaves = axes_for(cx, (in_axes, 0), everything, "in_axes")
+        take_apart = partial(axes_for, cx, (in_axes, 0), everything, "in_axes")
+        inputs, leaves = take_apart(opens=lambda has_own_axis: has_own_axis)
+        if all(axis is None for _, axis in leaves):
+            inputs, leaves = take_apart(opens=lambda _: True)
+        # A number in a tree is a setting beside its arrays. One by itself is a slip.
+        bare = set(map(id, (*args, *kwargs.values())))
+        leaves = [
+            (x, None if is_python_number(x) and id(x) not in bare else axis) for x, axis in leaves
+        ]
         return LaneMap(cx, leaves, cx.constant(axis_name, "An axis's name")).run(
             lambda values: call_on_copies(cx, f, inputs, values, None),
             lambda result: axes_for(cx, out_axes, result, "out_axes", skips=False),

@@ -84,12 +84,14 @@ def _pulled(f: Callable[..., Any], cotangent: Any, *args: Any) -> Any:
 
 def _map(change: Callable[..., Any], *trees: Any) -> Any:
     def leaf(x: Any, *others: Any) -> Any:
+        if not _is_floating(x):
+            return x
         new = change(*map(_numbers, (x, *others)))
         if isinstance(x, ShardedArray):
             return ShardedArray.from_global(new, x.mesh, x.spec)
         return Ragged(new, x.offsets) if isinstance(x, Ragged) else new
 
-    return tree_map(_LEAVES, leaf, *trees)
+    return tree_map(_LEAVES, leaf, *trees, opens_objects=True)
 
 
 def _numbers(x: Any) -> Any:
@@ -98,10 +100,14 @@ def _numbers(x: Any) -> Any:
     return x.values if isinstance(x, Ragged) else x
 
 
+def _is_floating(x: Any) -> bool:
+    return np.asarray(_numbers(x)).dtype.kind in "fc"
+
+
 def _leaves(tree: Any) -> list[Any]:
     found: list[Any] = []
-    tree_map(_LEAVES, found.append, tree)
-    return list(map(_numbers, found))
+    tree_map(_LEAVES, found.append, tree, opens_objects=True)
+    return [_numbers(x) for x in found if _is_floating(x)]
 
 
 def _inner(x: Any, y: Any) -> float:

@@ -6,15 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ... import ops
-from ...frontend.arrays import memory
-from ...frontend.containers import trees
 from ...frontend.state import Trace, setting
 from ...frontend.values import Value
 from ...ir import Atom, Block
 from ...transforms import autodiff
 from ...transforms.autodiff import is_floating, with_floating
 from ...transforms.sharding import replication
-from ..staging import as_pair, copies_of, stage
+from ..parameters import Parameters
+from ..staging import as_pair, stage
 from ..static_leaves import is_function, may_hide_numbers, noun
 from .limits import Derive, applied, with_limit
 
@@ -44,16 +43,12 @@ class Primal:
         self.cx, self.has_aux = cx, has_aux
         positions = self._positions(argnums, len(args))
         chosen = tuple(args[i] for i in positions)
-        self.inputs, self.arguments = trees.flatten(
-            cx, chosen[0] if isinstance(argnums, int) else chosen, with_structure=False
-        )
-        self._require_floating(chosen)
+        parameters = Parameters(cx, chosen, isinstance(argnums, int), is_floating)
+        self.inputs, self.arguments = parameters.slopes, parameters.atoms
+        self._require_floating(chosen, is_each_chosen=isinstance(argnums, tuple))
 
         def run(atoms: list[Atom]) -> Value:
-            new = self.inputs.build(cx, atoms)
-            # The function gets copies, so a write to one is an error if the original is read too.
-            for copy, original in copies_of(cx, chosen, new).items():
-                memory.overlap(copy, original)
+            new = parameters.copies(atoms)
             given = dict(enumerate(args))
             copies = [new] if isinstance(argnums, int) else cx.unpack(new)
             given.update(zip(positions, copies, strict=True))
@@ -93,17 +88,19 @@ class Primal:
             self.cx.reject(problem, "Pass the arguments to differentiate by position.")
         return found
 
-    def _require_floating(self, chosen: tuple[Value, ...]) -> None:
-        found = [f"{x.type.dtype} values" for x in self.arguments if not is_floating(x)]
+    def _require_floating(self, chosen: tuple[Value, ...], is_each_chosen: bool) -> None:
+        """Integers alone are more likely a slip, such as `2` for `2.0`, than a wish for None."""
+        forms = self.inputs.children if is_each_chosen else (self.inputs,)
+        integers = (x for form in forms if not form.leaves for x in form.find("integer"))
+        found = [f"{x.keys[0]} values" for x in integers]
         found += [noun(x) for x in self.inputs.statics if may_hide_numbers(x)]
         found += map(noun, filter(is_function, chosen))
         if found:
             self.cx.reject(
                 "A derivative is taken by floating-point values, but this argument holds"
                 f" {found[0]}.",
-                "Pass floats (`2.0`, or `x.astype(float)`) in arrays, tuples, lists, dicts"
-                " or dataclasses."
-                " Pass integers as another argument.",
+                "Pass floats (`2.0`, or `x.astype(float)`), alone or in arrays, tuples, lists,"
+                " dicts or your own objects. Pass this as another argument.",
             )
 
     def _with_aux(self, result: Value) -> tuple[Value, ...]:

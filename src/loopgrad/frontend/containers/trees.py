@@ -1,21 +1,26 @@
-"""Nested tuples, lists, dicts and dataclasses as a flat list of atoms, and back."""
+"""Nested tuples, lists, dicts and objects as a flat list of atoms, and back."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from types import MethodType
 from typing import Any
 
+from ... import ops
 from ...ir import Atom
 from ..arrays import memory
 from ..arrays.conversion import as_atom
 from ..state import Trace
 from ..values import (
     Array,
+    Binding,
     Container,
+    External,
     List,
     ListOrTuple,
     Maybe,
+    Partial,
     Value,
     is_number,
     is_python_number,
@@ -25,21 +30,27 @@ from ..values import (
 from . import contents
 from .columns import Column, Numbers
 from .contents import list_items
+from .outside_fields import attributes_of
 
 
 @dataclass(frozen=True)
 class Tree:
-    """A value without its leaves. `kind` is a container's class, or else "leaf" or "static"."""
+    """A value without its leaves. `kind` is a container's class, or else "leaf" or "static".
+
+    Among the arguments of a derivative, it may also be "same", for the earlier object with this
+    `label`, or "integer", for the None that is the slope of one.
+    """
 
     kind: Any
     children: tuple[Tree, ...] = ()
     keys: tuple[Any, ...] = ()
     # For a leaf, how it was held; for a static part, the value itself.
     detail: Any = field(default=None, compare=False)
+    label: int | None = None
 
     def __str__(self) -> str:
         if isinstance(self.kind, str):
-            return "*" if self.kind == "leaf" else repr(self.detail)
+            return {"leaf": "*", "same": "<the same object>"}.get(self.kind, repr(self.detail))
         names = [f"{key}=" for key in self.keys] or [""] * len(self.children)
         inside = (f"{name}{child}" for name, child in zip(names, self.children, strict=True))
         return f"{self.kind.__name__}({', '.join(inside)})"
@@ -47,16 +58,16 @@ class Tree:
     @property
     def leaves(self) -> list[Any]:
         """How each was held."""
-        return self._details("leaf")
+        return [x.detail for x in self.find("leaf")]
 
     @property
     def statics(self) -> list[Value]:
         """The parts that are no leaves, which stay in the tree as they are."""
-        return self._details("static")
+        return [x.detail for x in self.find("static")]
 
-    def _details(self, kind: str) -> list[Any]:
-        below = [x for child in self.children for x in child._details(kind)]
-        return [self.detail] if self.kind == kind else below
+    def find(self, kind: str) -> list[Tree]:
+        below = [x for child in self.children for x in child.find(kind)]
+        return [self] if self.kind == kind else below
 
     @property
     def is_divided(self) -> bool:
@@ -70,23 +81,28 @@ class Tree:
 
     def build(self, cx: Trace, atoms: Iterable[Atom], as_numpy: bool = False) -> Value:
         """`as_numpy` makes NumPy scalars of the leaves that were Python numbers."""
-        return self._build(cx, iter(atoms), as_numpy)
+        return self._build(cx, iter(atoms), as_numpy, {})
 
     def unflatten(self, cx: Trace, values: Iterable[Value]) -> Value:
         """This tree with whole values for its leaves."""
-        return self._build(cx, iter(values), None)
+        return self._build(cx, iter(values), None, {})
 
-    def _build(self, cx: Trace, rest: Iterator[Any], as_numpy: bool | None) -> Value:
-        if self.kind == "static":
+    def _build(self, cx: Trace, rest: Iterator[Any], as_numpy: bool | None, made: dict) -> Value:
+        if self.kind in ("static", "integer"):
             return self.detail
+        if self.kind == "same":
+            return made[self.label]
         if self.kind == "leaf":
             return next(rest) if as_numpy is None else _leaf(cx, next(rest), self.detail, as_numpy)
-        items = [child._build(cx, rest, as_numpy) for child in self.children]
+        items = (child._build(cx, rest, as_numpy, made) for child in self.children)
+        if self.kind is MethodType:
+            return Partial(next(items), tuple(items), Binding())
         if issubclass(self.kind, tuple):
             return tuple.__new__(self.kind, items)
         if self.kind is list:
             return contents.new_list(cx, items)
-        return contents.new(cx, self.kind, dict(zip(self.keys, items, strict=True)))
+        own = made[self.label] = contents.new(cx, self.kind, {})  # Its items may refer to it.
+        return cx.put(own, dict(zip(self.keys, items, strict=True)))
 
 
 LEAF = Tree("leaf")
@@ -135,7 +151,7 @@ def flatten(
         held = contents.contents_of(cx, value) if isinstance(value, Container) else None
         if isinstance(held, Numbers) and isinstance(value, List):
             return leaf(value, held.atom, "numbers" if held.is_python else "NumPy numbers")
-        if isinstance(held, Column) and not cx.strategy.avoids_packing:
+        if is_packed(cx, value):
             cx.refuse(
                 f"A long or growing {kind_of(value).__name__} crosses a transformation here.",
                 "Stack its items into one array, or a `lg.Ragged`.",
@@ -158,6 +174,13 @@ def flatten(
     return visit(value), atoms
 
 
+def is_packed(cx: Trace, value: Value) -> bool:
+    """Whether `flatten` takes this container whole, or refuses it."""
+    held = contents.contents_of(cx, value) if isinstance(value, Container) else None
+    is_vector = isinstance(held, Numbers) and isinstance(value, List)
+    return is_vector or (isinstance(held, Column) and not cx.strategy.avoids_packing)
+
+
 def split(cx: Trace, value: Value) -> tuple[Tree, Sequence[Value]] | None:
     """A container's tree, with a leaf for each of its items, and those. Every walk is by this."""
     if isinstance(value, ListOrTuple):
@@ -174,9 +197,9 @@ def items_like(cx: Trace, tree: Tree, value: Value) -> Sequence[Value] | None:
     if issubclass(tree.kind, tuple | list) and isinstance(value, ListOrTuple):
         items = list_items(cx, value)
         return items if len(items) == len(tree.children) else None
-    if not isinstance(value, Container) or value.kind is not tree.kind:
+    if not isinstance(value, Container | External) or kind_of(value) is not tree.kind:
         return None
-    held = contents.fields(cx, value)
+    held = contents.fields(cx, value) if isinstance(value, Container) else attributes_of(cx, value)
     return [held[key] for key in tree.keys] if set(held) == set(tree.keys) else None
 
 
@@ -214,15 +237,35 @@ def flatten_like(cx: Trace, tree: Tree, value: Value) -> list[Value] | None:
 
     None stands for zeros. Lists and tuples are alike, and the order of keys does not matter.
     """
-    value = cx.usable(value)
-    if tree.kind == "leaf" and isinstance(value, Container) and not isinstance(value, ListOrTuple):
-        return None
-    if isinstance(tree.kind, str):
-        return [value] if tree.kind == "leaf" else []
-    parts = [None] * len(tree.children) if value is None else items_like(cx, tree, value)
-    if parts is None:
-        return None
-    found = [
-        flatten_like(cx, child, part) for child, part in zip(tree.children, parts, strict=True)
-    ]
-    return None if None in found else [leaf for part in found for leaf in part or ()]
+    objects: dict[int | None, Value] = {}
+
+    def visit(tree: Tree, value: Value) -> list[Value] | None:
+        value = cx.usable(value)
+        if tree.kind == "leaf":
+            is_record = isinstance(value, Container) and not isinstance(value, ListOrTuple)
+            return None if is_record else [value]
+        if tree.kind == "same":
+            return [] if value in (None, objects[tree.label]) else None
+        if tree.kind == "integer":
+            _require_no_slope(cx, value)
+        if isinstance(tree.kind, str):
+            return []
+        objects[tree.label] = value
+        parts = [None] * len(tree.children) if value is None else items_like(cx, tree, value)
+        if parts is None:
+            return None
+        found = []
+        for pair in zip(tree.children, parts, strict=True):
+            if (own := visit(*pair)) is None:
+                return None
+            found += own
+        return found
+
+    return visit(tree, value)
+
+
+def _require_no_slope(cx: Trace, tangent: Value) -> None:
+    """A copy of the integer itself may stand there, but a float was meant to count."""
+    for atom in (x for x in flatten(cx, tangent)[1] if x.type.dtype.kind in "fc"):
+        is_zero = ops.reduce(cx.b, "minimum", ops.apply(cx.b, "equal", atom, 0))
+        cx.require(is_zero, TypeError, "an integer has no tangent: give None, or make it a float")

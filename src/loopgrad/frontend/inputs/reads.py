@@ -74,6 +74,24 @@ def own_attribute(owner: Any, name: str) -> Any:
     return found
 
 
+def attribute_names(owner: Any, _: str) -> str:
+    """Those for which `own_attribute` finds something, and that are not cached, one to a line."""
+    slots = (
+        name
+        for kind in type(owner).__mro__
+        if "__slots__" in vars(kind)
+        for name, member in vars(kind).items()
+        if type(member) is MemberDescriptorType and hasattr(owner, name)
+    )
+    names = (*slots, *getattr(owner, "__dict__", ()))
+    return "\n".join(name for name in names if not is_cached(type(owner), name))
+
+
+def is_cached(kind: type, name: str) -> bool:
+    """Such an attribute follows from the others, so a copy with other numbers must not have it."""
+    return isinstance(getattr(kind, name, None), functools.cached_property)
+
+
 def attribute_of_constant(_: Any, place: tuple[ByIdentity, str]) -> Any:
     return getattr(place[0].target, place[1], Missing)
 

@@ -12,11 +12,12 @@ from ... import ops
 from ...ir import Atom, Location
 from .. import containers
 from ..arrays.conversion import as_atom, as_index
+from ..containers.outside_fields import global_field, read_field, write_field
 from ..control.branches import branch, truth_of
 from ..host.text import field, text
 from ..inputs import reads
 from ..objects import iteration
-from ..objects.fields import global_field, if_bound, read_field, write_field
+from ..objects.fields import if_bound
 from ..objects.subscripts import get_item, set_item
 from ..operators import operators
 from ..operators.operators import compare

@@ -14,8 +14,8 @@ from types import CellType, CodeType, FunctionType
 from typing import Any, NoReturn
 
 from .. import containers
+from ..containers.outside_fields import global_field, read_field
 from ..inputs import reads
-from ..objects.fields import global_field, read_field
 from ..objects.subscripts import get_item, set_item
 from ..operators import operators
 from ..state import Trace

@@ -7,12 +7,10 @@ from types import MemberDescriptorType, ModuleType, SimpleNamespace
 
 from .. import containers
 from ..containers.contents import set_field
+from ..containers.outside_fields import attribute_field, read_field, write_field
 from ..inputs import reads
-from ..inputs.parameters import Inputs
 from ..registry import is_users
-from ..state import Retrace, Trace
-from ..state.context import Heap
-from ..state.places import Field
+from ..state import Trace
 from ..values import Absent, Container, External, Maybe, Opaque, Value, is_object, kind_of
 
 
@@ -26,36 +24,12 @@ def if_bound(cx: Trace, value: Value, kind: type[Exception], message: str) -> Va
     return value
 
 
-def global_field(function: External, name: str) -> Field:
-    return Field(id(function.sample.__globals__), name, function, True)
-
-
-def attribute_field(owner: External, name: str) -> Field:
-    home = vars(owner.sample) if isinstance(owner.sample, ModuleType) else owner.sample
-    return Field(id(home), name, owner, False)
-
-
-def read_field(inputs: Inputs, heap: Heap, place: Field) -> Value:
-    getter = reads.global_name if place.is_global else reads.own_attribute
-    return heap[place] if place in heap else inputs.read(place.owner, getter, place.name)
-
-
 def own_attribute(cx: Trace, owner: Value, name: str) -> Value:
     """What the instance itself holds, or Missing."""
     if isinstance(owner, External):
         return read_field(cx.inputs, cx.heap, attribute_field(owner, name))
     held = containers.fields(cx, owner) if isinstance(owner, Container) else {}
     return held.get(name, reads.Missing)
-
-
-def write_field(inputs: Inputs, heap: Heap, place: Field, value: Value) -> None:
-    if place not in inputs.initial:
-        old = read_field(inputs, heap, place)
-        if type(old) is int and place.name not in inputs.symbolic:
-            inputs.symbolic[place.name] = None  # a counter would compile again at each call
-            raise Retrace
-        inputs.initial[place] = Absent.UNBOUND if old is reads.Missing else old
-    heap[place] = value
 
 
 def store_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:
