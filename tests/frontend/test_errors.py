@@ -67,7 +67,7 @@ def test_a_users_exception_keeps_its_arguments():
         ("return list({x[0], x[1]})", "order of a set"),
         ("return x.reshape(1, 5).sum(int(x[0]))", "axis must be known"),
         ("return x if x[0] > 0 else 'none'", "1-d array of float64 or 'none'"),
-        ("return f(x) if x[0] > 0 else x", "Recursion"),
+        ("return f(x[None]) if x.sum() > 0 else x", "2-d array of float64"),
         ("q = {1: x, 2: x}; return sum(q.pop(k) for k in q)", "its length"),
         ("return lambda: x", "cannot be returned"),
     ],

@@ -47,7 +47,7 @@ def writing_nothing_shared(cx: Trace, problem: str, rewrite: str) -> Iterator[No
     """For the code of one lane or member, which may change only what is made inside."""
     memory.resolve_all(cx)
     before, cx.heap = cx.heap, dict(cx.heap)
-    with setting(cx.enclosing, is_staged=True):
+    with setting(cx.enclosing, is_staged=True, calls={}):
         yield
     for place in changed_places(cx.inputs, cx.heap, before):
         if not (isinstance(place, Cell) and isinstance(cx.heap[place], Conflict)):
@@ -71,7 +71,7 @@ def stage(
     # Made after the fork, so that the join sees that they are not in scope beyond it.
     params = params or [Var(argument.type) for argument in arguments]
     try:
-        with setting(cx.enclosing, is_staged=True), cx.b.inside() as scope:
+        with setting(cx.enclosing, is_staged=True, calls={}), cx.b.inside() as scope:
             tree, results = trees.flatten(cx, run([param.atom for param in params]))
             escapes.refuse(tree.statics)
             places = changed_places(cx.inputs, cx.heap, start.heap)

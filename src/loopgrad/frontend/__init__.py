@@ -3,7 +3,7 @@
 Read `values.py` first, then `tracing.py`. Each of these imports only from those before it:
 
     syntax/  values.py  registry.py  inputs/  state/  arrays/  containers/  host/  control/
-    objects/  operators/  outputs/  interp/  kinds/  tracing.py
+    objects/  operators/  outputs/  functions/  interp/  kinds/  tracing.py
 """
 
 from .host.notices import HostCallWarning

@@ -45,6 +45,7 @@ from .calls import (
     GRAFT,
     MAP,
     PULLBACK,
+    SHARED,
     Call,
     call,
     inner_lengths,
@@ -102,6 +103,7 @@ from .control import (
 from .host import (
     HOST,
     KEEP_ALIVE,
+    RECURSE,
     RELEASE,
     ROUTINE,
     WRITE_BACK,

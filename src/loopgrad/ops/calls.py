@@ -25,6 +25,8 @@ class Call(Primitive):
         require(len(body.results) == len(op.results), "counts differ", body.results)
 
 
+# Several of these have one region between them. See Note [Calls] in transforms/calls.
+SHARED = Call("shared")
 # The region is run again going backward, in place of saving its values.
 CHECKPOINT = Call("checkpoint")
 # Second region: `*operands, *tangents -> *results, *tangents`, for the floating ones.

@@ -48,6 +48,8 @@ class Host(Primitive):
 
 # A host call runs exactly once each time that the program reaches it. A routine only computes.
 HOST, ROUTINE = Host("host", True), Host("routine", False)
+# A call of the recursive function `param`, whose body is still being traced.
+RECURSE = Host("recurse", True)
 # The first is made only if the program fails, and the others never. See Note [Write-backs].
 WRITE_BACK, KEEP_ALIVE, RELEASE = (
     Host("write_back", True),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ..ir import Block, Program, verify
 from .choices import move_into_choices
-from .dead_code import reachable, remove_dead_code
+from .dead_code import dependences, prune, reachable, remove_dead_code
 from .expansion import MapExpander, expand_calls, expand_maps, has_calls, resolve_markers
 from .hoisting import hoist, is_safe_anywhere
 from .rebuild import Copier, Simplifier, Threader, detach, inline, rebuild, rewrite

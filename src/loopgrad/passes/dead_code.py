@@ -22,6 +22,13 @@ def reachable(roots: Iterable[Any], edges: Mapping[Any, Iterable[Any]]) -> set[A
 
 
 def remove_dead_code(block: Block) -> Block:
+    roots, needs = dependences(block)
+    live = reachable(roots, needs)
+    return block if live.issuperset(needs) else prune(block, live)
+
+
+def dependences(block: Block) -> tuple[list[Hashable], dict[Hashable, list[Hashable]]]:
+    """The variables and operations that must stay, and those that each other one needs."""
     needs: dict[Hashable, list[Hashable]] = defaultdict(list)
     roots: list[Hashable] = [*variables(*block.results)]
 
@@ -45,18 +52,17 @@ def remove_dead_code(block: Block) -> Block:
                 depend(result, result, *values)
         elif op.regions or len(op.results) > 1:
             depend(op, *op.results, *(x for r in op.regions for x in (*r.params, *r.results)))
-    live = reachable(roots, needs)
-    return block if live.issuperset(needs) else _prune(block, live)
+    return roots, needs
 
 
-def _prune(block: Block, live: set[Hashable]) -> Block:
+def prune(block: Block, live: set[Hashable]) -> Block:
     return replace(block, ops=[_prune_op(op, live) for op in block.ops if op in live])
 
 
 def _prune_op(op: Op, live: set[Hashable]) -> Op:
     if not op.regions:
         return op
-    regions = [_prune(region, live) for region in op.regions]
+    regions = [prune(region, live) for region in op.regions]
     keep = [result in live for result in op.results]
 
     def kept(values: tuple) -> tuple:

@@ -122,6 +122,11 @@ def modify(cx: Trace, array: Array, change: Callable[[Atom], Atom]) -> None:
         cx.fail(ValueError, _READ_ONLY)
     cx.heap[cell] = views.modify(cx.b, contents(cx, cell), array.view, change)
     cx.log.written_at[cell] = cx.b.location
+    tell_aliases(cx, cell)
+
+
+def tell_aliases(cx: Trace, cell: Cell) -> None:
+    """That the cell has been written to."""
     for other, overlap in cell.aliases.items():
         held = cx.load(other)
         if held is Absent.UNBOUND or isinstance(held, Conflict):

@@ -5,25 +5,21 @@ from __future__ import annotations
 import ast
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
 import numpy as np
 
 from ... import ops
-from ...ir import FALSE, FLOAT, Atom, Block, Builder, Failure, Op, Scope
-from ...transforms.unwinding import emit_unwound
+from ...ir import FALSE, Atom, Failure
 from .. import host
 from ..arrays.conversion import as_atom
 from ..control.branches import branch
-from ..control.joins.atoms import Fork, Side
-from ..control.joins.heaps import Join
-from ..host.handles import handle_of, kept, raising
+from ..control.catching import attempt
+from ..host.handles import handle_of, raising
 from ..host.materialising import Materialiser
 from ..state import Raised, setting
 from ..state.context import Exceptions
-from ..state.places import Variable
 from ..values import Absent, Exception_, Opaque, Value, sample_of
 from .flow import NEXT, Exits, Flow, runs
 
@@ -156,12 +152,14 @@ def _guarded(
     handlers: Sequence[tuple[Exceptions, Callable[[], Exits]]],
     went_well: Callable[[Exits], Exits],
 ) -> Exits:
-    cx = flow.cx
-    exits, kinds = _attempt(flow, node, body, tuple(k for own, _ in handlers for k in own))
+    cx, exits = flow.cx, set[int]()
+    with flow.keeping(flow.frame.definition.liveness.during[node]):
+        caught = tuple(kind for own, _ in handlers for kind in own)
+        _, kinds, which, error = attempt(cx, lambda: exits.update(body()), caught)
     if not kinds:
         return went_well(exits)
-    number, error = (cx.heap.pop(Variable(flow.frame, name)) for name in ("$caught", "$error"))
-    number = as_atom(cx, number)
+    assert isinstance(error, Opaque)
+    number = as_atom(cx, which)
 
     def choose(rest: Sequence[tuple[Exceptions, Callable[[], Exits]]]) -> Exits:
         if not rest:
@@ -182,67 +180,3 @@ def _guarded(
         return choose(handlers)
     is_fine = ops.apply(cx.b, "less", number, 0)
     return flow.branch(is_fine, partial(went_well, exits), partial(choose, handlers), node)
-
-
-def _attempt(
-    flow: Flow, node: ast.Try, body: Callable[[], Exits], own: Exceptions
-) -> tuple[Exits, Exceptions]:
-    """Run the body up to its end or to a failed check. Returns its exits, and what it raises.
-
-    The checks that an outer `try` catches end here too, to be raised again afterwards.
-    """
-    cx, b, start, exits = flow.cx, flow.cx.b, Fork(flow.cx.heap, flow.cx.frames), set[int]()
-    location, cx.heap, start.packs = b.location, dict(cx.heap), True
-    is_caught = partial(Failure.is_caught_by, kinds=own + cx.handlers.caught)
-    live = flow.keeping(flow.frame.definition.liveness.during[node])
-    with (
-        setting(cx.handlers, caught=own + cx.handlers.caught),
-        b.inside() as scope,
-        live,
-        suppress(Raised),
-    ):
-        exits = body()
-    checks = [op for op in scope.finish(()).walk() if op.primitive is ops.CHECK]
-    if not any(is_caught(op.param) for op in checks):
-        b.scope.absorb(scope)
-        if not exits:
-            raise Raised
-        return exits, ()
-    caught = [op for op in checks if op in cx.handlers.heaps_at]
-    kinds = tuple(dict.fromkeys(op.param.kind for op in caught))
-    sides = [_side_of(flow, op, kinds) for op in caught]
-    if exits or not caught:
-        flow.assign("$caught", -1)
-        flow.assign("$error", Absent.IRRELEVANT)
-        sides.append(Side(cx.heap, scope))
-    b.location = location
-    join = Join(cx, start, sides)
-    blocks = [side.scope.finish(join.slots.side(i)) for i, side in enumerate(sides)]
-    whole = blocks[-1] if len(sides) > len(caught) else _never_ending(b, scope, join)
-    emit_unwound(b, whole, dict(zip(caught, blocks, strict=False)), join.slots.variables, is_caught)
-    cx.heap, b.location = join.heap, location
-    if not (exits or kinds):
-        raise Raised
-    return exits, kinds
-
-
-def _never_ending(b: Builder, scope: Scope, join: Join) -> Block:
-    with b.inside(scope):
-        return scope.finish(ops.blanks(b, join.slots.variables))
-
-
-def _side_of(flow: Flow, check: Op, kinds: Exceptions) -> Side:
-    """Where the program is if this check fails."""
-    heap, failure = dict(flow.cx.handlers.heaps_at[check]), check.param
-
-    def make(values: Sequence[np.generic]) -> list[np.float64]:
-        return [kept(failure.exception([x.item() for x in values], None))]
-
-    # It has no parent, whose later values would look as if they were at hand.
-    with flow.cx.b.inside(Scope()) as scope:
-        (handle,) = ops.call_host(
-            flow.cx.b, ops.ROUTINE, "an exception", make, check.operands[1:], [(FLOAT, ())]
-        )
-    heap[Variable(flow.frame, "$caught")] = kinds.index(failure.kind)
-    heap[Variable(flow.frame, "$error")] = Opaque(handle, host.SOME_ERROR)
-    return Side(heap, scope)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from types import FunctionType
 from typing import NamedTuple
 
 from ...ir import Atom, Builder, CompileError, Var
 from .. import containers
+from ..functions import choosing
 from ..inputs import reads
 from ..inputs.parameters import Inputs
 from ..objects import iteration
@@ -20,8 +20,6 @@ from ..syntax.source import definition_of
 from ..values import Array, Closure, External, Frame, Scalar, Value
 from .expressions import Evaluator
 from .flow import Flow
-
-CALL_DEPTH_LIMIT, RECURSIVE_CALL_LIMIT = 64, 2000
 
 
 class Source(NamedTuple):
@@ -65,7 +63,6 @@ def inline(cx: Trace, source: Source, args: tuple, kwargs: dict[str, Value]) -> 
     flow = Flow(evaluator)
     if caller is None:
         evaluator.mark(definition.node)
-    _limit_recursion(cx, frame)
     try:
         bound = _bind(cx, source, args, kwargs)
     except TypeError as error:
@@ -78,11 +75,14 @@ def inline(cx: Trace, source: Source, args: tuple, kwargs: dict[str, Value]) -> 
         if isinstance(var := getattr(atom, "variable", atom), Var):
             var.name = var.name or name  # for people who read the IR
 
+    def body(arguments: dict[str, Value]) -> Value:
+        cx.heap.update((Variable(frame, name), value) for name, value in arguments.items())
+        with cx.entering(frame):
+            return flow.run()
+
     def run() -> Value:
         location = cx.b.location
-        cx.heap.update((Variable(frame, name), value) for name, value in bound.items())
-        with cx.entering(frame):
-            result = flow.run()
+        result = choosing.call(cx, frame, bound, body)
         cx.b.location = location if caller else cx.b.location
         return result
 
@@ -99,21 +99,6 @@ def inline(cx: Trace, source: Source, args: tuple, kwargs: dict[str, Value]) -> 
             run()
 
     return iteration.new_iterator(cx, generate) if definition.is_generator else run()
-
-
-def _limit_recursion(cx: Trace, frame: Frame) -> None:
-    if isinstance(frame.function, External):
-        cx.log.recursive_calls += any(outer.definition is frame.definition for outer in cx.frames)
-    if len(cx.frames) >= CALL_DEPTH_LIMIT:
-        problem = f"Calls nest more than {CALL_DEPTH_LIMIT} deep. Recursion must end at a depth"
-        problem += " known at compile time."
-        rewrite = "Write it as a loop, or name the depth in `static_argnums`."
-    elif cx.log.recursive_calls > RECURSIVE_CALL_LIMIT:
-        problem = f"Inlining this recursion takes more than {RECURSIVE_CALL_LIMIT:,} calls."
-        rewrite = "Write it as a loop."
-    else:
-        return
-    raise CompileError(problem, rewrite, cx.b.location and replace(cx.b.location, caller=None))
 
 
 def _bind(cx: Trace, source: Source, args: tuple, kwargs: dict) -> dict[str, Value]:

@@ -48,6 +48,8 @@ class Transformations:
     # What each axis name in scope stands for, and the axes of the enclosing maps over meshes.
     named_axes: dict[Any, tuple[Any, ...]] = field(default_factory=dict)
     mesh_axes: tuple[ops.MeshAxis, ...] = ()
+    # The user's functions that are running inside the innermost. See functions/choosing.py.
+    calls: dict[Any, Any] = field(default_factory=dict)
     # The scope in which compiled code made each transformed function.
     made_in: dict[Any, Scope] = field(default_factory=dict)
 

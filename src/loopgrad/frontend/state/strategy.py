@@ -41,6 +41,9 @@ class Strategy:
     rolled: set[Any] = field(default_factory=set)
     # Loops over a list that changes its length meanwhile, as the queue of a search does.
     chasing: set[Any] = field(default_factory=set)
+    # Recursive functions that cost too much inlined, and those that cannot be inlined.
+    recursive: set[Any] = field(default_factory=set)
+    bottomless: set[Any] = field(default_factory=set)
     # Calls of NumPy or SciPy to make on the host, and why they did not compile.
     hosted: dict[Any, CompileError | None] = field(default_factory=dict)
     # Whether to keep each item of a list a value of its own wherever that can be done.

@@ -23,6 +23,7 @@ from ...ir import (
     Var,
     as_size,
     substitute,
+    variables,
 )
 from .activity import is_floating
 from .recording import Recorder, Tape
@@ -239,8 +240,8 @@ class BackwardSweep:
         trips = as_size(self.primal(op.operands[0] if ops.is_counted(op) else op.results[0].atom))
         carried = [c for c in ops.carries(op) if self.wants(c.param) or self.wants(c.result)]
         keys = [*free, *tapes, *undone]
-        shapes = {size: None for c in carried for size in c.param.type.shape}
-        lengths = [c for c in ops.carries(op) if c.param.atom in shapes]
+        in_shapes = {var for c in carried for var in variables(*c.param.type.shape)}
+        lengths = [c for c in ops.carries(op) if c.param in in_shapes]
 
         initial = [self.primal(c.result.atom) for c in lengths]
         initial += [self._take(c.result) for c in carried]

@@ -21,6 +21,10 @@ class ArrayMerger:
         self._cells: dict[tuple, Cell] = {}
         self._sources: dict[Cell, list[tuple[Cell, Overlap] | None]] = {}
 
+    @property
+    def made(self) -> dict[Value, tuple]:
+        return {Array(cell): sides for sides, cell in self._cells.items()}
+
     def resolve_shadows(self) -> None:
         """A shadow can stay past the join only if its cause does, and is itself up to date."""
         shadowed = [

@@ -22,6 +22,10 @@ class ContainerMerger:
         self.cx, self.atoms, self._arrays, self._value = arrays.cx, arrays.atoms, arrays, value
         self._containers: dict[tuple, Container] = {}
 
+    @property
+    def made(self) -> dict[Value, tuple]:
+        return {container: sides for sides, container in self._containers.items()}
+
     def items(self, rows: Sequence[Any]) -> tuple[Value, ...]:
         """Of tuples of one length."""
         sides = (repeat(row) if row is Absent.IRRELEVANT else row for row in rows)

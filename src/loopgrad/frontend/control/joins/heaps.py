@@ -26,13 +26,15 @@ class Join:
         # Packing a list moves its objects to a pool, which may have been merged already.
         while moves != cx.log.moves:
             moves, atoms = cx.log.moves, AtomMerger(cx, fork, sides)
-            _merge_heaps(atoms)
+            _merge_heaps(merger := ValueMerger(atoms))
         self.heap, self.slots = atoms.heap, atoms.slots
         self.outline, self.conflicts = atoms.outline, atoms.conflicts
+        # The arrays and containers that it has made, each with what it stands for on each side.
+        self.made = merger.arrays.made | merger.containers.made
 
 
-def _merge_heaps(atoms: AtomMerger) -> None:
-    merger = ValueMerger(atoms)
+def _merge_heaps(merger: ValueMerger) -> None:
+    atoms = merger.atoms
     merger.arrays.resolve_shadows()
     for place in {place: None for side in atoms.sides for place in side.heap}:
         if atoms.outlives(place) and place != NEXT_IDENTITY:

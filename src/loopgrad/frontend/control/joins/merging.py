@@ -83,6 +83,7 @@ class ValueMerger:
             if isinstance(first, Container) and all(v.kind is first.kind for v in present):
                 return self.containers.container(values, present)
             is_shared = all(are_alike(first, value) for value in present)
+            is_shared &= id(first) not in self.fork.joined
             # What all the sides hold is older than they are.
             if is_shared and (len(present) == len(values) > 1 or self._is_portable(first)):
                 self.outline.append(first)
@@ -96,7 +97,7 @@ class ValueMerger:
         if len({(type(value), kind_of(value)) for value in sides if value is not None}) == 1:
             self.outline.append(kind_of(first))
             if (merged := behaviour(self.cx, first).join(sides, self)) is not None:
-                return merged
+                return self.fork.joined.setdefault(id(merged), merged)
         first_kind, *others = dict.fromkeys(map(describe, present))
         raise Unlike(" or ".join([first_kind, *(others or ["another"])]))
 
@@ -105,11 +106,12 @@ class ValueMerger:
             return self._is_portable(value)
         return isinstance(value, Choice) or (is_static(value) and not is_plain_number(value))
 
-    def _choice(self, values: Sequence[Value], present: Sequence[Value]) -> Choice:
+    def _choice(self, values: Sequence[Value], present: Sequence[Value]) -> Value:
         options = columns.options_of(present)
         self.outline.append(options)
         indices = self.atoms.each(values, partial(columns.index_among, self.cx.b, options=options))
-        return Choice(self.atom(_or_none(indices)), options)
+        choice = Choice(self.atom(_or_none(indices)), options)
+        return self.fork.joined.setdefault(id(choice), choice)
 
     def _is_portable(self, value: Value) -> bool:
         """Whether the value means the same after the join."""

@@ -1,0 +1,155 @@
+"""What a function starts from and what it leaves, in a form that fits all of its calls.
+
+Its entry is the join of the heaps at its calls, and its exit that of the heaps at its ends. The
+slots of these are its parameters and its results. An array or a container that differs from call
+to call is a copy inside the function, so changes to it are copied back.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ... import ops
+from ...ir import Atom, Block, Scope, Var
+from .. import containers
+from ..arrays import memory
+from ..control.joins import OUTCOME, Fork, Join, Side
+from ..state import Raised, Trace, setting
+from ..state.context import Heap
+from ..state.places import Pooled, Variable
+from ..values import Absent, Array, Cell, Container, Frame, Overlap, Value
+
+Arguments = dict[str, Value]
+
+
+class Call(NamedTuple):
+    operands: list[Atom]
+    results: list[Var]
+    # Brings the heap up to date once the results are defined, and gives the function's value.
+    resume: Callable[[], Value]
+
+
+class Summary:
+    def __init__(self, cx: Trace, frame: Frame, arguments: Arguments) -> None:
+        memory.resolve_all(cx)
+        # The arguments are its variables, which leaves those of a running call alone.
+        self.cx, self.holder = cx, replace(frame)
+        causes = frozenset([frame.definition])
+        self.fork = Fork(dict(cx.heap), (*cx.frames, self.holder), causes=causes, packs=True)
+        self.names = list(arguments)
+        heap = cx.heap | self._bound(arguments)
+        self.entry = self._join(heap, dict(heap), Scope(cx.b.scope))
+        self.exit: Join | None = None
+        # The positions, among the entry's copies, of those that the function changes.
+        self.changed: set[int] = set()
+        # Whether any of that has had to change since the body was begun.
+        self.has_widened = False
+
+    def _bound(self, arguments: Arguments) -> Heap:
+        return {Variable(self.holder, name): value for name, value in arguments.items()}
+
+    def _join(self, form: Heap, heap: Heap, scope: Scope) -> Join:
+        sides = [Side(dict(form), Scope(self.cx.b.scope)), Side(heap, scope)]
+        return Join(self.cx, self.fork, sides)
+
+    def trace(self, run: Callable[[Arguments], Value], scope: Scope) -> Block:
+        """The function's body. It is right unless the summary `has_widened` meanwhile."""
+        cx, entry, self.has_widened = self.cx, self.entry, False
+        heap = dict(entry.heap)
+        arguments = {name: heap.pop(Variable(self.holder, name)) for name in self.names}
+        with cx.at(scope, heap), setting(cx.b, location=cx.b.location):
+            try:
+                value = run(arguments)
+            except Raised:
+                slots = self.exit.slots.variables if self.exit else []
+                return scope.finish(ops.blanks(cx.b, slots), entry.slots.variables)
+            cx.write_backs.keep_alive()
+            results = self._leave(entry, value) if len(entry.made) == len(self.entry.made) else []
+        return scope.finish(results, entry.slots.variables)
+
+    def _leave(self, entry: Join, value: Value) -> list[Atom]:
+        cx = self.cx
+        changed = {i for i, copy in enumerate(entry.made) if self._is_changed(entry, copy)}
+        cx.heap[OUTCOME] = value, tuple(entry.made)
+        if self.exit is None:
+            join = Join(cx, self.fork, [Side(cx.heap, cx.b.scope)])
+        else:
+            join = self._join(self.exit.heap, cx.heap, cx.b.scope)
+        if self.exit is None or join.outline != self.exit.outline or changed - self.changed:
+            self.exit, self.changed, self.has_widened = join, self.changed | changed, True
+        return [sources[-1] for sources in join.slots.sources]
+
+    def _is_changed(self, entry: Join, copy: Value) -> bool:
+        if isinstance(copy, Array):
+            return copy.cell in self.cx.log.written_at
+        return self.cx.load(copy) is not entry.heap[copy]
+
+    def call(self, arguments: Arguments) -> Call:
+        """Widens the summary if this call does not fit it."""
+        cx = self.cx
+        cx.heap.update(bound := self._bound(arguments))
+        entry = self._join(self.entry.heap, cx.heap, cx.b.scope)
+        for place in bound:
+            del cx.heap[place]
+        if entry.outline != self.entry.outline:
+            if len(entry.made) != len(self.entry.made):
+                self.exit, self.changed = None, set()
+            self.entry, self.has_widened = entry, True
+        if self.exit is None:
+            return Call(entry.slots.side(1), [], _never)
+        exit = self._join(self.exit.heap, dict(self.exit.heap), Scope(cx.b.scope))
+        if exit.outline != self.exit.outline:
+            self.exit, self.has_widened = self._join(exit.heap, dict(exit.heap), Scope()), True
+        originals = [sides[1] for sides in entry.made.values()]
+        return Call(
+            entry.slots.side(1), exit.slots.variables, lambda: self._resume(exit, originals)
+        )
+
+    def _resume(self, exit: Join, originals: list[Any]) -> Value:
+        cx, after = self.cx, dict(exit.heap)
+        value, copies = cx.usable(after.pop(OUTCOME))
+        for place, held in after.items():
+            is_written = place in cx.log.written_at and held is not cx.load(place, self.fork.heap)
+            if isinstance(place, Cell) and is_written:
+                memory.tell_aliases(cx, place)
+        cx.heap.update(after)
+        for position, (copy, original) in enumerate(zip(copies, originals, strict=True)):
+            if position in self.changed:
+                _copy_back(cx, copy, original)
+        new = {x.cell if isinstance(x, Array) else x for x in exit.made}
+        for copy, original in zip(copies, originals, strict=True):
+            _link(cx, copy, original, new)
+        return value
+
+
+def _never() -> Value:
+    raise Raised
+
+
+def _copy_back(cx: Trace, copy: Any, original: Value) -> None:
+    if isinstance(original, Array):
+        # A write to one that is read-only has failed inside.
+        if original.cell.is_writeable is not False and all(x.is_writeable for x in original.view):
+            memory.write(cx, original, ops.relabel(cx.b, memory.read(cx, copy), original.shape))
+    elif isinstance(original, Container) and isinstance(cx.load(copy), Pooled):
+        cx.heap[original] = cx.load(copy)
+    elif isinstance(original, Container):
+        containers.store(cx, original, cx.load(copy))
+
+
+def _link(cx: Trace, copy: Any, original: Value, new: set[Any]) -> None:
+    """What the function leaves may be, or overlap, what it was given."""
+    if isinstance(original, Array):
+        own = Overlap.PART if original.view else Overlap.WHOLE
+        ours = original.cell.aliases | {original.cell: Overlap.WHOLE}
+        for left, first in (copy.cell.aliases | {copy.cell: Overlap.WHOLE}).items():
+            for given, second in ours.items():
+                if left in new and given not in new and cx.load(given) is not Absent.UNBOUND:
+                    memory.link(left, given, min(first, own, second))
+    elif isinstance(original, Container):
+        original.is_frozen |= copy.is_frozen
+        for theirs in new.intersection((copy, *copy.aliases)):
+            for other in {original, *original.aliases} - new:
+                theirs.aliases[other] = other.aliases[theirs] = None

@@ -1,0 +1,146 @@
+"""Connects calls to their functions, and keeps what each caller needs afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from ... import ops, passes
+from ...ir import INT, ZERO, Atom, Block, Builder, Size, Type, Var
+from .registers import Registers, families
+from .segments import Function, Graph, Moves, Segment, Site
+
+# A stack starts with room for this many calls.
+_FIRST_DEPTH = 16
+
+
+def connect_shared(graph: Graph) -> None:
+    """For functions that make none of the graph's calls. Their callers wait in registers."""
+    for function, held in _held(graph, lambda function: function.sites):
+        number = Var(Type(INT), "site")
+        function.end.selector = number.size
+        graph.variables |= {number, *held.with_lengths()}
+        for position, site in enumerate(function.sites):
+            b, moves = site.before.builder(), held.storing(site) | {number: Size(position)}
+            for register in (x for x in held.lengths if x not in moves):
+                moves |= held.clearing(b, register)
+            _call(graph, function, site, moves)
+            function.end.jump(site.after, held.loading(site) | _results(graph, function, site))
+
+
+def connect_recursive(graph: Graph, depth: Var) -> list[Var]:
+    """For one function, which the graph's start calls. Returns the variables of its stacks.
+
+    `depth` counts the calls that wait.
+    """
+    ((function, held),) = _held(graph, lambda function: function.sites[:-1])
+    *sites, outermost = function.sites
+    # Which call waits, if there are several.
+    number = [Var(Type(INT), "site")] * (len(sites) > 1)
+    stacks = _Stacks(depth, [*held.with_lengths(), *number])
+    entry, function.entry = function.entry, graph.new()
+    function.entry.jump(entry, stacks.reserving(function.entry.builder()))
+    _call(graph, function, outermost, stacks.starting(outermost.before.builder()))
+
+    end, leaving, choosing = function.end, graph.new(), graph.new()
+    end.selector = ops.apply(end.builder(), "equal", depth.size, 0)
+    end.jump(outermost.after, _results(graph, function, outermost))
+    end.jump(leaving, {depth: depth.size - 1})
+    leaving.jump(choosing, stacks.popping(leaving.builder(), number))
+    choosing.selector = number[0].size if number else ZERO
+    for position, site in enumerate(sites):
+        waiting, own = held.storing(site), dict.fromkeys(number, Size(position))
+        pushing, popping, resuming = graph.new(), graph.new(), graph.new()
+        _call(graph, function, site, waiting | own, pushing)
+        pushing.jump(function.entry, stacks.pushing(pushing.builder(), [*waiting, *own]))
+        choosing.jump(popping)
+        popping.jump(resuming, stacks.popping(popping.builder(), list(waiting)))
+        resuming.jump(site.after, held.loading(site) | _results(graph, function, site))
+    graph.variables |= {*number, *held.with_lengths()}
+    return stacks.variables
+
+
+def _held(
+    graph: Graph, waiting: Callable[[Function], list[Site]]
+) -> list[tuple[Function, Registers[Site]]]:
+    live, family, found = graph.liveness(), families(graph), []
+    for function in graph.functions.values():
+        groups = {s: [x for x in live[s.after] if x not in s.op.results] for s in waiting(function)}
+        found.append((function, Registers(groups, family, graph.variables)))
+    return found
+
+
+def _call(
+    graph: Graph, function: Function, site: Site, moves: Moves, by_way_of: Segment | None = None
+) -> None:
+    site.before.edges.clear()
+    arguments = graph.moves(function.body.params, site.op.operands)
+    site.before.jump(by_way_of or function.entry, arguments | moves)
+
+
+def _results(graph: Graph, function: Function, site: Site) -> Moves:
+    return graph.moves(site.op.results, function.body.results)
+
+
+class _Stacks:
+    """A vector for each register, which only ever grows: a gradient then never copies one."""
+
+    def __init__(self, depth: Var, registers: Sequence[Var]) -> None:
+        self.depth, self.room = depth, ops.length_variable("room")
+        # Those whose size is not fixed have a top and a length of their own.
+        self.tops = {x: Var(Type(INT), "top") for x in registers if x.type.count is None}
+        self.vectors: dict[Var, Var] = {}
+        self.lengths = {x: ops.length_variable() for x in self.tops}
+        for x in registers:
+            length = (
+                self.lengths[x].size if x in self.tops else self.room.size * (x.type.count or 0)
+            )
+            self.vectors[x] = Var(Type(x.type.dtype, (length,)), "stack")
+        self.sizes = [depth, self.room, *self.tops.values(), *self.lengths.values()]
+        self.variables = [*self.sizes, *self.vectors.values()]
+
+    def starting(self, b: Builder) -> Moves:
+        empty = {x: ops.empty(b, Type(x.type.dtype, (ZERO,))) for x in self.vectors.values()}
+        return dict.fromkeys(self.sizes, ZERO) | empty
+
+    def reserving(self, b: Builder) -> Moves:
+        """Room for one more call, on the stacks of fixed sizes."""
+        fixed = {
+            vector: x.type.count or 0 for x, vector in self.vectors.items() if x not in self.tops
+        }
+        is_full = ops.apply(b, "equal", self.depth.size, self.room.size)
+        return _grown(b, is_full, self.room, self.room.size + _FIRST_DEPTH, fixed)
+
+    def pushing(self, b: Builder, registers: Sequence[Var]) -> Moves:
+        moves: Moves = {self.depth: self.depth.size + 1}
+        for x in registers:
+            vector, count = self.vectors[x], ops.times(b, *x.type.shape)
+            start = self.tops[x].size if x in self.tops else self.depth.size * count.offset
+            if x in self.tops:
+                end = moves[self.tops[x]] = start + count
+                is_full = ops.apply(b, "less", self.lengths[x].size, end)
+                moves |= _grown(b, is_full, self.lengths[x], end, {vector: 1})
+            part = ops.reshape(b, x, (count,)) if x.type.shape else x.atom
+            place = ops.Span(start, count) if x.type.shape else start
+            moves[vector] = ops.update(b, moves.get(vector, vector), (place,), part)
+        return moves
+
+    def popping(self, b: Builder, registers: Sequence[Var]) -> Moves:
+        """An array's lengths come before it."""
+        moves: Moves = {}
+        for x in registers:
+            shape = passes.Copier(b, moves).shape(x)
+            count = ops.times(b, *shape)
+            start = self.tops[x].size - count if x in self.tops else self.depth.size * count.offset
+            moves[x] = ops.read_flat(b, self.vectors[x], start, shape)
+            moves |= {self.tops[x]: start} if x in self.tops else {}
+        return moves
+
+
+def _grown(b: Builder, is_full: Atom, room: Var, more: Size, widths: dict[Var, int]) -> Moves:
+    with b.inside() as scope:
+        spare = (ops.empty(b, Type(x.type.dtype, (more * n,))) for x, n in widths.items())
+        longer = [ops.append(b, *pair) for pair in zip(widths, spare, strict=True)]
+    slots = ops.like([room, *widths])
+    arms = scope.finish((room.size + more, *longer)), Block((), (), (room.size, *widths))
+    b.append(ops.IF, (is_full,), slots, None, arms)
+    return {var: slot.atom for var, slot in zip((room, *widths), slots, strict=True)}
