@@ -35,6 +35,12 @@ def of_rank(rank):
     return wave(2, 2, 2).reshape((1,) * (rank - 3) + (2, 2, 2))
 
 
+@pytest.mark.parametrize("function", [lambda x: nested(x, 64), lambda x: forked(x, 40)])
+def test_past_the_limits_of_a_recursion_that_must_be_inlined(function):
+    with pytest.raises(lg.CompileError, match=r'(?s)64 deep.*2,000 calls.*test_limits.py", line'):
+        lg.jit(function, backend="xla")(1.0)
+
+
 def test_up_to_the_limits():
     agrees(total, unlike(256), backend="reference")
     agrees(lambda x: nested(x, 60) + forked(x, 8), 1.0, backend="reference")
@@ -46,8 +52,6 @@ def test_up_to_the_limits():
     [
         (total, [unlike(257)], "257 items apart one by one, and the limit is 256"),
         (triples, [1.0, unlike(100)], "would make more than 200,000 values"),
-        (lambda x: nested(x, 64), [1.0], "nest more than 64 deep"),
-        (lambda x: forked(x, 40), [1.0], "more than 2,000 calls"),
         (lambda x: x + 1, [of_rank(33)], "33 axes, and the limit is 32"),
     ],
 )

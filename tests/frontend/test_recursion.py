@@ -4,10 +4,10 @@ import sys
 
 import numpy as np
 import pytest
-
-import loopgrad as lg
 from oracle import agrees, slope_agrees, wave
 from recursive_programs import DISCRETE, SMOOTH, fibonacci, power, simpson
+
+import loopgrad as lg
 
 
 def named(case):
