@@ -15,7 +15,17 @@ from ..frontend.containers.columns import Numbers
 from ..frontend.containers.trees import Tree
 from ..frontend.state import Trace, setting
 from ..frontend.state.context import Transformations
-from ..frontend.values import Array, Container, List, Maybe, Value, is_divided, is_number, kind_of
+from ..frontend.values import (
+    Array,
+    Container,
+    List,
+    Maybe,
+    NumberOrArray,
+    Value,
+    is_divided,
+    is_number,
+    kind_of,
+)
 from ..ir import CompileError, Location, Size
 from ..ops import NamedAxis
 from ..ragged import Ragged
@@ -99,7 +109,7 @@ def specs_for(
             problem = "A value that may be None cannot be stacked."
             cx.refuse(problem, "Give it a number on every path.")
         is_array = isinstance(value, Array) or is_divided(value) or kind_of(value) is Ragged
-        if is_array or is_number(value) or is_vector:
+        if is_array or is_number(value) or is_vector or isinstance(value, NumberOrArray):
             if not is_one:
                 problem = f"`{what}` has a {kind_of(specs).__name__} for one array."
                 cx.reject(problem, f"Give it {'a `P`' if 'specs' in what else 'its axes'} or None.")

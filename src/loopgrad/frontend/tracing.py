@@ -90,7 +90,11 @@ def trace_call(
         raise
     except CompileError as error:
         first = error
-    others = {"pools_lists": strategy.has_nested_lists, "avoids_packing": strategy.has_packed}
+    others = {
+        "pools_lists": strategy.has_nested_lists,
+        "avoids_packing": strategy.has_packed,
+        "defers_conflicts": strategy.has_conflicts,
+    }
     for option in filter(others.get, others):
         try:
             return attempt(fresh(**{option: True}))

@@ -375,6 +375,10 @@ class Choice(Staged):
     options: tuple[Value, ...]
 
 
+class NumberOrArray(Choice):
+    """Its options are a number and then an array, as for a sum that may still be its first 0."""
+
+
 @dataclass(frozen=True, eq=False)
 class Conflict(Staged):
     """Stands for what cannot be represented. It is an error only if the program reads it."""

@@ -31,6 +31,7 @@ from ..values import (
     Container,
     External,
     Maybe,
+    NumberOrArray,
     Scalar,
     Staged,
     Value,
@@ -102,6 +103,8 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
 
 def converted(cx: Trace, value: Value, method: str) -> Value:
     """What an object's own `__index__`, `__float__` or the like gives. Else the value itself."""
+    if isinstance(value, NumberOrArray):
+        as_atom(cx, value)  # which refuses
     if isinstance(value, Choice) and all(map(is_number, value.options)):  # of an IntEnum
         return cx.call(int, value)
     is_other = isinstance(value, Staged) and not isinstance(value, Scalar | Array)

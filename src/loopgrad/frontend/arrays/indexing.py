@@ -8,7 +8,7 @@ from typing import TypeGuard
 import numpy as np
 
 from ... import ops
-from ...ir import BOOL, INT, INT_MAX, ONE, ZERO, Atom, Builder, Shape, Size, as_size
+from ...ir import BOOL, INT, INT_MAX, ONE, ZERO, Atom, Builder, CompileError, Shape, Size, as_size
 from ...ops import Span, Term
 from ..state import Trace
 from ..values import Array, Maybe, Scalar, Value, is_number, is_python_number, kind_of, scalar
@@ -77,9 +77,8 @@ def span_of(cx: Trace, part: slice, length: Size) -> Span:
         if value is None:
             return as_size(if_missing.atom)
         if isinstance(value, Maybe):
-            cx.refuse(
-                "A slice's bound may be None or a number here.", "Use a number on every path."
-            )
+            present = clamp(value.value, if_missing)
+            return as_size(Term(b, value.is_present).select(present, if_missing).atom)
         given = Term(b, bound(value))
         if b.proves(as_size(given.atom)):
             return as_size(given.minimum(high).atom)
@@ -120,13 +119,20 @@ class Selection:
         return others[: self.listed_at] + list(range(count)) + others[self.listed_at :]
 
 
+def _present(cx: Trace, entry: Value) -> Value:
+    """None would add an axis, which nobody means by a variable that has yet to be set."""
+    if not isinstance(entry, Maybe):
+        return entry
+    cx.require(entry.is_present, CompileError, "An index is None. Test it with `is not None`.")
+    return entry.value
+
+
 def _entries(cx: Trace, array: Array, subscript: Value) -> list[Value]:
     entries = []
-    if kind_of(subscript) is tuple:
+    if kind_of(subscript := _present(cx, subscript)) is tuple:
         subscript = tuple(cx.unpack(subscript))
-    for entry in subscript if isinstance(subscript, tuple) else (subscript,):
-        if isinstance(entry, Maybe):
-            cx.refuse("An index may be None or a number here.", "Test it with `is not None` first.")
+    for given in subscript if isinstance(subscript, tuple) else (subscript,):
+        entry = _present(cx, given)
         if not isinstance(entry, Scalar | int | slice):
             entry = handed_over(cx, converted(cx, cx.usable(entry), "__index__"))
         if is_sequence(entry):
@@ -224,7 +230,8 @@ def get_item(cx: Trace, array: Array, subscript: Value) -> Value:
     selection = select(cx, array, subscript)
     if selection.is_element:
         return scalar(memory.read(cx, selection.view))
-    parts = subscript if isinstance(subscript, tuple) else (subscript,)
+    subscript = _present(cx, subscript)
+    parts = [_present(cx, x) for x in (subscript if isinstance(subscript, tuple) else (subscript,))]
     if not selection.listed:
         if any(isinstance(x, Array) for x in parts):
             return memory.new_array(cx, memory.read(cx, selection.view))  # a 0-d array index copies

@@ -91,6 +91,10 @@ class Reshaped(Step):
         return x.reshape(self.shape)  # type: ignore[arg-type]
 
 
+class OwnShape(Reshaped):
+    """As the only step of a view, it stands for the cell's own array, whose `shape` was set."""
+
+
 class Repeated(Reshaped):
     """New leading axes, as `np.broadcast_to` makes once the axes of length 1 are gone."""
 
@@ -199,7 +203,9 @@ def is_c_contiguous(array: Array) -> bool | None:
     shape, is_dense = array.cell.shape, array.cell.strides == "C"
     for step in array.view:
         is_dense &= (
-            _keeps_c_order(step, shape) if isinstance(step, Window) else type(step) is Reshaped
+            _keeps_c_order(step, shape)
+            if isinstance(step, Window)
+            else type(step) in (Reshaped, OwnShape)
         )
         shape = step.shape
     if is_dense:

@@ -26,6 +26,7 @@ from ..values import (
     Container,
     External,
     Maybe,
+    NumberOrArray,
     Overlap,
     PackedTuple,
     Value,
@@ -54,6 +55,8 @@ _UNLIKE = "a list of one length or another"
 
 def _sort_of(cx: Trace, x: Any) -> tuple:
     """Items and columns can be packed together if these are equal."""
+    if isinstance(x, NumberOrArray):
+        raise Unlike(_UNLIKE)
     if isinstance(x, Numbers) or is_plain_number(x):
         return (Numbers,)
     if isinstance(x, Arrays):

@@ -20,6 +20,7 @@ from ..values import (
     List,
     ListOrTuple,
     Maybe,
+    NumberOrArray,
     Partial,
     Value,
     is_number,
@@ -169,6 +170,8 @@ def flatten(
                 "A value that may be None crosses a transformation here.",
                 "Give it a number on every path.",
             )
+        if isinstance(value, NumberOrArray):
+            as_atom(cx, value)  # which refuses
         return static(value)
 
     return visit(value), atoms

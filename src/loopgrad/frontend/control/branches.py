@@ -11,7 +11,7 @@ from ...ir import Atom, Block, Builder, known
 from ..arrays import memory
 from ..state import Raised, Trace
 from ..state.context import Heap
-from ..values import Choice, Maybe, Value
+from ..values import Choice, Maybe, NumberOrArray, Value
 from .joins.atoms import OUTCOME, Fork, Side
 from .joins.heaps import Join
 
@@ -27,6 +27,7 @@ def branch(
     then: Callable[[], Value],
     otherwise: Callable[[], Value],
     fills: bool = False,
+    splits_number: bool = False,
 ) -> Value:
     """The value of `then() if condition else otherwise()`."""
     b, location = cx.b, cx.b.location
@@ -57,6 +58,7 @@ def branch(
     if len(survivors) == 2:
         start.causes = frozenset([location] if cx.evaluate(condition) is not None else [])
         start.fills, start.packs, start.is_branch = fills, not start.causes, True
+        start.splits_number = splits_number
         join = Join(cx, start, sides)
         arms = [side.scope.finish(join.slots.side(i)) for i, side in enumerate(sides)]
         b.append(ops.IF, (condition,), join.slots.variables, None, arms)
@@ -89,6 +91,10 @@ def each_case(cx: Trace, function: Callable[..., Value], *values: Any) -> Value:
     def given(case: Value) -> Value:
         return each_case(cx, function, *values[:position], case, *values[position + 1 :])
 
+    if isinstance(value, NumberOrArray):
+        is_number = ops.apply(cx.b, "equal", value.index, 0)
+        number, array = (partial(given, option) for option in value.options)
+        return cx.usable(branch(cx, is_number, number, array, splits_number=True))
     if isinstance(value, Choice):
         return choose(cx, value.index, [partial(given, option) for option in value.options])
     return cx.usable(branch(cx, value.is_present, lambda: given(value.value), lambda: given(None)))

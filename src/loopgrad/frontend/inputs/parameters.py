@@ -87,6 +87,10 @@ class Inputs:
         self._values += [None] * len(self.texts)
         self.settle()
 
+    @property
+    def values_read(self) -> list[Value]:
+        return list(self._read.values())
+
     def given(self, var: Var) -> Any:
         return given(self.params, self.leaves, var)
 

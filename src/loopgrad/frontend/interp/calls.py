@@ -12,12 +12,13 @@ import numpy as np
 from ...ir import CompileError
 from .. import registry
 from ..arrays.conversion import handed_over, refuse_if_taken_over, renewed
+from ..control.branches import each_case
 from ..host import fallback
 from ..inputs.signatures import NO_VALUE
 from ..objects.classes import on_host
 from ..state import Retrace, Trace, behaviour
 from ..state.retrying import retrying
-from ..values import Array, Conflict, Value
+from ..values import Array, Conflict, NumberOrArray, Value
 from .inlining import inline, own_source
 
 _log = logging.getLogger("loopgrad")
@@ -26,6 +27,15 @@ _CONVERTERS = (np.asarray, np.array, np.ascontiguousarray)
 
 
 def call(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]) -> Value:
+    if cx.strategy.defers_conflicts and _is_ours(function):
+        values = (*args, *kwargs.values())
+        if any(isinstance(x, NumberOrArray) for x in values):
+
+            def given(*cases: Value) -> Value:
+                named = dict(zip(kwargs, cases[len(args) :], strict=True))
+                return call(cx, function, cases[: len(args)], named)
+
+            return each_case(cx, given, *values)
     if cx.is_in_users_code:
         cx.write_backs.renew()
         if fallback.is_foreign(function):

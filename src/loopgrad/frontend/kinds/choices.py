@@ -12,7 +12,7 @@ from ..control.branches import branch, each_case
 from ..operators.operators import truth
 from ..state import Behaviour, behaviour, behaviour_of
 from ..state.recipes import Recipe, RecipeWriter
-from ..values import Choice, Generate, Items, Maybe, Value, scalar
+from ..values import Choice, Generate, Items, Maybe, NumberOrArray, Value, scalar
 from .constants import NOT_NONE, takes_none
 
 A = TypeVar("A", Maybe, Choice)
@@ -64,3 +64,12 @@ class OneOfSeveral(_Alternatives[Choice]):
     def recipe(self, writer: RecipeWriter) -> Recipe:
         slot, options = writer.slot(self.value.index), list(map(writer.recipe, self.value.options))
         return lambda run: options[run.values[slot]](run)
+
+
+@behaviour_of(NumberOrArray)
+class NumbersOrArrays(OneOfSeveral):
+    def as_atom(self, dtype: np.dtype | None) -> Atom:
+        self.cx.refuse(
+            "This may be a number or an array, depending on the branch or loop that made it.",
+            "Give it one type and one number of axes on every path.",
+        )

@@ -9,11 +9,12 @@ from types import MemberDescriptorType
 
 import numpy as np
 
+from ..arrays.shape_setting import set_shape
 from ..control.branches import each_case
 from ..inputs import reads
 from ..registry import is_users
 from ..state import Trace, behaviour
-from ..values import Choice, Maybe, Value, kind_of
+from ..values import Array, Choice, Maybe, Value, kind_of
 from .classes import holder_of, is_generated, special
 from .fields import if_bound, store_attribute
 
@@ -61,7 +62,9 @@ def set_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:
     """As `object.__setattr__`."""
     holder = holder_of(kind_of(owner).__mro__, name)
     found = holder and vars(holder)[name]
-    if isinstance(found, property) and holder and is_users(holder):
+    if isinstance(owner, Array) and name == "shape":
+        set_shape(cx, owner, value)
+    elif isinstance(found, property) and holder and is_users(holder):
         if found.fset is None:
             cx.fail(AttributeError, f"property '{name}' has no setter")
         cx.call(cx.inputs.read(cx.inputs.constant(holder), reads.setter, name), owner, value)

@@ -6,7 +6,7 @@ from functools import partial
 
 from ..control.branches import each_case
 from ..state import Trace, behaviour
-from ..values import Choice, Maybe, Value
+from ..values import Array, Choice, Maybe, NumberOrArray, Value
 
 
 def get_item(cx: Trace, owner: Value, index: Value) -> Value:
@@ -18,5 +18,7 @@ def get_item(cx: Trace, owner: Value, index: Value) -> Value:
 def set_item(cx: Trace, owner: Value, index: Value, value: Value) -> None:
     if isinstance(owner, Maybe | Choice) or isinstance(index, Choice):
         each_case(cx, lambda *pair: set_item(cx, pair[0], pair[1], value), owner, index)
+    elif isinstance(owner, Array) and isinstance(value, NumberOrArray):
+        each_case(cx, partial(set_item, cx, owner, index), value)
     else:
         behaviour(cx, owner).set_item(index, value)

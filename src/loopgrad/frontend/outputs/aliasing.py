@@ -6,6 +6,7 @@ from types import FunctionType
 from typing import Any
 
 from ...ir import CompileError, Location
+from ..arrays import shape_setting
 from ..inputs import reads
 from ..inputs.parameters import Inputs
 from ..inputs.signatures import Tag
@@ -18,6 +19,7 @@ from ..values import External, List, kind_of
 def checks(cx: Trace, changed: list[Any]) -> list[Recipe | None]:
     """What to test at the end of each call. `changed` has the caller's places that it writes."""
     _refuse_stale_objects(cx, changed)
+    shape_setting.refuse_stale_reads(cx)
     _refuse_stale_reads(cx.inputs, cx.log.changed_on_host)
     tests = (_stale_list_check, _namespace_check)
     return [*(test(cx.inputs, changed) for test in tests), _identity_check(cx.inputs)]

@@ -11,6 +11,7 @@ import numpy as np
 from ... import ops
 from ...ir import CompileError
 from ..arrays import memory, wide_ints
+from ..arrays.shape_setting import is_shape, is_whole
 from ..containers.columns import Arrays, Column, Records
 from ..host.materialising import Materialiser, refill
 from ..inputs.long_lists import NO_IDENTITY, original
@@ -81,8 +82,12 @@ class Outputs(Materialiser):
         checks = aliasing.checks(cx, changed)
         records = (x for x in changed if not isinstance(x, Cell))
         self._survey((result, *(x if isinstance(x, Container) else cx.load(x) for x in records)))
-        updates = [*checks, *map(self._update, changed)]
-        self.plan = Plan([update for update in updates if update], self.recipe(result))
+        updates = [*checks, *(self._update(x) for x in changed if not is_shape(x))]
+        made = self.recipe(result)
+        # Views are taken of the caller's arrays in the shapes that they came with.
+        if shapes := [self._set(x) for x in changed if is_shape(x)]:
+            made = partial(_followed_by, made, shapes)
+        self.plan = Plan([update for update in updates if update], made)
 
     @property
     def places(self) -> list[Any]:
@@ -245,6 +250,8 @@ class Outputs(Materialiser):
         if is_alone and is_plain and cell not in self._leaf_of:
             return Converted(np.asarray, self.slot(memory.read(self.cx, array)))
         base = self._once(cell, self._cell)
+        if is_whole(array) and cell in self._leaf_of:
+            return base
         steps = [step.with_sizes(lambda size, _: self.slot(size)) for step in array.view]
 
         def view(run: Run) -> np.ndarray:
@@ -270,6 +277,13 @@ class Outputs(Materialiser):
             return new(run) if own is None else own
 
         return self._unless_same(cell, self._cell, item)
+
+
+def _followed_by(make: Recipe, updates: list[Recipe], run: Run) -> Any:
+    result = make(run)
+    for update in updates:
+        update(run)
+    return result
 
 
 def _one_for(identity: int, item: Any, run: Run) -> Any:

@@ -52,6 +52,9 @@ class Strategy:
     # Whether the lists in packed lists may change, which makes them slower.
     pools_lists: bool = False
     has_nested_lists: bool = False
+    # Whether a join may leave to the running program what it cannot merge, which is slower.
+    defers_conflicts: bool = False
+    has_conflicts: bool = False
     # The rare cases that it provides for.
     provisions: set[str] = field(default_factory=set)
     can_restart: bool = True

@@ -145,6 +145,7 @@ class Trace:
             return value
         if value.error is REPORTED.error:
             raise Reported
+        self.strategy.has_conflicts = True
         if not value.causes <= self.strategy.decided:
             self.strategy.decided |= value.causes
             raise Retrace

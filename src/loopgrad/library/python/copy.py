@@ -101,7 +101,7 @@ def _deep_copy(cx: Trace, copies: dict[Any, Value], x: Value) -> Value:
         made = each_case(cx, partial(_deep_copy, cx, dict(copies)), x)
         copies.setdefault(place, _SOMETIMES)
         return made
-    if _is_own_copy(x) or isinstance(x, Maybe | Choice):
+    if _is_own_copy(x) or type(x) in (Maybe, Choice):
         return x
     if isinstance(x, tuple) and not _is_hooked(x):
         return retuple(x, [_deep_copy(cx, copies, item) for item in x])

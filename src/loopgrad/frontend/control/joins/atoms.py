@@ -11,7 +11,7 @@ from ....ir import ZERO, Atom, CompileError, Scope, Type, Var, as_size
 from ...state import Trace
 from ...state.context import Heap
 from ...state.places import Variable
-from ...values import Absent, Array, Conflict, Frame, Value, kind_of
+from ...values import Absent, Array, Conflict, Frame, NumberOrArray, Value, kind_of
 
 # The heap's entry for the value of a branch, while its arms are being joined.
 OUTCOME = "outcome"
@@ -35,6 +35,8 @@ class Fork:
     causes: frozenset[Any] = frozenset()
     # Whether a number may be broadcast to meet an array.
     fills: bool = False
+    # Whether any number may meet an array as a NumberOrArray, and not only a Python one.
+    splits_number: bool = False
     # Whether lists of numbers of unequal lengths become vectors, or else a Conflict.
     packs: bool = False
     is_branch: bool = False
@@ -106,6 +108,8 @@ class AtomMerger:
 def describe(value: Value) -> str:
     if isinstance(value, Array):
         return f"a {len(value.shape)}-d array of {value.dtype}"
+    if isinstance(value, NumberOrArray):
+        return " or ".join(map(describe, value.options))
     if isinstance(value, tuple):
         return f"a tuple of {len(value)}"
     if isinstance(value, str):

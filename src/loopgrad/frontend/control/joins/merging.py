@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any
 
 from .... import ops
-from ....ir import FALSE, TRUE, Atom
+from ....ir import FALSE, ONE, TRUE, ZERO, Atom
 from ... import host
 from ...arrays import memory, wide_ints
 from ...arrays.conversion import converted
 from ...arrays.promotion import meeting_dtype, promote
-from ...containers import columns
+from ...containers import columns, contents
 from ...containers.columns import Unlike
 from ...state import behaviour
 from ...values import (
@@ -26,6 +26,7 @@ from ...values import (
     External,
     Iterator_,
     Maybe,
+    NumberOrArray,
     Opaque,
     Partial,
     Value,
@@ -65,6 +66,8 @@ class ValueMerger:
                 v is absent or (isinstance(v, Maybe) and v.otherwise is absent) for v in present
             ):
                 return self._maybe(values, absent)
+        if any(isinstance(value, NumberOrArray) for value in present):
+            return self._number_or_array(values)
         is_single = [
             isinstance(x, Array) and not x.shape and x.cell not in self.cx.inputs.leaf_of
             for x in present
@@ -76,7 +79,13 @@ class ValueMerger:
         if all(map(is_number, present)) and any(map(is_plain_number, present)):
             return self._number(values, present)
         if any(isinstance(value, Array) for value in present):
-            return self.arrays.array(self.arrays.filled(values) if self.fork.fills else values)
+            values = self.arrays.filled(values) if self.fork.fills else values
+            is_kept = is_number if self.fork.splits_number else is_python_number
+            if self._defers and any(map(is_kept, values)):
+                return self._number_or_array(values)
+            return self.arrays.array(values)
+        if self.cx.strategy.defers_conflicts and self.fork.packs and _differ_in_length(present):
+            return self.value(self.atoms.each(values, self._as_packed_tuple))
         if all(type(value) is type(first) for value in present):
             if isinstance(first, tuple) and len({len(tuple(x)) for x in present}) == 1:
                 return retuple(first, self.containers.items(values))
@@ -100,6 +109,31 @@ class ValueMerger:
                 return self.fork.joined.setdefault(id(merged), merged)
         first_kind, *others = dict.fromkeys(map(describe, present))
         raise Unlike(" or ".join([first_kind, *(others or ["another"])]))
+
+    @property
+    def _defers(self) -> bool:
+        """Only once there is no way to trace the fork that needs no join."""
+        strategy = self.cx.strategy
+        is_needed = self.fork.splits_number or self.fork.causes <= strategy.decided
+        return strategy.defers_conflicts and is_needed
+
+    def _number_or_array(self, values: Sequence[Value]) -> Value:
+        def split(value: Value) -> tuple[Atom | None, Value, Value]:
+            if isinstance(value, NumberOrArray):
+                return value.index, value.options[0], value.options[1]
+            if is_plain_number(value):
+                return ZERO, value, Absent.IRRELEVANT
+            if not isinstance(value, Array) and value is not Absent.IRRELEVANT:
+                raise Unlike(f"a number, an array or {describe(value)}")
+            return (ONE if isinstance(value, Array) else None), Absent.IRRELEVANT, value
+
+        indices, numbers, arrays = zip(*map(split, values), strict=True)
+        self.outline.append(NumberOrArray)
+        options = self.value(numbers), self.value(arrays)
+        return NumberOrArray(self.atom(indices), options)
+
+    def _as_packed_tuple(self, x: Value) -> Value:
+        return contents.new(self.cx, tuple, x) if isinstance(x, tuple) else x
 
     def _can_be_chosen(self, value: Value) -> bool:
         if isinstance(value, Closure | Partial | External):
@@ -172,6 +206,12 @@ class ValueMerger:
         low, is_negative = (self.atom([x and x[i].atom for x in _or_none(words)]) for i in (0, 1))
         self.outline.append(wide_ints.Word)
         return wide_ints.Wide(cx, wide_ints.Word(ops.Term(cx.b, low), ops.Term(cx.b, is_negative)))
+
+
+def _differ_in_length(values: Sequence[Value]) -> bool:
+    """Whether they are plain tuples, and not all of one fixed length, nor all packed."""
+    lengths = {len(x) if isinstance(x, tuple) else None for x in values}
+    return len(lengths) > 1 and all(kind_of(x) is tuple for x in values)
 
 
 def _or_none(values: Sequence[Any]) -> list[Any]:
