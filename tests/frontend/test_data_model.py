@@ -237,6 +237,7 @@ AGREEING = [
     "a = []; min((a.append(v) or v for v in x), key=lambda v: a.append(-v) or v); return a",
     "a = []; return list(itertools.islice((a.append(v) or v for v in x), 3, 1)), a",
     "s = set(); s.update(v for v in x if v + 1 not in s); return len(s)",
+    "d = {'a': 1} | for k in NAMES: d[k] = 1 | return d",
     "d = {'a': 1, 'b': 2} | for k in NAMES: d[k] += 1 | return d, NAMES[0] in d",
     "d = {} | for v in x: d[int(v) % 2] = d.get(int(v) % 2, 0) + x * v | return d",
 ]
@@ -248,7 +249,6 @@ REFUSED = {
     "noisy(x[0])": "has an effect",
     "v = x[0] * np.nan; return v in [v]": "compared with a NaN",
     "v = x[0] * np.nan; return v in [v] * 20": "compared with a NaN",
-    "d = {'a': 1} | for k in NAMES: d[k] = 1": "cannot be a new key",
     "return lg.grad(lambda t: t[0])(positive(x))": "crosses a transformation",
     "return sorted([3.0, x[0] * np.nan, 1.0])": "is NaN",
     "return sorted(x, key=lambda v: v * 1j)": "complex numbers",

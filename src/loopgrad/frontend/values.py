@@ -215,7 +215,7 @@ class PackedTuple(Container):
 
 
 class Dict(Container):
-    """Its contents are a dict of values, or a Column of pairs if its keys depend on data."""
+    """Its contents are a dict of values, or Tables if its keys depend on data."""
 
 
 class Instance(Container):
@@ -340,6 +340,14 @@ class Message(Staged):
 
     make: Callable[[Sequence[Any]], str]
     atoms: tuple[Atom, ...]
+    python_class = str
+
+
+@dataclass(frozen=True)
+class Text(Staged):
+    """A string that the run decides, as a number. See Note [Texts] in containers/texts.py."""
+
+    handle: Size
     python_class = str
 
 

@@ -33,6 +33,7 @@ from ..values import (
     Maybe,
     Overlap,
     Scalar,
+    Text,
     Value,
     are_alike,
     scalar,
@@ -144,6 +145,16 @@ def index_among(b: Builder, value: Any, options: tuple[Value, ...]) -> Atom:
         if before != after:
             new = ops.apply(b, "select", ops.apply(b, "equal", old, before), Size(after), new)
     return new
+
+
+@dataclass(frozen=True)
+class Texts(Column):
+    """Strings, however many distinct ones there are."""
+
+    handles: Atom
+
+    def item(self, cx: Trace, position: Size) -> Value:
+        return Text(as_size(ops.read(cx.b, self.handles, (position,))))
 
 
 @dataclass(frozen=True)

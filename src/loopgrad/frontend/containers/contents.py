@@ -26,6 +26,7 @@ from ..values import (
 )
 from . import nested_lists, packing
 from .columns import Column, Held, Numbers, Records
+from .tables.index import Tables
 
 # A list that is no longer than this is packed only when it must be.
 SHORT = 16
@@ -77,7 +78,7 @@ def set_field(cx: Trace, container: Container, name: Any, value: Value) -> None:
 
 def fields(cx: Trace, container: Container) -> dict[Any, Value]:
     held = contents_of(cx, container)
-    if isinstance(held, Column):
+    if isinstance(held, Column | Tables):
         cx.refuse(
             "This needs a dict whose keys are known at compile time.",
             "Use constant keys, or `.items()`.",
@@ -96,11 +97,6 @@ def list_items(cx: Trace, value: tuple | Container | Column) -> tuple[Value, ...
         return held
     count = cx.constant(held.length, "For this use of it, a list's length")
     return tuple(held.item(cx, Size(i)) for i in range(count))
-
-
-def pairs_of(cx: Trace, mapping: Container) -> Held:
-    held = contents_of(cx, mapping)
-    return held if isinstance(held, Column) else tuple(held.items())
 
 
 def store(cx: Trace, container: Container, contents: Any) -> None:
@@ -131,6 +127,8 @@ def key(cx: Trace, value: Value) -> Any:
 
 def count(cx: Trace, container: tuple | Container) -> Size:
     held = held_by(cx, container)
+    if isinstance(held, Tables):
+        return held.count(cx.b)
     return held.length if isinstance(held, Column) else Size(len(held))
 
 

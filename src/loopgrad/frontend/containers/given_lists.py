@@ -14,7 +14,7 @@ from ..inputs.parameters import Inputs
 from ..state import Trace
 from ..state.places import Pool
 from ..values import PYTHON_DTYPES
-from .columns import Arrays, Choices, Column, Numbers, Optional, Records, References
+from .columns import Arrays, Choices, Column, Numbers, Optional, Records, References, Texts
 from .contents import UNROLL_LIMIT
 
 
@@ -57,6 +57,9 @@ def _column(
     if not layout.shape:
         vector = initial[next(parts).cell]
         vector = ops.relabel(b, vector, (length or vector.type.shape[0],))
+        if layout.kind is str and not layout.keys:
+            next(parts)  # the strings themselves
+            return Texts(vector)
         return (
             Choices(layout.keys, vector)
             if layout.keys

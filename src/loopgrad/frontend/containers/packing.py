@@ -36,6 +36,7 @@ from ..values import (
     kind_of,
     scalar,
 )
+from . import texts
 from .columns import (
     Arrays,
     Choices,
@@ -45,6 +46,7 @@ from .columns import (
     Optional,
     Records,
     References,
+    Texts,
     Unlike,
     index_among,
     options_of,
@@ -63,6 +65,8 @@ def _sort_of(cx: Trace, x: Any) -> tuple:
         return (Arrays, x.elements.dtype, len(x.shape), x.lists_of)
     if isinstance(x, Array):
         return (Arrays, x.dtype, len(x.shape), None)
+    if isinstance(x, Texts) or (texts.is_text(x) and not isinstance(x, str | Choice)):
+        return (Texts,)
     if isinstance(x, Records):
         return (Records, x.kind, len(x.places))
     held = cx.usable(cx.load(x)) if isinstance(x, Container) else x
@@ -104,6 +108,8 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
         for own in each(lambda _, held: [_sort_of(cx, x) for x in _parts(held)])
         for sort in own
     }
+    if sorts <= {(Texts,), (Choices,)} and _are_many_texts(everything):
+        return each(_texts_of)
     if len(sorts) != 1:
         raise Unlike(_UNLIKE)
     ((form, *details),) = sorts
@@ -216,6 +222,24 @@ def _choices_of(cx: Trace, held: Held, options: tuple[Value, ...]) -> Choices:
     if not isinstance(held, tuple):
         return Choices(options, index_among(cx.b, held, options))
     return Choices(options, stack(cx, [index_among(cx.b, x, options) for x in held], INT, ""))
+
+
+def _are_many_texts(everything: Sequence[Any]) -> bool:
+    """Whether they are all strings, and not just a few constants."""
+    each = [y for x in everything for y in (x.options if isinstance(x, Choice | Choices) else (x,))]
+    if not all(isinstance(x, Texts) or texts.is_text(x) for x in each):
+        return False
+    return not all(isinstance(x, str) for x in each) or len(set(each)) > MOST_OPTIONS
+
+
+def _texts_of(cx: Trace, held: Held) -> Held:
+    if isinstance(held, Choices):
+        return Texts(ops.read(cx.b, texts.handles(cx, held.options), (held.indices,)))
+    if not isinstance(held, tuple):
+        return held
+    if held and is_static(held):
+        return Texts(texts.handles(cx, held))
+    return Texts(stack(cx, [texts.handle_of(cx, x) for x in held], INT, ""))
 
 
 def _pools_of(cx: Trace, held: Held) -> list[Pool]:

@@ -11,7 +11,18 @@ import numpy as np
 from ...ir import Atom
 from .. import containers
 from ..arrays import memory
-from ..containers.columns import Arrays, Choices, Column, Numbers, Optional, Records, References
+from ..containers.columns import (
+    Arrays,
+    Choices,
+    Column,
+    Numbers,
+    Optional,
+    Records,
+    References,
+    Texts,
+)
+from ..containers.tables.index import Tables
+from ..inputs.long_lists import strings_at
 from ..inputs.parameters import Inputs
 from ..registry import Intrinsic
 from ..state import Trace, behaviour
@@ -22,7 +33,6 @@ from ..values import (
     Absent,
     Array,
     Container,
-    Dict,
     External,
     Opaque,
     Value,
@@ -110,8 +120,30 @@ class Materialiser:
         if isinstance(held, dict):
             names, values = list(held), self.recipe(tuple(held.values()))
             return lambda run: dict(zip(names, values(run), strict=True))
-        items = self.column(held)
-        return (lambda run: dict(items(run))) if isinstance(container, Dict) else items
+        if isinstance(held, Tables):
+            pairs = self.pairs(held)
+            return lambda run: dict(pairs(run)[0])
+        return self.column(held)
+
+    def pairs(self, tables: Tables) -> Recipe:
+        """For a list of each table's. The host orders them, so a write-back costs nothing."""
+        entries = self.column(tables.entries) if tables.entries else Fixed([])
+        if tables.is_dense and not tables.heads.first.type.shape:
+            return lambda run: [entries(run)]
+        first = tables.heads.first if tables.number is None else tables.head(self.cx.b).first
+        firsts, links = self.slot(first), self.slot(tables.links)
+
+        def make(run: Run) -> list[list]:
+            everything, after = entries(run), run.values[links][1::2].tolist()
+            found: list[list] = []
+            for entry in np.ravel(run.values[firsts]).tolist():
+                found.append(own := [])
+                while entry >= 0:
+                    own.append(everything[entry])
+                    entry = after[entry]
+            return found
+
+        return make
 
     # Packed lists.
 
@@ -121,6 +153,8 @@ class Materialiser:
             case Numbers():
                 convert = np.ndarray.tolist if column.is_python else list
                 return Converted(convert, self.slot(column.atom))
+            case Texts():
+                return Converted(strings_at, self.slot(column.handles))
             case Choices() | References():
                 slot = self.slot(column.indices)
                 if isinstance(column, Choices):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import enum
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -32,11 +34,15 @@ class Layout(NamedTuple):
 def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
     """How the items are alike, and their leaves. None if they are not.
 
-    Numbers and strings give one vector. Arrays give their elements, a table of where each first
+    Numbers and strings give one vector, and many strings a tuple too.
+    Arrays give their elements, a table of where each first
     occurs, its start and its lengths, and a tuple of themselves.
     """
     kinds = set(map(type, items))
-    if all(k in (str, type(None)) or issubclass(k, enum.Enum) for k in kinds):
+    if kinds <= {str, type(None)} and len(set(items)) > MOST_OPTIONS:
+        if kinds == {str}:
+            return Layout(str), list(handles_of(items))
+    elif all(k in (str, type(None)) or issubclass(k, enum.Enum) for k in kinds):
         options = tuple(sorted(set(items), key=lambda x: (x is None, repr(x))))
         # Members of two IntEnums may be equal.
         is_exact = len(kinds) == 1 or len({(type(x), x) for x in items}) == len(options)
@@ -83,6 +89,18 @@ def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
             else None
         )
     return None
+
+
+def handles_of(strings: Iterable[str]) -> tuple[np.ndarray, Originals]:
+    """And what keeps them alive. See Note [Texts] in containers/texts.py."""
+    interned = Originals(map(sys.intern, strings))
+    return np.fromiter(map(id, interned.items), np.int64, len(interned.items)), interned
+
+
+def strings_at(handles: np.ndarray) -> list[str]:
+    real: Any = np.where(handles == 0, id(""), handles)
+    objects: Any = (ctypes.py_object * len(real)).from_buffer(real)
+    return objects[:]
 
 
 def _is_plain_class(kind: type) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..containers.columns import Arrays, Records
-from ..containers.contents import pairs_of
+from ..containers.columns import Arrays
+from ..containers.contents import contents_of
 from ..control.branches import each_case
 from ..state import Trace
 from ..values import Array, Container, Value
@@ -21,8 +21,8 @@ class _Lookup(NamedTuple):
 
 def looked_up(cx: Trace, mapping: Container, key: Value, default: Value) -> Value:
     """`mapping.get(key, default)`, which only `each_outcome` may use."""
-    pairs = pairs_of(cx, mapping)
-    values = pairs.columns[1:] if isinstance(pairs, Records) else [x for _, x in pairs]  # type: ignore[union-attr]
+    held = contents_of(cx, mapping)
+    values = held.values() if isinstance(held, dict) else held.entries and held.entries.columns
     if not any(isinstance(x, Array | Arrays) for x in values):
         return cx.call(cx.attribute(mapping, "get"), key, default)
     return _Lookup(cx.call(_found_or_none, mapping, key), default)

@@ -1,4 +1,4 @@
-"""Dicts. One whose keys depend on data is a packed list of pairs, which is searched in order."""
+"""Dicts. One whose keys depend on data is hashed: see Note [Hash tables]."""
 
 from __future__ import annotations
 
@@ -6,136 +6,146 @@ import operator
 from typing import Any
 
 from ... import ops
-from ...ir import FALSE, INT, TRUE, ZERO, Atom, CompileError
-from .. import containers, host
-from ..arrays.conversion import as_atom, as_index
-from ..containers import packing
-from ..containers.columns import Column, Records
-from ..containers.contents import is_evaluable, pairs_of, set_field
+from ...ir import FALSE, TRUE, ZERO, Atom, Size
+from .. import containers
+from ..arrays.conversion import as_atom
+from ..containers.contents import contents_of, is_evaluable, set_field
+from ..containers.tables.index import Tables
 from ..control.branches import each_case
 from ..objects.iteration import with_same_keys
+from ..objects.lookups import KEYS, VALUES, Table
 from ..objects.subscripts import get_item
 from ..state import Behaviour, Trace, behaviour, behaviour_of
-from ..values import Container, Dict, Items, Opaque, Scalar, Value, scalar
-
-_PLACE = host.returning(int, INT)
-_NEW_TEXT = "A string that is known only at run time cannot be a new key. Put the keys in first."
+from ..values import Choice, Dict, Items, Scalar, Value, is_static, scalar
 
 
 @behaviour_of(Dict)
 class Dicts(Behaviour[Dict]):
+    def __init__(self, cx: Trace, value: Dict) -> None:
+        super().__init__(cx, value)
+        self.table = Table(cx, value)
+
+    @property
+    def is_hashed(self) -> bool:
+        return isinstance(contents_of(self.cx, self.value), Tables)
+
+    @property
+    def _fields(self) -> dict[Any, Value]:
+        return containers.fields(self.cx, self.value)
+
+    def _is_fixed(self, key: Value) -> bool:
+        """Whether the key can be looked up at compile time."""
+        cx = self.cx
+        if self.is_hashed:
+            return False
+        for part in key if isinstance(key, tuple) else (key,):
+            if isinstance(part, Scalar) and cx.strategy.avoids_packing:
+                cx.unroll_for(part.atom)
+        is_fixed = _is_known(cx, key)
+        cx.strategy.has_packed |= not is_fixed
+        return is_fixed
+
+    def _is_own_choice(self, key: Value) -> bool:
+        """Whether it is one of the constant keys, whose values then need not be alike."""
+        if self.is_hashed or not isinstance(key, Choice):
+            return False
+        return self.cx.strategy.avoids_packing or all(x in self._fields for x in key.options)
+
+    def _position(self, key: Value) -> Size:
+        """The key's entry, or a negative number. Constant keys are few, and searched in order."""
+        cx = self.cx
+        if self.is_hashed:
+            return self.table.entry_of(key)
+        return as_atom(cx, cx.call(_search, containers.new_list(cx, self._fields), key))  # type: ignore[return-value]
+
     def get_item(self, key: Value) -> Value:
-        cx, mapping = self.cx, self.value
-        if is_fixed(cx, mapping, key):
-            return cx.run_now(
-                operator.getitem, containers.fields(cx, mapping), containers.key(cx, key)
-            )
-        place = cx.call(_found, place_of(cx, mapping, key), key)
-        return get_item(cx, part_of(cx, mapping, 1), place)
+        cx, key = self.cx, self.table.as_key(key)
+        if self._is_own_choice(key):
+            return each_case(cx, self.get_item, key)
+        if self._is_fixed(key):
+            return cx.run_now(operator.getitem, self._fields, containers.key(cx, key))
+        position = self._position(key)
+        cx.call(_require_key, scalar(self.table.has(position)), key)
+        if self.is_hashed:
+            return self.table.part(position, VALUES)
+        return get_item(cx, containers.new_list(cx, self._fields.values()), scalar(position, True))
 
     def set_item(self, key: Value, value: Value) -> None:
-        cx, mapping = self.cx, self.value
-        if is_fixed(cx, mapping, key):
-            set_field(cx, mapping, containers.key(cx, key), value)
-            return
-        place = place_of(cx, mapping, key)
-        if _is_hosted_text(key):
-            position = as_index(cx, place)
-            cx.require(ops.apply(cx.b, "less_equal", 0, position), CompileError, _NEW_TEXT)
-            key = get_item(cx, part_of(cx, mapping, 0), place)
+        cx, key = self.cx, self.table.as_key(key)
+        if self._is_own_choice(key):
             each_case(cx, lambda known: self.set_item(known, value), key)
-            return
-        both = packing.pack(cx, pairs_of(cx, mapping), ((key, value),))
-        if both is None:
-            cx.refuse(
-                "A dict whose keys depend on data must have alike keys, and alike values.",
-                "Give all of its keys one form, and all of its values another.",
-            )
-        pairs = containers.new(cx, list, both[0])
-        cx.call(_put, pairs, place, key, value)
-        containers.store(cx, mapping, cx.load(pairs))
+        elif self._is_fixed(key):
+            set_field(cx, self.value, containers.key(cx, key), value)
+        else:
+            self.table.put(key, value)
 
     def delete_item(self, key: Value) -> None:
         self.cx.call(self.attribute("pop"), key)
+
+    def remove(self, key: Value) -> None:
+        """A key that is there."""
+        cx, key = self.cx, self.table.as_key(key)
+        if self._is_fixed(key):
+            entries = dict(self._fields)
+            del entries[containers.key(cx, key)]
+            containers.store(cx, self.value, entries)
+        else:
+            self.table.store(self.table.load())
+            self.table.remove(self.table.find(key))
 
     def truth(self) -> Atom:
         return ops.apply(self.cx.b, "less", ZERO, containers.count(self.cx, self.value))
 
     def contains(self, key: Value) -> Atom:
-        cx, mapping = self.cx, self.value
-        if is_fixed(cx, mapping, key):
-            return TRUE if containers.key(cx, key) in containers.fields(cx, mapping) else FALSE
-        return ops.apply(cx.b, "less_equal", 0, as_atom(cx, place_of(cx, mapping, key)))
+        cx, key = self.cx, self.table.as_key(key)
+        if self._is_own_choice(key):
+            return as_atom(cx, each_case(cx, lambda known: scalar(self.contains(known)), key))
+        if self._is_fixed(key):
+            return TRUE if containers.key(cx, key) in self._fields else FALSE
+        return self.table.has(self._position(key))
 
     def length(self) -> Value:
         return scalar(containers.count(self.cx, self.value), True)
 
     def items(self) -> Items:
         cx, mapping = self.cx, self.value
+        if self.is_hashed:
+            return self.view(KEYS)
         cx.loops.iterated.append(mapping)
-        return with_same_keys(cx, mapping, behaviour(cx, part_of(cx, mapping, 0)).items())
+        keys = containers.new_list(cx, self._fields)
+        return with_same_keys(cx, mapping, behaviour(cx, keys).items())
+
+    def view(self, *parts: int) -> Items:
+        """The keys, the values, or both."""
+        cx, mapping, table = self.cx, self.value, self.table
+        if self.is_hashed:
+            return table.items(table.oldest_first(), *parts)
+
+        def at(position: Size) -> Value:
+            if self.is_hashed:  # by the loop itself
+                return self.view(*parts).at(position)
+            pair = list(self._fields.items())[position.offset]
+            return cx.usable(pair if parts[1:] else pair[parts[0]])
+
+        cx.loops.iterated.append(mapping)
+        return with_same_keys(cx, mapping, Items(containers.count(cx, mapping), at, False))
 
 
-def remove(cx: Trace, mapping: Container, key: Value) -> None:
-    """A key that is there."""
-    if is_fixed(cx, mapping, key):
-        entries = dict(containers.fields(cx, mapping))
-        del entries[containers.key(cx, key)]
-        containers.store(cx, mapping, entries)
-        return
-    pairs = containers.new(cx, list, pairs_of(cx, mapping))
-    cx.call(cx.attribute(pairs, "pop"), place_of(cx, mapping, key))
-    held = cx.load(pairs)
-    containers.store(cx, mapping, dict(held) if isinstance(held, tuple) else held)
-
-
-def part_of(cx: Trace, mapping: Container, position: int) -> Container:
-    """A new list of the keys (0) or the values (1)."""
-    pairs = pairs_of(cx, mapping)
-    if isinstance(pairs, Records):
-        return containers.new(cx, list, pairs.columns[position])
-    return containers.new_list(cx, [pair[position] for pair in pairs])  # type: ignore[union-attr]
-
-
-def is_fixed(cx: Trace, mapping: Container, key: Value) -> bool:
-    """Whether the key can be looked up at compile time."""
-    if isinstance(cx.load(mapping), Column) or _is_hosted_text(key):
-        return False
-    for part in key if isinstance(key, tuple) else (key,):
-        if isinstance(part, Scalar) and cx.strategy.avoids_packing:
-            cx.unroll_for(part.atom)
-    cx.strategy.has_packed |= not is_evaluable(cx, key)
-    return is_evaluable(cx, key)
-
-
-def place_of(cx: Trace, mapping: Container, key: Value) -> Value:
-    """The key's position, or -1."""
-    keys = part_of(cx, mapping, 0)
-    if _is_hosted_text(key):
-        return host.call(cx, _search, (keys, key), {}, _PLACE, is_routine=True)
-    return cx.call(_search, keys, key)
-
-
-def _is_hosted_text(key: Value) -> bool:
-    """Such as an element of an array of strings."""
-    return isinstance(key, Opaque) and isinstance(key.sample, str)
+def _is_known(cx: Trace, key: Value) -> bool:
+    """Whether it is a constant, once the scalar arguments are."""
+    if isinstance(key, tuple):
+        return all(_is_known(cx, part) for part in key)
+    return is_evaluable(cx, key) if isinstance(key, Scalar) else is_static(key)
 
 
 def _search(keys: Any, wanted: Any) -> Any:
+    hash(wanted)
     for position, key in enumerate(keys):
         if (key,) == (wanted,):
             return position
     return -1
 
 
-def _found(place: Any, key: Any) -> Any:
-    if place < 0:
+def _require_key(is_there: Any, key: Any) -> None:
+    if not is_there:
         raise KeyError(key)
-    return place
-
-
-def _put(pairs: Any, place: Any, key: Any, value: Any) -> None:
-    if place < 0:
-        pairs.append((key, value))
-    else:
-        pairs[place] = (pairs[place][0] if isinstance(key, float) else key, value)  # 0.0 or -0.0

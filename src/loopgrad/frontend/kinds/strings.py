@@ -1,19 +1,22 @@
-"""Strings: constants, and those with run-time values in them, which `host/text.py` makes."""
+"""Strings: constants, those that the run decides, and those with run-time values in them."""
 
 from __future__ import annotations
 
 import operator
+import sys
 from functools import partial
 
-from ...ir import Size
+from ... import ops
+from ...ir import FLOAT, Atom, Size
 from .. import containers
-from ..containers.columns import Choices
+from ..containers import texts
+from ..containers.columns import Choices, Column, Texts
 from ..inputs.long_lists import taken_apart
 from ..objects.iteration import listed
 from ..objects.subscripts import get_item
-from ..state import Behaviour, behaviour_of
-from ..state.recipes import Recipe, RecipeWriter
-from ..values import Items, Message, Scalar, Value, is_static
+from ..state import Behaviour, behaviour, behaviour_of
+from ..state.recipes import Converted, Recipe, RecipeWriter
+from ..values import Items, Message, Opaque, Scalar, Text, Value, is_static, object_at, scalar
 from .constants import Constants
 
 _ITEMS = ("__getitem__", "__len__", "__iter__")
@@ -42,7 +45,11 @@ class Strings(Constants[str]):
         cx, text = self.cx, self._text()
         if len(text) <= containers.SHORT or not (packed := taken_apart(tuple(text))):
             return listed(text)
-        column = Choices(packed[0].keys, cx.inputs.table(packed[1][0]))
+        column: Column
+        if options := packed[0].keys:
+            column = Choices(options, cx.inputs.table(packed[1][0]))
+        else:
+            column = Texts(texts.handles(cx, tuple(text)))
         return Items(Size(len(text)), partial(column.item, cx), True)
 
 
@@ -51,3 +58,33 @@ class Messages(Behaviour[Message]):
     def recipe(self, writer: RecipeWriter) -> Recipe:
         make, slots = self.value.make, list(map(writer.slot, self.value.atoms))
         return lambda run: make([run.values[slot] for slot in slots])
+
+
+@behaviour_of(Text)
+class RunTimeStrings(Behaviour[Text]):
+    """What takes more than its number is left to the host."""
+
+    def _on_host(self) -> Behaviour:
+        return behaviour(self.cx, Opaque(ops.cast(self.cx.b, self.value.handle, FLOAT), "text"))
+
+    def other_attribute(self, name: str) -> Value:
+        return self._on_host().other_attribute(name)
+
+    def get_item(self, index: Value) -> Value:
+        return self._on_host().get_item(index)
+
+    def contains(self, item: Value) -> Atom:
+        return self._on_host().contains(item)
+
+    def truth(self) -> Atom:
+        return ops.apply(self.cx.b, "not_equal", self.value.handle, texts.handle_of(self.cx, ""))
+
+    def length(self) -> Value:
+        return scalar(texts.length_of(self.cx.b, self.value.handle), True)
+
+    def items(self) -> Items:
+        cx, length = self.cx, texts.length_of(self.cx.b, self.value.handle)
+        return Items(length, lambda i: cx.call(sys.intern, self.get_item(scalar(i, True))), True)
+
+    def recipe(self, writer: RecipeWriter) -> Recipe:
+        return Converted(object_at, writer.slot(self.value.handle))

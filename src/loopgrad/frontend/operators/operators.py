@@ -18,12 +18,14 @@ from .. import containers, objects
 from ..arrays import memory
 from ..arrays.broadcasting import conform
 from ..arrays.conversion import as_atom, dtype_of, is_sequence
+from ..containers import texts
 from ..containers.columns import Column
 from ..containers.contents import contents_of, list_items, new_sequence, repeated
 from ..control.branches import branch, each_case
 from ..host.text import text
 from ..inputs.signatures import NO_VALUE
 from ..objects.classes import is_generated
+from ..objects.subscripts import takes_choices
 from ..registry import is_users, own_version
 from ..state import Trace, behaviour
 from ..state.behaviours import refuse_operands
@@ -89,7 +91,8 @@ def compare(cx: Trace, kind: type[ast.AST], left: Value, right: Value) -> Value:
     if kind in OPERATORS:
         return operate(cx, kind, left, right)
     is_search = kind in (ast.In, ast.NotIn)
-    if any(isinstance(x, Choice | Maybe if is_search else Choice) for x in (left, right)):
+    split = (right,) if is_search and takes_choices(right) else (left, right)
+    if any(isinstance(x, Choice | Maybe if is_search else Choice) for x in split):
         return each_case(cx, partial(compare, cx, kind), left, right)
     if is_search and is_static((left, right)):
         return cx.run_now(operator.contains, right, left) == (kind is ast.In)
@@ -104,6 +107,9 @@ def _answer(b: Builder, kind: type[ast.AST], holds: Atom) -> Value:
 
 
 def operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
+    is_comparison = issubclass(kind, ast.cmpop)
+    if is_comparison and (holds := texts.compared(cx, OPERATORS[kind][1], *operands)):
+        return scalar(holds, True)
     return each_case(cx, partial(_operate, cx, kind), *operands)
 
 
@@ -126,8 +132,9 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     kinds = [kind_of(x) for x in operands]
     match operands:
         case Dict() as left, Dict() as right if kind is ast.BitOr:
-            entries = containers.fields(cx, left) | containers.fields(cx, right)
-            return containers.new(cx, dict, entries)
+            both = cx.call(cx.attribute(left, "copy"))
+            cx.call(cx.attribute(both, "update"), right)
+            return both
         case Dict(), Dict() if kind in (ast.Eq, ast.NotEq):
             return _answer(cx.b, kind, truth(cx, cx.call(_have_equal_entries, *operands)))
     if kinds[0] is str and (kind in (ast.Mod, ast.Mult) or (kind is ast.Add and kinds[1] is str)):

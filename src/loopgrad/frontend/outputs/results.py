@@ -13,6 +13,7 @@ from ...ir import CompileError
 from ..arrays import memory, wide_ints
 from ..arrays.shape_setting import is_shape, is_whole
 from ..containers.columns import Arrays, Column, Records
+from ..containers.tables.index import Tables
 from ..host.materialising import Materialiser, refill
 from ..inputs.long_lists import NO_IDENTITY, original
 from ..inputs.parameters import Inputs
@@ -108,7 +109,7 @@ class Outputs(Materialiser):
                     self._survey(item)
             case Transformed():
                 self._survey(x.parts)
-            case Maybe() | Choice() | Partial() | Pooled() | Column():
+            case Maybe() | Choice() | Partial() | Pooled() | Column() | Tables():
                 self._survey(vars(x))
 
     def _once(self, key: Any, plan: Callable[[Any], Recipe]) -> Recipe:

@@ -47,6 +47,8 @@ def function_address(module_name: str, symbol: str) -> int:
     """Of a C function that an extension module offers to Cython, or else exports."""
     if module_name == BLAS:
         return _pointer_in(_blas_capsules()[symbol])
+    if module_name == "builtins":
+        return api_address(symbol)
     module = importlib.import_module(module_name)
     return ctypes.cast(ctypes.CDLL(module.__file__)[symbol], ctypes.c_void_p).value or 0
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import repeat
+from operator import attrgetter
 from typing import Any
 
 from ....ir import as_size
 from ...containers import packing
 from ...containers.columns import Arrays, Column, Unlike
+from ...containers.tables import building
+from ...containers.tables.index import Head, Tables
 from ...state.places import Pooled, Variable
 from ...values import Absent, Conflict, Container, Value
 from .arrays import ArrayMerger
@@ -81,15 +84,10 @@ class ContainerMerger:
             return {
                 key: self._field(rows, key) for key in {k: None for row in present for k in row}
             }
-        if (
-            kind is dict
-            and not self.atoms.fork.packs
-            and not any(isinstance(x, Column) for x in present)
-        ):
-            raise Unlike("a dict with one set of keys or another")
         if kind is dict:
-            pairs = [tuple(row.items()) if isinstance(row, dict) else row for row in rows]
-            return self.packed(pairs)
+            if not (self.atoms.fork.packs or any(isinstance(x, Tables) for x in present)):
+                raise Unlike("a dict with one set of keys or another")
+            return self.tables(self.atoms.each(rows, partial(building.hashed, self.cx)))
         listed = [row for row in present if isinstance(row, tuple)]
         if len(listed) == len(present) and all(len(row) == len(first) for row in present):
             return self.items(rows)
@@ -103,6 +101,20 @@ class ContainerMerger:
         first, *others = packing.aligned(self.cx, given, places)
         self.atoms.outline.append(first.combined((), lambda _: None, lambda _: None))
         return first.combined(others, lambda *sides: self.atoms.atom(sides), self._packed_arrays)
+
+    def tables(self, rows: Sequence[Any]) -> Tables:
+        sides = [None if row is Absent.IRRELEVANT else row for row in rows]
+
+        def merged(part: Callable[[Tables], Any]) -> Any:
+            return self.atoms.atom([side and part(side) for side in sides])
+
+        given = [side.entries if side else () for side in sides]
+        entries = self.packed(given) if any(given) else ()
+        heads = Head(*(merged(attrgetter(f"heads.{name}")) for name in Head._fields))
+        is_dense = all(side.is_dense for side in sides if side)
+        self.atoms.outline.append(is_dense)
+        rest = (merged(attrgetter(name)) for name in ("slots", "links", "free"))
+        return Tables(entries, heads, *rest, is_dense=is_dense)  # type: ignore[misc]
 
     def _packed_arrays(self, *sides: Arrays) -> Arrays:
         atoms = self.atoms

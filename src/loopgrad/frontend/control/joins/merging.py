@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any
 
 from .... import ops
-from ....ir import FALSE, ONE, TRUE, ZERO, Atom
+from ....ir import FALSE, ONE, TRUE, ZERO, Atom, as_size
 from ... import host
 from ...arrays import memory, wide_ints
 from ...arrays.conversion import converted
 from ...arrays.promotion import meeting_dtype, promote
-from ...containers import columns, contents
+from ...containers import columns, contents, texts
 from ...containers.columns import Unlike
 from ...state import behaviour
 from ...values import (
@@ -29,6 +29,7 @@ from ...values import (
     NumberOrArray,
     Opaque,
     Partial,
+    Text,
     Value,
     are_alike,
     is_number,
@@ -99,6 +100,10 @@ class ValueMerger:
                 return first
         if self.fork.packs and all(map(self._can_be_chosen, present)):
             return self._choice(values, present)
+        if any(isinstance(x, Text) for x in present) and all(map(texts.is_text, present)):
+            self.outline.append(Text)
+            handles = self.atoms.each(values, partial(texts.handle_of, self.cx))
+            return Text(as_size(self.atom(_or_none(handles))))
         if self.fork.packs and all(kind_of(v) is str or isinstance(v, Choice) for v in present):
             values = present = self.atoms.each(values, self._as_string)
             first = next(value for value in values if value is not Absent.IRRELEVANT)

@@ -5,19 +5,24 @@ from __future__ import annotations
 from typing import Any
 
 from ....frontend import containers
-from ....frontend.containers.columns import Column
-from ....frontend.containers.contents import pairs_of
-from ....frontend.kinds import dicts, sequences
+from ....frontend.containers.tables.hashing import hash_of
+from ....frontend.kinds import sequences
+from ....frontend.kinds.dicts import Dicts
 from ....frontend.objects import iteration
+from ....frontend.objects.lookups import KEYS, VALUES
 from ....frontend.registry import helper, intrinsic, written_in_numpy
 from ....frontend.state import Trace, behaviour
-from ....frontend.values import Container, Dict, Items, Iterator_, ListOrTuple, Value
-from ....ir import Size
+from ....frontend.values import Container, Dict, Items, Iterator_, ListOrTuple, Value, scalar
 
 
 @intrinsic(len)
 def len_(cx: Trace, x: Value, /) -> Value:
     return behaviour(cx, x).length()
+
+
+@intrinsic(hash)
+def hash_(cx: Trace, x: Value, /) -> Value:
+    return scalar(hash_of(cx, x), True)
 
 
 @intrinsic(tuple)
@@ -136,26 +141,17 @@ def remove(items: Any, value: Any, /) -> None:
     items.pop(items.index(value))
 
 
-def _dict_view(name: str) -> None:
+def _dict_view(name: str, *parts: int) -> None:
     @intrinsic((dict, name))
-    def view(cx: Trace, target: Container) -> Value:
-        cx.loops.iterated.append(target)
-        is_fixed = not isinstance(cx.load(target), Column)
-
-        def at(position: Size) -> Value:
-            pairs = pairs_of(cx, target)
-            pair = pairs[position.offset] if isinstance(pairs, tuple) else pairs.item(cx, position)
-            assert isinstance(pair, tuple)
-            return cx.usable({"keys": pair[0], "values": pair[1], "items": pair}[name])
-
-        items = Items(containers.count(cx, target), at, not is_fixed)
-        made = iteration.new_iterator(cx, iteration.with_same_keys(cx, target, items))
+    def view(cx: Trace, target: Dict) -> Value:
+        made = iteration.new_iterator(cx, Dicts(cx, target).view(*parts))
         made.view = type(getattr({}, name)())
         return made
 
 
-for _name in ("keys", "values", "items"):
-    _dict_view(_name)
+_dict_view("keys", KEYS)
+_dict_view("values", VALUES)
+_dict_view("items", KEYS, VALUES)
 
 
 @written_in_numpy((dict, "get"))
@@ -188,11 +184,13 @@ def pop_entry(mapping: Any, key: Any, /, *default: Any) -> Any:
     if default and key not in mapping:
         return default[0]
     found = mapping[key]
-    _remove_entry(mapping, key)
+    _remove_entry(mapping, (key,))  # in a tuple, so that its cases are not split
     return found
 
 
-_remove_entry = helper(dicts.remove)
+@helper
+def _remove_entry(cx: Trace, mapping: Dict, key: tuple) -> None:
+    Dicts(cx, mapping).remove(*key)
 
 
 @intrinsic((dict, "clear"), (list, "clear"))

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
 from ....frontend import host
+from ....frontend.arrays.conversion import as_index
+from ....frontend.host.handles import kept
 from ....frontend.host.text import text
 from ....frontend.registry import intrinsic
 from ....frontend.state import Trace
-from ....frontend.values import Value
+from ....frontend.values import Text, Value
+from ....ir import INT
 
 _MAKING_TEXT = (
     "format upper lower title capitalize strip lstrip rstrip ljust rjust center zfill replace"
@@ -31,6 +35,18 @@ for _function in (str, repr, format, bin, hex):
     _making_text(_function, _function)
 for _name in _MAKING_TEXT.split():
     _making_text((str, _name), getattr(str, _name))
+
+
+@intrinsic(sys.intern)
+def intern(cx: Trace, string: Value, /) -> Value:
+    if isinstance(string, str | Text):
+        return string
+    handle = host.call(cx, _handle, (string,), {}, host.returning(int, INT), is_routine=True)
+    return Text(as_index(cx, handle))
+
+
+def _handle(string: str) -> int:
+    return int(kept(sys.intern(str.__str__(string))))
 
 
 @intrinsic((str, "join"))

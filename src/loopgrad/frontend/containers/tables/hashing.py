@@ -1,0 +1,151 @@
+"""Python's `hash`, worked out as the program runs."""
+
+from __future__ import annotations
+
+import dataclasses
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .... import ops
+from ....ir import FLOAT, INT, Atom, Builder, Size, as_size
+from ....ops import Term
+from ...arrays import wide_ints
+from ...arrays.conversion import as_atom, as_index
+from ...arrays.wide_ints import UINT
+from ...state import Trace
+from ...state.places import Pooled
+from ...values import (
+    Choice,
+    Container,
+    Instance,
+    Maybe,
+    Scalar,
+    Value,
+    is_number,
+    is_static,
+    kind_of,
+)
+from .. import texts
+from .index import either
+
+# A number's hash is its value modulo this prime, in which a power of two only rotates the bits.
+_BITS = 61
+_MODULUS = 2**_BITS - 1
+# Those of xxHash, as Objects/tupleobject.c uses them.
+_PRIME_1, _PRIME_2, _PRIME_5 = 11400714785074694791, 14029467366897019727, 2870177450012600261
+_LENGTH_MASK, _FOR_MINUS_ONE = _PRIME_5 ^ 3527539, 1546275796
+
+
+def hash_of(cx: Trace, key: Value) -> Size:
+    """An object that equals only itself has a hash of ours, and so has a NaN."""
+    b, key = cx.b, cx.usable(key)
+    if isinstance(key, Scalar):
+        return _of_number(cx, key)
+    if is_number(key) and key == key:
+        return Size(hash(key))
+    if is_number(key):
+        return _of_atom(b, as_atom(cx, key))
+    if isinstance(key, Maybe):
+        arms = (lambda: hash_of(cx, key.value), lambda: hash_of(cx, None))
+        return as_size(either(b, key.is_present, *arms))
+    if isinstance(key, tuple) and type(key).__hash__ is tuple.__hash__:
+        return _of_tuple(b, [hash_of(cx, item) for item in key])
+    if is_static(key) or (isinstance(key, Choice) and is_static(key.options)):
+        # These differ from process to process, and a version may be loaded by another.
+        options, index = (key.options, key.index) if isinstance(key, Choice) else ((key,), Size(0))
+        table = as_atom(cx, cx.inputs.read(None, _hashes, options))
+        return as_size(ops.read(b, table, (index,)))
+    if texts.is_text(key):
+        return texts.hash_of(b, texts.handle_of(cx, key))
+    return _of_object(cx, key)
+
+
+def _hashes(_: None, options: tuple) -> np.ndarray:
+    return np.array(list(map(hash, options)))
+
+
+def _of_object(cx: Trace, key: Value) -> Size:
+    kind: Any = kind_of(key)
+    if kind.__hash__ is None:
+        cx.fail(TypeError, f"unhashable type: '{kind.__name__}'")
+    if not isinstance(key, Instance | tuple):
+        cx.refuse(
+            f"A {kind.__name__} as a key or a set's member is not supported here.",
+            "Use numbers, strings, or tuples of these.",
+        )
+    if kind.__hash__ is object.__hash__ and isinstance(key, Container):
+        held = cx.load(key)  # One that is in no pool is in no table either.
+        return held.index if isinstance(held, Pooled) else Size(0)
+    if dataclasses.is_dataclass(kind) and "__create_fn__" in kind.__hash__.__code__.co_qualname:
+        fields = [x for x in dataclasses.fields(kind) if (x.compare if x.hash is None else x.hash)]
+        return hash_of(cx, tuple(cx.attribute(key, field.name) for field in fields))
+    own = cx.call(cx.attribute(key, "__hash__"))
+    return _not_minus_one(Term(cx.b, as_index(cx, own)), -2)
+
+
+def _as(x: Term, dtype: np.dtype) -> Term:
+    return Term(x.b, ops.cast(x.b, x.atom, dtype))
+
+
+def _not_minus_one(code: Term, instead: int) -> Size:
+    code = _as(code, INT)
+    return as_size(code.equal(-1).select(code.like(instead), code).atom)
+
+
+def _of_number(cx: Trace, number: Scalar) -> Size:
+    if not wide_ints.is_large(number):
+        return _of_atom(cx.b, number.atom)
+    low, is_negative = wide_ints.as_word(cx, wide_ints.exact_of(cx.b, number))
+    return _signed(_reduced(is_negative.select(-low, low)), is_negative)
+
+
+def _of_atom(b: Builder, atom: Atom) -> Size:
+    x, kind = Term(b, atom), atom.type.dtype.kind
+    if kind == "c":
+        real, imaginary = (_as(Term(b, _of_atom(b, part)), UINT) for part in ops.split(b, atom))
+        return _not_minus_one(real + imaginary * sys.hash_info.imag, -2)
+    if kind == "f":
+        return _of_float(_as(x.stop_gradient(), FLOAT))
+    if atom.type.dtype == UINT:
+        return _signed(_reduced(x), x.not_equal(x))
+    x = _as(x, INT)
+    is_own_hash = x.less(0).invert() & x.less(_MODULUS)
+    size = _as(x.less(0).select(-x, x), UINT)
+    return as_size(is_own_hash.select(x, _signed(_reduced(size), x.less(0))).atom)
+
+
+def _reduced(size: Term) -> Term:
+    folded = (size & _MODULUS) + size.right_shift(_BITS)
+    return folded.less(_MODULUS).select(folded, folded - _MODULUS)
+
+
+def _signed(residue: Term, is_negative: Term) -> Size:
+    return _not_minus_one(is_negative.select(-residue, residue), -2)
+
+
+def _of_float(x: Term) -> Size:
+    b, size = x.b, x.absolute()
+
+    def of_any() -> Atom:
+        # The logarithm may be off by one, and this still leaves a whole number below the modulus.
+        exponent = size.log2().floor() - 53
+        half = (exponent / 2).floor()
+        whole = _as(size * (-half).exp2() * (half - exponent).exp2(), UINT)
+        turn = _as(_as(exponent, INT).remainder(_BITS), UINT)
+        turned = (whole.left_shift(turn) & _MODULUS) | whole.right_shift(_BITS - turn)
+        special = size.equal(size).select(turned.like(sys.hash_info.inf), turned.like(0))
+        return _signed(size.less(np.inf).select(turned, special), x.less(0))
+
+    is_int = size.less(2.0**53) & x.trunc().equal(x)
+    return as_size(either(b, is_int.atom, lambda: _not_minus_one(x, -2), of_any))
+
+
+def _of_tuple(b: Builder, codes: Sequence[Size]) -> Size:
+    total = _as(Term(b, Size(_PRIME_5)), UINT)
+    for code in codes:
+        total += _as(Term(b, code), UINT) * _PRIME_2
+        total = (total.left_shift(31) | total.right_shift(33)) * _PRIME_1
+    return _not_minus_one(total + (len(codes) ^ _LENGTH_MASK), _FOR_MINUS_ONE)
