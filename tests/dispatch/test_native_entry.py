@@ -179,8 +179,10 @@ def test_written_arrays_are_checked(python_calls):
     for _ in range(2):
         compiled(both[:4], both[4:])
     assert (both.tolist(), len(python_calls)) == ([3] * 4 + [1] * 4, 1)
-    with pytest.raises(lg.CompileError, match="shares memory"):
-        compiled(both[:4], both[3:7])
+    ours, theirs = np.arange(8.0), np.arange(8.0)
+    compiled(ours[:4], ours[3:7])
+    in_place(theirs[:4], theirs[3:7])
+    assert ours.tolist() == theirs.tolist()
     compiled(both[::2], np.ones(4))
     assert both.tolist() == [4, 3, 4, 3, 2, 1, 2, 1]
     x = np.ones(4)

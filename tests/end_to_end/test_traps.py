@@ -7,14 +7,8 @@ from oracle import agrees, slope_agrees
 
 import loopgrad as lg
 
-REFUSED = {
-    "arguments_overlap": (lg.CompileError, "shares memory"),
-    "view_chosen_by_branch": (lg.CompileError, "share memory"),
-    "python_int_outgrows_64_bits": (OverflowError, "64 bits"),
-}
 
-
-@pytest.mark.parametrize("name", [name for name in traps.CASES if name not in REFUSED])
+@pytest.mark.parametrize("name", [name for name in traps.CASES if name not in traps.MAY_REFUSE])
 def test_trap(name, backend):
     if (name, backend) == ("long_loop", "reference"):
         pytest.skip("the reference back end copies a tape at every append")
@@ -38,9 +32,6 @@ def test_trap(name, backend):
         slope_agrees(function, *args, backend=backend)
 
 
-@pytest.mark.parametrize("name", REFUSED)
-def test_refusal_names_its_cause_and_line(name):
-    function, args, *_ = traps.CASES[name]
-    kind, cause = REFUSED[name]
-    with pytest.raises(kind, match=f'(?s){cause}.*traps.py", line'):
-        lg.jit(function)(*traps.fresh(args))
+def test_an_int_that_is_kept_past_64_bits_names_its_cause_and_line():
+    with pytest.raises(OverflowError, match=r'(?s)64 bits.*traps.py", line'):
+        lg.jit(traps.python_int_outgrows_64_bits)(90)

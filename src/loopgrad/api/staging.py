@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import ops, passes
 from ..frontend import containers
-from ..frontend.arrays import memory, views
+from ..frontend.arrays import arenas, memory, views
 from ..frontend.arrays.broadcasting import conform, spell_shapes
 from ..frontend.arrays.conversion import as_atom, dtype_of
 from ..frontend.containers import trees
@@ -47,10 +47,14 @@ def writing_nothing_shared(cx: Trace, problem: str, rewrite: str) -> Iterator[No
     """For the code of one lane or member, which may change only what is made inside."""
     memory.resolve_all(cx)
     before, cx.heap = cx.heap, dict(cx.heap)
-    with setting(cx.enclosing, is_staged=True, calls={}):
+    with (
+        setting(cx.enclosing, is_staged=True, calls={}),
+        arenas.own_arrays_only(cx, f"{problem} {rewrite}"),
+    ):
         yield
     for place in changed_places(cx.inputs, cx.heap, before):
-        if not (isinstance(place, Cell) and isinstance(cx.heap[place], Conflict)):
+        is_lost = isinstance(place, Cell) and isinstance(cx.heap[place], Conflict)
+        if not (is_lost or arenas.has_only_moved(place, cx.heap[place])):
             cx.b.location = cx.log.written_at.get(place, cx.b.location)
             cx.reject(problem, rewrite)
     cx.heap = before
@@ -71,7 +75,11 @@ def stage(
     # Made after the fork, so that the join sees that they are not in scope beyond it.
     params = params or [Var(argument.type) for argument in arguments]
     try:
-        with setting(cx.enclosing, is_staged=True, calls={}), cx.b.inside() as scope:
+        with (
+            setting(cx.enclosing, is_staged=True, calls={}),
+            arenas.own_arrays_only(cx, None),
+            cx.b.inside() as scope,
+        ):
             tree, results = trees.flatten(cx, run([param.atom for param in params]))
             escapes.refuse(tree.statics)
             places = changed_places(cx.inputs, cx.heap, start.heap)
@@ -86,9 +94,12 @@ def stage(
         problem = "A function with a custom rule changes a list, dict or variable outside itself."
         cx.refuse(problem, "Return the value instead.")
     join = None
-    wrote_arrays = any(isinstance(x, Cell) and not isinstance(after[x], Conflict) for x in places)
+    cells = [place for place in places if isinstance(place, Cell)]
+    wrote_arrays = any(not (x.is_arena or isinstance(after[x], Conflict)) for x in cells)
     if records:
-        after.update((cell, cx.load(cell)) for cell in places if isinstance(cell, Cell))
+        # The records may hold arrays that were placed inside, and that have gone with the writes.
+        lost = memory.overwritten(cx.b, "array")
+        after.update((cell, lost if cell.is_arena else cx.load(cell)) for cell in cells)
         join = Join(cx, start, [Side(after, scope)])
         results += join.slots.side(0)
     return TracedBlock(scope.finish(results, params), tree, join, wrote_arrays)

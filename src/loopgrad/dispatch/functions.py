@@ -34,6 +34,7 @@ from .compiler import compiling, lock, optimised, trace
 from .disk import DiskCache, Folder
 from .disk.fingerprints import member_at
 from .native import MISS, Entry
+from .overlapping import InSharedMemory, Overlapping
 from .texts import loosened
 from .versions import Version, logger, symbols_after
 
@@ -116,6 +117,8 @@ class Function(Transformed):
         except Restart as signal:
             self._retire(signal.problem, *self._describe(args, kwargs))
         except CompileError as error:
+            if isinstance(error, Overlapping) and error.groups:
+                return Function(InSharedMemory(), (self, error.groups))(*args, **kwargs)
             logger.debug("refused to compile", exc_info=True)
             raise error.with_traceback(None) from None
         return self(*args, **kwargs)

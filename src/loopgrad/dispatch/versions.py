@@ -18,10 +18,11 @@ from ..frontend.inputs.array_likes import announce_write, is_array
 from ..frontend.inputs.parameters import given
 from ..frontend.inputs.reads import address_of
 from ..frontend.inputs.signatures import Tag
-from ..ir import Backend, CompileError, Location, Shape, reporting_faults
+from ..ir import Backend, Location, Shape, reporting_faults
 from ..passes.evaluation import parameters
 from . import native
 from .compiler import compiling, optimised
+from .overlapping import Overlapping, groups_of, overlaps_itself
 
 logger = logging.getLogger("loopgrad")
 
@@ -136,8 +137,9 @@ class Version:
 
     def _run(self, leaves: Leaves) -> Any:
         values = leaves.values
+        if self._written:
+            self._require_apart(values)
         for leaf in self._written:
-            self._refuse_overlap(values[leaf], values)
             announce_write(values[leaf - 1])  # An object that hands over an array comes before it.
         inputs = [
             self._clean(values[place])
@@ -180,19 +182,28 @@ class Version:
                 self.executable = compile_larger()
             logger.info("compiled %s again, with more room.", self.traced.program.name)
 
-    def _refuse_overlap(self, written: np.ndarray, values: list[Any]) -> None:
-        listed = [x for leaf in self.traced.originals for x in values[leaf].items]
-        values = [x for leaf, x in enumerate(values) if leaf in self._on_host or not has_records(x)]
-        others = (x for x in (*values, *listed) if isinstance(x, np.ndarray) and x is not written)
-        is_listed = any(x is written for x in listed)
-        shared = (np.shares_memory(written, x) for x in others)
-        if is_listed or _overlaps_itself(written) or any(shared):
-            raise CompileError(
-                f"`{self.traced.program.name}` writes to an array that shares memory with itself or"
+    def _require_apart(self, values: list[Any]) -> None:
+        traced, written = self.traced, [values[leaf] for leaf in self._written]
+        listed = [x for leaf in traced.originals for x in values[leaf].items]
+        arrays = [
+            x
+            for leaf, x in enumerate(values)
+            if isinstance(x, np.ndarray)
+            and leaf not in traced.placed
+            and (leaf in self._on_host or not has_records(x))
+        ]
+        is_tangled = any(
+            overlaps_itself(x) or any(np.shares_memory(x, item) for item in listed) for x in written
+        )
+        if is_tangled or any(np.shares_memory(x, y) for x in written for y in arrays if y is not x):
+            error = Overlapping(
+                f"`{traced.program.name}` writes to an array that shares memory with itself or"
                 " with another of its arrays.",
                 "Pass a copy of one of them, or pass their common base and slice it inside.",
                 self.location,
             )
+            error.groups = () if is_tangled or traced.placed else groups_of(arrays, written)
+            raise error
 
 
 def symbols_after(earlier: list[Version], arguments: Leaves) -> Symbolic:
@@ -201,14 +212,3 @@ def symbols_after(earlier: list[Version], arguments: Leaves) -> Symbolic:
     sizes = {(i, axis): n for i, shape in enumerate(shapes) for axis, n in enumerate(shape)}
     labels = {place: list(sizes.values()).index(size) for place, size in sizes.items()}
     return {name: labels.get(name) for x in earlier for name in x.differences(arguments)}
-
-
-def _overlaps_itself(x: np.ndarray) -> bool:
-    if x.flags.c_contiguous:
-        return False
-    reach, axes = x.itemsize, zip(x.strides, x.shape, strict=True)
-    for stride, length in sorted((abs(s), n) for s, n in axes if n > 1):
-        if stride < reach:
-            return True
-        reach += stride * (length - 1)
-    return False

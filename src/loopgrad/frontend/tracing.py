@@ -22,6 +22,7 @@ from ..ir import (
 )
 from ..passes.evaluation import Guard
 from . import interp, kinds  # noqa: F401  (the kinds register themselves)
+from .arrays.placement import Placed
 from .arrays.wide_ints import Unlikely, Wide, Word
 from .containers.given_lists import open_packed_lists
 from .host.notices import warn_once
@@ -50,6 +51,8 @@ class Traced:
     essences: list[Any]
     # The leaves that hold arrays of which the program has copies.
     originals: list[int]
+    # Those whose memory it reaches through another leaf, which covers them.
+    placed: list[int]
     make_result: Plan
     # The functions that are called through Python, of which the user has been warned.
     host_calls: dict[str, Location | None]
@@ -151,6 +154,7 @@ def _finish(name: str, cx: Trace, outputs: Outputs) -> Traced:
         guards,
         essences,
         inputs.originals,
+        [leaf for x, leaf in inputs.leaf_of.items() if isinstance(inputs.initial.get(x), Placed)],
         outputs.plan,
         cx.log.host_calls,
         cx.log.notices,

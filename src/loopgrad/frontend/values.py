@@ -109,7 +109,9 @@ class Overlap(enum.IntEnum):
     PART = 0
     # One holds the elements of a packed list, and the other may be a whole item of it.
     ITEM = 1
-    WHOLE = 2
+    # One is an arena, in which the other may be placed.
+    PLACED = 2
+    WHOLE = 3
 
 
 @dataclass(eq=False)
@@ -129,6 +131,8 @@ class Cell:
     causes: frozenset[Any] = frozenset()
     # Whether it has the elements of a packed list of arrays.
     holds_items: bool = False
+    # Whether other cells are placed in it. Its length is then that of its contents.
+    is_arena: bool = False
     # Whether the caller holds it in the other byte order, which `dtype` does not show.
     is_swapped: bool = False
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ... import ops
 from ...dispatch import Transparent
 from ...frontend import Transformation, Transformed
-from ...frontend.arrays import memory
+from ...frontend.arrays import arenas, memory
 from ...frontend.containers import trees
 from ...frontend.interp.inlining import positional
 from ...frontend.registry import intrinsic
@@ -61,7 +61,9 @@ class _Call:
         with leaving_copies_alone(cx, outside, problem):
             result = self.run(self.f, *self.with_fixed(varying))
         for array in trees.arrays(cx, result):
-            cells = (sources.get(cell, cell) for cell in (array.cell, *array.cell.aliases))
+            cells = (
+                sources.get(cell, cell) for cell in (array.cell, *arenas.sharers(cx, array.cell))
+            )
             self._viewed.append([x for x in cells if x in outside or x in cx.inputs.initial])
         return result
 
@@ -76,12 +78,15 @@ class _Call:
 
     def run(self, code: Value, *args: Value) -> Value:
         cx, before = self.cx, dict(self.cx.heap)
-        result = cx.call(code, *args)
+        problem = "A function with a custom rule writes to an array that it did not make."
+        rewrite = "Write to a copy, and return that."
+        with arenas.own_arrays_only(cx, f"{problem} {rewrite}"):
+            result = cx.call(code, *args)
         for place, held in cx.heap.items():
             old = cx.load(place, before)
-            if isinstance(place, Cell) and isinstance(old, Atom) and held is not old:
-                problem = "A function with a custom rule writes to an array that it did not make."
-                cx.reject(problem, "Write to a copy, and return that.")
+            is_changed = isinstance(place, Cell) and isinstance(old, Atom) and held is not old
+            if is_changed and not arenas.has_only_moved(place, held):
+                cx.reject(problem, rewrite)
         return result
 
     def run_linear(self, rule: Value, *args: Value) -> Value:

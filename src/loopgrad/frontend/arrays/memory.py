@@ -5,7 +5,7 @@ After `if better: best = x`, only the running program knows whether `best` is `x
 of its own, and the cells are recorded as aliases. A write to one leaves the other Shadowed: its
 next read compares their identities, and takes the newer contents if they are one array. That code
 is dead, and costs nothing, if the other is never read. Where cells may overlap in part, no such
-comparison helps, so a write leaves the other a Conflict.
+comparison helps, so a write leaves the other a Conflict. If that is read, see Note [Arenas].
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from ..state.places import Shadowed
 from ..state.trace import NEXT_IDENTITY
 from ..values import Absent, Array, Cell, Conflict, Overlap, Value, is_supported, scalar
 from . import views
+from .placement import Placed
 
 _READ_ONLY = "assignment destination is read-only"
 
@@ -87,6 +88,9 @@ def contents(cx: Trace, cell: Cell) -> Atom:
 def resolve(cx: Trace, cell: Cell, heap: Heap) -> Atom | Conflict:
     """The cell's contents, with any writes through its aliases taken in."""
     held = cx.load(cell, heap)
+    if isinstance(held, Placed):
+        elements = cx.load(held.arena, heap)
+        return elements if isinstance(elements, Conflict) else held.where.read(cx.b, elements)
     if not isinstance(held, Shadowed):
         return held
     b, value = cx.b, held.own
@@ -102,7 +106,14 @@ def resolve(cx: Trace, cell: Cell, heap: Heap) -> Atom | Conflict:
     return value
 
 
+def _in_arena(cx: Trace, array: Array) -> Array:
+    """As a view of its arena, if it is in one."""
+    held = cx.load(array.cell)
+    return held.through(cx.b, array.view) if isinstance(held, Placed) else array
+
+
 def read(cx: Trace, array: Array) -> Atom:
+    array = _in_arena(cx, array)
     return views.read(cx.b, contents(cx, array.cell), array.view)
 
 
@@ -120,6 +131,9 @@ def modify(cx: Trace, array: Array, change: Callable[[Atom], Atom]) -> None:
         )
     if not (cell.is_writeable and all(step.is_writeable for step in array.view)):
         cx.fail(ValueError, _READ_ONLY)
+    if (array := _in_arena(cx, array)).cell is not cell:
+        _require_writeable_base(cx, cell.identity, array.cell)
+        cell = array.cell
     cx.heap[cell] = views.modify(cx.b, contents(cx, cell), array.view, change)
     cx.log.written_at[cell] = cx.b.location
     tell_aliases(cx, cell)
@@ -129,19 +143,31 @@ def tell_aliases(cx: Trace, cell: Cell) -> None:
     """That the cell has been written to."""
     for other, overlap in cell.aliases.items():
         held = cx.load(other)
-        if held is Absent.UNBOUND or isinstance(held, Conflict):
+        if held is Absent.UNBOUND or isinstance(held, Conflict) or overlap is Overlap.PLACED:
             continue
         if overlap is not Overlap.WHOLE:
             if other.is_writeable is False and not cx.enclosing.derivative_depth:
                 cx.usable(overwritten(cx.b, "array", cell.causes | other.causes))
-            cx.heap[other] = overwritten(cx.b, "array", cell.causes | other.causes)
+            lost = held.arena if isinstance(held, Placed) else other
+            cx.heap[lost] = overwritten(cx.b, "array", cell.causes | other.causes)
         elif not other.is_writeable:
             differs = ops.apply(cx.b, "not_equal", cell.identity, other.identity)
             cx.require(differs, ValueError, _READ_ONLY)
         elif isinstance(held, Shadowed):
             cx.heap[other] = Shadowed(held.own, (cell, *(c for c in held.by if c is not cell)))
         else:
+            assert not isinstance(held, Placed), "cells that may be the same array move together"
             cx.heap[other] = Shadowed(held, (cell,))
+
+
+def _require_writeable_base(cx: Trace, identity: Size, arena: Cell) -> None:
+    for other in arena.aliases:
+        if not other.is_writeable and isinstance(cx.load(other), Placed):
+            differs = ops.apply(cx.b, "not_equal", identity, other.identity)
+            cx.require(differs, ValueError, _READ_ONLY)
+    if cx.enclosing.own_arrays:
+        first, error = cx.enclosing.own_arrays
+        cx.require(ops.apply(cx.b, "less_equal", first, identity), CompileError, error)
 
 
 def overwritten(b: Builder, kind: str, causes: frozenset[Any] = frozenset()) -> Conflict:

@@ -70,7 +70,7 @@ def _reshaped_in_place(cx: Trace, old: Array, shape: Value) -> Array:
 
 def _require_unique(cx: Trace, cell: Cell) -> None:
     for other in (x for x in cell.aliases if cx.load(x) is not Absent.UNBOUND):
-        if other.holds_items:
+        if other.holds_items or other.is_arena:
             cx.refuse(_MAY_BE_ANOTHER, _REWRITE)
         differs = ops.apply(cx.b, "not_equal", cell.identity, other.identity)
         cx.require(differs, CompileError, f"{_MAY_BE_ANOTHER} {_REWRITE}")

@@ -203,7 +203,7 @@ def is_c_contiguous(array: Array) -> bool | None:
     shape, is_dense = array.cell.shape, array.cell.strides == "C"
     for step in array.view:
         is_dense &= (
-            _keeps_c_order(step, shape)
+            keeps_c_order(step, shape)
             if isinstance(step, Window)
             else type(step) in (Reshaped, OwnShape)
         )
@@ -217,7 +217,7 @@ def is_c_contiguous(array: Array) -> bool | None:
     return None if model is None else model.flags.c_contiguous
 
 
-def _keeps_c_order(window: Window, shape: Shape) -> bool:
+def keeps_c_order(window: Window, shape: Shape) -> bool:
     spans = window.spans
     if [axis for axis in window.axes if axis is not None] != list(spans):
         return False

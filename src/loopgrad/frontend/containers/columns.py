@@ -6,8 +6,8 @@ taken out, is an ITEM alias of that cell, so writing to it leaves the list unusa
 keeps their identities, so that the caller gets back the very arrays that Python would give.
 A dict or an object that is put in moves to a Pool, which has a column for each of its fields, and
 is from then on only its position there. A list that is put in is frozen, or, if that fails,
-moves to a pool too. Where any of that is in
-the way, the function is traced again with as little packing as can be.
+moves to a pool too. Where any of that is in the way, the function is traced again with as little
+packing as can be, and then with the arrays of its lists in an arena: see Note [Arenas].
 """
 
 from __future__ import annotations
@@ -19,9 +19,10 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...ir import Atom, Builder, CompileError, Shape, Size, as_size, constant
-from ..arrays import memory
+from ...ir import ONE, Atom, Builder, CompileError, Shape, Size, as_size, constant
+from ..arrays import arenas, memory
 from ..arrays.conversion import RAGGED, as_atom, as_index, stack
+from ..arrays.placement import Placed, Strided, addresses
 from ..state import Trace
 from ..state.places import Pool, Pooled
 from ..values import (
@@ -247,6 +248,10 @@ class Arrays(Column):
     def length(self) -> Size:
         return self.vectors[0].type.shape[0]
 
+    @property
+    def lengths(self) -> tuple[Atom, ...]:
+        return self.vectors[2 : 2 + len(self.shape)]
+
     def combined(
         self, others: Sequence[Any], vectors: Callable[..., Any], arrays: Callable[..., Any]
     ) -> Any:
@@ -254,7 +259,9 @@ class Arrays(Column):
 
     def place(self, b: Builder, position: Size) -> tuple[ops.Span, Shape]:
         """Where an item is in `elements`, and its shape."""
-        start, *lengths = (as_size(ops.read(b, v, (position,))) for v in self.vectors[1:])
+        start, *lengths = (
+            as_size(ops.read(b, v, (position,))) for v in (self.vectors[1], *self.lengths)
+        )
         pairs = zip(self.shape, lengths, strict=True)
         shape = tuple(
             ops.size(b, "maximum", own, 0) if known is None else known for known, own in pairs
@@ -271,6 +278,7 @@ class Arrays(Column):
             return _frozen(cx, Numbers(atom, self.lists_of), identity)
         item = memory.new_array(cx, atom, in_c_order=False)
         item.cell.identity, item.cell.is_writeable = identity, home.is_writeable or None
+        item.cell.causes = home.causes
         for other, overlap in list(home.aliases.items()):
             if cx.load(other) is not Absent.UNBOUND:
                 is_exact = overlap is not Overlap.PART and not self.has_views
@@ -279,9 +287,9 @@ class Arrays(Column):
         memory.link(item.cell, home, Overlap.PART if self.has_views else Overlap.ITEM)
         return item
 
-    def stacked(self, cx: Trace) -> Atom:
+    def _common_shape(self, cx: Trace) -> Shape:
         b, shape = cx.b, []
-        for known, lengths in zip(self.shape, self.vectors[2:], strict=True):
+        for known, lengths in zip(self.shape, self.lengths, strict=True):
             if known is None:
                 known = ops.size(b, "maximum", ops.reduce(b, "maximum", lengths), 0)
                 cx.require(
@@ -290,12 +298,39 @@ class Arrays(Column):
                     RAGGED,
                 )
             shape.append(known)
+        return tuple(shape)
+
+    def stacked(self, cx: Trace) -> Atom:
+        b, shape = cx.b, self._common_shape(cx)
         elements, grid = memory.read(cx, self.elements), (self.length, ops.times(b, *shape))
         if not self.is_dense:
-            starts = ops.broadcast(b, self.vectors[1], grid, [0])
-            steps = ops.broadcast(b, ops.iota(b, grid[1]), grid, [1])
-            elements = ops.read(b, elements, (ops.apply(b, "add", starts, steps),))
+            elements = ops.read(b, elements, (addresses(b, self.vectors[1], grid[1:], [ONE]),))
         return ops.reshape(b, elements, (self.length, *shape))
+
+
+class PlacedArrays(Arrays):
+    """Its `elements` are an arena, and its vectors end with each item's strides."""
+
+    @property
+    def strides(self) -> tuple[Atom, ...]:
+        return self.vectors[2 + len(self.shape) :]
+
+    def item(self, cx: Trace, position: Size) -> Value:
+        b, (span, shape) = cx.b, self.place(cx.b, position)
+        identity, *strides = (
+            as_size(ops.read(b, v, (position,))) for v in (self.vectors[0], *self.strides)
+        )
+        where = Strided(span.start, shape, tuple(strides) if self.has_views else None)
+        held = Placed(self.elements.cell, where, self.has_views)
+        return Array(
+            cx.put(arenas.new_cell(held, identity, len(shape) < 2 and not self.has_views), held)
+        )
+
+    def stacked(self, cx: Trace) -> Atom:
+        if not self.has_views:
+            return super().stacked(cx)
+        index = addresses(cx.b, self.vectors[1], self._common_shape(cx), self.strides)
+        return ops.read(cx.b, memory.read(cx, self.elements), (index,))
 
 
 def _frozen(cx: Trace, contents: Any, identity: Size) -> Container:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ... import ops
 from ...ir import BOOL, FALSE, INT, ONE, TRUE, ZERO, Atom, Builder, Scope, Shape, Size, Type
-from ..arrays import memory
+from ..arrays import arenas, memory
 from ..arrays.broadcasting import conform
 from ..arrays.conversion import RAGGED, stack
 from ..arrays.memory import overwritten
@@ -22,6 +22,7 @@ from ..state.context import Heap
 from ..state.places import Pool, Pooled
 from ..values import (
     Array,
+    Cell,
     Choice,
     Container,
     External,
@@ -44,6 +45,7 @@ from .columns import (
     Held,
     Numbers,
     Optional,
+    PlacedArrays,
     Records,
     References,
     Texts,
@@ -129,6 +131,8 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
         ]
         return [Records(details[0], own) for own in zip(*columns, strict=True)]
     found = each(_arrays_of, *details)
+    if len({x.elements.cell.is_arena and x.elements.cell for x in found}) > 1:
+        raise Unlike(_UNLIKE)
     shape = agreed([x.shape for x in found if x.length != 0] or [found[0].shape])
     return [replace(x, shape=shape) for x in found]
 
@@ -316,7 +320,7 @@ def _freeze(cx: Trace, container: Container) -> Any:
 
 def _home_of(cx: Trace, elements: Atom, sources: Sequence[Array]) -> Array:
     home = memory.new_array(cx, elements)
-    home.cell.holds_items = True
+    home.cell.holds_items, home.cell.causes = True, arenas.cause(cx, arenas.LISTS)
     if not all(x.cell.is_writeable and all(s.is_writeable for s in x.view) for x in sources):
         home.cell.is_writeable = None
     return home
@@ -326,6 +330,8 @@ def _arrays_of(cx: Trace, held: Held, dtype: np.dtype, rank: int, lists_of: bool
     if isinstance(held, Arrays):
         return held
     assert isinstance(held, tuple)
+    if lists_of is None and arenas.is_placing(cx, arenas.LISTS):
+        return _placed_arrays_of(cx, held, arenas.arena_of(cx, dtype), rank)
     b, rows, shapes = cx.b, [], list[Shape]()
     elements: Atom = ops.empty(b, Type(dtype, (ZERO,)))
     for x in held:
@@ -343,6 +349,20 @@ def _arrays_of(cx: Trace, held: Held, dtype: np.dtype, rank: int, lists_of: bool
     vectors = tuple(stack(cx, [row[i] for row in rows], INT, "") for i in range(2 + rank))
     shape = agreed(shapes or [(None,) * rank])
     return Arrays(home, vectors, shape, True, any(x.view for x in arrays), lists_of)
+
+
+def _placed_arrays_of(cx: Trace, arrays: Sequence[Array], arena: Cell, rank: int) -> Arrays:
+    rows, has_views = [], False
+    for x in arrays:
+        held = arenas.placed(cx, x)
+        if held is None or held.arena is not arena:
+            raise Unlike(_UNLIKE)
+        where = held.where
+        rows.append((x.cell.identity, where.start, *where.shape, *where.steps(cx.b)))
+        has_views |= held.is_view or where.strides is not None
+    vectors = tuple(stack(cx, [row[i] for row in rows], INT, "") for i in range(2 + 2 * rank))
+    shape = agreed([x.shape for x in arrays] or [(None,) * rank])
+    return PlacedArrays(Array(arena), vectors, shape, False, has_views)
 
 
 def pack(cx: Trace, *lists: Held) -> list[Any] | None:
@@ -373,12 +393,13 @@ def with_item(cx: Trace, column: Column, position: Size, single: Column) -> Colu
 def _merged(
     cx: Trace, first: Arrays, second: Arrays, merge: Callable[..., Atom], position: Size | None
 ) -> Arrays:
-    b = cx.b
+    b, shape = cx.b, agreed([first.shape, second.shape])
+    has_views = first.has_views or second.has_views
+    # Their items may be in one arena, or be two slices of one list.
+    if first.elements == second.elements and (position is None or first.elements.cell.is_arena):
+        vectors = tuple(map(merge, first.vectors, second.vectors))
+        return replace(first, vectors=vectors, shape=shape, is_dense=False, has_views=has_views)
     old, new = memory.read(cx, first.elements), memory.read(cx, second.elements)
-    if position is None and first.elements == second.elements:  # two slices of one list
-        return replace(
-            first, vectors=tuple(map(merge, first.vectors, second.vectors)), is_dense=False
-        )
     is_in_place = position is not None and first.is_dense and None not in first.shape
     if position is not None and is_in_place:
         span = first.place(b, position)[0]
@@ -394,8 +415,6 @@ def _merged(
             memory.link(home.cell, other, min(overlap, Overlap.ITEM))
     identities, starts, *lengths = second.vectors
     moved = (identities, ops.apply(b, "add", starts, start), *lengths)
-    vectors, shape = tuple(map(merge, first.vectors, moved)), agreed([first.shape, second.shape])
+    vectors = tuple(map(merge, first.vectors, moved))
     is_dense = is_in_place or (position is None and first.is_dense and second.is_dense)
-    return Arrays(
-        home, vectors, shape, is_dense, first.has_views or second.has_views, first.lists_of
-    )
+    return Arrays(home, vectors, shape, is_dense, has_views, first.lists_of)

@@ -11,12 +11,14 @@ import numpy as np
 from ...ir import Atom
 from .. import containers
 from ..arrays import memory
+from ..arrays.placement import Strided
 from ..containers.columns import (
     Arrays,
     Choices,
     Column,
     Numbers,
     Optional,
+    PlacedArrays,
     Records,
     References,
     Texts,
@@ -32,6 +34,7 @@ from ..state.recipes import Converted, Fixed, Plan, Recipe, Run
 from ..values import (
     Absent,
     Array,
+    Cell,
     Container,
     External,
     Opaque,
@@ -181,7 +184,29 @@ class Materialiser:
                     record(row, run) for row in zip(*(part(run) for part in parts), strict=True)
                 ]
         assert isinstance(column, Arrays)
-        return self.arrays_in(column)
+        return (
+            self.placed_arrays(column)
+            if isinstance(column, PlacedArrays)
+            else self.arrays_in(column)
+        )
+
+    def placed_arrays(self, column: PlacedArrays) -> Recipe:
+        at, slots = self.locator(column.elements.cell), list(map(self.slot, column.vectors[1:]))
+        rank, has_views = len(column.shape), column.has_views
+
+        def item(start: Any, sizes: Any, run: Run) -> np.ndarray:
+            return at(Strided(start, sizes[:rank], sizes[rank:] if has_views else None), run)
+
+        def make(run: Run) -> list[Any]:
+            rows = zip(*(run.values[slot].tolist() for slot in slots), strict=True)
+            return [item(row[0], row[1:], run) for row in rows]
+
+        return make
+
+    def locator(self, arena: Cell) -> Callable[[Strided, Run], np.ndarray]:
+        """What gives the array at a place in the arena, whose sizes are plain integers."""
+        slot = self.slot(memory.contents(self.cx, arena))
+        return lambda where, run: where.on_numpy(np.asarray(run.values[slot])).copy()
 
     def arrays_in(self, column: Arrays) -> Recipe:
         elements = self.slot(memory.read(self.cx, column.elements))

@@ -75,6 +75,8 @@ class Inputs:
         self.outermost: set[Var] = set()
         # Whether `is` compares an array of a long list that the caller gave with another of its.
         self.compares_given_items = False
+        # See Note [Arenas] in arrays/arenas.py.
+        self.arenas: dict[np.dtype, Cell] = {}
         self._tables: dict[tuple, np.ndarray] = {}
         self._values: list[Value] = []
         self._symbols: dict[tuple[int, int | None], Var] = {}

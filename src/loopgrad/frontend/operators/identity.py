@@ -12,6 +12,7 @@ from ... import ops
 from ...ir import FALSE, FLOAT, TRUE, Atom, constant
 from .. import host
 from ..arrays.conversion import as_atom, is_sequence
+from ..arrays.placement import Placed
 from ..host.handles import handle_of
 from ..inputs.long_lists import Originals
 from ..inputs.parameters import Inputs
@@ -53,7 +54,9 @@ def is_same(cx: Trace, left: Value, right: Value) -> Atom:
     if (same := _by_address(cx, left, right)) is not None:
         return same
     if isinstance(left, Array) and isinstance(right, Array) and not (left.view or right.view):
-        if left.cell.aliases.get(right.cell) is not Overlap.PART:
+        held = cx.load(left.cell), cx.load(right.cell)
+        may_be_view = left != right and any(isinstance(x, Placed) and x.is_view for x in held)
+        if left.cell.aliases.get(right.cell) is not Overlap.PART and not may_be_view:
             _note_sources(cx.inputs, left.cell, right.cell)
             return ops.apply(cx.b, "equal", left.cell.identity, right.cell.identity)
     elif isinstance(left, Container) and isinstance(right, Container):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from ... import ops
 from ...ir import CompileError
 from ..arrays import memory, wide_ints
+from ..arrays.placement import Placed, Strided
 from ..arrays.shape_setting import is_shape, is_whole
 from ..containers.columns import Arrays, Column, Records
 from ..containers.tables.index import Tables
@@ -36,6 +38,7 @@ from ..values import (
     Partial,
     Scalar,
     Staged,
+    Step,
     Transformation,
     Transformed,
     Value,
@@ -100,6 +103,8 @@ class Outputs(Materialiser):
         match x:
             case Array():
                 self._views.setdefault(x.cell, set()).add(x)
+                if isinstance(held := self.cx.load(x.cell), Placed):
+                    self._survey(Array(held.arena))
             case Container() | Pool() if x not in self._seen:
                 self._seen.add(x)
                 self._survey(self.cx.load(x))
@@ -123,6 +128,8 @@ class Outputs(Materialiser):
     def _update(self, place: Cell | Container | Field | Pool) -> Recipe | None:
         if isinstance(place, Field | Pool):
             return self._set(place) if isinstance(place, Field) else self.pool(place)
+        if isinstance(place, Cell) and (place.is_arena or not place.is_writeable):
+            return None  # The caller has no arena, and what is read-only has only moved to one.
         leaf = self._leaf_of[place]
         if isinstance(place, Cell):
             self.writes[self.slot(memory.contents(self.cx, place))] = leaf
@@ -185,7 +192,8 @@ class Outputs(Materialiser):
         candidates = [
             (self.slot(equal(other.identity)), self._once(other, plan))
             for other, overlap in own.aliases.items()
-            if overlap is not Overlap.ITEM and (other in self._leaf_of or other in self._recipes)
+            if overlap not in (Overlap.ITEM, Overlap.PLACED)
+            and (other in self._leaf_of or other in self._recipes)
         ]
         if not candidates:
             return new
@@ -239,7 +247,14 @@ class Outputs(Materialiser):
                 self.cx.usable(Conflict(_MAY_SHARE, cell.causes | other.causes))
 
     def _is_visible(self, cell: Cell) -> bool:
-        return cell in self._views or cell in self._leaf_of
+        return cell in self._views or cell in self._leaf_of or bool(self._arguments_in(cell))
+
+    def _arguments_in(self, arena: Cell) -> dict[int, Strided]:
+        """By their leaves."""
+        held = {leaf: self.cx.load(x) for x, leaf in self._leaf_of.items() if arena.is_arena}
+        return {
+            leaf: x.where for leaf, x in held.items() if isinstance(x, Placed) and x.arena is arena
+        }
 
     def array(self, array: Array) -> Recipe:
         return self._once(array, self._array)
@@ -253,20 +268,35 @@ class Outputs(Materialiser):
         base = self._once(cell, self._cell)
         if is_whole(array) and cell in self._leaf_of:
             return base
-        steps = [step.with_sizes(lambda size, _: self.slot(size)) for step in array.view]
+        steps = list(map(self._step, array.view))
 
         def view(run: Run) -> np.ndarray:
             x = base(run)
             for step in steps:
-                x = step.with_sizes(lambda slot, _: int(run.values[slot])).on_numpy(x)  # type: ignore[call-overload]
+                x = step(run).on_numpy(x)
             return x
 
         return view if steps else base
+
+    def _step(self, step: Step) -> Recipe:
+        slots = step.with_sizes(lambda size, _: self.slot(size))
+        return lambda run: slots.with_sizes(lambda slot, _: int(run.values[slot]))  # type: ignore[call-overload]
+
+    def locator(self, arena: Cell) -> Callable[[Strided, Run], np.ndarray]:
+        self._refuse_partial_sharing(arena)
+        elements = self._once(
+            arena, lambda _: Converted(np.asarray, self.slot(memory.contents(self.cx, arena)))
+        )
+        arguments = [(leaf, self._step(x)) for leaf, x in self._arguments_in(arena).items()]
+        return partial(_located, elements, arguments)
 
     def _cell(self, cell: Cell) -> Recipe:
         if (leaf := self._leaf_of.get(cell)) is not None:
             is_numpy = isinstance(self.cx.inputs.leaves.values[leaf], np.ndarray)
             return Leaf(leaf) if is_numpy else lambda run: np.asarray(run.leaves[leaf])
+        if isinstance(held := self.cx.load(cell), Placed):
+            at, where = self.locator(held.arena), self._step(held.where)
+            return lambda run: at(where(run), run)
         self._refuse_partial_sharing(cell)
         new = Converted(np.asarray, self.slot(memory.contents(self.cx, cell)))
         if Overlap.ITEM not in cell.aliases.values():
@@ -285,6 +315,19 @@ def _followed_by(make: Recipe, updates: list[Recipe], run: Run) -> Any:
     for update in updates:
         update(run)
     return result
+
+
+def _located(elements: Recipe, arguments: list[tuple[int, Recipe]], where: Any, run: Run) -> Any:
+    """An argument, a view of the one that was placed there, or else a view of the arena."""
+    placed = [(np.asarray(run.leaves[leaf]), own(run)) for leaf, own in arguments]
+    for array, own in placed:
+        if own == where:
+            return array
+    for array, own in placed:
+        if own.strides is None and 0 <= where.start - own.start < array.size:
+            return replace(where, start=where.start - own.start).on_numpy(array)
+    arena = elements(run)
+    return run.made.setdefault((id(arena), where), where.on_numpy(arena))
 
 
 def _one_for(identity: int, item: Any, run: Run) -> Any:

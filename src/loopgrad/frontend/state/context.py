@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ... import ops
-from ...ir import Atom, CompileError, Failure, Location, Op, Scope, Var
+from ...ir import Atom, CompileError, Failure, Location, Op, Scope, Size, Var
 from ..values import Container
 from .strategy import Strategy
 
@@ -45,6 +45,8 @@ class Transformations:
     decisions: set[Atom] = field(default_factory=set)
     # Whether it is in a custom rule, which may be transposed.
     in_linear_rule: bool = False
+    # If it may write only to its own arrays: the identity of the first, and the error otherwise.
+    own_arrays: tuple[Size, str] | None = None
     # What each axis name in scope stands for, and the axes of the enclosing maps over meshes.
     named_axes: dict[Any, tuple[Any, ...]] = field(default_factory=dict)
     mesh_axes: tuple[ops.MeshAxis, ...] = ()

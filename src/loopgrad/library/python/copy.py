@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...frontend import containers, objects
+from ...frontend.arrays import arenas
 from ...frontend.arrays.conversion import as_array, as_atom
 from ...frontend.containers.columns import Numbers
 from ...frontend.containers.contents import list_items
@@ -20,6 +21,7 @@ from ...frontend.state import Trace
 from ...frontend.state.places import Pooled
 from ...frontend.values import (
     Array,
+    Cell,
     Choice,
     Closure,
     Container,
@@ -127,6 +129,7 @@ _SOMETIMES = Staged()
 def _place(cx: Trace, copies: dict[Any, Value], x: Value) -> Any:
     """Its key in `copies`. Each view is an object of its own, though it equals another."""
     place = (id(x) if x.view else x.cell) if isinstance(x, Array) else x
-    if copies.get(place) is _SOMETIMES or any(y in copies for y in getattr(place, "aliases", ())):
+    others = arenas.sharers(cx, place) if isinstance(place, Cell) else getattr(place, "aliases", ())
+    if copies.get(place) is _SOMETIMES or any(y in copies for y in others):
         cx.refuse(_MAY_BE_ONE, "Copy each by itself.")
     return place

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import repeat
 from typing import Any
 
 from .... import ops
-from ....ir import Atom, as_size
-from ...arrays import memory, views
+from ....ir import Atom, Shape, as_size
+from ...arrays import arenas, memory, views
+from ...arrays.placement import Placed, Strided
 from ...arrays.promotion import promote
 from ...containers.columns import Unlike
 from ...state.places import Shadowed
 from ...values import Absent, Array, Cell, Conflict, Overlap, Step, Value, is_python_number
-from .atoms import AtomMerger, describe, first_conflict
+from .atoms import AtomMerger, Side, describe, first_conflict
 
 
 class ArrayMerger:
@@ -42,6 +45,37 @@ class ArrayMerger:
             ):
                 with self.cx.b.inside(side.scope):
                     side.heap[cell] = memory.resolve(self.cx, cell, side.heap)
+
+    def cell(self, cell: Cell, rows: Sequence[Any]) -> Any:
+        """The contents of one that all the sides have."""
+        if not any(isinstance(row, Placed) for row in rows):
+            return self.cell_contents(rows)
+        moved = self.atoms.each([cell] * len(rows), partial(arenas.move, self.cx))
+        if held := self._placement(moved, cell.shape):
+            return held
+        # What was placed may still be written through a list, which must not go unnoticed.
+        return first_conflict(rows) or memory.overwritten(self.cx.b, "array")
+
+    def _placement(self, sides: Sequence[Any], shape: Shape | None = None) -> Placed | None:
+        """None unless all that matter are placed, and in one arena."""
+        atoms, present = self.atoms, [x for x in sides if x is not Absent.IRRELEVANT]
+        if None in present or len({x.arena for x in present}) > 1:
+            return None
+
+        def merged(part: Callable[[Strided], Shape], is_length: bool = False) -> Shape:
+            rows = [
+                x if x is not Absent.IRRELEVANT else repeat(None)
+                for x in atoms.each(sides, lambda x: part(x.where))
+            ]
+            return tuple(as_size(atoms.atom(row, is_length)) for row in zip(*rows, strict=False))
+
+        (start,) = merged(lambda x: (x.start,))
+        shape = merged(lambda x: x.shape, True) if shape is None else shape
+        is_dense = all(x.where.strides is None for x in present)
+        strides = None if is_dense else merged(lambda x: x.steps(self.cx.b))
+        is_view = any(x.is_view for x in present)
+        atoms.outline.append((present[0].arena, is_dense, is_view))
+        return Placed(present[0].arena, Strided(start, shape, strides), is_view)
 
     def cell_contents(self, rows: Sequence[Any]) -> Any:
         if conflict := first_conflict(rows):
@@ -83,7 +117,7 @@ class ArrayMerger:
             return Array(cell, tuple(self._step(arrays, i) for i in range(len(present[0].view))))
         key = tuple(arrays)
         if key not in self._cells:
-            self._cells[key] = self._new_cell(arrays)
+            self._cells[key] = self._placed_cell(arrays) or self._new_cell(arrays)
         self.atoms.outline.append((list(self._cells).index(key), self._cells[key].strides))
         return Array(self._cells[key])
 
@@ -94,6 +128,22 @@ class ArrayMerger:
         return first.with_sizes(
             lambda _, is_length: self.atoms.atom([c and next(c)[0] for c in columns], is_length)
         )
+
+    def _placed_cell(self, arrays: Sequence[Array | None]) -> Cell | None:
+        cx, atoms, present = self.cx, self.atoms, [array for array in arrays if array]
+        is_placing = any(x.view for x in present) and arenas.is_placing(cx, cx.b.location)
+        if not (is_placing or any(map(self._is_placed, arrays, atoms.sides))):
+            return None
+        given = [array or Absent.IRRELEVANT for array in arrays]
+        if not (held := self._placement(atoms.each(given, partial(arenas.placed, cx)))):
+            return None
+        identity = as_size(atoms.atom([array and array.cell.identity for array in arrays]))
+        cell = arenas.new_cell(held, identity, all(map(views.is_c_contiguous, present)))
+        atoms.heap[cell] = held
+        return cell
+
+    def _is_placed(self, array: Array | None, side: Side) -> bool:
+        return array is not None and isinstance(self.cx.load(array.cell, side.heap), Placed)
 
     def _new_cell(self, arrays: Sequence[Array | None]) -> Cell:
         cx, present = self.cx, [array for array in arrays if array]
@@ -124,9 +174,14 @@ class ArrayMerger:
         cell.is_writeable = writeable.pop() if len(writeable) == 1 else None
         self.atoms.outline.append((cell.is_writeable, isinstance(held, Conflict)))
         cell.causes = self.atoms.fork.causes.union(*(array.cell.causes for array in present))
+        if any(array.view for array in present):
+            cell.causes |= arenas.cause(cx, cx.b.location)
         self.atoms.heap[cell] = held
         self._sources[cell] = [
-            (x.cell, Overlap.PART if x.view else Overlap.WHOLE) if x else None for x in arrays
+            (x.cell, Overlap.PART if x.view or self._is_placed(x, side) else Overlap.WHOLE)
+            if x
+            else None
+            for x, side in zip(arrays, self.atoms.sides, strict=True)
         ]
         return cell
 

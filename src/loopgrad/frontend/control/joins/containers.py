@@ -124,7 +124,7 @@ class ContainerMerger:
         flags = all(side.is_dense for side in sides), any(side.has_views for side in sides)
         atoms.outline.append((shape, flags))
         elements = self._arrays.array([side.elements for side in sides])
-        return Arrays(elements, vectors, shape, *flags, sides[0].lists_of)
+        return type(sides[0])(elements, vectors, shape, *flags, sides[0].lists_of)
 
     def _field(self, rows: Sequence[Any], key: Any) -> Value:
         """One that cannot be merged leaves the others usable."""

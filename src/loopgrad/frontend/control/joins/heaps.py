@@ -54,7 +54,7 @@ def _merge_place(merger: ValueMerger, place: Any) -> None:
     start = len(atoms.outline)
     try:
         if isinstance(place, Cell):
-            merged = merger.arrays.cell_contents(values)
+            merged = merger.arrays.cell(place, values)
         elif isinstance(place, Container):
             merged = merger.containers.container_contents([place] * len(values))
         elif isinstance(place, Pool):
