@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 from ... import ops
 from ...ir import Atom, Block, Scope, Var
 from .. import containers
-from ..arrays import memory
+from ..arrays import arenas, memory
+from ..arrays.placement import Placed
 from ..control.joins import OUTCOME, Fork, Join, Side
 from ..state import Raised, Trace, setting
 from ..state.context import Heap
@@ -71,6 +72,10 @@ class Summary:
 
     def _leave(self, entry: Join, value: Value) -> list[Atom]:
         cx = self.cx
+        for cell in (copy.cell for copy in entry.made if isinstance(copy, Array)):
+            # A copy cannot be copied back from an arena, so each caller must place its own.
+            if isinstance(cx.load(cell), Placed) and not isinstance(entry.heap[cell], Placed):
+                self._place(list(entry.made).index(Array(cell)))
         changed = {i for i, copy in enumerate(entry.made) if self._is_changed(entry, copy)}
         cx.heap[OUTCOME] = value, tuple(entry.made)
         if self.exit is None:
@@ -80,6 +85,11 @@ class Summary:
         if self.exit is None or join.outline != self.exit.outline or changed - self.changed:
             self.exit, self.changed, self.has_widened = join, self.changed | changed, True
         return [sources[-1] for sources in join.slots.sources]
+
+    def _place(self, position: int) -> None:
+        with self.cx.at(Scope(self.cx.b.scope), self.entry.heap):
+            arenas.move(self.cx, list(self.entry.made)[position].cell)
+        self.has_widened = True
 
     def _is_changed(self, entry: Join, copy: Value) -> bool:
         if isinstance(copy, Array):
