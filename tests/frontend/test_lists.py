@@ -55,8 +55,7 @@ def test_a_write_to_an_array_in_a_list_is_never_a_snapshot():
         return np.array(history)
 
     agrees(f, wave(2), 30)
-    with pytest.raises(lg.CompileError, match="put in a list"):
-        lg.jit(f)(wave(2), 1000)
+    agrees(f, wave(2), 1000)
 
 
 def total_length(rows, edges):

@@ -134,6 +134,7 @@ def _link_to(cx: Trace, arena: Cell, cell: Cell) -> None:
     for other, overlap in list(cell.aliases.items()):
         if overlap < Overlap.PLACED and cx.load(other) is not Absent.UNBOUND:
             memory.link(arena, other, Overlap.PART)
+            arena.causes |= cell.causes | other.causes
     memory.link(arena, cell, Overlap.PLACED)
 
 

@@ -72,10 +72,7 @@ class Summary:
 
     def _leave(self, entry: Join, value: Value) -> list[Atom]:
         cx = self.cx
-        for cell in (copy.cell for copy in entry.made if isinstance(copy, Array)):
-            # A copy cannot be copied back from an arena, so each caller must place its own.
-            if isinstance(cx.load(cell), Placed) and not isinstance(entry.heap[cell], Placed):
-                self._place(list(entry.made).index(Array(cell)))
+        self._place_as_the_body_did(entry)
         changed = {i for i, copy in enumerate(entry.made) if self._is_changed(entry, copy)}
         cx.heap[OUTCOME] = value, tuple(entry.made)
         if self.exit is None:
@@ -86,10 +83,14 @@ class Summary:
             self.exit, self.changed, self.has_widened = join, self.changed | changed, True
         return [sources[-1] for sources in join.slots.sources]
 
-    def _place(self, position: int) -> None:
-        with self.cx.at(Scope(self.cx.b.scope), self.entry.heap):
-            arenas.move(self.cx, list(self.entry.made)[position].cell)
-        self.has_widened = True
+    def _place_as_the_body_did(self, entry: Join) -> None:
+        """A copy cannot be copied back from an arena, so each caller must place the original."""
+        cx = self.cx
+        for copy, latest in zip(entry.made, self.entry.made, strict=True):
+            if isinstance(latest, Array) and _has_moved(cx, entry, copy):
+                with cx.at(Scope(cx.b.scope), self.entry.heap):
+                    arenas.move(cx, latest.cell)
+                self.has_widened = True
 
     def _is_changed(self, entry: Join, copy: Value) -> bool:
         if isinstance(copy, Array):
@@ -134,6 +135,12 @@ class Summary:
         return value
 
 
+def _has_moved(cx: Trace, entry: Join, copy: Value) -> bool:
+    if not isinstance(copy, Array) or isinstance(entry.heap[copy.cell], Placed):
+        return False
+    return isinstance(cx.load(copy.cell), Placed)
+
+
 def _never() -> Value:
     raise Raised
 
@@ -151,7 +158,7 @@ def _copy_back(cx: Trace, copy: Any, original: Value) -> None:
 
 def _link(cx: Trace, copy: Any, original: Value, new: set[Any]) -> None:
     """What the function leaves may be, or overlap, what it was given."""
-    if isinstance(original, Array):
+    if isinstance(original, Array) and not isinstance(cx.load(copy.cell), Placed):
         own = Overlap.PART if original.view else Overlap.WHOLE
         ours = original.cell.aliases | {original.cell: Overlap.WHOLE}
         for left, first in (copy.cell.aliases | {copy.cell: Overlap.WHOLE}).items():
