@@ -1,5 +1,8 @@
 """Writes to arrays that may overlap, as only the running program knows."""
 
+import copy
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from oracle import agrees, assert_same, define, slope_agrees, wave
@@ -154,3 +157,34 @@ def test_arguments_whose_elements_overlap_in_part_are_refused():
     x = np.zeros(4)
     with pytest.raises(lg.CompileError, match="shares memory"):
         lg.jit(smear)(x.view(np.float32)[:4], x)
+
+
+@dataclass
+class Particle:
+    position: np.ndarray
+    velocity: np.ndarray
+
+
+def advance(particles, grids):
+    for p in particles:
+        p.velocity -= 0.1 * p.position
+        p.position += 0.1 * p.velocity
+    for i in range(1, len(grids)):
+        grids[i][0, :2] = grids[i - 1][1, 1:]
+    grids.append(grids[3].T)
+    return particles[7].position, grids[5][1]
+
+
+def test_arrays_in_long_lists_of_the_callers():
+    particles = [Particle(wave(2) * i, wave(2)) for i in range(300)]
+    grids = [np.asfortranarray(wave(2, 3) + i) for i in range(300)]
+    grids[4] = grids[2]
+    ours, theirs = copy.deepcopy((particles, grids)), (particles, grids)
+    first = ours[0][7].position
+    position, row = lg.jit(advance)(*ours)
+    assert_same((position, row, ours), (*advance(*theirs), theirs))
+    assert position is first is ours[0][7].position
+    assert np.shares_memory(row, ours[1][5])
+    particles[0].velocity = particles[1].position
+    with pytest.raises(lg.CompileError, match="both in a long list and outside it"):
+        lg.jit(advance)(particles, grids[:-1])

@@ -45,6 +45,7 @@ np.nanvar(np.where(A > 0.5, np.nan, A), 0, out=v), np.angle(v > 0), np.nanmax([v
 np.polynomial.chebyshev.chebval(small, single), np.polynomial.hermite.hermval(small, single)
 """
 FAILING = """
+np.fft.fftshift(v[0])
 np.max(v, dtype=int)
 np.zeros(3, size=2)
 v.fill(v)

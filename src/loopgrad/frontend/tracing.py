@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from .. import ops
@@ -93,18 +94,17 @@ def trace_call(
         raise
     except CompileError as error:
         first = error
-    others = {
-        "pools_lists": strategy.has_nested_lists,
-        "avoids_packing": strategy.has_packed,
-        "defers_conflicts": strategy.has_conflicts,
-    }
-    for option in filter(others.get, others):
+    others = {"pools_lists": strategy.has_nested_lists, "avoids_packing": strategy.has_packed}
+    ways = [{option: True} for option in others if others[option]]
+    last_resorts: list[dict[str, bool]] = [{}] if strategy.has_conflicts else []
+    for way in chain(ways, (x | {"defers_conflicts": True} for x in last_resorts)):
         try:
-            return attempt(fresh(**{option: True}))
+            return attempt(other := fresh(**way))
         except Fault:
             raise
         except CompileError:
-            pass
+            if other.has_conflicts and not other.defers_conflicts:
+                last_resorts.append(way)
     blockers: dict[Any, CompileError] = {}
     strategy = replace(strategy, blockers=blockers, first_serial=Strategy().first_serial)
     strategy.report(first)
@@ -153,7 +153,7 @@ def _finish(name: str, cx: Trace, outputs: Outputs) -> Traced:
         inputs.reads,
         guards,
         essences,
-        inputs.originals,
+        list(inputs.originals),
         [leaf for x, leaf in inputs.leaf_of.items() if isinstance(inputs.initial.get(x), Placed)],
         outputs.plan,
         cx.log.host_calls,

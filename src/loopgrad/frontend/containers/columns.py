@@ -272,8 +272,11 @@ class Arrays(Column):
 
     def item(self, cx: Trace, position: Size) -> Value:
         b, (span, shape), home = cx.b, self.place(cx.b, position), self.elements.cell
-        atom = ops.reshape(b, ops.read(b, memory.read(cx, self.elements), (span,)), shape)
         identity = as_size(ops.read(b, self.vectors[0], (position,)))
+        if held := self.placement(cx):
+            where = Strided(held.where.start + span.start, shape)
+            return _placed_item(cx, Placed(held.arena, where), identity)
+        atom = ops.reshape(b, ops.read(b, memory.read(cx, self.elements), (span,)), shape)
         if self.lists_of is not None:
             return _frozen(cx, Numbers(atom, self.lists_of), identity)
         item = memory.new_array(cx, atom, in_c_order=False)
@@ -286,6 +289,11 @@ class Arrays(Column):
                 memory.link(item.cell, other, exact if is_exact else Overlap.PART)
         memory.link(item.cell, home, Overlap.PART if self.has_views else Overlap.ITEM)
         return item
+
+    def placement(self, cx: Trace) -> Placed | None:
+        """If lists are placed, this is one that the caller gave, and its elements move together."""
+        is_placing = self.lists_of is None and arenas.is_placing(cx, arenas.LISTS)
+        return arenas.move(cx, self.elements.cell) if is_placing else None
 
     def _common_shape(self, cx: Trace) -> Shape:
         b, shape = cx.b, []
@@ -321,16 +329,18 @@ class PlacedArrays(Arrays):
             as_size(ops.read(b, v, (position,))) for v in (self.vectors[0], *self.strides)
         )
         where = Strided(span.start, shape, tuple(strides) if self.has_views else None)
-        held = Placed(self.elements.cell, where, self.has_views)
-        return Array(
-            cx.put(arenas.new_cell(held, identity, len(shape) < 2 and not self.has_views), held)
-        )
+        return _placed_item(cx, Placed(self.elements.cell, where, self.has_views), identity)
 
     def stacked(self, cx: Trace) -> Atom:
         if not self.has_views:
             return super().stacked(cx)
         index = addresses(cx.b, self.vectors[1], self._common_shape(cx), self.strides)
         return ops.read(cx.b, memory.read(cx, self.elements), (index,))
+
+
+def _placed_item(cx: Trace, held: Placed, identity: Size) -> Array:
+    in_c_order = len(held.where.shape) < 2 and not held.is_view
+    return Array(cx.put(arenas.new_cell(held, identity, in_c_order), held))
 
 
 def _frozen(cx: Trace, contents: Any, identity: Size) -> Container:

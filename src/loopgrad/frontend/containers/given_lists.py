@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ... import ops
-from ...ir import Builder, Size
+from ...ir import Size
+from ..arrays import arenas
 from ..inputs import reads
 from ..inputs.long_lists import Layout, first_identity
-from ..inputs.parameters import Inputs
 from ..state import Trace
 from ..state.places import Pool
 from ..values import PYTHON_DTYPES
@@ -32,23 +32,21 @@ def open_packed_lists(cx: Trace) -> None:
         else:
             before = len(cx.b.root.ops)
             with cx.b.inside(cx.b.root):
-                inputs.initial[container] = _column(cx.b, inputs, layout, iter(parts), None)
+                inputs.initial[container] = _column(cx, layout, iter(parts), None)
             cx.inputs.outermost.update(var for op in cx.b.root.ops[before:] for var in op.results)
             cx.strategy.has_packed = True
 
 
-def _column(
-    b: Builder, inputs: Inputs, layout: Layout, parts: Iterator[Any], length: Size | None
-) -> Column:
+def _column(cx: Trace, layout: Layout, parts: Iterator[Any], length: Size | None) -> Column:
     """`length` is that of an earlier column of the same list."""
-    initial = inputs.initial
+    b, inputs, initial = cx.b, cx.inputs, cx.inputs.initial
     if layout.kind is type(None):
         is_present = initial[next(parts).cell]
-        inner = _column(b, inputs, layout.columns[0], parts, length)
+        inner = _column(cx, layout.columns[0], parts, length)
         return Optional(ops.relabel(b, is_present, (inner.length,)), inner)
     if layout.columns:
-        columns = [_column(b, inputs, layout.columns[0], parts, length)]
-        columns += [_column(b, inputs, own, parts, columns[0].length) for own in layout.columns[1:]]
+        columns = [_column(cx, layout.columns[0], parts, length)]
+        columns += [_column(cx, own, parts, columns[0].length) for own in layout.columns[1:]]
         if issubclass(layout.kind, tuple):
             return Records(layout.kind, tuple(columns))
         pool = Pool(layout.kind, layout.keys, next(parts).leaf)
@@ -66,11 +64,14 @@ def _column(
             else Numbers(vector, layout.kind in PYTHON_DTYPES)
         )
     elements, table, originals = next(parts), initial[next(parts).cell], next(parts)
-    inputs.originals.append(originals.leaf)
-    elements.cell.holds_items = True
+    elements.cell.holds_items, elements.cell.causes = True, arenas.cause(cx, arenas.LISTS)
+    inputs.originals[originals.leaf] = inputs.leaf_of[elements.cell]
     everyone = ops.Span(Size(0), length or table.type.shape[1])
     firsts, *rows = (ops.read(b, table, (Size(i), everyone)) for i in range(2 + len(layout.shape)))
     identities = ops.apply(b, "subtract", first_identity(originals.leaf), firsts)
     shape = tuple(None if n is None else Size(n) for n in layout.shape)
     lists_of = layout.number and layout.number in PYTHON_DTYPES
-    return Arrays(elements, (identities, *rows), shape, lists_of=lists_of)  # type: ignore[arg-type]
+    is_placing = arenas.is_placing(cx, arenas.LISTS)
+    if is_placing:  # An array that is there twice must be written in one place.
+        rows[0] = ops.read(b, rows[0], (firsts,))
+    return Arrays(elements, (identities, *rows), shape, not is_placing, lists_of=lists_of)  # type: ignore[arg-type]

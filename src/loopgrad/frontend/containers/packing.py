@@ -22,7 +22,6 @@ from ..state.context import Heap
 from ..state.places import Pool, Pooled
 from ..values import (
     Array,
-    Cell,
     Choice,
     Container,
     External,
@@ -131,8 +130,6 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
         ]
         return [Records(details[0], own) for own in zip(*columns, strict=True)]
     found = each(_arrays_of, *details)
-    if len({x.elements.cell.is_arena and x.elements.cell for x in found}) > 1:
-        raise Unlike(_UNLIKE)
     shape = agreed([x.shape for x in found if x.length != 0] or [found[0].shape])
     return [replace(x, shape=shape) for x in found]
 
@@ -327,11 +324,11 @@ def _home_of(cx: Trace, elements: Atom, sources: Sequence[Array]) -> Array:
 
 
 def _arrays_of(cx: Trace, held: Held, dtype: np.dtype, rank: int, lists_of: bool | None) -> Any:
+    if lists_of is None and arenas.is_placing(cx, arenas.LISTS):
+        return _placed_arrays_of(cx, held, dtype, rank)
     if isinstance(held, Arrays):
         return held
     assert isinstance(held, tuple)
-    if lists_of is None and arenas.is_placing(cx, arenas.LISTS):
-        return _placed_arrays_of(cx, held, arenas.arena_of(cx, dtype), rank)
     b, rows, shapes = cx.b, [], list[Shape]()
     elements: Atom = ops.empty(b, Type(dtype, (ZERO,)))
     for x in held:
@@ -351,18 +348,31 @@ def _arrays_of(cx: Trace, held: Held, dtype: np.dtype, rank: int, lists_of: bool
     return Arrays(home, vectors, shape, True, any(x.view for x in arrays), lists_of)
 
 
-def _placed_arrays_of(cx: Trace, arrays: Sequence[Array], arena: Cell, rank: int) -> Arrays:
+def _placed_arrays_of(cx: Trace, arrays: Held, dtype: np.dtype, rank: int) -> Arrays:
+    if isinstance(arrays, Arrays):
+        return arrays if isinstance(arrays, PlacedArrays) else _placed_given(cx, arrays)
+    assert isinstance(arrays, tuple)
     rows, has_views = [], False
     for x in arrays:
-        held = arenas.placed(cx, x)
-        if held is None or held.arena is not arena:
+        if (held := arenas.placed(cx, x)) is None:
             raise Unlike(_UNLIKE)
         where = held.where
         rows.append((x.cell.identity, where.start, *where.shape, *where.steps(cx.b)))
         has_views |= held.is_view or where.strides is not None
     vectors = tuple(stack(cx, [row[i] for row in rows], INT, "") for i in range(2 + 2 * rank))
     shape = agreed([x.shape for x in arrays] or [(None,) * rank])
-    return PlacedArrays(Array(arena), vectors, shape, False, has_views)
+    return PlacedArrays(Array(arenas.arena_of(cx, dtype)), vectors, shape, False, has_views)
+
+
+def _placed_given(cx: Trace, column: Arrays) -> PlacedArrays:
+    if (held := column.placement(cx)) is None:
+        raise Unlike(_UNLIKE)
+    b, (identities, starts, *lengths) = cx.b, column.vectors
+    strides = [ops.fill(b, ONE, starts.type.shape)]
+    for length in reversed(lengths[1:]):
+        strides.insert(0, ops.apply(b, "multiply", strides[0], length))
+    vectors = identities, ops.apply(b, "add", starts, held.where.start), *lengths, *strides
+    return PlacedArrays(Array(held.arena), vectors, column.shape, False)
 
 
 def pack(cx: Trace, *lists: Held) -> list[Any] | None:

@@ -63,8 +63,8 @@ class Inputs:
         self.made_on_request: set[Array] = set()
         # The packed lists that have no contents yet, with their layouts and leaves.
         self.packed: list[tuple[Container, Layout, list[Any]]] = []
-        # The leaves that hold the arrays of lists that stay packed.
-        self.originals: list[int] = []
+        # The leaves that hold the arrays of lists that stay packed, each with that of their copy.
+        self.originals: dict[int, int] = {}
         # Gives them their contents.
         self.settle: Callable[[], None] = lambda: None
         # The handles of strings that the key leaves open. See dispatch/texts.py.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -45,6 +44,7 @@ from ..values import (
     kind_of,
 )
 from . import aliasing
+from .placed_arrays import Argument, copy_back, located
 
 _MAY_SHARE = CompileError(
     "Whether the result shares memory with an argument, or with another result, is decided only at"
@@ -87,6 +87,9 @@ class Outputs(Materialiser):
         records = (x for x in changed if not isinstance(x, Cell))
         self._survey((result, *(x if isinstance(x, Container) else cx.load(x) for x in records)))
         updates = [*checks, *(self._update(x) for x in changed if not is_shape(x))]
+        lists = cx.inputs.originals
+        if written := {leaf: copy for leaf, copy in lists.items() if copy in self.writes.values()}:
+            updates.insert(0, partial(copy_back, written, list(lists)))
         made = self.recipe(result)
         # Views are taken of the caller's arrays in the shapes that they came with.
         if shapes := [self._set(x) for x in changed if is_shape(x)]:
@@ -287,8 +290,12 @@ class Outputs(Materialiser):
         elements = self._once(
             arena, lambda _: Converted(np.asarray, self.slot(memory.contents(self.cx, arena)))
         )
-        arguments = [(leaf, self._step(x)) for leaf, x in self._arguments_in(arena).items()]
-        return partial(_located, elements, arguments)
+        originals = {copy: leaf for leaf, copy in self.cx.inputs.originals.items()}
+        arguments = [
+            Argument(leaf, self._step(where), originals.get(leaf))
+            for leaf, where in self._arguments_in(arena).items()
+        ]
+        return partial(located, elements, arguments)
 
     def _cell(self, cell: Cell) -> Recipe:
         if (leaf := self._leaf_of.get(cell)) is not None:
@@ -315,19 +322,6 @@ def _followed_by(make: Recipe, updates: list[Recipe], run: Run) -> Any:
     for update in updates:
         update(run)
     return result
-
-
-def _located(elements: Recipe, arguments: list[tuple[int, Recipe]], where: Any, run: Run) -> Any:
-    """An argument, a view of the one that was placed there, or else a view of the arena."""
-    placed = [(np.asarray(run.leaves[leaf]), own(run)) for leaf, own in arguments]
-    for array, own in placed:
-        if own == where:
-            return array
-    for array, own in placed:
-        if own.strides is None and 0 <= where.start - own.start < array.size:
-            return replace(where, start=where.start - own.start).on_numpy(array)
-    arena = elements(run)
-    return run.made.setdefault((id(arena), where), where.on_numpy(arena))
 
 
 def _one_for(identity: int, item: Any, run: Run) -> Any:

@@ -57,9 +57,9 @@ class ArrayMerger:
         return first_conflict(rows) or memory.overwritten(self.cx.b, "array")
 
     def _placement(self, sides: Sequence[Any], shape: Shape | None = None) -> Placed | None:
-        """None unless all that matter are placed, and in one arena."""
+        """None unless all that matter are placed."""
         atoms, present = self.atoms, [x for x in sides if x is not Absent.IRRELEVANT]
-        if None in present or len({x.arena for x in present}) > 1:
+        if None in present:
             return None
 
         def merged(part: Callable[[Strided], Shape], is_length: bool = False) -> Shape:
@@ -74,7 +74,7 @@ class ArrayMerger:
         is_dense = all(x.where.strides is None for x in present)
         strides = None if is_dense else merged(lambda x: x.steps(self.cx.b))
         is_view = any(x.is_view for x in present)
-        atoms.outline.append((present[0].arena, is_dense, is_view))
+        atoms.outline.append((Placed, is_dense, is_view))
         return Placed(present[0].arena, Strided(start, shape, strides), is_view)
 
     def cell_contents(self, rows: Sequence[Any]) -> Any:

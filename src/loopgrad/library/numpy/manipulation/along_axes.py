@@ -18,6 +18,8 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
         return roll(a.flatten(), shift, 0).reshape(a.shape)
     if np.ndim(axis) or np.ndim(shift):
         (count,) = np.broadcast_shapes(np.shape(axis), np.shape(shift))
+        if count == 0 and a.ndim == 0:
+            raise ValueError("a scalar has no axes to roll")
         for i in tuple(range(count)):
             a = roll(a, _entry(shift, i), _entry(axis, i))
         return a.copy("K")
