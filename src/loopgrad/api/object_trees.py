@@ -5,26 +5,13 @@ In compiled code, `frontend/containers/trees.py` does this on values.
 
 from __future__ import annotations
 
-import abc
 import copy
 import dataclasses
 from collections.abc import Callable
-from types import SimpleNamespace
-from typing import Any, Generic, Protocol
+from typing import Any
 
 from ..frontend.inputs.reads import attribute_names
-from ..frontend.registry import is_users
-
-_EMPTY_BASES = (object, SimpleNamespace, abc.ABC, Generic, Protocol)
-
-
-def is_plain_object(x: Any) -> bool:
-    """Whether a new instance of its class with the same attributes is a copy of it."""
-    kind = type(x)
-    bases = [base for base in kind.__mro__ if base not in _EMPTY_BASES]
-    is_native = any(not is_users(base) for base in bases)
-    is_made_plainly = kind.__new__ in (object.__new__, SimpleNamespace.__new__)
-    return is_made_plainly and not (is_native or hasattr(kind, "__del__"))
+from ..frontend.inputs.structures import is_plain_class
 
 
 def tree_map(
@@ -50,7 +37,7 @@ def tree_map(
             return copies[id(tree)]
         elif (
             opens_objects
-            and is_plain_object(tree)
+            and is_plain_class(type(tree))
             and (names := attribute_names(tree, "").splitlines())
         ):
             changed = copies[id(tree)] = tree.__new__(type(tree))

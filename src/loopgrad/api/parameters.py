@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from types import FunctionType, MethodType
 
+from ..frontend import linked
 from ..frontend.arrays import memory
 from ..frontend.containers import trees
 from ..frontend.containers.trees import Tree
@@ -68,6 +69,9 @@ class Parameters:
 
     def _visit(self, x: Value) -> tuple[Tree, Tree]:
         cx, x = self._cx, self._cx.usable(x)
+        if linked.is_structure(cx, x):
+            self._statics.append(x)
+            return trees.static(x), trees.static(x)
         if isinstance(x, External | Instance) and x in self._met:
             return self._met[x]
         if isinstance(x, Partial) and type(x.keywords) is Binding and x.arguments[0] in self._met:

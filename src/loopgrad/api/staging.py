@@ -99,10 +99,16 @@ def stage(
     if records:
         # The records may hold arrays that were placed inside, and that have gone with the writes.
         lost = memory.overwritten(cx.b, "array")
-        after.update((cell, lost if cell.is_arena else cx.load(cell)) for cell in cells)
+        for cell in cells:
+            has_grown = cell.is_arena and _type_of(after[cell]) != _type_of(cx.load(cell))
+            after[cell] = lost if has_grown else cx.load(cell)
         join = Join(cx, start, [Side(after, scope)])
         results += join.slots.side(0)
     return TracedBlock(scope.finish(results, params), tree, join, wrote_arrays)
+
+
+def _type_of(held: Atom | Conflict) -> Type | None:
+    return None if isinstance(held, Conflict) else held.type
 
 
 def _zeros_for(b: Builder, params: Sequence[Var]) -> list[Atom]:

@@ -18,12 +18,14 @@ from types import ModuleType
 import numpy as np
 from numpy.random import Generator, RandomState
 
+from ..frontend import linked
 from ..frontend.containers.outside_fields import attributes_of
 from ..frontend.containers.trees import LEAF, Tree
+from ..frontend.inputs.structures import is_plain_class
 from ..frontend.kinds.ranges import Range
 from ..frontend.state import Trace
 from ..frontend.state.context import Heap
-from ..frontend.state.places import Variable
+from ..frontend.state.places import Instances, Variable
 from ..frontend.values import (
     Array,
     Closure,
@@ -31,15 +33,16 @@ from ..frontend.values import (
     External,
     Frame,
     Iterator_,
+    Mixed,
     Opaque,
     Partial,
+    Reference,
     Transformed,
     Value,
     is_static,
     kind_of,
 )
 from ..ir import ZERO, Size, Var
-from .object_trees import is_plain_object
 
 _NOUNS = {Partial: "function", Transformed: "function", Iterator_: "generator"}
 # What a model may hold beside its parameters, and nobody means to differentiate.
@@ -63,14 +66,17 @@ def is_function(value: Value) -> bool:
 
 
 def may_hide_numbers(value: Value) -> bool:
-    is_object = isinstance(value, External | Opaque | Iterator_) and not is_function(value)
+    is_object = isinstance(
+        value, External | Opaque | Iterator_ | Reference | Mixed
+    ) and not is_function(value)
     return is_object and not issubclass(kind_of(value), _NUMBERLESS)
 
 
 def split_object(cx: Trace, value: Value) -> tuple[Tree, Sequence[Value]] | None:
     """`trees.split`, for an object from outside that is no more than its attributes."""
-    if not (isinstance(value, External) and is_plain_object(value.sample)) or is_function(value):
+    if not (isinstance(value, External) and is_plain_class(kind_of(value))) or is_function(value):
         return None
+    linked.note_visit(cx, value)
     held = attributes_of(cx, value)
     return Tree(kind_of(value), (LEAF,) * len(held), tuple(held)), list(held.values())
 
@@ -105,6 +111,11 @@ class EscapeCheck:
                 return self._is_new(x.cell)
             case Container() | Iterator_():
                 return self._is_new(x)
+            case Reference():
+                is_new = self._cx.load(place := Instances(x.kind)) is not self._cx.load(
+                    place, self._before
+                )
+                return is_new or not self._cx.predates(self._marker, x.row)
             case Closure():
                 return self._has_new_variables(x.frame) or self._is_from_inside(x.defaults)
             case Transformed():

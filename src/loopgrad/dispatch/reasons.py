@@ -94,6 +94,6 @@ def _spell(key: Key) -> str:
             return f"a list of {len(items)}"
         case (Tag.TUPLE, kind, *items):
             return f"a {kind.__name__} of {len(items)}"
-        case (Tag.NUMBER | Tag.FIELDS | Tag.EXTERNAL | Tag.HANDED_OVER, kind, *_):
+        case (Tag.NUMBER | Tag.FIELDS | Tag.EXTERNAL | Tag.HANDED_OVER | Tag.LINKED, kind, *_):
             return f"{'an' if kind.__name__[0] in 'aeiouAEIOU' else 'a'} {kind.__name__}"
     return "a long list" if key[0] == Tag.PACKED else "a function"

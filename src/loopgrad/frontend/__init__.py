@@ -2,7 +2,7 @@
 
 Read `values.py` first, then `tracing.py`. Each of these imports only from those before it:
 
-    syntax/  values.py  registry.py  inputs/  state/  arrays/  containers/  host/  control/
+    syntax/  values.py  registry.py  inputs/  state/  arrays/  containers/  linked/  host/  control/
     objects/  operators/  outputs/  functions/  interp/  kinds/  tracing.py
 """
 

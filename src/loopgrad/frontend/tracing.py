@@ -22,7 +22,7 @@ from ..ir import (
     reporting_faults,
 )
 from ..passes.evaluation import Guard
-from . import interp, kinds  # noqa: F401  (the kinds register themselves)
+from . import interp, kinds, linked  # noqa: F401  (the kinds register themselves)
 from .arrays.placement import Placed
 from .arrays.wide_ints import Unlikely, Wide, Word
 from .containers.given_lists import open_packed_lists
@@ -34,7 +34,7 @@ from .outputs.write_backs import WriteBacks
 from .state import Raised, Retrace, Trace
 from .state.context import Notice
 from .state.recipes import Plan
-from .state.strategy import Restart, Strategy
+from .state.strategy import Linking, Restart, Strategy
 from .state.trace import TextIsRead
 
 
@@ -77,15 +77,18 @@ def trace_call(
 
     def attempt(strategy: Strategy) -> Traced:
         while True:
-            cx = Trace(Inputs(leaves.copy(), symbolic), strategy, backend, interp)
+            cx = Trace(
+                Inputs(leaves.copy(), symbolic, strategy.links.given), strategy, backend, interp
+            )
             if not (outputs := _run(cx, key, wrap)):
                 continue
             if not (needed := _needed_provisions(cx.b.scope.finish(()), outputs)):
                 return _finish(name, cx, outputs)
             strategy.provisions, strategy.can_restart = strategy.provisions | needed, False
 
-    def fresh(**options: Any) -> Strategy:
-        return Strategy(provisions=symbolic.keys() & RARE_CASES, **options)
+    def fresh(avoids_links: bool = False, links_eagerly: bool = False, **options: Any) -> Strategy:
+        links = Linking(not (avoids_links or options.get("avoids_packing")), links_eagerly)
+        return Strategy(provisions=symbolic.keys() & RARE_CASES, links=links, **options)
 
     strategy = fresh()
     try:
@@ -94,7 +97,12 @@ def trace_call(
         raise
     except CompileError as error:
         first = error
-    others = {"pools_lists": strategy.has_nested_lists, "avoids_packing": strategy.has_packed}
+    others = {
+        "pools_lists": strategy.has_nested_lists,
+        "avoids_links": strategy.links.made or strategy.links.given,
+        "links_eagerly": strategy.links.has_candidates,
+        "avoids_packing": strategy.has_packed,
+    }
     ways = [{option: True} for option in others if others[option]]
     last_resorts: list[dict[str, bool]] = [{}] if strategy.has_conflicts else []
     for way in chain(ways, (x | {"defers_conflicts": True} for x in last_resorts)):
@@ -161,16 +169,23 @@ def _finish(name: str, cx: Trace, outputs: Outputs) -> Traced:
     )
 
 
+def _settle(cx: Trace) -> None:
+    open_packed_lists(cx)
+    linked.settle(cx)
+
+
 def _run(cx: Trace, key: Key, wrap: Wrap) -> Outputs | None:
     """None if the strategy has changed, and the call must be traced again."""
     callee, given, named = key
     with reporting_faults(lambda: cx.b.location), suppress(Retrace):
-        cx.inputs.settle, cx.write_backs = partial(open_packed_lists, cx), WriteBacks(cx, wrap)
+        cx.inputs.settle, cx.write_backs = partial(_settle, cx), WriteBacks(cx, wrap)
+        cx.align_links = partial(linked.aligned, cx)
         cx.inputs.unsigned = lambda low: Wide(cx, Word(ops.Term(cx.b, low), ops.Term(cx.b, FALSE)))
         function = cx.inputs.value(callee)
         args = [cx.inputs.value(item) for item in given]
         kwargs = {name: cx.inputs.value(item, name) for name, item in named}
         cx.inputs.end_arguments()
+        linked.open_structure(cx)
         try:
             result = cx.call(function, *args, **kwargs)
         except Raised:

@@ -226,6 +226,18 @@ class Instance(Container):
     """An object that compiled code made, or a dataclass. Its contents are a dict of attributes."""
 
 
+@dataclass(frozen=True)
+class Reference(Staged):
+    """An object that may refer to others of its kind. See Note [Linked objects] in linked/."""
+
+    kind: type
+    row: Size
+
+    @property
+    def python_class(self) -> type:
+        return self.kind
+
+
 @dataclass(eq=False)
 class Frame:
     """One call of a function. `function` is the outermost Python function around its source."""
@@ -387,6 +399,10 @@ class Choice(Staged):
     options: tuple[Value, ...]
 
 
+class Mixed(Choice):
+    """Its options are references of several classes, which all have one row number."""
+
+
 class NumberOrArray(Choice):
     """Its options are a number and then an array, as for a sum that may still be its first 0."""
 
@@ -438,7 +454,8 @@ def is_object(value: Value) -> bool:
     """Whether its class, and not the interpreter, says what operators do to it."""
     if isinstance(value, External | Opaque):
         return not isinstance(value.sample, type)
-    return isinstance(value, Instance) or (isinstance(value, tuple) and type(value) is not tuple)
+    is_record = isinstance(value, tuple) and type(value) is not tuple
+    return is_record or isinstance(value, Instance | Reference)
 
 
 ListOrTuple: TypeAlias = List | PackedTuple | tuple

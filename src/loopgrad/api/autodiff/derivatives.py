@@ -11,7 +11,7 @@ from ...frontend.registry import intrinsic
 from ...frontend.state import Trace
 from ...frontend.state.context import Heap
 from ...frontend.state.places import Field
-from ...frontend.values import External, Iterator_, Value
+from ...frontend.values import External, Iterator_, Mixed, Reference, Value
 from ...ops import apply
 from ...transforms.autodiff import is_floating
 from ..options import function
@@ -97,4 +97,4 @@ def _may_hide_slopes(heap: Heap, value: Value, is_whole: bool) -> bool:
     if isinstance(value, External):
         has_writes = any(isinstance(place, Field) and not place.is_global for place in heap)
         return has_writes and not is_function(value)
-    return isinstance(value, Iterator_) or (is_whole and is_function(value))
+    return isinstance(value, Iterator_ | Reference | Mixed) or (is_whole and is_function(value))

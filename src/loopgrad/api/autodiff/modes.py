@@ -40,7 +40,7 @@ class Gradient(ByArgnums):
     with_value: bool
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
-        primal = Primal(cx, parts[0], args, kwargs, self.argnums, self.has_aux)
+        primal = Primal(cx, parts[0], args, kwargs, self.argnums, self.has_aux, True)
         output = primal.block.results[0] if primal.outputs.kind == "leaf" else None
         if output is None or output.type.shape:
             found = f"an array of shape {output.type.shape}" if output else str(primal.outputs)
@@ -53,7 +53,7 @@ class Gradient(ByArgnums):
             primal.block = autodiff.checkpoint_loops(passes.simplify(primal.block))
         results, pullback = primal.derive(primal.pull)
         seeds = [constant(1, seed.type.dtype) for seed in pullback.params]
-        gradient = primal.inputs.build(cx, applied(cx, pullback, seeds), as_numpy=True)
+        gradient = primal.gradient(applied(cx, pullback, seeds))
         value, aux = primal.split(results)
         if self.with_value:
             return ((value, *aux) if aux else value), gradient

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ... import ops
+from ...frontend import linked
 from ...frontend.state import Trace, setting
 from ...frontend.values import Value
 from ...ir import Atom, Block
@@ -39,12 +41,19 @@ class Primal:
         kwargs: dict[str, Value],
         argnums: int | Sequence[int],
         has_aux: bool,
+        takes_structures: bool = False,
     ) -> None:
         self.cx, self.has_aux = cx, has_aux
         positions = self._positions(argnums, len(args))
         chosen = tuple(args[i] for i in positions)
         parameters = Parameters(cx, chosen, isinstance(argnums, int), is_floating)
-        self.inputs, self.arguments = parameters.slopes, parameters.atoms
+        self.inputs = parameters.slopes
+        self._structures = [x for x in self.inputs.statics if linked.is_structure(cx, x)]
+        if self._structures and not takes_structures:
+            problem = "Only `grad` and `value_and_grad` take a derivative by linked objects."
+            cx.reject(problem, "Pass their numbers as an array, and keep positions in the objects.")
+        self._slopes = linked.Slopes(cx, self._structures)
+        self.arguments = parameters.atoms + self._slopes.atoms
         self._require_floating(chosen, is_each_chosen=isinstance(argnums, tuple))
 
         def run(atoms: list[Atom]) -> Value:
@@ -52,7 +61,8 @@ class Primal:
             given = dict(enumerate(args))
             copies = [new] if isinstance(argnums, int) else cx.unpack(new)
             given.update(zip(positions, copies, strict=True))
-            return self._with_aux(cx.call(f, *given.values(), **kwargs))
+            call = partial(cx.call, f, *given.values(), **kwargs)
+            return self._with_aux(self._slopes.call_with(atoms[len(parameters.atoms) :], call))
 
         earlier = cx.enclosing.derivatives_begun = cx.enclosing.derivatives_begun + 1
         with setting(cx.enclosing, derivative_depth=cx.enclosing.derivative_depth + 1):
@@ -91,9 +101,15 @@ class Primal:
     def _require_floating(self, chosen: tuple[Value, ...], is_each_chosen: bool) -> None:
         """Integers alone are more likely a slip, such as `2` for `2.0`, than a wish for None."""
         forms = self.inputs.children if is_each_chosen else (self.inputs,)
-        integers = (x for form in forms if not form.leaves for x in form.find("integer"))
+        integers = (
+            x
+            for form in forms
+            if not (form.leaves or self._structures)
+            for x in form.find("integer")
+        )
         found = [f"{x.keys[0]} values" for x in integers]
-        found += [noun(x) for x in self.inputs.statics if may_hide_numbers(x)]
+        others = (x for x in self.inputs.statics if not linked.is_structure(self.cx, x))
+        found += [noun(x) for x in others if may_hide_numbers(x)]
         found += map(noun, filter(is_function, chosen))
         if found:
             self.cx.reject(
@@ -108,6 +124,13 @@ class Primal:
             return result, None
         problem = "With `has_aux=True`, the function must return a pair."
         return as_pair(self.cx, result, problem, "Return `(value, aux)`.")
+
+    def gradient(self, atoms: Sequence[Atom]) -> Value:
+        """In the form of the arguments."""
+        cx, form = self.cx, self.inputs
+        own = iter(self._slopes.gradient(atoms[len(form.leaves) :], self._structures))
+        statics = (next(own) if linked.is_structure(cx, x) else x for x in form.statics)
+        return form.with_statics(statics).build(cx, atoms, as_numpy=True)
 
     def split(self, results: Sequence[Atom]) -> tuple[Value, tuple[Value, ...]]:
         """The function's value, and its aux in a tuple of one or none."""

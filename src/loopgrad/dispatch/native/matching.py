@@ -87,6 +87,8 @@ class Matcher:
                 self._object(x, kind)
                 fields = x if kind is dict else code.invoke(signatures.fields_of, x)
                 self._entries(fields, [name for name, _ in names], items)
+            case (Tag.LINKED, kind, _):
+                self._object(x, kind)
             case (Tag.EXTERNAL, kind, _):
                 self._external(x, kind)
             case _:
@@ -199,6 +201,8 @@ class Matcher:
 
     def read(self, read: Read) -> None:
         code, getter, name = self.code, read.getter, read.name
+        if read.leaf == signatures.ALL_LEAVES:
+            raise NotCovered
         owner = code.constant(None) if read.leaf is None else self.leaves[read.leaf]
         if getter is reads.held:
             value = code.constant(name.target)

@@ -15,9 +15,9 @@ from typing import Any
 
 from ... import ops
 from ...ir import Atom, Block, Builder, CompileError, Size, as_size
-from ..state import Trace
+from ..state import Retrace, Trace
 from ..state.context import Heap
-from ..state.places import Shadowed
+from ..state.places import Attribute, Shadowed
 from ..state.trace import NEXT_IDENTITY
 from ..values import Absent, Array, Cell, Conflict, Overlap, Value, is_supported, scalar
 from . import views
@@ -123,6 +123,9 @@ def write(cx: Trace, array: Array, part: Atom) -> None:
 
 def modify(cx: Trace, array: Array, change: Callable[[Atom], Atom]) -> None:
     cell = array.cell
+    if attributes := {x for x in cell.causes if isinstance(x, Attribute)} - cx.strategy.decided:
+        cx.strategy.decided |= attributes  # See Note [Linked objects].
+        raise Retrace
     if cell.is_writeable is None:
         cx.refuse(
             "This array may be read-only, depending on a branch, or belongs to an object that"

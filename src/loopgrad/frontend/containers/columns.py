@@ -32,7 +32,9 @@ from ..values import (
     Container,
     List,
     Maybe,
+    Mixed,
     Overlap,
+    Reference,
     Scalar,
     Text,
     Value,
@@ -69,7 +71,7 @@ class Column:
         def part(own: Any, *theirs: Any) -> Any:
             if isinstance(own, Column):
                 return own.combined(theirs, vectors, arrays)
-            if isinstance(own, tuple) and isinstance(own[0], Column):
+            if isinstance(own, tuple) and own and isinstance(own[0], Column):
                 return tuple(map(part, own, *theirs))
             return vectors(own, *theirs) if isinstance(own, Atom) else own
 
@@ -175,6 +177,30 @@ class References(Column):
         return as_atom(cx, cx.call(_stacked_rows, _frozen(cx, self, memory.next_identity(cx.heap))))
 
 
+@dataclass(frozen=True)
+class Links(Column):
+    """Linked objects. See Note [Linked objects] in linked/."""
+
+    rows: Atom
+    classes: Choices
+
+    def item(self, cx: Trace, position: Size) -> Value:
+        tag, row = (ops.read(cx.b, x, (position,)) for x in (self.classes.indices, self.rows))
+        return reference(self.classes.options, tag, as_size(row))
+
+
+def reference(kinds: tuple[Any, ...], tag: Atom, row: Size) -> Reference | Mixed:
+    options = tuple(Reference(kind, row) for kind in kinds)
+    return Mixed(tag, options) if len(options) > 1 else options[0]
+
+
+def class_and_row(value: Any) -> tuple[Value, Size]:
+    """Of what `reference` gives. The class may be a Choice."""
+    if isinstance(value, Reference):
+        return value.kind, value.row
+    return Choice(value.index, tuple(x.kind for x in value.options)), value.options[0].row
+
+
 def _stacked_rows(rows: Any) -> Any:
     return np.array([np.array(row) for row in rows])
 
@@ -187,9 +213,15 @@ class Optional(Column):
     column: Column
 
     def item(self, cx: Trace, position: Size) -> Value:
-        return Maybe(
-            ops.read(cx.b, self.is_present, (position,)), self.column.item(cx, position), None
+        is_present, value = (
+            ops.read(cx.b, self.is_present, (position,)),
+            self.column.item(cx, position),
         )
+        if isinstance(value, Maybe):  # one of its own options is None
+            return replace(
+                value, is_present=ops.apply(cx.b, "bitwise_and", is_present, value.is_present)
+            )
+        return Maybe(is_present, value, None)
 
     def stacked(self, cx: Trace) -> Atom:
         problem = "A list that holds None is made an array. Fill in all of its items first."

@@ -15,6 +15,7 @@ from ..values import (
     Absent,
     Container,
     List,
+    Reference,
     Scalar,
     Value,
     is_number,
@@ -50,6 +51,11 @@ def new_sequence(cx: Trace, kind: type, items: Held) -> tuple | Container:
 def contents_of(cx: Trace, container: Container) -> Any:
     """As they would be if it were not in a pool."""
     held = cx.usable(cx.load(container))
+    if isinstance(held, Reference):
+        cx.refuse(
+            f"This is not supported for a {held.kind.__name__} that is linked to others.",
+            "Use its attributes.",
+        )
     if not isinstance(held, Pooled):
         return held
     if isinstance(container, List):

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from ... import ops
-from ...ir import Size
+from ...ir import Atom, Size
 from ..arrays import arenas
 from ..inputs import reads
 from ..inputs.long_lists import Layout, first_identity
 from ..state import Trace
-from ..state.places import Pool
+from ..state.places import AttributeLists, Pool
 from ..values import PYTHON_DTYPES
-from .columns import Arrays, Choices, Column, Numbers, Optional, Records, References, Texts
+from .columns import Arrays, Choices, Column, Links, Numbers, Optional, Records, References, Texts
 from .contents import UNROLL_LIMIT
 
 
@@ -52,9 +52,18 @@ def _column(cx: Trace, layout: Layout, parts: Iterator[Any], length: Size | None
         pool = Pool(layout.kind, layout.keys, next(parts).leaf)
         initial[pool] = Records(tuple, tuple(columns))
         return References(pool, ops.iota(b, columns[0].length))
+
+    def vectors(count: int) -> list[Atom]:
+        own = [initial[next(parts).cell] for _ in range(count)]
+        return [ops.relabel(b, x, (length or own[0].type.shape[0],)) for x in own]
+
+    if layout.kind is object:
+        numbers, tags = vectors(2)
+        return Links(numbers, Choices(layout.keys, tags))
     if not layout.shape:
-        vector = initial[next(parts).cell]
-        vector = ops.relabel(b, vector, (length or vector.type.shape[0],))
+        (vector,) = vectors(1)
+        if layout.kind is list:
+            return References(AttributeLists(list, layout.keys), vector)
         if layout.kind is str and not layout.keys:
             next(parts)  # the strings themselves
             return Texts(vector)
@@ -63,11 +72,9 @@ def _column(cx: Trace, layout: Layout, parts: Iterator[Any], length: Size | None
             if layout.keys
             else Numbers(vector, layout.kind in PYTHON_DTYPES)
         )
-    elements, table, originals = next(parts), initial[next(parts).cell], next(parts)
+    elements, (firsts, *rows), originals = next(parts), vectors(2 + len(layout.shape)), next(parts)
     elements.cell.holds_items, elements.cell.causes = True, arenas.cause(cx, arenas.LISTS)
     inputs.originals[originals.leaf] = inputs.leaf_of[elements.cell]
-    everyone = ops.Span(Size(0), length or table.type.shape[1])
-    firsts, *rows = (ops.read(b, table, (Size(i), everyone)) for i in range(2 + len(layout.shape)))
     identities = ops.apply(b, "subtract", first_identity(originals.leaf), firsts)
     shape = tuple(None if n is None else Size(n) for n in layout.shape)
     lists_of = layout.number and layout.number in PYTHON_DTYPES

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...ir import BOOL, FALSE, INT, ONE, TRUE, ZERO, Atom, Builder, Scope, Shape, Size, Type
+from ...ir import BOOL, FALSE, INT, ONE, TRUE, ZERO, Atom, Scope, Shape, Size, Type
 from ..arrays import arenas, memory
 from ..arrays.broadcasting import conform
 from ..arrays.conversion import RAGGED, stack
 from ..arrays.memory import overwritten
+from ..arrays.placement import Placed
 from ..arrays.promotion import exactly, meeting_dtype, promote
 from ..inputs.long_lists import MOST_OPTIONS
 from ..state import Trace
@@ -26,6 +27,7 @@ from ..values import (
     Container,
     External,
     Maybe,
+    Mixed,
     NumberOrArray,
     Overlap,
     PackedTuple,
@@ -95,6 +97,9 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
     if any(map(_may_be_none, everything)) and not all(map(_is_fixed, everything)):
         return _aligned_optional(cx, lists, places)
 
+    if links := cx.align_links(lists, places):
+        return links
+
     def each(make: Callable[..., Any], *details: Any) -> list[Any]:
         found = []
         for held, place in zip(lists, places, strict=True):
@@ -129,7 +134,8 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
             aligned(cx, column, places) for column in zip(*each(_columns_of, *details), strict=True)
         ]
         return [Records(details[0], own) for own in zip(*columns, strict=True)]
-    found = each(_arrays_of, *details)
+    is_placed = any(isinstance(x, PlacedArrays) for x in everything) or all(each(_are_placed))
+    found = each(_arrays_of, *details, is_placed or arenas.is_placing(cx, arenas.LISTS))
     shape = agreed([x.shape for x in found if x.length != 0] or [found[0].shape])
     return [replace(x, shape=shape) for x in found]
 
@@ -139,9 +145,9 @@ def _parts(held: Held) -> tuple:
 
 
 def _is_fixed(x: Value | Column) -> bool:
-    return (
-        not (isinstance(x, Column | tuple) or is_plain_number(x)) and is_static(x)
-    ) or isinstance(x, Choice | Choices | External)
+    return (not (isinstance(x, Column | tuple) or is_plain_number(x)) and is_static(x)) or (
+        isinstance(x, Choice | Choices | External) and not isinstance(x, Mixed)
+    )
 
 
 def _is_blank(x: Value | Column) -> bool:
@@ -180,18 +186,28 @@ def _aligned_optional(
                     b, FALSE if own == () else TRUE, (length,)
                 )
             if own == () and length != 0:
-                column = _blank(b, column, length)
+                column = _blank(cx, column, length)
         found.append(Optional(is_present, column))
     return found
 
 
-def _blank(b: Builder, column: Column, length: Size) -> Column:
+def _blank(cx: Trace, column: Column, length: Size) -> Column:
     """`length` items that can be read, in the place of an empty column's none."""
+    b = cx.b
 
     def zeros(x: Atom) -> Atom:
         return ops.zeros(b, Type(x.type.dtype, (length,)))
 
     def arrays(x: Arrays) -> Column:
+        shape: Any = x.shape
+        if x.is_dense and None not in shape:  # A shape that is known makes faster code.
+            count = ops.times(b, *shape)
+            elements = _home_of(
+                cx, ops.zeros(b, Type(x.elements.dtype, (ops.times(b, length, count),))), ()
+            )
+            starts = ops.apply(b, "multiply", ops.iota(b, length), count)
+            lengths = (ops.fill(b, n, (length,)) for n in shape)
+            return replace(x, elements=elements, vectors=(zeros(starts), starts, *lengths))
         return x.with_vectors(zeros, shape=(None,) * len(x.shape), is_dense=False)
 
     return column.combined((), zeros, arrays)
@@ -323,8 +339,14 @@ def _home_of(cx: Trace, elements: Atom, sources: Sequence[Array]) -> Array:
     return home
 
 
-def _arrays_of(cx: Trace, held: Held, dtype: np.dtype, rank: int, lists_of: bool | None) -> Any:
-    if lists_of is None and arenas.is_placing(cx, arenas.LISTS):
+def _are_placed(cx: Trace, held: Held) -> bool:
+    return all(isinstance(x, Array) and isinstance(cx.load(x.cell), Placed) for x in _parts(held))
+
+
+def _arrays_of(
+    cx: Trace, held: Held, dtype: np.dtype, rank: int, lists_of: bool | None, places: bool
+) -> Any:
+    if lists_of is None and places:
         return _placed_arrays_of(cx, held, dtype, rank)
     if isinstance(held, Arrays):
         return held
@@ -350,7 +372,11 @@ def _arrays_of(cx: Trace, held: Held, dtype: np.dtype, rank: int, lists_of: bool
 
 def _placed_arrays_of(cx: Trace, arrays: Held, dtype: np.dtype, rank: int) -> Arrays:
     if isinstance(arrays, Arrays):
-        return arrays if isinstance(arrays, PlacedArrays) else _placed_given(cx, arrays)
+        return (
+            arrays
+            if isinstance(arrays, PlacedArrays)
+            else placed_given(cx, arrays, arrays.placement(cx))
+        )
     assert isinstance(arrays, tuple)
     rows, has_views = [], False
     for x in arrays:
@@ -364,8 +390,9 @@ def _placed_arrays_of(cx: Trace, arrays: Held, dtype: np.dtype, rank: int) -> Ar
     return PlacedArrays(Array(arenas.arena_of(cx, dtype)), vectors, shape, False, has_views)
 
 
-def _placed_given(cx: Trace, column: Arrays) -> PlacedArrays:
-    if (held := column.placement(cx)) is None:
+def placed_given(cx: Trace, column: Arrays, held: Placed | None) -> PlacedArrays:
+    """`held` says where the elements of this column, which the caller gave, have moved."""
+    if held is None:
         raise Unlike(_UNLIKE)
     b, (identities, starts, *lengths) = cx.b, column.vectors
     strides = [ops.fill(b, ONE, starts.type.shape)]
@@ -387,7 +414,10 @@ def pack(cx: Trace, *lists: Held) -> list[Any] | None:
 
 
 def concatenated(cx: Trace, first: Column, second: Column) -> Column:
-    append = partial(ops.append, cx.b)
+
+    def append(x: Atom, y: Atom) -> Atom:
+        return ops.append(cx.b, x, ops.read(cx.b, y, (ZERO,)) if y.type.count == 1 else y)
+
     return first.combined([second], append, partial(_merged, cx, merge=append, position=None))
 
 
@@ -395,7 +425,7 @@ def with_item(cx: Trace, column: Column, position: Size, single: Column) -> Colu
     """`single` has the one new item."""
 
     def put(x: Atom, y: Atom) -> Atom:
-        return ops.update(cx.b, x, (ops.Span(position, ONE),), y)
+        return ops.update(cx.b, x, (position,), ops.read(cx.b, y, (ZERO,)))
 
     return column.combined([single], put, partial(_merged, cx, merge=put, position=position))
 

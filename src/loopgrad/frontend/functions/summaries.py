@@ -20,7 +20,7 @@ from ..control.joins import OUTCOME, Fork, Join, Side
 from ..state import Raised, Trace, setting
 from ..state.context import Heap
 from ..state.places import Pooled, Variable
-from ..values import Absent, Array, Cell, Container, Frame, Overlap, Value
+from ..values import Absent, Array, Cell, Container, Frame, Overlap, Reference, Value
 
 Arguments = dict[str, Value]
 
@@ -150,7 +150,7 @@ def _copy_back(cx: Trace, copy: Any, original: Value) -> None:
         # A write to one that is read-only has failed inside.
         if original.cell.is_writeable is not False and all(x.is_writeable for x in original.view):
             memory.write(cx, original, ops.relabel(cx.b, memory.read(cx, copy), original.shape))
-    elif isinstance(original, Container) and isinstance(cx.load(copy), Pooled):
+    elif isinstance(original, Container) and isinstance(cx.load(copy), Pooled | Reference):
         cx.heap[original] = cx.load(copy)
     elif isinstance(original, Container):
         containers.store(cx, original, cx.load(copy))

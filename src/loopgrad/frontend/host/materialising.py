@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from ...ir import Atom
-from .. import containers
+from .. import containers, linked
 from ..arrays import memory
 from ..arrays.placement import Strided
 from ..containers.columns import (
     Arrays,
     Choices,
     Column,
+    Links,
     Numbers,
     Optional,
     PlacedArrays,
@@ -29,7 +30,7 @@ from ..inputs.parameters import Inputs
 from ..registry import Intrinsic
 from ..state import Trace, behaviour
 from ..state.context import Heap
-from ..state.places import Field, Pool
+from ..state.places import AttributeLists, Field, Linked, Pool
 from ..state.recipes import Converted, Fixed, Plan, Recipe, Run
 from ..values import (
     Absent,
@@ -38,12 +39,14 @@ from ..values import (
     Container,
     External,
     Opaque,
+    Reference,
     Value,
     is_static,
     kind_of,
     object_at,
 )
 from .handles import handle_of, reachable_from
+from .structures import Structures
 
 
 class Materialiser:
@@ -59,6 +62,7 @@ class Materialiser:
         # What the slots for objects and for arrays stand for.
         self.objects: dict[int, External | Opaque] = {}
         self.arrays: dict[int, Array] = {}
+        self.structures = Structures(cx, self, is_result=False)
 
     def slot(self, atom: Atom) -> int:
         self.atoms.append(atom)
@@ -66,10 +70,12 @@ class Materialiser:
 
     def callable_for(self, value: Value) -> Callable[[Sequence[Any]], Any]:
         """What makes the object from the values of `atoms`."""
-        return Plan([], self.recipe(value))
+        return Plan(self.structures.fills, self.recipe(value))
 
     def recipe(self, value: Value) -> Recipe:
-        match value := self.cx.usable(value):
+        match value := linked.followed(self.cx, self.cx.usable(value)):
+            case Reference():
+                return self.structures.reference(value)
             case Intrinsic():
                 self.cx.refuse(
                     "A method of a list, dict or array in compiled code cannot be given to Python.",
@@ -165,6 +171,8 @@ class Materialiser:
                 else:
                     options = self.pool(column.pool)
                 return lambda run: list(map(options(run).__getitem__, run.values[slot]))
+            case Links():
+                return self.structures.links(column)
             case Optional():
                 slot, items = self.slot(column.is_present), self.column(column.column)
                 return lambda run: [
@@ -231,6 +239,8 @@ class Materialiser:
 
     def pool(self, pool: Pool) -> Recipe:
         """For a real list of all that it holds."""
+        if isinstance(pool, AttributeLists):
+            return self.structures.lists(pool)
         cx, kind = self.cx, pool.kind
         rows = self.column(cx.usable(cx.load(pool)))
         if kind is not list:
@@ -270,6 +280,8 @@ def _holds_changes(inputs: Inputs, heap: Heap, root: Any) -> bool:
     changed = set()
     for place, initial in inputs.initial.items():
         if heap.get(place, initial) is not initial:
+            if inputs.structure and (isinstance(place, Linked) or place in inputs.arenas.values()):
+                changed.update(inputs.structure.sample.rows)
             leaf = place.owner.leaf if isinstance(place, Field) else inputs.leaf_of.get(place)
             if leaf is not None and not getattr(place, "is_global", False):
                 changed.add(id(inputs.leaves.values[leaf]))

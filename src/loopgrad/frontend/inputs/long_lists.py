@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import enum
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -16,10 +16,16 @@ from ..values import is_supported
 
 # A run-time choice among fixed things costs a branch for each.
 MOST_OPTIONS = 32
+# Dicts may hold themselves.
+_DEEPEST = 16
 
 
 class Layout(NamedTuple):
-    """`kind` is the items' class. Records have `columns`, and arrays and lists have a `shape`."""
+    """`kind` is the items' class. Records have `columns`, and arrays and lists have a `shape`.
+
+    For linked objects `kind` is `object` and `keys` has their classes. For the lists that they hold
+    it is `list`, with the attribute's name.
+    """
 
     kind: type
     columns: tuple[Layout, ...] = ()
@@ -30,13 +36,29 @@ class Layout(NamedTuple):
     # The class of the numbers in items that are lists.
     number: type | None = None
 
+    def has_any(self, kinds: frozenset[type]) -> bool:
+        return self.kind in kinds or any(column.has_any(kinds) for column in self.columns)
 
-def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
+
+class Apart:
+    """What `taken_apart` gave, for a column whose length must not be part of the key."""
+
+    def __init__(self, layout: Layout, parts: list[Any]) -> None:
+        self.layout, self.parts = layout, parts
+
+
+# Takes apart items, given their classes too, if they are linked objects or belong to such.
+TakeLinked = Callable[[Any, set[type]], tuple[Layout, list[Any]] | None]
+
+
+def taken_apart(
+    items: Any, linked: TakeLinked | None = None, within: tuple[type, ...] = ()
+) -> tuple[Layout, list[Any]] | None:
     """How the items are alike, and their leaves. None if they are not.
 
-    Numbers and strings give one vector, and many strings a tuple too.
-    Arrays give their elements, a table of where each first
-    occurs, its start and its lengths, and a tuple of themselves.
+    Numbers and strings give one vector, and many strings a tuple too. Arrays give their elements,
+    vectors of where each first occurs, its start and its lengths, and a tuple of themselves. The
+    items are parts of objects of the classes `within`.
     """
     kinds = set(map(type, items))
     if kinds <= {str, type(None)} and len(set(items)) > MOST_OPTIONS:
@@ -52,15 +74,17 @@ def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
         return Layout(str, keys=options), [np.array([places[x] for x in items])]
     if type(None) in kinds:
         filler = next(x for x in items if x is not None)
-        inner = taken_apart([filler if x is None else x for x in items])
+        inner = taken_apart([filler if x is None else x for x in items], linked, within)
         return inner and (
             Layout(type(None), (inner[0],)),
             [np.array([x is not None for x in items]), *inner[1]],
         )
     if len(kinds) > 1 and kinds <= {int, float, np.float64} and max(map(abs, items)) < 2**53:
         return Layout(np.float64 if np.float64 in kinds else float), [np.array(items, float)]
+    if linked and (found := linked(items, kinds)):
+        return found
     kind, *others = kinds
-    if others:
+    if others or (kind in within and kind is not dict) or len(within) > _DEEPEST:
         return None
     if kind in (float, int, complex, bool) or issubclass(kind, np.number | np.bool_):
         vector = np.array(items)
@@ -70,14 +94,15 @@ def taken_apart(items: Any) -> tuple[Layout, list[Any]] | None:
             else None
         )
     if issubclass(kind, tuple) and len(lengths := set(map(tuple.__len__, items))) == 1:
-        return _records(kind, tuple(range(*lengths)), items)
+        return _records(kind, tuple(range(*lengths)), items, linked, within)
     if kind in (dict, SimpleNamespace) or _is_plain_class(kind):
         rows = items if kind is dict else list(map(vars, items))
         is_alike = len(set(map(tuple, rows))) == 1 and len(set(map(id, rows))) == len(rows)
-        if is_alike and (found := _records(kind, tuple(rows[0]), [x.values() for x in rows])):
+        values = [x.values() for x in rows]
+        if is_alike and (found := _records(kind, tuple(rows[0]), values, linked, (*within, kind))):
             return found[0], [*found[1], Originals(items)]
     if kind is list and any(items):
-        numbers = taken_apart([x for item in items for x in item])
+        numbers = taken_apart([x for item in items for x in item], None, (*within, kind))
         if numbers and numbers[0] == Layout(numbers[0].kind):
             layout, leaves = _ragged(list, numbers[1][0], [(len(x),) for x in items], items)
             return layout._replace(number=numbers[0].kind), leaves
@@ -113,8 +138,8 @@ def _is_plain_class(kind: type) -> bool:
     )
 
 
-def _records(kind: type, keys: tuple, rows: Any) -> tuple[Layout, list] | None:
-    columns: list[Any] = [taken_apart(column) for column in zip(*rows, strict=True)]
+def _records(kind: type, keys: tuple, rows: Any, *context: Any) -> tuple[Layout, list] | None:
+    columns: list[Any] = [taken_apart(column, *context) for column in zip(*rows, strict=True)]
     if not columns or None in columns:
         return None
     return Layout(kind, tuple(c[0] for c in columns), keys), [x for c in columns for x in c[1]]
@@ -126,8 +151,8 @@ def _ragged(kind: type, elements: np.ndarray, shapes: list, items: Any) -> tuple
     shape = tuple(int(row[0]) if (row == row[0]).all() else None for row in lengths)
     places: dict[int, int] = {}
     firsts = [places.setdefault(id(x), place) for place, x in enumerate(items)]
-    table = np.vstack((firsts, counts.cumsum() - counts, lengths))
-    return Layout(kind, shape=shape), [elements, table, Originals(items)]
+    vectors = np.array(firsts), counts.cumsum() - counts, *map(np.array, lengths)
+    return Layout(kind, shape=shape), [elements, *vectors, Originals(items)]
 
 
 class Originals:

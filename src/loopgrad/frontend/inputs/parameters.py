@@ -20,6 +20,7 @@ from ..values import (
     External,
     Message,
     Partial,
+    Reference,
     Scalar,
     Transformed,
     Value,
@@ -47,8 +48,9 @@ RARE_CASES = frozenset((DEGENERATE, LENGTH_OF_ONE, WIDE_INT))
 
 
 class Inputs:
-    def __init__(self, leaves: Leaves, symbolic: Symbolic) -> None:
-        self.leaves, self.symbolic = leaves, symbolic
+    def __init__(self, leaves: Leaves, symbolic: Symbolic, linked: frozenset[type]) -> None:
+        """The leaves of the `linked` classes are rows. See Note [Given structures]."""
+        self.leaves, self.symbolic, self._linked = leaves, symbolic, linked
         # Where each parameter comes from: a leaf, or an array's number and one of its axes.
         self.params: dict[Var, int | tuple[int, int]] = {}
         self.scalars: set[Var] = set()
@@ -65,7 +67,15 @@ class Inputs:
         self.packed: list[tuple[Container, Layout, list[Any]]] = []
         # The leaves that hold the arrays of lists that stay packed, each with that of their copy.
         self.originals: dict[int, int] = {}
-        # Gives them their contents.
+        # What may hold linked objects and has no contents yet: before that is known, and after.
+        self.undecided: list[tuple[Container, tuple[type, ...]]] = []
+        self.unopened: list[Container] = []
+        # The leaves that are linked objects, until `structure` has all that they lead to.
+        self.roots: list[type] = []
+        self.structure: External | None = None
+        # The leaves that are parts of those, and that the code can reach only through them.
+        self.hidden: set[int] = set()
+        # Gives containers their contents.
         self.settle: Callable[[], None] = lambda: None
         # The handles of strings that the key leaves open. See dispatch/texts.py.
         self.texts: set[Var] = set()
@@ -112,11 +122,17 @@ class Inputs:
         values = self._tables.setdefault((values.dtype, values.tobytes()), values)
         return self.initial[self.constant(values).cell]
 
-    def read(self, owner: External | None, getter: Callable[[Any, Any], Any], name: Any) -> Any:
+    def read(
+        self,
+        owner: External | None,
+        getter: Callable[[Any, Any], Any],
+        name: Any,
+        fixed: tuple[type, ...] = (int,),
+    ) -> Any:
         """The value of `getter(owner, name)`, which later calls must match."""
         place = (owner.leaf if owner else None, getter, name)
         if place not in self._read:
-            fixed = () if name in self.symbolic else (int,)
+            fixed = () if name in self.symbolic else fixed
             key = self.leaves.add(getter(owner and owner.sample, name), fixed)
             self.reads.append(Read(*place, key, fixed))
             self._read[place] = self.value(key, name if isinstance(name, str) else "")
@@ -134,6 +150,8 @@ class Inputs:
             case (Tag.STATIC, _, value, *_):
                 return value
             case (Tag.SAME, leaf, *_):
+                if leaf in self.hidden and not isinstance(self._values[leaf], Reference):
+                    self.hidden.clear()
                 return self._values[leaf]
             case (Tag.TEXT, leaf):
                 self.params[handle := Var(Type(FLOAT), name)] = leaf
@@ -146,7 +164,9 @@ class Inputs:
                 return Partial(*(self.value(part, name) for part in parts))
             case (Tag.TRANSFORMED, transformation, parts):
                 return Transformed(transformation, self.value(parts, name))
-            case (Tag.LIST | Tag.PACKED | Tag.FIELDS, *_):
+            case (Tag.FIELDS | Tag.LINKED | Tag.EXTERNAL, kind, *_) if kind in self._linked:
+                return self._root(kind, key[3:])
+            case (Tag.LIST | Tag.PACKED | Tag.FIELDS | Tag.LINKED, *_):
                 return self._container(key, name)
             case (Tag.HANDED_OVER, _, inner):
                 leaf = len(self._values)
@@ -165,6 +185,15 @@ class Inputs:
         self._values.append(value)
         return value
 
+    def _root(self, kind: type, fields: tuple[Key, ...]) -> Reference:
+        root, first = Reference(kind, Size(self.roots.count(kind))), len(self._values)
+        self.roots.append(kind)
+        self._values.append(root)
+        for key in fields:
+            self.value(key)
+        self.hidden.update(range(first + 1, len(self._values)))
+        return root
+
     def _container(self, key: Key, name: str) -> Container:
         leaf = len(self._values)
         container = Container.of(type(self.leaves.values[leaf]), Size(-1 - leaf))
@@ -173,7 +202,14 @@ class Inputs:
         contents: Any
         if key[0] is Tag.PACKED:
             parts = [self.value(part, name) for part in key[2:]]
-            self.packed.append((container, key[1], parts))
+            if not key[1].has_any(self._linked):
+                self.packed.append((container, key[1], parts))
+            else:
+                self.unopened.append(container)
+                self.hidden.update(range(leaf + 1, len(self._values)))
+            return container
+        if key[0] is Tag.LINKED:
+            self.undecided.append((container, key[2]))
             return container
         if key[0] is Tag.LIST:
             contents = tuple(self.value(item, name) for item in key[1:])

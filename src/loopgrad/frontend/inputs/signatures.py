@@ -18,11 +18,16 @@ import numpy as np
 from ..registry import is_builtin_to_us
 from ..values import Binding, ByValue, Transformed
 from .array_likes import handed_over, is_array, stands_for_array
-from .long_lists import taken_apart
+from .long_lists import Apart, taken_apart
 from .reads import ByIdentity, Missing
+from .structures import MANY, objects_in
 
 # A longer list of alike things is packed.
 _LONG_LIST = 16
+# One that is longer than this, and holds objects that are not alike, may hold linked ones.
+_LONG_LIST_OF_OBJECTS = 32
+# In the place of a Read's leaf, for one that is given all the leaves before it.
+ALL_LEAVES = -1
 NO_VALUE = np._NoValue
 # Not a user's subclass of one, whose arithmetic may be its own.
 _NUMPY_NUMBERS = frozenset(x for x in np.sctypeDict.values() if issubclass(x, np.number | np.bool_))
@@ -46,6 +51,7 @@ class Tag:
     LIST = "list"  # *items; one leaf before theirs
     PACKED = "packed"  # layout, *its leaves; one leaf before theirs
     FIELDS = "fields"  # type, names, *values; one leaf before theirs
+    LINKED = "linked"  # type, the types of number to fix; one leaf, which Reads take apart
     PARTIAL = "partial"  # function, arguments, keywords
     TRANSFORMED = "transformed"  # transformation, parts
     HANDED_OVER = "handed over"  # type, the array's key; one leaf before that
@@ -55,16 +61,23 @@ class Tag:
 Key = tuple
 
 
+class _IsStructure(Exception):
+    """A dataclass leads to many others that are inside one of their own class."""
+
+
 class Leaves:
     """The arrays, numbers and objects of one call, in the order in which they were met.
 
     If `is_flat`, each array is a leaf of its own, though it was met before or is in a long list.
     """
 
-    __slots__ = ("_is_flat", "seen", "shapes", "values")
+    __slots__ = ("_is_flat", "_nested", "_within", "seen", "shapes", "values")
 
     def __init__(self, is_flat: bool = False) -> None:
         self._is_flat = is_flat
+        # The classes of the dataclasses being added, and how many were inside their own so far.
+        self._within: tuple[type, ...] = ()
+        self._nested = 0
         self.values: list[Any] = []
         self.shapes: list[tuple[int, ...]] = []
         self.seen: dict[int, int] = {}
@@ -134,15 +147,44 @@ class Leaves:
         if kind is list:
             if len(x) > _LONG_LIST and not self._is_flat and (packed := taken_apart(x)):
                 return (Tag.PACKED, packed[0], *[self.add(leaf) for leaf in packed[1]])
+            if (
+                len(x) > _LONG_LIST_OF_OBJECTS
+                and not self._is_flat
+                and any(map(type, objects_in([x])))
+            ):
+                return (Tag.LINKED, kind, fixed)
             return (Tag.LIST, *[self.add(item, fixed) for item in x])
         if kind is dict:
-            fields = x
-        elif dataclasses.is_dataclass(kind) and not isinstance(x, dict | list):
-            fields = fields_of(x)
-        elif stands_for_array(kind):
+            return self._fields(kind, x, fixed)
+        if dataclasses.is_dataclass(kind) and not isinstance(x, dict | list):
+            return self._record(x, fixed)
+        if kind is Apart:
+            keys = (self.add(part) for part in x.parts)
+            loose = [(*key, Tag.ANY_LENGTH) if key[0] is Tag.ARRAY else key for key in keys]
+            return (Tag.PACKED, x.layout, *loose)
+        if stands_for_array(kind):
             return (Tag.HANDED_OVER, kind, self.add(handed_over(x)))
-        else:
-            return (Tag.EXTERNAL, kind, id(essence(x)))
+        return (Tag.EXTERNAL, kind, id(essence(x)))
+
+    def _record(self, x: Any, fixed: tuple[type, ...]) -> Key:
+        kind, outer, leaves, shapes = type(x), self._within, len(self.values), len(self.shapes)
+        self._nested = self._nested + (kind in outer) if outer else 0
+        if self._nested >= MANY - 1 and not self._is_flat:
+            raise _IsStructure
+        self._within = (*outer, kind)
+        try:
+            return self._fields(kind, fields_of(x), fixed)
+        except _IsStructure:
+            if outer:
+                raise
+            for part in self.values[leaves:]:
+                self.seen.pop(id(part), None)
+            del self.values[leaves:], self.shapes[shapes:]
+            return (Tag.LINKED, kind, fixed)
+        finally:
+            self._within = outer
+
+    def _fields(self, kind: type, fields: dict, fixed: tuple[type, ...]) -> Key:
         names = tuple((x, repr(x) if type(x) in SPELLED_KEYS else type(x)) for x in fields)
         keys = [self.add(item, fixed) for item in fields.values()]
         for name in getattr(kind, "ANY_LENGTH", ()):
@@ -214,6 +256,8 @@ class Read(NamedTuple):
     fixed: tuple[type, ...]
 
     def value(self, leaves: Leaves) -> Any:
+        if self.leaf == ALL_LEAVES:
+            return self.getter(leaves.values, self.name)
         return self.getter(None if self.leaf is None else leaves.values[self.leaf], self.name)
 
     def holds(self, leaves: Leaves) -> bool:

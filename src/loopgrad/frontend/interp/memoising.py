@@ -12,7 +12,7 @@ from ..inputs import reads
 from ..inputs.parameters import Inputs
 from ..state import Trace
 from ..state.context import Heap
-from ..state.places import Field, Pool
+from ..state.places import Field, Linked, Pool
 from ..values import Array, Cell, Container, External, Maybe, Value, is_static, kind_of
 
 
@@ -70,6 +70,7 @@ def _has_written(cx: Trace, before: Heap) -> bool:
         for place, held in cx.heap.items()
         if (isinstance(place, Cell | Container | Field) and _is_older(cx.inputs, place, before))
         or (isinstance(place, Pool) and place.originals is not None)
+        or isinstance(place, Linked)
     )
 
 

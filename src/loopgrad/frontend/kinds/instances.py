@@ -28,6 +28,7 @@ from ..values import (
     Maybe,
     Opaque,
     Partial,
+    Reference,
     Super,
     Value,
     is_caught,
@@ -40,7 +41,7 @@ from ..values import (
 V = TypeVar("V", bound=Value)
 
 
-@behaviour_of(Instance)
+@behaviour_of(Instance, Reference)
 class Objects(Behaviour[V]):
     """Each operation is the special method of that name, if the class has it."""
 

@@ -11,7 +11,7 @@ from functools import partial
 from types import MemberDescriptorType
 from typing import Any
 
-from .. import containers
+from .. import containers, linked
 from ..control.branches import each_case
 from ..inputs import reads
 from ..inputs.parameters import as_record
@@ -47,7 +47,7 @@ def construct(cx: Trace, owner: External, args: tuple, kwargs: dict[str, Value])
         cx.call(initialise, *args, **kwargs)
     elif args or kwargs:
         cx.fail(TypeError, f"{kind.__name__}() takes no arguments")
-    return made
+    return linked.made(cx, made)
 
 
 def member_of(cx: Trace, owner: External, value: Value) -> Value:

@@ -5,13 +5,23 @@ from __future__ import annotations
 import inspect
 from types import MemberDescriptorType, ModuleType, SimpleNamespace
 
-from .. import containers
+from .. import containers, linked
 from ..containers.contents import set_field
 from ..containers.outside_fields import attribute_field, read_field, write_field
 from ..inputs import reads
 from ..registry import is_users
 from ..state import Trace
-from ..values import Absent, Container, External, Maybe, Opaque, Value, is_object, kind_of
+from ..values import (
+    Absent,
+    Container,
+    External,
+    Maybe,
+    Opaque,
+    Reference,
+    Value,
+    is_object,
+    kind_of,
+)
 
 
 def if_bound(cx: Trace, value: Value, kind: type[Exception], message: str) -> Value:
@@ -26,7 +36,10 @@ def if_bound(cx: Trace, value: Value, kind: type[Exception], message: str) -> Va
 
 def own_attribute(cx: Trace, owner: Value, name: str) -> Value:
     """What the instance itself holds, or Missing."""
+    if isinstance(owner := linked.followed(cx, owner), Reference):
+        return linked.attribute_of(cx, owner, name)
     if isinstance(owner, External):
+        linked.note_visit(cx, owner)
         return read_field(cx.inputs, cx.heap, attribute_field(owner, name))
     held = containers.fields(cx, owner) if isinstance(owner, Container) else {}
     return held.get(name, reads.Missing)
@@ -35,6 +48,8 @@ def own_attribute(cx: Trace, owner: Value, name: str) -> Value:
 def store_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:
     """Set an attribute of the instance itself."""
     kind = kind_of(owner)
+    if owner is None:
+        cx.fail(AttributeError, f"'NoneType' object has no attribute '{name}'")
     can_hold = is_users(kind) or kind in (SimpleNamespace, ModuleType)
     if not (can_hold and is_object(owner)) or isinstance(owner, Opaque):
         cx.refuse(
@@ -44,7 +59,9 @@ def store_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:
     is_slot = isinstance(inspect.getattr_static(kind, name, None), MemberDescriptorType)
     if isinstance(owner, tuple) or not (is_slot or kind.__dictoffset__):
         cx.fail(AttributeError, f"'{kind.__name__}' object has no attribute '{name}' to set")
-    if isinstance(owner, Container):
+    if isinstance(owner := linked.followed(cx, owner), Reference):
+        linked.set_attribute(cx, owner, name, value)
+    elif isinstance(owner, Container):
         set_field(cx, owner, name, value)
     elif isinstance(owner, External):
         write_field(cx.inputs, cx.heap, attribute_field(owner, name), value)

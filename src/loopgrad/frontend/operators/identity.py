@@ -10,9 +10,10 @@ import numpy as np
 
 from ... import ops
 from ...ir import FALSE, FLOAT, TRUE, Atom, constant
-from .. import host
+from .. import host, linked
 from ..arrays.conversion import as_atom, is_sequence
 from ..arrays.placement import Placed
+from ..control.branches import each_case
 from ..host.handles import handle_of
 from ..inputs.long_lists import Originals
 from ..inputs.parameters import Inputs
@@ -28,15 +29,19 @@ from ..values import (
     Iterator_,
     Maybe,
     Message,
+    Mixed,
     Opaque,
     Overlap,
     Partial,
+    Reference,
     Scalar,
     Staged,
     Transformed,
     Value,
     is_number,
+    is_object,
     kind_of,
+    scalar,
 )
 
 # What only the host can tell from an Opaque.
@@ -50,7 +55,16 @@ def is_same(cx: Trace, left: Value, right: Value) -> Atom:
             return ops.apply(cx.b, "invert", one.is_present)
         if isinstance(one, Scalar) and kind_of(one) is bool and isinstance(other, bool):
             return ops.apply(cx.b, "equal", one.atom, other)
-    left, right = cx.usable(left), cx.usable(right)
+    left, right = (linked.followed(cx, cx.usable(x)) for x in (left, right))
+    if isinstance(left, Reference) and isinstance(right, Reference) and left.kind is right.kind:
+        return ops.apply(cx.b, "equal", left.row, right.row)
+    if any(
+        isinstance(x, Maybe) and (is_object(x.value) or isinstance(x.value, Mixed))
+        for x in (left, right)
+    ):
+        return as_atom(cx, each_case(cx, lambda *x: scalar(is_same(cx, *x)), left, right))
+    if isinstance(left, Reference) or isinstance(right, Reference):
+        return FALSE  # Whatever else it might be is a reference too.
     if (same := _by_address(cx, left, right)) is not None:
         return same
     if isinstance(left, Array) and isinstance(right, Array) and not (left.view or right.view):

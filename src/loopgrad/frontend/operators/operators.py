@@ -38,6 +38,8 @@ from ..values import (
     List,
     ListOrTuple,
     Maybe,
+    Mixed,
+    Reference,
     Value,
     is_number,
     is_object,
@@ -291,7 +293,16 @@ def all_equal(cx: Trace, pairs: list[tuple[Value, Value]]) -> Atom:
     for x, y in pairs:
         if x is y and (is_static(x) or isinstance(x, Container | External)):
             continue
-        if isinstance(x, Maybe) or isinstance(y, Maybe):
+        if isinstance(x, Reference) and isinstance(y, Reference):
+            unless = partial(_equal_unless_same, cx, x, y)
+            same = ops.apply(
+                cx.b,
+                "bitwise_and",
+                same,
+                as_atom(cx, branch(cx, is_same(cx, x, y), lambda: True, unless)),
+            )
+            continue
+        if isinstance(x, Maybe | Mixed) or isinstance(y, Maybe | Mixed):
             equal = each_case(cx, lambda *pair: scalar(all_equal(cx, [pair]), True), x, y)
             same = ops.apply(cx.b, "bitwise_and", same, as_atom(cx, equal))
             continue
@@ -305,6 +316,10 @@ def all_equal(cx: Trace, pairs: list[tuple[Value, Value]]) -> Atom:
             )
         same = ops.apply(cx.b, "bitwise_and", same, truth(cx, operate(cx, ast.Eq, x, y)))
     return same
+
+
+def _equal_unless_same(cx: Trace, x: Value, y: Value) -> Value:
+    return scalar(truth(cx, operate(cx, ast.Eq, x, y)), True)
 
 
 def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Value) -> Value:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from types import FunctionType
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..inputs import reads
 from ..inputs.parameters import Inputs
 from ..inputs.signatures import Tag
 from ..state import Trace
-from ..state.places import Field, Pool
+from ..state.places import AttributeLists, Field, Pool
 from ..state.recipes import Recipe, Run
 from ..values import External, List, kind_of
 
@@ -21,7 +22,7 @@ def checks(cx: Trace, changed: list[Any]) -> list[Recipe | None]:
     _refuse_stale_objects(cx, changed)
     shape_setting.refuse_stale_reads(cx)
     _refuse_stale_reads(cx.inputs, cx.log.changed_on_host)
-    tests = (_stale_list_check, _namespace_check)
+    tests = (_stale_list_check, _namespace_check, _shared_list_check)
     return [*(test(cx.inputs, changed) for test in tests), _identity_check(cx.inputs)]
 
 
@@ -70,6 +71,31 @@ def _stale_list_check(inputs: Inputs, changed: list[Any]) -> Recipe | None:
             )
 
     return check if own and rows else None
+
+
+def _shared_list_check(inputs: Inputs, changed: list[Any]) -> Recipe | None:
+    """A list that is changed must not be in two pools, or in one and a leaf too."""
+    if not inputs.structure:
+        return None
+    structure, names = inputs.structure.leaf, {x.keys for x in changed if type(x) is AttributeLists}
+    pools = {x.keys[0]: x.keys in names for x in inputs.initial if type(x) is AttributeLists}
+    lists = {
+        leaf: x in changed
+        for x, leaf in inputs.leaf_of.items()
+        if isinstance(x, List) and leaf not in inputs.hidden
+    }
+
+    def check(run: Run) -> None:
+        groups = [(run.leaves[structure].lists_named(name), pools[name]) for name in pools]
+        groups += [([run.leaves[leaf]], lists[leaf]) for leaf in lists]
+        counts = Counter(id(x) for group, _ in groups for x in group)
+        if any(counts[id(x)] > 1 for group, is_changed in groups if is_changed for x in group):
+            raise CompileError(
+                "A list is changed, and is both in a linked object and outside it.",
+                "Reach it only through one attribute.",
+            )
+
+    return check if pools and any((*pools.values(), *lists.values())) else None
 
 
 def _namespace_check(inputs: Inputs, changed: list[Any]) -> Recipe | None:

@@ -13,15 +13,17 @@ from ...ir import CompileError
 from ..arrays import memory, wide_ints
 from ..arrays.placement import Placed, Strided
 from ..arrays.shape_setting import is_shape, is_whole
-from ..containers.columns import Arrays, Column, Records
+from ..containers.columns import Arrays, Column, Links, Records
 from ..containers.tables.index import Tables
 from ..host.materialising import Materialiser, refill
+from ..host.structures import Structures
 from ..inputs.long_lists import NO_IDENTITY, original
 from ..inputs.parameters import Inputs
 from ..inputs.reads import ByIdentity
+from ..linked.rows import roster_of
 from ..state import Trace
 from ..state.context import Heap
-from ..state.places import Field, Pool, Pooled
+from ..state.places import Attribute, Field, Instances, Linked, Pool, Pooled
 from ..state.recipes import Applied, Converted, Leaf, Once, Plan, Recipe, Run
 from ..values import (
     Absent,
@@ -35,6 +37,7 @@ from ..values import (
     Maybe,
     Overlap,
     Partial,
+    Reference,
     Scalar,
     Staged,
     Step,
@@ -66,7 +69,7 @@ def changed_places(inputs: Inputs, heap: Heap, before: Heap | None = None) -> li
         if heap.get(place, old) is not old
         and not isinstance(place, str | Iterator_)
         # A pool that starts empty matters only if something that is seen refers to it.
-        and not (isinstance(place, Pool) and old == ())
+        and not (isinstance(place, Pool | Linked) and old == ())
         # A read of a variable that may be unbound leaves it bound.
         and not (isinstance(old, Maybe) and heap[place] is old.value)
     ]
@@ -77,6 +80,7 @@ class Outputs(Materialiser):
 
     def __init__(self, cx: Trace, result: Value, wrap: Wrap, changed: list[Any]) -> None:
         super().__init__(cx)
+        self.structures = Structures(cx, self, is_result=True)
         self.wrap, self._leaf_of = wrap, cx.inputs.leaf_of
         # The results that overwrite arguments, and the leaves that they overwrite.
         self.writes: dict[int, int] = {}
@@ -85,7 +89,9 @@ class Outputs(Materialiser):
         self._seen: set[Any] = set()
         checks = aliasing.checks(cx, changed)
         records = (x for x in changed if not isinstance(x, Cell))
-        self._survey((result, *(x if isinstance(x, Container) else cx.load(x) for x in records)))
+        self._survey(
+            (result, *(x if isinstance(x, Container | Instances) else cx.load(x) for x in records))
+        )
         updates = [*checks, *(self._update(x) for x in changed if not is_shape(x))]
         lists = cx.inputs.originals
         if written := {leaf: copy for leaf, copy in lists.items() if copy in self.writes.values()}:
@@ -94,7 +100,7 @@ class Outputs(Materialiser):
         # Views are taken of the caller's arrays in the shapes that they came with.
         if shapes := [self._set(x) for x in changed if is_shape(x)]:
             made = partial(_followed_by, made, shapes)
-        self.plan = Plan([update for update in updates if update], made)
+        self.plan = Plan([update for update in (*updates, *self.structures.fills) if update], made)
 
     @property
     def places(self) -> list[Any]:
@@ -112,6 +118,13 @@ class Outputs(Materialiser):
                 self._seen.add(x)
                 self._survey(self.cx.load(x))
                 self._survey(isinstance(x, Pool) and self.cx.load(x.items))
+            case Reference() | Links():
+                kinds: Any = [x.kind] if isinstance(x, Reference) else x.classes.options
+                self._survey(tuple(map(Instances, kinds)))
+            case Instances() if x not in self._seen:
+                columns = [Attribute(x.kind, name) for name in roster_of(self.cx, x.kind).names]
+                self._seen.update((x, *columns))
+                self._survey(tuple(map(self.cx.load, columns)))
             case tuple() | dict():
                 for item in x.values() if isinstance(x, dict) else x:
                     self._survey(item)
@@ -129,6 +142,9 @@ class Outputs(Materialiser):
     # Changes to the caller's objects.
 
     def _update(self, place: Cell | Container | Field | Pool) -> Recipe | None:
+        if isinstance(place, Linked):
+            self.structures.update(place)
+            return None
         if isinstance(place, Field | Pool):
             return self._set(place) if isinstance(place, Field) else self.pool(place)
         if isinstance(place, Cell) and (place.is_arena or not place.is_writeable):

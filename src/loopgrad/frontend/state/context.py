@@ -126,7 +126,9 @@ class Log:
     # Warnings to give once the function has compiled.
     notices: list[Notice] = field(default_factory=list)
     written_at: dict[Any, Location | None] = field(default_factory=dict)
-    # How many objects have moved to pools.
+    # The caller's objects whose attributes were read, and whether each leads to its own class.
+    visited: dict[Any, bool] = field(default_factory=dict)
+    # How many objects, lists and arrays have moved to pools, rows or arenas.
     moves: int = 0
     recursive_calls: int = 0
     # Each takes back a change that was made to a value in place.

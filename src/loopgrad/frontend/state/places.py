@@ -54,3 +54,30 @@ class Pooled:
 
     pool: Pool
     index: Size
+
+
+class AttributeLists(Pool):
+    """A pool of the lists that linked objects hold under the one name in `keys`."""
+
+    @property
+    def items(self) -> Pool:
+        return AttributeLists(tuple, self.keys)
+
+
+@dataclass(frozen=True)
+class Instances:
+    """The heap's place for the roster of a class's linked objects. See linked/rows.py."""
+
+    kind: type
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """The heap's place for the column of one attribute of a class's linked objects."""
+
+    kind: type
+    name: str
+
+
+# The places that hold linked objects, and what those hold.
+Linked = Instances | Attribute | AttributeLists

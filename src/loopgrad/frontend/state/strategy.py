@@ -31,10 +31,27 @@ class Restart(CompileError):
 
 
 @dataclass
+class Linking:
+    """Which objects are rows. See Note [Linked objects] in linked/."""
+
+    is_allowed: bool = True
+    # Whether to link all objects that meet, and not only those that lead to their own class.
+    is_eager: bool = False
+    has_candidates: bool = False
+    # The classes whose instances are linked: those that compiled code makes, and the caller's.
+    made: set[type] = field(default_factory=set)
+    given: frozenset[type] = frozenset()
+    # The reads that may lead to the caller's, each with its owner.
+    reads: list[tuple[Any, Any]] = field(default_factory=list)
+    attempts: set[Any] = field(default_factory=set)
+
+
+@dataclass
 class Strategy:
     """What earlier attempts found necessary, by place in the source."""
 
-    # Branches to settle from the arguments, under a guard, and loops whose first trip to peel.
+    # Branches to settle from the arguments, under a guard, loops whose first trip to peel, and
+    # attributes of linked objects whose arrays to keep in an arena.
     decided: set[Any] = field(default_factory=set)
     unrolled: set[Any] = field(default_factory=set)
     # Loops over short containers that cost too much unrolled.
@@ -55,6 +72,7 @@ class Strategy:
     # Whether a join may leave to the running program what it cannot merge, which is slower.
     defers_conflicts: bool = False
     has_conflicts: bool = False
+    links: Linking = field(default_factory=Linking)
     # The rare cases that it provides for.
     provisions: set[str] = field(default_factory=set)
     can_restart: bool = True

@@ -73,6 +73,8 @@ class WriteBacks(Protocol):
 
 class Trace:
     write_backs: WriteBacks
+    # As `packing.aligned`, or None unless the lists hold linked objects. See linked/deciding.py.
+    align_links: Callable[..., list[Any] | None]
 
     def __init__(
         self, inputs: Inputs, strategy: Strategy, backend: Backend, interpreter: Interpreter

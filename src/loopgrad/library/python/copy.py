@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend import containers, objects
+from ...frontend import containers, linked, objects
 from ...frontend.arrays import arenas
 from ...frontend.arrays.conversion import as_array, as_atom
 from ...frontend.containers.columns import Numbers
@@ -28,6 +28,7 @@ from ...frontend.values import (
     External,
     ListOrTuple,
     Maybe,
+    Reference,
     Staged,
     Value,
     is_number,
@@ -67,6 +68,8 @@ def shallow_copy(cx: Trace, x: Value) -> Value:
         return cx.call(np.copy, x)
     if _is_own_copy(x) or isinstance(x, tuple):
         return x
+    if isinstance(x := linked.followed(cx, x), Reference) and not _is_hooked(x):
+        return linked.made(cx, containers.new(cx, x.kind, linked.attributes_of(cx, x)))
     x = _plain(cx, x)
     held = containers.contents_of(cx, x)
     if hasattr(x.kind, "REAL_CLASS"):  # the list or dict that it holds is a part of it

@@ -14,9 +14,10 @@ from ...containers.columns import Arrays, Column, Unlike
 from ...containers.tables import building
 from ...containers.tables.index import Head, Tables
 from ...state.places import Pooled, Variable
-from ...values import Absent, Conflict, Container, Value
+from ...values import Absent, Conflict, Container, Reference, Value
 from .arrays import ArrayMerger
 from .atoms import first_conflict
+from .linked import merged_reference
 
 
 class ContainerMerger:
@@ -72,6 +73,8 @@ class ContainerMerger:
         first = present[0]
         if conflict := first_conflict(present):
             return conflict
+        if any(isinstance(row, Reference) for row in present):
+            return merged_reference(self.atoms, containers)
         if pool := next((row.pool for row in present if isinstance(row, Pooled)), None):
             moved = self.atoms.each(containers, partial(packing.move_to, self.cx, pool))
             self.atoms.outline.append(pool)

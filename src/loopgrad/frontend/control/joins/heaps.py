@@ -7,10 +7,11 @@ from typing import Any
 
 from ...containers.columns import Unlike
 from ...state import Trace
-from ...state.places import Field, Pool, Shadowed, Variable
+from ...state.places import Attribute, Field, Instances, Pool, Shadowed, Variable
 from ...state.trace import NEXT_IDENTITY
 from ...values import Cell, Conflict, Container
 from .atoms import AtomMerger, Fork, Side, first_conflict
+from .linked import merged_column, merged_roster
 from .merging import ValueMerger
 
 
@@ -52,11 +53,16 @@ def _merge_place(merger: ValueMerger, place: Any) -> None:
         return
     atoms.name = place.name if isinstance(place, Variable | Field) else ""
     start = len(atoms.outline)
+    merged: Any
     try:
         if isinstance(place, Cell):
             merged = merger.arrays.cell(place, values)
         elif isinstance(place, Container):
             merged = merger.containers.container_contents([place] * len(values))
+        elif isinstance(place, Instances):
+            merged = merged_roster(atoms, place)
+        elif isinstance(place, Attribute):
+            merged = merged_column(atoms, place, merger.containers.packed)
         elif isinstance(place, Pool):
             merged = first_conflict(values) or merger.containers.packed(values)
         else:

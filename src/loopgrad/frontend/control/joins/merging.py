@@ -29,6 +29,7 @@ from ...values import (
     NumberOrArray,
     Opaque,
     Partial,
+    Reference,
     Text,
     Value,
     are_alike,
@@ -43,6 +44,7 @@ from ...values import (
 from .arrays import ArrayMerger
 from .atoms import AtomMerger, describe, first_conflict
 from .containers import ContainerMerger
+from .linked import are_linked, merged_reference
 
 
 class ValueMerger:
@@ -69,6 +71,8 @@ class ValueMerger:
                 return self._maybe(values, absent)
         if any(isinstance(value, NumberOrArray) for value in present):
             return self._number_or_array(values)
+        if are_linked(self.atoms, values):
+            return merged_reference(self.atoms, values)
         is_single = [
             isinstance(x, Array) and not x.shape and x.cell not in self.cx.inputs.leaf_of
             for x in present
@@ -143,7 +147,11 @@ class ValueMerger:
     def _can_be_chosen(self, value: Value) -> bool:
         if isinstance(value, Closure | Partial | External):
             return self._is_portable(value)
-        return isinstance(value, Choice) or (is_static(value) and not is_plain_number(value))
+        if isinstance(value, Choice):
+            return not any(
+                isinstance(x, Partial) and not self._is_portable(x) for x in value.options
+            )
+        return is_static(value) and not is_plain_number(value)
 
     def _choice(self, values: Sequence[Value], present: Sequence[Value]) -> Value:
         options = columns.options_of(present)
@@ -156,6 +164,8 @@ class ValueMerger:
         """Whether the value means the same after the join."""
         if isinstance(value, External):
             return True
+        if isinstance(value, Reference):
+            return self.atoms.is_older(value.row)
         if isinstance(value, Opaque):
             return self.atoms.is_older(value.handle)
         if isinstance(value, Partial):

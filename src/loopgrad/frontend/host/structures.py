@@ -1,0 +1,119 @@
+"""Plans how real objects are made of the rows of linked ones. See Note [Linked objects]."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from itertools import compress, repeat
+from typing import Any, Protocol
+
+from ...ir import ZERO, Size
+from ..containers.columns import Column, Links, Optional, Records
+from ..linked import rows
+from ..state import Trace
+from ..state.places import Attribute, Instances, Pool
+from ..state.recipes import Fixed, Once, Recipe, RecipeWriter, Run
+from ..values import Reference
+
+
+class Writer(RecipeWriter, Protocol):
+    def column(self, column: Column) -> Recipe: ...
+
+
+class Structures:
+    """Objects and lists may lead to each other, so they are made empty, and `fills` fills them."""
+
+    def __init__(self, cx: Trace, writer: Writer, is_result: bool) -> None:
+        """A host call gets copies of the caller's objects, and a result has those themselves."""
+        self.cx, self._writer = cx, writer
+        self._given = cx.inputs.structure.leaf if is_result and cx.inputs.structure else None
+        self._is_result = is_result
+        self._recipes: dict[Any, Recipe] = {}
+        self.fills: list[Recipe] = []
+
+    def update(self, place: Any) -> None:
+        """For one that holds something of the caller's, and has changed."""
+        if isinstance(place, Instances | Attribute):
+            self._objects(place.kind)
+        else:
+            self.lists(type(place)(list, place.keys))
+
+    def reference(self, reference: Reference) -> Recipe:
+        objects, slot = self._objects(reference.kind), self._writer.slot(reference.row)
+        return lambda run: objects(run)[run.values[slot]]
+
+    def links(self, column: Links) -> Recipe:
+        kinds: Any = column.classes.options
+        objects, slot = list(map(self._objects, kinds)), self._writer.slot
+        tags, numbers = slot(column.classes.indices), slot(column.rows)
+
+        def make(run: Run) -> list[Any]:
+            own = [recipe(run) for recipe in objects]
+            pairs = zip(run.values[tags].tolist(), run.values[numbers].tolist(), strict=True)
+            return [own[tag][row] for tag, row in pairs]
+
+        return make
+
+    def _is_settled(self, place: Any) -> bool:
+        """Whether the real objects hold it already."""
+        initial = self.cx.inputs.initial
+        return self._is_result and self.cx.heap.get(place, initial.get(place)) is initial.get(place)
+
+    def _once(self, key: Any, make: Recipe) -> Recipe:
+        self._recipes[key] = Once(-1 - len(self._recipes), make)
+        return self._recipes[key]
+
+    def _shells(self, key: Any, kind: Any, count: Size, own: Callable[[Any], list]) -> Recipe:
+        """The caller's `own`, then new ones, and then something for a blank to refer to."""
+        slot, leaf = self._writer.slot(count), self._given
+
+        def make(run: Run) -> list[Any]:
+            old = [] if leaf is None else own(run.leaves[leaf])
+            return [*old, *map(kind.__new__, repeat(kind, run.values[slot] - len(old))), None]
+
+        return self._once(key, make)
+
+    def _objects(self, kind: type) -> Recipe:
+        if kind not in self._recipes:
+            count, names = rows.roster_of(self.cx, kind)
+            objects = self._shells(kind, kind, count, lambda given: given.objects.get(kind, []))
+            for place in (Attribute(kind, name) for name in names):
+                if not self._is_settled(place):
+                    self.fills.append(self._attribute(objects, place))
+        return self._recipes[kind]
+
+    def _attribute(self, objects: Recipe, place: Attribute) -> Recipe:
+        column, name = self.cx.usable(rows.column_of(self.cx, place)), place.name
+        flags = self._writer.slot(column.is_present) if isinstance(column, Optional) else None
+        column = column.column if isinstance(column, Optional) else column
+        is_held = isinstance(column, Records)
+        values = self._writer.column(column.columns[0]) if is_held else Fixed([])  # type: ignore[union-attr]
+        # The caller's objects are left alone if there are only more rows.
+        given: Any = self.cx.inputs.initial[Instances(place.kind)] if self._is_result else ()
+        is_kept = given and place not in self.cx.log.written_at
+        first = self._writer.slot(given[0] if is_kept else ZERO)
+
+        def fill(run: Run) -> None:
+            new = slice(run.values[first], None)
+            pairs: Iterable = zip(objects(run)[new], values(run)[new], strict=False)
+            for owner, value in pairs if flags is None else compress(pairs, run.values[flags][new]):
+                object.__setattr__(owner, name, value)
+
+        return fill
+
+    def lists(self, pool: Pool) -> Recipe:
+        if pool in self._recipes:
+            return self._recipes[pool]
+        cx, (name,) = self.cx, pool.keys
+        extents, shelved = cx.usable(cx.load(pool)), cx.usable(cx.load(pool.items))
+        lists = self._shells(pool, list, extents.length, lambda given: given.lists_named(name))
+        if not (self._is_settled(pool) and self._is_settled(pool.items)):
+            spans = self._writer.column(extents)
+            items = self._writer.column(shelved) if shelved else Fixed([])
+
+            def fill(run: Run) -> None:
+                everything = items(run)
+                for target, (start, length, _) in zip(lists(run), spans(run), strict=False):
+                    target[:] = everything[start : start + length]
+
+            self.fills.append(fill)
+        return lists

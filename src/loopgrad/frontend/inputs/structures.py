@@ -1,0 +1,179 @@
+"""Takes apart the linked objects that a call is given. See Note [Given structures].
+
+This runs at every call, so it leaves its loops to Python's built-ins where it can.
+"""
+
+from __future__ import annotations
+
+import abc
+import gc
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from itertools import chain, repeat
+from types import MemberDescriptorType, SimpleNamespace
+from typing import Any, Generic, Protocol
+
+import numpy as np
+
+from ..registry import is_builtin_to_us, is_users
+from .array_likes import stands_for_array
+from .long_lists import Apart, Layout, taken_apart
+from .reads import Missing, own_attribute
+
+# So many objects of classes that lead to their own are a structure, and not a model with parts.
+MANY = 8
+_EMPTY_BASES = (object, SimpleNamespace, abc.ABC, Generic, Protocol)
+
+
+def is_plain_class(kind: type) -> bool:
+    """Whether a new instance with the same attributes is a copy of an old one."""
+    is_native = any(not is_users(base) for base in kind.__mro__ if base not in _EMPTY_BASES)
+    is_made_plainly = kind.__new__ in (object.__new__, SimpleNamespace.__new__)
+    return is_made_plainly and not (is_native or hasattr(kind, "__del__"))
+
+
+def is_linkable(kind: type) -> bool:
+    return is_users(kind) and is_plain_class(kind) and not stands_for_array(kind)
+
+
+class _Followed(dict[type, bool]):
+    """For each class, whether a walk goes through its instances."""
+
+    def __missing__(self, kind: type) -> bool:
+        self[kind] = kind in (list, dict) or issubclass(kind, tuple) or is_linkable(kind)
+        return self[kind]
+
+
+def objects_in(roots: Sequence[Any]) -> Iterator[Any]:
+    """The objects that these are or lead to, nearest first."""
+    is_followed, seen, level = _Followed(), set(map(id, roots)), roots
+    while level:
+        yield from [x for x in level if not isinstance(x, (dict, list, tuple))]
+        held, level = gc.get_referents(*level), []
+        for x in held:
+            if is_followed[type(x)] and id(x) not in seen:
+                seen.add(id(x))
+                level.append(x)
+
+
+def objects_after(x: Any) -> Iterator[Any]:
+    """Those that it leads to, which may include itself."""
+    return objects_in([gc.get_referents(x)])
+
+
+def classes_to_link(x: Any) -> set[type]:
+    """For a long list, or for a dataclass, which may only hold a structure and be no part of it."""
+    if isinstance(x, list):
+        return set(map(type, objects_in([x])))
+    others = set(map(type, objects_after(x)))
+    is_part = type(x) in others or any(type(x).__base__ in other.__mro__[:-1] for other in others)
+    return {type(x)} if is_part and is_linkable(type(x)) else set()
+
+
+class Structure:
+    """All the objects that some of a call's leaves lead to, by class."""
+
+    def __init__(self, leaves: Sequence[Any], name: tuple[tuple[type, ...], tuple[int, ...]]):
+        """`name` has the classes of those leaves, and the numbers of some more that are lists."""
+        self.lists = [leaves[leaf] for leaf in name[1]]
+        self.objects: dict[type, list[Any]] = {}
+        for x in objects_in([*(x for x in leaves if type(x) in name[0]), *self.lists]):
+            self.objects.setdefault(type(x), []).append(x)
+        self.names = {kind: _names(kind, own) for kind, own in self.objects.items()}
+        # By the name of the attributes that hold them, those that have been asked for.
+        self.pooled: dict[str, list[list]] = {}
+
+    @cached_property
+    def rows(self) -> dict[int, int]:
+        pairs = (zip(map(id, own), range(len(own)), strict=True) for own in self.objects.values())
+        return dict(chain.from_iterable(pairs))
+
+    def values(self, kind: type, name: str) -> list[Any]:
+        objects = self.objects[kind]
+        if name in _slots(kind):
+            return list(map(own_attribute, objects, repeat(name)))
+        return [x.__dict__.get(name, Missing) for x in objects]
+
+    def lists_named(self, name: str) -> list[list]:
+        if name not in self.pooled:
+            held = (self.values(kind, name) for kind, own in self.names.items() if name in own)
+            lists = {id(x): x for x in chain.from_iterable(held) if type(x) is list}
+            self.pooled[name] = list(lists.values())
+        return self.pooled[name]
+
+    def taken_apart(self, items: Sequence[Any], name: str = "") -> Apart | tuple | None:
+        """An empty tuple if there are none, and None if they are not alike."""
+        found = items and taken_apart(items, partial(self._linked, name))
+        return Apart(*found) if found else None if items else ()
+
+    def _linked(self, name: str, items: Any, kinds: set[type]) -> tuple[Layout, list] | None:
+        if kinds <= self.objects.keys():
+            options = tuple(sorted(kinds, key=repr))
+            tags = {kind: tag for tag, kind in enumerate(options)}
+            rows, own = _looked_up(self.rows, map(id, items)), map(type, items)
+            vector = _looked_up(tags, own) if len(tags) > 1 else np.zeros_like(rows)
+            return Layout(object, keys=options), [rows, vector]
+        if name and kinds == {list}:
+            places = {id(x): place for place, x in enumerate(self.lists_named(name))}
+            if all(id(x) in places for x in items):
+                return Layout(list, keys=(name,)), [_looked_up(places, map(id, items))]
+        if all(map(callable, items)) and all(map(is_builtin_to_us, items)):
+            options = tuple(sorted(set(items), key=repr))
+            return Layout(str, keys=options), [np.array(list(map(options.index, items)))]
+        return None
+
+
+def _looked_up(table: dict[Any, int], keys: Iterator[Any]) -> np.ndarray:
+    return np.fromiter(map(table.__getitem__, keys), np.int64)
+
+
+def _slots(kind: type) -> list[str]:
+    members = (pair for base in kind.__mro__ for pair in vars(base).items())
+    return [name for name, member in members if type(member) is MemberDescriptorType]
+
+
+def _names(kind: type, objects: list[Any]) -> list[str]:
+    own = chain.from_iterable(map(vars, objects)) if kind.__dictoffset__ else ()
+    return [*_slots(kind), *dict.fromkeys(own)]
+
+
+# The ways in which compiled code reads from a Structure.
+
+
+def rosters(structure: Structure, _: str) -> tuple:
+    """Each class, with how many objects it has and the names of their attributes."""
+    return tuple(
+        (kind, np.int64(len(structure.objects[kind])), " ".join(structure.names[kind]))
+        for kind in sorted(structure.objects, key=repr)
+    )
+
+
+def items_of(structure: Structure, position: int) -> Any:
+    return structure.taken_apart(structure.lists[position])
+
+
+def attribute_of(structure: Structure, place: tuple[type, str]) -> Any:
+    """As `linked.rows.column_of` gives it."""
+    values = structure.values(*place)
+    is_bound = [x is not Missing for x in values]
+    if not all(is_bound):
+        filler = next((x for x in values if x is not Missing), None)
+        values = [filler if x is Missing else x for x in values]
+    if not isinstance(found := structure.taken_apart(values, place[1]), Apart):
+        return found
+    layout = Layout(tuple, (found.layout,), (0,))
+    if all(is_bound):
+        return Apart(layout, found.parts)
+    return Apart(Layout(type(None), (layout,)), [np.array(is_bound), *found.parts])
+
+
+def extents_of(structure: Structure, name: str) -> Any:
+    """The start, the length and the room of each list, as `containers/nested_lists.py` has them."""
+    lengths = np.fromiter(map(len, structure.lists_named(name)), np.int64)
+    layout = Layout(tuple, (Layout(int),) * 3, (0, 1, 2))
+    parts = [lengths.cumsum() - lengths, lengths, lengths.copy()]
+    return Apart(layout, parts) if len(lengths) else ()
+
+
+def listed_in(structure: Structure, name: str) -> Any:
+    return structure.taken_apart(list(chain.from_iterable(structure.lists_named(name))))
