@@ -177,7 +177,38 @@ def caught_inside(x, i):
         return 0.5
 
 
+def in_order(x, low, high):
+    if low < high:
+        middle = (low + high) // 2
+        yield from in_order(x, low, middle)
+        yield x[middle]
+        for item in in_order(x, middle + 1, high):  # noqa: UP028
+            yield item
+
+
+def walked(x, n):
+    total = 0.0
+    for i, item in enumerate(in_order(x, 0, n)):
+        if i > 4 and item > 0.9:
+            break
+        total = total / 2 + item * sum(in_order(x, 0, i))
+    return total
+
+
+def partitions(n, most):
+    if n == 0:
+        yield []
+    for first in range(min(n, most), 0, -1):
+        for rest in partitions(n - first, first):
+            yield [first, *rest]
+
+
+def lengths_of_partitions(n):
+    return [len(parts) * parts[0] for parts in partitions(n, n)]
+
+
 DISCRETE = [
+    (lengths_of_partitions, 7),
     (fibonacci, 15),
     (ackermann, 2, 3),
     (queens, 6),
@@ -185,6 +216,7 @@ DISCRETE = [
     (quicksort, wave(40)),
 ]
 SMOOTH = [
+    (walked, wave(20), 20),
     (power, 1.01, 77),
     (simpson, np.array([0.4, 1.3])),
     (sorted_in_place, wave(40)),

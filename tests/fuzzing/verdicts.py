@@ -22,7 +22,7 @@ HARMLESS = {
     "unfit": "raises under NumPy on every input, or overflows",
 }
 _DEPARTURES = ("64 bits",)
-_REFUSALS_ON_XLA = ("max_trips", "bound")
+_REFUSALS_ON_XLA = ("max_trips", "bound", "must be inlined")
 
 
 def is_fit(case):

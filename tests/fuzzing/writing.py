@@ -25,6 +25,7 @@ outside := k
 returned := $scalar
 windows := :
 """
+_RECURSION = "if depth:\n    s = helper(depth - 1, OWN)"
 _NESTING = {"scalar", "vector", "matrix", "test", "integer", "real"}
 _NEW_WINDOWS = {"scalar", "simple", "test"}
 
@@ -172,18 +173,30 @@ class Writer:
         return _indented("\n".join(lines))
 
     def helper(self):
-        self.result = self.symbol("returned")
+        """Half of them call themselves, from anywhere in their bodies."""
+        self.result, simple = self.symbol("returned"), self.rules["simple"]
+        is_recursive = self.random.random() < 0.5
+        if is_recursive:
+            self.room += 1
+            self.rules["simple"] = simple + [_RECURSION] * (1 + len(simple) // 2)
         body = f"{self.body()}\n    return {self.result}"
         names = self.dialect.variables_in(body)
-        passed = (f"$passed_{name}" if f"passed_{name}" in self.rules else name for name in names)
-        call = f"s = helper({', '.join(passed)})"
-        self.rules["simple"] += [call] * (1 + len(self.rules["simple"]) // 3)
-        self.result, self.room = "RESULT", max(self.room, 2)
-        return f"def helper({', '.join(names)}):\n{body}\n"
+        body = re.sub("OWN", lambda _: ", ".join(self.passed_on(x, names) for x in names), body)
+        passed = [f"$passed_{name}" if f"passed_{name}" in self.rules else name for name in names]
+        depth = ["k % 3 + 1"] * is_recursive
+        call = f"s = helper({', '.join(depth + passed)})"
+        self.rules["simple"] = simple + [call] * (1 + len(simple) // 2)
+        self.result, self.room = "RESULT", max(self.room, 3)
+        return f"def helper({', '.join(['depth'] * is_recursive + names)}):\n{body}\n"
+
+    def passed_on(self, name, names):
+        """What a helper that has only these variables may give itself for one of them."""
+        text = self.symbol(f"passed_{name}") if f"passed_{name}" in self.rules else name
+        return text if set(self.dialect.variables_in(text)) <= set(names) else name
 
     def program(self):
         """Its source, with `RESULT` for what it returns."""
-        helper = self.helper() if self.random.random() < 0.15 else ""
+        helper = self.helper() if self.random.random() < 0.3 else ""
         self.room += 1
         lines = [self.symbol("opening")]
         while self.room > 0:

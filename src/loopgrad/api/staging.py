@@ -19,9 +19,10 @@ from ..frontend.control.joins.atoms import Fork, Side
 from ..frontend.control.joins.heaps import Join
 from ..frontend.outputs.results import changed_places
 from ..frontend.state import Raised, Trace, setting
-from ..frontend.state.context import Heap
+from ..frontend.state.context import Calls, Heap
 from ..frontend.values import Cell, Conflict, Container, ListOrTuple, Value
 from ..ir import ZERO, Atom, Block, Builder, Type, Var
+from ..transforms.calls import link
 from .static_leaves import EscapeCheck
 
 
@@ -48,7 +49,7 @@ def writing_nothing_shared(cx: Trace, problem: str, rewrite: str) -> Iterator[No
     memory.resolve_all(cx)
     before, cx.heap = cx.heap, dict(cx.heap)
     with (
-        setting(cx.enclosing, is_staged=True, calls={}),
+        setting(cx.enclosing, is_staged=True, calls=Calls()),
         arenas.own_arrays_only(cx, f"{problem} {rewrite}"),
     ):
         yield
@@ -76,7 +77,7 @@ def stage(
     params = params or [Var(argument.type) for argument in arguments]
     try:
         with (
-            setting(cx.enclosing, is_staged=True, calls={}),
+            setting(cx.enclosing, is_staged=True, calls=Calls()),
             arenas.own_arrays_only(cx, None),
             cx.b.inside() as scope,
         ):
@@ -104,7 +105,8 @@ def stage(
             after[cell] = lost if has_grown else cx.load(cell)
         join = Join(cx, start, [Side(after, scope)])
         results += join.slots.side(0)
-    return TracedBlock(scope.finish(results, params), tree, join, wrote_arrays)
+    block = link(scope.finish(results, params), cx.enclosing.decisions)
+    return TracedBlock(block, tree, join, wrote_arrays)
 
 
 def _type_of(held: Atom | Conflict) -> Type | None:

@@ -22,6 +22,7 @@ from ..ir import (
     reporting_faults,
 )
 from ..passes.evaluation import Guard
+from ..transforms.calls import link
 from . import interp, kinds, linked  # noqa: F401  (the kinds register themselves)
 from .arrays.placement import Placed
 from .arrays.wide_ints import Unlikely, Wide, Word
@@ -103,11 +104,15 @@ def trace_call(
         "links_eagerly": strategy.links.has_candidates,
         "avoids_packing": strategy.has_packed,
     }
-    ways = [{option: True} for option in others if others[option]]
+    ways = [{}, *({option: True} for option in others if others[option])]
     last_resorts: list[dict[str, bool]] = [{}] if strategy.has_conflicts else []
-    for way in chain(ways, (x | {"defers_conflicts": True} for x in last_resorts)):
+    for way in chain(
+        ways if strategy.shared else ways[1:],
+        (x | {"defers_conflicts": True} for x in last_resorts),
+        (x | {"inlines_recursion": True} for x in ways if strategy.recursive),
+    ):
         try:
-            return attempt(other := fresh(**way))
+            return attempt(other := fresh(avoids_sharing=True, **way))
         except Fault:
             raise
         except CompileError:
@@ -151,7 +156,8 @@ def _finish(name: str, cx: Trace, outputs: Outputs) -> Traced:
     inputs = cx.inputs
     position = {place: number for number, place in enumerate(inputs.params.values())}
     writes = {result: position[leaf] for result, leaf in outputs.writes.items()}
-    program = Program(name, cx.b.scope.finish(outputs.atoms, list(inputs.params)), writes)
+    body = link(cx.b.scope.finish(outputs.atoms, list(inputs.params)), set())
+    program = Program(name, body, writes)
     guards = list(cx.guards.values())
     essences = list(map(essence, inputs.leaves.values))
     return Traced(

@@ -326,7 +326,8 @@ class Items:
 
 
 # Traces a generator. It is given what to do with each item, which returns whether to go on.
-Generate = Callable[[Callable[[Value], Atom]], None]
+# It returns whether that has stopped it.
+Generate = Callable[[Callable[[Value], Atom]], Value]
 
 
 @dataclass(eq=False)

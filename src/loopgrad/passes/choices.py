@@ -12,11 +12,14 @@ from .. import ops
 from ..ir import INT, Atom, Block, Builder, Op, Primitive, Size, Type, Var, made_by, variables
 from .dead_code import remove_dead_code
 from .rebuild import Copier, Simplifier, rebuild
+from .work import passes_over
 
 # An array of this many elements is copied faster than a branch is mispredicted.
 _FEW_ELEMENTS = 32
 # How many operations may be written twice, for each that the block has and besides.
 _MOST_GROWTH, _SPARE_ROOM = 2, 3000
+# More operations than this are not written twice if they take longer than the copy would.
+_SHORT = 30
 _UPDATES = (ops.SET, ops.INCREASE)
 
 
@@ -132,6 +135,8 @@ class _Mover(Simplifier):
             if not (self.loops or any(map(_asks_again, users))):
                 continue
             size = _size(users)
+            if size > _SHORT and all(passes_over(users, x.type.shape) for x in _chosen(op)):
+                continue
             if size > self.room and self.must_finish:
                 raise _NoRoom
             if 0 < size <= self.room:

@@ -14,5 +14,7 @@ from .contents import (
     list_items,
     new,
     new_list,
+    new_sequence,
     store,
+    tell_aliases,
 )

@@ -115,10 +115,15 @@ def store(cx: Trace, container: Container, contents: Any) -> None:
             " long, or that grows in a loop, or while a function's cache holds it.",
             "Use a 2-d array, or change a copy and put that in its place.",
         )
+    tell_aliases(cx, container)
+    cx.heap[container] = contents
+
+
+def tell_aliases(cx: Trace, container: Container) -> None:
+    """That the container has changed."""
     for other in container.aliases:
         if cx.load(other) is not Absent.UNBOUND:
             cx.heap[other] = overwritten(cx.b, container.kind.__name__)
-    cx.heap[container] = contents
 
 
 def key(cx: Trace, value: Value) -> Any:

@@ -1,5 +1,6 @@
 """Decides whether a call of the user's function is inlined.
 
+A large function is shared once it is called twice in one loop's body, or twice outside any loop.
 A recursion is inlined while that is cheap, since constants then decide its shape. If it cannot be
 traced once for all depths either, because its types change on the way down, it is inlined up to
 the limits here.
@@ -9,17 +10,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-from ...ir import CompileError, Fault, Scope
+from ...ir import CompileError, Fault, Op, Scope
+from ..arrays import memory
 from ..state import Retrace, Trace, setting
+from ..syntax.source import Definition
 from ..values import External, Frame, Value
+from . import sharing
+from .reaching import form_of
 from .recursion import Recursion
 from .summaries import Arguments
 
 CALL_DEPTH_LIMIT, RECURSIVE_CALL_LIMIT = 64, 2000
 # How many values inlining a recursion may make: if constants steer it, and if data may.
 _CHEAP, _CHEAP_UNDER_BRANCHES = 1000, 400
+# And how many it may make if nothing else has worked.
+_MOST_VALUES = 20_000
+_MOST_NESTED = 1
 
 
 class _Running(NamedTuple):
@@ -27,50 +35,113 @@ class _Running(NamedTuple):
 
     scope: Scope
     values_made: int
+    consumer: object
+    # How many calls of it with other consumers are around it.
+    depth: int
     recursion: Recursion | None
 
 
-def call(cx: Trace, frame: Frame, arguments: Arguments, run: Callable[[Arguments], Value]) -> Value:
-    """`run` traces the function's body in `frame`."""
+class _Inlined(NamedTuple):
+    arguments: Arguments
+    code: list[Op]
+
+
+def call(
+    cx: Trace,
+    frame: Frame,
+    arguments: Arguments,
+    run: Callable[[Arguments], Value],
+    consumer: object = None,
+) -> Value:
+    """`run` traces the function's body in `frame`. A generator's items go to `consumer`."""
     if not isinstance(frame.function, External):
         return run(arguments)
-    key, strategy = (frame.definition, frame.function, frame.parent), cx.strategy
-    if outermost := cx.enclosing.calls.get(key):
-        if outermost.recursion:
-            return outermost.recursion.inner_call(arguments)
-        _weigh_inlining(cx, frame, outermost)
+    definition, strategy, calls = frame.definition, cx.strategy, cx.enclosing.calls
+    key = (definition, frame.function, frame.parent)
+    outermost = calls.running.get(key)
+    if outermost and outermost.recursion and outermost.consumer is consumer:
+        return outermost.recursion.inner_call(arguments)
+    _weigh_inlining(cx, definition, outermost)
+    if outermost and definition not in strategy.recursive:
         return run(arguments)
-    if len(cx.frames) >= CALL_DEPTH_LIMIT:
-        _refuse_depth(cx)
-    is_final = frame.definition in strategy.bottomless
-    is_rolled = is_final or frame.definition in strategy.recursive - strategy.decided
-    recursion = Recursion(cx, frame, arguments) if is_rolled else None
-    running = _Running(cx.b.scope, strategy.values_made(), recursion)
-    with setting(cx.enclosing, calls=cx.enclosing.calls | {key: running}):
-        if recursion is None:
-            return run(arguments)
-        try:
+    recursion = Recursion(cx, frame, arguments) if definition in strategy.recursive else None
+    depth = outermost.depth + 1 if outermost else 0
+    running = _Running(cx.b.scope, strategy.values_made(), consumer, depth, recursion)
+    with setting(calls, running=calls.running | {key: running}):
+        if recursion:
             return recursion.outermost_call(run, arguments)
+        if not _may_share(cx, definition):
+            return run(arguments)
+        place = (key, next(reversed(cx.loops.unrollable), None))
+        if definition not in strategy.shared:
+            return _inline_and_weigh(cx, place, frame, arguments, run)
+        try:
+            return _shared(cx, place, frame, arguments).call(run, arguments)
         except CompileError as error:
-            if is_final or isinstance(error, Fault):
+            if isinstance(error, Fault):
                 raise
-            strategy.decided.add(frame.definition)
+            strategy.decided.add(definition)  # What failed may only have needed a constant.
             raise Retrace from None
 
 
-def _weigh_inlining(cx: Trace, frame: Frame, outermost: _Running) -> None:
-    definition, strategy = frame.definition, cx.strategy
-    cx.log.recursive_calls += 1
-    is_over = len(cx.frames) >= CALL_DEPTH_LIMIT or cx.log.recursive_calls > RECURSIVE_CALL_LIMIT
-    if cx.backend.has_static_shapes or definition.is_generator:
-        if is_over:
-            _refuse_depth(cx)
-        return
-    cheap = _CHEAP if cx.b.scope is outermost.scope else _CHEAP_UNDER_BRANCHES
-    is_dear = strategy.values_made() - outermost.values_made > cheap
-    if is_over or (is_dear and definition not in strategy.recursive):
-        (strategy.bottomless if is_over else strategy.recursive).add(definition)
+def _may_share(cx: Trace, definition: Definition) -> bool:
+    """A `try` must see each check, and a mesh each collective."""
+    is_watched = cx.handlers.caught or cx.enclosing.named_axes or cx.enclosing.mesh_axes
+    must_inline = definition.is_generator or definition in cx.strategy.decided
+    must_inline |= (
+        cx.strategy.avoids_sharing or cx.backend.has_static_shapes or bool(cx.inputs.arenas)
+    )
+    return not (is_watched or must_inline)
+
+
+def _inline_and_weigh(
+    cx: Trace, place: Any, frame: Frame, arguments: Arguments, run: Callable[[Arguments], Value]
+) -> Value:
+    last = cx.enclosing.calls.earlier.get(place)
+    if last and (weight := sharing.Weight.of(last.code)).is_large:
+        pairs = ((last.arguments[name], x, (name,)) for name, x in arguments.items())
+        varied = {path for pair in pairs for path in sharing.differences(*pair)}
+        cx.strategy.shared[frame.definition] = sharing.Finding(varied, weight)
         raise Retrace
+    code, start = cx.b.scope.ops, len(cx.b.scope.ops)
+    value = run(arguments)
+    _remember(cx, place, _Inlined(arguments, code[start:]))
+    return value
+
+
+def _shared(cx: Trace, place: Any, frame: Frame, arguments: Arguments) -> sharing.Shared:
+    memory.resolve_all(cx)
+    place = (place, form_of(cx, frame, tuple(arguments.values())))
+    function = cx.enclosing.calls.earlier.get(place)
+    if not (function and function.can_be_called()):
+        function = sharing.Shared(cx, frame, arguments, cx.strategy.shared[frame.definition])
+    _remember(cx, place, function)
+    return function
+
+
+def _remember(cx: Trace, place: Any, function: Any) -> None:
+    earlier = cx.enclosing.calls.earlier
+    earlier[place] = function
+    cx.log.undoings.append(lambda: earlier.pop(place, None))
+
+
+def _weigh_inlining(cx: Trace, definition: Definition, outermost: _Running | None) -> None:
+    strategy = cx.strategy
+    cx.log.recursive_calls += outermost is not None
+    is_over = len(cx.frames) >= CALL_DEPTH_LIMIT or cx.log.recursive_calls > RECURSIVE_CALL_LIMIT
+    if outermost and not (cx.backend.has_static_shapes or strategy.inlines_recursion):
+        cheap = _CHEAP if cx.b.scope is outermost.scope else _CHEAP_UNDER_BRANCHES
+        # A generator that does more with its own items than pass them on nests without end.
+        if outermost.recursion and outermost.depth > _MOST_NESTED:
+            strategy.eager.add(definition)
+            raise Retrace
+        is_dear = is_over or strategy.values_made() - outermost.values_made > cheap
+        if is_dear and not outermost.recursion:
+            strategy.recursive.add(definition)
+            raise Retrace
+    made = strategy.values_made() - outermost.values_made if outermost else 0
+    if is_over or (strategy.inlines_recursion and made > _MOST_VALUES):
+        _refuse_depth(cx)
 
 
 def _refuse_depth(cx: Trace) -> NoReturn:

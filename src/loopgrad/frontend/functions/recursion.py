@@ -12,9 +12,11 @@ import numpy as np
 from ... import ops
 from ...ir import FALSE, Block, CompileError, Failure, Op, Scope
 from ...transforms.calls import emit_recursion
+from ..arrays import memory
 from ..arrays.conversion import as_atom
 from ..control.branches import each_case
 from ..control.catching import attempt
+from ..control.joins import Fork
 from ..host.handles import raising
 from ..state import Trace, setting
 from ..values import Choice, Frame, Maybe, Value
@@ -26,7 +28,9 @@ _NEVER_RETURNS = Failure(CompileError, "This recursion never returns.")
 
 class Recursion:
     def __init__(self, cx: Trace, frame: Frame, arguments: Arguments) -> None:
-        self.cx, self.summary = cx, Summary(cx, frame, arguments)
+        memory.resolve_all(cx)
+        fork = Fork(dict(cx.heap), cx.frames)
+        self.cx, self.summary = cx, Summary(cx, frame, fork, cx.heap, arguments)
         self.function = ops.HostFunction(frame.definition.name, _is_never_run)
         self.depth = ops.length_variable("depth")
         # What a `try` around any of its calls catches. The function gives that back as a value.

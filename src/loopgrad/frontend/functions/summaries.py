@@ -20,6 +20,7 @@ from ..control.joins import OUTCOME, Fork, Join, Side
 from ..state import Raised, Trace, setting
 from ..state.context import Heap
 from ..state.places import Pooled, Variable
+from ..state.trace import NEXT_IDENTITY
 from ..values import Absent, Array, Cell, Container, Frame, Overlap, Reference, Value
 
 Arguments = dict[str, Value]
@@ -33,18 +34,16 @@ class Call(NamedTuple):
 
 
 class Summary:
-    def __init__(self, cx: Trace, frame: Frame, arguments: Arguments) -> None:
-        memory.resolve_all(cx)
+    def __init__(self, cx: Trace, frame: Frame, fork: Fork, guess: Heap, given: Arguments) -> None:
+        """`fork` has what the function can reach, and `guess` what that may be at other calls."""
         # The arguments are its variables, which leaves those of a running call alone.
-        self.cx, self.holder = cx, replace(frame)
-        causes = frozenset([frame.definition])
-        self.fork = Fork(dict(cx.heap), (*cx.frames, self.holder), causes=causes, packs=True)
-        self.names = list(arguments)
-        heap = cx.heap | self._bound(arguments)
+        self.cx, self.holder, self.fork, self.names = cx, replace(frame), fork, list(given)
+        fork.frames, fork.packs = (*fork.frames, self.holder), True
+        heap = guess | self._bound(given)
         self.entry = self._join(heap, dict(heap), Scope(cx.b.scope))
         self.exit: Join | None = None
-        # The positions, among the entry's copies, of those that the function changes.
-        self.changed: set[int] = set()
+        # What the function changes: places, and the positions of copies among the entry's.
+        self.changed: set[Any] = set()
         # Whether any of that has had to change since the body was begun.
         self.has_widened = False
 
@@ -60,7 +59,11 @@ class Summary:
         cx, entry, self.has_widened = self.cx, self.entry, False
         heap = dict(entry.heap)
         arguments = {name: heap.pop(Variable(self.holder, name)) for name in self.names}
-        with cx.at(scope, heap), setting(cx.b, location=cx.b.location):
+        with (
+            cx.at(scope, heap),
+            setting(cx.b, location=cx.b.location),
+            setting(cx.enclosing.calls, earlier={}),
+        ):
             try:
                 value = run(arguments)
             except Raised:
@@ -73,7 +76,14 @@ class Summary:
     def _leave(self, entry: Join, value: Value) -> list[Atom]:
         cx = self.cx
         self._place_as_the_body_did(entry)
-        changed = {i for i, copy in enumerate(entry.made) if self._is_changed(entry, copy)}
+        changed: set[Any] = {i for i, x in enumerate(entry.made) if self._is_changed(entry, x)}
+        for place, held in cx.heap.items():
+            if self._is_outer(place) and held is not cx.load(place, entry.heap):
+                changed.add(place)
+        # A caller keeps its own values for the rest, so they need not be results.
+        for place in entry.heap.keys() - changed - self.changed - {NEXT_IDENTITY}:
+            if self._is_outer(place) and not isinstance(place, Cell | Container):
+                cx.heap[place] = cx.load(place, self.fork.heap)
         cx.heap[OUTCOME] = value, tuple(entry.made)
         if self.exit is None:
             join = Join(cx, self.fork, [Side(cx.heap, cx.b.scope)])
@@ -91,6 +101,11 @@ class Summary:
                 with cx.at(Scope(cx.b.scope), self.entry.heap):
                     arenas.move(cx, latest.cell)
                 self.has_widened = True
+
+    def _is_outer(self, place: Any) -> bool:
+        if isinstance(place, Variable) and place.frame in self.fork.frames:
+            return place.frame is not self.holder
+        return place in self.fork.heap or place in self.cx.inputs.initial
 
     def _is_changed(self, entry: Join, copy: Value) -> bool:
         if isinstance(copy, Array):
@@ -119,17 +134,18 @@ class Summary:
         )
 
     def _resume(self, exit: Join, originals: list[Any]) -> Value:
-        cx, after = self.cx, dict(exit.heap)
-        value, copies = cx.usable(after.pop(OUTCOME))
-        for place, held in after.items():
-            is_written = place in cx.log.written_at and held is not cx.load(place, self.fork.heap)
-            if isinstance(place, Cell) and is_written:
+        cx, new = self.cx, {x.cell if isinstance(x, Array) else x for x in exit.made}
+        value, copies = cx.usable(exit.heap[OUTCOME])
+        after = {x: held for x, held in exit.heap.items() if x in self.changed or x in new}
+        for place in after:
+            if isinstance(place, Cell) and place in cx.log.written_at:
                 memory.tell_aliases(cx, place)
+            elif isinstance(place, Container) and place not in new:
+                containers.tell_aliases(cx, place)
         cx.heap.update(after)
         for position, (copy, original) in enumerate(zip(copies, originals, strict=True)):
             if position in self.changed:
                 _copy_back(cx, copy, original)
-        new = {x.cell if isinstance(x, Array) else x for x in exit.made}
         for copy, original in zip(copies, originals, strict=True):
             _link(cx, copy, original, new)
         return value

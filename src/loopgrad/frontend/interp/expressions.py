@@ -12,6 +12,7 @@ from ... import ops
 from ...ir import Atom, Location
 from .. import containers
 from ..arrays.conversion import as_atom, as_index
+from ..containers.columns import Held
 from ..containers.outside_fields import global_field, read_field, write_field
 from ..control.branches import branch, truth_of
 from ..host.text import field, text
@@ -28,6 +29,7 @@ from ..values import (
     Absent,
     Array,
     Closure,
+    Container,
     Dict,
     External,
     Frame,
@@ -196,10 +198,26 @@ class Evaluator:
         return node.value
 
     def _Tuple(self, node: ast.Tuple) -> Value:
-        return tuple(self.values(node.elts))
+        return containers.new_sequence(self.cx, tuple, self._display(node.elts))
 
     def _List(self, node: ast.List) -> Value:
-        return containers.new_list(self.cx, self.values(node.elts))
+        return containers.new(self.cx, list, self._display(node.elts))
+
+    def _display(self, nodes: Sequence[ast.expr]) -> Held:
+        """What is starred may have any length."""
+        cx = self.cx
+        held: Held = ()
+        for node in nodes:
+            if isinstance(node, ast.Starred):
+                items = cx.call(list, self.value(node.value))
+                assert isinstance(items, Container)
+                length = cx.evaluate(containers.count(cx, items))
+                is_few = length is not None and length <= containers.SHORT
+                more = (containers.list_items if is_few else containers.held_by)(cx, items)
+            else:
+                more = (self.value(node),)
+            held = containers.joined(cx, held, more)
+        return held
 
     def _Set(self, node: ast.Set) -> Value:
         members = tuple(self.values(node.elts))

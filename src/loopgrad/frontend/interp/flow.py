@@ -169,8 +169,9 @@ class Flow:
         for name in definition.locals - live:
             self.assign(name, Absent.IRRELEVANT)
 
-    def leave(self, value: Value) -> Exits:
-        self.assign("$return", value)
+    def leave(self, value: Value, is_stopped: bool = False) -> Exits:
+        """A generator's result is whether the loop over it has stopped it."""
+        self.assign("$return", is_stopped if self.frame.definition.is_generator else value)
         self.assign("$exit", RETURN)
         return {RETURN}
 

@@ -1,8 +1,4 @@
-"""`for`, `while` and `yield`.
-
-A generator is not suspended. Its body is inlined, and runs the body of the loop over it at each
-`yield`, so its own loops stay rolled.
-"""
+"""`for`, `while` and `yield`."""
 
 from __future__ import annotations
 
@@ -64,12 +60,27 @@ def _trip(flow: Flow, node: LoopNode, exits: Exits, start: Callable[[], None]) -
 
 
 def run_yield(flow: Flow, node: ast.stmt, value: Value) -> Exits:
+    return _yielding(flow, node, lambda: flow.consume(value))
+
+
+def _passes_on(flow: Flow, node: ast.For) -> bool:
+    """Whether the loop only yields its items."""
+    match node:
+        case ast.For(ast.Name(name), _, [ast.Expr(ast.Yield(ast.Name(item)))], []) if name == item:
+            return (
+                name
+                not in flow.frame.definition.liveness.after[node] | flow.frame.definition.captured
+            )
+    return False
+
+
+def _yielding(flow: Flow, node: ast.stmt, consume: Callable[[], Atom]) -> Exits:
     cx, location = flow.cx, flow.cx.b.location
     if cx.handlers.caught != flow.caught_outside:
         cx.refuse("`yield` inside `try` is not supported.", "Yield after the `try` block.")
-    goes_on = flow.consume(value)
+    goes_on = consume()
     cx.b.location = location
-    return flow.branch(goes_on, lambda: {NEXT}, lambda: flow.leave(None), node)
+    return flow.branch(goes_on, lambda: {NEXT}, lambda: flow.leave(None, is_stopped=True), node)
 
 
 @runs(ast.For)
@@ -87,6 +98,9 @@ def _trips(flow: Flow, node: ast.For, site: Any) -> Exits:
         first = len(cx.loops.iterated)
         source = iteration.source_of(cx, iterable)
     flow.eval.mark(node)
+    if not isinstance(source, Items) and _passes_on(flow, node):
+        generate = partial(source, flow.consume)
+        return _yielding(flow, node, lambda: ops.apply(cx.b, "invert", as_atom(cx, generate())))
     lengths = {watched: containers.count(cx, watched) for watched in cx.loops.iterated[first:]}
     flow.forget_dead({NEXT}, flow.frame.definition.liveness.between[node])
     # Stays a constant only if every path has a trip that leaves. The `else` is then dead code,

@@ -7,19 +7,20 @@ from functools import partial
 from types import FunctionType
 from typing import NamedTuple
 
-from ...ir import Atom, Builder, CompileError, Var
+from ...ir import Builder, CompileError, Var
 from .. import containers
 from ..functions import choosing
 from ..inputs import reads
 from ..inputs.parameters import Inputs
 from ..objects import iteration
-from ..state import Trace, setting
+from ..state import Trace
 from ..state.places import Variable
 from ..syntax.desugaring import COMPREHENSION
 from ..syntax.source import definition_of
 from ..values import Array, Closure, External, Frame, Scalar, Value
 from .expressions import Evaluator
 from .flow import Flow
+from .generators import Generator
 
 
 class Source(NamedTuple):
@@ -76,29 +77,20 @@ def inline(cx: Trace, source: Source, args: tuple, kwargs: dict[str, Value]) -> 
             var.name = var.name or name  # for people who read the IR
 
     def body(arguments: dict[str, Value]) -> Value:
+        evaluator.caller = cx.b.location and evaluator.caller
         cx.heap.update((Variable(frame, name), value) for name, value in arguments.items())
         with cx.entering(frame):
             return flow.run()
 
-    def run() -> Value:
+    def run(trace: Callable[[dict[str, Value]], Value], consumer: object = None) -> Value:
         location = cx.b.location
-        result = choosing.call(cx, frame, bound, body)
+        result = choosing.call(cx, frame, bound, trace, consumer)
         cx.b.location = location if caller else cx.b.location
         return result
 
-    def generate(consume: Callable[[Value], Atom]) -> None:
-        outer = cx.handlers.outside_generator
-
-        def consume_outside(item: Value) -> Atom:
-            with setting(cx.handlers, outside_generator=outer):
-                return consume(item)
-
-        flow.consume, flow.caught_outside = consume_outside, cx.handlers.caught
-        own = cx.handlers.caught if evaluator.is_users else outer
-        with setting(cx.handlers, outside_generator=own):
-            run()
-
-    return iteration.new_iterator(cx, generate) if definition.is_generator else run()
+    if not definition.is_generator:
+        return run(body)
+    return iteration.new_iterator(cx, Generator(flow, bound, body, run))
 
 
 def _bind(cx: Trace, source: Source, args: tuple, kwargs: dict) -> dict[str, Value]:

@@ -33,6 +33,15 @@ def setting(record: object, **fields: Any) -> Iterator[None]:
 
 
 @dataclass
+class Calls:
+    """Those of the user's functions, in the innermost transformation. See functions/choosing.py."""
+
+    running: dict[Any, Any] = field(default_factory=dict)
+    # What is known of each function from its earlier calls in the same loop.
+    earlier: dict[Any, Any] = field(default_factory=dict)
+
+
+@dataclass
 class Transformations:
     """Those that will rewrite the code."""
 
@@ -50,8 +59,7 @@ class Transformations:
     # What each axis name in scope stands for, and the axes of the enclosing maps over meshes.
     named_axes: dict[Any, tuple[Any, ...]] = field(default_factory=dict)
     mesh_axes: tuple[ops.MeshAxis, ...] = ()
-    # The user's functions that are running inside the innermost. See functions/choosing.py.
-    calls: dict[Any, Any] = field(default_factory=dict)
+    calls: Calls = field(default_factory=Calls)
     # The scope in which compiled code made each transformed function.
     made_in: dict[Any, Scope] = field(default_factory=dict)
 

@@ -58,9 +58,14 @@ class Strategy:
     rolled: set[Any] = field(default_factory=set)
     # Loops over a list that changes its length meanwhile, as the queue of a search does.
     chasing: set[Any] = field(default_factory=set)
-    # Recursive functions that cost too much inlined, and those that cannot be inlined.
+    # Recursive functions that cost too much inlined, and the generators among them that must be
+    # run to their end at once.
     recursive: set[Any] = field(default_factory=set)
-    bottomless: set[Any] = field(default_factory=set)
+    eager: set[Any] = field(default_factory=set)
+    inlines_recursion: bool = False
+    # Large functions that are called more than once, and where their arguments differ.
+    shared: dict[Any, Any] = field(default_factory=dict)
+    avoids_sharing: bool = False
     # Calls of NumPy or SciPy to make on the host, and why they did not compile.
     hosted: dict[Any, CompileError | None] = field(default_factory=dict)
     # Whether to keep each item of a list a value of its own wherever that can be done.

@@ -245,7 +245,7 @@ class Trace:
             used.extend(self.loops.unrollable.get(var, ()))
             return 0 if self.loops.unrollable.get(var) else self.inputs.given(var)
 
-        return used if evaluate(atom, given) is not None else []
+        return list(dict.fromkeys(used)) if evaluate(atom, given) is not None else []
 
     def unroll_for(self, atom: Atom) -> None:
         """Trace again with short loops unrolled, if that would make `atom` known."""

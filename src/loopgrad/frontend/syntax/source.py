@@ -85,6 +85,11 @@ class Definition:
         return names
 
     @cached_property
+    def outer_names(self) -> set[str]:
+        """Those that it, or a function inside it, may take from the functions around it."""
+        return {n.id for n in ast.walk(self.node) if isinstance(n, ast.Name)} - self.locals
+
+    @cached_property
     def liveness(self) -> Liveness:
         return Liveness(self.body)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from ... import ops, passes
 from ...ir import INT, ZERO, Atom, Block, Builder, Size, Type, Var
-from .registers import Registers, families
+from .registers import Registers, families, versions
 from .segments import Function, Graph, Moves, Segment, Site
 
 # A stack starts with room for this many calls.
@@ -15,10 +15,16 @@ _FIRST_DEPTH = 16
 
 def connect_shared(graph: Graph) -> None:
     """For functions that make none of the graph's calls. Their callers wait in registers."""
+    # An outer array that is updated between calls is handed along, or else it would be copied.
+    everything = (op for s in graph.segments for op in s.ops)
+    updated = {x for op in everything for _, x in versions(op) if x in op.uses and x.type.shape}
+    updated -= {x for body in graph.functions for x in body.free}
+    graph.variables |= {x for x in updated if isinstance(x, Var)}
+    is_one_line = len(graph.functions) == 1 and all(len(s.edges) < 2 for s in graph.segments)
     for function, held in _held(graph, lambda function: function.sites):
-        number = Var(Type(INT), "site")
-        function.end.selector = number.size
-        graph.variables |= {number, *held.with_lengths()}
+        number = ops.counter(Size(len(function.sites)), "site")
+        function.end.selector, graph.counter = number.size, number if is_one_line else None
+        graph.variables |= {number, *held.with_lengths()} - {graph.counter}
         for position, site in enumerate(function.sites):
             b, moves = site.before.builder(), held.storing(site) | {number: Size(position)}
             for register in (x for x in held.lengths if x not in moves):

@@ -20,7 +20,7 @@ _FEW_ELEMENTS = 64
 
 class Machine:
     def __init__(self, b: Builder, graph: Graph, lasting: Sequence[Var], marked: set[Atom]) -> None:
-        """The `lasting` variables are always live. The copy of a `marked` one is marked too."""
+        """The `lasting` variables are always live."""
         self.b, self.graph, self.lasting, self.marked = b, graph, lasting, marked
         self.live, self.states = graph.liveness(), _states(graph)
         groups = {state: self.live[state] for state in self.states}
@@ -35,7 +35,7 @@ class Machine:
         initial = ops.fitted(b, self.carried, self._run(self.graph.start, given, {}))
         fewest, most = (None, None) if self.lasting else self._trips(self.graph.start)
         limit = ops.UNBOUNDED if most is None else Size(most)
-        counter, params = ops.counter(limit), ops.like(self.carried)
+        counter, params = self.graph.counter or ops.counter(limit), ops.like(self.carried)
         held = {var: param.atom for var, param in zip(self.carried, params, strict=True)}
 
         def goes_on(values: Sequence[Atom]) -> Atom:
@@ -73,7 +73,7 @@ class Machine:
     def _resume(self, state: Segment, held: Moves) -> list[Atom]:
         """An idle long array stays where it is: else each trip would clear its gradient."""
         in_use = self.registers.of[state].values()
-        idle = [x for x in self.registers.lengths if x not in in_use and _is_long(x)]
+        idle = [x for x in self.registers.lengths if x not in in_use and is_long(x)]
         kept = {var: held[var] for var in self.registers.with_lengths(idle)}
         return self._run(state, self._loaded(state, held), kept)
 
@@ -103,10 +103,22 @@ class Machine:
         return ops.fitted(self.b, self.carried, [held[var] for var in self.carried])
 
 
-class _Resumer(passes.Copier):
+class Marking(passes.Copier):
+    """The copy of a `marked` value is marked too."""
+
+    def __init__(self, b: Builder, copies: Moves, marked: set[Atom]) -> None:
+        super().__init__(b, copies)
+        self.marked = marked
+
+    def op(self, op: Op) -> None:
+        super().op(op)
+        self.marked.update(self.copy_of(x) for x in op.results if x in self.marked)
+
+
+class _Resumer(Marking):
     def __init__(self, machine: Machine, copies: Moves) -> None:
-        super().__init__(machine.b, copies)
-        self.graph, self.marked = machine.graph, machine.marked
+        super().__init__(machine.b, copies, machine.marked)
+        self.graph = machine.graph
 
     def copy_of(self, var: Var) -> Atom:
         if var.op and var not in self.copies and var in self.graph.views:
@@ -117,13 +129,12 @@ class _Resumer(passes.Copier):
         if op.primitive is ops.KEEP_ALIVE:  # What it kept before a call is no longer needed.
             op = replace(op, operands=tuple(filter(self._is_at_hand, op.operands)))
         super().op(op)
-        self.marked.update(self.copy_of(x) for x in op.results if x in self.marked)
 
     def _is_at_hand(self, array: Atom) -> bool:
         return array in self.copies or array not in self.graph.variables
 
 
-def _is_long(var: Var) -> bool:
+def is_long(var: Var) -> bool:
     return var.type.count is None or var.type.count > _FEW_ELEMENTS
 
 

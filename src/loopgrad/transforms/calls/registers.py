@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from typing import Any, Generic, TypeVar
 
 from ... import ops
-from ...ir import ZERO, Atom, Builder, Op, Size, Type, Var, made_by
+from ...ir import FLOAT, ZERO, Atom, Builder, Op, Size, Type, Var, made_by
 from .segments import Graph, Moves
 
 K = TypeVar("K", bound=Hashable)
@@ -63,9 +63,9 @@ class Registers(Generic[K]):
         self.of: dict[K, dict[Var, Var]] = {key: {} for key in groups}
         # Each register's own lengths, by axis.
         self.lengths: dict[Var, dict[int, Var]] = {}
-        for sharing in sharers.values():
-            register = self._new([var for _, var in sharing], changing)
-            for key, var in sharing:
+        for sharing in _merged(map(dict, sharers.values())):
+            register = self._new(list(sharing.values()), changing)
+            for key, var in sharing.items():
                 self.of[key][var] = register
 
     def _new(self, sharing: Sequence[Var], changing: set[Var]) -> Var:
@@ -98,3 +98,18 @@ class Registers(Generic[K]):
 
     def loading(self, key: K) -> Moves:
         return {var: register.atom for var, register in self.of[key].items()}
+
+
+def _merged(families: Iterable[dict[K, Var]]) -> list[dict[K, Var]]:
+    """Those of one type that are never held together. Not floats, among which are handles."""
+    found: list[dict[K, Var]] = []
+    for new in families:
+        types = {var.type for var in new.values()}
+        fitting = (
+            old
+            for old in found
+            if old.keys().isdisjoint(new) and types == {var.type for var in old.values()}
+        )
+        old = None if Type(FLOAT) in types else next(fitting, None)
+        found.append(new) if old is None else old.update(new)
+    return found

@@ -63,6 +63,8 @@ class Graph:
         self.segments: list[Segment] = []
         self.functions: dict[Block, Function] = {}
         self.start = self.new()
+        # That of the loop, if it is what tells the calls apart.
+        self.counter: Var | None = None
         self.end, self.results = self._cut(main, self.start), main.results
         self._remove_dead_code()
         # Those that stay as they are from start to end are not among these.

@@ -1,0 +1,142 @@
+"""Traces a large function once for several calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ... import ops
+from ...ir import FALSE, ZERO, Block, CompileError, Failure, Op, Scope, Type, Var
+from ...ops.scalars.table import POLYNOMIAL
+from ...transforms.calls import link
+from ..arrays.conversion import dtype_of
+from ..control.joins import Fork
+from ..state import Trace, setting
+from ..state.context import Heap
+from ..state.trace import NEXT_IDENTITY
+from ..values import (
+    Array,
+    Cell,
+    Container,
+    Frame,
+    Scalar,
+    Value,
+    are_alike,
+    is_plain_number,
+    is_python_number,
+    retuple,
+)
+from .reaching import reached_from
+from .summaries import Arguments, Summary
+
+# A function is large from this weight on. Some operations take longer to compile than others.
+_LARGE, _LOOP_WEIGHT, _ARRAY_WEIGHT, _POLYNOMIAL_WEIGHT = 60, 15, 4, 5
+# One that grows by more than this without its constant arguments needed them.
+_MOST_GROWTH = 1.5
+_PASSES, _DEEPEST = 4, 4
+_NEVER_RETURNS = Failure(CompileError, "This function never returns.")
+
+# An argument's name, and then positions in tuples.
+Path = tuple[Any, ...]
+
+
+class Weight(NamedTuple):
+    """About how long code takes to compile, and how many general powers it has."""
+
+    total: int
+    powers: int
+
+    @staticmethod
+    def of(code: Sequence[Op]) -> Weight:
+        inside = list(Block((), code, ()).walk())
+        return Weight(sum(map(_weight, inside)), sum(op.primitive.name == "power" for op in inside))
+
+    @property
+    def is_large(self) -> bool:
+        return self.total >= _LARGE
+
+
+def _weight(op: Op) -> int:
+    if op.primitive is ops.LOOP:
+        return _LOOP_WEIGHT
+    if isinstance(op.primitive, ops.Elementwise) and op.primitive.rule.cost >= POLYNOMIAL:
+        return _POLYNOMIAL_WEIGHT
+    is_array = any(x.type.shape for x in op.results) and op.primitive not in ops.VIEWS
+    return _ARRAY_WEIGHT if is_array else 1
+
+
+class Finding(NamedTuple):
+    """What the first two calls showed."""
+
+    varied: set[Path]
+    inlined: Weight
+
+
+def differences(first: Any, second: Any, path: Path) -> Iterator[Path]:
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        for position, pair in enumerate(zip(first, second, strict=False)):
+            yield from differences(*pair, (*path, position))
+    elif not are_alike(first, second):
+        yield path
+
+
+class Shared:
+    def __init__(self, cx: Trace, frame: Frame, arguments: Arguments, finding: Finding) -> None:
+        """Only what was seen to vary is taken to, so the rest may steer the function's tracing."""
+        fork, new, (varied, self.inlined) = Fork({}, ()), Heap(), finding
+        guess = {name: _loosened(cx, x, (name,), varied, new) for name, x in arguments.items()}
+        reached = reached_from(cx, frame, tuple(guess.values()))
+        fork.heap = {place: held for place, held in reached.items() if place not in new}
+        heap = fork.heap | new | {NEXT_IDENTITY: Var(ZERO.type).size}
+        for place, held in fork.heap.items():
+            if isinstance(place, Cell) and isinstance(held, Var):
+                heap[place] = Var(held.type)
+        self.cx, self.summary = cx, Summary(cx, frame, fork, heap, guess)
+        self.body: Block | None = None
+
+    def can_be_called(self) -> bool:
+        """Not if it reaches what was made in another arm of a branch."""
+        return all(x in self.cx.heap or x in self.cx.inputs.initial for x in self.summary.fork.heap)
+
+    def call(self, run: Callable[[Arguments], Value], arguments: Arguments) -> Value:
+        cx, summary = self.cx, self.summary
+        summary.has_widened = self.body is None
+        for _ in range(_PASSES):
+            call = summary.call(arguments)
+            if self.body and not summary.has_widened:
+                break
+            summary.exit = None
+            # An error inside cannot tell which line made the call.
+            with setting(cx.b, location=None):
+                self.body = link(summary.trace(run, Scope(cx.b.root)), cx.enclosing.decisions)
+            summary.has_widened, weight = False, Weight.of(self.body.ops)
+            if (
+                weight.powers > self.inlined.powers
+                or weight.total > self.inlined.total * _MOST_GROWTH
+            ):
+                cx.refuse("This function is faster for constant arguments.")
+        else:
+            cx.refuse("The types that this function returns keep changing.")
+        cx.b.append(ops.SHARED, call.operands, call.results, None, (self.body,))
+        if summary.exit is None:
+            ops.check(cx.b, FALSE, _NEVER_RETURNS)
+        return cx.usable(call.resume())
+
+
+def _loosened(cx: Trace, value: Value, path: Path, varied: set[Path], heap: Heap) -> Value:
+    if isinstance(value, tuple):
+        items = (_loosened(cx, x, (*path, i), varied, heap) for i, x in enumerate(tuple(value)))
+        return retuple(value, items)
+    if path in varied and is_plain_number(value):
+        return Scalar(Var(Type(dtype_of(cx, value))).atom, is_python_number(value))
+    if path in varied and isinstance(value, Array):
+        cell = Cell(value.dtype, value.shape, Var(ZERO.type).size)
+        heap[cell] = Var(Type(value.dtype, value.shape))
+        return Array(cell)
+    held = cx.load(value) if isinstance(value, Container) and path in varied else None
+    if isinstance(value, Container) and isinstance(held, dict) and len(path) < _DEEPEST:
+        every = varied | {(*path, key) for key in held}
+        copy = Container.of(value.kind, Var(ZERO.type).size)
+        heap[copy] = {key: _loosened(cx, x, (*path, key), every, heap) for key, x in held.items()}
+        return copy
+    return value
