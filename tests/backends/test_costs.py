@@ -63,6 +63,24 @@ def slides_a_window(x, other):
     return y.sum()
 
 
+def may_return_early(x, other):
+    y, i = np.ones(len(x)), 1
+    while i < len(x) - 3:
+        i += 1
+        if np.isnan(other[i]):
+            return y @ y
+        y[i - 1 : i + 1] = x[i : i + 1]
+    return y @ y
+
+
+def writes_to_a_row_or_a_column(x, other):
+    grid = np.stack((x, other))
+    for i in range(len(x) - 1):
+        pair = grid[:, i] if other[i] > 0 else grid[0, i : i + 2]
+        pair *= 1 + 0.1 * pair[0]
+    return np.sum(grid**2)
+
+
 @pytest.mark.parametrize(
     "f",
     [
@@ -72,6 +90,8 @@ def slides_a_window(x, other):
         keeps_a_choice,
         chooses_before_the_loop,
         slides_a_window,
+        may_return_early,
+        writes_to_a_row_or_a_column,
     ],
 )
 def test_a_loop_of_small_steps_costs_its_length(f):

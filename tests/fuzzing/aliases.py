@@ -51,6 +51,6 @@ DIALECT = Dialect(
     "M, a, b, k",
     arguments,
     lambda depth, is_slow: (3, 4) if is_slow else (3, 5, 70),
-    refusals=("",),
+    refusals=("`is` is not supported",),
     statements=2,
 )

@@ -75,11 +75,16 @@ def worth_restoring(nesting: Nesting, saved: Iterable[Var]) -> list[UpdateChain]
             if var in chain.versions - {chain.final}
             or (var.op and var.op.primitive is ops.READ and var.op.operands[0] in chain.versions)
         ]
-        logs = nesting.volume(chain.final)
+        logs = likely_logs = nesting.volume(chain.final)
         for version in chain.updates():
             assert version.op
-            logs += nesting.volume(version, version.op.operands[1])
-        if logs < sum(map(nesting.volume, reads)):
+            part = version.op.operands[1]
+            logs += (log := nesting.volume(version, part))
+            is_guessed = part.type.count is None and not ops.listed_shape(ops.index_of(version.op))
+            likely_logs += min(log, nesting.volume(version) * _share(part)) if is_guessed else log
+        # A slice's length is a guess, which must not lose against copies of the whole.
+        copies = sum(nesting.volume(var) for var in reads if var in chain.versions)
+        if logs < sum(map(nesting.volume, reads)) or likely_logs < copies:
             chosen.append(chain)
     return chosen
 
@@ -148,10 +153,13 @@ def _count(var: Var) -> float:
     if not op or is_gather or var.type.count is not None:
         return count
     assert isinstance(op.operands[0], Var)
+    return min(count, _count(op.operands[0]) * (1 if op.primitive is ops.RELABEL else _share(var)))
+
+
+def _share(part: Atom) -> float:
+    """How much of its base a slice of unknown length is taken to be."""
     # Bounds that had to be clipped are more often those of a window than of a long stretch.
-    is_clipped = any(x.op for x in variables(*var.type.shape))
-    share = 1 if op.primitive is ops.RELABEL else 0.05 if is_clipped else 0.5
-    return min(count, _count(op.operands[0]) * share)
+    return 0.05 if any(x.op for x in variables(*part.type.shape)) else 0.5
 
 
 def _work(op: Op) -> float:
