@@ -167,3 +167,10 @@ def test_what_a_gradient_would_miss_is_refused():
         lg.grad(lambda m: m.apply(1.0))(model)
     with pytest.raises(lg.CompileError, match="holds a csr_array"):
         lg.grad(lambda m: m.w)(SimpleNamespace(w=2.0, A=scipy.sparse.csr_array(np.eye(2))))
+
+
+def test_a_link_back_to_the_owner():
+    model = SimpleNamespace(gain=3.0, part=SimpleNamespace(w=2.0, seed=2**70))
+    model.part.owner = model
+    g = lg.grad(lambda m: m.part.w * m.part.owner.gain)(model)
+    assert (g.gain, vars(g.part)) == (2.0, {"w": 3.0, "seed": None, "owner": None})

@@ -25,7 +25,7 @@ from ..frontend.values import (
     is_divided,
     kind_of,
 )
-from ..ir import Atom
+from ..ir import INT, Atom
 from ..ragged import Ragged
 from .staging import copies_of
 from .static_leaves import split_object
@@ -96,8 +96,9 @@ class Parameters:
         top, items = replace(top, keys=tuple(kept)), list(kept.values())
         self._labels += 1
         same = Tree("same", label=self._labels)
-        self._met[x] = same, same
+        self._met[x] = same, trees.static(None)  # A link back to it has no slope of its own.
         given, slopes = self._visit_items(replace(top, label=same.label), items)
+        self._met[x] = same, same
         if given.leaves or given.find("same"):
             self._copied.append(x)
         elif not dataclasses.is_dataclass(top.kind):
@@ -108,6 +109,8 @@ class Parameters:
         return given, slopes
 
     def _visit_leaf(self, x: Value) -> tuple[Tree, Tree]:
+        if kind_of(x) is int:  # It may be too large for an atom.
+            return trees.static(x), Tree("integer", keys=(INT,))
         tree, atoms = trees.flatten(self._cx, x, with_structure=False)
         if not all(map(self._vary, atoms)):
             return trees.static(x), Tree("integer", keys=(atoms[0].type.dtype,))

@@ -46,7 +46,7 @@ from ..ir import ZERO, Size, Var
 
 _NOUNS = {Partial: "function", Transformed: "function", Iterator_: "generator"}
 # What a model may hold beside its parameters, and nobody means to differentiate.
-_NUMBERLESS = (Generator, RandomState, Random, Logger, ModuleType, PurePath, IOBase)
+_NUMBERLESS = (Generator, RandomState, Random, Logger, ModuleType, PurePath, IOBase, set)
 
 
 def noun(value: Value) -> str:
@@ -61,8 +61,10 @@ def is_function(value: Value) -> bool:
     if not isinstance(value, External):
         return isinstance(value, Closure | Partial | Transformed)
     x = value.sample
+    if not callable(x):
+        return False
     is_plain = inspect.isroutine(x) or inspect.isclass(x) or hasattr(x, "__wrapped__")
-    return callable(x) and (is_plain or not getattr(x, "__dict__", hasattr(x, "__slots__")))
+    return is_plain or not getattr(x, "__dict__", hasattr(x, "__slots__"))
 
 
 def may_hide_numbers(value: Value) -> bool:
