@@ -102,6 +102,29 @@ def agrees(function, *args, backend="cpu", compiled=None, rtol=None, strict=True
     assert _sharing(got) == _sharing(want), "memory is shared differently"
 
 
+def agrees_on(source, make, backend="cpu", **names):
+    """For an expression, or statements that return, in the names of the new dict from `make()`.
+
+    ` | ` starts a line. Returns the class of the exception that both raise, if any.
+    """
+    ours, theirs = make(), make()
+    used = [name for name in ours if re.search(rf"(?<![\w.'])({name})(?![\w'])", source)]
+    body = source.replace(" | ", "\n ") if "return" in source else f"return {source}"
+    f = define(f"def f({', '.join(used)}):\n {body}", **names)
+    ours, theirs = ([values[name] for name in used] for values in (ours, theirs))
+    try:
+        want = f(*theirs), theirs
+    except (TypeError, ValueError, LookupError, AttributeError) as error:
+        with pytest.raises(type(error)) as raised:
+            lg.jit(f, backend=backend)(*ours)
+        assert not isinstance(raised.value, lg.CompileError)
+        return type(error)
+    got = lg.jit(f, backend=backend)(*ours), ours
+    assert_same(got, want)
+    assert _sharing(got) == _sharing(want), "memory is shared differently"
+    return None
+
+
 def slope_agrees(function, *args, backend="cpu", gradient=None, compiled=None):
     """The gradient by the first argument, against central differences of the plain function."""
     given = fresh(args)

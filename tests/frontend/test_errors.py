@@ -60,7 +60,7 @@ def test_a_users_exception_keeps_its_arguments():
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ("return x.astype(np.float16)", "float16"),
+        ("return x.astype(np.longdouble)", "float128"),
         ("return x.tobytes()", "ndarray.tobytes"),
         ("return open('a')", "`io.open`|`open`"),
         ("return np.loadtxt('a')", "numpy.loadtxt"),
@@ -87,7 +87,7 @@ def test_one_error_lists_every_blocker():
         return x.tobytes()
 
     def f(x):
-        y = x.astype(np.float16)
+        y = x.astype(np.longdouble)
         for _ in range(len(y)):
             with open("log") as log:
                 log.write(y)
@@ -97,13 +97,13 @@ def test_one_error_lists_every_blocker():
     with pytest.raises(lg.CompileError) as raised:
         lg.jit(f)(wave(5))
     assert re.fullmatch(
-        r"(?s)3 things.*1\. float16.*2\. `with`.*3\. `ndarray.tobytes`.*in f.*in helper.*",
+        r"(?s)3 things.*1\. float128.*2\. `with`.*3\. `ndarray.tobytes`.*in f.*in helper.*",
         str(raised.value),
     )
 
 
 @pytest.mark.parametrize(
-    "x", [np.ma.array([1.0]), np.ones(2, np.float16), np.ones((1, 1)).view(np.matrix)]
+    "x", [np.ma.array([1.0]), np.ones(2, np.longdouble), np.ones((1, 1)).view(np.matrix)]
 )
 def test_arrays_of_another_meaning_are_refused(x):
     with pytest.raises(lg.CompileError, match=f"{type(x).__name__}|{x.dtype}"):

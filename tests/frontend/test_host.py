@@ -173,8 +173,7 @@ def test_the_fields_of_a_structured_array():
     def f(table):
         return table["x"][table["site"] == "a"] @ table["n"][:2] / len(table)
 
-    with pytest.warns(lg.HostCallWarning):
-        assert lg.jit(f)(table) == f(table)
+    assert lg.jit(f)(table) == f(table)
 
 
 def test_a_method_of_a_compiled_list_is_no_callback():
@@ -204,10 +203,7 @@ def test_a_write_to_a_field_reaches_the_table(write):
 @pytest.mark.parametrize(
     ("write", "cause"),
     [
-        *((x, "Whole records") for x in ("t[0] = t[3]", "t[1:3] = 0", "t[0]['m'] = 4")),
-        *((x, "Whole records") for x in ("t.fill(0)", "t[1:][0] = 0", "t['in'] = 1")),
-        ("np.put(t, 0, t[1])", "Whole records"),
-        ("t['m'][0] = 9; print(t[0])", "shares memory"),
+        ("t.byteswap(True)", "read-only"),
         ("A[0, 2] = 3; A @ t['m']", "may change an object"),
         ("p[0] = 4; p.coeffs", "may change an object"),
     ],

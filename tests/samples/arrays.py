@@ -203,6 +203,8 @@ def casts(A, v, S, ints, k):
         np.uint16(ints),
         np.int32(v[0]),
         np.float32(0.1) * k,
+        np.float16(k) / 3,
+        np.datetime64("2020-02-27") + np.timedelta64(k, "D"),
         np.int16(1),
         np.int64(v),
         np.uint8(k),

@@ -21,6 +21,7 @@ from ..frontend.values import (
     List,
     Maybe,
     NumberOrArray,
+    Structured,
     Value,
     is_divided,
     is_number,
@@ -133,6 +134,8 @@ def specs_for(
                 problem = f"`{what}` can divide only NumPy arrays of numbers, not {noun(value)}."
                 cx.reject(problem, "Pass it as arrays, or give it None to share it.")
             return trees.static(value)
+        if isinstance(value, Structured) and is_number(specs) and cx.constant(specs, "An axis") < 0:
+            cx.reject(f"`{what}` counts an axis of records from the end.", "Count from the start.")
         tree, parts = node
         below = [specs] * len(parts) if is_one else trees.items_like(cx, tree, specs)
         if below is None:

@@ -9,12 +9,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..backends import XLA
 from ..dispatch.compiler import compiling, optimised, trace
 from ..frontend import Leaves, Traced, Transformation, Transformed
 from ..frontend.arrays import memory
 from ..frontend.containers import trees
 from ..frontend.inputs.array_likes import is_array
+from ..frontend.inputs.codes import is_coded
 from ..frontend.inputs.parameters import RARE_CASES, given
 from ..frontend.outputs.results import changed_places
 from ..frontend.state import Trace
@@ -84,6 +87,10 @@ def _closed(traced: Traced, arguments: Leaves, taken: list[int]) -> tuple[Progra
     if not all(places[param] in taken for param in program.writes.values()):
         problem = "An exported function writes to an array that is not one of its arguments."
         raise CompileError(problem, "Pass that array as an argument.", program.location())
+    own = (leaves.values[place] for place in places if isinstance(place, int))
+    if any(isinstance(x, np.ndarray) and is_coded(x.dtype) for x in own):
+        problem = "An exported function takes an array of times, float16 or strings."
+        raise CompileError(problem, "Give it plain numbers.", program.location())
     fixed = {
         param: given(traced.params, leaves, var)
         for param, var in zip(program.body.params, traced.params, strict=True)

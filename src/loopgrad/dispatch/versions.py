@@ -13,10 +13,9 @@ from .. import backends, ops
 from ..backends import Executable, Outgrown
 from ..frontend import Key, Leaves, Symbolic, Traced, write_back_after
 from ..frontend.host.handles import keeping_objects
-from ..frontend.host.trials import has_records
 from ..frontend.inputs.array_likes import announce_write, is_array
+from ..frontend.inputs.codes import decoded, encoded, is_coded
 from ..frontend.inputs.parameters import given
-from ..frontend.inputs.reads import address_of
 from ..frontend.inputs.signatures import Tag
 from ..ir import Backend, Location, Shape, reporting_faults
 from ..passes.evaluation import parameters
@@ -72,8 +71,6 @@ class Version:
         self._calls = 0
         self._places = list(traced.params.values())
         self._written: list[Any] = [self._places[param] for param in traced.program.writes.values()]
-        # Other records than these are seen only through their fields, which are leaves too.
-        self._on_host = {read.leaf for read in traced.reads if read.getter is address_of}
         self._shapes = [tuple(size.constant for size in shape) for shape in traced.shapes]
 
     @staticmethod
@@ -159,12 +156,13 @@ class Version:
 
     def _write_back(self, arrays: list[Any], values: list[Any]) -> None:
         for leaf, array in zip(self._written, arrays, strict=True):
-            if array is not values[leaf]:
-                values[leaf][...] = array
+            if array is not (own := values[leaf]):
+                own[...] = decoded(array, own.dtype) if is_coded(own.dtype) else array
 
     def _clean(self, x: Any) -> Any:
         """An array as the back end takes it."""
         if isinstance(x, np.ndarray):
+            x = encoded(x) if is_coded(x.dtype) else x
             flags = x.flags
             if not (flags.c_contiguous and flags.aligned and x.dtype.isnative):
                 return np.array(x, x.dtype.newbyteorder("="), order="C")
@@ -190,7 +188,7 @@ class Version:
             for leaf, x in enumerate(values)
             if isinstance(x, np.ndarray)
             and leaf not in traced.placed
-            and (leaf in self._on_host or not has_records(x))
+            and not x.dtype.names  # records are seen through their fields, which are leaves too
         ]
         is_tangled = any(
             overlaps_itself(x) or any(np.shares_memory(x, item) for item in listed) for x in written

@@ -3,7 +3,9 @@
 Read `values.py` first, then `tracing.py`. Each of these imports only from those before it:
 
     syntax/  values.py  registry.py  inputs/  state/  arrays/  containers/  linked/  host/  control/
-    objects/  operators/  outputs/  functions/  interp/  kinds/  tracing.py
+    encoded/  objects/  operators/  outputs/  functions/  interp/  kinds/  tracing.py
+
+The files of `encoded/` that only take a value apart are beneath `containers/`.
 """
 
 from .host.notices import HostCallWarning

@@ -56,6 +56,9 @@ _awaited: dict[str, list[tuple[str, Callable[[Any], None]]]] = {}
 _unbound: dict[int, tuple[Any, Any]] = {}
 # The Python behind each function that is compiled from its own source.
 SOURCES: set[FunctionType] = set()
+# Each is asked of a call before our version is, and returns NotImplemented to pass it on. It is
+# given the trace, the function, its version or else itself, the arguments and the keywords.
+OVERRIDES: list[Callable[..., Any]] = []
 
 
 class _Members(dict[tuple[type, str], Any]):

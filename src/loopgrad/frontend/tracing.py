@@ -154,6 +154,7 @@ def _finish(name: str, cx: Trace, outputs: Outputs) -> Traced:
     if cx.strategy.blockers is None:
         warn_once(cx.log.host_calls if cx.backend.calls_python else {}, cx.log.notices)
     inputs = cx.inputs
+    inputs.drop_unused_labels(cx.b.scope.finish(outputs.atoms), outputs.writes.values())
     position = {place: number for number, place in enumerate(inputs.params.values())}
     writes = {result: position[leaf] for result, leaf in outputs.writes.items()}
     body = link(cx.b.scope.finish(outputs.atoms, list(inputs.params)), set())

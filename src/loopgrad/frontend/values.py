@@ -188,6 +188,55 @@ class Array(Staged):
         return self.view[-1].shape if self.view else self.cell.shape
 
 
+@dataclass(frozen=True)
+class Coded(Staged):
+    """An array or a scalar of a dtype that the IR lacks. See Note [Encoded arrays]."""
+
+    dtype: np.dtype
+    codes: Array | Number
+
+    @property
+    def python_class(self) -> type:
+        return np.ndarray if isinstance(self.codes, Array) else self.dtype.type
+
+
+@dataclass(frozen=True)
+class Structured(Staged):
+    """An array of records, or one of its records, which is a view too."""
+
+    frame: Array
+    # Each field for the whole of the frame's cell, or the caller's array, which has them.
+    columns: tuple[Value, ...] | External
+    # `ndarray` or `void`, or else `recarray` or `record`, whose fields are attributes too.
+    kind: type
+
+    @property
+    def python_class(self) -> type:
+        return self.kind
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.frame.cell.dtype
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.dtype.names or ()
+
+    @property
+    def is_scalar(self) -> bool:
+        return issubclass(self.kind, np.void)
+
+    @property
+    def has_attributes(self) -> bool:
+        return self.kind in (np.recarray, np.record)
+
+    def has_attribute(self, name: str) -> bool:
+        return self.has_attributes and name in self.names and not hasattr(self.kind, name)
+
+
+Encoded: TypeAlias = Coded | Structured
+
+
 @dataclass(eq=False)
 class Container(Staged):
     """What holds other values. The heap has its contents."""
@@ -365,6 +414,8 @@ class Text(Staged):
     """A string that the run decides, as a number. See Note [Texts] in containers/texts.py."""
 
     handle: Size
+    # Whether it is a `np.str_`, which compiled code otherwise takes for a `str`.
+    is_numpy: bool = False
     python_class = str
 
 

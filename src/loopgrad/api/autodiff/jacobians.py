@@ -10,7 +10,7 @@ from ... import ops, passes
 from ...frontend.arrays.broadcasting import conform
 from ...frontend.containers.trees import Tree
 from ...frontend.state import Trace
-from ...frontend.values import Value
+from ...frontend.values import Structured, Value
 from ...ir import ZERO, Atom, Block, Builder, Size, Type
 from ...ragged import Ragged
 from ...transforms import autodiff
@@ -102,6 +102,8 @@ def _require_nestable(primal: Primal) -> None:
     if inputs.is_divided or outputs.is_divided:
         rewrite = "Gather it with `np.asarray`, or use `jvp` or `vjp`."
         cx.reject("A Jacobian's arguments and results must be whole.", rewrite)
+    if outputs.find(Structured):
+        cx.reject("The Jacobian of records has no form.", "Return their fields.")
     lists = {"numbers", "NumPy numbers"}
     results = zip(primal.block.results, outputs.leaves, strict=False)
     gives_array = any(x.type.shape and held_as not in lists for x, held_as in results)

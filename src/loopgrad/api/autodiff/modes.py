@@ -12,7 +12,7 @@ from ...frontend.containers import trees
 from ...frontend.containers.contents import list_items
 from ...frontend.containers.trees import Tree
 from ...frontend.state import Trace
-from ...frontend.values import Value, kind_of
+from ...frontend.values import Coded, Value, kind_of
 from ...ir import ZERO, Atom, Block, Var, constant
 from ...transforms import autodiff
 from ...transforms.autodiff import is_floating
@@ -41,7 +41,7 @@ class Gradient(ByArgnums):
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         primal = Primal(cx, parts[0], args, kwargs, self.argnums, self.has_aux, True)
-        output = primal.block.results[0] if primal.outputs.kind == "leaf" else None
+        output = primal.block.results[0] if primal.outputs.kind in ("leaf", Coded) else None
         if output is None or output.type.shape:
             found = f"an array of shape {output.type.shape}" if output else str(primal.outputs)
             problem = f"A gradient needs a scalar result, but this function returns {found}."

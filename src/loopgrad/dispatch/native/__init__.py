@@ -19,6 +19,7 @@ from ...backends.complex_pairs import OnPairs
 from ...backends.cpu.runtime import executable as cpu
 from ...backends.llvm.builder import POINTER, Value
 from ...frontend import Key, Leaves, Traced
+from ...frontend.inputs.codes import encoded, is_coded, is_time
 from ...ir import Var
 from .code import MISS, Code, NotCovered
 from .matching import Matched, Matcher
@@ -39,6 +40,11 @@ def entry_for(
         return None
     if not all(samples.values[leaf].ndim for leaf in written):
         return None  # machine code returns a 0-d array's new value, and does not write it
+    arrays = {
+        leaf: samples.values[leaf] for leaf in traced.params.values() if isinstance(leaf, int)
+    }
+    if any(_needs_encoding(x) and (leaf in written or not x.ndim) for leaf, x in arrays.items()):
+        return None
     code = Code()
     try:
         matcher = Matcher(code, samples)
@@ -58,6 +64,11 @@ def entry_for(
     return code.finish(run.result(traced.make_result, matcher.leaves))
 
 
+def _needs_encoding(x: Any) -> bool:
+    """The bytes of times are their codes already."""
+    return isinstance(x, np.ndarray) and is_coded(x.dtype) and not is_time(x.dtype)
+
+
 def _argument(scalars: Scalars, param: Var, place: int | tuple[int, int]) -> Value:
     """A word, or a contiguous array."""
     code, matcher = scalars.code, scalars.matcher
@@ -65,6 +76,8 @@ def _argument(scalars: Scalars, param: Var, place: int | tuple[int, int]) -> Val
         return scalars.word(param)
     if not param.type.shape:
         return code.invoke(np.array, matcher.leaves[place])
+    if _needs_encoding(matcher.samples[place]):
+        return code.invoke(encoded, matcher.leaves[place])
     if not matcher.samples[place].flags.c_contiguous:
         return code.new("PyArray_NewCopy", matcher.leaves[place], C_ORDER)
     return matcher.leaves[place]

@@ -80,6 +80,9 @@ class Matcher:
                 kind, np.ndarray
             ):
                 self._array(x, kind, dtype, strides, is_writeable)
+            case (Tag.ELEMENT, kind, inner):
+                code.require_type(x, kind)
+                self.match(code.invoke(np.asarray, x), inner)
             case (Tag.LIST, *items):
                 self._object(x, list)
                 self._items(code.new("PyList_AsTuple", x), items)

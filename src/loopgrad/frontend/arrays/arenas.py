@@ -76,7 +76,9 @@ def new_cell(held: Placed, identity: Size, in_c_order: bool) -> Cell:
 
 
 def move(cx: Trace, cell: Cell) -> Placed | None:
-    """None if it or its arena is a Conflict."""
+    """None if it or its arena is a Conflict, as the frame of records is."""
+    if isinstance(cx.load(cell), Conflict):
+        return None
     if isinstance(held := cx.load(cell), Placed):
         return held
     b, arena = cx.b, arena_of(cx, cell.dtype)

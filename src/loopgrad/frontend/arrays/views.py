@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...ir import ONE, ZERO, Atom, Builder, Shape, static_count
+from ...ir import ONE, ZERO, Atom, Builder, Shape, Size, static_count
 from ...ops import Span
 from ..values import Array, Replace, Step
 
@@ -183,6 +183,11 @@ def arranged(b: Builder, a: Array, axes: Sequence[int | None]) -> Array:
     """A view with these of the array's axes, and new ones for None. The rest have length 1."""
     index = tuple(span if axis in axes else ZERO for axis, span in enumerate(ops.whole(a.shape)))
     return extend(b, a, Window(index, tuple(axes)))
+
+
+def row(b: Builder, a: Array, position: Size) -> Array:
+    """`a[position, ...]`, where the position is known to be in range."""
+    return extend(b, a, Window((position, *ops.whole(a.shape[1:])), tuple(range(1, len(a.shape)))))
 
 
 def read(b: Builder, x: Atom, view: Sequence[Step]) -> Atom:

@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -29,6 +29,7 @@ from ..values import (
     Absent,
     Array,
     Choice,
+    Coded,
     Container,
     List,
     Maybe,
@@ -108,6 +109,17 @@ class Numbers(Column):
         return Scalar(constant(0, self.atom.type.dtype), self.is_python)
 
 
+@dataclass(frozen=True)
+class Codes(Column):
+    """Times or float16s. See Note [Encoded arrays]."""
+
+    dtype: np.dtype
+    codes: Column
+
+    def item(self, cx: Trace, position: Size) -> Value:
+        return Coded(self.dtype, cast(Any, self.codes.item(cx, position)))
+
+
 class Unlike(Exception):
     """These values cannot be made one. The message says what they are."""
 
@@ -155,9 +167,10 @@ class Texts(Column):
     """Strings, however many distinct ones there are."""
 
     handles: Atom
+    is_numpy: bool = False
 
     def item(self, cx: Trace, position: Size) -> Value:
-        return Text(as_size(ops.read(cx.b, self.handles, (position,))))
+        return Text(as_size(ops.read(cx.b, self.handles, (position,))), self.is_numpy)
 
 
 @dataclass(frozen=True)

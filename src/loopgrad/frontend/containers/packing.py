@@ -17,6 +17,7 @@ from ..arrays.conversion import RAGGED, stack
 from ..arrays.memory import overwritten
 from ..arrays.placement import Placed
 from ..arrays.promotion import exactly, meeting_dtype, promote
+from ..encoded.parts import lifted
 from ..inputs.long_lists import MOST_OPTIONS
 from ..state import Trace
 from ..state.context import Heap
@@ -24,6 +25,7 @@ from ..state.places import Pool, Pooled
 from ..values import (
     Array,
     Choice,
+    Coded,
     Container,
     External,
     Maybe,
@@ -42,6 +44,7 @@ from . import texts
 from .columns import (
     Arrays,
     Choices,
+    Codes,
     Column,
     Held,
     Numbers,
@@ -62,6 +65,8 @@ def _sort_of(cx: Trace, x: Any) -> tuple:
     """Items and columns can be packed together if these are equal."""
     if isinstance(x, NumberOrArray):
         raise Unlike(_UNLIKE)
+    if isinstance(coded := lifted(x), Codes | Coded):
+        return (Codes, coded.dtype)
     if isinstance(x, Numbers) or is_plain_number(x):
         return (Numbers,)
     if isinstance(x, Arrays):
@@ -115,12 +120,15 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
         for sort in own
     }
     if sorts <= {(Texts,), (Choices,)} and _are_many_texts(everything):
-        return each(_texts_of)
+        is_numpy = any(getattr(x, "is_numpy", type(x) is np.str_) for x in everything)
+        return [replace(x, is_numpy=is_numpy) for x in each(_texts_of)]
     if len(sorts) != 1:
         raise Unlike(_UNLIKE)
     ((form, *details),) = sorts
     if form is Numbers:
         return numbers_of(cx, lists, [scope for scope, _ in places])  # type: ignore[arg-type]
+    if form is Codes:
+        return [Codes(details[0], x) for x in aligned(cx, list(map(_codes_of, lists)), places)]
     if form is Choices:
         return each(_choices_of, options_of(everything))
     if form is References:
@@ -142,6 +150,10 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
 
 def _parts(held: Held) -> tuple:
     return held if isinstance(held, tuple) else (held,)
+
+
+def _codes_of(held: Any) -> Held:
+    return held.codes if isinstance(held, Codes) else tuple(lifted(x).codes for x in held)  # type: ignore[union-attr]
 
 
 def _is_fixed(x: Value | Column) -> bool:

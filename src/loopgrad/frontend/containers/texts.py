@@ -76,6 +76,11 @@ def length_of(b: Builder, handle: Atom) -> Size:
     return ops.size(b, "maximum", _ask(b, "PyUnicode_GetLength", len, INT, handle), 0)
 
 
+def order_of(b: Builder, first: Atom, second: Atom) -> Size:
+    """-1, 0 or 1."""
+    return _ask(b, "PyUnicode_Compare", _order, np.intc, first, second)
+
+
 def compared(cx: Trace, comparison: np.ufunc, left: Value, right: Value) -> Atom | None:
     """Of two strings that are not both constants. None for any other values."""
     b, both = cx.b, (left, right)
@@ -89,7 +94,7 @@ def compared(cx: Trace, comparison: np.ufunc, left: Value, right: Value) -> Atom
     else:
         first, second = (handle_of(cx, x) for x in both)
         if comparison not in (np.equal, np.not_equal):
-            first, second = _ask(b, "PyUnicode_Compare", _order, np.intc, first, second), Size(0)
+            first, second = order_of(b, first, second), Size(0)
     name = comparison.__name__
     if name.startswith("greater"):
         return ops.apply(b, name.replace("greater", "less"), second, first)

@@ -11,10 +11,12 @@ from ... import ops
 from ...ir import Atom
 from ..arrays import memory
 from ..arrays.conversion import as_atom
+from ..encoded import parts as encoded
 from ..state import Trace
 from ..values import (
     Array,
     Binding,
+    Coded,
     Container,
     External,
     List,
@@ -22,6 +24,7 @@ from ..values import (
     Maybe,
     NumberOrArray,
     Partial,
+    Structured,
     Value,
     is_number,
     is_python_number,
@@ -66,7 +69,7 @@ class Tree:
         """The parts that are no leaves, which stay in the tree as they are."""
         return [x.detail for x in self.find("static")]
 
-    def find(self, kind: str) -> list[Tree]:
+    def find(self, kind: str | type) -> list[Tree]:
         below = [x for child in self.children for x in child.find(kind)]
         return [self] if self.kind == kind else below
 
@@ -96,6 +99,10 @@ class Tree:
         if self.kind == "leaf":
             return next(rest) if as_numpy is None else _leaf(cx, next(rest), self.detail, as_numpy)
         items = (child._build(cx, rest, as_numpy, made) for child in self.children)
+        if self.kind is Coded:
+            return encoded.from_codes(cx, self.keys[0], next(items), rounds=bool(as_numpy))
+        if self.kind is Structured:
+            return encoded.from_fields(cx, self.detail, list(items))
         if self.kind is MethodType:
             return Partial(next(items), tuple(items), Binding())
         if issubclass(self.kind, tuple):
@@ -144,7 +151,7 @@ def flatten(
         return Tree("leaf", detail=held_as)
 
     def visit(value: Value) -> Tree:
-        value = cx.usable(value)
+        value = encoded.lifted(cx.usable(value))
         if isinstance(value, Array):
             return leaf(value, memory.read(cx, value), "array")
         if is_number(value):
@@ -192,6 +199,11 @@ def split(cx: Trace, value: Value) -> tuple[Tree, Sequence[Value]] | None:
     if isinstance(value, Container):
         fields = contents.fields(cx, value)
         return Tree(value.kind, (LEAF,) * len(fields), tuple(fields)), list(fields.values())
+    if isinstance(value := encoded.lifted(value), Coded):
+        return Tree(Coded, (LEAF,), (value.dtype,)), [value.codes]
+    if isinstance(value, Structured):
+        parts, form = encoded.fields(cx, value), (value.dtype, value.kind)
+        return Tree(Structured, (LEAF,) * len(parts), value.names, form), parts
     return None
 
 
@@ -200,6 +212,10 @@ def items_like(cx: Trace, tree: Tree, value: Value) -> Sequence[Value] | None:
     if issubclass(tree.kind, tuple | list) and isinstance(value, ListOrTuple):
         items = list_items(cx, value)
         return items if len(items) == len(tree.children) else None
+    if tree.kind in (Coded, Structured):
+        if node := split(cx, value):
+            return node[1] if (node[0].kind, node[0].keys) == (tree.kind, tree.keys) else None
+        return [value] if tree.kind is Coded else None
     if not isinstance(value, Container | External) or kind_of(value) is not tree.kind:
         return None
     held = contents.fields(cx, value) if isinstance(value, Container) else attributes_of(cx, value)

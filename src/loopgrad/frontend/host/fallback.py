@@ -17,9 +17,10 @@ import numpy as np
 from ...ir import ZERO
 from ..arrays import memory
 from ..arrays.broadcasting import broadcast_shape
-from ..arrays.conversion import as_atom
 from ..containers import trees
+from ..encoded.parts import shape_of
 from ..inputs import reads
+from ..inputs.codes import names_the_present
 from ..inputs.reads import ByIdentity
 from ..state import Trace
 from ..state.behaviours import refuse_call
@@ -103,6 +104,7 @@ def call_on_host(cx: Trace, function: Any, args: tuple, kwargs: dict[str, Value]
     if not is_known or not _can_be_tried(function):
         refuse_call(cx, name)
     is_pure = not any(word in name for word in ("random", "rvs", "time."))
+    is_pure &= not names_the_present(args)
     if is_pure and (constants := _as_constants(cx, (args, tuple(kwargs.items())))):
         result = cx.run_now(function, *constants[0], **dict(constants[1]))
         if not any(leaf.sample is not None for leaf in form_of_sample(result).leaves):
@@ -127,8 +129,9 @@ def call_on_host(cx: Trace, function: Any, args: tuple, kwargs: dict[str, Value]
     # It copies the trial's read-only arrays, and perhaps not the real ones.
     if function is np.require:
         trial.shares_with += passed.arrays.values()
-    if isinstance(function, np.ufunc) and function.signature is None and form.kind == "leaf":
-        shape = broadcast_shape(cx, [as_atom(cx, x).type.shape for x in args[: function.nin]])
+    is_plain = form.kind == "leaf" and form.detail.sample is None
+    if isinstance(function, np.ufunc) and function.signature is None and is_plain:
+        shape = broadcast_shape(cx, [shape_of(cx, x) for x in args[: function.nin]])
         form = replace(form, detail=form.detail._replace(promise=(form.detail.promise[0], shape)))
     may_keep = is_method and (form == NOTHING or args[1].startswith("__i"))
     if may_keep or form == NOTHING:

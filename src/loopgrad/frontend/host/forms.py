@@ -15,10 +15,25 @@ from ..arrays import memory
 from ..arrays.conversion import as_atom, dtype_of
 from ..containers import trees
 from ..containers.trees import Tree
+from ..encoded.parts import coded
 from ..inputs.array_likes import is_subclassed
+from ..inputs.codes import code_dtype, encoded, is_coded
 from ..state import Trace
-from ..values import PYTHON_DTYPES, Array, Opaque, Value, is_number, is_supported, kind_of, scalar
+from ..values import (
+    PYTHON_DTYPES,
+    Array,
+    Coded,
+    Opaque,
+    Structured,
+    Value,
+    is_number,
+    is_supported,
+    kind_of,
+    scalar,
+)
 from .handles import kept
+
+_RECORDS = (np.ndarray, np.recarray, np.void, np.record)
 
 
 class Returned(NamedTuple):
@@ -27,13 +42,15 @@ class Returned(NamedTuple):
     kind: type
     promise: ops.Promise
     sample: Any = None
+    # The dtype that the promised codes stand for.
+    coded: np.dtype | None = None
 
     def value(self, cx: Trace, atom: Atom) -> Value:
         if self.sample is not None:
             return Opaque(atom, self.sample)
-        if self.kind is np.ndarray:
-            return memory.new_array(cx, atom)
-        return scalar(atom, self.kind in PYTHON_DTYPES)
+        is_array = self.kind is np.ndarray
+        plain = memory.new_array(cx, atom) if is_array else scalar(atom, self.kind in PYTHON_DTYPES)
+        return plain if self.coded is None else coded(self.coded, plain)
 
     def take(self, result: Any, is_exact: bool) -> list[Any] | None:
         if self.sample is not None:
@@ -41,12 +58,17 @@ class Returned(NamedTuple):
         if is_subclassed(result):
             return None
         (dtype, shape), x = self.promise, np.asarray(result)
+        if self.coded is not None:
+            if x.dtype != self.coded:
+                return None
+            kept(x := encoded(x))  # for the strings that it may hold
         fits = x.dtype == dtype or (not is_exact and np.can_cast(x.dtype, dtype, "same_kind"))
         return [np.asarray(x, dtype, "C")[()]] if fits and x.ndim == len(shape) else None
 
 
 def returning(kind: type, dtype: np.dtype, shape: Sequence[Size | None] = ()) -> Tree:
-    return Tree("leaf", detail=Returned(kind, (dtype, shape)))
+    own = dtype if is_coded(dtype) else None
+    return Tree("leaf", detail=Returned(kind, (code_dtype(dtype), shape), None, own))
 
 
 def opaque(sample: Any, kind: type | None = None) -> Tree:
@@ -62,6 +84,8 @@ def form_of(cx: Trace, like: Value) -> Tree:
     like = cx.usable(like)
     if isinstance(like, Array) or is_number(like):
         return returning(kind_of(like), dtype_of(cx, like), as_atom(cx, like).type.shape)
+    if isinstance(like, Coded):
+        return returning(kind_of(like), like.dtype, as_atom(cx, like.codes).type.shape)
     if like is None:
         return NOTHING
     if not (node := trees.split(cx, like)):
@@ -72,12 +96,20 @@ def form_of(cx: Trace, like: Value) -> Tree:
     return replace(node[0], children=tuple(form_of(cx, item) for item in node[1]))
 
 
-def form_of_sample(x: Any) -> Tree:
-    """That of a real object, with lengths that are left open."""
+def form_of_sample(x: Any, is_field: bool = False) -> Tree:
+    """That of a real object, with lengths that are left open.
+
+    Strings stay opaque outside of records, since their values may decide their dtype.
+    """
     kind = type(x)
-    is_numeric = kind in (np.ndarray, *PYTHON_DTYPES) or isinstance(x, np.generic)
-    if is_numeric and is_supported(dtype := np.asarray(x).dtype):
-        return returning(kind, dtype, (None,) * np.ndim(x))
+    if kind in (np.ndarray, *PYTHON_DTYPES) or isinstance(x, np.generic):
+        dtype = np.asarray(x).dtype
+        if is_supported(dtype) or dtype.char in ("emMUS" if is_field else "emM"):
+            return returning(kind, dtype, (None,) * np.ndim(x))
+    if kind in _RECORDS and (names := x.dtype.names):
+        fields = tuple(form_of_sample(np.asarray(x)[name], True) for name in names)
+        records = Tree(Structured, fields, names, (x.dtype, kind))
+        return records if all(leaf.sample is None for leaf in records.leaves) else opaque(x)
     if kind in (tuple, list) or (isinstance(x, tuple) and not hasattr(x, "__dict__")):
         return Tree(kind, tuple(map(form_of_sample, x)))
     if kind is dict:
@@ -92,11 +124,14 @@ def take(form: Tree, result: Any, is_exact: bool) -> list[Any] | None:
     """
     if form.kind == "leaf":
         return form.detail.take(result, is_exact)
-    if is_subclassed(result):
+    if is_subclassed(result) and type(result) not in _RECORDS:
         return None
     if form == NOTHING:
         return None if is_exact and result is not None else []
-    if not issubclass(form.kind, tuple | list):
+    if form.kind is Structured:
+        is_alike = type(result) in _RECORDS and result.dtype == form.detail[0]
+        result = [np.asarray(result)[name] for name in form.keys] if is_alike else None
+    elif not issubclass(form.kind, tuple | list):
         fields = result if isinstance(result, dict) else getattr(result, "__dict__", {})
         result = [fields[key] for key in form.keys] if set(fields) == set(form.keys) else None
     if not isinstance(result, tuple | list) or len(result) != len(form.children):
@@ -106,8 +141,8 @@ def take(form: Tree, result: Any, is_exact: bool) -> list[Any] | None:
 
 
 def described(form: Tree) -> str:
-    if (leaf := form.detail) and leaf.sample is None:
-        return f"a {len(leaf.promise[1])}-d {leaf.promise[0]}"
+    if (leaf := form.detail if form.kind == "leaf" else None) and leaf.sample is None:
+        return f"a {len(leaf.promise[1])}-d {leaf.promise[0] if leaf.coded is None else leaf.coded}"
     kind = leaf.kind if leaf else NoneType if form == NOTHING else form.kind
     inside = f" of ({', '.join(map(described, form.children))})" if form.children else ""
     return f"a {kind.__name__}{inside}"

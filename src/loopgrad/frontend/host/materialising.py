@@ -15,6 +15,7 @@ from ..arrays.placement import Strided
 from ..containers.columns import (
     Arrays,
     Choices,
+    Codes,
     Column,
     Links,
     Numbers,
@@ -25,6 +26,8 @@ from ..containers.columns import (
     Texts,
 )
 from ..containers.tables.index import Tables
+from ..encoded import parts
+from ..inputs.codes import is_label
 from ..inputs.long_lists import strings_at
 from ..inputs.parameters import Inputs
 from ..registry import Intrinsic
@@ -36,15 +39,19 @@ from ..values import (
     Absent,
     Array,
     Cell,
+    Coded,
     Container,
+    Encoded,
     External,
     Opaque,
     Reference,
+    Structured,
     Value,
     is_static,
     kind_of,
     object_at,
 )
+from . import encoded
 from .handles import handle_of, reachable_from
 from .structures import Structures
 
@@ -63,10 +70,18 @@ class Materialiser:
         self.objects: dict[int, External | Opaque] = {}
         self.arrays: dict[int, Array] = {}
         self.structures = Structures(cx, self, is_result=False)
+        # The parts of the arrays that must be decoded or put together.
+        self.decoded: list[Array] = []
+        # The slots that hold the handles of strings.
+        self.texts: set[int] = set()
 
     def slot(self, atom: Atom) -> int:
         self.atoms.append(atom)
         return len(self.atoms) - 1
+
+    def text_slot(self, handles: Atom) -> int:
+        self.texts.add(slot := self.slot(handles))
+        return slot
 
     def callable_for(self, value: Value) -> Callable[[Sequence[Any]], Any]:
         """What makes the object from the values of `atoms`."""
@@ -85,6 +100,8 @@ class Materialiser:
                 return Fixed(value)
             case Array():
                 return self.array(value)
+            case Coded() | Structured():
+                return encoded.of_class(value, self.encoded(value))
             case Container():
                 if name := getattr(value.kind, "STANDS_FOR", None):
                     self.cx.refuse(
@@ -104,6 +121,11 @@ class Materialiser:
     def array(self, array: Array) -> Recipe:
         self.arrays[slot := self.slot(memory.read(self.cx, array))] = array
         return Converted(np.array if self.copies else np.asarray, slot)
+
+    def encoded(self, value: Encoded) -> Recipe:
+        self.decoded += parts.arrays_in(self.cx, value)
+        make, copies = encoded.new_array(self.cx, self, value), self.copies
+        return lambda run: np.array(make(run)) if copies else _read_only(make(run))
 
     def handle(self, value: External | Opaque) -> Recipe:
         cx = self.cx
@@ -163,7 +185,17 @@ class Materialiser:
                 convert = np.ndarray.tolist if column.is_python else list
                 return Converted(convert, self.slot(column.atom))
             case Texts():
-                return Converted(strings_at, self.slot(column.handles))
+                strings = Converted(strings_at, self.text_slot(column.handles))
+                return (
+                    (lambda run: list(map(np.str_, strings(run)))) if column.is_numpy else strings
+                )
+            case Codes(dtype, PlacedArrays()):
+                self.cx.refuse(f"These arrays of {dtype} may share memory.", "Append copies.")
+            case Codes(dtype, codes):
+                first, items = len(self.atoms), self.column(codes)
+                if is_label(dtype):  # the first slot has the elements
+                    self.texts.add(first)
+                return encoded.each_decoded(items, dtype)
             case Choices() | References():
                 slot = self.slot(column.indices)
                 if isinstance(column, Choices):
@@ -180,7 +212,7 @@ class Materialiser:
                     for x, is_present in zip(items(run), run.values[slot], strict=True)
                 ]
             case Records():
-                parts, kind = list(map(self.column, column.columns)), column.kind
+                places, kind = list(map(self.column, column.columns)), column.kind
                 known = self.identifier(column)
 
                 def record(row: tuple, run: Run) -> Any:
@@ -189,7 +221,7 @@ class Materialiser:
                     return tuple.__new__(kind, row)
 
                 return lambda run: [
-                    record(row, run) for row in zip(*(part(run) for part in parts), strict=True)
+                    record(row, run) for row in zip(*(part(run) for part in places), strict=True)
                 ]
         assert isinstance(column, Arrays)
         return (
@@ -255,6 +287,11 @@ class Materialiser:
             return [everything[start : start + length] for start, length, _ in rows(run)]
 
         return lists
+
+
+def _read_only(x: np.ndarray) -> np.ndarray:
+    x.flags.writeable = False
+    return x
 
 
 def _new(kind: Any, contents: Any) -> Any:

@@ -7,6 +7,7 @@ argument, and a sparse matrix that was made from such values is used only if it 
 from __future__ import annotations
 
 import copy
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,6 +24,8 @@ from .handles import reachable_from
 from .materialising import Materialiser
 
 _SOME_LENGTH = 6
+# It is also a number and a date.
+_SOME_TEXT = sys.intern("0")
 
 
 @contextmanager
@@ -55,6 +58,8 @@ class Trial:
             values = [
                 np.float64(id(objects[slot]))
                 if slot in objects
+                else self._some_texts(atom)
+                if slot in passed.texts
                 else self._made_up(atom, style, shortest)
                 for slot, atom in enumerate(passed.atoms)
             ]
@@ -70,20 +75,20 @@ class Trial:
             for slot, given in (passed.arrays | passed.objects).items():
                 if _share_memory(result, objects.get(slot, values[slot])):
                     self.shares_with.append(given)
+            if passed.decoded and _share_memory(result, (args, named)):
+                self.shares_with += passed.decoded
             if len(forms) == 2:
                 return _with_ones(forms[0][1], forms[0][0], forms[1][0])
         if forms:
             return forms[0][1]
-        if "read-only" in str(problem) and any(map(has_records, objects.values())):
-            self.passed.cx.refuse(
-                "Whole records cannot be written to in compiled code.",
-                "Write to each field, as in `table['x'][i] = value`.",
-            )
         self.passed.cx.refuse(
             f"`{self.name}` is not supported, and failed on made-up, read-only values"
             f" ({type(problem).__name__}: {problem}).",
             "Call it through `lg.callback`, which is told the type of the result.",
         )
+
+    def _some_texts(self, atom: Atom) -> Any:
+        return np.full(tuple(map(self._length, atom.type.shape)), id(_SOME_TEXT))[()]
 
     def _made_up(self, atom: Atom, style: int, shortest: int) -> Any:
         if (value := self.passed.cx.evaluate(atom)) is not None:
@@ -109,7 +114,7 @@ class Trial:
 
 def _with_ones(form: Tree, first: Any, second: Any) -> Tree:
     """Lengths that are 1 in two trials are taken to be so always, so that they broadcast."""
-    is_array = type(first) is np.ndarray and form.detail.sample is None
+    is_array = type(first) is np.ndarray and form.kind == "leaf" and form.detail.sample is None
     if is_array and np.ndim(second) == first.ndim:
         ones = [
             ONE if m == n == 1 else None for m, n in zip(first.shape, second.shape, strict=True)
@@ -126,10 +131,6 @@ def _require_sound(result: Any) -> None:
             part.check_format(full_check=True)
 
 
-def has_records(x: Any) -> bool:
-    return isinstance(x, np.ndarray | np.void) and x.dtype.names is not None
-
-
 def _share_memory(first: Any, second: Any) -> bool:
     ours, theirs = (
         [x for x in reachable_from(root) if isinstance(x, np.ndarray)] for root in (first, second)
@@ -140,13 +141,8 @@ def _share_memory(first: Any, second: Any) -> bool:
 def _to_try_on(value: External | Opaque) -> Any:
     """A copy, in case the function changes it. What cannot be copied, such as a factorisation, is
     taken to be changed by nothing.
-
-    The caller's records are read-only, since compiled code may hold their fields.
     """
     sample = value.sample
-    if has_records(sample) and (isinstance(value, External) or not sample.flags.writeable):
-        (frozen := np.array(sample)).flags.writeable = False
-        return frozen[()] if isinstance(sample, np.void) else frozen
     try:
         return copy.deepcopy(sample)
     except TypeError:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from ... import ops
-from ...ir import FLOAT, INT_MAX, Atom, CompileError, Size, Type, Var
+from ...ir import FLOAT, INT_MAX, Atom, Block, CompileError, Size, Type, Var
 from ...passes.evaluation import parameters
 from ..values import (
     PYTHON_DTYPES,
     Array,
     Cell,
+    Coded,
     Conflict,
     Container,
     External,
@@ -22,12 +24,15 @@ from ..values import (
     Partial,
     Reference,
     Scalar,
+    Structured,
     Transformed,
     Value,
     is_supported,
     object_at,
 )
 from .array_likes import is_subclassed
+from .codes import code_dtype, encoded, is_coded, is_encoded, is_label
+from .labels import holds_only_strings
 from .long_lists import Layout
 from .reads import ByIdentity, held
 from .signatures import Key, Leaves, Read, Tag
@@ -45,6 +50,8 @@ DEGENERATE = "A derivative was not finite, and may have a limit."
 LENGTH_OF_ONE = "A length that was found as the program ran was 1, and may broadcast."
 WIDE_INT = "An int passed 64 bits on its way to something smaller."
 RARE_CASES = frozenset((DEGENERATE, LENGTH_OF_ONE, WIDE_INT))
+# What the frame of an array of records holds.
+NO_CONTENTS = Conflict(CompileError("Whole records are not supported here.", "Use their fields."))
 
 
 class Inputs:
@@ -102,6 +109,14 @@ class Inputs:
     @property
     def values_read(self) -> list[Value]:
         return list(self._read.values())
+
+    def drop_unused_labels(self, body: Block, written: Collection[int]) -> None:
+        """Interning them would take time at each call."""
+        for var, leaf in list(self.params.items()):
+            if not (isinstance(leaf, int) and var.type.shape) or leaf in written:
+                continue
+            if is_label(self.leaves.values[leaf].dtype) and var not in body.free:
+                del self.params[var]
 
     def given(self, var: Var) -> Any:
         return given(self.params, self.leaves, var)
@@ -168,6 +183,8 @@ class Inputs:
                 return self._root(kind, key[3:])
             case (Tag.LIST | Tag.PACKED | Tag.FIELDS | Tag.LINKED, *_):
                 return self._container(key, name)
+            case (Tag.ELEMENT, kind, inner):
+                return self._element(self.value(inner, name), kind)
             case (Tag.HANDED_OVER, _, inner):
                 leaf = len(self._values)
                 self._values.append(None)
@@ -219,6 +236,13 @@ class Inputs:
         self.initial[container] = contents
         return container
 
+    def _element(self, array: Value, kind: type) -> Value:
+        if isinstance(array, Coded) and isinstance(array.codes, Array):
+            return Coded(array.dtype, Scalar(self.initial[array.codes.cell]))
+        return (
+            replace(array, kind=kind) if isinstance(array, Structured) else _unsupported("a void")
+        )
+
     def _number(self, leaf: int, sample: Any, name: str) -> Value:
         is_python = type(sample) in PYTHON_DTYPES
         dtype = PYTHON_DTYPES[type(sample)] if is_python else np.dtype(sample.dtype.str)
@@ -241,23 +265,29 @@ class Inputs:
         )
         self.shapes.append(shape)
         is_numpy = isinstance(sample, np.ndarray)
-        if is_subclassed(sample):
+        if is_subclassed(sample) and not (type(sample) is np.recarray and sample.dtype.names):
             return _unsupported(
                 f"a {type(sample).__name__}, whose operations are not ndarray's", name
             )
-        if sample.dtype.kind in "USV":
-            return External(leaf, sample)  # for its fields, and for host calls
-        if not is_supported(sample.dtype):
-            return _unsupported(f"an array of {sample.dtype}", name)
-        dtype = np.dtype(f"{sample.dtype.kind}{sample.dtype.itemsize}")
-        var = Var(Type(dtype, shape), name)
-        self.params[var] = leaf
+        own = sample.dtype
+        if not own.itemsize or (own.kind == "V" and not own.names):
+            return External(leaf, sample)  # for host calls
+        if not (is_supported(own) or (is_numpy and is_encoded(own) and holds_only_strings(sample))):
+            return _unsupported(
+                f"an array of {own}{' that is not all `str`' * (own.kind == 'O')}", name
+            )
         is_strided = is_numpy and not sample.flags.c_contiguous
-        strides = tuple(Fraction(s, dtype.itemsize) for s in sample.strides) if is_strided else "C"
+        strides = tuple(Fraction(s, own.itemsize) for s in sample.strides) if is_strided else "C"
+        dtype = own if own.names else np.dtype(code_dtype(own).newbyteorder("=").str)
         cell = Cell(dtype, shape, Size(-1 - leaf), strides, is_numpy and sample.flags.writeable)
-        cell.is_swapped = not sample.dtype.isnative
-        self.initial[cell], self.leaf_of[cell] = var.atom, leaf
-        return Array(cell)
+        self.leaf_of[cell], cell.is_swapped = leaf, not own.isnative
+        if own.names:
+            self.initial[cell] = NO_CONTENTS
+            kind = np.recarray if type(sample) is np.recarray else np.ndarray
+            return Structured(Array(cell), External(leaf, sample), kind)
+        self.params[var := Var(Type(dtype, shape), name)] = leaf
+        self.initial[cell] = var.atom
+        return Coded(own.newbyteorder("="), Array(cell)) if is_coded(own) else Array(cell)
 
     def _length(self, length: int, place: tuple[int, int]) -> Size:
         """Lengths of 0 and 1 are always fixed. Those that change together share a symbol."""
@@ -280,7 +310,8 @@ def given(params: dict[Var, int | tuple[int, int]], leaves: Leaves, var: Var) ->
     place = params.get(var)
     if isinstance(place, tuple):
         return leaves.shapes[place[0]][place[1]]
-    return None if place is None else leaves.values[place]
+    x = None if place is None else leaves.values[place]
+    return encoded(x) if isinstance(x, np.ndarray) and is_coded(x.dtype) else x
 
 
 def as_record(kind: Any, items: list[Value]) -> Value:
@@ -291,11 +322,10 @@ def as_record(kind: Any, items: list[Value]) -> Value:
     return Conflict(CompileError(problem, "Make it a class that holds a tuple."))
 
 
-def _unsupported(what: str, name: str) -> Conflict:
+def _unsupported(what: str, name: str = "") -> Conflict:
     return Conflict(
         CompileError(
             f"{f'`{name}`' if name else 'An argument'} is {what}, which loopgrad does not support.",
-            "Convert it to a plain array of bool, integers, or floats or complex numbers of"
-            " single or double precision.",
+            "Convert it to a plain array of numbers of at most double precision.",
         )
     )

@@ -18,6 +18,7 @@ import numpy as np
 from ..registry import is_builtin_to_us
 from ..values import Binding, ByValue, Transformed
 from .array_likes import handed_over, is_array, stands_for_array
+from .codes import ELEMENTS
 from .long_lists import Apart, taken_apart
 from .reads import ByIdentity, Missing
 from .structures import MANY, objects_in
@@ -30,7 +31,8 @@ _LONG_LIST_OF_OBJECTS = 32
 ALL_LEAVES = -1
 NO_VALUE = np._NoValue
 # Not a user's subclass of one, whose arithmetic may be its own.
-_NUMPY_NUMBERS = frozenset(x for x in np.sctypeDict.values() if issubclass(x, np.number | np.bool_))
+_NUMPY_TYPES = set(np.sctypeDict.values()) - ELEMENTS
+_NUMPY_NUMBERS = frozenset(x for x in _NUMPY_TYPES if issubclass(x, np.number | np.bool_))
 _TEXT = (str, bytes)
 _SURELY_MUTABLE = frozenset((np.ndarray, list, dict))
 # A dict's keys of these classes are matched by `repr` too: (1,) equals (1.0,), and 0.0 equals -0.0.
@@ -44,6 +46,7 @@ class Tag:
     NUMBER = "number"  # type; one leaf
     UNSIGNED = "unsigned"  # ends the key of an int that needs all 64 bits
     ARRAY = "array"  # type, dtype, strides or "C", whether writeable; one leaf
+    ELEMENT = "element"  # type, the key of a 0-d array that holds it
     ANY_LENGTH = "any length"  # ends the key of an array whose first length is always a symbol
     TEXT = "text"  # the leaf, after all of the arguments', that has the handle of a string
     SAME = "same"  # the leaf that this is again
@@ -127,6 +130,8 @@ class Leaves:
     def _immutable(self, x: Any, fixed: tuple[type, ...]) -> Key | None:
         if isinstance(x, Transformed):
             return (Tag.TRANSFORMED, x.transformation, self.add(x.parts))
+        if type(x) in ELEMENTS:
+            return (Tag.ELEMENT, type(x), self.add(np.asarray(x)))
         if type(x) in (range, frozenset):  # equal ones may have other ends, or members' types
             return (Tag.STATIC, type(x), x, repr(x))
         if isinstance(x, _TEXT) and type(x).__dictoffset__ and not isinstance(x, enum.Enum):

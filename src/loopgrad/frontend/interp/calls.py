@@ -84,6 +84,10 @@ def _compiled(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value])
     is_ours = version or isinstance(function, np.ufunc)
     if is_ours and id(NO_VALUE) in map(id, (*args, *kwargs.values())):
         kwargs = _without_no_value(cx, function, args, kwargs)
+    for override in registry.OVERRIDES:
+        result = override(cx, function, version or function, args, kwargs)
+        if result is not NotImplemented:
+            return result
     return behaviour(cx, version or function).call(args, kwargs)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import operator
 from collections.abc import Sequence
 from types import FunctionType
 from typing import TypeVar
@@ -17,7 +16,6 @@ from ..interp import memoising, sourceless
 from ..interp.inlining import inline, source_of_function
 from ..objects import construction
 from ..objects.iteration import listed
-from ..objects.subscripts import set_item
 from ..state import behaviour, behaviour_of
 from ..state.behaviours import Merger
 from ..syntax.source import NoSource, definition_of
@@ -29,7 +27,7 @@ R = TypeVar("R", External, Opaque)
 
 class _RealObjects(Objects[R]):
     def attribute(self, name: str) -> Value:
-        if self.kind is np.ndarray and name != "__class__":  # of strings or of records
+        if self.kind is np.ndarray and name != "__class__":  # of raw bytes
             return foreign_attribute(self.cx, self.value, name)
         return super().attribute(name)
 
@@ -37,8 +35,8 @@ class _RealObjects(Objects[R]):
         if self.kind is not np.ndarray:
             return super().as_atom(dtype)
         self.cx.refuse(
-            "Only host calls can take an array of strings or of records.",
-            "Use one numeric field, or encode the strings as integers outside.",
+            f"Only host calls can take this array of {self.value.sample.dtype}.",
+            "Make it outside the compiled function, and pass it in.",
         )
 
 
@@ -48,16 +46,6 @@ class Externals(_RealObjects[External]):
         if isinstance(self.value.sample, type):
             return self.cx.inputs.read(self.value, reads.attribute, name)
         return super().other_attribute(name)
-
-    def get_item(self, index: Value) -> Value:
-        if self.kind is np.ndarray and isinstance(index, str):  # a field of its records
-            return self.cx.run_now(self.cx.inputs.read, self.value, operator.getitem, index)
-        return super().get_item(index)
-
-    def set_item(self, index: Value, item: Value) -> None:
-        if self.kind is np.ndarray and isinstance(index, str):
-            return set_item(self.cx, self.get_item(index), ..., item)
-        super().set_item(index, item)
 
     def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
         cx, function = self.cx, self.value

@@ -6,6 +6,8 @@ import operator
 import sys
 from functools import partial
 
+import numpy as np
+
 from ... import ops
 from ...ir import FLOAT, Atom, Size
 from .. import containers
@@ -87,4 +89,9 @@ class RunTimeStrings(Behaviour[Text]):
         return Items(length, lambda i: cx.call(sys.intern, self.get_item(scalar(i, True))), True)
 
     def recipe(self, writer: RecipeWriter) -> Recipe:
-        return Converted(object_at, writer.slot(self.value.handle))
+        slot = writer.text_slot(self.value.handle)
+        return Converted(_numpy_string_at if self.value.is_numpy else object_at, slot)
+
+
+def _numpy_string_at(handle: int) -> np.str_:
+    return np.str_(object_at(handle))

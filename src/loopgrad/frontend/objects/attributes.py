@@ -14,7 +14,7 @@ from ..control.branches import each_case
 from ..inputs import reads
 from ..registry import is_users
 from ..state import Trace, behaviour
-from ..values import Array, Choice, Maybe, Value, kind_of
+from ..values import Array, Choice, Maybe, Structured, Value, kind_of
 from .classes import holder_of, is_generated, special
 from .fields import if_bound, store_attribute
 
@@ -50,6 +50,8 @@ def is_plain_attribute(owner: Value, name: str) -> bool:
 def assign_attribute(cx: Trace, owner: Value, name: str, value: Value, /) -> None:
     """As `setattr`."""
     kind = kind_of(owner)
+    if isinstance(owner, Structured) and owner.has_attribute(name):
+        return behaviour(cx, owner).set_item(name, value)
     if is_generated(kind.__setattr__, "__setattr__"):
         cx.fail(dataclasses.FrozenInstanceError, f"cannot assign to field '{name}'")
     if is_users(kind) and (own := special(cx, owner, "__setattr__")):

@@ -91,10 +91,8 @@ def _hashes(*_: object) -> str:
 
 def row(cx: Trace, array: Array, position: Size) -> Value:
     """`array[position]`, where the position is known to be in range."""
-    shape = array.shape
-    window = views.Window((position, *ops.whole(shape[1:])), tuple(range(1, len(shape))))
-    view = views.extend(cx.b, array, window)
-    return view if shape[1:] else scalar(memory.read(cx, view))
+    view = views.row(cx.b, array, position)
+    return view if view.shape else scalar(memory.read(cx, view))
 
 
 def unrolled_length(cx: Trace, items: Items) -> int:

@@ -22,9 +22,12 @@ from ..containers import texts
 from ..containers.columns import Column
 from ..containers.contents import contents_of, list_items, new_sequence, repeated
 from ..control.branches import branch, each_case
+from ..encoded import casts
+from ..encoded.parts import lifted
 from ..host.text import text
+from ..inputs.codes import is_label
 from ..inputs.signatures import NO_VALUE
-from ..objects.classes import is_generated
+from ..objects.classes import host_method, is_generated
 from ..objects.subscripts import takes_choices
 from ..registry import is_users, own_version
 from ..state import Trace, behaviour
@@ -32,8 +35,10 @@ from ..state.behaviours import refuse_operands
 from ..values import (
     Array,
     Choice,
+    Coded,
     Container,
     Dict,
+    Encoded,
     External,
     List,
     ListOrTuple,
@@ -122,6 +127,8 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
         and (result := _on_objects(cx, kind, operands)) is not NotImplemented
     ):
         return result
+    if any(isinstance(lifted(x), Encoded) for x in operands) and not is_static(operands):
+        return _on_encoded(cx, kind, operands)
     has_array = any(isinstance(x, Array) for x in operands)
     has_sequence = any(map(is_sequence, operands))
     has_numpy = any(is_number(x) and not is_python_number(x) for x in operands)
@@ -171,6 +178,22 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
         if method and (result := cx.call(method, *rest)) is not NotImplemented:
             return result
     refuse_operands(cx, operands)
+
+
+def _on_encoded(cx: Trace, kind: type[ast.AST], operands: tuple[Value, ...]) -> Value:
+    function, ufunc = OPERATORS[kind]
+    kinds = list(map(kind_of, operands))
+    if kinds[0] is str and kind is ast.Mod:
+        return text(cx, function, *operands)
+    if kind is ast.Mult and np.ndarray not in kinds and any(map(is_sequence, operands)):
+        refuse_operands(cx, operands)
+    if kind in (ast.Eq, ast.NotEq) and not casts.are_comparable(cx, operands):
+        # The operator has an answer where the ufunc has none.
+        own, other = operands if isinstance(operands[0], Encoded) else operands[::-1]
+        return cx.call(host_method(own, f"__{method_name(kind)}__"), other)
+    result = cx.call(ufunc, *operands)
+    are_bytes = all(issubclass(own, bytes) for own in kinds) and issubclass(kind, ast.cmpop)
+    return cx.call(bool, result) if are_bytes else result
 
 
 def _is_class(value: Value) -> bool:
@@ -306,11 +329,11 @@ def all_equal(cx: Trace, pairs: list[tuple[Value, Value]]) -> Atom:
             equal = each_case(cx, lambda *pair: scalar(all_equal(cx, [pair]), True), x, y)
             same = ops.apply(cx.b, "bitwise_and", same, as_atom(cx, equal))
             continue
-        if is_number(x) and is_number(y) and all(dtype_of(cx, z).kind in "fc" for z in (x, y)):
-            ours, theirs = (ops.Term(cx.b, as_atom(cx, z)) for z in (x, y))
-            is_told = ~ops.Term(cx.b, same) | ours.equal(ours) | theirs.equal(theirs)
+        if _may_be_nan(cx, x) and _may_be_nan(cx, y):
+            ours, theirs = (ops.Term(cx.b, truth(cx, operate(cx, ast.Eq, z, z))) for z in (x, y))
+            is_told = ~ops.Term(cx.b, same) | ours | theirs
             cx.require(is_told.atom, CompileError, TWO_NANS)
-        if isinstance(x, Array) or isinstance(y, Array):
+        if any(isinstance(z, Array | Encoded) and kind_of(z) is np.ndarray for z in (x, y)):
             cx.refuse(
                 "Lists or tuples that hold arrays cannot be compared.", "Use `np.array_equal`."
             )
@@ -322,12 +345,22 @@ def _equal_unless_same(cx: Trace, x: Value, y: Value) -> Value:
     return scalar(truth(cx, operate(cx, ast.Eq, x, y)), True)
 
 
+def _may_be_nan(cx: Trace, x: Value) -> bool:
+    """Or NaT."""
+    if isinstance(x := lifted(x), Coded):
+        return is_number(x.codes) and not is_label(x.dtype)
+    return is_number(x) and dtype_of(cx, x).kind in "fc"
+
+
 def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Value) -> Value:
     def apply(target: Value, operand: Value) -> Value:
         if isinstance(target, Array) and kind is ast.MatMult:
             product = as_atom(cx, cx.call(np.matmul, target, operand))
             product = conform(cx, product, target.shape, "`@=` would change the array's shape")
             return apply_ufunc(cx, np.positive, [memory.new_array(cx, product)], out=target)
+        is_array = isinstance(target, Array | Encoded) and issubclass(kind_of(target), np.ndarray)
+        if is_array and any(casts.holds_encoded(cx, x) for x in (target, operand)):
+            return cx.call(OPERATORS[kind][1], target, operand, out=target)
         if isinstance(target, Array):
             return apply_ufunc(cx, OPERATORS[kind][1], (target, operand), out=target)
         if is_object(target) and (

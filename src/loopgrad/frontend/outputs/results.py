@@ -15,6 +15,8 @@ from ..arrays.placement import Placed, Strided
 from ..arrays.shape_setting import is_shape, is_whole
 from ..containers.columns import Arrays, Column, Links, Records
 from ..containers.tables.index import Tables
+from ..encoded import parts
+from ..host import encoded
 from ..host.materialising import Materialiser, refill
 from ..host.structures import Structures
 from ..inputs.long_lists import NO_IDENTITY, original
@@ -30,8 +32,10 @@ from ..values import (
     Array,
     Cell,
     Choice,
+    Coded,
     Conflict,
     Container,
+    Encoded,
     External,
     Iterator_,
     Maybe,
@@ -41,6 +45,7 @@ from ..values import (
     Scalar,
     Staged,
     Step,
+    Structured,
     Transformation,
     Transformed,
     Value,
@@ -87,6 +92,8 @@ class Outputs(Materialiser):
         self._recipes: dict[Any, Recipe] = {}
         self._views: dict[Cell, set[Array]] = {}
         self._seen: set[Any] = set()
+        # For the cells of codes and of frames, what they are a part of.
+        self._encoded: dict[Cell, Encoded] = {}
         checks = aliasing.checks(cx, changed)
         records = (x for x in changed if not isinstance(x, Cell))
         self._survey(
@@ -105,7 +112,8 @@ class Outputs(Materialiser):
     @property
     def places(self) -> list[Any]:
         """What compiled code has made, and this hands over."""
-        return [x for x in (*self._seen, *self._views) if x not in self._leaf_of]
+        held = (*self._seen, *self._views, *(x.cell for x in self.decoded))
+        return [x for x in held if x not in self._leaf_of]
 
     def _survey(self, x: Any) -> None:
         """Find all that is handed over, since that decides which arrays must share memory."""
@@ -114,6 +122,9 @@ class Outputs(Materialiser):
                 self._views.setdefault(x.cell, set()).add(x)
                 if isinstance(held := self.cx.load(x.cell), Placed):
                     self._survey(Array(held.arena))
+            case Coded(_, Array() as array) | Structured(array):
+                self._encoded[array.cell] = x
+                self._survey(array)
             case Container() | Pool() if x not in self._seen:
                 self._seen.add(x)
                 self._survey(self.cx.load(x))
@@ -278,12 +289,34 @@ class Outputs(Materialiser):
     def array(self, array: Array) -> Recipe:
         return self._once(array, self._array)
 
+    def encoded(self, value: Encoded) -> Recipe:
+        if isinstance(value, Coded) and not isinstance(value.codes, Array):
+            return encoded.new_array(self.cx, self, value)
+        return self.array(parts.outline(self.cx, value))
+
+    def _new(self, array: Array) -> Recipe:
+        """For a real array that shares its memory with no other."""
+        if (owner := self._encoded.get(array.cell)) is None:
+            return Converted(np.asarray, self.slot(memory.read(self.cx, array)))
+        whole = parts.over(owner, array)
+        if isinstance(whole, Structured):
+            self._refuse_shared_fields(whole)
+        return encoded.new_array(self.cx, self, whole)
+
+    def _refuse_shared_fields(self, records: Structured) -> None:
+        for part in parts.fields(self.cx, records):
+            self.decoded.append(array := parts.outline(self.cx, part))
+            if not self._views.keys().isdisjoint((array.cell, *array.cell.aliases)):
+                self.cx.refuse("Records are returned beside a field of theirs.", _MAY_SHARE.rewrite)
+            if isinstance(part, Structured):
+                self._refuse_shared_fields(part)
+
     def _array(self, array: Array) -> Recipe:
         cell = array.cell
         is_alone = len(self._views[cell]) == 1 and not any(map(self._is_visible, cell.aliases))
         is_plain = all(step.is_writeable for step in array.view)
         if is_alone and is_plain and cell not in self._leaf_of:
-            return Converted(np.asarray, self.slot(memory.read(self.cx, array)))
+            return self._new(array)
         base = self._once(cell, self._cell)
         if is_whole(array) and cell in self._leaf_of:
             return base
@@ -318,10 +351,12 @@ class Outputs(Materialiser):
             is_numpy = isinstance(self.cx.inputs.leaves.values[leaf], np.ndarray)
             return Leaf(leaf) if is_numpy else lambda run: np.asarray(run.leaves[leaf])
         if isinstance(held := self.cx.load(cell), Placed):
+            if cell in self._encoded:
+                self.cx.usable(Conflict(_MAY_SHARE))
             at, where = self.locator(held.arena), self._step(held.where)
             return lambda run: at(where(run), run)
         self._refuse_partial_sharing(cell)
-        new = Converted(np.asarray, self.slot(memory.contents(self.cx, cell)))
+        new = self._new(Array(cell))
         if Overlap.ITEM not in cell.aliases.values():
             return self._unless_same(cell, self._cell, new)
         identity = self.slot(cell.identity)

@@ -15,6 +15,7 @@ from ...frontend.arrays.conversion import as_array, as_atom
 from ...frontend.containers.columns import Numbers
 from ...frontend.containers.contents import list_items
 from ...frontend.control.branches import each_case
+from ...frontend.encoded.parts import outline
 from ...frontend.kinds.ranges import Range
 from ...frontend.registry import intrinsic, is_users
 from ...frontend.state import Trace
@@ -25,6 +26,7 @@ from ...frontend.values import (
     Choice,
     Closure,
     Container,
+    Encoded,
     External,
     ListOrTuple,
     Maybe,
@@ -64,8 +66,8 @@ def _plain(cx: Trace, x: Value) -> Container:
 
 @intrinsic(copy.copy)
 def shallow_copy(cx: Trace, x: Value) -> Value:
-    if isinstance(x, Array):
-        return cx.call(np.copy, x)
+    if isinstance(x, Array | Encoded):
+        return cx.call(cx.attribute(x, "copy"), "K")
     if _is_own_copy(x) or isinstance(x, tuple):
         return x
     if isinstance(x := linked.followed(cx, x), Reference) and not _is_hooked(x):
@@ -110,11 +112,11 @@ def _deep_copy(cx: Trace, copies: dict[Any, Value], x: Value) -> Value:
         return x
     if isinstance(x, tuple) and not _is_hooked(x):
         return retuple(x, [_deep_copy(cx, copies, item) for item in x])
-    x = x if isinstance(x, Array) else _plain(cx, x)
+    x = x if isinstance(x, Array | Encoded) else _plain(cx, x)
     if (place := _place(cx, copies, x)) in copies:
         return copies[place]
-    if isinstance(x, Array):
-        copies[place] = cx.call(np.copy, x)
+    if isinstance(x, Array | Encoded):
+        copies[place] = shallow_copy(cx, x)
         return copies[place]
     held = containers.contents_of(cx, x)
     made = copies[place] = containers.new(cx, x.kind, held)  # before its items, which may hold it
@@ -131,7 +133,8 @@ _SOMETIMES = Staged()
 
 def _place(cx: Trace, copies: dict[Any, Value], x: Value) -> Any:
     """Its key in `copies`. Each view is an object of its own, though it equals another."""
-    place = (id(x) if x.view else x.cell) if isinstance(x, Array) else x
+    array = outline(cx, x) if isinstance(x, Encoded) else x
+    place = (id(x) if array.view else array.cell) if isinstance(array, Array) else x
     others = arenas.sharers(cx, place) if isinstance(place, Cell) else getattr(place, "aliases", ())
     if copies.get(place) is _SOMETIMES or any(y in copies for y in others):
         cx.refuse(_MAY_BE_ONE, "Copy each by itself.")

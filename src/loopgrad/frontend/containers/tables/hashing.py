@@ -19,6 +19,7 @@ from ...state import Trace
 from ...state.places import Pooled
 from ...values import (
     Choice,
+    Coded,
     Container,
     Instance,
     Maybe,
@@ -58,6 +59,8 @@ def hash_of(cx: Trace, key: Value) -> Size:
         options, index = (key.options, key.index) if isinstance(key, Choice) else ((key,), Size(0))
         table = as_atom(cx, cx.inputs.read(None, _hashes, options))
         return as_size(ops.read(b, table, (index,)))
+    if isinstance(key, Coded) and is_number(key.codes):
+        return as_index(cx, cx.call(cx.attribute(key, "__hash__")))
     if texts.is_text(key):
         return texts.hash_of(b, texts.handle_of(cx, key))
     return _of_object(cx, key)

@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from .... import ops
 from ....ir import ZERO, Atom, CompileError, Scope, Type, Var, as_size
 from ...state import Trace
 from ...state.context import Heap
 from ...state.places import Variable
-from ...values import Absent, Array, Conflict, Frame, NumberOrArray, Value, kind_of
+from ...values import Absent, Array, Conflict, Encoded, Frame, NumberOrArray, Value, kind_of
 
 # The heap's entry for the value of a branch, while its arms are being joined.
 OUTCOME = "outcome"
@@ -110,6 +112,8 @@ def describe(value: Value) -> str:
         return f"a {len(value.shape)}-d array of {value.dtype}"
     if isinstance(value, NumberOrArray):
         return " or ".join(map(describe, value.options))
+    if isinstance(value, Encoded):
+        return f"{'an array' if kind_of(value) is np.ndarray else 'a value'} of {value.dtype}"
     if isinstance(value, tuple):
         return f"a tuple of {len(value)}"
     if isinstance(value, str):

@@ -15,6 +15,7 @@ from ...arrays.conversion import converted
 from ...arrays.promotion import meeting_dtype, promote
 from ...containers import columns, contents, texts
 from ...containers.columns import Unlike
+from ...encoded.parts import lifted
 from ...state import behaviour
 from ...values import (
     Absent,
@@ -23,6 +24,7 @@ from ...values import (
     Closure,
     Conflict,
     Container,
+    Encoded,
     External,
     Iterator_,
     Maybe,
@@ -41,6 +43,7 @@ from ...values import (
     retuple,
     scalar,
 )
+from . import encoded
 from .arrays import ArrayMerger
 from .atoms import AtomMerger, describe, first_conflict
 from .containers import ContainerMerger
@@ -73,6 +76,8 @@ class ValueMerger:
             return self._number_or_array(values)
         if are_linked(self.atoms, values):
             return merged_reference(self.atoms, values)
+        if any(isinstance(lifted(value), Encoded) for value in present):
+            return encoded.merged(self.atoms, self.value, values)
         is_single = [
             isinstance(x, Array) and not x.shape and x.cell not in self.cx.inputs.leaf_of
             for x in present
@@ -105,9 +110,10 @@ class ValueMerger:
         if self.fork.packs and all(map(self._can_be_chosen, present)):
             return self._choice(values, present)
         if any(isinstance(x, Text) for x in present) and all(map(texts.is_text, present)):
-            self.outline.append(Text)
+            is_numpy = any(isinstance(x, Text) and x.is_numpy for x in present)
+            self.outline.append((Text, is_numpy))
             handles = self.atoms.each(values, partial(texts.handle_of, self.cx))
-            return Text(as_size(self.atom(_or_none(handles))))
+            return Text(as_size(self.atom(_or_none(handles))), is_numpy)
         if self.fork.packs and all(kind_of(v) is str or isinstance(v, Choice) for v in present):
             values = present = self.atoms.each(values, self._as_string)
             first = next(value for value in values if value is not Absent.IRRELEVANT)

@@ -11,9 +11,10 @@ from .... import ops
 from ....frontend import containers
 from ....frontend.arrays import views
 from ....frontend.arrays.conversion import as_array
+from ....frontend.encoded import parts
 from ....frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
 from ....frontend.state import Trace
-from ....frontend.values import Array, Container, Value
+from ....frontend.values import Array, Container, Encoded, Value, kind_of
 from ...arguments import as_indices, method, one_axis
 from ...results import stored
 
@@ -21,6 +22,8 @@ from ...results import stored
 @helper
 def _as_vector(cx: Trace, a: Value) -> Value:
     """A view in C order whatever the layout. NumPy has none such, so it must not get out."""
+    if isinstance(a, Encoded) and issubclass(kind_of(a), np.ndarray):
+        return parts.over(a, as_array(cx, cx.call(_as_vector, parts.outline(cx, a))))
     if not isinstance(a, Array):
         cx.fail(TypeError, "an array is needed here")
     count = ops.times(cx.b, *a.shape)

@@ -10,7 +10,9 @@ import numpy as np
 from .... import ops
 from ....frontend.arrays import indexing, memory
 from ....frontend.arrays.broadcasting import broadcast_into
-from ....frontend.arrays.conversion import as_atom, common_dtype, dtype_of
+from ....frontend.arrays.conversion import as_atom, common_dtype, dtype_of, supported
+from ....frontend.encoded import casts
+from ....frontend.inputs.codes import is_coded
 from ....frontend.operators.ufuncs import as_mask, compute, masked
 from ....frontend.registry import helper, intrinsic, written_in_numpy
 from ....frontend.state import Trace
@@ -31,14 +33,15 @@ _COMBINES |= dict.fromkeys((np.minimum, np.fmin, np.logical_and), "minimum")
 def _running_dtype(cx: Trace, ufunc: np.ufunc, a: Value, dtype: Value, out: Value) -> np.dtype:
     """The dtype in which `ufunc` combines the elements of `a`."""
     out = out[0] if isinstance(out, tuple) and out else out
-    given = (out.dtype if isinstance(out, Array) else None, dtype_of(cx, a), None)
+    own = casts.dtype_for(cx, a) if casts.holds_encoded(cx, a) else dtype_of(cx, a)
+    given = (out.dtype if isinstance(out, Array) else None, own, None)
     if (ufunc.nin, ufunc.nout) != (2, 1):
         cx.fail(ValueError, "only functions of two arguments and one result can combine elements")
     fixed = (dtype_argument(cx, dtype), None, None)
     found = cx.run_now(
         ufunc.resolve_dtypes, given, signature=fixed, casting="unsafe", reduction=True
     )
-    return dtype_argument(cx, found[0])  # type: ignore[return-value]
+    return found[0] if is_coded(own) and is_coded(found[0]) else supported(cx, found[0])
 
 
 running_dtype = helper(_running_dtype)
@@ -201,10 +204,10 @@ def at(cx: Trace, ufunc: np.ufunc, a: Value, indices: Value, b: Value = None, /)
         part = part if ufunc is np.add else ops.apply(cx.b, "negative", part)
         indexing.scatter(cx, indexing.select(cx, a, indices), part, ops.INCREASE)
     else:
-        cx.call(_one_at_a_time, ufunc, a, indices, b)
+        cx.call(one_at_a_time, ufunc, a, indices, b)
 
 
-def _one_at_a_time(ufunc: Any, a: Any, indices: Any, b: Any) -> None:
+def one_at_a_time(ufunc: Any, a: Any, indices: Any, b: Any) -> None:
     grids = np.indices(a.shape, sparse=True)
     places = [np.broadcast_to(grid, a.shape)[indices].flatten() for grid in grids]
     shape = np.shape(a[indices])

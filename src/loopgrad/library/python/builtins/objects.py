@@ -8,6 +8,8 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ....frontend import containers, host, objects
 from ....frontend.inputs import reads
 from ....frontend.objects import attributes
@@ -21,6 +23,7 @@ from ....frontend.values import (
     Opaque,
     Partial,
     Super,
+    Text,
     Transformed,
     Value,
     is_caught,
@@ -39,7 +42,9 @@ def _answer(cx: Trace, value: Value, question: Callable[[type], Any]) -> Any:
     """`question(type(value))`, if that is the same for every class that the value may have."""
     kind = kind_of(value)
     kinds = [getattr(kind, "REAL_CLASS", kind)]
-    if isinstance(value, Iterator_) and not value.view:
+    if isinstance(value, Text) and value.is_numpy:
+        kinds = [np.str_]
+    elif isinstance(value, Iterator_) and not value.view:
         kinds = list(_ITERATORS)
     elif isinstance(value, Partial | Transformed):
         kinds = list(_FUNCTIONS)

@@ -13,6 +13,7 @@ from ....frontend.arrays.conversion import as_atom
 from ....frontend.arrays.promotion import meeting_dtype, promote
 from ....frontend.containers.columns import Numbers
 from ....frontend.containers.packing import numbers_of
+from ....frontend.encoded import casts
 from ....frontend.registry import helper, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import (
@@ -162,9 +163,19 @@ def _places(cx: Trace, length: Value) -> tuple[int, ...]:
     return tuple(range(cx.constant(length, "The length of a key to sort by")))
 
 
+def _are_ordered(keys: Any) -> Any:
+    if keys.ndim != 1:
+        refuse("Sorting by arrays is not supported.", "Give a `key`.")
+    return len(keys) < 2 or bool(np.all(keys == keys))
+
+
 @helper
 def _sortable(cx: Trace, column: ListOrTuple) -> Value:
     held = containers.held_by(cx, column)
+    if casts.holds_encoded(cx, column):
+        encoded = cx.call(np.array, column)
+        cx.require(as_atom(cx, cx.call(_are_ordered, encoded)), CompileError, _HAS_NAN)
+        return encoded
     if isinstance(held, tuple) and held and all(map(is_number, held)):
         keys = numbers_of(cx, [held], [cx.b.scope])[0].atom  # each int must convert exactly
     else:
