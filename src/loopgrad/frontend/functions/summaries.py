@@ -84,7 +84,10 @@ class Summary:
         for place in entry.heap.keys() - changed - self.changed - {NEXT_IDENTITY}:
             if self._is_outer(place) and not isinstance(place, Cell | Container):
                 cx.heap[place] = cx.load(place, self.fork.heap)
-        cx.heap[OUTCOME] = value, tuple(entry.made)
+        cx.heap[OUTCOME] = value, tuple(
+            x if i in changed | self.changed else _without_contents(cx, x)
+            for i, x in enumerate(entry.made)
+        )
         if self.exit is None:
             join = Join(cx, self.fork, [Side(cx.heap, cx.b.scope)])
         else:
@@ -149,6 +152,14 @@ class Summary:
         for copy, original in zip(copies, originals, strict=True):
             _link(cx, copy, original, new)
         return value
+
+
+def _without_contents(cx: Trace, copy: Value) -> Value:
+    """It still tells what may share its memory, and need not be kept while inner calls run."""
+    if not isinstance(copy, Array) or isinstance(cx.load(copy.cell), Placed):
+        return copy
+    cell = replace(copy.cell, aliases=copy.cell.aliases | {copy.cell: Overlap.WHOLE})
+    return Array(cx.put(cell, memory.overwritten(cx.b, "array")))
 
 
 def _has_moved(cx: Trace, entry: Join, copy: Value) -> bool:
