@@ -54,6 +54,8 @@ q[['x', 'v']] = q[['v', 'x']]; return q[['k']].copy(), q.astype('f4,f8,f8')
 one['m'] += 1; one['at'][1] = 0; return one['name'], one
 np.array([(1, 2, 3), (x[0], 5, 6)], ROW), np.array((1, 2, 3), ROW), np.array([q[0], q[2]])
 np.array([(v, 2 * v, 1) for v in x if v > 0], dtype=ROW), max(q, key=lambda p: p['v'])
+kept = [p for p in q if p['x'] > 0]; kept[-1]['v'] = 7; return kept, np.array(kept)
+[p.k for p in sorted(r, key=lambda p: p.x)]
 for name in q.dtype.names: q[name] *= 2 | return [a * b * c for a, b, c in q]
 """
 

@@ -1,5 +1,7 @@
 """`datetime64` and `timedelta64`."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from oracle import agrees, agrees_on, assert_same, cases, slope_agrees, wave
@@ -86,6 +88,22 @@ def test_derivatives_pass_through_the_floats_beside_them():
     assert curvature[0, 1] == pytest.approx(curvature[1, 0])
     found = lg.jit(lg.vmap(lambda day: day + 1), backend="reference")(days)
     assert_same(found, days + 1)
+
+
+@dataclasses.dataclass
+class Bond:
+    matures: np.datetime64
+    issuer: np.str_
+
+
+def test_a_long_list_of_objects_that_hold_times():
+    def f(bonds):
+        for bond in bonds:
+            bond.matures += DAY * len(bond.issuer)
+        return max(bond.matures for bond in bonds)
+
+    days = np.datetime64("2020-01-01") + np.arange(300)
+    agrees(f, list(map(Bond, days, days.astype(str))), backend="reference")
 
 
 def test_each_call_sees_its_own_unit_and_writes_in_place():

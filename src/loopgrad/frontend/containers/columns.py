@@ -12,7 +12,7 @@ packing as can be, and then with the arrays of its lists in an arena: see Note [
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -23,6 +23,7 @@ from ...ir import ONE, Atom, Builder, CompileError, Shape, Size, as_size, consta
 from ..arrays import arenas, memory
 from ..arrays.conversion import RAGGED, as_atom, as_index, stack
 from ..arrays.placement import Placed, Strided, addresses
+from ..arrays import views
 from ..state import Trace
 from ..state.places import Pool, Pooled
 from ..values import (
@@ -37,6 +38,7 @@ from ..values import (
     Overlap,
     Reference,
     Scalar,
+    Structured,
     Text,
     Value,
     are_alike,
@@ -78,6 +80,13 @@ class Column:
 
         return type(self)(*map(part, *(vars(x).values() for x in (self, *others))))
 
+    def within(self) -> Iterator[Column]:
+        """This and all that it is made of."""
+        yield self
+        for part in vars(self).values():
+            for x in part if isinstance(part, tuple) else (part,):
+                yield from x.within() if isinstance(x, Column) else ()
+
     def with_vectors(self, change: Callable[[Atom], Atom], **of_arrays: Any) -> Column:
         """With each vector changed, and these fields set in each column of arrays."""
         return self.combined(
@@ -111,13 +120,26 @@ class Numbers(Column):
 
 @dataclass(frozen=True)
 class Codes(Column):
-    """Times or float16s. See Note [Encoded arrays]."""
+    """Scalars or arrays of a dtype that the IR lacks. See Note [Encoded arrays]."""
 
     dtype: np.dtype
     codes: Column
 
     def item(self, cx: Trace, position: Size) -> Value:
         return Coded(self.dtype, cast(Any, self.codes.item(cx, position)))
+
+
+@dataclass(frozen=True)
+class Rows(Column):
+    """Records of one vector of them, by their positions. Each is a view, as it is under NumPy."""
+
+    table: Structured
+    positions: Atom
+
+    def item(self, cx: Trace, position: Size) -> Value:
+        row = views.row(cx.b, self.table.frame, as_size(ops.read(cx.b, self.positions, (position,))))
+        kind = np.record if self.table.has_attributes else self.table.dtype.type
+        return replace(self.table, frame=row, kind=kind)
 
 
 class Unlike(Exception):

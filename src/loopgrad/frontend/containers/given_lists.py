@@ -10,11 +10,11 @@ from ... import ops
 from ...ir import Atom, Size
 from ..arrays import arenas
 from ..inputs import reads
-from ..inputs.long_lists import Layout, first_identity
+from ..inputs.long_lists import CODED_SCALARS, Layout, first_identity
 from ..state import Trace
 from ..state.places import AttributeLists, Pool
 from ..values import PYTHON_DTYPES
-from .columns import Arrays, Choices, Column, Links, Numbers, Optional, Records, References, Texts
+from .columns import Arrays, Choices, Codes, Column, Links, Numbers, Optional, Records, References, Texts
 from .contents import UNROLL_LIMIT
 
 
@@ -60,13 +60,17 @@ def _column(cx: Trace, layout: Layout, parts: Iterator[Any], length: Size | None
     if layout.kind is object:
         numbers, tags = vectors(2)
         return Links(numbers, Choices(layout.keys, tags))
+    if layout.kind in CODED_SCALARS:
+        vector = initial[next(parts).codes.cell]
+        codes = ops.relabel(b, vector, (length or vector.type.shape[0],))
+        return Codes(layout.keys[0], Numbers(codes, False))
     if not layout.shape:
         (vector,) = vectors(1)
         if layout.kind is list:
             return References(AttributeLists(list, layout.keys), vector)
-        if layout.kind is str and not layout.keys:
+        if issubclass(layout.kind, str) and not layout.keys:
             next(parts)  # the strings themselves
-            return Texts(vector)
+            return Texts(vector, layout.kind is not str)
         return (
             Choices(layout.keys, vector)
             if layout.keys

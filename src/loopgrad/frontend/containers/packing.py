@@ -17,7 +17,10 @@ from ..arrays.conversion import RAGGED, stack
 from ..arrays.memory import overwritten
 from ..arrays.placement import Placed
 from ..arrays.promotion import exactly, meeting_dtype, promote
-from ..encoded.parts import lifted
+from ..encoded.parts import lifted, over
+from ..arrays.views import Window
+from .columns import Rows
+from ..values import Structured
 from ..inputs.long_lists import MOST_OPTIONS
 from ..state import Trace
 from ..state.context import Heap
@@ -67,6 +70,10 @@ def _sort_of(cx: Trace, x: Any) -> tuple:
         raise Unlike(_UNLIKE)
     if isinstance(coded := lifted(x), Codes | Coded):
         return (Codes, coded.dtype)
+    if isinstance(x, Rows):
+        return (Rows, x.table)
+    if isinstance(x, Structured) and _position_of(x) is not None:
+        return (Rows, over(x, Array(x.frame.cell)))
     if isinstance(x, Numbers) or is_plain_number(x):
         return (Numbers,)
     if isinstance(x, Arrays):
@@ -129,6 +136,8 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
         return numbers_of(cx, lists, [scope for scope, _ in places])  # type: ignore[arg-type]
     if form is Codes:
         return [Codes(details[0], x) for x in aligned(cx, list(map(_codes_of, lists)), places)]
+    if form is Rows:
+        return each(_rows_of, *details)
     if form is Choices:
         return each(_choices_of, options_of(everything))
     if form is References:
@@ -150,6 +159,20 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
 
 def _parts(held: Held) -> tuple:
     return held if isinstance(held, tuple) else (held,)
+
+
+def _position_of(x: Structured) -> Atom | None:
+    """Of a record in a vector of them."""
+    match x.frame.view:
+        case [Window([Size() as position])] if x.is_scalar:
+            return position
+    return None
+
+
+def _rows_of(cx: Trace, held: Any, table: Structured) -> Rows:
+    if isinstance(held, Rows):
+        return held
+    return Rows(table, stack(cx, [_position_of(x) or ZERO for x in held], INT, ""))
 
 
 def _codes_of(held: Any) -> Held:

@@ -13,7 +13,7 @@ from .. import host
 from ..arrays import conversion, memory
 from ..arrays.conversion import RAGGED, as_atom, dtype_of, stack, supported
 from ..containers import texts
-from ..containers.columns import Codes
+from ..containers.columns import Codes, Rows
 from ..containers.contents import held_by
 from ..control.branches import branch, each_case
 from ..inputs.codes import (
@@ -31,6 +31,7 @@ from ..values import (
     Choice,
     Coded,
     Encoded,
+    List,
     ListOrTuple,
     Maybe,
     Structured,
@@ -49,7 +50,7 @@ def holds_encoded(cx: Trace, value: Value) -> bool:
     if isinstance(value, ListOrTuple):
         held = cx.load(value) if not isinstance(value, tuple) else value
         is_listed = isinstance(held, tuple)
-        return any(holds_encoded(cx, x) for x in held) if is_listed else isinstance(held, Codes)
+        return any(holds_encoded(cx, x) for x in held) if is_listed else isinstance(held, Codes | Rows)
     return isinstance(lifted(value.value if isinstance(value, Maybe) else value), Encoded)
 
 
@@ -86,6 +87,8 @@ def dtype_for(cx: Trace, value: Value, dtype: np.dtype | None = None) -> np.dtyp
     """That of `np.asarray(value, dtype)`, which fills in a unit that `dtype` leaves open."""
     if isinstance(value, Maybe):
         return dtype_for(cx, value.value, dtype)
+    if dtype is None and isinstance(value, List) and isinstance(held := cx.load(value), Rows):
+        return held.table.dtype
     if items := _items(cx, value):
         return common(cx, [dtype_for(cx, x, dtype) for x in items])
     is_open = isinstance(value, Choice) or (labels.family_of(cx, value) and not is_static(value))

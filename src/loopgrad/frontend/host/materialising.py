@@ -26,6 +26,7 @@ from ..containers.columns import (
     Texts,
 )
 from ..containers.tables.index import Tables
+from ..containers.columns import Rows
 from ..encoded import parts
 from ..inputs.codes import is_label
 from ..inputs.long_lists import strings_at
@@ -189,6 +190,9 @@ class Materialiser:
                 return (
                     (lambda run: list(map(np.str_, strings(run)))) if column.is_numpy else strings
                 )
+            case Rows():
+                slot, table = self.slot(column.positions), self.recipe(column.table)
+                return lambda run: list(map(table(run).__getitem__, run.values[slot]))
             case Codes(dtype, PlacedArrays()):
                 self.cx.refuse(f"These arrays of {dtype} may share memory.", "Append copies.")
             case Codes(dtype, codes):

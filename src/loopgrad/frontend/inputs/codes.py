@@ -21,11 +21,12 @@ import numpy as np
 
 from ...ir import FLOAT32, INT
 from .labels import handles_for, labels_at
+from .long_lists import CODED_SCALARS
 
 HALF = np.dtype(np.float16)
 NOT_A_TIME = np.iinfo(INT).min
 # The classes of the scalars that are taken as the element of a 0-d array.
-ELEMENTS = frozenset((np.float16, np.datetime64, np.timedelta64, np.void, np.record))
+ELEMENTS = frozenset((*CODED_SCALARS, np.void, np.record))
 
 
 def is_time(dtype: np.dtype) -> bool:

@@ -64,9 +64,10 @@ def _strings_in(x: np.ndarray) -> list[str]:
 
 
 def labels_at(handles: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    strings: list[Any] = strings_at(np.ravel(handles))
+    distinct = np.unique(handles)
+    strings: list[Any] = strings_at(distinct)
     items = [string.encode(BYTES) for string in strings] if dtype.kind == "S" else strings
-    return np.array(items, dtype).reshape(handles.shape)
+    return np.array(items, dtype).take(distinct.searchsorted(handles.ravel())).reshape(handles.shape)
 
 
 def ranked(handles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,6 +16,8 @@ from ..values import is_supported
 
 # A run-time choice among fixed things costs a branch for each.
 MOST_OPTIONS = 32
+# See Note [Encoded arrays] in codes.py.
+CODED_SCALARS = (np.float16, np.datetime64, np.timedelta64)
 # Dicts may hold themselves.
 _DEEPEST = 16
 
@@ -29,7 +31,7 @@ class Layout(NamedTuple):
 
     kind: type
     columns: tuple[Layout, ...] = ()
-    # The names of a record's columns, or the options among strings and enums.
+    # The names of a record's columns, the options among strings and enums, or the dtype of times.
     keys: tuple[Any, ...] = ()
     # With None for each length that differs from item to item.
     shape: tuple[int | None, ...] = ()
@@ -86,6 +88,11 @@ def taken_apart(
     kind, *others = kinds
     if others or (kind in within and kind is not dict) or len(within) > _DEEPEST:
         return None
+    if kind is np.str_:
+        return Layout(kind), list(handles_of(map(str, items)))
+    if kind in CODED_SCALARS:
+        dtype, *unlike = {x.dtype for x in items}
+        return None if unlike else (Layout(kind, keys=(dtype,)), [np.array(items, dtype)])
     if kind in (float, int, complex, bool) or issubclass(kind, np.number | np.bool_):
         vector = np.array(items)
         return (
@@ -103,7 +110,7 @@ def taken_apart(
             return found[0], [*found[1], Originals(items)]
     if kind is list and any(items):
         numbers = taken_apart([x for item in items for x in item], None, (*within, kind))
-        if numbers and numbers[0] == Layout(numbers[0].kind):
+        if numbers and numbers[0] == Layout(numbers[0].kind) and len(numbers[1]) == 1:
             layout, leaves = _ragged(list, numbers[1][0], [(len(x),) for x in items], items)
             return layout._replace(number=numbers[0].kind), leaves
     if kind is np.ndarray and len({(x.dtype, x.ndim) for x in items}) == 1 and items[0].ndim:

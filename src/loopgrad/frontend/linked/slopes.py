@@ -14,6 +14,7 @@ from ..arrays.conversion import stack
 from ..containers import packing
 from ..containers.columns import (
     Arrays,
+    Codes,
     Column,
     Links,
     Numbers,
@@ -21,6 +22,7 @@ from ..containers.columns import (
     PlacedArrays,
     Records,
     References,
+    Rows,
 )
 from ..containers.contents import new
 from ..state import Trace
@@ -51,6 +53,8 @@ def _mapped(column: Column, change: Change) -> Column:
         return replace(column, columns=tuple(_mapped(x, change) for x in column.columns))
     if isinstance(column, Optional):
         return replace(column, column=_mapped(column.column, change))
+    if isinstance(column, Codes) and column.dtype.kind == "f":
+        return replace(column, codes=_mapped(column.codes, change))
     return change(column)
 
 
@@ -95,10 +99,10 @@ class Slopes:
                 self._extents[pool] = self._cx.usable(self._cx.load(pool))
                 self._counts[pool] = self._extents[pool].length
                 self._add(pool.items, self._cx.load(pool.items))
-        elif isinstance(column, References | PlacedArrays):
+        elif isinstance(column, References | PlacedArrays | Rows):
             self._cx.reject(
-                "A derivative is taken by linked objects that hold dicts, or whose arrays are"
-                " written in place.",
+                "A derivative is taken by linked objects that hold dicts or records, or whose arrays"
+                " are written in place.",
                 "Pass their numbers as an array, and keep positions in the objects.",
             )
         return column
@@ -178,7 +182,7 @@ class Slopes:
         if isinstance(column, References):
             return replace(column, indices=ops.apply(b, "add", column.indices, firsts[column.pool]))
         if not _is_floating(column):
-            return rows.nones(cx, column.length) if isinstance(column, Numbers | Arrays) else column
+            return rows.nones(cx, column.length) if isinstance(column, Numbers | Arrays | Codes) else column
         if isinstance(column, Numbers):
             return replace(column, atom=next(atoms))
         elements = memory.new_array(cx, next(atoms))

@@ -15,6 +15,7 @@ from ...containers.tables import building
 from ...containers.tables.index import Head, Tables
 from ...state.places import Pooled, Variable
 from ...values import Absent, Conflict, Container, Reference, Value
+from ...containers.columns import Rows
 from .arrays import ArrayMerger
 from .atoms import first_conflict
 from .linked import merged_reference
@@ -102,6 +103,9 @@ class ContainerMerger:
         given = [() if row is Absent.IRRELEVANT else row for row in rows]
         places = [(side.scope, side.heap) for side in self.atoms.sides]
         first, *others = packing.aligned(self.cx, given, places)
+        tables = (x.table for x in first.within() if isinstance(x, Rows))
+        if not all(self.atoms.outlives(table.frame.cell) for table in tables):
+            raise Unlike("a list of the records of one array or another")
         self.atoms.outline.append(first.combined((), lambda _: None, lambda _: None))
         return first.combined(others, lambda *sides: self.atoms.atom(sides), self._packed_arrays)
 
