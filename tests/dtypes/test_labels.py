@@ -75,6 +75,16 @@ def test_each_call_sees_the_labels_as_they_are(dtype):
             compiled(labels)
 
 
+def test_handles_are_never_taken_for_numbers():
+    with pytest.raises(lg.CompileError, match="`psum` cannot take <U5"):
+        lg.vmap(lambda row: lg.psum(row, "i"), axis_name="i")(FRUIT.reshape(2, 3))
+
+
+def test_a_label_that_scan_would_carry_is_not_left_as_it_began():
+    with pytest.raises(lg.CompileError, match="carry changes a string"):
+        lg.scan(lambda last, name: (name, 1), "none", FRUIT)
+
+
 def test_labels_that_are_not_read_are_not_passed():
     lowered = lg.jit(lambda labels, x: len(labels) * x).lower(FRUIT, 1.0)
     assert "i64" not in str(lowered)

@@ -31,7 +31,8 @@ class Flat(Transformation):
     """The function, with a new array for each array and number in its result."""
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
-        tree, atoms = trees.flatten(cx, cx.call(parts[0], *args, **kwargs))
+        result = cx.call(parts[0], *args, **kwargs)
+        tree, atoms = trees.flatten_numbers(cx, result, "An exported module")
         if any(x is not None for x in tree.statics):
             problem = "An exported function can return only arrays and numbers."
             cx.reject(problem, "Hold them in tuples, lists, dicts or dataclasses.")

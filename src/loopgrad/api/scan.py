@@ -16,7 +16,7 @@ from ..frontend.objects import iteration
 from ..frontend.objects.subscripts import set_item
 from ..frontend.registry import helper
 from ..frontend.state import Raised, Trace
-from ..frontend.values import Array, Value, is_number, scalar
+from ..frontend.values import Array, Value, are_alike, is_number, scalar
 from ..ir import ZERO, Type, Var
 from ..library.arguments import axis_argument
 from .axes import axes_for
@@ -137,6 +137,9 @@ def _same_form(cx: Trace, new: Value, old: Value) -> Value:
     if parts is None or len(new_atoms) != len(atoms):
         problem = f"`scan`'s carry changes its form from {tree} to {new_tree}."
         cx.reject(problem, "Return a carry of the same form as `init`.")
+    if not are_alike(tuple(tree.statics), tuple(new_tree.statics)):
+        problem = "`scan`'s carry changes a string or another part that is no array or number."
+        cx.reject(problem, "Carry a number for it, or write a `for` loop.")
     conformed = []
     for atom, part in zip(atoms, parts, strict=True):
         before, after = atom.type.shape, (found := as_atom(cx, part)).type.shape

@@ -61,7 +61,9 @@ class Filled(Transformation):
         filled = trees.map_leaves(cx, lambda x: isinstance(x, Hole), fill, holed)
         positional, named = split_arguments(cx, filled)
         result = cx.call(f, *positional, **named)
-        return _as_arrays(cx, trees.flatten(cx, result)[1]) if self.is_flat else result
+        if not self.is_flat:
+            return result
+        return _as_arrays(cx, trees.flatten_numbers(cx, result, "Another framework")[1])
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ..frontend.arrays.broadcasting import conform
 from ..frontend.arrays.conversion import as_atom
 from ..frontend.registry import helper
 from ..frontend.state import Trace
-from ..frontend.values import Array, Value
+from ..frontend.values import Array, Encoded, Value
 
 
 def store(cx: Trace, result: Value, out: Value, casting: Value = "unsafe") -> Value:
@@ -18,6 +18,8 @@ def store(cx: Trace, result: Value, out: Value, casting: Value = "unsafe") -> Va
     out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
     if out is None:
         return result
+    if isinstance(out, Encoded):
+        cx.refuse(f"An `out` of {out.dtype} is not supported here.", "Assign the result to it.")
     if not isinstance(out, Array):
         cx.fail(TypeError, "output must be an array")
     atom = as_atom(cx, result)

@@ -110,7 +110,7 @@ class _Axes:
         return self.cx.b.emit(primitive, operands, Over(binding.axis, self.what))
 
     def each(self, x: Value, change: Callable[[Atom], Atom]) -> Value:
-        tree, atoms = trees.flatten(self.cx, x)
+        tree, atoms = trees.flatten_numbers(self.cx, x, f"`{self.what}`")
         if any(other is not None for other in tree.statics):
             self.cx.fail(TypeError, f"{self.what} takes arrays and numbers")
         return tree.unflatten(self.cx, [memory.result(self.cx, change(atom)) for atom in atoms])

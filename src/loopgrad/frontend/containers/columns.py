@@ -20,10 +20,9 @@ import numpy as np
 
 from ... import ops
 from ...ir import ONE, Atom, Builder, CompileError, Shape, Size, as_size, constant
-from ..arrays import arenas, memory
+from ..arrays import arenas, memory, views
 from ..arrays.conversion import RAGGED, as_atom, as_index, stack
 from ..arrays.placement import Placed, Strided, addresses
-from ..arrays import views
 from ..state import Trace
 from ..state.places import Pool, Pooled
 from ..values import (
@@ -137,7 +136,9 @@ class Rows(Column):
     positions: Atom
 
     def item(self, cx: Trace, position: Size) -> Value:
-        row = views.row(cx.b, self.table.frame, as_size(ops.read(cx.b, self.positions, (position,))))
+        row = views.row(
+            cx.b, self.table.frame, as_size(ops.read(cx.b, self.positions, (position,)))
+        )
         kind = np.record if self.table.has_attributes else self.table.dtype.type
         return replace(self.table, frame=row, kind=kind)
 

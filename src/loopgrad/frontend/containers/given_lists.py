@@ -14,7 +14,18 @@ from ..inputs.long_lists import CODED_SCALARS, Layout, first_identity
 from ..state import Trace
 from ..state.places import AttributeLists, Pool
 from ..values import PYTHON_DTYPES
-from .columns import Arrays, Choices, Codes, Column, Links, Numbers, Optional, Records, References, Texts
+from .columns import (
+    Arrays,
+    Choices,
+    Codes,
+    Column,
+    Links,
+    Numbers,
+    Optional,
+    Records,
+    References,
+    Texts,
+)
 from .contents import UNROLL_LIMIT
 
 

@@ -17,10 +17,8 @@ from ..arrays.conversion import RAGGED, stack
 from ..arrays.memory import overwritten
 from ..arrays.placement import Placed
 from ..arrays.promotion import exactly, meeting_dtype, promote
-from ..encoded.parts import lifted, over
 from ..arrays.views import Window
-from .columns import Rows
-from ..values import Structured
+from ..encoded.parts import lifted, over
 from ..inputs.long_lists import MOST_OPTIONS
 from ..state import Trace
 from ..state.context import Heap
@@ -36,6 +34,7 @@ from ..values import (
     NumberOrArray,
     Overlap,
     PackedTuple,
+    Structured,
     Value,
     is_plain_number,
     is_python_number,
@@ -55,6 +54,7 @@ from .columns import (
     PlacedArrays,
     Records,
     References,
+    Rows,
     Texts,
     Unlike,
     index_among,

@@ -184,6 +184,14 @@ def flatten(
     return visit(value), atoms
 
 
+def flatten_numbers(cx: Trace, value: Value, what: str) -> tuple[Tree, list[Atom]]:
+    """`flatten`, for what would take the codes of times or strings for numbers."""
+    tree, atoms = flatten(cx, value)
+    for part in tree.find(Coded):
+        cx.refuse(f"{what} cannot take {part.keys[0]}.", "Convert it with `.astype`.")
+    return tree, atoms
+
+
 def is_packed(cx: Trace, value: Value) -> bool:
     """Whether `flatten` takes this container whole, or refuses it."""
     held = contents.contents_of(cx, value) if isinstance(value, Container) else None

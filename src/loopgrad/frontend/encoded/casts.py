@@ -50,7 +50,9 @@ def holds_encoded(cx: Trace, value: Value) -> bool:
     if isinstance(value, ListOrTuple):
         held = cx.load(value) if not isinstance(value, tuple) else value
         is_listed = isinstance(held, tuple)
-        return any(holds_encoded(cx, x) for x in held) if is_listed else isinstance(held, Codes | Rows)
+        return (
+            any(holds_encoded(cx, x) for x in held) if is_listed else isinstance(held, Codes | Rows)
+        )
     return isinstance(lifted(value.value if isinstance(value, Maybe) else value), Encoded)
 
 

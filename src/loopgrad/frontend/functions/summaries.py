@@ -84,9 +84,12 @@ class Summary:
         for place in entry.heap.keys() - changed - self.changed - {NEXT_IDENTITY}:
             if self._is_outer(place) and not isinstance(place, Cell | Container):
                 cx.heap[place] = cx.load(place, self.fork.heap)
-        cx.heap[OUTCOME] = value, tuple(
-            x if i in changed | self.changed else _without_contents(cx, x)
-            for i, x in enumerate(entry.made)
+        cx.heap[OUTCOME] = (
+            value,
+            tuple(
+                x if i in changed | self.changed else _without_contents(cx, x)
+                for i, x in enumerate(entry.made)
+            ),
         )
         if self.exit is None:
             join = Join(cx, self.fork, [Side(cx.heap, cx.b.scope)])

@@ -23,10 +23,10 @@ from ..containers.columns import (
     PlacedArrays,
     Records,
     References,
+    Rows,
     Texts,
 )
 from ..containers.tables.index import Tables
-from ..containers.columns import Rows
 from ..encoded import parts
 from ..inputs.codes import is_label
 from ..inputs.long_lists import strings_at

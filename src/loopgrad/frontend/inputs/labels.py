@@ -67,7 +67,9 @@ def labels_at(handles: np.ndarray, dtype: np.dtype) -> np.ndarray:
     distinct = np.unique(handles)
     strings: list[Any] = strings_at(distinct)
     items = [string.encode(BYTES) for string in strings] if dtype.kind == "S" else strings
-    return np.array(items, dtype).take(distinct.searchsorted(handles.ravel())).reshape(handles.shape)
+    return (
+        np.array(items, dtype).take(distinct.searchsorted(handles.ravel())).reshape(handles.shape)
+    )
 
 
 def ranked(handles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -101,8 +101,8 @@ class Slopes:
                 self._add(pool.items, self._cx.load(pool.items))
         elif isinstance(column, References | PlacedArrays | Rows):
             self._cx.reject(
-                "A derivative is taken by linked objects that hold dicts or records, or whose arrays"
-                " are written in place.",
+                "A derivative is taken by linked objects that hold dicts or records, or whose"
+                " arrays are written in place.",
                 "Pass their numbers as an array, and keep positions in the objects.",
             )
         return column
@@ -182,7 +182,11 @@ class Slopes:
         if isinstance(column, References):
             return replace(column, indices=ops.apply(b, "add", column.indices, firsts[column.pool]))
         if not _is_floating(column):
-            return rows.nones(cx, column.length) if isinstance(column, Numbers | Arrays | Codes) else column
+            return (
+                rows.nones(cx, column.length)
+                if isinstance(column, Numbers | Arrays | Codes)
+                else column
+            )
         if isinstance(column, Numbers):
             return replace(column, atom=next(atoms))
         elements = memory.new_array(cx, next(atoms))

@@ -10,12 +10,11 @@ from typing import Any
 
 from ....ir import as_size
 from ...containers import packing
-from ...containers.columns import Arrays, Column, Unlike
+from ...containers.columns import Arrays, Column, Rows, Unlike
 from ...containers.tables import building
 from ...containers.tables.index import Head, Tables
 from ...state.places import Pooled, Variable
 from ...values import Absent, Conflict, Container, Reference, Value
-from ...containers.columns import Rows
 from .arrays import ArrayMerger
 from .atoms import first_conflict
 from .linked import merged_reference

@@ -32,7 +32,7 @@ _MOVING = {
     "x": "lib.stride_tricks.sliding_window_view",
 }
 # Our versions of these ask nothing of their arrays that an encoded one does not answer.
-_GENERIC = "append insert fill put put_along_axis copyto"
+_GENERIC = "append insert fill put putmask place put_along_axis copyto"
 
 
 def with_data(call: Call, names: Sequence[str], change: Callable[[list[Value]], list]) -> Call:

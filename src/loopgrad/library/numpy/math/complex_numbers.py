@@ -14,6 +14,7 @@ from ....frontend.registry import intrinsic, intrinsic_property, written_in_nump
 from ....frontend.state import Trace
 from ....frontend.values import (
     Array,
+    Coded,
     Scalar,
     Value,
     is_number,
@@ -68,6 +69,8 @@ def complex_(cx: Trace, real: Value = 0.0, imag: Value = None) -> Value:
     if is_static(given):
         return cx.run_now(complex, *given)
     if not all(is_number(x) or (isinstance(x, Array) and not x.shape) for x in given):
+        for coded in (part for part in given if isinstance(part, Coded)):
+            cx.refuse(f"`complex` of {coded.dtype} is not supported.", "Take its `float` first.")
         cx.fail(TypeError, "complex() takes numbers")
     b, z = cx.b, as_atom(cx, real, COMPLEX)
     if imag is not None:
