@@ -17,8 +17,8 @@ numpy.polynomial.chebyshev numpy.polynomial.hermite numpy.polynomial.hermite_e
 numpy.polynomial.legendre builtins math cmath operator
 itertools functools collections heapq bisect random copy dataclasses warnings"""
 CLASSES = """numpy.ndarray numpy.ufunc numpy.random.Generator numpy.random.RandomState
-scipy.sparse.csr_array scipy.sparse.linalg.SuperLU builtins.list builtins.dict builtins.str
-builtins.int"""
+scipy.sparse.csr_array scipy.sparse.linalg.SuperLU builtins.list builtins.dict builtins.set
+builtins.str builtins.int collections.Counter collections.OrderedDict collections.deque"""
 
 INTRODUCTION = """# Functions that compile
 

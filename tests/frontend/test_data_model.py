@@ -237,6 +237,7 @@ AGREEING = [
     "a = []; min((a.append(v) or v for v in x), key=lambda v: a.append(-v) or v); return a",
     "a = []; return list(itertools.islice((a.append(v) or v for v in x), 3, 1)), a",
     "s = set(); s.update(v for v in x if v + 1 not in s); return len(s)",
+    "return list({x[0], x[1]})",
     "d = {'a': 1} | for k in NAMES: d[k] = 1 | return d",
     "d = {'a': 1, 'b': 2} | for k in NAMES: d[k] += 1 | return d, NAMES[0] in d",
     "d = {} | for v in x: d[int(v) % 2] = d.get(int(v) % 2, 0) + x * v | return d",

@@ -64,7 +64,6 @@ def test_a_users_exception_keeps_its_arguments():
         ("return x.tobytes()", "ndarray.tobytes"),
         ("return open('a')", "`io.open`|`open`"),
         ("return np.loadtxt('a')", "numpy.loadtxt"),
-        ("return list({x[0], x[1]})", "order of a set"),
         ("return x.reshape(1, 5).sum(int(x[0]))", "axis must be known"),
         ("return x if x[0] > 0 else 'none'", "1-d array of float64 or 'none'"),
         ("return f(x[None]) if x.sum() > 0 else x", "2-d array of float64"),

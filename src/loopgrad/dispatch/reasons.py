@@ -90,10 +90,14 @@ def _spell(key: Key) -> str:
             return "any string"
         case (Tag.SAME, *_):
             return "an object that the call has already"
+        case (Tag.MEMBERS, members, _):
+            return f"a set of {len(members)}"
+        case (Tag.DEFAULTING, *_):
+            return "a defaultdict"
         case (Tag.LIST, *items):
             return f"a list of {len(items)}"
         case (Tag.TUPLE, kind, *items):
             return f"a {kind.__name__} of {len(items)}"
         case (Tag.NUMBER | Tag.FIELDS | Tag.EXTERNAL | Tag.HANDED_OVER | Tag.LINKED, kind, *_):
             return f"{'an' if kind.__name__[0] in 'aeiouAEIOU' else 'a'} {kind.__name__}"
-    return "a long list" if key[0] == Tag.PACKED else "a function"
+    return "a long list, dict or set" if key[0] == Tag.PACKED else "a function"

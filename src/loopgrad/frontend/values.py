@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import ctypes
 import enum
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -24,6 +25,7 @@ from ..ir import BOOL, COMPLEX, FLOAT, INT, ZERO, Atom, Builder, CompileError, S
 from .syntax.source import Definition
 
 PYTHON_DTYPES: dict[type, np.dtype] = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX}
+DICTS = frozenset((dict, defaultdict, Counter, OrderedDict))
 
 
 class Staged:
@@ -248,10 +250,14 @@ class Container(Staged):
     aliases: dict[Container, None] = field(default_factory=dict)
     # Whether a packed list holds a copy of it, which a write would not reach.
     is_frozen: bool = False
+    # That of a defaultdict.
+    factory: Value = None
 
     @staticmethod
-    def of(kind: type, identity: Size) -> Container:
-        records: dict[type, type[Container]] = {list: List, tuple: PackedTuple, dict: Dict}
+    def of(kind: type, identity: Size, factory: Value = None) -> Container:
+        if kind in DICTS:
+            return Dict(kind, identity, factory=factory)
+        records: dict[type, type[Container]] = {list: List, tuple: PackedTuple, set: Set}
         return records.get(kind, Instance)(kind, identity)
 
     @property
@@ -269,6 +275,10 @@ class PackedTuple(Container):
 
 class Dict(Container):
     """Its contents are a dict of values, or Tables if its keys depend on data."""
+
+
+class Set(Container):
+    """Its contents are Members, or Tables if they depend on data."""
 
 
 class Instance(Container):
@@ -457,6 +467,13 @@ class Mixed(Choice):
 
 class NumberOrArray(Choice):
     """Its options are a number and then an array, as for a sum that may still be its first 0."""
+
+
+class OrDefault(Choice):
+    """What `get` gives from a dict of containers. The options are one of those, and the default.
+
+    They need not be alike, and to make them so would copy the default into the dict's pool.
+    """
 
 
 @dataclass(frozen=True, eq=False)

@@ -108,6 +108,13 @@ class Builder:
         """Whether `size >= 0` is certain here."""
         return never_negative(size, self.scope.facts)
 
+    def simplest(self, size: Size) -> Size:
+        """The constant that it is known to equal here, if there is one. Else itself."""
+        for fact in self.scope.facts.get(size.terms[-1][0], ()) if size.terms else ():
+            if not (lowest := size - fact).terms and self.proves(lowest - size):
+                return lowest
+        return size
+
     def learn(self, size: Size) -> None:
         """Take `size >= 0` as given for the rest of this scope."""
         if size.terms and size.low < 0:

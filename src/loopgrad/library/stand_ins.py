@@ -1,6 +1,6 @@
 """Stand-ins: objects of our own classes, made in place of Python's or SciPy's.
 
-A class's `STANDS_FOR` names it in errors. `isinstance` takes it for its `REAL_CLASS`, if any.
+A class's `STANDS_FOR` names it in errors.
 """
 
 from __future__ import annotations

@@ -6,7 +6,7 @@ It may miss a call that has the key. It never lets through one for which the ver
 from __future__ import annotations
 
 import builtins
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -17,8 +17,10 @@ from ...backends.cpu.runtime import c_api
 from ...backends.llvm.builder import C_INT, POINTER, VOID, Value
 from ...frontend import Key, Leaves, Read, Transformed
 from ...frontend.inputs import reads, signatures
+from ...frontend.inputs.long_tables import spelling_of
 from ...frontend.inputs.reads import Missing
 from ...frontend.inputs.signatures import Tag
+from ...frontend.values import DICTS
 from ...ir import FLOAT, INT
 from .code import Code, NotCovered
 
@@ -86,7 +88,11 @@ class Matcher:
             case (Tag.LIST, *items):
                 self._object(x, list)
                 self._items(code.new("PyList_AsTuple", x), items)
-            case (Tag.FIELDS, kind, names, *items):
+            case (Tag.MEMBERS, members, spelling):
+                self._object(x, set)
+                code.require_equal(code.new("PySequence_Tuple", x), members)
+                code.require_equal(code.invoke(spelling_of, x), spelling)
+            case (Tag.FIELDS, kind, names, *items) if kind is dict or kind not in (deque, *DICTS):
                 self._object(x, kind)
                 fields = x if kind is dict else code.invoke(signatures.fields_of, x)
                 self._entries(fields, [name for name, _ in names], items)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -120,7 +121,7 @@ def handed_over(cx: Trace, value: Value, is_asked_for: bool = False) -> Value:
     if isinstance(value, External):
         offers = array_likes.offers_array(kind) and kind is not np.ndarray
     else:
-        offers = hasattr(kind, "__array__") and kind.__module__ != "numpy"
+        offers = kind is deque or (hasattr(kind, "__array__") and kind.__module__ != "numpy")
     if not offers:
         return value
     if array_likes.has_own_meaning(kind) and not is_asked_for:

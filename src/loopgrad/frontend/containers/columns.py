@@ -24,7 +24,7 @@ from ..arrays import arenas, memory, views
 from ..arrays.conversion import RAGGED, as_atom, as_index, stack
 from ..arrays.placement import Placed, Strided, addresses
 from ..state import Trace
-from ..state.places import Pool, Pooled
+from ..state.places import Pool, Pooled, TablePool
 from ..values import (
     Absent,
     Array,
@@ -205,7 +205,8 @@ class References(Column):
 
     def item(self, cx: Trace, position: Size) -> Value:
         held = Pooled(self.pool, as_size(ops.read(cx.b, self.indices, (position,))))
-        return cx.put(Container.of(self.pool.kind, memory.next_identity(cx.heap)), held)
+        factory = self.pool.factory if isinstance(self.pool, TablePool) else None
+        return cx.put(Container.of(self.pool.kind, memory.next_identity(cx.heap), factory), held)
 
     def stacked(self, cx: Trace) -> Atom:
         if self.pool.kind is not list:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from ... import ops
@@ -10,7 +11,7 @@ from ...ir import ZERO, Size
 from ..arrays.conversion import as_atom, as_index
 from ..arrays.memory import next_identity, overwritten
 from ..state import Trace
-from ..state.places import Pooled
+from ..state.places import Pooled, TablePool
 from ..values import (
     Absent,
     Container,
@@ -27,6 +28,7 @@ from ..values import (
 )
 from . import nested_lists, packing
 from .columns import Column, Held, Numbers, Records
+from .tables import building
 from .tables.index import Tables
 
 # A list that is no longer than this is packed only when it must be.
@@ -35,8 +37,8 @@ SHORT = 16
 UNROLL_LIMIT = 256
 
 
-def new(cx: Trace, kind: type, contents: Held | dict) -> Container:
-    return cx.put(Container.of(kind, next_identity(cx.heap)), contents)
+def new(cx: Trace, kind: type, contents: Any, factory: Value = None) -> Container:
+    return cx.put(Container.of(kind, next_identity(cx.heap), factory), contents)
 
 
 def new_list(cx: Trace, items: Iterable[Value]) -> Container:
@@ -60,6 +62,8 @@ def contents_of(cx: Trace, container: Container) -> Any:
         return held
     if isinstance(container, List):
         return nested_lists.contents(cx, held)
+    if isinstance(held.pool, TablePool):
+        return replace(building.pooled(cx, cx.load(held.pool)), number=held.index)
     return dict(
         zip(held.pool.keys, cx.usable(cx.load(held.pool)).item(cx, held.index), strict=True)
     )
@@ -108,6 +112,9 @@ def list_items(cx: Trace, value: tuple | Container | Column) -> tuple[Value, ...
 def store(cx: Trace, container: Container, contents: Any) -> None:
     if isinstance(held := cx.load(container), Pooled) and isinstance(container, List):
         nested_lists.store(cx, held, contents)
+        return
+    if isinstance(held, Pooled) and isinstance(held.pool, TablePool):
+        building.store(cx, held, contents)
         return
     if container.is_frozen or isinstance(cx.load(container), Pooled):
         cx.refuse(

@@ -1,9 +1,10 @@
-"""Gives the packed lists that a call was given their contents."""
+"""Gives the packed lists, dicts and sets that a call was given their contents."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from ... import ops
@@ -11,14 +12,16 @@ from ...ir import Atom, Size
 from ..arrays import arenas
 from ..inputs import reads
 from ..inputs.long_lists import CODED_SCALARS, Layout, first_identity
+from ..inputs.long_tables import TABLES
 from ..state import Trace
-from ..state.places import AttributeLists, Pool
-from ..values import PYTHON_DTYPES
+from ..state.places import AttributeLists, GivenLists, Pool
+from ..values import PYTHON_DTYPES, Container, External
 from .columns import (
     Arrays,
     Choices,
     Codes,
     Column,
+    Held,
     Links,
     Numbers,
     Optional,
@@ -27,6 +30,7 @@ from .columns import (
     Texts,
 )
 from .contents import UNROLL_LIMIT
+from .tables import given
 
 
 def open_packed_lists(cx: Trace) -> None:
@@ -35,29 +39,53 @@ def open_packed_lists(cx: Trace) -> None:
         container, layout, parts = inputs.packed.pop()
         leaf = inputs.leaf_of[container]
         whole = inputs.external(leaf)
-        if cx.strategy.avoids_packing and len(whole.sample) <= UNROLL_LIMIT:
-            count = inputs.read(whole, reads.length, "")
-            inputs.initial[container] = tuple(
-                inputs.read(whole, operator.getitem, i) for i in range(count)
-            )
-        else:
-            before = len(cx.b.root.ops)
-            with cx.b.inside(cx.b.root):
-                inputs.initial[container] = _column(cx, layout, iter(parts), None)
-            cx.inputs.outermost.update(var for op in cx.b.root.ops[before:] for var in op.results)
-            cx.strategy.has_packed = True
+        most = UNROLL_LIMIT if container.kind is list else given.MOST_ENTRIES
+        if cx.strategy.avoids_packing and len(whole.sample) <= most:
+            inputs.initial[container] = _taken_one_by_one(cx, container, whole)
+            continue
+        before, rest = len(cx.b.root.ops), iter(parts)
+        with cx.b.inside(cx.b.root):
+            inputs.initial[container] = _column(cx, rest, layout, None)
+        cx.inputs.outermost.update(var for op in cx.b.root.ops[before:] for var in op.results)
+        cx.strategy.has_packed = True
 
 
-def _column(cx: Trace, layout: Layout, parts: Iterator[Any], length: Size | None) -> Column:
+def _taken_one_by_one(cx: Trace, container: Container, whole: External) -> Any:
+    if container.kind is not list:
+        return given.taken_one_by_one(cx, container, whole)
+    count = cx.inputs.read(whole, reads.length, "")
+    return tuple(cx.inputs.read(whole, operator.getitem, i) for i in range(count))
+
+
+def _lists(cx: Trace, items: Held, firsts: Atom, starts: Atom, lengths: Atom, leaf: int) -> Column:
+    """In a pool, where they may change. See nested_lists.py."""
+    pool, lengths = GivenLists(list, (leaf,), leaf), ops.relabel(cx.b, lengths, starts.type.shape)
+    cx.inputs.initial[pool] = Records(tuple, tuple(map(Numbers, (starts, lengths, lengths))))
+    cx.inputs.initial[pool.items] = items
+    return References(pool, firsts)
+
+
+def _column(cx: Trace, parts: Iterator[Any], layout: Layout, length: Size | None) -> Any:
     """`length` is that of an earlier column of the same list."""
     b, inputs, initial = cx.b, cx.inputs, cx.inputs.initial
+    if layout.kind in TABLES and layout.shape:
+        return given.single(cx, layout, parts, partial(_column, cx, parts))
+    found: Column | None = None
+    if layout.kind in TABLES and not layout.keys:
+        found = given.pooled(cx, layout, parts, partial(_column, cx, parts))
+    elif layout.kind is list and not (layout.shape or layout.keys):
+        items = _column(cx, parts, layout.columns[0], None) if layout.columns else ()
+        firsts, starts, lengths = (initial[next(parts).cell] for _ in range(3))
+        found = _lists(cx, items, firsts, starts, lengths, next(parts).leaf)
+    if found:
+        return found.with_vectors(lambda x: ops.relabel(b, x, (length or x.type.shape[0],)))
     if layout.kind is type(None):
         is_present = initial[next(parts).cell]
-        inner = _column(cx, layout.columns[0], parts, length)
+        inner = _column(cx, parts, layout.columns[0], length)
         return Optional(ops.relabel(b, is_present, (inner.length,)), inner)
     if layout.columns:
-        columns = [_column(cx, layout.columns[0], parts, length)]
-        columns += [_column(cx, own, parts, columns[0].length) for own in layout.columns[1:]]
+        columns = [_column(cx, parts, layout.columns[0], length)]
+        columns += [_column(cx, parts, own, columns[0].length) for own in layout.columns[1:]]
         if issubclass(layout.kind, tuple):
             return Records(layout.kind, tuple(columns))
         pool = Pool(layout.kind, layout.keys, next(parts).leaf)
@@ -88,6 +116,17 @@ def _column(cx: Trace, layout: Layout, parts: Iterator[Any], length: Size | None
             else Numbers(vector, layout.kind in PYTHON_DTYPES)
         )
     elements, (firsts, *rows), originals = next(parts), vectors(2 + len(layout.shape)), next(parts)
+    if layout.number and cx.strategy.pools_lists:
+        numbers = initial[elements.cell]
+        return _lists(
+            cx,
+            Numbers(numbers, layout.number in PYTHON_DTYPES),
+            firsts,
+            rows[0],
+            rows[1],
+            originals.leaf,
+        )
+    cx.strategy.has_nested_lists |= bool(layout.number)
     elements.cell.holds_items, elements.cell.causes = True, arenas.cause(cx, arenas.LISTS)
     inputs.originals[originals.leaf] = inputs.leaf_of[elements.cell]
     identities = ops.apply(b, "subtract", first_identity(originals.leaf), firsts)

@@ -33,6 +33,16 @@ def contents(cx: Trace, held: Pooled) -> Held:
     return everything.sliced(cx.b, span) if isinstance(everything, Column) else ()
 
 
+def item(cx: Trace, held: Pooled, position: Size) -> Value:
+    """Not through `contents`, for which a gradient would clear a cotangent of the list's length."""
+    return cx.usable(cx.load(held.pool.items)).item(cx, extent_of(cx, held)[0] + position)
+
+
+def shorten(cx: Trace, held: Pooled, length: Size) -> None:
+    start, _, room = extent_of(cx, held)
+    set_extent(cx, held, start, length, room)
+
+
 def store(cx: Trace, held: Pooled, items: Held) -> None:
     set_extent(cx, held, *packing.shelve(cx, held.pool, items))
 

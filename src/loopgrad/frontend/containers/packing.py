@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...ir import BOOL, FALSE, INT, ONE, TRUE, ZERO, Atom, Scope, Shape, Size, Type
+from ...ir import BOOL, FALSE, INT, ONE, TRUE, ZERO, Atom, Location, Scope, Shape, Size, Type
 from ..arrays import arenas, memory
 from ..arrays.broadcasting import conform
 from ..arrays.conversion import RAGGED, stack
@@ -20,20 +20,25 @@ from ..arrays.promotion import exactly, meeting_dtype, promote
 from ..arrays.views import Window
 from ..encoded.parts import lifted, over
 from ..inputs.long_lists import MOST_OPTIONS
-from ..state import Trace
+from ..state import Retrace, Trace, behaviour
 from ..state.context import Heap
-from ..state.places import Pool, Pooled
+from ..state.places import Pool, Pooled, TablePool, essence_of
 from ..values import (
+    Absent,
     Array,
     Choice,
     Coded,
+    Conflict,
     Container,
+    Dict,
     External,
     Maybe,
     Mixed,
     NumberOrArray,
+    OrDefault,
     Overlap,
     PackedTuple,
+    Set,
     Structured,
     Value,
     is_plain_number,
@@ -66,7 +71,7 @@ _UNLIKE = "a list of one length or another"
 
 def _sort_of(cx: Trace, x: Any) -> tuple:
     """Items and columns can be packed together if these are equal."""
-    if isinstance(x, NumberOrArray):
+    if isinstance(x, NumberOrArray | OrDefault):
         raise Unlike(_UNLIKE)
     if isinstance(coded := lifted(x), Codes | Coded):
         return (Codes, coded.dtype)
@@ -85,12 +90,16 @@ def _sort_of(cx: Trace, x: Any) -> tuple:
     if isinstance(x, Records):
         return (Records, x.kind, len(x.places))
     held = cx.usable(cx.load(x)) if isinstance(x, Container) else x
+    if isinstance(held, References | Pooled) and isinstance(held.pool, TablePool):
+        return (TablePool, held.pool.kind, held.pool.keys[0])
     if isinstance(held, References | Pooled):
         return (References, held.pool.kind, () if held.pool.kind is list else held.pool.keys)
     if isinstance(x, Container) and (x in cx.inputs.leaf_of or isinstance(x, PackedTuple)):
         raise Unlike(_UNLIKE)
-    if kind_of(x) is list and cx.strategy.pools_lists:
+    if kind_of(x) is list and (cx.strategy.pools_lists or held == ()):
         return (References, list, ())
+    if isinstance(x, Dict | Set) and not _is_record(cx, x, held):
+        return (TablePool, x.kind, essence_of(x.factory))
     if isinstance(held, Numbers):
         return (Arrays, held.atom.type.dtype, 1, held.is_python)
     if isinstance(held, tuple) and (length := tuple.__len__(held)):
@@ -100,6 +109,23 @@ def _sort_of(cx: Trace, x: Any) -> tuple:
     if isinstance(x, Choice | Choices | External) or is_static(x):
         return (Choices,)
     raise Unlike(_UNLIKE)
+
+
+def _is_record(cx: Trace, x: Container, held: Any) -> bool:
+    """Whether it is a dict that is taken to keep the keys that it has."""
+    if x.kind is not dict or not (isinstance(held, dict) and held):
+        return False
+    return not cx.strategy.pools_lists or all(isinstance(key, str) for key in held)
+
+
+def _most_general(sorts: set[tuple], everything: Sequence[Any]) -> set[tuple]:
+    """If one list or dict must be in a pool in which it can change, the others go there too."""
+    open_ended = {x for x in sorts if x[0] is TablePool or x[:2] == (References, list)}
+    if len(open_ended) == 1 < len(sorts):
+        ((_, kind, _),) = open_ended
+        if all(isinstance(x, References) or kind_of(x) is kind for x in everything):
+            return open_ended
+    return sorts
 
 
 def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap]]) -> list[Any]:
@@ -129,7 +155,7 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
     if sorts <= {(Texts,), (Choices,)} and _are_many_texts(everything):
         is_numpy = any(getattr(x, "is_numpy", type(x) is np.str_) for x in everything)
         return [replace(x, is_numpy=is_numpy) for x in each(_texts_of)]
-    if len(sorts) != 1:
+    if len(sorts := _most_general(sorts, everything)) != 1:
         raise Unlike(_UNLIKE)
     ((form, *details),) = sorts
     if form is Numbers:
@@ -140,12 +166,13 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
         return each(_rows_of, *details)
     if form is Choices:
         return each(_choices_of, options_of(everything))
-    if form is References:
+    if form in (References, TablePool):
         new = Pool(details[0], details[1] or (cx.b.location,))
-        pools = {pool for own in each(_pools_of) for pool in own} or {new}
-        if len(pools) > 1:
-            raise Unlike(_UNLIKE)
-        return each(_references_of, *pools)
+        if form is TablePool:
+            factory = next((x.factory for x in everything if isinstance(x, Container)), None)
+            new = TablePool.of(details[0], factory, cx.b.location)
+        pools = [pool for own in each(_pools_of) for pool in own]
+        return each(_references_of, one_pool(cx, pools or [cx.strategy.pools.get(new, new)]))
     if form is Records:
         columns = [
             aligned(cx, column, places) for column in zip(*each(_columns_of, *details), strict=True)
@@ -294,6 +321,23 @@ def _texts_of(cx: Trace, held: Held) -> Held:
     return Texts(stack(cx, [texts.handle_of(cx, x) for x in held], INT, ""))
 
 
+def one_pool(cx: Trace, pools: Sequence[Pool]) -> Pool:
+    """Lists or tables that are first packed at different lines may meet, and then share a pool."""
+    first, *others = sorted(dict.fromkeys(pools), key=lambda x: x.originals is None)
+    if not others:
+        return first
+    for other in others:
+        is_alike = other.kind is first.kind and (other.kind is list or isinstance(other, TablePool))
+        if isinstance(other, TablePool) and other.keys[0] != first.keys[0]:
+            is_alike = False
+        is_by_line = isinstance(other.keys[-1], Location) and other not in cx.strategy.pools
+        if not (is_alike and is_by_line and isinstance(first.keys[-1], Location | int)):
+            raise Unlike(_UNLIKE)
+    cx.strategy.pools |= {x: first for x, y in cx.strategy.pools.items() if y in others}
+    cx.strategy.pools |= dict.fromkeys(others, first)
+    raise Retrace
+
+
 def _pools_of(cx: Trace, held: Held) -> list[Pool]:
     contents = (cx.load(x) if isinstance(x, Container) else x for x in _parts(held))
     return [x.pool for x in contents if isinstance(x, References | Pooled)]
@@ -332,9 +376,24 @@ def move_to(cx: Trace, pool: Pool, container: Container) -> Pooled:
     held = cx.usable(cx.load(container))
     if isinstance(held, Pooled) and held.pool == pool:
         return held
+    if isinstance(held, Pooled):
+        one_pool(cx, [pool, held.pool])
     fits = pool.kind is list or (isinstance(held, dict) and tuple(held) == pool.keys)
+    if isinstance(pool, TablePool):
+        fits = container.kind is pool.kind and essence_of(container.factory) == pool.keys[0]
     if not fits or isinstance(held, Pooled) or container in cx.inputs.leaf_of:
         raise Unlike("an item of a long list, or an object unlike those")
+    is_table = isinstance(pool, TablePool)
+    moved = behaviour(cx, container).moved_to(pool) if is_table else _new_row(cx, pool, held)  # type: ignore[arg-type]
+    for other in container.aliases:
+        if not isinstance(cx.load(other), Absent | Conflict | Pooled):
+            cx.heap[other] = overwritten(cx.b, container.kind.__name__)
+    cx.heap[container] = moved
+    cx.log.moves += 1
+    return moved
+
+
+def _new_row(cx: Trace, pool: Pool, held: Any) -> Pooled:
     if pool.kind is list:
         held = {name: scalar(n, True) for name, n in enumerate(shelve(cx, pool, held))}
     cx.inputs.initial.setdefault(pool, ())
@@ -342,12 +401,7 @@ def move_to(cx: Trace, pool: Pool, container: Container) -> Pooled:
     (single,) = aligned(cx, [(tuple(held.values()),)], here)
     rows, single = aligned(cx, [cx.usable(cx.load(pool)), single], here * 2)
     cx.heap[pool] = concatenated(cx, rows, single)
-    for other in container.aliases:
-        if isinstance(cx.load(other), dict | tuple | Column):
-            cx.heap[other] = overwritten(cx.b, container.kind.__name__)
-    cx.heap[container] = moved = Pooled(pool, rows.length)
-    cx.log.moves += 1
-    return moved
+    return Pooled(pool, rows.length)
 
 
 def _columns_of(cx: Trace, held: Held, kind: type, count: int) -> Any:

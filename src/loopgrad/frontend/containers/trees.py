@@ -23,7 +23,9 @@ from ..values import (
     ListOrTuple,
     Maybe,
     NumberOrArray,
+    OrDefault,
     Partial,
+    Set,
     Structured,
     Value,
     is_number,
@@ -48,7 +50,7 @@ class Tree:
     kind: Any
     children: tuple[Tree, ...] = ()
     keys: tuple[Any, ...] = ()
-    # For a leaf, how it was held; for a static part, the value itself.
+    # How a leaf was held, a static part's value, or a defaultdict's factory.
     detail: Any = field(default=None, compare=False)
     label: int | None = None
 
@@ -109,7 +111,7 @@ class Tree:
             return tuple.__new__(self.kind, items)
         if self.kind is list:
             return contents.new_list(cx, items)
-        own = made[self.label] = contents.new(cx, self.kind, {})  # Its items may refer to it.
+        own = made[self.label] = contents.new(cx, self.kind, {}, self.detail)  # for its items
         return cx.put(own, dict(zip(self.keys, items, strict=True)))
 
 
@@ -152,6 +154,10 @@ def flatten(
 
     def visit(value: Value) -> Tree:
         value = encoded.lifted(cx.usable(value))
+        if isinstance(value, OrDefault):
+            cx.refuse(
+                "A container or a default crosses a transformation here.", "Use `list` of it."
+            )
         if isinstance(value, Array):
             return leaf(value, memory.read(cx, value), "array")
         if is_number(value):
@@ -204,9 +210,10 @@ def split(cx: Trace, value: Value) -> tuple[Tree, Sequence[Value]] | None:
     if isinstance(value, ListOrTuple):
         items = list_items(cx, value)
         return Tree(kind_of(value), (LEAF,) * len(items)), items
-    if isinstance(value, Container):
+    if isinstance(value, Container) and not isinstance(value, Set):
         fields = contents.fields(cx, value)
-        return Tree(value.kind, (LEAF,) * len(fields), tuple(fields)), list(fields.values())
+        tree = Tree(value.kind, (LEAF,) * len(fields), tuple(fields), value.factory)
+        return tree, list(fields.values())
     if isinstance(value := encoded.lifted(value), Coded):
         return Tree(Coded, (LEAF,), (value.dtype,)), [value.codes]
     if isinstance(value, Structured):

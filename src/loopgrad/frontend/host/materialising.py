@@ -26,18 +26,19 @@ from ..containers.columns import (
     Rows,
     Texts,
 )
+from ..containers.tables import building
 from ..containers.tables.index import Tables
 from ..encoded import parts
 from ..inputs.codes import is_label
+from ..inputs.constant_sets import Members
 from ..inputs.long_lists import strings_at
 from ..inputs.parameters import Inputs
 from ..registry import Intrinsic
 from ..state import Trace, behaviour
 from ..state.context import Heap
-from ..state.places import AttributeLists, Field, Linked, Pool
-from ..state.recipes import Converted, Fixed, Plan, Recipe, Run
+from ..state.places import AttributeLists, Field, Linked, Pool, TablePool
+from ..state.recipes import Applied, Converted, Fixed, Plan, Recipe, Run
 from ..values import (
-    Absent,
     Array,
     Cell,
     Coded,
@@ -52,9 +53,10 @@ from ..values import (
     kind_of,
     object_at,
 )
-from . import encoded
+from . import encoded, tables
 from .handles import handle_of, reachable_from
 from .structures import Structures
+from .tables import blank, refill
 
 
 class Materialiser:
@@ -75,6 +77,7 @@ class Materialiser:
         self.decoded: list[Array] = []
         # The slots that hold the handles of strings.
         self.texts: set[int] = set()
+        self._tables: dict[Pool, Recipe] = {}
 
     def slot(self, atom: Atom) -> int:
         self.atoms.append(atom)
@@ -143,7 +146,10 @@ class Materialiser:
 
     def container(self, container: Container) -> Recipe:
         contents, kind = self.contents(container), container.kind
-        return lambda run: tuple(contents(run)) if kind is tuple else _new(kind, contents(run))
+        if kind is tuple:
+            return lambda run: tuple(contents(run))
+        factory = self.recipe(container.factory)
+        return lambda run: refill(blank(kind, factory(run)), contents(run))
 
     def contents(self, container: Container) -> Recipe:
         held = containers.contents_of(self.cx, container)
@@ -152,30 +158,12 @@ class Materialiser:
         if isinstance(held, dict):
             names, values = list(held), self.recipe(tuple(held.values()))
             return lambda run: dict(zip(names, values(run), strict=True))
+        if isinstance(held, Members):
+            return Fixed(tuple(held.real))
         if isinstance(held, Tables):
-            pairs = self.pairs(held)
-            return lambda run: dict(pairs(run)[0])
+            dicts = tables.dicts_in(self.cx.b, self, held)
+            return lambda run: dicts(run)[0]
         return self.column(held)
-
-    def pairs(self, tables: Tables) -> Recipe:
-        """For a list of each table's. The host orders them, so a write-back costs nothing."""
-        entries = self.column(tables.entries) if tables.entries else Fixed([])
-        if tables.is_dense and not tables.heads.first.type.shape:
-            return lambda run: [entries(run)]
-        first = tables.heads.first if tables.number is None else tables.head(self.cx.b).first
-        firsts, links = self.slot(first), self.slot(tables.links)
-
-        def make(run: Run) -> list[list]:
-            everything, after = entries(run), run.values[links][1::2].tolist()
-            found: list[list] = []
-            for entry in np.ravel(run.values[firsts]).tolist():
-                found.append(own := [])
-                while entry >= 0:
-                    own.append(everything[entry])
-                    entry = after[entry]
-            return found
-
-        return make
 
     # Packed lists.
 
@@ -278,10 +266,12 @@ class Materialiser:
         if isinstance(pool, AttributeLists):
             return self.structures.lists(pool)
         cx, kind = self.cx, pool.kind
+        if isinstance(pool, TablePool):
+            return self.tables_in(pool, Fixed(()))
         rows = self.column(cx.usable(cx.load(pool)))
         if kind is not list:
             return lambda run: [
-                _new(kind, dict(zip(pool.keys, row, strict=True))) for row in rows(run)
+                refill(blank(kind), dict(zip(pool.keys, row, strict=True))) for row in rows(run)
             ]
         shelved = cx.usable(cx.load(pool.items))
         items = self.column(shelved) if shelved else Fixed([])
@@ -292,28 +282,19 @@ class Materialiser:
 
         return lists
 
+    def tables_in(self, pool: TablePool, own: Recipe) -> Recipe:
+        """`own` makes the caller's, which come first."""
+        if pool not in self._tables:
+            held = building.pooled(self.cx, self.cx.load(pool))
+            count, new = held.heads.start.type.shape[0], self.recipe((pool.kind, pool.factory))
+            made = self._tables[pool] = tables.Pooled(self.slot(count), Applied(blank, new), own)
+            made.contents = tables.dicts_in(self.cx.b, self, held)
+        return self._tables[pool]
+
 
 def _read_only(x: np.ndarray) -> np.ndarray:
     x.flags.writeable = False
     return x
-
-
-def _new(kind: Any, contents: Any) -> Any:
-    return refill(kind.__new__(kind), contents)
-
-
-def refill(target: Any, contents: Any) -> Any:
-    """Give a real list, dict or other object these contents."""
-    if isinstance(target, list):
-        target[:] = contents
-    elif isinstance(target, dict):
-        target.clear()
-        target.update(contents)
-    else:
-        for name, value in contents.items():
-            if value is not Absent.UNBOUND:
-                object.__setattr__(target, name, value)
-    return target
 
 
 def _holds_changes(inputs: Inputs, heap: Heap, root: Any) -> bool:

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import enum
+import numbers
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import chain
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -13,12 +17,22 @@ import numpy as np
 
 from ..registry import is_builtin_to_us
 from ..values import is_supported
+from .long_tables import (
+    TABLES,
+    common_factory,
+    entries_of,
+    holds_arrays,
+    index_of,
+    is_long,
+    is_plain_key,
+    parts_of,
+)
 
 # A run-time choice among fixed things costs a branch for each.
 MOST_OPTIONS = 32
 # See Note [Encoded arrays] in codes.py.
 CODED_SCALARS = (np.float16, np.datetime64, np.timedelta64)
-# Dicts may hold themselves.
+# Lists and dicts may hold themselves.
 _DEEPEST = 16
 
 
@@ -27,6 +41,10 @@ class Layout(NamedTuple):
 
     For linked objects `kind` is `object` and `keys` has their classes. For the lists that they hold
     it is `list`, with the attribute's name.
+
+    Hash tables have no `keys`, and columns for their keys and values. Lists of anything but numbers
+    have a column for their items. If all are empty, they have none.
+    One table by itself has a `shape`.
     """
 
     kind: type
@@ -86,7 +104,12 @@ def taken_apart(
     if linked and (found := linked(items, kinds)):
         return found
     kind, *others = kinds
-    if others or (kind in within and kind is not dict) or len(within) > _DEEPEST:
+    may_nest = kind is list or kind in TABLES
+    if (
+        others
+        or len(within) > _DEEPEST
+        or (kind in within and not (may_nest and _are_distinct(items)))
+    ):
         return None
     if kind is np.str_:
         return Layout(kind), list(handles_of(map(str, items)))
@@ -100,19 +123,24 @@ def taken_apart(
             if vector.dtype == kind and is_supported(vector.dtype)
             else None
         )
-    if issubclass(kind, tuple) and len(lengths := set(map(tuple.__len__, items))) == 1:
-        return _records(kind, tuple(range(*lengths)), items, linked, within)
+    if issubclass(kind, tuple) and _have_one_length(items):
+        return _records(
+            kind, (), parts_of(items), partial(taken_apart, linked=linked, within=within)
+        )
+    apart = partial(taken_apart, linked=linked, within=(*within, kind))
+    is_table = kind in TABLES and (kind is not dict or is_long(items[0]))
+    if is_table and (found := _nested_tables(items, apart)):
+        return found
     if kind in (dict, SimpleNamespace) or _is_plain_class(kind):
         rows = items if kind is dict else list(map(vars, items))
-        is_alike = len(set(map(tuple, rows))) == 1 and len(set(map(id, rows))) == len(rows)
-        values = [x.values() for x in rows]
-        if is_alike and (found := _records(kind, tuple(rows[0]), values, linked, (*within, kind))):
-            return found[0], [*found[1], Originals(items)]
-    if kind is list and any(items):
-        numbers = taken_apart([x for item in items for x in item], None, (*within, kind))
-        if numbers and numbers[0] == Layout(numbers[0].kind) and len(numbers[1]) == 1:
-            layout, leaves = _ragged(list, numbers[1][0], [(len(x),) for x in items], items)
-            return layout._replace(number=numbers[0].kind), leaves
+        if len(set(map(tuple, rows))) == 1 and _are_distinct(rows):
+            values = parts_of([tuple(x.values()) for x in rows])
+            if found := _records(kind, tuple(rows[0]), values, apart):
+                return found[0], [*found[1], Originals(items)]
+    if kind is dict and not is_table:
+        return _nested_tables(items, apart)
+    if kind is list:
+        return _nested_lists(items, apart)
     if kind is np.ndarray and len({(x.dtype, x.ndim) for x in items}) == 1 and items[0].ndim:
         elements = np.concatenate(items, axis=None)
         return (
@@ -121,6 +149,72 @@ def taken_apart(
             else None
         )
     return None
+
+
+def _nested_lists(items: Any, apart: Any) -> tuple[Layout, list] | None:
+    flat, lengths = list(chain.from_iterable(items)), np.fromiter(map(len, items), np.int64)
+    inner = apart(flat) if flat and not holds_arrays(flat) else None
+    if flat and not inner:
+        return None
+    if inner and issubclass(inner[0].kind, numbers.Number | np.bool_) and not inner[0].keys:
+        layout, leaves = _ragged(list, inner[1][0], lengths[:, None], items)
+        return layout._replace(number=inner[0].kind), leaves
+    extents = [_firsts(items), lengths.cumsum() - lengths, lengths, Originals(items)]
+    return Layout(list, inner[:1] if inner else ()), [*(inner[1] if inner else ()), *extents]
+
+
+def _nested_tables(items: Any, apart: Any) -> tuple[Layout, list] | None:
+    factory = common_factory(items) if type(items[0]) is defaultdict else (None,)
+    found = _tables(items, apart) if factory and not holds_arrays(items[0]) else None
+    return found and (found[0], [*found[1], *(factory or ()), _firsts(items), Originals(items)])
+
+
+def table_apart(table: Any, linked: TakeLinked | None = None) -> tuple[Layout, list] | None:
+    """As `taken_apart`, for a dict or a set."""
+    found = _tables([table], partial(taken_apart, linked=linked))
+    return found and (found[0]._replace(shape=(None,)), found[1])
+
+
+def _tables(tables: Sequence[Any], apart: Any) -> tuple[Layout, list] | None:
+    """Of dicts or sets of one class: their keys, their values and their index."""
+    (keys, values), kind = entries_of(tables), type(tables[0])
+    columns: list[Any] = [_keys_apart(keys), apart(values)] if keys else []
+    if None in columns:
+        return None
+    # Values that come by name may be counts as well as sizes, so an int must stay one.
+    if keys and type(keys[0]) is str and _mixes_numbers(set(map(type, values))):
+        return None
+    leaves = [x for column in columns for x in column[1]]
+    return Layout(kind, tuple(x[0] for x in columns)), [*leaves, *index_of(tables)]
+
+
+def _mixes_numbers(kinds: set[type]) -> bool:
+    return sum(issubclass(kind, numbers.Number) for kind in kinds) > 1
+
+
+def _keys_apart(keys: Sequence[Any]) -> tuple[Layout, list] | None:
+    """They keep their classes, and which strings they are is no part of the layout."""
+    kind, *others = set(map(type, keys))
+    if others or not is_plain_key(keys[0]):
+        return None
+    if kind is str:
+        return Layout(str), list(handles_of(keys))
+    if not issubclass(kind, tuple):
+        return taken_apart(keys)
+    return _records(kind, (), parts_of(keys), _keys_apart) if _have_one_length(keys) else None
+
+
+def _are_distinct(items: Any) -> bool:
+    return len(set(map(id, items))) == len(items)
+
+
+def _have_one_length(items: Any) -> bool:
+    return len(set(map(tuple.__len__, items))) == 1
+
+
+def fields_of_deque(items: Any, maxlen: Any) -> dict[str, Any]:
+    """See library/python/deque.py."""
+    return {"$items": items, "$start": 0, "$maxlen": maxlen, "$changes": 0}
 
 
 def handles_of(strings: Iterable[str]) -> tuple[np.ndarray, Originals]:
@@ -145,21 +239,25 @@ def _is_plain_class(kind: type) -> bool:
     )
 
 
-def _records(kind: type, keys: tuple, rows: Any, *context: Any) -> tuple[Layout, list] | None:
-    columns: list[Any] = [taken_apart(column, *context) for column in zip(*rows, strict=True)]
+def _records(kind: type, keys: tuple, parts: list[list], apart: Any) -> tuple[Layout, list] | None:
+    columns: list[Any] = list(map(apart, parts))
     if not columns or None in columns:
         return None
     return Layout(kind, tuple(c[0] for c in columns), keys), [x for c in columns for x in c[1]]
 
 
-def _ragged(kind: type, elements: np.ndarray, shapes: list, items: Any) -> tuple[Layout, list]:
+def _ragged(kind: type, elements: np.ndarray, shapes: Any, items: Any) -> tuple[Layout, list]:
     lengths = np.array(shapes).T
     counts = lengths.prod(0)
     shape = tuple(int(row[0]) if (row == row[0]).all() else None for row in lengths)
-    places: dict[int, int] = {}
-    firsts = [places.setdefault(id(x), place) for place, x in enumerate(items)]
-    vectors = np.array(firsts), counts.cumsum() - counts, *map(np.array, lengths)
+    vectors = _firsts(items), counts.cumsum() - counts, *map(np.array, lengths)
     return Layout(kind, shape=shape), [elements, *vectors, Originals(items)]
+
+
+def _firsts(items: Any) -> np.ndarray:
+    """Where each first occurs."""
+    places: dict[int, int] = {}
+    return np.fromiter(map(places.setdefault, map(id, items), range(len(items))), np.int64)
 
 
 class Originals:

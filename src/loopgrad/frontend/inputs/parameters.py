@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -27,14 +27,16 @@ from ..values import (
     Structured,
     Transformed,
     Value,
+    is_number,
     is_supported,
     object_at,
 )
 from .array_likes import is_subclassed
 from .codes import code_dtype, encoded, is_coded, is_encoded, is_label
+from .constant_sets import Members
 from .labels import holds_only_strings
 from .long_lists import Layout
-from .reads import ByIdentity, held
+from .reads import ByIdentity, held, some_hash
 from .signatures import Key, Leaves, Read, Tag
 
 # Symbolic lengths leave room to multiply two of them by small numbers without an overflow check.
@@ -137,6 +139,11 @@ class Inputs:
         values = self._tables.setdefault((values.dtype, values.tobytes()), values)
         return self.initial[self.constant(values).cell]
 
+    def depend_on_hashes(self, members: Iterable[Any]) -> None:
+        """Only numbers have the same hashes in another process, which may load this version."""
+        if not all(map(is_number, members)):
+            self.read(None, some_hash, "")
+
     def read(
         self,
         owner: External | None,
@@ -181,10 +188,14 @@ class Inputs:
                 return Transformed(transformation, self.value(parts, name))
             case (Tag.FIELDS | Tag.LINKED | Tag.EXTERNAL, kind, *_) if kind in self._linked:
                 return self._root(kind, key[3:])
-            case (Tag.LIST | Tag.PACKED | Tag.FIELDS | Tag.LINKED, *_):
+            case (Tag.LIST | Tag.PACKED | Tag.FIELDS | Tag.LINKED | Tag.MEMBERS, *_):
                 return self._container(key, name)
             case (Tag.ELEMENT, kind, inner):
                 return self._element(self.value(inner, name), kind)
+            case (Tag.DEFAULTING, entries, factory):
+                mapping = self._container(entries, name)
+                mapping.factory = self.value(factory)
+                return mapping
             case (Tag.HANDED_OVER, _, inner):
                 leaf = len(self._values)
                 self._values.append(None)
@@ -228,7 +239,9 @@ class Inputs:
         if key[0] is Tag.LINKED:
             self.undecided.append((container, key[2]))
             return container
-        if key[0] is Tag.LIST:
+        if key[0] is Tag.MEMBERS:
+            contents = Members(self.leaves.values[leaf])
+        elif key[0] is Tag.LIST:
             contents = tuple(self.value(item, name) for item in key[1:])
         else:
             fields = zip(key[2], key[3:], strict=True)

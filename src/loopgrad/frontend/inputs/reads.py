@@ -115,3 +115,7 @@ def held(_: Any, name: ByIdentity) -> Any:
 
 def address_of(owner: Any, _: str) -> np.float64:
     return np.float64(id(owner))
+
+
+def some_hash(*_: object) -> str:
+    return str(hash(("text", None)))

@@ -8,6 +8,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 import functools
+from collections import defaultdict, deque
 from collections.abc import Callable
 from collections.abc import Container as Holder
 from types import FunctionType, MethodType, ModuleType
@@ -19,7 +20,8 @@ from ..registry import is_builtin_to_us
 from ..values import Binding, ByValue, Transformed
 from .array_likes import handed_over, is_array, stands_for_array
 from .codes import ELEMENTS
-from .long_lists import Apart, taken_apart
+from .long_lists import Apart, Layout, fields_of_deque, table_apart, taken_apart
+from .long_tables import TABLES, is_long, is_plain_key, spelling_of
 from .reads import ByIdentity, Missing
 from .structures import MANY, objects_in
 
@@ -55,6 +57,8 @@ class Tag:
     PACKED = "packed"  # layout, *its leaves; one leaf before theirs
     FIELDS = "fields"  # type, names, *values; one leaf before theirs
     LINKED = "linked"  # type, the types of number to fix; one leaf, which Reads take apart
+    DEFAULTING = "defaulting"  # the key of a defaultdict's fields, that of its factory
+    MEMBERS = "members"  # those of a short set, its `spelling_of`; one leaf
     PARTIAL = "partial"  # function, arguments, keywords
     TRANSFORMED = "transformed"  # transformation, parts
     HANDED_OVER = "handed over"  # type, the array's key; one leaf before that
@@ -159,14 +163,16 @@ class Leaves:
             ):
                 return (Tag.LINKED, kind, fixed)
             return (Tag.LIST, *[self.add(item, fixed) for item in x])
-        if kind is dict:
-            return self._fields(kind, x, fixed)
+        if kind is defaultdict:
+            return (Tag.DEFAULTING, self._table(x, fixed), self.add(x.default_factory))
+        if kind in TABLES:
+            return self._table(x, fixed)
+        if kind is deque:
+            return self._fields(kind, fields_of_deque(list(x), x.maxlen), fixed)
         if dataclasses.is_dataclass(kind) and not isinstance(x, dict | list):
             return self._record(x, fixed)
         if kind is Apart:
-            keys = (self.add(part) for part in x.parts)
-            loose = [(*key, Tag.ANY_LENGTH) if key[0] is Tag.ARRAY else key for key in keys]
-            return (Tag.PACKED, x.layout, *loose)
+            return self._of_any_length(x.layout, x.parts)
         if stands_for_array(kind):
             return (Tag.HANDED_OVER, kind, self.add(handed_over(x)))
         return (Tag.EXTERNAL, kind, id(essence(x)))
@@ -195,6 +201,26 @@ class Leaves:
         for name in getattr(kind, "ANY_LENGTH", ()):
             keys[list(fields).index(name)] += (Tag.ANY_LENGTH,)
         return (Tag.FIELDS, kind, names, *keys)
+
+    def _table(self, x: Any, fixed: tuple[type, ...]) -> Key:
+        kind = type(x)
+        if is_long(x) and not self._is_flat:
+            if packed := table_apart(x):
+                return self._of_any_length(*packed)
+            is_keyed = kind is not set and all(map(is_plain_key, x))
+            if is_keyed and len(x) > _LONG_LIST_OF_OBJECTS and any(map(type, objects_in([x]))):
+                return (Tag.LINKED, kind, fixed)
+        if kind is not set:
+            return self._fields(kind, x, fixed)
+        is_plain = all(map(is_plain_key, x))
+        return (
+            (Tag.MEMBERS, tuple(x), spelling_of(x)) if is_plain else (Tag.EXTERNAL, set, id(None))
+        )
+
+    def _of_any_length(self, layout: Layout, parts: list[Any]) -> Key:
+        keys = (self.add(part) for part in parts)
+        loose = [(*key, Tag.ANY_LENGTH) if key[0] is Tag.ARRAY else key for key in keys]
+        return (Tag.PACKED, layout, *loose)
 
 
 def parts_of(x: Any) -> tuple[Any, tuple, tuple] | None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import abc
 import gc
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain, repeat
@@ -17,7 +18,8 @@ import numpy as np
 
 from ..registry import is_builtin_to_us, is_users
 from .array_likes import stands_for_array
-from .long_lists import Apart, Layout, taken_apart
+from .long_lists import Apart, Layout, table_apart, taken_apart
+from .long_tables import TABLES
 from .reads import Missing, own_attribute
 
 # So many objects of classes that lead to their own are a structure, and not a model with parts.
@@ -40,7 +42,7 @@ class _Followed(dict[type, bool]):
     """For each class, whether a walk goes through its instances."""
 
     def __missing__(self, kind: type) -> bool:
-        self[kind] = kind in (list, dict) or issubclass(kind, tuple) or is_linkable(kind)
+        self[kind] = kind in (list, deque, *TABLES) or issubclass(kind, tuple) or is_linkable(kind)
         return self[kind]
 
 
@@ -48,7 +50,7 @@ def objects_in(roots: Sequence[Any]) -> Iterator[Any]:
     """The objects that these are or lead to, nearest first."""
     is_followed, seen, level = _Followed(), set(map(id, roots)), roots
     while level:
-        yield from [x for x in level if not isinstance(x, (dict, list, tuple))]
+        yield from [x for x in level if not isinstance(x, (dict, list, tuple, set, deque))]
         held, level = gc.get_referents(*level), []
         for x in held:
             if is_followed[type(x)] and id(x) not in seen:
@@ -63,7 +65,7 @@ def objects_after(x: Any) -> Iterator[Any]:
 
 def classes_to_link(x: Any) -> set[type]:
     """For a long list, or for a dataclass, which may only hold a structure and be no part of it."""
-    if isinstance(x, list):
+    if isinstance(x, list | dict):
         return set(map(type, objects_in([x])))
     others = set(map(type, objects_after(x)))
     is_part = type(x) in others or any(type(x).__base__ in other.__mro__[:-1] for other in others)
@@ -103,10 +105,10 @@ class Structure:
 
     def taken_apart(self, items: Sequence[Any], name: str = "") -> Apart | tuple | None:
         """An empty tuple if there are none, and None if they are not alike."""
-        found = items and taken_apart(items, partial(self._linked, name))
+        found = items and taken_apart(items, partial(self.linked, name))
         return Apart(*found) if found else None if items else ()
 
-    def _linked(self, name: str, items: Any, kinds: set[type]) -> tuple[Layout, list] | None:
+    def linked(self, name: str, items: Any, kinds: set[type]) -> tuple[Layout, list] | None:
         if kinds <= self.objects.keys():
             options = tuple(sorted(kinds, key=repr))
             tags = {kind: tag for tag, kind in enumerate(options)}
@@ -149,7 +151,10 @@ def rosters(structure: Structure, _: str) -> tuple:
 
 
 def items_of(structure: Structure, position: int) -> Any:
-    return structure.taken_apart(structure.lists[position])
+    if isinstance(whole := structure.lists[position], list):
+        return structure.taken_apart(whole)
+    found = table_apart(whole, partial(structure.linked, ""))
+    return found and Apart(*found)
 
 
 def attribute_of(structure: Structure, place: tuple[type, str]) -> Any:

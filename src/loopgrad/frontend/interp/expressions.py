@@ -239,8 +239,12 @@ class Evaluator:
                 return found
         return None
 
+    def _searched(self, node: ast.expr) -> Value:
+        """A few comparisons are faster than making a set."""
+        return tuple(self.values(node.elts)) if isinstance(node, ast.Set) else self.value(node)
+
     def only_read(self, node: ast.expr) -> Value:
-        """For what is only searched or looped over. There a set of constants is one itself."""
+        """For what is only looped over. There a set of constants is one itself."""
         if not isinstance(node, ast.Set):
             return self.value(node)
         members = tuple(self.values(node.elts))
@@ -321,7 +325,7 @@ class Evaluator:
     def _Compare(self, node: ast.Compare) -> Value:
         def chain(left: Value, position: int) -> Value:
             is_search = isinstance(node.ops[position], ast.In | ast.NotIn)
-            right = (self.only_read if is_search else self.value)(node.comparators[position])
+            right = (self._searched if is_search else self.value)(node.comparators[position])
             result = compare(self.cx, type(node.ops[position]), left, right)
             if isinstance(result, Scalar | Array):
                 self._decided(as_atom(self.cx, result))

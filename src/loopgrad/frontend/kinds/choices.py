@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TypeVar
+from collections.abc import Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,7 +13,17 @@ from ..control.branches import branch, each_case
 from ..operators.operators import truth
 from ..state import Behaviour, behaviour, behaviour_of
 from ..state.recipes import Recipe, RecipeWriter
-from ..values import Choice, Generate, Items, Maybe, NumberOrArray, Value, scalar
+from ..values import (
+    Choice,
+    Generate,
+    Items,
+    Maybe,
+    NumberOrArray,
+    OrDefault,
+    Partial,
+    Value,
+    scalar,
+)
 from .constants import NOT_NONE, takes_none
 
 A = TypeVar("A", Maybe, Choice)
@@ -73,3 +84,31 @@ class NumbersOrArrays(OneOfSeveral):
             "This may be a number or an array, depending on the branch or loop that made it.",
             "Give it one type and one number of axes on every path.",
         )
+
+
+@behaviour_of(OrDefault)
+class FoundOrDefault(OneOfSeveral):
+    def attribute(self, name: str) -> Value:
+        """A method, which is looked up when it is called, since views could not be merged."""
+        if name in ("keys", "values", "items"):
+            return Partial(_each_of, (scalar(self.value.index), *self.value.options, name))
+        return Partial(_call_method, (scalar(self.value.index), *self.value.options, name))
+
+    def iterate(self) -> Items | Generate:
+        each = self.cx.call(_each_of, scalar(self.value.index), *self.value.options, "")
+        return behaviour(self.cx, each).iterate()
+
+
+def _each_of(is_default: Any, found: Any, default: Any, view: str) -> Iterator[Any]:
+    if is_default:
+        yield from getattr(default, view)() if view else default
+    else:
+        yield from getattr(found, view)() if view else found
+
+
+def _call_method(
+    is_default: Any, found: Any, default: Any, name: str, /, *args: Any, **named: Any
+) -> Any:
+    if is_default:
+        return getattr(default, name)(*args, **named)
+    return getattr(found, name)(*args, **named)

@@ -16,6 +16,7 @@ from .. import containers, registry
 from ..arrays.conversion import as_atom
 from ..host import fallback
 from ..inputs import reads
+from ..inputs.constant_sets import Members
 from ..inputs.reads import ByIdentity
 from ..interp.inlining import inline, own_source, source_of_function
 from ..objects.classes import find_holder, from_class, on_host
@@ -170,7 +171,7 @@ class Nones(Plain[None]):
 @behaviour_of(frozenset)
 class FrozenSets(Constants[frozenset]):
     def contains(self, item: Value) -> Atom:
-        return behaviour(self.cx, tuple(self.value)).contains(item)
+        return behaviour(self.cx, containers.new(self.cx, set, Members(self.value))).contains(item)
 
     def items(self) -> Items:
         return listed(in_order(self.cx.inputs, self.value))

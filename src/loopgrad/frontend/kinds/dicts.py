@@ -3,25 +3,47 @@
 from __future__ import annotations
 
 import operator
-from typing import Any
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
 
 from ... import ops
-from ...ir import FALSE, TRUE, ZERO, Atom, Size
+from ...ir import FALSE, ONE, TRUE, ZERO, Atom, Size
 from .. import containers
-from ..arrays.conversion import as_atom
+from ..arrays.conversion import as_atom, as_index
 from ..containers.contents import contents_of, is_evaluable, set_field
+from ..containers.tables import building
 from ..containers.tables.index import Tables
-from ..control.branches import each_case
+from ..control.branches import branch, each_case, truth_of
 from ..objects.iteration import with_same_keys
 from ..objects.lookups import KEYS, VALUES, Table
 from ..objects.subscripts import get_item
 from ..state import Behaviour, Trace, behaviour, behaviour_of
-from ..values import Choice, Dict, Items, Scalar, Value, is_static, scalar
+from ..state.places import Pooled, TablePool
+from ..values import (
+    Absent,
+    Choice,
+    Container,
+    Dict,
+    Items,
+    List,
+    OrDefault,
+    Scalar,
+    Set,
+    Value,
+    are_alike,
+    is_static,
+    scalar,
+)
+
+K = TypeVar("K", bound=Container)
 
 
-@behaviour_of(Dict)
-class Dicts(Behaviour[Dict]):
-    def __init__(self, cx: Trace, value: Dict) -> None:
+class Keyed(Behaviour[K]):
+    """What dicts and sets share."""
+
+    def __init__(self, cx: Trace, value: K) -> None:
         super().__init__(cx, value)
         self.table = Table(cx, value)
 
@@ -29,6 +51,18 @@ class Dicts(Behaviour[Dict]):
     def is_hashed(self) -> bool:
         return isinstance(contents_of(self.cx, self.value), Tables)
 
+    def truth(self) -> Atom:
+        return ops.apply(self.cx.b, "less", ZERO, containers.count(self.cx, self.value))
+
+    def length(self) -> Value:
+        return scalar(containers.count(self.cx, self.value), True)
+
+    def moved_to(self, pool: TablePool) -> Pooled:
+        return building.moved(self.cx, pool, contents_of(self.cx, self.value))
+
+
+@behaviour_of(Dict)
+class Dicts(Keyed[Dict]):
     @property
     def _fields(self) -> dict[Any, Value]:
         return containers.fields(self.cx, self.value)
@@ -56,12 +90,43 @@ class Dicts(Behaviour[Dict]):
         cx = self.cx
         if self.is_hashed:
             return self.table.entry_of(key)
-        return as_atom(cx, cx.call(_search, containers.new_list(cx, self._fields), key))  # type: ignore[return-value]
+        self.table.require_hashable(key)
+        return as_index(cx, cx.call(_search, containers.new_list(cx, self._fields), key))
 
     def get_item(self, key: Value) -> Value:
+        if self.value.factory is not None:
+            return self.get_or_set(key, lambda: self.cx.call(self.value.factory))
+        return self.get(key, 0) if self.kind is Counter else self._stored(key)
+
+    def get(self, key: Value, default: Value) -> Value:
         cx, key = self.cx, self.table.as_key(key)
         if self._is_own_choice(key):
-            return each_case(cx, self.get_item, key)
+            return each_case(cx, lambda known: self.get(known, default), key)
+        is_there, found = self.contains(key), partial(self._stored, key)
+        is_collection = isinstance(default, List | Dict | Set) or are_alike(default, ())
+        if is_collection and truth_of(cx.b, is_there) is None:
+            value = cx.usable(branch(cx, is_there, found, lambda: Absent.IRRELEVANT))
+            if isinstance(value, Container):
+                return OrDefault(ops.size(cx.b, "select", is_there, ZERO, ONE), (value, default))
+        return branch(cx, is_there, found, lambda: default)
+
+    def get_or_set(self, key: Value, make: Callable[[], Value]) -> Value:
+        cx, key = self.cx, self.table.as_key(key, is_new=True)
+        if self._is_own_choice(key):
+            return each_case(cx, lambda known: self.get_or_set(known, make), key)
+        if not self._is_fixed(key):
+            return self.table.part(self.table.ensure(key, lambda: self._settled(make())), VALUES)
+        if containers.key(cx, key) not in self._fields:
+            self.set_item(key, make())
+        return self._stored(key)
+
+    def _settled(self, value: Value) -> Value:
+        return each_case(self.cx, lambda x: x, value) if isinstance(value, OrDefault) else value
+
+    def _stored(self, key: Value) -> Value:
+        cx, key = self.cx, self.table.as_key(key)
+        if self._is_own_choice(key):
+            return each_case(cx, self._stored, key)
         if self._is_fixed(key):
             return cx.run_now(operator.getitem, self._fields, containers.key(cx, key))
         position = self._position(key)
@@ -71,7 +136,7 @@ class Dicts(Behaviour[Dict]):
         return get_item(cx, containers.new_list(cx, self._fields.values()), scalar(position, True))
 
     def set_item(self, key: Value, value: Value) -> None:
-        cx, key = self.cx, self.table.as_key(key)
+        cx, key, value = self.cx, self.table.as_key(key, is_new=True), self._settled(value)
         if self._is_own_choice(key):
             each_case(cx, lambda known: self.set_item(known, value), key)
         elif self._is_fixed(key):
@@ -80,7 +145,7 @@ class Dicts(Behaviour[Dict]):
             self.table.put(key, value)
 
     def delete_item(self, key: Value) -> None:
-        self.cx.call(self.attribute("pop"), key)
+        self.cx.call(self.attribute("pop"), key, *[0] * (self.kind is Counter))
 
     def remove(self, key: Value) -> None:
         """A key that is there."""
@@ -90,11 +155,17 @@ class Dicts(Behaviour[Dict]):
             del entries[containers.key(cx, key)]
             containers.store(cx, self.value, entries)
         else:
-            self.table.store(self.table.load())
-            self.table.remove(self.table.find(key))
+            self.table.remove(key)
 
-    def truth(self) -> Atom:
-        return ops.apply(self.cx.b, "less", ZERO, containers.count(self.cx, self.value))
+    def move(self, key: Value, is_newest: bool) -> None:
+        """A key that is there."""
+        cx, key = self.cx, self.table.as_key(key)
+        if self._is_fixed(key):
+            key, pairs = containers.key(cx, key), self._fields.items()
+            in_order = sorted(pairs, key=lambda pair: (pair[0] == key) == is_newest)
+            containers.store(cx, self.value, dict(in_order))
+        else:
+            self.table.move(key, is_newest)
 
     def contains(self, key: Value) -> Atom:
         cx, key = self.cx, self.table.as_key(key)
@@ -103,9 +174,6 @@ class Dicts(Behaviour[Dict]):
         if self._is_fixed(key):
             return TRUE if containers.key(cx, key) in self._fields else FALSE
         return self.table.has(self._position(key))
-
-    def length(self) -> Value:
-        return scalar(containers.count(self.cx, self.value), True)
 
     def items(self) -> Items:
         cx, mapping = self.cx, self.value
@@ -139,7 +207,6 @@ def _is_known(cx: Trace, key: Value) -> bool:
 
 
 def _search(keys: Any, wanted: Any) -> Any:
-    hash(wanted)
     for position, key in enumerate(keys):
         if (key,) == (wanted,):
             return position

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import KeysView
 from dataclasses import replace
 
 from ...ir import TRUE, Atom
 from ..arrays.conversion import as_atom, as_bool
 from ..objects.iteration import items_of, taken_from
 from ..operators.operators import truth
-from ..state import Behaviour, behaviour_of
+from ..state import Behaviour, behaviour, behaviour_of
 from ..values import USED, Generate, Items, Iterator_, Value, scalar
 from .instances import fail_unsized
 from .sequences import holds
@@ -20,6 +21,8 @@ class Iterators(Behaviour[Iterator_]):
         return as_bool(self.cx.b, as_atom(self.cx, self.length())) if self.value.view else TRUE
 
     def contains(self, item: Value) -> Atom:
+        if self.value.view and issubclass(self.value.view, KeysView):
+            return behaviour(self.cx, next(iter(self.value.watched))).contains(item)
         return truth(self.cx, self.cx.call(holds, self.value, item))
 
     def length(self) -> Value:

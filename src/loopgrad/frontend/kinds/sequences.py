@@ -65,6 +65,8 @@ class Sequences(Behaviour[S]):
         if isinstance(index, slice):
             return _slice(cx, sequence, index)
         position, held = _position(cx, sequence, index), held_by(cx, sequence)
+        if isinstance(sequence, List) and isinstance(pooled := cx.load(sequence), Pooled):
+            return nested_lists.item(cx, pooled, position)
         is_open = position.terms and (
             cx.evaluate(position) is None
             or all(map(is_number, held if isinstance(held, tuple) else ()))
@@ -110,6 +112,9 @@ class Sequences(Behaviour[S]):
         held = held_by(cx, sequence)
 
         def at(position: Size) -> Value:
+            pooled = isinstance(sequence, List) and cx.load(sequence)
+            if isinstance(pooled, Pooled) and count(cx, sequence) == length:
+                return nested_lists.item(cx, pooled, position)
             is_unchanged = held_by(cx, sequence) is held
             if column and is_unchanged and (position.terms or column is held):
                 return column.item(cx, position)

@@ -20,12 +20,13 @@ from ..arrays import arenas
 from ..arrays.conversion import as_index
 from ..containers.columns import Arrays, Held
 from ..containers.packing import placed_given
+from ..containers.tables.given import taken_one_by_one
 from ..inputs import structures
 from ..inputs.long_lists import first_identity
 from ..inputs.signatures import ALL_LEAVES, Tag, fields_of
 from ..state import Retrace, Trace
 from ..state.places import Attribute, AttributeLists, Instances, Pool
-from ..values import Conflict, Container, External, List, sample_of
+from ..values import Conflict, Container, Dict, External, List, sample_of
 
 # Where linking is in the way, no more objects than this are taken apart one by one.
 _MOST_LEAVES = 4000
@@ -92,6 +93,8 @@ def settle(cx: Trace) -> None:
             cx.refuse(f"This call has more than {_MOST_LEAVES} parts.", "Put them in arrays.")
         elif isinstance(container, List):
             inputs.initial[container] = inputs.read(whole, _items, "", fixed)
+        elif isinstance(container, Dict):
+            inputs.initial[container] = taken_one_by_one(cx, container, whole)
         else:
             inputs.initial[container] = inputs.initial[inputs.read(whole, _fields, "", fixed)]
     if inputs.structure and (inputs.roots or inputs.unopened):

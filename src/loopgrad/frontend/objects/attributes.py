@@ -14,13 +14,13 @@ from ..control.branches import each_case
 from ..inputs import reads
 from ..registry import is_users
 from ..state import Trace, behaviour
-from ..values import Array, Choice, Maybe, Structured, Value, kind_of
+from ..values import Array, Choice, Maybe, OrDefault, Structured, Value, kind_of
 from .classes import holder_of, is_generated, special
 from .fields import if_bound, store_attribute
 
 
 def attribute(cx: Trace, owner: Value, name: str) -> Value:
-    if isinstance(owner, Maybe | Choice):
+    if isinstance(owner, Maybe | Choice) and not isinstance(owner, OrDefault):
         return each_case(cx, lambda present: attribute(cx, present, name), owner)
     message = f"'{kind_of(owner).__name__}' object has no attribute '{name}'"
     return if_bound(cx, cx.usable(behaviour(cx, owner).attribute(name)), AttributeError, message)

@@ -79,14 +79,9 @@ def with_same_keys(cx: Trace, mapping: Container, items: Items) -> Items:
 
 
 def in_order(inputs: Inputs, members: set | frozenset) -> tuple:
-    """Only numbers have the same hashes in another process, which may load this version."""
-    if len(members) > 1 and not all(map(is_number, members)):
-        inputs.read(None, _hashes, "")
+    if len(members) > 1:
+        inputs.depend_on_hashes(members)
     return tuple(members)
-
-
-def _hashes(*_: object) -> str:
-    return str(hash(("text", None)))
 
 
 def row(cx: Trace, array: Array, position: Size) -> Value:

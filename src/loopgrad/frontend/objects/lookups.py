@@ -8,17 +8,32 @@ from dataclasses import replace
 from typing import Any, NoReturn
 
 from ... import ops
-from ...ir import FALSE, ZERO, Atom, CompileError, Size, as_size
+from ...ir import FALSE, ZERO, Atom, CompileError, Size, Var, as_size
+from ...passes.evaluation import evaluate
 from .. import containers
 from ..arrays.conversion import as_atom
 from ..containers import packing
-from ..containers.columns import Column, Unlike
+from ..containers.columns import Column, Records, Unlike
 from ..containers.tables import building, index
 from ..containers.tables.hashing import hash_of
 from ..containers.tables.index import Place, Tables
 from ..control.branches import branch
 from ..state import Trace
-from ..values import Container, Items, Message, Opaque, PackedTuple, Value, retuple, scalar
+from ..values import (
+    Choice,
+    Container,
+    Items,
+    Maybe,
+    Message,
+    Mixed,
+    Opaque,
+    PackedTuple,
+    Reference,
+    Value,
+    kind_of,
+    retuple,
+    scalar,
+)
 
 KEYS, VALUES = 0, 1
 _OTHER_KEYS = "The keys of a dict or a set change inside a loop over it. Loop over a copy."
@@ -56,11 +71,23 @@ class Table:
         """With no part that would be worked out again at each use."""
         cx = self.cx
         if isinstance(key, PackedTuple):
+            held = containers.contents_of(cx, self.container)
+            keys = isinstance(held, Tables) and held.entries and held.entries.columns[KEYS]
+            if not is_new and not keys:
+                return key
+            if not is_new and isinstance(keys, Records):
+                return cx.call(_if_of_length, key, len(keys.columns))
             key = _spelled_out(cx, containers.held_by(cx, key))
         if isinstance(key, tuple):
-            return retuple(key, map(self.as_key, key))
+            return retuple(key, [self.as_key(item, is_new) for item in key])
         is_hosted = isinstance(key, Message | Opaque) and issubclass(key.python_class, str)
         return cx.call(sys.intern, key) if is_hosted else key
+
+    def require_hashable(self, key: Value) -> None:
+        for part in key if isinstance(key, tuple) else ():
+            self.require_hashable(part)
+        if not isinstance(key, Maybe | Choice) and kind_of(key).__hash__ is None:
+            self.cx.fail(TypeError, f"unhashable type: '{kind_of(key).__name__}'")
 
     def find(self, key: Value) -> Place:
         """Code such as `d[k] = d.get(k, 0) + 1` looks only once."""
@@ -81,7 +108,7 @@ class Table:
     def entry_of(self, key: Value) -> Size:
         """Or a negative number."""
         if not self.load().entries:
-            hash_of(self.cx, key)  # which fails if it is unhashable
+            self.require_hashable(key)
             return index.NO_ENTRY
         return self._recall("entry", key) or self.find(key).entry
 
@@ -111,22 +138,30 @@ class Table:
         entry = self.entry_of(key)
         return self._entry_after(key, entry, lambda: entry, lambda: self.put(key, make()))
 
-    def put(self, key: Value, value: Value) -> Size:
-        """Returns the key's entry."""
-        cx = self.cx
+    def put(self, key: Value, value: Value, at: Size | None = None) -> Size:
+        """Returns the key's entry. A new key takes the slot `at`, unless that is negative."""
         self.store(self.load())
-        hash_of(cx, key)  # which fails if it is unhashable
+        self.require_hashable(key)
         single = self._beside_entries(key, value)
         entry = self._recall("entry", key) or self.find(key).entry
 
         def overwrite() -> Size:
             tables = self.load()
             keys, values = tables.entries.columns  # An equal key stays, as 0.0 does for -0.0.
-            values = packing.with_item(cx, values, entry, single.columns[VALUES])
+            values = packing.with_item(self.cx, values, entry, single.columns[VALUES])
             self.store(replace(tables, entries=replace(single, columns=(keys, values))))
             return entry
 
-        return self._entry_after(key, entry, overwrite, lambda: self.add(self.find(key), single))
+        def add() -> Size:
+            place = self.find(key)
+            if at is not None:
+                slot = self.load().head(self.b).start + at
+                place = place._replace(
+                    slot=ops.size(self.b, "select", self.has(at), slot, place.slot)
+                )
+            return self._add(place, single)
+
+        return self._entry_after(key, entry, overwrite, add)
 
     def _entry_after(self, key: Value, entry: Size, *arms: Callable[[], Size]) -> Size:
         """That which one arm gives if the key is there, and the other if it is not."""
@@ -144,7 +179,7 @@ class Table:
         self.store(replace(self.load(), entries=entries))
         return single
 
-    def add(self, place: Place, single: Column) -> Size:
+    def _add(self, place: Place, single: Column) -> Size:
         """Put a pair in a vacant slot."""
         cx, b, tables = self.cx, self.b, self.load()
 
@@ -164,8 +199,17 @@ class Table:
         self.store(index.added(b, self.load(), place._replace(entry=entry)))
         return entry
 
-    def remove(self, place: Place) -> None:
-        self.store(index.removed(self.b, self.load(), place))
+    def remove(self, key: Value) -> None:
+        """One that is there, as for `move`."""
+        self.store(self.load())
+        self.store(index.removed(self.b, self.load(), self.find(key)))
+
+    def move(self, key: Value, is_newest: bool) -> None:
+        self.store(self.load())
+        entry = self.entry_of(key)
+        self.store(
+            index.linked(self.b, index.unlinked(self.b, self.load(), entry), entry, is_newest)
+        )
 
     # Going through.
 
@@ -197,18 +241,37 @@ def _are_one_key(own: Any, wanted: Any) -> Any:
     return (own,) == (wanted,)
 
 
+def _if_of_length(items: Any, length: int) -> Any:
+    return tuple([items[i] for i in range(length)]) if len(items) == length else None
+
+
 def _identified(cx: Trace, key: Value) -> Any:
     """An object has another hash once it has moved to a pool, or changed."""
     if isinstance(key, tuple):
         return tuple(_identified(cx, item) for item in key)
-    return object() if isinstance(key, Container) else key
+    return object() if isinstance(key, Container | Reference | Mixed) else key
 
 
 def _spelled_out(cx: Trace, items: Any) -> tuple:
-    """A packed tuple, which is taken to be as long as it is known that it can be."""
-    b, length = cx.b, items.length
-    most = next((n for n in range(containers.SHORT + 1) if b.proves(n - length)), None)
-    if most is None:
+    """A packed tuple. Its length is a guess, which the running program checks."""
+    count = _likely_length(cx, items.length)
+    if count is None:
         return containers.list_items(cx, items)
-    cx.require(ops.apply(b, "equal", length, most), CompileError, _OTHER_LENGTH)
-    return tuple(items.item(cx, Size(position)) for position in range(most))
+    cx.require(ops.apply(cx.b, "equal", items.length, count), CompileError, _OTHER_LENGTH)
+    return tuple(items.item(cx, Size(position)) for position in range(count))
+
+
+def _likely_length(cx: Trace, length: Size) -> int | None:
+    """That on the first trips of the loops, as for `words[i : i + n]`. Else the most it can be."""
+    inputs, numbers = cx.inputs, []
+
+    def given(var: Var) -> Any:
+        if isinstance(inputs.params.get(var), int):
+            numbers.append(var)
+        return 0 if var in cx.loops.unrollable else inputs.given(var)
+
+    if (first := evaluate(cx.b.simplest(length), given)) and first <= containers.SHORT:
+        for var in numbers:
+            cx.settle(var.atom)
+        return int(first)
+    return next((n for n in range(containers.SHORT + 1) if cx.b.proves(n - length)), None)

@@ -6,12 +6,12 @@ from functools import partial
 
 from ..control.branches import each_case
 from ..state import Trace, behaviour
-from ..values import Array, Choice, Dict, Maybe, NumberOrArray, Value
+from ..values import Array, Choice, Dict, Maybe, NumberOrArray, Set, Value
 
 
 def takes_choices(owner: Value) -> bool:
     """Whether it can look a key up without a branch for each thing that the key may be."""
-    return isinstance(owner, Dict)
+    return isinstance(owner, Dict | Set)
 
 
 def get_item(cx: Trace, owner: Value, index: Value) -> Value:

@@ -45,6 +45,7 @@ from ..values import (
     Maybe,
     Mixed,
     Reference,
+    Set,
     Value,
     is_number,
     is_object,
@@ -139,13 +140,6 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     if all(map(is_static, operands)) and not (has_sequence and has_numpy):
         return cx.run_now(function, *operands)
     kinds = [kind_of(x) for x in operands]
-    match operands:
-        case Dict() as left, Dict() as right if kind is ast.BitOr:
-            both = cx.call(cx.attribute(left, "copy"))
-            cx.call(cx.attribute(both, "update"), right)
-            return both
-        case Dict(), Dict() if kind in (ast.Eq, ast.NotEq):
-            return _answer(cx.b, kind, truth(cx, cx.call(_have_equal_entries, *operands)))
     if kinds[0] is str and (kind in (ast.Mod, ast.Mult) or (kind is ast.Add and kinds[1] is str)):
         return text(cx, function, *operands)
     if any(x is None or x is NO_VALUE or isinstance(x, str) for x in operands):
@@ -171,7 +165,9 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
         ):
             return apply_ufunc(cx, np.square, operands[:1])
         return apply_ufunc(cx, ufunc, operands)
-    elif has_sequence and len(operands) == 2:
+    elif (
+        has_sequence and len(operands) == 2 and not any(isinstance(x, Dict | Set) for x in operands)
+    ):
         return _on_sequences(cx, kind, *operands)
     for owner, name, rest in _attempts(kind, operands):  # the library's, for other kinds of value
         method = own_version(owner, name)
@@ -292,12 +288,6 @@ def _have_equal_items(items: Any, packed: Any) -> Any:
     return len(items) == len(packed) and all((x,) == (packed[i],) for i, x in enumerate(items))
 
 
-def _have_equal_entries(ours: Any, theirs: Any) -> Any:
-    if len(ours) != len(theirs):
-        return False
-    return all(key in theirs and (x,) == (theirs[key],) for key, x in ours.items())
-
-
 def _ordered(cx: Trace, kind: type[ast.AST], ours: tuple, theirs: tuple) -> Value:
     """The first items that differ decide."""
     if not (ours and theirs):
@@ -363,14 +353,11 @@ def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Val
             return cx.call(OPERATORS[kind][1], target, operand, out=target)
         if isinstance(target, Array):
             return apply_ufunc(cx, OPERATORS[kind][1], (target, operand), out=target)
-        if is_object(target) and (
+        if (is_object(target) or isinstance(target, Dict | Set)) and (
             method := objects.special(cx, target, f"__i{method_name(kind)}__")
         ):
             result = cx.call(method, operand)
             return _operate(cx, kind, target, operand) if result is NotImplemented else result
-        if isinstance(target, Dict) and kind is ast.BitOr:
-            cx.call(cx.attribute(target, "update"), operand)
-            return target
         if isinstance(target, List) and not _takes_over(kind, operand):
             if kind is ast.Add:
                 cx.call(cx.attribute(target, "extend"), operand)

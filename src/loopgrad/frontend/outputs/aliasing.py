@@ -12,9 +12,9 @@ from ..inputs import reads
 from ..inputs.parameters import Inputs
 from ..inputs.signatures import Tag
 from ..state import Trace
-from ..state.places import AttributeLists, Field, Pool
+from ..state.places import AttributeLists, Field, GivenLists, Pool, TablePool
 from ..state.recipes import Recipe, Run
-from ..values import External, List, kind_of
+from ..values import Container, External, List, kind_of
 
 
 def checks(cx: Trace, changed: list[Any]) -> list[Recipe | None]:
@@ -22,7 +22,7 @@ def checks(cx: Trace, changed: list[Any]) -> list[Recipe | None]:
     _refuse_stale_objects(cx, changed)
     shape_setting.refuse_stale_reads(cx)
     _refuse_stale_reads(cx.inputs, cx.log.changed_on_host)
-    tests = (_stale_list_check, _namespace_check, _shared_list_check)
+    tests = (_stale_container_check, _namespace_check, _shared_list_check)
     return [*(test(cx.inputs, changed) for test in tests), _identity_check(cx.inputs)]
 
 
@@ -42,7 +42,7 @@ def _refuse_stale_objects(cx: Trace, changed: list[Any]) -> None:
     """An object in a long list that the caller gave may be known in another way too."""
     inputs = cx.inputs
     places = [*inputs.initial, *(External(0, x) for x in inputs.leaves.values)]
-    for pool in (x for x in inputs.initial if isinstance(x, Pool) and x.originals is not None):
+    for pool in (x for x in inputs.initial if type(x) is Pool and x.originals is not None):
         others = [
             x
             for x in places
@@ -56,21 +56,32 @@ def _refuse_stale_objects(cx: Trace, changed: list[Any]) -> None:
             )
 
 
-def _stale_list_check(inputs: Inputs, changed: list[Any]) -> Recipe | None:
-    """A list that is changed must not be one of those that a long list had a copy of."""
-    own = [inputs.leaf_of[x] for x in changed if isinstance(x, List)]
-    rows = [x for x in inputs.originals if type(inputs.leaves.values[x].items[0]) is list]
+def _stale_container_check(inputs: Inputs, changed: list[Any]) -> Recipe | None:
+    """A list, dict or set that is changed must not also be in a long container, or in two."""
+    values = inputs.leaves.values
+    pools = [x for x in inputs.initial if isinstance(x, GivenLists | TablePool) and x.originals]
+    groups: list[Any] = [*inputs.originals, *dict.fromkeys(pool.originals for pool in pools)]
+    kinds = {leaf: type(values[leaf].items[0]) for leaf in groups}
+    kinds |= {leaf: x.kind for x, leaf in inputs.leaf_of.items() if isinstance(x, Container)}
+    written = {x.originals if isinstance(x, Pool) else inputs.leaf_of.get(x) for x in changed}
+    pairs = [
+        (group, other, other in groups)
+        for group in groups
+        for other, kind in kinds.items()
+        if other != group and kind is kinds[group] and {group, other} & written
+    ]
 
     def check(run: Run) -> None:
-        leaves = run.leaves
-        copied = {id(row) for leaf in rows for row in leaves[leaf].items}
-        if any(id(leaves[leaf]) in copied for leaf in own):
-            raise CompileError(
-                "A list is changed, and is both in a long list and outside it.",
-                "Reach it only through the list.",
-            )
+        ids = {group: set(map(id, run.leaves[group].items)) for group in {x[0] for x in pairs}}
+        for group, other, is_group in pairs:
+            if ids[group] & (ids[other] if is_group else {id(run.leaves[other])}):
+                raise CompileError(
+                    "A list, dict or set is changed, and is both in a long list and outside it,"
+                    " or in a long dict and outside that.",
+                    "Reach it only through the long list or dict.",
+                )
 
-    return check if own and rows else None
+    return check if pairs else None
 
 
 def _shared_list_check(inputs: Inputs, changed: list[Any]) -> Recipe | None:

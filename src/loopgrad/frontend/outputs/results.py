@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,15 +19,16 @@ from ..containers.columns import Arrays, Column, Links, Records
 from ..containers.tables.index import Tables
 from ..encoded import parts
 from ..host import encoded
-from ..host.materialising import Materialiser, refill
+from ..host.materialising import Materialiser
 from ..host.structures import Structures
+from ..host.tables import refill, refill_each
 from ..inputs.long_lists import NO_IDENTITY, original
 from ..inputs.parameters import Inputs
 from ..inputs.reads import ByIdentity
 from ..linked.rows import roster_of
 from ..state import Trace
 from ..state.context import Heap
-from ..state.places import Attribute, Field, Instances, Linked, Pool, Pooled
+from ..state.places import Attribute, Field, GivenLists, Instances, Linked, Pool, Pooled, TablePool
 from ..state.recipes import Applied, Converted, Leaf, Once, Plan, Recipe, Run
 from ..values import (
     Absent,
@@ -99,6 +102,8 @@ class Outputs(Materialiser):
         self._survey(
             (result, *(x if isinstance(x, Container | Instances) else cx.load(x) for x in records))
         )
+        # A deque is refilled from the list of its items.
+        changed = sorted(changed, key=lambda place: getattr(place, "kind", None) is deque)
         updates = [*checks, *(self._update(x) for x in changed if not is_shape(x))]
         lists = cx.inputs.originals
         if written := {leaf: copy for leaf, copy in lists.items() if copy in self.writes.values()}:
@@ -156,6 +161,8 @@ class Outputs(Materialiser):
         if isinstance(place, Linked):
             self.structures.update(place)
             return None
+        if isinstance(place, GivenLists):
+            return self.pool(replace(place, kind=list))
         if isinstance(place, Field | Pool):
             return self._set(place) if isinstance(place, Field) else self.pool(place)
         if isinstance(place, Cell) and (place.is_arena or not place.is_writeable):
@@ -230,20 +237,31 @@ class Outputs(Materialiser):
         return lambda run: next((x for flag, x in candidates if run.values[flag]), new)(run)
 
     def pool(self, pool: Pool) -> Recipe:
-        return self._once(pool, self._objects)
+        if not isinstance(pool, TablePool):
+            return self._once(pool, self._objects)
+        if (leaf := pool.originals) is None:
+            return super().pool(pool)
+
+        def own(run: Run) -> tuple:
+            return run.leaves[leaf].items
+
+        return own if self._is_unchanged(pool) else self.tables_in(pool, own)
+
+    def _is_unchanged(self, pool: Pool) -> bool:
+        places = (pool, pool.items) if pool.kind is list else (pool,)
+        return all(self.cx.load(place) is self.cx.inputs.initial[place] for place in places)
 
     def _objects(self, pool: Pool) -> Recipe:
         """The caller's own objects are brought up to date."""
         if (leaf := pool.originals) is None:
             return super().pool(pool)
-        if self.cx.load(pool) is self.cx.inputs.initial[pool]:
+        if self._is_unchanged(pool):
             return lambda run: run.leaves[leaf].items
         new = super().pool(pool)
 
         def make(run: Run) -> list[Any]:
             objects, own = new(run), run.leaves[leaf].items
-            for target, source in zip(own, objects, strict=False):
-                refill(target, source if isinstance(source, dict) else vars(source))
+            refill_each(own, [x if isinstance(x, dict | list) else vars(x) for x in objects])
             return [*own, *objects[len(own) :]]
 
         return make

@@ -17,6 +17,7 @@ from .. import registry
 from ..inputs import reads
 from ..registry import own_version
 from ..values import Generate, Items, Staged, Value, kind_of, scalar
+from .places import Pooled, TablePool
 from .recipes import Recipe, RecipeWriter
 from .trace import Trace
 
@@ -114,6 +115,10 @@ class Behaviour(Generic[V]):
         A side is None if nothing will read its value.
         """
         return None
+
+    def moved_to(self, pool: TablePool) -> Pooled:
+        """The contents of a dict or a set, once the pool has its entries."""
+        raise NotImplementedError
 
     def fail(self, complaint: str) -> NoReturn:
         """With the TypeError that Python has for what this class lacks."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import ast
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ...ir import Atom, Size
-from ..values import Cell, External, Frame
+from ..values import Cell, Closure, External, Frame, Value
 
 
 class Variable(NamedTuple):
@@ -81,3 +82,34 @@ class Attribute:
 
 # The places that hold linked objects, and what those hold.
 Linked = Instances | Attribute | AttributeLists
+
+
+@dataclass(frozen=True)
+class GivenLists(Pool):
+    """The lists in a long list or dict that the caller gave."""
+
+    @property
+    def items(self) -> Pool:
+        return replace(self, kind=tuple)
+
+
+@dataclass(frozen=True)
+class TablePool(Pool):
+    """The place for the Tables of dicts or sets whose keys may differ from one to the next."""
+
+    factory: Value = field(default=None, compare=False)
+
+    @staticmethod
+    def of(kind: type, factory: Value, name: Any, originals: int | None = None) -> TablePool:
+        return TablePool(kind, (essence_of(factory), name), originals, factory)
+
+
+def essence_of(factory: Value) -> Any:
+    """Equal for functions that do the same, though other calls of one function made them."""
+    if not isinstance(factory, Closure):
+        return factory
+    frame: Frame | None = factory.frame
+    names = {x.id for x in ast.walk(factory.definition.node) if isinstance(x, ast.Name)}
+    while frame and names.isdisjoint(frame.definition.locals):
+        frame = frame.parent
+    return factory.definition, frame, factory.frame.function, factory.defaults

@@ -1,152 +1,124 @@
-"""`deque`, `defaultdict` and `Counter`, as stand-ins that hold a list or a dict; named tuples."""
+"""`defaultdict`, `OrderedDict` and `Counter`, which are dicts; and named tuples."""
 
 from __future__ import annotations
 
-import collections
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
-from ...frontend.registry import intrinsic, written_in_numpy
+from ...frontend import containers
+from ...frontend.kinds.dicts import Dicts
+from ...frontend.registry import (
+    from_source,
+    helper,
+    intrinsic,
+    intrinsic_property,
+    written_in_numpy,
+)
 from ...frontend.state import Trace
-from ...frontend.values import Value, kind_of, retuple
-from ..arguments import integer
-from ..compile_time import refuse
-from ..stand_ins import stand_in, with_methods
+from ...frontend.values import Dict, Value, kind_of, retuple
+from .builtins import dicts
 
 
-@with_methods
-class Holder:
-    """A stand-in for a collection, whose items are those of `data`."""
-
-    data: Any
-
-    def __len__(self) -> int:
-        return len(self.data)
-
-    def __contains__(self, item: Any) -> bool:
-        return item in self.data
-
-    def __iter__(self) -> Any:
-        return iter(self.data)
+@helper
+def _new(cx: Trace, kind: type, factory: Value = None) -> Value:
+    return containers.new(cx, kind, {}, factory)
 
 
-@with_methods
-class _Deque(Holder):
-    STANDS_FOR, REAL_CLASS = "deque", collections.deque
-    maxlen: Any
-
-    def append(self, item: Any) -> None:
-        self.data.append(item)
-        if self.maxlen is not None and len(self.data) > self.maxlen:
-            self.data.pop(0)
-
-    def appendleft(self, item: Any) -> None:
-        self.data.insert(0, item)
-        if self.maxlen is not None and len(self.data) > self.maxlen:
-            self.data.pop()
-
-    def extend(self, items: Any) -> None:
-        for item in self.data[:] if items is self else items:
-            self.append(item)
-
-    def pop(self) -> Any:
-        return self.data.pop()
-
-    def popleft(self) -> Any:
-        return self.data.pop(0)
-
-    def clear(self) -> None:
-        self.data.clear()
-
-    def __getitem__(self, position: Any) -> Any:
-        return self.data[integer(position)]
-
-    def __setitem__(self, position: Any, item: Any) -> None:
-        self.data[integer(position)] = item
-
-    def __delitem__(self, position: Any) -> None:
-        del self.data[integer(position)]
-
-    def __array__(self) -> Any:
-        return np.array(self.data)
-
-
-@written_in_numpy(collections.deque)
-def deque(iterable: Any = (), maxlen: Any = None) -> Any:
-    if maxlen is not None and maxlen < 0:
-        raise ValueError("maxlen must be non-negative")
-    data = list(iterable)
-    data = data if maxlen is None else data[max(len(data) - maxlen, 0) :]
-    return stand_in(_Deque, data=data, maxlen=maxlen)
-
-
-@with_methods
-class _DefaultDict(Holder):
-    STANDS_FOR = "defaultdict"
-    REAL_CLASS: type = collections.defaultdict
-    default_factory: Any
-
-    def __getitem__(self, key: Any) -> Any:
-        if key not in self.data and self.default_factory is not None:
-            self.data[key] = self.default_factory()
-        return self.data[key]
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        self.data[key] = value
-
-    def __delitem__(self, key: Any) -> None:
-        del self.data[key]
-
-    def get(self, key: Any, default: Any = None) -> Any:
-        return self.data.get(key, default)
-
-    def keys(self) -> Any:
-        return self.data.keys()
-
-    def values(self) -> Any:
-        return self.data.values()
-
-    def items(self) -> Any:
-        return self.data.items()
-
-
-@written_in_numpy(collections.defaultdict)
-def defaultdict(default_factory: Any = None, source: Any = (), /) -> Any:
-    return stand_in(_DefaultDict, data=dict(source), default_factory=default_factory)
-
-
-@with_methods
-class _Counter(_DefaultDict):
-    STANDS_FOR, REAL_CLASS = "Counter", collections.Counter
-
-    def __getitem__(self, key: Any) -> Any:
-        return self.data.get(key, 0)
-
-    def __delitem__(self, key: Any) -> None:
-        self.data.pop(key, 0)
-
-    def update(self, items: Any) -> None:
-        if hasattr(items, "keys"):
-            refuse(
-                "A Counter can be updated only with items to count.", "Add the counts in a loop."
-            )
-        for item in items:
-            self[item] += 1
-
-    def total(self) -> Any:
-        return sum(self.data.values())
-
-    def most_common(self, n: Any = None) -> Any:
-        ranked = sorted(self.data.items(), key=lambda pair: pair[1], reverse=True)
-        return ranked if n is None else ranked[: max(n, 0)]
-
-
-@written_in_numpy(collections.Counter)
-def counter(iterable: Any = (), /) -> Any:
-    made = stand_in(_Counter, data={}, default_factory=None)
-    made.update(iterable)
+@written_in_numpy(defaultdict)
+def new_defaultdict(default_factory: Any = None, source: Any = (), /, **more: Any) -> Any:
+    if default_factory is not None and not callable(default_factory):
+        raise TypeError("first argument must be callable or None")
+    made = _new(defaultdict, default_factory)
+    dicts.update(made, source, **more)
     return made
+
+
+@intrinsic_property((defaultdict, "default_factory"))
+def default_factory(cx: Trace, mapping: Dict) -> Value:
+    return mapping.factory
+
+
+@written_in_numpy(OrderedDict)
+def new_ordered_dict(source: Any = (), /, **more: Any) -> Any:
+    made = _new(OrderedDict)
+    dicts.update(made, source, **more)
+    return made
+
+
+@written_in_numpy((OrderedDict, "popitem"))
+def popitem(mapping: Any, last: Any = True) -> Any:
+    return dicts.pop_end(mapping, last)
+
+
+@written_in_numpy((OrderedDict, "move_to_end"))
+def move_to_end(mapping: Any, key: Any, last: Any = True) -> None:
+    if key not in mapping:
+        raise KeyError(key)
+    _move(mapping, (key,), last)
+
+
+@helper
+def _move(cx: Trace, mapping: Dict, key: tuple, last: Value) -> None:
+    Dicts(cx, mapping).move(key[0], bool(cx.constant(last, "`last`")))
+
+
+@written_in_numpy((OrderedDict, "__eq__"))
+def are_equal(ours: Any, theirs: Any, /) -> Any:
+    is_ordered = isinstance(theirs, OrderedDict)
+    return dicts.are_equal(ours, theirs) and (not is_ordered or list(ours) == list(theirs))
+
+
+@written_in_numpy(Counter)
+def new_counter(iterable: Any = None, /, **more: Any) -> Any:
+    made = _new(Counter)
+    update(made, iterable, **more)
+    return made
+
+
+@written_in_numpy((Counter, "update"))
+def update(counts: Any, iterable: Any = None, /, **more: Any) -> None:
+    if hasattr(iterable, "keys"):
+        for item, count in iterable.items():
+            counts[item] = count + counts[item]
+    elif iterable is not None:
+        for item in iterable:
+            counts[item] += 1
+    if more:
+        update(counts, more)
+
+
+@written_in_numpy((Counter, "most_common"))
+def most_common(counts: Any, n: Any = None) -> Any:
+    ranked = sorted(counts.items(), key=lambda pair: pair[1], reverse=True)
+    return ranked if n is None else ranked[: max(n, 0)]
+
+
+@written_in_numpy((Counter, "elements"))
+def elements(counts: Any) -> Iterator[Any]:
+    for item, count in counts.items():
+        for _ in range(count):
+            yield item
+
+
+@written_in_numpy((Counter, "__eq__"))
+def have_equal_counts(ours: Any, theirs: Any, /) -> Any:
+    if not isinstance(theirs, Counter):
+        return dicts.are_equal(ours, theirs)
+    return ours <= theirs and ours >= theirs
+
+
+@written_in_numpy((Counter, "__or__"))
+def greater_counts(ours: Any, theirs: Any, /) -> Any:
+    return _OR(ours, theirs) if isinstance(theirs, Counter) else dict(ours) | theirs
+
+
+_OR, _OPERATORS = Counter.__or__, "add sub and pos neg iadd isub ior iand le lt ge gt"
+from_source(_OR)
+for _name in ("total", "subtract", "_keep_positive"):
+    from_source(written_in_numpy((Counter, _name))(vars(Counter)[_name]))
+for _name in _OPERATORS.split():
+    from_source(written_in_numpy((Counter, f"__{_name}__"))(vars(Counter)[f"__{_name}__"]))
 
 
 @intrinsic((tuple, "_replace"))

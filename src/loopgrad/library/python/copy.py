@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections import deque
 from functools import partial
 from types import FunctionType
 from typing import Any
@@ -12,8 +13,9 @@ import numpy as np
 from ...frontend import containers, linked, objects
 from ...frontend.arrays import arenas
 from ...frontend.arrays.conversion import as_array, as_atom
-from ...frontend.containers.columns import Numbers
+from ...frontend.containers.columns import Numbers, Records, Texts
 from ...frontend.containers.contents import list_items
+from ...frontend.containers.tables.index import Tables
 from ...frontend.control.branches import each_case
 from ...frontend.encoded.parts import outline
 from ...frontend.kinds.ranges import Range
@@ -26,11 +28,13 @@ from ...frontend.values import (
     Choice,
     Closure,
     Container,
+    Dict,
     Encoded,
     External,
     ListOrTuple,
     Maybe,
     Reference,
+    Set,
     Staged,
     Value,
     is_number,
@@ -73,9 +77,9 @@ def shallow_copy(cx: Trace, x: Value) -> Value:
     if isinstance(x := linked.followed(cx, x), Reference) and not _is_hooked(x):
         return linked.made(cx, containers.new(cx, x.kind, linked.attributes_of(cx, x)))
     x = _plain(cx, x)
+    if isinstance(x, Dict | Set) or x.kind is deque:
+        return cx.call(cx.attribute(x, "copy"))
     held = containers.contents_of(cx, x)
-    if hasattr(x.kind, "REAL_CLASS"):  # the list or dict that it holds is a part of it
-        held = held | {"data": shallow_copy(cx, held["data"])}
     return containers.new(cx, x.kind, held)
 
 
@@ -119,12 +123,25 @@ def _deep_copy(cx: Trace, copies: dict[Any, Value], x: Value) -> Value:
         copies[place] = shallow_copy(cx, x)
         return copies[place]
     held = containers.contents_of(cx, x)
-    made = copies[place] = containers.new(cx, x.kind, held)  # before its items, which may hold it
+    if isinstance(x, Set) or (isinstance(held, Tables) and _is_flat(held.entries)):
+        copies[place] = cx.call(set, cx.call(list, x)) if x.kind is set else shallow_copy(cx, x)
+        return copies[place]
+    # It is made before its items, which may hold it.
+    made = copies[place] = containers.new(cx, x.kind, held, x.factory)
     if isinstance(x, ListOrTuple) and not isinstance(held, Numbers):
         cx.heap[made] = _deep_copy(cx, copies, list_items(cx, x))
     elif not isinstance(x, ListOrTuple):
         cx.heap[made] = {k: _deep_copy(cx, copies, v) for k, v in containers.fields(cx, x).items()}
     return made
+
+
+def _is_flat(column: Any) -> bool:
+    """Whether nothing in it can change."""
+    if isinstance(column, Records):
+        return column.kind is not list and all(map(_is_flat, column.columns))
+    return isinstance(column, Numbers | Texts | tuple) or _is_own_copy(
+        getattr(column, "options", _SOMETIMES)
+    )
 
 
 # In `copies`, for what has been copied only if it was not None.

@@ -86,6 +86,13 @@ class BackwardSweep:
         b, state = self.b, self.frames[-1].state
         if atom in self.wide:
             cotangent = ops.cast(b, cotangent, self._dtype(atom))
+        if index is not None and atom not in state and self._is_shortening(atom, index):
+            # Zeros for all of a list would make each `pop` take as long as the list is.
+            rest = Type(self._dtype(atom), (self.shape(atom)[0] - cotangent.type.shape[0],))
+            state[atom] = ops.relabel(
+                b, ops.append(b, cotangent, ops.zeros(b, rest)), self.shape(atom)
+            )
+            return
         if index is not None:
             state[atom] = ops.update(b, self._take_sum(atom), index, cotangent, ops.INCREASE)
             return
@@ -94,6 +101,13 @@ class BackwardSweep:
         elif not cotangent.type.shape:
             cotangent = ops.fill(b, cotangent, self.shape(atom))
         state[atom] = ops.apply(b, "add", state[atom], cotangent) if atom in state else cotangent
+
+    def _is_shortening(self, atom: Atom, index: ops.Index) -> bool:
+        """Whether it is the start of a vector whose length a loop or a branch decides."""
+        span, length = index[0], atom.type.shape[0]
+        is_start = len(index) == 1 and isinstance(span, ops.Span) and span[::2] == (0, 1)
+        is_inner = any(var in self.nesting.home for var, _ in length.terms)
+        return is_start and is_inner and not (self.shape(atom)[0] - span.length).terms  # type: ignore[union-attr]
 
     def total(self, cotangent: Atom, axes: Sequence[int]) -> Atom:
         return ops.reduce(self.b, "add", cotangent, axes)

@@ -23,6 +23,8 @@ from ...values import (
     Container,
     Instance,
     Maybe,
+    Mixed,
+    Reference,
     Scalar,
     Value,
     is_number,
@@ -61,6 +63,11 @@ def hash_of(cx: Trace, key: Value) -> Size:
         return as_size(ops.read(b, table, (index,)))
     if isinstance(key, Coded) and is_number(key.codes):
         return as_index(cx, cx.call(cx.attribute(key, "__hash__")))
+    if isinstance(key, Mixed):
+        first, *rest = key.options
+        others = Mixed(as_size(key.index) - 1, tuple(rest)) if rest[1:] else rest[0]
+        arms = (lambda: hash_of(cx, first), lambda: hash_of(cx, others))
+        return as_size(either(b, ops.apply(b, "equal", key.index, 0), *arms))
     if texts.is_text(key):
         return texts.hash_of(b, texts.handle_of(cx, key))
     return _of_object(cx, key)
@@ -74,14 +81,21 @@ def _of_object(cx: Trace, key: Value) -> Size:
     kind: Any = kind_of(key)
     if kind.__hash__ is None:
         cx.fail(TypeError, f"unhashable type: '{kind.__name__}'")
-    if not isinstance(key, Instance | tuple):
+    if not isinstance(key, Instance | Reference | tuple):
         cx.refuse(
             f"A {kind.__name__} as a key or a set's member is not supported here.",
             "Use numbers, strings, or tuples of these.",
         )
-    if kind.__hash__ is object.__hash__ and isinstance(key, Container):
-        held = cx.load(key)  # One that is in no pool is in no table either.
-        return held.index if isinstance(held, Pooled) else Size(0)
+    if kind.__hash__ is object.__hash__:
+        # One that is in no row and no pool is in no table either.
+        held = cx.load(key) if isinstance(key, Container) else key
+        return (
+            held.row
+            if isinstance(held, Reference)
+            else held.index
+            if isinstance(held, Pooled)
+            else Size(0)
+        )
     if dataclasses.is_dataclass(kind) and "__create_fn__" in kind.__hash__.__code__.co_qualname:
         fields = [x for x in dataclasses.fields(kind) if (x.compare if x.hash is None else x.hash)]
         return hash_of(cx, tuple(cx.attribute(key, field.name) for field in fields))

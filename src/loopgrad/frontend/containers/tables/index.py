@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 from .... import ops
 from ....ir import FALSE, INT, ONE, TRUE, ZERO, Atom, Builder, Size, Type, Var, as_size
 from ....ops import Term
+from ...inputs.long_tables import DELETED, NONE
 
-# In the place of an entry's number. No hash is NONE either.
-NONE, DELETED = -1, -2
 NO_ENTRY = Size(NONE)
 # These are CPython's, in Objects/setobject.c.
 FEWEST_SLOTS, _LINEAR_PROBES, _PERTURB_SHIFT, _MANY_MEMBERS = 8, 9, 5, 50_000
@@ -203,7 +202,7 @@ def resized(b: Builder, tables: Tables, is_due: Atom, least: Size | None = None)
             lambda _, size: (Term(b, size * 2).less_equal(wanted), size * 2),
             FEWEST_SLOTS,
         )
-        new = Head(_half(b, slots) if is_pooled else ZERO, size - 1)
+        new = Head(pair_count(b, slots) if is_pooled else ZERO, size - 1)
         blank = blank_pairs(b, ops.size(b, "maximum", size, FEWEST_SLOTS))
 
         def put(own: Atom, i: Size) -> Atom:
@@ -221,12 +220,8 @@ def resized(b: Builder, tables: Tables, is_due: Atom, least: Size | None = None)
     return replace(tables, slots=slots).with_head(b, start=start, mask=mask, fill=fill)
 
 
-def _half(b: Builder, pairs: Atom) -> Size:
+def pair_count(b: Builder, pairs: Atom) -> Size:
     return ops.size(b, "floor_divide", pairs.type.shape[0], 2)
-
-
-def is_crowded(b: Builder, head: Head, more: Size = ZERO) -> Term:
-    return Term(b, head.mask * 3).less_equal((head.fill + more) * 5)
 
 
 def used_slots(b: Builder, tables: Tables) -> Atom:
@@ -267,15 +262,16 @@ def in_order(b: Builder, tables: Tables) -> Atom:
     return ops.relabel(b, _repeat(b, count, TRUE, trip, blank, tables.head(b).first)[0], (count,))
 
 
-def linked(b: Builder, tables: Tables, entry: Size) -> Tables:
-    """With this entry as the newest."""
-    head = tables.head(b)
-    is_only = Term(b, head.last).less(0)
-    links = _with_pair(b, tables.links, _pick(b, is_only, entry, head.last), None, entry)
-    links = _with_pair(b, links, entry, head.last, NONE)
-    first = _pick(b, is_only, entry, head.first)
+def linked(b: Builder, tables: Tables, entry: Size, is_newest: bool = True) -> Tables:
+    """With this entry as the newest, or as the oldest."""
+    head, way = tables.head(b), 1 if is_newest else -1
+    far, near = (head.first, head.last)[::way]
+    is_only = Term(b, near).less(0)
+    links = _with_pair(b, tables.links, _pick(b, is_only, entry, near), *(None, entry)[::way])
+    links = _with_pair(b, links, entry, *(near, NONE)[::way])
+    first, last = (_pick(b, is_only, entry, far), entry)[::way]
     return replace(tables, links=links).with_head(
-        b, first=first, last=entry, additions=head.additions + 1
+        b, first=first, last=last, additions=head.additions + 1
     )
 
 
@@ -299,7 +295,8 @@ def added(b: Builder, tables: Tables, place: Place) -> Tables:
     fill = _pick(b, was_empty, head.fill + 1, head.fill)
     tables = replace(tables, slots=slots).with_head(b, used=head.used + 1, fill=fill)
     tables = linked(b, tables, place.entry)
-    return resized(b, tables, (was_empty & is_crowded(b, head._replace(fill=fill))).atom)
+    is_crowded = Term(b, head.mask * 3).less_equal(fill * 5)
+    return resized(b, tables, (was_empty & is_crowded).atom)
 
 
 def removed(b: Builder, tables: Tables, place: Place) -> Tables:

@@ -13,8 +13,10 @@ from ...containers import packing
 from ...containers.columns import Arrays, Column, Rows, Unlike
 from ...containers.tables import building
 from ...containers.tables.index import Head, Tables
-from ...state.places import Pooled, Variable
-from ...values import Absent, Conflict, Container, Reference, Value
+from ...inputs.constant_sets import Members
+from ...inputs.long_tables import TABLES
+from ...state.places import Pool, Pooled, TablePool, Variable, essence_of
+from ...values import DICTS, Absent, Conflict, Container, Reference, Value
 from .arrays import ArrayMerger
 from .atoms import first_conflict
 from .linked import merged_reference
@@ -40,12 +42,14 @@ class ContainerMerger:
         if all(value is first for value in present) and self.atoms.outlives(first):
             self.atoms.outline.append(first)
             return first
+        if len({essence_of(value.factory) for value in present}) > 1:
+            raise Unlike("a defaultdict with one factory or another")
         key = tuple(values)
         if key not in self._containers:
             identity = as_size(
                 self.atoms.atom([getattr(value, "identity", None) for value in values])
             )
-            merged = self._containers[key] = Container.of(first.kind, identity)
+            merged = self._containers[key] = Container.of(first.kind, identity, first.factory)
             merged.is_frozen = any(value.is_frozen for value in present)
             self.atoms.heap[merged] = self.container_contents(values)
         self.atoms.outline.append(list(self._containers).index(key))
@@ -82,14 +86,17 @@ class ContainerMerger:
                 pool, as_size(self.atoms.atom([getattr(x, "index", None) for x in moved]))
             )
         if all(isinstance(row, dict) for row in present) and (
-            kind is not dict or len(set(map(tuple, present))) == 1
+            kind not in DICTS or len(set(map(tuple, present))) == 1
         ):
             return {
                 key: self._field(rows, key) for key in {k: None for row in present for k in row}
             }
-        if kind is dict:
+        if isinstance(first, Members) and all(row is first for row in present):
+            self.atoms.outline.append(first)
+            return first
+        if kind in TABLES:
             if not (self.atoms.fork.packs or any(isinstance(x, Tables) for x in present)):
-                raise Unlike("a dict with one set of keys or another")
+                raise Unlike(building.UNLIKE)
             return self.tables(self.atoms.each(rows, partial(building.hashed, self.cx)))
         listed = [row for row in present if isinstance(row, tuple)]
         if len(listed) == len(present) and all(len(row) == len(first) for row in present):
@@ -107,6 +114,11 @@ class ContainerMerger:
             raise Unlike("a list of the records of one array or another")
         self.atoms.outline.append(first.combined((), lambda _: None, lambda _: None))
         return first.combined(others, lambda *sides: self.atoms.atom(sides), self._packed_arrays)
+
+    def pool(self, pool: Pool, rows: Sequence[Any]) -> Column | Tables:
+        if not isinstance(pool, TablePool):
+            return self.packed(rows)
+        return self.tables(self.atoms.each(rows, partial(building.pooled, self.cx)))
 
     def tables(self, rows: Sequence[Any]) -> Tables:
         sides = [None if row is Absent.IRRELEVANT else row for row in rows]

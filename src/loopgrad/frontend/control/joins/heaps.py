@@ -64,7 +64,7 @@ def _merge_place(merger: ValueMerger, place: Any) -> None:
         elif isinstance(place, Attribute):
             merged = merged_column(atoms, place, merger.containers.packed)
         elif isinstance(place, Pool):
-            merged = first_conflict(values) or merger.containers.packed(values)
+            merged = first_conflict(values) or merger.containers.pool(place, values)
         else:
             merged = atoms.atom(values) if place == NEXT_IDENTITY else merger.value(values)
     except Unlike as unlike:

@@ -30,6 +30,7 @@ from ...values import (
     Maybe,
     NumberOrArray,
     Opaque,
+    OrDefault,
     Partial,
     Reference,
     Text,
@@ -72,6 +73,8 @@ class ValueMerger:
                 v is absent or (isinstance(v, Maybe) and v.otherwise is absent) for v in present
             ):
                 return self._maybe(values, absent)
+        if any(isinstance(value, OrDefault) for value in present):
+            return self.value(self.atoms.each(values, self._as_one_kind))
         if any(isinstance(value, NumberOrArray) for value in present):
             return self._number_or_array(values)
         if are_linked(self.atoms, values):
@@ -146,6 +149,9 @@ class ValueMerger:
         self.outline.append(NumberOrArray)
         options = self.value(numbers), self.value(arrays)
         return NumberOrArray(self.atom(indices), options)
+
+    def _as_one_kind(self, x: Value) -> Value:
+        return self.cx.call(_either, scalar(x.index), *x.options) if isinstance(x, OrDefault) else x
 
     def _as_packed_tuple(self, x: Value) -> Value:
         return contents.new(self.cx, tuple, x) if isinstance(x, tuple) else x
@@ -233,6 +239,10 @@ def _differ_in_length(values: Sequence[Value]) -> bool:
     """Whether they are plain tuples, and not all of one fixed length, nor all packed."""
     lengths = {len(x) if isinstance(x, tuple) else None for x in values}
     return len(lengths) > 1 and all(kind_of(x) is tuple for x in values)
+
+
+def _either(is_default: Any, found: Any, default: Any) -> Any:
+    return default if is_default else found
 
 
 def _or_none(values: Sequence[Any]) -> list[Any]:

@@ -1,18 +1,21 @@
-"""Python's built-ins for lists, tuples and dicts."""
+"""Python's built-ins for lists and tuples."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from .... import ops
 from ....frontend import containers
+from ....frontend.arrays.conversion import as_index
+from ....frontend.containers import nested_lists
+from ....frontend.containers.columns import Column
 from ....frontend.containers.tables.hashing import hash_of
 from ....frontend.kinds import sequences
-from ....frontend.kinds.dicts import Dicts
-from ....frontend.objects import iteration
-from ....frontend.objects.lookups import KEYS, VALUES
 from ....frontend.registry import helper, intrinsic, written_in_numpy
 from ....frontend.state import Trace, behaviour
-from ....frontend.values import Container, Dict, Items, Iterator_, ListOrTuple, Value, scalar
+from ....frontend.state.places import Pooled
+from ....frontend.values import Container, Items, Iterator_, ListOrTuple, Value, scalar
+from ....ir import ZERO
 
 
 @intrinsic(len)
@@ -49,15 +52,6 @@ def _collected(iterable: Any) -> list[Any]:
     return [item for item in iterable]
 
 
-@intrinsic(dict, (dict, "copy"))
-def dict_(cx: Trace, source: Value = (), /, **more: Value) -> Value:
-    if isinstance(source, Dict) and not more:
-        return containers.new(cx, dict, containers.contents_of(cx, source))
-    made = containers.new(cx, dict, {})
-    cx.call(update, made, source, **more)
-    return made
-
-
 @intrinsic(slice)
 def slice_(cx: Trace, *ends: Value) -> Value:
     return cx.run_now(slice, *ends)
@@ -70,6 +64,9 @@ intrinsic((list, "append"))(sequences.append)
 def extend(cx: Trace, target: Container, iterable: Value, /) -> None:
     if isinstance(iterable, Iterator_) and not isinstance(iterable.source, Items):
         cx.call(_append_each, target, iterable)  # a generator may read the list, or fail midway
+        return
+    if isinstance(cx.load(target), Pooled):  # Joined lists would take a new place each time.
+        cx.call(_append_each, target, list_(cx, iterable))
         return
     more = containers.held_by(cx, list_(cx, iterable))
     containers.store(cx, target, containers.joined(cx, containers.held_by(cx, target), more))
@@ -94,10 +91,27 @@ def insert(items: Any, index: Any, item: Any, /) -> None:
     )
 
 
+def _shorten(cx: Trace, items: Container, length: Value) -> None:
+    """One in a pool stays where it is."""
+    held = cx.load(items)
+    if isinstance(held, Pooled):
+        nested_lists.shorten(cx, held, as_index(cx, length))
+    elif isinstance(held, Column) and length != 0:
+        containers.store(cx, items, held.sliced(cx.b, ops.Span(ZERO, as_index(cx, length))))
+    else:
+        containers.store(cx, items, () if length == 0 else cx.usable(held)[:length])
+
+
+_shortened = helper(_shorten)
+
+
 @written_in_numpy((list, "pop"))
 def pop(items: Any, index: Any = -1, /) -> Any:
     item = items[index]
-    take_over(items, items[:-1] if index == -1 else items[:index] + items[index + 1 :])
+    if index == -1:
+        _shortened(items, len(items) - 1)
+    else:
+        take_over(items, items[:index] + items[index + 1 :])
     return item
 
 
@@ -141,58 +155,6 @@ def remove(items: Any, value: Any, /) -> None:
     items.pop(items.index(value))
 
 
-def _dict_view(name: str, *parts: int) -> None:
-    @intrinsic((dict, name))
-    def view(cx: Trace, target: Dict) -> Value:
-        made = iteration.new_iterator(cx, Dicts(cx, target).view(*parts))
-        made.view = type(getattr({}, name)())
-        return made
-
-
-_dict_view("keys", KEYS)
-_dict_view("values", VALUES)
-_dict_view("items", KEYS, VALUES)
-
-
-@written_in_numpy((dict, "get"))
-def get(mapping: Any, key: Any, default: Any = None, /) -> Any:
-    return mapping[key] if key in mapping else default  # noqa: SIM401
-
-
-@written_in_numpy((dict, "fromkeys"))
-def fromkeys(_: Any, keys: Any, value: Any = None, /) -> Any:
-    return {key: value for key in keys}
-
-
-@written_in_numpy((dict, "update"))
-def update(mapping: Any, source: Any = (), /, **more: Any) -> None:
-    for key, value in source.items() if hasattr(source, "keys") else source:
-        mapping[key] = value
-    for key, value in more.items():
-        mapping[key] = value
-
-
-@written_in_numpy((dict, "setdefault"))
-def setdefault(mapping: Any, key: Any, default: Any = None, /) -> Any:
-    if key not in mapping:
-        mapping[key] = default
-    return mapping[key]
-
-
-@written_in_numpy((dict, "pop"))
-def pop_entry(mapping: Any, key: Any, /, *default: Any) -> Any:
-    if default and key not in mapping:
-        return default[0]
-    found = mapping[key]
-    _remove_entry(mapping, (key,))  # in a tuple, so that its cases are not split
-    return found
-
-
-@helper
-def _remove_entry(cx: Trace, mapping: Dict, key: tuple) -> None:
-    Dicts(cx, mapping).remove(*key)
-
-
-@intrinsic((dict, "clear"), (list, "clear"))
+@intrinsic((list, "clear"))
 def clear(cx: Trace, target: Container) -> None:
-    containers.store(cx, target, {} if target.kind is dict else ())
+    _shorten(cx, target, 0)

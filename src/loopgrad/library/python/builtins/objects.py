@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import functools
 import types
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -41,7 +42,7 @@ _FUNCTIONS = (functools.partial, types.MethodType, types.BuiltinMethodType, type
 def _answer(cx: Trace, value: Value, question: Callable[[type], Any]) -> Any:
     """`question(type(value))`, if that is the same for every class that the value may have."""
     kind = kind_of(value)
-    kinds = [getattr(kind, "REAL_CLASS", kind)]
+    kinds = [kind]
     if isinstance(value, Text) and value.is_numpy:
         kinds = [np.str_]
     elif isinstance(value, Iterator_) and not value.view:
@@ -148,7 +149,7 @@ def hasattr_(cx: Trace, target: Value, name: str, /) -> Value:
     if attributes.is_computed(target, name):
         return cx.call(_can_be_got, target, name)
     has_own = is_object(target) or is_static(target) or isinstance(target, External)
-    if not has_own or hasattr(kind_of(target), "REAL_CLASS"):
+    if not has_own or kind_of(target) is deque:
         return _answer(cx, target, lambda kind: hasattr(kind, name))
     found = behaviour(cx, target).attribute(name)
     if isinstance(found, Maybe) and found.otherwise is Absent.UNBOUND:

@@ -11,7 +11,8 @@ from ....frontend import containers
 from ....frontend.arrays import memory
 from ....frontend.arrays.conversion import as_atom
 from ....frontend.arrays.promotion import meeting_dtype, promote
-from ....frontend.containers.columns import Numbers
+from ....frontend.containers import texts
+from ....frontend.containers.columns import Choices, Numbers, Texts
 from ....frontend.containers.packing import numbers_of
 from ....frontend.encoded import casts
 from ....frontend.registry import helper, written_in_numpy
@@ -27,8 +28,8 @@ from ....frontend.values import (
     scalar,
 )
 from ....ir import CompileError
-from ...compile_time import refuse
-from .sets import is_stand_in_set
+from ...compile_time import refuse, vendor
+from .sets import in_any_order
 
 _HAS_NAN = (
     "A key to sort by is NaN, and then Python's order is an accident of its algorithm."
@@ -69,7 +70,7 @@ def _runs_code(cx: Trace, items: Value) -> bool:
 
 def _extremum(which: str, values: Any, key: Any, default: Any) -> Any:
     items = values[0] if len(values) == 1 else values
-    items = items.data if is_stand_in_set(items) and key is None else items
+    items = in_any_order(items) if key is None else items
     keys: Any = None
     if key is not None and _runs_code(items):  # then it and the key take turns
         pairs = [(item, key(item)) for item in items]
@@ -130,7 +131,7 @@ def _fixed_order(cx: Trace, keys: ListOrTuple, reverse: Value) -> Value:
 
 @written_in_numpy(sorted)
 def sorted_(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
-    items = list(iterable.data if is_stand_in_set(iterable) and key is None else iterable)
+    items = list(in_any_order(iterable) if key is None else iterable)
     keys = items if key is None else [key(item) for item in items]
     order = _fixed_order(keys, reverse)
     if order is None and len(items) == 0:
@@ -169,9 +170,17 @@ def _are_ordered(keys: Any) -> Any:
     return len(keys) < 2 or bool(np.all(keys == keys))
 
 
+def _ranks(strings: list[str]) -> np.ndarray:
+    places = {string: place for place, string in enumerate(sorted(set(strings)))}
+    return np.fromiter(map(places.__getitem__, strings), np.int64)
+
+
 @helper
 def _sortable(cx: Trace, column: ListOrTuple) -> Value:
     held = containers.held_by(cx, column)
+    items = held.options if isinstance(held, Choices) else held if isinstance(held, tuple) else ()
+    if isinstance(held, Texts) or (items and all(map(texts.is_text, items))):
+        return cx.call(vendor, _ranks, cx.call(np.zeros, cx.call(len, column), int), column)
     if casts.holds_encoded(cx, column):
         encoded = cx.call(np.array, column)
         cx.require(as_atom(cx, cx.call(_are_ordered, encoded)), CompileError, _HAS_NAN)
