@@ -24,6 +24,7 @@ L[i], O[i], B[i], L[1:], O[x > 0], B[[0, 1]], L.reshape(2, 3).T, L.dtype, type(L
 np.isin(L, ['fig', 'kiwi']), np.isin(O, many), np.isin(L, L[:2], invert=True), np.isin(B, [b'x'])
 np.unique(O, return_inverse=True, return_counts=True), np.unique(B), np.argsort(L, kind='stable')
 u = np.unique(L); return np.searchsorted(u, L), u.searchsorted(s, 'right'), np.setdiff1d(L, [s])
+sorted(set(L)), sorted(O), max(L), {b: 1 for b in B}
 [k for k in L if k != 'fig'], L.tolist(), list(O), {k: x[L == k].mean() for k in np.unique(L)}
 L[0] = 'a very long one'; L[1] = L[2]; L[3] = 5; O[0] = s; L[x > 0.9] = 'z'; B[1] = 'w'; return L
 z = np.zeros(6, 'U3'); z[0] = L[0]; z[1] = L[1]; z[3:] = L[3:]; return z, z == ''

@@ -106,6 +106,19 @@ def test_a_long_list_of_objects_that_hold_times():
     agrees(f, list(map(Bond, days, days.astype(str))), backend="reference")
 
 
+def test_days_as_keys():
+    def f(stamps, x, rates):
+        totals = {}
+        for stamp, value in zip(stamps, x, strict=True):
+            day = stamp.astype("M8[D]")
+            totals[day] = totals.get(day, 0.0) + value * rates[day]
+        return totals, len(set(stamps))
+
+    days = np.datetime64("2020-01-01") + np.arange(40)
+    stamps = days[0] + 7 * np.arange(20).astype("m8[h]")
+    agrees(f, stamps, wave(20), dict(zip(days, wave(40), strict=True)))
+
+
 def test_each_call_sees_its_own_unit_and_writes_in_place():
     def shift(days, gap):
         days += gap
@@ -118,9 +131,7 @@ def test_each_call_sees_its_own_unit_and_writes_in_place():
 
 def test_what_the_library_lacks_runs_in_python():
     with pytest.warns(lg.HostCallWarning):
-        assert not agrees_on(
-            "np.busday_offset(d, 1, 'forward') - d, d == 5, {day: 1}[d[0]]", values
-        )
+        assert not agrees_on("np.busday_offset(d, 1, 'forward') - d, d == 5", values)
 
 
 def test_the_time_of_the_call_is_not_frozen():

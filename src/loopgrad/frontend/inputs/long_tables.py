@@ -18,7 +18,18 @@ TABLES = DICTS | {set}
 # In the place of an entry's number. No hash is NONE either.
 NONE, DELETED = -1, -2
 
-_PLAIN_KEYS = (int, float, complex, np.number, np.bool_, str, bytes, type(None), enum.Enum)
+_PLAIN_KEYS = (
+    int,
+    float,
+    complex,
+    np.number,
+    np.bool_,
+    np.datetime64,
+    str,
+    bytes,
+    type(None),
+    enum.Enum,
+)
 # A longer one is packed. Parameters and settings come by name, and are faster if they are not.
 _LONG, _MANY_SETTINGS, _MANY_PARAMETERS = 16, 96, 256
 

@@ -15,6 +15,7 @@ from ....ops import Term
 from ...arrays import wide_ints
 from ...arrays.conversion import as_atom, as_index
 from ...arrays.wide_ints import UINT
+from ...inputs.codes import NOT_A_TIME, decoded
 from ...state import Trace
 from ...state.places import Pooled
 from ...values import (
@@ -62,7 +63,7 @@ def hash_of(cx: Trace, key: Value) -> Size:
         table = as_atom(cx, cx.inputs.read(None, _hashes, options))
         return as_size(ops.read(b, table, (index,)))
     if isinstance(key, Coded) and is_number(key.codes):
-        return as_index(cx, cx.call(cx.attribute(key, "__hash__")))
+        return _of_coded(b, key.dtype, as_atom(cx, key.codes))
     if isinstance(key, Mixed):
         first, *rest = key.options
         others = Mixed(as_size(key.index) - 1, tuple(rest)) if rest[1:] else rest[0]
@@ -75,6 +76,19 @@ def hash_of(cx: Trace, key: Value) -> Size:
 
 def _hashes(_: None, options: tuple) -> np.ndarray:
     return np.array(list(map(hash, options)))
+
+
+def _of_coded(b: Builder, dtype: np.dtype, code: Atom) -> Size:
+    """That of a time or of bytes rests on Python's own hash of a buffer."""
+    if dtype.kind == "f":
+        return _of_atom(b, code)
+
+    def run(values: Sequence[Any]) -> list[Any]:
+        key = decoded(values[0], dtype)[()]
+        return [np.int64(hash(key) if values[0] != NOT_A_TIME else 0)]
+
+    (found,) = ops.call_host(b, ops.ROUTINE, "hash", run, [code], [(INT, ())], is_harmless=True)
+    return as_size(found)
 
 
 def _of_object(cx: Trace, key: Value) -> Size:
