@@ -147,6 +147,16 @@ def test_arguments_that_overlap(views, backend):
         agrees(smear, *eval(views, {"M": wave(4, 4).copy()}), compiled=compiled)
 
 
+def test_a_derivative_sees_its_own_writes_through_an_overlap():
+    def f(x, source, target):
+        target += x
+        return source @ source
+
+    whole, x = wave(4).copy(), wave(3)
+    gradient = lg.grad(f)(x, whole[1:], whole[:-1])
+    assert_same((gradient, whole), (np.array([0, *(2 * (whole[1:3] + x[1:]))]), wave(4)))
+
+
 def test_an_argument_that_overlaps_a_global():
     f = define("def f(x):\n    x += 1\n    return G.sum()", G=(whole := np.zeros(4)))
     compiled = lg.jit(f)

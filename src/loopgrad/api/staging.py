@@ -96,7 +96,8 @@ def stage(
         cx.refuse(problem, "Return the value instead.")
     join = None
     cells = [place for place in places if isinstance(place, Cell)]
-    wrote_arrays = any(not (x.is_arena or isinstance(after[x], Conflict)) for x in cells)
+    written = [x for x in cells if not (x.is_arena or isinstance(after[x], Conflict))]
+    cx.log.scratch.update(written)
     if records:
         # The records may hold arrays that were placed inside, and that have gone with the writes.
         lost = memory.overwritten(cx.b, "array")
@@ -106,7 +107,7 @@ def stage(
         join = Join(cx, start, [Side(after, scope)])
         results += join.slots.side(0)
     block = link(scope.finish(results, params), cx.enclosing.decisions)
-    return TracedBlock(block, tree, join, wrote_arrays)
+    return TracedBlock(block, tree, join, bool(written))
 
 
 def _type_of(held: Atom | Conflict) -> Type | None:

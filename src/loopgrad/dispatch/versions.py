@@ -71,6 +71,7 @@ class Version:
         self._calls = 0
         self._places = list(traced.params.values())
         self._written: list[Any] = [self._places[param] for param in traced.program.writes.values()]
+        self._apart = list(dict.fromkeys((*self._written, *traced.scratch)))
         self._shapes = [tuple(size.constant for size in shape) for shape in traced.shapes]
 
     @staticmethod
@@ -100,7 +101,7 @@ class Version:
         self._calls += 1
         if self._calls == CALLS_BEFORE_ENTRY:
             with compiling():
-                entry = native.entry_for(self.traced, self.executable, self._written, key, leaves)
+                entry = native.entry_for(self.traced, self.executable, self._apart, key, leaves)
             self.entry = keeping_objects()(entry) if entry and self.calls_host else entry
 
     def differences(self, arguments: Leaves) -> set[Any]:
@@ -134,7 +135,7 @@ class Version:
 
     def _run(self, leaves: Leaves) -> Any:
         values = leaves.values
-        if self._written:
+        if self._apart:
             self._require_apart(values)
         for leaf in self._written:
             announce_write(values[leaf - 1])  # An object that hands over an array comes before it.
@@ -181,7 +182,7 @@ class Version:
             logger.info("compiled %s again, with more room.", self.traced.program.name)
 
     def _require_apart(self, values: list[Any]) -> None:
-        traced, written = self.traced, [values[leaf] for leaf in self._written]
+        traced, written = self.traced, [values[leaf] for leaf in self._apart]
         listed = [x for leaf in traced.originals for x in values[leaf].items]
         arrays = [
             x

@@ -55,6 +55,8 @@ class Traced:
     originals: list[int]
     # Those whose memory it reaches through another leaf, which covers them.
     placed: list[int]
+    # Those that it writes to only under a derivative. They too must overlap no other.
+    scratch: list[int]
     make_result: Plan
     # The functions that are called through Python, of which the user has been warned.
     host_calls: dict[str, Location | None]
@@ -159,6 +161,7 @@ def _finish(name: str, cx: Trace, outputs: Outputs) -> Traced:
     writes = {result: position[leaf] for result, leaf in outputs.writes.items()}
     body = link(cx.b.scope.finish(outputs.atoms, list(inputs.params)), set())
     program = Program(name, body, writes)
+    scratch = {cell for cell in cx.log.scratch if cell.is_writeable}
     guards = list(cx.guards.values())
     essences = list(map(essence, inputs.leaves.values))
     return Traced(
@@ -170,6 +173,7 @@ def _finish(name: str, cx: Trace, outputs: Outputs) -> Traced:
         essences,
         list(inputs.originals),
         [leaf for x, leaf in inputs.leaf_of.items() if isinstance(inputs.initial.get(x), Placed)],
+        [leaf for x, leaf in inputs.leaf_of.items() if x in scratch],
         outputs.plan,
         cx.log.host_calls,
         cx.log.notices,

@@ -11,7 +11,7 @@ from ..api.axes import specs_for
 from ..api.staging import call_on_copies, stage
 from ..dispatch import Function
 from ..frontend import Transformation
-from ..frontend.arrays import memory
+from ..frontend.arrays import arenas, memory
 from ..frontend.arrays.conversion import as_atom, dtype_of
 from ..frontend.containers.trees import Tree
 from ..frontend.outputs.results import changed_places
@@ -22,6 +22,11 @@ from ..transforms.sharding import Partitioner, blocks
 from .manual import is_spec
 from .meshes import Mesh, P
 from .regions import MeshRegion, Placed, fields_of, whole_shape
+
+_WRITES_OUTSIDE = (
+    "Under `pjit`, a function writes to its argument or to something outside.",
+    "Write to a `.copy()`, and return it.",
+)
 
 
 def pjit(
@@ -55,12 +60,13 @@ class Pjit(Transformation):
             before, rest = dict(cx.heap), iter(wholes)
             values = [next(rest) if _is_array(x) else x for x, _ in leaves]
             try:
-                result = call_on_copies(cx, f, inputs, values, kwargs)
+                with arenas.own_arrays_only(cx, " ".join(_WRITES_OUTSIDE)):
+                    result = call_on_copies(cx, f, inputs, values, kwargs)
             except Raised:
                 return ()  # The block ends in the check that raises.
-            if changed_places(cx.inputs, cx.heap, before):
-                problem = "Under `pjit`, a function writes to its argument or to something outside."
-                cx.reject(problem, "Write to a `.copy()`, and return it.")
+            changed = changed_places(cx.inputs, cx.heap, before)
+            if not all(arenas.has_only_moved(x, cx.heap[x]) for x in changed):
+                cx.reject(*_WRITES_OUTSIDE)
             outputs.append(specs_for(cx, out_specs, result, "out_specs", is_spec, False))
             return tuple(x for x, _ in outputs[0][1])
 

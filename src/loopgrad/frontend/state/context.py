@@ -9,7 +9,7 @@ from typing import Any
 
 from ... import ops
 from ...ir import Atom, CompileError, Failure, Location, Op, Scope, Size, Var
-from ..values import Container
+from ..values import Cell, Container
 from .strategy import Strategy
 
 Heap = dict[Any, Any]
@@ -136,6 +136,8 @@ class Log:
     written_at: dict[Any, Location | None] = field(default_factory=dict)
     # The caller's objects whose attributes were read, and whether each leads to its own class.
     visited: dict[Any, bool] = field(default_factory=dict)
+    # The cells that a derivative has written to, though only for itself to see.
+    scratch: set[Cell] = field(default_factory=set)
     # How many objects, lists and arrays have moved to pools, rows or arenas.
     moves: int = 0
     recursive_calls: int = 0
