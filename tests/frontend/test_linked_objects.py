@@ -26,9 +26,9 @@ def graph_of(root):
             names = sorted(attribute_names(x, "").split())
             found.append(f"{type(x).__name__} {names}")
             queue += [getattr(x, name) for name in names]
-        elif isinstance(x, list | tuple):
+        elif isinstance(x, list | tuple | dict):
             found.append(f"{type(x).__name__} of {len(x)}")
-            queue += x
+            queue += x.items() if isinstance(x, dict) else x
         else:
             found.append(x)
     return found

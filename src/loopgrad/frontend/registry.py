@@ -59,6 +59,8 @@ SOURCES: set[FunctionType] = set()
 # Each is asked of a call before our version is, and returns NotImplemented to pass it on. It is
 # given the trace, the function, its version or else itself, the arguments and the keywords.
 OVERRIDES: list[Callable[..., Any]] = []
+# Those of our own functions that may call themselves to a depth that the data decide.
+RECURSIVE: set[Any] = set()
 
 
 class _Members(dict[tuple[type, str], Any]):
@@ -160,6 +162,11 @@ def written_in_numpy(*targets: Any) -> Callable[[F], F]:
         return function
 
     return register
+
+
+def recursive(function: F) -> F:
+    RECURSIVE.add(function)
+    return function
 
 
 def from_source(*targets: Any) -> None:

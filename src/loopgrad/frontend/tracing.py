@@ -101,9 +101,9 @@ def trace_call(
     except CompileError as error:
         first = error
     others = {
+        "links_eagerly": strategy.links.has_candidates,
         "pools_lists": strategy.has_nested_lists,
         "avoids_links": strategy.links.made or strategy.links.given,
-        "links_eagerly": strategy.links.has_candidates,
         "avoids_packing": strategy.has_packed,
     }
     ways = [{}, *({option: True} for option in others if others[option])]

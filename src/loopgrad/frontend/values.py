@@ -13,7 +13,7 @@ import ctypes
 import enum
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from fractions import Fraction
 from types import EllipsisType, FunctionType, ModuleType
 from typing import Any, TypeAlias, TypeGuard
@@ -538,6 +538,19 @@ def is_divided(value: Value) -> bool:
 def is_caught(value: Value) -> bool:
     """Whether it is an exception that was caught. Only the running program knows its class."""
     return isinstance(value, Opaque) and isinstance(value.sample, BaseException)
+
+
+def parts_of(x: Any) -> list[Any]:
+    """What a value, or the contents of a place, hold directly."""
+    if isinstance(x, Array):
+        return [x.cell]
+    if isinstance(x, tuple | list | dict):
+        return list(x.values() if isinstance(x, dict) else tuple(x))
+    if isinstance(x, Atom | Scalar | Iterator_ | type):
+        return []
+    if is_dataclass(x):  # A field that is not compared holds a real object.
+        return [getattr(x, field.name) for field in fields(x) if field.compare]
+    return list(vars(x).values()) if isinstance(x, Staged) else []
 
 
 def are_alike(first: Any, second: Any) -> bool:

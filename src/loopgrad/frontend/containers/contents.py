@@ -128,9 +128,10 @@ def store(cx: Trace, container: Container, contents: Any) -> None:
 
 def tell_aliases(cx: Trace, container: Container) -> None:
     """That the container has changed."""
+    causes = frozenset([container.kind] if cx.strategy.links.is_eager else [])
     for other in container.aliases:
         if cx.load(other) is not Absent.UNBOUND:
-            cx.heap[other] = overwritten(cx.b, container.kind.__name__)
+            cx.heap[other] = overwritten(cx.b, container.kind.__name__, causes)
 
 
 def key(cx: Trace, value: Value) -> Any:

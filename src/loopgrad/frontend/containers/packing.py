@@ -352,7 +352,9 @@ def _references_of(cx: Trace, held: Held, pool: Pool) -> Held:
 def beside_shelved(cx: Trace, pool: Pool, items: Held) -> list[Any]:
     """The items of all the lists in a pool, and these, in one form."""
     cx.inputs.initial.setdefault(pool.items, ())
-    both = pack(cx, cx.usable(cx.load(pool.items)), items)
+    moves = -1
+    while moves != cx.log.moves:  # An item may hold a list that moves to this very pool.
+        moves, both = cx.log.moves, pack(cx, cx.usable(cx.load(pool.items)), items)
     if both is None:
         cx.refuse(
             "The lists in a long or growing list must hold alike things.",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from ... import ops
@@ -11,7 +11,7 @@ from ...ir import Atom, Block, Builder, known
 from ..arrays import memory
 from ..state import Raised, Trace
 from ..state.context import Heap
-from ..values import Choice, Maybe, NumberOrArray, Value
+from ..values import Choice, Maybe, NumberOrArray, Value, scalar
 from .joins.atoms import OUTCOME, Fork, Side
 from .joins.heaps import Join
 
@@ -100,11 +100,30 @@ def each_case(cx: Trace, function: Callable[..., Value], *values: Any) -> Value:
     return cx.usable(branch(cx, value.is_present, lambda: given(value.value), lambda: given(None)))
 
 
-def choose(cx: Trace, index: Atom, cases: Sequence[Callable[[], Value]], first: int = 0) -> Value:
-    """The value of `cases[index]()`, where the index is known to be in range."""
-    if first == len(cases) - 1:
-        return cases[first]()
-    is_here = ops.apply(cx.b, "equal", index, first)
-    return cx.usable(
-        branch(cx, is_here, cases[first], partial(choose, cx, index, cases, first + 1))
-    )
+def choose(cx: Trace, index: Atom, cases: Sequence[Callable[[], Value]]) -> Value:
+    """The value of `cases[index]()`, where the index is known to be in range.
+
+    A question about the case, such as `isinstance`, is answered in terms of the index. So in a
+    branch on the answer, the cases that it rules out are not traced.
+    """
+    b, answers = cx.b, {}
+    tests = {number: ops.apply(b, "equal", index, number) for number in range(len(cases))}
+    sure = [number for number, test in tests.items() if truth_of(b, test)]
+    possible = sure or [n for n, test in tests.items() if truth_of(b, test) is None] or [0]
+
+    def first_of(number: int, *rest: int) -> Value:
+        def own() -> Value:
+            answers[number] = cases[number]()
+            return answers[number]
+
+        return (
+            cx.usable(branch(cx, tests[number], own, partial(first_of, *rest))) if rest else own()
+        )
+
+    value = first_of(*possible)
+    if len(set(map(id, answers.values()))) < 2 or any(
+        type(x) is not bool for x in answers.values()
+    ):
+        return value
+    holds = reduce(partial(ops.apply, b, "bitwise_or"), (tests[n] for n in answers if answers[n]))
+    return scalar(holds, True)

@@ -71,7 +71,7 @@ def run_loop(cx: Trace, loop: Loop, go: Atom = TRUE) -> None:
 def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
     memory.resolve_all(cx)  # Else every trip would keep up an alias that nothing names any more.
     b, location, start = cx.b, cx.b.location, Fork(cx.heap, cx.frames)
-    start.causes = frozenset([loop.site])
+    start.causes, start.is_loop = frozenset([loop.site]), True
     is_short = loop.can_unroll and (
         cx.strategy.avoids_packing
         or (cx.evaluate(loop.limit) <= SHORT and not cx.inputs.changes(loop.limit))

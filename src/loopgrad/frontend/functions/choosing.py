@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from ...ir import CompileError, Fault, Op, Scope
 from ..arrays import memory
+from ..registry import RECURSIVE
 from ..state import Retrace, Trace, setting
 from ..syntax.source import Definition
 from ..values import External, Frame, Value
@@ -54,7 +55,7 @@ def call(
     consumer: object = None,
 ) -> Value:
     """`run` traces the function's body in `frame`. A generator's items go to `consumer`."""
-    if not isinstance(frame.function, External):
+    if not (isinstance(frame.function, External) or frame.function in RECURSIVE):
         return run(arguments)
     definition, strategy, calls = frame.definition, cx.strategy, cx.enclosing.calls
     key = (definition, frame.function, frame.parent)

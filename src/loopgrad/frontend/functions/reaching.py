@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -20,11 +19,10 @@ from ..values import (
     External,
     Frame,
     Iterator_,
-    Scalar,
-    Staged,
     Value,
     is_plain_number,
     kind_of,
+    parts_of,
 )
 
 # Arrays of no more elements than this may be kept in registers, if their shape is fixed.
@@ -66,7 +64,7 @@ def _walk(cx: Trace, found: list[Any]) -> list[Any]:
         if isinstance(x, Closure):
             found += (x.defaults, *_outer_variables(x.definition, x.frame))
         elif not _is_place(x):
-            found += _parts(x)
+            found += [x.sample] if isinstance(x, Numbers) else parts_of(x)
         elif x not in seen:
             seen.add(x)
             found.append(cx.load(x))
@@ -86,20 +84,6 @@ def _form(x: Any) -> object:
     if isinstance(x, Container | Closure):
         return x.kind if isinstance(x, Container) else x.definition
     return x if isinstance(x, str | External) else type(x)
-
-
-def _parts(x: Any) -> list[Any]:
-    if isinstance(x, Array):
-        return [x.cell]
-    if isinstance(x, Numbers):
-        return [x.sample]
-    if isinstance(x, tuple | list | dict):
-        return list(x.values() if isinstance(x, dict) else tuple(x))
-    if isinstance(x, Atom | Scalar | Iterator_ | type):
-        return []
-    if dataclasses.is_dataclass(x):  # A field that is not compared holds a real object.
-        return [getattr(x, field.name) for field in dataclasses.fields(x) if field.compare]
-    return list(vars(x).values()) if isinstance(x, Staged) else []
 
 
 def _outer_variables(definition: Definition, frame: Frame | None) -> Iterator[Variable]:

@@ -91,10 +91,13 @@ class Summary:
                 for i, x in enumerate(entry.made)
             ),
         )
+        unjoined = dict(cx.heap)
         if self.exit is None:
             join = Join(cx, self.fork, [Side(cx.heap, cx.b.scope)])
         else:
             join = self._join(self.exit.heap, cx.heap, cx.b.scope)
+        # The join itself may have moved an object to a row or a pool.
+        changed |= {x for x in cx.heap if cx.heap[x] is not unjoined.get(x) and self._is_outer(x)}
         if self.exit is None or join.outline != self.exit.outline or changed - self.changed:
             self.exit, self.changed, self.has_widened = join, self.changed | changed, True
         return [sources[-1] for sources in join.slots.sources]

@@ -8,7 +8,9 @@ from typing import Any, Protocol
 
 from ...ir import ZERO, Size
 from ..containers.columns import Column, Links, Optional, Records
+from ..inputs.structures import AnyLength
 from ..linked import rows
+from ..linked.closures import StoredFunction
 from ..state import Trace
 from ..state.places import Attribute, Instances, Pool
 from ..state.recipes import Fixed, Once, Recipe, RecipeWriter, Run
@@ -73,6 +75,11 @@ class Structures:
         return self._once(key, make)
 
     def _objects(self, kind: type) -> Recipe:
+        if issubclass(kind, StoredFunction):
+            self.cx.refuse(
+                "A linked object that holds a function made in compiled code cannot leave it.",
+                "Return its numbers, or make the function a method.",
+            )
         if kind not in self._recipes:
             count, names = rows.roster_of(self.cx, kind)
             objects = self._shells(kind, kind, count, lambda given: given.objects.get(kind, []))
@@ -96,16 +103,18 @@ class Structures:
             new = slice(run.values[first], None)
             pairs: Iterable = zip(objects(run)[new], values(run)[new], strict=False)
             for owner, value in pairs if flags is None else compress(pairs, run.values[flags][new]):
-                object.__setattr__(owner, name, value)
+                object.__setattr__(
+                    owner, name, tuple(value[0]) if type(value) is AnyLength else value
+                )
 
         return fill
 
     def lists(self, pool: Pool) -> Recipe:
         if pool in self._recipes:
             return self._recipes[pool]
-        cx, (name,) = self.cx, pool.keys
+        cx, name = self.cx, pool.keys
         extents, shelved = cx.usable(cx.load(pool)), cx.usable(cx.load(pool.items))
-        lists = self._shells(pool, list, extents.length, lambda given: given.lists_named(name))
+        lists = self._shells(pool, list, extents.length, lambda given: given.pooled(*name))
         if not (self._is_settled(pool) and self._is_settled(pool.items)):
             spans = self._writer.column(extents)
             items = self._writer.column(shelved) if shelved else Fixed([])
@@ -113,7 +122,8 @@ class Structures:
             def fill(run: Run) -> None:
                 everything = items(run)
                 for target, (start, length, _) in zip(lists(run), spans(run), strict=False):
-                    target[:] = everything[start : start + length]
+                    if type(target) is list:  # and not one of the caller's tuples
+                        target[:] = everything[start : start + length]
 
-            self.fills.append(fill)
+            self.fills.insert(0, fill)  # A tuple is made of what its list holds by then.
         return lists

@@ -40,7 +40,7 @@ class Layout(NamedTuple):
     """`kind` is the items' class. Records have `columns`, and arrays and lists have a `shape`.
 
     For linked objects `kind` is `object` and `keys` has their classes. For the lists that they hold
-    it is `list`, with the attribute's name.
+    it is `list`, with their pool's `keys`.
 
     Hash tables have no `keys`, and columns for their keys and values. Lists of anything but numbers
     have a column for their items. If all are empty, they have none.

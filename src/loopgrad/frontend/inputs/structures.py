@@ -27,6 +27,10 @@ MANY = 8
 _EMPTY_BASES = (object, SimpleNamespace, abc.ABC, Generic, Protocol)
 
 
+class AnyLength(tuple):
+    """In a column, it stands for a tuple. Its one item is a list of that tuple's."""
+
+
 def is_plain_class(kind: type) -> bool:
     """Whether a new instance with the same attributes is a copy of an old one."""
     is_native = any(not is_users(base) for base in kind.__mro__ if base not in _EMPTY_BASES)
@@ -82,8 +86,7 @@ class Structure:
         for x in objects_in([*(x for x in leaves if type(x) in name[0]), *self.lists]):
             self.objects.setdefault(type(x), []).append(x)
         self.names = {kind: _names(kind, own) for kind, own in self.objects.items()}
-        # By the name of the attributes that hold them, those that have been asked for.
-        self.pooled: dict[str, list[list]] = {}
+        self._pooled: dict[tuple[str, type], list] = {}
 
     @cached_property
     def rows(self) -> dict[int, int]:
@@ -96,29 +99,42 @@ class Structure:
             return list(map(own_attribute, objects, repeat(name)))
         return [x.__dict__.get(name, Missing) for x in objects]
 
-    def lists_named(self, name: str) -> list[list]:
-        if name not in self.pooled:
-            held = (self.values(kind, name) for kind, own in self.names.items() if name in own)
-            lists = {id(x): x for x in chain.from_iterable(held) if type(x) is list}
-            self.pooled[name] = list(lists.values())
-        return self.pooled[name]
+    def pooled(self, name: str, kind: type) -> list:
+        """The lists, or the tuples, that the attributes of this name hold."""
+        if (name, kind) not in self._pooled:
+            held = (self.values(owner, name) for owner, own in self.names.items() if name in own)
+            found = {id(x): x for x in chain.from_iterable(held) if type(x) is kind}
+            self._pooled[name, kind] = list(found.values())
+        return self._pooled[name, kind]
 
-    def taken_apart(self, items: Sequence[Any], name: str = "") -> Apart | tuple | None:
+    def taken_apart(
+        self, items: Sequence[Any], name: str = "", pools_tuples: bool = False
+    ) -> Apart | tuple | None:
         """An empty tuple if there are none, and None if they are not alike."""
-        found = items and taken_apart(items, partial(self.linked, name))
+        found = items and taken_apart(
+            items, partial(self.linked, name=name, pools_tuples=pools_tuples)
+        )
         return Apart(*found) if found else None if items else ()
 
-    def linked(self, name: str, items: Any, kinds: set[type]) -> tuple[Layout, list] | None:
+    def linked(
+        self, items: Any, kinds: set[type], name: str = "", pools_tuples: bool = False
+    ) -> tuple[Layout, list] | None:
         if kinds <= self.objects.keys():
             options = tuple(sorted(kinds, key=repr))
             tags = {kind: tag for tag, kind in enumerate(options)}
             rows, own = _looked_up(self.rows, map(id, items)), map(type, items)
             vector = _looked_up(tags, own) if len(tags) > 1 else np.zeros_like(rows)
             return Layout(object, keys=options), [rows, vector]
-        if name and kinds == {list}:
-            places = {id(x): place for place, x in enumerate(self.lists_named(name))}
+        is_ragged = kinds == {tuple} and (
+            pools_tuples or len(set(map(len, items))) > 1 or not items[0]
+        )
+        if name and (kinds == {list} or is_ragged):
+            (kind,) = kinds
+            places = {id(x): place for place, x in enumerate(self.pooled(name, kind))}
             if all(id(x) in places for x in items):
-                return Layout(list, keys=(name,)), [_looked_up(places, map(id, items))]
+                layout = Layout(list, keys=(name, kind))
+                layout = Layout(AnyLength, (layout,), (0,)) if is_ragged else layout
+                return layout, [_looked_up(places, map(id, items))]
         if all(map(callable, items)) and all(map(is_builtin_to_us, items)):
             options = tuple(sorted(set(items), key=repr))
             return Layout(str, keys=options), [np.array(list(map(options.index, items)))]
@@ -153,18 +169,18 @@ def rosters(structure: Structure, _: str) -> tuple:
 def items_of(structure: Structure, position: int) -> Any:
     if isinstance(whole := structure.lists[position], list):
         return structure.taken_apart(whole)
-    found = table_apart(whole, partial(structure.linked, ""))
+    found = table_apart(whole, structure.linked)
     return found and Apart(*found)
 
 
-def attribute_of(structure: Structure, place: tuple[type, str]) -> Any:
+def attribute_of(structure: Structure, place: tuple[type, str, bool]) -> Any:
     """As `linked.rows.column_of` gives it."""
-    values = structure.values(*place)
+    values = structure.values(*place[:2])
     is_bound = [x is not Missing for x in values]
     if not all(is_bound):
         filler = next((x for x in values if x is not Missing), None)
         values = [filler if x is Missing else x for x in values]
-    if not isinstance(found := structure.taken_apart(values, place[1]), Apart):
+    if not isinstance(found := structure.taken_apart(values, *place[1:]), Apart):
         return found
     layout = Layout(tuple, (found.layout,), (0,))
     if all(is_bound):
@@ -172,13 +188,13 @@ def attribute_of(structure: Structure, place: tuple[type, str]) -> Any:
     return Apart(Layout(type(None), (layout,)), [np.array(is_bound), *found.parts])
 
 
-def extents_of(structure: Structure, name: str) -> Any:
+def extents_of(structure: Structure, name: tuple[str, type]) -> Any:
     """The start, the length and the room of each list, as `containers/nested_lists.py` has them."""
-    lengths = np.fromiter(map(len, structure.lists_named(name)), np.int64)
+    lengths = np.fromiter(map(len, structure.pooled(*name)), np.int64)
     layout = Layout(tuple, (Layout(int),) * 3, (0, 1, 2))
     parts = [lengths.cumsum() - lengths, lengths, lengths.copy()]
     return Apart(layout, parts) if len(lengths) else ()
 
 
-def listed_in(structure: Structure, name: str) -> Any:
-    return structure.taken_apart(list(chain.from_iterable(structure.lists_named(name))))
+def listed_in(structure: Structure, name: tuple[str, type]) -> Any:
+    return structure.taken_apart(list(chain.from_iterable(structure.pooled(*name))))

@@ -166,6 +166,11 @@ class Evaluator:
                         " be rebound.",
                         "Return the new value, or keep it in an array or a dict.",
                     )
+                if variable in cx.log.captured:
+                    cx.refuse(
+                        f"`{name}` is set, but a function in a linked object has captured it.",
+                        "Keep it in an attribute, or bind it with a default argument.",
+                    )
                 cx.heap[variable] = value
             case ast.Tuple(elts=targets) | ast.List(elts=targets):
                 for part, item in zip(targets, self._unpacked(targets, value), strict=True):

@@ -29,23 +29,26 @@ from . import given, rows
 _FARTHEST = 200
 
 
-def is_linked(cx: Trace, x: Any) -> bool:
-    """Of a value or a column that is about to meet others. It may start the trace again."""
+def is_linked(cx: Trace, x: Any, is_awkward: bool) -> bool:
+    """Of a value or a column that is about to meet others. It may start the trace again.
+
+    The meeting `is_awkward` if it may fail without links: in a packed list, or between classes.
+    """
     links = cx.strategy.links
     if isinstance(rows.followed(cx, x), Reference | Mixed | Links):
         return True
     if isinstance(x, Choice | Choices):
-        return any(is_linked(cx, option) for option in x.options)
+        return any(is_linked(cx, option, is_awkward) for option in x.options)
     if not isinstance(x, Instance | External) or not is_linkable(kind_of(x)):
         return False
-    links.has_candidates = True
-    if kind_of(x) in links.made:
+    if kind_of(x) in links.made or (is_awkward and kind_of(x) in links.given):
         return True
-    if links.is_eager or (links.is_allowed and _leads_to_own_class(cx, x)):
+    if links.is_allowed and (_leads_to_own_class(cx, x) or (links.is_eager and _has_parts(cx, x))):
         _link(cx, x)
     if isinstance(x, Instance) and x in rows.containers_in(cx, cx.load(x), set()):
         raise Unlike("an object that leads to itself")
-    return False
+    links.has_candidates = True
+    return links.is_eager and (is_awkward or kind_of(x) in cx.strategy.decided)
 
 
 def note_visit(cx: Trace, owner: External) -> None:
@@ -65,6 +68,11 @@ def _leads_to_own_class(cx: Trace, x: Instance | External) -> bool:
     return kind_of(x) in islice(classes, _FARTHEST)
 
 
+def _has_parts(cx: Trace, x: Instance | External) -> bool:
+    """One that has none may be a small vector, of which each sum should not take a row."""
+    return isinstance(x, Instance) and any(rows.containers_in(cx, cx.load(x), set()))
+
+
 def _link(cx: Trace, x: Any) -> None:
     if isinstance(x, External) or x in cx.inputs.leaf_of:
         given.take_in(cx, [kind_of(x)])
@@ -80,7 +88,7 @@ def as_reference(cx: Trace, x: Any) -> Any:
     if isinstance(x, Reference | Mixed | Links):
         return x
     for one in x.options if isinstance(x, Choice | Choices) else (x,):
-        if is_linkable(one.pool.kind if isinstance(one, References) else kind_of(one)):
+        if rows.can_move(one.pool.kind if isinstance(one, References) else kind_of(one)):
             held = cx.load(one) if isinstance(one, Instance) else None
             if isinstance(one, Instance) and not isinstance(held, Pooled):
                 return rows.move(cx, one)
@@ -101,7 +109,7 @@ def aligned(
         return found
 
     def has_links(held: Held) -> bool:
-        return any(is_linked(cx, x) for x in (held if isinstance(held, tuple) else (held,)))
+        return any(is_linked(cx, x, True) for x in (held if isinstance(held, tuple) else (held,)))
 
     def references(held: Held) -> Any:
         if isinstance(held, tuple):

@@ -9,7 +9,7 @@ column is then a Read of its own, so an attribute that the code does not use cos
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
@@ -18,7 +18,7 @@ from ... import ops
 from ...ir import CompileError
 from ..arrays import arenas
 from ..arrays.conversion import as_index
-from ..containers.columns import Arrays, Held
+from ..containers.columns import Arrays, Column, Held
 from ..containers.packing import placed_given
 from ..containers.tables.given import taken_one_by_one
 from ..inputs import structures
@@ -26,7 +26,7 @@ from ..inputs.long_lists import first_identity
 from ..inputs.signatures import ALL_LEAVES, Tag, fields_of
 from ..state import Retrace, Trace
 from ..state.places import Attribute, AttributeLists, Instances, Pool
-from ..values import Conflict, Container, Dict, External, List, sample_of
+from ..values import Conflict, Container, Dict, External, List, parts_of, sample_of
 
 # Where linking is in the way, no more objects than this are taken apart one by one.
 _MOST_LEAVES = 4000
@@ -131,20 +131,26 @@ def open_attribute(cx: Trace, place: Attribute) -> None:
         return
     initial[place] = ()
     if (roster := initial.get(Instances(place.kind))) and place.name in roster[1]:
-        name = place.kind, place.name
+        name = place.kind, place.name, cx.strategy.links.tuples.get(place, False)
         initial[place] = _column(cx, structures.attribute_of, name, unlike(place))
-        if cx.inputs.structure and cx.inputs.structure.sample.lists_named(place.name):
-            pool_of(cx, place.name)
+        for pool in _pools_in(initial[place]):
+            pool_of(cx, *pool.keys)
 
 
-def pool_of(cx: Trace, name: str) -> Pool:
-    """Of the lists that the attributes of this name hold."""
-    pool, initial = AttributeLists(list, (name,)), cx.inputs.initial
+def _pools_in(x: Any) -> Iterator[AttributeLists]:
+    """The pools that a column refers to."""
+    for part in parts_of(x) if isinstance(x, Column | tuple) else ():
+        yield from [part] if isinstance(part, AttributeLists) else _pools_in(part)
+
+
+def pool_of(cx: Trace, name: str, kind: type) -> Pool:
+    """Of the lists, or the tuples, that the attributes of this name hold."""
+    pool, initial = AttributeLists(list, (name, kind)), cx.inputs.initial
     if pool not in initial:
-        problem = f"The lists that linked objects hold as `{name}` have items that are not alike."
-        error = CompileError(problem, "Give all of their items one type.")
+        problem = f"What linked objects hold as `{name}` has items that are not alike."
+        error = CompileError(problem, "Give all of the items one type.")
         for place, getter in ((pool, structures.extents_of), (pool.items, structures.listed_in)):
-            initial[place] = _column(cx, getter, name, error) if cx.inputs.structure else ()
+            initial[place] = _column(cx, getter, pool.keys, error) if cx.inputs.structure else ()
     return pool
 
 

@@ -9,16 +9,17 @@ from typing import Any, NamedTuple, NoReturn
 from ... import ops
 from ...ir import INT, ZERO, Size, Type
 from ..arrays import arenas
-from ..arrays.memory import overwritten
-from ..containers import packing
-from ..containers.columns import Arrays, Choices, Column, Held, Unlike
+from ..containers import contents, packing
+from ..containers.columns import Arrays, Choices, Column, Held
 from ..inputs.reads import Missing
-from ..inputs.structures import is_linkable
+from ..inputs.structures import AnyLength, is_linkable
+from ..registry import intrinsic
 from ..state import Retrace, Trace
 from ..state.places import Attribute, Instances, Pooled
 from ..values import (
     Absent,
     Array,
+    Closure,
     Conflict,
     Container,
     Instance,
@@ -26,9 +27,11 @@ from ..values import (
     Maybe,
     Reference,
     Value,
+    kind_of,
+    parts_of,
     retuple,
 )
-from . import given
+from . import closures, given
 
 
 class Roster(NamedTuple):
@@ -68,8 +71,16 @@ def attribute_of(cx: Trace, owner: Reference, name: str) -> Value:
     assert isinstance(column, Column)
     found: Any = _blamed(column, place).item(cx, owner.row)
     if isinstance(found, Maybe):
-        return Maybe(found.is_present, found.value[0], Absent.UNBOUND)  # type: ignore[index]
-    return found[0] if found else Missing
+        return Maybe(found.is_present, _taken(cx, *found.value), Absent.UNBOUND)  # type: ignore[misc]
+    return _taken(cx, *found) if found else Missing
+
+
+def _taken(cx: Trace, value: Value) -> Value:
+    if isinstance(value, Maybe):
+        return replace(value, value=_taken(cx, value.value))
+    if type(value) is not AnyLength:
+        return value
+    return contents.new_sequence(cx, tuple, contents.held_by(cx, value[0]))
 
 
 def attributes_of(cx: Trace, owner: Reference) -> dict[str, Value]:
@@ -78,8 +89,9 @@ def attributes_of(cx: Trace, owner: Reference) -> dict[str, Value]:
 
 
 def set_attribute(cx: Trace, owner: Reference, name: str, value: Value) -> None:
-    _store(cx, Attribute(owner.kind, name), _stored(cx, Attribute(owner.kind, name), value), owner)
-    cx.log.written_at[Attribute(owner.kind, name)] = cx.b.location
+    move_all(cx, value)
+    _store(cx, place := Attribute(owner.kind, name), value, owner)
+    cx.log.written_at[place] = cx.b.location
     count, names = roster_of(cx, owner.kind)
     if name not in names:
         cx.heap[Instances(owner.kind)] = Roster(count, (*names, name))
@@ -87,7 +99,7 @@ def set_attribute(cx: Trace, owner: Reference, name: str, value: Value) -> None:
 
 def _store(cx: Trace, place: Attribute, value: Value, owner: Reference | None) -> None:
     """Without an `owner`, in a new row. What cannot be held is an error only if it is read."""
-    column = column_of(cx, place)
+    value, column = _stored(cx, place, _with_any_length(cx, place, value)), column_of(cx, place)
     if isinstance(column, Conflict) or isinstance(value, Conflict):
         cx.heap[place] = column if isinstance(column, Conflict) else value
         return
@@ -95,11 +107,29 @@ def _store(cx: Trace, place: Attribute, value: Value, owner: Reference | None) -
     if isinstance(value, Maybe) and value.otherwise is Absent.UNBOUND:
         item = Maybe(value.is_present, (value.value,), None)
     if not (both := packing.pack(cx, column, (item,))):
-        cx.heap[place] = Conflict(given.unlike(place))
+        cx.heap[place] = unlike(cx, place)
     elif owner:
         cx.heap[place] = _blamed(packing.with_item(cx, both[0], owner.row, both[1]), place)
     else:
         cx.heap[place] = _blamed(packing.concatenated(cx, *both), place)
+
+
+def unlike(cx: Trace, place: Attribute) -> Conflict:
+    """Unless it may only be that its tuples differ in length."""
+    if cx.strategy.links.tuples.get(place) is False:
+        cx.strategy.links.tuples[place] = True
+        raise Retrace
+    return Conflict(given.unlike(place))
+
+
+def _with_any_length(cx: Trace, place: Attribute, value: Value) -> Value:
+    if isinstance(value, Maybe):
+        return replace(value, value=_with_any_length(cx, place, value.value))
+    if kind_of(value) is not tuple or not cx.strategy.links.tuples.setdefault(place, False):
+        return value
+    items = contents.new(cx, list, contents.held_by(cx, value))  # type: ignore[arg-type]
+    packing.move_to(cx, given.pool_of(cx, place.name, tuple), items)
+    return AnyLength((items,))
 
 
 def _blamed(column: Column, place: Attribute) -> Column:
@@ -126,13 +156,11 @@ def _stored(cx: Trace, place: Attribute, value: Value) -> Value:
                     f"`{place.name}` is written in place, but may be a read-only array.",
                     "Store a `.copy()`.",
                 )
-        case Instance() if is_linkable(value.kind):
-            return move(cx, value)
+        case Closure():
+            return followed(cx, closures.as_object(cx, value))
         case List() if not (value.is_frozen or value in cx.inputs.leaf_of):
             if not isinstance(cx.load(value), Pooled):
-                for instance in list(_unmoved(cx, value, set())):
-                    move(cx, instance)
-                packing.move_to(cx, given.pool_of(cx, place.name), value)
+                packing.move_to(cx, given.pool_of(cx, place.name, list), value)
     return value
 
 
@@ -141,57 +169,72 @@ def made(cx: Trace, instance: Container) -> Value:
     return move(cx, instance) if instance.kind in cx.strategy.links.made else instance
 
 
-def move(cx: Trace, first: Container) -> Reference:
-    """With all that it leads to. They get their rows first, since they may lead to each other."""
+def can_move(kind: type) -> bool:
+    return is_linkable(kind) or issubclass(kind, closures.StoredFunction)
+
+
+def move(cx: Trace, instance: Container) -> Reference:
+    move_all(cx, instance)
+    return cx.usable(cx.load(instance))
+
+
+def move_all(cx: Trace, value: Value) -> None:
+    """The objects that it leads to. They get their rows first, since they may be in a cycle."""
     moving, counts = [], dict[type, Size]()
-    for instance in list(_unmoved(cx, first, set())):
+    for instance in [x for x in containers_in(cx, value, set(), True) if _must_move(cx, x)]:
         row = counts.get(instance.kind) or roster_of(cx, instance.kind).rows
         moving.append((instance.kind, cx.load(instance)))
         counts[instance.kind], cx.heap[instance] = row + 1, Reference(instance.kind, row)
         cx.log.moves += 1
-        for other in instance.aliases:
-            if isinstance(cx.load(other), dict):
-                cx.heap[other] = overwritten(cx.b, instance.kind.__name__)
     for kind, own in moving:
         count, names = roster_of(cx, kind)
         names = tuple(dict.fromkeys((*names, *own)))
         for name in names:
-            place = Attribute(kind, name)
-            _store(cx, place, _stored(cx, place, own.get(name, Absent.UNBOUND)), None)
+            _store(cx, Attribute(kind, name), own.get(name, Absent.UNBOUND), None)
         cx.heap[Instances(kind)] = Roster(count + 1, names)
-    return cx.usable(cx.load(first))
 
 
-def _unmoved(cx: Trace, value: Any, seen: set[Container]) -> Iterator[Container]:
-    for x in containers_in(cx, value, seen):
-        if isinstance(x, Instance) and is_linkable(x.kind):
-            held = cx.load(x)
-            if x in cx.inputs.leaf_of:
-                given.take_in(cx, [x.kind])
-            if isinstance(held, Pooled) or (x.aliases and x.kind not in cx.strategy.links.made):
-                link(cx, x.kind)
-            if isinstance(held, dict):
-                if x.is_frozen:
-                    cx.refuse("An object that a cache holds is linked to others.", "Link a copy.")
-                yield x
+def _must_move(cx: Trace, x: Container) -> bool:
+    if not (isinstance(x, Instance) and can_move(x.kind)):
+        return False
+    if x in cx.inputs.leaf_of:
+        given.take_in(cx, [x.kind])
+    held = cx.usable(cx.load(x))
+    # Another that may be the same object would not know where it had gone.
+    may_be_another = any(cx.load(other) is not Absent.UNBOUND for other in x.aliases)
+    if isinstance(held, Pooled) or (isinstance(held, dict) and may_be_another):
+        link(cx, x.kind)
+    if x.is_frozen:
+        cx.refuse("An object that a cache holds is linked to others.", "Link a copy.")
+    return isinstance(held, dict)
 
 
-def containers_in(cx: Trace, value: Any, seen: set[Container]) -> Iterator[Container]:
+def containers_in(
+    cx: Trace, value: Any, seen: set[Container], stores_functions: bool = False
+) -> Iterator[Container]:
     """All that a value leads to, short of what is packed or has moved."""
+    if stores_functions and isinstance(value, Closure):
+        value = closures.as_object(cx, value)
     if isinstance(value, Container) and value not in seen:
         seen.add(value)
         yield value
         value = cx.load(value)
-    if isinstance(value, Maybe):
-        yield from containers_in(cx, value.value, seen)
-    elif isinstance(value, tuple | dict):
-        for item in value.values() if isinstance(value, dict) else tuple.__iter__(value):
-            yield from containers_in(cx, item, seen)
+    for part in parts_of(value) if isinstance(value, Maybe | tuple | dict) else ():
+        yield from containers_in(cx, part, seen, stores_functions)
+
+
+@intrinsic((closures.StoredFunction, "__call__"))
+def _call_stored(cx: Trace, function: Reference, /, *args: Value, **kwargs: Value) -> Value:
+    closure = closures.as_closure(cx, function.kind, attributes_of(cx, function))
+    return cx.call(closure, *args, **kwargs)
 
 
 def link(cx: Trace, kind: type) -> NoReturn:
     """Trace again, with the instances that compiled code makes in rows from the start."""
     if kind in cx.strategy.links.made:
-        raise Unlike("an item of a long list, or an object unlike those")
+        cx.refuse(
+            f"A {kind.__name__} is linked to others, but is already an item of a long list.",
+            "Link it before it goes in the list.",
+        )
     cx.strategy.links.made.add(kind)
     raise Retrace

@@ -17,6 +17,7 @@ from ..control.branches import each_case
 from ..host.handles import handle_of
 from ..inputs.long_lists import Originals
 from ..inputs.parameters import Inputs
+from ..linked.closures import StoredFunction
 from ..state import Trace
 from ..state.places import Pooled
 from ..values import (
@@ -57,6 +58,8 @@ def is_same(cx: Trace, left: Value, right: Value) -> Atom:
             return ops.apply(cx.b, "equal", one.atom, other)
     left, right = (linked.followed(cx, cx.usable(x)) for x in (left, right))
     if isinstance(left, Reference) and isinstance(right, Reference) and left.kind is right.kind:
+        if issubclass(left.kind, StoredFunction):
+            cx.refuse("`is` is not supported for the functions in linked objects.", "Store a flag.")
         return ops.apply(cx.b, "equal", left.row, right.row)
     if any(
         isinstance(x, Maybe) and (is_object(x.value) or isinstance(x.value, Mixed))

@@ -29,7 +29,7 @@ from ..inputs.codes import is_label
 from ..inputs.signatures import NO_VALUE
 from ..objects.classes import host_method, is_generated
 from ..objects.subscripts import takes_choices
-from ..registry import is_users, own_version
+from ..registry import helper, is_users, own_version, recursive
 from ..state import Trace, behaviour
 from ..state.behaviours import refuse_operands
 from ..values import (
@@ -230,8 +230,9 @@ def _on_objects(cx: Trace, kind: type[ast.AST], operands: tuple[Value, ...]) -> 
         if holder and is_generated(vars(holder)[special_name], special_name):
             if ours is not theirs:
                 continue
-            names = [field.name for field in dataclasses.fields(holder) if field.compare]
-            return operate(cx, kind, *(tuple(cx.attribute(x, n) for n in names) for x in operands))
+            if kind is ast.Eq and any(isinstance(x, Reference) for x in operands):
+                return cx.call(_are_equal_records, left, right)
+            return _on_fields(cx, kind, holder, left, right)
         method = objects.special(cx, owner, special_name)
         if method and (result := cx.call(method, *rest)) is not NotImplemented:
             return result
@@ -245,6 +246,22 @@ def _on_objects(cx: Trace, kind: type[ast.AST], operands: tuple[Value, ...]) -> 
         return scalar(is_same(cx, left, right), True)
     names = [repr(kind_of(x).__name__) for x in operands]
     cx.fail(TypeError, f"unsupported operand type(s): {' and '.join(names)}")
+
+
+def _on_fields(cx: Trace, kind: type[ast.AST], holder: Any, *records: Value) -> Value:
+    names = [field.name for field in dataclasses.fields(holder) if field.compare]
+    return operate(cx, kind, *(tuple(cx.attribute(x, n) for n in names) for x in records))
+
+
+@helper
+def _have_equal_fields(cx: Trace, left: Value, right: Value) -> Value:
+    holder = objects.holder_of(kind_of(left).__mro__, "__eq__")
+    return kind_of(left) is kind_of(right) and _on_fields(cx, ast.Eq, holder, left, right)
+
+
+@recursive
+def _are_equal_records(left: Any, right: Any) -> Any:
+    return _have_equal_fields(left, right)
 
 
 def _sequence_kind(x: Value) -> type | None:
@@ -306,18 +323,10 @@ def all_equal(cx: Trace, pairs: list[tuple[Value, Value]]) -> Atom:
     for x, y in pairs:
         if x is y and (is_static(x) or isinstance(x, Container | External)):
             continue
-        if isinstance(x, Reference) and isinstance(y, Reference):
-            unless = partial(_equal_unless_same, cx, x, y)
-            same = ops.apply(
-                cx.b,
-                "bitwise_and",
-                same,
-                as_atom(cx, branch(cx, is_same(cx, x, y), lambda: True, unless)),
-            )
-            continue
-        if isinstance(x, Maybe | Mixed) or isinstance(y, Maybe | Mixed):
-            equal = each_case(cx, lambda *pair: scalar(all_equal(cx, [pair]), True), x, y)
-            same = ops.apply(cx.b, "bitwise_and", same, as_atom(cx, equal))
+        if any(isinstance(z, Maybe | Mixed | Reference) for z in (x, y)):
+            # Linked objects may lead back to these, so they are compared only if Python would.
+            equal = partial(each_case, cx, partial(_is_or_equals, cx), x, y)
+            same = as_atom(cx, branch(cx, same, equal, lambda: False))
             continue
         if _may_be_nan(cx, x) and _may_be_nan(cx, y):
             ours, theirs = (ops.Term(cx.b, truth(cx, operate(cx, ast.Eq, z, z))) for z in (x, y))
@@ -331,8 +340,13 @@ def all_equal(cx: Trace, pairs: list[tuple[Value, Value]]) -> Atom:
     return same
 
 
-def _equal_unless_same(cx: Trace, x: Value, y: Value) -> Value:
-    return scalar(truth(cx, operate(cx, ast.Eq, x, y)), True)
+def _is_or_equals(cx: Trace, x: Value, y: Value) -> Value:
+    def equals() -> Value:
+        return scalar(truth(cx, operate(cx, ast.Eq, x, y)), True)
+
+    if isinstance(x, Reference) or isinstance(y, Reference):
+        return branch(cx, is_same(cx, x, y), lambda: True, equals)
+    return scalar(all_equal(cx, [(x, y)]), True)
 
 
 def _may_be_nan(cx: Trace, x: Value) -> bool:

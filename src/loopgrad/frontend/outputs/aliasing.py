@@ -89,7 +89,11 @@ def _shared_list_check(inputs: Inputs, changed: list[Any]) -> Recipe | None:
     if not inputs.structure:
         return None
     structure, names = inputs.structure.leaf, {x.keys for x in changed if type(x) is AttributeLists}
-    pools = {x.keys[0]: x.keys in names for x in inputs.initial if type(x) is AttributeLists}
+    pools = {
+        x.keys: x.keys in names
+        for x in inputs.initial
+        if type(x) is AttributeLists and x.keys[1] is list
+    }
     lists = {
         leaf: x in changed
         for x, leaf in inputs.leaf_of.items()
@@ -97,7 +101,7 @@ def _shared_list_check(inputs: Inputs, changed: list[Any]) -> Recipe | None:
     }
 
     def check(run: Run) -> None:
-        groups = [(run.leaves[structure].lists_named(name), pools[name]) for name in pools]
+        groups = [(run.leaves[structure].pooled(*name), pools[name]) for name in pools]
         groups += [([run.leaves[leaf]], lists[leaf]) for leaf in lists]
         counts = Counter(id(x) for group, _ in groups for x in group)
         if any(counts[id(x)] > 1 for group, is_changed in groups if is_changed for x in group):

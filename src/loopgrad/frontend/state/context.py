@@ -138,6 +138,9 @@ class Log:
     visited: dict[Any, bool] = field(default_factory=dict)
     # The cells that a derivative has written to, though only for itself to see.
     scratch: set[Cell] = field(default_factory=set)
+    # The object that stands for each function that a linked one holds, and their variables.
+    stored_functions: dict[Any, Container] = field(default_factory=dict)
+    captured: set[Any] = field(default_factory=set)
     # How many objects, lists and arrays have moved to pools, rows or arenas.
     moves: int = 0
     recursive_calls: int = 0

@@ -58,7 +58,7 @@ class Pooled:
 
 
 class AttributeLists(Pool):
-    """A pool of the lists that linked objects hold under the one name in `keys`."""
+    """A pool of what linked objects hold. `keys` has an attribute's name, and list or tuple."""
 
     @property
     def items(self) -> Pool:

@@ -35,7 +35,7 @@ class Linking:
     """Which objects are rows. See Note [Linked objects] in linked/."""
 
     is_allowed: bool = True
-    # Whether to link all objects that meet, and not only those that lead to their own class.
+    # Whether to link wherever that may help, and not only objects that lead to their own class.
     is_eager: bool = False
     has_candidates: bool = False
     # The classes whose instances are linked: those that compiled code makes, and the caller's.
@@ -43,6 +43,10 @@ class Linking:
     given: frozenset[type] = frozenset()
     # The reads that may lead to the caller's, each with its owner.
     reads: list[tuple[Any, Any]] = field(default_factory=list)
+    # The attributes that have held tuples, and whether those differ in length.
+    tuples: dict[Any, bool] = field(default_factory=dict)
+    # The class that stands for the functions of each definition. See linked/closures.py.
+    functions: dict[Any, type] = field(default_factory=dict)
     attempts: set[Any] = field(default_factory=set)
 
 
@@ -50,8 +54,8 @@ class Linking:
 class Strategy:
     """What earlier attempts found necessary, by place in the source."""
 
-    # Branches to settle from the arguments, under a guard, loops whose first trip to peel, and
-    # attributes of linked objects whose arrays to keep in an arena.
+    # Branches to settle from the arguments, under a guard, loops whose first trip to peel,
+    # attributes of linked objects whose arrays to keep in an arena, and classes to link at joins.
     decided: set[Any] = field(default_factory=set)
     unrolled: set[Any] = field(default_factory=set)
     # Loops over short containers that cost too much unrolled.

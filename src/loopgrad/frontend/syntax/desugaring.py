@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from functools import lru_cache
 from typing import Any
 
@@ -106,7 +107,7 @@ class Desugarer(ast.NodeTransformer):
 
 
 def _test_for(pattern: ast.pattern, subject: ast.expr) -> ast.expr | None:
-    """None for the patterns that take their subject apart."""
+    """None for the patterns of sequences and mappings."""
     match pattern:
         case ast.MatchValue():
             return ast.Compare(subject, [ast.Eq()], [pattern.value])
@@ -116,7 +117,30 @@ def _test_for(pattern: ast.pattern, subject: ast.expr) -> ast.expr | None:
             return ast.Constant(True)
         case ast.MatchAs(pattern=None, name=str(name)):
             return ast.Tuple([ast.NamedExpr(ast.Name(name, ast.Store()), subject)], ast.Load())
+        case ast.MatchAs(pattern=ast.pattern() as inner, name=name):
+            return _all_of(_test_for(inner, subject), _test_for(ast.MatchAs(None, name), subject))
+        case ast.MatchClass():
+            return _class_test(pattern, subject)
         case ast.MatchOr():
             tests: list[Any] = [_test_for(option, subject) for option in pattern.patterns]
             return None if None in tests else ast.BoolOp(ast.Or(), tests)
     return None
+
+
+def _all_of(*tests: Any) -> ast.expr | None:
+    return None if None in tests else ast.BoolOp(ast.And(), list(tests))
+
+
+def _class_test(pattern: ast.MatchClass, subject: ast.expr) -> ast.expr | None:
+    def filled(template: str) -> Any:
+        return _filled(template, pattern, subject=subject, kind=pattern.cls)[0].value
+
+    if pattern.patterns and isinstance(pattern.cls, ast.Name) and pattern.cls.id in vars(builtins):
+        (whole,) = pattern.patterns[:1]  # as in `float(x)`
+        return _all_of(filled("isinstance(SUBJECT, KIND)"), _test_for(whole, subject))
+    names = [f"KIND.__match_args__[{i}]" for i in range(len(pattern.patterns))]
+    names += map(repr, pattern.kwd_attrs)
+    tests = [filled(f"hasattr(SUBJECT, {name})") for name in names]
+    for name, part in zip(names, (*pattern.patterns, *pattern.kwd_patterns), strict=True):
+        tests.append(_test_for(part, filled(f"getattr(SUBJECT, {name})")))
+    return _all_of(filled("isinstance(SUBJECT, KIND)"), *tests)

@@ -42,6 +42,7 @@ class Fork:
     # Whether lists of numbers of unequal lengths become vectors, or else a Conflict.
     packs: bool = False
     is_branch: bool = False
+    is_loop: bool = False
     # What earlier joins from here have made. Two sides may share one, though it is not older.
     joined: dict[int, Value] = field(default_factory=dict)
 

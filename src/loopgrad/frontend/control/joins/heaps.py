@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from ...state.places import Attribute, Field, Instances, Pool, Shadowed, Variabl
 from ...state.trace import NEXT_IDENTITY
 from ...values import Cell, Conflict, Container
 from .atoms import AtomMerger, Fork, Side, first_conflict
+from .garbage import store_of, stores_in
 from .linked import merged_column, merged_roster
 from .merging import ValueMerger
 
@@ -37,8 +39,18 @@ class Join:
 def _merge_heaps(merger: ValueMerger) -> None:
     atoms = merger.atoms
     merger.arrays.resolve_shadows()
+    cx, before, waiting = merger.cx, atoms.fork.heap, defaultdict(list)
     for place in {place: None for side in atoms.sides for place in side.heap}:
         if atoms.outlives(place) and place != NEXT_IDENTITY:
+            if atoms.fork.is_loop and (store := store_of(cx, place, before)) is not None:
+                waiting[store].append(place)
+            else:
+                _merge_place(merger, place)
+    while waiting:  # Those that nothing refers to start empty on the next trip too.
+        changed = (x for place, x in atoms.heap.items() if x is not before.get(place))
+        if not (kept := stores_in(changed) & waiting.keys()):
+            break
+        for place in [x for store in list(waiting) if store in kept for x in waiting.pop(store)]:
             _merge_place(merger, place)
     _merge_place(merger, NEXT_IDENTITY)
     merger.arrays.link_aliases()

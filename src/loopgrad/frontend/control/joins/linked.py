@@ -9,9 +9,9 @@ from typing import Any
 from ....ir import as_size
 from ... import linked
 from ...containers.columns import Unlike, class_and_row, index_among, options_of, reference
-from ...linked import given, rows
+from ...linked import rows
 from ...state.places import Attribute, Instances
-from ...values import Absent, Choice, Conflict, Container, External, Instance, Reference, Value
+from ...values import Absent, Choice, Container, External, Instance, Reference, Value, kind_of
 from .atoms import AtomMerger, first_conflict
 
 
@@ -26,7 +26,8 @@ def are_linked(atoms: AtomMerger, values: Sequence[Any]) -> bool:
     )
     if is_lasting and all(x == first for x in present):
         return False
-    return True in atoms.each(values, partial(linked.is_linked, atoms.cx))
+    differ = len(set(map(kind_of, present))) > 1
+    return True in atoms.each(values, lambda x: linked.is_linked(atoms.cx, x, differ))
 
 
 def merged_reference(atoms: AtomMerger, values: Sequence[Any]) -> Value:
@@ -54,4 +55,4 @@ def merged_column(atoms: AtomMerger, place: Attribute, packed: Any) -> Any:
     try:
         return first_conflict(sides) or packed(sides)
     except Unlike:
-        return Conflict(given.unlike(place))
+        return rows.unlike(atoms.cx, place)
