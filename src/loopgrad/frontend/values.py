@@ -281,6 +281,10 @@ class Set(Container):
     """Its contents are Members, or Tables if they depend on data."""
 
 
+class Memo(Dict):
+    """The results of a function under `functools.cache`, which no program can see as a dict."""
+
+
 class Instance(Container):
     """An object that compiled code made, or a dataclass. Its contents are a dict of attributes."""
 

@@ -60,29 +60,34 @@ def call(
     definition, strategy, calls = frame.definition, cx.strategy, cx.enclosing.calls
     key = (definition, frame.function, frame.parent)
     outermost = calls.running.get(key)
+    if outermost is None and key in calls.running:
+        cx.refuse("A shared function cannot call one that is around it.")
     if outermost and outermost.recursion and outermost.consumer is consumer:
         return outermost.recursion.inner_call(arguments)
     _weigh_inlining(cx, definition, outermost)
     if outermost and definition not in strategy.recursive:
         return run(arguments)
-    recursion = Recursion(cx, frame, arguments) if definition in strategy.recursive else None
-    depth = outermost.depth + 1 if outermost else 0
-    running = _Running(cx.b.scope, strategy.values_made(), consumer, depth, recursion)
-    with setting(calls, running=calls.running | {key: running}):
-        if recursion:
-            return recursion.outermost_call(run, arguments)
-        if not _may_share(cx, definition):
-            return run(arguments)
-        place = (key, next(reversed(cx.loops.unrollable), None))
-        if definition not in strategy.shared:
-            return _inline_and_weigh(cx, place, frame, arguments, run)
-        try:
-            return _shared(cx, place, frame, arguments).call(run, arguments)
-        except CompileError as error:
-            if isinstance(error, Fault):
-                raise
-            strategy.decided.add(definition)  # What failed may only have needed a constant.
-            raise Retrace from None
+
+    def outermost_call(arguments: Arguments) -> Value:
+        recursion = Recursion(cx, frame, arguments) if definition in strategy.recursive else None
+        depth = outermost.depth + 1 if outermost else 0
+        running = _Running(cx.b.scope, strategy.values_made(), consumer, depth, recursion)
+        with setting(calls, running=calls.running | {key: running}):
+            return recursion.outermost_call(run, arguments) if recursion else run(arguments)
+
+    if not _may_share(cx, definition):
+        return outermost_call(arguments)
+    place = (key, next(reversed(cx.loops.unrollable), None))
+    if definition not in strategy.shared:
+        return _inline_and_weigh(cx, place, frame, arguments, outermost_call)
+    try:
+        with setting(calls, running=dict.fromkeys(calls.running)):
+            return _shared(cx, place, frame, arguments).call(outermost_call, arguments)
+    except CompileError as error:
+        if isinstance(error, Fault):
+            raise
+        strategy.decided.add(definition)  # What failed may only have needed a constant.
+        raise Retrace from None
 
 
 def _may_share(cx: Trace, definition: Definition) -> bool:

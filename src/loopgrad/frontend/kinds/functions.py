@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from ...ir import TRUE, Atom
 from .. import containers
 from ..control.branches import each_case
+from ..interp import memoising
 from ..interp.inlining import closure_source, inline, refuse_arguments
 from ..registry import Intrinsic
 from ..state import Behaviour, behaviour_of
@@ -75,3 +76,14 @@ class Intrinsics(Constants[Intrinsic]):
             return result
 
         return each_case(cx, run, *args, *kwargs.values())
+
+
+@behaviour_of(memoising.Cached)
+class CachedFunctions(_Functions[memoising.Cached]):
+    def other_attribute(self, name: str) -> Value:
+        if name == "cache_clear":
+            return self.cx.attribute(self.value.memo, "clear")
+        return self.value.function if name == "__wrapped__" else self.refuse_attribute(name)
+
+    def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
+        return memoising.call_cached(self.cx, self.value, args, kwargs)

@@ -42,6 +42,7 @@ from ..values import (
     External,
     Iterator_,
     Maybe,
+    Memo,
     Overlap,
     Partial,
     Reference,
@@ -75,7 +76,7 @@ def changed_places(inputs: Inputs, heap: Heap, before: Heap | None = None) -> li
         place
         for place, old in earlier.items()
         if heap.get(place, old) is not old
-        and not isinstance(place, str | Iterator_)
+        and not isinstance(place, str | Iterator_ | Memo)
         # A pool that starts empty matters only if something that is seen refers to it.
         and not (isinstance(place, Pool | Linked) and old == ())
         # A read of a variable that may be unbound leaves it bound.

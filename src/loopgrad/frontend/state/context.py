@@ -9,7 +9,7 @@ from typing import Any
 
 from ... import ops
 from ...ir import Atom, CompileError, Failure, Location, Op, Scope, Size, Var
-from ..values import Cell, Container
+from ..values import Cell, Container, Memo
 from .strategy import Strategy
 
 Heap = dict[Any, Any]
@@ -39,6 +39,8 @@ class Calls:
     running: dict[Any, Any] = field(default_factory=dict)
     # What is known of each function from its earlier calls in the same loop.
     earlier: dict[Any, Any] = field(default_factory=dict)
+    # The results so far of each cached function that is from outside it.
+    memos: dict[Any, Memo] = field(default_factory=dict)
 
 
 @dataclass

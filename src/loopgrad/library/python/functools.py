@@ -5,9 +5,10 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from ...frontend.interp import memoising
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.state import Trace
-from ...frontend.values import Partial, Value
+from ...frontend.values import Partial, Value, is_number
 
 
 @intrinsic(functools.partial)
@@ -24,6 +25,20 @@ def wraps(cx: Trace, wrapped: Value) -> Value:
 def _without_name(cx: Trace, wrapper: Value) -> Value:
     """A Partial refuses `__name__`, where a Closure would give its own."""
     return Partial(wrapper, ())
+
+
+@intrinsic(functools.cache)
+def cache(cx: Trace, function: Value, /) -> Value:
+    return memoising.cached(cx, function, True)
+
+
+@intrinsic(functools.lru_cache)
+def lru_cache(cx: Trace, maxsize: Value = 128, typed: Value = False) -> Value:
+    if typed is not False:
+        cx.refuse("`typed=True` is not supported.", "Leave it out.")
+    if maxsize is None or is_number(maxsize):
+        return Partial(helper(memoising.cached), (), (("is_plain", maxsize is None),))
+    return memoising.cached(cx, maxsize, False)
 
 
 @written_in_numpy(functools.reduce)

@@ -32,6 +32,18 @@ _BINARY = ("copysign", "fmod", "arctan2", "power", "nextafter")
 _OVERFLOWING = ("exp", "exp2", "expm1", "sinh", "cosh", "power", "gamma", "lgamma")
 # One for each bit that a float can have set.
 _MOST_PARTS = 2100
+# Where each function of one argument raises ValueError, if that is quicker to tell than from its
+# result. NaN is outside no domain.
+_OUTSIDE: dict[str, Callable[[Term], Term]] = {
+    "sqrt": lambda x: x.less(0),
+    "log1p": lambda x: x.less_equal(-1),
+    "arccosh": lambda x: x.less(1),
+    "arctanh": lambda x: x.like(1).less_equal(x.absolute()),
+    **dict.fromkeys(("log2", "log10"), lambda x: x.less_equal(0)),
+    **dict.fromkeys(("arcsin", "arccos"), lambda x: x.like(1).less(x.absolute())),
+    **dict.fromkeys(("sin", "cos", "tan"), lambda x: x.absolute().equal(math.inf)),
+}
+_DEFINED_EVERYWHERE = "exp exp2 expm1 sinh cosh cbrt erf erfc arctan arctan2 arcsinh"
 
 
 def _function(original: Callable[..., Any], name: str) -> Callable[..., Any]:
@@ -43,14 +55,17 @@ def _function(original: Callable[..., Any], name: str) -> Callable[..., Any]:
         b = cx.b
         atoms = [only_number(cx, x, dtype=FLOAT) for x in args]
         result = Term(b, compute(cx, name, *atoms))
-        if name not in _NEVER_FAIL.split():
+        if name in _OUTSIDE:
+            cx.require((~_OUTSIDE[name](Term(b, atoms[0]))).atom, ValueError, "math domain error")
+        elif name not in _NEVER_FAIL.split():
             x, y = Term(b, atoms[0]), Term(b, atoms[-1])
             is_finite = x.absolute().less(math.inf) & y.absolute().less(math.inf)
             blew_up = result.absolute().equal(math.inf) & is_finite
             has_pole = x.less_equal(0) if name == "lgamma" else x.equal(0)
             is_pole = blew_up & has_pole if name in _OVERFLOWING else blew_up
             is_undefined = result.not_equal(result) & x.equal(x) & y.equal(y)
-            cx.require((~(is_undefined | is_pole)).atom, ValueError, "math domain error")
+            if name not in _DEFINED_EVERYWHERE.split():
+                cx.require((~(is_undefined | is_pole)).atom, ValueError, "math domain error")
             if name in _OVERFLOWING:
                 cx.require((~blew_up).atom, OverflowError, "math range error")
         return scalar(result.atom, True)
