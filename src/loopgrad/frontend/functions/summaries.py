@@ -75,6 +75,7 @@ class Summary:
 
     def _leave(self, entry: Join, value: Value) -> list[Atom]:
         cx = self.cx
+        memory.resolve_all(cx)
         self._place_as_the_body_did(entry)
         changed: set[Any] = {i for i, x in enumerate(entry.made) if self._is_changed(entry, x)}
         for place, held in cx.heap.items():
@@ -124,6 +125,7 @@ class Summary:
     def call(self, arguments: Arguments) -> Call:
         """Widens the summary if this call does not fit it."""
         cx = self.cx
+        memory.resolve_all(cx)
         cx.heap.update(bound := self._bound(arguments))
         entry = self._join(self.entry.heap, cx.heap, cx.b.scope)
         for place in bound:

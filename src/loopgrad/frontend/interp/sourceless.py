@@ -18,7 +18,8 @@ from ..containers.outside_fields import global_field, read_field
 from ..inputs import reads
 from ..objects.subscripts import get_item, set_item
 from ..operators import operators
-from ..state import Trace
+from ..functions.choosing import RECURSIVE_CALL_LIMIT
+from ..state import Trace, setting
 from ..values import Container, External, Maybe, Value, is_number, retuple, scalar
 
 # What a stand-in cannot see, or would get wrong.
@@ -192,7 +193,12 @@ def call(cx: Trace, function: External, args: tuple, kwargs: dict[str, Value]) -
         defaults[n] for n in code.co_varnames[: code.co_argcount] if n in defaults
     )
     copy.__kwdefaults__ = defaults
-    result = copy(*stage.staged(args), **{n: stage.staged(x) for n, x in kwargs.items()})
+    calls = cx.enclosing.calls
+    cx.log.recursive_calls += function in calls.running
+    if cx.log.recursive_calls > RECURSIVE_CALL_LIMIT:
+        stage.refuse(f"cannot call itself more than {RECURSIVE_CALL_LIMIT:,} times")
+    with setting(calls, running=calls.running | {function: None}):
+        result = copy(*stage.staged(args), **{n: stage.staged(x) for n, x in kwargs.items()})
     result = stage.value(result)
     stage.refresh()
     return result
