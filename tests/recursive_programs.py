@@ -207,6 +207,43 @@ def lengths_of_partitions(n):
     return [len(parts) * parts[0] for parts in partitions(n, n)]
 
 
+def knapsack(values, weights, room, i=0, memo=None):
+    if memo is None:
+        memo = {}
+    if i == len(values):
+        return 0.0
+    if (i, room) not in memo:
+        best = knapsack(values, weights, room, i + 1, memo)
+        if weights[i] <= room:
+            best = max(best, values[i] + knapsack(values, weights, room - weights[i], i + 1, memo))
+        memo[i, room] = best
+    return memo[i, room]
+
+
+def midpoints(f, a, b, tolerance):
+    m = (a + b) / 2
+    coarse, fine = (b - a) * f(m), (b - a) * (f((a + m) / 2) + f((m + b) / 2)) / 2
+    if abs(fine - coarse) < tolerance:
+        return fine
+    return midpoints(f, a, m, tolerance / 2) + midpoints(f, m, b, tolerance / 2)
+
+
+def double_integral(p):
+    return midpoints(lambda x: midpoints(lambda y: np.exp(-p * x * y), 0, 1, 1e-3), 0, 1, 1e-3)
+
+
+def island(heights):
+    seen = np.zeros(heights.shape, bool)
+
+    def fill(i, j):
+        if not (0 <= i < 8 and 0 <= j < 9) or seen[i, j] or heights[i, j] < -0.5:
+            return 0.0
+        seen[i, j] = True
+        return heights[i, j] + sum(fill(i + a, j + b) for a, b in ((0, 1), (1, 0), (0, -1), (-1, 0)))
+
+    return fill(0, 0) ** 2
+
+
 DISCRETE = [
     (lengths_of_partitions, 7),
     (fibonacci, 15),
@@ -216,6 +253,9 @@ DISCRETE = [
     (quicksort, wave(40)),
 ]
 SMOOTH = [
+    (knapsack, wave(40) ** 2, np.arange(40) % 7 + 1, 30),
+    (double_integral, 3.0),
+    (island, wave(8, 9)),
     (walked, wave(20), 20),
     (power, 1.01, 77),
     (simpson, np.array([0.4, 1.3])),

@@ -2,12 +2,14 @@
 
 A large function is shared once it is called twice in one loop's body, or twice outside any loop.
 A recursion is inlined while that is cheap, since constants then decide its shape. If it cannot be
-traced once for all depths either, because its types change on the way down, it is inlined up to
-the limits here.
+traced once for all depths either, because its types change on the way down, `tracing.py` has it
+inlined up to the limits here.
 """
 
 from __future__ import annotations
 
+import inspect
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, NoReturn
@@ -17,7 +19,7 @@ from ..arrays import memory
 from ..registry import RECURSIVE
 from ..state import Retrace, Trace, setting
 from ..syntax.source import Definition
-from ..values import External, Frame, Value
+from ..values import Array, Closure, Container, External, Frame, Instance, Partial, Value
 from . import sharing
 from .reaching import form_of
 from .recursion import Recursion
@@ -34,6 +36,7 @@ _MOST_NESTED = 1
 class _Running(NamedTuple):
     """The outermost call of a function, and the state of the trace as it began."""
 
+    arguments: Arguments
     scope: Scope
     values_made: int
     consumer: object
@@ -58,20 +61,23 @@ def call(
     if not (isinstance(frame.function, External) or frame.function in RECURSIVE):
         return run(arguments)
     definition, strategy, calls = frame.definition, cx.strategy, cx.enclosing.calls
-    key = (definition, frame.function, frame.parent)
+    # A call that fills in a default, as for `seen=None`, is kept apart from those that it makes.
+    unset = [name for name in strategy.filled.get(definition, ()) if arguments[name] is None]
+    key = (definition, frame.function, frame.parent, *unset, *map(_code_of, arguments.values()))
     outermost = calls.running.get(key)
     if outermost is None and key in calls.running:
         cx.refuse("A shared function cannot call one that is around it.")
     if outermost and outermost.recursion and outermost.consumer is consumer:
         return outermost.recursion.inner_call(arguments)
-    _weigh_inlining(cx, definition, outermost)
-    if outermost and definition not in strategy.recursive:
+    _weigh_inlining(cx, definition, arguments, outermost)
+    if outermost and not outermost.recursion:
         return run(arguments)
 
     def outermost_call(arguments: Arguments) -> Value:
-        recursion = Recursion(cx, frame, arguments) if definition in strategy.recursive else None
+        is_rolled = definition in strategy.recursive and not unset
+        recursion = Recursion(cx, frame, arguments) if is_rolled else None
         depth = outermost.depth + 1 if outermost else 0
-        running = _Running(cx.b.scope, strategy.values_made(), consumer, depth, recursion)
+        running = _Running(arguments, cx.b.scope, strategy.values_made(), consumer, depth, recursion)
         with setting(calls, running=calls.running | {key: running}):
             return recursion.outermost_call(run, arguments) if recursion else run(arguments)
 
@@ -88,6 +94,15 @@ def call(
             raise
         strategy.decided.add(definition)  # What failed may only have needed a constant.
         raise Retrace from None
+
+
+def _code_of(value: Value) -> object:
+    """Calls with other functions for arguments, as in a double integral, are no recursion."""
+    if isinstance(value, Partial):
+        return _code_of(value.function)
+    if isinstance(value, Closure):
+        return value.definition
+    return value if isinstance(value, External) and inspect.isfunction(value.sample) else None
 
 
 def _may_share(cx: Trace, definition: Definition) -> bool:
@@ -131,23 +146,43 @@ def _remember(cx: Trace, place: Any, function: Any) -> None:
     cx.log.undoings.append(lambda: earlier.pop(place, None))
 
 
-def _weigh_inlining(cx: Trace, definition: Definition, outermost: _Running | None) -> None:
+def _weigh_inlining(
+    cx: Trace, definition: Definition, arguments: Arguments, outermost: _Running | None
+) -> None:
     strategy = cx.strategy
     cx.log.recursive_calls += outermost is not None
     is_over = len(cx.frames) >= CALL_DEPTH_LIMIT or cx.log.recursive_calls > RECURSIVE_CALL_LIMIT
-    if outermost and not (cx.backend.has_static_shapes or strategy.inlines_recursion):
-        cheap = _CHEAP if cx.b.scope is outermost.scope else _CHEAP_UNDER_BRANCHES
+    made = strategy.values_made() - outermost.values_made if outermost else 0
+    if cx.backend.has_static_shapes or strategy.inlines_recursion:
+        if is_over or (strategy.inlines_recursion and made > _MOST_VALUES):
+            _refuse_depth(cx)
+        return
+    if outermost and outermost.recursion:
         # A generator that does more with its own items than pass them on nests without end.
-        if outermost.recursion and outermost.depth > _MOST_NESTED:
+        if outermost.depth > _MOST_NESTED:
             strategy.eager.add(definition)
             raise Retrace
-        is_dear = is_over or strategy.values_made() - outermost.values_made > cheap
-        if is_dear and not outermost.recursion:
-            strategy.recursive.add(definition)
-            raise Retrace
-    made = strategy.values_made() - outermost.values_made if outermost else 0
-    if is_over or (strategy.inlines_recursion and made > _MOST_VALUES):
+    elif outermost:
+        first = outermost.arguments
+        filled = [x for x in first if first[x] is None and _is_holder(arguments[x])]
+        strategy.filled.setdefault(definition, filled)
+        if made > (_CHEAP if cx.b.scope is outermost.scope else _CHEAP_UNDER_BRANCHES):
+            _roll(cx, definition)
+    if is_over:
+        counts = Counter(x.definition for x in cx.frames if x.definition in strategy.filled)
+        for repeated, _ in counts.most_common(1):
+            _roll(cx, repeated)
         _refuse_depth(cx)
+
+
+def _is_holder(value: Value) -> bool:
+    return isinstance(value, Array | Container) and not isinstance(value, Instance)
+
+
+def _roll(cx: Trace, definition: Definition) -> None:
+    if definition not in cx.strategy.recursive:
+        cx.strategy.recursive.add(definition)
+        raise Retrace
 
 
 def _refuse_depth(cx: Trace) -> NoReturn:

@@ -16,13 +16,14 @@ from ..arrays import memory
 from ..arrays.conversion import as_atom
 from ..control.branches import each_case
 from ..control.catching import attempt
-from ..control.joins import Fork
+from ..control.joins import OUTCOME, Fork
 from ..host.handles import raising
 from ..state import Trace, setting
-from ..values import Choice, Frame, Maybe, Value
+from ..state.context import Heap
+from ..values import Choice, Container, Frame, Maybe, Value
 from .summaries import Arguments, Call, Summary
 
-_PASSES = 20
+_PASSES, _DEEPEST = 20, 7
 _NEVER_RETURNS = Failure(CompileError, "This recursion never returns.")
 
 
@@ -44,6 +45,11 @@ class Recursion:
                 call = summary.call(arguments)
                 if not summary.has_widened:
                     break
+            if summary.exit and _nests(summary.exit.heap, summary.exit.heap[OUTCOME], _DEEPEST):
+                cx.refuse(
+                    f"`{self.function}` makes a tree of tuples, lists or dicts.",
+                    "Make its nodes instances of a class.",
+                )
         else:
             cx.refuse(
                 f"The types that `{self.function}` takes or returns keep changing.",
@@ -94,6 +100,14 @@ class Recursion:
 
         each_case(cx, lambda x: x and each_case(cx, partial(throw, x[1]), x[0]), failure)
         return cx.usable(value)
+
+
+def _nests(heap: Heap, value: Any, depth: int) -> bool:
+    """Whether it has containers inside each other to this depth."""
+    value = value.value if isinstance(value, Maybe) else value
+    held = heap.get(value) if isinstance(value, Container) else value
+    items = held.values() if isinstance(held, dict) else held if isinstance(held, tuple) else ()
+    return depth == 0 or any(_nests(heap, item, depth - 1) for item in items)
 
 
 def _recursion_limit(*_: Any) -> np.int64:

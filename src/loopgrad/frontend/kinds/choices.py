@@ -34,6 +34,11 @@ class _Alternatives(Behaviour[A]):
         cx = self.cx
         return each_case(cx, lambda function: cx.call(function, *args, **kwargs), self.value)
 
+    def contains(self, item: Value) -> Atom:
+        cx = self.cx
+        found = each_case(cx, lambda x: scalar(behaviour(cx, x).contains(item)), self.value)
+        return as_atom(cx, found)
+
 
 @behaviour_of(Maybe)
 class Maybes(_Alternatives[Maybe]):

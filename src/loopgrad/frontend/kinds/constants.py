@@ -162,6 +162,9 @@ def takes_none(dtype: np.dtype | None) -> bool:
 
 @behaviour_of(NoneType)
 class Nones(Plain[None]):
+    def contains(self, item: Value) -> Atom:
+        self.cx.fail(TypeError, "argument of type 'NoneType' is not iterable")
+
     def as_atom(self, dtype: np.dtype | None) -> Atom:
         if not takes_none(dtype):
             self.cx.fail(TypeError, NOT_NONE)

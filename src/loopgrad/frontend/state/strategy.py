@@ -66,6 +66,8 @@ class Strategy:
     # run to their end at once.
     recursive: set[Any] = field(default_factory=set)
     eager: set[Any] = field(default_factory=set)
+    # For each function that calls itself, the arguments that are None only in its first call.
+    filled: dict[Any, list[str]] = field(default_factory=dict)
     inlines_recursion: bool = False
     # Large functions that are called more than once, and where their arguments differ.
     shared: dict[Any, Any] = field(default_factory=dict)
