@@ -239,7 +239,9 @@ def island(heights):
         if not (0 <= i < 8 and 0 <= j < 9) or seen[i, j] or heights[i, j] < -0.5:
             return 0.0
         seen[i, j] = True
-        return heights[i, j] + sum(fill(i + a, j + b) for a, b in ((0, 1), (1, 0), (0, -1), (-1, 0)))
+        return heights[i, j] + sum(
+            fill(i + a, j + b) for a, b in ((0, 1), (1, 0), (0, -1), (-1, 0))
+        )
 
     return fill(0, 0) ** 2
 

@@ -77,7 +77,9 @@ def call(
         is_rolled = definition in strategy.recursive and not unset
         recursion = Recursion(cx, frame, arguments) if is_rolled else None
         depth = outermost.depth + 1 if outermost else 0
-        running = _Running(arguments, cx.b.scope, strategy.values_made(), consumer, depth, recursion)
+        running = _Running(
+            arguments, cx.b.scope, strategy.values_made(), consumer, depth, recursion
+        )
         with setting(calls, running=calls.running | {key: running}):
             return recursion.outermost_call(run, arguments) if recursion else run(arguments)
 
@@ -165,7 +167,12 @@ def _weigh_inlining(
     elif outermost:
         first = outermost.arguments
         filled = [x for x in first if first[x] is None and _is_holder(arguments[x])]
-        strategy.filled.setdefault(definition, filled)
+        if (
+            any(first[x] is None for x in strategy.filled.setdefault(definition, filled))
+            and not filled
+        ):
+            strategy.filled[definition] = []  # Later calls leave it out too.
+            raise Retrace
         if made > (_CHEAP if cx.b.scope is outermost.scope else _CHEAP_UNDER_BRANCHES):
             _roll(cx, definition)
     if is_over:

@@ -15,10 +15,10 @@ from typing import Any, NoReturn
 
 from .. import containers
 from ..containers.outside_fields import global_field, read_field
+from ..functions.choosing import RECURSIVE_CALL_LIMIT
 from ..inputs import reads
 from ..objects.subscripts import get_item, set_item
 from ..operators import operators
-from ..functions.choosing import RECURSIVE_CALL_LIMIT
 from ..state import Trace, setting
 from ..values import Container, External, Maybe, Value, is_number, retuple, scalar
 

@@ -52,13 +52,12 @@ class Machine:
 
     def _trips(self, start: Segment) -> tuple[int, int]:
         """The fewest and the most on any path, where there is no recursion."""
-        sites = {s.before: (f, s) for f in self.graph.functions.values() for s in f.sites}
+        sites = {s.before: s for f in self.graph.functions.values() for s in f.sites}
 
         @cache
         def after(segment: Segment) -> tuple[int, int]:
             if segment in sites:
-                function, site = sites[segment]
-                ways = [(function.entry in self.states, site.after)]
+                ways = [(True, sites[segment].after)]
             else:
                 ways = [(False, edge.target) for edge in segment.edges]
             counts = [n + own + (x in self.states) for own, x in ways for n in after(x)]
@@ -152,7 +151,8 @@ def _states(graph: Graph) -> list[Segment]:
         own = sum(1 for op in segment.ops for _ in op.walk()) + len(targets)
         return own + sum(size(x, origin) for x in inner)
 
-    for segment in sorted(states, key=lambda s: size(s, s)):
+    entries = {function.entry for function in graph.functions.values()}
+    for segment in sorted((s for s in states if s not in entries), key=lambda s: size(s, s)):
         if size(segment, segment) <= _MOST_COPIED:
             states.remove(segment)
     return [*states, graph.end]
