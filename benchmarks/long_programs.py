@@ -1,4 +1,4 @@
-"""How compile time grows with a program's length, and with how deeply its loops nest.
+"""How compile time grows with a program's length, the depth of its loops, and its calls.
 
 python benchmarks/long_programs.py
 """
@@ -34,8 +34,9 @@ STAGE = """
 """
 
 
-def define(body: str) -> Callable[..., float]:
+def define(body: str, helper: str = "") -> Callable[..., float]:
     source = f"def f(x, A, n):\n    x, total = x.copy(), 0.0\n{body}\n    return total + x.sum()\n"
+    source += helper
     file = f"<{hash(source)}>"
     linecache.cache[file] = (len(source), None, source.splitlines(True), file)
     names = {"np": np}
@@ -45,6 +46,13 @@ def define(body: str) -> Callable[..., float]:
 
 def long(stages: int) -> Callable[..., float]:
     return define("".join(STAGE.format(rate=1 + i / 100) for i in range(stages)))
+
+
+def calling(calls: int) -> Callable[..., float]:
+    stage = STAGE.format(rate="rate")
+    helper = f"def stage(x, A, n, rate):\n    x, total = x.copy(), 0.0{stage}    return x + total\n"
+    lines = (f"    x = stage(x, A, n, {1 + i / 100})\n" for i in range(calls))
+    return define("".join(lines), helper)
 
 
 def deep(depth: int) -> Callable[..., float]:
@@ -70,7 +78,8 @@ def main() -> None:
     os.environ["LOOPGRAD_CACHE_MB"] = "0"
     seconds(lg.grad(deep(1)))
     print(f"{'compile, s':16}{'value':>18}{'gradient':>18}")
-    for make, sizes, unit in ((long, (2, 20), "stages"), (deep, (2, 8), "loops deep")):
+    kinds = (long, (2, 20), "stages"), (deep, (2, 8), "loops deep"), (calling, (1, 12), "calls")
+    for make, sizes, unit in kinds:
         rows = [[seconds(way(make(size))) for way in (lg.jit, lg.grad)] for size in sizes]
         for size, row in zip(sizes, rows, strict=True):
             cells = (

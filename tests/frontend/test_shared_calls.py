@@ -115,6 +115,20 @@ def test_a_long_array_is_not_copied_for_a_call_that_reads_little_of_it():
     assert copies_of_helper(f, wave(1000)) == 2
 
 
+def test_a_row_is_not_copied_for_a_call_that_writes_little_of_it():
+    def nudge(row, i):
+        for j in range(3):
+            for k in range(3):
+                row[i + j] += np.sin(row[i + k]) * np.cos(row[i]) * np.exp(row[k]) + np.tanh(j)
+
+    def f(a):
+        for i in range(50):
+            nudge(a[0], i)
+            nudge(a[1], i)
+
+    assert "copied" not in str(lg.explain(f, wave(2, 1000)))
+
+
 def test_a_failure_names_the_functions_line_and_no_other_call():
     f = function_of("a = smooth(x, 0.5) | return smooth(a, -0.5)")
     with pytest.raises(ZeroDivisionError, match="in smooth") as raised:

@@ -25,10 +25,13 @@ THRESHOLDS = {
     "backends.cpu.prepare.outer_products": [dict(_FEWEST_TRIPS=2, _SHORTEST_FACTOR=2, BATCH=4)],
     "backends.cpu.prepare.preparation": [dict(_SHORT_DOT=8, _SHORT_MATRIX_PRODUCT=8)],
     "frontend.functions.choosing": [dict(_CHEAP=0, _CHEAP_UNDER_BRANCHES=0)],
-    "frontend.functions.sharing": [dict(_LARGE=0, _MOST_GROWTH=99)],
-    "transforms.calls.machine": [dict(_MOST_COPIED=0), dict(_FEW_ELEMENTS=1)],
+    "frontend.functions.sharing": [
+        dict(_LARGE=0, _MOST_GROWTH=99),
+        dict(_MANY_CALLS=1, _LONG_SOURCE=0),
+    ],
+    "transforms.calls.machine": [dict(_MOST_COPIED=0)],
     "ops": [dict(SHORT_SUM=8)],
-    "passes.choices": [dict(_FEW_ELEMENTS=1)],
+    "passes.work": [dict(_FEW_ELEMENTS=1)],
     "backends.cpu.schedule.parallel": [dict(LEAST=0), dict(LEAST=20, _LEAST_BESIDE_BLAS=20)],
     "backends.cpu.analysis.stencils": [
         dict(_MANY_ELEMENTS=0, _MOST_FOR_TRADING=0, _MOST_FOR_JOINING=0)

@@ -109,7 +109,7 @@ def trace_call(
     ways = [{}, *({option: True} for option in others if others[option])]
     last_resorts: list[dict[str, bool]] = [{}] if strategy.has_conflicts else []
     for way in chain(
-        ways if strategy.shared else ways[1:],
+        ways if strategy.shared or any(strategy.foreseen.values()) else ways[1:],
         (x | {"defers_conflicts": True} for x in last_resorts),
         (x | {"inlines_recursion": True} for x in ways if strategy.recursive),
     ):

@@ -10,7 +10,7 @@ from .dead_code import dependences, prune, reachable, remove_dead_code
 from .expansion import MapExpander, expand_calls, expand_maps, has_calls, resolve_markers
 from .hoisting import hoist, is_safe_anywhere
 from .rebuild import Copier, Simplifier, Threader, detach, inline, rebuild, rewrite
-from .work import passes_over
+from .work import is_long, outweighs_copy
 from .write_backs import shorten_write_backs
 
 # Tests turn this on, to verify the IR between all passes.

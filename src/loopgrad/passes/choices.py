@@ -12,10 +12,8 @@ from .. import ops
 from ..ir import INT, Atom, Block, Builder, Op, Primitive, Size, Type, Var, made_by, variables
 from .dead_code import remove_dead_code
 from .rebuild import Copier, Simplifier, rebuild
-from .work import passes_over
+from .work import is_long, outweighs_copy
 
-# An array of this many elements is copied faster than a branch is mispredicted.
-_FEW_ELEMENTS = 32
 # How many operations may be written twice, for each that the block has and besides.
 _MOST_GROWTH, _SPARE_ROOM = 2, 3000
 # More operations than this are not written twice if they take longer than the copy would.
@@ -48,7 +46,7 @@ def _chooses(loop: Op) -> bool:
 
 
 def _is_large(x: Atom) -> bool:
-    return x.type.count is None or x.type.count > _FEW_ELEMENTS
+    return is_long(x.type.shape)
 
 
 def _origins(x: Atom, inner: set[Op]) -> set[Atom | None]:
@@ -135,7 +133,7 @@ class _Mover(Simplifier):
             if not (self.loops or any(map(_asks_again, users))):
                 continue
             size = _size(users)
-            if size > _SHORT and all(passes_over(users, x.type.shape) for x in _chosen(op)):
+            if size > _SHORT and all(outweighs_copy(users, x.type.shape) for x in _chosen(op)):
                 continue
             if size > self.room and self.must_finish:
                 raise _NoRoom

@@ -7,17 +7,29 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .. import ops
-from ..ir import Op, Shape, as_size
+from ..ir import Op, Shape, as_size, static_count
+
+# An array of this many elements is copied faster than a branch is mispredicted.
+_FEW_ELEMENTS = 32
 
 
-def passes_over(code: Sequence[Op], shape: Shape, trips: Shape = ()) -> bool:
+def is_long(shape: Shape) -> bool:
+    count = static_count(shape)
+    return count is None or count > _FEW_ELEMENTS
+
+
+def outweighs_copy(code: Sequence[Op], shape: Shape) -> bool:
+    return not is_long(shape) or _passes_over(code, shape, ())
+
+
+def _passes_over(code: Sequence[Op], shape: Shape, trips: Shape) -> bool:
     """Whether it computes about as many elements as the shape has, inside loops of `trips`."""
 
     def does(op: Op) -> bool:
         if op.primitive is ops.IF:
-            return all(passes_over(arm.ops, shape, trips) for arm in op.regions)
+            return all(_passes_over(arm.ops, shape, trips) for arm in op.regions)
         if op.primitive is ops.MAP or (op.primitive is ops.LOOP and ops.is_counted(op)):
-            return passes_over(op.regions[0].ops, shape, (*trips, as_size(op.operands[0])))
+            return _passes_over(op.regions[0].ops, shape, (*trips, as_size(op.operands[0])))
         if op.primitive in (ops.SET, ops.INCREASE, ops.APPEND):
             return _covers((*trips, *op.operands[1].type.shape), shape)
         computes = isinstance(op.primitive, ops.Elementwise) or op.primitive in _SUMS

@@ -86,15 +86,22 @@ def call(
     if not _may_share(cx, definition):
         return outermost_call(arguments)
     place = (key, next(reversed(cx.loops.unrollable), None))
-    if definition not in strategy.shared:
+    if cx.frames and definition not in strategy.foreseen:
+        strategy.foreseen[definition] = sharing.foreseen(
+            cx.frames[-1].definition, definition, arguments
+        )
+    finding = strategy.shared.get(definition) or strategy.foreseen.get(definition)
+    if not finding:
         return _inline_and_weigh(cx, place, frame, arguments, outermost_call)
     try:
         with setting(calls, running=dict.fromkeys(calls.running)):
-            return _shared(cx, place, frame, arguments).call(outermost_call, arguments)
+            return _shared(cx, place, frame, arguments, finding).call(outermost_call, arguments)
     except CompileError as error:
         if isinstance(error, Fault):
             raise
-        strategy.decided.add(definition)  # What failed may only have needed a constant.
+        # What failed may only have needed a constant.
+        strategy.foreseen[definition] = None
+        strategy.decided.update(strategy.shared.keys() & {definition})
         raise Retrace from None
 
 
@@ -132,12 +139,14 @@ def _inline_and_weigh(
     return value
 
 
-def _shared(cx: Trace, place: Any, frame: Frame, arguments: Arguments) -> sharing.Shared:
+def _shared(
+    cx: Trace, place: Any, frame: Frame, arguments: Arguments, finding: sharing.Finding
+) -> sharing.Shared:
     memory.resolve_all(cx)
     place = (place, form_of(cx, frame, tuple(arguments.values())))
     function = cx.enclosing.calls.earlier.get(place)
     if not (function and function.can_be_called()):
-        function = sharing.Shared(cx, frame, arguments, cx.strategy.shared[frame.definition])
+        function = sharing.Shared(cx, frame, arguments, finding)
     _remember(cx, place, function)
     return function
 

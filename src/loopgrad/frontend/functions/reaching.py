@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from ...ir import Atom, static_count
+from ...ir import Atom
+from ...passes import is_long
 from ..containers.columns import Numbers
 from ..state import Trace
 from ..state.context import Heap
@@ -24,9 +25,6 @@ from ..values import (
     kind_of,
     parts_of,
 )
-
-# Arrays of no more elements than this may be kept in registers, if their shape is fixed.
-_FEW_ELEMENTS = 64
 
 
 def reached_from(cx: Trace, frame: Frame, arguments: Value) -> Heap:
@@ -75,8 +73,8 @@ def _form(x: Any) -> object:
     if is_plain_number(x):
         return kind_of(x)
     if isinstance(x, Array):
-        count = static_count(x.shape)
-        return x.dtype, x.shape if count and count <= _FEW_ELEMENTS else len(x.shape)
+        # A short array may be kept in registers, if its shape stays fixed.
+        return x.dtype, len(x.shape) if is_long(x.shape) else x.shape
     if isinstance(x, Atom):
         return x.type.dtype
     if isinstance(x, tuple | dict):

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ... import ops
+import numpy as np
+
+from ... import ops, passes
 from ...ir import FALSE, ZERO, Block, CompileError, Failure, Op, Scope, Type, Var
 from ...ops.scalars.table import POLYNOMIAL
 from ...transforms.calls import link
@@ -14,6 +17,7 @@ from ..control.joins import Fork
 from ..state import Trace, setting
 from ..state.context import Heap
 from ..state.trace import NEXT_IDENTITY
+from ..syntax.source import Definition
 from ..values import (
     Array,
     Cell,
@@ -24,6 +28,7 @@ from ..values import (
     are_alike,
     is_plain_number,
     is_python_number,
+    kind_of,
     retuple,
 )
 from .reaching import reached_from
@@ -33,6 +38,9 @@ from .summaries import Arguments, Summary
 _LARGE, _LOOP_WEIGHT, _ARRAY_WEIGHT, _POLYNOMIAL_WEIGHT = 60, 15, 4, 5
 # One that grows by more than this without its constant arguments needed them.
 _MOST_GROWTH = 1.5
+# A length is counted in nodes of the syntax tree.
+_MANY_CALLS, _LONG_SOURCE = 4, 120
+_LIKELY_TO_VARY = (np.ndarray, float, np.floating)
 _PASSES, _DEEPEST = 4, 4
 _NEVER_RETURNS = Failure(CompileError, "This function never returns.")
 
@@ -43,7 +51,7 @@ Path = tuple[Any, ...]
 class Weight(NamedTuple):
     """About how long code takes to compile, and how many general powers it has."""
 
-    total: int
+    total: float
     powers: int
 
     @staticmethod
@@ -70,6 +78,14 @@ class Finding(NamedTuple):
 
     varied: set[Path]
     inlined: Weight
+
+
+def foreseen(caller: Definition, callee: Definition, arguments: Arguments) -> Finding | None:
+    """If the source shows that it is worth sharing, which spares tracing it inline first."""
+    if caller.calls[callee.name] < _MANY_CALLS or callee.length < _LONG_SOURCE:
+        return None
+    inexact = (name for name, x in arguments.items() if issubclass(kind_of(x), _LIKELY_TO_VARY))
+    return Finding({(name,) for name in inexact}, Weight(math.inf, 0))
 
 
 def differences(first: Any, second: Any, path: Path) -> Iterator[Path]:
@@ -109,18 +125,26 @@ class Shared:
             # An error inside cannot tell which line made the call.
             with setting(cx.b, location=None):
                 self.body = link(summary.trace(run, Scope(cx.b.root)), cx.enclosing.decisions)
-            summary.has_widened, weight = False, Weight.of(self.body.ops)
-            if (
-                weight.powers > self.inlined.powers
-                or weight.total > self.inlined.total * _MOST_GROWTH
-            ):
-                cx.refuse("This function is faster for constant arguments.")
+            summary.has_widened = False
+            if self._is_slower(self.body):
+                cx.refuse("This function is faster inlined.")
         else:
             cx.refuse("The types that this function returns keep changing.")
         cx.b.append(ops.SHARED, call.operands, call.results, None, (self.body,))
         if summary.exit is None:
             ops.check(cx.b, FALSE, _NEVER_RETURNS)
         return cx.usable(call.resume())
+
+    def _is_slower(self, body: Block) -> bool:
+        """For want of its constants, or for copying an array to write to a little of it."""
+        weight, inlined, summary = Weight.of(body.ops), self.inlined, self.summary
+        written = (x for i, x in enumerate(summary.entry.made) if i in summary.changed)
+        shapes = (x.shape for x in written if isinstance(x, Array))
+        return (
+            weight.powers > inlined.powers
+            or weight.total > inlined.total * _MOST_GROWTH
+            or not all(passes.outweighs_copy(body.ops, shape) for shape in shapes)
+        )
 
 
 def _loosened(cx: Trace, value: Value, path: Path, varied: set[Path], heap: Heap) -> Value:

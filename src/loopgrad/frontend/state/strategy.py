@@ -71,6 +71,8 @@ class Strategy:
     inlines_recursion: bool = False
     # Large functions that are called more than once, and where their arguments differ.
     shared: dict[Any, Any] = field(default_factory=dict)
+    # The same, as far as it can be told from the source.
+    foreseen: dict[Any, Any] = field(default_factory=dict)
     avoids_sharing: bool = False
     # Calls of NumPy or SciPy to make on the host, and why they did not compile.
     hosted: dict[Any, CompileError | None] = field(default_factory=dict)

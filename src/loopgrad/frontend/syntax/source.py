@@ -9,6 +9,7 @@ import inspect
 import linecache
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from types import CodeType, FunctionType
@@ -88,6 +89,16 @@ class Definition:
     def outer_names(self) -> set[str]:
         """Those that it, or a function inside it, may take from the functions around it."""
         return {n.id for n in ast.walk(self.node) if isinstance(n, ast.Name)} - self.locals
+
+    @cached_property
+    def calls(self) -> Counter[str]:
+        """How often its source calls a function or a method of each name."""
+        called = (node.func for node in self._own_nodes if isinstance(node, ast.Call))
+        return Counter(getattr(x, "id", getattr(x, "attr", "")) for x in called)
+
+    @cached_property
+    def length(self) -> int:
+        return len(self._own_nodes)
 
     @cached_property
     def liveness(self) -> Liveness:

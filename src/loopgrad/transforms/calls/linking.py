@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ... import ops, passes
 from ...ir import ZERO, Atom, Block, Builder, Op, Scope, Var, variables
 from .frames import connect_recursive, connect_shared
-from .machine import Machine, Marking, is_long
+from .machine import Machine, Marking
 from .segments import Graph
 
 
@@ -95,12 +95,11 @@ def _judge(
                 if others.count(first) == len(others) and defined.isdisjoint(variables(first))
             }
             passed = [x for x in body.params if x not in common[body]]
-            copied = filter(is_long, passed)
             if (
                 len(calls) < 2
                 or has_write_backs
                 or not defined.isdisjoint(body.free)
-                or not all(passes.passes_over(body.ops, x.type.shape) for x in copied)
+                or not all(passes.outweighs_copy(body.ops, x.type.shape) for x in passed)
                 or _is_compared({*passed, *(x for op in calls for x in op.results)}, marked)
             ):
                 unfit.update(calls)

@@ -14,8 +14,6 @@ from .segments import Edge, Graph, Moves, Segment
 
 # A segment that leads to no more operations than this is copied to wherever it is jumped to.
 _MOST_COPIED = 40
-# An array of no more elements than this is cleared when it is not needed, which frees registers.
-_FEW_ELEMENTS = 64
 
 
 class Machine:
@@ -72,7 +70,9 @@ class Machine:
     def _resume(self, state: Segment, held: Moves) -> list[Atom]:
         """An idle long array stays where it is: else each trip would clear its gradient."""
         in_use = self.registers.of[state].values()
-        idle = [x for x in self.registers.lengths if x not in in_use and is_long(x)]
+        idle = [
+            x for x in self.registers.lengths if x not in in_use and passes.is_long(x.type.shape)
+        ]
         kept = {var: held[var] for var in self.registers.with_lengths(idle)}
         return self._run(state, self._loaded(state, held), kept)
 
@@ -131,10 +131,6 @@ class _Resumer(Marking):
 
     def _is_at_hand(self, array: Atom) -> bool:
         return array in self.copies or array not in self.graph.variables
-
-
-def is_long(var: Var) -> bool:
-    return var.type.count is None or var.type.count > _FEW_ELEMENTS
 
 
 def _states(graph: Graph) -> list[Segment]:
