@@ -22,6 +22,7 @@ from fuzzing import (
     costs,
     dtypes,
     guard_pages,
+    linked,
     nests,
     pools,
     slices,
@@ -33,7 +34,7 @@ from fuzzing.writing import Writer
 
 import loopgrad as lg
 
-DIALECTS = [x.DIALECT for x in (slices, nests, dtypes, containers, aliases, costs, pools)]
+DIALECTS = [x.DIALECT for x in (slices, nests, dtypes, containers, aliases, costs, pools, linked)]
 # The checks that every program of a kind gets.
 OWN = {"costs": checks.growth, "pools": checks.in_single_precision}
 # Besides its values on `cpu` and `reference`, a program gets one of these, with these weights.

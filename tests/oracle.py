@@ -1,5 +1,6 @@
 """Holds a compiled function to what the plain one does under NumPy."""
 
+import abc
 import copy
 import dataclasses
 import itertools
@@ -11,6 +12,7 @@ import pytest
 from traps import fresh
 
 import loopgrad as lg
+from loopgrad.frontend.inputs.reads import attribute_names
 
 _names = itertools.count()
 
@@ -35,13 +37,24 @@ def cases(text):
     return re.sub(r"\n +", " ", text).strip().splitlines()
 
 
-def leaves(value):
+class Linked(metaclass=abc.ABCMeta):  # noqa: B024
+    """Its instances are compared by their attributes, and by which of them are one object."""
+
+
+def leaves(value, numbers=None):
+    numbers = {} if numbers is None else numbers
+    if isinstance(value, Linked):
+        if id(value) in numbers:
+            return [f"object {numbers[id(value)]}"]
+        numbers[id(value)], names = len(numbers), sorted(attribute_names(value, "").split())
+        return [type(value), *leaves({name: getattr(value, name) for name in names}, numbers)]
     if dataclasses.is_dataclass(value):
-        return [type(value), *leaves(vars(value))]
+        return [type(value), *leaves(vars(value), numbers)]
     if isinstance(value, dict):
-        return [list(value), *leaves(tuple(value.values()))]
+        return [list(value), *leaves(tuple(value.values()), numbers)]
     if isinstance(value, tuple | list):
-        return [type(value), len(value), *(leaf for item in value for leaf in leaves(item))]
+        parts = (leaf for item in value for leaf in leaves(item, numbers))
+        return [type(value), len(value), *parts]
     return [value]
 
 
