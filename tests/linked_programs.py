@@ -208,43 +208,61 @@ def chamfer(points, queries):
 # A tape of nodes.
 
 
-class Taped:
-    def __init__(self, data, parents=()):
-        self.data, self.grad, self.parents = data, 0.0, list(parents)
-        self.is_seen = False
+class Value:
+    def __init__(self, data, children=()):
+        self.data, self.grad, self.children = data, 0, children
+        self.pass_back = lambda: None
 
     def __add__(self, other):
-        return Taped(self.data + other.data, [(self, 1.0), (other, 1.0)])
+        out = Value(self.data + other.data, (self, other))
+
+        def pass_back():
+            self.grad += out.grad
+            other.grad += out.grad
+
+        out.pass_back = pass_back
+        return out
 
     def __mul__(self, other):
-        return Taped(self.data * other.data, [(self, other.data), (other, self.data)])
+        out = Value(self.data * other.data, (self, other))
+
+        def pass_back():
+            self.grad += other.data * out.grad
+            other.grad += self.data * out.grad
+
+        out.pass_back = pass_back
+        return out
 
     def tanh(self):
-        t = math.tanh(self.data)
-        return Taped(t, [(self, 1 - t * t)])
+        out = Value(math.tanh(self.data), (self,))
+
+        def pass_back():
+            self.grad += (1 - out.data**2) * out.grad
+
+        out.pass_back = pass_back
+        return out
 
     def backward(self):
-        order = []
+        order, seen = [], set()
 
         def visit(node):
-            if not node.is_seen:
-                node.is_seen = True
-                for parent, _ in node.parents:
-                    visit(parent)
+            if node not in seen:
+                seen.add(node)
+                for child in node.children:
+                    visit(child)
                 order.append(node)
 
         visit(self)
-        self.grad = 1.0
+        self.grad = 1
         for node in reversed(order):
-            for parent, slope in node.parents:
-                parent.grad += slope * node.grad
+            node.pass_back()
 
 
 @case(rng.random(25))
 def taped_slope(x):
-    weight, state = Taped(x[0]), Taped(0.1)
+    weight, state = Value(x[0]), Value(0.1)
     for value in x[1:]:
-        state = (state * weight + Taped(value)).tanh()
+        state = (state * weight + Value(value)).tanh()
     state.backward()
     return weight.grad
 
@@ -372,12 +390,13 @@ def evaluated(x, node):
 
 @case(expression(20))
 def folded(node):
-    if not isinstance(node, Operation):
-        return node
-    left, right = folded(node.left), folded(node.right)
-    if node.symbol == "+" and isinstance(left, Constant) and isinstance(right, Constant):
-        return Constant(left.value + right.value)
-    return Operation(node.symbol, left, right)
+    match node:
+        case Operation(symbol, left, right):
+            left, right = folded(left), folded(right)
+            if symbol == "+" and isinstance(left, Constant) and isinstance(right, Constant):
+                return Constant(left.value + right.value)
+            return Operation(symbol, left, right)
+    return node
 
 
 # Graphs.

@@ -148,4 +148,6 @@ def specs_for(
 
 def _is_numbers(cx: Trace, value: Container) -> bool:
     held = cx.load(value)
-    return isinstance(held, Numbers) or (bool(held) and all(map(is_number, held)))
+    return isinstance(held, Numbers) or (
+        isinstance(held, tuple) and bool(held) and all(map(is_number, held))
+    )

@@ -24,6 +24,7 @@ def set_extent(cx: Trace, held: Pooled, *extent: Size) -> None:
     packed = packing.pack(cx, cx.load(held.pool), (numbers,))
     assert packed is not None, "every extent is three ints"
     rows, row = packed
+    cx.inputs.rewritten.add(held.pool)
     cx.heap[held.pool] = packing.with_item(cx, rows, held.index, row)
 
 
@@ -50,4 +51,5 @@ def store(cx: Trace, held: Pooled, items: Held) -> None:
 def set_item(cx: Trace, held: Pooled, position: Size, value: Value) -> None:
     everything, single = packing.beside_shelved(cx, held.pool, (value,))
     place = extent_of(cx, held)[0] + position
+    cx.inputs.rewritten.add(held.pool.items)
     cx.heap[held.pool.items] = packing.with_item(cx, everything, place, single)

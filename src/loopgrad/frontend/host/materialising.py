@@ -73,6 +73,8 @@ class Materialiser:
         self.objects: dict[int, External | Opaque] = {}
         self.arrays: dict[int, Array] = {}
         self.structures = Structures(cx, self, is_result=False)
+        # The containers whose contents are being planned.
+        self._open: list[Container] = []
         # The parts of the arrays that must be decoded or put together.
         self.decoded: list[Array] = []
         # The slots that hold the handles of strings.
@@ -145,7 +147,10 @@ class Materialiser:
         return Converted(object_at, slot)
 
     def container(self, container: Container) -> Recipe:
-        contents, kind = self.contents(container), container.kind
+        if container in self._open:
+            linked.link_cycle(self.cx, self._open[self._open.index(container) :])
+        self._open.append(container)
+        contents, kind = self.contents(container), self._open.pop().kind
         if kind is tuple:
             return lambda run: tuple(contents(run))
         factory = self.recipe(container.factory)

@@ -34,7 +34,7 @@ class Structures:
 
     def update(self, place: Any) -> None:
         """For one that holds something of the caller's, and has changed."""
-        if isinstance(place, Instances | Attribute):
+        if isinstance(place, Attribute):
             self._objects(place.kind)
         else:
             self.lists(type(place)(list, place.keys))
@@ -96,7 +96,7 @@ class Structures:
         values = self._writer.column(column.columns[0]) if is_held else Fixed([])  # type: ignore[union-attr]
         # The caller's objects are left alone if there are only more rows.
         given: Any = self.cx.inputs.initial[Instances(place.kind)] if self._is_result else ()
-        is_kept = given and place not in self.cx.log.written_at
+        is_kept = given and place not in self.cx.inputs.rewritten
         first = self._writer.slot(given[0] if is_kept else ZERO)
 
         def fill(run: Run) -> None:

@@ -84,6 +84,8 @@ class Inputs:
         self.structure: External | None = None
         # The leaves that are parts of those, and that the code can reach only through them.
         self.hidden: set[int] = set()
+        # The columns and pools in which something has been set, and not only added.
+        self.rewritten: set[Any] = set()
         # Gives containers their contents.
         self.settle: Callable[[], None] = lambda: None
         # The handles of strings that the key leaves open. See dispatch/texts.py.

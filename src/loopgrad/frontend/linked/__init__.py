@@ -16,7 +16,7 @@ in place, the function is traced again with that attribute's arrays in an arena.
 The caller's own objects are the first rows. See `given.py`.
 """
 
-from .deciding import aligned, as_reference, is_linked, note_visit
+from .deciding import aligned, as_reference, is_linked, link_cycle, note_visit
 from .given import open_structure, settle
 from .rows import attribute_of, attributes_of, followed, made, set_attribute
 from .slopes import Slopes, is_structure

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NoReturn
 
 from ...ir import INT, Scope
 from ..arrays.conversion import stack
@@ -22,7 +22,7 @@ from ..inputs.structures import MANY, is_linkable, objects_after
 from ..state import Trace
 from ..state.context import Heap
 from ..state.places import Pooled
-from ..values import Choice, External, Instance, Mixed, Reference, Value, kind_of
+from ..values import Choice, Container, External, Instance, Mixed, Reference, Value, kind_of
 from . import given, rows
 
 # How many objects are looked through for another of an object's own class.
@@ -60,6 +60,14 @@ def note_visit(cx: Trace, owner: External) -> None:
             _link(cx, owner)
 
 
+def link_cycle(cx: Trace, cycle: Sequence[Container]) -> NoReturn:
+    """Only rows can be made into real objects that hold each other."""
+    for x in cycle:
+        if isinstance(x, Instance) and is_linkable(x.kind) and cx.strategy.links.is_allowed:
+            _link(cx, x)
+    cx.refuse("A list or a dict that holds itself cannot leave compiled code.", "Hold a copy.")
+
+
 def _leads_to_own_class(cx: Trace, x: Instance | External) -> bool:
     if isinstance(x, External):
         classes = map(type, objects_after(x.sample))
@@ -73,7 +81,7 @@ def _has_parts(cx: Trace, x: Instance | External) -> bool:
     return isinstance(x, Instance) and any(rows.containers_in(cx, cx.load(x), set()))
 
 
-def _link(cx: Trace, x: Any) -> None:
+def _link(cx: Trace, x: Any) -> NoReturn:
     if isinstance(x, External) or x in cx.inputs.leaf_of:
         given.take_in(cx, [kind_of(x)])
     held = cx.load(x) if isinstance(x, Instance) else x

@@ -92,9 +92,10 @@ def set_attribute(cx: Trace, owner: Reference, name: str, value: Value) -> None:
     move_all(cx, value)
     _store(cx, place := Attribute(owner.kind, name), value, owner)
     cx.log.written_at[place] = cx.b.location
+    cx.inputs.rewritten.add(place)
+    # Even if it has the name, since a caller of this function may not know of that.
     count, names = roster_of(cx, owner.kind)
-    if name not in names:
-        cx.heap[Instances(owner.kind)] = Roster(count, (*names, name))
+    cx.heap[Instances(owner.kind)] = Roster(count, names if name in names else (*names, name))
 
 
 def _store(cx: Trace, place: Attribute, value: Value, owner: Reference | None) -> None:

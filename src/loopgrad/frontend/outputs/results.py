@@ -78,7 +78,10 @@ def changed_places(inputs: Inputs, heap: Heap, before: Heap | None = None) -> li
         if heap.get(place, old) is not old
         and not isinstance(place, str | Iterator_ | Memo)
         # A pool that starts empty matters only if something that is seen refers to it.
-        and not (isinstance(place, Pool | Linked) and old == ())
+        and not (isinstance(place, Pool) and old == ())
+        # So do new linked objects.
+        and not (isinstance(place, Linked) and place not in inputs.rewritten)
+        and not (isinstance(place, Attribute) and earlier[Instances(place.kind)] == ())
         # A read of a variable that may be unbound leaves it bound.
         and not (isinstance(old, Maybe) and heap[place] is old.value)
     ]
@@ -100,9 +103,7 @@ class Outputs(Materialiser):
         self._encoded: dict[Cell, Encoded] = {}
         checks = aliasing.checks(cx, changed)
         records = (x for x in changed if not isinstance(x, Cell))
-        self._survey(
-            (result, *(x if isinstance(x, Container | Instances) else cx.load(x) for x in records))
-        )
+        self._survey((result, *map(self._start_of, records)))
         # A deque is refilled from the list of its items.
         changed = sorted(changed, key=lambda place: getattr(place, "kind", None) is deque)
         updates = [*checks, *(self._update(x) for x in changed if not is_shape(x))]
@@ -120,6 +121,11 @@ class Outputs(Materialiser):
         """What compiled code has made, and this hands over."""
         held = (*self._seen, *self._views, *(x.cell for x in self.decoded))
         return [x for x in held if x not in self._leaf_of]
+
+    def _start_of(self, place: Any) -> Any:
+        if isinstance(place, Attribute):
+            return Instances(place.kind)
+        return place if isinstance(place, Container) else self.cx.load(place)
 
     def _survey(self, x: Any) -> None:
         """Find all that is handed over, since that decides which arrays must share memory."""
@@ -153,7 +159,8 @@ class Outputs(Materialiser):
     def _once(self, key: Any, plan: Callable[[Any], Recipe]) -> Recipe:
         if key not in self._recipes:
             make = plan(key)
-            self._recipes[key] = Once(len(self._recipes), make)
+            # A pool may lead to linked objects that hold it, and so be planned by now.
+            self._recipes.setdefault(key, Once(len(self._recipes), make))
         return self._recipes[key]
 
     # Changes to the caller's objects.
