@@ -18,6 +18,7 @@ import numpy as np
 from ..registry import is_builtin_to_us
 from ..values import is_supported
 from .long_tables import (
+    PLAIN_KEYS,
     TABLES,
     common_factory,
     entries_of,
@@ -101,6 +102,8 @@ def taken_apart(
         )
     if len(kinds) > 1 and kinds <= {int, float, np.float64} and max(map(abs, items)) < 2**53:
         return Layout(np.float64 if np.float64 in kinds else float), [np.array(items, float)]
+    if kinds == {int, np.int64}:
+        return _numbers(np.int64, items)
     if linked and (found := linked(items, kinds)):
         return found
     kind, *others = kinds
@@ -117,12 +120,7 @@ def taken_apart(
         dtype, *unlike = {x.dtype for x in items}
         return None if unlike else (Layout(kind, keys=(dtype,)), [np.array(items, dtype)])
     if kind in (float, int, complex, bool) or issubclass(kind, np.number | np.bool_):
-        vector = np.array(items)
-        return (
-            (Layout(kind), [vector])
-            if vector.dtype == kind and is_supported(vector.dtype)
-            else None
-        )
+        return _numbers(kind, items)
     if issubclass(kind, tuple) and _have_one_length(items):
         return _records(
             kind, (), parts_of(items), partial(taken_apart, linked=linked, within=within)
@@ -149,6 +147,15 @@ def taken_apart(
             else None
         )
     return None
+
+
+def _numbers(kind: type, items: Any) -> tuple[Layout, list] | None:
+    if not is_supported(dtype := np.dtype(kind)):
+        return None
+    try:
+        return Layout(kind), [np.fromiter(items, dtype, len(items))]
+    except OverflowError:
+        return None
 
 
 def _nested_lists(items: Any, apart: Any) -> tuple[Layout, list] | None:
@@ -193,14 +200,15 @@ def _mixes_numbers(kinds: set[type]) -> bool:
 
 
 def _keys_apart(keys: Sequence[Any]) -> tuple[Layout, list] | None:
-    """They keep their classes, and which strings they are is no part of the layout."""
-    kind, *others = set(map(type, keys))
-    if others or not is_plain_key(keys[0]):
-        return None
-    if kind is str:
+    """Which strings they are is no part of the layout."""
+    kinds, kind = set(map(type, keys)), type(keys[0])
+    if kinds == {str}:
         return Layout(str), list(handles_of(keys))
-    if not issubclass(kind, tuple):
-        return taken_apart(keys)
+    if kinds != {kind} or not issubclass(kind, tuple):
+        is_plain = all(issubclass(own, PLAIN_KEYS) for own in kinds)
+        return taken_apart(keys) if is_plain else None
+    if not is_plain_key(keys[0]):
+        return None
     return _records(kind, (), parts_of(keys), _keys_apart) if _have_one_length(keys) else None
 
 

@@ -6,7 +6,6 @@ import ctypes
 import enum
 from collections.abc import Sequence
 from itertools import chain
-from operator import itemgetter
 from types import FunctionType
 from typing import Any
 
@@ -18,7 +17,7 @@ TABLES = DICTS | {set}
 # In the place of an entry's number. No hash is NONE either.
 NONE, DELETED = -1, -2
 
-_PLAIN_KEYS = (
+PLAIN_KEYS = (
     int,
     float,
     complex,
@@ -40,7 +39,7 @@ def is_long(table: Any) -> bool:
     key, value = next(iter(table.items()))
     if holds_arrays(value):
         return len(table) > _MANY_PARAMETERS
-    return not (type(key) is str and isinstance(value, _PLAIN_KEYS)) or len(table) > _MANY_SETTINGS
+    return not (type(key) is str and isinstance(value, PLAIN_KEYS)) or len(table) > _MANY_SETTINGS
 
 
 def holds_arrays(x: Any) -> bool:
@@ -56,7 +55,7 @@ def is_plain_key(x: Any) -> bool:
     """Whether it has the same hash and the same equals for as long as it lives."""
     if isinstance(x, tuple):
         return type(x).__hash__ is tuple.__hash__ and all(map(is_plain_key, x))
-    return (isinstance(x, _PLAIN_KEYS) and not hasattr(x, "__dict__")) or isinstance(x, enum.Enum)
+    return (isinstance(x, PLAIN_KEYS) and not hasattr(x, "__dict__")) or isinstance(x, enum.Enum)
 
 
 def common_factory(tables: Sequence[Any]) -> tuple | None:
@@ -80,10 +79,11 @@ def entries_of(tables: Sequence[Any]) -> tuple[list[Any], list[Any]]:
     return keys, list(chain.from_iterable(map(type(tables[0]).values, tables)))
 
 
-def parts_of(keys: Sequence[tuple]) -> list[list[Any]]:
-    """`zip(*keys)`, without an iterator for each."""
-    rows = keys if type(keys[0]).__getitem__ is tuple.__getitem__ else list(map(tuple, keys))
-    return [list(map(itemgetter(place), rows)) for place in range(len(rows[0]))]
+def parts_of(rows: Sequence[tuple]) -> list[list[Any]]:
+    """`zip(*rows)`, in one pass and without an iterator for each."""
+    width = tuple.__len__(rows[0])
+    flat = list(chain.from_iterable(rows if type(rows[0]) is tuple else map(tuple.__iter__, rows)))
+    return [flat[place::width] for place in range(width)]
 
 
 class _SetBody(ctypes.Structure):

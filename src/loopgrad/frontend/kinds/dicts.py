@@ -14,6 +14,7 @@ from .. import containers
 from ..arrays.conversion import as_atom, as_index
 from ..containers.contents import contents_of, is_evaluable, set_field
 from ..containers.tables import building
+from ..containers.tables.given import MOST_ENTRIES
 from ..containers.tables.index import Tables
 from ..control.branches import branch, each_case, truth_of
 from ..objects.iteration import with_same_keys
@@ -77,6 +78,8 @@ class Dicts(Keyed[Dict]):
                 cx.unroll_for(part.atom)
         is_fixed = _is_known(cx, key)
         cx.strategy.has_packed |= not is_fixed
+        if not is_fixed and len(self._fields) > MOST_ENTRIES:  # It was given, and is not alike.
+            self.table.refuse_unlike()
         return is_fixed
 
     def _is_own_choice(self, key: Value) -> bool:

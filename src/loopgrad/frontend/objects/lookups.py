@@ -48,12 +48,12 @@ class Table:
         try:
             return building.hashed(self.cx, containers.contents_of(self.cx, self.container))
         except Unlike:
-            self._refuse_unlike()
+            self.refuse_unlike()
 
     def store(self, tables: Tables) -> None:
         containers.store(self.cx, self.container, tables)
 
-    def _refuse_unlike(self) -> NoReturn:
+    def refuse_unlike(self) -> NoReturn:
         self.cx.refuse(
             "A dict or a set whose keys depend on data must have alike keys, and alike values.",
             "Give all of its keys one form, and all of its values another.",
@@ -175,7 +175,7 @@ class Table:
         cx, moves = self.cx, -1
         while moves != cx.log.moves:  # The value may move to the pool that this table is in.
             moves, both = cx.log.moves, packing.pack(cx, self.load().entries, ((key, value),))
-            entries, single = both or self._refuse_unlike()
+            entries, single = both or self.refuse_unlike()
         self.store(replace(self.load(), entries=entries))
         return single
 
