@@ -77,6 +77,9 @@ class Parameters:
         if isinstance(x, Partial) and type(x.keywords) is Binding and x.arguments[0] in self._met:
             parts = trees.static(x.function), self._met[x.arguments[0]][0]
             return Tree(MethodType, parts), trees.static(x)
+        if node := trees.values_of(cx, x):
+            given, slopes = self._visit_items(*node)
+            return (given, slopes) if slopes.leaves else (trees.static(x), slopes.children[0])
         is_leaf = kind_of(x) is Ragged or is_divided(x) or trees.is_packed(cx, x)
         if is_leaf or not (node := trees.split(cx, x) or split_object(cx, x)):
             return self._visit_leaf(x)

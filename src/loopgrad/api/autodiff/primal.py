@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from ... import ops
-from ...frontend import linked
+from ...frontend import containers, linked
+from ...frontend.containers import trees
 from ...frontend.state import Trace, setting
 from ...frontend.values import Value
 from ...ir import Atom, Block
@@ -43,7 +44,7 @@ class Primal:
         has_aux: bool,
         takes_structures: bool = False,
     ) -> None:
-        self.cx, self.has_aux = cx, has_aux
+        self.cx, self.has_aux, self._kept = cx, has_aux, containers.new_list(cx, ())
         positions = self._positions(argnums, len(args))
         chosen = tuple(args[i] for i in positions)
         parameters = Parameters(cx, chosen, isinstance(argnums, int), is_floating)
@@ -123,7 +124,11 @@ class Primal:
         if not self.has_aux:
             return result, None
         problem = "With `has_aux=True`, the function must return a pair."
-        return as_pair(self.cx, result, problem, "Return `(value, aux)`.")
+        value, aux = as_pair(self.cx, result, problem, "Return `(value, aux)`.")
+        if trees.holds_tables(self.cx, aux):  # It leaves as a change to an outer list does.
+            containers.store(self.cx, self._kept, (aux,))
+            return value, None
+        return value, aux
 
     def gradient(self, atoms: Sequence[Atom]) -> Value:
         """In the form of the arguments."""
@@ -135,7 +140,10 @@ class Primal:
     def split(self, results: Sequence[Atom]) -> tuple[Value, tuple[Value, ...]]:
         """The function's value, and its aux in a tuple of one or none."""
         value = self.outputs.build(self.cx, results[: self.count])
-        return value, (self.aux.build(self.cx, results[self.count :]),) * self.has_aux
+        aux = self.cx.usable(self.cx.load(self._kept)) or (
+            self.aux.build(self.cx, results[self.count :]),
+        )
+        return value, aux * self.has_aux
 
     @property
     def floating_outputs(self) -> list[int]:

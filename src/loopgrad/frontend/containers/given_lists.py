@@ -108,7 +108,7 @@ def _column(cx: Trace, parts: Iterator[Any], layout: Layout, length: Size | None
         if layout.kind is list:
             return References(AttributeLists(list, layout.keys), vector)
         if issubclass(layout.kind, str) and not layout.keys:
-            next(parts)  # the strings themselves
+            inputs.strings[vector] = next(parts)
             return Texts(vector, layout.kind is not str)
         return (
             Choices(layout.keys, vector)

@@ -13,14 +13,15 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from ... import ops
-from ...ir import INT, Atom, Builder, Size, as_size
+from ...ir import INT, Atom, Builder, Size, as_size, made_by
 from ..arrays.conversion import as_atom
-from ..inputs.long_lists import handles_of, strings_at
+from ..inputs.long_lists import Apart, Originals, handles_of, results_apart, strings_at
 from ..state import Trace
 from ..values import Choice, Maybe, Opaque, Text, Value, is_static, kind_of
 from .columns import index_among, options_of
@@ -45,14 +46,50 @@ def handle_of(cx: Trace, text: Value) -> Size:
 
 
 def handles(cx: Trace, constants: tuple) -> Atom:
-    return as_atom(cx, cx.inputs.read(None, _handles, tuple(map(str, constants))))
+    array, strings = cx.inputs.read(None, _handles, tuple(map(str, constants)))
+    cx.inputs.strings[vector := as_atom(cx, array)] = strings
+    return vector
 
 
-def _handles(_: None, constants: tuple[str, ...]) -> np.ndarray:
-    return _interned(constants)[0].copy()
+@functools.cache
+def _handles(_: None, constants: tuple[str, ...]) -> tuple[np.ndarray, Originals]:
+    return handles_of(constants)
 
 
-_interned = functools.cache(handles_of)
+def prepared(cx: Trace, text: Text, function: Callable[..., Any], *args: Value) -> tuple | None:
+    """`function(text, *args)` in a tuple, if it can be had from Python before the call begins.
+
+    That is so for an item of a list from outside. Python goes through all of that list far faster
+    than the running program could call it for each item.
+    """
+    steps, op = [], made_by(text.handle, ops.READ)
+    while op and op.operands[0] not in cx.inputs.strings:
+        steps.append(op)
+        op = made_by(op.operands[0], ops.READ, ops.RELABEL)
+    if not op or not is_static(args) or text.is_numpy or cx.strategy.avoids_packing:
+        return None
+    source, (last, *views) = op.operands[0], [*steps, op]
+    found = cx.inputs.read(cx.inputs.strings[source], _each, (function, args, repr(args)))
+    if found is None:
+        return None
+
+    def like_source(vector: Atom) -> Atom:
+        vector = ops.relabel(cx.b, vector, source.type.shape)
+        for view in reversed(views):
+            vector = cx.b.emit(view.primitive, (vector, *view.operands[1:]), view.param)
+        return vector
+
+    item = cx.load(found).with_vectors(like_source).item(cx, last.operands[1])
+    return (cx.call(list, item) if kind_of(item) is list else item,)
+
+
+def _each(strings: Originals, call: tuple[Callable[..., Any], tuple, str]) -> Apart | None:
+    """None if it fails for one, which the program may never ask about."""
+    function, args, _ = call
+    try:
+        return results_apart(list(map(function, strings.items, *map(repeat, args))))
+    except Exception:
+        return None
 
 
 def _ask(

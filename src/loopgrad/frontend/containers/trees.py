@@ -18,6 +18,7 @@ from ..values import (
     Binding,
     Coded,
     Container,
+    Dict,
     External,
     List,
     ListOrTuple,
@@ -37,6 +38,7 @@ from . import contents
 from .columns import Column, Numbers
 from .contents import list_items
 from .outside_fields import attributes_of
+from .tables.index import Tables
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,8 @@ class Tree:
             return Partial(next(items), tuple(items), Binding())
         if issubclass(self.kind, tuple):
             return tuple.__new__(self.kind, items)
+        if self.kind is Tables:
+            return _with_values(cx, *self.detail, next(items))
         if self.kind is list:
             return contents.new_list(cx, items)
         own = made[self.label] = contents.new(cx, self.kind, {}, self.detail)  # for its items
@@ -132,6 +136,33 @@ def _leaf(cx: Trace, atom: Atom, held_as: Any, as_numpy: bool) -> Value:
     if held_as == "array" or atom.type.shape:
         return memory.new_array(cx, atom)
     return scalar(atom, held_as == "python" and not as_numpy and atom.type.dtype.char not in "fF")
+
+
+def values_of(cx: Trace, value: Value) -> tuple[Tree, Sequence[Value]] | None:
+    """`split`, for a hashed dict of numbers. The tree holds its keys, so it must stay in scope."""
+    held = cx.load(value) if isinstance(value, Dict) else None
+    if not (isinstance(value, Dict) and isinstance(held, Tables) and held.entries):
+        return None
+    if not isinstance(numbers := held.entries.columns[1], Numbers):
+        return None
+    return Tree(Tables, (LEAF,), detail=(value, held)), [contents.new(cx, list, numbers)]
+
+
+def _with_values(cx: Trace, like: Dict, held: Tables, values: Value) -> Value:
+    if not isinstance(numbers := cx.load(values) if isinstance(values, List) else None, Numbers):
+        cx.refuse("This needs a dict whose keys are known at compile time.", "Use an array.")
+    numbers = replace(numbers, atom=ops.relabel(cx.b, numbers.atom, (held.entry_count,)))
+    entries = replace(held.entries, columns=(held.entries.columns[0], numbers))
+    return contents.new(cx, like.kind, replace(held, entries=entries), like.factory)
+
+
+def holds_tables(cx: Trace, value: Value) -> bool:
+    """Whether it is or has a set or a hashed dict, which `flatten` cannot take apart."""
+    if isinstance(value, Dict | Set) and not isinstance(contents.contents_of(cx, value), dict):
+        return True
+    is_plain = isinstance(value, tuple | Dict | List) and not is_packed(cx, value)
+    node = split(cx, value) if is_plain else None
+    return node is not None and any(holds_tables(cx, item) for item in node[1])
 
 
 def flatten(

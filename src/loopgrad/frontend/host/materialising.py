@@ -34,7 +34,7 @@ from ..inputs.constant_sets import Members
 from ..inputs.long_lists import strings_at
 from ..inputs.parameters import Inputs
 from ..registry import Intrinsic
-from ..state import Trace, behaviour
+from ..state import Trace, behaviour, setting
 from ..state.context import Heap
 from ..state.places import AttributeLists, Field, Linked, Pool, TablePool
 from ..state.recipes import Applied, Converted, Fixed, Plan, Recipe, Run
@@ -80,6 +80,7 @@ class Materialiser:
         # The slots that hold the handles of strings.
         self.texts: set[int] = set()
         self._tables: dict[Pool, Recipe] = {}
+        self._open: tuple[Pool, ...] = ()
 
     def slot(self, atom: Atom) -> int:
         self.atoms.append(atom)
@@ -273,13 +274,18 @@ class Materialiser:
         cx, kind = self.cx, pool.kind
         if isinstance(pool, TablePool):
             return self.tables_in(pool, Fixed(()))
-        rows = self.column(cx.usable(cx.load(pool)))
+        if pool in self._open:
+            cx.refuse(
+                "Lists or objects that hold each other cannot leave here.", "Copy their data."
+            )
+        with setting(self, _open=(*self._open, pool)):
+            rows = self.column(cx.usable(cx.load(pool)))
+            shelved = kind is list and cx.usable(cx.load(pool.items))
+            items = self.column(shelved) if shelved else Fixed([])
         if kind is not list:
             return lambda run: [
                 refill(blank(kind), dict(zip(pool.keys, row, strict=True))) for row in rows(run)
             ]
-        shelved = cx.usable(cx.load(pool.items))
-        items = self.column(shelved) if shelved else Fixed([])
 
         def lists(run: Run) -> list[Any]:
             everything = items(run)

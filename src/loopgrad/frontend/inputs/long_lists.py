@@ -199,6 +199,16 @@ def _mixes_numbers(kinds: set[type]) -> bool:
     return sum(issubclass(kind, numbers.Number) for kind in kinds) > 1
 
 
+def results_apart(results: list[Any]) -> Apart | None:
+    """Of a method of strings."""
+    if not results:
+        return None
+    found = (
+        _nested_lists(results, _keys_apart) if type(results[0]) is list else _keys_apart(results)
+    )
+    return found and Apart(*found)
+
+
 def _keys_apart(keys: Sequence[Any]) -> tuple[Layout, list] | None:
     """Which strings they are is no part of the layout."""
     kinds, kind = set(map(type, keys)), type(keys[0])

@@ -90,6 +90,8 @@ class Inputs:
         self.settle: Callable[[], None] = lambda: None
         # The handles of strings that the key leaves open. See dispatch/texts.py.
         self.texts: set[Var] = set()
+        # For each vector of the handles of strings from outside, what holds those strings.
+        self.strings: dict[Atom, External] = {}
         # Makes a Python int of a uint64.
         self.unsigned: Callable[[Atom], Value]
         # Arrays that were put in the outermost scope when an inner one first needed them.

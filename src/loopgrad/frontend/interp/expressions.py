@@ -259,16 +259,17 @@ class Evaluator:
     def _Dict(self, node: ast.Dict) -> Value:
         made = containers.new(self.cx, dict, {})
         for key, item in zip(node.keys, node.values, strict=True):
-            pairs = [(self.value(key), self.value(item))] if key else self._mapping(item).items()
-            for pair in pairs:
-                set_item(self.cx, made, *pair)
+            if key:
+                set_item(self.cx, made, self.value(key), self.value(item))
+            else:
+                self.cx.call(self.cx.attribute(made, "update"), self._mapping(item))
         return made
 
-    def _mapping(self, node: ast.expr) -> dict[Any, Value]:
+    def _mapping(self, node: ast.expr) -> Dict:
         mapping = self.value(node)
         if not isinstance(mapping, Dict):
             self.cx.refuse("`**` needs a plain dict here.", "Convert it with `dict(...)` outside.")
-        return containers.fields(self.cx, mapping)
+        return mapping
 
     def _Slice(self, node: ast.Slice) -> Value:
         return slice(*(part and self.value(part) for part in (node.lower, node.upper, node.step)))
@@ -373,7 +374,7 @@ class Evaluator:
             more = (
                 {keyword.arg: self.value(keyword.value)}
                 if keyword.arg
-                else self._mapping(keyword.value)
+                else containers.fields(self.cx, self._mapping(keyword.value))
             )
             if repeated := more.keys() & kwargs.keys():
                 self.cx.fail(

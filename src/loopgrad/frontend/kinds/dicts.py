@@ -18,7 +18,7 @@ from ..containers.tables.given import MOST_ENTRIES
 from ..containers.tables.index import Tables
 from ..control.branches import branch, each_case, truth_of
 from ..objects.iteration import with_same_keys
-from ..objects.lookups import KEYS, VALUES, Table
+from ..objects.lookups import KEYS, VALUES, Table, require_key
 from ..objects.subscripts import get_item
 from ..state import Behaviour, Trace, behaviour, behaviour_of
 from ..state.places import Pooled, TablePool
@@ -133,7 +133,7 @@ class Dicts(Keyed[Dict]):
         if self._is_fixed(key):
             return cx.run_now(operator.getitem, self._fields, containers.key(cx, key))
         position = self._position(key)
-        cx.call(_require_key, scalar(self.table.has(position)), key)
+        cx.call(require_key, scalar(self.table.has(position)), key)
         if self.is_hashed:
             return self.table.part(position, VALUES)
         return get_item(cx, containers.new_list(cx, self._fields.values()), scalar(position, True))
@@ -214,8 +214,3 @@ def _search(keys: Any, wanted: Any) -> Any:
         if (key,) == (wanted,):
             return position
     return -1
-
-
-def _require_key(is_there: Any, key: Any) -> None:
-    if not is_there:
-        raise KeyError(key)

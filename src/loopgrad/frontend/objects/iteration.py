@@ -102,8 +102,12 @@ def unrolled_length(cx: Trace, items: Items) -> int:
 
 def unpack(cx: Trace, value: Value, count: int | None = None) -> list[Value]:
     """All the items, of which there must be `count` if it is given."""
-    if isinstance(value, ListOrTuple):
+    is_counted = count is not None and isinstance(value, Container)
+    if isinstance(value, ListOrTuple) and not is_counted:
         items = listed(list_items(cx, value))
+    elif isinstance(value, ListOrTuple):
+        held = containers.held_by(cx, value)
+        items = listed(held) if isinstance(held, tuple) else behaviour(cx, value).items()
     elif isinstance(source := source_of(cx, value), Items):
         items = source
     else:

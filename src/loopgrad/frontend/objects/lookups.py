@@ -18,10 +18,12 @@ from ..containers.tables import building, index
 from ..containers.tables.hashing import hash_of
 from ..containers.tables.index import Place, Tables
 from ..control.branches import branch
+from ..registry import helper
 from ..state import Trace
 from ..values import (
     Choice,
     Container,
+    Instance,
     Items,
     Maybe,
     Message,
@@ -243,6 +245,24 @@ def _are_one_key(own: Any, wanted: Any) -> Any:
 
 def _if_of_length(items: Any, length: int) -> Any:
     return tuple([items[i] for i in range(length)]) if len(items) == length else None
+
+
+def require_key(is_there: Any, key: Any) -> None:
+    if not is_there:
+        raise KeyError(*_shown((key,)))
+
+
+def _without_objects(cx: Trace, key: Value) -> Value:
+    """In an error, each of them would bring all that it leads to."""
+    if isinstance(key, tuple):
+        return retuple(key, [_without_objects(cx, item) for item in key])
+    is_object = isinstance(
+        key.value if isinstance(key, Maybe) else key, Instance | Reference | Mixed
+    )
+    return "an object" if is_object else key
+
+
+_shown = helper(_without_objects)
 
 
 def _identified(cx: Trace, key: Value) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...frontend import containers
 from ...frontend.kinds.dicts import Dicts
+from ...frontend.objects.lookups import require_key
 from ...frontend.registry import (
     from_source,
     helper,
@@ -53,8 +54,7 @@ def popitem(mapping: Any, last: Any = True) -> Any:
 
 @written_in_numpy((OrderedDict, "move_to_end"))
 def move_to_end(mapping: Any, key: Any, last: Any = True) -> None:
-    if key not in mapping:
-        raise KeyError(key)
+    require_key(key in mapping, key)
     _move(mapping, (key,), last)
 
 

@@ -46,3 +46,25 @@ def heappop(heap: Any, /) -> Any:
 def heapify(heap: Any, /) -> None:
     for top in reversed(range(len(heap) // 2)):
         _sink(heap, top)
+
+
+@written_in_numpy(heapq.heapreplace)
+def heapreplace(heap: Any, item: Any, /) -> Any:
+    least, heap[0] = heap[0], item
+    _sink(heap, 0)
+    return least
+
+
+@written_in_numpy(heapq.heappushpop)
+def heappushpop(heap: Any, item: Any, /) -> Any:
+    return heapreplace(heap, item) if heap and heap[0] < item else item
+
+
+@written_in_numpy(heapq.nsmallest)
+def nsmallest(n: Any, iterable: Any, key: Any = None) -> Any:
+    return sorted(iterable, key=key)[: max(n, 0)]
+
+
+@written_in_numpy(heapq.nlargest)
+def nlargest(n: Any, iterable: Any, key: Any = None) -> Any:
+    return sorted(iterable, key=key, reverse=True)[: max(n, 0)]

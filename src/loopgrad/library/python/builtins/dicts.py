@@ -8,7 +8,7 @@ from ....frontend import containers
 from ....frontend.containers.tables import building
 from ....frontend.kinds.dicts import Dicts
 from ....frontend.objects import iteration
-from ....frontend.objects.lookups import KEYS, VALUES
+from ....frontend.objects.lookups import KEYS, VALUES, require_key
 from ....frontend.registry import helper, intrinsic, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Dict, Value
@@ -86,10 +86,9 @@ def update(mapping: Any, source: Any = (), /, **more: Any) -> None:
 
 @written_in_numpy((dict, "pop"))
 def pop(mapping: Any, key: Any, /, *default: Any) -> Any:
-    if key not in mapping:
-        if not default:
-            raise KeyError(key)
+    if default and key not in mapping:
         return default[0]
+    require_key(key in mapping, key)
     found = mapping[key]
     _remove(mapping, (key,))
     return found

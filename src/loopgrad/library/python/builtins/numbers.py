@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from ....frontend import host
 from ....frontend.arrays.conversion import as_atom, checked_integer, converted, dtype_of
 from ....frontend.arrays.wide_ints import UINT
+from ....frontend.kinds.strings import answer
 from ....frontend.operators import operators
 from ....frontend.operators.ufuncs import compute
 from ....frontend.registry import helper, intrinsic, written_in_numpy
@@ -19,6 +21,7 @@ from ....frontend.values import (
     Array,
     Scalar,
     Staged,
+    Text,
     Value,
     is_number,
     is_object,
@@ -26,7 +29,7 @@ from ....frontend.values import (
     kind_of,
     scalar,
 )
-from ....ir import FLOAT, Atom
+from ....ir import FLOAT, INT, Atom
 from ...arguments import integer, method
 from ...compile_time import vendor
 from ...elementwise import operation, unless_constant
@@ -53,6 +56,8 @@ def only_number(cx: Trace, x: Value, special: str = "__float__", dtype: Any = No
 
 @intrinsic(float)
 def float_(cx: Trace, x: Value = 0.0, /) -> Value:
+    if isinstance(x, Text):
+        return answer(cx, host.returning(float, FLOAT), x, float)
     return cx.run_now(float, x) if is_static(x) else scalar(only_number(cx, x, dtype=FLOAT), True)
 
 
@@ -62,9 +67,15 @@ def int_(cx: Trace, x: Value = 0, /) -> Value:
         return x
     if is_static(x):
         return cx.run_now(int, x)
+    if isinstance(x, Text):
+        return answer(cx, host.returning(int, INT), x, _parsed)
     if is_number(x) and dtype_of(cx, x) == UINT:
         return cx.inputs.unsigned(as_atom(cx, x))
     return scalar(checked_integer(cx, only_number(cx, x, "__int__")), True)
+
+
+def _parsed(text: str) -> int:
+    return int(np.int64(int(text)))  # One that is too large raises.
 
 
 @intrinsic(bool)

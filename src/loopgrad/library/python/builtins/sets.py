@@ -17,13 +17,25 @@ from ....frontend.containers.contents import contents_of
 from ....frontend.containers.tables import index
 from ....frontend.inputs.constant_sets import Members
 from ....frontend.kinds.sets import Sets
-from ....frontend.objects.lookups import KEYS, Table
+from ....frontend.objects.lookups import KEYS, Table, require_key
 from ....frontend.registry import F, helper, intrinsic, written_in_numpy
 from ....frontend.state import Trace
-from ....frontend.values import Container, External, List, Set, Value, is_static, kind_of, scalar
+from ....frontend.values import (
+    Container,
+    External,
+    Iterator_,
+    List,
+    Set,
+    Value,
+    is_static,
+    kind_of,
+    scalar,
+)
 from ....ir import ZERO
 
 _CHANGING = ("add", "discard", "remove", "pop", "clear")
+_KEYS: type = type({}.keys())
+_ITEMS: type = type({}.items())
 
 
 @written_in_numpy(set)
@@ -203,8 +215,7 @@ def discard(own: Any, item: Any) -> None:
 
 @_method
 def remove(own: Any, item: Any) -> None:
-    if item not in own:
-        raise KeyError(item)
+    require_key(item in own, item)
     _take_out(own, (item,))
 
 
@@ -365,7 +376,7 @@ def _operator(name: str, function: Callable[[Any, Any], Any]) -> None:
     def operator(own: Any, other: Any, /) -> Any:
         if _is_set(other):
             return function(own, other)
-        if name in ("eq", "ne") and not isinstance(other, _VIEWS):
+        if name in ("eq", "ne") and not isinstance(other, (_KEYS, _ITEMS)):
             return name == "ne"
         return NotImplemented
 
@@ -378,7 +389,6 @@ def _in_place(name: str, method: str) -> None:
     _operator(name, change)
 
 
-_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.items()))
 _operator("or", lambda own, other: own.union(other))
 _operator("and", lambda own, other: own.intersection(other))
 _operator("sub", lambda own, other: own.difference(other))
@@ -393,3 +403,41 @@ _in_place("ior", "update")
 _in_place("iand", "intersection_update")
 _in_place("isub", "difference_update")
 _in_place("ixor", "symmetric_difference_update")
+
+
+# A dict's keys, as a set. See Objects/dictobject.c.
+
+
+@helper
+def _viewed(cx: Trace, items: Value) -> Value:
+    """A set is made of a dict itself, in the place of its keys, and so has room from the start."""
+    return (
+        next(iter(items.watched)) if isinstance(items, Iterator_) and items.view is _KEYS else items
+    )
+
+
+def _common_keys(keys: Any, other: Any) -> Any:
+    if isinstance(other, set) and len(keys) <= len(other):
+        return other.intersection(keys)
+    made = _new()
+    if isinstance(other, _KEYS) and len(other) > len(keys):
+        _add_those_in(made, keys, other, True)
+    else:
+        _add_those_in(made, other, keys, True)
+    return made
+
+
+def _keys_operator(name: str, method: str) -> None:
+    @written_in_numpy((_KEYS, f"__{name}__"))
+    def operator(left: Any, right: Any, /) -> Any:
+        made = set(_viewed(left))
+        getattr(made, method)(right)
+        return made
+
+    written_in_numpy((_KEYS, f"__r{name}__"))(lambda right, left: operator(left, right))
+
+
+written_in_numpy((_KEYS, "__and__"), (_KEYS, "__rand__"))(_common_keys)
+_keys_operator("or", "update")
+_keys_operator("sub", "difference_update")
+_keys_operator("xor", "symmetric_difference_update")
