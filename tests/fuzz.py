@@ -26,6 +26,7 @@ from fuzzing import (
     nests,
     pools,
     slices,
+    tables,
     verdicts,
 )
 from fuzzing.shrinking import shrink
@@ -34,7 +35,9 @@ from fuzzing.writing import Writer
 
 import loopgrad as lg
 
-DIALECTS = [x.DIALECT for x in (slices, nests, dtypes, containers, aliases, costs, pools, linked)]
+DIALECTS = [
+    x.DIALECT for x in (slices, nests, dtypes, containers, aliases, costs, pools, linked, tables)
+]
 # The checks that every program of a kind gets.
 OWN = {"costs": checks.growth, "pools": checks.in_single_precision}
 # Besides its values on `cpu` and `reference`, a program gets one of these, with these weights.

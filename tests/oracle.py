@@ -6,6 +6,7 @@ import dataclasses
 import itertools
 import linecache
 import re
+from collections import deque
 
 import numpy as np
 import pytest
@@ -51,7 +52,9 @@ def leaves(value, numbers=None):
     if dataclasses.is_dataclass(value):
         return [type(value), *leaves(vars(value), numbers)]
     if isinstance(value, dict):
-        return [list(value), *leaves(tuple(value.values()), numbers)]
+        return [type(value), list(value), *leaves(tuple(value.values()), numbers)]
+    if isinstance(value, deque):
+        return [deque, value.maxlen, *leaves(list(value), numbers)]
     if isinstance(value, tuple | list):
         parts = (leaf for item in value for leaf in leaves(item, numbers))
         return [type(value), len(value), *parts]
@@ -84,7 +87,9 @@ def _copies(args):
 
 def _besides_elements(args):
     """After an exception, arrays may be partly written."""
-    found = leaves([x for x in args if isinstance(x, list | dict) or dataclasses.is_dataclass(x)])
+    found = leaves(
+        [x for x in args if isinstance(x, list | dict | set | deque) or dataclasses.is_dataclass(x)]
+    )
     return [x.shape if isinstance(x, np.ndarray) else x for x in found]
 
 

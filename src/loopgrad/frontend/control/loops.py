@@ -111,6 +111,7 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
         changed = [place for place in join.conflicts if place not in header.conflicts]
         most = _MOST_OPERATIONS * (10 if cx.strategy.avoids_packing else 1)
         is_cheap = loop.can_unroll and _count(scope) * cx.evaluate(loop.limit) <= most
+        is_cheap &= cx.strategy.avoids_packing or loop.site not in cx.strategy.rolled
         if is_cheap and any(isinstance(p, Container) or first for p in changed):
             cx.strategy.unrolled.add(loop.site)
             raise Retrace(loop.site)

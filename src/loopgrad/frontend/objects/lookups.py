@@ -31,6 +31,8 @@ from ..values import (
     Opaque,
     PackedTuple,
     Reference,
+    Scalar,
+    Text,
     Value,
     kind_of,
     retuple,
@@ -102,6 +104,8 @@ class Table:
                 own = tables.entries.columns[KEYS].item(cx, entry)
                 return as_atom(cx, cx.call(_are_one_key, own, key))
 
+        if _depends_on_data(cx, key):  # Then unrolling would only repeat the search.
+            cx.strategy.rolled.update(*cx.loops.unrollable.values())
         if (place := self._recall("place", key)) is None:
             place = index.probe(b, tables, hash_of(cx, key), matches)
             self._note("place", key, place)
@@ -237,6 +241,14 @@ class Table:
         order, head = index.in_order(b, tables), tables.head(b)
         ends = {ZERO: head.first, tables.count(b) - 1: head.last}
         return lambda position: ends.get(position) or as_size(ops.read(b, order, (position,)))
+
+
+def _depends_on_data(cx: Trace, key: Value) -> bool:
+    if isinstance(key, Scalar):
+        return cx.evaluate(key.atom) is None and not cx.deciding_loops(key.atom)
+    return isinstance(key, Text) or (
+        isinstance(key, tuple) and any(_depends_on_data(cx, item) for item in key)
+    )
 
 
 def _are_one_key(own: Any, wanted: Any) -> Any:

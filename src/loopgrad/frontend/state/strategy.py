@@ -58,7 +58,7 @@ class Strategy:
     # attributes of linked objects whose arrays to keep in an arena, and classes to link at joins.
     decided: set[Any] = field(default_factory=set)
     unrolled: set[Any] = field(default_factory=set)
-    # Loops over short containers that cost too much unrolled.
+    # Short loops that cost too much unrolled.
     rolled: set[Any] = field(default_factory=set)
     # Loops over a list that changes its length meanwhile, as the queue of a search does.
     chasing: set[Any] = field(default_factory=set)
