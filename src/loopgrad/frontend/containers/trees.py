@@ -112,7 +112,7 @@ class Tree:
         if issubclass(self.kind, tuple):
             return tuple.__new__(self.kind, items)
         if self.kind is Tables:
-            return _with_values(cx, *self.detail, next(items))
+            return _with_values(cx, next(items), *self.detail)
         if self.kind is list:
             return contents.new_list(cx, items)
         own = made[self.label] = contents.new(cx, self.kind, {}, self.detail)  # for its items
@@ -148,7 +148,7 @@ def values_of(cx: Trace, value: Value) -> tuple[Tree, Sequence[Value]] | None:
     return Tree(Tables, (LEAF,), detail=(value, held)), [contents.new(cx, list, numbers)]
 
 
-def _with_values(cx: Trace, like: Dict, held: Tables, values: Value) -> Value:
+def _with_values(cx: Trace, values: Value, like: Dict, held: Tables) -> Value:
     if not isinstance(numbers := cx.load(values) if isinstance(values, List) else None, Numbers):
         cx.refuse("This needs a dict whose keys are known at compile time.", "Use an array.")
     numbers = replace(numbers, atom=ops.relabel(cx.b, numbers.atom, (held.entry_count,)))

@@ -420,7 +420,7 @@ def _common_keys(keys: Any, other: Any) -> Any:
     if isinstance(other, set) and len(keys) <= len(other):
         return other.intersection(keys)
     made = _new()
-    if isinstance(other, _KEYS) and len(other) > len(keys):
+    if isinstance(other, _KEYS) and len(other) > len(keys):  # type: ignore[arg-type]
         _add_those_in(made, keys, other, True)
     else:
         _add_those_in(made, other, keys, True)
