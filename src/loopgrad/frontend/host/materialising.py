@@ -80,7 +80,7 @@ class Materialiser:
         # The slots that hold the handles of strings.
         self.texts: set[int] = set()
         self._tables: dict[Pool, Recipe] = {}
-        self._open: tuple[Pool, ...] = ()
+        self._open_pools: tuple[Pool, ...] = ()
 
     def slot(self, atom: Atom) -> int:
         self.atoms.append(atom)
@@ -274,11 +274,11 @@ class Materialiser:
         cx, kind = self.cx, pool.kind
         if isinstance(pool, TablePool):
             return self.tables_in(pool, Fixed(()))
-        if pool in self._open:
+        if pool in self._open_pools:
             cx.refuse(
                 "Lists or objects that hold each other cannot leave here.", "Copy their data."
             )
-        with setting(self, _open=(*self._open, pool)):
+        with setting(self, _open_pools=(*self._open_pools, pool)):
             rows = self.column(cx.usable(cx.load(pool)))
             shelved = kind is list and cx.usable(cx.load(pool.items))
             items = self.column(shelved) if shelved else Fixed([])
