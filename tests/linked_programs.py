@@ -399,6 +399,42 @@ def folded(node):
     return node
 
 
+class Number:
+    def __init__(self, value):
+        self.value = value
+
+    def at(self, x):
+        return self.value
+
+
+class Unknown:
+    def at(self, x):
+        return x
+
+
+class Binary:
+    def __init__(self, left, right):
+        self.left, self.right = left, right
+
+
+class Sum(Binary):
+    def at(self, x):
+        return self.left.at(x) + self.right.at(x=x)
+
+
+class Product(Binary):
+    def at(self, x):
+        return self.left.at(x) * self.right.at(x=x)
+
+
+@case(rng.random(30))
+def horner(x):
+    polynomial = Number(1.0)
+    for coefficient in x[1:]:
+        polynomial = Sum(Product(polynomial, Unknown()), Number(coefficient))
+    return polynomial.at(x[0])
+
+
 # Graphs.
 
 

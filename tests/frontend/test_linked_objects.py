@@ -1,6 +1,7 @@
 """Trees, lists and graphs of objects. See Note [Linked objects]."""
 
 import copy
+import itertools
 
 import linked_programs as programs
 import numpy as np
@@ -106,7 +107,7 @@ def test_changes_are_kept_after_an_exception():
             link = link.after
 
     links = [Link(x) for x in wave(40).tolist()]
-    for link, after in zip(links, links[1:30], strict=False):
+    for link, after in itertools.pairwise(links[:30]):
         link.after = after
     agrees(doubled, links, raises=AttributeError)
 

@@ -32,6 +32,10 @@ class Heavy(Node):
         return np.cos(self.x) + super().weight()
 
 
+def by_x(node):
+    return node.x
+
+
 def chain(rows):
     nodes = []
     for i, row in enumerate(rows):
@@ -42,7 +46,7 @@ def chain(rows):
 
 
 GRAMMAR = r"""
-preamble := from fuzzing.linked import Heavy, Node, chain
+preamble := from fuzzing.linked import Heavy, Node, by_x, chain
 new_s := M[0, 1] || 0.25
 new_p := k || 0 || int(M[0, 0] > 0)
 new_w := M[1, :2] * 2 || M[2, :2]
@@ -79,11 +83,11 @@ list := stack || $node.kids || $own.kids || nodes
 opening := $loop || $loop || $compound
 head := for $next in range(3): || for $next in range($counter + 1): || for b in $list[:3]:
     || $next = -1\nwhile $next < 3 and c is not None:\n    $next += 1\n    c = c.left
-    || $next = -1\nwhile $next < 2 and $test:\n    $next += 1 || for $next, a in enumerate(nodes[:3]):
-    || for s in M[:, 0]: || for b in sorted($list, key=lambda z: z.x)[:2]:
+    || $next = -1\nwhile $next < 2 and $test:\n    $next += 1 || for s in M[:, 0]:
+    || for $next, a in enumerate(nodes[:3]): || for b in sorted($list, key=by_x)[:2]:
 compound := if $test:\n$body || if $test:\n$body\nelse:\n$body || $leaving
     || try:\n$body\nexcept (AttributeError, IndexError):\n$body || if stack:\n    b = stack.pop()
-    || match $node:\n    case Heavy(left=None):\n        $simple\n    case Node(x=s):\n        $simple
+    || match $node:\n    case Heavy(x=s):\n        $simple\n    case Node():\n        $simple
 test := $element > $level || $maybe is $maybe || $maybe is None || ($test and $test) || not $test
     || $list || c || isinstance($node, Heavy) || $node.tag == "new" || $node in $list
     || hasattr($node, "extra") || $index % 2 == 0 || $node == $node || $list is $list
@@ -100,7 +104,7 @@ simple := $node.x $sets $scalar || s = $scalar || $own = $either || $own = $eith
     || $node.kids = $own.kids || $node.kids = [] || $list.reverse() || stack = $own.kids
     || $list[$index] = $either || $node.tag = "seen" || $node.extra = $scalar || p += 1
     || $node.pair = ($scalar, p) || named[$index] = $either || a.left, a.right = b, a || w = $node.v
-    || $own.kids.extend($list[:2]) || $own = min($list, key=lambda z: z.x, default=a)
+    || $own.kids.extend($list[:2]) || $own = min($list, key=by_x, default=a)
 """
 
 

@@ -64,6 +64,7 @@ def call(
     # A call that fills in a default, as for `seen=None`, is kept apart from those that it makes.
     unset = [name for name in strategy.filled.get(definition, ()) if arguments[name] is None]
     key = (definition, frame.function, frame.parent, *unset, *map(_code_of, arguments.values()))
+    key += (arguments.get("name"),) * (frame.function in RECURSIVE)  # See methods.py.
     outermost = calls.running.get(key)
     if outermost is None and key in calls.running:
         cx.refuse("A shared function cannot call one that is around it.")
@@ -83,7 +84,7 @@ def call(
         with setting(calls, running=calls.running | {key: running}):
             return recursion.outermost_call(run, arguments) if recursion else run(arguments)
 
-    if not _may_share(cx, definition):
+    if frame.function in RECURSIVE or not _may_share(cx, definition):
         return outermost_call(arguments)
     place = (key, next(reversed(cx.loops.unrollable), None))
     if cx.frames and definition not in strategy.foreseen:

@@ -15,6 +15,7 @@ from ..arrays.conversion import as_atom, as_index
 from ..containers.columns import Held
 from ..containers.outside_fields import global_field, read_field, write_field
 from ..control.branches import branch, truth_of
+from ..functions.methods import callee
 from ..host.text import field, text
 from ..inputs import reads
 from ..objects import iteration
@@ -357,7 +358,10 @@ class Evaluator:
         return get_item(self.cx, owner, index)
 
     def _Call(self, node: ast.Call) -> Value:
-        function = self.value(node.func)
+        if isinstance(node.func, ast.Attribute):
+            function = callee(self.cx, self.value(node.func.value), node.func.attr)
+        else:
+            function = self.value(node.func)
         if function is zip and not node.keywords and [type(x) for x in node.args] == [ast.Starred]:
             return iteration.transposed(self.cx, self.value(node.args[0].value))  # type: ignore[attr-defined]
         args = self.values(node.args)
