@@ -139,7 +139,6 @@ def accumulate(x, total):
         (lambda: lg.vmap(lambda d: d.update(a=1.0))({"a": wave(2)}), "dataclass that is mapped"),
         (lambda: lg.vmap(accumulate, None)(wave(2), wave(2)), "no array to map"),
         (lambda: lg.vmap(np.add)(wave(2), range(2)), "not a range"),
-        (lambda: lg.vmap(lambda x, r: x * r["a"])(wave(2), np.ones(2, [("a", float)])), "only"),
         (lambda: lg.vmap(np.sin, 0.0)(wave(2)), "a float for an axis"),
         (lambda: lg.vmap(lambda x: "a" if x > 0 else "b")(wave(2)), "run-time values"),
         (lambda: lg.scan(lambda c, x: (c, f"{x}"), 0.0, wave(2)), "run-time values"),
@@ -149,6 +148,11 @@ def accumulate(x, total):
 def test_misuse(call, cause):
     with pytest.raises(lg.CompileError, match=f"(?s){cause}"):
         call()
+
+
+def test_records_are_mapped():
+    records = np.array([(2.0,), (3.0,)], [("a", float)])
+    np.testing.assert_array_equal(lg.vmap(lambda x, r: x * r["a"])(np.ones(2), records), [2, 3])
 
 
 def test_different_numbers_of_lanes():

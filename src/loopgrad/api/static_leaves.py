@@ -16,7 +16,6 @@ from random import Random
 from types import ModuleType
 
 import numpy as np
-from numpy.random import Generator, RandomState
 
 from ..frontend import linked
 from ..frontend.containers.outside_fields import attributes_of
@@ -46,7 +45,7 @@ from ..ir import ZERO, Size, Var
 
 _NOUNS = {Partial: "function", Transformed: "function", Iterator_: "generator"}
 # What a model may hold beside its parameters, and nobody means to differentiate.
-_NUMBERLESS = (Generator, RandomState, Random, Logger, ModuleType, PurePath, IOBase, set)
+_NUMBERLESS = (Random, Logger, ModuleType, PurePath, IOBase, set)
 
 
 def noun(value: Value) -> str:
@@ -71,7 +70,8 @@ def may_hide_numbers(value: Value) -> bool:
     is_object = isinstance(
         value, External | Opaque | Iterator_ | Reference | Mixed
     ) and not is_function(value)
-    return is_object and not issubclass(kind_of(value), _NUMBERLESS)
+    draws = kind_of(value).__module__.startswith("numpy.random")
+    return is_object and not (draws or issubclass(kind_of(value), _NUMBERLESS))
 
 
 def split_object(cx: Trace, value: Value) -> tuple[Tree, Sequence[Value]] | None:
