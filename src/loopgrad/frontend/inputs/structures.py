@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import abc
 import gc
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain, repeat
+from operator import attrgetter, is_not, itemgetter
 from types import MemberDescriptorType, SimpleNamespace
 from typing import Any, Generic, Protocol
 
@@ -25,6 +26,7 @@ from .reads import Missing, own_attribute
 # So many objects of classes that lead to their own are a structure, and not a model with parts.
 MANY = 8
 _EMPTY_BASES = (object, SimpleNamespace, abc.ABC, Generic, Protocol)
+_SEQUENCES = (list, tuple, deque)
 
 
 class AnyLength(tuple):
@@ -42,24 +44,37 @@ def is_linkable(kind: type) -> bool:
     return is_users(kind) and is_plain_class(kind) and not stands_for_array(kind)
 
 
-class _Followed(dict[type, bool]):
-    """For each class, whether a walk goes through its instances."""
+def _opener(kind: type) -> Callable[[Any], Iterable[Any]] | None:
+    """What gives the things that an instance holds, if a walk goes through it."""
+    if kind in _SEQUENCES:
+        return iter
+    if is_linkable(kind):
+        return _slots_and_attributes if _slots(kind) or not kind.__dictoffset__ else _attributes
+    return gc.get_referents if kind in TABLES or issubclass(kind, tuple) else None
 
-    def __missing__(self, kind: type) -> bool:
-        self[kind] = kind in (list, deque, *TABLES) or issubclass(kind, tuple) or is_linkable(kind)
-        return self[kind]
+
+def _attributes(x: Any) -> Iterable[Any]:
+    return x.__dict__.values()
+
+
+def _slots_and_attributes(x: Any) -> Iterable[Any]:
+    return gc.get_referents(x)
 
 
 def objects_in(roots: Sequence[Any]) -> Iterator[Any]:
     """The objects that these are or lead to, nearest first."""
-    is_followed, seen, level = _Followed(), set(map(id, roots)), roots
-    while level:
-        yield from [x for x in level if not isinstance(x, (dict, list, tuple, set, deque))]
-        held, level = gc.get_referents(*level), []
-        for x in held:
-            if is_followed[type(x)] and id(x) not in seen:
-                seen.add(id(x))
-                level.append(x)
+    openers = {kind: _opener(kind) for kind in set(map(type, roots))}
+    seen, queue = set(map(id, roots)), list(roots)
+    for x in queue:
+        opener: Any = openers[type(x)]
+        if opener is _attributes or opener is _slots_and_attributes:
+            yield x
+        for part in opener(x):
+            if (kind := type(part)) not in openers:
+                openers[kind] = _opener(kind)
+            if openers[kind] and id(part) not in seen:
+                seen.add(id(part))
+                queue.append(part)
 
 
 def objects_after(x: Any) -> Iterator[Any]:
@@ -82,10 +97,15 @@ class Structure:
     def __init__(self, leaves: Sequence[Any], name: tuple[tuple[type, ...], tuple[int, ...]]):
         """`name` has the classes of those leaves, and the numbers of some more that are lists."""
         self.lists = [leaves[leaf] for leaf in name[1]]
-        self.objects: dict[type, list[Any]] = {}
+        found = defaultdict(list)
         for x in objects_in([*(x for x in leaves if type(x) in name[0]), *self.lists]):
-            self.objects.setdefault(type(x), []).append(x)
-        self.names = {kind: _names(kind, own) for kind, own in self.objects.items()}
+            found[type(x)].append(x)
+        self.objects: dict[type, list[Any]] = dict(found)
+        self._dicts = {k: list(map(vars, own)) for k, own in found.items() if k.__dictoffset__}
+        self.names = {
+            kind: [*_slots(kind), *dict.fromkeys(chain.from_iterable(self._dicts.get(kind, ())))]
+            for kind in found
+        }
         self._pooled: dict[tuple[str, type], list] = {}
 
     @cached_property
@@ -94,10 +114,13 @@ class Structure:
         return dict(chain.from_iterable(pairs))
 
     def values(self, kind: type, name: str) -> list[Any]:
-        objects = self.objects[kind]
-        if name in _slots(kind):
-            return list(map(own_attribute, objects, repeat(name)))
-        return [x.__dict__.get(name, Missing) for x in objects]
+        """With Missing for each object that lacks it."""
+        is_slot = name in _slots(kind)
+        holders = self.objects[kind] if is_slot else self._dicts[kind]
+        try:
+            return list(map(attrgetter(name) if is_slot else itemgetter(name), holders))
+        except (AttributeError, KeyError):
+            return list(map(own_attribute, self.objects[kind], repeat(name)))
 
     def pooled(self, name: str, kind: type) -> list:
         """The lists, or the tuples, that the attributes of this name hold."""
@@ -150,11 +173,6 @@ def _slots(kind: type) -> list[str]:
     return [name for name, member in members if type(member) is MemberDescriptorType]
 
 
-def _names(kind: type, objects: list[Any]) -> list[str]:
-    own = chain.from_iterable(map(vars, objects)) if kind.__dictoffset__ else ()
-    return [*_slots(kind), *dict.fromkeys(own)]
-
-
 # The ways in which compiled code reads from a Structure.
 
 
@@ -176,7 +194,7 @@ def items_of(structure: Structure, position: int) -> Any:
 def attribute_of(structure: Structure, place: tuple[type, str, bool]) -> Any:
     """As `linked.rows.column_of` gives it."""
     values = structure.values(*place[:2])
-    is_bound = [x is not Missing for x in values]
+    is_bound = list(map(is_not, values, repeat(Missing)))
     if not all(is_bound):
         filler = next((x for x in values if x is not Missing), None)
         values = [filler if x is Missing else x for x in values]
