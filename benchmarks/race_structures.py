@@ -60,6 +60,101 @@ def graph(n):
     return np.arange(n + 1) * 6, rng.integers(0, n, 6 * n), rng.uniform(1, 9, 6 * n)
 
 
+class Cell:
+    def __init__(self, centre, size):
+        self.centre, self.size = centre, size
+        self.mass, self.moment = 0.0, np.zeros(2)
+        self.body, self.children = None, None
+
+    def insert(self, position):
+        if self.mass == 0.0:
+            self.body = position
+        else:
+            if self.children is None:
+                corners = [np.array([i, j]) for i in (-1, 1) for j in (-1, 1)]
+                half = self.size / 2
+                self.children = [Cell(self.centre + c * half / 2, half) for c in corners]
+                self.child_for(self.body).insert(self.body)
+                self.body = None
+            self.child_for(position).insert(position)
+        self.mass += 1.0
+        self.moment += position
+
+    def child_for(self, position):
+        east, north = position > self.centre
+        return self.children[2 * int(east) + int(north)]
+
+    def potential(self, position):
+        if self.mass == 0.0:
+            return 0.0
+        distance = np.sqrt(np.sum((self.moment / self.mass - position) ** 2) + 1e-4)
+        if self.children is None or self.size < 0.6 * distance:
+            return -self.mass / distance
+        return sum(child.potential(position) for child in self.children)
+
+
+def barnes_hut(positions):
+    root = Cell(np.zeros(2), 2.0)
+    for position in positions:
+        root.insert(position)
+    return sum(root.potential(position) for position in positions) / len(positions)
+
+
+CELL = np.dtype(
+    [(name, float) for name in ("x", "y", "size", "mass", "mx", "my", "bx", "by")]
+    + [("children", int)]
+)
+
+
+@numba.njit
+def insert_by_numba(cells, count, number, x, y):
+    """Returns how many cells there are. A cell's four children are next to each other."""
+    cell = cells[number]
+    if cell.mass == 0.0:
+        cell.bx, cell.by = x, y
+    else:
+        if cell.children == 0:
+            cell.children, quarter = count, cell["size"] / 4
+            for i in (-1, 1):
+                for j in (-1, 1):
+                    child, count = cells[count], count + 1
+                    child.x, child.y = cell.x + i * quarter, cell.y + j * quarter
+                    child["size"] = 2 * quarter
+            own = cell.children + 2 * (cell.bx > cell.x) + (cell.by > cell.y)
+            count = insert_by_numba(cells, count, own, cell.bx, cell.by)
+        count = insert_by_numba(cells, count, cell.children + 2 * (x > cell.x) + (y > cell.y), x, y)
+    cell.mass, cell.mx, cell.my = cell.mass + 1.0, cell.mx + x, cell.my + y
+    return count
+
+
+@numba.njit
+def potential_by_numba(cells, number, x, y):
+    cell = cells[number]
+    if cell.mass == 0.0:
+        return 0.0
+    distance = np.sqrt((cell.mx / cell.mass - x) ** 2 + (cell.my / cell.mass - y) ** 2 + 1e-4)
+    if cell.children == 0 or cell["size"] < 0.6 * distance:
+        return -cell.mass / distance
+    total = 0.0
+    for child in range(cell.children, cell.children + 4):
+        total += potential_by_numba(cells, child, x, y)
+    return total
+
+
+def barnes_hut_by_numba(positions):
+    cells, count, root, total = np.zeros(4 * len(positions), CELL), np.int64(1), np.int64(0), 0.0
+    cells[root]["size"] = 2.0
+    for x, y in positions:
+        count = insert_by_numba(cells, count, root, x, y)
+    for x, y in positions:
+        total += potential_by_numba(cells, root, x, y)
+    return total / len(positions)
+
+
+def bodies(n):
+    return (np.random.default_rng(0).uniform(-1, 1, (n, 2)),)
+
+
 class Case(NamedTuple):
     function: Callable
     port: Callable
@@ -70,6 +165,7 @@ class Case(NamedTuple):
 CASES = {
     "int_keys": Case(int_keys, int_keys_by_numba, lambda n: (n,), 1_000_000),
     "dijkstra": Case(dijkstra, dijkstra, graph, 100_000),
+    "barnes_hut": Case(barnes_hut, barnes_hut_by_numba, bodies, 20_000),
 }
 
 

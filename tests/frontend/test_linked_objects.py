@@ -54,6 +54,24 @@ def test_one_version_serves_every_size_without_recursion():
     assert compiled.compilations == 1
 
 
+def test_a_change_between_calls_is_seen():
+    def weighed(nodes):
+        return sum(x.x * x.v[0] * (1 + len(x.kids)) + getattr(x, "extra", 0.0) for x in nodes)
+
+    nodes, compiled = chain(wave(40, 2)), lg.jit(weighed, backend="reference")
+    nodes[0].extra = nodes[1].other = 2.0
+    for change in (
+        lambda: None,
+        lambda: setattr(nodes[3], "x", 7.0),
+        lambda: nodes[4].v.fill(3.0),
+        lambda: nodes[6].kids.insert(0, nodes[5].kids.pop()),
+        lambda: vars(nodes[1]).update(extra=vars(nodes[1]).pop("other")),
+        nodes.pop,
+    ):
+        change()
+        assert compiled(nodes) == pytest.approx(weighed(nodes))
+
+
 def test_a_version_is_loaded_from_the_disk(tmp_path, monkeypatch):
     monkeypatch.setenv("LOOPGRAD_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("LOOPGRAD_CACHE_MB", "9")

@@ -9,11 +9,12 @@ import abc
 import gc
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property, partial, wraps
 from itertools import chain, repeat
 from operator import attrgetter, is_not, itemgetter
 from types import MemberDescriptorType, SimpleNamespace
 from typing import Any, Generic, Protocol
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -22,11 +23,14 @@ from .array_likes import stands_for_array
 from .long_lists import Apart, Layout, table_apart, taken_apart
 from .long_tables import TABLES
 from .reads import Missing, own_attribute
+from .snapshots import Snapshot
 
 # So many objects of classes that lead to their own are a structure, and not a model with parts.
 MANY = 8
 _EMPTY_BASES = (object, SimpleNamespace, abc.ABC, Generic, Protocol)
 _SEQUENCES = (list, tuple, deque)
+_UNWATCHED = frozenset((np.ndarray, np.void, set))
+_MUTABLE = frozenset((list, deque, *TABLES))
 
 
 class AnyLength(tuple):
@@ -61,10 +65,10 @@ def _slots_and_attributes(x: Any) -> Iterable[Any]:
     return gc.get_referents(x)
 
 
-def objects_in(roots: Sequence[Any]) -> Iterator[Any]:
-    """The objects that these are or lead to, nearest first."""
-    openers = {kind: _opener(kind) for kind in set(map(type, roots))}
-    seen, queue = set(map(id, roots)), list(roots)
+def objects_in(queue: list[Any]) -> Iterator[Any]:
+    """The objects that these are or lead to, nearest first. What it goes through is appended."""
+    openers = {kind: _opener(kind) for kind in set(map(type, queue))}
+    seen = set(map(id, queue))
     for x in queue:
         opener: Any = openers[type(x)]
         if opener is _attributes or opener is _slots_and_attributes:
@@ -91,14 +95,34 @@ def classes_to_link(x: Any) -> set[type]:
     return {type(x)} if is_part and is_linkable(type(x)) else set()
 
 
+def structure_of(
+    leaves: Sequence[Any], name: tuple[tuple[type, ...], tuple[int, ...]]
+) -> Structure:
+    """`name` has the classes of the leaves to start from, and the numbers of the lists."""
+    roots = [x for x in leaves if type(x) in name[0]]
+    lists, latest = [leaves[leaf] for leaf in name[1]], _latest.get(name)
+    if latest is None or not latest.is_that_of(roots, lists):
+        if latest is not None:
+            latest.itself = None
+        latest = _latest[name] = Structure(roots, lists)
+        latest.itself = latest
+    return latest
+
+
+# A structure is often passed again unchanged. Each of these refers to itself, so that it lasts
+# until Python next collects cycles of its age, and keeps the caller's objects alive no longer.
+_latest: WeakValueDictionary[Any, Structure] = WeakValueDictionary()
+
+
 class Structure:
     """All the objects that some of a call's leaves lead to, by class."""
 
-    def __init__(self, leaves: Sequence[Any], name: tuple[tuple[type, ...], tuple[int, ...]]):
-        """`name` has the classes of those leaves, and the numbers of some more that are lists."""
-        self.lists = [leaves[leaf] for leaf in name[1]]
-        found = defaultdict(list)
-        for x in objects_in([*(x for x in leaves if type(x) in name[0]), *self.lists]):
+    itself: Structure | None = None
+
+    def __init__(self, roots: list[Any], lists: list[Any]) -> None:
+        self._roots, self.lists = roots, lists
+        found, walked = defaultdict(list), [*roots, *lists]
+        for x in objects_in(walked):
             found[type(x)].append(x)
         self.objects: dict[type, list[Any]] = dict(found)
         self._dicts = {k: list(map(vars, own)) for k, own in found.items() if k.__dictoffset__}
@@ -107,6 +131,21 @@ class Structure:
             for kind in found
         }
         self._pooled: dict[tuple[str, type], list] = {}
+        # What has been read from it, and cannot change unless the snapshot does.
+        self.columns: dict[Any, Any] = {}
+        self._snapshot = self._snapshot_of(walked)
+
+    def _snapshot_of(self, walked: list[Any]) -> Snapshot | None:
+        for kind, own in self.objects.items():
+            if not all(all(map(hasattr, own, repeat(name))) for name in _slots(kind)):
+                return None
+        containers = [x for x in walked if type(x) in _MUTABLE]
+        objects = list(chain.from_iterable(self.objects.values()))
+        return Snapshot(objects, [*containers, *chain.from_iterable(self._dicts.values())])
+
+    def is_that_of(self, roots: list[Any], lists: list[Any]) -> bool:
+        has_roots = list(map(id, (*roots, *lists))) == list(map(id, (*self._roots, *self.lists)))
+        return has_roots and self._snapshot is not None and self._snapshot.is_current()
 
     @cached_property
     def rows(self) -> dict[int, int]:
@@ -176,6 +215,19 @@ def _slots(kind: type) -> list[str]:
 # The ways in which compiled code reads from a Structure.
 
 
+def _remembered(getter: Callable[[Structure, Any], Any]) -> Callable[[Structure, Any], Any]:
+    """Unless it holds copies of what a snapshot does not look into, such as arrays."""
+
+    @wraps(getter)
+    def remembering(structure: Structure, name: Any) -> Any:
+        found = structure.columns.get((getter, name)) or getter(structure, name)
+        if isinstance(found, Apart) and not found.layout.has_any(_UNWATCHED):
+            structure.columns[getter, name] = found
+        return found
+
+    return remembering
+
+
 def rosters(structure: Structure, _: str) -> tuple:
     """Each class, with how many objects it has and the names of their attributes."""
     return tuple(
@@ -184,6 +236,7 @@ def rosters(structure: Structure, _: str) -> tuple:
     )
 
 
+@_remembered
 def items_of(structure: Structure, position: int) -> Any:
     if isinstance(whole := structure.lists[position], list):
         return structure.taken_apart(whole)
@@ -191,6 +244,7 @@ def items_of(structure: Structure, position: int) -> Any:
     return found and Apart(*found)
 
 
+@_remembered
 def attribute_of(structure: Structure, place: tuple[type, str, bool]) -> Any:
     """As `linked.rows.column_of` gives it."""
     values = structure.values(*place[:2])
@@ -206,6 +260,7 @@ def attribute_of(structure: Structure, place: tuple[type, str, bool]) -> Any:
     return Apart(Layout(type(None), (layout,)), [np.array(is_bound), *found.parts])
 
 
+@_remembered
 def extents_of(structure: Structure, name: tuple[str, type]) -> Any:
     """The start, the length and the room of each list, as `containers/nested_lists.py` has them."""
     lengths = np.fromiter(map(len, structure.pooled(*name)), np.int64)
@@ -214,5 +269,6 @@ def extents_of(structure: Structure, name: tuple[str, type]) -> Any:
     return Apart(layout, parts) if len(lengths) else ()
 
 
+@_remembered
 def listed_in(structure: Structure, name: tuple[str, type]) -> Any:
     return structure.taken_apart(list(chain.from_iterable(structure.pooled(*name))))

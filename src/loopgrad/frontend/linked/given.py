@@ -63,7 +63,9 @@ def open_structure(cx: Trace) -> None:
             inputs.read(owner, read.getter, read.name, read.fixed)
     roots = tuple(inputs.leaf_of[x] for x in inputs.unopened)
     name = tuple(sorted(links.given, key=repr)), roots
-    structure = inputs.read(External(ALL_LEAVES, inputs.leaves.values), structures.Structure, name)
+    structure = inputs.read(
+        External(ALL_LEAVES, inputs.leaves.values), structures.structure_of, name
+    )
     if not links.given.issuperset(structure.sample.objects):
         take_in(cx, structure.sample.objects)
     for kind, count, names in inputs.read(structure, structures.rosters, ""):
