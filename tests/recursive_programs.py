@@ -246,6 +246,32 @@ def island(heights):
     return fill(0, 0) ** 2
 
 
+def parsed(x, tokens):
+    """By recursive descent. Each rule calls itself, and the others."""
+    at = 0
+
+    def takes(symbol):
+        nonlocal at
+        is_there = at < len(tokens) and tokens[at] == symbol
+        at += is_there
+        return is_there
+
+    def atom():
+        if takes("("):
+            return total() * takes(")")
+        return -atom() if takes("-") else x[0] if takes("a") else x[1] * takes("b")
+
+    def product():
+        first = atom()
+        return first * product() if takes("*") else first
+
+    def total():
+        first = product()
+        return first + total() if takes("+") else first - total() if takes("~") else first
+
+    return total()
+
+
 DISCRETE = [
     (lengths_of_partitions, 7),
     (fibonacci, 15),
@@ -255,6 +281,7 @@ DISCRETE = [
     (quicksort, wave(40)),
 ]
 SMOOTH = [
+    (parsed, wave(2), list("(a+b*(a+--b))*a~((b*b)+a*-(a+b))")),
     (knapsack, wave(40) ** 2, np.arange(40) % 7 + 1, 30),
     (double_integral, 3.0),
     (island, wave(8, 9)),

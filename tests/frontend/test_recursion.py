@@ -33,6 +33,11 @@ def test_forward_mode_second_order_and_lanes():
     np.testing.assert_array_equal(lg.vmap(fibonacci)(np.arange(7)), [0, 1, 1, 2, 3, 5, 8])
 
 
+def test_functions_that_call_each_other_are_one_loop():
+    function, *args = SMOOTH[0]
+    assert str(lg.jit(function).lower(*args)).count(" loop ") == 1
+
+
 def depth(n):
     return 0 if n == 0 else depth(n - 1) + 1
 

@@ -69,20 +69,28 @@ def call(
     if outermost is None and key in calls.running:
         cx.refuse("A shared function cannot call one that is around it.")
     if outermost and outermost.recursion and outermost.consumer is consumer:
-        return outermost.recursion.inner_call(arguments)
+        _note_mutual(cx, key)
+        return outermost.recursion.inner_call(key, arguments)
+    if not outermost and (recursion := _joined_by(cx, frame, arguments)):
+        if key not in recursion.members:
+            recursion.add(key, frame, arguments, run)
+        return recursion.inner_call(key, arguments)
     _weigh_inlining(cx, definition, arguments, outermost)
     if outermost and not outermost.recursion:
         return run(arguments)
 
     def outermost_call(arguments: Arguments) -> Value:
         is_rolled = definition in strategy.recursive and not unset
-        recursion = Recursion(cx, frame, arguments) if is_rolled else None
+        recursion = Recursion(cx) if is_rolled else None
         depth = outermost.depth + 1 if outermost else 0
         running = _Running(
             arguments, cx.b.scope, strategy.values_made(), consumer, depth, recursion
         )
         with setting(calls, running=calls.running | {key: running}):
-            return recursion.outermost_call(run, arguments) if recursion else run(arguments)
+            if recursion is None:
+                return run(arguments)
+            recursion.add(key, frame, arguments, run)
+            return recursion.outermost_call(key, arguments)
 
     if frame.function in RECURSIVE or not _may_share(cx, definition):
         return outermost_call(arguments)
@@ -104,6 +112,26 @@ def call(
         strategy.foreseen[definition] = None
         strategy.decided.update(strategy.shared.keys() & {definition})
         raise Retrace from None
+
+
+def _note_mutual(cx: Trace, key: Any) -> None:
+    """A recursion inside this one calls it back. Kept apart, their code would multiply."""
+    running = cx.enclosing.calls.running
+    inner = list(running.items())[list(running).index(key) + 1 :]
+    if found := {key[0] for key, x in inner if x and x.recursion} - cx.strategy.mutual:
+        cx.strategy.mutual |= found
+        raise Retrace
+
+
+def _joined_by(cx: Trace, frame: Frame, arguments: Arguments) -> Recursion | None:
+    """The recursion of which this function is a part, if it uses none of that one's variables."""
+    if frame.definition not in cx.strategy.mutual or frame.definition.is_generator:
+        return None
+    around = [x.recursion for x in cx.enclosing.calls.running.values() if x and x.recursion]
+    is_free = not any(isinstance(x, Closure | Partial) for x in arguments.values())
+    if around and is_free and frame.parent in (None, *around[-1].fork.frames):
+        return around[-1]
+    return None
 
 
 def _code_of(value: Value) -> object:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -27,48 +28,79 @@ _PASSES, _DEEPEST = 20, 7
 _NEVER_RETURNS = Failure(CompileError, "This recursion never returns.")
 
 
-class Recursion:
-    def __init__(self, cx: Trace, frame: Frame, arguments: Arguments) -> None:
-        memory.resolve_all(cx)
-        fork = Fork(dict(cx.heap), cx.frames)
-        self.cx, self.summary = cx, Summary(cx, frame, fork, cx.heap, arguments)
-        self.function = ops.HostFunction(frame.definition.name, _is_never_run)
-        self.depth = ops.length_variable("depth")
-        # What a `try` around any of its calls catches. The function gives that back as a value.
-        self.caught = cx.handlers.caught
+@dataclass
+class _Member:
+    function: ops.HostFunction
+    summary: Summary
+    run: Callable[[Arguments], Value]
 
-    def outermost_call(self, run: Callable[[Arguments], Value], arguments: Arguments) -> Value:
-        cx, summary = self.cx, self.summary
+
+class Recursion:
+    """A function, and any others that both call it and call themselves, by their keys."""
+
+    def __init__(self, cx: Trace) -> None:
+        memory.resolve_all(cx)
+        self.cx, self.fork = cx, Fork(dict(cx.heap), cx.frames)
+        self.members: dict[Any, _Member] = {}
+        self.depth = ops.length_variable("depth")
+        # What a `try` around any of its calls catches. A function gives that back as a value.
+        self.caught = cx.handlers.caught
+        self._has_grown = False
+
+    def add(
+        self, key: Any, frame: Frame, arguments: Arguments, run: Callable[[Arguments], Value]
+    ) -> None:
+        memory.resolve_all(self.cx)
+        summary = Summary(
+            self.cx, frame, replace(self.fork), self.cx.heap, arguments, not self.members
+        )
+        function = ops.HostFunction(frame.definition.name, _is_never_run)
+        self.members[key], self._has_grown = _Member(function, summary, run), True
+
+    def outermost_call(self, key: Any, arguments: Arguments) -> Value:
+        cx, first = self.cx, self.members[key]
         for _ in range(_PASSES):
-            body = summary.trace(partial(self._run, run), Scope(cx.b.scope))
-            if not summary.has_widened:
-                call = summary.call(arguments)
-                if not summary.has_widened:
+            self._has_grown, bodies = False, {}
+            for member in self.members.values():
+                member.summary.has_widened = False
+            for member in list(self.members.values()):
+                bodies[member.function] = self._traced(member)
+            if self._is_settled():
+                call = first.summary.call(arguments)
+                if self._is_settled():
                     break
-            if summary.exit and _nests(summary.exit.heap, summary.exit.heap[OUTCOME], _DEEPEST):
-                cx.refuse(
-                    f"`{self.function}` makes a tree of tuples, lists or dicts.",
-                    "Make its nodes instances of a class.",
-                )
         else:
             cx.refuse(
-                f"The types that `{self.function}` takes or returns keep changing.",
+                f"The types that `{first.function}` takes or returns keep changing.",
                 "Give each argument one type at every depth, and the result one too.",
             )
-        op = Op(ops.RECURSE, tuple(call.operands), tuple(ops.like(call.results)), self.function)
+        op = Op(ops.RECURSE, tuple(call.operands), tuple(ops.like(call.results)), first.function)
         with cx.b.inside() as scope:
-            values = emit_recursion(cx.b, op, body, self.depth, cx.enclosing.decisions)
+            values = emit_recursion(cx.b, op, bodies, self.depth, cx.enclosing.decisions)
         ops.define(cx.b, call.results, Block((), scope.ops, tuple(values)))
-        return self._resume(call)
+        return self._resume(first, call)
 
-    def inner_call(self, arguments: Arguments) -> Value:
-        cx, summary = self.cx, self.summary
+    def inner_call(self, key: Any, arguments: Arguments) -> Value:
+        cx, member = self.cx, self.members[key]
         if more := tuple(kind for kind in cx.handlers.caught if kind not in self.caught):
-            self.caught, summary.has_widened = more + self.caught, True
-        call = summary.call(arguments)
+            self.caught, self._has_grown = more + self.caught, True
+        call = member.summary.call(arguments)
         cx.write_backs.keep_alive()
-        cx.b.append(ops.RECURSE, call.operands, call.results, self.function)
-        return self._resume(call)
+        cx.b.append(ops.RECURSE, call.operands, call.results, member.function)
+        return self._resume(member, call)
+
+    def _is_settled(self) -> bool:
+        return not (self._has_grown or any(x.summary.has_widened for x in self.members.values()))
+
+    def _traced(self, member: _Member) -> Block:
+        cx, summary = self.cx, member.summary
+        body = summary.trace(partial(self._run, member.run), Scope(cx.b.scope))
+        if summary.exit and _nests(summary.exit.heap, summary.exit.heap[OUTCOME], _DEEPEST):
+            cx.refuse(
+                f"`{member.function}` makes a tree of tuples, lists or dicts.",
+                "Make its nodes instances of a class.",
+            )
+        return body
 
     def _run(self, run: Callable[[Arguments], Value], arguments: Arguments) -> Value:
         """The function's value, and its exception or None."""
@@ -89,9 +121,9 @@ class Recursion:
         failure = Choice(number, kinds) if len(kinds) > 1 else kinds[0], error
         return value, Maybe(ops.apply(cx.b, "less_equal", 0, number), failure, None)
 
-    def _resume(self, call: Call) -> Value:
+    def _resume(self, member: _Member, call: Call) -> Value:
         cx = self.cx
-        if self.summary.exit is None:
+        if member.summary.exit is None:
             ops.check(cx.b, FALSE, _NEVER_RETURNS)
         value, failure = cx.unpack(call.resume())
 

@@ -34,17 +34,29 @@ class Call(NamedTuple):
 
 
 class Summary:
-    def __init__(self, cx: Trace, frame: Frame, fork: Fork, guess: Heap, given: Arguments) -> None:
-        """`fork` has what the function can reach, and `guess` what that may be at other calls."""
+    def __init__(
+        self,
+        cx: Trace,
+        frame: Frame,
+        fork: Fork,
+        guess: Heap,
+        given: Arguments,
+        is_first: bool = True,
+    ) -> None:
+        """`fork` has what the function can reach, and `guess` what that may be at other calls.
+
+        Unless this call `is_first` after the fork, its arguments may have been made since.
+        """
         # The arguments are its variables, which leaves those of a running call alone.
         self.cx, self.holder, self.fork, self.names = cx, replace(frame), fork, list(given)
         fork.frames, fork.packs = (*fork.frames, self.holder), True
         heap = guess | self._bound(given)
-        self.entry = self._join(heap, dict(heap), Scope(cx.b.scope))
+        sides = [Side(dict(heap), Scope(cx.b.scope)) for _ in range(2 if is_first else 1)]
+        self.entry = Join(cx, fork, sides)
         self.exit: Join | None = None
         # What the function changes: places, and the positions of copies among the entry's.
         self.changed: set[Any] = set()
-        # Whether any of that has had to change since the body was begun.
+        # Whether any of that has had to change. Its owner clears this.
         self.has_widened = False
 
     def _bound(self, arguments: Arguments) -> Heap:
@@ -56,7 +68,7 @@ class Summary:
 
     def trace(self, run: Callable[[Arguments], Value], scope: Scope) -> Block:
         """The function's body. It is right unless the summary `has_widened` meanwhile."""
-        cx, entry, self.has_widened = self.cx, self.entry, False
+        cx, entry = self.cx, self.entry
         heap = dict(entry.heap)
         arguments = {name: heap.pop(Variable(self.holder, name)) for name in self.names}
         with (

@@ -68,6 +68,8 @@ class Strategy:
     eager: set[Any] = field(default_factory=set)
     # For each function that calls itself, the arguments that are None only in its first call.
     filled: dict[Any, list[str]] = field(default_factory=dict)
+    # Those that also call back a recursion around them.
+    mutual: set[Any] = field(default_factory=set)
     inlines_recursion: bool = False
     # Large functions that are called more than once, and where their arguments differ.
     shared: dict[Any, Any] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ... import ops, passes
 from ...ir import INT, ZERO, Atom, Block, Builder, Size, Type, Var
@@ -21,7 +21,8 @@ def connect_shared(graph: Graph) -> None:
     updated -= {x for body in graph.functions for x in body.free}
     graph.variables |= {x for x in updated if isinstance(x, Var)}
     is_one_line = len(graph.functions) == 1 and all(len(s.edges) < 2 for s in graph.segments)
-    for function, held in _held(graph, lambda function: function.sites):
+    functions = list(graph.functions.values())
+    for function, held in zip(functions, _held(graph, [x.sites for x in functions]), strict=True):
         number = ops.counter(Size(len(function.sites)), "site")
         function.end.selector, graph.counter = number.size, number if is_one_line else None
         graph.variables |= {number, *held.with_lengths()} - {graph.counter}
@@ -34,45 +35,49 @@ def connect_shared(graph: Graph) -> None:
 
 
 def connect_recursive(graph: Graph, depth: Var) -> list[Var]:
-    """For one function, which the graph's start calls. Returns the variables of its stacks.
+    """For functions of which the graph's start calls one. Returns the variables of the stacks.
 
     `depth` counts the calls that wait.
     """
-    ((function, held),) = _held(graph, lambda function: function.sites[:-1])
-    *sites, outermost = function.sites
-    # Which call waits, if there are several.
-    number = [Var(Type(INT), "site")] * (len(sites) > 1)
+    functions = list(graph.functions.values())
+    outermost = functions[0].sites[-1]
+    inner = {function: [x for x in function.sites if x is not outermost] for function in functions}
+    (held,) = _held(graph, [[site for sites in inner.values() for site in sites]])
+    # Which of a function's calls waits, if there are several.
+    number = [Var(Type(INT), "site")] * any(len(sites) > 1 for sites in inner.values())
     stacks = _Stacks(depth, [*held.with_lengths(), *number])
-    entry, function.entry = function.entry, graph.new()
-    function.entry.jump(entry, stacks.reserving(function.entry.builder()))
-    _call(graph, function, outermost, stacks.starting(outermost.before.builder()))
-
-    end, leaving, choosing = function.end, graph.new(), graph.new()
-    end.selector = ops.apply(end.builder(), "equal", depth.size, 0)
-    end.jump(outermost.after, _results(graph, function, outermost))
-    end.jump(leaving, {depth: depth.size - 1})
-    leaving.jump(choosing, stacks.popping(leaving.builder(), number))
-    choosing.selector = number[0].size if number else ZERO
-    for position, site in enumerate(sites):
-        waiting, own = held.storing(site), dict.fromkeys(number, Size(position))
-        pushing, popping, resuming = graph.new(), graph.new(), graph.new()
-        _call(graph, function, site, waiting | own, pushing)
-        pushing.jump(function.entry, stacks.pushing(pushing.builder(), [*waiting, *own]))
-        choosing.jump(popping)
-        popping.jump(resuming, stacks.popping(popping.builder(), list(waiting)))
-        resuming.jump(site.after, held.loading(site) | _results(graph, function, site))
+    for function in functions:
+        entry, function.entry = function.entry, graph.new()
+        function.entry.jump(entry, stacks.reserving(function.entry.builder()))
+        end, leaving, choosing = function.end, graph.new(), graph.new()
+        if function is functions[0]:
+            _call(graph, function, outermost, stacks.starting(outermost.before.builder()))
+            end.selector = ops.apply(end.builder(), "equal", depth.size, 0)
+            end.jump(outermost.after, _results(graph, function, outermost))
+        if not inner[function]:
+            continue
+        end.jump(leaving, {depth: depth.size - 1})
+        leaving.jump(choosing, stacks.popping(leaving.builder(), number))
+        choosing.selector = number[0].size if number else ZERO
+        for position, site in enumerate(inner[function]):
+            waiting, own = held.storing(site), dict.fromkeys(number, Size(position))
+            pushing, popping, resuming = graph.new(), graph.new(), graph.new()
+            _call(graph, function, site, waiting | own, pushing)
+            pushing.jump(function.entry, stacks.pushing(pushing.builder(), [*waiting, *own]))
+            choosing.jump(popping)
+            popping.jump(resuming, stacks.popping(popping.builder(), list(waiting)))
+            resuming.jump(site.after, held.loading(site) | _results(graph, function, site))
     graph.variables |= {*number, *held.with_lengths()}
     return stacks.variables
 
 
-def _held(
-    graph: Graph, waiting: Callable[[Function], list[Site]]
-) -> list[tuple[Function, Registers[Site]]]:
-    live, family, found = graph.liveness(), families(graph), []
-    for function in graph.functions.values():
-        groups = {s: [x for x in live[s.after] if x not in s.op.results] for s in waiting(function)}
-        found.append((function, Registers(groups, family, graph.variables)))
-    return found
+def _held(graph: Graph, calls: Sequence[list[Site]]) -> list[Registers[Site]]:
+    """For each list of calls, the registers of what is needed after them."""
+    live, family = graph.liveness(), families(graph)
+    needed = (
+        {s: [x for x in live[s.after] if x not in s.op.results] for s in own} for own in calls
+    )
+    return [Registers(groups, family, graph.variables) for groups in needed]
 
 
 def _call(

@@ -15,13 +15,18 @@ from .machine import Machine, Marking
 from .segments import Graph
 
 
-def emit_recursion(b: Builder, call: Op, body: Block, depth: Var, marked: set[Atom]) -> list[Atom]:
-    """The results of the outermost call. In `body`, `depth` counts the calls that wait."""
-    body = link(body, marked)
-    if not any(op.param is call.param for op in body.walk()):
-        return Marking(b, {depth: ZERO}, marked).inline(body, call.operands)
-    main = Block((), [call], tuple(x.atom for x in call.results))
-    graph = Graph(main, lambda op: body if op.param is call.param else None)
+def emit_recursion(
+    b: Builder, call: Op, bodies: dict[ops.HostFunction, Block], depth: Var, marked: set[Atom]
+) -> list[Atom]:
+    """The results of the outermost call. In the bodies, `depth` counts the calls that wait."""
+    bodies = {function: link(body, marked) for function, body in bodies.items()}
+
+    def callee(op: Op) -> Block | None:
+        return bodies.get(op.param) if op.primitive is ops.RECURSE else None
+
+    if not any(map(callee, bodies[call.param].walk())):
+        return Marking(b, {depth: ZERO}, marked).inline(bodies[call.param], call.operands)
+    graph = Graph(Block((), [call], tuple(x.atom for x in call.results)), callee)
     return Machine(b, graph, connect_recursive(graph, depth), marked).emit()
 
 
