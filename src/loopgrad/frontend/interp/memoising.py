@@ -13,6 +13,7 @@ import numpy as np
 
 from ... import ops
 from ...ir import ZERO, Block
+from ..arrays.conversion import as_atom
 from ..arrays.memory import next_identity
 from ..inputs import reads
 from ..inputs.parameters import Inputs
@@ -30,6 +31,7 @@ from ..values import (
     Scalar,
     Staged,
     Value,
+    is_number,
     is_static,
     kind_of,
 )
@@ -96,7 +98,7 @@ def _memoised(
 
 def _key(cx: Trace, args: tuple, kwargs: dict[str, Value]) -> tuple:
     """Equal floats may have unequal derivatives, so those are part of it."""
-    floats = [x.atom for x in _leaves((*args, *kwargs.values())) if _is_inexact(x)]
+    floats = [as_atom(cx, x) for x in _leaves((*args, *kwargs.values())) if _is_inexact(x)]
     floats = [part for x in floats for part in ops.real_parts(cx.b, x)]
     count = len(floats)
     for level in range(cx.enclosing.derivative_depth, 0, -1):
@@ -109,7 +111,7 @@ def _leaves(values: tuple) -> list[Any]:
 
 
 def _is_inexact(value: Value) -> bool:
-    return isinstance(value, Scalar) and issubclass(kind_of(value), float | complex | np.inexact)
+    return is_number(value) and issubclass(kind_of(value), float | complex | np.inexact)
 
 
 def _looked_up(memo: Any, key: Any, function: Any, args: Any, kwargs: Any) -> Any:
