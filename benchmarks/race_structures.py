@@ -155,6 +155,49 @@ def bodies(n):
     return (np.random.default_rng(0).uniform(-1, 1, (n, 2)),)
 
 
+def quadrature(p, tolerance):
+    def f(t):
+        return math.exp(-p[0] * t) * math.cos(p[1] * t * t)
+
+    def refine(a, b, fa, fm, fb, whole, tolerance):
+        m = (a + b) / 2
+        fl, fr = f((a + m) / 2), f((m + b) / 2)
+        left, right = (m - a) * (fa + 4 * fl + fm) / 6, (b - m) * (fm + 4 * fr + fb) / 6
+        if abs(left + right - whole) <= 15 * tolerance:
+            return left + right + (left + right - whole) / 15
+        first = refine(a, m, fa, fl, fm, left, tolerance / 2)
+        return first + refine(m, b, fm, fr, fb, right, tolerance / 2)
+
+    fa, fm, fb = f(0.0), f(2.0), f(4.0)
+    return refine(0.0, 4.0, fa, fm, fb, 4 * (fa + 4 * fm + fb) / 6, tolerance)
+
+
+@numba.njit
+def chirp_by_numba(p, t):
+    return math.exp(-p[0] * t) * math.cos(p[1] * t * t)
+
+
+@numba.njit
+def refine_by_numba(p, a, b, fa, fm, fb, whole, tolerance):
+    m = (a + b) / 2
+    fl, fr = chirp_by_numba(p, (a + m) / 2), chirp_by_numba(p, (m + b) / 2)
+    left, right = (m - a) * (fa + 4 * fl + fm) / 6, (b - m) * (fm + 4 * fr + fb) / 6
+    if abs(left + right - whole) <= 15 * tolerance:
+        return left + right + (left + right - whole) / 15
+    first = refine_by_numba(p, a, m, fa, fl, fm, left, tolerance / 2)
+    return first + refine_by_numba(p, m, b, fm, fr, fb, right, tolerance / 2)
+
+
+def quadrature_by_numba(p, tolerance):
+    fa, fm, fb = chirp_by_numba(p, 0.0), chirp_by_numba(p, 2.0), chirp_by_numba(p, 4.0)
+    return refine_by_numba(p, 0.0, 4.0, fa, fm, fb, 4 * (fa + 4 * fm + fb) / 6, tolerance)
+
+
+def chirp(n):
+    """It swings about n times, and the calls grow in proportion."""
+    return np.array([0.4, n * np.pi / 8]), 1e-8
+
+
 class Case(NamedTuple):
     function: Callable
     port: Callable
@@ -166,6 +209,7 @@ CASES = {
     "int_keys": Case(int_keys, int_keys_by_numba, lambda n: (n,), 1_000_000),
     "dijkstra": Case(dijkstra, dijkstra, graph, 100_000),
     "barnes_hut": Case(barnes_hut, barnes_hut_by_numba, bodies, 20_000),
+    "quadrature": Case(quadrature, quadrature_by_numba, chirp, 1_000),
 }
 
 

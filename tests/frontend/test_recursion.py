@@ -72,6 +72,33 @@ def test_an_exception_keeps_the_changes_made_at_every_depth():
     agrees(descend, 12, [0], raises=KeyError)
 
 
+def test_finally_runs_at_every_depth():
+    def harmonic(n, log):
+        try:
+            return 1 / n + harmonic(n - 1, log)
+        finally:
+            log.append(n)
+
+    agrees(harmonic, 4, [9], raises=ZeroDivisionError)
+
+
+def test_a_special_case_at_zero_has_the_slope_of_its_neighbours():
+    def ratio(x):
+        return 1.0 if x == 0 else np.expm1(x) / x
+
+    def recursing(x, n):
+        return ratio(x) if n == 0 else recursing(x, n - 1)
+
+    def looping(x, n):
+        total = 0.0
+        while total < n:
+            total += ratio(x)
+        return total
+
+    assert lg.grad(recursing)(0.0, 2) == pytest.approx(0.5)
+    assert lg.grad(looping)(0.0, 2.5) == pytest.approx(1.5)
+
+
 def test_a_recursion_whose_types_change_is_inlined():
     def total(x):
         return x if x.ndim == 0 else total(x[0]) + total(x[1]) if x.sum() > -99 else 0.0

@@ -21,7 +21,7 @@ from ..control.joins import OUTCOME, Fork
 from ..host.handles import raising
 from ..state import Trace, setting
 from ..state.context import Heap
-from ..values import Choice, Container, Frame, Maybe, Value
+from ..values import Absent, Choice, Container, Frame, Maybe, Value
 from .summaries import Arguments, Call, Summary
 
 _PASSES, _DEEPEST = 20, 7
@@ -128,9 +128,12 @@ class Recursion:
         value, failure = cx.unpack(call.resume())
 
         def throw(error: Any, kind: Any) -> None:
+            cx.write_backs.renew()
             cx.check(FALSE, raising(kind), error.handle)
 
         each_case(cx, lambda x: x and each_case(cx, partial(throw, x[1]), x[0]), failure)
+        if value is Absent.IRRELEVANT:  # So far, it has only been seen to raise.
+            cx.check(FALSE, _NEVER_RETURNS)
         return cx.usable(value)
 
 

@@ -15,11 +15,25 @@ of those nearby.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
 from ... import ops
-from ...ir import FLOAT, Atom, Block, Builder, Op, Type, Var, as_size, constant, known, made_by
+from ...ir import (
+    FLOAT,
+    Atom,
+    Block,
+    Builder,
+    Op,
+    Type,
+    Var,
+    as_size,
+    constant,
+    known,
+    made_by,
+    variables,
+)
 from ...ops import SCALAR_OPS, Term
 from ...passes import Threader, reachable
 from .activity import is_floating, slope_graphs
@@ -68,6 +82,18 @@ def _source(atom: Atom) -> Atom:
     return atom
 
 
+def _ending(loop: Op) -> set[Var]:
+    """The values inside it that decide whether it goes on, other than by way of a float."""
+    sources: dict[Var, list[Var]] = defaultdict(list)
+    for op in () if ops.is_counted(loop) else loop.walk():
+        for var, *values in ops.phis(op):
+            sources[var] += variables(*values)
+        for result in op.results:
+            sources[result] += variables(*ops.conditions(op))
+    discrete = {var: own for var, own in sources.items() if not is_floating(var)}
+    return reachable(variables(loop.regions[0].results[0]), discrete) & discrete.keys()
+
+
 class _Steps:
     """Finds the steps that need poison."""
 
@@ -82,21 +108,20 @@ class _Steps:
         self.signed = {
             factor for op in block.walk() for x in self._signs(op) for factor in self._factors(x)
         }
-        self._visit(block, False)
+        # A test of convergence meets exact zeros all the time.
+        self.ending = {x for op in block.walk() if op.primitive is ops.LOOP for x in _ending(op)}
+        self._visit(block)
 
-    def _visit(self, block: Block, may_end_early: bool) -> None:
+    def _visit(self, block: Block) -> None:
         used = list(block.results)
         for op in block.ops:
             if op.primitive not in _REARRANGING and not self.active.isdisjoint(op.results):
                 used += op.operands
-            if op.primitive is ops.LOOP:
-                self._visit(op.regions[0], not ops.is_counted(op))
-            elif op.primitive in (ops.IF, ops.MAP, ops.CHECKPOINT):
+            if op.primitive in (ops.LOOP, ops.IF, ops.MAP, ops.CHECKPOINT):
                 for region in op.regions:
-                    self._visit(region, may_end_early)
+                    self._visit(region)
             elif isinstance(op.primitive, ops.Elementwise):
-                # A test of convergence meets exact zeros all the time.
-                is_test = op.result in self.decisions and not may_end_early
+                is_test = op.result in self.decisions and op.result not in self.ending
                 find = self._of_step if op.result in self.active else is_test and self._of_test
                 if find and (poison := find(op)):
                     self.poisons[op] = poison
