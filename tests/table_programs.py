@@ -260,6 +260,31 @@ def word_counts(words, n):
     return counts - Counter(["w1x"]), grams.most_common(3), shouted, [int(w[1:-1]) for w in words]
 
 
+@case("abracadabra" * 9)
+def compression(text):
+    table, word, codes = {letter: i for i, letter in enumerate("abcdr")}, "", []
+    for letter in text:
+        if word + letter in table:
+            word += letter
+        else:
+            codes.append(table[word])
+            table[word + letter], word = len(table), letter
+    return codes, [text[code : code + 2] for code in codes]
+
+
+@case(KEYS % 20)
+def huffman_lengths(keys):
+    counts = Counter(keys.tolist())
+    heap, lengths = [(count, [key]) for key, count in counts.items()], dict.fromkeys(counts, 0)
+    heapq.heapify(heap)
+    while len(heap) > 1:
+        (m, left), (n, right) = heapq.heappop(heap), heapq.heappop(heap)
+        for key in left + right:
+            lengths[key] += 1
+        heapq.heappush(heap, (m + n, left + right))
+    return lengths, heap[0][1] <= heap[0][1][:-1]
+
+
 # Arguments that change.
 
 

@@ -130,6 +130,14 @@ def has_keys_of_two_lengths(keys):
     return Counter(tuple(list(keys)[i : i + 2]) for i in range(len(keys)))
 
 
+def hashes_an_object(keys):
+    return hash((keys[0], Anonymous()))
+
+
+class Anonymous:
+    pass
+
+
 def mixes_values(keys):
     return {key: (key if key > 0 else "none") for key in keys}
 
@@ -139,6 +147,7 @@ def mixes_values(keys):
     [
         (swaps_a_key, "change inside a loop"),
         (has_keys_of_two_lengths, "must have one length"),
+        (hashes_an_object, "rests on an object's address"),
         (mixes_values, "depending on the branch"),
     ],
 )

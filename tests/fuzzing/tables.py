@@ -67,7 +67,7 @@ meet := | || & || - || ^
 opening := $loop || $loop || $compound
 head := for $next in range(3): || for $next in range(23 + k): || for $next in range($counter % 5):
     || for $next in list($set)[:9]: || for $next, t in list($mapping.items())[:9]:
-    || for t in list($deque)[:9]: || for t in groups.get($small, ())[:4]:
+    || for t in list($deque)[:9]: || for t in groups.get($small, [])[:4]:
     || for $next in list(reversed($mapping))[:4]: || for $next in sorted($set)[-4:]:
 compound := if $test:\n$body || if $test:\n$body\nelse:\n$body || $leaving
     || try:\n$body\nexcept LookupError:\n$body

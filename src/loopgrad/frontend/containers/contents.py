@@ -134,8 +134,8 @@ def tell_aliases(cx: Trace, container: Container) -> None:
             cx.heap[other] = overwritten(cx.b, container.kind.__name__, causes)
 
 
-def key(cx: Trace, value: Value) -> Any:
-    value = cx.constant(value, "A dict's key")
+def key(cx: Trace, value: Value, what: str = "A dict's key") -> Any:
+    value = cx.constant(value, what)
     if not is_static(value):
         cx.refuse(
             f"A {kind_of(value).__name__} as a dict's key is not supported.",

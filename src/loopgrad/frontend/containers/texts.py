@@ -26,12 +26,21 @@ from ..state import Trace
 from ..values import Choice, Maybe, Opaque, Text, Value, is_static, kind_of
 from .columns import index_among, options_of
 
+_MOST_PAIRS = 100
+
 
 def is_text(value: Any) -> bool:
     """Whether it is a plain string, known now or not."""
     if isinstance(value, Choice):
         return all(map(is_text, value.options))
     return not isinstance(value, Maybe) and kind_of(value) in (str, np.str_)
+
+
+def are_many_pairs(left: Value, right: Value) -> bool:
+    """Of constant strings. In a loop, joining each pair at compile time would have no end."""
+    if not (isinstance(left, Choice) and isinstance(right, Choice)):
+        return False
+    return is_text(left) and is_text(right) and len(left.options) * len(right.options) > _MOST_PAIRS
 
 
 def handle_of(cx: Trace, text: Value) -> Size:

@@ -53,7 +53,7 @@ class Strings(Constants[str]):
             return get_item(self.cx, containers.new_list(self.cx, self._text()), index)
         if is_static(index):
             return self.cx.run_now(operator.getitem, self.value, index)
-        return super().get_item(index)
+        return RunTimeStrings(self.cx, Text(texts.handle_of(self.cx, self._text()))).get_item(index)
 
     def contains(self, item: Value) -> Atom:
         if not isinstance(item, Text):

@@ -20,7 +20,7 @@ from ..arrays.broadcasting import conform
 from ..arrays.conversion import as_atom, dtype_of, is_sequence
 from ..containers import texts
 from ..containers.columns import Column
-from ..containers.contents import contents_of, list_items, new_sequence, repeated
+from ..containers.contents import contents_of, new_sequence, repeated
 from ..control.branches import branch, each_case
 from ..encoded import casts
 from ..encoded.parts import lifted
@@ -118,6 +118,8 @@ def operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     is_comparison = issubclass(kind, ast.cmpop)
     if is_comparison and (holds := texts.compared(cx, OPERATORS[kind][1], *operands)):
         return scalar(holds, True)
+    if kind is ast.Add and texts.are_many_pairs(*operands):
+        return text(cx, operator.add, *operands)
     return each_case(cx, partial(_operate, cx, kind), *operands)
 
 
@@ -292,7 +294,10 @@ def _on_sequences(cx: Trace, kind: type[ast.AST], left: Any, right: Any) -> Valu
             same = all_equal(cx, pairs) if len(ours) == len(theirs) else FALSE
         return _answer(cx.b, kind, same)
     elif kind in (ast.Lt, ast.LtE, ast.Gt, ast.GtE) and kinds[0] and kinds[0] is kinds[1]:
-        return _ordered(cx, kind, list_items(cx, left), list_items(cx, right))
+        ours, theirs = containers.held_by(cx, left), containers.held_by(cx, right)
+        if isinstance(ours, Column) or isinstance(theirs, Column):
+            return cx.call(_ordered_in_a_loop, OPERATORS[kind][0], left, right)
+        return _ordered(cx, kind, ours, theirs)
     elif is_number(left) or is_number(right):
         if kind in (ast.Eq, ast.NotEq):
             return kind is ast.NotEq
@@ -315,6 +320,13 @@ def _ordered(cx: Trace, kind: type[ast.AST], ours: tuple, theirs: tuple) -> Valu
         lambda: _ordered(cx, kind, ours[1:], theirs[1:]),
         lambda: operate(cx, kind, ours[0], theirs[0]),
     )
+
+
+def _ordered_in_a_loop(holds: Any, ours: Any, theirs: Any) -> Any:
+    for i in range(min(len(ours), len(theirs))):
+        if (ours[i],) != (theirs[i],):
+            return holds(ours[i], theirs[i])
+    return holds(len(ours), len(theirs))
 
 
 def all_equal(cx: Trace, pairs: list[tuple[Value, Value]]) -> Atom:
@@ -380,6 +392,8 @@ def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Val
             return target
         return _operate(cx, kind, target, operand)
 
+    if texts.is_text(target):
+        return operate(cx, kind, target, operand)
     return each_case(cx, apply, target, operand)
 
 

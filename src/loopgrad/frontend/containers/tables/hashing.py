@@ -74,6 +74,28 @@ def hash_of(cx: Trace, key: Value) -> Size:
     return _of_object(cx, key)
 
 
+def rests_on_address(cx: Trace, key: Value) -> bool:
+    """Then `hash_of` does not give what Python would."""
+    if isinstance(key, Maybe):
+        return rests_on_address(cx, key.value)
+    if isinstance(key, Mixed):
+        return any(rests_on_address(cx, option) for option in key.options)
+    if isinstance(key, Instance | Reference) and kind_of(key).__hash__ is object.__hash__:
+        return True
+    parts = key if isinstance(key, tuple) else _hashed_fields(cx, key)
+    return any(rests_on_address(cx, part) for part in parts or ())
+
+
+def _hashed_fields(cx: Trace, key: Value) -> tuple | None:
+    """Of a dataclass whose `__hash__` was written for it."""
+    kind: Any = kind_of(key)
+    code = dataclasses.is_dataclass(kind) and getattr(kind.__hash__, "__code__", None)
+    if not code or "__create_fn__" not in code.co_qualname:
+        return None
+    fields = [x for x in dataclasses.fields(kind) if (x.compare if x.hash is None else x.hash)]
+    return tuple(cx.attribute(key, field.name) for field in fields)
+
+
 def _hashes(_: None, options: tuple) -> np.ndarray:
     return np.array(list(map(hash, options)))
 
@@ -110,9 +132,8 @@ def _of_object(cx: Trace, key: Value) -> Size:
             if isinstance(held, Pooled)
             else Size(0)
         )
-    if dataclasses.is_dataclass(kind) and "__create_fn__" in kind.__hash__.__code__.co_qualname:
-        fields = [x for x in dataclasses.fields(kind) if (x.compare if x.hash is None else x.hash)]
-        return hash_of(cx, tuple(cx.attribute(key, field.name) for field in fields))
+    if (fields := _hashed_fields(cx, key)) is not None:
+        return hash_of(cx, fields)
     own = cx.call(cx.attribute(key, "__hash__"))
     return _not_minus_one(Term(cx.b, as_index(cx, own)), -2)
 

@@ -9,7 +9,7 @@ from ....frontend import containers
 from ....frontend.arrays.conversion import as_index
 from ....frontend.containers import nested_lists
 from ....frontend.containers.columns import Column
-from ....frontend.containers.tables.hashing import hash_of
+from ....frontend.containers.tables.hashing import hash_of, rests_on_address
 from ....frontend.kinds import sequences
 from ....frontend.registry import helper, intrinsic, written_in_numpy
 from ....frontend.state import Trace, behaviour
@@ -25,6 +25,8 @@ def len_(cx: Trace, x: Value, /) -> Value:
 
 @intrinsic(hash)
 def hash_(cx: Trace, x: Value, /) -> Value:
+    if rests_on_address(cx, x):
+        cx.refuse("This hash rests on an object's address.", "Use the object itself as the key.")
     return scalar(hash_of(cx, x), True)
 
 

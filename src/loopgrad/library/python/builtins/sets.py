@@ -57,7 +57,7 @@ def frozenset_(cx: Trace, iterable: Value = (), /) -> Value:
         return cx.inputs.read(iterable, _frozen, "")
     if (real := _constant(cx, iterable)) is not None:
         return cx.run_now(frozenset, *real)
-    return frozenset([containers.key(cx, item) for item in cx.unpack(iterable)])
+    return frozenset([containers.key(cx, x, "A frozenset's member") for x in cx.unpack(iterable)])
 
 
 def _frozen(members: set, _: str) -> frozenset:
