@@ -19,7 +19,7 @@ from ..arrays.placement import Placed
 from ..control.joins import OUTCOME, Fork, Join, Side
 from ..state import Raised, Trace, setting
 from ..state.context import Heap
-from ..state.places import Pooled, Variable
+from ..state.places import Attribute, Pooled, Variable
 from ..state.trace import NEXT_IDENTITY
 from ..values import Absent, Array, Cell, Container, Frame, Overlap, Reference, Value
 
@@ -96,7 +96,10 @@ class Summary:
         # A caller keeps its own values for the rest, so they need not be results.
         for place in entry.heap.keys() - changed - self.changed - {NEXT_IDENTITY}:
             if self._is_outer(place) and not isinstance(place, Cell | Container):
-                cx.heap[place] = cx.load(place, self.fork.heap)
+                before = cx.load(place, self.fork.heap)
+                # An empty column would say that the rows lack the attribute.
+                if not (isinstance(place, Attribute) and before == ()):
+                    cx.heap[place] = before
         cx.heap[OUTCOME] = (
             value,
             tuple(
