@@ -11,6 +11,7 @@ from linked_programs import CASES, Cons, Folder, Link
 from oracle import Linked, agrees, assert_same, slope_agrees, wave
 
 import loopgrad as lg
+from loopgrad.frontend.functions import sharing
 
 for kind in vars(programs).values():
     if isinstance(kind, type) and kind.__module__ == programs.__name__:
@@ -139,6 +140,16 @@ def test_a_cycle_and_a_shared_list_are_returned():
 
     agrees(made, wave(2, 2), strict=False, backend="reference")
     agrees(lambda x: Node(x[0], x * 2), wave(2), backend="reference")
+
+
+def test_functions_that_are_compiled_once_make_distinct_arrays(monkeypatch):
+    def made(M, given):
+        nodes = given[:3] + chain(M)
+        return nodes, Node(0.5, M[1] * 3, nodes[0])
+
+    monkeypatch.setattr(sharing, "_MANY_CALLS", 1)
+    monkeypatch.setattr(sharing, "_LONG_SOURCE", 0)
+    agrees(made, wave(2, 2), chain(wave(4, 2)), strict=False, backend="reference")
 
 
 def test_a_loop_frees_the_trees_that_it_drops():

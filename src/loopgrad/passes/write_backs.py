@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from .. import ops
@@ -34,7 +35,9 @@ def _shortened(block: Block, outer: set[Any] | None, is_trip: bool) -> Block:
         if op.primitive not in (ops.WRITE_BACK, ops.KEEP_ALIVE) or op.param.run in (in_force or ()):
             kept.append(op)
         if write_back and ends[write_back] == position:
-            keeping = (x for x in block.ops[position:] if x.primitive is ops.KEEP_ALIVE)
+            # A function that is inlined twice makes the same write-back twice.
+            rest = takewhile(lambda x: x.primitive is not ops.WRITE_BACK, block.ops[position + 1 :])
+            keeping = (x for x in rest if x.primitive is ops.KEEP_ALIVE)
             arrays = [y for x in keeping if x.param.run is write_back.param.run for y in x.operands]
             kept += [Op(ops.RELEASE, tuple(arrays), (), write_back.param)] if arrays else []
             in_force, write_back = outer, None

@@ -130,7 +130,7 @@ class Summary:
     def _is_outer(self, place: Any) -> bool:
         if isinstance(place, Variable) and place.frame in self.fork.frames:
             return place.frame is not self.holder
-        return place in self.fork.heap or place in self.cx.inputs.initial
+        return place == NEXT_IDENTITY or place in self.fork.heap or place in self.cx.inputs.initial
 
     def _is_changed(self, entry: Join, copy: Value) -> bool:
         if isinstance(copy, Array):
