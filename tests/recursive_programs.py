@@ -272,7 +272,12 @@ def parsed(x, tokens):
     return total()
 
 
+def halved(x):
+    return x.sum() if x.max() < 1 else halved(x / 2) + 1
+
+
 DISCRETE = [
+    (halved, np.arange(40)),
     (lengths_of_partitions, 7),
     (fibonacci, 15),
     (ackermann, 2, 3),

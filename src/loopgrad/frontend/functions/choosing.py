@@ -63,7 +63,7 @@ def call(
     definition, strategy, calls = frame.definition, cx.strategy, cx.enclosing.calls
     # A call that fills in a default, as for `seen=None`, is kept apart from those that it makes.
     unset = [name for name in strategy.filled.get(definition, ()) if arguments[name] is None]
-    key = (definition, frame.function, frame.parent, *unset, *map(_code_of, arguments.values()))
+    key = (definition, frame.function, frame.parent, *unset, *map(_variant, arguments.values()))
     key += (arguments.get("name"),) * (frame.function in RECURSIVE)  # See methods.py.
     outermost = calls.running.get(key)
     if outermost is None and key in calls.running:
@@ -134,10 +134,12 @@ def _joined_by(cx: Trace, frame: Frame, arguments: Arguments) -> Recursion | Non
     return None
 
 
-def _code_of(value: Value) -> object:
-    """Calls with other functions for arguments, as in a double integral, are no recursion."""
+def _variant(value: Value) -> object:
+    """Calls that differ in this are of two functions, as the two in a double integral are."""
+    if isinstance(value, Array):
+        return value.dtype
     if isinstance(value, Partial):
-        return _code_of(value.function)
+        return _variant(value.function)
     if isinstance(value, Closure):
         return value.definition
     return value if isinstance(value, External) and inspect.isfunction(value.sample) else None
@@ -221,7 +223,7 @@ def _weigh_inlining(
 
 
 def _is_holder(value: Value) -> bool:
-    return isinstance(value, Array | Container) and not isinstance(value, Instance)
+    return isinstance(value, Container) and not isinstance(value, Instance)
 
 
 def _roll(cx: Trace, definition: Definition) -> None:
