@@ -25,7 +25,8 @@ outside := k
 returned := $scalar
 windows := :
 """
-_RECURSION = "if depth:\n    s = helper(depth - 1, OWN)"
+# Each call spends some of the depth, so that one in a loop stays cheap.
+_RECURSION = "if depth:\n    depth -= 1\n    s = helper(depth, OWN)"
 _NESTING = {"scalar", "vector", "matrix", "test", "integer", "real"}
 _NEW_WINDOWS = {"scalar", "simple", "test"}
 
