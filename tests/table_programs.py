@@ -285,6 +285,16 @@ def huffman_lengths(keys):
     return lengths, heap[0][1] <= heap[0][1][:-1]
 
 
+@case(X)
+def writes_to_what_data_picks(x):
+    low, high, sums = [0.5], [0.25], [defaultdict(float), defaultdict(float)]
+    for i, value in enumerate(x):
+        side = low if value < 0.5 else high
+        side.append(value * np.sin(side[-1] + len(low)))
+        sums[int(value > 0.3)][i % 7] += value * np.cos(sums[0][i % 5])
+    return sum(low) + high[-1] * (side is high) + sum(sums[1].values())
+
+
 # Arguments that change.
 
 

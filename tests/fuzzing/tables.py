@@ -54,6 +54,7 @@ passed_seen := seen || other || members
 num := s || t
 mapping := sums || sums || table || rows[$small]
 set := seen || seen || other || members || links[$small]
+    || (seen if p % 2 else other)
 deque := queue || queue || line
 small := 0 || $counter % 3 || p % 2 || k
 key := $counter || p || $counter * 8 || -$counter || int($element * 23.7) || $counter * p % 7

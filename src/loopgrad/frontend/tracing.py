@@ -105,6 +105,7 @@ def trace_call(
         "pools_lists": strategy.has_nested_lists,
         "avoids_links": strategy.links.made or strategy.links.given,
         "avoids_packing": strategy.has_packed,
+        "pools_aliases": strategy.has_aliases,
     }
     ways = [{}, *({option: True} for option in others if others[option])]
     last_resorts: list[dict[str, bool]] = [{}] if strategy.has_conflicts else []

@@ -131,6 +131,7 @@ def tell_aliases(cx: Trace, container: Container) -> None:
     causes = frozenset([container.kind] if cx.strategy.links.is_eager else [])
     for other in container.aliases:
         if cx.load(other) is not Absent.UNBOUND:
+            cx.strategy.has_aliases = True
             cx.heap[other] = overwritten(cx.b, container.kind.__name__, causes)
 
 

@@ -84,6 +84,9 @@ class Strategy:
     # Whether the lists in packed lists may change, which makes them slower.
     pools_lists: bool = False
     has_nested_lists: bool = False
+    # Whether lists or tables that meet at a join go to a pool, so that a write reaches either.
+    pools_aliases: bool = False
+    has_aliases: bool = False
     # The pool to use in the place of each that turned out to meet it.
     pools: dict[Any, Any] = field(default_factory=dict)
     # Whether a join may leave to the running program what it cannot merge, which is slower.

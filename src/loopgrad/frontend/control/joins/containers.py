@@ -79,7 +79,8 @@ class ContainerMerger:
             return conflict
         if any(isinstance(row, Reference) for row in present):
             return merged_reference(self.atoms, containers)
-        if pool := next((row.pool for row in present if isinstance(row, Pooled)), None):
+        pools = (row.pool for row in present if isinstance(row, Pooled))
+        if pool := next(pools, None) or self._pool_for(containers):
             moved = self.atoms.each(containers, partial(packing.move_to, self.cx, pool))
             self.atoms.outline.append(pool)
             return Pooled(
@@ -104,6 +105,20 @@ class ContainerMerger:
         if not self.atoms.fork.packs and len(listed) == len(present):
             raise Unlike("a list of one length or another")
         return self.packed(rows)
+
+    def _pool_for(self, sides: Sequence[Any]) -> Pool | None:
+        """If they are lists or tables, of which the run decides which one is written to."""
+        cx, (first, *others) = self.cx, {x: None for x in sides if isinstance(x, Container)}
+        is_given = any(x in cx.inputs.leaf_of for x in (first, *others))
+        if not (cx.strategy.pools_aliases and others) or is_given:
+            return None
+        if first.kind in TABLES:
+            new: Pool = TablePool.of(first.kind, first.factory, cx.b.location)
+        elif first.kind is list:
+            new = Pool(list, (cx.b.location,))
+        else:
+            return None
+        return cx.strategy.pools.get(new, new)
 
     def packed(self, rows: Sequence[Any]) -> Column:
         given = [() if row is Absent.IRRELEVANT else row for row in rows]
