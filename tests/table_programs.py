@@ -295,6 +295,15 @@ def writes_to_what_data_picks(x):
     return sum(low) + high[-1] * (side is high) + sum(sums[1].values())
 
 
+@case(KEYS)
+def rows_that_start_with_constant_keys(keys):
+    named, numbered = defaultdict(dict, {0: {"first": 1.0}}), {}
+    for key in keys.tolist():
+        named[key % 9]["last"] = key / 2
+        numbered.setdefault(key % 5, {0: 1.0})[key] = 2.0
+    return named, numbered
+
+
 # Arguments that change.
 
 

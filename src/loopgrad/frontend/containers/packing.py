@@ -115,6 +115,8 @@ def _is_record(cx: Trace, x: Container, held: Any) -> bool:
     """Whether it is a dict that is taken to keep the keys that it has."""
     if x.kind is not dict or not (isinstance(held, dict) and held):
         return False
+    if tuple(held) in cx.strategy.open_records:
+        return False
     return not cx.strategy.pools_lists or all(isinstance(key, str) for key in held)
 
 
@@ -145,7 +147,7 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
                 found.append(make(cx, held, *details))
         return found
 
-    if not cx.strategy.pools_lists and any(kind_of(x) is list for x in everything):
+    if not cx.strategy.pools_lists and any(kind_of(x) in (list, dict) for x in everything):
         cx.strategy.has_nested_lists = True
     sorts = {
         sort
@@ -172,6 +174,8 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
             factory = next((x.factory for x in everything if isinstance(x, Container)), None)
             new = TablePool.of(details[0], factory, cx.b.location)
         pools = [pool for own in each(_pools_of) for pool in own]
+        if form is TablePool:
+            _open(cx, {x.keys for x in pools if not isinstance(x, TablePool)})
         return each(_references_of, one_pool(cx, pools or [cx.strategy.pools.get(new, new)]))
     if form is Records:
         columns = [
@@ -182,6 +186,13 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
     found = each(_arrays_of, *details, is_placed or arenas.is_placing(cx, arenas.LISTS))
     shape = agreed([x.shape for x in found if x.length != 0] or [found[0].shape])
     return [replace(x, shape=shape) for x in found]
+
+
+def _open(cx: Trace, records: set[tuple]) -> None:
+    """Dicts that were taken to keep these keys have met a table."""
+    if not records <= cx.strategy.open_records:
+        cx.strategy.open_records |= records
+        raise Retrace
 
 
 def _parts(held: Held) -> tuple:

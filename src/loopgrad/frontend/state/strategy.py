@@ -87,6 +87,8 @@ class Strategy:
     # Whether lists or tables that meet at a join go to a pool, so that a write reaches either.
     pools_aliases: bool = False
     has_aliases: bool = False
+    # The keys of dicts that were taken for records, but must be tables.
+    open_records: set[tuple] = field(default_factory=set)
     # The pool to use in the place of each that turned out to meet it.
     pools: dict[Any, Any] = field(default_factory=dict)
     # Whether a join may leave to the running program what it cannot merge, which is slower.
