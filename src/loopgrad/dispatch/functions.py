@@ -7,6 +7,7 @@ import gc
 import sys
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from types import FunctionType, MethodType
 from typing import Any
@@ -28,7 +29,8 @@ from ..frontend import (
 from ..frontend.host.notices import warn_once
 from ..frontend.inputs.array_likes import stands_for_array
 from ..frontend.inputs.parameters import RARE_CASES
-from ..ir import Backend, CompileError, Program, show
+from ..frontend.inputs.signatures import LARGE_TREES, other_tree_sizes
+from ..ir import Backend, CompileError, Fault, Program, show
 from . import class_lifetimes, reasons
 from .compiler import compiling, lock, optimised, trace
 from .disk import DiskCache, Folder
@@ -96,6 +98,7 @@ class Function(Transformed):
         self._versions: dict[Key, list[Version]] = {}
         self._entries: tuple[Entry, ...] = ()
         self._latest_key: Key = ()
+        self._trees = None if self._options.backend.has_static_shapes else LARGE_TREES
         code = inner.__code__ if type(inner) is FunctionType else None
         source = inner._family if isinstance(inner, Function) else id(code)
         self._family: tuple = type(transformation), self._options, source
@@ -107,8 +110,7 @@ class Function(Transformed):
                     return result
             if not self._versions and (result := self._call_as_family(args, kwargs)) is not MISS:
                 return result
-            key, arguments = self._describe(args, kwargs)
-            version, leaves = self._version_for(key, arguments)
+            key, version, leaves = self._resolve(args, kwargs)
             if key in self._versions:  # Else it has left strings open, which no entry can.
                 version.count_call(key, leaves)
             if version.entry and version.entry not in self._entries:
@@ -173,7 +175,19 @@ class Function(Transformed):
 
     def resolve(self, args: tuple) -> tuple[Version, Leaves]:
         """The version that a call would run, and every array, number and object that it reads."""
-        return self._version_for(*self._describe(args, {}))
+        return self._resolve(args, {})[1:]
+
+    def _resolve(self, args: tuple, kwargs: dict[str, Any]) -> tuple[Key, Version, Leaves]:
+        key, arguments = self._describe(args, kwargs)
+        try:
+            return key, *self._version_for(key, arguments)
+        except CompileError as error:
+            for self._trees in other_tree_sizes(arguments) if not isinstance(error, Fault) else ():
+                with suppress(CompileError):
+                    key, other = self._describe(args, kwargs)
+                    return key, *self._version_for(key, other)
+            self._trees = arguments.trees
+            raise
 
     @property
     def _name(self) -> str:
@@ -181,7 +195,9 @@ class Function(Transformed):
 
     def _describe(self, args: tuple, kwargs: dict[str, Any]) -> tuple[Key, Leaves]:
         options = self._options
-        return describe_call(self, args, kwargs, options.static_positions, options.static_names)
+        return describe_call(
+            self, args, kwargs, options.static_positions, options.static_names, self._trees
+        )
 
     def _call_as_family(self, args: tuple, kwargs: dict[str, Any]) -> Any:
         """For `lg.grad(f)(x)` in a loop: try the entries that served the last such function."""

@@ -94,6 +94,8 @@ def _spell(key: Key) -> str:
             return f"a set of {len(members)}"
         case (Tag.DEFAULTING, *_):
             return "a defaultdict"
+        case (Tag.TREE, _):
+            return "a tree"
         case (Tag.LIST, *items):
             return f"a list of {len(items)}"
         case (Tag.TUPLE, kind, *items):

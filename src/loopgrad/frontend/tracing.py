@@ -38,6 +38,9 @@ from .state.recipes import Plan
 from .state.strategy import Linking, Restart, Strategy
 from .state.trace import TextIsRead
 
+# See Note [Boxes].
+_WITH_BOXES = [{"boxes": True, "pools_lists": True, "defers_conflicts": x} for x in (False, True)]
+
 
 @dataclass
 class Traced:
@@ -89,8 +92,12 @@ def trace_call(
                 return _finish(name, cx, outputs)
             strategy.provisions, strategy.can_restart = strategy.provisions | needed, False
 
-    def fresh(avoids_links: bool = False, links_eagerly: bool = False, **options: Any) -> Strategy:
-        links = Linking(not (avoids_links or options.get("avoids_packing")), links_eagerly)
+    def fresh(
+        avoids_links: bool = False, links_eagerly: bool = False, boxes: bool = False, **options: Any
+    ) -> Strategy:
+        links = Linking(
+            not (avoids_links or options.get("avoids_packing")), links_eagerly, boxes=boxes
+        )
         return Strategy(provisions=symbolic.keys() & RARE_CASES, links=links, **options)
 
     strategy = fresh()
@@ -99,7 +106,7 @@ def trace_call(
     except Fault:
         raise
     except CompileError as error:
-        first = error
+        first, furthest = error, strategy
     others = {
         "links_eagerly": strategy.links.has_candidates,
         "pools_lists": strategy.has_nested_lists,
@@ -112,17 +119,21 @@ def trace_call(
     for way in chain(
         ways if strategy.shared or any(strategy.foreseen.values()) else ways[1:],
         (x | {"defers_conflicts": True} for x in last_resorts),
+        (x for x in _WITH_BOXES if strategy.links.has_trees),
         (x | {"inlines_recursion": True} for x in ways if strategy.recursive),
     ):
         try:
             return attempt(other := fresh(avoids_sharing=True, **way))
         except Fault:
             raise
-        except CompileError:
+        except CompileError as error:
+            if way == _WITH_BOXES[0] and strategy.recursive:
+                first, furthest = error, other
+            strategy.links.has_trees |= other.links.has_trees
             if other.has_conflicts and not other.defers_conflicts:
                 last_resorts.append(way)
     blockers: dict[Any, CompileError] = {}
-    strategy = replace(strategy, blockers=blockers, first_serial=Strategy().first_serial)
+    strategy = replace(furthest, blockers=blockers, first_serial=Strategy().first_serial)
     strategy.report(first)
     with suppress(CompileError):  # whatever it finds, it does not get to the end
         attempt(strategy)

@@ -16,6 +16,7 @@ from ..values import (
     Absent,
     Container,
     List,
+    Mixed,
     Reference,
     Scalar,
     Value,
@@ -53,9 +54,9 @@ def new_sequence(cx: Trace, kind: type, items: Held) -> tuple | Container:
 def contents_of(cx: Trace, container: Container) -> Any:
     """As they would be if it were not in a pool."""
     held = cx.usable(cx.load(container))
-    if isinstance(held, Reference):
+    if isinstance(held, Reference | Mixed):
         cx.refuse(
-            f"This is not supported for a {held.kind.__name__} that is linked to others.",
+            f"This is not supported for a {container.kind.__name__} that is linked to others.",
             "Use its attributes.",
         )
     if not isinstance(held, Pooled):
@@ -75,7 +76,7 @@ def set_field(cx: Trace, container: Container, name: Any, value: Value) -> None:
         store(cx, container, fields(cx, container) | {name: value})
         return
     place = held.pool.keys.index(name)
-    both = packing.pack(cx, cx.usable(cx.load(held.pool)).columns[place], (value,))
+    both = packing.beside(cx, lambda: cx.usable(cx.load(held.pool)).columns[place], (value,))
     if both is None:
         cx.refuse(
             f"`{name}` would differ in type from item to item of a long or growing list.",
@@ -116,6 +117,11 @@ def store(cx: Trace, container: Container, contents: Any) -> None:
     if isinstance(held, Pooled) and isinstance(held.pool, TablePool):
         building.store(cx, held, contents)
         return
+    if isinstance(held, Pooled) and container.kind is dict and cx.strategy.links.boxes:
+        cx.refuse(
+            "A dict gains or loses a key while it is a node of a tree.",
+            "Give it all of its keys when it is made, with None for a missing child.",
+        )
     if container.is_frozen or isinstance(cx.load(container), Pooled):
         cx.refuse(
             f"This {container.kind.__name__} is changed while it is an item of a list that is"

@@ -20,7 +20,7 @@ from ..arrays.promotion import exactly, meeting_dtype, promote
 from ..arrays.views import Window
 from ..encoded.parts import lifted, over
 from ..inputs.long_lists import MOST_OPTIONS
-from ..state import Retrace, Trace, behaviour
+from ..state import Retrace, Trace, behaviour, setting
 from ..state.context import Heap
 from ..state.places import Pool, Pooled, TablePool, essence_of
 from ..values import (
@@ -363,10 +363,7 @@ def _references_of(cx: Trace, held: Held, pool: Pool) -> Held:
 def beside_shelved(cx: Trace, pool: Pool, items: Held) -> list[Any]:
     """The items of all the lists in a pool, and these, in one form."""
     cx.inputs.initial.setdefault(pool.items, ())
-    moves = -1
-    while moves != cx.log.moves:  # An item may hold a list that moves to this very pool.
-        moves, both = cx.log.moves, pack(cx, cx.usable(cx.load(pool.items)), items)
-    if both is None:
+    if not (both := beside(cx, lambda: cx.usable(cx.load(pool.items)), items)):
         cx.refuse(
             "The lists in a long or growing list must hold alike things.",
             "Give all of their items one type.",
@@ -396,8 +393,11 @@ def move_to(cx: Trace, pool: Pool, container: Container) -> Pooled:
         fits = container.kind is pool.kind and essence_of(container.factory) == pool.keys[0]
     if not fits or isinstance(held, Pooled) or container in cx.inputs.leaf_of:
         raise Unlike("an item of a long list, or an object unlike those")
+    if container in cx.log.moving:
+        raise Unlike(f"a {container.kind.__name__} that leads to itself")
     is_table = isinstance(pool, TablePool)
-    moved = behaviour(cx, container).moved_to(pool) if is_table else _new_row(cx, pool, held)  # type: ignore[arg-type]
+    with setting(cx.log, moving=(*cx.log.moving, container)):
+        moved = behaviour(cx, container).moved_to(pool) if is_table else _new_row(cx, pool, held)  # type: ignore[arg-type]
     for other in container.aliases:
         if not isinstance(cx.load(other), Absent | Conflict | Pooled):
             cx.heap[other] = overwritten(cx.b, container.kind.__name__)
@@ -510,6 +510,14 @@ def pack(cx: Trace, *lists: Held) -> list[Any] | None:
         return aligned(cx, lists, [(cx.b.scope, cx.heap)] * len(lists))
     except Unlike:
         return None
+
+
+def beside(cx: Trace, column: Callable[[], Held], items: Held) -> list[Any] | None:
+    """`pack`, with a column that grows if the items hold something that moves to it."""
+    moves = -1
+    while moves != cx.log.moves:
+        moves, both = cx.log.moves, pack(cx, column(), items)
+    return both
 
 
 # Changing aligned columns.

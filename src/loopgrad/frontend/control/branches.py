@@ -7,11 +7,22 @@ from functools import partial, reduce
 from typing import Any
 
 from ... import ops
-from ...ir import Atom, Block, Builder, known
+from ...ir import Atom, Block, Builder, CompileError, Fault, known
+from .. import linked
 from ..arrays import memory
 from ..state import Raised, Trace
 from ..state.context import Heap
-from ..values import Choice, Maybe, NumberOrArray, Value, scalar
+from ..values import (
+    Choice,
+    Dict,
+    ListOrTuple,
+    Maybe,
+    Mixed,
+    NumberOrArray,
+    Reference,
+    Value,
+    scalar,
+)
 from .joins.atoms import OUTCOME, Fork, Side
 from .joins.heaps import Join
 
@@ -83,6 +94,7 @@ def _continue_with_survivor(
 
 def each_case(cx: Trace, function: Callable[..., Value], *values: Any) -> Value:
     """`function(*values)`, traced apart for each thing that a Maybe or a Choice may be."""
+    values = tuple(linked.opened(cx, x) for x in values)
     position = next((i for i, x in enumerate(values) if isinstance(x, Maybe | Choice)), None)
     if position is None:
         return function(*map(cx.usable, values))
@@ -95,9 +107,66 @@ def each_case(cx: Trace, function: Callable[..., Value], *values: Any) -> Value:
         is_number = ops.apply(cx.b, "equal", value.index, 0)
         number, array = (partial(given, option) for option in value.options)
         return cx.usable(branch(cx, is_number, number, array, splits_number=True))
+    if isinstance(value, Mixed) and linked.is_box(value):
+        return _each_form(cx, given, value)
     if isinstance(value, Choice):
         return choose(cx, value.index, [partial(given, option) for option in value.options])
     return cx.usable(branch(cx, value.is_present, lambda: given(value.value), lambda: given(None)))
+
+
+def _each_form(cx: Trace, function: Callable[[Value], Value], node: Mixed) -> Value:
+    """A form that is refused is an error only if it is met, which the program may rule out."""
+    refusals = []
+
+    def case(box: Value) -> Value:
+        try:
+            return function(box)
+        except CompileError as error:
+            refusals.append(error)
+            if isinstance(error, Fault) or len(refusals) == count:
+                raise
+            cx.fail(CompileError, f"{error.problem} {error.rewrite}")
+
+    count = len(_possible(cx.b, node.index, len(node.options)))
+    return choose(cx, node.index, [partial(case, box) for box in node.options])
+
+
+def as_leaf(cx: Trace, value: Value) -> Value:
+    """For arithmetic on what may be a number, which as a tuple would make ever more forms."""
+    present = value.value if isinstance(value, Maybe) else value
+    if not (isinstance(present, Mixed) and any(map(linked.holds_number, present.options))):
+        return value
+
+    def leaf(x: Value) -> Value:
+        if isinstance(x, ListOrTuple | Dict):
+            cx.refuse("This operator is not supported for a node of a tree.", "Use it on leaves.")
+        return x
+
+    return each_case(cx, leaf, value) if any(map(linked.holds_node, present.options)) else value
+
+
+def narrowed(cx: Trace, value: Value) -> Value:
+    """What a box holds, if the branches so far tell its class, or that it holds a number."""
+    if isinstance(value, Maybe) and linked.is_box(value.value) and truth_of(cx.b, value.is_present):
+        value = value.value
+    if isinstance(value, Dict) and isinstance(held := cx.load(value), Reference | Mixed):
+        value = held
+    if isinstance(value, Mixed) and linked.is_box(value):
+        first, *others = (
+            value.options[n] for n in _possible(cx.b, value.index, len(value.options))
+        )
+        if all(map(linked.holds_number, (first, *others))):
+            return each_case(cx, lambda number: number, value)
+        value = value if others else first
+    return linked.opened(cx, value)
+
+
+def _possible(b: Builder, index: Atom, count: int) -> dict[int, Atom]:
+    """What the index may be, each with the test for it."""
+    tests = {number: ops.apply(b, "equal", index, number) for number in range(count)}
+    sure = [number for number, test in tests.items() if truth_of(b, test)]
+    possible = sure or [n for n, test in tests.items() if truth_of(b, test) is None] or [0]
+    return {number: tests[number] for number in possible}
 
 
 def choose(cx: Trace, index: Atom, cases: Sequence[Callable[[], Value]]) -> Value:
@@ -107,9 +176,7 @@ def choose(cx: Trace, index: Atom, cases: Sequence[Callable[[], Value]]) -> Valu
     branch on the answer, the cases that it rules out are not traced.
     """
     b, answers = cx.b, {}
-    tests = {number: ops.apply(b, "equal", index, number) for number in range(len(cases))}
-    sure = [number for number, test in tests.items() if truth_of(b, test)]
-    possible = sure or [n for n, test in tests.items() if truth_of(b, test) is None] or [0]
+    tests = _possible(b, index, len(cases))
 
     def first_of(number: int, *rest: int) -> Value:
         def own() -> Value:
@@ -120,7 +187,14 @@ def choose(cx: Trace, index: Atom, cases: Sequence[Callable[[], Value]]) -> Valu
             cx.usable(branch(cx, tests[number], own, partial(first_of, *rest))) if rest else own()
         )
 
-    value = first_of(*possible)
+    value = first_of(*tests)
+    if (
+        cx.strategy.links.boxes
+        and isinstance(value, Choice)
+        and set(map(type, answers.values())) == {str}
+    ):
+        other = next(iter(answers.values()))  # The tags of tuples, as in `node[0] == "add"`.
+        return Choice(index, tuple(answers.get(number, other) for number in range(len(cases))))
     if len(set(map(id, answers.values()))) < 2 or any(
         type(x) is not bool for x in answers.values()
     ):

@@ -6,9 +6,11 @@ tree are one recursion with a branch for each class, and not one inside another 
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from types import FunctionType
 from typing import Any
 
+from ..linked import is_box
 from ..linked.rows import roster_of
 from ..objects.classes import holder_of
 from ..registry import RECURSIVE, helper, recursive
@@ -19,6 +21,9 @@ from ..values import Maybe, Mixed, Partial, Value, kind_of
 def callee(cx: Trace, owner: Value, name: str) -> Value:
     """`owner.name`, which is about to be called."""
     present = owner.value if isinstance(owner, Maybe) else owner
+    if isinstance(present, Mixed) and is_box(present):
+        is_view = name in ("keys", "values", "items")
+        return Partial(_each_in_view if is_view else _call_of_node, (name, owner))
     if not isinstance(present, Mixed) or not all(
         _is_method(cx, kind_of(option), name) for option in present.options
     ):
@@ -26,6 +31,21 @@ def callee(cx: Trace, owner: Value, name: str) -> Value:
     if isinstance(owner, Maybe):
         cx.require(owner.is_present, AttributeError, f"'NoneType' object has no attribute '{name}'")
     return Partial(_call_method, (name, present))
+
+
+@helper
+def _call_of_node(cx: Trace, name: str, node: Value, /, *args: Value, **kwargs: Value) -> Value:
+    """An intrinsic is traced for each form of node, so no method need be merged."""
+    return cx.call(cx.attribute(node, name), *args, **kwargs)
+
+
+def _each_in_view(name: str, node: Any) -> Iterator[Any]:
+    yield from _view_as_list(name, node)
+
+
+@helper
+def _view_as_list(cx: Trace, name: str, node: Value) -> Value:
+    return cx.call(list, cx.call(cx.attribute(node, name)))
 
 
 def _is_method(cx: Trace, kind: type, name: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -24,7 +24,7 @@ from ..state.context import Heap
 from ..values import Absent, Choice, Container, Frame, Maybe, Value
 from .summaries import Arguments, Call, Summary
 
-_PASSES, _DEEPEST = 20, 7
+_PASSES, _DEEPEST, _MOST_DEPTHS = 20, 9, 3
 _NEVER_RETURNS = Failure(CompileError, "This recursion never returns.")
 
 
@@ -33,6 +33,8 @@ class _Member:
     function: ops.HostFunction
     summary: Summary
     run: Callable[[Arguments], Value]
+    # How deep its result has been in each pass. A tree's size would multiply without end.
+    depths: set[int] = field(default_factory=set)
 
 
 class Recursion:
@@ -95,15 +97,18 @@ class Recursion:
     def _traced(self, member: _Member) -> Block:
         cx, summary = self.cx, member.summary
         body = summary.trace(partial(self._run, member.run), Scope(cx.b.scope))
-        if summary.exit and _nests(summary.exit.heap, summary.exit.heap[OUTCOME], _DEEPEST):
+        if summary.exit:
+            member.depths.add(_depth(summary.exit.heap, summary.exit.heap[OUTCOME]))
+        if len(member.depths) > _MOST_DEPTHS:
+            cx.strategy.links.has_trees = True
             cx.refuse(
-                f"`{member.function}` makes a tree of tuples, lists or dicts.",
-                "Make its nodes instances of a class.",
+                f"`{member.function}` makes ever deeper tuples, lists or dicts.",
+                "Make them instances of a class.",
             )
         return body
 
     def _run(self, run: Callable[[Arguments], Value], arguments: Arguments) -> Value:
-        """The function's value, and its exception or None."""
+        """The function's exception or None, and its value. A string at the start would be a tag."""
         cx = self.cx
 
         def checked() -> Value:
@@ -116,16 +121,16 @@ class Recursion:
         with setting(cx.handlers, caught=self.caught):
             value, kinds, which, error = attempt(cx, checked, ())
         if not kinds:
-            return value, None
+            return None, value
         number = as_atom(cx, which)
         failure = Choice(number, kinds) if len(kinds) > 1 else kinds[0], error
-        return value, Maybe(ops.apply(cx.b, "less_equal", 0, number), failure, None)
+        return Maybe(ops.apply(cx.b, "less_equal", 0, number), failure, None), value
 
     def _resume(self, member: _Member, call: Call) -> Value:
         cx = self.cx
         if member.summary.exit is None:
             ops.check(cx.b, FALSE, _NEVER_RETURNS)
-        value, failure = cx.unpack(call.resume())
+        failure, value = cx.unpack(call.resume())
 
         def throw(error: Any, kind: Any) -> None:
             cx.write_backs.renew()
@@ -137,12 +142,12 @@ class Recursion:
         return cx.usable(value)
 
 
-def _nests(heap: Heap, value: Any, depth: int) -> bool:
-    """Whether it has containers inside each other to this depth."""
+def _depth(heap: Heap, value: Any, most: int = _DEEPEST) -> int:
+    """To which it has containers inside each other. They may be in a cycle."""
     value = value.value if isinstance(value, Maybe) else value
     held = heap.get(value) if isinstance(value, Container) else value
     items = held.values() if isinstance(held, dict) else held if isinstance(held, tuple) else ()
-    return depth == 0 or any(_nests(heap, item, depth - 1) for item in items)
+    return most and max((1 + _depth(heap, item, most - 1) for item in items), default=0)
 
 
 def _recursion_limit(*_: Any) -> np.int64:

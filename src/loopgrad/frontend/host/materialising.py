@@ -95,7 +95,7 @@ class Materialiser:
         return Plan(self.structures.fills, self.recipe(value))
 
     def recipe(self, value: Value) -> Recipe:
-        match value := linked.followed(self.cx, self.cx.usable(value)):
+        match value := linked.box_of(self.cx, linked.followed(self.cx, self.cx.usable(value))):
             case Reference():
                 return self.structures.reference(value)
             case Intrinsic():
@@ -269,11 +269,11 @@ class Materialiser:
 
     def pool(self, pool: Pool) -> Recipe:
         """For a real list of all that it holds."""
-        if isinstance(pool, AttributeLists):
-            return self.structures.lists(pool)
         cx, kind = self.cx, pool.kind
         if isinstance(pool, TablePool):
             return self.tables_in(pool, Fixed(()))
+        if isinstance(pool, AttributeLists) or cx.strategy.links.boxes:
+            return self.structures.pool(pool)
         if pool in self._open_pools:
             cx.refuse(
                 "Lists or objects that hold each other cannot leave here.", "Copy their data."

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from itertools import compress, repeat
+from operator import getitem
 from typing import Any, Protocol
 
 from ...ir import ZERO, Size
 from ..containers.columns import Column, Links, Optional, Records
+from ..inputs.boxes import CONTENT, Box
 from ..inputs.structures import AnyLength
 from ..linked import rows
 from ..linked.closures import StoredFunction
 from ..state import Trace
-from ..state.places import Attribute, Instances, Pool
+from ..state.places import Attribute, AttributeLists, Instances, Pool
 from ..state.recipes import Fixed, Once, Recipe, RecipeWriter, Run
 from ..values import Reference
+from .tables import refill_each
+from .unboxing import Link, Unboxing
 
 
 class Writer(RecipeWriter, Protocol):
@@ -43,7 +47,7 @@ class Structures:
         objects, slot = self._objects(reference.kind), self._writer.slot(reference.row)
         return lambda run: objects(run)[run.values[slot]]
 
-    def links(self, column: Links) -> Recipe:
+    def links(self, column: Links, follow: Callable[[Any, int], Any] = getitem) -> Recipe:
         kinds: Any = column.classes.options
         objects, slot = list(map(self._objects, kinds)), self._writer.slot
         tags, numbers = slot(column.classes.indices), slot(column.rows)
@@ -51,7 +55,7 @@ class Structures:
         def make(run: Run) -> list[Any]:
             own = [recipe(run) for recipe in objects]
             pairs = zip(run.values[tags].tolist(), run.values[numbers].tolist(), strict=True)
-            return [own[tag][row] for tag, row in pairs]
+            return [follow(own[tag], row) for tag, row in pairs]
 
         return make
 
@@ -64,9 +68,11 @@ class Structures:
         self._recipes[key] = Once(-1 - len(self._recipes), make)
         return self._recipes[key]
 
-    def _shells(self, key: Any, kind: Any, count: Size, own: Callable[[Any], list]) -> Recipe:
+    def _shells(
+        self, key: Any, kind: Any, count: Size, leaf: int | None, own: Callable[[Any], list]
+    ) -> Recipe:
         """The caller's `own`, then new ones, and then something for a blank to refer to."""
-        slot, leaf = self._writer.slot(count), self._given
+        slot = self._writer.slot(count)
 
         def make(run: Run) -> list[Any]:
             old = [] if leaf is None else own(run.leaves[leaf])
@@ -80,13 +86,43 @@ class Structures:
                 "A linked object that holds a function made in compiled code cannot leave it.",
                 "Return its numbers, or make the function a method.",
             )
+        if kind not in self._recipes and issubclass(kind, Box):
+            self._unbox(kind)
         if kind not in self._recipes:
             count, names = rows.roster_of(self.cx, kind)
-            objects = self._shells(kind, kind, count, lambda given: given.objects.get(kind, []))
+            objects = self._shells(
+                kind, kind, count, self._given, lambda given: given.objects.get(kind, [])
+            )
             for place in (Attribute(kind, name) for name in names):
                 if not self._is_settled(place):
                     self.fills.append(self._attribute(objects, place))
         return self._recipes[kind]
+
+    def _unbox(self, kind: type[Box]) -> None:
+        leaf, plan = self._given, Unboxing(kind.form[0])
+        self._once(kind, plan)
+        if leaf is not None:
+            plan.own = lambda run: run.leaves[leaf].objects.get(kind, [])
+        if self._is_settled(place := Attribute(kind, CONTENT)):
+            return
+        column = self.cx.usable(rows.column_of(self.cx, place))
+        content: Any = column.columns[0] if isinstance(column, Records) else None
+        plan.is_tuple = isinstance(content, Records) and content.kind is not list
+        plan.fields = list(map(self._field, content.columns if plan.is_tuple else [content]))
+
+    def _field(self, column: Column | None) -> Recipe:
+        """As `Writer.column`, but a link is left to be followed."""
+        inner = column.column if isinstance(column, Optional) else column
+        if not isinstance(inner, Links):
+            return self._writer.column(column) if column else Fixed([])
+        links = self.links(inner, Link)
+        if not isinstance(column, Optional):
+            return links
+        flags = self._writer.slot(column.is_present)
+        return lambda run: [
+            x if is_present else None
+            for x, is_present in zip(links(run), run.values[flags], strict=True)
+        ]
 
     def _attribute(self, objects: Recipe, place: Attribute) -> Recipe:
         column, name = self.cx.usable(rows.column_of(self.cx, place)), place.name
@@ -109,12 +145,37 @@ class Structures:
 
         return fill
 
+    def pool(self, pool: Pool) -> Recipe:
+        """Its lists, dicts or objects may hold boxes that hold them."""
+        return self.lists(pool) if pool.kind is list else self._records(pool)
+
+    def _pooled(self, pool: Pool, count: Size) -> Recipe:
+        if isinstance(pool, AttributeLists):
+            return self._shells(pool, list, count, self._given, lambda x: x.pooled(*pool.keys))
+        leaf = pool.originals if self._is_result else None
+        return self._shells(pool, pool.kind, count, leaf, lambda originals: originals.items)
+
+    def _records(self, pool: Pool) -> Recipe:
+        if pool not in self._recipes:
+            column, keys = self.cx.usable(self.cx.load(pool)), pool.keys
+            records = self._pooled(pool, column.length)
+            if not self._is_settled(pool):
+                values = self._writer.column(column)
+
+                def fill(run: Run) -> None:
+                    refill_each(
+                        records(run), [dict(zip(keys, x, strict=True)) for x in values(run)]
+                    )
+
+                self.fills.append(fill)
+        return self._recipes[pool]
+
     def lists(self, pool: Pool) -> Recipe:
         if pool in self._recipes:
             return self._recipes[pool]
-        cx, name = self.cx, pool.keys
+        cx = self.cx
         extents, shelved = cx.usable(cx.load(pool)), cx.usable(cx.load(pool.items))
-        lists = self._shells(pool, list, extents.length, lambda given: given.pooled(*name))
+        lists = self._pooled(pool, extents.length)
         if not (self._is_settled(pool) and self._is_settled(pool.items)):
             spans = self._writer.column(extents)
             items = self._writer.column(shelved) if shelved else Fixed([])

@@ -81,6 +81,8 @@ class Inputs:
         self.unopened: list[Container] = []
         # The leaves that are linked objects, until `structure` has all that they lead to.
         self.roots: list[type] = []
+        # Those that are trees of tuples, lists or dicts, with the classes of their boxes.
+        self.trees: dict[int, type] = {}
         self.structure: External | None = None
         # The leaves that are parts of those, and that the code can reach only through them.
         self.hidden: set[int] = set()
@@ -192,6 +194,9 @@ class Inputs:
                 return Transformed(transformation, self.value(parts, name))
             case (Tag.FIELDS | Tag.LINKED | Tag.EXTERNAL, kind, *_) if kind in self._linked:
                 return self._root(kind, key[3:])
+            case (Tag.TREE, kind):
+                self.trees[len(self._values)] = kind
+                return self._root(kind, ())
             case (Tag.LIST | Tag.PACKED | Tag.FIELDS | Tag.LINKED | Tag.MEMBERS, *_):
                 return self._container(key, name)
             case (Tag.ELEMENT, kind, inner):

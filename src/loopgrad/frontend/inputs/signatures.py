@@ -19,6 +19,7 @@ import numpy as np
 from ..registry import is_builtin_to_us
 from ..values import Binding, ByValue, Transformed
 from .array_likes import handed_over, is_array, stands_for_array
+from .boxes import box_for, form_of_real, has_containers, nesting_of
 from .codes import ELEMENTS
 from .long_lists import Apart, Layout, fields_of_deque, table_apart, taken_apart
 from .long_tables import TABLES, is_long, is_plain_key, spelling_of
@@ -29,6 +30,8 @@ from .structures import MANY, objects_in
 _LONG_LIST = 16
 # One that is longer than this, and holds objects that are not alike, may hold linked ones.
 _LONG_LIST_OF_OBJECTS = 32
+# Where linking is in the way, a smaller tree is taken apart node by node.
+_MOST_NODES = 300
 # In the place of a Read's leaf, for one that is given all the leaves before it.
 ALL_LEAVES = -1
 NO_VALUE = np._NoValue
@@ -57,6 +60,7 @@ class Tag:
     PACKED = "packed"  # layout, *its leaves; one leaf before theirs
     FIELDS = "fields"  # type, names, *values; one leaf before theirs
     LINKED = "linked"  # type, the types of number to fix; one leaf, which Reads take apart
+    TREE = "tree"  # the class of its root's box; one leaf, which Reads take apart
     DEFAULTING = "defaulting"  # the key of a defaultdict's fields, that of its factory
     MEMBERS = "members"  # those of a short set, its `spelling_of`; one leaf
     PARTIAL = "partial"  # function, arguments, keywords
@@ -72,16 +76,29 @@ class _IsStructure(Exception):
     """A dataclass leads to many others that are inside one of their own class."""
 
 
+@dataclasses.dataclass(frozen=True)
+class TreeSize:
+    """From which a tree of tuples, lists or dicts is one leaf. See `nesting_of`."""
+
+    nodes: int
+    depth: int
+
+
+LARGE_TREES, ALL_TREES = TreeSize(16, 4), TreeSize(1, 2)
+
+
 class Leaves:
     """The arrays, numbers and objects of one call, in the order in which they were met.
 
     If `is_flat`, each array is a leaf of its own, though it was met before or is in a long list.
     """
 
-    __slots__ = ("_is_flat", "_nested", "_within", "seen", "shapes", "values")
+    __slots__ = ("_is_flat", "_nested", "_within", "nested_in", "seen", "shapes", "trees", "values")
 
-    def __init__(self, is_flat: bool = False) -> None:
-        self._is_flat = is_flat
+    def __init__(self, is_flat: bool = False, trees: TreeSize | None = None) -> None:
+        self._is_flat, self.trees = is_flat, trees
+        # What this and its copies have met that has containers in it, and if each is one leaf.
+        self.nested_in: dict[int, tuple[Any, bool]] = {}
         # The classes of the dataclasses being added, and how many were inside their own so far.
         self._within: tuple[type, ...] = ()
         self._nested = 0
@@ -90,7 +107,8 @@ class Leaves:
         self.seen: dict[int, int] = {}
 
     def copy(self) -> Leaves:
-        other = Leaves()
+        other = Leaves(trees=self.trees)
+        other.nested_in = self.nested_in
         other.values, other.shapes, other.seen = self.values[:], self.shapes[:], self.seen.copy()
         return other
 
@@ -108,7 +126,7 @@ class Leaves:
             )
         # One with `n_fields`, such as `sys.float_info`, could not be put together again.
         if kind is tuple or (isinstance(x, tuple) and not hasattr(kind, "n_fields")):
-            return (Tag.TUPLE, kind, *[self.add(item, fixed) for item in x])
+            return self._tree(x, fixed) or self._tuple(x, fixed)
         if kind not in _SURELY_MUTABLE and (key := self._immutable(x, fixed)):
             return key
         if (earlier := self.seen.get(id(x))) is not None:
@@ -131,6 +149,22 @@ class Leaves:
             return (Tag.ARRAY, kind, x.dtype, "C", False)
         return self._mutable(x, fixed)
 
+    def _tuple(self, x: tuple, fixed: tuple[type, ...]) -> Key:
+        return (Tag.TUPLE, type(x), *[self.add(item, fixed) for item in x])
+
+    def _tree(self, x: Any, fixed: tuple[type, ...]) -> Key | None:
+        """A list or a dict has its leaf already."""
+        if not self.trees or object in fixed or not has_containers(x):
+            return None
+        is_tree = nesting_of(x, self.trees.nodes, self.trees.depth) >= self.trees.nodes
+        self.nested_in[id(x)] = x, is_tree
+        if is_tree and isinstance(x, tuple):
+            if (earlier := self.seen.get(id(x))) is not None:
+                return (Tag.SAME, earlier)
+            self.seen[id(x)] = len(self.values)
+            self.values.append(x)
+        return (Tag.TREE, box_for(form_of_real(x))) if is_tree else None
+
     def _immutable(self, x: Any, fixed: tuple[type, ...]) -> Key | None:
         if isinstance(x, Transformed):
             return (Tag.TRANSFORMED, x.transformation, self.add(x.parts))
@@ -146,7 +180,11 @@ class Leaves:
             return (Tag.TUPLE, slice, *[self.add(end, (int,)) for end in (x.start, x.stop, x.step)])
         if parts := parts_of(x):
             fixed = () if isinstance(x, MethodType) else fixed
-            return (Tag.PARTIAL, *[self.add(part, fixed) for part in parts])
+            return (
+                Tag.PARTIAL,
+                self.add(parts[0], fixed),
+                *[self._tuple(x, fixed) for x in parts[1:]],
+            )
         return None
 
     def _mutable(self, x: Any, fixed: tuple[type, ...]) -> Key:
@@ -156,6 +194,8 @@ class Leaves:
         if kind is list:
             if len(x) > _LONG_LIST and not self._is_flat and (packed := taken_apart(x)):
                 return (Tag.PACKED, packed[0], *[self.add(leaf) for leaf in packed[1]])
+            if tree := self._tree(x, fixed):
+                return tree
             if (
                 len(x) > _LONG_LIST_OF_OBJECTS
                 and not self._is_flat
@@ -211,7 +251,7 @@ class Leaves:
             if is_keyed and len(x) > _LONG_LIST_OF_OBJECTS and any(map(type, objects_in([x]))):
                 return (Tag.LINKED, kind, fixed)
         if kind is not set:
-            return self._fields(kind, x, fixed)
+            return (kind is dict and self._tree(x, fixed)) or self._fields(kind, x, fixed)
         is_plain = all(map(is_plain_key, x))
         return (
             (Tag.MEMBERS, tuple(x), spelling_of(x)) if is_plain else (Tag.EXTERNAL, set, id(None))
@@ -221,6 +261,18 @@ class Leaves:
         keys = (self.add(part) for part in parts)
         loose = [(*key, Tag.ANY_LENGTH) if key[0] is Tag.ARRAY else key for key in keys]
         return (Tag.PACKED, layout, *loose)
+
+
+def other_tree_sizes(failed: Leaves) -> list[TreeSize | None]:
+    """The ways to take a call's trees that may compile, now that this one has not."""
+    met = failed.nested_in.values()
+    others: list[TreeSize | None] = []
+    if any(not is_leaf and nesting_of(x, ALL_TREES.nodes, ALL_TREES.depth) for x, is_leaf in met):
+        others.append(ALL_TREES)
+    sizes = [nesting_of(x, _MOST_NODES, 1) for x, is_leaf in met if is_leaf]
+    if sizes and max(sizes) < _MOST_NODES:
+        others += [LARGE_TREES, None]
+    return [size for size in others if size != failed.trees]
 
 
 def parts_of(x: Any) -> tuple[Any, tuple, tuple] | None:
@@ -242,8 +294,9 @@ def describe_call(
     kwargs: dict[str, Any],
     static_positions: Holder[int],
     static_names: Holder[str],
+    trees: TreeSize | None = LARGE_TREES,
 ) -> tuple[Key, Leaves]:
-    leaves = Leaves()
+    leaves = Leaves(trees=trees)
     add = leaves.add
     callee = add(function)
     given = [add(x, (object,) if i in static_positions else ()) for i, x in enumerate(args)]

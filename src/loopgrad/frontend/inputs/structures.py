@@ -20,6 +20,7 @@ import numpy as np
 
 from ..registry import is_builtin_to_us, is_users
 from .array_likes import stands_for_array
+from .boxes import CONTENT, boxes_in, children_of, is_mixed, is_node
 from .long_lists import Apart, Layout, table_apart, taken_apart
 from .long_tables import TABLES
 from .reads import Missing, own_attribute
@@ -96,15 +97,15 @@ def classes_to_link(x: Any) -> set[type]:
 
 
 def structure_of(
-    leaves: Sequence[Any], name: tuple[tuple[type, ...], tuple[int, ...]]
+    leaves: Sequence[Any], name: tuple[tuple[type, ...], tuple[int, ...], tuple[int, ...]]
 ) -> Structure:
-    """`name` has the classes of the leaves to start from, and the numbers of the lists."""
+    """`name` has the classes of the leaves to start from, and the numbers of lists and trees."""
     roots = [x for x in leaves if type(x) in name[0]]
-    lists, latest = [leaves[leaf] for leaf in name[1]], _latest.get(name)
-    if latest is None or not latest.is_that_of(roots, lists):
+    lists, trees = ([leaves[leaf] for leaf in numbers] for numbers in name[1:])
+    if (latest := _latest.get(name)) is None or not latest.is_that_of([*roots, *lists, *trees]):
         if latest is not None:
             latest.itself = None
-        latest = _latest[name] = Structure(roots, lists)
+        latest = _latest[name] = Structure(roots, lists, trees)
         latest.itself = latest
     return latest
 
@@ -119,8 +120,8 @@ class Structure:
 
     itself: Structure | None = None
 
-    def __init__(self, roots: list[Any], lists: list[Any]) -> None:
-        self._roots, self.lists = roots, lists
+    def __init__(self, roots: list[Any], lists: list[Any], trees: list[Any]) -> None:
+        self._starts, self.lists = [*roots, *lists, *trees], lists
         found, walked = defaultdict(list), [*roots, *lists]
         for x in objects_in(walked):
             found[type(x)].append(x)
@@ -130,6 +131,11 @@ class Structure:
             kind: [*_slots(kind), *dict.fromkeys(chain.from_iterable(self._dicts.get(kind, ())))]
             for kind in found
         }
+        boxes = boxes_in(trees)
+        self.objects |= boxes
+        self.names |= {kind: [CONTENT] for kind in boxes}
+        nodes = [x for kind, own in boxes.items() if is_node(kind.form) for x in own]
+        walked += (*nodes, *chain.from_iterable(map(children_of, nodes)))
         self._pooled: dict[tuple[str, type], list] = {}
         # What has been read from it, and cannot change unless the snapshot does.
         self.columns: dict[Any, Any] = {}
@@ -143,8 +149,8 @@ class Structure:
         objects = list(chain.from_iterable(self.objects.values()))
         return Snapshot(objects, [*containers, *chain.from_iterable(self._dicts.values())])
 
-    def is_that_of(self, roots: list[Any], lists: list[Any]) -> bool:
-        has_roots = list(map(id, (*roots, *lists))) == list(map(id, (*self._roots, *self.lists)))
+    def is_that_of(self, starts: list[Any]) -> bool:
+        has_roots = list(map(id, starts)) == list(map(id, self._starts))
         return has_roots and self._snapshot is not None and self._snapshot.is_current()
 
     @cached_property
@@ -154,6 +160,8 @@ class Structure:
 
     def values(self, kind: type, name: str) -> list[Any]:
         """With Missing for each object that lacks it."""
+        if name == CONTENT:
+            return self.objects[kind]
         is_slot = name in _slots(kind)
         holders = self.objects[kind] if is_slot else self._dicts[kind]
         try:
@@ -182,11 +190,9 @@ class Structure:
         self, items: Any, kinds: set[type], name: str = "", pools_tuples: bool = False
     ) -> tuple[Layout, list] | None:
         if kinds <= self.objects.keys():
-            options = tuple(sorted(kinds, key=repr))
-            tags = {kind: tag for tag, kind in enumerate(options)}
-            rows, own = _looked_up(self.rows, map(id, items)), map(type, items)
-            vector = _looked_up(tags, own) if len(tags) > 1 else np.zeros_like(rows)
-            return Layout(object, keys=options), [rows, vector]
+            return self._links(items, kinds, map(type, items))
+        if name == CONTENT:
+            return self._boxed(items, kinds)
         is_ragged = kinds == {tuple} and (
             pools_tuples or len(set(map(len, items))) > 1 or not items[0]
         )
@@ -201,6 +207,23 @@ class Structure:
             options = tuple(sorted(set(items), key=repr))
             return Layout(str, keys=options), [np.array(list(map(options.index, items)))]
         return None
+
+    def _links(self, items: Any, kinds: set[type], own: Iterator[type]) -> tuple[Layout, list]:
+        options, rows = tuple(sorted(kinds, key=repr)), _looked_up(self.rows, map(id, items))
+        tags = {kind: tag for tag, kind in enumerate(options)}
+        vector = _looked_up(tags, own) if len(tags) > 1 else np.zeros_like(rows)
+        return Layout(object, keys=options), [rows, vector]
+
+    @cached_property
+    def _classes(self) -> dict[int, type]:
+        return {id(x): kind for kind, own in self.objects.items() for x in own}
+
+    def _boxed(self, items: Any, kinds: set[type]) -> tuple[Layout, list] | None:
+        """For the children of nodes. The nodes themselves are what their boxes hold."""
+        if any(items is own for own in self.objects.values()) or not is_mixed(items, kinds):
+            return None
+        own: list[Any] = list(map(self._classes.get, map(id, items)))
+        return None if None in own else self._links(items, set(own), iter(own))
 
 
 def _looked_up(table: dict[Any, int], keys: Iterator[Any]) -> np.ndarray:

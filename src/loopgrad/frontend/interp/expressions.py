@@ -14,7 +14,7 @@ from .. import containers
 from ..arrays.conversion import as_atom, as_index
 from ..containers.columns import Held
 from ..containers.outside_fields import global_field, read_field, write_field
-from ..control.branches import branch, truth_of
+from ..control.branches import branch, narrowed, truth_of
 from ..functions.methods import callee
 from ..host.text import field, text
 from ..inputs import reads
@@ -82,7 +82,8 @@ class Evaluator:
 
     def value(self, node: ast.expr) -> Value:
         method = getattr(self, f"_{type(node).__name__}", self.unsupported)
-        return self.cx.usable(method(node))
+        value = self.cx.usable(method(node))
+        return narrowed(self.cx, value) if self.cx.strategy.links.boxes else value
 
     def values(self, nodes: Sequence[ast.expr]) -> list[Value]:
         found: list[Value] = []

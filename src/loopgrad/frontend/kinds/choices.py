@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...ir import Atom, CompileError
+from ..arrays import memory
 from ..arrays.conversion import as_atom, converted
-from ..control.branches import branch, each_case
+from ..control.branches import as_leaf, branch, each_case
+from ..linked import is_box, opened
 from ..operators.operators import truth
 from ..state import Behaviour, behaviour, behaviour_of
 from ..state.recipes import Recipe, RecipeWriter
@@ -18,6 +20,7 @@ from ..values import (
     Generate,
     Items,
     Maybe,
+    Mixed,
     NumberOrArray,
     OrDefault,
     Partial,
@@ -44,19 +47,21 @@ class _Alternatives(Behaviour[A]):
 class Maybes(_Alternatives[Maybe]):
     def truth(self) -> Atom:
         cx, x = self.cx, self.value
-        found = branch(cx, x.is_present, lambda: scalar(truth(cx, x.value)), lambda: np.False_)
+        found = branch(
+            cx, x.is_present, lambda: scalar(truth(cx, opened(cx, x.value))), lambda: np.False_
+        )
         return as_atom(cx, found)
 
     def items(self) -> Items:
         self.cx.require(self.value.is_present, TypeError, "'NoneType' object is not iterable")
-        return behaviour(self.cx, self.value.value).items()
+        return behaviour(self.cx, opened(self.cx, self.value.value)).items()
 
     def as_atom(self, dtype: np.dtype | None) -> Atom:
         cx, x = self.cx, self.value
         if takes_none(dtype):
             cx.require(x.is_present, CompileError, "None is stored as a number. Use `np.nan`.")
         cx.require(x.is_present, TypeError, NOT_NONE)
-        return as_atom(cx, x.value, dtype)
+        return as_atom(cx, opened(cx, x.value), dtype)
 
     def recipe(self, writer: RecipeWriter) -> Recipe:
         slot, present = writer.slot(self.value.is_present), writer.recipe(self.value.value)
@@ -80,6 +85,16 @@ class OneOfSeveral(_Alternatives[Choice]):
     def recipe(self, writer: RecipeWriter) -> Recipe:
         slot, options = writer.slot(self.value.index), list(map(writer.recipe, self.value.options))
         return lambda run: options[run.values[slot]](run)
+
+
+@behaviour_of(Mixed)
+class OfSeveralClasses(OneOfSeveral):
+    def as_atom(self, dtype: np.dtype | None) -> Atom:
+        cx = self.cx
+        if not is_box(self.value):
+            return super().as_atom(dtype)
+        leaf = as_leaf(cx, self.value)
+        return as_atom(cx, each_case(cx, lambda x: memory.result(cx, as_atom(cx, x, dtype)), leaf))
 
 
 @behaviour_of(NumberOrArray)

@@ -13,9 +13,11 @@ is stored in an attribute moves then, and holds only where it went: an object to
 to a pool. An array is copied, so that rebinding it leaves nothing behind. But once one is written
 in place, the function is traced again with that attribute's arrays in an arena.
 
-The caller's own objects are the first rows. See `given.py`.
+The caller's own objects are the first rows. See `given.py`. For trees of tuples, lists and dicts,
+see `boxing.py`.
 """
 
+from .boxing import box_of, holds_node, holds_number, is_box, opened
 from .deciding import aligned, as_reference, is_linked, link_cycle, note_visit
 from .given import open_structure, settle
 from .rows import attribute_of, attributes_of, followed, made, set_attribute

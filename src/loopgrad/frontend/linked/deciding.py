@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NoReturn
 
 from ...ir import INT, Scope
@@ -23,7 +23,7 @@ from ..state import Trace
 from ..state.context import Heap
 from ..state.places import Pooled
 from ..values import Choice, Container, External, Instance, Mixed, Reference, Value, kind_of
-from . import given, rows
+from . import boxing, given, rows
 
 # How many objects are looked through for another of an object's own class.
 _FARTHEST = 200
@@ -35,7 +35,7 @@ def is_linked(cx: Trace, x: Any, is_awkward: bool) -> bool:
     The meeting `is_awkward` if it may fail without links: in a packed list, or between classes.
     """
     links = cx.strategy.links
-    if isinstance(rows.followed(cx, x), Reference | Mixed | Links):
+    if isinstance(boxing.box_of(cx, rows.followed(cx, x)), Reference | Mixed | Links):
         return True
     if isinstance(x, Choice | Choices):
         return any(is_linked(cx, option, is_awkward) for option in x.options)
@@ -95,6 +95,8 @@ def as_reference(cx: Trace, x: Any) -> Any:
     """Of a value or a column that meets a linked object."""
     if isinstance(x, Reference | Mixed | Links):
         return x
+    if cx.strategy.links.boxes and (boxing.form_of(cx, x) or boxing.box_of(cx, x) is not x):
+        return boxing.boxed(cx, x)
     for one in x.options if isinstance(x, Choice | Choices) else (x,):
         if rows.can_move(one.pool.kind if isinstance(one, References) else kind_of(one)):
             held = cx.load(one) if isinstance(one, Instance) else None
@@ -116,8 +118,14 @@ def aligned(
                 found.append(change(held))
         return found
 
+    def parts(held: Held) -> tuple:
+        return held if isinstance(held, tuple) else (held,)
+
     def has_links(held: Held) -> bool:
-        return any(is_linked(cx, x, True) for x in (held if isinstance(held, tuple) else (held,)))
+        return any(is_linked(cx, x, True) for x in parts(held))
+
+    def forms(held: Held) -> list[Any]:
+        return [boxing.form_of(cx, x) for x in parts(held)]
 
     def references(held: Held) -> Any:
         if isinstance(held, tuple):
@@ -130,7 +138,7 @@ def aligned(
         tags = stack(cx, [index_among(cx.b, kind, kinds) for kind, _ in held], INT, "")
         return Links(stack(cx, [row for _, row in held], INT, ""), Choices(kinds, tags))
 
-    if not any(each(has_links, lists)):
+    if not (any(each(has_links, lists)) or boxing.are_wanted(cx, [*chain(*each(forms, lists))])):
         return None
     apart = each(references, lists)
     kinds: tuple[Value, ...] = options_of(

@@ -62,7 +62,7 @@ def open_structure(cx: Trace) -> None:
             owner = None if read.leaf is None or leaf is None else inputs.external(leaf)
             inputs.read(owner, read.getter, read.name, read.fixed)
     roots = tuple(inputs.leaf_of[x] for x in inputs.unopened)
-    name = tuple(sorted(links.given, key=repr)), roots
+    name = tuple(sorted(links.given, key=repr)), roots, tuple(inputs.trees)
     structure = inputs.read(
         External(ALL_LEAVES, inputs.leaves.values), structures.structure_of, name
     )
@@ -83,6 +83,11 @@ def open_structure(cx: Trace) -> None:
 def settle(cx: Trace) -> None:
     """Deal with the leaves that a read or the arguments have just given."""
     inputs, links = cx.inputs, cx.strategy.links
+    if not links.given.issuperset(inputs.trees.values()):
+        if not links.is_allowed:
+            cx.refuse("A large tree of tuples, lists or dicts must be linked.", "Use arrays.")
+        links.boxes = cx.strategy.pools_lists = True
+        take_in(cx, inputs.trees.values())
     while inputs.undecided:
         container, fixed = inputs.undecided.pop()
         whole = inputs.external(inputs.leaf_of[container])

@@ -69,7 +69,7 @@ def attribute_of(cx: Trace, owner: Reference, name: str) -> Value:
         return Missing
     column = cx.usable(column_of(cx, place := Attribute(owner.kind, name)))
     assert isinstance(column, Column)
-    found: Any = _blamed(column, place).item(cx, owner.row)
+    found: Any = blamed(column, place).item(cx, owner.row)
     if isinstance(found, Maybe):
         return Maybe(found.is_present, _taken(cx, *found.value), Absent.UNBOUND)  # type: ignore[misc]
     return _taken(cx, *found) if found else Missing
@@ -110,9 +110,9 @@ def _store(cx: Trace, place: Attribute, value: Value, owner: Reference | None) -
     if not (both := packing.pack(cx, column, (item,))):
         cx.heap[place] = unlike(cx, place)
     elif owner:
-        cx.heap[place] = _blamed(packing.with_item(cx, both[0], owner.row, both[1]), place)
+        cx.heap[place] = blamed(packing.with_item(cx, both[0], owner.row, both[1]), place)
     else:
-        cx.heap[place] = _blamed(packing.concatenated(cx, *both), place)
+        cx.heap[place] = blamed(packing.concatenated(cx, *both), place)
 
 
 def unlike(cx: Trace, place: Attribute) -> Conflict:
@@ -133,7 +133,7 @@ def _with_any_length(cx: Trace, place: Attribute, value: Value) -> Value:
     return AnyLength((items,))
 
 
-def _blamed(column: Column, place: Attribute) -> Column:
+def blamed(column: Column, place: Attribute) -> Column:
     """A write to one of its arrays then has the attribute's arrays moved to an arena."""
 
     def blame(arrays: Arrays) -> None:

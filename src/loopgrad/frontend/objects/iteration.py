@@ -7,11 +7,12 @@ from dataclasses import replace
 
 from ... import ops
 from ...ir import Size
-from .. import containers
+from .. import containers, linked
 from ..arrays import memory, views
 from ..arrays.conversion import as_index
 from ..containers.columns import Records
 from ..containers.contents import UNROLL_LIMIT, contents_of, list_items
+from ..control.branches import each_case
 from ..inputs.parameters import Inputs
 from ..state import Trace, behaviour
 from ..values import (
@@ -22,6 +23,7 @@ from ..values import (
     Iterator_,
     List,
     ListOrTuple,
+    Maybe,
     Value,
     is_number,
     scalar,
@@ -54,7 +56,7 @@ def taken_from(cx: Trace, iterator: Iterator_) -> Size:
 
 
 def source_of(cx: Trace, value: Value) -> Items | Generate:
-    return behaviour(cx, value).iterate()
+    return behaviour(cx, linked.opened(cx, value)).iterate()
 
 
 def items_of(cx: Trace, value: Value) -> Items:
@@ -102,6 +104,8 @@ def unrolled_length(cx: Trace, items: Items) -> int:
 
 def unpack(cx: Trace, value: Value, count: int | None = None) -> list[Value]:
     """All the items, of which there must be `count` if it is given."""
+    if count is not None and linked.is_box(value.value if isinstance(value, Maybe) else value):
+        return unpack(cx, each_case(cx, lambda node: tuple(unpack(cx, node, count)), value))
     is_counted = count is not None and isinstance(value, Container)
     if isinstance(value, ListOrTuple) and not is_counted:
         items = listed(list_items(cx, value))

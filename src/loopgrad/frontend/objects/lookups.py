@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, NoReturn
 
 from ... import ops
 from ...ir import FALSE, ZERO, Atom, CompileError, Size, Var, as_size
 from ...passes.evaluation import evaluate
-from .. import containers
+from .. import containers, linked
 from ..arrays.conversion import as_atom
 from ..containers import packing
 from ..containers.columns import Column, Records, Unlike
 from ..containers.tables import building, index
-from ..containers.tables.hashing import hash_of
+from ..containers.tables.hashing import hash_of, refuse_node
 from ..containers.tables.index import Place, Tables
-from ..control.branches import branch
+from ..control.branches import branch, each_case
 from ..registry import helper
-from ..state import Trace
+from ..state import Raised, Trace
 from ..values import (
     Choice,
     Container,
@@ -74,6 +76,8 @@ class Table:
     def as_key(self, key: Value, is_new: bool = False) -> Value:
         """With no part that would be worked out again at each use."""
         cx = self.cx
+        if linked.is_box(key):
+            key = each_case(cx, partial(_leaf_as_key, cx), key)
         if isinstance(key, PackedTuple):
             held = containers.contents_of(cx, self.container)
             keys = isinstance(held, Tables) and held.entries and held.entries.columns[KEYS]
@@ -100,9 +104,10 @@ class Table:
         def matches(entry: Size) -> Atom:
             if not tables.entries:
                 return FALSE
-            with cx.at(b.scope, dict(cx.heap)):
+            with cx.at(b.scope, dict(cx.heap)), suppress(Raised):
                 own = tables.entries.columns[KEYS].item(cx, entry)
                 return as_atom(cx, cx.call(_are_one_key, own, key))
+            return FALSE  # The program raises only if it gets here.
 
         if _depends_on_data(cx, key):  # Then unrolling would only repeat the search.
             cx.strategy.rolled.update(*cx.loops.unrollable.values())
@@ -249,6 +254,12 @@ def _depends_on_data(cx: Trace, key: Value) -> bool:
     return isinstance(key, Text) or (
         isinstance(key, tuple) and any(_depends_on_data(cx, item) for item in key)
     )
+
+
+def _leaf_as_key(cx: Trace, x: Value) -> Value:
+    if isinstance(x, Container | tuple):
+        refuse_node(cx)
+    return x
 
 
 def _are_one_key(own: Any, wanted: Any) -> Any:

@@ -56,7 +56,7 @@ def is_same(cx: Trace, left: Value, right: Value) -> Atom:
             return ops.apply(cx.b, "invert", one.is_present)
         if isinstance(one, Scalar) and kind_of(one) is bool and isinstance(other, bool):
             return ops.apply(cx.b, "equal", one.atom, other)
-    left, right = (linked.followed(cx, cx.usable(x)) for x in (left, right))
+    left, right = (linked.opened(cx, linked.followed(cx, cx.usable(x))) for x in (left, right))
     if isinstance(left, Reference) and isinstance(right, Reference) and left.kind is right.kind:
         if issubclass(left.kind, StoredFunction):
             cx.refuse("`is` is not supported for the functions in linked objects.", "Store a flag.")

@@ -14,14 +14,14 @@ import numpy as np
 
 from ... import ops
 from ...ir import FALSE, TRUE, Atom, Builder, CompileError
-from .. import containers, objects
+from .. import containers, linked, objects
 from ..arrays import memory
 from ..arrays.broadcasting import conform
 from ..arrays.conversion import as_atom, dtype_of, is_sequence
 from ..containers import texts
 from ..containers.columns import Column
 from ..containers.contents import contents_of, new_sequence, repeated
-from ..control.branches import branch, each_case
+from ..control.branches import as_leaf, branch, each_case
 from ..encoded import casts
 from ..encoded.parts import lifted
 from ..host.text import text
@@ -116,10 +116,18 @@ def _answer(b: Builder, kind: type[ast.AST], holds: Atom) -> Value:
 
 def operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     is_comparison = issubclass(kind, ast.cmpop)
-    if is_comparison and (holds := texts.compared(cx, OPERATORS[kind][1], *operands)):
+    # An answer by cases lets a branch on a node's tag tell its form. See Note [Boxes].
+    is_tag = cx.strategy.links.boxes and set(map(type, operands)) == {Choice, str}
+    if (
+        is_comparison
+        and not is_tag
+        and (holds := texts.compared(cx, OPERATORS[kind][1], *operands))
+    ):
         return scalar(holds, True)
     if kind is ast.Add and texts.are_many_pairs(*operands):
         return text(cx, operator.add, *operands)
+    if kind not in (ast.Eq, ast.NotEq):
+        operands = tuple(as_leaf(cx, x) for x in operands)
     return each_case(cx, partial(_operate, cx, kind), *operands)
 
 
@@ -314,6 +322,8 @@ def _ordered(cx: Trace, kind: type[ast.AST], ours: tuple, theirs: tuple) -> Valu
     """The first items that differ decide."""
     if not (ours and theirs):
         return OPERATORS[kind][0](len(ours), len(theirs))
+    if _is_node(cx, ours[0]) and _is_node(cx, theirs[0]):
+        cx.fail(CompileError, "`<` has reached two trees. Put a count before them to break ties.")
     return branch(
         cx,
         all_equal(cx, [(ours[0], theirs[0])]),
@@ -335,7 +345,7 @@ def all_equal(cx: Trace, pairs: list[tuple[Value, Value]]) -> Atom:
     for x, y in pairs:
         if x is y and (is_static(x) or isinstance(x, Container | External)):
             continue
-        if any(isinstance(z, Maybe | Mixed | Reference) for z in (x, y)):
+        if any(isinstance(z, Maybe | Mixed | Reference) or _is_node(cx, z) for z in (x, y)):
             # Linked objects may lead back to these, so they are compared only if Python would.
             equal = partial(each_case, cx, partial(_is_or_equals, cx), x, y)
             same = as_atom(cx, branch(cx, same, equal, lambda: False))
@@ -356,9 +366,23 @@ def _is_or_equals(cx: Trace, x: Value, y: Value) -> Value:
     def equals() -> Value:
         return scalar(truth(cx, operate(cx, ast.Eq, x, y)), True)
 
+    if _is_node(cx, x) and _is_node(cx, y):
+        return cx.call(_are_equal_nodes, x, y)
+    if _is_node(cx, x) or _is_node(cx, y):
+        return equals()
     if isinstance(x, Reference) or isinstance(y, Reference):
         return branch(cx, is_same(cx, x, y), lambda: True, equals)
     return scalar(all_equal(cx, [(x, y)]), True)
+
+
+def _is_node(cx: Trace, x: Value) -> bool:
+    """Of a tree of tuples, lists or dicts."""
+    return linked.is_box(linked.box_of(cx, x.value if isinstance(x, Maybe) else x))
+
+
+@recursive
+def _are_equal_nodes(left: Any, right: Any) -> Any:
+    return left == right
 
 
 def _may_be_nan(cx: Trace, x: Value) -> bool:
@@ -394,7 +418,8 @@ def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Val
 
     if texts.is_text(target):
         return operate(cx, kind, target, operand)
-    return each_case(cx, apply, target, operand)
+    operand = operand if isinstance(target, List) else as_leaf(cx, operand)
+    return each_case(cx, apply, as_leaf(cx, target), operand)
 
 
 def _takes_over(kind: type[ast.AST], operand: Value) -> bool:

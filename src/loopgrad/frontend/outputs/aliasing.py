@@ -43,6 +43,8 @@ def _refuse_stale_objects(cx: Trace, changed: list[Any]) -> None:
     inputs = cx.inputs
     places = [*inputs.initial, *(External(0, x) for x in inputs.leaves.values)]
     for pool in (x for x in inputs.initial if type(x) is Pool and x.originals is not None):
+        if _is_checked(inputs, pool):
+            continue
         others = [
             x
             for x in places
@@ -56,10 +58,16 @@ def _refuse_stale_objects(cx: Trace, changed: list[Any]) -> None:
             )
 
 
+def _is_checked(inputs: Inputs, place: Any) -> bool:
+    """Whether it is a pool that each call compares with the others. A tree's dicts have several."""
+    is_of_tree = type(place) is Pool and place.kind is dict and bool(inputs.trees)
+    return is_of_tree or isinstance(place, GivenLists | TablePool)
+
+
 def _stale_container_check(inputs: Inputs, changed: list[Any]) -> Recipe | None:
     """A list, dict or set that is changed must not also be in a long container, or in two."""
     values = inputs.leaves.values
-    pools = [x for x in inputs.initial if isinstance(x, GivenLists | TablePool) and x.originals]
+    pools = [x for x in inputs.initial if _is_checked(inputs, x) and x.originals]
     groups: list[Any] = [*inputs.originals, *dict.fromkeys(pool.originals for pool in pools)]
     kinds = {leaf: type(values[leaf].items[0]) for leaf in groups}
     kinds |= {leaf: x.kind for x, leaf in inputs.leaf_of.items() if isinstance(x, Container)}

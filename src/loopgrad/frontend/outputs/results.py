@@ -25,6 +25,7 @@ from ..host.tables import refill, refill_each
 from ..inputs.long_lists import NO_IDENTITY, original
 from ..inputs.parameters import Inputs
 from ..inputs.reads import ByIdentity
+from ..linked import box_of
 from ..linked.rows import roster_of
 from ..state import Trace
 from ..state.context import Heap
@@ -129,7 +130,7 @@ class Outputs(Materialiser):
 
     def _survey(self, x: Any) -> None:
         """Find all that is handed over, since that decides which arrays must share memory."""
-        match x:
+        match x := box_of(self.cx, x):
             case Array():
                 self._views.setdefault(x.cell, set()).add(x)
                 if isinstance(held := self.cx.load(x.cell), Placed):
@@ -261,7 +262,7 @@ class Outputs(Materialiser):
 
     def _objects(self, pool: Pool) -> Recipe:
         """The caller's own objects are brought up to date."""
-        if (leaf := pool.originals) is None:
+        if (leaf := pool.originals) is None or self.cx.strategy.links.boxes:
             return super().pool(pool)
         if self._is_unchanged(pool):
             return lambda run: run.leaves[leaf].items
@@ -410,7 +411,8 @@ def _one_for(identity: int, item: Any, run: Run) -> Any:
 
 
 def _only_view(column: int, identity: int, item: Any, run: Run) -> Any:
-    if run.made.setdefault(("view", column, identity), item) is not item:
+    is_blank = identity == NO_IDENTITY
+    if not is_blank and run.made.setdefault(("view", column, identity), item) is not item:
         raise CompileError(
             "A returned list holds several views of one array.", "Append a `.copy()` of each."
         )

@@ -145,6 +145,8 @@ class Log:
     captured: set[Any] = field(default_factory=set)
     # How many objects, lists and arrays have moved to pools, rows or arenas.
     moves: int = 0
+    # Those that are on their way to a pool.
+    moving: tuple[Container, ...] = ()
     recursive_calls: int = 0
     # Each takes back a change that was made to a value in place.
     undoings: list[Callable[[], None]] = field(default_factory=list)

@@ -38,6 +38,9 @@ class Linking:
     # Whether to link wherever that may help, and not only objects that lead to their own class.
     is_eager: bool = False
     has_candidates: bool = False
+    # Whether the nodes of trees of tuples, lists and dicts are linked, and whether that may help.
+    boxes: bool = False
+    has_trees: bool = False
     # The classes whose instances are linked: those that compiled code makes, and the caller's.
     made: set[type] = field(default_factory=set)
     given: frozenset[type] = frozenset()

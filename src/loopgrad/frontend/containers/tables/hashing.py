@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ....ops import Term
 from ...arrays import wide_ints
 from ...arrays.conversion import as_atom, as_index
 from ...arrays.wide_ints import UINT
+from ...inputs.boxes import Box
 from ...inputs.codes import NOT_A_TIME, decoded
 from ...state import Trace
 from ...state.places import Pooled
@@ -113,8 +114,16 @@ def _of_coded(b: Builder, dtype: np.dtype, code: Atom) -> Size:
     return as_size(found)
 
 
+def refuse_node(cx: Trace) -> NoReturn:
+    cx.refuse(
+        "A node of a tree of tuples cannot be a key.", "Give each node a number, and use that."
+    )
+
+
 def _of_object(cx: Trace, key: Value) -> Size:
     kind: Any = kind_of(key)
+    if issubclass(kind, Box):
+        refuse_node(cx)
     if kind.__hash__ is None:
         cx.fail(TypeError, f"unhashable type: '{kind.__name__}'")
     if not isinstance(key, Instance | Reference | tuple):

@@ -15,11 +15,12 @@ from ...containers.tables import building
 from ...containers.tables.index import Head, Tables
 from ...inputs.constant_sets import Members
 from ...inputs.long_tables import TABLES
+from ...linked.boxing import note_nesting
 from ...state.places import Pool, Pooled, TablePool, Variable, essence_of
-from ...values import DICTS, Absent, Conflict, Container, Reference, Value
+from ...values import DICTS, Absent, Conflict, Container, Mixed, Reference, Value
 from .arrays import ArrayMerger
 from .atoms import first_conflict
-from .linked import merged_reference
+from .linked import differ_in_form, merged_reference
 
 
 class ContainerMerger:
@@ -77,7 +78,9 @@ class ContainerMerger:
         first = present[0]
         if conflict := first_conflict(present):
             return conflict
-        if any(isinstance(row, Reference) for row in present):
+        self.atoms.each(containers, partial(note_nesting, self.cx))
+        has_other_keys = kind is dict and differ_in_form(self.atoms, containers, are_merged=False)
+        if has_other_keys or any(isinstance(row, Reference | Mixed) for row in present):
             return merged_reference(self.atoms, containers)
         pools = (row.pool for row in present if isinstance(row, Pooled))
         if pool := next(pools, None) or self._pool_for(containers):

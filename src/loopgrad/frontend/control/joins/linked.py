@@ -9,25 +9,58 @@ from typing import Any
 from ....ir import as_size
 from ... import linked
 from ...containers.columns import Unlike, class_and_row, index_among, options_of, reference
-from ...linked import rows
+from ...linked import boxing, rows
 from ...state.places import Attribute, Instances
-from ...values import Absent, Choice, Container, External, Instance, Reference, Value, kind_of
+from ...values import (
+    Absent,
+    Choice,
+    Container,
+    External,
+    Instance,
+    Mixed,
+    Reference,
+    Value,
+    kind_of,
+)
 from .atoms import AtomMerger, first_conflict
 
 
 def are_linked(atoms: AtomMerger, values: Sequence[Any]) -> bool:
     """Whether they are to meet as references."""
     present = [x for x in values if x is not Absent.IRRELEVANT]
-    if not all(isinstance(x, Instance | External | Reference | Choice) for x in present):
-        return False
     first = present[0]
     is_lasting = isinstance(first, External) or (
         isinstance(first, Container) and atoms.outlives(first)
     )
     if is_lasting and all(x == first for x in present):
         return False
+    if are_boxed(atoms, values):
+        return True
+    if not all(isinstance(x, Instance | External | Reference | Choice) for x in present):
+        return False
     differ = len(set(map(kind_of, present))) > 1
     return True in atoms.each(values, lambda x: linked.is_linked(atoms.cx, x, differ))
+
+
+def are_boxed(atoms: AtomMerger, values: Sequence[Any]) -> bool:
+    """Whether they are the nodes of a tree, or its leaves. See Note [Boxes]."""
+    cx = atoms.cx
+    if not any(isinstance(x, tuple | Container | Reference | Mixed) for x in values):
+        return False
+    if True in atoms.each(values, lambda x: boxing.is_box(boxing.box_of(cx, x))):
+        return True
+    return differ_in_form(atoms, values)
+
+
+def differ_in_form(atoms: AtomMerger, values: Sequence[Any], are_merged: bool = True) -> bool:
+    forms = atoms.each(values, partial(boxing.form_of, atoms.cx))
+    return boxing.are_wanted(
+        atoms.cx, [form for form in forms if form is not Absent.IRRELEVANT], are_merged
+    )
+
+
+def hold_own_form(atoms: AtomMerger, values: Sequence[Any]) -> bool:
+    return True in atoms.each(values, partial(boxing.holds_own_form, atoms.cx))
 
 
 def merged_reference(atoms: AtomMerger, values: Sequence[Any]) -> Value:

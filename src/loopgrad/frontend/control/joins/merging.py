@@ -48,7 +48,7 @@ from . import encoded
 from .arrays import ArrayMerger
 from .atoms import AtomMerger, describe, first_conflict
 from .containers import ContainerMerger
-from .linked import are_linked, merged_reference
+from .linked import are_linked, hold_own_form, merged_reference
 
 
 class ValueMerger:
@@ -197,7 +197,9 @@ class ValueMerger:
 
         flags, inner = zip(*map(split, values), strict=True)
         self.outline.append(absent)
-        return Maybe(self.atom(flags), self.value(inner), absent)
+        is_tree = absent is None and hold_own_form(self.atoms, inner)
+        merge = partial(merged_reference, self.atoms) if is_tree else self.value
+        return Maybe(self.atom(flags), merge(inner), absent)
 
     def _as_string(self, x: Value) -> Value:
         # One that is real already may be a blank, in the place of None.
