@@ -1,6 +1,8 @@
 """Trees of tuples, lists and dicts. See Note [Boxes]."""
 
+import functools
 import heapq
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -57,19 +59,38 @@ def test_a_given_tree_is_returned_itself_and_its_changes_are_seen():
         assert found == length
 
 
+def test_an_object_in_a_given_tree_is_read_again():
+    def total(cells):
+        found = 0.0
+        while cells is not None:
+            first, cells = cells
+            found += first if isinstance(first, float) else first.weight
+        return found
+
+    compiled, last = lg.jit(total), SimpleNamespace(weight=0.0)
+    cells = functools.reduce(lambda rest, _: (0.0, rest), range(400), (last, None))
+    for last.weight in (1.0, 2.0, 3.0):
+        assert compiled(cells) == last.weight
+
+
 def test_a_long_chain_passes_both_ways_without_recursion():
     cells = lg.jit(programs.consed)(np.arange(5000.0))
     assert lg.jit(lambda cells: cells[1][1][0])(cells) == 4997
 
 
-def test_a_gradient_by_a_tree_has_its_form():
-    tree = programs.paired(X)
-    found = lg.grad(programs.squares)(tree)
-    assert_same(found, programs.paired(slope_agrees(_squares_of_pairs, X)), strict=False)
-
-
-def _squares_of_pairs(x):
-    return programs.squares(programs.paired(x))
+@pytest.mark.parametrize(
+    ("make", "function"),
+    [
+        (programs.paired, programs.squares),
+        (programs.nested, programs.squares),
+        (programs.clade, programs.spread),
+    ],
+)
+def test_a_gradient_by_a_tree_has_its_form(make, function):
+    x = wave(2000)
+    tree, slopes = make(x), slope_agrees(lambda x: function(make(x)), x)
+    assert_same(lg.grad(function)(tree), make(slopes), strict=False)
+    assert_same(tree, make(x))
 
 
 def _spelled(tree):

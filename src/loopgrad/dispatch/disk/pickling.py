@@ -23,6 +23,7 @@ from typing import IO, Any
 import numpy as np
 
 from ... import ops
+from ...frontend.inputs.boxes import Box, box_for
 from ...frontend.registry import is_trusted
 from ...frontend.state import Trace
 from ...frontend.values import External
@@ -47,6 +48,8 @@ class Pickler(pickle.Pickler):
             return Var, (x.type, x.name), (None, {"low": x.low, "high": x.high, "op": op})
         if isinstance(x, tuple):
             return _tuple, (kind, tuple(x))
+        if kind is type and x.__base__ is Box:
+            return box_for, (x.form,)
         if kind is Block and not (x.ops or x.results):
             return Block, (x.params, (), ())
         if isinstance(x, Primitive):

@@ -82,6 +82,7 @@ def set_field(cx: Trace, container: Container, name: Any, value: Value) -> None:
             f"`{name}` would differ in type from item to item of a long or growing list.",
             "Give it one type in all of them.",
         )
+    cx.inputs.rewritten.add(held.pool)
     changed = list(cx.load(held.pool).columns)
     changed[place] = packing.with_item(cx, both[0], held.index, both[1])
     cx.heap[held.pool] = Records(tuple, tuple(changed))

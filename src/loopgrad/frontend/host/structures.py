@@ -155,17 +155,23 @@ class Structures:
         leaf = pool.originals if self._is_result else None
         return self._shells(pool, pool.kind, count, leaf, lambda originals: originals.items)
 
+    def _to_fill(self, pool: Pool) -> Recipe:
+        """A slice that leaves out the caller's own, if the pool has only gained others."""
+        leaf, is_set = pool.originals, {pool, pool.items} & self.cx.inputs.rewritten
+        if leaf is None or is_set or not self._is_result:
+            return Fixed(slice(None))
+        return lambda run: slice(len(run.leaves[leaf].items), None)
+
     def _records(self, pool: Pool) -> Recipe:
         if pool not in self._recipes:
             column, keys = self.cx.usable(self.cx.load(pool)), pool.keys
             records = self._pooled(pool, column.length)
             if not self._is_settled(pool):
-                values = self._writer.column(column)
+                values, part = self._writer.column(column), self._to_fill(pool)
 
                 def fill(run: Run) -> None:
-                    refill_each(
-                        records(run), [dict(zip(keys, x, strict=True)) for x in values(run)]
-                    )
+                    contents = [dict(zip(keys, x, strict=True)) for x in values(run)[part(run)]]
+                    refill_each(records(run)[part(run)], contents)
 
                 self.fills.append(fill)
         return self._recipes[pool]
@@ -177,12 +183,14 @@ class Structures:
         extents, shelved = cx.usable(cx.load(pool)), cx.usable(cx.load(pool.items))
         lists = self._pooled(pool, extents.length)
         if not (self._is_settled(pool) and self._is_settled(pool.items)):
-            spans = self._writer.column(extents)
+            spans, part = self._writer.column(extents), self._to_fill(pool)
             items = self._writer.column(shelved) if shelved else Fixed([])
 
             def fill(run: Run) -> None:
-                everything = items(run)
-                for target, (start, length, _) in zip(lists(run), spans(run), strict=False):
+                everything, own = items(run), part(run)
+                for target, (start, length, _) in zip(
+                    lists(run)[own], spans(run)[own], strict=False
+                ):
                     if type(target) is list:  # and not one of the caller's tuples
                         target[:] = everything[start : start + length]
 

@@ -17,7 +17,7 @@ class Link(NamedTuple):
 
 @dataclass(eq=False)
 class Unboxing:
-    """The recipe for what the boxes of one class hold. Its fields may refer to it, so come later."""
+    """The recipe for what the boxes of one class hold. Its fields may refer to it."""
 
     kind: Any
     # The caller's own, which come first.

@@ -17,7 +17,7 @@ CONTENT = "<content>"
 _WIDEST = 32
 # Past this, the strings that tuples start with are names, and not tags.
 _MOST_CLASSES = 16
-_LEAVES = (Number, str, np.ndarray, np.bool_, type(None))
+_LEAVES = (np.ndarray, float, int, str, type(None), np.generic, complex)
 
 # A class, and then a tuple's length and its first item if that is a string, a dict's keys if they
 # are constant strings, or an array's dtype and number of axes.
@@ -86,10 +86,10 @@ def nesting_of(root: Any, most: int, depth: int) -> int:
             break
         path = (*above[: 2 * _WIDEST], form)
         for child in islice(children_of(x), _WIDEST):
-            if _is_container(type(child)):
+            if not isinstance(child, _LEAVES):
+                if not _is_container(type(child)):
+                    return 0
                 queue.append((child, path))
-            elif not isinstance(child, _LEAVES):
-                return 0
     return count if recurs else 0
 
 
@@ -141,3 +141,12 @@ def _boxes_in(roots: Sequence[Any], has_tags: bool) -> dict[type[Box], list[Any]
                         if _is_container(key[0]):
                             fresh[key].append(x)
     return {box_for(form): list(own.values()) for form, own in found.items()}
+
+
+def changeable_in(boxes: dict[type[Box], list[Any]]) -> list[Any] | None:
+    """The lists and dicts of some trees. None if they hold objects, which may change unseen."""
+    nodes = [x for kind, own in boxes.items() if is_node(kind.form) for x in own]
+    parts = [*nodes, *chain.from_iterable(map(children_of, nodes))]
+    if not all(issubclass(kind, _LEAVES) or _is_container(kind) for kind in set(map(type, parts))):
+        return None
+    return list({id(x): x for x in parts if type(x) in (list, dict)}.values())

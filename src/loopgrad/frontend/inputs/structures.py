@@ -20,7 +20,7 @@ import numpy as np
 
 from ..registry import is_builtin_to_us, is_users
 from .array_likes import stands_for_array
-from .boxes import CONTENT, boxes_in, children_of, is_mixed, is_node
+from .boxes import CONTENT, boxes_in, changeable_in, is_mixed
 from .long_lists import Apart, Layout, table_apart, taken_apart
 from .long_tables import TABLES
 from .reads import Missing, own_attribute
@@ -131,15 +131,14 @@ class Structure:
             kind: [*_slots(kind), *dict.fromkeys(chain.from_iterable(self._dicts.get(kind, ())))]
             for kind in found
         }
-        boxes = boxes_in(trees)
-        self.objects |= boxes
-        self.names |= {kind: [CONTENT] for kind in boxes}
-        nodes = [x for kind, own in boxes.items() if is_node(kind.form) for x in own]
-        walked += (*nodes, *chain.from_iterable(map(children_of, nodes)))
         self._pooled: dict[tuple[str, type], list] = {}
         # What has been read from it, and cannot change unless the snapshot does.
         self.columns: dict[Any, Any] = {}
-        self._snapshot = self._snapshot_of(walked)
+        boxes = boxes_in(trees)
+        changeable = changeable_in(boxes)
+        self._snapshot = None if changeable is None else self._snapshot_of(walked + changeable)
+        self.objects |= boxes
+        self.names |= {kind: [CONTENT] for kind in boxes}
 
     def _snapshot_of(self, walked: list[Any]) -> Snapshot | None:
         for kind, own in self.objects.items():

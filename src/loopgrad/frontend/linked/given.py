@@ -22,6 +22,7 @@ from ..containers.columns import Arrays, Column, Held
 from ..containers.packing import placed_given
 from ..containers.tables.given import taken_one_by_one
 from ..inputs import structures
+from ..inputs.boxes import Box
 from ..inputs.long_lists import first_identity
 from ..inputs.signatures import ALL_LEAVES, Tag, fields_of
 from ..state import Retrace, Trace
@@ -124,6 +125,9 @@ def _column(cx: Trace, getter: Any, name: Any, error: CompileError) -> Held | Co
 
 
 def unlike(place: Attribute) -> CompileError:
+    if issubclass(place.kind, Box):
+        problem = f"A tree holds a {place.kind.form[0].__name__} that is unlike its others."
+        return CompileError(problem, "Put only nodes, None, numbers, strings and arrays in it.")
     return CompileError(
         f"`{place.kind.__name__}.{place.name}` differs in type from one linked object to another,"
         " or holds something that such an object cannot.",

@@ -26,7 +26,7 @@ from ..containers.columns import (
 )
 from ..containers.contents import new
 from ..state import Trace
-from ..state.places import Attribute, AttributeLists, Instances
+from ..state.places import Attribute, AttributeLists, Instances, Pool, TablePool
 from ..state.trace import NEXT_IDENTITY
 from ..values import Conflict, Container, List, Mixed, PackedTuple, Reference, Value, kind_of
 from . import given, rows
@@ -85,6 +85,17 @@ class Slopes:
             for place in (Attribute(kind, name) for name in names):
                 self._add(place, rows.column_of(self._cx, place))
 
+    def _can_copy(self, pool: Pool) -> bool:
+        is_of_nodes = self._cx.strategy.links.boxes and not isinstance(pool, TablePool)
+        return is_of_nodes or isinstance(pool, AttributeLists)
+
+    def _visit_pool(self, pool: Pool) -> None:
+        if pool not in self._counts:
+            self._extents[pool] = self._cx.usable(self._cx.load(pool))
+            self._counts[pool] = self._extents[pool].length
+            place = pool.items if pool.kind is list else pool
+            self._add(place, self._cx.load(place))
+
     def _add(self, place: Any, held: Any) -> None:
         if isinstance(column := self._cx.usable(held), Column):
             self._columns[place] = column
@@ -94,11 +105,8 @@ class Slopes:
         if isinstance(column, Links):
             for kind in column.classes.options:
                 self._visit_class(kind)  # type: ignore[arg-type]
-        elif isinstance(column, References) and isinstance(pool := column.pool, AttributeLists):
-            if pool not in self._counts:
-                self._extents[pool] = self._cx.usable(self._cx.load(pool))
-                self._counts[pool] = self._extents[pool].length
-                self._add(pool.items, self._cx.load(pool.items))
+        elif isinstance(column, References) and self._can_copy(column.pool):
+            self._visit_pool(column.pool)
         elif isinstance(column, References | PlacedArrays | Rows):
             self._cx.reject(
                 "A derivative is taken by linked objects that hold dicts or records, or whose"
@@ -148,8 +156,10 @@ class Slopes:
                     own = copies.get(place) or rows.nones(cx, count)
                     self._extend(place, rows.column_of(cx, place), own)
                 cx.heap[Instances(key)] = rows.Roster(firsts[key] + count, names)
-            else:
+            elif key.kind is list:
                 self._copy_lists(key, copies.get(key.items))
+            else:
+                self._extend(key, cx.load(key), copies[key])
         return [self._moved(x, firsts) for x in structures]
 
     def _extend(self, place: Any, column: Any, more: Column) -> None:
@@ -157,7 +167,7 @@ class Slopes:
         cx = self._cx
         cx.heap[place] = packing.concatenated(cx, *both) if both else Conflict(given.unlike(place))
 
-    def _copy_lists(self, pool: AttributeLists, items: Column | None) -> None:
+    def _copy_lists(self, pool: Pool, items: Column | None) -> None:
         cx = self._cx
         extents, shelved = cx.load(pool), cx.load(pool.items)
         if (extents, shelved) != (self._extents[pool], self._columns.get(pool.items, ())):
