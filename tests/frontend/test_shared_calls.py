@@ -129,6 +129,17 @@ def test_a_row_is_not_copied_for_a_call_that_writes_little_of_it():
     assert "copied" not in str(lg.explain(f, wave(2, 1000)))
 
 
+def test_a_failure_in_a_later_call_keeps_what_the_earlier_ones_logged():
+    def logged(x, k, log):
+        log[0], log[-1] = x * 2, x + k
+        return smooth(x, 1 / (2 - k))
+
+    def f(x, log):
+        return logged(logged(logged(x, 0, log), 1, log), 2, log)
+
+    agrees(f, wave(100), [wave(100) for _ in range(4)], raises=ZeroDivisionError, strict=False)
+
+
 def test_a_failure_names_the_functions_line_and_no_other_call():
     f = function_of("a = smooth(x, 0.5) | return smooth(a, -0.5)")
     with pytest.raises(ZeroDivisionError, match="in smooth") as raised:
