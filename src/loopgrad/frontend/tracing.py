@@ -116,11 +116,18 @@ def trace_call(
     }
     ways = [{}, *({option: True} for option in others if others[option])]
     last_resorts: list[dict[str, bool]] = [{}] if strategy.has_conflicts else []
+    other = strategy
+
+    def may_end(way: dict[str, bool]) -> bool:
+        """Once inlining has gone too deep, only constants that packing hid can end it sooner."""
+        has_failed = other.inlines_recursion and other.is_too_deep
+        return not has_failed or ("avoids_packing" in way and other.has_packed)
+
     for way in chain(
         ways if strategy.shared or any(strategy.foreseen.values()) else ways[1:],
         (x | {"defers_conflicts": True} for x in last_resorts),
         (x for x in _WITH_BOXES if strategy.links.has_trees),
-        (x | {"inlines_recursion": True} for x in ways if strategy.recursive),
+        (x | {"inlines_recursion": True} for x in ways if strategy.recursive and may_end(x)),
     ):
         try:
             return attempt(other := fresh(avoids_sharing=True, **way))

@@ -233,6 +233,7 @@ def _roll(cx: Trace, definition: Definition) -> None:
 
 
 def _refuse_depth(cx: Trace) -> NoReturn:
+    cx.strategy.is_too_deep = True
     problem = (
         f"Calls nest more than {CALL_DEPTH_LIMIT} deep, or a recursion that must be inlined takes"
         f" more than {RECURSIVE_CALL_LIMIT:,} calls."

@@ -74,6 +74,7 @@ class Strategy:
     # Those that also call back a recursion around them.
     mutual: set[Any] = field(default_factory=set)
     inlines_recursion: bool = False
+    is_too_deep: bool = False
     # Large functions that are called more than once, and where their arguments differ.
     shared: dict[Any, Any] = field(default_factory=dict)
     # The same, as far as it can be told from the source.

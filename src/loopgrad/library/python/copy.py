@@ -62,6 +62,8 @@ def _is_hooked(x: Value) -> bool:
 
 def _plain(cx: Trace, x: Value) -> Container:
     """Only a container whose class leaves copying to `copy` itself can be copied."""
+    if linked.is_box(x):
+        cx.refuse("Copying a tree is not supported.", "Copy it with a function of your own.")
     if _is_hooked(x) or not isinstance(x, Container):
         name = kind_of(x).__name__
         cx.refuse(f"Copying this {name} is not supported.", "Copy it outside, or make a new one.")
