@@ -19,7 +19,19 @@ from ..arrays import memory
 from ..registry import RECURSIVE
 from ..state import Retrace, Trace, setting
 from ..syntax.source import Definition
-from ..values import Array, Closure, Container, External, Frame, Instance, Partial, Value
+from ..values import (
+    Array,
+    Closure,
+    Container,
+    External,
+    Frame,
+    Instance,
+    Maybe,
+    Mixed,
+    Partial,
+    Reference,
+    Value,
+)
 from . import sharing
 from .reaching import form_of
 from .recursion import Recursion
@@ -76,6 +88,8 @@ def call(
             recursion.add(key, frame, arguments, run)
         return recursion.inner_call(key, arguments)
     _weigh_inlining(cx, definition, arguments, outermost)
+    if not outermost and _follows_links(cx, definition, arguments) and _may_roll(cx):
+        strategy.recursive.add(definition)
     if outermost and not outermost.recursion:
         return run(arguments)
 
@@ -136,6 +150,8 @@ def _joined_by(cx: Trace, frame: Frame, arguments: Arguments) -> Recursion | Non
 
 def _variant(value: Value) -> object:
     """Calls that differ in this are of two functions, as the two in a double integral are."""
+    if isinstance(value, Maybe):
+        return _variant(value.value)
     if isinstance(value, Array):
         return value.dtype
     if isinstance(value, Partial):
@@ -143,6 +159,19 @@ def _variant(value: Value) -> object:
     if isinstance(value, Closure):
         return value.definition
     return value if isinstance(value, External) and inspect.isfunction(value.sample) else None
+
+
+def _follows_links(cx: Trace, definition: Definition, arguments: Arguments) -> bool:
+    """Whether it plainly recurses through linked objects, which inlining would find out slowly."""
+    if definition.name not in definition.calls or definition.name.startswith("__"):
+        return False
+    given = [x.value if isinstance(x, Maybe) else x for x in arguments.values()]
+    held = (cx.load(x) if isinstance(x, Instance) else x for x in given)
+    return any(isinstance(x, Reference | Mixed) for x in held) and all(x is not None for x in given)
+
+
+def _may_roll(cx: Trace) -> bool:
+    return not (cx.backend.has_static_shapes or cx.strategy.inlines_recursion)
 
 
 def _may_share(cx: Trace, definition: Definition) -> bool:
@@ -195,7 +224,7 @@ def _weigh_inlining(
     cx.log.recursive_calls += outermost is not None
     is_over = len(cx.frames) >= CALL_DEPTH_LIMIT or cx.log.recursive_calls > RECURSIVE_CALL_LIMIT
     made = strategy.values_made() - outermost.values_made if outermost else 0
-    if cx.backend.has_static_shapes or strategy.inlines_recursion:
+    if not _may_roll(cx):
         if is_over or (strategy.inlines_recursion and made > _MOST_VALUES):
             _refuse_depth(cx)
         return

@@ -78,6 +78,8 @@ def inline(cx: Trace, source: Source, args: tuple, kwargs: dict[str, Value]) -> 
 
     def body(arguments: dict[str, Value]) -> Value:
         evaluator.caller = cx.b.location and evaluator.caller
+        # A recursion's passes have one frame between them.
+        cx.log.captured.difference_update(Variable(frame, name) for name in definition.locals)
         cx.heap.update((Variable(frame, name), value) for name, value in arguments.items())
         with cx.entering(frame):
             return flow.run()

@@ -92,9 +92,16 @@ class Definition:
 
     @cached_property
     def calls(self) -> Counter[str]:
-        """How often its source calls a function or a method of each name."""
-        called = (node.func for node in self._own_nodes if isinstance(node, ast.Call))
-        return Counter(getattr(x, "id", getattr(x, "attr", "")) for x in called)
+        """How often it calls a function or a method of each name. Not those of modules."""
+        counts, names = Counter[str](), (x for x in ast.walk(self.node) if isinstance(x, ast.Name))
+        own = self.locals | {x.id for x in names if isinstance(x.ctx, ast.Store)}
+        for node in self._own_nodes:
+            match node:
+                case ast.Call(ast.Attribute(ast.Name(owner))) if owner not in own:
+                    pass
+                case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+                    counts[name] += 1
+        return counts
 
     @cached_property
     def length(self) -> int:
