@@ -92,6 +92,7 @@ from .control import (
     conditions,
     counter,
     define,
+    either,
     fitted,
     is_call,
     is_counted,

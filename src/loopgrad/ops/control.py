@@ -255,6 +255,15 @@ def branch(b: Builder, condition: Atom, then: Block, otherwise: Block) -> list[A
     return joined
 
 
+def either(b: Builder, condition: Atom, *arms: Callable[[], Atom]) -> Atom:
+    """An `if` with one result."""
+    blocks = []
+    for arm in arms:
+        with b.inside() as scope:
+            blocks.append(scope.finish([arm()]))
+    return branch(b, condition, *blocks)[0]
+
+
 def loop(
     b: Builder,
     limit: Size,

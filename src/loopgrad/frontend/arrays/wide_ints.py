@@ -181,21 +181,17 @@ def _plain(b: Builder, size: Size) -> Exact:
 
 
 def from_word(word: Word, bound: int = 2**64) -> Exact:
-    signed = _as(word.low, INT)
+    signed = word.low.cast(INT)
     if bound <= INT_MAX:
         return Exact(as_size(signed.atom), word.is_negative.like(True), bound)
     fits = signed.less(0).equal(word.is_negative)
     return Exact(as_size(signed.atom), fits, bound, word=word, is_large=True)
 
 
-def _as(x: Term, dtype: np.dtype) -> Term:
-    return Term(x.b, ops.cast(x.b, x.atom, dtype))
-
-
 def word_at_hand(b: Builder, x: Exact) -> Word | None:
     if x.fits.atom != TRUE:
         return x.word
-    return Word(_as(Term(b, x.size), UINT), Term(b, x.size).less(0))
+    return Word(Term(b, x.size).cast(UINT), Term(b, x.size).less(0))
 
 
 def as_word(cx: Trace, x: Exact) -> Word:
@@ -223,7 +219,7 @@ def low_word(cx: Trace, root: Exact) -> Term:
             parts = [low(operand).atom for operand in x.operands]
             return Term(cx.b, ops.apply(cx.b, name or "left_shift", *parts))
         if x.function is operator.pow:
-            return _as(_as(low(x.operands[0]), INT).power(x.operands[1].size), UINT)
+            return low(x.operands[0]).cast(INT).power(x.operands[1].size).cast(UINT)
         narrow = ops.cast(cx.b, x.size, UINT)
         return Term(cx.b, worked_out(cx, x, lambda n: n % 2**64, UINT, narrow))
 
@@ -235,8 +231,8 @@ def as_float(cx: Trace, x: Exact) -> Atom:
         return constant(float(x.constant), FLOAT)
     if x.word:
         low, is_negative = x.word
-        magnitude = low.equal(0).select(constant(2**64, FLOAT), _as(-low, FLOAT))
-        return is_negative.select(-magnitude, _as(low, FLOAT)).atom
+        magnitude = low.equal(0).select(constant(2**64, FLOAT), (-low).cast(FLOAT))
+        return is_negative.select(-magnitude, low.cast(FLOAT)).atom
     return worked_out(cx, x, float, FLOAT, ops.cast(cx.b, x.size, FLOAT))
 
 
@@ -273,9 +269,9 @@ def shifted(cx: Trace, x: Exact, count: int) -> tuple[Size, Term] | None:
         return value, reduce(operator.mul if y.function is operator.mul else operator.add, sizes)
 
     (value, size), low = rough(x), low_word(cx, x)
-    high = _as(((value - _as(low, FLOAT)) * 2.0**-64).rint(), INT)
+    high = ((value - low.cast(FLOAT)) * 2.0**-64).rint().cast(INT)
     if count < 64:
-        result = _as(low.right_shift(count), INT) | high.left_shift(64 - count)
+        result = low.right_shift(count).cast(INT) | high.left_shift(64 - count)
     else:
         result = high.right_shift(count - 64)
     fits = high.right_shift(min(count, 63)).equal(result.right_shift(63))
@@ -295,8 +291,8 @@ def _is_polynomial(root: Exact) -> bool:
 def _residue(b: Builder, root: Exact, m: Term) -> Atom:
     def step(x: Term, y: Term) -> Term:
         """The quotient has 32 bits, so floats find it to within 1, and the rest may wrap."""
-        quotient = _as(_as(x, FLOAT) * _as(y, FLOAT) / _as(m, FLOAT), UINT)
-        return _as(_as(x, UINT) * _as(y, UINT) - quotient * _as(m, UINT), INT).remainder(m)
+        quotient = (x.cast(FLOAT) * y.cast(FLOAT) / m.cast(FLOAT)).cast(UINT)
+        return (x.cast(UINT) * y.cast(UINT) - quotient * m.cast(UINT)).cast(INT).remainder(m)
 
     def product(x: Term, y: Term) -> Term:
         high = step(step(x, y.right_shift(_HALF)), m.like(2**_HALF))
@@ -308,7 +304,7 @@ def _residue(b: Builder, root: Exact, m: Term) -> Atom:
             return Term(b, x.size).remainder(m)
         if x.word:
             low, is_negative = x.word
-            rest = _as(is_negative.select(~low, low).remainder(_as(m, UINT)), INT)
+            rest = is_negative.select(~low, low).remainder(m.cast(UINT)).cast(INT)
             return is_negative.select(m - 1 - rest, rest)
         if x.constant is not None:
             high, rest = divmod(x.constant, 2**_HALF)
@@ -411,11 +407,7 @@ def _appended(atoms: list[Atom], atom: Atom) -> int:
 def _unless(b: Builder, holds: Term, usual: Callable[[], Atom], rare: Callable[[], Atom]) -> Atom:
     if holds.atom in (TRUE, FALSE):
         return usual() if holds.atom == TRUE else rare()
-    arms = []
-    for arm in (usual, rare):
-        with b.inside() as scope:
-            arms.append(scope.finish([arm()]))
-    return ops.branch(b, holds.atom, *arms)[0]
+    return ops.either(b, holds.atom, usual, rare)
 
 
 class Unlikely:

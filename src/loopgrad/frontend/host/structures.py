@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from itertools import compress, repeat
 from operator import getitem
-from typing import Any, Protocol
+from typing import Any
 
 from ...ir import ZERO, Size
 from ..containers.columns import Column, Links, Optional, Records
@@ -15,14 +15,10 @@ from ..linked import rows
 from ..linked.closures import StoredFunction
 from ..state import Trace
 from ..state.places import Attribute, AttributeLists, Instances, Pool
-from ..state.recipes import Fixed, Once, Recipe, RecipeWriter, Run
+from ..state.recipes import Fixed, Once, Recipe, Run
 from ..values import Reference
-from .tables import refill_each
+from .tables import Writer, refill_each
 from .unboxing import Link, Unboxing
-
-
-class Writer(RecipeWriter, Protocol):
-    def column(self, column: Column) -> Recipe: ...
 
 
 class Structures:

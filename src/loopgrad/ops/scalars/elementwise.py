@@ -236,6 +236,9 @@ class Term(Real):
     def like(self, value: float) -> Term:
         return Term(self.b, constant(value, self.atom.type.dtype))
 
+    def cast(self, dtype: np.dtype) -> Term:
+        return Term(self.b, cast(self.b, self.atom, dtype))
+
 
 class _Point:
     """Where a partial is taken. Each value is fetched only if the partial reads it."""

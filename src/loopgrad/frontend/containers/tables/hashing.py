@@ -34,7 +34,6 @@ from ...values import (
     kind_of,
 )
 from .. import texts
-from .index import either
 
 # A number's hash is its value modulo this prime, in which a power of two only rotates the bits.
 _BITS = 61
@@ -55,7 +54,7 @@ def hash_of(cx: Trace, key: Value) -> Size:
         return _of_atom(b, as_atom(cx, key))
     if isinstance(key, Maybe):
         arms = (lambda: hash_of(cx, key.value), lambda: hash_of(cx, None))
-        return as_size(either(b, key.is_present, *arms))
+        return as_size(ops.either(b, key.is_present, *arms))
     if isinstance(key, tuple) and type(key).__hash__ is tuple.__hash__:
         return _of_tuple(b, [hash_of(cx, item) for item in key])
     if is_static(key) or (isinstance(key, Choice) and is_static(key.options)):
@@ -69,7 +68,7 @@ def hash_of(cx: Trace, key: Value) -> Size:
         first, *rest = key.options
         others = Mixed(as_size(key.index) - 1, tuple(rest)) if rest[1:] else rest[0]
         arms = (lambda: hash_of(cx, first), lambda: hash_of(cx, others))
-        return as_size(either(b, ops.apply(b, "equal", key.index, 0), *arms))
+        return as_size(ops.either(b, ops.apply(b, "equal", key.index, 0), *arms))
     if texts.is_text(key):
         return texts.hash_of(b, texts.handle_of(cx, key))
     return _of_object(cx, key)
@@ -147,12 +146,8 @@ def _of_object(cx: Trace, key: Value) -> Size:
     return _not_minus_one(Term(cx.b, as_index(cx, own)), -2)
 
 
-def _as(x: Term, dtype: np.dtype) -> Term:
-    return Term(x.b, ops.cast(x.b, x.atom, dtype))
-
-
 def _not_minus_one(code: Term, instead: int) -> Size:
-    code = _as(code, INT)
+    code = code.cast(INT)
     return as_size(code.equal(-1).select(code.like(instead), code).atom)
 
 
@@ -166,15 +161,15 @@ def _of_number(cx: Trace, number: Scalar) -> Size:
 def _of_atom(b: Builder, atom: Atom) -> Size:
     x, kind = Term(b, atom), atom.type.dtype.kind
     if kind == "c":
-        real, imaginary = (_as(Term(b, _of_atom(b, part)), UINT) for part in ops.split(b, atom))
+        real, imaginary = (Term(b, _of_atom(b, part)).cast(UINT) for part in ops.split(b, atom))
         return _not_minus_one(real + imaginary * sys.hash_info.imag, -2)
     if kind == "f":
-        return _of_float(_as(x.stop_gradient(), FLOAT))
+        return _of_float(x.stop_gradient().cast(FLOAT))
     if atom.type.dtype == UINT:
         return _signed(_reduced(x), x.not_equal(x))
-    x = _as(x, INT)
+    x = x.cast(INT)
     is_own_hash = x.less(0).invert() & x.less(_MODULUS)
-    size = _as(x.less(0).select(-x, x), UINT)
+    size = x.less(0).select(-x, x).cast(UINT)
     return as_size(is_own_hash.select(x, _signed(_reduced(size), x.less(0))).atom)
 
 
@@ -194,19 +189,19 @@ def _of_float(x: Term) -> Size:
         # The logarithm may be off by one, and this still leaves a whole number below the modulus.
         exponent = size.log2().floor() - 53
         half = (exponent / 2).floor()
-        whole = _as(size * (-half).exp2() * (half - exponent).exp2(), UINT)
-        turn = _as(_as(exponent, INT).remainder(_BITS), UINT)
+        whole = (size * (-half).exp2() * (half - exponent).exp2()).cast(UINT)
+        turn = exponent.cast(INT).remainder(_BITS).cast(UINT)
         turned = (whole.left_shift(turn) & _MODULUS) | whole.right_shift(_BITS - turn)
         special = size.equal(size).select(turned.like(sys.hash_info.inf), turned.like(0))
         return _signed(size.less(np.inf).select(turned, special), x.less(0))
 
     is_int = size.less(2.0**53) & x.trunc().equal(x)
-    return as_size(either(b, is_int.atom, lambda: _not_minus_one(x, -2), of_any))
+    return as_size(ops.either(b, is_int.atom, lambda: _not_minus_one(x, -2), of_any))
 
 
 def _of_tuple(b: Builder, codes: Sequence[Size]) -> Size:
-    total = _as(Term(b, Size(_PRIME_5)), UINT)
+    total = Term(b, Size(_PRIME_5)).cast(UINT)
     for code in codes:
-        total += _as(Term(b, code), UINT) * _PRIME_2
+        total += Term(b, code).cast(UINT) * _PRIME_2
         total = (total.left_shift(31) | total.right_shift(33)) * _PRIME_1
     return _not_minus_one(total + (len(codes) ^ _LENGTH_MASK), _FOR_MINUS_ONE)

@@ -115,15 +115,6 @@ def _repeat(
     return ops.loop(b, limit, go, with_lengths(initial), body)[1 + len(lengths) :]
 
 
-def either(b: Builder, condition: Atom, *arms: Callable[[], Atom]) -> Atom:
-    """An `if` with one result."""
-    blocks = []
-    for arm in arms:
-        with b.inside() as scope:
-            blocks.append(scope.finish([arm()]))
-    return ops.branch(b, condition, *blocks)[0]
-
-
 # Slots.
 
 
@@ -158,7 +149,7 @@ def probe(b: Builder, tables: Tables, code: Size, matches: Callable[[Size], Atom
     def visit(slot: Size, vacancy: Size, _: Size) -> list[Any]:
         own, entry = pair_at(b, tables.slots, slot)
         is_alike = Term(b, own).equal(code).atom
-        is_found = Term(b, either(b, is_alike, lambda: matches(entry), lambda: FALSE))
+        is_found = Term(b, ops.either(b, is_alike, lambda: matches(entry), lambda: FALSE))
         is_empty = Term(b, entry).equal(NONE)
         if tables.is_dense:
             return [~(is_found | is_empty), slot, entry]
@@ -208,7 +199,9 @@ def resized(b: Builder, tables: Tables, is_due: Atom, least: Size | None = None)
         def put(own: Atom, i: Size) -> Atom:
             code, entry = pair_at(b, own if is_pooled else slots, old.start + i)
             is_used = Term(b, entry).less(0).invert().atom
-            return either(b, is_used, lambda: with_new_slot(b, own, new, code, entry), lambda: own)
+            return ops.either(
+                b, is_used, lambda: with_new_slot(b, own, new, code, entry), lambda: own
+            )
 
         room = ops.append(b, slots, blank) if is_pooled else blank
         return [FALSE, filled(b, room, old.mask + 1, put), new.start, new.mask, old.used]
