@@ -1,6 +1,7 @@
 """Decides whether a call of the user's function is inlined.
 
 A large function is shared once it is called twice in one loop's body, or twice outside any loop.
+Where the caller's source foretells that, it is shared from the first call.
 A recursion is inlined while that is cheap, since constants then decide its shape. If it cannot be
 traced once for all depths either, because its types change on the way down, `tracing.py` has it
 inlined up to the limits here.
