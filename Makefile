@@ -5,7 +5,7 @@ JAX_FOR_GPU ?= jax[cuda12]
 XLA_TESTS := $(addprefix tests/,backends/test_xla.py backends/test_xla_scalars.py \
 	end_to_end/test_traps.py frontend/test_indexing.py frontend/test_control_flow.py)
 
-.PHONY: demo test test-oldest lint fuzz race memory xla gpu
+.PHONY: demo test test-oldest lint fuzz race packages memory xla gpu
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
@@ -41,6 +41,12 @@ race: $(VENV)/.race
 	$(BIN)/python benchmarks/start_up.py
 	$(BIN)/python benchmarks/ranks.py
 	$(BIN)/python benchmarks/long_programs.py
+
+# Checks and races calls of other people's packages, which go in an environment apart.
+packages:
+	$(MAKE) .venv-packages/bin/python VENV=.venv-packages
+	.venv-packages/bin/python -m pip install -q -e . -r benchmarks/packages/requirements.txt
+	OPENBLAS_NUM_THREADS=1 .venv-packages/bin/python benchmarks/race_packages.py --time $(PACKAGES)
 
 # Checks and races the xla back end on JAX's default device.
 xla: $(VENV)/.dev
