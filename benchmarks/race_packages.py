@@ -12,6 +12,7 @@ import copy
 import importlib
 import multiprocessing
 import os
+import re
 import signal
 import sys
 import sysconfig
@@ -28,7 +29,8 @@ import numpy as np
 import loopgrad as lg
 
 FOLDER = Path(__file__).parent / "packages"
-STEPS = (1e-6, 1e-4, 1e-8)  # A long step can cross a kink, and a short one drown in rounding.
+# A long step can cross a kink, and a short one drown in rounding.
+STEPS = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
 LEAST_TRIPS = 10
 
 
@@ -106,7 +108,7 @@ def differences(scalar, args):
 
 def assert_smooth(scalar, args):
     for _, slopes in differences(scalar, args):
-        assert np.isclose(slopes[0], slopes[1:], 1e-4, 1e-6).any(), f"not smooth: {slopes}"
+        assert np.isclose(slopes[:-1], slopes[1:], 1e-4, 1e-6).any(), f"not smooth: {slopes}"
 
 
 def assert_slope(scalar, args):
@@ -149,6 +151,11 @@ def best_seconds(function, args):
     return min(times)
 
 
+def in_brief(error):
+    """With only the innermost frame of each blocker."""
+    return re.sub(r"(?:  File .*\n    .*\n)+(?=  File )|\n(?=\n)", "", str(error))[:800]
+
+
 def try_case(function, args, with_numba, options):
     outcome, want, compiled = Outcome(), call(function, args), lg.jit(function)
     weights = weights_for(want, np.random.default_rng(0))
@@ -164,7 +171,7 @@ def try_case(function, args, with_numba, options):
             try:
                 check()
             except Exception as error:
-                text = traceback.format_exc() if options.verbose else f"{error!s:.600}"
+                text = traceback.format_exc() if options.verbose else in_brief(error)
                 outcome.failures.append(f"{part}: {type(error).__name__}: {text}")
                 return None
         outcome.host_calls |= {f"{x.message}" for x in caught if x.category is lg.HostCallWarning}
@@ -175,8 +182,10 @@ def try_case(function, args, with_numba, options):
         attempt("differences", lambda: assert_smooth(scalar, args))
         return outcome
     first = attempt("value", lambda: assert_same(call(compiled, args), want))
+    if first is None:
+        return outcome
     first_gradient = attempt("gradient", lambda: assert_slope(scalar, args))
-    if options.time and first is not None:
+    if options.time:
         if with_numba or loops_in_python(function, args):
             outcome.kind = "Numba" if with_numba else "loops"
         plain, ours = best_seconds(function, args), best_seconds(compiled, args)
@@ -209,8 +218,8 @@ def apart(function, *args, seconds=0):
 
 def try_package(name, options):
     package, _, only = name.partition(".")
-    warnings.simplefilter("ignore")
     module, outcomes = importlib.import_module(f"packages.{package}"), {}
+    warnings.simplefilter("ignore")
     for case in [only] if only else module.CASES:
         function, *args = module.CASES[case]
         with_numba = case in getattr(module, "WITH_NUMBA", ())
