@@ -241,6 +241,8 @@ AGREEING = [
     "d = {'a': 1} | for k in NAMES: d[k] = 1 | return d",
     "d = {'a': 1, 'b': 2} | for k in NAMES: d[k] += 1 | return d, NAMES[0] in d",
     "d = {} | for v in x: d[int(v) % 2] = d.get(int(v) % 2, 0) + x * v | return d",
+    "try: raise Coded(3) | except Coded as e: return e.code",
+    "return Intercepting().v",
 ]
 
 REFUSED = {
@@ -257,10 +259,8 @@ REFUSED = {
     "return copy.copy(iter(x))": "Copying this",
     "return float(f'{x[0]}')": "Making a number",
     "return type(zip(x))": "one kind of iterator",
-    "try: raise Coded(3) | except Coded as e: return e.code": "that was caught",
     "box.v[0] = 2.0; print(box)": "Python cannot see",
     "return text.readline()": "is not supported",
-    "return Intercepting().v": "__getattribute__",
     "return Shuffled(1, 2)": "`__iter__` of its own",
     "p = functools.partial; return (p(max, 0) if x[0] < 0 else p(max, 0.0))(-1)": "are equal but",
     "d = {v: v for v in positive(x)} | for k in d: d[k + 0.5] = k": "changes its length",

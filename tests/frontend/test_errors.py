@@ -88,15 +88,17 @@ def test_one_error_lists_every_blocker():
     def f(x):
         y = x.astype(np.longdouble)
         for _ in range(len(y)):
-            with open("log") as log:
-                log.write(y)
+
+            class Local:
+                pass
+
         z = y + 1
         return helper(x), z
 
     with pytest.raises(lg.CompileError) as raised:
         lg.jit(f)(wave(5))
     assert re.fullmatch(
-        r"(?s)3 things.*1\. float128.*2\. `with`.*3\. `ndarray.tobytes`.*in f.*in helper.*",
+        r"(?s)3 things.*1\. float128.*2\. `class`.*3\. `ndarray.tobytes`.*in f.*in helper.*",
         str(raised.value),
     )
 

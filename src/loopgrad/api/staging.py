@@ -14,13 +14,14 @@ from ..frontend.arrays.broadcasting import conform, spell_shapes
 from ..frontend.arrays.conversion import as_atom, dtype_of
 from ..frontend.containers import trees
 from ..frontend.containers.contents import list_items
+from ..frontend.containers.settings import is_setting
 from ..frontend.containers.trees import Tree
 from ..frontend.control.joins.atoms import Fork, Side
 from ..frontend.control.joins.heaps import Join
 from ..frontend.outputs.results import changed_places
 from ..frontend.state import Raised, Trace, setting
 from ..frontend.state.context import Calls, Heap
-from ..frontend.values import Cell, Conflict, Container, ListOrTuple, Value
+from ..frontend.values import Cell, Conflict, Container, ListOrTuple, Value, is_static
 from ..ir import ZERO, Atom, Block, Builder, Type, Var
 from ..transforms.calls import link
 from .static_leaves import EscapeCheck
@@ -55,7 +56,9 @@ def writing_nothing_shared(cx: Trace, problem: str, rewrite: str) -> Iterator[No
         yield
     for place in changed_places(cx.inputs, cx.heap, before):
         is_lost = isinstance(place, Cell) and isinstance(cx.heap[place], Conflict)
-        if not (is_lost or arenas.has_only_moved(place, cx.heap[place])):
+        if is_setting(place) and is_static(cx.heap[place]):  # Every lane makes the same change.
+            before[place] = cx.heap[place]
+        elif not (is_lost or arenas.has_only_moved(place, cx.heap[place])):
             cx.b.location = cx.log.written_at.get(place, cx.b.location)
             cx.reject(problem, rewrite)
     cx.heap = before

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from types import FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, TypeVar
 
 from .values import Partial, Value, kind_of
@@ -54,6 +54,8 @@ _functions: dict[int, tuple[Any, Any]] = {}
 _awaited: dict[str, list[tuple[str, Callable[[Any], None]]]] = {}
 # By the id of a method as its class holds it, which is how a bound method from outside arrives.
 _unbound: dict[int, tuple[Any, Any]] = {}
+# By the code that all the wrappers from one decorator share.
+_wrappers: dict[CodeType, Any] = {}
 # The Python behind each function that is compiled from its own source.
 SOURCES: set[FunctionType] = set()
 # Each is asked of a call before our version is, and returns NotImplemented to pass it on. It is
@@ -78,6 +80,8 @@ METHODS, PROPERTIES = _Members(), _Members()
 
 
 def lookup(function: Any) -> Any:
+    if type(function) is FunctionType and function.__code__ in _wrappers:
+        return Partial(_wrappers[function.__code__], (function,))
     if callable(function) and id(function) not in _functions:
         _register_imported()
     return (_functions.get(id(function)) or _unbound.get(id(function), (None, None)))[1]
@@ -159,6 +163,16 @@ def written_in_numpy(*targets: Any) -> Callable[[F], F]:
 
     def register(function: F) -> F:
         _register(function, targets, METHODS)
+        return function
+
+    return register
+
+
+def for_wrappers_like(sample: Any) -> Callable[[F], F]:
+    """Like `written_in_numpy`, for all that one decorator makes. It is given the wrapper first."""
+
+    def register(function: F) -> F:
+        _wrappers[sample.__code__] = function
         return function
 
     return register

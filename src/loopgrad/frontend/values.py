@@ -435,8 +435,13 @@ class Text(Staged):
 
 @dataclass(frozen=True)
 class Exception_(Staged):
+    """One that Python makes when it is needed. See Note [Exceptions] in control/catching.py."""
+
     kind: type[BaseException]
     arguments: tuple[Value, ...]
+    keywords: tuple[tuple[str, Value], ...] = ()
+    # What follows `from`, if anything does.
+    cause: tuple[Value, ...] = ()
 
     @property
     def python_class(self) -> type:

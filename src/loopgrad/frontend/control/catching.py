@@ -1,4 +1,10 @@
-"""Runs code up to its end or to a check that a `try` catches, and joins those paths."""
+"""Runs code up to its end or to a check that a `try` catches, and joins those paths.
+
+Note [Exceptions]
+An exception is only its class and its arguments until a check fails, and Python then makes it. So
+a handler gets an Opaque. If the code turns out to use an exception's attributes, it is traced again
+with exceptions made as other objects are, and a handler gets the very Instance that was raised.
+"""
 
 from __future__ import annotations
 
@@ -10,27 +16,37 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import ops
-from ...ir import FLOAT, Block, Builder, Failure, Op, Scope
+from ...ir import FLOAT, Atom, Block, Builder, Failure, Op, Scope
 from ...transforms.unwinding import emit_unwound
 from .. import host
+from ..arrays.conversion import as_atom
 from ..host.handles import kept
 from ..state import Raised, Trace, setting
 from ..state.context import Exceptions
-from ..values import Absent, Opaque, Value
+from ..values import Absent, Instance, Opaque, Value
 from .joins import OUTCOME, Fork, Join, Side
 
-
-class Outcome(NamedTuple):
-    # IRRELEVANT if the code never gets to its end.
-    value: Value
-    # The classes of exception that it may raise. `number` says which it did, or is -1.
-    kinds: Exceptions = ()
-    number: Value = -1
-    error: Value = Absent.IRRELEVANT
+# The heap's entry, at a check, for the Instance that it raises.
+RAISED = "raised"
+# A class of exception, and whether this one is an Instance.
+_Case = tuple[type[BaseException], bool]
 
 
-def attempt(cx: Trace, body: Callable[[], Value], own: Exceptions) -> Outcome:
-    """The checks that an outer `try` catches end here too, to be raised again afterwards."""
+class Caught(NamedTuple):
+    error: Opaque | Instance
+    # The classes that it may have, by the values of `number`.
+    kinds: dict[int, type[BaseException]]
+    number: Atom
+
+
+def attempt(
+    cx: Trace, body: Callable[[], Value], own: Exceptions, keeps_instances: bool = True
+) -> tuple[Value, list[Caught]]:
+    """Its value, or IRRELEVANT if it never ends, and what it may raise.
+
+    Those have one `number`, which is -1 if it has raised nothing. The checks that an outer `try`
+    catches end here too, to be raised again afterwards.
+    """
     b, start = cx.b, Fork(cx.heap, cx.frames)
     value: Value = Absent.IRRELEVANT
     location, cx.heap, start.packs = b.location, dict(cx.heap), True
@@ -47,12 +63,14 @@ def attempt(cx: Trace, body: Callable[[], Value], own: Exceptions) -> Outcome:
         b.scope.absorb(scope)
         if not ends:
             raise Raised
-        return Outcome(value)
+        return value, []
     caught = [op for op in checks if op in cx.handlers.heaps_at]
-    kinds = tuple(dict.fromkeys(op.param.kind for op in caught))
-    sides = [_side_of(cx, op, kinds) for op in caught]
+    for op in () if keeps_instances else caught:
+        cx.handlers.heaps_at[op].pop(RAISED, None)
+    cases = list(dict.fromkeys(_case_of(cx, op) for op in caught))
+    sides = [_side_of(cx, op, cases) for op in caught]
     if ends or not caught:
-        cx.heap[OUTCOME] = value, -1, Absent.IRRELEVANT
+        cx.heap[OUTCOME] = value, -1, *[Absent.IRRELEVANT] * (1 + len(cases))
         sides.append(Side(cx.heap, scope))
     b.location = location
     join = Join(cx, start, sides)
@@ -60,10 +78,13 @@ def attempt(cx: Trace, body: Callable[[], Value], own: Exceptions) -> Outcome:
     whole = blocks[-1] if len(sides) > len(caught) else _never_ending(b, scope, join)
     emit_unwound(b, whole, dict(zip(caught, blocks, strict=False)), join.slots.variables, is_caught)
     cx.heap, b.location = join.heap, location
-    if not (ends or kinds):
+    if not (ends or cases):
         raise Raised
-    value, number, error = cx.usable(cx.heap.pop(OUTCOME))
-    return Outcome(value, kinds, number, error)
+    value, number, hosted, *instances = cx.usable(cx.heap.pop(OUTCOME))
+    which = as_atom(cx, number)
+    found = [Caught(instances[i], {i: kind}, which) for i, (kind, made) in enumerate(cases) if made]
+    kinds = {i: kind for i, (kind, made) in enumerate(cases) if not made}
+    return value, [*found, Caught(hosted, kinds, which)] if kinds else found
 
 
 def _never_ending(b: Builder, scope: Scope, join: Join) -> Block:
@@ -71,17 +92,27 @@ def _never_ending(b: Builder, scope: Scope, join: Join) -> Block:
         return scope.finish(ops.blanks(b, join.slots.variables))
 
 
-def _side_of(cx: Trace, check: Op, kinds: Exceptions) -> Side:
+def _case_of(cx: Trace, check: Op) -> _Case:
+    return check.param.kind, RAISED in cx.handlers.heaps_at[check]
+
+
+def _side_of(cx: Trace, check: Op, cases: list[_Case]) -> Side:
     """Where the program is if this check fails."""
     heap, failure = dict(cx.handlers.heaps_at[check]), check.param
+    number = cases.index(_case_of(cx, check))
+    errors: list[Value] = [Absent.IRRELEVANT] * (1 + len(cases))
 
     def make(values: Sequence[np.generic]) -> list[np.float64]:
         return [kept(failure.exception([x.item() for x in values], None))]
 
     # It has no parent, whose later values would look as if they were at hand.
     with cx.b.inside(Scope()) as scope:
-        (handle,) = ops.call_host(
-            cx.b, ops.ROUTINE, "an exception", make, check.operands[1:], [(FLOAT, ())]
-        )
-    heap[OUTCOME] = Absent.IRRELEVANT, kinds.index(failure.kind), Opaque(handle, host.SOME_ERROR)
+        if RAISED in heap:
+            errors[1 + number] = heap.pop(RAISED)
+        else:
+            (handle,) = ops.call_host(
+                cx.b, ops.ROUTINE, "an exception", make, check.operands[1:], [(FLOAT, ())]
+            )
+            errors[0] = Opaque(handle, host.SOME_ERROR)
+    heap[OUTCOME] = Absent.IRRELEVANT, number, *errors
     return Side(heap, scope)

@@ -119,10 +119,10 @@ class Recursion:
             return run(arguments)
 
         with setting(cx.handlers, caught=self.caught):
-            value, kinds, which, error = attempt(cx, checked, ())
-        if not kinds:
+            value, cases = attempt(cx, checked, (), keeps_instances=False)
+        if not cases:
             return None, value
-        number = as_atom(cx, which)
+        error, kinds, number = cases[0].error, tuple(cases[0].kinds.values()), cases[0].number
         failure = Choice(number, kinds) if len(kinds) > 1 else kinds[0], error
         return Maybe(ops.apply(cx.b, "less_equal", 0, number), failure, None), value
 

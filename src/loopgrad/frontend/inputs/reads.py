@@ -29,6 +29,14 @@ def closure_name(function: FunctionType, name: str) -> Any:
         return Missing
 
 
+def imported(function: FunctionType, statement: tuple[str, tuple[str, ...], int]) -> Any:
+    """The module, or else the class and the text of the exception."""
+    try:
+        return __import__(statement[0], function.__globals__, None, *statement[1:])
+    except Exception as error:
+        return type(error), str(error)
+
+
 def default_of(function: FunctionType, name: str) -> Any:
     code = function.__code__
     positional = reversed(code.co_varnames[: code.co_argcount])

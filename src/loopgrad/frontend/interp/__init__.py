@@ -5,5 +5,5 @@ Read `expressions.py` first, then `flow.py` and `calls.py`.
 
 from ..objects.attributes import attribute
 from ..objects.iteration import unpack
-from . import exceptions, for_while, statements  # which register themselves
+from . import contexts, exceptions, for_while, statements  # which register themselves
 from .calls import call

@@ -1,57 +1,34 @@
-"""`raise`, `assert`, `try` and `with`."""
+"""`raise`, `assert` and `try`."""
 
 from __future__ import annotations
 
 import ast
-import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import NoReturn
-
-import numpy as np
+from typing import Any, NoReturn
 
 from ... import ops
-from ...ir import FALSE, Atom, Failure
+from ...ir import FALSE, CompileError, Failure
 from .. import host
-from ..arrays.conversion import as_atom
-from ..control.branches import branch
-from ..control.catching import attempt
+from ..containers.contents import set_field
+from ..control.branches import branch, each_case
+from ..control.catching import RAISED, Caught, attempt
 from ..host.handles import handle_of, raising
 from ..host.materialising import Materialiser
-from ..state import Raised, setting
+from ..state import Raised, Trace, setting
 from ..state.context import Exceptions
-from ..values import Absent, Exception_, Opaque, Value, sample_of
+from ..values import Absent, Exception_, Instance, Value, kind_of, sample_of
 from .flow import NEXT, Exits, Flow, runs
 
-
-@runs(ast.With)
-def _with(flow: Flow, node: ast.With) -> Exits:
-    for item in node.items:
-        call = item.context_expr
-        manager = flow.eval.value(call.func) if isinstance(call, ast.Call) else None
-        is_quiet = any(sample_of(manager) is x for x in (np.errstate, warnings.catch_warnings))
-        if item.optional_vars or not isinstance(call, ast.Call) or not is_quiet:
-            flow.eval.unsupported(node)
-        # Compiled code gives no floating-point warnings, so there are none to turn off.
-        if any(
-            flow.eval.value(setting.value) not in ("ignore", "warn")
-            for setting in call.keywords
-            if setting.arg != "category"
-        ):
-            flow.cx.refuse(
-                "Floating-point errors cannot be made to raise.", "Test with `np.isfinite`."
-            )
-    return flow.block(node.body)
+_Handler = tuple[Exceptions, Callable[[], Exits]]
 
 
 @runs(ast.Assert)
 def _assert(flow: Flow, node: ast.Assert) -> None:
     def fail() -> None:
-        _throw(
-            flow,
-            AssertionError,
-            (flow.eval.value(node.msg) if node.msg else ast.unparse(node.test),),
-        )
+        message = flow.eval.value(node.msg) if node.msg else ast.unparse(node.test)
+        _throw(flow.cx, Exception_(AssertionError, (message,)))
 
     if __debug__:
         branch(flow.cx, flow.eval.test(node.test), lambda: None, fail)
@@ -59,34 +36,65 @@ def _assert(flow: Flow, node: ast.Assert) -> None:
 
 @runs(ast.Raise)
 def _raise(flow: Flow, node: ast.Raise) -> None:
-    error = flow.eval.value(node.exc) if node.exc else None
+    given = [flow.eval.value(part) for part in (node.exc, node.cause) if part]
     flow.eval.mark(node)
-    if flow.handling and error in (None, flow.handling[2]):
-        _raise_again(flow, *flow.handling)
-    if not isinstance(error, Exception_ | Opaque | type(None)):
-        error = flow.cx.call(error)
-    if not isinstance(error, Exception_):
+    if flow.handling and given in ([], [flow.handling.error]):
+        _raise_again(flow.cx, flow.handling)
+    if not given:
         flow.cx.refuse(
-            "Only a new exception, or the one being handled, can be raised.",
-            "Write `raise ValueError(...)` or the like.",
+            "A bare `raise` is supported only in the `except` block itself.",
+            "Name the exception with `as`, pass it here, and raise it by that name.",
         )
-    _throw(flow, error.kind, error.arguments)
+    each_case(flow.cx, partial(_raise_from, flow.cx), *given)
 
 
-def _throw(flow: Flow, kind: type[BaseException], arguments: tuple[Value, ...]) -> None:
-    cx, passed = flow.cx, Materialiser(flow.cx)
-    recipe = passed.callable_for(arguments)
+def _raise_from(cx: Trace, *given: Value) -> NoReturn:
+    error, *cause = (cx.call(x) if _is_class(x) else x for x in given)
+    if not issubclass(kind_of(error), BaseException):
+        cx.fail(TypeError, "exceptions must derive from BaseException")
+    if isinstance(error, Instance) and cause:
+        set_field(cx, error, "__cause__", *cause)
+    if isinstance(error, Exception_ | Instance):
+        _throw(cx, replace(error, cause=tuple(cause)) if isinstance(error, Exception_) else error)
+    host.call(cx, _raise_real, (error, *cause), {}, host.NOTHING, name="raise")
+    cx.fail(CompileError, "An exception that was raised has been lost.")
+
+
+def _is_class(value: Value) -> bool:
+    return isinstance(real := sample_of(value), type) and issubclass(real, BaseException)
+
+
+def _raise_real(error: BaseException, *cause: Any) -> None:
+    if cause:
+        raise error from cause[0]
+    raise error
+
+
+def _throw(cx: Trace, error: Exception_ | Instance) -> NoReturn:
+    passed = Materialiser(cx)
+    is_plain = isinstance(error, Exception_) and not (error.keywords or error.cause)
+    failure = Failure(error.kind, passed.callable_for(error.arguments if is_plain else error))  # type: ignore[union-attr]
     if any(atom.type.shape or atom.type.dtype.kind == "c" for atom in passed.atoms):
         form = host.opaque(host.SOME_ERROR, BaseException)
-        error = host.call(cx, kind, arguments, {}, form, is_routine=True)
-        cx.check(FALSE, raising(kind), handle_of(cx.inputs, error))
-    cx.check(FALSE, Failure(kind, recipe), *passed.atoms)
+        made = host.call(cx, _itself, (error,), {}, form, is_routine=True)
+        failure, passed.atoms = raising(error.kind), [handle_of(cx.inputs, made)]
+    with setting(cx, heap=cx.heap | {RAISED: error} if isinstance(error, Instance) else cx.heap):
+        cx.check(FALSE, failure, *passed.atoms)
+    raise Raised
 
 
-def _raise_again(flow: Flow, kinds: Exceptions, number: Atom, error: Opaque) -> NoReturn:
-    for position, kind in enumerate(kinds):
-        is_other = ops.apply(flow.cx.b, "not_equal", number, position)
-        flow.cx.check(FALSE if kind is kinds[-1] else is_other, raising(kind), error.handle)
+def _itself(error: BaseException) -> BaseException:
+    return error
+
+
+def _raise_again(cx: Trace, caught: Caught) -> NoReturn:
+    cx.write_backs.renew()  # The library's handlers, too, may have run the user's code.
+    if isinstance(caught.error, Instance):
+        _throw(cx, caught.error)
+    for position, kind in caught.kinds.items():
+        is_last = position == max(caught.kinds)
+        is_other = FALSE if is_last else ops.apply(cx.b, "not_equal", caught.number, position)
+        cx.check(is_other, raising(kind), caught.error.handle)
     raise Raised
 
 
@@ -95,36 +103,35 @@ def _try(flow: Flow, node: ast.Try) -> Exits:
     if not node.finalbody:
         return _try_except(flow, node)
 
-    def clean_up() -> None:
-        state = {name: flow.load(name) for name in ("$exit", "$return")}
-        flow.assign("$exit", NEXT)
+    def clean_up(exits: Exits) -> Exits:
+        """Unless the block is left early, the way out that it interrupted goes on."""
+        state, handling = {name: flow.load(name) for name in ("$exit", "$return")}, flow.handling
+        flow.go_on()
+
+        def resume() -> Exits:
+            if handling and not exits:
+                _raise_again(flow.cx, handling)
+            for name, value in state.items():
+                flow.assign(name, value)
+            return exits
+
         # The block may be on the way out of a `break` or a `continue`.
         live = flow.frame.definition.liveness
         beyond = [live.after[loop] | live.between[loop] for loop in flow.loops[-1:]]
         with flow.keeping(frozenset().union(*beyond)):
             ended = flow.block(node.finalbody)
-        if ended != {NEXT}:
-            flow.cx.refuse("A `finally` block cannot be left early.", "Let it run to its end.")
-        for name, value in state.items():
-            flow.assign(name, value)
+        return flow.unless_exited(ended, resume, node) if NEXT in ended else ended
 
-    def on_error() -> Exits:
-        assert flow.handling
-        clean_up()
-        _raise_again(flow, *flow.handling)
-
-    body = partial(_try_except, flow, node)
+    on_error: _Handler = ((BaseException,), partial(clean_up, set()))
     with flow.keeping(flow.frame.definition.liveness.during[node]):
-        exits = _guarded(flow, node, body, [((BaseException,), on_error)], lambda exits: exits)
-        clean_up()
-    return exits
+        return _guarded(flow, node, partial(_try_except, flow, node), [on_error], clean_up)
 
 
 def _try_except(flow: Flow, node: ast.Try) -> Exits:
     def handle(handler: ast.ExceptHandler) -> Exits:
         assert flow.handling
         if handler.name:
-            flow.assign(handler.name, flow.handling[2])
+            flow.assign(handler.name, flow.handling.error)
         exits = flow.block(handler.body)
         if handler.name:
             flow.assign(handler.name, Absent.UNBOUND)
@@ -149,34 +156,40 @@ def _guarded(
     flow: Flow,
     node: ast.Try,
     body: Callable[[], Exits],
-    handlers: Sequence[tuple[Exceptions, Callable[[], Exits]]],
+    handlers: Sequence[_Handler],
     went_well: Callable[[Exits], Exits],
 ) -> Exits:
     cx, exits = flow.cx, set[int]()
     with flow.keeping(flow.frame.definition.liveness.during[node]):
-        caught = tuple(kind for own, _ in handlers for kind in own)
-        _, kinds, which, error = attempt(cx, lambda: exits.update(body()), caught)
-    if not kinds:
+        kinds = tuple(kind for own, _ in handlers for kind in own)
+        _, cases = attempt(cx, lambda: exits.update(body()), kinds)
+    if not cases:
         return went_well(exits)
-    assert isinstance(error, Opaque)
-    number = as_atom(cx, which)
+    number = ops.Term(cx.b, cases[0].number)
 
-    def choose(rest: Sequence[tuple[Exceptions, Callable[[], Exits]]]) -> Exits:
+    def each(caught: Caught, *others: Caught) -> Exits:
+        own = partial(choose, caught, handlers)
+        if not others:
+            return own()
+        return flow.branch(number.equal(*caught.kinds).atom, own, partial(each, *others), node)
+
+    def choose(caught: Caught, rest: Sequence[_Handler]) -> Exits:
         if not rest:
-            _raise_again(flow, kinds, number, error)
+            _raise_again(cx, caught)
         (own, handle), is_ours = rest[0], ops.Term(cx.b, FALSE)
-        for position in (i for i, kind in enumerate(kinds) if issubclass(kind, own)):
-            is_ours |= ops.Term(cx.b, number).equal(position)
-        if all(issubclass(kind, own) for kind in kinds):
-            return handled(handle)
-        return flow.branch(is_ours.atom, partial(handled, handle), partial(choose, rest[1:]), node)
+        for position in (i for i, kind in caught.kinds.items() if issubclass(kind, own)):
+            is_ours |= number.equal(position)
 
-    def handled(handle: Callable[[], Exits]) -> Exits:
-        flow.go_on()
-        with setting(flow, handling=(kinds, number, error)):
-            return handle()
+        def handled() -> Exits:
+            flow.go_on()
+            with setting(flow, handling=caught):
+                return handle()
+
+        if all(issubclass(kind, own) for kind in caught.kinds.values()):
+            return handled()
+        return flow.branch(is_ours.atom, handled, partial(choose, caught, rest[1:]), node)
 
     if not exits:
-        return choose(handlers)
-    is_fine = ops.apply(cx.b, "less", number, 0)
-    return flow.branch(is_fine, partial(went_well, exits), partial(choose, handlers), node)
+        return each(*cases)
+    is_fine = ops.apply(cx.b, "less", number.atom, 0)
+    return flow.branch(is_fine, partial(went_well, exits), partial(each, *cases), node)

@@ -38,6 +38,7 @@ from ..values import (
     Scalar,
     Super,
     Value,
+    is_object,
     is_static,
     sample_of,
     scalar,
@@ -47,7 +48,6 @@ from .dict_defaults import each_outcome, looked_up
 _REWRITES = {
     "Match": "Use `if` and `elif`, or patterns that only compare.",
     "ClassDef": "Define the class outside the compiled function.",
-    "With": "Enter the context outside the compiled function.",
     "Yield": "Use `yield` as a statement of its own.",
 }
 
@@ -269,6 +269,8 @@ class Evaluator:
 
     def _mapping(self, node: ast.expr) -> Dict:
         mapping = self.value(node)
+        if is_object(mapping):
+            mapping = self.cx.call(dict, mapping)
         if not isinstance(mapping, Dict):
             self.cx.refuse("`**` needs a plain dict here.", "Convert it with `dict(...)` outside.")
         return mapping

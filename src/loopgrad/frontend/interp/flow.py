@@ -16,11 +16,12 @@ from ... import ops
 from ...ir import Atom, CompileError
 from ..arrays.conversion import as_atom
 from ..control.branches import branch
+from ..control.catching import Caught
 from ..state import Raised, setting
 from ..state.context import Exceptions
 from ..state.places import Variable
 from ..state.trace import REPORTED, Reported
-from ..values import Absent, Opaque, Value
+from ..values import Absent, Value
 from .expressions import Evaluator
 
 NEXT, CONTINUE, BREAK, RETURN = range(4)
@@ -49,8 +50,7 @@ class Flow:
     # In a generator: runs a trip of the loop over it, and returns whether that loop goes on.
     consume: Callable[[Value], Atom]
     caught_outside: Exceptions = ()
-    # The classes that the exception being handled may have, its class's number, and itself.
-    handling: tuple[Exceptions, Atom, Opaque] | None = None
+    handling: Caught | None = None
 
     def __init__(self, evaluator: Evaluator) -> None:
         self.cx, self.frame, self.eval = evaluator.cx, evaluator.frame, evaluator

@@ -76,8 +76,11 @@ def _passes_on(flow: Flow, node: ast.For) -> bool:
 
 def _yielding(flow: Flow, node: ast.stmt, consume: Callable[[], Atom]) -> Exits:
     cx, location = flow.cx, flow.cx.b.location
-    if cx.handlers.caught != flow.caught_outside:
-        cx.refuse("`yield` inside `try` is not supported.", "Yield after the `try` block.")
+    if cx.handlers.caught != flow.caught_outside and not getattr(flow.consume, "throws", False):
+        cx.refuse(
+            "`yield` inside `try` or `with` is not supported.",
+            "Yield after the block, or collect the items in a list and return that.",
+        )
     goes_on = consume()
     cx.b.location = location
     return flow.branch(goes_on, lambda: {NEXT}, lambda: flow.leave(None, is_stopped=True), node)
@@ -125,10 +128,14 @@ def _trips(flow: Flow, node: ast.For, site: Any) -> Exits:
             cx.require(is_fine, CompileError, f"{_RESIZED} Loop over a copy.")
         return goes_on
 
+    def in_own_frame(item: Value) -> Atom:
+        with setting(cx, frames=(*cx.frames, flow.frame)):
+            return trip(lambda: item)
+
     if isinstance(source, Items):
         _count_through(flow, node, source, lambda number: trip(partial(source.at, number)))
     else:
-        source(lambda item: trip(lambda: item))
+        source(in_own_frame)
         flow.eval.mark(node)
     if node.orelse and cx.heap.pop(has_left) is True:
         exits.remove(NEXT)

@@ -26,12 +26,14 @@ from .flow import Flow
 
 
 @dataclass
-class _Consumer:
+class Consumer:
     """Runs a trip of the loop over a generator, and returns whether that loop goes on."""
 
     cx: Trace
     trip: Callable[[Value], Atom]
     outside_generator: Exceptions | None
+    # Whether what the trip raises is raised at the `yield`. See Note [Context managers].
+    throws: bool = False
 
     def __call__(self, item: Value) -> Atom:
         with setting(self.cx.handlers, outside_generator=self.outside_generator):
@@ -52,13 +54,14 @@ class Generator:
         if flow.frame.definition in cx.strategy.eager:
             return self._all_at_once(trip)
         outer = cx.handlers.outside_generator
-        flow.consume = trip if isinstance(trip, _Consumer) else _Consumer(cx, trip, outer)
+        flow.consume = trip if isinstance(trip, Consumer) else Consumer(cx, trip, outer)
         return self._called(self.body, flow.consume)
 
     def _called(self, body: Callable[[Arguments], Value], consumer: object) -> Value:
         handlers, flow = self.flow.cx.handlers, self.flow
         flow.caught_outside = handlers.caught
-        own = handlers.caught if flow.eval.is_users else handlers.outside_generator
+        is_plain = flow.eval.is_users and not getattr(consumer, "throws", False)
+        own = handlers.caught if is_plain else handlers.outside_generator
         with setting(handlers, outside_generator=own):
             return self.run(body, consumer)
 

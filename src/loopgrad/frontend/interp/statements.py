@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import ast
-import importlib
 from collections.abc import Callable
 from functools import partial
 
+from ..inputs import reads
 from ..objects.attributes import is_plain_attribute
+from ..objects.fields import if_bound
 from ..objects.subscripts import get_item, set_item
 from ..operators import operators
 from ..registry import is_trusted
 from ..state import behaviour
-from ..values import Absent, Array, Value
+from ..values import Absent, Array, External, Value, sample_of
 from .flow import BREAK, CONTINUE, Exits, Flow, runs
 from .for_while import run_yield
 
@@ -80,6 +81,8 @@ def _delete(flow: Flow, node: ast.Delete) -> None:
         elif isinstance(target, ast.Subscript):
             owner, index = flow.eval.values([target.value, target.slice])
             behaviour(flow.cx, owner).delete_item(index)
+        elif isinstance(target, ast.Attribute):
+            flow.cx.call(delattr, flow.eval.value(target.value), target.attr)
         else:
             flow.eval.unsupported(node)
 
@@ -93,21 +96,37 @@ def _define(flow: Flow, node: ast.FunctionDef) -> None:
     flow.eval.assign(ast.Name(node.name), function)
 
 
-@runs(ast.Import, ast.ImportFrom)
-def _import(flow: Flow, node: ast.Import | ast.ImportFrom) -> None:
+@runs(ast.Import)
+def _import(flow: Flow, node: ast.Import) -> None:
     for alias in node.names:
-        path = node.module or "" if isinstance(node, ast.ImportFrom) else alias.name
-        if getattr(node, "level", 0) or not is_trusted(path):
-            flow.cx.refuse(
-                f"`{path}` cannot be imported in compiled code.",
-                "Import it at the top of the file.",
-            )
-        found = flow.cx.run_now(importlib.import_module, path)
-        if isinstance(node, ast.ImportFrom):
-            found = flow.cx.attribute(found, alias.name)
-        elif not alias.asname:
-            found = importlib.import_module(path.partition(".")[0])
-        flow.eval.assign(ast.Name(alias.asname or alias.name.partition(".")[0]), found)
+        first, *rest = alias.name.split(".")
+        found = _imported(flow, alias.name)
+        for name in rest if alias.asname else ():
+            found = flow.cx.attribute(found, name)
+        flow.eval.assign(ast.Name(alias.asname or first), found)
+
+
+@runs(ast.ImportFrom)
+def _import_from(flow: Flow, node: ast.ImportFrom) -> None:
+    path = node.module or ""
+    module = _imported(flow, path, tuple(alias.name for alias in node.names), node.level)
+    for alias in node.names:
+        missing = f"cannot import name '{alias.name}' from '{'.' * node.level}{path}'"
+        found = behaviour(flow.cx, module).attribute(alias.name)
+        found = if_bound(flow.cx, found, ImportError, missing)
+        flow.eval.assign(ast.Name(alias.asname or alias.name), found)
+
+
+def _imported(flow: Flow, path: str, names: tuple[str, ...] = (), level: int = 0) -> Value:
+    """What `__import__` gives. The import is made at compile time, and before each later call."""
+    cx, function, statement = flow.cx, flow.frame.function, (path, names, level)
+    if isinstance(function, External) and (level or not is_trusted(path)):
+        found = cx.inputs.read(function, reads.imported, statement)
+    else:
+        found = reads.imported(sample_of(function), statement)
+    if isinstance(found, tuple):
+        cx.fail(sample_of(found[0]), found[1])
+    return found
 
 
 @runs(ast.Return)

@@ -20,23 +20,14 @@ from ..inputs.constant_sets import Members
 from ..inputs.reads import ByIdentity
 from ..interp.inlining import inline, own_source, source_of_function
 from ..objects.classes import find_holder, from_class, on_host
+from ..objects.construction import instantiate
 from ..objects.iteration import in_order, listed
 from ..operators import ufuncs
 from ..registry import is_users, own_version
 from ..state import Behaviour, Raised, Trace, behaviour, behaviour_of
 from ..state.behaviours import refuse_call
 from ..state.recipes import Applied, Recipe, RecipeWriter
-from ..values import (
-    Exception_,
-    Items,
-    List,
-    Partial,
-    Transformation,
-    Transformed,
-    Value,
-    is_object,
-    is_static,
-)
+from ..values import Items, List, Partial, Transformation, Transformed, Value, is_object, is_static
 from .instances import Objects, fail_unsized
 
 # What a class holds for these is not what its instances get.
@@ -66,8 +57,8 @@ class Constants(Objects[V]):
                 return inline(cx, source, args, kwargs)
             case np.ufunc() if ufuncs.is_known(function):
                 return ufuncs.call_ufunc(cx, function, args, kwargs)
-            case type() if issubclass(function, BaseException) and not kwargs:
-                return Exception_(function, args)
+            case type() if issubclass(function, BaseException):
+                return instantiate(cx, function, *args, **kwargs)
             case _ if method := own_version(function, "__call__"):
                 return cx.call(method, *args, **kwargs)
             case type() if issubclass(function, tuple) and "_fields" in vars(function):

@@ -11,15 +11,18 @@ import numpy as np
 
 from ...ir import Atom, CompileError
 from .. import host
+from ..containers.outside_fields import attribute_field
 from ..inputs import reads
 from ..interp import memoising, sourceless
 from ..interp.inlining import inline, source_of_function
 from ..objects import construction
+from ..objects.classes import from_class, holder_of
 from ..objects.iteration import listed
+from ..registry import is_users
 from ..state import behaviour, behaviour_of
 from ..state.behaviours import Merger
 from ..syntax.source import NoSource, definition_of
-from ..values import Absent, Array, Exception_, External, Items, Opaque, Value
+from ..values import Absent, Array, External, Items, Opaque, Value
 from .instances import Objects, foreign_attribute
 
 R = TypeVar("R", External, Opaque)
@@ -44,8 +47,21 @@ class _RealObjects(Objects[R]):
 class Externals(_RealObjects[External]):
     def other_attribute(self, name: str) -> Value:
         if isinstance(self.value.sample, type):
-            return self.cx.inputs.read(self.value, reads.attribute, name)
+            return self._of_class(name)
         return super().other_attribute(name)
+
+    def _of_class(self, name: str) -> Value:
+        """Python looks it up before each call, unless compiled code has set it, or must run."""
+        cx, owner = self.cx, self.value
+        holder = holder_of(owner.sample.__mro__, name)
+        if holder and is_users(holder) and not isinstance(holder, enum.EnumType):
+            found = vars(holder)[name]
+            place = attribute_field(External(owner.leaf, holder), name)
+            if place in cx.heap or (is_users(type(found)) and hasattr(type(found), "__get__")):
+                return from_class(cx, holder, name, owner)
+            if name == "__new__":
+                return construction.allocator(cx, holder)
+        return cx.inputs.read(owner, reads.attribute, name)
 
     def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
         cx, function = self.cx, self.value
@@ -57,8 +73,6 @@ class Externals(_RealObjects[External]):
                 return sourceless.call(cx, function, args, kwargs)
             case _ if source := source_of_function(cx.b, cx.inputs, function):
                 return inline(cx, source, args, kwargs)
-            case type() if issubclass(sample, BaseException) and not kwargs:
-                return Exception_(sample, args)
             case enum.EnumType() if len(args) == 1 and not kwargs:
                 return construction.member_of(cx, function, *args)
             case type():

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from functools import partial
-from types import MethodType
+from functools import WRAPPER_ASSIGNMENTS, partial
+from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
 from ...ir import TRUE, Atom
@@ -12,7 +12,7 @@ from ..control.branches import each_case
 from ..interp import memoising
 from ..interp.inlining import closure_source, inline, refuse_arguments
 from ..registry import Intrinsic
-from ..state import Behaviour, behaviour_of
+from ..state import Behaviour, behaviour, behaviour_of
 from ..state.recipes import Applied, Recipe, RecipeWriter
 from ..values import Binding, Closure, Items, Iterator_, Partial, Transformed, Value
 from .constants import Constants
@@ -28,7 +28,12 @@ class _Functions(Behaviour[V]):
 @behaviour_of(Closure)
 class Closures(_Functions[Closure]):
     def other_attribute(self, name: str) -> Value:
-        return self.value.definition.name if name == "__name__" else super().other_attribute(name)
+        definition, wrapped = self.value.definition, dict(self.value.defaults).get("__wrapped__")
+        if wrapped and name in ("__wrapped__", *WRAPPER_ASSIGNMENTS):
+            return wrapped if name == "__wrapped__" else self.cx.attribute(wrapped, name)
+        if wrapped and not hasattr(FunctionType, name):  # It has a copy of the other's `__dict__`.
+            return behaviour(self.cx, wrapped).attribute(name)
+        return definition.name if name == "__name__" else super().other_attribute(name)
 
     def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
         return inline(self.cx, closure_source(self.value), args, kwargs)
@@ -36,6 +41,13 @@ class Closures(_Functions[Closure]):
 
 @behaviour_of(Partial)
 class Partials(_Functions[Partial]):
+    def other_attribute(self, name: str) -> Value:
+        x = self.value
+        if not isinstance(x.keywords, Binding):
+            return super().other_attribute(name)
+        own = {"__func__": x.function, "__self__": x.arguments[0]}
+        return own[name] if name in own else behaviour(self.cx, x.function).attribute(name)
+
     def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
         x = self.value
         return self.cx.call(x.function, *x.arguments, *args, **dict(x.keywords) | kwargs)

@@ -7,17 +7,19 @@ from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespac
 from typing import Any, NoReturn, TypeVar
 
 from ...ir import FALSE, TRUE, Atom
-from .. import registry
+from .. import containers, registry
 from ..arrays.conversion import as_index
 from ..control.branches import branch
 from ..host import fallback
 from ..inputs import reads
 from ..objects.classes import find_holder, from_class, holder_of, host_method, special
-from ..objects.fields import own_attribute
+from ..objects.construction import allocator
+from ..objects.fields import open_exceptions, own_attribute
 from ..operators.operators import truth
 from ..registry import helper, is_users
 from ..state import Behaviour, Trace, behaviour, behaviour_of
 from ..state.behaviours import refuse_call
+from ..state.recipes import Applied, Recipe, RecipeWriter
 from ..values import (
     Absent,
     Exception_,
@@ -48,14 +50,28 @@ class Objects(Behaviour[V]):
     def _method(self, name: str) -> Value:
         return special(self.cx, self.value, name)
 
+    def _require(self, name: str, complaint: str) -> None:
+        if is_object(self.value) and is_users(self.kind) and not self._may_have(name):
+            find_holder(self.cx.inputs, self.kind, name)  # which sees the class gain it
+            self.fail(complaint)
+
     def other_attribute(self, name: str) -> Value:
-        return _of_object(self.cx, self.value, name)
+        cx, owner = self.cx, self.value
+        if not isinstance(self.kind.__getattribute__, FunctionType) or not is_users(self.kind):
+            return of_object(cx, owner, name)
+        get, fallback = (
+            Partial(self._method("__getattribute__"), (name,)),
+            self._method("__getattr__"),
+        )
+        return cx.call(_or_fallback, get, fallback, name) if fallback else cx.call(get)
 
     def get_item(self, index: Value) -> Value:
+        self._require("__getitem__", "is not subscriptable")
         method = self._method("__getitem__")
         return self.cx.call(method, index) if method else super().get_item(index)
 
     def set_item(self, index: Value, item: Value) -> None:
+        self._require("__setitem__", "does not support item assignment")
         if not (method := self._method("__setitem__")):
             return super().set_item(index, item)
         self.cx.call(method, index, item)
@@ -113,19 +129,20 @@ def _or_fallback(get: Any, fallback: Any, name: str) -> Any:
         return fallback(name)
 
 
-def _of_object(cx: Trace, owner: Value, name: str) -> Value:
+def of_object(cx: Trace, owner: Value, name: str, has_fallback: bool = True) -> Value:
+    """As `object.__getattribute__`, and then `__getattr__`."""
     kind = kind_of(owner)
     holder = find_holder(cx.inputs, kind, name)
     found = holder and vars(holder)[name]
     is_descriptor = hasattr(found, "__get__") and not isinstance(found, MemberDescriptorType)
-    if isinstance(kind.__getattribute__, FunctionType) and is_users(kind):
-        cx.refuse("`__getattribute__` is not supported.", "Use `__getattr__`, or properties.")
+    if isinstance(owner, Instance) and holder is BaseException and name in ("args", "__cause__"):
+        return containers.fields(cx, owner).get(name)
     if isinstance(owner, Opaque) or (holder and is_descriptor and not is_users(holder)):
         return foreign_attribute(cx, owner, name)
     if isinstance(owner, External) and holder and not is_users(holder):
         return cx.inputs.read(owner, reads.attribute, name)
     if holder and is_descriptor and hasattr(found, "__set__"):
-        if not hasattr(kind, "__getattr__"):
+        if not (has_fallback and hasattr(kind, "__getattr__")):
             return from_class(cx, holder, name, owner)
         get = Partial(helper(from_class), (holder, name, owner))
         return cx.call(_or_fallback, get, special(cx, owner, "__getattr__"), name)
@@ -140,7 +157,7 @@ def _of_object(cx: Trace, owner: Value, name: str) -> Value:
                 f"`{name}` is not supported on a tuple that may have attributes of its own.",
                 "Make it a field, or give the class `__slots__ = ()`.",
             )
-        fallback = special(cx, owner, "__getattr__")
+        fallback = has_fallback and special(cx, owner, "__getattr__")
         return cx.call(fallback, name) if fallback else reads.Missing
 
     own = own_attribute(cx, owner, name)
@@ -164,6 +181,7 @@ def foreign_attribute(cx: Trace, owner: Value, name: str) -> Value:
         cx.refuse(f"`{kind_of(owner).__name__}.{name}` is not supported.", "Use it outside.")
     found = getattr(owner.sample, name, reads.Missing)
     if is_caught(owner) and name != "args":
+        open_exceptions(cx)
         cx.refuse(f"`{name}` of an exception that was caught is not supported.", "Use `str` of it.")
     if found is reads.Missing:
         return found
@@ -178,11 +196,15 @@ def foreign_attribute(cx: Trace, owner: Value, name: str) -> Value:
 class Supers(Behaviour[Super]):
     def attribute(self, name: str) -> Value:
         owner = self.value.instance
-        is_class = isinstance(owner, External) and isinstance(owner.sample, type)
+        is_class = isinstance(owner, External) and self.value.after in getattr(
+            owner.sample, "__mro__", ()
+        )
         classes = (sample_of(owner) if is_class else kind_of(owner)).__mro__
         holder = holder_of(classes[classes.index(self.value.after) + 1 :], name)
         if holder is None:
             return reads.Missing
+        if name == "__new__":
+            return allocator(self.cx, holder)
         if is_users(holder):
             return from_class(self.cx, holder, name, owner)
         return Partial(vars(holder)[name], (owner,))
@@ -191,4 +213,19 @@ class Supers(Behaviour[Super]):
 @behaviour_of(Exception_)
 class NewExceptions(Behaviour[Exception_]):
     def other_attribute(self, name: str) -> Value:
+        open_exceptions(self.cx)
         self.refuse_attribute(name)
+
+    def truth(self) -> Atom:
+        return TRUE
+
+    def recipe(self, writer: RecipeWriter) -> Recipe:
+        x = self.value
+        return Applied(_real_exception, writer.recipe((x.kind, x.arguments, x.keywords, *x.cause)))
+
+
+def _real_exception(kind: Any, arguments: tuple, keywords: tuple, *cause: Any) -> BaseException:
+    error = kind(*arguments, **dict(keywords))
+    if cause:
+        (error.__cause__,) = cause
+    return error

@@ -5,18 +5,19 @@ from __future__ import annotations
 import dataclasses
 import inspect
 from functools import cached_property
-from types import MemberDescriptorType
+from types import FunctionType, MemberDescriptorType
 
 import numpy as np
 
+from .. import containers
 from ..arrays.shape_setting import set_shape
 from ..control.branches import each_case
 from ..inputs import reads
 from ..registry import is_users
 from ..state import Trace, behaviour
-from ..values import Array, Choice, Maybe, OrDefault, Structured, Value, kind_of
-from .classes import holder_of, is_generated, special
-from .fields import if_bound, store_attribute
+from ..values import Array, Choice, Instance, Maybe, OrDefault, Structured, Value, kind_of
+from .classes import descriptor, holder_of, is_generated, special
+from .fields import if_bound, own_attribute, store_attribute
 
 
 def attribute(cx: Trace, owner: Value, name: str) -> Value:
@@ -33,7 +34,8 @@ def is_computed(owner: Value, name: str) -> bool:
         return False
     holder = holder_of(kind.__mro__, name)
     found = holder and vars(holder)[name]
-    return isinstance(found, property | cached_property) or hasattr(kind, "__getattr__")
+    is_hooked = hasattr(kind, "__getattr__") or isinstance(kind.__getattribute__, FunctionType)
+    return is_hooked or isinstance(found, property | cached_property) or is_users(type(found))
 
 
 def is_plain_attribute(owner: Value, name: str) -> bool:
@@ -66,6 +68,8 @@ def set_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:
     found = holder and vars(holder)[name]
     if isinstance(owner, Array) and name == "shape":
         set_shape(cx, owner, value)
+    elif holder and (own := _method_of_descriptor(cx, holder, name, "__set__")):
+        cx.call(own, owner, value)
     elif isinstance(found, property) and holder and is_users(holder):
         if found.fset is None:
             cx.fail(AttributeError, f"property '{name}' has no setter")
@@ -74,3 +78,29 @@ def set_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:
         cx.refuse(f"Setting `{name}` here is not supported.", "Make a new object or array.")
     else:
         store_attribute(cx, owner, name, value)
+
+
+def _method_of_descriptor(cx: Trace, holder: type, name: str, method: str) -> Value | None:
+    is_own = is_users(holder) and is_users(type(vars(holder)[name]))
+    return special(cx, descriptor(cx, holder, name), method) if is_own else None
+
+
+def delete_attribute(cx: Trace, owner: Value, name: str, /) -> None:
+    """As `delattr`."""
+    kind = kind_of(owner)
+    holder = holder_of(kind.__mro__, name)
+    found = holder and vars(holder)[name]
+    if is_users(kind) and (own := special(cx, owner, "__delattr__")):
+        cx.call(own, name)
+    elif holder and (own := _method_of_descriptor(cx, holder, name, "__delete__")):
+        cx.call(own, owner)
+    elif (
+        hasattr(found, "__delete__")
+        or not isinstance(owner, Instance)
+        or owner in cx.inputs.leaf_of
+    ):
+        cx.refuse(f"Deleting `{name}` from this object is not supported.", "Set it to None.")
+    else:
+        if_bound(cx, own_attribute(cx, owner, name), AttributeError, name)
+        held = containers.fields(cx, owner)
+        containers.store(cx, owner, {key: x for key, x in held.items() if key != name})

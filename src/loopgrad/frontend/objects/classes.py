@@ -3,17 +3,29 @@
 from __future__ import annotations
 
 import inspect
-from functools import cached_property
+from functools import cached_property, partial, partialmethod, singledispatchmethod
 from types import FunctionType
 from typing import Any
 
+from ..containers.outside_fields import attribute_field
 from ..control.branches import each_case
 from ..host import fallback
 from ..inputs import reads
 from ..inputs.parameters import Inputs
+from ..inputs.reads import ByIdentity
 from ..registry import helper, is_users, own_version
 from ..state import Trace
-from ..values import Binding, External, Opaque, Partial, Transformed, Value, is_object, kind_of
+from ..values import (
+    Binding,
+    External,
+    Opaque,
+    Partial,
+    Transformed,
+    Value,
+    is_object,
+    kind_of,
+    sample_of,
+)
 from .fields import store_attribute
 
 
@@ -45,23 +57,58 @@ def special(cx: Trace, owner: Value, name: str) -> Value | None:
 def from_class(cx: Trace, holder: type, name: str, owner: Value) -> Value:
     """What `owner` gets for an attribute that the class `holder` defines."""
     found = vars(holder)[name]
-    value = cx.inputs.read(cx.inputs.constant(holder), reads.class_attribute, name)
+    home = cx.inputs.constant(holder)
+    if (place := attribute_field(home, name)) in cx.heap:
+        return cx.heap[place]
+    value = cx.inputs.read(home, reads.class_attribute, name)
+    is_class = isinstance(owner, External) and holder in getattr(owner.sample, "__mro__", ())
+    if is_users(type(found)) and (get := special(cx, descriptor(cx, holder, name), "__get__")):
+        return cx.call(get, *((None, owner) if is_class else (owner, cx.call(type, owner))))
+    if isinstance(found, singledispatchmethod) and isinstance(found.func, FunctionType):
+        return Partial(_dispatch_method, (cx.attribute(value, "dispatcher"), owner))
     if isinstance(found, property | cached_property):
         value = cx.call(value, owner)
         if isinstance(found, cached_property):
             store_attribute(cx, owner, name, value)
     elif isinstance(found, classmethod):
-        is_class = isinstance(owner, External) and isinstance(owner.sample, type)
         return Partial(
             value, (owner if is_class else cx.inputs.constant(kind_of(owner)),), Binding()
         )
     elif isinstance(found, FunctionType | Transformed) or hasattr(found, "cache_info"):
-        return Partial(value, (owner,), Binding())
-    elif hasattr(found, "__get__") and not isinstance(found, staticmethod):
+        return value if is_class else Partial(value, (owner,), Binding())
+    elif isinstance(found, partialmethod) and isinstance(found.func, FunctionType):
+        return cx.call(_partial_method, value, owner)
+    elif hasattr(type(found), "__get__") and not isinstance(found, staticmethod):
         cx.refuse(
             f"The descriptor `{holder.__name__}.{name}` is not supported.", "Make it a property."
         )
     return value
+
+
+def descriptor(cx: Trace, holder: type, name: str) -> Value:
+    """The object itself that the class holds."""
+    return cx.inputs.read(cx.inputs.constant(holder), reads.own_attribute, name)
+
+
+def _dispatched(cx: Trace, function: Any, first: Value) -> Value:
+    """What a function under `functools.singledispatch` calls for this first argument."""
+    place = ByIdentity(function), ByIdentity(sample_of(cx.call(type, first)))
+    return cx.inputs.read(None, _implementation, place)
+
+
+def _implementation(_: None, place: tuple[ByIdentity, ByIdentity]) -> Any:
+    return place[0].target.dispatch(place[1].target)
+
+
+dispatched = helper(_dispatched)
+
+
+def _dispatch_method(function: Any, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return dispatched(function, args[0])(owner, *args, **kwargs)
+
+
+def _partial_method(method: Any, owner: Any) -> Any:
+    return partial(method.func, owner, *method.args, **method.keywords)
 
 
 def is_generated(function: Any, name: str) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import abc
 import dataclasses
 import enum
 import inspect
@@ -15,39 +14,86 @@ from .. import containers, linked
 from ..control.branches import each_case
 from ..inputs import reads
 from ..inputs.parameters import as_record
+from ..registry import helper, is_users
 from ..state import Trace
-from ..values import External, Value, is_static, kind_of, sample_of
+from ..values import Exception_, External, Instance, Partial, Value, is_static, kind_of, sample_of
 from .attributes import assign_attribute, set_attribute
-from .classes import holder_of, is_generated, special
+from .classes import from_class, holder_of, is_generated, special
 
 
 def construct(cx: Trace, owner: External, args: tuple, kwargs: dict[str, Value]) -> Value:
-    kind = owner.sample
-    if (
-        issubclass(kind, tuple)
-        and hasattr(kind, "_fields")
-        and "_fields" in vars(holder_of(kind.__mro__, "__new__"))
-    ):
-        constructor = cx.inputs.constant(kind.__new__)
-        fields = _arguments(cx, constructor, (None, *args), kwargs, lambda _, default: default)
-        record = cx.usable(as_record(kind, list(fields.values())[1:]))
-        if initialise := special(cx, record, "__init__"):
+    """A call of a class."""
+    holder: Any = holder_of(type(owner.sample).__mro__, "__call__")
+    if is_users(holder):
+        return cx.call(from_class(cx, holder, "__call__", owner), *args, **kwargs)
+    return instantiate(cx, owner, *args, **kwargs)
+
+
+def instantiate(cx: Trace, owner: Value, /, *args: Value, **kwargs: Value) -> Value:
+    """As `type.__call__`."""
+    kind = sample_of(owner)
+    if issubclass(kind, BaseException) and not _is_opened(cx, kind):
+        return Exception_(kind, args, tuple(kwargs.items()))
+    holder: Any = holder_of(kind.__mro__, "__new__")
+    made = cx.call(allocator(cx, holder), owner, *args, **kwargs)
+
+    def initialised(made: Value) -> Value:
+        if not issubclass(kind_of(made), kind):
+            return made
+        if initialise := special(cx, made, "__init__"):
             cx.call(initialise, *args, **kwargs)
-        return record
-    is_plain = kind.__new__ is object.__new__ and type(kind) in (type, abc.ABCMeta)
-    if not is_plain or hasattr(kind, "__del__"):
+        elif kwargs if issubclass(kind, BaseException) else holder is object and (args or kwargs):
+            cx.fail(TypeError, f"{kind.__name__}() takes no such arguments")
+        return linked.made(cx, made) if isinstance(made, Instance) else made
+
+    return each_case(cx, initialised, made)
+
+
+def _is_opened(cx: Trace, kind: type) -> bool:
+    """Whether this exception is an Instance. See Note [Exceptions] in control/catching.py."""
+    holder: Any = holder_of(kind.__mro__, "__init__")
+    has_source = is_users(holder) or holder.__module__ == "builtins"
+    is_wanted = cx.strategy.opens_exceptions and cx.is_in_users_code
+    return is_wanted and has_source and all(map(holds_only_args, kind.__mro__[:-1]))
+
+
+def holds_only_args(kind: type) -> bool:
+    """Unlike OSError, say, whose other attributes follow from its arguments."""
+    return kind.__module__ != "builtins" or kind.__basicsize__ == BaseException.__basicsize__
+
+
+def allocator(cx: Trace, holder: type) -> Value:
+    """The `__new__` that this class defines."""
+    if issubclass(holder, tuple) and "_fields" in vars(holder):
+        return Partial(_NEW_RECORD, (cx.inputs.constant(holder.__new__),))
+    if is_users(holder) and isinstance(vars(holder)["__new__"], staticmethod):
+        return cx.inputs.read(cx.inputs.constant(holder), reads.class_attribute, "__new__")
+    return _NEW_OBJECT
+
+
+def _new_record(cx: Trace, new: External, owner: Value, /, *args: Value, **kwargs: Value) -> Value:
+    fields = _arguments(cx, new, (None, *args), kwargs, lambda _, default: default)
+    return cx.usable(as_record(sample_of(owner), list(fields.values())[1:]))
+
+
+def new_object(cx: Trace, owner: Value, /, *args: Value, **kwargs: Value) -> Value:
+    kind = sample_of(owner)
+    bases = (x for x in kind.__mro__ if "__new__" in vars(x))
+    base = next(
+        x for x in bases if not (is_users(x) and isinstance(vars(x)["__new__"], staticmethod))
+    )
+    is_error = issubclass(kind, BaseException)
+    if not (base is object or is_error) or hasattr(kind, "__del__"):
         cx.refuse(
             f"Making a `{kind.__name__}` in compiled code is not supported.",
             "Make it outside and pass it in, or use a class that derives only from your own.",
         )
     if inspect.isabstract(kind):
         cx.fail(TypeError, f"Can't instantiate abstract class {kind.__name__}")
-    made = containers.new(cx, kind, {})
-    if initialise := special(cx, made, "__init__"):
-        cx.call(initialise, *args, **kwargs)
-    elif args or kwargs:
-        cx.fail(TypeError, f"{kind.__name__}() takes no arguments")
-    return linked.made(cx, made)
+    return containers.new(cx, kind, {"args": args} if is_error else {})
+
+
+_NEW_RECORD, _NEW_OBJECT = helper(_new_record), helper(new_object)
 
 
 def member_of(cx: Trace, owner: External, value: Value) -> Value:

@@ -2,26 +2,47 @@
 
 from __future__ import annotations
 
+import enum
 import inspect
-from types import MemberDescriptorType, ModuleType, SimpleNamespace
+from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 
 from .. import containers, linked
 from ..containers.contents import set_field
 from ..containers.outside_fields import attribute_field, read_field, write_field
 from ..inputs import reads
 from ..registry import is_users
-from ..state import Trace
+from ..state import Retrace, Trace
 from ..values import (
     Absent,
+    Array,
     Container,
+    Exception_,
     External,
     Maybe,
     Opaque,
     Reference,
     Value,
+    is_caught,
     is_object,
     kind_of,
 )
+
+_HOLDERS = (SimpleNamespace, ModuleType, FunctionType, BaseException)
+
+
+def open_exceptions(cx: Trace) -> None:
+    """See Note [Exceptions] in control/catching.py."""
+    if not cx.strategy.opens_exceptions:
+        cx.strategy.opens_exceptions = True
+        raise Retrace
+
+
+def _is_class_variable(owner: Value, name: str) -> bool:
+    """Whether it is plain data that a class of the user's holds itself."""
+    kind = owner.sample if isinstance(owner, External) else None
+    if not isinstance(kind, type) or isinstance(kind, enum.EnumType) or name not in vars(kind):
+        return False
+    return is_users(kind) and not hasattr(type(vars(kind)[name]), "__get__")
 
 
 def if_bound(cx: Trace, value: Value, kind: type[Exception], message: str) -> Value:
@@ -48,17 +69,22 @@ def own_attribute(cx: Trace, owner: Value, name: str) -> Value:
 def store_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:
     """Set an attribute of the instance itself."""
     kind = kind_of(owner)
-    if owner is None:
-        cx.fail(AttributeError, f"'NoneType' object has no attribute '{name}'")
-    can_hold = is_users(kind) or kind in (SimpleNamespace, ModuleType)
-    if not (can_hold and is_object(owner)) or isinstance(owner, Opaque):
+    is_slot = isinstance(inspect.getattr_static(kind, name, None), MemberDescriptorType)
+    # A class of ours only stands in for the real one, which may take attributes.
+    is_real = not kind.__module__.startswith("loopgrad") and not (
+        isinstance(owner, Array) and owner in cx.inputs.givers
+    )
+    if is_real and not (is_slot or kind.__dictoffset__):
+        cx.fail(AttributeError, f"'{kind.__name__}' object has no attribute '{name}'")
+    if isinstance(owner, Exception_) or is_caught(owner):
+        open_exceptions(cx)
+    can_hold = is_users(kind) or issubclass(kind, _HOLDERS)
+    can_hold &= is_object(owner) and not isinstance(owner, Opaque | tuple)
+    if not (can_hold or _is_class_variable(owner, name)):
         cx.refuse(
             f"Setting `{name}` on a {kind.__name__} is not supported.",
             "Keep what changes in an instance of your own class, a dict or an array.",
         )
-    is_slot = isinstance(inspect.getattr_static(kind, name, None), MemberDescriptorType)
-    if isinstance(owner, tuple) or not (is_slot or kind.__dictoffset__):
-        cx.fail(AttributeError, f"'{kind.__name__}' object has no attribute '{name}' to set")
     if isinstance(owner := linked.followed(cx, owner), Reference):
         linked.set_attribute(cx, owner, name, value)
     elif isinstance(owner, Container):

@@ -188,7 +188,9 @@ class Outputs(Materialiser):
         leaf, name, is_global = place.owner.leaf, place.name, place.is_global
 
         def update(run: Run) -> None:
-            if not is_global:
+            if isinstance(run.leaves[leaf], type):
+                type.__setattr__(run.leaves[leaf], name, value(run))
+            elif not is_global:
                 refill(run.leaves[leaf], {name: value(run)})
             elif (new := value(run)) is not Absent.UNBOUND:
                 run.leaves[leaf].__globals__[name] = new

@@ -68,13 +68,15 @@ class Transformations:
 
 @dataclass
 class Handlers:
-    """The enclosing `try` statements."""
+    """The enclosing `try` and `with` statements."""
 
     # What they catch, innermost first, and the heap at each check that they would catch.
     caught: Exceptions = ()
     heaps_at: dict[Op, Heap] = field(default_factory=dict)
     # In the body of one of the user's generators, what `caught` was at its start.
     outside_generator: Exceptions | None = None
+    # The setting that each block such as `with np.errstate` will restore.
+    scopes: tuple[str, ...] = ()
 
     def leaves_generator(self, failure: Failure) -> bool:
         if self.outside_generator is None:

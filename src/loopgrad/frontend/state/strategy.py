@@ -98,6 +98,8 @@ class Strategy:
     # Whether a join may leave to the running program what it cannot merge, which is slower.
     defers_conflicts: bool = False
     has_conflicts: bool = False
+    # Whether exceptions are made as other objects are, since the code uses their attributes.
+    opens_exceptions: bool = False
     links: Linking = field(default_factory=Linking)
     # The rare cases that it provides for.
     provisions: set[str] = field(default_factory=set)

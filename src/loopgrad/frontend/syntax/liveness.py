@@ -14,7 +14,7 @@ class Liveness:
         self.after: dict[ast.stmt, Names] = {}
         # For each loop, the names live between its trips.
         self.between: dict[ast.stmt, Names] = {}
-        # For each `try`, the names that may be read after a statement in it fails.
+        # For each `try` or `with`, the names that may be read after a statement in it fails.
         self.during: dict[ast.stmt, Names] = {}
         # A loop's body is visited several times.
         self._reads = cache(_reads)
@@ -34,7 +34,8 @@ class Liveness:
             case ast.For() | ast.While():
                 return self._loop(node, self._block(node.orelse, live, loop))
             case ast.With():
-                return self._reads(*node.items) | self._block(node.body, live, loop)
+                self.during[node] = live  # Its manager may swallow an exception.
+                return self._reads(*node.items) | self._block(node.body, live, loop) | live
             case ast.Try():
                 live = self._block(node.finalbody, live, loop)
                 handled = [self._block(handler.body, live, loop) for handler in node.handlers]

@@ -83,7 +83,7 @@ class Definition:
         names = {n.id for node in inner for n in ast.walk(node) if isinstance(n, ast.Name)}
         if any(isinstance(n, ast.Name) and n.id == "super" for n in ast.walk(self.node)):
             names.update(list(self.signature.parameters)[:1])  # which `super()` reads
-        return names
+        return names | self.locals if "locals" in self.calls else names
 
     @cached_property
     def outer_names(self) -> set[str]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+from dataclasses import replace
 from typing import Any
 
 from ...frontend.interp import memoising
-from ...frontend.registry import helper, intrinsic, written_in_numpy
+from ...frontend.objects.classes import dispatched
+from ...frontend.registry import for_wrappers_like, helper, intrinsic, written_in_numpy
 from ...frontend.state import Trace
-from ...frontend.values import Partial, Value, is_number
+from ...frontend.values import Closure, Partial, Value, is_number
 
 
 @intrinsic(functools.partial)
@@ -18,13 +20,21 @@ def partial(cx: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Val
 
 @intrinsic(functools.wraps)
 def wraps(cx: Trace, wrapped: Value) -> Value:
-    return _without_name
+    return Partial(_wrapping, (wrapped,))
 
 
 @helper
-def _without_name(cx: Trace, wrapper: Value) -> Value:
-    """A Partial refuses `__name__`, where a Closure would give its own."""
-    return Partial(wrapper, ())
+def _wrapping(cx: Trace, wrapped: Value, wrapper: Value) -> Value:
+    if isinstance(wrapper, Closure):
+        return replace(wrapper, defaults=(*wrapper.defaults, ("__wrapped__", wrapped)))
+    return Partial(wrapper, ())  # which refuses `__name__`, where the wrapper would give its own
+
+
+@for_wrappers_like(functools.singledispatch(print))
+def single_dispatch(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if not args:
+        raise TypeError("a function under singledispatch requires a positional argument")
+    return dispatched(function, args[0])(*args, **kwargs)
 
 
 @intrinsic(functools.cache)

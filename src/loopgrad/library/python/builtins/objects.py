@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import abc
+import builtins
 import functools
 import types
+import typing
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -13,8 +15,11 @@ import numpy as np
 
 from ....frontend import containers, host, objects
 from ....frontend.inputs import reads
-from ....frontend.objects import attributes
-from ....frontend.registry import intrinsic, is_builtin_to_us, own_version
+from ....frontend.kinds.instances import of_object
+from ....frontend.objects import attributes, construction
+from ....frontend.objects.classes import from_class
+from ....frontend.objects.fields import if_bound, store_attribute
+from ....frontend.registry import intrinsic, is_builtin_to_us, is_users, own_version
 from ....frontend.state import Trace, behaviour
 from ....frontend.values import (
     Absent,
@@ -36,13 +41,16 @@ from ....frontend.values import (
 
 # One record stands for objects of all of these classes, and does not say which.
 _ITERATORS: tuple[type, ...] = (types.GeneratorType, zip, map, filter, enumerate, reversed)
+_ERRORS = [
+    x for x in vars(builtins).values() if isinstance(x, type) and issubclass(x, BaseException)
+]
 _FUNCTIONS = (functools.partial, types.MethodType, types.BuiltinMethodType, types.FunctionType)
 
 
 def _answer(cx: Trace, value: Value, question: Callable[[type], Any]) -> Any:
     """`question(type(value))`, if that is the same for every class that the value may have."""
     kind = kind_of(value)
-    kinds = [kind]
+    kinds = [getattr(kind, "POSES_AS", kind)]
     if isinstance(value, Text) and value.is_numpy:
         kinds = [np.str_]
     elif isinstance(value, Iterator_) and not value.view:
@@ -71,13 +79,53 @@ def isinstance_(cx: Trace, value: Value, kinds: Value, /) -> Value:
     if is_caught(value):
         return host.call(cx, isinstance, (value, kinds), {}, host.TRUTH, is_routine=True)
     classes, own = tuple(_classes(cx, kinds)), kind_of(value)
+    if any(map(_asks_instance, classes)):
+        tests = (_test_for(cx, kind) for kind in classes)
+        return cx.call(_passes_any, value, *tests)
     for kind in (kind for kind in classes if isinstance(kind, type)):
-        holder = objects.holder_of(type(kind).__mro__, "__instancecheck__")
-        asks_instance = holder not in (type, abc.ABCMeta) and not _is_subclass_test(kind)
-        may_be_it = hasattr(own, "STANDS_FOR") and kind.__module__.startswith("scipy")
-        if asks_instance or may_be_it:
+        if hasattr(own, "STANDS_FOR") and kind.__module__.startswith("scipy"):
             cx.refuse(f"`isinstance` of `{kind.__name__}` is not supported here.", "Use `hasattr`.")
     return _answer(cx, value, lambda kind: cx.run_now(issubclass, kind, classes))
+
+
+def _asks_instance(kind: Any) -> bool:
+    holder = objects.holder_of(type(kind).__mro__, "__instancecheck__")
+    return (
+        isinstance(kind, type) and holder not in (type, abc.ABCMeta) and not _is_subclass_test(kind)
+    )
+
+
+def _test_for(cx: Trace, kind: Any) -> Value:
+    """A function of a value that says whether it is an instance."""
+    named = cx.inputs.constant(kind)
+    holder: Any = objects.holder_of(type(kind).__mro__, "__instancecheck__")
+    if not _asks_instance(kind):
+        return Partial(_is_instance, (named,))
+    if is_users(holder):
+        return Partial(_meets_check, (named, from_class(cx, holder, "__instancecheck__", named)))
+    if not getattr(kind, "_is_runtime_protocol", False):
+        cx.refuse(f"`isinstance` of `{kind.__name__}` is not supported here.", "Use `hasattr`.")
+    members = getattr(kind, "__protocol_attrs__", None) or typing._get_protocol_attrs(kind)  # type: ignore[attr-defined]
+    return Partial(_has_all, (tuple(sorted(members)),))
+
+
+def _passes_any(value: Any, *tests: Any) -> bool:
+    for test in tests:  # noqa: SIM110
+        if test(value):
+            return True
+    return False
+
+
+def _is_instance(kind: Any, value: Any) -> bool:
+    return isinstance(value, kind)
+
+
+def _meets_check(kind: Any, check: Any, value: Any) -> Any:
+    return type(value) is kind or check(value)
+
+
+def _has_all(names: tuple[str, ...], value: Any) -> bool:
+    return all([hasattr(value, name) for name in names])
 
 
 @intrinsic(issubclass)
@@ -158,7 +206,21 @@ def hasattr_(cx: Trace, target: Value, name: str, /) -> Value:
 
 
 intrinsic(setattr)(attributes.assign_attribute)
+intrinsic(delattr)(attributes.delete_attribute)
 intrinsic(object.__setattr__)(attributes.set_attribute)
+intrinsic(object.__new__)(construction.new_object)
+intrinsic(type.__call__)(construction.instantiate)
+
+
+@intrinsic(object.__getattribute__)
+def get_attribute(cx: Trace, target: Value, name: str, /) -> Value:
+    message = f"'{kind_of(target).__name__}' object has no attribute '{name}'"
+    return if_bound(cx, of_object(cx, target, name, False), AttributeError, message)
+
+
+@intrinsic(*(x.__init__ for x in _ERRORS if construction.holds_only_args(x)))
+def initialise_error(cx: Trace, error: Value, /, *args: Value) -> None:
+    store_attribute(cx, error, "args", args)
 
 
 @intrinsic(object.__init__)
