@@ -198,7 +198,7 @@ def hasattr_(cx: Trace, target: Value, name: str, /) -> Value:
         return cx.call(_can_be_got, target, name)
     has_own = is_object(target) or is_static(target) or isinstance(target, External)
     if not has_own or kind_of(target) is deque:
-        return _answer(cx, target, lambda kind: hasattr(kind, name))
+        return _answer(cx, target, lambda kind: bool(objects.holder_of(kind.__mro__, name)))
     found = behaviour(cx, target).attribute(name)
     if isinstance(found, Maybe) and found.otherwise is Absent.UNBOUND:
         return scalar(found.is_present, True)
