@@ -27,6 +27,7 @@ from .api.jit import jit
 from .api.scan import scan
 from .api.vmap import vmap
 from .bridges import to_jax, to_torch
+from .bridges.for_c import cfunc
 from .frontend import HostCallWarning
 from .ir import CompileError
 from .ragged import Ragged
@@ -61,6 +62,7 @@ __all__ = [
     "all_to_all",
     "axis_index",
     "callback",
+    "cfunc",
     "check_grads",
     "checkpoint",
     "cond",

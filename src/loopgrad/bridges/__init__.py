@@ -1,6 +1,7 @@
-"""A compiled function as a differentiable operation of PyTorch or of JAX.
+"""A compiled function as a differentiable operation of PyTorch or of JAX, or as a C function.
 
 Read `operation.py` first. `for_torch.py` and `for_jax.py` each hand one to their framework.
+`for_c.py` stands apart from those.
 """
 
 from __future__ import annotations

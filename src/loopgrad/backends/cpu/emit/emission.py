@@ -35,7 +35,10 @@ from . import outside_calls, polling
 from .frames import WORDS, WORKSPACE, Common, Frame
 
 
-def emit(plan: Plan, target: Target) -> tuple[Module, Interface]:
+def emit(
+    plan: Plan, target: Target, write_entry: Callable[[Frame], None] | None = None
+) -> tuple[Module, Interface]:
+    """`write_entry` defines a function that calls the program, and is then the only way in."""
     arrays = [x for x in plan.results if isinstance(x, Buffer)]
     outputs = [x for x in arrays if x.storage.kind is Kind.OUTPUT and x.storage not in plan.params]
     sent = [*plan.params, *(output.storage for output in outputs)]
@@ -48,7 +51,8 @@ def emit(plan: Plan, target: Target) -> tuple[Module, Interface]:
     )
     f = Frame(common := Common(plan.body, interface, target))
     f.receive(WORDS, sent)
-    _define(f, "i32 @run(ptr noalias %words, ptr noalias %workspace)", plan.body, returned)
+    header = "i32 @run(ptr noalias %words, ptr noalias %workspace)"
+    _define(f, f"internal {header} alwaysinline" if write_entry else header, plan.body, returned)
 
     def result(x: Expr | Buffer) -> Result:
         if isinstance(x, Expr):
@@ -59,6 +63,8 @@ def emit(plan: Plan, target: Target) -> tuple[Module, Interface]:
 
     interface.results = list(map(result, plan.results))
     interface.slot_count = len(common.slots)
+    if write_entry:
+        write_entry(Frame(common))
     text = [
         f"@word_count = internal constant i64 {interface.word_count}",
         f"@slot_count = internal constant i64 {interface.slot_count}",
@@ -88,10 +94,7 @@ def _define(f: Frame, header: str, body: Sequence[Statement], words: Sequence[Ex
     _body(f, body)
     f.give(words)
     f.ret(f.value(0, C_INT))
-    width = 8 * f.target.vector_bytes
-    f.define(
-        f'{header} nounwind "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}"'
-    )
+    f.define(f"{header} {f.attributes}")
 
 
 def _body(f: Frame, body: Sequence[Statement]) -> None:

@@ -57,6 +57,11 @@ class Frame(Environment):
         # Where it keeps the tick that it last saw.
         self.seen_tick: Place | None = None
 
+    @property
+    def attributes(self) -> str:
+        width = 8 * self.target.vector_bytes
+        return f'nounwind "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}"'
+
     def external(self, symbol: str, home: str = RUNTIME) -> str:
         """The name by which the module knows something outside it."""
         self.interface.externals.add((home, symbol))

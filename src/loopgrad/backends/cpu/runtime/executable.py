@@ -70,7 +70,7 @@ class Executable:
         homes = dict(interface.externals)
         self._runtime_code = linking.runtime_code(runtime_code) if linking.RUNTIME in homes else b""
         self._engine = engine = linking.load(code, interface.externals)
-        self.address = engine.get_function_address("run")
+        self.address = self.address_of("run")
         # A call through CFUNCTYPE releases the GIL.
         self._run = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(self.address)
         if interface.host_calls:
@@ -85,6 +85,9 @@ class Executable:
         self._returned = layout(interface.returned)
         # A call gets the first that no other call has.
         self.workspaces = [Workspace(interface.slot_count, interface.word_count)]
+
+    def address_of(self, function: str) -> int:
+        return self._engine.get_function_address(function)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Executable, (self.interface, self._code, self._runtime_code)
