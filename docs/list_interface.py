@@ -15,7 +15,7 @@ GROUPS = {
     "Factorise": "linalg",
     "Shard": "Mesh P ShardedArray shard_map pjit pmap xmap psum pmean pmax pmin all_gather"
     " psum_scatter all_to_all ppermute axis_index",
-    "Bridge": "to_torch to_jax",
+    "Bridge": "to_torch to_jax cfunc",
 }
 INTRODUCTION = """# Reference
 

@@ -155,7 +155,12 @@ STRIDED, SEEN = np.arange(6.0)[::2], []
         (lambda x: STRIDED[0] * x, "double(double)", lg.CompileError, "STRIDED"),
         (lambda x: x, "int(double)", lg.CompileError, "returns int32"),
         (lambda x: x, "double(double x[3])", lg.CompileError, "returns float64"),
-        (lambda n, x: x.sum(n)[0], "double(int n, double x[2][2])", lg.CompileError, "compile time"),
+        (
+            lambda n, x: x.sum(n)[0],
+            "double(int n, double x[2][2])",
+            lg.CompileError,
+            "compile time",
+        ),
         (abs, "double(double x[m])", ValueError, "length `m`"),
         (abs, "double(int n, double x[n*n])", ValueError, "multiples"),
         (abs, "double(char *text)", ValueError, "not a parameter"),

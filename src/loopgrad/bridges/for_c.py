@@ -99,7 +99,9 @@ class _FromC(Transformation):
     def _returned(self, cx: Trace, value: Value, dtype: np.dtype) -> Value:
         is_one = is_number(value) or (isinstance(value, Array) and not value.shape)
         if not (is_one and dtype_of(cx, value).kind in ("biuf" if dtype.kind == "f" else "biu")):
-            problem = f"The signature returns {dtype}, but the function a {kind_of(value).__name__}."
+            problem = (
+                f"The signature returns {dtype}, but the function a {kind_of(value).__name__}."
+            )
             cx.reject(problem, "Return one such number, and write any others through a pointer.")
         # As a Python number, it is checked against the range of the dtype.
         number = cx.call(float if dtype.kind == "f" else int, value)

@@ -89,7 +89,8 @@ class Entry:
             return sum((values[var].cast(INT) * c for var, c in size.terms), f.value(size.offset))
 
         spans = {
-            var: (f.value(x.ctypes.data, POINTER), f.value(x.size)) for var, x in self.outside.items()
+            var: (f.value(x.ctypes.data, POINTER), f.value(x.size))
+            for var, x in self.outside.items()
         }
         for var, value in values.items():
             name = f"`{var.name}`" if var.name else "an argument"
@@ -125,7 +126,9 @@ class Entry:
         """In the first free workspace, of which each has a lock before it."""
         if not f.interface.slot_count:
             return f.call(C_INT, "run", words, f.alloca(INT))
-        stride = (workspace.first_word(f.interface.slot_count) // _CACHE_LINE_WORDS + 1) * _CACHE_LINE_WORDS
+        stride = (
+            workspace.first_word(f.interface.slot_count) // _CACHE_LINE_WORDS + 1
+        ) * _CACHE_LINE_WORDS
         all_of_them = global_variable("workspaces", count=_WORKSPACES * stride)
         turn = f.variable(0)
         with f.loop():
