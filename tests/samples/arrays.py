@@ -251,6 +251,25 @@ def writes_in_place(A, v, S, ints, k):
     )
 
 
+@smooth
+def layouts(A, v, S, ints, k):
+    grown, frozen = A[0].copy(), A * 2
+    grown.resize(k + 5, refcheck=False)
+    frozen.setflags(write=False)
+    windows = np.lib.stride_tricks.as_strided(A[1:], (k, 3, 2), (A.strides[0], 8, -8))
+    return grown, windows, np.require(frozen, float, "FW"), np.require(A, None, ["C"]).__array__()
+
+
+@values
+def iterators_and_flags(A, v, S, ints, k):
+    both, flags = np.broadcast(A, k), A.T.flags
+    return (
+        (both.shape, both.size, sum(x * y for x, y in both), v.__len__(), np.isfortran(A.T)),
+        (flags.c_contiguous, flags["F_CONTIGUOUS"], flags.writeable, np.diag(A).flags["W"]),
+        (S[1, ::-2].T.strides, ints.strides, [x * y for x, y in np.nditer([A, v])]),
+    )
+
+
 failing(
     "np.take(v, v)",
     "A.reshape(3, -1)",

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..frontend import containers
 from ..frontend.objects.classes import host_method
-from ..frontend.registry import F, helper, intrinsic, written_in_numpy
+from ..frontend.registry import F, helper, intrinsic, intrinsic_property, written_in_numpy
 from ..frontend.state import Trace
 from ..frontend.values import Opaque, Value, kind_of
 
@@ -21,10 +21,12 @@ def stand_in(cx: Trace, kind: type, **fields: Value) -> Value:
 
 
 def with_methods(kind: F) -> F:
-    """Lets compiled code call the methods that the class itself defines."""
+    """Lets compiled code call the methods and properties that the class itself defines."""
     for name, method in vars(kind).items():
         if callable(method):
             written_in_numpy((kind, name))(method)
+        elif isinstance(method, property):
+            intrinsic_property((kind, name))(lambda cx, of, get=method.fget: cx.call(get, of))
     return kind
 
 

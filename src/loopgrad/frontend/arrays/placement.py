@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from ... import ops
-from ...ir import ONE, Atom, Builder, Shape, Size, as_size
+from ...ir import ONE, Atom, Builder, CompileError, Shape, Size, as_size
 from ...ops import Span
 from ..values import Array, Cell, Replace, Step
 from . import views
@@ -46,6 +46,10 @@ class Strided(Step):
 
     def then(self, b: Builder, step: Step) -> Strided | None:
         """One step that does this and then `step`, if there is one."""
+        if type(step) is views.ReadOnly:
+            return self
+        if isinstance(step, Restrided) and self.strides is None:
+            return type(step)(self.start + step.start, step.shape, step.strides)
         if type(step) in (views.Reshaped, views.OwnShape) and self.strides is None:
             return Strided(self.start, step.shape)
         if not isinstance(step, views.Window):
@@ -58,11 +62,11 @@ class Strided(Step):
         if self.strides is None and views.keeps_c_order(step, self.shape):
             return Strided(start, step.shape)
         strides = (ONE if a is None else ops.times(b, own[a], spans[a].step) for a in step.axes)
-        return Strided(start, step.shape, tuple(strides))
+        return type(self)(start, step.shape, tuple(strides))
 
     def with_sizes(self, replace: Replace) -> Strided:
         start, shape = replace(self.start, False), tuple(replace(n, True) for n in self.shape)
-        return Strided(
+        return type(self)(
             start, shape, self.strides and tuple(replace(n, False) for n in self.strides)
         )
 
@@ -83,6 +87,17 @@ class Strided(Step):
         in_bytes = [address(start + step) - address(start) if n > 1 else 0 for step, n in pairs]
         first = x[(*np.unravel_index(start, x.shape), ...)]
         return np.lib.stride_tricks.as_strided(first, shape, in_bytes)
+
+
+class Restrided(Strided):
+    """As `as_strided` gives. Its elements may repeat, so it cannot be written back."""
+
+    def _index(self, b: Builder) -> ops.Index:
+        return (addresses(b, self.start, self.shape, self.steps(b)),)
+
+    def write(self, b: Builder, x: Atom, part: Atom) -> Atom:
+        problem = "Writing through `as_strided` is not supported."
+        raise CompileError(problem, "Write to the original array.", b.location)
 
 
 def addresses(b: Builder, start: Atom, shape: Shape, strides: Sequence[Atom]) -> Atom:
@@ -108,6 +123,11 @@ class Placed:
     def through(self, b: Builder, view: Sequence[Step]) -> Array:
         """A view of the cell as one of the arena, in as few steps as can be."""
         where, rest = self.where, list(view)
-        while rest and (joined := where.then(b, rest[0])):
+        while (
+            rest
+            and rest[0].is_writeable
+            and type(rest[0]) is not Restrided
+            and (joined := where.then(b, rest[0]))
+        ):
             where, rest = joined, rest[1:]
         return Array(self.arena, (where, *rest))

@@ -1,4 +1,4 @@
-"""`array.shape = lengths`, which changes the array object and so all that holds it."""
+"""`array.shape = lengths` and the like, which change the array object and so all that holds it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,19 @@ from ... import ops
 from ...ir import CompileError
 from ..state import Trace
 from ..state.places import Field, Variable
-from ..values import Absent, Array, Cell, Choice, Closure, Maybe, Partial, Value, retuple, scalar
+from ..values import (
+    Absent,
+    Array,
+    Cell,
+    Choice,
+    Closure,
+    Conflict,
+    Maybe,
+    Partial,
+    Value,
+    retuple,
+    scalar,
+)
 from .views import OwnShape
 
 _REWRITE = "Write `a = a.reshape(...)`."
@@ -23,21 +35,44 @@ def is_whole(array: Array) -> bool:
 
 
 def set_shape(cx: Trace, old: Array, shape: Value) -> None:
-    new, is_nested = _reshaped_in_place(cx, old, shape), len(cx.frames) > 1
-    _require_unique(cx, old.cell)
-    for place, held in (cx.inputs.initial | cx.heap).items():
-        if (changed := _replaced(cx, held, old, new)) is not held:
-            if is_nested and not (isinstance(place, Variable) and place.frame is cx.frames[-1]):
-                # The caller may be in the middle of an expression that has it already.
-                cx.refuse("A helper sets the `shape` of an array that its caller holds.", _REWRITE)
-            cx.heap[place] = changed
+    new = _reshaped_in_place(cx, old, shape)
+    if new.shape == old.shape:
+        return
+    _refuse_if_callers(cx, replace_array(cx, old, new))
     if is_whole(old) and old.cell in cx.inputs.leaf_of:
-        if is_nested:
+        if len(cx.frames) > 1:
             cx.refuse("A helper sets the `shape` of an array from outside.", _REWRITE)
         owner = cx.inputs.external(cx.inputs.leaf_of[old.cell])
         place = Field(id(owner.sample), "shape", owner, False)
         cx.inputs.initial.setdefault(place, tuple(scalar(n, True) for n in old.cell.shape))
         cx.heap[place] = tuple(scalar(n, True) for n in new.shape)
+
+
+def reallocate(cx: Trace, old: Array, new: Array, counts_holders: bool) -> None:
+    """As `ndarray.resize`, after which no view of the old memory may be read."""
+    rewrite = "Make a new array of that size, and copy into it."
+    if not is_whole(old) or old.cell in cx.inputs.leaf_of:
+        cx.refuse("Only a whole array that compiled code made can be resized.", rewrite)
+    _refuse_if_callers(cx, holders := replace_array(cx, old, new))
+    if counts_holders and holders[1:]:
+        cx.refuse("An array is resized that has more than one name.", rewrite)
+    cx.heap[old.cell] = Conflict(CompileError("A view is read after `resize`.", rewrite))
+
+
+def replace_array(cx: Trace, old: Array, new: Array) -> list[Any]:
+    """In every place that holds it. Returns those places."""
+    _require_unique(cx, old.cell)
+    everything = (cx.inputs.initial | cx.heap).items()
+    changed = {at: x for at, held in everything if (x := _replaced(cx, held, old, new)) is not held}
+    cx.heap.update(changed)
+    return list(changed)
+
+
+def _refuse_if_callers(cx: Trace, places: list[Any]) -> None:
+    """The caller may be in the middle of an expression that has the array already."""
+    are_own = all(isinstance(x, Variable) and x.frame is cx.frames[-1] for x in places)
+    if len(cx.frames) > 1 and not are_own:
+        cx.refuse("A helper sets the `shape` of an array that its caller holds.", _REWRITE)
 
 
 def is_shape(place: Any) -> bool:
@@ -69,9 +104,12 @@ def _reshaped_in_place(cx: Trace, old: Array, shape: Value) -> Array:
 
 
 def _require_unique(cx: Trace, cell: Cell) -> None:
+    held = (cx.inputs.initial | cx.heap, *cx.inputs.values_read)
     for other in (x for x in cell.aliases if cx.load(x) is not Absent.UNBOUND):
         if other.holds_items or other.is_arena:
             cx.refuse(_MAY_BE_ANOTHER, _REWRITE)
+        if other not in cx.inputs.leaf_of and _replaced(cx, held, Array(other), None) is held:
+            continue
         differs = ops.apply(cx.b, "not_equal", cell.identity, other.identity)
         cx.require(differs, CompileError, f"{_MAY_BE_ANOTHER} {_REWRITE}")
 

@@ -95,6 +95,17 @@ class OwnShape(Reshaped):
     """As the only step of a view, it stands for the cell's own array, whose `shape` was set."""
 
 
+class ReadOnly(Reshaped):
+    """The same elements, in the same shape."""
+
+    is_writeable = False
+
+    def on_numpy(self, x: np.ndarray) -> np.ndarray:
+        view = x.view()
+        view.flags.writeable = False
+        return view
+
+
 class Repeated(Reshaped):
     """New leading axes, as `np.broadcast_to` makes once the axes of length 1 are gone."""
 
@@ -185,6 +196,10 @@ def arranged(b: Builder, a: Array, axes: Sequence[int | None]) -> Array:
     return extend(b, a, Window(index, tuple(axes)))
 
 
+def read_only(a: Array) -> Array:
+    return Array(a.cell, (*a.view, ReadOnly(a.shape)))
+
+
 def row(b: Builder, a: Array, position: Size) -> Array:
     """`a[position, ...]`, where the position is known to be in range."""
     return extend(b, a, Window((position, *ops.whole(a.shape[1:])), tuple(range(1, len(a.shape)))))
@@ -210,7 +225,7 @@ def is_c_contiguous(array: Array) -> bool | None:
         is_dense &= (
             keeps_c_order(step, shape)
             if isinstance(step, Window)
-            else type(step) in (Reshaped, OwnShape)
+            else type(step) in (Reshaped, OwnShape, ReadOnly)
         )
         shape = step.shape
     if is_dense:
@@ -285,7 +300,7 @@ def layout_model(array: Array) -> np.ndarray | None:
                 for x in step.index
             )
             step = Window(tuple(entries), step.axes)
-        elif static_count(step.shape) is None:
+        elif any(size.terms for size, _ in step.sizes()):
             return None
         if not model.size:
             return np.empty([size.offset for size in array.shape], np.int8)

@@ -408,7 +408,11 @@ def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Val
         ):
             result = cx.call(method, operand)
             return _operate(cx, kind, target, operand) if result is NotImplemented else result
-        if isinstance(target, List) and not _takes_over(kind, operand):
+        if (
+            isinstance(target, List)
+            and kind in (ast.Add, ast.Mult)
+            and not _takes_over(kind, operand)
+        ):
             if kind is ast.Add:
                 cx.call(cx.attribute(target, "extend"), operand)
             else:

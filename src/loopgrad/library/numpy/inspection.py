@@ -73,6 +73,16 @@ def __array_namespace__(cx: Trace, a: Value, *, api_version: Value = None) -> Va
     return cx.run_now(np.zeros(()).__array_namespace__, api_version=api_version)
 
 
+@written_in_numpy(method("__array__"))
+def __array__(a: Any, dtype: Any = None, /, *, copy: Any = None) -> Any:
+    return np.asarray(a, dtype, copy=copy)
+
+
+@written_in_numpy(method("__len__"))
+def __len__(a: Any) -> Any:
+    return len(a)
+
+
 @intrinsic(np.isscalar)
 def isscalar(cx: Trace, element: Value) -> Value:
     return kind_of(element) in np.ScalarType or issubclass(kind_of(element), np.generic | Number)

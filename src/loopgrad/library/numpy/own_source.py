@@ -12,12 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend import containers
-from ...frontend.arrays.conversion import as_array
-from ...frontend.registry import from_source, intrinsic_property, written_in_numpy
-from ...frontend.state import Trace
-from ...frontend.values import Value
-from ..arguments import method, some_axes
+from ...frontend.registry import from_source, written_in_numpy
+from ..arguments import some_axes
 
 _NAMES = """
     astype copy geomspace ix_ diag_indices mask_indices tril tril_indices_from triu_indices_from
@@ -33,19 +29,6 @@ _NAMES = """
 from_source(*(getattr(np, name) for name in _NAMES.split()))
 from_source("numpy.fft.fftshift", "numpy.fft.ifftshift")
 from_source("numpy.lib._nanfunctions_impl._divide_by_count")
-
-
-class _Flags:
-    STANDS_FOR = "ndarray.flags"
-
-
-@intrinsic_property(method("flags"))
-def flags(cx: Trace, a: Value) -> Value:
-    """Only `writeable`, which those functions ask of the arrays that they have made."""
-    a = as_array(cx, a)
-    if not (cx.is_in_listed_source and a.cell.is_writeable):
-        cx.refuse("`ndarray.flags` is not supported.", "Ask for them outside.")
-    return containers.new(cx, _Flags, {"writeable": all(step.is_writeable for step in a.view)})
 
 
 @written_in_numpy("numpy.lib._function_base_impl._weights_are_valid")

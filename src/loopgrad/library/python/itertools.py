@@ -12,6 +12,7 @@ from ...frontend.arrays.conversion import as_index
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.state import Trace
 from ...frontend.values import Value
+from ..compile_time import refuse
 
 
 def _reusable(iterable: Any) -> Any:
@@ -115,6 +116,51 @@ def takewhile(predicate: Any, iterable: Any, /) -> Iterator[Any]:
         if not predicate(item):
             return
         yield item
+
+
+@written_in_numpy(itertools.dropwhile)
+def dropwhile(predicate: Any, iterable: Any, /) -> Iterator[Any]:
+    is_dropping = True
+    for item in iterable:
+        is_dropping = is_dropping and bool(predicate(item))
+        if not is_dropping:
+            yield item
+
+
+@written_in_numpy(itertools.filterfalse)
+def filterfalse(predicate: Any, iterable: Any, /) -> Any:
+    return filter(lambda item: not (item if predicate is None else predicate(item)), iterable)
+
+
+@written_in_numpy(itertools.compress)
+def compress(data: Any, selectors: Any) -> Any:
+    return (item for item, is_kept in zip(data, selectors, strict=False) if is_kept)
+
+
+@written_in_numpy(itertools.cycle)
+def cycle(iterable: Any, /) -> Any:
+    pool = _stored(iterable)
+    return map(lambda i: pool[i % len(pool)], range(2**62 if len(pool) else 0))
+
+
+@written_in_numpy(itertools.tee)
+def tee(iterable: Any, n: Any = 2, /) -> Any:
+    pool = _stored(iterable)
+    return tuple([iter(pool) for _ in tuple(range(_count(n)))])
+
+
+@written_in_numpy(itertools.zip_longest)
+def zip_longest(*iterables: Any, fillvalue: Any = None) -> Any:
+    pools = tuple([_stored(iterable) for iterable in iterables])
+    longest = max([0, *[len(pool) for pool in pools]])
+    return map(lambda i: tuple([x[i] if i < len(x) else fillvalue for x in pools]), range(longest))
+
+
+def _stored(iterable: Any) -> Any:
+    """For what takes items only as they are asked for, so that a generator cannot be run ahead."""
+    if not isinstance(iterable, np.ndarray | list | tuple | range | str):
+        refuse("This function of `itertools` needs a sequence.", "Give it a list.")
+    return iterable
 
 
 @written_in_numpy(itertools.starmap)

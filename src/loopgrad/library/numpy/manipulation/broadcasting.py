@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +11,13 @@ from .... import ops
 from ....frontend.arrays import memory, views
 from ....frontend.arrays.broadcasting import broadcast_into, broadcast_together, is_one, may_stretch
 from ....frontend.arrays.conversion import as_array, is_sequence
-from ....frontend.registry import intrinsic
+from ....frontend.registry import intrinsic, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Array, Value, scalar
 from ....ir import BOOL, Shape, Type
 from ...arguments import axis_argument, indices_argument, shape_argument
 from ...signatures import with_signature_of
+from ...stand_ins import stand_in, with_methods
 from .shapes import moveaxis
 
 
@@ -55,6 +57,24 @@ def broadcast_arrays(cx: Trace, *args: Value, subok: Value = False) -> Value:
     shape = _common_shape(cx, [a.shape for a in arrays])
     lengths = tuple(indices_argument(cx, shape))
     return tuple(a if a.shape == lengths else broadcast_to(cx, a, shape) for a in arrays)
+
+
+@with_methods
+class _Broadcast:
+    STANDS_FOR = "np.broadcast"
+    arrays: Any
+
+    def __iter__(self) -> Any:
+        return zip(*[x.flat for x in self.arrays], strict=False)
+
+
+@written_in_numpy(np.broadcast)
+def broadcast(*args: Any) -> Any:
+    arrays = np.broadcast_arrays(*args)
+    shape, ndim, size = arrays[0].shape, arrays[0].ndim, arrays[0].size
+    return stand_in(
+        _Broadcast, arrays=arrays, shape=shape, ndim=ndim, nd=ndim, size=size, numiter=len(args)
+    )
 
 
 @with_signature_of("numpy.lib.stride_tricks.sliding_window_view")

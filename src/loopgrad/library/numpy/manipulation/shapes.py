@@ -104,14 +104,13 @@ def squeeze(cx: Trace, a: Value, axis: Value = None) -> Value:
     if _is_numpy_scalar(a):
         return a
     a = as_array(cx, a)
-    if axis is None and cx.is_in_listed_source:
-        return cx.call(squeezed, a, f"np.{cx.frames[-1].definition.name}")
-    dropped = axes_argument(cx, None if not a.shape and axis in (0, -1) else axis, len(a.shape))
-    ones = {i: ops.apply(cx.b, "equal", a.shape[i], 1) for i in dropped}
     if axis is None:
-        dropped = tuple(i for i in dropped if cx.constant(scalar(ones[i]), "Whether a length is 1"))
+        name = cx.frames[-1].definition.name if cx.is_in_listed_source else "squeeze"
+        return cx.call(squeezed, a, f"np.{name}")
+    dropped = axes_argument(cx, None if not a.shape and axis in (0, -1) else axis, len(a.shape))
     for i in dropped:
-        cx.require(ones[i], ValueError, "cannot squeeze out an axis whose size is not one")
+        is_one = ops.apply(cx.b, "equal", a.shape[i], 1)
+        cx.require(is_one, ValueError, "cannot squeeze out an axis whose size is not one")
     return views.arranged(cx.b, a, [i for i in range(len(a.shape)) if i not in dropped])
 
 
