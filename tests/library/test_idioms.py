@@ -23,7 +23,7 @@ np.require(x, None, 'CF')
 y = np.zeros(0) | for v in x: y.resize(y.size + 1, refcheck=False); y[-1] = v | return y
 y = A.copy() | y.resize(k, 2) | x.resize((2, 3)) | return y
 with np.nditer([A, x[:4], None]) as i: |  for a, b, out in i: out[...] = a * b
-    | return i.operands[2]
+    | \x20return i.operands[2]
 for a in np.nditer(A, op_flags=['readwrite']): a *= 2 | return A
 i, s = np.nditer(A, ['multi_index']), 0 | while not i.finished: s += i[0] * i.multi_index[0];
     i.iternext() | return s
