@@ -72,7 +72,7 @@ def test_the_rest_runs_on_the_host():
 
     def f(x):
         tails = stats.t.cdf(x, 3), stats.t(3).cdf(x), stats.erlang.pdf(x, 2), other.pdf(x)
-        return tails, norm(x, 2).mean(), stats.multivariate_normal.logpdf(x, x, 1, True)
+        return tails, norm(x, 2).mean(), stats.multivariate_normal.logcdf(x[0], 0, 1)
 
     agrees(f, wave(3), backend="reference")
     doubled = Doubled()
@@ -96,6 +96,20 @@ def test_multivariate_normal_and_entropy():
         backend="reference",
         raises=np.linalg.LinAlgError,
     )
+
+
+def test_a_covariance_that_may_be_singular():
+    mvn, off = stats.multivariate_normal, wave(3)[::-1]
+
+    def on_support(A):
+        return mvn.logpdf(A @ off[: A.shape[1]], None, A @ A.T, True)
+
+    def f(A):
+        return on_support(A), mvn(A[:, 0], A @ A.T, allow_singular=True).logpdf([off, A[:, 0]])
+
+    agrees(f, wave(3, 2), backend="reference")
+    agrees(f, wave(3, 3), backend="reference")
+    slope_agrees(on_support, wave(3, 2), backend="reference")
 
 
 def test_as_the_first_compilation_of_a_process():
