@@ -3,7 +3,7 @@
 This file only gathers the public names. Read `api/jit.py` first, and docs/architecture.md.
 """
 
-from . import linalg, roots
+from . import brackets, linalg, roots
 from .api.autodiff.checking import check_grads
 from .api.autodiff.checkpoints import checkpoint
 from .api.autodiff.custom import custom_jvp, custom_vjp

@@ -77,3 +77,33 @@ def test_other_decisions_do_not_warn():
     slopes = lg.grad(f, (0, 1, 2))(np.array([-1.0, 2.0]), 0.0, 1.0)
     assert [np.sum(slope) for slope in slopes] == [1, 0, 0]
     assert not lg.hessian(lambda x: np.sum(np.abs(x)))(np.ones(2)).any()
+
+
+def searches(c, name, **options):
+    from scipy.optimize import elementwise
+
+    if name == "root":
+        return elementwise.find_root(lambda x, c: x**3 + x - c, (0, 2.0), args=(c,), **options)
+    return elementwise.find_minimum(lambda x, c: np.exp(x) - c * x, (3, -2, 0.5), args=(c,), **options)
+
+
+@pytest.mark.parametrize("name", ["root", "minimum"])
+def test_elementwise_searches(name):
+    pytest.importorskip("scipy.optimize.elementwise")
+
+    def everything(c, maxiter):
+        found = searches(c, name, maxiter=maxiter, tolerances={"xatol": 1e-5})
+        counts = found.status, found.success, found.nit, found["nfev"]
+        return found.x, found.f_x, found.bracket, found.f_bracket, counts
+
+    def total(c):
+        found = searches(c, name)
+        return np.sum(found.x + found.f_x)
+
+    compiled = lg.jit(everything, backend="reference")
+    for maxiter in (2, 100):
+        agrees(everything, np.array([[1.3, 2.5], [30, np.nan]]), maxiter, compiled=compiled, rtol=1e-7)
+    c = np.array([1.3, 2.5])
+    x = searches(c, name).x
+    want = 1 / (3 * x**2 + 1) if name == "root" else 1 / c - x
+    np.testing.assert_allclose(lg.jit(lg.grad(total), backend="reference")(c), want, 1e-6)

@@ -223,6 +223,13 @@ for v in x: |  if v > 0.9: big = v | return 'big' in locals(), 'small' in locals
 y = 2 * x | return (lambda x, y: x + y)(**locals()), isinstance(locals(), dict)
 s = Shape(x, 2) | s.__dict__.update(a=1) | vars(s)['b'] = 2 | return dict(vars(s)), s.a + s.b
 return {k: v for k, v in vars(STORED).items()}, len(STORED.__dict__), hasattr(x, '__dict__')
+match x.shape: |  case (): return 0 |  case (n, *rest): return n, rest
+match [x, 1, 2, 3]: |  case [_]: return 0 |  case [first, *_, 2, last]: return first, last
+match {'a': x, 'b': 2}: |  case {'c': _}: return 0 |  case {'b': 2, **rest}: return rest
+match x, 'ab': |  case ([*_], _)|(_, [*_]): return 0 |  case _: return 2
+a = b = c = d = e = g = h = i = j = k = m = n = o = p = 0.0 | while a < 1:
+    |  a, b, c, d, e, g, h, i, j, k, m, n, o, p = b, c, d, e, g, h, i, j, k, m, n, o, p, p + x[0]
+    | return a
 return Point(x[0]), Point(1, y=x)
 """
 

@@ -168,7 +168,7 @@ class LaneMap:
     def _atom(self, value: Value) -> Atom:
         if kind_of(value) is Ragged:
             problem = "A lane of `vmap` cannot return a Ragged."
-            self.cx.reject(problem, "Return its `.to_padded(fill)`.")
+            self.cx.reject(problem, "Return its `.values` and its `.offsets`.")
         return as_atom(self.cx, value)
 
     def _stack(self, body: Block, axes: list[int | None]) -> list[Value]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, ValuesView
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -89,7 +89,8 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
     # since a write leaves alone what an earlier pass found to be a Conflict.
     idle = [place for place, held in guess.heap.items() if held is not start.heap.get(place)]
     header = join_with(guess)
-    for _ in range(_PASSES):
+    # Along a delay line, each pass finds only that one more number changes.
+    for _ in range(_PASSES + count_numbers(start.heap.values())):
         counter = ops.counter(limit, loop.name)
         cx.heap = dict(header.heap)
         cx.loops.unrollable[counter] = [loop.site] if loop.can_unroll else cx.deciding_loops(limit)
@@ -134,6 +135,11 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
     ops.loop(b, limit, go, join.slots.side(0), body, join.slots.variables)
     cx.heap = join.heap
     _count_items(b, cx.heap, b.scope.ops[-1])
+
+
+def count_numbers(values: Iterable[Any]) -> int:
+    held = (x.values() if isinstance(x, dict) else x for x in values)
+    return sum(count_numbers(x) if isinstance(x, tuple | ValuesView) else is_number(x) for x in held)
 
 
 def _count_items(b: Builder, heap: Heap, loop: Op) -> None:

@@ -18,6 +18,7 @@ from ..arrays.conversion import as_atom
 from ..control.branches import each_case
 from ..control.catching import attempt
 from ..control.joins import OUTCOME, Fork
+from ..control.loops import count_numbers
 from ..host.handles import raising
 from ..state import Trace, setting
 from ..state.context import Heap
@@ -61,7 +62,7 @@ class Recursion:
 
     def outermost_call(self, key: Any, arguments: Arguments) -> Value:
         cx, first = self.cx, self.members[key]
-        for _ in range(_PASSES):
+        for _ in range(_PASSES + count_numbers(arguments.values())):
             self._has_grown, bodies = False, {}
             for member in self.members.values():
                 member.summary.has_widened = False

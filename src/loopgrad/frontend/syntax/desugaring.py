@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 import builtins
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -98,16 +99,13 @@ class Desugarer(ast.NodeTransformer):
         chain: list[ast.stmt] = []
         for case in reversed(node.cases):
             test = _test_for(case.pattern, subject)
-            if test is None:
-                return node
             test = ast.BoolOp(ast.And(), [test, case.guard]) if case.guard else test
             chain = [ast.copy_location(ast.If(test, case.body, chain), case.pattern)]
         first = _filled("_lg_subject = SUBJECT", node, subject=node.subject)
         return [*first, ast.fix_missing_locations(chain[0])]
 
 
-def _test_for(pattern: ast.pattern, subject: ast.expr) -> ast.expr | None:
-    """None for the patterns of sequences and mappings."""
+def _test_for(pattern: ast.pattern, subject: ast.expr) -> ast.expr:
     match pattern:
         case ast.MatchValue():
             return ast.Compare(subject, [ast.Eq()], [pattern.value])
@@ -122,19 +120,54 @@ def _test_for(pattern: ast.pattern, subject: ast.expr) -> ast.expr | None:
         case ast.MatchClass():
             return _class_test(pattern, subject)
         case ast.MatchOr():
-            tests: list[Any] = [_test_for(option, subject) for option in pattern.patterns]
-            return None if None in tests else ast.BoolOp(ast.Or(), tests)
-    return None
+            return ast.BoolOp(ast.Or(), [_test_for(option, subject) for option in pattern.patterns])
+        case ast.MatchSequence():
+            return _sequence_test(pattern, subject)
+    assert isinstance(pattern, ast.MatchMapping)
+    return _mapping_test(pattern, subject)
 
 
-def _all_of(*tests: Any) -> ast.expr | None:
-    return None if None in tests else ast.BoolOp(ast.And(), list(tests))
+def _all_of(*tests: ast.expr) -> ast.expr:
+    return ast.BoolOp(ast.And(), list(tests))
 
 
-def _class_test(pattern: ast.MatchClass, subject: ast.expr) -> ast.expr | None:
-    def filled(template: str) -> Any:
-        return _filled(template, pattern, subject=subject, kind=pattern.cls)[0].value
+def _expression(template: str, at: ast.AST, **parts: ast.AST) -> ast.expr:
+    return _filled(template, at, **parts)[0].value
 
+
+def _sequence_test(pattern: ast.MatchSequence, subject: ast.expr) -> ast.expr:
+    filled = partial(_expression, at=pattern, subject=subject, kind=_named(Sequence))
+    parts, count = pattern.patterns, len(pattern.patterns)
+    star = next((i for i, part in enumerate(parts) if isinstance(part, ast.MatchStar)), count)
+    tests = [
+        filled("isinstance(SUBJECT, KIND) and not isinstance(SUBJECT, (str, bytes, bytearray))"),
+        filled(f"len(SUBJECT) >= {count - 1}" if star < count else f"len(SUBJECT) == {count}"),
+    ]
+    for i, part in enumerate(parts):
+        if isinstance(part, ast.MatchStar):
+            rest = filled(f"list(SUBJECT)[{i}:{i + 1 - count or None}]")
+            tests.append(_test_for(ast.MatchAs(None, part.name), rest))
+        else:
+            tests.append(_test_for(part, filled(f"SUBJECT[{i if i < star else i - count}]")))
+    return _all_of(*tests)
+
+
+def _mapping_test(pattern: ast.MatchMapping, subject: ast.expr) -> ast.expr:
+    filled = partial(_expression, at=pattern, subject=subject, kind=_named(Mapping))
+    tests = [filled("isinstance(SUBJECT, KIND)")]
+    for key, part in zip(pattern.keys, pattern.patterns, strict=True):
+        tests += filled("KEY in SUBJECT", key=key), _test_for(part, filled("SUBJECT[KEY]", key=key))
+    others = "{_lg_k: _lg_v for _lg_k, _lg_v in SUBJECT.items() if _lg_k not in KEYS}"
+    rest = filled(others, keys=ast.Tuple(pattern.keys, ast.Load()))
+    return _all_of(*tests, _test_for(ast.MatchAs(None, pattern.rest), rest))
+
+
+def _named(kind: Any) -> ast.expr:
+    return ast.Constant(kind)
+
+
+def _class_test(pattern: ast.MatchClass, subject: ast.expr) -> ast.expr:
+    filled = partial(_expression, at=pattern, subject=subject, kind=pattern.cls)
     if pattern.patterns and isinstance(pattern.cls, ast.Name) and pattern.cls.id in vars(builtins):
         (whole,) = pattern.patterns[:1]  # as in `float(x)`
         return _all_of(filled("isinstance(SUBJECT, KIND)"), _test_for(whole, subject))
