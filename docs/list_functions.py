@@ -12,10 +12,11 @@ from loopgrad.library.scipy.stats.densities import LAWS
 
 MODULES = """numpy numpy.linalg numpy.fft numpy.random numpy.lib.stride_tricks scipy.linalg
 scipy.special scipy.fft scipy.integrate scipy.spatial.distance
-scipy.optimize scipy.stats scipy.signal scipy.ndimage scipy.interpolate scipy.sparse.linalg
+scipy.optimize scipy.optimize.elementwise scipy.stats scipy.signal scipy.ndimage scipy.interpolate
+scipy.sparse.linalg
 numpy.polynomial.chebyshev numpy.polynomial.hermite numpy.polynomial.hermite_e
 numpy.polynomial.legendre builtins math cmath operator
-itertools functools collections heapq bisect random copy dataclasses warnings"""
+itertools functools collections heapq bisect random copy contextlib dataclasses warnings"""
 CLASSES = """numpy.ndarray numpy.ufunc numpy.random.Generator numpy.random.RandomState
 scipy.sparse.csr_array scipy.sparse.linalg.SuperLU builtins.list builtins.dict builtins.set
 builtins.str builtins.int collections.Counter collections.OrderedDict collections.deque"""

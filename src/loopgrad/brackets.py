@@ -32,7 +32,7 @@ def _field(self: Any, name: Any) -> Any:
 
 def _start(f: Any, init: Any, args: Any) -> Any:
     """The points, their values, and the arguments, broadcast together."""
-    given = np.broadcast_arrays(*init, *(args if isinstance(args, (tuple, list)) else (args,)))  # noqa: UP038
+    given = np.broadcast_arrays(*init, *(args if isinstance(args, (tuple, list)) else (args,)))
     points = np.array([stop_gradient(x) for x in given[: len(init)]]) * 1.0
     rest = given[len(init) :]
     values = np.array([stop_gradient(f(x, *rest)) for x in points])
@@ -57,7 +57,7 @@ def _search(f: Any, args: Any, state: Any, judge: Any, step: Any, maxiter: Any) 
         raise ValueError("`maxiter` must be a non-negative integer.")
     flat, count = [stop_gradient(x).ravel() for x in args], state.shape[1]
     status, trips = np.full(count, _UNFINISHED, np.int32), np.zeros(count, np.int32)
-    active, propose, take = np.arange(count), *step
+    active, (propose, take) = np.arange(count), step
     for trip in range(int(maxiter) + 1):
         for i in active:
             status[i], trips[i] = judge(state[:, i]), trip

@@ -84,7 +84,9 @@ def searches(c, name, **options):
 
     if name == "root":
         return elementwise.find_root(lambda x, c: x**3 + x - c, (0, 2.0), args=(c,), **options)
-    return elementwise.find_minimum(lambda x, c: np.exp(x) - c * x, (3, -2, 0.5), args=(c,), **options)
+    return elementwise.find_minimum(
+        lambda x, c: np.exp(x) - c * x, (3, -2, 0.5), args=(c,), **options
+    )
 
 
 @pytest.mark.parametrize("name", ["root", "minimum"])
@@ -102,7 +104,9 @@ def test_elementwise_searches(name):
 
     compiled = lg.jit(everything, backend="reference")
     for maxiter in (2, 100):
-        agrees(everything, np.array([[1.3, 2.5], [30, np.nan]]), maxiter, compiled=compiled, rtol=1e-7)
+        agrees(
+            everything, np.array([[1.3, 2.5], [30, np.nan]]), maxiter, compiled=compiled, rtol=1e-7
+        )
     c = np.array([1.3, 2.5])
     x = searches(c, name).x
     want = 1 / (3 * x**2 + 1) if name == "root" else 1 / c - x

@@ -105,3 +105,12 @@ def builtins_of_complex_input(A, v, S, ints, k):
 
 
 failing("np.concatenate((A, A.T))", "bool(A)", "float(v)", "len(k)", "(1, 2)[k]", '{"a": 1}["b"]')
+
+
+@values
+def error_settings(A, v, S, ints, k):
+    old = np.seterr(invalid="ignore")
+    with np.errstate(divide="ignore"):
+        found = np.log(v), np.geterr()["divide"]
+    np.seterr(**old)
+    return found

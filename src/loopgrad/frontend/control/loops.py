@@ -139,7 +139,9 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
 
 def count_numbers(values: Iterable[Any]) -> int:
     held = (x.values() if isinstance(x, dict) else x for x in values)
-    return sum(count_numbers(x) if isinstance(x, tuple | ValuesView) else is_number(x) for x in held)
+    return sum(
+        count_numbers(x) if isinstance(x, tuple | ValuesView) else is_number(x) for x in held
+    )
 
 
 def _count_items(b: Builder, heap: Heap, loop: Op) -> None:

@@ -58,8 +58,8 @@ def _of_copy(method: str, cx: Trace, view: Instance) -> Value:
     if any(isinstance(x, Maybe) and x.otherwise is Absent.UNBOUND for x in held.values()):
         cx.refuse("Which names are set here depends on data.", "Set each before the branch.")
     copy = containers.new(cx, dict, {k: x for k, x in held.items() if x is not Absent.UNBOUND})
-    if function := {"__iter__": iter, "__len__": len}.get(method):
-        return cx.call(function, copy)
+    if method in ("__iter__", "__len__"):
+        return cx.call(getattr(builtins, method.strip("_")), copy)
     return cx.call(cx.attribute(copy, method))
 
 
