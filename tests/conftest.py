@@ -6,8 +6,9 @@ import pytest
 from loopgrad import passes
 from loopgrad.backends.cpu.runtime import linking
 from loopgrad.frontend.host import notices
+from loopgrad.frontend.host.fallback import calling
 
-passes.VERIFYING = True
+passes.VERIFYING = calling.WARNS_OUTSIDE_LOOPS = True
 # No disk cache, here or in any process that a test starts.
 os.environ["LOOPGRAD_CACHE_MB"] = "0"
 

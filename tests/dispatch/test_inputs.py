@@ -253,9 +253,8 @@ class BoundedPair(namedtuple("BoundedPair", "data")):
 
 
 def test_a_method_that_numpy_would_call_is_not_passed_over():
-    with pytest.raises(lg.CompileError, match="do not treat a Bounded"):
-        lg.jit(lambda x: np.max(x))(Bounded(wave(3)))
     with pytest.warns(lg.HostCallWarning, match="numpy.max"):
+        assert lg.jit(lambda x: np.max(x))(Bounded(wave(3))) == 1e9
         assert lg.jit(lambda x: np.max(x))(BoundedPair(wave(3))) == 1e9
     assert lg.jit(lambda x: np.min(x))(Bounded(wave(3))) == wave(3).min()
 
@@ -270,8 +269,8 @@ class Labelled(Offering):
 def test_an_object_with_its_own_meaning_is_converted_only_when_asked():
     x = Labelled(np.array([1.0, np.nan]))
     assert np.isnan(lg.jit(lambda x: np.sum(np.asarray(x)))(x))
-    with pytest.raises(lg.CompileError, match="do not treat a Labelled"):
-        lg.jit(lambda x: np.sum(x))(x)
+    with pytest.warns(lg.HostCallWarning, match="numpy.sum"):
+        assert lg.jit(lambda x: np.sum(x))(x) == 1
     assert lg.jit(lambda x: np.sum(x))(array.array("d", [1, 2])) == 3
 
 

@@ -141,7 +141,6 @@ def test_only_the_fields_that_are_used_are_passed():
         (lambda q: ((z := q.copy()), z["x"]), "beside a field"),
         (lg.vmap(lambda p: p["x"], -1), "from the end"),
         (lg.jacfwd(lambda q: q), "has no form"),
-        (lambda q: np.sum(q), "for this use of"),
     ],
 )
 def test_refusals(f, cause):

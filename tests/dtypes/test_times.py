@@ -136,5 +136,5 @@ def test_what_the_library_lacks_runs_in_python():
 
 def test_the_time_of_the_call_is_not_frozen():
     compiled = lg.jit(lambda start: np.datetime64("now") - start)
-    with pytest.warns(lg.HostCallWarning, match="datetime64"):
-        assert compiled(np.datetime64("now")) >= 0
+    assert compiled(np.datetime64("now")) >= 0
+    assert "datetime64" in str(compiled.lower(np.datetime64("now")))

@@ -7,7 +7,7 @@ from oracle import agrees, define, slope_agrees, wave
 
 import loopgrad as lg
 from loopgrad.frontend.host import fallback, notices
-from loopgrad.frontend.host.trials import Trial
+from loopgrad.frontend.host.fallback.natures import Nature
 
 
 def chatty(x, n):
@@ -138,11 +138,6 @@ def test_a_derivative_is_not_lost_inside_an_object():
         )
 
 
-def test_a_function_that_writes_is_not_run_on_a_copy():
-    with pytest.raises(lg.CompileError, match="read-only"):
-        lg.jit(lambda x: scipy.ndimage.spline_filter1d(x, output=x))(wave(5))
-
-
 def test_brentq_finds_scipys_root_and_differentiates_it():
     def root(p):
         return scipy.optimize.brentq(
@@ -203,16 +198,15 @@ def test_a_write_to_a_field_reaches_the_table(write):
 @pytest.mark.parametrize(
     ("write", "cause"),
     [
-        ("t.byteswap(True)", "read-only"),
-        ("A[0, 2] = 3; A @ t['m']", "may change an object"),
-        ("p[0] = 4; p.coeffs", "may change an object"),
+        ("t.byteswap(True)", "has changed its copy"),
+        ("A[0, 2] = 3; A @ t['m']", "has changed an object"),
     ],
 )
 def test_python_may_not_change_what_compiled_code_reads(write, cause):
-    f = define(f"def f(t, A, p):\n {write}\n return t['m'].sum()")
+    f = define(f"def f(t, A):\n {write}\n return t['m'].sum()")
     table = particles()
     with pytest.raises(lg.CompileError, match=cause):
-        lg.jit(f)(table, scipy.sparse.eye(4).tocsr(), np.poly1d([1.0, 2]))
+        lg.jit(f)(table, scipy.sparse.eye(4).tocsr())
     assert table.tobytes() == particles().tobytes()
 
 
@@ -230,23 +224,16 @@ def test_a_trial_is_given_no_index_that_is_out_of_range(monkeypatch):
         raise ValueError("try again")
 
     tried = []
-    monkeypatch.setattr(fallback, "Trial", lambda name, _, *rest: Trial(name, swap_rows, *rest))
-    with pytest.raises(lg.CompileError, match="try again"):
-        lg.jit(lambda A, order: np.nested_iters(A, order))(wave(2, 2), np.arange(9) % 2)
+    monkeypatch.setattr(fallback.calling, "nature_of", lambda *_: Nature.COMPUTES)
+    monkeypatch.setattr(fallback, "is_never_inlined", lambda x: x is swap_rows)
+    lg.jit(lambda A, order: swap_rows(np.cumsum(A, 0), order)).lower(wave(2, 2), np.arange(9) + 5)
     assert len(tried) >= 8
 
 
 @pytest.mark.parametrize(
-    "call",
-    [
-        "np.lib.stride_tricks.as_strided(A[0, ::2], (2,), (16,))",
-        "np.shares_memory(A, A[1:])",
-        "np.isfortran(A.T)",
-        "[float(x) for x in np.nditer(A.T)]",
-        "np.require(A, requirements='W') is A",
-    ],
+    "call", ["np.shares_memory(A, A[1:])", "np.lib.array_utils.byte_bounds(A)"]
 )
 @pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
 def test_the_host_is_not_asked_where_a_copy_lies(call):
-    with pytest.raises(lg.CompileError, match=r"memory|`is`"):
+    with pytest.raises(lg.CompileError, match="memory"):
         lg.jit(define(f"def f(A): return {call}"))(wave(3, 4))

@@ -26,6 +26,8 @@ from ..frontend import (
     Transformed,
     describe_call,
 )
+from ..frontend.host.fallback.learning import Lesson, Surprise
+from ..frontend.host.journal import Journal
 from ..frontend.host.notices import warn_once
 from ..frontend.inputs.array_likes import stands_for_array
 from ..frontend.inputs.parameters import RARE_CASES
@@ -110,20 +112,35 @@ class Function(Transformed):
                     return result
             if not self._versions and (result := self._call_as_family(args, kwargs)) is not MISS:
                 return result
-            key, version, leaves = self._resolve(args, kwargs)
-            if key in self._versions:  # Else it has left strings open, which no entry can.
-                version.count_call(key, leaves)
-            if version.entry and version.entry not in self._entries:
-                self._entries = (version.entry, *self._entries)[:_ENTRIES]
-            return version.run(leaves)
         except Restart as signal:
-            self._retire(signal.problem, *self._describe(args, kwargs))
+            self._retire(signal.problem, *self._describe(args, kwargs, {}))
         except CompileError as error:
-            if isinstance(error, Overlapping) and error.groups:
-                return Function(InSharedMemory(), (self, error.groups))(*args, **kwargs)
-            logger.debug("refused to compile", exc_info=True)
             raise error.with_traceback(None) from None
-        return self(*args, **kwargs)
+        return self._call(args, kwargs, {})
+
+    def _call(self, args: tuple, kwargs: dict[str, Any], memo: dict[Any, Any]) -> Any:
+        """`memo` has what Python has done for this call, which is not done again."""
+        while True:
+            try:
+                key, version, leaves = self._resolve(args, kwargs, memo)
+                if key in self._versions:  # Else it has left strings open, which no entry can.
+                    version.count_call(key, leaves)
+                if version.entry and version.entry not in self._entries:
+                    self._entries = (version.entry, *self._entries)[:_ENTRIES]
+                return version.run(leaves)
+            except Surprise as signal:
+                version.retired_for = signal.lesson
+                if not memo[Journal].can_replay:
+                    raise CompileError(signal.problem, signal.rewrite, signal.location) from None
+            except Restart as signal:
+                self._retire(signal.problem, *self._describe(args, kwargs, memo))
+            except CompileError as error:
+                if isinstance(error, Overlapping) and error.groups:
+                    return Function(InSharedMemory(), (self, error.groups))._call(
+                        args, kwargs, memo
+                    )
+                logger.debug("refused to compile", exc_info=True)
+                raise error.with_traceback(None) from None
 
     def _retire(self, case: str, key: Key, arguments: Leaves) -> None:
         """Makes way for a version that provides for this rare case."""
@@ -154,13 +171,15 @@ class Function(Transformed):
         """The IR for these arguments, which is not compiled or run. Its `str` is readable."""
         try:
             with compiling():
-                return Lowered(optimised(self._trace(*self._describe(args, kwargs), {}).program))
+                return Lowered(
+                    optimised(self._trace(*self._describe(args, kwargs, {}), {}).program)
+                )
         except CompileError as error:
             raise error.with_traceback(None) from None
 
     def preview(self, args: tuple, kwargs: dict[str, Any]) -> Preview:
         """Lengths are symbols where they would be in a call. No version is added."""
-        key, arguments = self._describe(args, kwargs)
+        key, arguments = self._describe(args, kwargs, {})
         backend, own = self._options.backend, self._versions.get(key, [])
         shared = _shared.get((backend, key), [])
         found = _first_to_accept([*own, *shared], arguments)
@@ -175,16 +194,16 @@ class Function(Transformed):
 
     def resolve(self, args: tuple) -> tuple[Version, Leaves]:
         """The version that a call would run, and every array, number and object that it reads."""
-        return self._resolve(args, {})[1:]
+        return self._resolve(args, {}, {})[1:]
 
-    def _resolve(self, args: tuple, kwargs: dict[str, Any]) -> tuple[Key, Version, Leaves]:
-        key, arguments = self._describe(args, kwargs)
+    def _resolve(self, args: tuple, kwargs: dict, memo: dict) -> tuple[Key, Version, Leaves]:
+        key, arguments = self._describe(args, kwargs, memo)
         try:
             return key, *self._version_for(key, arguments)
         except CompileError as error:
             for self._trees in other_tree_sizes(arguments) if not isinstance(error, Fault) else ():
                 with suppress(CompileError):
-                    key, other = self._describe(args, kwargs)
+                    key, other = self._describe(args, kwargs, memo)
                     return key, *self._version_for(key, other)
             self._trees = arguments.trees
             raise
@@ -193,11 +212,13 @@ class Function(Transformed):
     def _name(self) -> str:
         return getattr(self, "__name__", "function")
 
-    def _describe(self, args: tuple, kwargs: dict[str, Any]) -> tuple[Key, Leaves]:
+    def _describe(self, args: tuple, kwargs: dict[str, Any], memo: dict) -> tuple[Key, Leaves]:
         options = self._options
-        return describe_call(
+        key, leaves = describe_call(
             self, args, kwargs, options.static_positions, options.static_names, self._trees
         )
+        leaves.memo = memo
+        return key, leaves
 
     def _call_as_family(self, args: tuple, kwargs: dict[str, Any]) -> Any:
         """For `lg.grad(f)(x)` in a loop: try the entries that served the last such function."""
@@ -250,7 +271,7 @@ class Function(Transformed):
 
     def _reason(self, key: Key, arguments: Leaves, earlier: list[Version]) -> str:
         if earlier:
-            return earlier[0].retired_for or reasons.why_refused(earlier[0].traced, arguments)
+            return str(earlier[0].retired_for) or reasons.why_refused(earlier[0].traced, arguments)
         if self._latest_key:
             return reasons.why_keys_differ(self._latest_key, key)
         return "It was the first call."
@@ -273,7 +294,7 @@ class Function(Transformed):
             raise CompileError(problem)
         if cache and not version.is_from_disk:
             cache.store(version, leaves)
-        version.reason, version.provisions = reason, RARE_CASES.intersection(symbolic)
+        version.reason, version.provisions = reason, frozenset(filter(_is_provision, symbolic))
         version.classes = class_lifetimes.classes_in(key, version.traced)
         message = f"{'loaded' if version.is_from_disk else 'compiled'} %s in %.0f ms. %s"
         logger.info(message, self._name, 1e3 * (time.perf_counter() - start), reason)
@@ -293,6 +314,10 @@ class Transparent(Function):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.parts[0](*args, **kwargs)
+
+
+def _is_provision(name: Any) -> bool:
+    return name in RARE_CASES or isinstance(name, Lesson)
 
 
 def _put_last(table: class_lifetimes.Table, key: Any, versions: list[Version]) -> None:

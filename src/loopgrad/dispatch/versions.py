@@ -12,7 +12,9 @@ import numpy as np
 from .. import backends, ops
 from ..backends import Executable, Outgrown
 from ..frontend import Key, Leaves, Symbolic, Traced, write_back_after
+from ..frontend.host.fallback.learning import Lesson, Surprise
 from ..frontend.host.handles import keeping_objects
+from ..frontend.host.journal import Journal
 from ..frontend.inputs.array_likes import announce_write, is_array
 from ..frontend.inputs.codes import decoded, encoded, is_coded
 from ..frontend.inputs.parameters import given
@@ -58,9 +60,9 @@ class Version:
     classes: Sequence[type] = ()
     # Whether arrays that are not NumPy's go to the executable as they are.
     is_on_device = False
-    # The rare cases that it was asked to provide for, and one for which it has given way.
-    provisions: frozenset[str] = frozenset()
-    retired_for = ""
+    # The rare cases and lessons that it provides for, and one for which it has given way.
+    provisions: frozenset[str | Lesson] = frozenset()
+    retired_for: str | Lesson = ""
 
     def __init__(
         self, traced: Traced, executable: Executable, calls_host: bool, location: Location | None
@@ -99,7 +101,7 @@ class Version:
     def count_call(self, key: Key, leaves: Leaves) -> None:
         """A version that is called again and again gets a native entry, if it can have one."""
         self._calls += 1
-        if self._calls == CALLS_BEFORE_ENTRY:
+        if self._calls == CALLS_BEFORE_ENTRY and not self.traced.has_guesses:
             with compiling():
                 entry = native.entry_for(self.traced, self.executable, self._apart, key, leaves)
             self.entry = keeping_objects()(entry) if entry and self.calls_host else entry
@@ -131,7 +133,18 @@ class Version:
         if not self.calls_host:
             return self._run(leaves)
         with keeping_objects():
-            return self._run(leaves)
+            if not (self.traced.has_guesses or Journal in leaves.memo):
+                return self._run(leaves)
+            journal = leaves.memo.setdefault(Journal, Journal())
+            journal.can_replay &= self.traced.can_replay
+            written = [(x, x.copy()) for x in map(leaves.values.__getitem__, self._written)]
+            try:
+                with journal.recording(leaves.values):
+                    return self._run(leaves)
+            except Surprise:
+                for array, before in written:
+                    array[...] = before
+                raise
 
     def _run(self, leaves: Leaves) -> Any:
         values = leaves.values

@@ -32,6 +32,14 @@ _TRUSTED_PACKAGES = {
 }
 
 
+# Python runs these packages' code, which does what compiled code cannot.
+NEVER_INLINED = frozenset(
+    """argparse configparser csv datetime decimal genericpath glob gzip h5py json logging matplotlib
+    os pandas pathlib pickle polars posixpath pprint re shutil string subprocess tempfile textwrap
+    threading traceback xarray""".split()  # noqa: SIM905
+)
+
+
 @dataclass(frozen=True)
 class Intrinsic:
     """Runs at compile time. It is given the trace, and then the call's arguments as values."""
@@ -199,7 +207,9 @@ def from_source(*targets: Any) -> None:
 
 def is_users(kind: type) -> bool:
     package = kind.__module__.partition(".")[0]
-    return not (is_builtin_to_us(kind) or package in sys.stdlib_module_names)
+    return not (
+        is_builtin_to_us(kind) or package in sys.stdlib_module_names or package in NEVER_INLINED
+    )
 
 
 def own_version(owner: Value, name: str) -> Value | None:

@@ -27,6 +27,8 @@ from . import interp, kinds, linked  # noqa: F401  (the kinds register themselve
 from .arrays.placement import Placed
 from .arrays.wide_ints import Unlikely, Wide, Word
 from .containers.given_lists import open_packed_lists
+from .control.branches import choose
+from .host.fallback.prelude import keep_out_written
 from .host.notices import warn_once
 from .inputs.parameters import RARE_CASES, Inputs, Symbolic
 from .inputs.signatures import Key, Leaves, Read, essence
@@ -64,6 +66,9 @@ class Traced:
     # The functions that are called through Python, of which the user has been warned.
     host_calls: dict[str, Location | None]
     notices: list[Notice]
+    # Whether a host call may give what was not foreseen, and whether the call can then start again.
+    has_guesses: bool
+    can_replay: bool
 
     def with_reads(self, arguments: Leaves) -> Leaves:
         """The leaves of the traced call's arguments, and then of all that it read."""
@@ -128,14 +133,16 @@ def trace_call(
         (x | {"defers_conflicts": True} for x in last_resorts),
         (x for x in _WITH_BOXES if strategy.links.has_trees),
         (x | {"inlines_recursion": True} for x in ways if strategy.recursive and may_end(x)),
+        (x | {"hosts_packages": True} for x in ways if strategy.has_failed_in_package),
     ):
         try:
             return attempt(other := fresh(avoids_sharing=True, **way))
         except Fault:
             raise
         except CompileError as error:
-            if way == _WITH_BOXES[0] and strategy.recursive:
+            if way == {"hosts_packages": True} or (way == _WITH_BOXES[0] and strategy.recursive):
                 first, furthest = error, other
+            strategy.has_failed_in_package |= other.has_failed_in_package
             strategy.links.has_trees |= other.links.has_trees
             if other.has_conflicts and not other.defers_conflicts:
                 last_resorts.append(way)
@@ -174,6 +181,8 @@ def _finish(name: str, cx: Trace, outputs: Outputs) -> Traced:
         raise TextIsRead
     if cx.strategy.blockers is None:
         warn_once(cx.log.host_calls if cx.backend.calls_python else {}, cx.log.notices)
+    for settle in cx.log.watches:
+        settle()
     inputs = cx.inputs
     inputs.drop_unused_labels(cx.b.scope.finish(outputs.atoms), outputs.writes.values())
     position = {place: number for number, place in enumerate(inputs.params.values())}
@@ -196,6 +205,8 @@ def _finish(name: str, cx: Trace, outputs: Outputs) -> Traced:
         outputs.plan,
         cx.log.host_calls,
         cx.log.notices,
+        any(op.primitive is ops.HOST and op.param.is_guess for op in body.walk()),
+        not ops.named_axes(body),
     )
 
 
@@ -209,7 +220,7 @@ def _run(cx: Trace, key: Key, wrap: Wrap) -> Outputs | None:
     callee, given, named = key
     with reporting_faults(lambda: cx.b.location), suppress(Retrace):
         cx.inputs.settle, cx.write_backs = partial(_settle, cx), WriteBacks(cx, wrap)
-        cx.align_links = partial(linked.aligned, cx)
+        cx.align_links, cx.choose, cx.wrap = partial(linked.aligned, cx), partial(choose, cx), wrap
         cx.inputs.unsigned = lambda low: Wide(cx, Word(ops.Term(cx.b, low), ops.Term(cx.b, FALSE)))
         function = cx.inputs.value(callee)
         args = [cx.inputs.value(item) for item in given]
@@ -220,5 +231,7 @@ def _run(cx: Trace, key: Key, wrap: Wrap) -> Outputs | None:
             result = cx.call(function, *args, **kwargs)
         except Raised:
             cx.heap, result = {}, None
-        return Outputs(cx, result, wrap, changed_places(cx.inputs, cx.heap))
+        changed = changed_places(cx.inputs, cx.heap)
+        keep_out_written(cx, (*changed, *cx.log.scratch))
+        return Outputs(cx, result, wrap, changed)
     return None

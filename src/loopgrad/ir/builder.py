@@ -37,6 +37,8 @@ class Scope:
         self.parent = parent
         # Whether the members of a mesh run it, which then share no collective with what is outside.
         self.is_mesh_region = False
+        # Whether it is in an arm of a branch.
+        self.is_conditional: bool = parent is not None and parent.is_conditional
         self.ops: list[Op] = []
         self.computed: dict[tuple, Atom] = {}
         self.facts: dict[Var, tuple[Size, ...]] = dict(parent.facts) if parent else {}

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ir import Atom, Block, Builder, Op, Primitive, Size, Type, Var
+from ..ir import Atom, Block, Builder, CompileError, Op, Primitive, Size, Type, Var
 from .control import length_variable
 
 
@@ -22,8 +22,13 @@ class HostFunction:
     measured: tuple[tuple[int, int], ...] = ()
     # A C function of the same scalars that does the same: its extension module, and its symbol.
     native: tuple[str, str] | None = None
-    # Whether it may store its operands in an object, from which a later call gives them back.
+    # Whether it may store its operands somewhere, and whether it may give back what others have.
     may_keep: bool = False
+    may_recall: bool = False
+    # Whether its results may not be of the form that was promised. See Note [Learning].
+    is_guess: bool = False
+    # What kept the function's source from compiling.
+    why: CompileError | None = None
     # The axes of meshes whose members each make the call for themselves.
     members: tuple[Any, ...] = ()
     # For a `native` function that fills an array: its place among the operands, as an address.

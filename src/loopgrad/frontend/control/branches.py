@@ -56,6 +56,7 @@ def branch(
     for arm, taken in ((then, True), (otherwise, False)):
         cx.heap, b.location = dict(start.heap), location
         with b.inside() as scope:
+            scope.is_conditional = True
             ops.assume(b, condition, taken)
             try:
                 value = arm()

@@ -1,6 +1,6 @@
 """Calls of real Python while the program runs, and the objects that pass through them.
 
-Read `calls.py` first. `fallback.py` is the way through for what the library lacks.
+Read `calls.py` first. `fallback/` is the way through for what cannot be compiled.
 """
 
 from .calls import call

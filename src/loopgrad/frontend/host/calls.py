@@ -13,6 +13,7 @@ from ...ir import FLOAT, INT, Atom, CompileError
 from ..containers.trees import Tree
 from ..state import Trace
 from ..values import Value, sample_of
+from . import journal
 from .forms import described, form_of_sample, take
 from .handles import kept, raising
 from .materialising import Materialiser
@@ -27,13 +28,10 @@ def call(
     *,
     name: str = "",
     is_routine: bool = False,
-    is_guess: bool = False,
-    may_keep: bool = False,
 ) -> Value:
     """`function(*args, **kwargs)`, called when the program gets here.
 
-    A routine has no effect, and leaves its arguments alone. A form that `is_guess` was found by
-    trying the function, so a result that does not fit it is no fault of the user's.
+    A routine has no effect, and leaves its arguments alone.
     """
     passed = Materialiser(cx, copies=not is_routine)
     make = passed.callable_for((function, tuple(args), tuple(kwargs.items())))
@@ -42,29 +40,43 @@ def call(
     name = name or getattr(sample_of(function), "__name__", "a function")
 
     def run(values: Sequence[Any]) -> list[Any]:
-        callee, given, named = make(values)
-        result = callee(*given, **dict(named))
-        found = take(form, result, is_guess)
+        def called() -> Any:
+            callee, given, named = make(values)
+            return callee(*given, **dict(named))
+
+        result = called() if is_routine else journal.once(name, called)
+        found = take(form, result, is_exact=False)
         if found is None:
-            raise _misfit(
-                name, f"{described(form_of_sample(result))}, not {described(form)}", is_guess
-            )
+            what = f"{described(form_of_sample(result))}, not {described(form)}"
+            raise TypeError(f"`{name}` returned {what}")
         for x, slots in zip(found, shapes, strict=True):
             wanted = tuple(
                 n if i is None else int(values[i]) for n, i in zip(x.shape, slots, strict=True)
             )
             if x.shape != wanted:
-                raise _misfit(name, f"an array of shape {x.shape}, not {wanted}", is_guess)
+                raise TypeError(f"`{name}` returned an array of shape {x.shape}, not {wanted}")
         return found
 
-    emit = functools.partial(
-        ops.call_host, cx.b, ops.ROUTINE if is_routine else ops.HOST, name, may_keep=may_keep
+    atoms = emit(cx, name, run, passed.atoms, promises, is_routine)
+    return form.unflatten(cx, [x.value(cx, y) for x, y in zip(form.leaves, atoms, strict=True)])
+
+
+def emit(
+    cx: Trace,
+    name: str,
+    run: Callable[[Sequence[Any]], list[Any]],
+    atoms: Sequence[Atom],
+    promises: Sequence[ops.Promise],
+    is_routine: bool = False,
+    **traits: Any,
+) -> list[Atom]:
+    primitive = ops.ROUTINE if is_routine else ops.HOST
+    add: Callable[..., list[Atom]] = functools.partial(
+        ops.call_host, cx.b, primitive, name, **traits
     )
     if cx.handlers.caught and not is_routine:
-        atoms = _call_catching(cx, emit, run, passed.atoms, promises)
-    else:
-        atoms = emit(run, passed.atoms, promises)
-    return form.unflatten(cx, [x.value(cx, y) for x, y in zip(form.leaves, atoms, strict=True)])
+        return _call_catching(cx, add, run, atoms, promises)
+    return add(run, atoms, promises)
 
 
 def _call_catching(
@@ -76,6 +88,7 @@ def _call_catching(
 ) -> list[Atom]:
     """Inside `try`, an exception comes back as a value, for a check to raise."""
     kinds = cx.handlers.caught
+    atoms = [*atoms, *(n for _, shape in promises for n in shape if n is not None)]
     slots = [[None if n is None else atoms.index(n) for n in shape] for _, shape in promises]
     dtypes = [dtype for dtype, _ in promises]
 
@@ -102,12 +115,3 @@ def _narrowest(kinds: Sequence[type], error: BaseException) -> type:
     for kind in others:
         found = kind if issubclass(kind, found) else found
     return found
-
-
-def _misfit(name: str, what: str, is_guess: bool) -> Exception:
-    if not is_guess:
-        return TypeError(f"`{name}` returned {what}")
-    return CompileError(
-        f"`{name}` returned {what} as it did when it was tried on made-up values.",
-        "Call it through `lg.callback`, which is told the type of the result.",
-    )

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
-from dataclasses import replace
-from types import NoneType
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import ops
-from ...ir import BOOL, FLOAT, Atom, Size
+from ...ir import BOOL, FLOAT, INT, ONE, Atom, Size
+from .. import containers
 from ..arrays import memory
 from ..arrays.conversion import as_atom, dtype_of
 from ..containers import trees
+from ..containers.columns import Numbers, Texts
 from ..containers.trees import Tree
 from ..encoded.parts import coded
 from ..inputs.array_likes import is_subclassed
 from ..inputs.codes import code_dtype, encoded, is_coded
+from ..inputs.reads import Missing
 from ..state import Trace
 from ..values import (
     PYTHON_DTYPES,
@@ -33,37 +36,62 @@ from ..values import (
 )
 from .handles import kept
 
+# A longer tuple, list or dict of unlike things stays opaque.
+_MOST_PARTS = 64
 _RECORDS = (np.ndarray, np.recarray, np.void, np.record)
 
 
+@dataclass(frozen=True)
+class Lent:
+    """In a result, it stands for the very object that Python was lent under this number."""
+
+    number: int
+
+
 class Returned(NamedTuple):
-    """A leaf: a number, an array, or with a `sample` an object that stays opaque."""
+    """A leaf: a number, an array, a list, or with a `sample` an object that stays opaque."""
 
     kind: type
     promise: ops.Promise
     sample: Any = None
     # The dtype that the promised codes stand for.
     coded: np.dtype | None = None
+    # The class of a list's items.
+    items: type | None = None
 
     def value(self, cx: Trace, atom: Atom) -> Value:
         if self.sample is not None:
             return Opaque(atom, self.sample)
+        if self.items:
+            is_text, is_python = self.items is str, self.items in PYTHON_DTYPES
+            return containers.new(cx, list, Texts(atom) if is_text else Numbers(atom, is_python))
         is_array = self.kind is np.ndarray
         plain = memory.new_array(cx, atom) if is_array else scalar(atom, self.kind in PYTHON_DTYPES)
         return plain if self.coded is None else coded(self.coded, plain)
 
     def take(self, result: Any, is_exact: bool) -> list[Any] | None:
         if self.sample is not None:
-            return [kept(result)] if isinstance(result, self.kind) else None
-        if is_subclassed(result):
+            fits = type(result) is self.kind if is_exact else isinstance(result, self.kind)
+            return [kept(result)] if fits else None
+        if is_subclassed(result) or (is_exact and type(result) is not self.kind):
             return None
+        if self.items:
+            if not {self.items}.issuperset(map(type, result)):
+                return None
+            if self.items is str:
+                kept(result := list(map(sys.intern, result)))
+                result = list(map(id, result))
+            result = np.array(result, None if result else self.promise[0])
         (dtype, shape), x = self.promise, np.asarray(result)
         if self.coded is not None:
             if x.dtype != self.coded:
                 return None
             kept(x := encoded(x))  # for the strings that it may hold
         fits = x.dtype == dtype or (not is_exact and np.can_cast(x.dtype, dtype, "same_kind"))
-        return [np.asarray(x, dtype, "C")[()]] if fits and x.ndim == len(shape) else None
+        fits &= x.ndim == len(shape)
+        if is_exact and ONE in shape:
+            fits &= all(n == 1 for n, size in zip(x.shape, shape, strict=False) if size == ONE)
+        return [np.asarray(x, dtype, "C")[()]] if fits else None
 
 
 def returning(kind: type, dtype: np.dtype, shape: Sequence[Size | None] = ()) -> Tree:
@@ -110,11 +138,28 @@ def form_of_sample(x: Any, is_field: bool = False) -> Tree:
         fields = tuple(form_of_sample(np.asarray(x)[name], True) for name in names)
         records = Tree(Structured, fields, names, (x.dtype, kind))
         return records if all(leaf.sample is None for leaf in records.leaves) else opaque(x)
-    if kind in (tuple, list) or (isinstance(x, tuple) and not hasattr(x, "__dict__")):
+    if x is Missing:
+        return Tree("static", keys=("missing",), detail=x)
+    if kind is Lent:
+        return Tree("static", keys=(x.number,), detail=x)
+    if kind is list and (items := _dtype_of(x)) is not None:
+        return Tree("leaf", detail=Returned(list, (items, (None,)), items=type(x[0])))
+    is_sequence = kind in (tuple, list) or (isinstance(x, tuple) and not hasattr(x, "__dict__"))
+    if is_sequence and len(x) <= _MOST_PARTS and not hasattr(kind, "n_fields"):
         return Tree(kind, tuple(map(form_of_sample, x)))
-    if kind is dict:
+    if kind is dict and len(x) <= _MOST_PARTS and {str, int}.issuperset(map(type, x)):
         return Tree(kind, tuple(map(form_of_sample, x.values())), tuple(x))
     return NOTHING if x is None else opaque(x)
+
+
+def _dtype_of(items: list) -> np.dtype | None:
+    """That of the vector which holds these, if they are strings or numbers of one class."""
+    kinds = set(map(type, items))
+    kind = kinds.pop() if len(kinds) == 1 else object
+    if kind is str:
+        return INT
+    is_numeric = kind in PYTHON_DTYPES or issubclass(kind, np.number | np.bool_)
+    return dtype if is_numeric and is_supported(dtype := np.array(items).dtype) else None
 
 
 def take(form: Tree, result: Any, is_exact: bool) -> list[Any] | None:
@@ -126,14 +171,18 @@ def take(form: Tree, result: Any, is_exact: bool) -> list[Any] | None:
         return form.detail.take(result, is_exact)
     if is_subclassed(result) and type(result) not in _RECORDS:
         return None
-    if form == NOTHING:
-        return None if is_exact and result is not None else []
+    if form.kind == "static":
+        fits = result is form.detail or (type(result) is Lent and result == form.detail)
+        return [] if fits or not is_exact else None
+    if is_exact and form.kind is not Structured and type(result) is not form.kind:
+        return None
     if form.kind is Structured:
         is_alike = type(result) in _RECORDS and result.dtype == form.detail[0]
         result = [np.asarray(result)[name] for name in form.keys] if is_alike else None
     elif not issubclass(form.kind, tuple | list):
         fields = result if isinstance(result, dict) else getattr(result, "__dict__", {})
-        result = [fields[key] for key in form.keys] if set(fields) == set(form.keys) else None
+        fits = tuple(fields) == form.keys if is_exact else set(fields) == set(form.keys)
+        result = [fields[key] for key in form.keys] if fits else None
     if not isinstance(result, tuple | list) or len(result) != len(form.children):
         return None
     found = [take(part, x, is_exact) for part, x in zip(form.children, result, strict=True)]
@@ -141,8 +190,13 @@ def take(form: Tree, result: Any, is_exact: bool) -> list[Any] | None:
 
 
 def described(form: Tree) -> str:
-    if (leaf := form.detail if form.kind == "leaf" else None) and leaf.sample is None:
+    leaf = form.detail if form.kind == "leaf" else None
+    if form.kind == "static":
+        return f"its argument {form.keys[0]}" if type(form.detail) is Lent else repr(form.detail)
+    if leaf and leaf.items:
+        return f"a list of {leaf.items.__name__}"
+    if leaf and leaf.sample is None and leaf.kind not in PYTHON_DTYPES:
         return f"a {len(leaf.promise[1])}-d {leaf.promise[0] if leaf.coded is None else leaf.coded}"
-    kind = leaf.kind if leaf else NoneType if form == NOTHING else form.kind
-    inside = f" of ({', '.join(map(described, form.children))})" if form.children else ""
-    return f"a {kind.__name__}{inside}"
+    names = [f"{key}: " for key in form.keys] or [""] * len(form.children)
+    inside = ", ".join(x + described(y) for x, y in zip(names, form.children, strict=True))
+    return f"a {(leaf or form).kind.__name__}{f' of ({inside})' if inside else ''}"

@@ -8,12 +8,9 @@ that host calls make are kept alive until the compiled call ends.
 
 from __future__ import annotations
 
-import gc
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -53,16 +50,3 @@ def raising(kind: type[BaseException]) -> Failure:
 def handle_of(inputs: Inputs, value: Value) -> Atom:
     assert isinstance(value, External | Opaque)
     return value.handle if isinstance(value, Opaque) else inputs.read(value, address_of, "").atom
-
-
-def reachable_from(root: Any) -> Iterator[Any]:
-    """A real object and all the data that it holds, short of functions, classes and modules."""
-    reached, seen = [root], set()
-    for x in reached:
-        yield x
-        is_data = isinstance(x, dict | list | tuple | SimpleNamespace) or (
-            type(x).__module__.partition(".")[0] not in sys.stdlib_module_names
-        )
-        if is_data and id(x) not in seen:
-            seen.add(id(x))
-            reached += gc.get_referents(x)

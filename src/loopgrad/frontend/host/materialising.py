@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -32,10 +32,8 @@ from ..encoded import parts
 from ..inputs.codes import is_label
 from ..inputs.constant_sets import Members
 from ..inputs.long_lists import strings_at
-from ..inputs.parameters import Inputs
 from ..registry import Intrinsic
 from ..state import Trace, behaviour, setting
-from ..state.context import Heap
 from ..state.places import AttributeLists, Field, Linked, Pool, TablePool
 from ..state.recipes import Applied, Converted, Fixed, Plan, Recipe, Run
 from ..values import (
@@ -54,7 +52,8 @@ from ..values import (
     object_at,
 )
 from . import encoded, tables
-from .handles import handle_of, reachable_from
+from .handles import handle_of
+from .reaching import Reach, reach_of
 from .structures import Structures
 from .tables import blank, refill
 
@@ -90,7 +89,7 @@ class Materialiser:
         self.texts.add(slot := self.slot(handles))
         return slot
 
-    def callable_for(self, value: Value) -> Callable[[Sequence[Any]], Any]:
+    def callable_for(self, value: Value) -> Plan:
         """What makes the object from the values of `atoms`."""
         return Plan(self.structures.fills, self.recipe(value))
 
@@ -121,7 +120,7 @@ class Materialiser:
 
     def other(self, value: Value) -> Recipe:
         self.cx.refuse(
-            f"A {kind_of(value).__name__} made in compiled code cannot be given to Python.",
+            f"A {kind_of(value).__name__} made in compiled code cannot be given to Python here.",
             "Define it outside the compiled function, and pass it what it needs as arguments.",
         )
 
@@ -132,16 +131,16 @@ class Materialiser:
     def encoded(self, value: Encoded) -> Recipe:
         self.decoded += parts.arrays_in(self.cx, value)
         make, copies = encoded.new_array(self.cx, self, value), self.copies
-        return lambda run: np.array(make(run)) if copies else _read_only(make(run))
+        return lambda run: np.array(make(run)) if copies else read_only(make(run))
+
+    def require_unchanged(self, value: External | Opaque) -> None:
+        if isinstance(value, External):
+            what = f"This {kind_of(value).__name__}"
+            require_current(self.cx, lambda: reach_of([value.sample]), what)
 
     def handle(self, value: External | Opaque) -> Recipe:
         cx = self.cx
-        if isinstance(value, External) and _holds_changes(cx.inputs, cx.heap, value.sample):
-            cx.refuse(
-                "Python cannot see what compiled code has changed in this"
-                f" {kind_of(value).__name__}.",
-                "Pass the attributes themselves.",
-            )
+        self.require_unchanged(value)
         if isinstance(value, Opaque) and value.kept:
             memory.read(cx, value.kept)  # which refuses if it has been written to since
         self.objects[slot := self.slot(handle_of(cx.inputs, value))] = value
@@ -303,19 +302,32 @@ class Materialiser:
         return self._tables[pool]
 
 
-def _read_only(x: np.ndarray) -> np.ndarray:
+def read_only(x: np.ndarray) -> np.ndarray:
     x.flags.writeable = False
     return x
 
 
-def _holds_changes(inputs: Inputs, heap: Heap, root: Any) -> bool:
-    """Whether it leads to something whose real object is brought up to date only after the call."""
-    changed = set()
+def require_current(cx: Trace, find: Callable[[], Reach], what: str) -> None:
+    """The caller's real objects are brought up to date only after the call."""
+    inputs, changed, names = cx.inputs, set(), set()
     for place, initial in inputs.initial.items():
-        if heap.get(place, initial) is not initial:
+        if cx.heap.get(place, initial) is not initial:
             if inputs.structure and (isinstance(place, Linked) or place in inputs.arenas.values()):
                 changed.update(inputs.structure.sample.rows)
             leaf = place.owner.leaf if isinstance(place, Field) else inputs.leaf_of.get(place)
+            if isinstance(place, Field):
+                names.add((place.home, place.name))
             if leaf is not None and not getattr(place, "is_global", False):
                 changed.add(id(inputs.leaves.values[leaf]))
-    return bool(changed) and any(id(x) in changed for x in reachable_from(root))
+    if changed or names:
+        reach, written = find(), [x for x in inputs.leaves.values if id(x) in changed]
+        if changed & reach.objects.keys() or names & reach.names or _overlap(written, reach.arrays):
+            cx.refuse(
+                f"{what} has been changed, and Python cannot see what compiled code changes.",
+                "Pass it the changed values themselves, as arguments.",
+            )
+
+
+def _overlap(written: list[Any], arrays: list[np.ndarray]) -> bool:
+    ours = [x for x in written if isinstance(x, np.ndarray)]
+    return any(np.may_share_memory(x, y) for x in ours for y in arrays)

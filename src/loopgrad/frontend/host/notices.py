@@ -22,9 +22,8 @@ def warn_once(calls: dict[str, Location | None], notices: Sequence[Notice]) -> N
         if (kind, location.file, location.line) not in _warned_of:
             _warned_of.add((kind, location.file, location.line))
             warnings.warn_explicit(message, kind, location.file, location.line)
-    for name, where in calls.items():
-        if name not in _warned_of:
-            _warned_of.add(name)
-            message = f"`{name}` is not compiled: loopgrad calls it through Python."
+    for message, where in calls.items():
+        if message not in _warned_of:
+            _warned_of.add(message)
             place = (where.file, where.line) if where else ("", 0)
             warnings.warn_explicit(message, HostCallWarning, *place)

@@ -96,7 +96,7 @@ def handed_over(x: Any, _: Any = None) -> tuple[np.ndarray, bool]:
             f"A {type(x).__name__} cannot be taken as a NumPy array: {error}",
             "Move it to the CPU and detach it, or use `lg.to_torch`.",
         ) from None
-    return view, _is_sole_holder(view)
+    return view, is_sole_holder(view)
 
 
 def announce_write(giver: Any) -> None:
@@ -105,7 +105,7 @@ def announce_write(giver: Any) -> None:
         torch.autograd.graph.increment_version(giver)  # type: ignore[union-attr]
 
 
-def _is_sole_holder(view: np.ndarray) -> bool:
+def is_sole_holder(view: np.ndarray) -> bool:
     """Asking twice and comparing would also tell, but may read a whole file again."""
     while isinstance(view.base, np.ndarray) and sys.getrefcount(view.base) == _VIEW_AND_ARGUMENT:
         view = view.base

@@ -93,7 +93,17 @@ class Leaves:
     If `is_flat`, each array is a leaf of its own, though it was met before or is in a long list.
     """
 
-    __slots__ = ("_is_flat", "_nested", "_within", "nested_in", "seen", "shapes", "trees", "values")
+    __slots__ = (
+        "_is_flat",
+        "_nested",
+        "_within",
+        "memo",
+        "nested_in",
+        "seen",
+        "shapes",
+        "trees",
+        "values",
+    )
 
     def __init__(self, is_flat: bool = False, trees: TreeSize | None = None) -> None:
         self._is_flat, self.trees = is_flat, trees
@@ -102,13 +112,15 @@ class Leaves:
         # The classes of the dataclasses being added, and how many were inside their own so far.
         self._within: tuple[type, ...] = ()
         self._nested = 0
+        # What Python has done for the call so far. Its copies share this too.
+        self.memo: dict[Any, Any] = {}
         self.values: list[Any] = []
         self.shapes: list[tuple[int, ...]] = []
         self.seen: dict[int, int] = {}
 
     def copy(self) -> Leaves:
         other = Leaves(trees=self.trees)
-        other.nested_in = self.nested_in
+        other.nested_in, other.memo = self.nested_in, self.memo
         other.values, other.shapes, other.seen = self.values[:], self.shapes[:], self.seen.copy()
         return other
 
@@ -341,7 +353,7 @@ class Read(NamedTuple):
 
     def value(self, leaves: Leaves) -> Any:
         if self.leaf == ALL_LEAVES:
-            return self.getter(leaves.values, self.name)
+            return self.getter(leaves, self.name)
         return self.getter(None if self.leaf is None else leaves.values[self.leaf], self.name)
 
     def holds(self, leaves: Leaves) -> bool:

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import logging
+import sys
 from functools import partial
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from ...ir import CompileError
+from ...ir import CompileError, Fault
 from .. import registry
 from ..arrays.conversion import handed_over, refuse_if_taken_over, renewed
 from ..control.branches import each_case
 from ..host import fallback
-from ..inputs.signatures import NO_VALUE
+from ..inputs.signatures import NO_VALUE, essence
 from ..objects.classes import on_host
 from ..state import Retrace, Trace, behaviour
 from ..state.retrying import retrying
-from ..values import Array, Conflict, NumberOrArray, Value
+from ..syntax.packages import is_installed
+from ..values import Array, Conflict, External, NumberOrArray, Partial, Value, sample_of
 from .inlining import inline, own_source
 
 _log = logging.getLogger("loopgrad")
@@ -38,6 +40,8 @@ def call(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]) -> V
             return each_case(cx, given, *values)
     if cx.is_in_users_code:
         cx.write_backs.renew()
+        if isinstance(function.function if isinstance(function, Partial) else function, External):
+            return _compiled_or_left(cx, function, args, kwargs)
         if fallback.is_foreign(function):
             site = (cx.b.location, id(function))
             attempt = partial(_compiled_or_hosted, cx, site, function, args, kwargs)
@@ -66,11 +70,48 @@ def _compiled_or_hosted(
         is_ours = _is_ours(function)
         if error.location != location and is_ours:  # it is in a function of the user's
             raise
+        if is_ours and not fallback.only_computes(function):
+            raise  # compiled code would not obey what it sets
         if any(isinstance(x, Array) and isinstance(cx.load(x.cell), Conflict) for x in args):
             raise  # the host could not read it either
         _log.debug("Calling %s on the host", fallback.name_of(function), exc_info=error)
         cx.strategy.hosted[site] = error if is_ours else None
         raise Retrace(site) from None
+
+
+def _compiled_or_left(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]) -> Value:
+    """As a last resort, Python runs the innermost function of a package's that is refused."""
+    strategy, target = cx.strategy, function.function if isinstance(function, Partial) else function
+    site = cx.b.location, id(essence(sample_of(target)))
+
+    def hosted(why: CompileError, *values: Value) -> Value:
+        return fallback.call_on_host(cx, function, values, kwargs, why)
+
+    def attempt() -> Value:
+        if why := strategy.hosted.get(site):
+            try:
+                return each_case(cx, partial(hosted, why), *args)
+            except CompileError as error:
+                raise error if isinstance(error, Fault) else why from None
+        try:
+            return _compiled(cx, function, args, kwargs)
+        except CompileError as error:
+            if isinstance(error, Fault) or not _is_in_package(error, sample_of(target)):
+                raise
+            strategy.has_failed_in_package = True
+            if not strategy.hosts_packages:
+                raise
+            strategy.hosted[site] = error
+            raise Retrace(site) from None
+
+    return retrying(cx, site, attempt) if strategy.hosts_packages else attempt()
+
+
+def _is_in_package(error: CompileError, function: Any) -> bool:
+    """And not in a function of the user's that the package calls."""
+    home = getattr(sys.modules.get(fallback.module_of(function)), "__file__", None)
+    is_outside = not error.location or is_installed(error.location.file)
+    return bool(home) and is_installed(str(home)) and (is_outside or isinstance(function, type))
 
 
 def _is_ours(function: Value) -> bool:

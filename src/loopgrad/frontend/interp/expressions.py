@@ -23,7 +23,7 @@ from ..objects.fields import if_bound
 from ..objects.subscripts import get_item, set_item
 from ..operators import operators
 from ..operators.operators import compare
-from ..state import Trace
+from ..state import Trace, setting
 from ..state.places import Variable
 from ..syntax.desugaring import COMPREHENSION, Comprehension, as_function
 from ..values import (
@@ -360,7 +360,7 @@ class Evaluator:
         self.mark(node)
         return get_item(self.cx, owner, index)
 
-    def _Call(self, node: ast.Call) -> Value:
+    def call(self, node: ast.Call, is_statement: bool = False) -> Value:
         if isinstance(node.func, ast.Attribute):
             function = callee(self.cx, self.value(node.func.value), node.func.attr)
         else:
@@ -389,7 +389,10 @@ class Evaluator:
                 )
             kwargs |= more
         self.mark(node)
-        return self.cx.call(function, *args, **kwargs)
+        with setting(self.cx.handlers, discarded_at=len(self.cx.frames) if is_statement else None):
+            return self.cx.call(function, *args, **kwargs)
+
+    _Call = call
 
     def _ListComp(self, node: Comprehension) -> Value:
         items = self.only_read(node.generators[0].iter)

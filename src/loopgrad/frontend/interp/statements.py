@@ -29,7 +29,10 @@ def _expression(flow: Flow, node: ast.Expr) -> Exits | None:
         return run_yield(
             flow, node, flow.eval.value(node.value.value) if node.value.value else None
         )
-    flow.eval.value(node.value)
+    if isinstance(node.value, ast.Call):
+        flow.cx.usable(flow.eval.call(node.value, is_statement=True))
+    else:
+        flow.eval.value(node.value)
     return None
 
 

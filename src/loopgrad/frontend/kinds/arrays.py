@@ -10,6 +10,7 @@ from ... import ops
 from ...ir import ZERO, Atom
 from ..arrays import indexing, memory
 from ..arrays.conversion import as_bool
+from ..objects.classes import host_method
 from ..objects.iteration import row
 from ..operators.operators import truth
 from ..operators.ufuncs import apply_ufunc
@@ -29,6 +30,10 @@ class NumPyArrays(Behaviour[Array]):
         if giver and not hasattr(giver.sample, "__dlpack__") and hasattr(giver.sample, name):
             return behaviour(self.cx, giver).attribute(name)
         return super().attribute(name)
+
+    def other_attribute(self, name: str) -> Value:
+        is_left = name in ("byteswap", "dump", "dumps", "getfield", "tobytes", "tofile")
+        return host_method(self.value, name) if is_left else super().other_attribute(name)
 
     def get_item(self, index: Value) -> Value:
         return indexing.get_item(self.cx, self.value, index)

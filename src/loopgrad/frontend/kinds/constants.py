@@ -19,7 +19,7 @@ from ..inputs import reads
 from ..inputs.constant_sets import Members
 from ..inputs.reads import ByIdentity
 from ..interp.inlining import inline, own_source, source_of_function
-from ..objects.classes import find_holder, from_class, on_host
+from ..objects.classes import find_holder, from_class, host_method, on_host
 from ..objects.construction import instantiate
 from ..objects.iteration import in_order, listed
 from ..operators import ufuncs
@@ -36,6 +36,7 @@ _OWN_VALUES = (MemberDescriptorType, enum.property, enum.Enum)
 
 # Functions whose result depends only on their arguments, and cannot change afterwards.
 _PURE = (np.finfo, np.iinfo, np.dtype, np.issubdtype, np.promote_types, np.can_cast)
+_LEFT_TO_PYTHON = (open, input, bytes, bytearray, ascii, oct)
 
 
 V = TypeVar("V", bound=Value)
@@ -75,6 +76,10 @@ class Constants(Objects[V]):
                 return containers.new_list(cx, result) if type(result) is list else result
             case _ if is_object(function) or not callable(function):
                 return super().call(args, kwargs)
+            case _ if isinstance(owner := getattr(function, "__self__", None), str | bytes):
+                return cx.call(host_method(owner, function.__name__), *args, **kwargs)
+            case _ if any(function is x for x in _LEFT_TO_PYTHON):
+                return on_host(cx, function, *args, **kwargs)
             case _ if not fallback.is_foreign(function):
                 refuse_call(cx, fallback.name_of(function))
         return _call_foreign(cx, function, args, kwargs)

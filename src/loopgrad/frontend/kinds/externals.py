@@ -12,11 +12,12 @@ import numpy as np
 from ...ir import Atom, CompileError
 from .. import host
 from ..containers.outside_fields import attribute_field
+from ..host import fallback
 from ..inputs import reads
 from ..interp import memoising, sourceless
 from ..interp.inlining import inline, source_of_function
 from ..objects import construction
-from ..objects.classes import from_class, holder_of
+from ..objects.classes import from_class, holder_of, on_host
 from ..objects.iteration import listed
 from ..registry import is_users
 from ..state import behaviour, behaviour_of
@@ -69,6 +70,8 @@ class Externals(_RealObjects[External]):
             case _ if construction.is_dataclass_initialiser(function, args):
                 construction.initialise_dataclass(cx, function, args, kwargs)
                 return None
+            case FunctionType() | type() if fallback.is_never_inlined(sample):
+                return on_host(cx, function, *args, **kwargs)
             case FunctionType() if _needs_staging(sample):
                 return sourceless.call(cx, function, args, kwargs)
             case _ if source := source_of_function(cx.b, cx.inputs, function):

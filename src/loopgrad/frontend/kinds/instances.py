@@ -12,13 +12,20 @@ from ..arrays.conversion import as_index
 from ..control.branches import branch
 from ..host import fallback
 from ..inputs import reads
-from ..objects.classes import find_holder, from_class, holder_of, host_method, special
+from ..objects.classes import (
+    find_holder,
+    from_class,
+    holder_of,
+    host_method,
+    is_in_c,
+    on_host,
+    special,
+)
 from ..objects.construction import allocator
 from ..objects.fields import open_exceptions, own_attribute
 from ..operators.operators import truth
 from ..registry import helper, is_users
 from ..state import Behaviour, Trace, behaviour, behaviour_of
-from ..state.behaviours import refuse_call
 from ..state.recipes import Applied, Recipe, RecipeWriter
 from ..values import (
     Absent,
@@ -83,7 +90,7 @@ class Objects(Behaviour[V]):
 
     def call(self, args: tuple, kwargs: dict[str, Value]) -> Value:
         if inspect.isroutine(sample_of(self.value)):
-            refuse_call(self.cx, fallback.name_of(self.value))
+            return on_host(self.cx, self.value, *args, **kwargs)
         method = self._method("__call__")
         return self.cx.call(method, *args, **kwargs) if method else super().call(args, kwargs)
 
@@ -137,7 +144,10 @@ def of_object(cx: Trace, owner: Value, name: str, has_fallback: bool = True) -> 
     is_descriptor = hasattr(found, "__get__") and not isinstance(found, MemberDescriptorType)
     if isinstance(owner, Instance) and holder is BaseException and name in ("args", "__cause__"):
         return containers.fields(cx, owner).get(name)
-    if isinstance(owner, Opaque) or (holder and is_descriptor and not is_users(holder)):
+    is_native = isinstance(owner, External) and is_in_c(found)
+    if isinstance(owner, Opaque) or (
+        holder and is_descriptor and (is_native or not is_users(holder))
+    ):
         return foreign_attribute(cx, owner, name)
     if isinstance(owner, External) and holder and not is_users(holder):
         return cx.inputs.read(owner, reads.attribute, name)
@@ -173,23 +183,18 @@ def of_object(cx: Trace, owner: Value, name: str, has_fallback: bool = True) -> 
 
 def foreign_attribute(cx: Trace, owner: Value, name: str) -> Value:
     """Of an object from NumPy, SciPy or Python itself."""
-    if not isinstance(owner, External | Opaque) or isinstance(
-        owner.sample, FunctionType | ModuleType | SimpleNamespace
-    ):
+    is_ours = isinstance(sample_of(owner), FunctionType | ModuleType | SimpleNamespace)
+    if not isinstance(owner, Opaque) and (is_ours or not isinstance(owner, External)):
         if isinstance(owner, External) and name in ("__name__", "__qualname__", "__doc__"):
             return cx.inputs.read(owner, reads.attribute, name)
         cx.refuse(f"`{kind_of(owner).__name__}.{name}` is not supported.", "Use it outside.")
-    found = getattr(owner.sample, name, reads.Missing)
     if is_caught(owner) and name != "args":
         open_exceptions(cx)
         cx.refuse(f"`{name}` of an exception that was caught is not supported.", "Use `str` of it.")
-    if found is reads.Missing:
-        return found
-    if inspect.isroutine(found):
+    found = inspect.getattr_static(owner.sample, name, None)
+    if (callable(found) and hasattr(found, "__get__")) or isinstance(found, classmethod):
         return host_method(owner, name)
-    if isinstance(owner, External):
-        return cx.inputs.read(owner, reads.attribute, name)
-    return cx.call(host_method(owner, "__getattribute__"), name)
+    return fallback.attribute(cx, owner, name)
 
 
 @behaviour_of(Super)

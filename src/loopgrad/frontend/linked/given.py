@@ -24,7 +24,7 @@ from ..containers.tables.given import taken_one_by_one
 from ..inputs import structures
 from ..inputs.boxes import Box
 from ..inputs.long_lists import first_identity
-from ..inputs.signatures import ALL_LEAVES, Tag, fields_of
+from ..inputs.signatures import ALL_LEAVES, Leaves, Tag, fields_of
 from ..state import Retrace, Trace
 from ..state.places import Attribute, AttributeLists, Instances, Pool
 from ..values import Conflict, Container, Dict, External, List, parts_of, sample_of
@@ -64,9 +64,7 @@ def open_structure(cx: Trace) -> None:
             inputs.read(owner, read.getter, read.name, read.fixed)
     roots = tuple(inputs.leaf_of[x] for x in inputs.unopened)
     name = tuple(sorted(links.given, key=repr)), roots, tuple(inputs.trees)
-    structure = inputs.read(
-        External(ALL_LEAVES, inputs.leaves.values), structures.structure_of, name
-    )
+    structure = inputs.read(External(ALL_LEAVES, inputs.leaves), _structure_of, name)
     if not links.given.issuperset(structure.sample.objects):
         take_in(cx, structure.sample.objects)
     for kind, count, names in inputs.read(structure, structures.rosters, ""):
@@ -107,6 +105,10 @@ def settle(cx: Trace) -> None:
             inputs.initial[container] = inputs.initial[inputs.read(whole, _fields, "", fixed)]
     if inputs.structure and (inputs.roots or inputs.unopened):
         take_in(cx, ())
+
+
+def _structure_of(leaves: Leaves, name: Any) -> structures.Structure:
+    return structures.structure_of(leaves.values, name)
 
 
 def _items(items: list, _: str) -> tuple:

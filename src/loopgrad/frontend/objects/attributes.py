@@ -13,10 +13,22 @@ from .. import containers
 from ..arrays.shape_setting import set_shape
 from ..control.branches import each_case
 from ..inputs import reads
-from ..registry import is_users
+from ..registry import NEVER_INLINED, is_users
 from ..state import Trace, behaviour
-from ..values import Array, Choice, Instance, Maybe, OrDefault, Structured, Value, kind_of
-from .classes import descriptor, holder_of, is_generated, special
+from ..values import (
+    Array,
+    Choice,
+    External,
+    Instance,
+    Maybe,
+    Opaque,
+    OrDefault,
+    Structured,
+    Value,
+    is_caught,
+    kind_of,
+)
+from .classes import descriptor, holder_of, host_method, is_generated, special
 from .fields import if_bound, own_attribute, store_attribute
 
 
@@ -56,7 +68,10 @@ def assign_attribute(cx: Trace, owner: Value, name: str, value: Value, /) -> Non
         return behaviour(cx, owner).set_item(name, value)
     if is_generated(kind.__setattr__, "__setattr__"):
         cx.fail(dataclasses.FrozenInstanceError, f"cannot assign to field '{name}'")
-    if is_users(kind) and (own := special(cx, owner, "__setattr__")):
+    is_real = isinstance(owner, External) and kind.__module__.partition(".")[0] in NEVER_INLINED
+    if is_real or (isinstance(owner, Opaque) and not is_caught(owner)):
+        cx.call(host_method(owner, "__setattr__"), name, value)
+    elif is_users(kind) and (own := special(cx, owner, "__setattr__")):
         cx.call(own, name, value)
     else:
         set_attribute(cx, owner, name, value)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from functools import cached_property, partial, partialmethod, singledispatchmethod
-from types import FunctionType
+from types import FunctionType, GetSetDescriptorType, MethodDescriptorType, WrapperDescriptorType
 from typing import Any
 
 from ..containers.outside_fields import attribute_field
@@ -41,6 +41,13 @@ def find_holder(inputs: Inputs, kind: type, name: str) -> type | None:
     return holder
 
 
+def is_in_c(member: Any) -> bool:
+    """Whether it is a method or an attribute that an extension module has given to its class."""
+    kind = type(member)
+    is_cython = kind.__name__ in ("cython_function_or_method", "instancemethod", "nb_method")
+    return is_cython or kind in (WrapperDescriptorType, MethodDescriptorType, GetSetDescriptorType)
+
+
 def special(cx: Trace, owner: Value, name: str) -> Value | None:
     """A method such as `__add__`, bound, if the object has one besides those of built-in types."""
     if version := own_version(owner, name):
@@ -48,7 +55,10 @@ def special(cx: Trace, owner: Value, name: str) -> Value | None:
     holder = find_holder(cx.inputs, kind_of(owner), name) if is_object(owner) else None
     if holder is None or vars(holder)[name] is None:
         return None
-    if is_users(holder):
+    is_real = isinstance(owner, Opaque) or (
+        isinstance(owner, External) and is_in_c(vars(holder)[name])
+    )
+    if is_users(holder) and not is_real:
         return from_class(cx, holder, name, owner)
     is_foreign = isinstance(owner, External | Opaque) and holder is not object
     return host_method(owner, name) if is_foreign else None

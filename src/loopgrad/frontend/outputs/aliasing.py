@@ -6,11 +6,9 @@ from collections import Counter
 from types import FunctionType
 from typing import Any
 
-from ...ir import CompileError, Location
+from ...ir import CompileError
 from ..arrays import shape_setting
-from ..inputs import reads
 from ..inputs.parameters import Inputs
-from ..inputs.signatures import Tag
 from ..state import Trace
 from ..state.places import AttributeLists, Field, GivenLists, Pool, TablePool
 from ..state.recipes import Recipe, Run
@@ -21,21 +19,8 @@ def checks(cx: Trace, changed: list[Any]) -> list[Recipe | None]:
     """What to test at the end of each call. `changed` has the caller's places that it writes."""
     _refuse_stale_objects(cx, changed)
     shape_setting.refuse_stale_reads(cx)
-    _refuse_stale_reads(cx.inputs, cx.log.changed_on_host)
     tests = (_stale_container_check, _namespace_check, _shared_list_check)
     return [*(test(cx.inputs, changed) for test in tests), _identity_check(cx.inputs)]
-
-
-def _refuse_stale_reads(inputs: Inputs, on_host: dict[int, tuple[str, Location | None]]) -> None:
-    """What compiled code reads from an object, it reads before the call begins."""
-    for read in inputs.reads if on_host else ():
-        is_data = (
-            read.getter not in (reads.address_of, reads.length) and read.key[0] is not Tag.EXTERNAL
-        )
-        if is_data and read.leaf in on_host:
-            name, location = on_host[read.leaf]
-            problem = f"`{name}` may change an object that compiled code reads too."
-            raise CompileError(problem, "Change it outside the compiled function.", location)
 
 
 def _refuse_stale_objects(cx: Trace, changed: list[Any]) -> None:

@@ -37,7 +37,7 @@ _left = threading.local()
 def write_back_after(error: type[BaseException], leaves: list[Any]) -> None:
     """Make the changes of the call that has just failed, unless it is to start again."""
     write_back = vars(_left).pop("write_back", None)
-    if write_back and error is not Restart:
+    if write_back and not issubclass(error, Restart):
         plan, values = write_back
         plan(values, leaves)
 

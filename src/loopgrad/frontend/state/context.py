@@ -68,15 +68,17 @@ class Transformations:
 
 @dataclass
 class Handlers:
-    """The enclosing `try` and `with` statements."""
+    """The enclosing statements."""
 
-    # What they catch, innermost first, and the heap at each check that they would catch.
+    # What each `try` catches, innermost first, and the heap at each check that they would catch.
     caught: Exceptions = ()
     heaps_at: dict[Op, Heap] = field(default_factory=dict)
     # In the body of one of the user's generators, what `caught` was at its start.
     outside_generator: Exceptions | None = None
     # The setting that each block such as `with np.errstate` will restore.
     scopes: tuple[str, ...] = ()
+    # While a call that is a statement runs, how many frames there were around it.
+    discarded_at: int | None = None
 
     def leaves_generator(self, failure: Failure) -> bool:
         if self.outside_generator is None:
@@ -132,9 +134,15 @@ class Loops:
 class Log:
     """What tracing has done, besides its changes to the IR and the heap."""
 
+    # The warning for each function that Python runs.
     host_calls: dict[str, Location | None] = field(default_factory=dict)
-    # The leaves of the caller's objects that a host call may change, and which call that is.
-    changed_on_host: dict[int, tuple[str, Location | None]] = field(default_factory=dict)
+    # Whether one may have written a file.
+    has_host_effects: bool = False
+    preludes: list[Any] = field(default_factory=list)
+    # What settles each Watch, once the program is traced.
+    watches: list[Callable[[], None]] = field(default_factory=list)
+    # Each array that an object has handed out, with that object's class.
+    borrowed: list[tuple[type, Cell]] = field(default_factory=list)
     # Warnings to give once the function has compiled.
     notices: list[Notice] = field(default_factory=list)
     written_at: dict[Any, Location | None] = field(default_factory=dict)

@@ -29,7 +29,8 @@ def _mark(cx: Trace) -> Callable[[], None]:
     b, scope, log = cx.b, cx.b.scope, cx.log
     state = dict(cx.heap), b.location, dict(scope.facts), dict(scope.truths)
     growing: list[list | dict] = [b.root.ops, b.root.computed, scope.ops, scope.computed]
-    growing += cx.guards, cx.loops.changes, log.host_calls, log.changed_on_host, log.notices
+    growing += cx.guards, cx.loops.changes, log.host_calls, log.notices, log.preludes
+    growing += log.watches, log.borrowed
     growing += cx.inputs.growing
     lengths, undoings, made = list(map(len, growing)), len(log.undoings), cx.strategy.values_made()
 

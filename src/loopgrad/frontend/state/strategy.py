@@ -80,8 +80,13 @@ class Strategy:
     # The same, as far as it can be told from the source.
     foreseen: dict[Any, Any] = field(default_factory=dict)
     avoids_sharing: bool = False
-    # Calls of NumPy or SciPy to make on the host, and why they did not compile.
+    # Calls to make on the host, and why they did not compile.
     hosted: dict[Any, CompileError | None] = field(default_factory=dict)
+    # Whether those may be of an installed package's functions, which is the last resort.
+    hosts_packages: bool = False
+    has_failed_in_package: bool = False
+    # What must stay out of the prelude: calls by their locations, and objects by their ids.
+    volatile: set[Any] = field(default_factory=set)
     # Whether to keep each item of a list a value of its own wherever that can be done.
     avoids_packing: bool = False
     has_packed: bool = False

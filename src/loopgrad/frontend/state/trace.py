@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn, Protocol, TypeVar
 
@@ -75,6 +75,10 @@ class Trace:
     write_backs: WriteBacks
     # As `packing.aligned`, or None unless the lists hold linked objects. See linked/deciding.py.
     align_links: Callable[..., list[Any] | None]
+    # As `branches.choose`.
+    choose: Callable[[Atom, Sequence[Callable[[], Value]]], Value]
+    # Makes a real callable of a transformation and its parts.
+    wrap: Callable[..., Any]
 
     def __init__(
         self, inputs: Inputs, strategy: Strategy, backend: Backend, interpreter: Interpreter

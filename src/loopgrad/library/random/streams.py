@@ -12,7 +12,7 @@ import ctypes
 import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from ...frontend.arrays import memory
 from ...frontend.arrays.broadcasting import broadcast_shape
 from ...frontend.arrays.conversion import as_atom, as_index
 from ...frontend.containers.trees import Tree
-from ...frontend.host import locks
+from ...frontend.host import journal, locks
 from ...frontend.host.handles import handle_of
 from ...frontend.host.materialising import Materialiser
 from ...frontend.registry import helper, intrinsic, written_in_numpy
@@ -69,11 +69,13 @@ def _bits_of(rng: Any) -> Any:
 
 def _state_of(rng: Any, _: str = "") -> np.int64:
     """The `bitgen_t *` of NumPy's C interface."""
-    return np.int64(_bits_of(rng).ctypes.bit_generator.value)
+    journal.note_generator(bits := _bits_of(rng))
+    return np.int64(bits.ctypes.bit_generator.value)
 
 
 def _hold(values: Sequence[Any]) -> list[Any]:
-    locks.hold(_bits_of(object_at(values[0])).lock)
+    journal.note_generator(bits := _bits_of(object_at(values[0])))
+    locks.hold(bits.lock)
     return []
 
 
@@ -134,7 +136,8 @@ def in_python(
     recipes = [passed.callable_for(x) for x in (rng, *args)]
 
     def run(values: Sequence[Any]) -> list[Any]:
-        return [np.float64(method(*[recipe(values) for recipe in recipes]))]
+        draw = partial(method, *[recipe(values) for recipe in recipes])
+        return [np.float64(journal.once(name, draw))]
 
     return scalar(ops.call_host(cx.b, ops.HOST, name, run, passed.atoms, [(FLOAT, ())])[0], True)
 

@@ -192,7 +192,7 @@ def _in_scipy(cx: Trace, operation: Any, *operands: Value) -> Value:
         # With no entries at all, SciPy's product of diagonals asks for a negative size.
         samples = [type(x)(np.ones((1, 1), x.dtype)) for x in samples]
     form = host.form_of_sample(cx.run_now(operation, *samples))
-    return host.call(cx, operation, operands, {}, form, name="scipy.sparse", is_guess=True)
+    return host.call(cx, operation, operands, {}, form, name="scipy.sparse")
 
 
 def _is_dense(x: Value) -> bool:

@@ -28,16 +28,28 @@ def active_values(block: Block, inputs: Iterable[Var], outputs: Iterable[Atom]) 
     """The values that vary with `inputs`, and that `outputs` vary with."""
     onward, back = _graphs(block)
     varying = reachable(inputs, onward)
-    active = varying & reachable(outputs, back)
-    for op in (op for op in block.walk() if isinstance(op.primitive, ops.Host)):
-        is_kept = op.param.may_keep and not varying.isdisjoint(op.operands)
-        if is_kept or not active.isdisjoint(op.results):
-            raise CompileError(
-                f"A derivative passes through `{op.param}`, which runs on the host and has none.",
-                "Give it a rule with `lg.custom_vjp`, or pass it `lg.stop_gradient` of its inputs.",
-                op.location,
-            )
+    useful = reachable(outputs, back)
+    active, keeper = varying & useful, None
+    for outer in block.ops:
+        calls = [op for op in outer.walk() if isinstance(op.primitive, ops.Host)]
+        keepers = (x for x in calls if x.param.may_keep and not varying.isdisjoint(x.operands))
+        keeper = keeper or next(keepers, None)  # In a loop, it may come before any of the others.
+        for op in calls:
+            if not active.isdisjoint(op.results):
+                raise _without_derivative(op)
+            if keeper and op.param.may_recall and not useful.isdisjoint(floating(op.results)):
+                raise _without_derivative(keeper)
     return active
+
+
+def _without_derivative(op: Op) -> CompileError:
+    why = op.param.why
+    return CompileError(
+        f"A derivative passes through `{op.param}`, which runs on the host and has none."
+        + (f" Its source does not compile: {why.problem}" if why else ""),
+        "Give it a rule with `lg.custom_vjp`, or pass it `lg.stop_gradient` of its inputs.",
+        (why and why.location) or op.location,
+    )
 
 
 def slope_graphs(block: Block) -> tuple[dict[Atom, list[Atom]], dict[Atom, list[Atom]]]:

@@ -13,12 +13,16 @@ from ....frontend import host
 from ....frontend.arrays.conversion import as_atom, checked_integer, converted, dtype_of
 from ....frontend.arrays.wide_ints import UINT
 from ....frontend.kinds.strings import answer
+from ....frontend.objects.classes import on_host
 from ....frontend.operators import operators
 from ....frontend.operators.ufuncs import compute
-from ....frontend.registry import helper, intrinsic, written_in_numpy
+from ....frontend.registry import helper, intrinsic, is_users, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import (
     Array,
+    External,
+    Message,
+    Opaque,
     Scalar,
     Staged,
     Text,
@@ -58,6 +62,8 @@ def only_number(cx: Trace, x: Value, special: str = "__float__", dtype: Any = No
 def float_(cx: Trace, x: Value = 0.0, /) -> Value:
     if isinstance(x, Text):
         return answer(cx, host.returning(float, FLOAT), x, float)
+    if isinstance(x, Message | Opaque | External) and not is_users(kind_of(x)):
+        return on_host(cx, float, x)
     return cx.run_now(float, x) if is_static(x) else scalar(only_number(cx, x, dtype=FLOAT), True)
 
 
@@ -69,6 +75,8 @@ def int_(cx: Trace, x: Value = 0, /) -> Value:
         return cx.run_now(int, x)
     if isinstance(x, Text):
         return answer(cx, host.returning(int, INT), x, _parsed)
+    if isinstance(x, Message | Opaque | External) and not is_users(kind_of(x)):
+        return on_host(cx, int, x)
     if is_number(x) and dtype_of(cx, x) == UINT:
         return cx.inputs.unsigned(as_atom(cx, x))
     return scalar(checked_integer(cx, only_number(cx, x, "__int__")), True)

@@ -1,0 +1,158 @@
+"""Host calls whose results have a form that is guessed, or learned. See Note [Learning]."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ....ir import FALSE, INT, Atom, CompileError, Failure, Location
+from ...containers.trees import Tree
+from ...state import Trace
+from ...state.strategy import Restart
+from ...values import Value
+from .. import calls, journal
+from ..forms import NOTHING, Lent, described, form_of_sample, take
+from .lending import Lender, Loan
+from .watching import Watch
+
+_MOST_FORMS = 6
+
+
+class Outcome(NamedTuple):
+    """Of one call: the form of its result, and that of a dict of what it changed."""
+
+    result: Tree
+    changes: Tree = Tree(dict)
+    # The numbers of what was lent, and shares memory with the result or is kept by the callee.
+    shares: tuple[int, ...] = ()
+    kept: tuple[int, ...] = ()
+
+    @property
+    def form(self) -> Tree:
+        return Tree(tuple, (self.result, self.changes))
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """All the outcomes that a call must provide for. It outdates the site's earlier lessons."""
+
+    site: str
+    number: int
+    spelling: str
+    outcomes: tuple[Outcome, ...] = field(compare=False, repr=False)
+
+    def __str__(self) -> str:
+        return "A call of Python gave a result of a form that was not foreseen."
+
+
+class Surprise(Restart):
+    """`problem` is only for people: the Lesson is what the next version must provide for."""
+
+    def __init__(self, name: str, lesson: Lesson, location: Location | None) -> None:
+        super().__init__(
+            f"`{name}` runs under Python, and gave {described(lesson.outcomes[-1].result)}.",
+            "This call cannot start again with that known, since it is on a mesh or has had"
+            " gigabytes from Python. Call the function through `lg.callback`, which is told the"
+            " type of its result.",
+            location,
+        )
+        self.lesson = lesson
+
+
+def lesson_for(cx: Trace, site: str) -> Lesson | None:
+    own = (x for x in cx.inputs.symbolic if isinstance(x, Lesson) and x.site == site)
+    return max(own, key=lambda lesson: (lesson.number, lesson.spelling), default=None)
+
+
+@dataclass(eq=False)
+class Exchange:
+    """Makes the call, and gives the number of its outcome and then the leaves of them all."""
+
+    loan: Loan
+    known: Lesson
+    location: Location | None
+    may_change: bool
+    # Whether it would be no loss to make it twice.
+    is_repeatable: bool
+    watch: Watch | None
+
+    def __post_init__(self) -> None:
+        self._forms = [outcome.form for outcome in self.known.outcomes]
+        self._blanks = [list(map(_blank, form.leaves)) for form in self._forms]
+
+    def __call__(self, values: Sequence[Any]) -> list[Any]:
+        log, notes = journal.CURRENT.get(), dict[str, Any]()
+        assert log
+        if self.may_change:
+            call = partial(self.loan.call, values, None if self.known.site in log.met else notes)
+        else:
+            call = partial(self.loan.plain_call, values)
+        call = partial(self.watch, log.leaves, call) if self.watch else call
+        found = call() if self.is_repeatable else log.through(self.loan.name, call)
+        for number, form in enumerate(self._forms):
+            if (leaves := take(form, found, is_exact=True)) is not None:
+                log.met.add(self.known.site)
+                if len(self._forms) == 1:
+                    return leaves
+                parts = (leaves if i == number else x for i, x in enumerate(self._blanks))
+                return [*(leaf for part in parts for leaf in part), np.int64(number)]
+        raise Surprise(self.loan.name, self._lesson(found, notes, log), self.location)
+
+    def _lesson(self, found: Any, notes: dict[str, Any], log: journal.Journal) -> Lesson:
+        known, kept = self.known, notes.get("kept", tuple)
+        if kept():
+            gc.collect()  # Most often only garbage holds them.
+        result, changes = map(form_of_sample, found)
+        new = Outcome(result, changes, notes.get("shares", ()), kept())
+        # One that only an earlier call had is dropped, unless a variable can hold either.
+        outcomes = tuple(
+            x
+            for x in known.outcomes
+            if known.site in log.met
+            or NOTHING in (x.result, new.result)
+            or described(x.result) == described(new.result)
+        )
+        if len(outcomes) >= _MOST_FORMS:
+            raise CompileError(
+                f"`{self.loan.name}` runs under Python, and what it gives keeps changing its form.",
+                "Call it through `lg.callback`, in a function that gives arrays of one form.",
+                self.location,
+            )
+        outcomes = (*outcomes, new)
+        spelling = repr([(described(x.form), x.shares, x.kept) for x in outcomes])
+        return Lesson(known.site, known.number + 1, spelling, outcomes)
+
+
+def _blank(leaf: Any) -> Any:
+    dtype, shape = leaf.promise
+    return np.zeros([0 if n is None else n.offset for n in shape], dtype)[()]
+
+
+def results(
+    cx: Trace, lender: Lender, exchange: Exchange, promises: list[Any], **traits: Any
+) -> tuple[list[Callable[[], Value]], Atom | None]:
+    """For each outcome, what takes its changes back and gives its result. Then which it was."""
+    outcomes = exchange.known.outcomes
+    promises = [*promises, *[(INT, ())] * (len(outcomes) > 1)]
+    name = exchange.loan.name
+    atoms = iter(calls.emit(cx, name, exchange, lender.atoms, promises, is_guess=True, **traits))
+    if not outcomes:
+        cx.check(FALSE, Failure(CompileError, "A call that must start again has gone on."))
+
+    def finish(form: Tree, own: list[Atom]) -> Value:
+        statics = (lender.returned(x.number) if isinstance(x, Lent) else x for x in form.statics)
+        leaves = [leaf.value(cx, x) for leaf, x in zip(form.leaves, own, strict=True)]
+        result, changes = cx.unpack(form.with_statics(statics).unflatten(cx, leaves))
+        for number, change in cx.load(changes).items():
+            lender.take_back(number, change)
+        return result
+
+    forms = [outcome.form for outcome in outcomes]
+    arms = [partial(finish, form, list(islice(atoms, len(form.leaves)))) for form in forms]
+    return list(arms), next(atoms, None)

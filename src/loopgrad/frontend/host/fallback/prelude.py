@@ -1,0 +1,231 @@
+"""Calls that Python makes before the compiled part, since only the inputs decide their results.
+
+Note [The prelude]
+Such a call is a Read. Its result is taken apart as an argument is, so its form is part of what a
+version must match, and no guess is needed. A call that raises is left to be made in its place.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ....ir import Atom, Location, Op, Pure, Var, value_of, variables
+from ... import containers
+from ...arrays import memory
+from ...inputs.array_likes import is_sole_holder
+from ...inputs.parameters import given
+from ...inputs.reads import ByIdentity
+from ...inputs.signatures import ALL_LEAVES, Leaves
+from ...state import Retrace, Trace
+from ...state.places import Field
+from ...state.recipes import Leaf, Plan, Recipe
+from ...values import Array, Coded, Container, External, Opaque, Scalar, Value, is_static, retuple
+from ..materialising import Materialiser, read_only
+from ..reaching import reach_of, share_memory
+from .trials import undoing_draws
+
+# NumPy runs these one by one, and stores the whole of each.
+_MOST_STEPS, _MOST_AXES = 64, 2
+
+
+class Entry(NamedTuple):
+    """A call in the prelude, and the real objects of the call that is being traced."""
+
+    name: str
+    location: Location | None
+    given: list[Any]
+    made: list[Any]
+
+
+class _Failed:
+    """What is read for a call that raises."""
+
+
+@dataclass(unsafe_hash=True)
+class Call:
+    """The name of its Read."""
+
+    spelling: Hashable = field(repr=False)
+    name: str = field(compare=False)
+    # Makes the function, its arguments and its keywords.
+    plan: Plan = field(compare=False, repr=False)
+    atoms: Sequence[Atom] = field(compare=False, repr=False)
+    # The parameters that those are computed from, and how.
+    params: dict[Var, Any] = field(compare=False, repr=False)
+    steps: Sequence[Op] = field(compare=False, repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.name}(...)"
+
+    def parts(self, leaves: Leaves) -> tuple[Any, tuple, tuple]:
+        known = {var: given(self.params, leaves, var) for var in self.params}
+        for var, x in known.items():
+            known[var] = (
+                read_only(np.asarray(x).view()) if var.type.shape else var.type.dtype.type(x)
+            )
+        for op in self.steps:
+            operands = [value_of(x, known.__getitem__) for x in op.operands]
+            known[op.result] = op.primitive.evaluate(operands, op.param)
+        return self.plan([value_of(x, known.__getitem__) for x in self.atoms], leaves.values)
+
+
+@np.errstate(all="ignore")
+def result_of(leaves: Leaves, call: Call) -> Any:
+    """With whether it is an array that nothing else holds. All versions share one run."""
+    try:
+        function, args, named = parts = call.parts(leaves)
+        if (key := _identity(parts)) not in leaves.memo:
+            result = function(*args, **dict(named))
+            is_own = type(result) is np.ndarray and is_sole_holder(result := result.view())
+            leaves.memo[key] = (result, is_own), parts
+        return leaves.memo[key][0]
+    except Exception:
+        return _Failed
+
+
+def _identity(x: Any) -> Any:
+    if (kind := type(x)) is tuple or kind is list:
+        return kind, *map(_identity, x)
+    if kind is np.ndarray:
+        return x.__array_interface__["data"], x.shape, x.strides, x.dtype
+    if kind is dict:
+        return kind, _identity(tuple(x.items()))
+    if kind is slice:
+        return kind, _identity((x.start, x.stop, x.step))
+    return x if kind is str else (kind, repr(x)) if np.isscalar(x) else id(x)
+
+
+class _FromInputs(Materialiser):
+    def __init__(self, cx: Trace) -> None:
+        super().__init__(cx, copies=False)
+        self.given: list[External | Opaque] = []
+
+    def handle(self, value: External | Opaque) -> Recipe:
+        self.require_unchanged(value)
+        self.given.append(value)
+        return Leaf(getattr(value, "leaf", 0))
+
+
+def call(cx: Trace, name: str, function: Value, args: tuple, named: tuple) -> list[Value]:
+    """Its result, or nothing if it cannot be had before the compiled part runs."""
+    passed, inputs, volatile = _FromInputs(cx), cx.inputs, cx.strategy.volatile
+    plan = passed.callable_for((function, args, named))
+    if any(isinstance(x, Opaque) or id(x.sample) in volatile for x in passed.given):
+        return []
+    params: dict[Var, Any] = {}
+    steps: dict[Op, None] = {}
+    if cx.b.location in volatile or not _find_steps(cx, passed.atoms, params, steps):
+        return []
+    spelling = _spelling(cx, (function, args, named))
+    planned = Call(spelling, name, plan, passed.atoms, params, list(steps))
+    with undoing_draws() as drawn:
+        found = result_of(inputs.leaves, planned)
+    if drawn or found is _Failed:
+        volatile.add(cx.b.location)
+        return []
+    arrays = [inputs.leaves.values[leaf] for var, leaf in params.items() if var.type.shape]
+    if share_memory(found[0], arrays):  # A write to either would not reach the other.
+        return []
+    everything = External(ALL_LEAVES, inputs.leaves)
+    (result, _), (real, is_own) = inputs.read(everything, result_of, planned, ()), found
+    objects = [x.sample for x in passed.given]
+    cx.log.preludes.append(Entry(name, cx.b.location, objects, _objects_in(cx, result)))
+    is_borrowed = not is_own if type(real) is np.ndarray else share_memory(real, objects)
+    return [_renewed(cx, result, is_borrowed)]
+
+
+def _find_steps(cx: Trace, atoms: Sequence[Atom], params: dict, steps: dict[Op, None]) -> bool:
+    """Whether a little code with no loops makes these from the parameters."""
+    for var in variables(*atoms):
+        if var in cx.inputs.params:
+            params[var] = cx.inputs.params[var]
+        elif not (op := var.op) or not isinstance(op.primitive, Pure) or op.primitive.is_collective:
+            return False
+        elif op not in steps:
+            if var.type.rank > _MOST_AXES or _depth(op) > _MOST_STEPS:
+                return False
+            if not _find_steps(cx, op.operands, params, steps) or len(steps) > _MOST_STEPS:
+                return False
+            steps[op] = None
+    return True
+
+
+def _depth(op: Op) -> int:
+    """Of the chain of newest operands, up to a little past the limit."""
+    count = 0
+    while count <= _MOST_STEPS and (earlier := [x for x in op.uses if x.op]):
+        op, count = max(earlier, key=lambda x: x.serial).op or op, count + 1
+    return count
+
+
+def _spelling(cx: Trace, value: Any) -> Any:
+    """Equal for what is sure to be equal in every call."""
+    if isinstance(value, slice):
+        return slice, _spelling(cx, (value.start, value.stop, value.step))
+    if isinstance(value, tuple | dict):
+        parts = value.items() if isinstance(value, dict) else value
+        return type(value), *(_spelling(cx, x) for x in parts)
+    if isinstance(value, Container):
+        return value.kind, _spelling(cx, containers.contents_of(cx, value))
+    if isinstance(value, Array):
+        return Array, memory.read(cx, value)
+    if isinstance(value, External | Scalar):
+        return value
+    return (type(value), repr(value)) if np.isscalar(value) else ByIdentity(value)
+
+
+def _renewed(cx: Trace, value: Value, is_borrowed: bool) -> Value:
+    """Each time that the program makes the call, it gets new lists, and new arrays."""
+    renewed = partial(_renewed, cx, is_borrowed=is_borrowed)
+    if isinstance(value, tuple) and not is_static(value):
+        return retuple(value, map(renewed, value))
+    if isinstance(value, Coded):
+        return Coded(value.dtype, renewed(value.codes)) if not is_borrowed else value  # type: ignore[arg-type]
+    if isinstance(value, Array) and not is_borrowed and value.cell.is_writeable:
+        atom = cx.inputs.initial[value.cell]
+        return memory.new_array(cx, atom, value.cell.strides == "C")
+    if isinstance(value, Container) and value.kind in (list, dict, set):
+        held = containers.contents_of(cx, value)
+        if isinstance(held, dict):
+            held = {key: renewed(item) for key, item in held.items()}
+        return containers.new(cx, value.kind, renewed(held) if type(held) is tuple else held)
+    return value
+
+
+def _objects_in(cx: Trace, value: Value) -> list[Any]:
+    if isinstance(value, External):
+        return [value.sample]
+    held = cx.load(value) if isinstance(value, Container) else value
+    parts = held.values() if isinstance(held, dict) else held if isinstance(held, tuple) else ()
+    return [x for part in parts for x in _objects_in(cx, part)]
+
+
+def keep_out_written(cx: Trace, places: Iterable[Any]) -> None:
+    """One object stands for all that a call makes, each time and anywhere, unless it is changed."""
+    inputs, entries = cx.inputs, [x for x in cx.log.preludes if x.made]
+    leaves = (x.owner.leaf if isinstance(x, Field) else inputs.leaf_of.get(x) for x in places)
+    written = [inputs.leaves.values[leaf] for leaf in leaves if entries and leaf is not None]
+    for entry in entries if written else ():
+        is_reached = not reach_of(entry.made).objects.keys().isdisjoint(map(id, written))
+        if is_reached or share_memory(entry.made, written):
+            keep_out(cx, set(map(id, entry.made)), spares_inputs=True)
+
+
+def keep_out(cx: Trace, objects: Collection[int], spares_inputs: bool) -> None:
+    """The prelude may not make or read these, by their ids, since they may change afterwards.
+
+    With `spares_inputs` it may read the caller's own, which must then be watched.
+    """
+    volatile, entries = cx.strategy.volatile, cx.log.preludes
+    stale = {x.location for x in entries if any(id(y) in objects for y in x.made)}
+    if not spares_inputs:
+        volatile.update(objects)
+        stale |= {x.location for x in entries if any(id(y) in objects for y in x.given)}
+    if stale:
+        volatile |= stale
+        raise Retrace

@@ -1,0 +1,125 @@
+"""What Python can reach from a real object, and whether any of that has changed."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from operator import is_
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ..registry import NEVER_INLINED, is_trusted
+from ..values import Transformed
+
+_ATOMIC = frozenset((bool, int, float, complex, str, bytes, type(None), *np.sctypeDict.values()))
+# In bytes. Comparing in place is faster from here on.
+_LONG = 2**16
+_HOLDERS = (dict, list, tuple, set, deque, SimpleNamespace, CellType)
+
+
+@dataclass
+class Reach:
+    # By their ids.
+    objects: dict[int, Any] = field(default_factory=dict)
+    # The globals that its functions name, each with the id of its module's dict.
+    names: set[tuple[int, str]] = field(default_factory=set)
+
+    @property
+    def arrays(self) -> list[np.ndarray]:
+        return [x for x in self.objects.values() if isinstance(x, np.ndarray)]
+
+
+def reach_of(roots: Iterable[Any], follows_code: bool = False) -> Reach:
+    """These objects and their data. With `follows_code`, also what their code may name."""
+    reach, queue = Reach(), list(roots)
+    for x in queue:
+        if type(x) in _ATOMIC or id(x) in reach.objects:
+            continue
+        reach.objects[id(x)] = x
+        if isinstance(x, _HOLDERS) or not _is_standard(type(x)):
+            parts = gc.get_referents(x) if not isinstance(x, type) else []
+            queue += () if _ATOMIC.issuperset(map(type, parts)) else parts
+        if follows_code:
+            queue += _named_by(x, reach.names)
+    return reach
+
+
+def _is_standard(kind: type) -> bool:
+    package = str(kind.__module__).partition(".")[0]
+    return package in sys.stdlib_module_names and package not in ("functools", "_functools")
+
+
+def _is_library(module: Any) -> bool:
+    """Whether its code is taken to name nothing of the user's."""
+    package = str(module).partition(".")[0]
+    return is_trusted(package) or package in NEVER_INLINED or package in sys.stdlib_module_names
+
+
+def _named_by(x: Any, named: set[tuple[int, str]]) -> list[Any]:
+    if isinstance(x, MethodType | Transformed) or type(x) in (property, staticmethod, classmethod):
+        return gc.get_referents(x)
+    if isinstance(x, type):
+        return [] if _is_library(x.__module__) else [*x.__bases__, *vars(x).values()]
+    if not isinstance(x, FunctionType):
+        owner = getattr(x, "__self__", None) if isinstance(x, type(len)) else None
+        return [] if isinstance(owner, ModuleType) else [owner]
+    found = [*(x.__closure__ or ()), x.__defaults__, x.__kwdefaults__]
+    if _is_library(x.__globals__.get("__name__")):
+        return found
+    codes, spaces = [x.__code__], [x.__globals__]
+    for code in codes:
+        codes += (const for const in code.co_consts if isinstance(const, CodeType))
+    names = {name for code in codes for name in code.co_names}
+    for space in spaces:
+        named.update((id(space), name) for name in names)
+        own = [space[name] for name in names & space.keys()]
+        modules = (vars(y) for y in own if type(y) is ModuleType and not _is_library(y.__name__))
+        spaces += [y for y in modules if not any(y is other for other in spaces)]
+        found += own
+    return found
+
+
+def share_memory(first: Any, second: Any) -> bool:
+    ours, theirs = reach_of([first]).arrays, reach_of([second]).arrays
+    return any(np.may_share_memory(x, y) for x in ours for y in theirs)
+
+
+def are_equal(first: np.ndarray, second: np.ndarray) -> bool:
+    """Bit for bit, so that a NaN is equal to itself."""
+    if first.shape != second.shape or first.nbytes < _LONG or first.dtype.hasobject:
+        return first.shape == second.shape and first.tobytes() == second.tobytes()
+    return np.array_equal(first.ravel().view(np.uint8), second.ravel().view(np.uint8))
+
+
+class Memento:
+    """What some objects hold now."""
+
+    def __init__(self, objects: Iterable[Any]) -> None:
+        self._held: list[tuple[Any, Any]] = [
+            (x, np.array(x) if isinstance(x, np.ndarray) else _parts(x)) for x in objects
+        ]
+
+    def is_current(self) -> bool:
+        return all(
+            are_equal(np.asarray(x), old)
+            if isinstance(x, np.ndarray)
+            else are_identical(_parts(x), old)
+            for x, old in self._held
+        )
+
+
+def _parts(x: Any) -> list[Any]:
+    if isinstance(x, dict):
+        return [*x, *x.values()]
+    if isinstance(x, list | tuple | set | deque):
+        return list(x)
+    return _parts(vars(x)) if hasattr(x, "__dict__") else gc.get_referents(x)
+
+
+def are_identical(first: list[Any], second: list[Any]) -> bool:
+    return len(first) == len(second) and all(map(is_, first, second))
