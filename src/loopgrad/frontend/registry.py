@@ -235,7 +235,7 @@ def is_builtin_to_us(x: Any) -> bool:
     """Whether `x` is a module, class or function of Python, NumPy, SciPy or loopgrad itself."""
     if isinstance(x, ModuleType):
         return is_trusted(x.__name__)
-    if type(x) is MethodType:
+    if isinstance(x, MethodType | type):
         _register_imported()
     if id(x) in _functions:
         return True

@@ -21,7 +21,20 @@ from typing import Any, TypeAlias, TypeGuard
 import numpy as np
 
 from .. import ops
-from ..ir import BOOL, COMPLEX, FLOAT, INT, ZERO, Atom, Builder, CompileError, Shape, Size, known
+from ..ir import (
+    BOOL,
+    COMPLEX,
+    FLOAT,
+    INT,
+    ZERO,
+    Atom,
+    Builder,
+    CompileError,
+    Failure,
+    Shape,
+    Size,
+    known,
+)
 from .syntax.source import Definition
 
 PYTHON_DTYPES: dict[type, np.dtype] = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX}
@@ -287,6 +300,25 @@ class Memo(Dict):
 
 class Instance(Container):
     """An object that compiled code made, or a dataclass. Its contents are a dict of attributes."""
+
+
+class Scratch(Instance):
+    """One that is there from the start of the call, but that the caller does not have."""
+
+
+class Deferring:
+    """The base of stand-ins that owe Python a call. See Note [Progress bars] in library/tqdm.py."""
+
+    @staticmethod
+    def at_return(cx: Any, own: Container) -> None:
+        """At the end of each of the user's functions during which it was made."""
+
+    @staticmethod
+    def at_failure(
+        cx: Any, own: Container, failure: Failure, values: tuple
+    ) -> tuple[Failure, tuple]:
+        """A check's failure and values, with any of its `last_calls` added."""
+        return failure, values
 
 
 @dataclass(frozen=True)

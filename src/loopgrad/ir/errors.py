@@ -81,6 +81,13 @@ class Failure:
     message: str | Callable[[Sequence[Any]], Any]
     # How many maps enclose the check. Their lanes are its last values, innermost first.
     lanes: int = 0
+    # Each is called with its own slice of the values.
+    last_calls: tuple[tuple[Callable[[Sequence[Any]], Any], int, int], ...] = ()
+
+    def make_last_calls(self, values: Sequence[Any]) -> list[Any]:
+        for call, start, stop in self.last_calls:
+            call(values[start:stop])
+        return []
 
     def is_caught_by(self, kinds: tuple[type[BaseException], ...]) -> bool:
         is_ours = isinstance(self.message, Departure) or issubclass(
@@ -89,6 +96,7 @@ class Failure:
         return issubclass(self.kind, kinds) and not is_ours
 
     def exception(self, values: Sequence[Any], location: Location | None) -> BaseException:
+        self.make_last_calls(values)
         message = self.message
         made: Any = (message.format(*values),) if isinstance(message, str) else message(values)
         arguments: Any = () if isinstance(made, BaseException) else made

@@ -10,8 +10,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from ...ir import FLOAT, Atom, Block, Builder, Failure, Op, Scope
 from ...transforms.unwinding import emit_unwound
 from .. import host
 from ..arrays.conversion import as_atom
+from ..host import journal
 from ..host.handles import kept
 from ..state import Raised, Trace, setting
 from ..state.context import Exceptions
@@ -92,13 +94,17 @@ def _never_ending(b: Builder, scope: Scope, join: Join) -> Block:
         return scope.finish(ops.blanks(b, join.slots.variables))
 
 
+def _once(failure: Failure, values: Sequence[np.generic]) -> list[Any]:
+    return journal.once("a failure", partial(failure.make_last_calls, values))
+
+
 def _case_of(cx: Trace, check: Op) -> _Case:
     return check.param.kind, RAISED in cx.handlers.heaps_at[check]
 
 
 def _side_of(cx: Trace, check: Op, cases: list[_Case]) -> Side:
     """Where the program is if this check fails."""
-    heap, failure = dict(cx.handlers.heaps_at[check]), check.param
+    heap, failure = dict(cx.handlers.heaps_at[check]), replace(check.param, last_calls=())
     number = cases.index(_case_of(cx, check))
     errors: list[Value] = [Absent.IRRELEVANT] * (1 + len(cases))
 
@@ -107,6 +113,9 @@ def _side_of(cx: Trace, check: Op, cases: list[_Case]) -> Side:
 
     # It has no parent, whose later values would look as if they were at hand.
     with cx.b.inside(Scope()) as scope:
+        if check.param.last_calls:
+            last = partial(_once, check.param)
+            ops.call_host(cx.b, ops.HOST, "a failure", last, check.operands[1:], [])
         if RAISED in heap:
             errors[1 + number] = heap.pop(RAISED)
         else:

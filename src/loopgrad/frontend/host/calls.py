@@ -10,6 +10,7 @@ import numpy as np
 
 from ... import ops
 from ...ir import FLOAT, INT, Atom, CompileError
+from ..containers import settings
 from ..containers.trees import Tree
 from ..state import Trace
 from ..values import Value, sample_of
@@ -71,12 +72,27 @@ def emit(
     **traits: Any,
 ) -> list[Atom]:
     primitive = ops.ROUTINE if is_routine else ops.HOST
+    if not is_routine or traits.get("is_guess"):  # Our own routines give no warnings.
+        run, atoms = _under_settings(cx, run, atoms)
     add: Callable[..., list[Atom]] = functools.partial(
         ops.call_host, cx.b, primitive, name, **traits
     )
     if cx.handlers.caught and not is_routine:
         return _call_catching(cx, add, run, atoms, promises)
     return add(run, atoms, promises)
+
+
+def _under_settings(cx: Trace, run: Any, atoms: Sequence[Atom]) -> tuple[Any, Sequence[Atom]]:
+    if (wrapped := settings.around(cx, run, ()))[0] is run:
+        return run, atoms
+    passed, count = Materialiser(cx), len(atoms)
+    make = passed.callable_for(wrapped)
+
+    def under(values: Sequence[Any]) -> list[Any]:
+        function, args = make(values[count:])
+        return function(*args, values[:count])
+
+    return under, [*atoms, *passed.atoms]
 
 
 def _call_catching(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import Any, Protocol
 
 import numpy as np
@@ -59,7 +60,10 @@ class Pooled:
 
 
 def blank(kind: Any, factory: Any = None) -> Any:
-    return defaultdict(factory) if kind is defaultdict else kind.__new__(kind)
+    """A `__new__` of the user's has run already, in compiled code."""
+    if kind is defaultdict:
+        return defaultdict(factory)
+    return next(x.__new__ for x in kind.__mro__ if type(x.__new__) is not FunctionType)(kind)
 
 
 def refill_each(targets: Sequence[Any], contents: Sequence[Any]) -> None:

@@ -82,7 +82,11 @@ def inline(cx: Trace, source: Source, args: tuple, kwargs: dict[str, Value]) -> 
         cx.log.captured.difference_update(Variable(frame, name) for name in definition.locals)
         cx.heap.update((Variable(frame, name), value) for name, value in arguments.items())
         with cx.entering(frame):
-            return flow.run()
+            older, result = cx.deferring(), flow.run()
+            for owing in cx.deferring() if evaluator.is_users else ():
+                if owing not in older:
+                    owing.kind.at_return(cx, owing)
+            return result
 
     def run(trace: Callable[[dict[str, Value]], Value], consumer: object = None) -> Value:
         location = cx.b.location

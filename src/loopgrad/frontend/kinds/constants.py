@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import inspect
 import math
 from contextlib import nullcontext, suppress
 from itertools import takewhile
@@ -115,7 +116,8 @@ def _can_change(value: Any) -> bool:
 def _of_constant(cx: Trace, owner: Any, name: str) -> Value:
     """The user's own objects are constants as an enum's members, and as a given dict's keys."""
     kind = type(owner)
-    is_class_method = kind is type and type(vars(owner).get(name)) is ClassMethodDescriptorType
+    member = inspect.getattr_static(owner, name, None) if kind is type else None
+    is_class_method = isinstance(member, ClassMethodDescriptorType | classmethod)
     if is_class_method and (version := registry.METHODS.get((owner, name))):
         return Partial(version, (owner,))
     is_own = not isinstance(owner, ModuleType | type) and is_users(kind)

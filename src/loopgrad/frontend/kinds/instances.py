@@ -144,6 +144,8 @@ def of_object(cx: Trace, owner: Value, name: str, has_fallback: bool = True) -> 
     is_descriptor = hasattr(found, "__get__") and not isinstance(found, MemberDescriptorType)
     if isinstance(owner, Instance) and holder is BaseException and name in ("args", "__cause__"):
         return containers.fields(cx, owner).get(name)
+    if holder is object and registry.lookup(found):  # as in `self.__setattr__(name, value)`
+        return Partial(found, (owner,))
     is_native = isinstance(owner, External) and is_in_c(found)
     if isinstance(owner, Opaque) or (
         holder and is_descriptor and (is_native or not is_users(holder))
@@ -190,7 +192,6 @@ def foreign_attribute(cx: Trace, owner: Value, name: str) -> Value:
         cx.refuse(f"`{kind_of(owner).__name__}.{name}` is not supported.", "Use it outside.")
     if is_caught(owner) and name != "args":
         open_exceptions(cx)
-        cx.refuse(f"`{name}` of an exception that was caught is not supported.", "Use `str` of it.")
     found = inspect.getattr_static(owner.sample, name, None)
     if (callable(found) and hasattr(found, "__get__")) or isinstance(found, classmethod):
         return host_method(owner, name)

@@ -13,7 +13,7 @@ from .. import containers
 from ..arrays.shape_setting import set_shape
 from ..control.branches import each_case
 from ..inputs import reads
-from ..registry import NEVER_INLINED, is_users
+from ..registry import NEVER_INLINED, is_users, own_version
 from ..state import Trace, behaviour
 from ..values import (
     Array,
@@ -69,7 +69,9 @@ def assign_attribute(cx: Trace, owner: Value, name: str, value: Value, /) -> Non
     if is_generated(kind.__setattr__, "__setattr__"):
         cx.fail(dataclasses.FrozenInstanceError, f"cannot assign to field '{name}'")
     is_real = isinstance(owner, External) and kind.__module__.partition(".")[0] in NEVER_INLINED
-    if is_real or (isinstance(owner, Opaque) and not is_caught(owner)):
+    if own := own_version(owner, "__setattr__"):
+        cx.call(own, name, value)
+    elif is_real or (isinstance(owner, Opaque) and not is_caught(owner)):
         cx.call(host_method(owner, "__setattr__"), name, value)
     elif is_users(kind) and (own := special(cx, owner, "__setattr__")):
         cx.call(own, name, value)

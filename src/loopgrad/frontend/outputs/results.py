@@ -48,6 +48,7 @@ from ..values import (
     Partial,
     Reference,
     Scalar,
+    Scratch,
     Staged,
     Step,
     Structured,
@@ -77,7 +78,7 @@ def changed_places(inputs: Inputs, heap: Heap, before: Heap | None = None) -> li
         place
         for place, old in earlier.items()
         if heap.get(place, old) is not old
-        and not isinstance(place, str | Iterator_ | Memo)
+        and not isinstance(place, str | Iterator_ | Memo | Scratch)
         # A pool that starts empty matters only if something that is seen refers to it.
         and not (isinstance(place, Pool) and old == ())
         # So do new linked objects.

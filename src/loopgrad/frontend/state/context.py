@@ -138,6 +138,8 @@ class Log:
     host_calls: dict[str, Location | None] = field(default_factory=dict)
     # Whether one may have written a file.
     has_host_effects: bool = False
+    # Whether the heap may hold a `Deferring`.
+    defers: bool = False
     preludes: list[Any] = field(default_factory=list)
     # What settles each Watch, once the program is traced.
     watches: list[Callable[[], None]] = field(default_factory=list)

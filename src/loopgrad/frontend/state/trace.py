@@ -29,7 +29,7 @@ from ...passes.evaluation import Guard, evaluate
 from ..inputs.long_lists import NO_IDENTITY
 from ..inputs.parameters import Inputs
 from ..registry import SOURCES
-from ..values import Absent, Conflict, External, Frame, Scalar, Value
+from ..values import Absent, Conflict, Container, Deferring, External, Frame, Scalar, Value
 from .context import Handlers, Heap, Log, Loops, Transformations, setting
 from .places import Variable
 from .strategy import Restart, Retrace, Strategy
@@ -134,6 +134,10 @@ class Trace:
         heap = self.heap if heap is None else heap
         return heap[place] if place in heap else self.inputs.initial.get(place, Absent.UNBOUND)
 
+    def deferring(self) -> list[Any]:
+        places = self.heap if self.log.defers else ()
+        return [x for x in places if isinstance(x, Container) and issubclass(x.kind, Deferring)]
+
     def put(self, place: T, contents: Any) -> T:
         self.heap[place] = contents
         return place
@@ -179,6 +183,8 @@ class Trace:
             self.write_backs.renew()
         if condition == FALSE:
             self.write_backs.keep_alive()
+        for owing in self.deferring() if condition != TRUE else ():
+            failure, values = owing.kind.at_failure(self, owing, failure, values)
         count = len(self.b.scope.ops)
         ops.check(self.b, condition, failure, *values)
         if len(self.b.scope.ops) > count and failure.is_caught_by(self.handlers.caught):

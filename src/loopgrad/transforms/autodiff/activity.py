@@ -44,12 +44,12 @@ def active_values(block: Block, inputs: Iterable[Var], outputs: Iterable[Atom]) 
 
 def _without_derivative(op: Op) -> CompileError:
     why = op.param.why
-    return CompileError(
-        f"A derivative passes through `{op.param}`, which runs on the host and has none."
-        + (f" Its source does not compile: {why.problem}" if why else ""),
-        "Give it a rule with `lg.custom_vjp`, or pass it `lg.stop_gradient` of its inputs.",
-        (why and why.location) or op.location,
-    )
+    problem = f"A derivative passes through `{op.param}`, which runs on the host and has none."
+    rewrite = "give it a rule with `lg.custom_vjp`, or pass it `lg.stop_gradient` of its inputs."
+    if not why:
+        return CompileError(problem, rewrite.capitalize(), op.location)
+    problem += f" It does not compile: {why.problem}"
+    return CompileError(problem, f"{why.rewrite} Or {rewrite}", why.location or op.location)
 
 
 def slope_graphs(block: Block) -> tuple[dict[Atom, list[Atom]], dict[Atom, list[Atom]]]:

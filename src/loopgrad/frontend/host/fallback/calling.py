@@ -16,6 +16,7 @@ from .... import ops
 from ....ir import FLOAT, INT, ZERO, CompileError
 from ...arrays import memory
 from ...arrays.broadcasting import broadcast_shape
+from ...containers import settings
 from ...encoded.parts import shape_of
 from ...inputs import reads
 from ...inputs.codes import names_the_present
@@ -120,7 +121,8 @@ class _Call:
             is_free = is_sure or is_fixed or not is_numerical(self.name)
             is_free &= self.nature is Nature.COMPUTES and not self.name.endswith(_ABOUT_ADDRESSES)
             is_free &= not self.name.endswith(_ABOUT_LAYOUT)
-        return prelude.call(cx, self.name, self.function, self.args, self.named) if is_free else []
+        call = settings.around(cx, self.function, self.args)
+        return prelude.call(cx, self.name, *call, self.named) if is_free else []
 
     def warn(self, is_in_place: bool) -> None:
         """Outside a loop, a call costs little more than it did without loopgrad."""
@@ -129,7 +131,7 @@ class _Call:
         is_hot = is_in_place and bool(cx.loops.unrollable) and not is_builtin
         is_tested = WARNS_OUTSIDE_LOOPS and is_numerical(name) and self.nature is not Nature.READS
         has_data = any(x.type != ZERO.type for x in self.lender.atoms)
-        if is_hot or self.why or (is_tested and has_data):
+        if is_hot or (self.why and not is_numerical(name)) or (is_tested and has_data):
             because = f" {self.why.problem}" if self.why else ""
             message = f"`{name}` is not compiled: loopgrad calls it through Python.{because}"
             cx.log.host_calls.setdefault(message, cx.b.location)
