@@ -13,6 +13,7 @@ import numpy as np
 
 from ..backends import XLA
 from ..dispatch.compiler import compiling, optimised, trace
+from ..dispatch.refusals import addressed
 from ..frontend import Leaves, Traced, Transformation, Transformed
 from ..frontend.arrays import memory
 from ..frontend.containers import trees
@@ -74,7 +75,7 @@ def export(f: Callable[..., Any], /, *args: Any, max_trips: int | None = None) -
                 program, constants = _closed(traced, arguments, taken)
                 module = stablehlo.export(program, constants, max_trips)
     except CompileError as error:
-        raise error.with_traceback(None) from None
+        raise addressed(error) from None
     return textwrap.indent("\n".join(_legend(program, module.checks)), "// ") + "\n" + module.text
 
 

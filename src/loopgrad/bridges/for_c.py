@@ -25,6 +25,7 @@ from ..backends.llvm.builder import POINTER
 from ..backends.llvm.machine_code import object_code
 from ..backends.loop_ir import target
 from ..dispatch.compiler import compiling, optimised, trace
+from ..dispatch.refusals import addressed
 from ..frontend import Leaves, Traced, Transformation, Transformed
 from ..frontend.arrays import memory
 from ..frontend.arrays.conversion import as_atom, dtype_of
@@ -60,7 +61,7 @@ def cfunc(f: Callable[..., Any], signature: str, *, on_error: float | None = Non
         with compiling():
             address = _compiled(function(f), parameters, failed)
     except CompileError as error:
-        raise error.with_traceback(None) from None
+        raise addressed(error) from None
     pointer: Any = ctypes.CFUNCTYPE(result, *(x.declared for x in parameters))(address)
     pointer.address = address
     return pointer

@@ -39,6 +39,7 @@ from .disk import DiskCache, Folder
 from .disk.fingerprints import member_at
 from .native import MISS, Entry
 from .overlapping import InSharedMemory, Overlapping
+from .refusals import addressed
 from .texts import loosened
 from .versions import Version, logger, symbols_after
 
@@ -115,7 +116,7 @@ class Function(Transformed):
         except Restart as signal:
             self._retire(signal.problem, *self._describe(args, kwargs, {}))
         except CompileError as error:
-            raise error.with_traceback(None) from None
+            raise addressed(error) from None
         return self._call(args, kwargs, {})
 
     def _call(self, args: tuple, kwargs: dict[str, Any], memo: dict[Any, Any]) -> Any:
@@ -140,7 +141,7 @@ class Function(Transformed):
                         args, kwargs, memo
                     )
                 logger.debug("refused to compile", exc_info=True)
-                raise error.with_traceback(None) from None
+                raise addressed(error) from None
 
     def _retire(self, case: str, key: Key, arguments: Leaves) -> None:
         """Makes way for a version that provides for this rare case."""
@@ -175,7 +176,7 @@ class Function(Transformed):
                     optimised(self._trace(*self._describe(args, kwargs, {}), {}).program)
                 )
         except CompileError as error:
-            raise error.with_traceback(None) from None
+            raise addressed(error) from None
 
     def preview(self, args: tuple, kwargs: dict[str, Any]) -> Preview:
         """Lengths are symbols where they would be in a call. No version is added."""

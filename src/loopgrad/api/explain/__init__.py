@@ -11,6 +11,7 @@ from typing import Any
 
 from ...dispatch.compiler import compiling
 from ...dispatch.functions import Function, Preview
+from ...dispatch.refusals import addressed
 from ...ir import CompileError, reporting_faults
 from ..jit import jit
 from . import operations
@@ -41,7 +42,7 @@ def explain(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
                 with reporting_faults(program.location):
                     notes = notes_on(for_one_member(program)) + notes
     except CompileError as error:
-        raise error.with_traceback(None) from None
+        raise addressed(error) from None
     locations = (op.location for op in program.body.walk())
     return Explanation(list(_summary(function, preview)), listings_of(locations), notes)
 

@@ -244,7 +244,7 @@ class Trace:
         self.refuse(
             f"{what} must be known at compile time, but it depends on an array's contents or"
             " on a loop.",
-            "Use a literal, or an argument of the compiled function.",
+            "Make it an argument of the compiled function, or branch with a literal in each arm.",
         )
 
     def deciding_loops(self, atom: Atom) -> list[Any]:
