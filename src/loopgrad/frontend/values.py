@@ -265,6 +265,9 @@ class Container(Staged):
     is_frozen: bool = False
     # That of a defaultdict.
     factory: Value = None
+    # If it stands for a container of another class, such as Numba's typed list: that one's type,
+    # whose `made_from` turns a real list or dict into one.
+    declared: Any = None
 
     @staticmethod
     def of(kind: type, identity: Size, factory: Value = None) -> Container:
@@ -340,6 +343,8 @@ class Frame:
     definition: Definition
     function: External | FunctionType
     parent: Frame | None = None
+    # What makes its evaluator, unless its source means what it does to Python.
+    dialect: Any = None
 
 
 @dataclass(frozen=True)

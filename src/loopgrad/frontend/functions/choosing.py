@@ -76,7 +76,8 @@ def call(
     definition, strategy, calls = frame.definition, cx.strategy, cx.enclosing.calls
     # A call that fills in a default, as for `seen=None`, is kept apart from those that it makes.
     unset = [name for name in strategy.filled.get(definition, ()) if arguments[name] is None]
-    key = (definition, frame.function, frame.parent, *unset, *map(_variant, arguments.values()))
+    key = (definition, frame.function, frame.parent, frame.dialect, *unset)
+    key += tuple(map(_variant, arguments.values()))
     key += (arguments.get("name"),) * (frame.function in RECURSIVE)  # See methods.py.
     outermost = calls.running.get(key)
     if outermost is None and key in calls.running:

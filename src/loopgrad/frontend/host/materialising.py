@@ -154,6 +154,8 @@ class Materialiser:
         if kind is tuple:
             return lambda run: tuple(contents(run))
         factory = self.recipe(container.factory)
+        if declared := container.declared:
+            return lambda run: declared.made_from(kind(contents(run)))
         return lambda run: refill(blank(kind, factory(run)), contents(run))
 
     def contents(self, container: Container) -> Recipe:

@@ -160,5 +160,7 @@ class Log:
     # Those that are on their way to a pool.
     moving: tuple[Container, ...] = ()
     recursive_calls: int = 0
+    # How many branches have given a float for what is an int on one of their paths.
+    promotions: int = 0
     # Each takes back a change that was made to a value in place.
     undoings: list[Callable[[], None]] = field(default_factory=list)

@@ -50,6 +50,8 @@ def function_address(module_name: str, symbol: str) -> int:
     if module_name == "builtins":
         return api_address(symbol)
     module = importlib.import_module(module_name)
+    if hasattr(module, "c_function"):  # one of ours, which makes its functions on demand
+        return module.c_function(symbol)
     return ctypes.cast(ctypes.CDLL(module.__file__)[symbol], ctypes.c_void_p).value or 0
 
 

@@ -51,6 +51,7 @@ class ContainerMerger:
                 self.atoms.atom([getattr(value, "identity", None) for value in values])
             )
             merged = self._containers[key] = Container.of(first.kind, identity, first.factory)
+            merged.declared = next(filter(None, (value.declared for value in present)), None)
             merged.is_frozen = any(value.is_frozen for value in present)
             self.atoms.heap[merged] = self.container_contents(values)
         self.atoms.outline.append(list(self._containers).index(key))
