@@ -10,13 +10,14 @@ from loopgrad.frontend import registry
 from loopgrad.frontend.operators import ufuncs
 from loopgrad.library.scipy.stats.densities import LAWS
 
-MODULES = """numpy numpy.linalg numpy.fft numpy.random numpy.lib.stride_tricks scipy.linalg
+MODULES = """numpy numpy.ma numpy.linalg numpy.fft numpy.random numpy.lib.stride_tricks scipy.linalg
 scipy.special scipy.fft scipy.integrate scipy.spatial.distance
 scipy.optimize scipy.optimize.elementwise scipy.stats scipy.signal scipy.ndimage scipy.interpolate
 scipy.sparse.linalg
 numpy.polynomial.chebyshev numpy.polynomial.hermite numpy.polynomial.hermite_e
 numpy.polynomial.legendre builtins math cmath operator
-itertools functools collections heapq bisect random copy contextlib dataclasses warnings"""
+itertools functools collections heapq bisect random copy contextlib dataclasses warnings
+bottleneck numexpr"""
 CLASSES = """numpy.ndarray numpy.ufunc numpy.random.Generator numpy.random.RandomState
 scipy.sparse.csr_array scipy.sparse.linalg.SuperLU builtins.list builtins.dict builtins.set
 builtins.str builtins.int collections.Counter collections.OrderedDict collections.deque"""

@@ -275,7 +275,7 @@ def test_an_object_with_its_own_meaning_is_converted_only_when_asked():
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
-@pytest.mark.parametrize("kind", [np.ma.MaskedArray, np.matrix])
+@pytest.mark.parametrize("kind", [np.matrix, type("Readings", (np.ma.MaskedArray,), {})])
 def test_a_subclass_is_refused_by_name(kind):
     with pytest.raises(lg.CompileError, match=kind.__name__):
         lg.jit(lambda x: x * x)(kind(wave(2, 2)))

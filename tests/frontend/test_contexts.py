@@ -192,14 +192,47 @@ def test_filters_act_on_the_warnings_of_compiled_code():
         agrees(f, x, backend="reference")
 
 
+def _reciprocal(x):
+    return 1 / x
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "np.errstate(all='raise')",
+        "np.errstate(divide='raise', over='ignore')",
+        "warnings.catch_warnings(record=True, action='error')",
+        "np.errstate(invalid='ignore'), warnings.catch_warnings(action='error')",
+    ],
+)
+def test_floating_point_errors_raise_where_they_are_asked_to(setting):
+    def outcome(step, x):
+        try:
+            return within(step, x)
+        except FloatingPointError:
+            return 1
+        except RuntimeWarning:
+            return 2
+
+    def f(x):
+        steps = (_reciprocal, lambda x: x / x, np.log, np.exp, np.square, lambda x: x**-1.0)
+        others = (lambda x: 7 // (x == 1), lambda x: np.float64(1) / 0, lambda x: x[1] - x[1])
+        return [outcome(step, x) for step in steps + others], _reciprocal(x)
+
+    within = define(f"def f(step, x):\n with {setting}: step(x)\n return 0", warnings=warnings)
+    compiled = lg.jit(f)
+    for x in (1.0, 0.0, -1.0, 1e200, 1e-200, -1e4, np.inf, np.nan):
+        agrees(f, np.array([1.0, x]), compiled=compiled)
+
+
 @pytest.mark.parametrize(
     "statement",
     [
-        "np.seterr(all='raise')",
-        "with np.errstate(divide='raise'): pass",
+        "with np.errstate(divide='raise'): np.std(np.array([x]), ddof=1)",
         "np.errstate(over='call')(np.exp)(x)",
-        "warnings.simplefilter('error')",
-        "with warnings.catch_warnings(record=True): pass",
+        "warnings.simplefilter('error', np.exceptions.RankWarning)",
+        "with warnings.catch_warnings(record=True) as seen: return len(seen)",
     ],
 )
 def test_a_setting_that_would_not_be_obeyed_is_refused(statement):

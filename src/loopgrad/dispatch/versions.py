@@ -202,7 +202,8 @@ class Version:
             for leaf, x in enumerate(values)
             if isinstance(x, np.ndarray)
             and leaf not in traced.placed
-            and not x.dtype.names  # records are seen through their fields, which are leaves too
+            # Records and masked arrays are seen through their fields, which are leaves too.
+            and not (x.dtype.names or isinstance(x, np.ma.MaskedArray))
         ]
         is_tangled = any(
             overlaps_itself(x) or any(np.shares_memory(x, item) for item in listed) for x in written

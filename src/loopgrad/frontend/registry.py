@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
 from .values import Partial, Value, kind_of
@@ -235,7 +235,7 @@ def is_builtin_to_us(x: Any) -> bool:
     """Whether `x` is a module, class or function of Python, NumPy, SciPy or loopgrad itself."""
     if isinstance(x, ModuleType):
         return is_trusted(x.__name__)
-    if isinstance(x, MethodType | type):
+    if callable(x) and id(x) not in _functions:
         _register_imported()
     if id(x) in _functions:
         return True

@@ -91,6 +91,7 @@ def trace_call(
             cx = Trace(
                 Inputs(leaves.copy(), symbolic, strategy.links.given), strategy, backend, interp
             )
+            cx.inputs.opened = strategy.decided
             if not (outputs := _run(cx, key, wrap)):
                 continue
             if not (needed := _needed_provisions(cx.b.scope.finish(()), outputs)):

@@ -24,6 +24,7 @@ import numpy as np
 from ...backends.loop_ir import target
 from ...frontend import Leaves, Transformation
 from ...frontend.host.fallback import module_of
+from ...frontend.inputs.masked import Fill
 from ...frontend.inputs.signatures import Tag, essence
 from ...frontend.registry import is_builtin_to_us, is_trusted
 from ...frontend.syntax.source import is_rewritten
@@ -121,7 +122,7 @@ class Fingerprints:
             return ["numpy", repr(x) if isinstance(x, np.dtype) else (x.dtype.str, x.tobytes())]
         if kind is frozenset or (isinstance(x, tuple) and public_name(kind)):
             return [kind.__name__, *map(self._describe, x)]
-        if isinstance(x, Transformation) and dataclasses.is_dataclass(x):
+        if isinstance(x, Transformation | Fill) and dataclasses.is_dataclass(x):
             return [self._describe(kind), *map(self._describe, vars(x).values())]
         if isinstance(x, enum.Enum):
             return [self._describe(kind), x._name_, self._describe(x._value_), self._number(x)]

@@ -98,6 +98,8 @@ class Matcher:
                 self._entries(fields, [name for name, _ in names], items)
             case (Tag.LINKED, kind, _):
                 self._object(x, kind)
+            case (Tag.SHUT,):
+                self._object(x, dict)
             case (Tag.EXTERNAL, kind, _):
                 self._external(x, kind)
             case _:

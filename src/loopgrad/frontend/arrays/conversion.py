@@ -17,6 +17,7 @@ from ...ir import (
     INT_MIN,
     Atom,
     Builder,
+    CompileError,
     Size,
     Type,
     as_size,
@@ -24,6 +25,7 @@ from ...ir import (
     known,
 )
 from ..inputs import array_likes
+from ..inputs.masked import UNUSABLE, NumberOrMasked
 from ..state import Trace, behaviour
 from ..values import (
     PYTHON_DTYPES,
@@ -97,18 +99,28 @@ def as_atom(cx: Trace, value: Value, dtype: np.dtype | None = None) -> Atom:
         return ops.cast(cx.b, atom, dtype or atom.type.dtype)
     if is_number(value):
         return _number(cx, value, dtype or dtype_of(cx, value))
-    if (array := handed_over(cx, value)) is not value:
+    if (array := handed_over(cx, unmasked(cx, value))) is not value:
         return as_atom(cx, array, dtype)
     return behaviour(cx, value).as_atom(dtype)
 
 
+def unmasked(cx: Trace, value: Value) -> Value:
+    """For a use that can take only a number."""
+    if not isinstance(value, NumberOrMasked):
+        return value
+    cx.require(ops.apply(cx.b, "equal", value.index, 0), CompileError, UNUSABLE)
+    return value.options[0]
+
+
 def converted(cx: Trace, value: Value, method: str) -> Value:
     """What an object's own `__index__`, `__float__` or the like gives. Else the value itself."""
-    if isinstance(value, NumberOrArray):
+    if isinstance(value := unmasked(cx, value), NumberOrArray):
         as_atom(cx, value)  # which refuses
     if isinstance(value, Choice) and all(map(is_number, value.options)):  # of an IntEnum
         return cx.call(int, value)
     is_other = isinstance(value, Staged) and not isinstance(value, Scalar | Array)
+    if method == "__index__" and kind_of(value) is np.ma.MaskedArray:
+        return handed_over(cx, value)
     has_it = is_other and hasattr(kind_of(value), method)
     return cx.call(cx.attribute(value, method)) if has_it else value
 
@@ -124,7 +136,7 @@ def handed_over(cx: Trace, value: Value, is_asked_for: bool = False) -> Value:
         offers = kind is deque or (hasattr(kind, "__array__") and kind.__module__ != "numpy")
     if not offers:
         return value
-    if array_likes.has_own_meaning(kind) and not is_asked_for:
+    if array_likes.has_own_meaning(kind) and not (is_asked_for or kind is np.ma.MaskedArray):
         _refuse_own_meaning(cx, kind)
     if not isinstance(value, External):
         return cx.call(cx.attribute(value, "__array__"))
@@ -133,6 +145,7 @@ def handed_over(cx: Trace, value: Value, is_asked_for: bool = False) -> Value:
 
 def refuse_if_taken_over(cx: Trace, function: Value, first: Value) -> None:
     is_object = isinstance(first, External | Container | tuple)
+    is_object &= not issubclass(kind_of(first), np.ma.MaskedArray)
     if is_object and array_likes.takes_over(kind_of(first), function):
         _refuse_own_meaning(cx, kind_of(first))
 
@@ -222,7 +235,7 @@ def is_integer(cx: Trace, value: Value) -> bool:
 
 
 def as_index(cx: Trace, value: Value) -> Size:
-    if isinstance(value, Maybe):
+    if isinstance(value := unmasked(cx, value), Maybe):
         cx.require(
             value.is_present, TypeError, "'NoneType' object cannot be interpreted as an integer"
         )

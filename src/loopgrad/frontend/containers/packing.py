@@ -13,13 +13,14 @@ from ... import ops
 from ...ir import BOOL, FALSE, INT, ONE, TRUE, ZERO, Atom, Location, Scope, Shape, Size, Type
 from ..arrays import arenas, memory
 from ..arrays.broadcasting import conform
-from ..arrays.conversion import RAGGED, stack
+from ..arrays.conversion import RAGGED, stack, unmasked
 from ..arrays.memory import overwritten
 from ..arrays.placement import Placed
 from ..arrays.promotion import exactly, meeting_dtype, promote
 from ..arrays.views import Window
 from ..encoded.parts import lifted, over
 from ..inputs.long_lists import MOST_OPTIONS
+from ..inputs.masked import NumberOrMasked
 from ..state import Retrace, Trace, behaviour, setting
 from ..state.context import Heap
 from ..state.places import Pool, Pooled, TablePool, essence_of
@@ -130,6 +131,10 @@ def _most_general(sorts: set[tuple], everything: Sequence[Any]) -> set[tuple]:
     return sorts
 
 
+def _unmasked_items(cx: Trace, held: Held) -> Held:
+    return tuple(unmasked(cx, x) for x in held) if isinstance(held, tuple) else held
+
+
 def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap]]) -> list[Any]:
     """The lists, each in its own scope and heap, as columns of one form. One must hold an item."""
     cx.strategy.has_packed = True
@@ -147,6 +152,8 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
                 found.append(make(cx, held, *details))
         return found
 
+    if any(isinstance(x, NumberOrMasked) for x in everything):
+        return aligned(cx, each(_unmasked_items), places)
     if not cx.strategy.pools_lists and any(kind_of(x) in (list, dict) for x in everything):
         cx.strategy.has_nested_lists = True
     sorts = {

@@ -20,6 +20,7 @@ from ..values import ByValue, Value
 from .outside_fields import attribute_field
 
 ERRORS, FILTERS = "errors", "filters"
+KINDS = ("divide", "over", "under", "invalid")
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Changes(ByValue):
     calls: tuple[tuple[tuple[str, Any], ...], ...]
 
 
-def _make(changes: Changes | None) -> None:
+def make(changes: Changes | None) -> None:
     if changes:
         for keywords in changes.calls:
             changes.function(**dict(keywords))
@@ -39,10 +40,18 @@ def _make(changes: Changes | None) -> None:
 class _Caller:
     """Its attributes are the changes that outlast the compiled call."""
 
-    errors = filters = property(lambda _: None, lambda _, changes: _make(changes))
+    errors = filters = property(lambda _: None, lambda _, changes: make(changes))
 
 
 _CALLER = _Caller()
+
+
+def _callers_errors(*_: object) -> tuple:
+    return tuple(map(np.geterr().__getitem__, KINDS))
+
+
+def usual_errors(cx: Trace) -> dict[str, str]:
+    return dict(zip(KINDS, cx.inputs.read(None, _callers_errors, "np.geterr()"), strict=True))
 
 
 def is_setting(place: Any) -> bool:
@@ -84,6 +93,6 @@ def around(cx: Trace, function: Value, args: tuple) -> tuple[Value, tuple]:
 
 def _with_changes(errors: Any, filters: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
     with np.errstate(), warnings.catch_warnings() if filters else nullcontext():
-        _make(errors)
-        _make(filters)
+        make(errors)
+        make(filters)
         return function(*args, **kwargs)

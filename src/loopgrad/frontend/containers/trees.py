@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 from types import MethodType
 from typing import Any
 
+import numpy as np
+
 from ... import ops
 from ...ir import Atom
 from ..arrays import memory
-from ..arrays.conversion import as_atom
+from ..arrays.conversion import as_atom, unmasked
 from ..encoded import parts as encoded
 from ..state import Trace
 from ..values import (
@@ -184,7 +186,7 @@ def flatten(
         return Tree("leaf", detail=held_as)
 
     def visit(value: Value) -> Tree:
-        value = encoded.lifted(cx.usable(value))
+        value = encoded.lifted(unmasked(cx, cx.usable(value)))
         if isinstance(value, OrDefault):
             cx.refuse(
                 "A container or a default crosses a transformation here.", "Use `list` of it."
@@ -243,6 +245,8 @@ def split(cx: Trace, value: Value) -> tuple[Tree, Sequence[Value]] | None:
         return Tree(kind_of(value), (LEAF,) * len(items)), items
     if isinstance(value, Container) and not isinstance(value, Set):
         fields = contents.fields(cx, value)
+        if isinstance(fields.get("$mask"), Maybe) and value.kind is np.ma.MaskedArray:
+            fields = fields | {"$mask": cx.call(np.ma.getmaskarray, value)}
         tree = Tree(value.kind, (LEAF,) * len(fields), tuple(fields), value.factory)
         return tree, list(fields.values())
     if isinstance(value := encoded.lifted(value), Coded):

@@ -6,10 +6,13 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
 
+import numpy as np
+
 from ... import ops
 from ...ir import Atom, Block, Builder, CompileError, Fault, known
 from .. import linked
 from ..arrays import memory
+from ..inputs.masked import UNUSABLE, NumberOrMasked
 from ..state import Raised, Trace
 from ..state.context import Heap
 from ..values import (
@@ -21,6 +24,7 @@ from ..values import (
     NumberOrArray,
     Reference,
     Value,
+    kind_of,
     scalar,
 )
 from .joins.atoms import OUTCOME, Fork, Side
@@ -104,6 +108,8 @@ def each_case(cx: Trace, function: Callable[..., Value], *values: Any) -> Value:
     def given(case: Value) -> Value:
         return each_case(cx, function, *values[:position], case, *values[position + 1 :])
 
+    if isinstance(value, NumberOrMasked):
+        return _masked_or_not(cx, given, value)
     if isinstance(value, NumberOrArray):
         is_number = ops.apply(cx.b, "equal", value.index, 0)
         number, array = (partial(given, option) for option in value.options)
@@ -113,6 +119,30 @@ def each_case(cx: Trace, function: Callable[..., Value], *values: Any) -> Value:
     if isinstance(value, Choice):
         return choose(cx, value.index, [partial(given, option) for option in value.options])
     return cx.usable(branch(cx, value.is_present, lambda: given(value.value), lambda: given(None)))
+
+
+def _masked_or_not(cx: Trace, function: Callable[[Value], Value], element: Choice) -> Value:
+    """It is an error to meet `masked` where that is refused, or makes another kind of array."""
+    forms = set()
+
+    def case(option: Value) -> Value:
+        result = function(option)
+        is_array = kind_of(result) in (np.ndarray, np.ma.MaskedArray)
+        forms.add(is_array and (kind_of(result), cx.attribute(result, "dtype")))
+        return result
+
+    def if_masked() -> Value:
+        try:
+            result = case(element.options[1])
+            if len(forms) == 1:
+                return result
+        except CompileError as error:
+            if isinstance(error, Fault) or not forms:
+                raise
+        cx.fail(CompileError, UNUSABLE)
+
+    is_number = ops.apply(cx.b, "equal", element.index, 0)
+    return cx.usable(branch(cx, is_number, partial(case, element.options[0]), if_masked))
 
 
 def _each_form(cx: Trace, function: Callable[[Value], Value], node: Mixed) -> Value:

@@ -12,6 +12,7 @@ import numpy as np
 from ...ir import Builder
 from ..containers.columns import Column
 from ..containers.tables.index import Tables
+from ..inputs.masked import refilled
 from ..state.recipes import Fixed, Recipe, RecipeWriter, Run
 from ..values import Absent
 
@@ -63,6 +64,8 @@ def blank(kind: Any, factory: Any = None) -> Any:
     """A `__new__` of the user's has run already, in compiled code."""
     if kind is defaultdict:
         return defaultdict(factory)
+    if kind is np.ma.MaskedArray:
+        return np.ma.masked  # It cannot be made before its data.
     return next(x.__new__ for x in kind.__mro__ if type(x.__new__) is not FunctionType)(kind)
 
 
@@ -74,6 +77,8 @@ def refill_each(targets: Sequence[Any], contents: Sequence[Any]) -> None:
 
 def refill(target: Any, contents: Any) -> Any:
     """Give a real list, dict or other object these contents."""
+    if isinstance(target, np.ma.MaskedArray):
+        return refilled(target, contents)
     if isinstance(target, list):
         target[:] = contents
     elif isinstance(target, dict):

@@ -51,9 +51,20 @@ Symbolic = dict[Any, int | None]
 DEGENERATE = "A derivative was not finite, and may have a limit."
 LENGTH_OF_ONE = "A length that was found as the program ran was 1, and may broadcast."
 WIDE_INT = "An int passed 64 bits on its way to something smaller."
-RARE_CASES = frozenset((DEGENERATE, LENGTH_OF_ONE, WIDE_INT))
+NO_MASK = "The mask of an array with nothing masked was `nomask`."
+FLOAT_ERROR = "A floating-point error raised where a handler would catch it."
+RARE_CASES = frozenset((DEGENERATE, LENGTH_OF_ONE, WIDE_INT, NO_MASK, FLOAT_ERROR))
 # What the frame of an array of records holds.
 NO_CONTENTS = Conflict(CompileError("Whole records are not supported here.", "Use their fields."))
+# Taking a longer dict apart at each call costs more than another trace does once.
+_SHORT_DICT = 8
+
+
+class Shut(Conflict):
+    """The contents of a long dict from outside, such as a table of constants or `sys.modules`.
+
+    Each constant string that is looked up in it is a Read. Any other use has it taken apart.
+    """
 
 
 class Inputs:
@@ -109,6 +120,8 @@ class Inputs:
         # Reads only add to these, so cutting them short takes reads back.
         own = (x for x in vars(self).values() if isinstance(x, list | dict) and x is not symbolic)
         self.growing = [*own, leaves.values, leaves.shapes, leaves.seen]
+        # Has the causes of the Shuts that earlier attempts needed whole.
+        self.opened: set[Any] = set()
 
     def end_arguments(self) -> None:
         self._values += [None] * len(self.texts)
@@ -155,13 +168,17 @@ class Inputs:
         owner: External | None,
         getter: Callable[[Any, Any], Any],
         name: Any,
-        fixed: tuple[type, ...] = (int,),
+        fixed: tuple[type, ...] = (int, np.bool_),
     ) -> Any:
         """The value of `getter(owner, name)`, which later calls must match."""
         place = (owner.leaf if owner else None, getter, name)
         if place not in self._read:
+            found = getter(owner and owner.sample, name)
             fixed = () if name in self.symbolic else fixed
-            key = self.leaves.add(getter(owner and owner.sample, name), fixed)
+            is_long = type(found) is dict and len(found) > _SHORT_DICT and isinstance(name, str)
+            if is_long and (Tag.SHUT, name) not in self.opened:
+                fixed = (dict,)
+            key = self.leaves.add(found, fixed)
             self.reads.append(Read(*place, key, fixed))
             self._read[place] = self.value(key, name if isinstance(name, str) else "")
             self.settle()
@@ -197,7 +214,7 @@ class Inputs:
             case (Tag.TREE, kind):
                 self.trees[len(self._values)] = kind
                 return self._root(kind, ())
-            case (Tag.LIST | Tag.PACKED | Tag.FIELDS | Tag.LINKED | Tag.MEMBERS, *_):
+            case (Tag.LIST | Tag.PACKED | Tag.FIELDS | Tag.LINKED | Tag.MEMBERS | Tag.SHUT, *_):
                 return self._container(key, name)
             case (Tag.ELEMENT, kind, inner):
                 return self._element(self.value(inner, name), kind)
@@ -248,7 +265,9 @@ class Inputs:
         if key[0] is Tag.LINKED:
             self.undecided.append((container, key[2]))
             return container
-        if key[0] is Tag.MEMBERS:
+        if key[0] is Tag.SHUT:
+            contents = Shut(CompileError(f"`{name}` is not open."), frozenset([(Tag.SHUT, name)]))
+        elif key[0] is Tag.MEMBERS:
             contents = Members(self.leaves.values[leaf])
         elif key[0] is Tag.LIST:
             contents = tuple(self.value(item, name) for item in key[1:])

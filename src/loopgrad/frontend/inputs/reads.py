@@ -44,6 +44,10 @@ def default_of(function: FunctionType, name: str) -> Any:
     return (defaults | (function.__kwdefaults__ or {})).get(name, Missing)
 
 
+def entry(owner: dict, name: str) -> Any:
+    return owner.get(name, Missing)
+
+
 def attribute(owner: Any, name: str) -> Any:
     return getattr(owner, name, Missing)
 

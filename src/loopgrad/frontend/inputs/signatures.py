@@ -23,6 +23,7 @@ from .boxes import box_for, form_of_real, has_containers, nesting_of
 from .codes import ELEMENTS
 from .long_lists import Apart, Layout, fields_of_deque, table_apart, taken_apart
 from .long_tables import TABLES, is_long, is_plain_key, spelling_of
+from .masked import fields_of_masked
 from .reads import ByIdentity, Missing
 from .structures import MANY, objects_in
 
@@ -60,6 +61,7 @@ class Tag:
     PACKED = "packed"  # layout, *its leaves; one leaf before theirs
     FIELDS = "fields"  # type, names, *values; one leaf before theirs
     LINKED = "linked"  # type, the types of number to fix; one leaf, which Reads take apart
+    SHUT = "shut"  # a dict, whose entries are read one by one; one leaf
     TREE = "tree"  # the class of its root's box; one leaf, which Reads take apart
     DEFAULTING = "defaulting"  # the key of a defaultdict's fields, that of its factory
     MEMBERS = "members"  # those of a short set, its `spelling_of`; one leaf
@@ -146,6 +148,10 @@ class Leaves:
         if not (self._is_flat and is_array(x)):
             self.seen[id(x)] = len(self.values)
         self.values.append(x)
+        if kind not in _SURELY_MUTABLE and (fields := fields_of_masked(x)):
+            return self._fields(kind, fields, fixed)
+        if x is np.ma.masked:
+            return (Tag.EXTERNAL, kind, id(None))
         if isinstance(x, np.ndarray):
             self.shapes.append(x.shape)
             flags = x.flags
@@ -215,6 +221,8 @@ class Leaves:
             ):
                 return (Tag.LINKED, kind, fixed)
             return (Tag.LIST, *[self.add(item, fixed) for item in x])
+        if kind is dict and fixed == (dict,):
+            return (Tag.SHUT,)
         if kind is defaultdict:
             return (Tag.DEFAULTING, self._table(x, fixed), self.add(x.default_factory))
         if kind in TABLES:
@@ -295,6 +303,8 @@ def parts_of(x: Any) -> tuple[Any, tuple, tuple] | None:
 
 
 def fields_of(record: Any) -> dict[str, Any]:
+    if isinstance(record, np.ndarray):
+        return fields_of_masked(record) or {}
     declared = {f.name: getattr(record, f.name, Missing) for f in dataclasses.fields(record)}
     present = {name: value for name, value in declared.items() if value is not Missing}
     return present | getattr(record, "__dict__", {})

@@ -55,7 +55,7 @@ def _compiled_or_hosted(
 ) -> Value:
     """The user's own call of a function of NumPy's or SciPy's."""
     args = tuple(renewed(cx, x) for x in args)
-    if args and any(function is converter for converter in _CONVERTERS):
+    if args and not kwargs.get("subok") and any(function is x for x in _CONVERTERS):
         args = (handed_over(cx, args[0], is_asked_for=True), *args[1:])
     if site in cx.strategy.hosted:
         try:

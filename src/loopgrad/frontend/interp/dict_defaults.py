@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..containers.columns import Arrays
 from ..containers.contents import contents_of
 from ..control.branches import each_case
+from ..inputs.parameters import Shut
 from ..state import Trace
 from ..values import Array, Container, Value
 
@@ -21,7 +22,9 @@ class _Lookup(NamedTuple):
 
 def looked_up(cx: Trace, mapping: Container, key: Value, default: Value) -> Value:
     """`mapping.get(key, default)`, which only `each_outcome` may use."""
-    held = contents_of(cx, mapping)
+    held = (
+        {} if isinstance(cx.load(mapping), Shut) and type(key) is str else contents_of(cx, mapping)
+    )
     values = held.values() if isinstance(held, dict) else held.entries and held.entries.columns
     if not any(isinstance(x, Array | Arrays) for x in values):
         return cx.call(cx.attribute(mapping, "get"), key, default)

@@ -8,6 +8,8 @@ from functools import partial
 from types import CodeType
 from typing import Any, NoReturn
 
+from numpy.ma import masked
+
 from ... import ops
 from ...ir import Atom, Location
 from .. import containers
@@ -147,7 +149,8 @@ class Evaluator:
         getter = reads.closure_name if name in code.co_freevars else reads.global_name
         if not isinstance(function, External):
             value = getter(function, name)
-            if type(value) is dict and not function.__module__.startswith("loopgrad"):
+            is_table = type(value) is dict and not function.__module__.startswith("loopgrad")
+            if is_table or value is masked:
                 value = self.cx.inputs.constant(value)
         elif name in code.co_freevars:
             value = self.cx.inputs.read(function, getter, name)

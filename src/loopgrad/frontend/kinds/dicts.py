@@ -17,6 +17,8 @@ from ..containers.tables import building
 from ..containers.tables.given import MOST_ENTRIES
 from ..containers.tables.index import Tables
 from ..control.branches import branch, each_case, truth_of
+from ..inputs import reads
+from ..inputs.parameters import Shut
 from ..objects.iteration import with_same_keys
 from ..objects.lookups import KEYS, VALUES, Table, require_key
 from ..objects.subscripts import get_item
@@ -68,6 +70,14 @@ class Dicts(Keyed[Dict]):
     def _fields(self) -> dict[Any, Value]:
         return containers.fields(self.cx, self.value)
 
+    def _given(self, key: Value) -> Value:
+        """The value or Missing, if it can be read without the rest of the dict. Else UNBOUND."""
+        inputs = self.cx.inputs
+        is_shut = isinstance(self.cx.load(self.value), Shut) and self.value in inputs.leaf_of
+        if not (is_shut and type(key) is str):
+            return Absent.UNBOUND
+        return inputs.read(inputs.external(inputs.leaf_of[self.value]), reads.entry, key)
+
     def _is_fixed(self, key: Value) -> bool:
         """Whether the key can be looked up at compile time."""
         cx = self.cx
@@ -84,7 +94,7 @@ class Dicts(Keyed[Dict]):
 
     def _is_own_choice(self, key: Value) -> bool:
         """Whether it is one of the constant keys, whose values then need not be alike."""
-        if self.is_hashed or not isinstance(key, Choice):
+        if not isinstance(key, Choice) or self.is_hashed:
             return False
         return self.cx.strategy.avoids_packing or all(x in self._fields for x in key.options)
 
@@ -128,6 +138,8 @@ class Dicts(Keyed[Dict]):
 
     def _stored(self, key: Value) -> Value:
         cx, key = self.cx, self.table.as_key(key)
+        if (given := self._given(key)) is not Absent.UNBOUND:
+            return cx.rethrow(KeyError(key)) if given is reads.Missing else given
         if self._is_own_choice(key):
             return each_case(cx, self._stored, key)
         if self._is_fixed(key):
@@ -172,6 +184,8 @@ class Dicts(Keyed[Dict]):
 
     def contains(self, key: Value) -> Atom:
         cx, key = self.cx, self.table.as_key(key)
+        if (given := self._given(key)) is not Absent.UNBOUND:
+            return FALSE if given is reads.Missing else TRUE
         if self._is_own_choice(key):
             return as_atom(cx, each_case(cx, lambda known: scalar(self.contains(known)), key))
         if self._is_fixed(key):

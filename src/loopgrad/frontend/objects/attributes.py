@@ -13,7 +13,7 @@ from .. import containers
 from ..arrays.shape_setting import set_shape
 from ..control.branches import each_case
 from ..inputs import reads
-from ..registry import NEVER_INLINED, is_users, own_version
+from ..registry import METHODS, NEVER_INLINED, helper, is_users, own_version
 from ..state import Trace, behaviour
 from ..values import (
     Array,
@@ -21,8 +21,10 @@ from ..values import (
     External,
     Instance,
     Maybe,
+    NumberOrArray,
     Opaque,
     OrDefault,
+    Partial,
     Structured,
     Value,
     is_caught,
@@ -32,7 +34,14 @@ from .classes import descriptor, holder_of, host_method, is_generated, special
 from .fields import if_bound, own_attribute, store_attribute
 
 
+@helper
+def _call_method(cx: Trace, owner: Value, name: str, /, *args: Value, **kwargs: Value) -> Value:
+    return cx.call(attribute(cx, owner, name), *args, **kwargs)
+
+
 def attribute(cx: Trace, owner: Value, name: str) -> Value:
+    if isinstance(owner, NumberOrArray) and inspect.isroutine(getattr(np.ndarray, name, None)):
+        return Partial(_call_method, (owner, name))  # Its bound methods could not be merged.
     if isinstance(owner, Maybe | Choice) and not isinstance(owner, OrDefault):
         return each_case(cx, lambda present: attribute(cx, present, name), owner)
     message = f"'{kind_of(owner).__name__}' object has no attribute '{name}'"
@@ -73,7 +82,9 @@ def assign_attribute(cx: Trace, owner: Value, name: str, value: Value, /) -> Non
         cx.call(own, name, value)
     elif is_real or (isinstance(owner, Opaque) and not is_caught(owner)):
         cx.call(host_method(owner, "__setattr__"), name, value)
-    elif is_users(kind) and (own := special(cx, owner, "__setattr__")):
+    elif (is_users(kind) or (kind, "__setattr__") in METHODS) and (
+        own := special(cx, owner, "__setattr__")
+    ):
         cx.call(own, name, value)
     else:
         set_attribute(cx, owner, name, value)

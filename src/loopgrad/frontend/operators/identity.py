@@ -47,6 +47,7 @@ from ..values import (
 
 # What only the host can tell from an Opaque.
 _HOSTED = {Opaque, External, type, abc.ABCMeta}
+_TRUTHS = (bool, np.bool_)
 _SINGULAR = (Container, External, Opaque, Closure, Partial, Transformed, Iterator_, Exception_)
 
 
@@ -54,7 +55,7 @@ def is_same(cx: Trace, left: Value, right: Value) -> Atom:
     for one, other in ((left, right), (right, left)):
         if isinstance(one, Maybe) and other is None:
             return ops.apply(cx.b, "invert", one.is_present)
-        if isinstance(one, Scalar) and kind_of(one) is bool and isinstance(other, bool):
+        if isinstance(one, Scalar) and isinstance(other, _TRUTHS) and kind_of(one) is type(other):
             return ops.apply(cx.b, "equal", one.atom, other)
     left, right = (linked.opened(cx, linked.followed(cx, cx.usable(x))) for x in (left, right))
     if isinstance(left, Reference) and isinstance(right, Reference) and left.kind is right.kind:
@@ -105,7 +106,7 @@ def _is_singular(x: Value) -> bool:
     """Whether one object is always one value, and two are two."""
     if isinstance(x, Staged):
         return isinstance(x, _SINGULAR)
-    return isinstance(x, bool | enum.Enum) or not (is_number(x) or is_sequence(x))
+    return isinstance(x, (*_TRUTHS, enum.Enum)) or not (is_number(x) or is_sequence(x))
 
 
 def _note_sources(inputs: Inputs, *cells: Cell) -> None:

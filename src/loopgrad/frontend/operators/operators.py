@@ -55,7 +55,7 @@ from ..values import (
     sample_of,
     scalar,
 )
-from . import python_numbers
+from . import python_numbers, traps
 from .identity import is_same
 from .ufuncs import apply_ufunc
 
@@ -147,7 +147,7 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
         return tuple(type(None) if x is None else x for x in operands)  # as `isinstance` takes it
     if kind in (ast.Eq, ast.NotEq) and all(kind_of(x) in (type, abc.ABCMeta) for x in operands):
         return _answer(cx.b, kind, is_same(cx, *operands))
-    if all(map(is_static, operands)) and not (has_sequence and has_numpy):
+    if all(map(is_static, operands)) and not (has_numpy and (has_sequence or traps.may_raise(cx))):
         return cx.run_now(function, *operands)
     kinds = [kind_of(x) for x in operands]
     if kinds[0] is str and (kind in (ast.Mod, ast.Mult) or (kind is ast.Add and kinds[1] is str)):

@@ -25,6 +25,7 @@ from ..arrays.conversion import (
 from ..control.branches import each_case
 from ..state import Trace
 from ..values import Array, Value, is_number, is_static
+from . import traps
 
 # Computes a ufunc's results from operands of the dtypes that it takes, and of one shape or none.
 Kernel = Callable[[Trace, Sequence[Atom]], list[Atom]]
@@ -156,7 +157,8 @@ def _results(
     if len(outs) < len(targets):
         cx.fail(TypeError, "return arrays must be of ArrayType")
     dtype = None if dtype is None else supported(cx, dtype)
-    if where is True and not any(outs) and all(is_number(x) and is_static(x) for x in operands):
+    is_constant = all(is_number(x) and is_static(x) for x in operands) and not traps.may_raise(cx)
+    if where is True and not any(outs) and is_constant:
         found = cx.run_now(ufunc, *operands, dtype=dtype, casting=casting)
         found = found if ufunc.nout > 1 else (found,)
         supported(cx, np.asarray(found[0]).dtype)
@@ -175,17 +177,20 @@ def _results(
         and (int in given or takes[0] != takes[1])
         and takes[0].kind not in "fc"
     ):
-        values = [_compare_integers(cx, ufunc, operands)]
+        atoms, values = [], [_compare_integers(cx, ufunc, operands)]
     else:
         atoms = [as_atom(cx, x, supported(cx, d)) for x, d in zip(operands, takes, strict=True)]
         if ufunc is np.power and takes[1].kind == "i":  # which raises, but not where it is masked
             atoms[1] = masked(cx, mask, atoms[1], constant(0, takes[1]))
         atoms = broadcast_together(cx, atoms)
         values = kernel(cx, atoms) if kernel else [compute(cx, ufunc.__name__, *atoms)]
-    return tuple(
+    results = tuple(
         _deliver(cx, ops.cast(cx.b, value, dtype), out, mask, (*operands, where))
         for value, dtype, out in zip(values, gives, outs, strict=True)
     )
+    if atoms and not kernel and traps.may_raise(cx):
+        traps.check_ufunc(cx, ufunc.__name__, mask, values[0], atoms)
+    return results
 
 
 def as_mask(cx: Trace, where: Value) -> Atom:

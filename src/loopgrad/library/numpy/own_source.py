@@ -32,7 +32,7 @@ from_source("numpy.lib._nanfunctions_impl._divide_by_count")
 
 
 @written_in_numpy("numpy.lib._function_base_impl._weights_are_valid")
-def _aligned(weights: Any, a: Any, axis: Any) -> Any:
+def aligned_weights(weights: Any, a: Any, axis: Any) -> Any:
     """For `np.average`, whose own helper sorts the axes at run time.
 
     Weights have the array's shape, or else its lengths along `axis`, and are set along those axes.

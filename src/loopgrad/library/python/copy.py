@@ -72,7 +72,7 @@ def _plain(cx: Trace, x: Value) -> Container:
 
 @intrinsic(copy.copy)
 def shallow_copy(cx: Trace, x: Value) -> Value:
-    if isinstance(x, Array | Encoded):
+    if isinstance(x, Array | Encoded) or issubclass(kind_of(x), np.ma.MaskedArray):
         return cx.call(cx.attribute(x, "copy"), "K")
     if _is_own_copy(x) or isinstance(x, tuple):
         return x

@@ -12,19 +12,26 @@ import numpy as np
 
 from ...frontend import containers, host
 from ...frontend.containers import settings
-from ...frontend.containers.settings import ERRORS, FILTERS, Changes
+from ...frontend.containers.settings import ERRORS, FILTERS, KINDS, Changes
 from ...frontend.control.branches import each_case
+from ...frontend.host import fallback
 from ...frontend.inputs import reads
 from ...frontend.inputs.reads import ByIdentity
 from ...frontend.objects.fields import own_attribute
 from ...frontend.objects.iteration import new_iterator
-from ...frontend.registry import for_wrappers_like, helper, intrinsic, written_in_numpy
+from ...frontend.operators import traps, ufuncs
+from ...frontend.registry import OVERRIDES, for_wrappers_like, helper, intrinsic, written_in_numpy
 from ...frontend.state import Trace
-from ...frontend.values import External, Value, is_static, sample_of, scalar
-from ...ir import Atom
+from ...frontend.values import Array, Conflict, External, Value, is_static, sample_of, scalar
+from ...ir import Atom, CompileError
+from ..numpy.encoded.overriding import is_numerical
 
-_KINDS = ("divide", "over", "under", "invalid")
 _TEST_INSTEAD = "Leave the setting out, and test the results with `np.isfinite`."
+_UNRECORDED = Conflict(
+    CompileError(
+        "Compiled code gives none of NumPy's warnings, so it has no record.", _TEST_INSTEAD
+    )
+)
 
 
 @intrinsic(warnings.warn)
@@ -46,8 +53,7 @@ def _block(cx: Trace, name: str, begin: Callable[[], Value]) -> Value:
 
     def generate(body: Callable[[Value], Atom]) -> Value:
         with settings.scope(cx, name):
-            begin()
-            return scalar(body(None))
+            return scalar(body(begin()))
 
     return new_iterator(cx, generate)
 
@@ -72,17 +78,29 @@ def _add_filter(function: Callable[..., None], cx: Trace, /, *args: Value, **kwa
         cx.refuse("A filter must be known at compile time.", "Give it constant strings.")
     cx.run_now(function, **given)  # for its errors: `run_now` puts the filters back
     kind = given.get("category", Warning)
-    is_numpys = issubclass(kind, RuntimeWarning) or kind.__module__.startswith(("numpy", "scipy"))
-    if given["action"] == "error" and (is_numpys or kind is Warning):
+    if given["action"] == "error" and kind.__module__.startswith(("numpy", "scipy")):
         cx.refuse(
-            "Compiled code gives none of NumPy's warnings, so they cannot be made errors.",
+            f"Compiled code gives no `{kind.__name__}`, so that cannot be made an error.",
             "Give the filter another `category`, and test the results with `np.isfinite`.",
         )
+    if given["action"] == "error" and issubclass(RuntimeWarning, kind):
+        traps.begin(cx)
+    _add(cx, given)
+
+
+def _filter(is_recording: bool = False, **given: Any) -> None:
+    if is_recording:  # `catch_warnings` puts it back.
+        warnings.showwarning = lambda *_, **__: None
+    else:
+        warnings.filterwarnings(**given)
+
+
+def _add(cx: Trace, given: dict[str, Any]) -> None:
     own = tuple(given.items())
 
     def edit(calls: tuple) -> Changes:
         others = calls if given.get("append") else [x for x in calls if x != own]
-        return Changes(warnings.filterwarnings, tuple(dict.fromkeys((*others, own))))
+        return Changes(_filter, tuple(dict.fromkeys((*others, own))))
 
     _edit(cx, FILTERS, edit)
 
@@ -95,12 +113,8 @@ for _function in (warnings.simplefilter, warnings.filterwarnings):
 def catch_warnings(
     cx: Trace, *, record: Value = False, action: Value = None, **given: Value
 ) -> Value:
-    if record is not False:
-        cx.refuse(
-            "Compiled code gives none of NumPy's warnings, so they cannot be recorded.",
-            _TEST_INSTEAD,
-        )
-    return containers.new(cx, _Catching, {"action": action, **given})
+    record = cx.constant(record, "`record`")
+    return containers.new(cx, _Catching, {"record": record, "action": action, **given})
 
 
 class _Catching:
@@ -109,25 +123,32 @@ class _Catching:
 
 @intrinsic((_Catching, "__with__"))
 def with_filters(cx: Trace, manager: Any) -> Value:
-    given = containers.fields(cx, manager)
-    return _block(cx, FILTERS, lambda: given["action"] and cx.call(warnings.simplefilter, **given))
+    given = dict(containers.fields(cx, manager))
+    is_recording = given.pop("record")
+
+    def begin() -> Value:
+        if is_recording:
+            _add(cx, {"is_recording": True})
+        if given["action"]:
+            cx.call(warnings.simplefilter, **given)
+        return containers.new(cx, list, _UNRECORDED) if is_recording else None
+
+    return _block(cx, FILTERS, begin)
 
 
 # Floating-point errors.
 
 
-def _callers(*_: object) -> tuple:
-    return tuple(map(np.geterr().__getitem__, _KINDS))
-
-
 def _set_errors(cx: Trace, usual: dict[str, str], every: Value, *each: Value) -> None:
     """What is set as in `usual` is no change."""
-    given = {kind: x or every for kind, x in zip(_KINDS, each, strict=True) if x or every}
+    given = {kind: x or every for kind, x in zip(KINDS, each, strict=True) if x or every}
     if not is_static(tuple(given.values())):
         cx.refuse("This setting must be known at compile time.", "Give it a constant string.")
     cx.run_now(np.seterr, **given)  # for its errors: `run_now` puts the settings back
-    if not set(given.values()) <= {"ignore", "warn"}:
-        cx.refuse("Floating-point errors can only be ignored, or left to warn.", _TEST_INSTEAD)
+    if not set(given.values()) <= {"ignore", "warn", "raise"}:
+        cx.refuse("Floating-point errors can only be ignored, warn or raise.", _TEST_INSTEAD)
+    if "raise" in given.values():
+        traps.begin(cx)
 
     def edit(calls: tuple) -> Changes | None:
         own = sorted((dict(*calls) | given).items() - usual.items())
@@ -136,17 +157,33 @@ def _set_errors(cx: Trace, usual: dict[str, str], every: Value, *each: Value) ->
     _edit(cx, ERRORS, edit)
 
 
-def _usual(cx: Trace) -> dict[str, str]:
-    return dict(zip(_KINDS, cx.inputs.read(None, _callers, "np.geterr()"), strict=True))
+def _where_errors_raise(cx: Trace, function: Any, version: Any, args: tuple, kwargs: dict) -> Any:
+    """For the functions that are not plain ufuncs. See operators/traps.py."""
+    if not traps.are_set(cx):
+        return NotImplemented
+    is_method = bool(args) and isinstance(args[0], Array) and is_numerical(function, version)
+    is_plain = isinstance(function, np.ufunc) and ufuncs.is_known(function)
+    if is_plain or not (is_method or fallback.is_foreign(function)) or function in _HARMLESS:
+        return NotImplemented
+    traps.require_finite(cx, (*args, *kwargs.values()))
+    with settings.scope(cx, ERRORS):
+        _set_errors(cx, {}, "ignore", None, None, None, None)
+        result = cx.call(function, *args, **kwargs)
+    traps.require_finite(cx, result if isinstance(result, tuple) else (result,))
+    return result
+
+
+_HARMLESS = (np.seterr, np.geterr, np.errstate, np.where, np.shape, np.ndim, np.size, np.nan_to_num)
+OVERRIDES.insert(0, _where_errors_raise)
 
 
 @intrinsic(np.geterr)
 def geterr(cx: Trace) -> Value:
     def actions(changes: Any) -> Value:
-        return tuple((_usual(cx) | dict(*changes.calls if changes else ())).values())
+        return tuple((settings.usual_errors(cx) | dict(*changes.calls if changes else ())).values())
 
     found = cx.unpack(each_case(cx, actions, settings.changes_to(cx, ERRORS)))
-    return containers.new(cx, dict, dict(zip(_KINDS, found, strict=True)))
+    return containers.new(cx, dict, dict(zip(KINDS, found, strict=True)))
 
 
 @intrinsic(np.seterr)
@@ -159,7 +196,7 @@ def seterr(
     invalid: Value = None,
 ) -> Value:
     old = geterr(cx)
-    _set_errors(cx, _usual(cx), all, divide, over, under, invalid)
+    _set_errors(cx, settings.usual_errors(cx), all, divide, over, under, invalid)
     return old
 
 
@@ -167,13 +204,13 @@ def seterr(
 def errstate(cx: Trace, **given: Value) -> Value:
     """It has the attributes of a real one."""
     cx.run_now(np.errstate, **given)
-    options = {f"_{name}": given.get(name) for name in ("all", *_KINDS)}
+    options = {f"_{name}": given.get(name) for name in ("all", *KINDS)}
     return containers.new(cx, np.errstate, options)
 
 
 @intrinsic((np.errstate, "__with__"))
 def with_errors(cx: Trace, manager: Value) -> Value:
-    options = [own_attribute(cx, manager, f"_{name}") for name in ("all", *_KINDS)]
+    options = [own_attribute(cx, manager, f"_{name}") for name in ("all", *KINDS)]
     return _block(
         cx, ERRORS, lambda: each_case(cx, functools.partial(_set_errors, cx, {}), *options)
     )

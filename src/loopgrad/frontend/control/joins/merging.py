@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from .... import ops
 from ....ir import FALSE, ONE, TRUE, ZERO, Atom, as_size
 from ... import host
@@ -16,6 +18,7 @@ from ...arrays.promotion import meeting_dtype, promote
 from ...containers import columns, contents, texts
 from ...containers.columns import Unlike
 from ...encoded.parts import lifted
+from ...inputs.masked import NumberOrMasked
 from ...state import behaviour
 from ...values import (
     Absent,
@@ -42,6 +45,7 @@ from ...values import (
     is_static,
     kind_of,
     retuple,
+    sample_of,
     scalar,
 )
 from . import encoded
@@ -75,6 +79,11 @@ class ValueMerger:
                 return self._maybe(values, absent)
         if any(isinstance(value, OrDefault) for value in present):
             return self.value(self.atoms.each(values, self._as_one_kind))
+        is_masked = [sample_of(value) is np.ma.masked for value in present]
+        if any(isinstance(x, NumberOrMasked) for x in present) or (
+            any(is_masked) and any(map(is_plain_number, present))
+        ):
+            return self._number_or_masked(values)
         if any(isinstance(value, NumberOrArray) for value in present):
             return self._number_or_array(values)
         if are_linked(self.atoms, values):
@@ -149,6 +158,21 @@ class ValueMerger:
         self.outline.append(NumberOrArray)
         options = self.value(numbers), self.value(arrays)
         return NumberOrArray(self.atom(indices), options)
+
+    def _number_or_masked(self, values: Sequence[Value]) -> Value:
+        def split(value: Value) -> tuple[Atom | None, Value]:
+            if isinstance(value, NumberOrMasked):
+                return value.index, value.options[0]
+            if is_plain_number(value):
+                return ZERO, value
+            if value is not Absent.IRRELEVANT and sample_of(value) is not np.ma.masked:
+                raise Unlike(f"an element of a masked array or {describe(value)}")
+            return (None if value is Absent.IRRELEVANT else ONE), Absent.IRRELEVANT
+
+        indices, numbers = zip(*map(split, values), strict=True)
+        self.outline.append(NumberOrMasked)
+        options = self.value(numbers), self.cx.inputs.constant(np.ma.masked)
+        return NumberOrMasked(self.atom(indices), options)
 
     def _as_one_kind(self, x: Value) -> Value:
         return self.cx.call(_either, scalar(x.index), *x.options) if isinstance(x, OrDefault) else x

@@ -125,6 +125,8 @@ def astype(
 
 @intrinsic(method("view"))
 def view(cx: Trace, a: Value, dtype: Value = None) -> Value:
+    if dtype is np.ma.MaskedArray:
+        return cx.call(dtype, a)
     own = as_array(cx, a)
     if dtype is not np.ndarray and (dtype_argument(cx, dtype) or own.dtype) != own.dtype:
         cx.refuse("A view with another dtype is not supported.", "Convert with `.astype`.")

@@ -131,7 +131,7 @@ def dtype_of_call(call: Call, position: int) -> np.dtype | None:
     return call.cx.run_now(np.dtype, known(call.cx, given))
 
 
-def _is_numerical(function: Value, version: Any) -> bool:
+def is_numerical(function: Value, version: Any) -> bool:
     """Whether our version would take an encoded array for one of plain numbers."""
     if version is not function and fallback.is_foreign(function):
         return version not in registry.SOURCES
@@ -158,10 +158,10 @@ def _override(cx: Trace, function: Any, version: Any, args: tuple, kwargs: dict)
     call = Call(cx, "", version, args, kwargs)
     if not (callable(version) and _is_involved(call, entry)):
         return NotImplemented
-    if not (entry or _is_numerical(function, version)):
+    if not (entry or is_numerical(function, version)):
         return NotImplemented
     if any(isinstance(x, Maybe) for x in call.values):
-        return each_case(cx, partial(_called, cx, function, list(kwargs)), *call.values)
+        return each_case(cx, partial(called, cx, function, list(kwargs)), *call.values)
     method = _method_name(function)
     name = method or getattr(function, "__name__", None) or function.name
     call = Call(cx, name, version, tuple(map(parts.lifted, args)), kwargs)
@@ -173,7 +173,7 @@ def _override(cx: Trace, function: Any, version: Any, args: tuple, kwargs: dict)
     call.refuse()
 
 
-def _called(cx: Trace, function: Value, names: list[str], *values: Value) -> Value:
+def called(cx: Trace, function: Value, names: list[str], *values: Value) -> Value:
     count = len(values) - len(names)
     return cx.call(function, *values[:count], **dict(zip(names, values[count:], strict=True)))
 

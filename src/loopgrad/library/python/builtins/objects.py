@@ -197,7 +197,7 @@ def hasattr_(cx: Trace, target: Value, name: str, /) -> Value:
     if attributes.is_computed(target, name):
         return cx.call(_can_be_got, target, name)
     has_own = is_object(target) or is_static(target) or isinstance(target, External)
-    if not has_own or kind_of(target) is deque:
+    if not has_own or kind_of(target) in (deque, np.ma.MaskedArray):
         return _answer(cx, target, lambda kind: bool(objects.holder_of(kind.__mro__, name)))
     found = behaviour(cx, target).attribute(name)
     if isinstance(found, Maybe) and found.otherwise is Absent.UNBOUND:

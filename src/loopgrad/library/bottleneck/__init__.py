@@ -1,0 +1,1 @@
+"""Bottleneck, whose functions are in C. Each is registered once somebody imports it."""

@@ -1,0 +1,1 @@
+"""`numpy.ma`. Read `parts.py` first."""
