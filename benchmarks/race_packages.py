@@ -27,7 +27,9 @@ from statistics import geometric_mean
 import numpy as np
 
 import loopgrad as lg
+from loopgrad.frontend.host.fallback import calling
 
+calling.WARNS_OUTSIDE_LOOPS = True
 FOLDER = Path(__file__).parent / "packages"
 # A long step can cross a kink, and a short one drown in rounding.
 STEPS = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
@@ -66,6 +68,7 @@ def assert_same(got, want):
 
 
 def size_of(values):
+    values = np.asarray(values)
     return np.max(np.abs(values), where=np.isfinite(values), initial=0.0) or 1.0
 
 

@@ -9,12 +9,22 @@ from oracle import agrees, slope_agrees, wave
 from scipy import stats
 from scipy.stats import norm
 
-import loopgrad as lg
 from loopgrad.library.scipy.stats import densities
 from loopgrad.library.scipy.stats.distributions import methods_of
 
 POINTS = np.array([-np.inf, -1, 0, 0.3, 0.8, 1, 2, 2.5, 7, 40, np.nan])[:, None]
-SHAPES = {"a": 2.5, "b": 0.7, "c": 1.5, "df": 3.0, "mu": 2.5, "n": 5.0, "p": 0.3, "s": 0.8}
+SHAPES = {
+    "a": 2.5,
+    "b": 0.7,
+    "c": 1.5,
+    "df": 3.0,
+    "dfn": 3.0,
+    "dfd": 5.0,
+    "mu": 2.5,
+    "n": 5.0,
+    "p": 0.3,
+    "s": 0.8,
+}
 
 
 def law_and_shapes(law):
@@ -76,8 +86,7 @@ def test_the_rest_runs_on_the_host():
 
     agrees(f, wave(3), backend="reference")
     doubled = Doubled()
-    with pytest.raises(lg.CompileError):
-        lg.jit(lambda x: doubled.pdf(x))(wave(3))
+    agrees(lambda x: doubled.pdf(x), wave(3), backend="reference")
 
 
 def test_multivariate_normal_and_entropy():

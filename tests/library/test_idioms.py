@@ -1,6 +1,9 @@
 """What published packages do with arrays and iterables, besides computing with them."""
 
+import collections
+import inspect
 import itertools
+import sys
 
 import numpy as np
 import pytest
@@ -9,7 +12,7 @@ from oracle import agrees, agrees_on, cases, define, wave
 
 import loopgrad as lg
 
-NAMES = {"as_strided": as_strided, "it": itertools}
+NAMES = {"as_strided": as_strided, "it": itertools, "sys": sys}
 
 CALLS = """
 as_strided(x, (len(x) - k + 1, k), x.strides * 2), as_strided(A, (k,), (sum(A.strides),))
@@ -34,6 +37,7 @@ list(it.zip_longest(x[:k], x[:4], fillvalue=x[0])), list(it.islice(it.cycle(x[:2
 list(it.compress(x, x > 0)), list(it.dropwhile(lambda v: v > 0, x))
 a, b = it.tee(x) | next(b) | return list(zip(a, b)), list(it.filterfalse(lambda v: v > 0, x))
 x[x > 0][:, None].squeeze()
+'numpy' in sys.modules, sys.modules.get('none such'), sys.modules['math'].pi
 eval('np.sin' if x[0] > 0 else 'np.cos')(x), eval(' 2.5')
 """
 
@@ -74,3 +78,22 @@ def test_a_read_only_argument_is_copied_if_it_must_be_written():
     frozen, compiled = np.broadcast_to(wave(6), 6), lg.jit(centred, backend="reference")
     np.testing.assert_allclose(compiled(frozen), centred(frozen))
     agrees(centred, wave(6), compiled=compiled)
+
+
+class Poses(collections.UserList):
+    def __init__(self, first, scale=2.0):
+        super().__init__([first])
+        self.scale = scale
+
+    def __getitem__(self, i):
+        return self.data[i] * self.scale
+
+
+def test_a_user_list_that_lists_its_options():
+    def f(x):
+        poses = Poses(x)
+        poses.append(x + 1)
+        spec = inspect.getfullargspec(poses.__init__)
+        return sum(poses), len(poses), spec.args, spec.defaults
+
+    agrees(f, wave(3), backend="reference")

@@ -88,15 +88,15 @@ def polynomial(x: Any, coefficients: Any) -> Any:
     return formula("polynomial", x, coefficients)
 
 
-def each_element(function: Any, x: Any, y: Any) -> Any:
-    """A function of two scalars, which may loop, on arrays. Its results have the dtype of `y`."""
-    if np.ndim(x) == np.ndim(y) == 0:
-        return function(x[()], y[()])
-    shape = np.shape(np.equal(x, y))
-    x, results = np.broadcast_to(x, shape).flatten(), np.broadcast_to(y, shape).flatten()
-    for i in range(len(results)):
-        results[i] = function(x[i], results[i])
-    return results.reshape(shape)
+def each_element(function: Any, *operands: Any) -> Any:
+    """A function of scalars, which may loop, on arrays. Its results have the last one's dtype."""
+    if all([np.ndim(x) == 0 for x in operands]):
+        return function(*[x[()] for x in operands])
+    shape = np.broadcast_shapes(*[np.shape(x) for x in operands])
+    lines = tuple([np.broadcast_to(x, shape).flatten() for x in operands])
+    for i in range(len(lines[-1])):
+        lines[-1][i] = function(*[x[i] for x in lines])
+    return lines[-1].reshape(shape)
 
 
 def halvings(count: int) -> int:

@@ -1,4 +1,4 @@
-"""Banded systems, by elimination with partial pivoting. It and its derivatives take linear time."""
+"""Banded systems, by elimination or by Cholesky. They and their derivatives take linear time."""
 
 from __future__ import annotations
 
@@ -41,3 +41,34 @@ def solve_banded(below: Any, above: Any, bands: Any, b: Any) -> Any:
     for k in range(n - 1, -1, -1):
         x[k] = (upper[k, width:] - upper[k, 1:width] @ x[k + 1 : k + width]) / upper[k, 0]
     return x[:n].copy(), np.any(upper[:, 0] == 0)
+
+
+def cholesky(bands: Any) -> Any:
+    """In the lower form, where `bands[i - j, j]` is `a[i, j]`. A failed pivot is not positive."""
+    width, n = bands.shape
+    columns = np.zeros((n + width, width), bands.dtype)
+    for i in range(min(width, n)):
+        columns[: n - i, i] = bands[i, : n - i]
+    for j in range(n):
+        columns[j, 0] = np.sqrt(columns[j, 0])
+        for i in range(1, width):
+            columns[j, i] /= columns[j, 0]
+        for k in range(1, width):
+            for i in range(k, width):
+                columns[j + k, i - k] -= columns[j, i] * columns[j, k]
+    return columns[:n].T
+
+
+def solve_factored(factor: Any, b: Any) -> Any:
+    """With what `cholesky` gives."""
+    width, n = factor.shape
+    x = b.copy()
+    for j in range(n):
+        x[j] /= factor[0, j]
+        for i in range(1, min(width, n - j)):
+            x[j + i] -= factor[i, j] * x[j]
+    for j in range(n - 1, -1, -1):
+        for i in range(1, min(width, n - j)):
+            x[j] -= factor[i, j] * x[j + i]
+        x[j] /= factor[0, j]
+    return x

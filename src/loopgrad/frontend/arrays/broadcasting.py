@@ -52,8 +52,9 @@ def may_stretch(cx: Trace, length: Size, wanted: Size) -> bool:
     """Whether to provide for its turning out to be 1, and other than the wanted one."""
     if length == wanted or not _may_be_one(cx, length):
         return False
-    stays = ops.Term(cx.b, length).equal(wanted) | ops.Term(cx.b, length).not_equal(1)
-    return cx.provides_for(LENGTH_OF_ONE, stays.atom)
+    fits = ops.Term(cx.b, length).equal(wanted)
+    stays = fits | ops.Term(cx.b, length).not_equal(1)
+    return fits.atom == FALSE or cx.provides_for(LENGTH_OF_ONE, stays.atom)
 
 
 def _repeated_if_one(b: Builder, x: Atom, axis: int, wanted: Size) -> Atom:

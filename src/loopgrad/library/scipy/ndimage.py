@@ -20,14 +20,14 @@ _PADDINGS = ("symmetric", "reflect", "edge", "wrap", "constant", "wrap", "consta
 _EPSILON = 2.0**-52
 
 
-def _image(input: Any) -> Any:
+def as_image(input: Any) -> Any:
     image = np.asarray(input)
     if image.dtype.kind != "f" or image.ndim == 0:
         refuse("Images that are not of floats are not supported.", "Use floats.")
     return image
 
 
-def _for_each(option: Any, axes: Any) -> Any:
+def for_each(option: Any, axes: Any) -> Any:
     if isinstance(option, str) or option is None or np.ndim(option) == 0:
         return (option,) * len(axes)
     if len(option) != len(axes):
@@ -35,27 +35,38 @@ def _for_each(option: Any, axes: Any) -> Any:
     return [option[i] for i in tuple(range(len(axes)))]
 
 
-def _correlated(
-    image: Any, weights: Any, mode: Any, cval: Any, origins: Any, skips_zeros: Any = False
-) -> Any:
-    """With `skips_zeros`, a weight within rounding of 0 counts for nothing, and hides a NaN."""
-    if mode not in _MODES or np.iscomplexobj(weights) or np.iscomplexobj(cval):
-        refuse("This mode, or complex weights, are not supported.", "Pad the image yourself.")
-    if weights.ndim != image.ndim or weights.size == 0:
+def padded_for(image: Any, window: Any, mode: Any, cval: Any, origins: Any) -> Any:
+    """In float64, with the margins that a window of this shape needs."""
+    if mode not in _MODES or np.iscomplexobj(cval):
+        refuse("This mode, or a complex `cval`, is not supported.", "Pad the image yourself.")
+    if len(window) != image.ndim or 0 in window:
         raise RuntimeError("filter weights array has incorrect shape.")
     margins = []
-    for n, origin in zip(weights.shape, origins, strict=True):
+    for n, origin in zip(window, origins, strict=True):
         before = n // 2 + integer(origin)
         if not 0 <= before < n:
             raise ValueError("Invalid origin: it must lie within the weights")
         margins.append((before, n - 1 - before))
     if image.size == 0:
-        return image.copy()
+        return np.pad(np.asarray(image, float), margins)
     way = dict(zip(_MODES, _PADDINGS, strict=True))[mode]
-    padded = with_margins(np.asarray(image, float), margins, way, cval)
-    out = np.zeros(image.shape)
+    return with_margins(np.asarray(image, float), margins, way, cval)
+
+
+def shifted(padded: Any, place: Any, shape: Any) -> Any:
+    """What each element's window has at this place."""
+    return padded[tuple([slice(j, j + n) for j, n in zip(place, shape, strict=True)])]
+
+
+def _correlated(
+    image: Any, weights: Any, mode: Any, cval: Any, origins: Any, skips_zeros: Any = False
+) -> Any:
+    """With `skips_zeros`, a weight within rounding of 0 counts for nothing, and hides a NaN."""
+    if np.iscomplexobj(weights):
+        refuse("Complex weights are not supported.", "Filter with each part.")
+    padded, out = padded_for(image, weights.shape, mode, cval, origins), np.zeros(image.shape)
     for place in np.ndindex(weights.shape):
-        part = padded[tuple([slice(j, j + n) for j, n in zip(place, image.shape, strict=True)])]
+        part = shifted(padded, place, image.shape)
         weight = float(weights[place])
         if skips_zeros and abs(weight) <= _EPSILON:
             zero = weight - operation("stop_gradient", weight)  # which still has a slope
@@ -67,20 +78,20 @@ def _correlated(
 
 @with_signature_of("scipy.ndimage.correlate")
 def correlate(input: Any, weights: Any, mode: Any, cval: Any, origin: Any) -> Any:
-    image = _image(input)
-    return _correlated(image, np.asarray(weights), mode, cval, _for_each(origin, image.shape), True)
+    image = as_image(input)
+    return _correlated(image, np.asarray(weights), mode, cval, for_each(origin, image.shape), True)
 
 
 @with_signature_of("scipy.ndimage.convolve")
 def convolve(input: Any, weights: Any, mode: Any, cval: Any, origin: Any) -> Any:
     shape = np.shape(weights)
-    origins = list(map(lambda x, n: n % 2 - 1 - integer(x), _for_each(origin, shape), shape))
+    origins = list(map(lambda x, n: n % 2 - 1 - integer(x), for_each(origin, shape), shape))
     return correlate(input, np.flip(weights), mode, cval, origins)
 
 
 @with_signature_of("scipy.ndimage.correlate1d")
 def correlate1d(input: Any, weights: Any, axis: Any, mode: Any, cval: Any, origin: Any) -> Any:
-    image = _image(input)
+    image = as_image(input)
     axis, axes = one_axis(axis, image.ndim), tuple(range(image.ndim))
     weights = np.expand_dims(weights, axes[:axis] + axes[axis + 1 :])
     return _correlated(image, weights, mode, cval, [origin if i == axis else 0 for i in axes])
@@ -108,9 +119,9 @@ def gaussian_filter1d(
 def gaussian_filter(
     input: Any, sigma: Any, order: Any, mode: Any, cval: Any, truncate: Any, radius: Any, axes: Any
 ) -> Any:
-    image = _image(input).copy()
+    image = as_image(input).copy()
     axes = some_axes(axes, image.ndim)
-    options = [_for_each(option, axes) for option in (sigma, order, mode, radius)]
+    options = [for_each(option, axes) for option in (sigma, order, mode, radius)]
     for axis, width, n, way, reach in zip(axes, *options, strict=True):
         if width > 1e-15:
             image = gaussian_filter1d(image, width, axis, n, way, cval, truncate, reach)
@@ -133,9 +144,9 @@ def uniform_filter1d(input: Any, size: Any, axis: Any, mode: Any, cval: Any, ori
 
 @with_signature_of("scipy.ndimage.uniform_filter")
 def uniform_filter(input: Any, size: Any, mode: Any, cval: Any, origin: Any, axes: Any) -> Any:
-    image = _image(input).copy()
+    image = as_image(input).copy()
     axes = some_axes(axes, image.ndim)
-    options = [_for_each(option, axes) for option in (size, mode, origin)]
+    options = [for_each(option, axes) for option in (size, mode, origin)]
     for axis, n, way, shift in zip(axes, *options, strict=True):
         if n > 1:
             image = uniform_filter1d(image, int(n), axis, way, cval, shift)
@@ -144,9 +155,9 @@ def uniform_filter(input: Any, size: Any, mode: Any, cval: Any, origin: Any, axe
 
 @with_signature_of("scipy.ndimage.laplace")
 def laplace(input: Any, mode: Any, cval: Any, axes: Any) -> Any:
-    image = _image(input)
+    image = as_image(input)
     axes, total = some_axes(axes, image.ndim), np.zeros_like(image)
-    for axis, way in zip(axes, _for_each(mode, axes), strict=True):
+    for axis, way in zip(axes, for_each(mode, axes), strict=True):
         total += correlate1d(image, np.array([1.0, -2.0, 1.0]), axis, way, cval, 0)
     return total
 
@@ -155,7 +166,7 @@ def laplace(input: Any, mode: Any, cval: Any, axes: Any) -> Any:
 def map_coordinates(
     input: Any, coordinates: Any, order: Any, mode: Any, cval: Any, prefilter: Any
 ) -> Any:
-    image, points = _image(input), np.asarray(coordinates, float)
+    image, points = as_image(input), np.asarray(coordinates, float)
     if order != 1 or mode not in ("constant", "nearest", "grid-wrap"):
         refuse("This `order` or `mode` is not supported.", "Use `order=1`, and the default mode.")
     if points.ndim < 2 or len(points) != image.ndim:

@@ -59,6 +59,17 @@ def eigvalsh(a: Any, b: Any, lower: Any, check_finite: Any, subset_by_index: Any
     return eigh(a, b, lower, True, check_finite, subset_by_index)
 
 
+@with_signature_of("scipy.linalg.eigvals")
+def eigvals(a: Any, check_finite: Any) -> Any:
+    return np.linalg.eigvals(square(checked(a, check_finite), ValueError))
+
+
+@with_signature_of("scipy.linalg.eig")
+def eig(a: Any, check_finite: Any) -> Any:
+    w, v = np.linalg.eig(square(checked(a, check_finite), ValueError))
+    return w, in_any_order(v)
+
+
 @with_signature_of("scipy.linalg.svd")
 def svd(
     a: Any, full_matrices: Any, compute_uv: Any, check_finite: Any, lapack_driver: Any = "gesdd"

@@ -44,7 +44,8 @@ def _right_side(b: Any, dtype: Any) -> Any:
 
 
 @written_in_numpy("scipy.sparse.linalg.spsolve")
-def spsolve(A: Any, b: Any) -> Any:
+def spsolve(A: Any, b: Any, permc_spec: Any = None, use_umfpack: Any = True) -> Any:
+    """The last two only choose how the same solution is found."""
     if not is_from(A, "scipy.sparse") or is_from(b, "scipy.sparse"):
         refuse("`spsolve` needs a sparse matrix and a dense right side.", "Convert them.")
     b = np.asarray(b)

@@ -134,6 +134,23 @@ def solve_banded(l_and_u: Any, ab: Any, b: Any, check_finite: Any) -> Any:
     return _solution(x, b)
 
 
+@with_signature_of("scipy.linalg.solveh_banded")
+def solveh_banded(ab: Any, b: Any, lower: Any, check_finite: Any) -> Any:
+    ab, b = checked(inexact(ab), check_finite), _checked_side(inexact(b), check_finite)
+    if ab.ndim != 2 or b.ndim not in (1, 2) or np.result_type(ab, b).kind == "c":
+        refuse("Only one real banded system is supported.", "Use `solve_banded`.")
+    if ab.shape[1] != len(b):
+        raise ValueError("shapes of ab and b are not compatible.")
+    bands = ab.astype(np.result_type(ab, b), "C")
+    if not lower:
+        for i in range(len(ab)):
+            bands[i, : max(len(b) - i, 0)] = ab[-1 - i, i:]
+    factor = banded.cholesky(bands)
+    if not np.all(factor[0] > 0) and np.all(np.isfinite(ab)):
+        raise LinAlgError("a leading minor is not positive definite")
+    return in_any_order(banded.solve_factored(factor, np.asarray(b, bands.dtype)))
+
+
 def lower_factor(a: Any, lower: Any) -> Any:
     factor, has_failed = factors.cholesky(as_lower(a, lower), None)
     if np.any(has_failed):

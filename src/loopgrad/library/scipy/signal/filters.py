@@ -1,4 +1,4 @@
-"""`scipy.signal`: recursive filters, and `hilbert`."""
+"""`scipy.signal`: recursive filters, `savgol_filter` and `hilbert`."""
 
 from __future__ import annotations
 
@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ....frontend.registry import written_in_numpy
+from ....frontend.arrays import memory
+from ....frontend.registry import helper, written_in_numpy
+from ....frontend.state import Trace
+from ....frontend.values import Value
 from ...arguments import inexact, one_axis
 from ...results import in_any_order
 from ...signatures import with_signature_of
+from ..ndimage import correlate1d
 from .convolutions import in_one_dtype, windowed
 
 
@@ -90,6 +94,43 @@ def sosfilt(sos: Any, x: Any, axis: Any = -1, zi: Any = None) -> Any:
         y[...] = _filtered(sos[i, :3], sos[i, 3:], y, states[i])
     y = in_any_order(np.moveaxis(y, 0, axis))
     return y if zi is None else (y, np.moveaxis(states[:, :2], 1, axis + 1).copy())
+
+
+@helper
+def _fitting_weights(cx: Trace, length: Value, degree: Value, order: Value) -> Value:
+    """Those for the middle of a window, and a row for each place in it."""
+    from scipy.signal import savgol_coeffs
+
+    options = cx.constant((length, degree, order), "An option of `savgol_filter`")
+    middle = cx.run_now(savgol_coeffs, *options)
+    rows = [savgol_coeffs(*options, pos=place, use="dot") for place in range(len(middle))]
+    return tuple(memory.new_array(cx, cx.inputs.table(x)) for x in (middle, np.array(rows)))
+
+
+@with_signature_of("scipy.signal.savgol_filter")
+def savgol_filter(
+    x: Any,
+    window_length: Any,
+    polyorder: Any,
+    deriv: Any,
+    delta: Any,
+    axis: Any,
+    mode: Any,
+    cval: Any,
+) -> Any:
+    if mode not in ("mirror", "constant", "nearest", "interp", "wrap"):
+        raise ValueError("mode must be 'mirror', 'constant', 'nearest' 'wrap' or 'interp'.")
+    middle, rows = _fitting_weights(window_length, polyorder, deriv)
+    x, n, scale = inexact(x), len(middle), delta**deriv
+    way = "constant" if mode == "interp" else mode
+    y = correlate1d(x, middle[::-1] / scale, axis, way, cval, n % 2 - 1)
+    if mode == "interp":
+        given, line = np.moveaxis(x, axis, -1), np.moveaxis(y, axis, -1)
+        if n > given.shape[-1]:
+            raise ValueError("If mode is 'interp', window_length must not exceed the size of x.")
+        line[..., : n // 2] = given[..., :n] @ rows[: n // 2].T / scale
+        line[..., line.shape[-1] - n // 2 :] = given[..., -n:] @ rows[n - n // 2 :].T / scale
+    return y
 
 
 @written_in_numpy("scipy.signal.hilbert")

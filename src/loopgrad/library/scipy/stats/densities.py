@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ..special.beta import betainc, betaincc, fdtr, fdtrc, stdtr
 from ..special.gamma import betaln, gammainc, gammaincc, gammaln
 from ..special.logistic import expit, log_expit, logit, xlog1py, xlogy
 from ..special.normal import log_ndtr, ndtr, ndtri
@@ -49,6 +50,11 @@ def _student(x: Any, df: Any) -> Any:
     return np.where(df == np.inf, norm.log_density(x), finite)
 
 
+def _fisher(x: Any, dfn: Any, dfd: Any) -> Any:
+    a, b, ratio = dfn / 2, dfd / 2, dfn / dfd
+    return a * np.log(ratio) + xlogy(a - 1, x) - (a + b) * np.log1p(ratio * x) - betaln(a, b)
+
+
 def _binomial(k: Any, n: Any, p: Any) -> Any:
     ways = gammaln(n + 1) - (gammaln(k + 1) + gammaln(n - k + 1))
     return np.where(k <= n, ways + xlogy(k, p) + xlog1py(n - k, -p), -np.inf)
@@ -64,7 +70,7 @@ laplace = _symmetric(
     cdf=lambda x: np.where(x > 0, 1 - 0.5 * np.exp(-x), 0.5 * np.exp(x)),
     ppf=lambda q: np.where(q > 0.5, -np.log(2 * (1 - q)), np.log(2 * q)),
 )
-t = Law("t", _student)
+t = Law("t", _student, cdf=lambda x, df: stdtr(df, x), sf=lambda x, df: stdtr(df, -x))
 lognorm = _positive(
     "lognorm",
     lambda x, s: np.where(x == 0, -np.inf, norm.log_density(np.log(x) / s) - np.log(s * x)),
@@ -102,7 +108,19 @@ chi2 = _positive(
     cdf=lambda x, df: gammainc(df / 2, x / 2),
     sf=lambda x, df: gammaincc(df / 2, x / 2),
 )
-beta = Law("beta", lambda x, a, b: xlogy(a - 1, x) + xlog1py(b - 1, -x) - betaln(a, b), 0.0, 1.0)
+beta = _positive(
+    "beta",
+    lambda x, a, b: xlogy(a - 1, x) + xlog1py(b - 1, -x) - betaln(a, b),
+    high=1.0,
+    cdf=lambda x, a, b: betainc(a, b, x),
+    sf=lambda x, a, b: betaincc(a, b, x),
+)
+f = _positive(
+    "f",
+    _fisher,
+    cdf=lambda x, dfn, dfd: fdtr(dfn, dfd, x),
+    sf=lambda x, dfn, dfd: fdtrc(dfn, dfd, x),
+)
 uniform = Law(
     "uniform",
     lambda x: np.zeros_like(x),

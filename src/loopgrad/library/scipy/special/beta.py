@@ -1,0 +1,81 @@
+"""`scipy.special`: the incomplete beta function, and the distributions that follow from it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...elementwise import each_element, ufunc_kernel
+from .gamma import betaln, gammainc, gammaincc
+from .normal import ndtr
+
+
+def _near_tail(a: Any, b: Any, x: Any, rest: Any) -> Any:
+    """By its continued fraction, from the far end, with enough terms for the slopes too."""
+    tail = np.float64(0)
+    for m in range(int(30 + 12 * np.cbrt(min(max(a, b), 1e15))), 0, -1):
+        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
+        tail = m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)) / (1 + odd / (1 + tail))
+    log_x, log_rest = (np.log(x), np.log1p(-x)) if x < 0.5 else (np.log1p(-rest), np.log(rest))
+    front = np.exp(a * log_x + b * log_rest - betaln(a, b)) / a
+    return front / (1 - (a + b) * x / (a + 1) / (1 + tail))
+
+
+def _lower(a: Any, b: Any, x: Any, rest: Any) -> Any:
+    """`rest` is `1 - x`, which the caller may know more exactly."""
+    if not (a >= 0 and b >= 0 and x >= 0 and rest >= 0) or (a == b and (a == 0 or a == np.inf)):
+        return np.float64(np.nan)
+    if a == 0 or b == np.inf:
+        return np.float64(x > 0)
+    if b == 0 or a == np.inf or x == 0 or rest == 0:
+        return np.float64(rest == 0)
+    is_near = x * (a + b + 2) < a + 1
+    a, b, x, rest = (a, b, x, rest) if is_near else (b, a, rest, x)
+    near = _near_tail(a, b, x, rest)
+    return near if is_near else 1 - near
+
+
+@ufunc_kernel("scipy.special.betainc", widens=True)
+def betainc(a: Any, b: Any, x: Any) -> Any:
+    return each_element(_lower, a, b, x, 1 - x)
+
+
+@ufunc_kernel("scipy.special.betaincc", widens=True)
+def betaincc(a: Any, b: Any, x: Any) -> Any:
+    return each_element(_lower, b, a, 1 - x, x)
+
+
+def _share(a: Any, b: Any, x: Any, y: Any) -> Any:
+    """`betainc(a, b, x / (x + y))`."""
+    return each_element(_lower, a, b, 1 / (1 + y / x), 1 / (1 + x / y))
+
+
+@ufunc_kernel("scipy.special.stdtr", widens=True)
+def stdtr(df: Any, t: Any) -> Any:
+    is_normal, df = df == np.inf, np.where(df > 0, np.where(df == np.inf, 1.0, df), np.nan)
+    tail = _share(df / 2, np.float64(0.5), df, t * t) / 2
+    # Through the square of `t`, the slope at 0 would be lost.
+    middle = 0.5 + t * np.exp(-betaln(df / 2, np.full_like(df, 0.5))) / np.sqrt(df)
+    found = np.where(np.abs(t) < 1e-9, middle, np.where(t < 0, tail, 1 - tail))
+    return np.where(is_normal, ndtr(t), found)
+
+
+@ufunc_kernel("scipy.special.fdtr", widens=True)
+def fdtr(dfn: Any, dfd: Any, x: Any) -> Any:
+    return np.where((dfn > 0) & (dfd > 0), _share(dfn / 2, dfd / 2, dfn * x, dfd), np.nan)
+
+
+@ufunc_kernel("scipy.special.fdtrc", widens=True)
+def fdtrc(dfn: Any, dfd: Any, x: Any) -> Any:
+    return np.where((dfn > 0) & (dfd > 0), _share(dfd / 2, dfn / 2, dfd, dfn * x), np.nan)
+
+
+@ufunc_kernel("scipy.special.chdtr", widens=True)
+def chdtr(df: Any, x: Any) -> Any:
+    return gammainc(df / 2, x / 2)
+
+
+@ufunc_kernel("scipy.special.chdtrc", widens=True)
+def chdtrc(df: Any, x: Any) -> Any:
+    return gammaincc(df / 2, x / 2)
