@@ -159,6 +159,20 @@ def test_checks_clocks_and_logs_leave_a_derivative_alone(caplog):
         slope(wave(3) + 9)
 
 
+def test_a_log_names_the_users_line_and_is_free_below_its_level(caplog):
+    log = logging.getLogger("model")
+    compiled = lg.jit(program("for v in x: |  log.info('%s', v) | return x", log=log))
+    assert not host_calls(compiled, wave(3), 0)
+    for level, count in (logging.WARNING, 0), (logging.INFO, 3), (logging.ERROR, 0):
+        caplog.clear()
+        with caplog.at_level(level, "model"):
+            compiled(wave(3), 0)
+        assert [(x.funcName, x.lineno) for x in caplog.records] == [("f", 3)] * count
+    source = "log.setLevel(n) | log.info('seen') | log.setLevel(0) | log.info('unseen')"
+    lg.jit(program(source, log=log))(0, logging.INFO)
+    assert caplog.messages == ["seen"]
+
+
 def test_a_derivative_is_not_lost_in_a_file_or_a_closure(tmp_path):
     for source in (
         "np.save(n, x) | return np.load(n).sum()",

@@ -38,6 +38,8 @@ from .handles import kept
 
 # A longer tuple, list or dict of unlike things stays opaque.
 _MOST_PARTS = 64
+# Any of these fits its promise, as an int may not.
+_NUMBERS = (float, bool, np.float64)
 _RECORDS = (np.ndarray, np.recarray, np.void, np.record)
 
 
@@ -70,6 +72,8 @@ class Returned(NamedTuple):
         return plain if self.coded is None else coded(self.coded, plain)
 
     def take(self, result: Any, is_exact: bool) -> list[Any] | None:
+        if type(result) is self.kind and self.kind in _NUMBERS and not self.promise[1]:
+            return [self.promise[0].type(result)]
         if self.sample is not None:
             fits = type(result) is self.kind if is_exact else isinstance(result, self.kind)
             return [kept(result)] if fits else None
@@ -169,11 +173,11 @@ def take(form: Tree, result: Any, is_exact: bool) -> list[Any] | None:
     """
     if form.kind == "leaf":
         return form.detail.take(result, is_exact)
-    if is_subclassed(result) and type(result) not in _RECORDS:
-        return None
     if form.kind == "static":
         fits = result is form.detail or (type(result) is Lent and result == form.detail)
         return [] if fits or not is_exact else None
+    if is_subclassed(result) and type(result) not in _RECORDS:
+        return None
     if is_exact and form.kind is not Structured and type(result) is not form.kind:
         return None
     if form.kind is Structured:

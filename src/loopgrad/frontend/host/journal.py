@@ -13,9 +13,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from ...ir import CompileError
 
@@ -24,18 +22,11 @@ _MOST_BYTES = 2**30
 _BYTES_PER_ENTRY, _BYTES_PER_GENERATOR = 300, 3000
 
 
-class _Entry(NamedTuple):
-    name: str
-    result: Any
-    error: Exception | None
-    # Those of the generators afterwards, since it may have drawn from them.
-    states: list[tuple[Any, Any]]
-
-
 class Journal:
     def __init__(self) -> None:
-        self._entries: list[_Entry] = []
-        self._position = self._bytes = 0
+        # Each call's name, its result, its exception, and the states of the generators afterwards.
+        self._entries: list[tuple[str, Any, Exception | None, Sequence[Any]]] = []
+        self._position = self.bytes = 0
         # The bit generators that machine code draws from, each with its state before it did.
         self._generators: dict[Any, Any] = {}
         self.can_replay = True
@@ -54,39 +45,37 @@ class Journal:
         finally:
             CURRENT.reset(token)
         if self._position < len(self._entries):
-            raise _astray(self._entries[self._position].name)
+            raise astray(self._entries[self._position][0])
 
     def through(self, name: str, call: Callable[[], Any]) -> Any:
         if self._position < len(self._entries):
-            entry = self._entries[self._position]
-            if entry.name != name:
-                raise _astray(entry.name)
-            for generator, state in entry.states:
-                generator.state = state
-            self._position += 1
-        else:
-            entry = self._made(name, call)
-        if entry.error:
-            raise entry.error
-        return entry.result
-
-    def _made(self, name: str, call: Callable[[], Any]) -> _Entry:
+            return self._replayed(name)
         result, error, token = None, None, CURRENT.set(None)  # It may call compiled functions.
         try:
-            result = call()
+            return (result := call())
         except Exception as raised:
             error = raised
+            raise
         finally:
             CURRENT.reset(token)
-        entry = _Entry(name, result, error, [(x, x.state) for x in self._generators])
-        self._bytes += _BYTES_PER_ENTRY + _BYTES_PER_GENERATOR * len(entry.states) + _size(result)
-        self.can_replay &= self._bytes < _MOST_BYTES
-        if self.can_replay:
-            self._entries.append(entry)
-        else:
-            self._entries.clear()
-        self._position = len(self._entries)
-        return entry
+            states = self._generators and [(x, x.state) for x in self._generators]
+            self.bytes += _BYTES_PER_ENTRY + _BYTES_PER_GENERATOR * len(states)
+            if self.can_replay and self.bytes < _MOST_BYTES:
+                self._entries.append((name, result, error, states or ()))
+                self._position += 1
+            else:
+                self.can_replay, self._entries = False, []
+
+    def _replayed(self, name: str) -> Any:
+        own, result, error, states = self._entries[self._position]
+        if own != name:
+            raise astray(own)
+        for generator, state in states:
+            generator.state = state
+        self._position += 1
+        if error:
+            raise error
+        return result
 
 
 CURRENT: ContextVar[Journal | None] = ContextVar("journal", default=None)
@@ -94,7 +83,11 @@ CURRENT: ContextVar[Journal | None] = ContextVar("journal", default=None)
 
 def once(name: str, call: Callable[[], Any]) -> Any:
     """`call()`, unless this run has started again and that was done the first time."""
-    return journal.through(name, call) if (journal := CURRENT.get()) else call()
+    if not (journal := CURRENT.get()):
+        return call()
+    result = journal.through(name, call)
+    journal.bytes += sum(getattr(x, "nbytes", 0) for x in (result if type(result) is tuple else [result]))
+    return result
 
 
 def note_generator(bits: Any) -> None:
@@ -103,13 +96,7 @@ def note_generator(bits: Any) -> None:
         journal._generators[bits] = bits.state
 
 
-def _size(x: Any) -> int:
-    if isinstance(x, tuple | dict):
-        return sum(map(_size, x.values() if isinstance(x, dict) else x))
-    return x.nbytes if isinstance(x, np.ndarray) else 32 * len(x) if type(x) is list else 0
-
-
-def _astray(name: str) -> CompileError:
+def astray(name: str) -> CompileError:
     return CompileError(
         f"`{name}` was run by Python, and so was the function around it once that turned out not to"
         " compile. It cannot be run twice.",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,7 +17,7 @@ from ...state.strategy import Restart
 from ...values import Value
 from .. import calls, journal
 from ..forms import NOTHING, Lent, described, form_of_sample, take
-from .lending import Lender, Loan
+from .lending import Lender, Loan, Receipt
 from .watching import Watch
 
 _MOST_FORMS = 6
@@ -83,33 +82,33 @@ class Exchange:
     watch: Watch | None
 
     def __post_init__(self) -> None:
-        self._forms = [outcome.form for outcome in self.known.outcomes]
-        self._blanks = [list(map(_blank, form.leaves)) for form in self._forms]
+        self._blanks = [list(map(_blank, x.form.leaves)) for x in self.known.outcomes]
 
     def __call__(self, values: Sequence[Any]) -> list[Any]:
-        log, notes = journal.CURRENT.get(), dict[str, Any]()
-        assert log
-        if self.may_change:
-            call = partial(self.loan.call, values, None if self.known.site in log.met else notes)
-        else:
-            call = partial(self.loan.plain_call, values)
+        log: Any = journal.CURRENT.get()
+        call: Callable[[], Receipt] = partial(self.loan.call, values, self.may_change)
         call = partial(self.watch, log.leaves, call) if self.watch else call
         found = call() if self.is_repeatable else log.through(self.loan.name, call)
-        for number, form in enumerate(self._forms):
-            if (leaves := take(form, found, is_exact=True)) is not None:
+        for number, outcome in enumerate(self.known.outcomes):
+            leaves = take(outcome.result, found.result, True)
+            if leaves is not None and (found.changes or outcome.changes.keys):
+                more = take(outcome.changes, found.changes, True)
+                leaves = None if more is None else leaves + more
+            if leaves is not None:
                 log.met.add(self.known.site)
-                if len(self._forms) == 1:
+                found.made = found.parts = None  # The journal need not keep them.
+                log.bytes += 0 if self.is_repeatable else sum([x.nbytes for x in leaves])
+                if len(self._blanks) == 1:
                     return leaves
                 parts = (leaves if i == number else x for i, x in enumerate(self._blanks))
                 return [*(leaf for part in parts for leaf in part), np.int64(number)]
-        raise Surprise(self.loan.name, self._lesson(found, notes, log), self.location)
+        if found.made is None:
+            raise journal.astray(self.loan.name)
+        raise Surprise(self.loan.name, self._lesson(found, log), self.location)
 
-    def _lesson(self, found: Any, notes: dict[str, Any], log: journal.Journal) -> Lesson:
-        known, kept = self.known, notes.get("kept", tuple)
-        if kept():
-            gc.collect()  # Most often only garbage holds them.
-        result, changes = map(form_of_sample, found)
-        new = Outcome(result, changes, notes.get("shares", ()), kept())
+    def _lesson(self, found: Receipt, log: journal.Journal) -> Lesson:
+        known, result, changes = self.known, found.result, found.changes
+        new = Outcome(form_of_sample(result), form_of_sample(changes), found.shares(), found.kept())
         # One that only an earlier call had is dropped, unless a variable can hold either.
         outcomes = tuple(
             x

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import ast
+import gc
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from types import CellType, CodeType, FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....ir import CompileError
+from ....ir import CompileError, Location
 from ... import containers
 from ...arrays import memory
 from ...inputs import reads
+from ...registry import Intrinsic
 from ...state import Trace, behaviour
 from ...state.places import Variable
 from ...state.recipes import Applied, Converted, Fixed, Once, Recipe, Run
@@ -36,6 +39,7 @@ from ...values import (
     Scalar,
     Transformed,
     Value,
+    is_static,
     object_at,
     sample_of,
 )
@@ -45,10 +49,36 @@ from ..materialising import Materialiser, read_only
 from ..reaching import Memento, are_equal, are_identical, reach_of, share_memory
 
 
+@dataclass(eq=False, slots=True)
+class Receipt:
+    """What one call gave, and what has changed in each thing that it was lent."""
+
+    result: Any
+    changes: dict[int, Any]
+    # All that was made for it, and how many references there were to each array.
+    made: dict[int, Any]
+    counts: dict[int, int]
+    parts: Any = None
+
+    def shares(self) -> tuple[int, ...]:
+        """The numbers of those whose memory the result shares."""
+        return tuple(n for n, x in self.made.items() if n >= 0 and share_memory(self.result, x))
+
+    def kept(self) -> tuple[int, ...]:
+        """Those of the other arrays that something still holds."""
+        made, others = self.made, (*self.shares(), *self.changes)
+        counts = {n: count for n, count in self.counts.items() if n not in others}
+        if any(sys.getrefcount(made[n]) > count for n, count in counts.items()):
+            gc.collect()  # Most often that is garbage.
+        return tuple(n for n, count in counts.items() if sys.getrefcount(made[n]) > count)
+
+
 class Loan(NamedTuple):
     """Makes a call with real objects. It holds no value and no trace."""
 
     name: str
+    # Makes a call from what looks like the user's line.
+    caller: Callable[[Any, tuple, tuple], Any]
     fills: list[Recipe]
     parts: Recipe
     # The slot of each array, by its number.
@@ -57,44 +87,30 @@ class Loan(NamedTuple):
     shallow: list[int]
     deep: list[int]
 
-    def make(self, values: Sequence[Any]) -> tuple[Any, dict[int, Any]]:
-        run = Run(values, (), {})
+    def call(self, values: Sequence[Any], may_change: bool = True) -> Receipt:
+        run = Run(values, (), made := {})
         for fill in self.fills:
             fill(run)
-        return self.parts(run), run.made
-
-    def plain_call(self, values: Sequence[Any]) -> tuple[Any, dict[int, Any]]:
-        """As `call`, for a function that changes nothing."""
-        (function, args, named), made = self.make(values)
-        return _marked(function(*args, **dict(named)), _numbers(made)), {}
-
-    def call(self, values: Sequence[Any], notes: dict[str, Any] | None = None) -> tuple[Any, dict]:
-        """The result, and what has changed in each thing that was lent.
-
-        `notes` gets the numbers of those whose memory the result `shares`, and of those that are
-        `kept` elsewhere.
-        """
-        (function, args, named), made = self.make(values)
+        parts = self.parts(run)
+        if not (may_change and (self.arrays or self.shallow or self.deep)):
+            result = self.caller(*parts)
+            is_new = result is None or not made
+            return Receipt(result if is_new else _marked(result, _numbers(made)), {}, made, {})
         before = {n: _contents(made[n]) for n in self.shallow if n in made}
         inner = [before.get(n, made[n]) for n in self.deep if n in made]
         memento = inner and Memento(reach_of(inner).objects.values())
         counts = {n: sys.getrefcount(made[n]) for n in self.arrays if n in made}
-        result = function(*args, **dict(named))
+        result = self.caller(*parts)
         if memento and not memento.is_current():
             raise self._lost("an item of a long list, a linked object, or an array of records")
-        numbers = _numbers(made)
-        changes = {n: self._change(made[n], old) for n, old in before.items()}
-        changes = {n: x for n, x in changes.items() if x is not None}
-        marked = _marked(result, numbers), _marked(changes, numbers)
+        numbers, changes = _numbers(made), {}
+        for n, old in before.items():
+            if change := self._change(made[n], old):
+                changes[n] = _marked(change, numbers)
         for n in counts:
             if not are_equal(made[n], np.asarray(values[self.arrays[n]])):
-                marked[1][n] = made[n]
-        if notes is not None:
-            notes["shares"] = tuple(n for n in made if n >= 0 and share_memory(marked[0], made[n]))
-            del result
-            holders = (n for n in counts if n not in (*notes["shares"], *marked[1]))
-            notes["kept"] = partial(_kept, made, {n: counts[n] for n in holders}, (args, named))
-        return marked
+                changes[n] = made[n]
+        return Receipt(_marked(result, numbers), changes, made, counts, (parts, before))
 
     def _change(self, x: Any, old: Any) -> Any:
         new = _contents(x)
@@ -113,8 +129,15 @@ class Loan(NamedTuple):
         )
 
 
-def _kept(made: dict[int, Any], counts: dict[int, int], _: Any) -> tuple[int, ...]:
-    return tuple(n for n, count in counts.items() if sys.getrefcount(made[n]) > count)
+_CALL = lambda function, args, named: function(*args, **dict(named))  # noqa: E731  (on one line)
+
+
+def _caller_at(where: Location | None) -> Callable[[Any, tuple, tuple], Any]:
+    """Logs, warnings and tracebacks name the line that makes a call."""
+    code = _CALL.__code__
+    if where:
+        code = code.replace(co_filename=where.file, co_firstlineno=where.line, co_name=where.function)
+    return FunctionType(code, globals())
 
 
 def _contents(x: Any) -> Any:
@@ -155,7 +178,8 @@ class Lender(Materialiser):
 
     def loan(self, name: str, function: Value, args: tuple, named: tuple) -> Loan:
         parts = self.recipe((function, args, named))
-        return Loan(name, self.structures.fills, parts, self._slots, self._shallow, self._deep)
+        caller = _caller_at(self.cx.b.location)
+        return Loan(name, caller, self.structures.fills, parts, self._slots, self._shallow, self._deep)
 
     def _numbered(self, key: Any, plan: Callable[[int], Recipe]) -> Recipe:
         if key not in self._recipes:
@@ -165,6 +189,8 @@ class Lender(Materialiser):
         return self._recipes[key]
 
     def recipe(self, value: Value) -> Recipe:
+        if is_static(value):
+            return super().recipe(value) if isinstance(value, Intrinsic) else Fixed(value)
         plain = partial(super().recipe, value)
         if isinstance(value, Closure):
             return self._function(value)

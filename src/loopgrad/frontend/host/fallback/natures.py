@@ -30,7 +30,7 @@ _CHANGING = r"__(set|del)\w+ | __i(add|sub|mul|\w+div|mod|pow|and|or|xor|matmul)
 # By a function's public name, in which `:` comes before a method's own. The first match decides.
 _RULES = {
     Nature.REPORTS: rf"""
-        (logging|time|pprint|matplotlib|tqdm|traceback|gc|warnings)\..* | numpy\.(testing\..*|info)
+        (?!logging\.getLogger)(logging|time|pprint|matplotlib|tqdm|traceback|gc|warnings)\..* | numpy\.(testing\..*|info)
         | datetime\.\w+:(now|utcnow|today) | ({_TABLES}).*:(info|now|today|plot|hist)""",
     Nature.READS: rf"""
         numpy\.(load|loadtxt|genfromtxt|fromfile|fromregex) | scipy\.io.*\.(load|read|mmread)\w*
@@ -60,7 +60,7 @@ _RULES = {
             |freeze|mean|std|var|sum|min|max|dot|diagonal|transpose|copy|solve|query\w*|with_\w+)
         | (list|dict|tuple|set):({_ASKING}|get|count|index)
         | (math|cmath|statistics|textwrap|string|unicodedata|calendar|posixpath)\.\w+
-        | json\.(loads|dumps) | struct\.(pack|unpack|calcsize)""",
+        | json\.(loads|dumps) | logging\.getLogger | struct\.(pack|unpack|calcsize)""",
 }
 _PATTERNS = {nature: re.compile(rule, re.VERBOSE) for nature, rule in _RULES.items()}
 _INERT = re.compile(rf"{_NUMERICAL}|{_TABLES}|{_VALUES}|pathlib|dateutil|pytz")

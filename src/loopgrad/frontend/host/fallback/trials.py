@@ -24,7 +24,7 @@ from ....ir import ONE, Atom, Size
 from ...containers.trees import Tree
 from ..forms import form_of_sample, returning
 from .learning import Outcome
-from .lending import Lender, Loan
+from .lending import Lender, Loan, Receipt
 
 _SOME_LENGTH = 6
 # It is also a number and a date.
@@ -55,7 +55,7 @@ class Trial:
         """None if no made-up values suit it."""
         shapes = (atom.type.shape for atom in self.lender.atoms)
         shortest = min((self._length(n) for shape in shapes for n in shape), default=0)
-        found: list[tuple[Any, dict[str, Any]]] = []
+        found: list[Receipt] = []
         for style in range(len(_STYLES) * 2):
             with (
                 suppress(Exception),
@@ -69,14 +69,12 @@ class Trial:
                 break
         if not found:
             return None
-        ((first, changes), notes), ((last, _), _) = found[0], found[-1]
-        form = (
-            _with_ones(form_of_sample(first), first, last) if found[1:] else form_of_sample(first)
-        )
-        return Outcome(form, form_of_sample(changes), notes["shares"])
+        first, form = found[0], form_of_sample(found[0].result)
+        form = _with_ones(form, first.result, found[1].result) if found[1:] else form
+        return Outcome(form, form_of_sample(first.changes), first.shares())
 
-    def _try(self, style: int, shortest: int) -> tuple[Any, dict[str, Any]]:
-        lender, notes = self.lender, dict[str, Any]()
+    def _try(self, style: int, shortest: int) -> Receipt:
+        lender = self.lender
         objects = {
             slot: _copy_of(x.sample) if self.copies else x.sample
             for slot, x in lender.objects.items()
@@ -89,9 +87,9 @@ class Trial:
             else self._made_up(atom, style, shortest)
             for slot, atom in enumerate(lender.atoms)
         ]
-        found = self.loan.call(values, notes)
-        _require_sound(found[0])
-        return found, notes
+        found = self.loan.call(values)
+        _require_sound(found.result)
+        return found
 
     def _some_texts(self, atom: Atom) -> Any:
         return np.full(tuple(map(self._length, atom.type.shape)), id(_SOME_TEXT))[()]
