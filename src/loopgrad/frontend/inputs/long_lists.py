@@ -231,7 +231,7 @@ def _have_one_length(items: Any) -> bool:
 
 
 def fields_of_deque(items: Any, maxlen: Any) -> dict[str, Any]:
-    """See library/python/deque.py."""
+    """See library/python/collections/deque.py."""
     return {"$items": items, "$start": 0, "$maxlen": maxlen, "$changes": 0}
 
 

@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from ... import ops
-from ...frontend import containers
-from ...frontend.arrays.conversion import as_index
-from ...frontend.containers.contents import set_field
-from ...frontend.inputs.long_lists import fields_of_deque
-from ...frontend.objects import iteration
-from ...frontend.objects.subscripts import get_item
-from ...frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
-from ...frontend.state import Trace
-from ...frontend.values import Container, Items, Value, scalar
-from ...ir import Size
-from ..arguments import integer
-from .builtins.containers import take_over
+from .... import ops
+from ....frontend import containers
+from ....frontend.arrays.conversion import as_index
+from ....frontend.containers.contents import set_field
+from ....frontend.inputs.long_lists import fields_of_deque
+from ....frontend.objects import iteration
+from ....frontend.objects.subscripts import get_item
+from ....frontend.registry import helper, intrinsic, intrinsic_property, written_in_numpy
+from ....frontend.state import Trace
+from ....frontend.values import Container, Items, Value, scalar
+from ....ir import Size
+from ...arguments import integer
+from ..builtins.containers import take_over
 
 # So many unused items may always stay before the start.
 _SLACK = 16

@@ -6,19 +6,19 @@ from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from ...frontend import containers
-from ...frontend.kinds.dicts import Dicts
-from ...frontend.objects.lookups import require_key
-from ...frontend.registry import (
+from ....frontend import containers
+from ....frontend.kinds.dicts import Dicts
+from ....frontend.objects.lookups import require_key
+from ....frontend.registry import (
     from_source,
     helper,
     intrinsic,
     intrinsic_property,
     written_in_numpy,
 )
-from ...frontend.state import Trace
-from ...frontend.values import Dict, Value, kind_of, retuple
-from .builtins import dicts
+from ....frontend.state import Trace
+from ....frontend.values import Dict, Value, kind_of, retuple
+from ..builtins import dicts
 
 
 @helper
