@@ -104,7 +104,12 @@ def test_one_error_lists_every_blocker():
 
 
 @pytest.mark.parametrize(
-    "x", [np.ma.array([1.0], hard_mask=True), np.ones(2, np.longdouble), np.ones((1, 1)).view(np.matrix)]
+    "x",
+    [
+        np.ma.array([1.0], hard_mask=True),
+        np.ones(2, np.longdouble),
+        np.ones((1, 1)).view(np.matrix),
+    ],
 )
 def test_arrays_of_another_meaning_are_refused(x):
     with pytest.raises(lg.CompileError, match=f"{type(x).__name__}|{x.dtype}"):

@@ -5,6 +5,7 @@ import io
 import json
 import logging
 import os
+import queue
 import re
 import sys
 import time
@@ -22,7 +23,7 @@ from loopgrad.frontend.host import journal
 from loopgrad.frontend.host.fallback import calling
 
 pytestmark = pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
-NAMES = {x.__name__: x for x in (datetime, io, json, os, re, scipy, time, zlib, Path)}
+NAMES = {x.__name__: x for x in (datetime, io, json, os, queue, re, scipy, time, zlib, Path)}
 
 
 def program(source, **names):
@@ -104,6 +105,7 @@ def test_what_a_branch_guards_is_not_run_early():
         " | return A.sum()",
         "t = 0 | for i in range(n): |  p = np.poly1d([1.0, n]) |  p[0] += 1 |  t += p(2)"
         " | return t",
+        "q = queue.Queue() | q.put(x[0]) | return q.get() + q.qsize()",
         # Its result has several forms.
         "t = 0 | for v in x: |  m = re.match('-0[.](.)', str(v)) |  if m is not None:"
         " |   t += int(m.group(1)) | return t",
@@ -214,6 +216,24 @@ def test_python_may_change_only_what_compiled_code_does_not_read():
             compiled = lg.jit(program(source, ridder=ridder, K=1.0), backend="reference")
             for _ in range(2):  # What the first call reads late, it may read right.
                 assert_same(compiled(Model(), 5), program(source, ridder=ridder)(Model(), 5))
+
+
+def test_what_python_keeps_or_hands_out_is_never_stale():
+    start = (
+        "k = x[0] | w = x + 1 | h = [] | s = RK45(lambda t, y: h.append(t) or -k * w * y, 0, x, 5)"
+    )
+    names = {"RK45": scipy.integrate.RK45}
+    f = program(f"{start} | a = s.y | s.step() | s.step() | return s.y + a", **names)
+    agrees(f, wave(3), 0, backend="reference")
+    for rest, cause in [
+        ("k = 5.0 | s.step() | return s.y", "has kept"),
+        ("w *= 2 | s.step() | return s.y", "has kept|may also change"),
+        ("q = queue.Queue() | q.put(w) | w *= 2 | return q.get()", "has kept"),
+        ("s.step() | return len(h)", "shares with"),
+        ("a = s.K | s.step() | return a.sum()", "shares with"),
+    ]:
+        with pytest.raises(lg.CompileError, match=cause):
+            lg.jit(program(f"{start} | {rest}", **names), backend="reference")(wave(3), 0)
 
 
 def test_a_call_that_has_had_too_much_says_so_and_loses_nothing(monkeypatch):

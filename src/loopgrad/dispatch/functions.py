@@ -259,6 +259,8 @@ class Function(Transformed):
             reason = self._reason(key, arguments, own or shared)
             found = self._obtain(key, arguments, _symbols(own, shared, arguments), reason)
             shared[:] = [found[0], *shared][:_VERSIONS_PER_KEY]
+        for versions in (own, shared):  # What these learned has been passed on.
+            versions[:] = [x for x in versions if not _is_outdated(x, found[0])]
         if found[0] not in own:
             own[:] = [found[0], *own][:_VERSIONS_PER_KEY]
         _put_last(_shared, shared_key, shared)
@@ -315,6 +317,10 @@ class Transparent(Function):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.parts[0](*args, **kwargs)
+
+
+def _is_outdated(old: Version, new: Version) -> bool:
+    return isinstance(old.retired_for, Lesson) and old.retired_for in new.provisions
 
 
 def _is_provision(name: Any) -> bool:

@@ -200,7 +200,8 @@ def described(form: Tree) -> str:
     if leaf and leaf.items:
         return f"a list of {leaf.items.__name__}"
     if leaf and leaf.sample is None and leaf.kind not in PYTHON_DTYPES:
-        return f"a {len(leaf.promise[1])}-d {leaf.promise[0] if leaf.coded is None else leaf.coded}"
+        rank = "NumPy" if issubclass(leaf.kind, np.generic) else f"{len(leaf.promise[1])}-d"
+        return f"a {rank} {leaf.promise[0] if leaf.coded is None else leaf.coded}"
     names = [f"{key}: " for key in form.keys] or [""] * len(form.children)
     inside = ", ".join(x + described(y) for x, y in zip(names, form.children, strict=True))
     return f"a {(leaf or form).kind.__name__}{f' of ({inside})' if inside else ''}"

@@ -16,6 +16,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from ...ir import CompileError
+from .reaching import Shares
 
 # Past this, the results are dropped and the call cannot start again.
 _MOST_BYTES = 2**30
@@ -33,6 +34,7 @@ class Journal:
         self.leaves: Sequence[Any] = ()
         # The sites of the calls that have given what was foreseen.
         self.met: set[str] = set()
+        self.shares = Shares()
 
     @contextmanager
     def recording(self, leaves: Sequence[Any]) -> Iterator[None]:
@@ -86,7 +88,9 @@ def once(name: str, call: Callable[[], Any]) -> Any:
     if not (journal := CURRENT.get()):
         return call()
     result = journal.through(name, call)
-    journal.bytes += sum(getattr(x, "nbytes", 0) for x in (result if type(result) is tuple else [result]))
+    journal.bytes += sum(
+        getattr(x, "nbytes", 0) for x in (result if type(result) is tuple else [result])
+    )
     return result
 
 

@@ -19,6 +19,7 @@ from ..values import Transformed
 _ATOMIC = frozenset((bool, int, float, complex, str, bytes, type(None), *np.sctypeDict.values()))
 # In bytes. Comparing in place is faster from here on.
 _LONG = 2**16
+_MOST_MEMENTOS = 8
 _HOLDERS = (dict, list, tuple, set, deque, SimpleNamespace, CellType)
 
 
@@ -104,6 +105,9 @@ class Memento:
             (x, np.array(x) if isinstance(x, np.ndarray) else _parts(x)) for x in objects
         ]
 
+    def renewed(self) -> Memento:
+        return Memento(x for x, _ in self._held)
+
     def is_current(self) -> bool:
         return all(
             are_equal(np.asarray(x), old)
@@ -111,6 +115,30 @@ class Memento:
             else are_identical(_parts(x), old)
             for x, old in self._held
         )
+
+
+class Shares:
+    """What Python has kept or handed out, by labels. See fallback/sharing.py."""
+
+    def __init__(self) -> None:
+        self._mementos: dict[str, list[Memento]] = {}
+        # Those that have had too many to compare, and are taken to change at every call.
+        self._untold: set[str] = set()
+
+    def add(self, site: str, objects: list[Any]) -> None:
+        if site not in self._untold:
+            self._mementos.setdefault(site, []).append(Memento(objects))
+            if len(self._mementos[site]) > _MOST_MEMENTOS:
+                self._untold.add(site)
+                del self._mementos[site]
+
+    def changed(self) -> frozenset[str]:
+        """Since this was last asked."""
+        own = self._mementos
+        sites = [site for site in own if not all(x.is_current() for x in own[site])]
+        for site in sites:
+            own[site] = [x.renewed() for x in own[site]]
+        return frozenset((*sites, *self._untold))
 
 
 def _parts(x: Any) -> list[Any]:

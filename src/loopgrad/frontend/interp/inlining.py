@@ -60,7 +60,9 @@ def source_of_function(b: Builder, inputs: Inputs, function: Value) -> Source | 
 def inline(cx: Trace, source: Source, args: tuple, kwargs: dict[str, Value]) -> Value:
     frame, definition, caller = source.frame, source.frame.definition, cx.b.location
     is_comprehension = definition.name == COMPREHENSION
-    evaluator = (frame.dialect or Evaluator)(cx, frame, caller.caller if caller and is_comprehension else caller)
+    evaluator = (frame.dialect or Evaluator)(
+        cx, frame, caller.caller if caller and is_comprehension else caller
+    )
     flow = Flow(evaluator)
     if caller is None:
         evaluator.mark(definition.node)

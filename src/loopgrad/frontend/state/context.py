@@ -143,8 +143,8 @@ class Log:
     preludes: list[Any] = field(default_factory=list)
     # What settles each Watch, once the program is traced.
     watches: list[Callable[[], None]] = field(default_factory=list)
-    # Each array that an object has handed out, with that object's class.
-    borrowed: list[tuple[type, Cell]] = field(default_factory=list)
+    # What Python has a copy of too. See host/fallback/sharing.py.
+    shares: list[Any] = field(default_factory=list)
     # Warnings to give once the function has compiled.
     notices: list[Notice] = field(default_factory=list)
     written_at: dict[Any, Location | None] = field(default_factory=dict)

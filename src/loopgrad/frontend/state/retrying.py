@@ -30,7 +30,7 @@ def _mark(cx: Trace) -> Callable[[], None]:
     state = dict(cx.heap), b.location, dict(scope.facts), dict(scope.truths)
     growing: list[list | dict] = [b.root.ops, b.root.computed, scope.ops, scope.computed]
     growing += cx.guards, cx.loops.changes, log.host_calls, log.notices, log.preludes
-    growing += log.watches, log.borrowed
+    growing += log.watches, log.shares
     growing += cx.inputs.growing
     lengths, undoings, made = list(map(len, growing)), len(log.undoings), cx.strategy.values_made()
 

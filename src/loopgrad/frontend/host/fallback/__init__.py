@@ -4,5 +4,6 @@ Read `calling.py` first. A call goes in the prelude if it can: see Note [The pre
 made in its place, and the form of its result is guessed or learned: see Note [Learning].
 """
 
-from .calling import attribute, call_method, call_on_host
+from .calling import attribute, call_on_host
+from .lending import call_method
 from .names import is_foreign, is_never_inlined, module_of, name_of, only_computes, source_of

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import inspect
-import logging
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from types import ModuleType
 from typing import Any
@@ -14,7 +12,6 @@ import numpy as np
 
 from .... import ops
 from ....ir import FLOAT, INT, ZERO, CompileError
-from ...arrays import memory
 from ...arrays.broadcasting import broadcast_shape
 from ...containers import settings
 from ...encoded.parts import shape_of
@@ -22,25 +19,13 @@ from ...inputs import reads
 from ...inputs.codes import names_the_present
 from ...state import Trace
 from ...state.behaviours import refuse_call
-from ...values import (
-    Array,
-    Conflict,
-    Container,
-    External,
-    Opaque,
-    Partial,
-    Value,
-    is_static,
-    kind_of,
-    parts_of,
-    sample_of,
-)
-from ..forms import NOTHING, TRUTH, form_of_sample, opaque, returning
+from ...values import Array, External, Opaque, Partial, Value, is_static, kind_of, sample_of
+from ..forms import NOTHING, TRUTH, form_of_sample, returning
 from ..materialising import require_current
 from ..reaching import reach_of
-from . import learning, prelude
+from . import learning, prelude, sharing
 from .learning import Exchange, Lesson, Outcome
-from .lending import Lender, Loan
+from .lending import Lender, Loan, call_method
 from .names import name_of
 from .natures import Nature, is_inert, is_numerical, nature_of
 from .trials import Trial
@@ -57,16 +42,11 @@ _ABOUT_FRAMES = ("_getframe", "currentframe", "inspect.stack", "sys.exc_info", "
 # Guesses that save common calls a compilation, by the ends of their names.
 _GUESSES = {
     (".isEnabledFor",): TRUTH,
-    (".getLogger",): opaque(logging.getLogger("loopgrad")),
     ("float",): returning(float, FLOAT),
     (".write",): form_of_sample(0),
     (".perf_counter", ".monotonic", ".process_time", "time.time"): returning(float, FLOAT),
     ("_ns",): returning(int, INT),
 }
-
-
-def call_method(owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
-    return getattr(owner, name)(*args, **kwargs)
 
 
 def attribute(cx: Trace, owner: External | Opaque, name: str) -> Value:
@@ -140,6 +120,8 @@ class _Call:
         cx, lender, nature = self.cx, self.lender, self.nature
         self._refuse_to_ask_where()
         watch = self._watch() if nature in (Nature.CHANGES, Nature.UNKNOWN) else None
+        if watch or (nature is Nature.COMPUTES and lender.objects):
+            sharing.require_kept_current(cx, self.name, list(lender.objects.values()))
         known, draws = self._expectation()
         is_repeatable = nature is Nature.COMPUTES and not (draws or lender.objects)
         may_change = nature not in (Nature.REPORTS, Nature.WRITES)
@@ -154,9 +136,11 @@ class _Call:
             may_recall=nature not in (Nature.REPORTS, Nature.WRITES) and not is_repeatable,
             why=self.why,
         )
-        if watch:
-            self._spoil_what_objects_hold()
-        cases = [partial(self._finished, *pair) for pair in zip(arms, known.outcomes, strict=True)]
+
+        def finished(arm: Callable[[], Value], outcome: Outcome) -> Value:
+            return sharing.after_call(cx, self.name, known.site, lender.lent, outcome, arm())
+
+        cases = [partial(finished, *pair) for pair in zip(arms, known.outcomes, strict=True)]
         return cases[0]() if number is None else cx.choose(number, cases)
 
     def _refuse_to_ask_where(self) -> None:
@@ -215,47 +199,6 @@ class _Call:
             shapes = [shape_of(self.cx, x) for x in self.args]
             return [(promises[0][0], broadcast_shape(self.cx, shapes))]
         return promises
-
-    def _finished(self, arm: Any, outcome: Outcome) -> Value:
-        """Python works on copies, so a write on either side of shared memory must be refused."""
-        cx, lent, result = self.cx, self.lender.lent, arm()
-        for number in outcome.kept:
-            lent[number].cell.is_writeable = None
-        sources = [lent[number] for number in outcome.shares]
-        cells = [array.cell for array in _arrays_in(cx, tuple(sources))]
-        if isinstance(result, Opaque) and cells and result not in lent:
-            result = replace(result, kept=memory.new_array(cx, ZERO))
-        owners = [kind_of(x) for x in sources if isinstance(x, External | Opaque)]
-        own = [] if result in lent else _arrays_in(cx, result)
-        for new in (x for x in own if x not in lent):
-            if len(new.shape) > 1:  # SciPy's are often in Fortran's order, which `ravel` shows.
-                new.cell.strides = None
-            for cell in cells:
-                memory.overlap(new.cell, cell)
-            if owners and not isinstance(result, Opaque):
-                new.cell.is_writeable = None
-                cx.log.borrowed += ((kind, new.cell) for kind in owners)
-        return result
-
-    def _spoil_what_objects_hold(self) -> None:
-        """The call may have written to the arrays that its objects have, or have handed out."""
-        cx, objects = self.cx, self.lender.objects.values()
-        for x in objects:
-            if isinstance(x, Opaque) and x.kept:
-                memory.modify(cx, x.kept, lambda contents: contents)
-        problem = (
-            f"An object has handed out this array, which `{self.name}` may have changed since."
-        )
-        for kind, cell in cx.log.borrowed:
-            if cell in cx.heap and kind in map(kind_of, objects):
-                cx.heap[cell] = Conflict(CompileError(problem, "Take a `.copy()` of it at once."))
-
-
-def _arrays_in(cx: Trace, value: Any) -> list[Array]:
-    if isinstance(value, Array):
-        return [value]
-    parts = parts_of(cx.load(value) if isinstance(value, Container) else value)
-    return [array for part in parts for array in _arrays_in(cx, part)]
 
 
 def _name_of_call(function: Value, args: tuple) -> str:

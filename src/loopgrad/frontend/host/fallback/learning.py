@@ -31,6 +31,8 @@ class Outcome(NamedTuple):
     # The numbers of what was lent, and shares memory with the result or is kept by the callee.
     shares: tuple[int, ...] = ()
     kept: tuple[int, ...] = ()
+    # The shares of earlier calls that it changes, by their labels. See sharing.py.
+    spoils: frozenset[str] = frozenset()
 
     @property
     def form(self) -> Tree:
@@ -82,20 +84,25 @@ class Exchange:
     watch: Watch | None
 
     def __post_init__(self) -> None:
+        self._checked: set[int] = set()
         self._blanks = [list(map(_blank, x.form.leaves)) for x in self.known.outcomes]
 
     def __call__(self, values: Sequence[Any]) -> list[Any]:
         log: Any = journal.CURRENT.get()
-        call: Callable[[], Receipt] = partial(self.loan.call, values, self.may_change)
-        call = partial(self.watch, log.leaves, call) if self.watch else call
+        call = partial(self._call, log, values)
         found = call() if self.is_repeatable else log.through(self.loan.name, call)
         for number, outcome in enumerate(self.known.outcomes):
+            if not found.spoils <= outcome.spoils:
+                continue
             leaves = take(outcome.result, found.result, True)
             if leaves is not None and (found.changes or outcome.changes.keys):
                 more = take(outcome.changes, found.changes, True)
                 leaves = None if more is None else leaves + more
-            if leaves is not None:
+            if leaves is not None and (number in self._checked or self._check(found, number)):
                 log.met.add(self.known.site)
+                if found.made and (outcome.shares or outcome.kept):
+                    for lent, objects in found.held(outcome.shares, outcome.kept).items():
+                        log.shares.add(f"{self.known.site} {lent}", objects)
                 found.made = found.parts = None  # The journal need not keep them.
                 log.bytes += 0 if self.is_repeatable else sum([x.nbytes for x in leaves])
                 if len(self._blanks) == 1:
@@ -105,6 +112,22 @@ class Exchange:
         if found.made is None:
             raise journal.astray(self.loan.name)
         raise Surprise(self.loan.name, self._lesson(found, log), self.location)
+
+    def _check(self, found: Receipt, number: int) -> bool:
+        """Whether it shares and keeps no more than this outcome. That is too slow to ask twice."""
+        outcome = self.known.outcomes[number]
+        seen = {*found.shares(), *found.kept()} if found.made and self.may_change else set()
+        if not seen <= {*outcome.shares, *outcome.kept}:
+            return False
+        self._checked.add(number)
+        return True
+
+    def _call(self, log: journal.Journal, values: Sequence[Any]) -> Receipt:
+        if not self.watch:
+            return self.loan.call(values, self.may_change)
+        found = self.watch(log.leaves, partial(self.loan.call, values))
+        found.spoils = log.shares.changed()
+        return found
 
     def _lesson(self, found: Receipt, log: journal.Journal) -> Lesson:
         known, result, changes = self.known, found.result, found.changes
@@ -116,15 +139,22 @@ class Exchange:
             if known.site in log.met
             or NOTHING in (x.result, new.result)
             or described(x.result) == described(new.result)
+            if described(x.form) != described(new.form)
         )
+        for same in (x for x in known.outcomes if described(x.form) == described(new.form)):
+            shares, kept = {*same.shares, *new.shares}, {*same.kept, *new.kept}
+            new = new._replace(shares=tuple(sorted(shares)), kept=tuple(sorted(kept)))
+        spoils = found.spoils.union(*(x.spoils for x in known.outcomes))
         if len(outcomes) >= _MOST_FORMS:
             raise CompileError(
                 f"`{self.loan.name}` runs under Python, and what it gives keeps changing its form.",
                 "Call it through `lg.callback`, in a function that gives arrays of one form.",
                 self.location,
             )
-        outcomes = (*outcomes, new)
-        spelling = repr([(described(x.form), x.shares, x.kept) for x in outcomes])
+        outcomes = tuple(x._replace(spoils=spoils) for x in (*outcomes, new))
+        spelling = repr(
+            [sorted(spoils), *((described(x.form), x.shares, x.kept) for x in outcomes)]
+        )
         return Lesson(known.site, known.number + 1, spelling, outcomes)
 
 

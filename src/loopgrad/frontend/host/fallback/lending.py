@@ -55,22 +55,32 @@ class Receipt:
 
     result: Any
     changes: dict[int, Any]
-    # All that was made for it, and how many references there were to each array.
+    # All that was made for it, and how many references there were to each that can change.
     made: dict[int, Any]
     counts: dict[int, int]
     parts: Any = None
+    spoils: frozenset[str] = frozenset()
+
+    def held(self, shares: Sequence[int], kept: Sequence[int]) -> dict[int | None, list[Any]]:
+        """The real things of which the program has copies too. None stands for the result."""
+        held: dict = {n: [self.made[n]] for n in (*shares, *kept) if n in self.counts}
+        is_plain = type(self.result) in (np.ndarray, tuple, list, dict)
+        return held | ({None: reach_of([self.result]).arrays} if shares and is_plain else {})
 
     def shares(self) -> tuple[int, ...]:
         """The numbers of those whose memory the result shares."""
         return tuple(n for n, x in self.made.items() if n >= 0 and share_memory(self.result, x))
 
     def kept(self) -> tuple[int, ...]:
-        """Those of the other arrays that something still holds."""
-        made, others = self.made, (*self.shares(), *self.changes)
-        counts = {n: count for n, count in self.counts.items() if n not in others}
+        """Those of the others that can change, and that something still holds."""
+        made, counts = self.made, self.counts
         if any(sys.getrefcount(made[n]) > count for n, count in counts.items()):
             gc.collect()  # Most often that is garbage.
-        return tuple(n for n, count in counts.items() if sys.getrefcount(made[n]) > count)
+        held = [made[n] for n, count in counts.items() if sys.getrefcount(made[n]) > count]
+        reached, shared = reach_of(held, follows_code=True).objects, self.shares()
+        data = (n for n in counts if not isinstance(made[n], FunctionType))
+        is_shared = {n for n in shared if isinstance(made[n], np.ndarray)}
+        return tuple(n for n in data if id(made[n]) in reached and n not in is_shared)
 
 
 class Loan(NamedTuple):
@@ -86,9 +96,11 @@ class Loan(NamedTuple):
     # The numbers of those whose changes can be taken back, and of those whose changes cannot.
     shallow: list[int]
     deep: list[int]
+    functions: list[int]
 
     def call(self, values: Sequence[Any], may_change: bool = True) -> Receipt:
-        run = Run(values, (), made := {})
+        made: dict[int, Any] = {}
+        run = Run(values, (), made)
         for fill in self.fills:
             fill(run)
         parts = self.parts(run)
@@ -99,7 +111,8 @@ class Loan(NamedTuple):
         before = {n: _contents(made[n]) for n in self.shallow if n in made}
         inner = [before.get(n, made[n]) for n in self.deep if n in made]
         memento = inner and Memento(reach_of(inner).objects.values())
-        counts = {n: sys.getrefcount(made[n]) for n in self.arrays if n in made}
+        lent = (*self.arrays, *self.shallow, *self.functions)
+        counts = {n: sys.getrefcount(made[n]) for n in lent if n in made}
         result = self.caller(*parts)
         if memento and not memento.is_current():
             raise self._lost("an item of a long list, a linked object, or an array of records")
@@ -107,8 +120,8 @@ class Loan(NamedTuple):
         for n, old in before.items():
             if change := self._change(made[n], old):
                 changes[n] = _marked(change, numbers)
-        for n in counts:
-            if not are_equal(made[n], np.asarray(values[self.arrays[n]])):
+        for n, slot in self.arrays.items():
+            if n in made and not are_equal(made[n], np.asarray(values[slot])):
                 changes[n] = made[n]
         return Receipt(_marked(result, numbers), changes, made, counts, (parts, before))
 
@@ -129,14 +142,24 @@ class Loan(NamedTuple):
         )
 
 
-_CALL = lambda function, args, named: function(*args, **dict(named))  # noqa: E731  (on one line)
+def call_method(owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    return getattr(owner, name)(*args, **kwargs)
 
 
-def _caller_at(where: Location | None) -> Callable[[Any, tuple, tuple], Any]:
+# Each is on one line, which is given the user's number.
+_CALLERS = (
+    lambda function, args, named: function(*args, **dict(named)),
+    lambda _, args, named: getattr(*args[:2])(*args[2:], **dict(named)),
+)
+
+
+def _caller_at(where: Location | None, is_method: bool) -> Callable[[Any, tuple, tuple], Any]:
     """Logs, warnings and tracebacks name the line that makes a call."""
-    code = _CALL.__code__
+    code = _CALLERS[is_method].__code__
     if where:
-        code = code.replace(co_filename=where.file, co_firstlineno=where.line, co_name=where.function)
+        code = code.replace(
+            co_filename=where.file, co_firstlineno=where.line, co_name=where.function
+        )
     return FunctionType(code, globals())
 
 
@@ -175,11 +198,21 @@ class Lender(Materialiser):
         self._slots: dict[int, int] = {}
         self._shallow: list[int] = []
         self._deep: list[int] = []
+        self._functions: list[int] = []
 
     def loan(self, name: str, function: Value, args: tuple, named: tuple) -> Loan:
         parts = self.recipe((function, args, named))
-        caller = _caller_at(self.cx.b.location)
-        return Loan(name, caller, self.structures.fills, parts, self._slots, self._shallow, self._deep)
+        caller = _caller_at(self.cx.b.location, function is call_method)
+        return Loan(
+            name,
+            caller,
+            self.structures.fills,
+            parts,
+            self._slots,
+            self._shallow,
+            self._deep,
+            self._functions,
+        )
 
     def _numbered(self, key: Any, plan: Callable[[int], Recipe]) -> Recipe:
         if key not in self._recipes:
@@ -193,7 +226,7 @@ class Lender(Materialiser):
             return super().recipe(value) if isinstance(value, Intrinsic) else Fixed(value)
         plain = partial(super().recipe, value)
         if isinstance(value, Closure):
-            return self._function(value)
+            return self._numbered(value, partial(self._function, value))
         if isinstance(value, Transformed):
             return Applied(partial(self.cx.wrap, value.transformation), self.recipe((value.parts,)))
         if isinstance(value, Iterator_):
@@ -229,7 +262,8 @@ class Lender(Materialiser):
 
     # Functions that compiled code has made.
 
-    def _function(self, closure: Closure) -> Recipe:
+    def _function(self, closure: Closure, number: int) -> Recipe:
+        self._functions.append(number)
         home, definition = closure.frame.function, closure.definition
         sample = sample_of(home)
         places = {name: _variable(closure.frame, name) for name in sorted(definition.outer_names)}

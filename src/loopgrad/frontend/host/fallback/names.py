@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...registry import NEVER_INLINED
+from ...registry import NEVER_INLINED, is_users
 from ...values import Value, is_static, sample_of
 from .natures import Nature, nature_of
 
@@ -40,12 +40,11 @@ def is_foreign(function: Value) -> bool:
 
 def is_never_inlined(function: Any) -> bool:
     """Of a real function or class."""
-    package = module_of(function).partition(".")[0]
     if not isinstance(function, type) or issubclass(function, BaseException | tuple):
         home = getattr(function, "__globals__", {}).get("__name__", "")
         return home.partition(".")[0] in NEVER_INLINED
     is_in_c = not function.__flags__ & _IS_HEAP_TYPE or function.__flags__ & _IS_IMMUTABLE
-    return package in NEVER_INLINED or bool(is_in_c)
+    return not is_users(function) or bool(is_in_c)
 
 
 def source_of(function: Any) -> FunctionType | None:

@@ -30,7 +30,8 @@ _CHANGING = r"__(set|del)\w+ | __i(add|sub|mul|\w+div|mod|pow|and|or|xor|matmul)
 # By a function's public name, in which `:` comes before a method's own. The first match decides.
 _RULES = {
     Nature.REPORTS: rf"""
-        (?!logging\.getLogger)(logging|time|pprint|matplotlib|tqdm|traceback|gc|warnings)\..* | numpy\.(testing\..*|info)
+        (?!logging\.getLogger)(logging|time|pprint|matplotlib|tqdm|traceback|gc|warnings)\..*
+        | numpy\.(testing\..*|info)
         | datetime\.\w+:(now|utcnow|today) | ({_TABLES}).*:(info|now|today|plot|hist)""",
     Nature.READS: rf"""
         numpy\.(load|loadtxt|genfromtxt|fromfile|fromregex) | scipy\.io.*\.(load|read|mmread)\w*
