@@ -4,6 +4,7 @@ import html
 import inspect
 import linecache
 import re
+import zlib
 
 import numpy as np
 import pytest
@@ -190,3 +191,13 @@ def test_errors():
         lg.explain(np.ones(3))
     with pytest.raises(lg.CompileError, match="scalar result"):
         lg.explain(lg.grad(squash), np.ones(3))
+
+
+def test_it_says_what_python_runs_first_and_where_it_must_learn():
+    def f(x, n):
+        scale = float(re.sub("0", "", str(n)))
+        return x * scale * zlib.crc32(b"a", n)
+
+    text = repr(lg.explain(f, np.ones(3), 20))
+    assert "prelude: a call of re.sub, by Python" in text
+    assert "zlib.crc32, through Python. What follows is compiled once it has run" in text

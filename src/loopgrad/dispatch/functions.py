@@ -26,6 +26,7 @@ from ..frontend import (
     Transformed,
     describe_call,
 )
+from ..frontend.host.fallback import prelude
 from ..frontend.host.fallback.learning import Lesson, Surprise
 from ..frontend.host.journal import Journal
 from ..frontend.host.notices import warn_once
@@ -83,6 +84,8 @@ class Preview:
     backend: Backend
     last_reason: str
     next_reason: str
+    # The calls that Python makes before the program.
+    prelude: list[prelude.Call]
 
 
 class Function(Transformed):
@@ -186,11 +189,13 @@ class Function(Transformed):
         found = _first_to_accept([*own, *shared], arguments)
         symbolic = _symbols([found[0]] if found else own, shared, arguments)
         latest = self._versions.get(self._latest_key)
+        traced = self._trace(key, arguments, symbolic)
         return Preview(
-            optimised(self._trace(key, arguments, symbolic).program),
+            optimised(traced.program),
             backend,
             latest[0].reason if latest else "",
             self._reason(key, arguments, own or shared) if latest and not found else "",
+            [read.name for read in traced.reads if isinstance(read.name, prelude.Call)],
         )
 
     def resolve(self, args: tuple) -> tuple[Version, Leaves]:

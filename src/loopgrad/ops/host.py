@@ -27,6 +27,8 @@ class HostFunction:
     may_recall: bool = False
     # Whether its results may not be of the form that was promised. See Note [Learning].
     is_guess: bool = False
+    # Whether nothing is promised yet, so that the program ends with it.
+    is_unforeseen: bool = False
     # What kept the function's source from compiling.
     why: CompileError | None = None
     # The axes of meshes whose members each make the call for themselves.

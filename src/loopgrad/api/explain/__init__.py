@@ -22,8 +22,8 @@ from .report import Explanation
 def explain(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
     """The source of `f` and its helpers, with notes on how each line runs for these arguments.
 
-    `f` is a plain function or a transformed one. It is not run, and gains no compiled version.
-    The result prints as text, and a notebook shows it as HTML.
+    `f` is a plain function or a transformed one. It is not run, apart from the library calls that
+    only its inputs decide, and gains no compiled version. The result prints as text, and a notebook shows it as HTML.
     """
     if not callable(f):
         raise TypeError(f"explain takes a function and its arguments, not {type(f).__name__}")
@@ -43,7 +43,8 @@ def explain(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
                     notes = notes_on(for_one_member(program)) + notes
     except CompileError as error:
         raise addressed(error) from None
-    locations = (op.location for op in program.body.walk())
+    notes += operations.notes_on_prelude(preview.prelude)
+    locations = [x.location for x in (*program.body.walk(), *preview.prelude)]
     return Explanation(list(_summary(function, preview)), listings_of(locations), notes)
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ... import ops
 from ...backends.notes import Amount, Line, Note, line_of, name_lines
@@ -52,9 +52,14 @@ def _host_calls(sites: list[_Site]) -> Iterator[Note]:
         elif op.primitive in (ops.HOST, ops.ROUTINE):
             name = op.param.name.lstrip("_")
             way = "in C" if op.param.native else "through Python"
+            way += ". What follows is compiled once it has run" * op.param.is_unforeseen
         else:
             continue
         yield Note(op.location, "host", f"a call of {name}{_how_often(loop)}, {way}")
+
+
+def notes_on_prelude(calls: Iterable[Any]) -> list[Note]:
+    return [Note(x.location, "prelude", f"a call of {x.name}, by Python") for x in calls]
 
 
 def _collectives(sites: list[_Site]) -> Iterator[Note]:

@@ -169,7 +169,7 @@ def results(
     """For each outcome, what takes its changes back and gives its result. Then which it was."""
     outcomes = exchange.known.outcomes
     promises = [*promises, *[(INT, ())] * (len(outcomes) > 1)]
-    name = exchange.loan.name
+    name, traits["is_unforeseen"] = exchange.loan.name, not outcomes
     atoms = iter(calls.emit(cx, name, exchange, lender.atoms, promises, is_guess=True, **traits))
     if not outcomes:
         cx.check(FALSE, Failure(CompileError, "A call that must start again has gone on."))

@@ -17,8 +17,8 @@ import numpy as np
 from ....ir import Atom, Location, Op, Pure, Var, value_of, variables
 from ... import containers
 from ...arrays import memory
-from ...inputs.array_likes import is_sole_holder
-from ...inputs.parameters import given
+from ...inputs.array_likes import is_array, is_sole_holder
+from ...inputs.codes import encoded, is_coded
 from ...inputs.reads import ByIdentity
 from ...inputs.signatures import ALL_LEAVES, Leaves
 from ...state import Retrace, Trace
@@ -55,37 +55,45 @@ class Call:
     # Makes the function, its arguments and its keywords.
     plan: Plan = field(compare=False, repr=False)
     atoms: Sequence[Atom] = field(compare=False, repr=False)
-    # The parameters that those are computed from, and how.
-    params: dict[Var, Any] = field(compare=False, repr=False)
+    # The parameters that those are computed from, each with its leaf and the axis of a length.
+    params: dict[Var, tuple[int, int | None]] = field(compare=False, repr=False)
     steps: Sequence[Op] = field(compare=False, repr=False)
+    location: Location | None = field(compare=False, repr=False)
 
-    def __str__(self) -> str:
-        return f"{self.name}(...)"
-
-    def parts(self, leaves: Leaves) -> tuple[Any, tuple, tuple]:
-        known = {var: given(self.params, leaves, var) for var in self.params}
-        for var, x in known.items():
-            known[var] = (
-                read_only(np.asarray(x).view()) if var.type.shape else var.type.dtype.type(x)
-            )
+    def parts(self, leaves: Sequence[Any]) -> tuple[Any, tuple, tuple]:
+        known = {var: _given(var, leaves[leaf], axis) for var, (leaf, axis) in self.params.items()}
         for op in self.steps:
             operands = [value_of(x, known.__getitem__) for x in op.operands]
             known[op.result] = op.primitive.evaluate(operands, op.param)
-        return self.plan([value_of(x, known.__getitem__) for x in self.atoms], leaves.values)
+        return self.plan([value_of(x, known.__getitem__) for x in self.atoms], leaves)
 
-
-@np.errstate(all="ignore")
-def result_of(leaves: Leaves, call: Call) -> Any:
-    """With whether it is an array that nothing else holds. All versions share one run."""
-    try:
-        function, args, named = parts = call.parts(leaves)
-        if (key := _identity(parts)) not in leaves.memo:
+    @np.errstate(all="ignore")
+    def __call__(self, leaves: Sequence[Any], memo: dict[Any, Any] | None = None) -> Any:
+        """Its result, and whether that is an array which nothing else holds."""
+        try:
+            function, args, named = parts = self.parts(leaves)
+            if memo is not None and (key := _identity(parts)) in memo:
+                return memo[key][0]
             result = function(*args, **dict(named))
-            is_own = type(result) is np.ndarray and is_sole_holder(result := result.view())
-            leaves.memo[key] = (result, is_own), parts
-        return leaves.memo[key][0]
-    except Exception:
-        return _Failed
+        except Exception:
+            return _Failed
+        is_own = type(result) is np.ndarray and is_sole_holder(result := result.view())
+        if memo is not None:
+            memo[key] = (result, is_own), parts
+        return result, is_own
+
+
+def result_of(leaves: Leaves, call: Call) -> Any:
+    """All the versions and traces that one call tries share one run."""
+    return call(leaves.values, leaves.memo)
+
+
+def _given(var: Var, x: Any, axis: int | None) -> Any:
+    if axis is not None:
+        return x.shape[axis]
+    if not (var.type.shape or isinstance(x, np.ndarray)):
+        return var.type.dtype.type(x)
+    return read_only(np.asarray(encoded(x) if is_coded(x.dtype) else x).view())[()]
 
 
 def _identity(x: Any) -> Any:
@@ -122,13 +130,13 @@ def call(cx: Trace, name: str, function: Value, args: tuple, named: tuple) -> li
     if cx.b.location in volatile or not _find_steps(cx, passed.atoms, params, steps):
         return []
     spelling = _spelling(cx, (function, args, named))
-    planned = Call(spelling, name, plan, passed.atoms, params, list(steps))
+    planned = Call(spelling, name, plan, passed.atoms, params, list(steps), cx.b.location)
     with undoing_draws() as drawn:
         found = result_of(inputs.leaves, planned)
     if drawn or found is _Failed:
         volatile.add(cx.b.location)
         return []
-    arrays = [inputs.leaves.values[leaf] for var, leaf in params.items() if var.type.shape]
+    arrays = [inputs.leaves.values[leaf] for var, (leaf, _) in params.items() if var.type.shape]
     if share_memory(found[0], arrays):  # A write to either would not reach the other.
         return []
     everything = External(ALL_LEAVES, inputs.leaves)
@@ -143,7 +151,7 @@ def _find_steps(cx: Trace, atoms: Sequence[Atom], params: dict, steps: dict[Op, 
     """Whether a little code with no loops makes these from the parameters."""
     for var in variables(*atoms):
         if var in cx.inputs.params:
-            params[var] = cx.inputs.params[var]
+            params[var] = _leaf_and_axis(cx.inputs.leaves, cx.inputs.params[var])
         elif not (op := var.op) or not isinstance(op.primitive, Pure) or op.primitive.is_collective:
             return False
         elif op not in steps:
@@ -153,6 +161,12 @@ def _find_steps(cx: Trace, atoms: Sequence[Atom], params: dict, steps: dict[Op, 
                 return False
             steps[op] = None
     return True
+
+
+def _leaf_and_axis(leaves: Leaves, place: int | tuple[int, int]) -> tuple[int, int | None]:
+    if isinstance(place, int):
+        return place, None
+    return [leaf for leaf, x in enumerate(leaves.values) if is_array(x)][place[0]], place[1]
 
 
 def _depth(op: Op) -> int:
