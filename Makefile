@@ -37,6 +37,7 @@ race: $(VENV)/.race
 	$(BIN)/python benchmarks/race_apps.py
 	$(BIN)/python benchmarks/race_others.py
 	$(BIN)/python benchmarks/race_structures.py
+	$(BIN)/python benchmarks/race_frames.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/start_up.py
 	$(BIN)/python benchmarks/ranks.py

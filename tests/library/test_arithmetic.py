@@ -286,6 +286,7 @@ def test_integer_functions():
 def test_operator_module():
     def f(x, k):
         folded = operator.sub(operator.neg(k), operator.index(k)), operator.not_(k)
+        folded += operator.getitem((k, 1), 0), operator.contains((1, 2), k)
         return operator.imul(x, k), operator.lt(x, 1), operator.abs(x), operator.truth(k), folded
 
     agrees(f, np.arange(-2.0, 2), 3)

@@ -28,6 +28,7 @@ from ..frontend.values import (
     kind_of,
 )
 from ..ir import CompileError, Location, Size
+from ..library.frames import trees as frames
 from ..ops import NamedAxis
 from ..ragged import Ragged
 from .parameters import Parameters
@@ -116,6 +117,10 @@ def specs_for(
                 cx.reject(problem, f"Give it {'a `P`' if 'specs' in what else 'its axes'} or None.")
             found.append((as_array(cx, value) if is_vector else value, specs))
             return trees.LEAF
+        if frames.has_labels(value) and is_one and not (specs is None and skips):
+            tree, numbers = frames.by_lanes(cx, value, specs, is_argument=skips)
+            found.append((numbers, specs))
+            return tree
         if opens and specs is not None and opens(is_own) and split_object(cx, value):
             arrays = Parameters(cx, [value], True, lambda atom: bool(atom.type.shape))
             own = (

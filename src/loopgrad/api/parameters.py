@@ -26,6 +26,7 @@ from ..frontend.values import (
     kind_of,
 )
 from ..ir import INT, Atom
+from ..library.frames import trees as frames
 from ..ragged import Ragged
 from .staging import copies_of
 from .static_leaves import split_object
@@ -81,7 +82,9 @@ class Parameters:
             given, slopes = self._visit_items(*node)
             return (given, slopes) if slopes.leaves else (trees.static(x), slopes.children[0])
         is_leaf = kind_of(x) is Ragged or is_divided(x) or trees.is_packed(cx, x)
-        if is_leaf or not (node := trees.split(cx, x) or split_object(cx, x)):
+        if is_leaf or not (
+            node := frames.split(cx, x) or trees.split(cx, x) or split_object(cx, x)
+        ):
             return self._visit_leaf(x)
         if isinstance(x, External | Instance):
             return self._visit_object(x, *node)

@@ -23,6 +23,7 @@ from ..frontend.state import Raised, Trace, setting
 from ..frontend.state.context import Calls, Heap
 from ..frontend.values import Cell, Conflict, Container, ListOrTuple, Value, is_static
 from ..ir import ZERO, Atom, Block, Builder, Type, Var
+from ..library.frames.trees import in_order_of
 from ..transforms.calls import link
 from .static_leaves import EscapeCheck
 
@@ -184,6 +185,7 @@ def matching(
 
     Those of integers are zero, unless `exact`.
     """
+    value = in_order_of(cx, tree, value)
     parts = trees.flatten_like(cx, tree, value)
     if parts is None:
         found = trees.flatten(cx, value)[0]

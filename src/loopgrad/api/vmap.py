@@ -22,6 +22,7 @@ from ..frontend.state import Raised, Trace
 from ..frontend.values import Array, Value, is_python_number, kind_of, scalar
 from ..ir import Atom, Block, Op, as_size
 from ..library.arguments import length_argument
+from ..library.frames.trees import restacked
 from ..ragged import Ragged
 from ..transforms.batching.collectives import batch_collectives
 from ..transforms.batching.divergence import Divergence
@@ -154,7 +155,7 @@ class LaneMap:
             target, new = (_elements(cx, x, kind_of(argument) is Ragged) for x in (argument, stack))
             message = "the offsets do not cover the values"
             memory.write(cx, target, conform(cx, memory.read(cx, new), target.shape, message))
-        return outputs.unflatten(cx, stacks[: len(atoms)])
+        return restacked(cx, outputs.unflatten(cx, stacks[: len(atoms)]), has_labels_first=False)
 
     def _batch_collectives(self, body: Block) -> Block:
         """The body, or what is left of it once the lanes have been through their collectives."""

@@ -16,6 +16,8 @@ from .values import Partial, Value, kind_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# See Note [Data frames] in library/frames/.
+DATA_PACKAGES = ("pandas", "polars", "xarray")
 # What these hold is taken to stay as it is, so it needs no guard.
 _TRUSTED_PACKAGES = {
     "builtins",
@@ -29,6 +31,7 @@ _TRUSTED_PACKAGES = {
     "operator",
     "numpy",
     "scipy",
+    *DATA_PACKAGES,
 }
 
 
@@ -69,6 +72,8 @@ SOURCES: set[FunctionType] = set()
 # Each is asked of a call before our version is, and returns NotImplemented to pass it on. It is
 # given the trace, the function, its version or else itself, the arguments and the keywords.
 OVERRIDES: list[Callable[..., Any]] = []
+# For a package whose classes have too many methods to list, what gives our version of one, bound.
+METHODS_OF_PACKAGES: dict[str, Callable[[Value, str], Value | None]] = {}
 # Those of our own functions that may call themselves to a depth that the data decide.
 RECURSIVE: set[Any] = set()
 
@@ -205,8 +210,12 @@ def from_source(*targets: Any) -> None:
             _functions[id(target)] = (target, source)
 
 
+def package_of(kind: type) -> str:
+    return str(kind.__module__).partition(".")[0]
+
+
 def is_users(kind: type) -> bool:
-    package = kind.__module__.partition(".")[0]
+    package = package_of(kind)
     return not (
         is_builtin_to_us(kind) or package in sys.stdlib_module_names or package in NEVER_INLINED
     )
@@ -214,6 +223,8 @@ def is_users(kind: type) -> bool:
 
 def own_version(owner: Value, name: str) -> Value | None:
     """Our version of a method, bound, unless the user's class overrides it."""
+    if find := METHODS_OF_PACKAGES.get(package_of(kind_of(owner))):
+        return find(owner, name)
     for kind in kind_of(owner).__mro__:
         if (kind, name) in METHODS:
             return Partial(METHODS[kind, name], (owner,))

@@ -12,6 +12,7 @@ from ...frontend.containers.trees import Tree
 from ...frontend.state import Trace
 from ...frontend.values import Structured, Value
 from ...ir import ZERO, Atom, Block, Builder, Size, Type
+from ...library.frames.trees import restacked
 from ...ragged import Ragged
 from ...transforms import autodiff
 from .limits import applied
@@ -49,7 +50,9 @@ class Jacobian(ByArgnums):
             primal.inputs.build(cx, [entry(o, i) for i in range(len(inputs))], as_numpy=True)
             for o in range(len(outputs))
         ]
-        jacobian, aux = primal.outputs.unflatten(cx, rows), primal.split(results)[1]
+        rows = [restacked(cx, row, has_labels_first=False) for row in rows]
+        jacobian = restacked(cx, primal.outputs.unflatten(cx, rows), has_labels_first=True)
+        aux = primal.split(results)[1]
         return (jacobian, *aux) if aux else jacobian
 
     def _stacks(self, primal: Primal, inputs: Sequence[Atom]) -> tuple[list[Atom], Block]:

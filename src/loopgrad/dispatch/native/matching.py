@@ -212,6 +212,10 @@ class Matcher:
 
     def read(self, read: Read) -> None:
         code, getter, name = self.code, read.getter, read.name
+        if getter is reads.of_several:
+            numbers, getter, name = name
+            owner = code.sequence(tuple, [self.leaves[number] for number in numbers])
+            return self.match(code.invoke(getter, owner, code.constant(name)), read.key)
         if read.leaf == signatures.ALL_LEAVES:
             raise NotCovered
         owner = code.constant(None) if read.leaf is None else self.leaves[read.leaf]

@@ -26,6 +26,7 @@ from ...ir import (
 )
 from ..inputs import array_likes
 from ..inputs.masked import UNUSABLE, NumberOrMasked
+from ..registry import DATA_PACKAGES, package_of
 from ..state import Trace, behaviour
 from ..values import (
     PYTHON_DTYPES,
@@ -136,6 +137,8 @@ def handed_over(cx: Trace, value: Value, is_asked_for: bool = False) -> Value:
         offers = kind is deque or (hasattr(kind, "__array__") and kind.__module__ != "numpy")
     if not offers:
         return value
+    if package_of(kind) in DATA_PACKAGES:
+        return value if is_asked_for else cx.call(np.asarray, value)
     if array_likes.has_own_meaning(kind) and not (is_asked_for or kind is np.ma.MaskedArray):
         _refuse_own_meaning(cx, kind)
     if not isinstance(value, External):

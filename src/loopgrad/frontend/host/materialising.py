@@ -147,6 +147,8 @@ class Materialiser:
         return Converted(object_at, slot)
 
     def container(self, container: Container) -> Recipe:
+        if own := behaviour(self.cx, container).recipe(self):
+            return own
         if container in self._open:
             linked.link_cycle(self.cx, self._open[self._open.index(container) :])
         self._open.append(container)

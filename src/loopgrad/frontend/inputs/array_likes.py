@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from ...ir import CompileError
+from ..registry import DATA_PACKAGES, package_of
 
 _PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
-# A class with one of these gives its own meaning to NumPy's functions, as pandas does to NaN.
+# A class with one of these gives its own meaning to NumPy's functions.
 _OVERRIDES = ("__array_ufunc__", "__array_function__", "__array_wrap__", "sum", "mean")
 # NumPy's functions that leave the work to their first argument's method, with that method's name.
-_DELEGATED = {np.amax: "max", np.amin: "min", np.around: "round"} | {
+DELEGATED = {np.amax: "max", np.amin: "min", np.around: "round"} | {
     getattr(np, name): name
     for name in (
         *("all", "any", "argmax", "argmin", "argpartition", "argsort", "choose", "clip"),
@@ -27,7 +28,7 @@ _DELEGATED = {np.amax: "max", np.amin: "min", np.around: "round"} | {
 # A class with none of these can only be meant as the array that it hands over.
 _BEHAVIOURS = (
     *_OVERRIDES,
-    *_DELEGATED.values(),
+    *DELEGATED.values(),
     "__getitem__",
     "__iter__",
     "__call__",
@@ -72,8 +73,9 @@ def has_own_meaning(kind: type) -> bool:
 
 def takes_over(kind: type, function: Any) -> bool:
     """Whether this function of NumPy's would call a method of the class instead."""
-    name = next((name for key, name in _DELEGATED.items() if key is function), "")
-    return not _means_what_numpy_does(kind) and callable(getattr(kind, name, None))
+    name = next((name for key, name in DELEGATED.items() if key is function), "")
+    is_known = _means_what_numpy_does(kind) or package_of(kind) in DATA_PACKAGES
+    return not is_known and callable(getattr(kind, name, None))
 
 
 @lru_cache(256)

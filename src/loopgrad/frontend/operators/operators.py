@@ -29,7 +29,7 @@ from ..inputs.codes import is_label
 from ..inputs.signatures import NO_VALUE
 from ..objects.classes import host_method, is_generated
 from ..objects.subscripts import takes_choices
-from ..registry import helper, is_users, own_version, recursive
+from ..registry import DATA_PACKAGES, helper, is_users, own_version, package_of, recursive
 from ..state import Trace, behaviour
 from ..state.behaviours import refuse_operands
 from ..values import (
@@ -133,10 +133,8 @@ def operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
 
 def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     function, ufunc = OPERATORS[kind]
-    if (
-        any(map(is_object, operands))
-        and (result := _on_objects(cx, kind, operands)) is not NotImplemented
-    ):
+    has_object = any(is_object(x) or package_of(kind_of(x)) in DATA_PACKAGES for x in operands)
+    if has_object and (result := _on_objects(cx, kind, operands)) is not NotImplemented:
         return result
     if any(isinstance(lifted(x), Encoded) for x in operands) and not is_static(operands):
         return _on_encoded(cx, kind, operands)
@@ -399,7 +397,8 @@ def operate_in_place(cx: Trace, kind: type[ast.AST], target: Value, operand: Val
             product = conform(cx, product, target.shape, "`@=` would change the array's shape")
             return apply_ufunc(cx, np.positive, [memory.new_array(cx, product)], out=target)
         is_array = isinstance(target, Array | Encoded) and issubclass(kind_of(target), np.ndarray)
-        if is_array and any(casts.holds_encoded(cx, x) for x in (target, operand)):
+        has_labels = package_of(kind_of(operand)) in DATA_PACKAGES
+        if is_array and (has_labels or any(casts.holds_encoded(cx, x) for x in (target, operand))):
             return cx.call(OPERATORS[kind][1], target, operand, out=target)
         if isinstance(target, Array):
             return apply_ufunc(cx, OPERATORS[kind][1], (target, operand), out=target)

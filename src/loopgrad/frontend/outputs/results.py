@@ -187,9 +187,12 @@ class Outputs(Materialiser):
     def _set(self, place: Field) -> Recipe:
         value = self.recipe(self.cx.load(place))
         leaf, name, is_global = place.owner.leaf, place.name, place.is_global
+        setter = place.setter
 
         def update(run: Run) -> None:
-            if isinstance(run.leaves[leaf], type):
+            if setter:
+                setter(run.leaves[leaf], value(run))
+            elif isinstance(run.leaves[leaf], type):
                 type.__setattr__(run.leaves[leaf], name, value(run))
             elif not is_global:
                 refill(run.leaves[leaf], {name: value(run)})

@@ -16,7 +16,7 @@ from ...ir import Atom
 from .. import registry
 from ..inputs import reads
 from ..registry import own_version
-from ..values import Generate, Items, Staged, Value, kind_of, scalar
+from ..values import Generate, Items, Staged, Value, is_object, kind_of, scalar
 from .places import Pooled, TablePool
 from .recipes import Recipe, RecipeWriter
 from .trace import Trace
@@ -116,6 +116,10 @@ class Behaviour(Generic[V]):
         """
         return None
 
+    def for_join(self) -> Value:
+        """The same value, in the form that the other sides of a join may hold it in."""
+        return cast(Value, self.value)
+
     def moved_to(self, pool: TablePool) -> Pooled:
         """The contents of a dict or a set, once the pool has its entries."""
         raise NotImplementedError
@@ -127,6 +131,7 @@ class Behaviour(Generic[V]):
 
 _by_class: Any = singledispatch(Behaviour)
 _by_class.register(Staged, Behaviour)
+_by_package: dict[str, type[Behaviour]] = {}
 
 
 def behaviour_of(*classes: type) -> Callable[[B], B]:
@@ -140,7 +145,20 @@ def behaviour_of(*classes: type) -> Callable[[B], B]:
     return register
 
 
+def behaviour_of_packages(*packages: str) -> Callable[[B], B]:
+    """The same for all the objects of these packages' classes, real or made by compiled code."""
+
+    def register(subclass: B) -> B:
+        _by_package.update(dict.fromkeys(packages, subclass))
+        return subclass
+
+    return register
+
+
 def behaviour(cx: Trace, value: Value) -> Behaviour:
+    own = is_object(value) and _by_package.get(registry.package_of(kind_of(value)))
+    if own and not issubclass(kind_of(value), BaseException | tuple):
+        return own(cx, value)
     return _by_class.dispatch(type(value))(cx, cx.usable(value))
 
 

@@ -24,6 +24,8 @@ class Field:
     name: str
     owner: External = field(compare=False)
     is_global: bool = field(compare=False)
+    # What gives the object its new value, if that is not to set an attribute.
+    setter: Any = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,16 @@ def truth(a: Any, /) -> Any:
     return bool(a)
 
 
+@written_in_numpy(operator.getitem)
+def getitem(a: Any, b: Any, /) -> Any:
+    return a[b]
+
+
+@written_in_numpy(operator.contains)
+def contains(a: Any, b: Any, /) -> Any:
+    return b in a
+
+
 @written_in_numpy(operator.index)
 def index(a: Any, /) -> Any:
     return integer(a)
@@ -79,7 +89,7 @@ def _each(cx: Trace, get: Value, keys: tuple, target: Value) -> Value:
 
 
 def _items(keys: Any, target: Any) -> Any:
-    return _each(lambda owner, key: owner[key], keys, target)
+    return _each(getitem, keys, target)
 
 
 def _attributes(paths: Any, target: Any) -> Any:

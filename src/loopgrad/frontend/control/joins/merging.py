@@ -86,6 +86,9 @@ class ValueMerger:
             return self._number_or_masked(values)
         if any(isinstance(value, NumberOrArray) for value in present):
             return self._number_or_array(values)
+        if not all(are_alike(first, value) for value in present):
+            values = self.atoms.each(values, lambda x: behaviour(self.cx, x).for_join())
+            first, *_ = present = [value for value in values if value is not Absent.IRRELEVANT]
         if are_linked(self.atoms, values):
             return merged_reference(self.atoms, values)
         if any(isinstance(lifted(value), Encoded) for value in present):
