@@ -61,9 +61,6 @@ def test_a_users_exception_keeps_its_arguments():
     ("body", "cause"),
     [
         ("return x.astype(np.longdouble)", "float128"),
-        ("return x.tobytes()", "ndarray.tobytes"),
-        ("return open('a')", "`io.open`|`open`"),
-        ("return np.loadtxt('a')", "numpy.loadtxt"),
         ("return x.reshape(1, 5).sum(int(x[0]))", "axis must be known"),
         ("return x if x[0] > 0 else 'none'", "1-d array of float64 or 'none'"),
         ("return f(x[None]) if x.sum() > 0 else x", "2-d array of float64"),
@@ -83,7 +80,7 @@ def test_refusals(body, cause):
 
 def test_one_error_lists_every_blocker():
     def helper(x):
-        return x.tobytes()
+        return x.sum(int(x[0]))
 
     def f(x):
         y = x.astype(np.longdouble)
@@ -98,7 +95,7 @@ def test_one_error_lists_every_blocker():
     with pytest.raises(lg.CompileError) as raised:
         lg.jit(f)(wave(5))
     assert re.fullmatch(
-        r"(?s)3 things.*1\. float128.*2\. `class`.*3\. `ndarray.tobytes`.*in f.*in helper.*",
+        r"(?s)3 things.*1\. float128.*2\. `class`.*3\. An axis.*in f.*in helper.*",
         str(raised.value),
     )
 

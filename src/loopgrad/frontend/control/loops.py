@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, ValuesView
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from numbers import Number
 from typing import Any
 
 from ... import ops
@@ -89,8 +90,12 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
     # since a write leaves alone what an earlier pass found to be a Conflict.
     idle = [place for place, held in guess.heap.items() if held is not start.heap.get(place)]
     header = join_with(guess)
-    # Along a delay line, each pass finds only that one more number changes.
-    for _ in range(_PASSES + count_numbers(start.heap.values())):
+    passes, fewest = 0, 0
+    while passes < _PASSES:
+        # Along a delay line each pass finds that one more thing changes, which cannot go on.
+        steady = _constants_in(header.heap.values())
+        steady += sum(header.heap.get(place) is held for place, held in start.heap.items())
+        passes, fewest = passes + (steady >= fewest), steady if not passes else min(steady, fewest)
         counter = ops.counter(limit, loop.name)
         cx.heap = dict(header.heap)
         cx.loops.unrollable[counter] = [loop.site] if loop.can_unroll else cx.deciding_loops(limit)
@@ -137,10 +142,11 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
     _count_items(b, cx.heap, b.scope.ops[-1])
 
 
-def count_numbers(values: Iterable[Any]) -> int:
+def _constants_in(values: Iterable[Any]) -> int:
     held = (x.values() if isinstance(x, dict) else x for x in values)
     return sum(
-        count_numbers(x) if isinstance(x, tuple | ValuesView) else is_number(x) for x in held
+        _constants_in(x) if isinstance(x, tuple | ValuesView) else x is None or isinstance(x, str | Number)
+        for x in held
     )
 
 

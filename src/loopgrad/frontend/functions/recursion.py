@@ -18,10 +18,10 @@ from ..arrays.conversion import as_atom
 from ..control.branches import each_case
 from ..control.catching import attempt
 from ..control.joins import OUTCOME, Fork
-from ..control.loops import count_numbers
 from ..host.handles import raising
 from ..state import Trace, setting
 from ..state.context import Heap
+from ..state.places import Variable
 from ..values import Absent, Choice, Container, Frame, Maybe, Value
 from .summaries import Arguments, Call, Summary
 
@@ -34,8 +34,9 @@ class _Member:
     function: ops.HostFunction
     summary: Summary
     run: Callable[[Arguments], Value]
-    # How deep its result has been in each pass. A tree's size would multiply without end.
+    # How deep its result and its arguments have been in each pass. A tree's size would multiply.
     depths: set[int] = field(default_factory=set)
+    given_depths: set[int] = field(default_factory=set)
 
 
 class Recursion:
@@ -62,7 +63,7 @@ class Recursion:
 
     def outermost_call(self, key: Any, arguments: Arguments) -> Value:
         cx, first = self.cx, self.members[key]
-        for _ in range(_PASSES + count_numbers(arguments.values())):
+        for _ in range(_PASSES):
             self._has_grown, bodies = False, {}
             for member in self.members.values():
                 member.summary.has_widened = False
@@ -100,7 +101,10 @@ class Recursion:
         body = summary.trace(partial(self._run, member.run), Scope(cx.b.scope))
         if summary.exit:
             member.depths.add(_depth(summary.exit.heap, summary.exit.heap[OUTCOME]))
-        if len(member.depths) > _MOST_DEPTHS:
+        heap = summary.entry.heap
+        given = (heap[Variable(summary.holder, name)] for name in summary.names)
+        member.given_depths.add(max((_depth(heap, x) for x in given), default=0))
+        if max(len(member.depths), len(member.given_depths)) > _MOST_DEPTHS:
             cx.strategy.links.has_trees = True
             cx.refuse(
                 f"`{member.function}` makes ever deeper tuples, lists or dicts.",

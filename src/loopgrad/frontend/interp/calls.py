@@ -16,7 +16,6 @@ from ..arrays.conversion import handed_over, refuse_if_taken_over, renewed
 from ..control.branches import each_case
 from ..host import fallback
 from ..inputs.signatures import NO_VALUE, essence
-from ..objects.classes import on_host
 from ..state import Retrace, Trace, behaviour
 from ..state.retrying import retrying
 from ..syntax.packages import is_installed
@@ -59,7 +58,7 @@ def _compiled_or_hosted(
         args = (handed_over(cx, args[0], is_asked_for=True), *args[1:])
     if site in cx.strategy.hosted:
         try:
-            return on_host(cx, function, *args, **kwargs)
+            return _hosted(cx, function, args, kwargs, cx.strategy.hosted[site])
         except CompileError as error:
             raise cx.strategy.hosted[site] or error from None
     location = cx.b.location
@@ -84,13 +83,10 @@ def _compiled_or_left(cx: Trace, function: Value, args: tuple, kwargs: dict[str,
     strategy, target = cx.strategy, function.function if isinstance(function, Partial) else function
     site = cx.b.location, id(essence(sample_of(target)))
 
-    def hosted(why: CompileError, *values: Value) -> Value:
-        return fallback.call_on_host(cx, function, values, kwargs, why)
-
     def attempt() -> Value:
         if why := strategy.hosted.get(site):
             try:
-                return each_case(cx, partial(hosted, why), *args)
+                return _hosted(cx, function, args, kwargs, why)
             except CompileError as error:
                 raise error if isinstance(error, Fault) else why from None
         try:
@@ -105,6 +101,10 @@ def _compiled_or_left(cx: Trace, function: Value, args: tuple, kwargs: dict[str,
             raise Retrace(site) from None
 
     return retrying(cx, site, attempt) if strategy.hosts_packages else attempt()
+
+
+def _hosted(cx: Trace, function: Value, args: tuple, kwargs: dict, why: Any) -> Value:
+    return each_case(cx, lambda *x: fallback.call_on_host(cx, function, x, kwargs, why), *args)
 
 
 def _is_in_package(error: CompileError, function: Any) -> bool:

@@ -43,7 +43,10 @@ from ..values import (
 
 KEYS, VALUES = 0, 1
 _OTHER_KEYS = "The keys of a dict or a set change inside a loop over it. Loop over a copy."
-_OTHER_LENGTH = "Tuples that are keys must have one length, if the keys depend on data."
+_OTHER_LENGTH = (
+    "Tuples that are keys must have one length, if the keys depend on data."
+    " Pad the short ones, or test the length first."
+)
 
 
 class Table:
