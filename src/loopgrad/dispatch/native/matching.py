@@ -20,13 +20,14 @@ from ...frontend.inputs import reads, signatures
 from ...frontend.inputs.long_tables import spelling_of
 from ...frontend.inputs.reads import Missing
 from ...frontend.inputs.signatures import Tag
+from ...frontend.registry import is_users
 from ...frontend.values import DICTS
 from ...ir import FLOAT, INT
 from .code import Code, NotCovered
 
-# Each pair of alike leaves is compared.
-# So an entry grows with the square of their number, and a call with more stays in Python.
-_MOST_LEAVES = 96
+# Each pair of alike leaves is compared, so an entry grows with the square of their number.
+# A call with more leaves than this, or more pairs, stays in Python.
+_MOST_LEAVES, _MOST_PAIRS = 400, 4600
 # NumPy's flags.
 _C_CONTIGUOUS, _ALIGNED, _WRITEABLE, _WARNS_ON_WRITE = 0x1, 0x100, 0x400, -(2**31)
 
@@ -47,6 +48,7 @@ class Matcher:
         self.leaves: list[Value] = []
         self.arrays: list[Matched] = []
         self._alike: dict[Any, list[Value]] = defaultdict(list)
+        self._pairs = 0
         self._words: dict[int, Value] = {}
 
     def call(self, key: Key, function: Value, args: Value, kwargs: Value) -> None:
@@ -168,6 +170,9 @@ class Matcher:
     def _object(self, x: Value, kind: type, family: Any = None) -> None:
         """A leaf that is none of the earlier ones. Only one of its `family` could be."""
         self.code.require_type(x, kind)
+        self._pairs += len(self._alike[kind, family])
+        if self._pairs > _MOST_PAIRS:
+            raise NotCovered
         for other in self._alike[kind, family]:
             self.code.require(x.not_equal(other))
         self._alike[kind, family].append(x)
@@ -181,7 +186,7 @@ class Matcher:
             code.require_same(code.api("PyFunction_GetCode", x), code.constant(essence))
         elif essence is not None:
             code.require_same(x, code.constant(essence))
-        elif callable(sample):
+        elif callable(sample) and not is_users(kind):
             code.require_same(code.invoke(signatures.is_builtin_to_us, x), code.constant(False))
 
     def _array(self, x: Value, kind: type, dtype: np.dtype, strides: Any, writeable: bool) -> None:

@@ -81,6 +81,8 @@ class Inputs:
         self.leaf_of: dict[Cell | Container, int] = {}
         # The object that handed over each array, which keeps its own attributes.
         self.givers: dict[Value, External] = {}
+        # The leaves that have the plain copies of other objects. See copies.py.
+        self.copies: list[int] = []
         # The arrays that their objects would make again each time that they are asked.
         self.made_on_request: set[Array] = set()
         # The packed lists that have no contents yet, with their layouts and leaves.
@@ -222,6 +224,12 @@ class Inputs:
                 mapping = self._container(entries, name)
                 mapping.factory = self.value(factory)
                 return mapping
+            case (Tag.COPIED, _, declared, inner):
+                self.copies.append(len(self._values))
+                self._values.append(None)
+                if isinstance(copy := self.value(inner, name), Container):
+                    copy.declared = declared
+                return copy
             case (Tag.HANDED_OVER, _, inner):
                 leaf = len(self._values)
                 self._values.append(None)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import builtins
 import functools
-from types import FunctionType, MemberDescriptorType
+from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -81,7 +81,9 @@ def member_count(owner: type, _: str) -> str:
 def own_attribute(owner: Any, name: str) -> Any:
     """Without what its class would supply, or compute."""
     found = getattr(owner, "__dict__", {}).get(name, Missing)
-    if found is Missing and type(getattr(type(owner), name, None)) is MemberDescriptorType:
+    is_slot = found is Missing and type(getattr(type(owner), name, None)) is MemberDescriptorType
+    # A module may make an attribute only when it is first asked for.
+    if is_slot or (found is Missing and type(owner) is ModuleType):
         return getattr(owner, name, Missing)
     return found
 

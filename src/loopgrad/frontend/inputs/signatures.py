@@ -21,6 +21,7 @@ from ..values import Binding, ByValue, Transformed
 from .array_likes import handed_over, is_array, stands_for_array
 from .boxes import box_for, form_of_real, has_containers, nesting_of
 from .codes import ELEMENTS
+from .copies import COPIED, Copies
 from .long_lists import Apart, Layout, fields_of_deque, table_apart, taken_apart
 from .long_tables import TABLES, is_long, is_plain_key, spelling_of
 from .masked import fields_of_masked
@@ -68,6 +69,7 @@ class Tag:
     PARTIAL = "partial"  # function, arguments, keywords
     TRANSFORMED = "transformed"  # transformation, parts
     HANDED_OVER = "handed over"  # type, the array's key; one leaf before that
+    COPIED = "copied"  # type, its declared type, its copy's key; one leaf before that
     EXTERNAL = "external"  # type, the id of its `essence`; one leaf
 
 
@@ -184,6 +186,8 @@ class Leaves:
         return (Tag.TREE, box_for(form_of_real(x))) if is_tree else None
 
     def _immutable(self, x: Any, fixed: tuple[type, ...]) -> Key | None:
+        if make_copies := COPIED.get(type(x).__module__):
+            return self._copied(x, make_copies, fixed)
         if isinstance(x, Transformed):
             return (Tag.TRANSFORMED, x.transformation, self.add(x.parts))
         if type(x) in ELEMENTS:
@@ -204,6 +208,11 @@ class Leaves:
                 *[self._tuple(x, fixed) for x in parts[1:]],
             )
         return None
+
+    def _copied(self, x: Any, make_copies: Callable[[], Copies], fixed: tuple[type, ...]) -> Key:
+        copies = self.memo.setdefault(make_copies, make_copies())
+        self.values.append(copies)
+        return (Tag.COPIED, type(x), copies.declared(x), self.add(copies.plain(x), fixed))
 
     def _mutable(self, x: Any, fixed: tuple[type, ...]) -> Key:
         kind: Any = type(x)

@@ -115,6 +115,24 @@ class Evaluator:
             self.cx.enclosing.decisions.add(truth)
         return truth
 
+    # What a dialect may do otherwise.
+
+    def operate(self, kind: type[ast.AST], *operands: Value) -> Value:
+        apply = compare if issubclass(kind, ast.cmpop) else operators.operate
+        return apply(self.cx, kind, *operands)
+
+    def operate_in_place(self, kind: type[ast.AST], target: Value, operand: Value) -> Value:
+        return operators.operate_in_place(self.cx, kind, target, operand)
+
+    def set_item(self, owner: Value, index: Value, item: Value) -> None:
+        set_item(self.cx, owner, index, item)
+
+    def apply(self, function: Value, args: tuple, kwargs: dict[str, Value]) -> Value:
+        return self.cx.call(function, *args, **kwargs)
+
+    def end_loop(self, node: ast.For, start: int) -> None:
+        """The loop's operations are those of the current scope from `start` on."""
+
     # Names.
 
     def variable(self, name: str) -> Variable | None:
@@ -181,7 +199,7 @@ class Evaluator:
                 for part, item in zip(targets, self._unpacked(targets, value), strict=True):
                     self.assign(part.value if isinstance(part, ast.Starred) else part, item)
             case ast.Subscript():
-                set_item(cx, self.value(target.value), self.value(target.slice), value)
+                self.set_item(self.value(target.value), self.value(target.slice), value)
             case ast.Attribute():
                 cx.call(setattr, self.value(target.value), target.attr, value)
             case _:
@@ -305,9 +323,7 @@ class Evaluator:
     def _BinOp(self, node: ast.BinOp) -> Value:
         left, right = self._operand(node.left), self._operand(node.right)
         self.mark(node)
-        return each_outcome(
-            self.cx, partial(operators.operate, self.cx, type(node.op)), left, right
-        )
+        return each_outcome(self.cx, partial(self.operate, type(node.op)), left, right)
 
     def _operand(self, node: ast.expr) -> Value:
         """In `d.get(key, 0) + x`, the 0 need not meet the dict's arrays before it meets `x`."""
@@ -322,7 +338,7 @@ class Evaluator:
     def _UnaryOp(self, node: ast.UnaryOp) -> Value:
         if isinstance(node.op, ast.Not):
             return scalar(self.test(node), True)
-        return operators.operate(self.cx, type(node.op), self.value(node.operand))
+        return self.operate(type(node.op), self.value(node.operand))
 
     def _BoolOp(self, node: ast.BoolOp) -> Value:
         return self._short_circuit(node, node.values, self.value)
@@ -339,7 +355,7 @@ class Evaluator:
         def chain(left: Value, position: int) -> Value:
             is_search = isinstance(node.ops[position], ast.In | ast.NotIn)
             right = (self._searched if is_search else self.value)(node.comparators[position])
-            result = compare(self.cx, type(node.ops[position]), left, right)
+            result = self.operate(type(node.ops[position]), left, right)
             if isinstance(result, Scalar | Array):
                 self._decided(as_atom(self.cx, result))
             if position + 1 == len(node.ops):
@@ -393,7 +409,7 @@ class Evaluator:
             kwargs |= more
         self.mark(node)
         with setting(self.cx.handlers, discarded_at=len(self.cx.frames) if is_statement else None):
-            return self.cx.call(function, *args, **kwargs)
+            return self.apply(function, tuple(args), kwargs)
 
     _Call = call
 

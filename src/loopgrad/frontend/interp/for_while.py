@@ -88,8 +88,10 @@ def _yielding(flow: Flow, node: ast.stmt, consume: Callable[[], Atom]) -> Exits:
 
 @runs(ast.For)
 def _for(flow: Flow, node: ast.For) -> Exits:
-    site = (node, flow.cx.b.location)
-    return _after_loop(flow, node, retrying(flow.cx, site, partial(_trips, flow, node, site)))
+    site, start = (node, flow.cx.b.location), len(flow.cx.b.scope.ops)
+    exits = retrying(flow.cx, site, partial(_trips, flow, node, site))
+    flow.eval.end_loop(node, start)
+    return _after_loop(flow, node, exits)
 
 
 def _trips(flow: Flow, node: ast.For, site: Any) -> Exits:

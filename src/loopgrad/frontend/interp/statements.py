@@ -9,8 +9,7 @@ from functools import partial
 from ..inputs import reads
 from ..objects.attributes import is_plain_attribute
 from ..objects.fields import if_bound
-from ..objects.subscripts import get_item, set_item
-from ..operators import operators
+from ..objects.subscripts import get_item
 from ..registry import is_trusted
 from ..state import behaviour
 from ..values import Absent, Array, External, Value, sample_of
@@ -56,7 +55,7 @@ def _augmented_assign(flow: Flow, node: ast.AugAssign) -> None:
     store: Callable[[Value], Value]
     if isinstance(target, ast.Subscript):
         owner, index = flow.eval.value(target.value), flow.eval.value(target.slice)
-        old, store = get_item(cx, owner, index), partial(set_item, cx, owner, index)
+        old, store = get_item(cx, owner, index), partial(flow.eval.set_item, owner, index)
     elif isinstance(target, ast.Attribute):
         owner = flow.eval.value(target.value)
         old = cx.attribute(owner, target.attr)
@@ -65,7 +64,7 @@ def _augmented_assign(flow: Flow, node: ast.AugAssign) -> None:
         old, store = flow.eval.value(target), partial(flow.eval.assign, target)
     operand = flow.eval.value(node.value)
     flow.eval.mark(node)
-    new = operators.operate_in_place(cx, type(node.op), cx.usable(old), operand)
+    new = flow.eval.operate_in_place(type(node.op), cx.usable(old), operand)
     # Storing an array back where it came from changes nothing, unless it is a gathered copy.
     match new, target:
         case Array(cell), ast.Subscript() if isinstance(owner, Array) and cell is owner.cell:

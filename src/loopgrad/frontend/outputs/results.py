@@ -22,6 +22,7 @@ from ..host import encoded
 from ..host.materialising import Materialiser
 from ..host.structures import Structures
 from ..host.tables import refill, refill_each
+from ..inputs.copies import with_originals
 from ..inputs.long_lists import NO_IDENTITY, original
 from ..inputs.parameters import Inputs
 from ..inputs.reads import ByIdentity
@@ -116,7 +117,10 @@ class Outputs(Materialiser):
         # Views are taken of the caller's arrays in the shapes that they came with.
         if shapes := [self._set(x) for x in changed if is_shape(x)]:
             made = partial(_followed_by, made, shapes)
-        self.plan = Plan([update for update in (*updates, *self.structures.fills) if update], made)
+        needed = [update for update in (*updates, *self.structures.fills) if update]
+        if cx.inputs.copies:
+            made = partial(with_originals, cx.inputs.copies[0], bool(needed), made)
+        self.plan = Plan(needed, made)
 
     @property
     def places(self) -> list[Any]:

@@ -13,7 +13,7 @@ from .... import ops
 from ....ir import FALSE, ONE, TRUE, ZERO, Atom, as_size
 from ... import host
 from ...arrays import memory, wide_ints
-from ...arrays.conversion import converted
+from ...arrays.conversion import converted, dtype_of
 from ...arrays.promotion import meeting_dtype, promote
 from ...containers import columns, contents, texts
 from ...containers.columns import Unlike
@@ -248,6 +248,8 @@ class ValueMerger:
             exacts = _or_none(self.atoms.each(values, partial(wide_ints.exact_of, cx.b)))
             return wide_ints.after_branch(cx, exacts, self.atom)
         dtype = meeting_dtype(cx, present)
+        if self.fork.is_branch and dtype.kind == "f":
+            cx.log.promotions += any(dtype_of(cx, x).kind != "f" for x in present)
         atoms = _or_none(self.atoms.each(values, lambda value: promote(cx, value, dtype)))
         is_python = all(map(is_python_number, present))
         self.outline.append((dtype, is_python))

@@ -1,0 +1,83 @@
+"""Sends each call of one of Numba's objects to its place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...frontend import registry
+from ...frontend.state import Trace
+from ...frontend.values import External, Value, is_number
+from . import classes, containers, dispatchers, stencils, ufuncs
+from .types import Spec, as_value, cast, named_by, type_of
+
+
+def _convert(cx: Trace, kind: External, args: tuple, kwargs: dict[str, Value]) -> Value:
+    if len(args) != 1 or not is_number(args[0]):
+        return NotImplemented
+    return cast(cx, args[0], named_by(cx, kind))
+
+
+def _compose_type(cx: Trace, kind: External, args: tuple, kwargs: dict[str, Value]) -> Value:
+    """As in `types.UniTuple(int64, 2)`."""
+
+    def real(x: Value) -> Any:
+        if isinstance(x, tuple):
+            return tuple(map(real, x))
+        return named_by(cx, x) if isinstance(x, Spec | type | External) else cx.constant(x, "It")
+
+    plain = [int(x) if isinstance(x, np.integer) else x for x in real(args)]
+    return as_value(cx.run_now(kind.sample, *plain, **kwargs))
+
+
+def _thread_count(function: Callable[[], int], _: str) -> int:
+    return function()
+
+
+# By the name of the object's class, or of a base of that.
+_OBJECTS: dict[str, Callable[[Trace, External, tuple, dict[str, Value]], Value]] = {
+    "CPUDispatcher": dispatchers.call,
+    "DUFunc": ufuncs.call_elementwise,
+    "GUFunc": ufuncs.call_generalised,
+    "StencilFunc": stencils.call,
+    "JitClassType": classes.construct,
+    "Type": _convert,
+    "_TypeMetaclass": _compose_type,
+}
+# By their qualified names. Each is given the trace, itself and its arguments.
+_FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "prange": lambda cx, _, *args: cx.call(range, *args),
+    "pndindex": lambda cx, _, *args: cx.call(np.ndindex, *args),
+    "literal_unroll": lambda cx, _, items: items,
+    "literally": lambda cx, _, x: cx.constant(x, "The argument of `literally`"),
+    "typeof": lambda cx, _, x: as_value(type_of(cx, x)),
+    # Whether threads share a loop is decided later, from what its trips touch.
+    "get_thread_id": lambda cx, _: 0,
+    "get_num_threads": lambda cx, own: cx.inputs.read(own, _thread_count, ""),
+    "List": partial(containers.new, list),
+    "Dict": partial(containers.new, dict),
+    "List.empty_list": containers.empty_list,
+    "Dict.empty": containers.empty_dict,
+}
+
+
+def _is_numbas(x: Any) -> bool:
+    return str(getattr(x, "__module__", "")).startswith("numba.")
+
+
+def _call(cx: Trace, function: Value, _: Any, args: tuple, kwargs: dict[str, Value]) -> Value:
+    if not isinstance(function, External):
+        return NotImplemented
+    sample = function.sample
+    if _is_numbas(sample) and (own := _FUNCTIONS.get(getattr(sample, "__qualname__", ""))):
+        return own(cx, function, *args, **kwargs)
+    for kind in filter(_is_numbas, type(sample).__mro__):
+        if kind.__name__ in _OBJECTS:
+            return _OBJECTS[kind.__name__](cx, function, args, kwargs)
+    return NotImplemented
+
+
+registry.OVERRIDES.append(_call)
