@@ -145,7 +145,9 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
 def _constants_in(values: Iterable[Any]) -> int:
     held = (x.values() if isinstance(x, dict) else x for x in values)
     return sum(
-        _constants_in(x) if isinstance(x, tuple | ValuesView) else x is None or isinstance(x, str | Number)
+        _constants_in(x)
+        if isinstance(x, tuple | ValuesView)
+        else x is None or isinstance(x, str | Number)
         for x in held
     )
 

@@ -163,7 +163,9 @@ def of_object(cx: Trace, owner: Value, name: str, has_fallback: bool = True) -> 
         if holder and not isinstance(found, MemberDescriptorType):
             return from_class(cx, holder, name, owner)
         if stands_for := getattr(kind, "STANDS_FOR", None):
-            cx.refuse(f"`{stands_for}.{name}` is not supported.", "Use it outside the compiled function.")
+            cx.refuse(
+                f"`{stands_for}.{name}` is not supported.", "Use it outside the compiled function."
+            )
         if isinstance(owner, tuple) and kind.__dictoffset__:
             cx.refuse(
                 f"`{name}` is not supported on a tuple that may have attributes of its own.",
