@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from loopgrad.frontend import registry
+from loopgrad.frontend.host.fallback import calling
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {
@@ -20,6 +21,7 @@ EXAMPLES = {
 @pytest.mark.parametrize("page", sorted(EXAMPLES))
 def test_examples_run(page, tmp_path, monkeypatch):
     module = None
+    monkeypatch.setattr(calling, "WARNS_OUTSIDE_LOOPS", page != "python.md")
     if page == "contributing.md":  # Its code is the library's. Other tests keep the real `ptp`.
         module = "loopgrad.library.example"
         monkeypatch.setitem(registry._functions, id(np.ptp), registry._functions[id(np.ptp)])

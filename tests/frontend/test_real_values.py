@@ -1,6 +1,7 @@
 """Code that cannot be compiled runs in Python: on its real values, once, and in order."""
 
 import datetime
+import inspect
 import io
 import json
 import logging
@@ -23,7 +24,25 @@ from loopgrad.frontend.host import journal
 from loopgrad.frontend.host.fallback import calling
 
 pytestmark = pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
-NAMES = {x.__name__: x for x in (datetime, io, json, os, queue, re, scipy, time, zlib, Path)}
+
+
+class Model:
+    def __init__(self):
+        self.calls, self.data = 0, wave(3)
+
+    def gap(self, t):
+        self.calls += 1
+        return t - self.data[0]
+
+    def spoil(self, t):
+        self.data[1] = t
+        return t
+
+
+NAMES = {
+    x.__name__: x
+    for x in (Model, datetime, inspect, io, json, os, queue, re, scipy, time, zlib, Path)
+}
 
 
 def program(source, **names):
@@ -99,6 +118,7 @@ def test_what_a_branch_guards_is_not_run_early():
         " | return scipy.ndimage.generic_filter(x, lambda w: w.max() * g(n), 3)",
         # It writes to an argument.
         "y = np.cumsum(x) | scipy.ndimage.spline_filter1d(y, output=y) | return y",
+        "y = x * 2 | scipy.ndimage.spline_filter1d(y, output=y) | return y",
         "for i in range(n): |  scipy.ndimage.spline_filter1d(x[i:], output=x[i:]) | return x[0]",
         "io.BytesIO(np.arange(9.0).tobytes()).readinto(x) | return x.sum()",
         "A = scipy.sparse.lil_matrix((n, n)) | for i in range(n): |  A[i, i] = x[i]"
@@ -106,6 +126,7 @@ def test_what_a_branch_guards_is_not_run_early():
         "t = 0 | for i in range(n): |  p = np.poly1d([1.0, n]) |  p[0] += 1 |  t += p(2)"
         " | return t",
         "q = queue.Queue() | q.put(x[0]) | return q.get() + q.qsize()",
+        "return inspect.getfullargspec(Model().gap).args",
         # Its result has several forms.
         "t = 0 | for v in x: |  m = re.match('-0[.](.)', str(v)) |  if m is not None:"
         " |   t += int(m.group(1)) | return t",
@@ -184,19 +205,6 @@ def test_a_derivative_is_not_lost_in_a_file_or_a_closure(tmp_path):
             lg.grad(program(source))(wave(3), str(tmp_path / "x.npy"))
 
 
-class Model:
-    def __init__(self):
-        self.calls, self.data = 0, wave(3)
-
-    def gap(self, t):
-        self.calls += 1
-        return t - self.data[0]
-
-    def spoil(self, t):
-        self.data[1] = t
-        return t
-
-
 def test_python_may_change_only_what_compiled_code_does_not_read():
     ridder = scipy.optimize.ridder
     compiled, ours, theirs = (
@@ -264,6 +272,15 @@ def odd(x):
 def model(x):
     return np.sum(np.sin(checked(x)))
 
+def late(x, log):
+    x = checked(x) * (1 if log is None else noted(log))
+    class Local: ...
+    return x + 1
+
+def noted(log):
+    class Local: ...
+    return log.write("once")
+
 class Scaler:
     def __init__(self):
         self.count = 0
@@ -292,3 +309,11 @@ def test_python_runs_the_innermost_function_of_a_package_that_is_refused(package
         lg.grad(lambda x: package.odd(x))(1.0)
     source = "s = p.Scaler() | return [s.scaled(x) for _ in range(n)], s.count"
     agrees(program(source, p=package), wave(2), 3, backend="reference")
+
+
+def test_a_function_that_is_refused_late_repeats_no_effect(package):
+    agrees(lambda x: package.late(x, None), wave(3), backend="reference")
+    compiled, log = lg.jit(lambda x, log: package.late(x, log), backend="reference"), io.StringIO()
+    with pytest.raises(lg.CompileError, match="cannot be run twice"):
+        compiled(wave(3), log)
+    assert_same((compiled(wave(3), log), log.getvalue()), (4 * wave(3) + 1, "onceonce"))

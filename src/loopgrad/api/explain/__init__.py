@@ -22,8 +22,8 @@ from .report import Explanation
 def explain(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
     """The source of `f` and its helpers, with notes on how each line runs for these arguments.
 
-    `f` is a plain function or a transformed one. It is not run, apart from the library calls that
-    only its inputs decide, and gains no compiled version. The result prints as text, and a notebook shows it as HTML.
+    `f` is a plain function or a transformed one. It gains no compiled version, and only its prelude
+    is run. The result prints as text, and a notebook shows it as HTML.
     """
     if not callable(f):
         raise TypeError(f"explain takes a function and its arguments, not {type(f).__name__}")

@@ -20,6 +20,8 @@ from .reaching import Shares
 
 # Past this, the results are dropped and the call cannot start again.
 _MOST_BYTES = 2**30
+# Python shows a warning once, however often it is given.
+_WARNINGS = ("warnings.warn",)
 _BYTES_PER_ENTRY, _BYTES_PER_GENERATOR = 300, 3000
 
 
@@ -35,6 +37,8 @@ class Journal:
         # The sites of the calls that have given what was foreseen.
         self.met: set[str] = set()
         self.shares = Shares()
+        # The names of those that have been seen to have an effect, or may have one.
+        self.lasting: set[str] = set()
 
     @contextmanager
     def recording(self, leaves: Sequence[Any]) -> Iterator[None]:
@@ -46,12 +50,20 @@ class Journal:
             yield
         finally:
             CURRENT.reset(token)
-        if self._position < len(self._entries):
-            raise astray(self._entries[self._position][0])
+        self._drop_the_rest()
+
+    def _drop_the_rest(self) -> None:
+        """They were made inside a function that has since been left to Python as a whole."""
+        for name, *_ in self._entries[self._position :]:
+            if name in self.lasting:
+                raise astray(name)
+        del self._entries[self._position :]
 
     def through(self, name: str, call: Callable[[], Any]) -> Any:
         if self._position < len(self._entries):
-            return self._replayed(name)
+            if self._entries[self._position][0] == name:
+                return self._replayed()
+            self._drop_the_rest()
         result, error, token = None, None, CURRENT.set(None)  # It may call compiled functions.
         try:
             return (result := call())
@@ -68,10 +80,8 @@ class Journal:
             else:
                 self.can_replay, self._entries = False, []
 
-    def _replayed(self, name: str) -> Any:
-        own, result, error, states = self._entries[self._position]
-        if own != name:
-            raise astray(own)
+    def _replayed(self) -> Any:
+        _, result, error, states = self._entries[self._position]
         for generator, state in states:
             generator.state = state
         self._position += 1
@@ -87,6 +97,8 @@ def once(name: str, call: Callable[[], Any]) -> Any:
     """`call()`, unless this run has started again and that was done the first time."""
     if not (journal := CURRENT.get()):
         return call()
+    if name not in _WARNINGS:
+        journal.lasting.add(name)
     result = journal.through(name, call)
     journal.bytes += sum(
         getattr(x, "nbytes", 0) for x in (result if type(result) is tuple else [result])

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import gc
+import pickle
+import random
 import sys
 from collections import deque
 from collections.abc import Iterable
@@ -95,6 +97,17 @@ def are_equal(first: np.ndarray, second: np.ndarray) -> bool:
     if first.shape != second.shape or first.nbytes < _LONG or first.dtype.hasobject:
         return first.shape == second.shape and first.tobytes() == second.tobytes()
     return np.array_equal(first.ravel().view(np.uint8), second.ravel().view(np.uint8))
+
+
+def shows_its_state(x: Any) -> bool:
+    """Whether a Memento would see it change. It would not for a file or a generator, say."""
+    is_opaque = hasattr(x, "__next__") or type(x).__module__.startswith(("numpy.random", "_io"))
+    return not (is_opaque or isinstance(x, random.Random))
+
+
+def state_of_draws() -> bytes:
+    """That of the generators behind `np.random` and `random`."""
+    return pickle.dumps((np.random.get_state(legacy=False), random.getstate()))
 
 
 class Memento:

@@ -125,7 +125,17 @@ class _Call:
         known, draws = self._expectation()
         is_repeatable = nature is Nature.COMPUTES and not (draws or lender.objects)
         may_change = nature not in (Nature.REPORTS, Nature.WRITES)
-        exchange = Exchange(self.loan, known, cx.b.location, may_change, is_repeatable, watch)
+        writes = nature is Nature.WRITES or (draws and is_numerical(self.name))
+        exchange = Exchange(
+            self.loan,
+            known,
+            cx.b.location,
+            may_change,
+            is_repeatable,
+            watch,
+            list(lender.objects),
+            writes,
+        )
         cx.log.has_host_effects |= nature in (Nature.WRITES, Nature.UNKNOWN)
         arms, number = learning.results(
             cx,

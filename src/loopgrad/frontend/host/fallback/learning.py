@@ -14,9 +14,10 @@ from ....ir import FALSE, INT, Atom, CompileError, Failure, Location
 from ...containers.trees import Tree
 from ...state import Trace
 from ...state.strategy import Restart
-from ...values import Value
+from ...values import Value, object_at
 from .. import calls, journal
 from ..forms import NOTHING, Lent, described, form_of_sample, take
+from ..reaching import Memento, reach_of, shows_its_state, state_of_draws
 from .lending import Lender, Loan, Receipt
 from .watching import Watch
 
@@ -82,6 +83,9 @@ class Exchange:
     # Whether it would be no loss to make it twice.
     is_repeatable: bool
     watch: Watch | None
+    # The slots of the real objects that it is given, and whether it is known to have an effect.
+    objects: list[int]
+    writes: bool
 
     def __post_init__(self) -> None:
         self._checked: set[int] = set()
@@ -90,6 +94,8 @@ class Exchange:
     def __call__(self, values: Sequence[Any]) -> list[Any]:
         log: Any = journal.CURRENT.get()
         call = partial(self._call, log, values)
+        if self.writes:
+            log.lasting.add(self.loan.name)
         found = call() if self.is_repeatable else log.through(self.loan.name, call)
         for number, outcome in enumerate(self.known.outcomes):
             if not found.spoils <= outcome.spoils:
@@ -99,11 +105,12 @@ class Exchange:
                 more = take(outcome.changes, found.changes, True)
                 leaves = None if more is None else leaves + more
             if leaves is not None and (number in self._checked or self._check(found, number)):
-                log.met.add(self.known.site)
                 if found.made and (outcome.shares or outcome.kept):
                     for lent, objects in found.held(outcome.shares, outcome.kept).items():
                         log.shares.add(f"{self.known.site} {lent}", objects)
-                found.made = found.parts = None  # The journal need not keep them.
+                if self.known.site in log.met:
+                    found.made = found.parts = None  # The journal need not keep them.
+                log.met.add(self.known.site)
                 log.bytes += 0 if self.is_repeatable else sum([x.nbytes for x in leaves])
                 if len(self._blanks) == 1:
                     return leaves
@@ -125,9 +132,23 @@ class Exchange:
     def _call(self, log: journal.Journal, values: Sequence[Any]) -> Receipt:
         if not self.watch:
             return self.loan.call(values, self.may_change)
-        found = self.watch(log.leaves, partial(self.loan.call, values))
+        call = partial(self.watch, log.leaves, partial(self.loan.call, values))
+        found = call() if self._checked else self._seeing_effects(log, values, call)
         found.spoils = log.shares.changed()
         return found
+
+    def _seeing_effects(
+        self, log: journal.Journal, values: Sequence[Any], call: Callable[[], Receipt]
+    ) -> Receipt:
+        """Whether it draws or changes a real object. That matters while the program is learned."""
+        reach = reach_of(object_at(values[slot]) for slot in self.objects)
+        memento, state = Memento(reach.objects.values()), state_of_draws()
+        has_own_state = not all(map(shows_its_state, reach.objects.values()))
+        try:
+            return call()
+        finally:
+            if has_own_state or not memento.is_current() or state != state_of_draws():
+                log.lasting.add(self.loan.name)
 
     def _lesson(self, found: Receipt, log: journal.Journal) -> Lesson:
         known, result, changes = self.known, found.result, found.changes

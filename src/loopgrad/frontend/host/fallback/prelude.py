@@ -31,6 +31,8 @@ from .trials import undoing_draws
 
 # NumPy runs these one by one, and stores the whole of each.
 _MOST_STEPS, _MOST_AXES = 64, 2
+# In bytes. Such an array is known by its contents, since it may have been computed again.
+_SHORT = 2**14
 
 
 class Entry(NamedTuple):
@@ -68,24 +70,27 @@ class Call:
         return self.plan([value_of(x, known.__getitem__) for x in self.atoms], leaves)
 
     @np.errstate(all="ignore")
-    def __call__(self, leaves: Sequence[Any], memo: dict[Any, Any] | None = None) -> Any:
-        """Its result, and whether that is an array which nothing else holds."""
+    def run(self, leaves: Sequence[Any], memo: dict[Any, Any] | None) -> tuple[Any, Any]:
+        """Its result with whether that is an array which nothing else holds, and its parts."""
         try:
             function, args, named = parts = self.parts(leaves)
             if memo is not None and (key := _identity(parts)) in memo:
-                return memo[key][0]
+                return memo[key]
             result = function(*args, **dict(named))
         except Exception:
-            return _Failed
+            return _Failed, ()
         is_own = type(result) is np.ndarray and is_sole_holder(result := result.view())
-        if memo is not None:
-            memo[key] = (result, is_own), parts
-        return result, is_own
+        found = (result, is_own), parts
+        return found if memo is None else memo.setdefault(key, found)
+
+    def __call__(self, leaves: Sequence[Any]) -> Any:
+        """For a native entry."""
+        return self.run(leaves, None)[0]
 
 
 def result_of(leaves: Leaves, call: Call) -> Any:
     """All the versions and traces that one call tries share one run."""
-    return call(leaves.values, leaves.memo)
+    return call.run(leaves.values, leaves.memo)[0]
 
 
 def _given(var: Var, x: Any, axis: int | None) -> Any:
@@ -93,14 +98,15 @@ def _given(var: Var, x: Any, axis: int | None) -> Any:
         return x.shape[axis]
     if not (var.type.shape or isinstance(x, np.ndarray)):
         return var.type.dtype.type(x)
-    return read_only(np.asarray(encoded(x) if is_coded(x.dtype) else x).view())[()]
+    return np.asarray(encoded(x) if is_coded(x.dtype) else x)[()]
 
 
 def _identity(x: Any) -> Any:
     if (kind := type(x)) is tuple or kind is list:
         return kind, *map(_identity, x)
     if kind is np.ndarray:
-        return x.__array_interface__["data"], x.shape, x.strides, x.dtype
+        place = x.tobytes() if x.nbytes <= _SHORT else x.__array_interface__["data"]
+        return place, x.shape, x.strides, x.dtype
     if kind is dict:
         return kind, _identity(tuple(x.items()))
     if kind is slice:
@@ -112,6 +118,10 @@ class _FromInputs(Materialiser):
     def __init__(self, cx: Trace) -> None:
         super().__init__(cx, copies=False)
         self.given: list[External | Opaque] = []
+
+    def array(self, array: Array) -> Recipe:
+        make = super().array(array)
+        return lambda run: read_only(make(run).view())
 
     def handle(self, value: External | Opaque) -> Recipe:
         self.require_unchanged(value)
@@ -132,16 +142,17 @@ def call(cx: Trace, name: str, function: Value, args: tuple, named: tuple) -> li
     spelling = _spelling(cx, (function, args, named))
     planned = Call(spelling, name, plan, passed.atoms, params, list(steps), cx.b.location)
     with undoing_draws() as drawn:
-        found = result_of(inputs.leaves, planned)
+        found, parts = planned.run(inputs.leaves.values, inputs.leaves.memo)
     if drawn or found is _Failed:
         volatile.add(cx.b.location)
         return []
-    arrays = [inputs.leaves.values[leaf] for var, (leaf, _) in params.items() if var.type.shape]
+    objects = [x.sample for x in passed.given]
+    theirs = reach_of(objects).objects
+    arrays = [x for x in reach_of([parts]).arrays if id(x) not in theirs]
     if share_memory(found[0], arrays):  # A write to either would not reach the other.
         return []
     everything = External(ALL_LEAVES, inputs.leaves)
     (result, _), (real, is_own) = inputs.read(everything, result_of, planned, ()), found
-    objects = [x.sample for x in passed.given]
     cx.log.preludes.append(Entry(name, cx.b.location, objects, _objects_in(cx, result)))
     is_borrowed = not is_own if type(real) is np.ndarray else share_memory(real, objects)
     return [_renewed(cx, result, is_borrowed)]

@@ -10,7 +10,6 @@ argument, and a sparse matrix that was made from such values is used only if it 
 from __future__ import annotations
 
 import copy
-import pickle
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -23,6 +22,7 @@ import numpy as np
 from ....ir import ONE, Atom, Size
 from ...containers.trees import Tree
 from ..forms import form_of_sample, returning
+from ..reaching import state_of_draws
 from .learning import Outcome
 from .lending import Lender, Loan, Receipt
 
@@ -34,11 +34,11 @@ _SOME_TEXT = sys.intern("0")
 @contextmanager
 def undoing_draws() -> Iterator[list[Any]]:
     """The list gets an item if anything is drawn from `np.random`."""
-    state, drawn = np.random.get_state(legacy=False), list[Any]()
+    state, before, drawn = np.random.get_state(legacy=False), state_of_draws(), list[Any]()
     try:
         yield drawn
     finally:
-        if pickle.dumps(state) != pickle.dumps(np.random.get_state(legacy=False)):
+        if state_of_draws() != before:
             drawn.append(state)
             np.random.set_state(state)
 
