@@ -44,6 +44,7 @@ _CHEAP, _CHEAP_UNDER_BRANCHES = 1000, 400
 # And how many it may make if nothing else has worked.
 _MOST_VALUES = 20_000
 _MOST_NESTED = 1
+_CHEAP_TO_RETRACE = 20_000
 
 
 class _Running(NamedTuple):
@@ -116,8 +117,11 @@ def call(
             cx.frames[-1].definition, definition, arguments
         )
     finding = strategy.shared.get(definition) or strategy.foreseen.get(definition)
-    if not finding:
-        return _inline_and_weigh(cx, place, frame, arguments, outermost_call)
+    if not (finding := finding or _weighed(cx, place, definition, arguments)):
+        code, start = cx.b.scope.ops, len(cx.b.scope.ops)
+        value = outermost_call(arguments)
+        _remember(cx, place, _Inlined(arguments, code[start:]))
+        return value
     try:
         with setting(calls, running=dict.fromkeys(calls.running)):
             return _shared(cx, place, frame, arguments, finding).call(outermost_call, arguments)
@@ -186,19 +190,19 @@ def _may_share(cx: Trace, definition: Definition) -> bool:
     return not (is_watched or must_inline)
 
 
-def _inline_and_weigh(
-    cx: Trace, place: Any, frame: Frame, arguments: Arguments, run: Callable[[Arguments], Value]
-) -> Value:
+def _weighed(
+    cx: Trace, place: Any, definition: Definition, arguments: Arguments
+) -> sharing.Finding | None:
+    """If an earlier call shows it to be large. That one is traced again too, while that is cheap."""
     last = cx.enclosing.calls.earlier.get(place)
-    if last and (weight := sharing.Weight.of(last.code)).is_large:
-        pairs = ((last.arguments[name], x, (name,)) for name, x in arguments.items())
-        varied = {path for pair in pairs for path in sharing.differences(*pair)}
-        cx.strategy.shared[frame.definition] = sharing.Finding(varied, weight)
+    if not (last and (weight := sharing.Weight.of(last.code)).is_large):
+        return None
+    pairs = ((last.arguments[name], x, (name,)) for name, x in arguments.items())
+    varied = {path for pair in pairs for path in sharing.differences(*pair)}
+    cx.strategy.shared[definition] = sharing.Finding(varied, weight)
+    if cx.strategy.values_made() < _CHEAP_TO_RETRACE:
         raise Retrace
-    code, start = cx.b.scope.ops, len(cx.b.scope.ops)
-    value = run(arguments)
-    _remember(cx, place, _Inlined(arguments, code[start:]))
-    return value
+    return cx.strategy.shared[definition]
 
 
 def _shared(
