@@ -230,6 +230,10 @@ match x, 'ab': |  case ([*_], _)|(_, [*_]): return 0 |  case _: return 2
 a = b = c = d = e = g = h = i = j = k = m = n = o = p = 0.0 | while a < 1:
     |  a, b, c, d, e, g, h, i, j, k, m, n, o, p = b, c, d, e, g, h, i, j, k, m, n, o, p, p + x[0]
     | return a
+part = slice(0, 2) if x[0] < 0 else slice(1, 4) | return x[part], part
+d = Disc(1) | d.__setattr__('side', x) | return d.__getattribute__('side')
+try: x[9] | except IndexError as error: return 'bounds' in str(error)
+return Shape(x, 2).side, sys.version_info >= (3, 0)
 return Point(x[0]), Point(1, y=x)
 """
 

@@ -310,7 +310,7 @@ class Scratch(Instance):
 
 
 class Deferring:
-    """The base of stand-ins that owe Python a call. See Note [Progress bars] in library/tqdm.py."""
+    """The base of stand-ins that owe Python a call. See Note [Progress bars] in library/tqdm/."""
 
     @staticmethod
     def at_return(cx: Any, own: Container) -> None:

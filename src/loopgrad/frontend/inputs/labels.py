@@ -16,6 +16,11 @@ BYTES = "latin-1"
 # are remembered, if they are no larger than this.
 _MOST_BYTES = 2**25
 
+NOT_ALL_STRINGS = (
+    "An array of objects holds something other than `str`.",
+    "Give missing labels a name, as with `fillna('')`, and convert numbers with `.astype`.",
+)
+
 
 class _Handles(np.ndarray):
     """Keeps its strings alive."""
@@ -55,10 +60,7 @@ def handles_for(x: np.ndarray) -> np.ndarray:
 
 def _strings_in(x: np.ndarray) -> list[str]:
     if not holds_only_strings(x):
-        raise CompileError(
-            "An array of objects holds something other than `str`.",
-            "Give missing labels a name, as with `fillna('')`, and convert numbers with `.astype`.",
-        )
+        raise CompileError(*NOT_ALL_STRINGS)
     items = x.ravel().tolist()
     return [item.decode(BYTES) for item in items] if x.dtype.kind == "S" else items
 

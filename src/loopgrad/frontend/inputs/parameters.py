@@ -34,7 +34,7 @@ from ..values import (
 from .array_likes import is_subclassed
 from .codes import code_dtype, encoded, is_coded, is_encoded, is_label
 from .constant_sets import Members
-from .labels import holds_only_strings
+from .labels import NOT_ALL_STRINGS, holds_only_strings
 from .long_lists import Layout
 from .reads import ByIdentity, held, some_hash
 from .signatures import Key, Leaves, Read, Tag
@@ -322,9 +322,9 @@ class Inputs:
         if not own.itemsize or (own.kind == "V" and not own.names):
             return External(leaf, sample)  # for host calls
         if not (is_supported(own) or (is_numpy and is_encoded(own) and holds_only_strings(sample))):
-            return _unsupported(
-                f"an array of {own}{' that is not all `str`' * (own.kind == 'O')}", name
-            )
+            if own.kind == "O":
+                return Conflict(CompileError(*NOT_ALL_STRINGS))
+            return _unsupported(f"an array of {own}", name)
         is_strided = is_numpy and not sample.flags.c_contiguous
         strides = tuple(Fraction(s, own.itemsize) for s in sample.strides) if is_strided else "C"
         dtype = own if own.names else np.dtype(code_dtype(own).newbyteorder("=").str)

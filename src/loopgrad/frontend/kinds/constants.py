@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import inspect
 import math
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from itertools import takewhile
 from types import ClassMethodDescriptorType, MemberDescriptorType, ModuleType, NoneType
@@ -26,9 +27,19 @@ from ..objects.iteration import in_order, listed
 from ..operators import ufuncs
 from ..registry import is_users, own_version
 from ..state import Behaviour, Raised, Trace, behaviour, behaviour_of
-from ..state.behaviours import refuse_call
+from ..state.behaviours import Merger, refuse_call
 from ..state.recipes import Applied, Recipe, RecipeWriter
-from ..values import Items, List, Partial, Transformation, Transformed, Value, is_object, is_static
+from ..values import (
+    Absent,
+    Items,
+    List,
+    Partial,
+    Transformation,
+    Transformed,
+    Value,
+    is_object,
+    is_static,
+)
 from .instances import Objects, fail_unsized
 
 # What a class holds for these is not what its instances get.
@@ -180,5 +191,9 @@ class FrozenSets(Constants[frozenset]):
 
 @behaviour_of(slice)
 class Slices(Constants[slice]):
+    def join(self, sides: Sequence[slice | None], merger: Merger) -> Value:
+        ends = [(x.start, x.stop, x.step) if x else Absent.IRRELEVANT for x in sides]
+        return slice(*self.cx.unpack(merger.value(ends)))
+
     def recipe(self, writer: RecipeWriter) -> Recipe:
         return Applied(slice, writer.recipe((self.value.start, self.value.stop, self.value.step)))

@@ -88,6 +88,12 @@ class Messages(Behaviour[Message]):
     def get_item(self, index: Value) -> Value:
         return self._made().get_item(index)
 
+    def contains(self, item: Value) -> Atom:
+        return self._made().contains(item)
+
+    def truth(self) -> Atom:
+        return self._made().truth()
+
     def length(self) -> Value:
         return self._made().length()
 

@@ -190,7 +190,7 @@ class ValueMerger:
             return not any(
                 isinstance(x, Partial) and not self._is_portable(x) for x in value.options
             )
-        return is_static(value) and not is_plain_number(value)
+        return is_static(value) and not (is_plain_number(value) or isinstance(value, slice))
 
     def _choice(self, values: Sequence[Value], present: Sequence[Value]) -> Value:
         options = columns.options_of(present)
