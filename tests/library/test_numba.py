@@ -32,8 +32,7 @@ def test_draws_leave_numbas_generators_as_it_would():
     programs.paths(0.5, 7)
     want = draw(), draw()
     lg.jit(programs.paths)(0.5, 7)
-    with pytest.warns(lg.HostCallWarning):
-        assert (lg.jit(draw)(), draw()) == want
+    assert (lg.jit(draw)(), draw()) == want
 
 
 def test_typed_containers_are_returned():

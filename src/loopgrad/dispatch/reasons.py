@@ -98,6 +98,8 @@ def _spell(key: Key) -> str:
             return "a tree"
         case (Tag.LIST, *items):
             return f"a list of {len(items)}"
+        case (Tag.COPIED, kind, *_):
+            return f"one of Numba's of class {kind.__name__}"
         case (Tag.TUPLE, kind, *items):
             return f"a {kind.__name__} of {len(items)}"
         case (Tag.NUMBER | Tag.FIELDS | Tag.EXTERNAL | Tag.HANDED_OVER | Tag.LINKED, kind, *_):

@@ -108,7 +108,9 @@ def _hosted(cx: Trace, function: Value, args: tuple, kwargs: dict, why: Any) -> 
 
 
 def _is_in_package(error: CompileError, function: Any) -> bool:
-    """And not in a function of the user's that the package calls."""
+    """And not in a function of the user's that the package calls, unless Numba compiles that."""
+    if type(function).__module__.startswith("numba."):
+        return True
     home = getattr(sys.modules.get(fallback.module_of(function)), "__file__", None)
     is_outside = not error.location or is_installed(error.location.file)
     return bool(home) and is_installed(str(home)) and (is_outside or isinstance(function, type))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from ...frontend import containers, linked
@@ -48,13 +48,17 @@ def stand_in_for(instance_type: Any) -> type:
         "__setattr__": Transformed(_Setter(), ()),
         "_numba_type_": instance_type,
         # Only a result is made in this way, and the caller gets a real instance.
-        "__new__": lambda kind: _allocator(instance_type)(),
+        "__new__": staticmethod(partial(_blank, instance_type)),
     }
     kind = dataclasses.make_dataclass(
         own.class_name, list(own.struct), namespace=members, init=False, repr=False, eq=False
     )
     kind.__module__ = own.jit_methods["__init__"].__module__
     return kind
+
+
+def _blank(instance_type: Any, _: type) -> Any:
+    return _allocator(instance_type)()
 
 
 @cache

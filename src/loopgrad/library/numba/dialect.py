@@ -41,7 +41,7 @@ from ...ir import Location
 from ...transforms.independent import Licence, free_trips
 from ..broadcast_loops import may_rewrite_loops
 from . import arithmetic, builtins, containers, draws, overloads
-from .types import Spec, as_dtype, as_value, cast, is_numbas, machine_number, named_by
+from .types import Spec, as_dtype, as_value, boxed, cast, is_numbas, machine_number, named_by
 
 _OPERATOR_KINDS: dict[Any, Any] = {function: kind for kind, (function, _) in OPERATORS.items()}
 _OPERATOR_KINDS[pow] = ast.Pow
@@ -136,10 +136,14 @@ class _NumbaEvaluator(Evaluator):
     def value(self, node: ast.expr) -> Value:
         value = super().value(node)
         if self._is_python:
-            return value
+            return boxed(self.cx, value) if self._is_from_numba(node, value) else value
         if isinstance(value, External) and is_numbas(value.sample, "Type"):
             return as_value(named_by(self.cx, value))
         return machine_number(value)
+
+    def _is_from_numba(self, node: ast.expr, value: Value) -> bool:
+        """Whether it is a number in a variable, which `objmode` gets as one of Python's."""
+        return isinstance(node, ast.Name) and is_number(value) and bool(self.variable(node.id))
 
     def _outer_name(self, name: str) -> Value:
         value = super()._outer_name(name)

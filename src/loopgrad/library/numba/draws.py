@@ -129,15 +129,18 @@ def call(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]) -> V
             is_plain = all(is_number(x) or isinstance(x, tuple | None) for x in args)
             if name in versions and is_plain:
                 return cx.call(versions[name], *args, **kwargs)
-            return on_host(cx, _caller_of(real, tuple(kwargs)), *args, *kwargs.values())
+            caller = cx.inputs.constant(_caller_of(real, len(args), tuple(kwargs)))
+            return on_host(cx, caller, *args, *kwargs.values())
     return NotImplemented
 
 
 @cache
-def _caller_of(function: Any, keywords: tuple[str, ...]) -> Any:
-    """It takes the keywords' values last."""
+def _caller_of(function: Any, count: int, keywords: tuple[str, ...]) -> Any:
+    """It takes so many arguments, and then the keywords' values."""
     from numba import njit
 
-    named = "".join(f", {name}=args[{i - len(keywords)}]" for i, name in enumerate(keywords))
-    source = f"lambda *args: function(*args[:{-len(keywords) or ''}]{named})"
-    return njit(eval(source, {"function": function}))
+    names = [f"x{i}" for i in range(count)]
+    taken, passed = [*names, *keywords], [*names, *(f"{x}={x}" for x in keywords)]
+    caller = eval(f"lambda {', '.join(taken)}: draw({', '.join(passed)})", {"draw": function})
+    caller.__module__, caller.__qualname__ = "numba.random", function.__name__
+    return njit(caller)
