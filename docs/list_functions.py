@@ -25,8 +25,8 @@ builtins.str builtins.int collections.Counter collections.OrderedDict collection
 INTRODUCTION = """# Functions that compile
 
 `python docs/list_functions.py` writes this page from the code. Another name for one of these, such
-as `np.abs`, compiles too. A function of NumPy's or SciPy's that is not here takes
-[the way through](language.md#functions-that-loopgrad-lacks).
+as `np.abs`, compiles too. A function of NumPy's or SciPy's that is not here is compiled from its
+source, or [run by Python](python.md).
 
 | In | Names |
 |---|---|

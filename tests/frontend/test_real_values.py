@@ -116,6 +116,9 @@ def test_what_a_branch_guards_is_not_run_early():
         " |  return np.cos(t) - t | r = scipy.optimize.toms748(g, 0, n) | return r, count, seen",
         "def g(k): |  return 1 if k < 1 else k * g(k - 1)"
         " | return scipy.ndimage.generic_filter(x, lambda w: w.max() * g(n), 3)",
+        "fits = [scipy.optimize.minimize_scalar(lambda t: (t - v) ** 2 + v) for v in x[x > 0]]"
+        " | return min(fits, key=lambda r: r.fun).x, len(repr(fits))",
+        "return sorted(Path(str(v)) for v in x[x > 0])",
         # It writes to an argument.
         "y = np.cumsum(x) | scipy.ndimage.spline_filter1d(y, output=y) | return y",
         "y = x * 2 | scipy.ndimage.spline_filter1d(y, output=y) | return y",

@@ -11,22 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from .. import ops, passes
-from ..ir import (
-    INT,
-    ONE,
-    TRUE,
-    ZERO,
-    Atom,
-    Block,
-    Builder,
-    Op,
-    Size,
-    Type,
-    Var,
-    as_size,
-    constant,
-    variables,
-)
+from ..ir import TRUE, ZERO, Atom, Block, Builder, Op, Size, Type, Var, as_size, constant, variables
 from ..ops.control import Carry
 from .batching.divergence import Divergence
 from .batching.inward import push_inward

@@ -16,6 +16,7 @@ import numpy as np
 from ...backends.cpu.runtime import c_api
 from ...backends.llvm.builder import C_INT, POINTER, VOID, Value
 from ...frontend import Key, Leaves, Read, Transformed
+from ...frontend.host.fallback import prelude
 from ...frontend.inputs import reads, signatures
 from ...frontend.inputs.long_tables import spelling_of
 from ...frontend.inputs.reads import Missing
@@ -221,6 +222,8 @@ class Matcher:
             numbers, getter, name = name
             owner = code.sequence(tuple, [self.leaves[number] for number in numbers])
             return self.match(code.invoke(getter, owner, code.constant(name)), read.key)
+        if isinstance(name, prelude.Call):
+            return self.match(code.invoke(name, code.sequence(tuple, self.leaves)), read.key)
         if read.leaf == signatures.ALL_LEAVES:
             raise NotCovered
         owner = code.constant(None) if read.leaf is None else self.leaves[read.leaf]

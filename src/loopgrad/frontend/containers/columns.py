@@ -13,7 +13,7 @@ packing as can be, and then with the arrays of its lists in an arena: see Note [
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import numpy as np
@@ -23,6 +23,7 @@ from ...ir import ONE, Atom, Builder, CompileError, Shape, Size, as_size, consta
 from ..arrays import arenas, memory, views
 from ..arrays.conversion import RAGGED, as_atom, as_index, stack
 from ..arrays.placement import Placed, Strided, addresses
+from ..inputs.reads import ByIdentity
 from ..state import Trace
 from ..state.places import Pool, Pooled, TablePool
 from ..values import (
@@ -34,6 +35,7 @@ from ..values import (
     List,
     Maybe,
     Mixed,
+    Opaque,
     Overlap,
     Reference,
     Scalar,
@@ -194,6 +196,18 @@ class Texts(Column):
 
     def item(self, cx: Trace, position: Size) -> Value:
         return Text(as_size(ops.read(cx.b, self.handles, (position,))), self.is_numpy)
+
+
+@dataclass(frozen=True)
+class Handles(Column):
+    """Objects of one class that host calls have made."""
+
+    handles: Atom
+    # Wrapped, since `combined` must take it for neither a column nor a tuple of them.
+    like: ByIdentity = field(compare=False)
+
+    def item(self, cx: Trace, position: Size) -> Value:
+        return Opaque(ops.read(cx.b, self.handles, (position,)), self.like.target)
 
 
 @dataclass(frozen=True)

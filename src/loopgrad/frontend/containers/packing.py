@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...ir import BOOL, FALSE, INT, ONE, TRUE, ZERO, Atom, Location, Scope, Shape, Size, Type
+from ...ir import BOOL, FALSE, FLOAT, INT, ONE, TRUE, ZERO, Atom, Location, Scope, Shape, Size, Type
 from ..arrays import arenas, memory
 from ..arrays.broadcasting import conform
 from ..arrays.conversion import RAGGED, stack, unmasked
@@ -21,6 +21,7 @@ from ..arrays.views import Window
 from ..encoded.parts import lifted, over
 from ..inputs.long_lists import MOST_OPTIONS
 from ..inputs.masked import NumberOrMasked
+from ..inputs.reads import ByIdentity
 from ..state import Retrace, Trace, behaviour, setting
 from ..state.context import Heap
 from ..state.places import Pool, Pooled, TablePool, essence_of
@@ -36,6 +37,7 @@ from ..values import (
     Maybe,
     Mixed,
     NumberOrArray,
+    Opaque,
     OrDefault,
     Overlap,
     PackedTuple,
@@ -54,6 +56,7 @@ from .columns import (
     Choices,
     Codes,
     Column,
+    Handles,
     Held,
     Numbers,
     Optional,
@@ -88,6 +91,8 @@ def _sort_of(cx: Trace, x: Any) -> tuple:
         return (Arrays, x.dtype, len(x.shape), None)
     if isinstance(x, Texts) or (texts.is_text(x) and not isinstance(x, str | Choice)):
         return (Texts,)
+    if isinstance(x, Handles) or (isinstance(x, Opaque) and not x.kept):
+        return (Handles, type(_like(x).target))
     if isinstance(x, Records):
         return (Records, x.kind, len(x.places))
     held = cx.usable(cx.load(x)) if isinstance(x, Container) else x
@@ -173,6 +178,8 @@ def aligned(cx: Trace, lists: Sequence[Held], places: Sequence[tuple[Scope, Heap
         return [Codes(details[0], x) for x in aligned(cx, list(map(_codes_of, lists)), places)]
     if form is Rows:
         return each(_rows_of, *details)
+    if form is Handles:
+        return each(_handles_of, _like(everything[0]))
     if form is Choices:
         return each(_choices_of, options_of(everything))
     if form in (References, TablePool):
@@ -212,6 +219,16 @@ def _position_of(x: Structured) -> Atom | None:
         case [Window([Size() as position])] if x.is_scalar:
             return position
     return None
+
+
+def _like(x: Handles | Opaque) -> ByIdentity:
+    return x.like if isinstance(x, Handles) else ByIdentity(x.sample)
+
+
+def _handles_of(cx: Trace, held: Any, like: ByIdentity) -> Handles:
+    if isinstance(held, Handles):
+        return held
+    return Handles(stack(cx, [x.handle for x in held], FLOAT, ""), like)
 
 
 def _rows_of(cx: Trace, held: Any, table: Structured) -> Rows:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import Atom
+from ...ir import ZERO, Atom
 from .. import containers, linked
 from ..arrays import memory
 from ..arrays.placement import Strided
@@ -17,6 +17,7 @@ from ..containers.columns import (
     Choices,
     Codes,
     Column,
+    Handles,
     Links,
     Numbers,
     Optional,
@@ -187,6 +188,9 @@ class Materialiser:
                 return (
                     (lambda run: list(map(np.str_, strings(run)))) if column.is_numpy else strings
                 )
+            case Handles():
+                self.objects[slot := self.slot(column.handles)] = Opaque(ZERO, column.like.target)
+                return lambda run: list(map(object_at, run.values[slot]))
             case Rows():
                 slot, table = self.slot(column.positions), self.recipe(column.table)
                 return lambda run: list(map(table(run).__getitem__, run.values[slot]))

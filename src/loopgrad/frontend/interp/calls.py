@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 import logging
 import sys
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import CompileError, Fault
+from ...ir import CompileError, Fault, Location
 from .. import registry
 from ..arrays.conversion import handed_over, refuse_if_taken_over, renewed
 from ..control.branches import each_case
@@ -92,7 +93,7 @@ def _compiled_or_left(cx: Trace, function: Value, args: tuple, kwargs: dict[str,
         try:
             return _compiled(cx, function, args, kwargs)
         except CompileError as error:
-            if isinstance(error, Fault) or not _is_in_package(error, sample_of(target)):
+            if isinstance(error, Fault) or not _is_in_package(error, sample_of(target), site[0]):
                 raise
             strategy.has_failed_in_package = True
             if not strategy.hosts_packages:
@@ -107,13 +108,14 @@ def _hosted(cx: Trace, function: Value, args: tuple, kwargs: dict, why: Any) -> 
     return each_case(cx, lambda *x: fallback.call_on_host(cx, function, x, kwargs, why), *args)
 
 
-def _is_in_package(error: CompileError, function: Any) -> bool:
+def _is_in_package(error: CompileError, function: Any, call: Location | None) -> bool:
     """And not in a function of the user's that the package calls, unless Numba compiles that."""
     if type(function).__module__.startswith("numba."):
         return True
     home = getattr(sys.modules.get(fallback.module_of(function)), "__file__", None)
-    is_outside = not error.location or is_installed(error.location.file)
-    return bool(home) and is_installed(str(home)) and (is_outside or isinstance(function, type))
+    file = error.location.file if error.location and error.location != call else str(home)
+    is_generated = not linecache.getlines(file)
+    return bool(home) and is_installed(str(home)) and (is_installed(file) or is_generated)
 
 
 def _is_ours(function: Value) -> bool:

@@ -141,7 +141,7 @@ class Exchange:
         self, log: journal.Journal, values: Sequence[Any], call: Callable[[], Receipt]
     ) -> Receipt:
         """Whether it draws or changes a real object. That matters while the program is learned."""
-        reach = reach_of(object_at(values[slot]) for slot in self.objects)
+        reach = reach_of(object_at(x) for slot in self.objects for x in np.ravel(values[slot]))
         memento, state = Memento(reach.objects.values()), state_of_draws()
         has_own_state = not all(map(shows_its_state, reach.objects.values()))
         try:

@@ -80,9 +80,9 @@ class Trial:
             for slot, x in lender.objects.items()
         }
         values = [
-            np.float64(id(objects[slot]))
+            self._addresses(atom, np.float64(id(objects[slot])))
             if slot in objects
-            else self._some_texts(atom)
+            else self._addresses(atom, id(_SOME_TEXT))
             if slot in lender.texts
             else self._made_up(atom, style, shortest)
             for slot, atom in enumerate(lender.atoms)
@@ -91,8 +91,8 @@ class Trial:
         _require_sound(found.result)
         return found
 
-    def _some_texts(self, atom: Atom) -> Any:
-        return np.full(tuple(map(self._length, atom.type.shape)), id(_SOME_TEXT))[()]
+    def _addresses(self, atom: Atom, address: Any) -> Any:
+        return np.full(tuple(map(self._length, atom.type.shape)), address)[()]
 
     def _made_up(self, atom: Atom, style: int, shortest: int) -> Any:
         if (value := self.lender.cx.evaluate(atom)) is not None:
