@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import date, time
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from ....frontend.arrays import memory
 from ....frontend.arrays.conversion import as_atom
 from ....frontend.arrays.promotion import meeting_dtype, promote
 from ....frontend.containers import texts
-from ....frontend.containers.columns import Choices, Numbers, Texts
+from ....frontend.containers.columns import Choices, Handles, Numbers, Texts
 from ....frontend.containers.packing import numbers_of
 from ....frontend.encoded import casts
 from ....frontend.registry import helper, written_in_numpy
@@ -23,8 +25,10 @@ from ....frontend.values import (
     ListOrTuple,
     Value,
     is_number,
+    is_object,
     is_python_number,
     is_static,
+    sample_of,
     scalar,
 )
 from ....ir import CompileError
@@ -170,7 +174,7 @@ def _are_ordered(keys: Any) -> Any:
     return len(keys) < 2 or bool(np.all(keys == keys))
 
 
-def _ranks(strings: list[str]) -> np.ndarray:
+def _ranks(strings: list[Any]) -> np.ndarray:
     places = {string: place for place, string in enumerate(sorted(set(strings)))}
     return np.fromiter(map(places.__getitem__, strings), np.int64)
 
@@ -179,7 +183,10 @@ def _ranks(strings: list[str]) -> np.ndarray:
 def _sortable(cx: Trace, column: ListOrTuple) -> Value:
     held = containers.held_by(cx, column)
     items = held.options if isinstance(held, Choices) else held if isinstance(held, tuple) else ()
-    if isinstance(held, Texts) or (items and all(map(texts.is_text, items))):
+    are_texts = isinstance(held, Texts) or (items and all(map(texts.is_text, items)))
+    objects = [held.like.target] if isinstance(held, Handles) else map(sample_of, items)
+    are_real = isinstance(held, Handles) or (items and all(map(is_object, items)))
+    if are_texts or (are_real and all(isinstance(x, PurePath | date | time) for x in objects)):
         return cx.call(vendor, _ranks, cx.call(np.zeros, cx.call(len, column), int), column)
     if casts.holds_encoded(cx, column):
         encoded = cx.call(np.array, column)
