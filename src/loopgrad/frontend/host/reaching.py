@@ -159,7 +159,7 @@ def _parts(x: Any) -> list[Any]:
         return [*x, *x.values()]
     if isinstance(x, list | tuple | set | deque):
         return list(x)
-    return _parts(vars(x)) if hasattr(x, "__dict__") else gc.get_referents(x)
+    return [*_parts(getattr(x, "__dict__", ())), *gc.get_referents(x)]
 
 
 def are_identical(first: list[Any], second: list[Any]) -> bool:
