@@ -5,7 +5,7 @@ from __future__ import annotations
 import linecache
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -82,7 +82,7 @@ class Failure:
     # How many maps enclose the check. Their lanes are its last values, innermost first.
     lanes: int = 0
     # Each is called with its own slice of the values.
-    last_calls: tuple[tuple[Callable[[Sequence[Any]], Any], int, int], ...] = ()
+    last_calls: tuple[tuple[Callable[..., Any], int, int], ...] = field(default=(), kw_only=True)
 
     def make_last_calls(self, values: Sequence[Any]) -> list[Any]:
         for call, start, stop in self.last_calls:

@@ -102,7 +102,13 @@ def first_fields(cx: Trace, real: Value, **own: Value) -> dict[str, Value]:
     counts: dict[str, Value] = {"handed": 0, "pending": 0, "is_behind": False, **_NO_NOTES}
     timers = {"update timer": NEW_TIMER, "note timer": NEW_TIMER}
     home = ByIdentity(cx.enclosing.calls)
-    fixed = {"real": real, "home": home, "recipes": _Recipes(), "is_off": False, "block": None}
+    fixed: dict[str, Any] = {
+        "real": real,
+        "home": home,
+        "recipes": _Recipes(),
+        "is_off": False,
+        "block": None,
+    }
     return fixed | counts | timers | own
 
 
@@ -138,7 +144,7 @@ def set_fields(cx: Trace, state: Instance, **values: Value) -> None:
 # Handing over.
 
 
-def _to_hand_over(cx: Trace, state: Instance) -> tuple[Value, ...]:
+def _to_hand_over(cx: Trace, state: Container) -> tuple[Value, ...]:
     held = containers.fields(cx, state)
     notes = {name: x for name, x in held.items() if name.startswith(NOTES)}
     namespace = containers.new(cx, SimpleNamespace, notes)

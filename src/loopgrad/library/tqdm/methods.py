@@ -96,7 +96,7 @@ def at_once(cx: Trace, name: str, state: Instance, /, *args: Value, **kwargs: Va
         host.call(cx, _call, (held["real"], name, *args), kwargs, host.NOTHING, name="tqdm")
     if name == "reset":
         total = next(iter((*args, *kwargs.values())), None)
-        cx.call(set_fields, state, handed=0, **{} if total is None else {"total": total})
+        cx.call(set_fields, state, handed=0, total=held.get("total") if total is None else total)
     elif name == "__setattr__" and args[0] in ("n", "total"):
         set_field(cx, state, "handed" if args[0] == "n" else "total", args[1])
 
