@@ -185,6 +185,12 @@ def test_checks_clocks_and_logs_leave_a_derivative_alone(caplog):
         slope(wave(3) + 9)
 
 
+@pytest.mark.parametrize("clock", ["time.monotonic_ns", "datetime.datetime.now"])
+def test_a_clock_is_read_in_its_place(clock):
+    f = program(f"a = {clock}() | time.sleep(0.01) | return {clock}() > a")
+    assert lg.jit(f, backend="reference")(0, 0)
+
+
 def test_a_log_names_the_users_line_and_is_free_below_its_level(caplog):
     log = logging.getLogger("model")
     compiled = lg.jit(program("for v in x: |  log.info('%s', v) | return x", log=log))

@@ -19,7 +19,9 @@ def module_of(function: Any) -> str:
     owner = getattr(function, "__self__", None)
     if isinstance(function, np.ufunc):
         return "numpy" if getattr(np, function.__name__, None) is function else "scipy.special"
-    return getattr(function, "__module__", None) or type(owner or function).__module__
+    kind = owner if isinstance(owner, type) else type(function if owner is None else owner)
+    kind = getattr(function, "__objclass__", kind)
+    return getattr(function, "__module__", None) or kind.__module__
 
 
 def name_of(function: Value, separator: str = ".") -> str:
