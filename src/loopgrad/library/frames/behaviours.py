@@ -100,6 +100,14 @@ class DataObjects(Objects[Any]):
         cx, owner = self.cx, self.value
         if name == "__class__":
             return self.kind
+        if (
+            isinstance(owner, External)
+            and is_labelled(owner)
+            and (name == "attrs" or not hasattr(self.kind, name))
+        ):
+            getter = reads.attribute if name == "attrs" else reads.own_attribute
+            if (own := cx.inputs.read(owner, getter, name)) is not reads.Missing:
+                return own
         if method := _method_of(owner, name):
             return method
         with suppress(Unsupported):

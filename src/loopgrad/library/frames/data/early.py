@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import datetime
 import hashlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,7 @@ import numpy as np
 from ....frontend.arrays import memory
 from ....frontend.arrays.conversion import as_atom
 from ....frontend.containers.contents import contents_of
+from ....frontend.host import fallback
 from ....frontend.host.fallback.prelude import Entry
 from ....frontend.inputs import reads
 from ....frontend.inputs.signatures import ALL_LEAVES
@@ -109,6 +111,8 @@ def _template(cx: Trace, x: Any, operands: list[Early | External]) -> Any:
         return type(x)(_template(cx, item, operands) for item in x)
     if type(x) is dict:
         return {key: _template(cx, item, operands) for key, item in x.items()}
+    if callable(x) and re.search(r"\b(random|time)\b", fallback.module_of(x)):
+        raise NotEarly
     if isinstance(x, Staged | Atom):
         x = as_operand(cx, x)
     if isinstance(x, Early | External):

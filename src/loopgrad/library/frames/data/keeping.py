@@ -159,7 +159,9 @@ def watched_index(index: Any, _: Any = None) -> Kept:
 
 
 def _settings(index: Any) -> Any:
-    return index.name if index.nlevels == 1 else tuple(index.names)
+    if index.nlevels > 1:
+        return tuple(index.names)
+    return (index.name, index.freq) if hasattr(type(index), "freq") else index.name
 
 
 @lru_cache(64)

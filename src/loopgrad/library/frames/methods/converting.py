@@ -46,13 +46,13 @@ def astype(cx: Trace, x: Labelled, dtype: Value) -> Labelled:
 @method("to_numpy")
 @adds_to(PROPERTIES, "values")
 def to_numpy(cx: Trace, x: Labelled, dtype: Value = None, copy: Value = False) -> Array:
-    """What may be a view is read-only."""
+    """That of a frame is a copy. Where pandas would give a view, it is read-only."""
     data = own = numbers(cx, x)
     if dtype is not None:
         data = computed(cx, np.asarray, own, dtype_named(cx, dtype))
     array = memory.new_array(cx, data, in_c_order=False)
     if data.type.dtype == own.type.dtype and not option(cx, copy):
-        array.cell.is_writeable = False if copies_on_write() and not x.is_frame else None
+        array.cell.is_writeable = x.is_frame if copies_on_write() else None
     return array
 
 
