@@ -1,5 +1,10 @@
 """Frames from call to call, under transformations, and from other packages."""
 
+import contextvars
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -165,6 +170,51 @@ def test_a_tangent_is_matched_by_its_labels():
     tangent = pd.Series(wave(4), P.index)
     _, along = lg.jvp(lambda p: cost(p, TABLE), (P,), (tangent.iloc[::-1],))
     assert np.isclose(along, reference(lg.grad(cost))(P, TABLE) @ tangent)
+
+
+def test_data_among_the_results_has_no_slope():
+    _, (own, other) = lg.jvp(lambda p: (p * 2, TABLE[["y", "site"]]), (P,), (P,))
+    same((own, other), (P * 2, TABLE[["y", "site"]].assign(y=0.0)))
+
+
+def test_a_pullback_keeps_its_labels():
+    _, pullback = lg.vjp(lambda p: p * p, P)
+    same(pullback(P.iloc[::-1]), (2 * P * P,))
+    lg.check_grads(lambda p: misfit(p, TABLE), (P,), 1)
+
+
+def test_scan_carries_and_stacks_series():
+    rows = pd.DataFrame(wave(3, 4), columns=P.index)
+    last, (totals, same_again) = lg.scan(lambda c, row: (c + row, (c + row, P)), P, rows)
+    same((last, totals), (P + rows.sum(), P + rows.cumsum()))
+    same(same_again, rows * 0 + P)
+
+
+def test_a_version_is_stored_for_other_processes(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOOPGRAD_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("LOOPGRAD_CACHE_MB", "10")
+    f, theta = CASES["linear"]
+    script = "import likelihoods as k, loopgrad as lg; f, p = k.CASES['linear']; d = k.patients(9)"
+    path = os.pathsep.join(sys.path)
+    subprocess.run(
+        [sys.executable, "-c", f"{script}; lg.jit(f)(p, d)"],
+        check=True,
+        env=os.environ | {"PYTHONPATH": path},
+    )
+    args = theta, patients(9, 1)
+    assert np.isclose((compiled := lg.jit(f))(*args), f(*args))
+    assert compiled.resolve(args)[0].is_from_disk
+
+
+def test_python_may_read_a_frame_but_its_change_is_never_lost():
+    def f(df, action):
+        own = df.assign(twice=df.y * 2)
+        contextvars.copy_context().run(action, own)
+        return own.twice.sum()
+
+    assert np.isclose(reference(f)(TABLE, pd.DataFrame.describe), 2 * TABLE.y.sum())
+    with pytest.raises(lg.CompileError, match="has changed its copy of a series or a frame"):
+        reference(f)(TABLE, lambda df: df.pop("twice"))
 
 
 def test_vmap_takes_the_rows_of_a_frame():

@@ -19,6 +19,7 @@ from ..frontend.state import Raised, Trace
 from ..frontend.values import Array, Value, are_alike, is_number, scalar
 from ..ir import ZERO, Type, Var
 from ..library.arguments import axis_argument
+from ..library.frames import trees as frames
 from .axes import axes_for
 from .control import compiled, copied
 from .static_leaves import EscapeCheck
@@ -42,14 +43,17 @@ def scan(
     of ints. With `reverse`, the slices are taken last first, and each `y` stays at its `x`'s place.
     """
     inputs, count = _leading(xs, axis, length)
-    carry = copied(init)
+    carry = copied(_opened(init))
     ys, outputs = _stacks(f, carry, inputs, count, out_axis)
     for step in range(count):
         place = count - 1 - step if reverse else step
         following, y = f(carry, _row(inputs, place))
         carry = _same_form(following, carry)
         _store(outputs, place, y)
-    return carry, ys
+    return carry, _restacked(ys, False)
+
+
+_opened, _restacked = helper(frames.all_opened), helper(frames.restacked)
 
 
 @helper
@@ -91,7 +95,7 @@ def _stacks(
                 tried.append(kinds)
                 following, y = iteration.unpack(cx, cx.call(f, carry, x), 2)
                 carry = cx.call(_same_form, following, carry)
-                steps.append(trees.leaves(cx, y))
+                steps.append(trees.leaves(cx, y := frames.all_opened(cx, y)))
             if trees.flatten(cx, y, lambda atom: False)[0].is_divided:
                 cx.reject("`scan` cannot stack ShardedArrays.", "Gather with `np.asarray`.")
             tree, leaves = axes_for(cx, out_axis, y, "out_axis", skips=False)
@@ -122,7 +126,7 @@ def _kinds(cx: Trace, carry: Value) -> list[str]:
 
 @helper
 def _store(cx: Trace, outputs: tuple[Array, ...], place: Value, y: Value) -> None:
-    for stack, leaf in zip(outputs, trees.leaves(cx, y), strict=False):
+    for stack, leaf in zip(outputs, trees.leaves(cx, frames.all_opened(cx, y)), strict=False):
         if common_dtype(cx, (stack, leaf)) != stack.dtype:
             problem = "The dtype of `scan`'s output changes from step to step."
             cx.refuse(problem, "Give `init` its final dtypes.")
@@ -132,6 +136,7 @@ def _store(cx: Trace, outputs: tuple[Array, ...], place: Value, y: Value) -> Non
 @helper
 def _same_form(cx: Trace, new: Value, old: Value) -> Value:
     """A copy of the new carry, which must have the form and shapes of the old."""
+    new = frames.all_opened(cx, new)
     (tree, atoms), (new_tree, new_atoms) = trees.flatten(cx, old), trees.flatten(cx, new)
     parts = trees.flatten_like(cx, tree, new)
     if parts is None or len(new_atoms) != len(atoms):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -89,13 +90,20 @@ def _map(change: Callable[..., Any], *trees: Any) -> Any:
         new = change(*map(_numbers, (x, *others)))
         if isinstance(x, ShardedArray):
             return ShardedArray.from_global(new, x.mesh, x.spec)
+        if type(x) in _labelled():
+            return type(x)(new, *x.axes)
         return Ragged(new, x.offsets) if isinstance(x, Ragged) else new
 
-    return tree_map(_LEAVES, leaf, *trees, opens_objects=True)
+    return tree_map(_LEAVES + _labelled(), leaf, *trees, opens_objects=True)
+
+
+def _labelled() -> tuple[Any, ...]:
+    pandas = sys.modules.get("pandas")
+    return (pandas.Series, pandas.DataFrame) if pandas else ()
 
 
 def _numbers(x: Any) -> Any:
-    if isinstance(x, ShardedArray):
+    if isinstance(x, (ShardedArray, *_labelled())):
         return np.asarray(x)
     return x.values if isinstance(x, Ragged) else x
 
@@ -106,7 +114,7 @@ def _is_floating(x: Any) -> bool:
 
 def _leaves(tree: Any) -> list[Any]:
     found: list[Any] = []
-    tree_map(_LEAVES, found.append, tree, opens_objects=True)
+    tree_map(_LEAVES + _labelled(), found.append, tree, opens_objects=True)
     return [_numbers(x) for x in found if _is_floating(x)]
 
 

@@ -14,6 +14,7 @@ from ...frontend.containers.trees import Tree
 from ...frontend.state import Trace
 from ...frontend.values import Coded, Value, kind_of
 from ...ir import ZERO, Atom, Block, Var, constant
+from ...library.frames import trees as frames
 from ...transforms import autodiff
 from ...transforms.autodiff import is_floating
 from ..options import positions
@@ -93,7 +94,7 @@ class LinearMap(Transformation):
         block = passes.simplify(block)
         kept = tuple(memory.result(cx, var.atom) for var in block.free)
         linear = LinearMap(passes.detach(block), takes, gives, tuple(uses))
-        return Transformed(linear, (kept, tuple(gives.statics)))
+        return Transformed(linear, (kept, tuple(gives.statics), frames.labels_in(takes)))
 
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         if kwargs:
@@ -106,7 +107,8 @@ class LinearMap(Transformation):
         types = [
             next(rest).type.substitute(copier.copy_of) if used else ZERO.type for used in self.uses
         ]
-        given = matching(cx, args, self.takes, types, "argument of a linear map")
+        takes = frames.with_labels(cx, self.takes, parts[2])
+        given = matching(cx, args, takes, types, "argument of a linear map")
         given = [atom for atom, used in zip(given, self.uses, strict=True) if used]
         gives = self.gives.with_statics(iter(parts[1]))
         return gives.build(cx, copier.inline(self.block, kept + given), as_numpy=True)

@@ -12,7 +12,7 @@ from ...frontend.containers import trees
 from ...frontend.state import Trace, setting
 from ...frontend.values import Value
 from ...ir import Atom, Block
-from ...library.frames.other_packages import as_result
+from ...library.frames.trees import all_opened
 from ...transforms import autodiff
 from ...transforms.autodiff import is_floating, with_floating
 from ...transforms.sharding import replication
@@ -123,13 +123,13 @@ class Primal:
 
     def _with_aux(self, result: Value) -> tuple[Value, ...]:
         if not self.has_aux:
-            return as_result(self.cx, result), None
+            return all_opened(self.cx, result), None
         problem = "With `has_aux=True`, the function must return a pair."
         value, aux = as_pair(self.cx, result, problem, "Return `(value, aux)`.")
         if trees.holds_tables(self.cx, aux):  # It leaves as a change to an outer list does.
             containers.store(self.cx, self._kept, (aux,))
             return value, None
-        return as_result(self.cx, value), aux
+        return all_opened(self.cx, value), aux
 
     def gradient(self, atoms: Sequence[Atom]) -> Value:
         """In the form of the arguments."""

@@ -28,6 +28,7 @@ from ...frontend.inputs.masked import Fill
 from ...frontend.inputs.signatures import Tag, essence
 from ...frontend.registry import is_builtin_to_us, is_trusted
 from ...frontend.syntax.source import is_rewritten
+from ...library.frames.data.early import Fact
 from .folder import digest
 
 _PLAIN = frozenset(map(type, (None, True, 1, 1.0, 1j, "", b"", range(0), ..., NotImplemented)))
@@ -124,6 +125,8 @@ class Fingerprints:
             return [kind.__name__, *map(self._describe, x)]
         if isinstance(x, Transformation | Fill) and dataclasses.is_dataclass(x):
             return [self._describe(kind), *map(self._describe, vars(x).values())]
+        if isinstance(x, Fact):
+            return [kind.__name__, x.spelling]
         if isinstance(x, enum.Enum):
             return [self._describe(kind), x._name_, self._describe(x._value_), self._number(x)]
         if id(x) in self.numbers and isinstance(x, type | CodeType | ModuleType):

@@ -15,7 +15,7 @@ from ...frontend.registry import package_of
 from ...frontend.state import Trace
 from ...frontend.values import Array, External, is_number, is_static, kind_of
 from ...ir import Atom
-from .data.building import as_argument, called, computed
+from .data.building import called, computed
 from .data.early import Fact, as_operand, fact, if_early, read_only, seen
 from .data.records import Deferred, Early, Unsupported
 from .data.table import attempt
@@ -163,8 +163,3 @@ def method_of_other(cx: Trace, x: Any, name: str, /, *args: Any, **kwargs: Any) 
         if name == "__len__"
         else cx.call(cx.attribute(array, "item"))
     )
-
-
-def as_result(cx: Trace, x: Any) -> Any:
-    """Of a function under a derivative, which needs the numbers themselves."""
-    return as_argument(cx, x.data) if isinstance(x, Computed) else x

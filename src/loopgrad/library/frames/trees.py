@@ -13,17 +13,18 @@ from ...frontend.values import Instance, Value, kind_of
 from ...ir import Atom
 from .data.contents import loaded, numbers, tabled
 from .data.early import fact
-from .data.opening import as_held, as_value, fields_for, has_own_rank, opened
+from .data.opening import as_held, as_value, fields_for, has_own_rank, labels_from, opened
 from .data.records import Early, Labelled, Real, Unsupported, is_pandas, pandas, series
 from .labels.aligning import conformed
 from .labels.moving import default_index, is_uniform
+from .other_packages import Computed
 
 
 def has_labels(x: Any) -> bool:
     return is_pandas(kind_of(x), "Series", "DataFrame") and not isinstance(x, Labelled)
 
 
-def _with_numbers(cx: Trace, value: Value) -> Labelled:
+def _loaded(cx: Trace, value: Value) -> Labelled:
     x = opened(cx, value)
     if not x.is_frame:
         return replace(x, data=loaded(cx, x.data))
@@ -37,6 +38,17 @@ def _with_numbers(cx: Trace, value: Value) -> Labelled:
             "Convert it with `.astype(float)`.",
         )
     return replace(x, data=tuple(loaded(cx, column) for column in x.data))
+
+
+def _with_numbers(cx: Trace, value: Value) -> Labelled:
+    x = _loaded(cx, value)
+    others = [c for c in (x.data if x.is_table else (x.data,)) if not isinstance(c, Atom)]
+    if others and not (x.is_table and all(_is_only_labels(cx, c) for c in others)):
+        cx.reject(
+            f"This {x.kind.__name__} does not hold plain numbers.",
+            "Convert it with `.astype(float)`.",
+        )
+    return x
 
 
 def _has_labels_only(x: Any) -> bool:
@@ -58,12 +70,6 @@ def split(cx: Trace, value: Value) -> tuple[Tree, list[Value]] | None:
     if not has_labels(value):
         return None
     x = _with_numbers(cx, value)
-    others = [c for c in (x.data if x.is_table else (x.data,)) if not isinstance(c, Atom)]
-    if others and not (x.is_table and all(_is_only_labels(cx, c) for c in others)):
-        cx.reject(
-            f"This {x.kind.__name__} does not hold plain numbers.",
-            "Convert it with `.astype(float)`.",
-        )
     fields = fields_for(cx, x)
     return Tree(x.kind, (trees.LEAF,) * 2, tuple(fields)), list(fields.values())
 
@@ -71,11 +77,15 @@ def split(cx: Trace, value: Value) -> tuple[Tree, list[Value]] | None:
 def by_lanes(cx: Trace, value: Value, axis: Value, is_argument: bool) -> tuple[Tree, Value]:
     """The tree of a lane's part of an argument of `vmap`, or of its result, and its one leaf."""
     if (axis := cx.constant(axis, "An axis")) != 0 and (is_argument or axis is not None):
-        cx.reject("`vmap` maps a series or a frame only along axis 0.", "Use its `.to_numpy()`.")
+        cx.reject("A series or a frame is mapped only along axis 0.", "Use its `.to_numpy()`.")
     try:
         data = numbers(cx, x := opened(cx, value))
+        if not (is_argument or is_uniform(cx, x)):
+            raise Unsupported
     except Unsupported:
-        cx.reject("`vmap` can map only a series or a frame of numbers.", "Give it the axis None.")
+        cx.reject(
+            "Only a series or a frame of numbers can be mapped or stacked.", "Use `.astype(float)`."
+        )
     part = series(data, x.axes[-1]) if is_argument else replace(x, data=data, names=())
     fields = fields_for(cx, part)
     tree = Tree(part.kind, (trees.LEAF, trees.static(fields["labels"])), tuple(fields))
@@ -115,6 +125,26 @@ def _with_each(cx: Trace, test: Any, change: Any, value: Value) -> Value:
         return any(map(has_any, node[1])) if node else test(x)
 
     return trees.map_leaves(cx, test, change, value) if has_any(value) else value
+
+
+def all_opened(cx: Trace, value: Value) -> Value:
+    """With all the numbers of each series or frame among its leaves, so that none is passed on."""
+
+    def change(x: Any) -> Value:
+        return as_value(cx, x.data if isinstance(x, Computed) else _with_numbers(cx, x))
+
+    return _with_each(cx, lambda x: has_labels(x) or isinstance(x, Computed), change, value)
+
+
+def labels_in(tree: Tree) -> tuple:
+    """Its static parts that belong to a series or a frame, and None for each of the others."""
+    return tuple(x if isinstance(x, Labelled) else None for x in tree.statics)
+
+
+def with_labels(cx: Trace, tree: Tree, labels: tuple) -> Tree:
+    """`labels_in` undone, perhaps in a later call."""
+    pairs = zip(tree.statics, labels, strict=True)
+    return tree.with_statics(old if new is None else labels_from(cx, new) for old, new in pairs)
 
 
 def in_order_of(cx: Trace, tree: Tree, tangent: Value) -> Value:

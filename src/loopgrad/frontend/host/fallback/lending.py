@@ -17,7 +17,7 @@ from ....ir import CompileError, Location
 from ... import containers
 from ...arrays import memory
 from ...inputs import reads
-from ...registry import Intrinsic
+from ...registry import DATA_PACKAGES, Intrinsic, package_of
 from ...state import Trace, behaviour
 from ...state.places import Variable
 from ...state.recipes import Applied, Converted, Fixed, Once, Recipe, Run
@@ -126,6 +126,10 @@ class Loan(NamedTuple):
         return Receipt(_marked(result, numbers), changes, made, counts, (parts, before))
 
     def _change(self, x: Any, old: Any) -> Any:
+        if package_of(type(x)) in DATA_PACKAGES:
+            if not x.equals(old):
+                raise self._lost("a series or a frame")
+            return None
         new = _contents(x)
         if isinstance(new, list):
             if are_identical(new, old):
@@ -164,6 +168,8 @@ def _caller_at(where: Location | None, is_method: bool) -> Callable[[Any, tuple,
 
 
 def _contents(x: Any) -> Any:
+    if package_of(type(x)) in DATA_PACKAGES:
+        return x.copy()
     if isinstance(x, CellType):
         return {"value": x.cell_contents} if x != CellType() else {}
     if isinstance(x, list | dict):

@@ -6,6 +6,7 @@ import copy
 import datetime
 import hashlib
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,7 +38,7 @@ from ....frontend.values import (
 from ....ir import Atom, Size, known
 from . import keeping
 from .keeping import Kept, Slot, Step
-from .records import Deferred, Early, Real, Row, Unsupported, is_pandas, pandas
+from .records import Deferred, Early, Real, Row, Unsupported, copies_on_write, is_pandas, pandas
 
 # A longer series or array of floats is taken for data.
 _MOST_PARAMETERS = 1000
@@ -171,6 +172,7 @@ def _note_read(cx: Trace, x: External) -> None:
     """So that a host call which changes it is noticed. See Note [The prelude]."""
     if id(x.sample) in cx.strategy.volatile:
         raise NotEarly
+    _note_release(cx)
     cx.log.preludes.append(Entry("", None, [x.sample], []))
 
 
@@ -255,10 +257,19 @@ def taken(whole: Any, rows: np.ndarray) -> Any:
 # Reading the results.
 
 
+def _note_release(cx: Trace) -> None:
+    cx.inputs.read(None, _release, "the release of pandas")
+
+
+def _release(_: None, __: str) -> str:
+    return f"{pandas().__version__} {copies_on_write()}" if "pandas" in sys.modules else ""
+
+
 def forced(cx: Trace, call: Early) -> External:
     """What holds its Kept, from now on at each run."""
     if found := notes(cx).get((Kept, call)):
         return found
+    _note_release(cx)
     held = [forced(cx, x) if isinstance(x, Early) else x for x in call.operands]
     if call.getter:
         found = cx.inputs.read(held[0], call.getter, call.name)

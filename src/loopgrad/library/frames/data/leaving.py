@@ -108,6 +108,8 @@ def recipe_for(cx: Trace, writer: RecipeWriter, x: Any) -> Recipe:
         return lambda run: tuple(part(run) for part in parts)
     if isinstance(x, Atom):
         return Converted(np.asarray, writer.slot(x))
+    if isinstance(x, Labelled) and x.data is None:
+        return recipe_for(cx, writer, (x.kind, x.axes, x.name, x.names))
     if isinstance(x, Labelled):
         return Applied(building.built, recipe_for(cx, writer, (x.data, x.axes, x.name)))
     if isinstance(x, Real):

@@ -16,10 +16,10 @@ from ....frontend.arrays import memory
 from ....frontend.control.branches import branch
 from ....frontend.state import Trace
 from ....frontend.state.places import Field
-from ....frontend.values import Array, External, Instance, Maybe, Opaque, Value, kind_of
+from ....frontend.values import Array, External, Instance, Maybe, Opaque, Value, is_static, kind_of
 from ....ir import Atom
 from . import building, keeping
-from .building import as_argument, computed
+from .building import as_argument, computed, item_at
 from .contents import index_length, loaded, tabled, tabled_if_narrow
 from .early import CONVERTERS, NotEarly, as_input, early, input_of, note_origin, origin_of, seen
 from .hosting import hosted, later
@@ -77,9 +77,20 @@ def opened(cx: Trace, value: Any) -> Labelled:
     return _given(cx, value) if changed is None else opened(cx, changed)
 
 
+def labels_from(cx: Trace, labels: Any) -> Labelled:
+    """Those that a pullback has taken out of compiled code come back as a tuple of real objects."""
+    if isinstance(labels, Labelled):
+        return labels
+    kind, axes, name, names = labels
+    name = name if is_static(name) else early(cx, item_at, (name,), 0)
+    return Labelled(
+        kind, None, tuple(opened(cx, x).data for x in axes), name, cx.constant(names, "A name")
+    )
+
+
 def as_held(cx: Trace, value: Instance) -> Labelled:
     fields: dict[str, Any] = containers.fields(cx, value)
-    x = replace(cx.usable(fields["labels"]), data=_atoms_in(cx, fields["data"]))
+    x = replace(labels_from(cx, cx.usable(fields["labels"])), data=_atoms_in(cx, fields["data"]))
     if x.is_table and None in x.data:  # A gradient has no slope for a column of ints.
         zeros = computed(cx, np.zeros, index_length(cx, x.axes[0]), int)
         return replace(x, data=tuple(zeros if own is None else own for own in x.data))
@@ -99,6 +110,8 @@ def has_own_rank(x: Labelled) -> bool:
 def _atoms_in(cx: Trace, data: Any) -> Any:
     if type(data := cx.usable(data)) is tuple:
         return tuple(_atoms_in(cx, column) for column in data)
+    if isinstance(data, External):
+        return opened(cx, data).data
     return memory.read(cx, data) if isinstance(data, Array) else data
 
 

@@ -64,6 +64,9 @@ class Labelled(Staged):
     def python_class(self) -> type:
         return self.kind
 
+    def __repr__(self) -> str:
+        return "..."
+
     @property
     def is_table(self) -> bool:
         return type(self.data) is tuple
