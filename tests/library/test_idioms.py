@@ -38,6 +38,13 @@ list(it.compress(x, x > 0)), list(it.dropwhile(lambda v: v > 0, x))
 a, b = it.tee(x) | next(b) | return list(zip(a, b)), list(it.filterfalse(lambda v: v > 0, x))
 x[x > 0][:, None].squeeze()
 'numpy' in sys.modules, sys.modules.get('none such'), sys.modules['math'].pi
+y = x[:3] if x[0] > 0 else np.array([1, 0, 0]) | return np.cross(y, x[3:]), y // 2, y.dtype.kind
+y = x[:3] if x[0] < 0 else np.array([1, 0, 0]) | y[1] = 2.5 | return np.cross(y, x[3:]), y // 2
+y = x[:4] if x[0] > 0 else A | return np.atleast_2d(y).sum(0), y.ndim
+y = np.zeros(2, int) | for v in x: y = y + v if v < 0 else y | return y * 1.5
+n = float('inf') | for v in x: n = min(n, int(9 * v * v) + 1) | return x[n], x[:n], np.ones(n)
+n = float('inf') | for v in x: n = 2 if v > 9 else n | return np.ones(n)
+x.flags.writeable = True | y = x * 2 | y.flags.writeable = False | return y.flags.writeable
 eval('np.sin' if x[0] > 0 else 'np.cos')(x), eval(' 2.5')
 """
 
@@ -97,3 +104,10 @@ def test_a_user_list_that_lists_its_options():
         return sum(poses), len(poses), spec.args, spec.defaults
 
     agrees(f, wave(3), backend="reference")
+
+
+def test_a_count_is_not_changed_by_fusing_a_multiply_add():
+    def lengths(dt):
+        return np.array([len(np.arange(dt, n * dt + dt, dt)) for n in range(1, 200)])
+
+    agrees(lengths, 0.1)

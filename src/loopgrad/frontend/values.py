@@ -93,6 +93,10 @@ class Scalar(Staged):
         return type(dtype.type(0).item()) if self.is_python else dtype.type
 
 
+class IntOrInfinity(Scalar):
+    """A Python float that was an int unless it is infinite, as the least of some counts is."""
+
+
 Number: TypeAlias = Scalar | int | float | complex | np.bool_ | np.number
 
 
@@ -512,7 +516,10 @@ class Mixed(Choice):
 
 
 class NumberOrArray(Choice):
-    """Its options are a number and then an array, as for a sum that may still be its first 0."""
+    """Its options are a number and then an array, as for a sum that may still be its first 0.
+
+    They may also be two arrays that differ in dtype, in number of axes or in having a mask.
+    """
 
 
 class OrDefault(Choice):

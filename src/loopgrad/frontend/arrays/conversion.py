@@ -34,6 +34,7 @@ from ..values import (
     Choice,
     Container,
     External,
+    IntOrInfinity,
     Maybe,
     NumberOrArray,
     Scalar,
@@ -243,6 +244,10 @@ def as_index(cx: Trace, value: Value) -> Size:
             value.is_present, TypeError, "'NoneType' object cannot be interpreted as an integer"
         )
         value = value.value
+    if isinstance(value, IntOrInfinity):
+        is_finite = ops.Term(cx.b, value.atom).absolute().less(np.inf).atom
+        cx.require(is_finite, TypeError, "'float' object cannot be interpreted as an integer")
+        return as_size(ops.cast(cx.b, value.atom, INT))
     if not (is_integer(cx, value) or is_integer(cx, value := converted(cx, value, "__index__"))):
         kind = kind_of(cx.usable(value)).__name__
         cx.fail(TypeError, f"'{kind}' object cannot be interpreted as an integer")

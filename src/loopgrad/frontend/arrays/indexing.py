@@ -11,7 +11,17 @@ from ... import ops
 from ...ir import BOOL, INT, INT_MAX, ONE, ZERO, Atom, Builder, CompileError, Shape, Size, as_size
 from ...ops import Span, Term
 from ..state import Trace
-from ..values import Array, Maybe, Scalar, Value, is_number, is_python_number, kind_of, scalar
+from ..values import (
+    Array,
+    IntOrInfinity,
+    Maybe,
+    Scalar,
+    Value,
+    is_number,
+    is_python_number,
+    kind_of,
+    scalar,
+)
 from . import memory, views
 from .broadcasting import broadcast_into, broadcast_shape, stretch
 from .conversion import (
@@ -135,6 +145,8 @@ def _entries(cx: Trace, array: Array, subscript: Value) -> list[Value]:
         entry = _present(cx, given)
         if not isinstance(entry, Scalar | int | slice):
             entry = handed_over(cx, converted(cx, cx.usable(entry), "__index__"))
+        elif isinstance(entry, IntOrInfinity):
+            entry = scalar(as_index(cx, entry), True)
         if is_sequence(entry):
             entry = as_array(cx, entry)
             if entry.shape[-1] == 0:

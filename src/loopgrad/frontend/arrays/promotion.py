@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from ... import ops
-from ...ir import FALSE, INT, Atom, Builder, Departure, Failure, Size
+from ...ir import FALSE, FLOAT, INT, Atom, Builder, Departure, Failure, Size, known
 from ..state import Trace
-from ..values import Value
+from ..values import IntOrInfinity, Value, is_python_number, kind_of, scalar
 from .conversion import as_atom, common_dtype, dtype_of
 
 _INEXACT = "an integer meets a {0} after a branch or in a loop, and is no exact {0}"
@@ -20,6 +21,21 @@ def meeting_dtype(cx: Trace, numbers: Sequence[Value]) -> np.dtype:
     if dtype.kind in "iu" and any(type(x) is int and not _fits(x, dtype) for x in numbers):
         return INT
     return dtype
+
+
+def are_counts(numbers: Sequence[Value]) -> bool:
+    """Whether each is a Python int or an infinity."""
+    return all(
+        kind_of(x) is int or isinstance(x, IntOrInfinity) or (type(x) is float and math.isinf(x))
+        for x in numbers
+    )
+
+
+def promoted(atom: Atom, numbers: Sequence[Value]) -> Value:
+    """The value for an atom that holds one of these numbers."""
+    if atom.type.dtype == FLOAT and known(atom) is None and are_counts(numbers):
+        return IntOrInfinity(atom, True)
+    return scalar(atom, all(map(is_python_number, numbers)))
 
 
 def promote(cx: Trace, value: Value, dtype: np.dtype) -> Atom:

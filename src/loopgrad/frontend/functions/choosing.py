@@ -193,7 +193,7 @@ def _may_share(cx: Trace, definition: Definition) -> bool:
 def _weighed(
     cx: Trace, place: Any, definition: Definition, arguments: Arguments
 ) -> sharing.Finding | None:
-    """If an earlier call shows it to be large. That one is traced again too, while that is cheap."""
+    """If an earlier call shows it to be large. That one is traced again, if that is cheap."""
     last = cx.enclosing.calls.earlier.get(place)
     if not (last and (weight := sharing.Weight.of(last.code)).is_large):
         return None

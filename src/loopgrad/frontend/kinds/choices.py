@@ -101,7 +101,7 @@ class OfSeveralClasses(OneOfSeveral):
 class NumbersOrArrays(OneOfSeveral):
     def as_atom(self, dtype: np.dtype | None) -> Atom:
         self.cx.refuse(
-            "This may be a number or an array, depending on the branch or loop that made it.",
+            "This is one of two unlike numbers or arrays, depending on a branch or a loop.",
             "Give it one type and one number of axes on every path.",
         )
 

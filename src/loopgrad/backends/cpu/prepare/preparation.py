@@ -24,6 +24,8 @@ from .transposing import crosswise_factors, stored_transpose
 _SHORT_DOT, _SHORT_MATRIX_PRODUCT = 8192, 2**17
 # Whole powers up to this are multiplied out.
 _HIGHEST_POWER = 32
+_ROUNDINGS = ("floor", "ceil", "trunc", "floor_divide")
+_ARITHMETIC = ("add", "subtract", "multiply", "divide", "negative")
 
 
 def prepare(block: Block, target: Target) -> Block:
@@ -33,12 +35,31 @@ def prepare(block: Block, target: Target) -> Block:
     return passes.run(block, batch_outer_products, prepared, passes.remove_dead_code)
 
 
+def _leading_to_whole_numbers(block: Block) -> set[Op]:
+    """Arithmetic whose last bit may decide a count, as in `np.arange(0, n * dt + dt, dt)`."""
+    found: set[Op] = set()
+    waiting = [
+        x
+        for op in block.walk()
+        if op.primitive.name in _ROUNDINGS
+        or (op.primitive is ops.CAST and op.result.type.dtype.kind in "iu")
+        for x in op.operands
+    ]
+    while waiting:
+        op = made_by(waiting.pop(), *(SCALAR_OPS[name] for name in _ARITHMETIC))
+        if op and op not in found:
+            found.add(op)
+            waiting += op.operands
+    return found
+
+
 class _Preparer(passes.Copier):
     def __init__(self, b: Builder, block: Block, target: Target) -> None:
         super().__init__(b)
         self.target = target
         # For a product in a loop: which factor has been stored transposed, and where.
         self.transposed: dict[Op, tuple[int, Var]] = {}
+        self.counted = _leading_to_whole_numbers(block)
         self.uses: Counter[Atom] = Counter(block.results)
         self.block_of: dict[Op, Block] = dict.fromkeys(block.ops, block)
         for op in block.walk():
@@ -79,7 +100,7 @@ class _Preparer(passes.Copier):
         return self.atom(op.operands[0])
 
     def _add(self, op: Op) -> Atom | None:
-        for position in (1, 0) if self.target.has_fma else ():
+        for position in (1, 0) if self.target.has_fma and op not in self.counted else ():
             factor = self._only_for(op, op.operands[position], "multiply")
             if factor and factor.result.type == op.result.type:
                 atoms = self.atoms((*factor.operands, op.operands[1 - position]))

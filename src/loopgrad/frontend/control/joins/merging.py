@@ -14,7 +14,7 @@ from ....ir import FALSE, ONE, TRUE, ZERO, Atom, as_size
 from ... import host
 from ...arrays import memory, wide_ints
 from ...arrays.conversion import converted, dtype_of
-from ...arrays.promotion import meeting_dtype, promote
+from ...arrays.promotion import are_counts, meeting_dtype, promote, promoted
 from ...containers import columns, contents, texts
 from ...containers.columns import Unlike
 from ...encoded.parts import lifted
@@ -106,7 +106,8 @@ class ValueMerger:
         if any(isinstance(value, Array) for value in present):
             values = self.arrays.filled(values) if self.fork.fills else values
             is_kept = is_number if self.fork.splits_number else is_python_number
-            if self._defers and any(map(is_kept, values)):
+            are_unlike = len({_form_of(x) for x in present if not is_number(x)}) > 1
+            if self._defers and (are_unlike or any(map(is_kept, values))):
                 return self._number_or_array(values)
             return self.arrays.array(values)
         if self.cx.strategy.defers_conflicts and self.fork.packs and _differ_in_length(present):
@@ -148,18 +149,23 @@ class ValueMerger:
         return strategy.defers_conflicts and is_needed
 
     def _number_or_array(self, values: Sequence[Value]) -> Value:
+        each = [y for x in values for y in (x.options if isinstance(x, NumberOrArray) else (x,))]
+        forms = {_form_of(x): describe(x) for x in each if x is not Absent.IRRELEVANT}
+        if len(forms) != 2 or None in forms:
+            raise Unlike(" or ".join(forms.values()))
+
         def split(value: Value) -> tuple[Atom | None, Value, Value]:
             if isinstance(value, NumberOrArray):
                 return value.index, value.options[0], value.options[1]
-            if is_plain_number(value):
+            if value is Absent.IRRELEVANT:
+                return None, value, value
+            if _form_of(value) == min(forms):  # type: ignore[type-var]
                 return ZERO, value, Absent.IRRELEVANT
-            if not isinstance(value, Array) and value is not Absent.IRRELEVANT:
-                raise Unlike(f"a number, an array or {describe(value)}")
-            return (ONE if isinstance(value, Array) else None), Absent.IRRELEVANT, value
+            return ONE, Absent.IRRELEVANT, value
 
-        indices, numbers, arrays = zip(*map(split, values), strict=True)
+        indices, firsts, seconds = zip(*map(split, values), strict=True)
         self.outline.append(NumberOrArray)
-        options = self.value(numbers), self.value(arrays)
+        options = self.value(firsts), self.value(seconds)
         return NumberOrArray(self.atom(indices), options)
 
     def _number_or_masked(self, values: Sequence[Value]) -> Value:
@@ -252,8 +258,8 @@ class ValueMerger:
             cx.log.promotions += any(dtype_of(cx, x).kind != "f" for x in present)
         atoms = _or_none(self.atoms.each(values, lambda value: promote(cx, value, dtype)))
         is_python = all(map(is_python_number, present))
-        self.outline.append((dtype, is_python))
-        return scalar(self.atom(atoms), is_python)
+        self.outline.append((dtype, is_python, are_counts(present)))
+        return promoted(self.atom(atoms), present)
 
     def _word(self, values: Sequence[Value]) -> Value:
         """See Note [Wide ints] in arrays/wide_ints.py."""
@@ -264,6 +270,13 @@ class ValueMerger:
         low, is_negative = (self.atom([x and x[i].atom for x in _or_none(words)]) for i in (0, 1))
         self.outline.append(wide_ints.Word)
         return wide_ints.Wide(cx, wide_ints.Word(ops.Term(cx.b, low), ops.Term(cx.b, is_negative)))
+
+
+def _form_of(value: Value) -> str | None:
+    """What all the values that one option of a NumberOrArray stands for must share."""
+    if is_plain_number(value):
+        return ""
+    return describe(value) if kind_of(value) in (np.ndarray, np.ma.MaskedArray) else None
 
 
 def _differ_in_length(values: Sequence[Value]) -> bool:

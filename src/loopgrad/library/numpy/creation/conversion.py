@@ -32,6 +32,8 @@ def array(
 ) -> Array:
     object, copy = handed_over(cx, object), cx.constant(copy, "`copy`")
     copy = _COPY_MODES.get(copy, copy)
+    if object is None and dtype is None:
+        cx.refuse("An array of None is not supported.", "Test for None first.")
     if dtype is not None and not copy:
         object = _in_native_order(cx, object, dtype)
     dtype, order = dtype_argument(cx, dtype), order_argument(cx, order, "KCFA")

@@ -12,7 +12,7 @@ from .... import ops
 from ....frontend import containers
 from ....frontend.arrays import memory
 from ....frontend.arrays.conversion import as_atom
-from ....frontend.arrays.promotion import meeting_dtype, promote
+from ....frontend.arrays.promotion import meeting_dtype, promote, promoted
 from ....frontend.containers import texts
 from ....frontend.containers.columns import Choices, Handles, Numbers, Texts
 from ....frontend.containers.packing import numbers_of
@@ -26,10 +26,8 @@ from ....frontend.values import (
     Value,
     is_number,
     is_object,
-    is_python_number,
     is_static,
     sample_of,
-    scalar,
 )
 from ....ir import CompileError
 from ...compile_time import refuse, vendor
@@ -51,7 +49,7 @@ def _better(cx: Trace, which: str, best: Value, other: Value) -> Value:
         cx.refuse("`min` and `max` of complex numbers are not supported.", "Give `key=abs`.")
     x, y = promote(cx, best, dtype), promote(cx, other, dtype)
     chosen = ops.apply(cx.b, f"first_{which}" if dtype.kind == "f" else which, x, y)
-    return scalar(chosen, is_python_number(best) and is_python_number(other))
+    return promoted(chosen, (best, other))
 
 
 @helper
