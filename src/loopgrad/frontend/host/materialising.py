@@ -112,7 +112,8 @@ class Materialiser:
             case Container():
                 if name := getattr(value.kind, "STANDS_FOR", None):
                     self.cx.refuse(
-                        f"A {name} cannot leave compiled code.", "Make it a list or a dict first."
+                        f"A {name} cannot leave compiled code.",
+                        "Take out what you need: its attributes, or a list or a dict of its items.",
                     )
                 return self.container(value)
             case External() | Opaque():

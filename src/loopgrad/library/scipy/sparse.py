@@ -79,10 +79,6 @@ unchanged = helper(require_unchanged)
 def _contents(cx: Trace, matrix: Value) -> Value:
     """Its format, and its arrays."""
     layout = sample_of(matrix).format
-    if len(cx.unpack(cx.attribute(matrix, "shape"))) != 2:
-        cx.refuse(
-            "Only sparse arrays with two axes are supported.", "Reshape it, or make it dense."
-        )
     if isinstance(matrix, External) and layout in _PARTS:
         return layout, tuple(cx.attribute(matrix, name) for name in _PARTS[layout])
     return layout if layout in _PARTS else "csr", fetch(cx, matrix, _own_parts)
@@ -154,8 +150,14 @@ def _each_entry(matrix: Any, visit: Any) -> None:
                 visit(*((outer, inner) if layout == "csr" else (inner, outer)), data[k])
 
 
+def _lengths(matrix: Any) -> Any:
+    if len(matrix.shape) != 2:
+        refuse("Only sparse arrays with two axes are supported.", "Reshape it, or make it dense.")
+    return matrix.shape
+
+
 def _product(matrix: Any, x: Any, is_transposed: Any) -> Any:
-    m, n = matrix.shape[::-1] if is_transposed else matrix.shape
+    m, n = _lengths(matrix)[::-1] if is_transposed else _lengths(matrix)
     if x.ndim > 2:
         refuse("A sparse matrix multiplies only vectors and matrices.", "Reshape the dense array.")
     if x.ndim == 0 or len(x) != n:

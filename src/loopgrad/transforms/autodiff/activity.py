@@ -46,10 +46,9 @@ def _without_derivative(op: Op) -> CompileError:
     why = op.param.why
     problem = f"A derivative passes through `{op.param}`, which runs on the host and has none."
     rewrite = "give it a rule with `lg.custom_vjp`, or pass it `lg.stop_gradient` of its inputs."
-    if not why:
-        return CompileError(problem, rewrite.capitalize(), op.location)
-    problem += f" It does not compile: {why.problem}"
-    return CompileError(problem, f"{why.rewrite} Or {rewrite}", why.location or op.location)
+    problem += f" It does not compile: {why.problem}" if why else ""
+    rewrite = f"{why.rewrite} Or {rewrite}" if why and why.rewrite else rewrite.capitalize()
+    return CompileError(problem, rewrite, (why and why.location) or op.location)
 
 
 def slope_graphs(block: Block) -> tuple[dict[Atom, list[Atom]], dict[Atom, list[Atom]]]:
