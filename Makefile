@@ -37,6 +37,7 @@ race: $(VENV)/.race
 	$(BIN)/python benchmarks/race_apps.py
 	$(BIN)/python benchmarks/race_others.py
 	$(BIN)/python benchmarks/race_structures.py
+	$(BIN)/python benchmarks/race_numba.py
 	$(BIN)/python benchmarks/race_frames.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/start_up.py
@@ -47,6 +48,7 @@ race: $(VENV)/.race
 packages:
 	$(MAKE) .venv-packages/bin/python VENV=.venv-packages
 	.venv-packages/bin/python -m pip install -q -e . -r benchmarks/packages/requirements.txt
+	.venv-packages/bin/python -m pip install -q --no-deps hapsira==0.18.0  # Its plots need NumPy 1.
 	OPENBLAS_NUM_THREADS=1 .venv-packages/bin/python benchmarks/race_packages.py --time $(PACKAGES)
 
 # Checks and races the xla back end on JAX's default device.

@@ -30,6 +30,8 @@ import loopgrad as lg
 from loopgrad.frontend.host.fallback import calling
 
 calling.WARNS_OUTSIDE_LOOPS = True
+# Each case runs in a fork, which Numba's other pools of threads do not survive.
+os.environ.setdefault("NUMBA_THREADING_LAYER", "workqueue")
 FOLDER = Path(__file__).parent / "packages"
 # A long step can cross a kink, and a short one drown in rounding.
 STEPS = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8)

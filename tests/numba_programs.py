@@ -169,7 +169,7 @@ def grouped(keys, x):
     sums, rows = typed.Dict.empty(int64, float32), typed.Dict.empty(types.unicode_type, VECTOR)
     kept, counts = typed.List.empty_list(float64), {}
     for key, value in zip(keys, x):  # noqa: B905
-        sums[key] = sums.get(key, 0) + value
+        sums[key] = float32(sums.get(key, float32(0)) + value)
         counts[key] = 1
         kept.append(key)
     rows["x"] = x
@@ -183,6 +183,7 @@ def paths(scale, seed):
     walk = (
         np.random.normal(0.0, scale, 5).sum() + np.random.randint(10) + np.random.rand(2, 2).sum()
     )
+    walk += np.random.permutation(5)[0]
     return walk + scale * np.random.exponential() + random.gauss(1.0, scale) + random.random()
 
 

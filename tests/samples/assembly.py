@@ -95,6 +95,8 @@ def edits(A, v, S, ints, k):
         np.ediff1d(A, 1, v),
         np.apply_along_axis(lambda x, s: x[:2] * x.sum() * s, 0, A, k),
         np.apply_along_axis(np.max, 1, S),
+        np.vectorize(lambda x, y: x * y if x > 0 else -x)(A, k),
+        np.frompyfunc(lambda x: x * x, 1, 1)(v).astype(float),
     )
 
 

@@ -44,7 +44,9 @@ def reach_of(roots: Iterable[Any], follows_code: bool = False) -> Reach:
         if type(x) in _ATOMIC or id(x) in reach.objects:
             continue
         reach.objects[id(x)] = x
-        if isinstance(x, _HOLDERS) or not _is_standard(type(x)):
+        if str(type(x).__module__).startswith("numba."):  # All else there is its compiler's.
+            queue.append(getattr(x, "__wrapped__", None))
+        elif isinstance(x, _HOLDERS) or not _is_standard(type(x)):
             parts = gc.get_referents(x) if not isinstance(x, type) else []
             queue += () if _ATOMIC.issuperset(map(type, parts)) else parts
         if follows_code:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...frontend.arrays.conversion import dtype_of
 from ...frontend.state import Trace
-from ...frontend.values import Value, is_number, is_static, is_supported
+from ...frontend.values import Value, is_number, is_static, is_supported, kind_of
 from ...ir import FLOAT, INT
 from . import arithmetic
 from .types import UINT, as_dtype
@@ -40,6 +40,8 @@ def call(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]) -> V
     """Or NotImplemented."""
     if function is hash:
         cx.refuse("Numba's `hash` is not supported.", "Use a dict or a set.")
+    if function is isinstance and args and kind_of(args[0]) is np.int64:
+        return cx.call(isinstance, 0, *args[1:]) or cx.call(isinstance, *args)
     if function is np.linspace or function is np.histogram:
         return cx.call(function, *(_in_double(cx, x) for x in args), **kwargs)
     if kwargs or not (args and is_static(function) and all(map(is_number, args))):

@@ -10,7 +10,16 @@ import numpy as np
 
 from ...frontend import registry
 from ...frontend.state import Trace
-from ...frontend.values import External, Value, is_number
+from ...frontend.values import (
+    Container,
+    External,
+    Instance,
+    Reference,
+    Value,
+    is_number,
+    kind_of,
+    sample_of,
+)
 from . import classes, containers, dispatchers, stencils, ufuncs
 from .types import Spec, as_value, cast, named_by, type_of
 
@@ -68,7 +77,28 @@ def _is_numbas(x: Any) -> bool:
     return str(getattr(x, "__module__", "")).startswith("numba.")
 
 
+def _real_class(x: Value) -> type | None:
+    """Of a container that stands for one of Numba's. An instance's class has no public name."""
+    if isinstance(x, Container) and x.declared:
+        from numba import typed
+
+        return typed.List if x.kind is list else typed.Dict
+    return object if isinstance(x, Instance | Reference) and _instance_type(x.kind) else None
+
+
+def _instance_type(kind: type) -> Any:
+    return vars(kind).get("_numba_type_")
+
+
+def _is_of(x: Value, kind: Value) -> bool:
+    own = getattr(sample_of(kind), "class_type", None)
+    return own is not None and _instance_type(kind_of(x)) is own.instance_type
+
+
 def _call(cx: Trace, function: Value, _: Any, args: tuple, kwargs: dict[str, Value]) -> Value:
+    if function is isinstance and len(args) == 2 and (own := _real_class(args[0])):
+        kinds = args[1] if isinstance(args[1], tuple) else args[1:]
+        return any(issubclass(own, sample_of(kind)) or _is_of(args[0], kind) for kind in kinds)
     if not isinstance(function, External):
         return NotImplemented
     sample = function.sample

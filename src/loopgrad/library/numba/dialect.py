@@ -12,7 +12,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -31,6 +31,7 @@ from ...frontend.values import (
     External,
     Frame,
     Maybe,
+    Structured,
     Value,
     is_number,
     is_static,
@@ -137,6 +138,8 @@ class _NumbaEvaluator(Evaluator):
         value = super().value(node)
         if self._is_python:
             return boxed(self.cx, value) if self._is_from_numba(node, value) else value
+        if isinstance(value, Structured) and value.kind is np.void:
+            return replace(value, kind=np.record)  # whose fields are attributes too
         if isinstance(value, External) and is_numbas(value.sample, "Type"):
             return as_value(named_by(self.cx, value))
         return machine_number(value)
@@ -174,8 +177,8 @@ class _NumbaEvaluator(Evaluator):
         return containers.as_item(cx, owner, item) if not isinstance(index, slice) else item
 
     def _Attribute(self, node: ast.Attribute) -> Value:
-        """A field's copy has lost its declared type, if it is a list or a dict."""
         owner = self.value(node.value)
+        # The copy of an instance's list or dict has lost its declared type.
         fields = getattr(getattr(kind_of(owner), "_numba_type_", None), "struct", {})
         return cast(self.cx, self.cx.attribute(owner, node.attr), fields.get(node.attr))
 
@@ -245,6 +248,11 @@ class _NumbaEvaluator(Evaluator):
         if function is divmod and all(map(is_number, args)):
             args = builtins.unified(cx, args)
             return self.operate(ast.FloorDiv, *args), self.operate(ast.Mod, *args)
+        if is_numbas(sample, "_Intrinsic"):
+            cx.refuse(
+                f"`{sample.__name__}` is one of Numba's intrinsics, which have no Python source.",
+                "Write it with NumPy's functions.",
+            )
         if is_numbas(sample, "_ObjModeContextType"):
             self._declared |= {name: named_by(cx, x) for name, x in kwargs.items()}
             return cx.call(np.errstate)

@@ -7,6 +7,7 @@ Python makes any other call, of a function that Numba compiles for it.
 from __future__ import annotations
 
 import ctypes
+import importlib
 import random
 from collections.abc import Sequence
 from functools import cache, partial
@@ -16,11 +17,12 @@ import numpy as np
 
 from ... import ops
 from ...frontend.arrays.conversion import as_atom
+from ...frontend.host import journal
 from ...frontend.objects.classes import on_host
 from ...frontend.registry import helper
 from ...frontend.state import Trace
-from ...frontend.values import Partial, Value, is_number, sample_of, scalar
-from ...ir import FLOAT, INT
+from ...frontend.values import Partial, Value, sample_of, scalar
+from ...ir import FLOAT, INT, ZERO
 
 # By symbol: its signature, and a function for Numba to compile. None of these can raise.
 _IN_C: dict[str, tuple[str, Any]] = {
@@ -53,8 +55,40 @@ def _through_ctypes(symbol: str, dtype: np.dtype, values: Sequence[Any]) -> list
     return [dtype.type(_compiled(symbol).ctypes(*map(ctypes.c_int64, values)))]
 
 
+class _Generators:
+    """This thread's two, whose state is put back if the call must start again."""
+
+    # Of an index, 624 words, a flag, a spare normal and another flag.
+    _BYTES = 2516
+
+    def _addresses(self) -> list[int]:
+        helpers = importlib.import_module("numba._helperlib")
+        return [helpers.rnd_get_np_state_ptr(), helpers.rnd_get_py_state_ptr()]
+
+    @property
+    def state(self) -> list[bytes]:
+        return [ctypes.string_at(address, self._BYTES) for address in self._addresses()]
+
+    @state.setter
+    def state(self, states: list[bytes]) -> None:
+        for address, state in zip(self._addresses(), states, strict=True):
+            ctypes.memmove(address, state, self._BYTES)
+
+
+_GENERATORS = _Generators()
+
+
+def _note_generators(_: Sequence[Any]) -> list[Any]:
+    journal.note_generator(_GENERATORS)
+    return []
+
+
 @helper
 def _drawn(cx: Trace, name: str, *args: Value) -> Value:
+    if (_note_generators,) not in cx.b.root.computed:
+        cx.b.root.computed[_note_generators,] = ZERO
+        with cx.b.inside(cx.b.root):
+            ops.call_host(cx.b, ops.HOST, "Numba's generators", _note_generators, [], [])
     symbol, dtype = f"numba_{name}", INT if args else FLOAT
     atoms, run = [as_atom(cx, x, INT) for x in args], partial(_through_ctypes, symbol, dtype)
     native = __name__, symbol
@@ -90,6 +124,17 @@ def _uniform(low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
     return low + (high - low) * _filled("random", size)
 
 
+def _shuffle(x: Any) -> None:
+    for i in range(len(x) - 1, 0, -1):
+        j = _drawn("randint", 0, i + 1)
+        x[i], x[j] = x[j].copy(), x[i].copy()
+
+
+def _permutation(x: Any) -> Any:
+    _shuffle(shuffled := x.copy() if np.ndim(x) else np.arange(x))
+    return shuffled
+
+
 _OF_NUMPY: dict[str, Any] = {
     **dict.fromkeys(
         ("random", "random_sample", "ranf", "sample"), lambda size=None: _filled("random", size)
@@ -100,6 +145,8 @@ _OF_NUMPY: dict[str, Any] = {
     "standard_exponential": lambda size=None: _filled("exponential", size),
     "exponential": lambda scale=1.0, size=None: scale * _filled("exponential", size),
     "lognormal": lambda mean=0.0, sigma=1.0, size=None: np.exp(_normal(mean, sigma, size)),
+    "shuffle": _shuffle,
+    "permutation": _permutation,
     "normal": _normal,
     "uniform": _uniform,
     "randint": Partial(_integers, ("randint",)),
@@ -126,8 +173,7 @@ def call(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]) -> V
         if name and vars(module).get(name) is (real := sample_of(function)):
             if cx.backend.is_on_device:
                 cx.refuse("Numba's generators serve only the CPU.", "Pass the draws in.")
-            is_plain = all(is_number(x) or isinstance(x, tuple | None) for x in args)
-            if name in versions and is_plain:
+            if name in versions:
                 return cx.call(versions[name], *args, **kwargs)
             caller = cx.inputs.constant(_caller_of(real, len(args), tuple(kwargs)))
             return on_host(cx, caller, *args, *kwargs.values())

@@ -189,14 +189,18 @@ def cast(cx: Trace, value: Value, kind: Any) -> Value:
 
     if kind is None:
         return value
-    return each_case(cx, known, value) if isinstance(value, Maybe) else known(value)
+    return each_case(cx, known, value) if _may_be_number(value) else known(value)
+
+
+def _may_be_number(value: Value) -> bool:
+    return isinstance(value, Maybe) and (is_number(value.value) or isinstance(value.value, tuple))
 
 
 def boxed(cx: Trace, value: Value) -> Value:
     """What Python gets for a result: every number is one of its own, and every dict is typed."""
     if isinstance(value, tuple):
         return retuple(value, [boxed(cx, x) for x in value])
-    if isinstance(value, Maybe):
+    if _may_be_number(value):
         return each_case(cx, partial(boxed, cx), value)
     if isinstance(value, Dict | List) and value not in cx.inputs.leaf_of and not value.declared:
         if isinstance(value, Dict):
