@@ -43,6 +43,7 @@ y = x[:3] if x[0] < 0 else np.array([1, 0, 0]) | y[1] = 2.5 | return np.cross(y,
 y = x[:4] if x[0] > 0 else A | return np.atleast_2d(y).sum(0), y.ndim
 y = np.zeros(2, int) | for v in x: y = y + v if v < 0 else y | return y * 1.5
 n = float('inf') | for v in x: n = min(n, int(9 * v * v) + 1) | return x[n], x[:n], np.ones(n)
+n = np.inf | for v in x: |  for u in x: n = min(n, int(9 * u * v) + 12) | return np.ones(n)
 n = float('inf') | for v in x: n = 2 if v > 9 else n | return np.ones(n)
 x.flags.writeable = True | y = x * 2 | y.flags.writeable = False | return y.flags.writeable
 eval('np.sin' if x[0] > 0 else 'np.cos')(x), eval(' 2.5')

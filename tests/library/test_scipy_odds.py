@@ -8,7 +8,7 @@ from oracle import agrees, cases, define, slope_agrees, wave
 import loopgrad as lg
 
 NAMES = {name: getattr(scipy, name) for name in ("fft", "fftpack", "linalg", "ndimage", "signal")}
-NAMES |= {"special": scipy.special, "stats": scipy.stats}
+NAMES |= {"special": scipy.special, "stats": scipy.stats, "interpolate": scipy.interpolate}
 NAMES["SOS"] = scipy.signal.butter(2, 0.2, output="sos")
 
 # Each gives a tuple of real arrays, from a 4 by 5 array `A` and its elements `x`.
@@ -31,6 +31,7 @@ np.sort(np.abs(linalg.eigvals(A[:3, :3]))),
 stats.skew(A), stats.kurtosis(x, bias=False), stats.zscore(A, 1), stats.gmean(A**2, None)
 stats.sem(x), stats.variation(x), stats.median_abs_deviation(A), stats.circmean(x)
 signal.savgol_filter(A, 3, 1, deriv=1, delta=0.5, axis=0), signal.savgol_filter(x, 6, 2)
+interpolate.interp1d(np.arange(4.0) ** 2, A, "cubic", 0, bounds_error=False, fill_value=2)(9 * x),
 special.betainc(3 + x[0], 2 + x[1], x**2), special.stdtr(5 + x[0], 4 * x)
 stats.t.sf(x - WAVE, 3), stats.f.cdf(x**2, 3, 4 + x[0]), stats.f.pdf(x**2, 3, 4),
     special.chdtrc(3, x**2)

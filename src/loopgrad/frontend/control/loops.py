@@ -13,6 +13,7 @@ from ... import ops
 from ...ir import FALSE, TRUE, ZERO, Atom, Builder, Op, Scope, Size, Type, Var, as_size
 from ..arrays import memory
 from ..arrays.conversion import dtype_of
+from ..arrays.promotion import promoted
 from ..containers.columns import Column
 from ..containers.contents import SHORT
 from ..state import Raised, Retrace, Trace
@@ -204,5 +205,5 @@ def _guess(cx: Trace, start: Fork, changes: Any) -> Heap:
         if is_written and isinstance(value, Array) and isinstance(cx.load(value.cell, heap), Var):
             heap[value.cell] = Var(Type(value.dtype, value.cell.shape))
         elif not is_written and is_number(value):
-            heap[place] = Scalar(Var(Type(dtype_of(cx, value))).atom, is_python_number(value))
+            heap[place] = promoted(Var(Type(dtype_of(cx, value))).atom, [value])
     return heap

@@ -24,6 +24,7 @@ from ..stand_ins import is_opaque, leave_to_scipy, on_host, stand_in
 
 class _Linear:
     STANDS_FOR = "interp1d"
+    spline: Any
 
 
 class _Piecewise:
@@ -49,11 +50,13 @@ def _placed(values: Any, rank: Any, axis: Any) -> Any:
 
 @with_signature_of("scipy.interpolate.interp1d")
 def interp1d(
-    x: Any, y: Any, axis: Any, bounds_error: Any, fill_value: Any, assume_sorted: Any
+    x: Any, y: Any, kind: Any, axis: Any, bounds_error: Any, fill_value: Any, assume_sorted: Any
 ) -> Any:
     x, y, extrapolates = np.array(x), inexact(y).copy(), isinstance(fill_value, str)
     if not _is_plain(fill_value):
         refuse("This `fill_value` is not supported.", "Leave it out.")
+    if kind not in ("linear", "cubic"):
+        refuse("This `kind` is not supported.", "Use 'linear' or 'cubic'.")
     axis = one_axis(axis, y.ndim)
     if x.ndim != 1 or len(x) != y.shape[axis] or len(x) == 0:
         raise ValueError("x must be 1-D, not empty, and as long as y along the interpolation axis")
@@ -64,7 +67,16 @@ def interp1d(
         x, y = x[order], np.take(y, order, axis)
     raises = not extrapolates if bounds_error is None else bounds_error
     fields = {"x": x, "y": y, "axis": axis, "bounds_error": raises, "fill_value": fill_value}
-    return stand_in(_Linear, _kind="linear", **fields)
+    if kind == "linear":
+        return stand_in(_Linear, _kind=kind, spline=None, **fields)
+    if len(x) < 4:
+        raise ValueError("x and y arrays must have at least 4 entries")
+    # SciPy gives NaN everywhere if a value is missing.
+    is_finite = np.isfinite(y).all(axis, keepdims=True)
+    lines = np.moveaxis(np.where(is_finite, y, 0), axis, 0)
+    spline = CubicSpline(x, lines, 0, "not-a-knot", True)
+    spline.c[...] = np.where(np.moveaxis(is_finite, axis, 0), spline.c, np.nan)
+    return stand_in(_Linear, _kind="linear", spline=spline, **fields)
 
 
 def _is_plain(fill: Any) -> Any:
@@ -84,8 +96,11 @@ def _call_linear(self: Any, x: Any) -> Any:
     i, count = _pieces(knots, x, "left"), y.ndim - 1
     slope = (y[i + 1] - y[i]) / _against(knots[i + 1] - knots[i], count)
     values = slope * _against(x - knots[i], count) + y[i]
+    is_cubic = isinstance(self, _Linear) and self.spline is not None
+    if is_cubic:
+        values = self.spline(x)
     if not isinstance(fill, str):
-        if count == 0 and y.dtype == np.float64 and knots.dtype in (np.float64, np.int64):
+        if not is_cubic and count == 0 and y.dtype == np.float64 and knots.dtype in (np.float64, np.int64):
             values = np.interp(x, knots, y)  # as SciPy does, which is exact at the knots
         is_below, is_above = _against(x < knots[0], count), _against(x > knots[-1], count)
         if self.bounds_error and np.any(is_below | is_above):
