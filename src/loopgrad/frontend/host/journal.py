@@ -15,6 +15,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+import numpy as np
+
 from ...ir import CompileError
 from .reaching import Shares
 
@@ -93,13 +95,24 @@ class Journal:
 CURRENT: ContextVar[Journal | None] = ContextVar("journal", default=None)
 
 
+def snapshot(x: Any) -> Any:
+    """With copies of its arrays, which a later call may change before the program starts again."""
+    if type(x) is np.ndarray:
+        return x if x.dtype.hasobject else x.copy("K")
+    if type(x) is dict:
+        return {key: snapshot(item) for key, item in x.items()}
+    if isinstance(x, tuple) and not hasattr(x, "__dict__") and not hasattr(x, "n_fields"):
+        return tuple.__new__(type(x), map(snapshot, x))
+    return list(map(snapshot, x)) if type(x) is list else x
+
+
 def once(name: str, call: Callable[[], Any]) -> Any:
     """`call()`, unless this run has started again and that was done the first time."""
     if not (journal := CURRENT.get()):
         return call()
     if name not in _WARNINGS:
         journal.lasting.add(name)
-    result = journal.through(name, call)
+    result = journal.through(name, lambda: snapshot(call()))
     journal.bytes += sum(
         getattr(x, "nbytes", 0) for x in (result if type(result) is tuple else [result])
     )

@@ -97,12 +97,15 @@ class Exchange:
         if self.writes:
             log.lasting.add(self.loan.name)
         found = call() if self.is_repeatable else log.through(self.loan.name, call)
+        result, changes = found.snapshot or (found.result, found.changes)
+        if not (self.is_repeatable or found.snapshot) and log.can_replay:
+            found.snapshot = journal.snapshot((result, changes))
         for number, outcome in enumerate(self.known.outcomes):
             if not found.spoils <= outcome.spoils:
                 continue
-            leaves = take(outcome.result, found.result, True)
+            leaves = take(outcome.result, result, True)
             if leaves is not None and (found.changes or outcome.changes.keys):
-                more = take(outcome.changes, found.changes, True)
+                more = take(outcome.changes, changes, True)
                 leaves = None if more is None else leaves + more
             if leaves is not None and (number in self._checked or self._check(found, number)):
                 if found.made and (outcome.shares or outcome.kept):

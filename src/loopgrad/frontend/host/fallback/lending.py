@@ -60,6 +60,8 @@ class Receipt:
     counts: dict[int, int]
     parts: Any = None
     spoils: frozenset[str] = frozenset()
+    # The result and the changes as they were at first, for a run that starts again.
+    snapshot: tuple[Any, dict[int, Any]] | None = None
 
     def held(self, shares: Sequence[int], kept: Sequence[int]) -> dict[int | None, list[Any]]:
         """The real things of which the program has copies too. None stands for the result."""
