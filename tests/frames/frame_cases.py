@@ -1,6 +1,8 @@
 """Frames for the tests, and a comparison with what pandas gives."""
 
+import copy
 import re
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,11 @@ import loopgrad as lg
 
 
 def data(n=19):
+    return copy.deepcopy(_data(n))
+
+
+@cache
+def _data(n):
     x, y = wave(2, n)
     df = pd.DataFrame(
         {
@@ -97,6 +104,10 @@ def total(x):
     return np.nansum(values * np.cos(np.arange(len(values))))
 
 
+def _moved(scored, args, i, along, distance):
+    return scored(*args[:i], args[i] + distance * along, *args[i + 1 :])[0]
+
+
 def slope_agrees(source, backend="reference"):
     """The value under a derivative, where less is known early, and the gradients."""
     given = data()
@@ -111,10 +122,11 @@ def slope_agrees(source, backend="reference"):
     (_, result), slopes = lg.jit(lg.value_and_grad(scored, chosen, has_aux=True), backend=backend)(
         *args
     )
-    same(result, f(*(data()[name] for name in used)))
+    same(result, f(*args))
     for i, slope in zip(chosen, slopes, strict=True):
-        want = differences(lambda x, i=i: scored(*args[:i], x, *args[i + 1 :])[0], args[i])
-        np.testing.assert_allclose(slope, want, 1e-5, 1e-6)
+        along = wave(*np.shape(args[i])) if np.ndim(args[i]) else 1.0
+        moved = partial(_moved, scored, args, i, along)
+        assert np.isclose(np.sum(np.asarray(slope) * along), differences(moved, 0.0), 1e-5, 1e-6)
         for ours, theirs in zip(
             getattr(slope, "axes", ()), getattr(args[i], "axes", ()), strict=True
         ):

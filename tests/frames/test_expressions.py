@@ -258,7 +258,15 @@ df.assign(r=df.x * a).groupby('g').cumcount() * a
 d = df.copy() ; d.insert(0, 'one', a) ; return d[['one', 'x']].sum()
 t = 0.0 ; for r in df.to_dict('records'): ; >>t += r['x'] * u[r['g']] ; return t
 m.loc[df.g, 'x'].values + m.stack().loc[('a', 'y')] + m.values[0, 1] + np.diag(m).sum()
-(df.x * a).set_axis(df.day).resample('M' + 'E').sum() # value
+z = (df.z * a).set_axis(df.day).resample('MS') ; return z.sum(), z.mean(), z.transform('max')
+z = (df.z * a).set_axis(df.day).iloc[::-1].resample('W', label='left') ; return z.sum(), z.std()
+(df.x * a).set_axis(df.day).resample('10D').ffill() # value
+df.groupby('g')[['x']].apply(lambda d: d.x.sum() * u[d.name]), df.x.groupby(df.g).transform(lambda
+    x: x * u[x.name])
+z = (df.z * a).set_axis(df.day).iloc[::-1].resample('W') ; return z.first(), z.transform('sum') #
+    value
+df.assign(r=df.x * a).groupby(pd.Grouper(key='day', freq='MS')).r.sum() # value
+z = (df.z * a).rolling(4, 1) ; return z.sum(), z.max(), z.var(), (df.z * a).expanding(2).mean()
 df.assign(r=df.x * a).groupby('g').apply(lambda d: d.r - d.r.mean()).sum() # value
 """)
 

@@ -1,9 +1,6 @@
 """Frames from call to call, under transformations, and from other packages."""
 
 import contextvars
-import os
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -15,6 +12,7 @@ from likelihoods import CASES, patients
 from oracle import wave
 
 import loopgrad as lg
+from loopgrad.dispatch import functions
 from loopgrad.library.frames.data import keeping
 
 pytestmark = [
@@ -194,13 +192,8 @@ def test_a_version_is_stored_for_other_processes(tmp_path, monkeypatch):
     monkeypatch.setenv("LOOPGRAD_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("LOOPGRAD_CACHE_MB", "10")
     f, theta = CASES["linear"]
-    script = "import likelihoods as k, loopgrad as lg; f, p = k.CASES['linear']; d = k.patients(9)"
-    path = os.pathsep.join(sys.path)
-    subprocess.run(
-        [sys.executable, "-c", f"{script}; lg.jit(f)(p, d)"],
-        check=True,
-        env=os.environ | {"PYTHONPATH": path},
-    )
+    lg.jit(f)(theta, patients(9))
+    monkeypatch.setattr(functions, "_shared", {})
     args = theta, patients(9, 1)
     assert np.isclose((compiled := lg.jit(f))(*args), f(*args))
     assert compiled.resolve(args)[0].is_from_disk

@@ -28,7 +28,7 @@ from ...frontend.inputs.masked import Fill
 from ...frontend.inputs.signatures import Tag, essence
 from ...frontend.registry import is_builtin_to_us, is_trusted
 from ...frontend.syntax.source import is_rewritten
-from ...library.frames.data.early import Fact
+from ...library.frames.data.reading import Fact
 from .folder import digest
 
 _PLAIN = frozenset(map(type, (None, True, 1, 1.0, 1j, "", b"", range(0), ..., NotImplemented)))

@@ -16,7 +16,6 @@ import numpy as np
 from ...backends.cpu.runtime import c_api
 from ...backends.llvm.builder import C_INT, POINTER, VOID, Value
 from ...frontend import Key, Leaves, Read, Transformed
-from ...frontend.host.fallback import prelude
 from ...frontend.inputs import reads, signatures
 from ...frontend.inputs.long_tables import spelling_of
 from ...frontend.inputs.reads import Missing
@@ -218,11 +217,7 @@ class Matcher:
 
     def read(self, read: Read) -> None:
         code, getter, name = self.code, read.getter, read.name
-        if getter is reads.of_several:
-            numbers, getter, name = name
-            owner = code.sequence(tuple, [self.leaves[number] for number in numbers])
-            return self.match(code.invoke(getter, owner, code.constant(name)), read.key)
-        if isinstance(name, prelude.Call):
+        if read.leaf == signatures.ALL_LEAVES and callable(name):  # which takes their values
             return self.match(code.invoke(name, code.sequence(tuple, self.leaves)), read.key)
         if read.leaf == signatures.ALL_LEAVES:
             raise NotCovered

@@ -133,9 +133,3 @@ def address_of(owner: Any, _: str) -> np.float64:
 
 def some_hash(*_: object) -> str:
     return str(hash(("text", None)))
-
-
-def of_several(leaves: Any, call: tuple[tuple[int, ...], Any, Any]) -> Any:
-    """Another getter, whose owner is a tuple of the leaves with these numbers."""
-    numbers, getter, name = call
-    return getter(tuple([leaves.values[number] for number in numbers]), name)

@@ -118,7 +118,7 @@ def _last_ranks(x: Any, window: Any, least: Any) -> Any:
     return found
 
 
-_KERNELS = {
+KERNELS = {
     "sum": lambda x, window, least: _sums(x, window, least),
     "mean": lambda x, window, least: _sums(x, window, least, True),
     "var": _variances,
@@ -150,5 +150,5 @@ def _moving(name: str, kernel: Any) -> None:
         return along_rows(kernel, a, axis, dtype, *options)
 
 
-for _name, _kernel in _KERNELS.items():
+for _name, _kernel in KERNELS.items():
     _moving(_name, _kernel)

@@ -23,11 +23,13 @@ from ...frontend.state.recipes import Recipe, RecipeWriter
 from ...frontend.values import External, Generate, Instance, Items, Opaque, Partial, Value, kind_of
 from ...ir import Atom
 from .data import moments
+from .data.building import taken
 from .data.contents import tabled_if_narrow
-from .data.early import early, fact, if_early, taken
+from .data.early import early, if_early
 from .data.leaving import by_package, recipe_for
 from .data.moments import MOMENT_PROPERTIES, Moment
 from .data.opening import as_value, changes_in, is_labelled, opened
+from .data.reading import fact
 from .data.records import Deferred, Real, Unsupported
 from .data.table import PROPERTIES, attempt
 from .labels import row_by_row
@@ -37,6 +39,7 @@ from .labels.selecting import select
 from .methods import grouping
 from .methods.grouping import Grouped
 from .methods.looping import items_in
+from .methods.relabelling import name_of
 from .methods.windows import Windowed
 from .other_packages import Computed, method_of_other
 from .routing import (
@@ -149,6 +152,8 @@ class DataObjects(Objects[Any]):
             return as_view(cx, name, noting_origin(cx, found, getattr, owner, name))
         if not x.axes:
             raise Unsupported
+        if name == "name" and x.name is not None:
+            return name_of(cx, x)
         is_there = (x.is_frame and has_column(cx, x, name)) or call_of(
             cx, owner, "__contains__", name
         )

@@ -16,7 +16,8 @@ from ...frontend.state import Trace
 from ...frontend.values import Array, External, is_number, is_static, kind_of
 from ...ir import Atom
 from .data.building import called, computed
-from .data.early import Fact, as_operand, fact, if_early, read_only, seen
+from .data.early import as_operand, if_early
+from .data.reading import Fact, fact, read_only, seen
 from .data.records import Deferred, Early, Unsupported
 from .data.table import attempt
 from .methods.reductions import REDUCTIONS

@@ -29,9 +29,9 @@ from .data.table import METHODS, attempt
 from .labels import row_by_row
 from .labels.aligning import conformed
 from .labels.row_by_row import Accessor
-from .methods import grouping, writing
+from .methods import writing
 from .methods.converting import to_numpy
-from .methods.grouping import GROUP_METHODS, Grouped
+from .methods.grouping import GROUP_METHODS, Grouped, grouped, resampled
 from .methods.making import name_from
 from .methods.relabelling import with_axis
 from .methods.times import TIME_METHODS, measured
@@ -98,8 +98,8 @@ def call_of(cx: Trace, owner: Value, name: str, /, *args: Value, **kwargs: Value
             found = of_accessor(cx, owner, name, args)
         elif not is_labelled(owner):
             raise Unsupported
-        elif name == "groupby":
-            found = attempt(grouping.grouped, cx, owner, *args, **kwargs)
+        elif name in ("groupby", "resample"):
+            found = attempt(grouped if name == "groupby" else resampled, cx, owner, *args, **kwargs)
         else:
             found = _of_labelled(cx, opened(cx, owner), name, args, kwargs)
         return as_view(

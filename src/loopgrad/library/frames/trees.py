@@ -12,8 +12,8 @@ from ...frontend.state import Trace
 from ...frontend.values import Instance, Value, kind_of
 from ...ir import Atom
 from .data.contents import loaded, numbers, tabled
-from .data.early import fact
 from .data.opening import as_held, as_value, fields_for, has_own_rank, labels_from, opened
+from .data.reading import fact
 from .data.records import Early, Labelled, Real, Unsupported, is_pandas, pandas, series
 from .labels.aligning import conformed
 from .labels.moving import default_index, is_uniform

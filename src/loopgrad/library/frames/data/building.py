@@ -70,3 +70,21 @@ def apply_changes(target: Any, new: Any) -> None:
         target._update_inplace(new)
         if target.ndim == 1:
             target.name = new.name
+
+
+def index_of(labels: np.ndarray) -> Any:
+    is_default = np.array_equal(labels, np.arange(len(labels)))
+    return pandas().RangeIndex(len(labels)) if is_default else pandas().Index(labels)
+
+
+def row_of(frame: Any, position: int) -> Any:
+    return frame.iloc[int(position)]
+
+
+def taken(whole: Any, rows: np.ndarray) -> Any:
+    """One position gives the label there."""
+    if isinstance(whole, np.dtype):
+        return pandas().Series(rows.view(whole))
+    if not np.ndim(rows):
+        return int(rows) if whole is None else whole[int(rows)]
+    return index_of(rows) if whole is None else whole.take(rows)

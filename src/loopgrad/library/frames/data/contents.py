@@ -12,8 +12,9 @@ from ....frontend.state import Trace
 from ....frontend.values import External, Opaque
 from ....ir import Atom, Size
 from . import building, keeping
-from .early import early, fact, input_of, note_origin, notes, origin_of, read_only, seen
+from .early import early, input_of, note_origin, notes, origin_of
 from .hosting import hosted
+from .reading import fact, read_only, seen
 from .records import Early, Labelled, Real, Row, Unsupported
 
 

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import copy
 import datetime
 import hashlib
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 from numbers import Number
 from typing import Any
 
@@ -20,24 +17,13 @@ from ....frontend.arrays.conversion import as_atom
 from ....frontend.containers.contents import contents_of
 from ....frontend.host import fallback
 from ....frontend.host.fallback.prelude import Entry
-from ....frontend.inputs import reads
-from ....frontend.inputs.signatures import ALL_LEAVES
 from ....frontend.registry import DATA_PACKAGES, package_of
 from ....frontend.state import Trace
-from ....frontend.values import (
-    Array,
-    ByValue,
-    Coded,
-    Container,
-    Dict,
-    External,
-    List,
-    Scalar,
-    Staged,
-)
+from ....frontend.values import Array, Coded, Container, Dict, External, List, Scalar, Staged
 from ....ir import Atom, Size, known
 from . import keeping
-from .keeping import Kept, Slot, Step
+from .building import index_of, row_of, taken
+from .keeping import Kept, Slot
 from .records import Deferred, Early, Real, Row, Unsupported, copies_on_write, is_pandas, pandas
 
 # A longer series or array of floats is taken for data.
@@ -145,7 +131,7 @@ def as_operand(cx: Trace, x: Any) -> Any:
         case Early():
             return x
         case Real(None, rows):
-            return early(cx, _index_of, rows)
+            return early(cx, index_of, rows)
         case Real(whole, rows):
             return as_operand(cx, whole) if rows is None else early(cx, taken, whole, rows)
         case Deferred():
@@ -172,7 +158,7 @@ def _note_read(cx: Trace, x: External) -> None:
     """So that a host call which changes it is noticed. See Note [The prelude]."""
     if id(x.sample) in cx.strategy.volatile:
         raise NotEarly
-    _note_release(cx)
+    note_release(cx)
     cx.log.preludes.append(Entry("", None, [x.sample], []))
 
 
@@ -236,117 +222,12 @@ def _affine(offset: int, terms: list[tuple[int, int]]) -> int:
     return offset + sum(int(x) * factor for x, factor in terms)
 
 
-def _index_of(labels: np.ndarray) -> Any:
-    is_default = np.array_equal(labels, np.arange(len(labels)))
-    return pandas().RangeIndex(len(labels)) if is_default else pandas().Index(labels)
-
-
-def row_of(frame: Any, position: int) -> Any:
-    return frame.iloc[int(position)]
-
-
-def taken(whole: Any, rows: np.ndarray) -> Any:
-    """One position gives the label there."""
-    if isinstance(whole, np.dtype):
-        return pandas().Series(rows.view(whole))
-    if not np.ndim(rows):
-        return int(rows) if whole is None else whole[int(rows)]
-    return _index_of(rows) if whole is None else whole.take(rows)
-
-
-# Reading the results.
-
-
-def _note_release(cx: Trace) -> None:
-    cx.inputs.read(None, _release, "the release of pandas")
-
-
 def _release(_: None, __: str) -> str:
     return f"{pandas().__version__} {copies_on_write()}" if "pandas" in sys.modules else ""
 
 
-def forced(cx: Trace, call: Early) -> External:
-    """What holds its Kept, from now on at each run."""
-    if found := notes(cx).get((Kept, call)):
-        return found
-    _note_release(cx)
-    held = [forced(cx, x) if isinstance(x, Early) else x for x in call.operands]
-    if call.getter:
-        found = cx.inputs.read(held[0], call.getter, call.name)
-    else:
-        step, numbers = Step(call.digest, len(held), *call.name), tuple(x.leaf for x in held)
-        if len(set(numbers)) > 1:
-            leaves = External(ALL_LEAVES, cx.inputs.leaves)
-            found = cx.inputs.read(
-                leaves, reads.of_several, (numbers, keeping.step_on_several, step)
-            )
-        else:
-            found = cx.inputs.read(held[0] if held else None, keeping.step_on_one, step)
-    notes(cx)[Kept, call] = found
-    return found
-
-
-@dataclass(frozen=True, eq=False)
-class Fact(ByValue):
-    """A constant of any class, which a version must find the same."""
-
-    value: Any
-
-    @cached_property
-    def spelling(self) -> str:
-        return repr(self.value)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Fact) and other.spelling == self.spelling
-
-    def __hash__(self) -> int:
-        return hash(self.spelling)
-
-
-class _Failure(Fact):
-    """The class and the arguments of an exception."""
-
-
-def _seen(kept: Kept, view: Callable[[Any], Any]) -> Any:
-    if (found := kept.derived.get(view, reads.Missing)) is reads.Missing:
-        error = kept.error
-        found = _Failure((type(error), error.args)) if error else view(kept.value)
-        kept.derived[view] = found
-    return copy.copy(found) if type(found) in (list, dict) else found
-
-
-def seen(cx: Trace, call: Early, view: Callable[[Any], Any]) -> Any:
-    """`view` of the call's result, as a value. If the call fails, the program does so here."""
-    found = cx.inputs.read(forced(cx, call), _seen, view, fixed=())
-    if isinstance(found, _Failure):
-        cx.rethrow(found.value[0](*found.value[1]))
-    return found
-
-
-def fails(cx: Trace, call: Early) -> bool:
-    return cx.inputs.read(forced(cx, call), _has_failed, "")
-
-
-def _has_failed(kept: Kept, _: str) -> bool:
-    return kept.error is not None
-
-
-def fact(cx: Trace, function: Callable[..., Any], *args: Any) -> Any:
-    """The call's result as a constant. Another result needs another version."""
-    return seen(cx, early(cx, function, *args), Fact).value
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """A leaf of its own, in C order."""
-    view = np.ascontiguousarray(array).view() if array.ndim else array.view()
-    view.flags.writeable = False
-    return view
-
-
-def array_of(cx: Trace, call: Early) -> Atom:
-    """The array of numbers that the call gives."""
-    note_origin(cx, atom := as_atom(cx, seen(cx, call, read_only)), call)
-    return atom
+def note_release(cx: Trace) -> None:
+    cx.inputs.read(None, _release, "the release of pandas")
 
 
 def leave_if_early(cx: Trace, *operands: Any) -> None:

@@ -14,7 +14,8 @@ from ....frontend.objects.classes import on_host
 from ....frontend.state import Trace
 from ....frontend.values import Array, ByValue, External, Opaque, Scalar, kind_of
 from .building import as_argument, item_at
-from .early import NotEarly, as_operand, early, note_origin, read_only, seen
+from .early import NotEarly, as_operand, early, note_origin
+from .reading import read_only, seen
 from .records import Real, is_pandas
 
 

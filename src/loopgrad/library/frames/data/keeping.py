@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from ....frontend.inputs.signatures import Leaves
 from .records import is_pandas, pandas
 
 _SECONDS_PER_BYTE, _SECONDS_PER_COLUMN = 2e-10, 1e-6
@@ -51,12 +52,15 @@ class Slot:
 
 @dataclass(frozen=True)
 class Step:
-    """A call, and the number of its operands."""
+    """A call, with the leaves that hold its operands."""
 
     digest: str
-    count: int
+    leaves: tuple[int, ...]
     function: Callable[..., Any] = field(compare=False)
     arguments: tuple[tuple, dict] = field(compare=False)
+
+    def __call__(self, leaves: Sequence[Any]) -> Kept:
+        return _remembered(self, [leaves[leaf] for leaf in self.leaves])
 
 
 def filled(template: Any, operands: Sequence[Any]) -> Any:
@@ -70,13 +74,17 @@ def filled(template: Any, operands: Sequence[Any]) -> Any:
     return kind(filled(x, operands) for x in template) if kind in (tuple, list) else template
 
 
+def step_on_leaves(leaves: Leaves, step: Step) -> Kept:
+    return step(leaves.values)
+
+
 def step_on_one(operand: Any, step: Step) -> Kept:
     if type(operand) is Kept and (found := operand.derived.get(step.digest)) and len(found[0]) < 2:
         return found[1]
-    return step_on_several([operand] * step.count, step)
+    return _remembered(step, [operand] * len(step.leaves))
 
 
-def step_on_several(operands: Sequence[Any], step: Step) -> Kept:
+def _remembered(step: Step, operands: list[Any]) -> Kept:
     """A result stays with its largest operand, and so goes when that does."""
     home, lasts = None, True
     key: list[Any] = []

@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ....frontend.registry import helper
+from ....frontend.state import Trace
 from ....ir import CompileError
+from ...bottleneck.windows import KERNELS
 
 
 def _without_nan(x: Any, fill: Any, skipna: bool = True) -> Any:
@@ -250,13 +253,34 @@ def spread(by_group: Any, codes: Any) -> Any:
 # Over windows.
 
 
-def rolling(reduce: Any, x: Any, window: int, least: int, *options: Any) -> Any:
-    x = _as_floats(x).astype(float)
-    x, found = np.where(np.isinf(x), np.nan, x), np.empty(len(x))
-    for i in range(len(x)):
-        part = x[max(i + 1 - window, 0) : i + 1]
-        found[i] = reduce(part, None, True, *options) if count(part, None) >= least else np.nan
-    return found
+def window_totals(x: Any, window: int) -> Any:
+    """In blocks of its length, a window is one's end and the next's start, so nothing cancels."""
+    totals, tails = np.empty(len(x)), np.zeros(len(x) + 1)
+    for start in range(0, len(x), window):
+        end, head, tail = min(start + window, len(x)), 0.0, 0.0
+        for i in range(start, end):
+            head += x[i]
+            totals[i] = head + (tails[i + 1 - window] if start and i + 1 < start + window else 0.0)
+        for i in range(end - 1, start, -1):
+            tail += x[i]
+            tails[i] = tail
+    return totals
+
+
+def rolling(name: str, x: Any, window: int, least: int) -> Any:
+    """pandas takes an infinity for a missing value here."""
+    if not 0 <= least <= window:
+        raise ValueError("min_periods must be from 0 to the length of the window")
+    x = np.where(np.isinf(x), np.nan, x.astype(float))
+    if name not in ("sum", "mean"):
+        return _moving(name)(x, window, max(least, 1), *((1,) if name in ("var", "std") else ()))
+    totals, counts = window_totals(_without_nan(x, 0), window), window_totals(x == x, window)
+    return np.where(counts >= least, totals / counts if name == "mean" else totals, np.nan)
+
+
+@helper
+def _moving(cx: Trace, name: str) -> Any:
+    return KERNELS[name]
 
 
 def exponential_mean(x: Any, alpha: Any, adjust: bool, least: int) -> Any:

@@ -27,10 +27,12 @@ from ....frontend.values import (
 )
 from ....ir import Atom, CompileError, as_size
 from . import building
+from .building import row_of, taken
 from .contents import loaded
-from .early import Fact, NotEarly, early, note_origin, read_only, row_of, seen, taken
+from .early import NotEarly, early, note_origin
 from .hosting import hosted
 from .opening import as_value, is_labelled, is_labelled_class, of_early, opened
+from .reading import Fact, read_only, seen
 from .records import Deferred, Early, Labelled, Real, Row, is_pandas, pandas
 
 # It is an error only if the series is returned, or its name is read.

@@ -14,8 +14,9 @@ from ....frontend.encoded.parts import lifted
 from ....frontend.state import Trace
 from ....frontend.state.behaviours import Merger
 from ....frontend.values import Absent, Coded, Value, is_number, kind_of
-from .early import fact, if_early, read_only, seen
+from .early import if_early
 from .leaving import by_package
+from .reading import fact, read_only, seen
 from .records import Deferred, Early, Unsupported, is_pandas, pandas
 from .table import Table, adds_to
 

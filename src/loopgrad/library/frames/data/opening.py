@@ -21,8 +21,9 @@ from ....ir import Atom
 from . import building, keeping
 from .building import as_argument, computed, item_at
 from .contents import index_length, loaded, tabled, tabled_if_narrow
-from .early import CONVERTERS, NotEarly, as_input, early, input_of, note_origin, origin_of, seen
+from .early import CONVERTERS, NotEarly, as_input, early, input_of, note_origin, origin_of
 from .hosting import hosted, later
+from .reading import seen
 from .records import Early, Labelled, Real, Row, is_pandas
 
 _NAME_VARIES = ...

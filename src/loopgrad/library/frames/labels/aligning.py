@@ -13,9 +13,10 @@ from ....frontend.state import Trace
 from ....frontend.values import Array, is_number, is_python_number, kind_of, scalar
 from ..data.building import computed
 from ..data.contents import numbers
-from ..data.early import NotEarly, fact
+from ..data.early import NotEarly
 from ..data.hosting import planned
 from ..data.opening import is_labelled, opened
+from ..data.reading import fact
 from ..data.records import Early, Labelled, Real, Unsupported, pandas
 from .moving import Picked, as_plan, asked, positions_by, take
 

@@ -9,9 +9,10 @@ from ....frontend.state import Trace
 from ....frontend.values import List, is_static
 from ..data import keeping
 from ..data.contents import NARROW, loaded, real_column
-from ..data.early import NotEarly, fact, if_early, note_origin, origin_of
+from ..data.early import NotEarly, if_early, note_origin, origin_of
 from ..data.hosting import later
 from ..data.opening import is_labelled, opened
+from ..data.reading import fact
 from ..data.records import Early, Labelled, Real, Unsupported, series
 from .moving import asked, take
 

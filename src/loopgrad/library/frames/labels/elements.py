@@ -15,8 +15,9 @@ from ....ir import Atom, CompileError, Size, as_size
 from ..data import leaving
 from ..data.building import called, computed, item_at
 from ..data.contents import loaded
-from ..data.early import early, if_early, seen
+from ..data.early import early, if_early
 from ..data.moments import Moment, times_in
+from ..data.reading import seen
 from ..data.records import Early, Real, Row, pandas
 
 

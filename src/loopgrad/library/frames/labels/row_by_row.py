@@ -16,8 +16,9 @@ from ....frontend.state import Trace
 from ....frontend.values import Array, Value
 from ..data.building import computed, item_at
 from ..data.contents import loaded
-from ..data.early import early, if_early, seen
+from ..data.early import early, if_early
 from ..data.opening import is_labelled, opened
+from ..data.reading import seen
 from ..data.records import Deferred, Early, Labelled, Real, Unsupported, series
 from .elements import strings_in
 

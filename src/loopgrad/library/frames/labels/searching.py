@@ -11,9 +11,10 @@ from ....frontend.state import Trace
 from ....frontend.values import Array, kind_of, scalar
 from ....ir import Atom, CompileError
 from ..data.building import computed, item_at
-from ..data.early import fact, if_early, seen
+from ..data.early import if_early
 from ..data.hosting import planned
 from ..data.opening import as_value, is_labelled, opened
+from ..data.reading import fact, seen
 from ..data.records import Early, Real, Unsupported, is_pandas, pandas
 from .aligning import plain
 from .elements import strings_in, without_categories

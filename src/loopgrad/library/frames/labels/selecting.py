@@ -20,8 +20,9 @@ from ....ir import Atom
 from ..data import kernels
 from ..data.building import computed, item_at
 from ..data.contents import NARROW, length_of, loaded, names_of, numbers, tabled_if_narrow
-from ..data.early import fact, if_early, note_origin
+from ..data.early import if_early, note_origin
 from ..data.opening import as_value, is_labelled, opened
+from ..data.reading import fact
 from ..data.records import Early, Labelled, Real, Row, Unsupported, pandas
 from ..data.table import axis_of, method, option
 from .aligning import are_same, plain

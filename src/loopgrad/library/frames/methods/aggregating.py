@@ -70,6 +70,7 @@ _ON_FLOATS = {
 }
 _SPREADS = {"var": kernels.group_variance, "std": kernels.group_deviation}
 _KERNELS = _ON_ANY_NUMBERS | _ON_FLOATS | _SPREADS
+_IN_ANY_ORDER = (*_ON_ANY_NUMBERS, *_SPREADS, "max", "min", "median")
 
 
 def _each_reduced(
@@ -98,11 +99,11 @@ def _each_reduced(
 def _aggregate(cx: Trace, g: Grouped, func: Value = None, /, *args: Value, **kwargs: Value) -> Any:
     leave_if_steady(cx, g, func, args, kwargs)
     if isinstance(func, str) or is_callable(func):
-        groups = groups_of(cx, g)
+        groups = groups_of(cx, g, needs_order=func not in _IN_ANY_ORDER)
         return _by_columns(
             cx, g, groups.labels, lambda x: _each_reduced(cx, groups, x, func, *args, **kwargs)
         )
-    x, groups = members_of(cx, g, with_keys=True), groups_of(cx, g)
+    x, groups = members_of(cx, g, with_keys=True), groups_of(cx, g, needs_order=False)
     if func is None:
         wanted = {
             name: (None, how) if x.is_series else cx.unpack(how) for name, how in kwargs.items()
@@ -194,7 +195,7 @@ def _transform(cx: Trace, g: Grouped, func: Value, /, *args: Value, **kwargs: Va
             return computed(cx, kernels.spread, found, groups.codes)
         if kwargs:
             raise Unsupported
-        parts = new_iterator(cx, parts_of(cx, groups, x))
+        parts = new_iterator(cx, parts_of(cx, groups, x, are_named=members_of(cx, g).is_series))
         return computed(cx, _assembled, func, parts, row_order(cx, groups), length_of(cx, x), args)
 
     return _by_columns(cx, g, None, change)
@@ -210,11 +211,12 @@ def _apply(
     include_groups: Value = None,
     **kwargs: Value,
 ) -> Any:
-    if not is_callable(func) or not dict(g.options).get("as_index", True):
+    if g.is_resampler or not is_callable(func) or not dict(g.options).get("as_index", True):
         raise Unsupported
     has_keys = is_before_3() if include_groups is None else option(cx, include_groups)
     groups, x = groups_of(cx, g), members_of(cx, g, has_keys)
-    return series(_each_reduced(cx, groups, x, func, *args, **kwargs), groups.labels, x.name)
+    results = each(cx, func, parts_of(cx, groups, x, are_named=True), args, **kwargs)
+    return series(as_vector(cx, results), groups.labels, x.name)
 
 
 @of_groups(" ".join(RUNNING), named=True)
@@ -244,6 +246,7 @@ def _shifting(index: Any, keys: tuple, options: tuple, periods: int) -> tuple:
 def _shift(
     name: str, cx: Trace, g: Grouped, periods: Value = 1, *, fill_value: Value = None
 ) -> Any:
+    groups_of(cx, g)  # which sees that the rows keep their order
     places = planned(cx, _shifting, opened(cx, g.owner).axes[0], g.keys, g.options, periods)[0]
 
     def change(x: Labelled) -> Atom:

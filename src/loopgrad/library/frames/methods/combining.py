@@ -23,10 +23,11 @@ from ..data.contents import (
     tabled,
     tabled_if_narrow,
 )
-from ..data.early import fact, if_early, is_steady, leave_if_early, leave_if_steady
+from ..data.early import if_early, is_steady, leave_if_early, leave_if_steady
 from ..data.hosting import later, planned
 from ..data.leaving import by_package
 from ..data.opening import as_value, is_labelled, opened
+from ..data.reading import fact
 from ..data.records import Early, Labelled, Real, Unsupported, pandas
 from ..data.table import FUNCTIONS, adds_to, method, option
 from ..labels.aligning import are_same

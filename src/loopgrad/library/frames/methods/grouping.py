@@ -13,12 +13,13 @@ from ....frontend import containers
 from ....frontend.arrays.conversion import as_atom
 from ....frontend.state import Trace
 from ....frontend.values import Items, List, Value, kind_of, scalar
-from ....ir import Atom, Size
+from ....ir import Atom, CompileError, Size
 from ..data.building import built, called, computed
 from ..data.contents import as_rows, names_of, tabled_if_narrow
-from ..data.early import early, fact, if_early
+from ..data.early import early, if_early, is_steady
 from ..data.hosting import later, planned
 from ..data.opening import as_value, is_labelled, opened
+from ..data.reading import fact
 from ..data.records import (
     Deferred,
     Early,
@@ -31,6 +32,7 @@ from ..data.records import (
 )
 from ..data.table import Table, adds_to
 from ..labels.columns import column, has_column, names_in, with_columns
+from ..labels.elements import place_in
 from ..labels.moving import Picked, positions_by, take
 from ..labels.selecting import has_levels
 from .looping import cells_of
@@ -49,9 +51,13 @@ class Grouped(Deferred):
     # The columns that are keys, and those that have been selected, if any.
     key_names: tuple
     selected: Any = None
+    # Whether `resample` made it. Its one key is then a `Grouper`.
+    is_resampler: bool = False
 
     @property
     def python_class(self) -> type:
+        if self.is_resampler:
+            return pandas().api.typing.Resampler
         is_series = isinstance(self.selected, str | int) or is_pandas(kind_of(self.owner), "Series")
         types = pandas().api.typing
         return types.SeriesGroupBy if is_series else types.DataFrameGroupBy
@@ -60,28 +66,55 @@ class Grouped(Deferred):
         return _real_call(cx, self)
 
 
+def _key_for(cx: Trace, x: Labelled, key: Any) -> Any:
+    """One that means the same for each of its columns."""
+    if is_labelled(key):
+        return opened(cx, key)
+    if not x.is_frame:
+        return key
+    if isinstance(key, str | int):
+        return column(cx, x, key) if has_column(cx, x, key) else key
+    is_grouper = is_pandas(kind_of(key), "Grouper") and if_early(cx, type, key)
+    if (
+        (is_grouper and fact(cx, getattr, key, "key") is None)
+        or key is None
+        or kind_of(key) is np.ndarray
+    ):
+        return key
+    raise Unsupported
+
+
+def _is_column(cx: Trace, x: Labelled, key: Any) -> bool:
+    is_named = x.is_frame and isinstance(key, Labelled) and isinstance(key.name, str | int)
+    return is_named and has_column(cx, x, key.name) and key == column(cx, x, key.name)
+
+
 def grouped(cx: Trace, owner: Value, by: Any = None, **options: Value) -> Grouped:
     x, is_list = opened(cx, owner), isinstance(by, List)
     given = containers.held_by(cx, by) if is_list else (by,)
     if not (x.axes and isinstance(given, tuple)) or "axis" in options:
         raise Unsupported
-    names = tuple(
-        key for key in given if isinstance(key, str | int) and x.is_frame and has_column(cx, x, key)
-    )
-    keys = [
-        column(cx, x, key) if key in names else opened(cx, key) if is_labelled(key) else key
-        for key in given
-    ]
-    own = tuple(
-        key.name
-        for key in keys
-        if x.is_frame
-        and isinstance(key, Labelled)
-        and isinstance(key.name, str)
-        and has_column(cx, x, key.name)
-        and key == column(cx, x, key.name)
-    )
+    keys = [_key_for(cx, x, key) for key in given]
+    own = tuple(key.name for key in keys if _is_column(cx, x, key))
     return Grouped(owner, (is_list, *keys), tuple(options.items()), own)
+
+
+def resampled(
+    cx: Trace, owner: Value, rule: Value, *, closed: Value = None, label: Value = None
+) -> Grouped:
+    key = if_early(cx, pandas().Grouper, freq=rule, closed=closed, label=label)
+    if not key or not opened(cx, owner).axes or is_steady(cx, owner):
+        raise Unsupported
+    return Grouped(owner, (False, key), (), (), is_resampler=True)
+
+
+def _real_resampler(x: Any, key: Any, selected: Any) -> Any:
+    found = x.resample(key.freq, closed=key.closed, label=key.label)
+    return (
+        found
+        if selected is None
+        else found[list(selected) if type(selected) is tuple else selected]
+    )
 
 
 def real_grouping(x: Any, keys: tuple, options: tuple) -> Any:
@@ -101,6 +134,8 @@ def _real_groups(x: Any, keys: tuple, options: tuple, key_names: tuple, selected
 
 def _real_call(cx: Trace, g: Grouped) -> tuple:
     x = opened(cx, g.owner)
+    if g.is_resampler:
+        return _real_resampler, x, g.keys[1], g.selected
     if (
         g.selected is not None
         and dict(g.options).get("as_index", True)
@@ -123,9 +158,17 @@ def _numbering(index: Any, keys: tuple, options: tuple) -> tuple:
     is_met = firsts.notna().to_numpy()
     numbers = np.full(len(index) + 1, len(firsts))
     numbers[firsts.to_numpy()[is_met].astype(int)] = np.flatnonzero(is_met)
-    codes = numbers[groups.transform("min").fillna(-1).to_numpy(np.int64)]
+    codes, rows = np.empty(len(index), np.int64), groups.obj.to_numpy()
+    codes[rows] = numbers[groups.transform("min").fillna(-1).to_numpy(np.int64)]
     sizes = np.bincount(codes, minlength=len(firsts) + 1)
-    return codes, sizes[:-1], firsts.index, bool(sizes[-1]), bool(is_met.all())
+    return (
+        codes,
+        sizes[:-1],
+        firsts.index,
+        bool(sizes[-1]),
+        bool(is_met.all()),
+        bool(np.all(rows[1:] > rows[:-1])),
+    )
 
 
 class Groups(NamedTuple):
@@ -135,18 +178,26 @@ class Groups(NamedTuple):
     labels: Real
     has_strays: Any
     are_all_met: Any
+    # pandas sorts the rows to group them by a frequency.
+    keeps_order: Any = True
 
     @property
     def number(self) -> Size:
         return self.sizes.type.shape[0]
 
 
-def groups_of(cx: Trace, g: Grouped) -> Groups:
+def groups_of(cx: Trace, g: Grouped, needs_order: bool = True) -> Groups:
     index = opened(cx, g.owner).axes[0]
     if not if_early(cx, tuple, (index, g.keys)):
         with suppress(Unsupported):
             return _groups_in_part(cx, g, index)
-    return Groups(*planned(cx, _numbering, index, g.keys, g.options))
+    groups = Groups(*planned(cx, _numbering, index, g.keys, g.options))
+    if needs_order and groups.keeps_order is False:
+        raise Unsupported
+    if needs_order:
+        problem = "Rows that are grouped by a frequency must be in order here. Use `sort_index`."
+        cx.require(as_atom(cx, groups.keeps_order), CompileError, problem)
+    return groups
 
 
 def _groups_in_part(cx: Trace, g: Grouped, index: Real) -> Groups:
@@ -225,14 +276,16 @@ def _rows_of_group(order: Any, ends: Any, sizes: Any, number: int) -> Any:
     return order[ends[number] - sizes[number] : ends[number]]
 
 
-def parts_of(cx: Trace, groups: Groups, x: Labelled) -> Items:
+def parts_of(cx: Trace, groups: Groups, x: Labelled, are_named: bool = False) -> Items:
+    """`apply` and `transform` name each part by its key."""
     if groups.are_all_met is False:
         cx.refuse("A loop over groups that have no rows is not supported.", "Pass `observed=True`.")
     order, ends = row_order(cx, groups), computed(cx, np.cumsum, groups.sizes)
 
     def part(number: Size) -> Value:
         found = take(cx, x, Picked(computed(cx, _rows_of_group, order, ends, groups.sizes, number)))
-        return as_value(cx, found)
+        key = Real(groups.labels.whole, place_in(cx, groups.labels, number))
+        return as_value(cx, replace(found, name=key) if are_named else found)
 
     return Items(groups.number, part, True)
 

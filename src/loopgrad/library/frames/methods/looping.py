@@ -28,9 +28,10 @@ from ..data.contents import (
     tabled,
     tabled_if_narrow,
 )
-from ..data.early import fact, if_early, leave_if_steady
+from ..data.early import if_early, leave_if_steady
 from ..data.hosting import later
 from ..data.opening import as_value, is_labelled, opened
+from ..data.reading import fact
 from ..data.records import Labelled, Real, Row, Unsupported, is_pandas, pandas, series
 from ..data.table import axis_of, method, option
 from ..labels.columns import column

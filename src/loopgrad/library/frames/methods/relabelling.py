@@ -15,10 +15,11 @@ from ....ir import Atom
 from ..data import kernels
 from ..data.building import computed, item_at
 from ..data.contents import index_length, length_of, names_of, numbers, tabled
-from ..data.early import fact, leave_if_steady
+from ..data.early import leave_if_steady
 from ..data.hosting import later, planned
 from ..data.leaving import by_package, value_of
 from ..data.opening import as_value, opened
+from ..data.reading import fact
 from ..data.records import Early, Labelled, Real, Unsupported, is_before_3, pandas, series
 from ..data.table import PROPERTIES, adds_to, axis_of, method, option
 from ..labels.columns import column, names_in, with_columns
@@ -49,8 +50,8 @@ def _axis(name: str, cx: Trace, x: Labelled) -> Labelled:
 
 
 @adds_to(PROPERTIES, "name")
-def _name(cx: Trace, x: Labelled) -> Value:
-    if not x.is_series:
+def name_of(cx: Trace, x: Labelled) -> Value:
+    if not x.axes:
         raise Unsupported
     if isinstance(x.name, Real):
         return (

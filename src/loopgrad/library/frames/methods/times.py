@@ -16,9 +16,9 @@ from ....frontend.values import Coded
 from ....ir import CompileError
 from ..data import kernels
 from ..data.building import as_argument, called, item_at
-from ..data.early import read_only, seen
 from ..data.moments import Moment, as_moment
 from ..data.opening import is_labelled, opened
+from ..data.reading import read_only, seen
 from ..data.records import Labelled, Real, Unsupported
 from ..data.table import Table, adds_to
 from ..labels.row_by_row import whole_column

@@ -7,14 +7,14 @@ from typing import Any
 
 from ....frontend.arrays.conversion import is_integer
 from ....frontend.state import Trace
-from ....frontend.values import Value, is_number
+from ....frontend.values import Value, is_number, scalar
 from ..data import kernels
 from ..data.building import computed
 from ..data.contents import length_of, tabled
 from ..data.early import leave_if_steady
 from ..data.records import Deferred, Labelled, Unsupported, pandas
 from ..data.table import Table, adds_to, attempt, method, option
-from .reductions import REDUCTIONS, SPREADS, by_columns
+from .reductions import by_columns
 
 WINDOW_METHODS: Table = {}
 _CLASSES = {"rolling": "Rolling", "expanding": "Expanding", "ewm": "ExponentialMovingWindow"}
@@ -51,7 +51,7 @@ def _rolling(cx: Trace, x: Labelled, window: Value, min_periods: Value = None) -
 
 
 def _expanding(cx: Trace, x: Labelled, min_periods: Value = 1) -> tuple:
-    return length_of(cx, x), min_periods
+    return cx.call(max, scalar(length_of(cx, x), True), min_periods, 1), min_periods
 
 
 def _smoothing(com: Any, span: Any, halflife: Any, alpha: Any) -> Any:
@@ -88,6 +88,4 @@ def _over_windows(name: str, cx: Trace, w: Windowed) -> Labelled:
         )
     leave_if_steady(cx, w)
     settings = attempt(_rolling if w.name == "rolling" else _expanding, cx, x, *w.args, **options)
-    settings += (1,) if name in SPREADS else ()
-    reduce = (REDUCTIONS | SPREADS)[name]
-    return by_columns(cx, x, lambda data: computed(cx, kernels.rolling, reduce, data, *settings))
+    return by_columns(cx, x, lambda data: computed(cx, kernels.rolling, name, data, *settings))

@@ -15,9 +15,10 @@ from ....frontend.values import Array, External, Instance, Value, is_number, kin
 from ....ir import Atom, CompileError
 from ..data.building import computed
 from ..data.contents import length_of, names_of, numbers, tabled
-from ..data.early import fact, if_early, notes
+from ..data.early import if_early, notes
 from ..data.hosting import later
 from ..data.opening import as_value, changes_to, fields_for, in_place_of, is_labelled, opened
+from ..data.reading import fact
 from ..data.records import Labelled, Unsupported, copies_on_write, series
 from ..data.table import method, option
 from ..labels.aligning import conformed, plain
