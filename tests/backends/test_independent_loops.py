@@ -1,7 +1,6 @@
 """Loops under `prange` and `fastmath`, held to their plain source. Numba compiles none of them."""
 
 import numba
-import numpy as np
 import pytest
 from oracle import agrees, cases, define, wave
 

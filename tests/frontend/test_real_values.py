@@ -130,6 +130,8 @@ def test_what_a_branch_guards_is_not_run_early():
         " | return t",
         "q = queue.Queue() | q.put(x[0]) | return q.get() + q.qsize()",
         "return inspect.getfullargspec(Model().gap).args",
+        "d = json.loads(json.dumps({str(k): [] for k in range(70 + n)}) + ' ' * int(x[0] > 0))"
+        " | d['new'] = n | return zlib.crc32(b'', n), d['new']",
         # Its result has several forms.
         "t = 0 | for v in x: |  m = re.match('-0[.](.)', str(v)) |  if m is not None:"
         " |   t += int(m.group(1)) | return t",
@@ -265,7 +267,7 @@ def test_a_call_that_has_had_too_much_says_so_and_loses_nothing(monkeypatch):
 # ---- Installed packages
 
 PACKAGE = """
-import inspect
+import inspect, io, zlib
 import numpy as np
 
 def checked(x):
@@ -289,6 +291,14 @@ def late(x, log):
 def noted(log):
     class Local: ...
     return log.write("once")
+
+def constant(name):
+    file = io.StringIO("a 1\\nb 2\\n")
+    table = {}
+    while line := file.readline():
+        key, text = line.split()
+        table[key] = zlib.crc32(text.encode()) % 7 + len(zlib.compress(line.encode()))
+    return table[name]
 
 class Scaler:
     def __init__(self):
@@ -326,3 +336,8 @@ def test_a_function_that_is_refused_late_repeats_no_effect(package):
     with pytest.raises(lg.CompileError, match="cannot be run twice"):
         compiled(wave(3), log)
     assert_same((compiled(wave(3), log), log.getvalue()), (4 * wave(3) + 1, "onceonce"))
+
+
+def test_a_function_that_mostly_calls_python_is_left_to_it(package):
+    with pytest.warns(lg.HostCallWarning, match="`bought.constant` is not.*mostly calls"):
+        slope_agrees(lambda x: x * package.constant("b"), np.array(1.0), backend="reference")

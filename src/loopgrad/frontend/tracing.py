@@ -95,6 +95,8 @@ def trace_call(
             if not (outputs := _run(cx, key, wrap)):
                 continue
             if not (needed := _needed_provisions(cx.b.scope.finish(()), outputs)):
+                if strategy.hosts_packages:
+                    leaves.memo[Strategy] = strategy.hosted
                 return _finish(name, cx, outputs)
             strategy.provisions, strategy.can_restart = strategy.provisions | needed, False
 
@@ -106,7 +108,9 @@ def trace_call(
         )
         return Strategy(provisions=symbolic.keys() & RARE_CASES, links=links, **options)
 
-    strategy = fresh()
+    # A call that has started again need not try all that it has seen fail.
+    hosted = leaves.memo.get(Strategy)
+    strategy = fresh(hosts_packages=True, hosted=hosted, avoids_sharing=True) if hosted else fresh()
     try:
         return attempt(strategy)
     except Fault:

@@ -20,7 +20,7 @@ from ..state import Raised, Retrace, Trace
 from ..state.context import Heap
 from ..state.places import Field, Variable
 from ..state.trace import NEXT_IDENTITY
-from ..values import Array, Container, Scalar, is_number, is_python_number
+from ..values import Array, Container, Scalar, is_number
 from .branches import branch, truth_of
 from .joins.atoms import Fork, Side
 from .joins.heaps import Join

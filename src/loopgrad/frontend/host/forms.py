@@ -148,12 +148,30 @@ def form_of_sample(x: Any, is_field: bool = False) -> Tree:
         return Tree("static", keys=(x.number,), detail=x)
     if kind is list and (items := _dtype_of(x)) is not None:
         return Tree("leaf", detail=Returned(list, (items, (None,)), items=type(x[0])))
-    is_sequence = kind in (tuple, list) or (isinstance(x, tuple) and not hasattr(x, "__dict__"))
-    if is_sequence and len(x) <= _MOST_PARTS and not hasattr(kind, "n_fields"):
-        return Tree(kind, tuple(map(form_of_sample, x)))
-    if kind is dict and len(x) <= _MOST_PARTS and {str, int}.issuperset(map(type, x)):
-        return Tree(kind, tuple(map(form_of_sample, x.values())), tuple(x))
+    if _is_opened(x):
+        parts = x.values() if kind is dict else x
+        return Tree(kind, tuple(map(form_of_sample, parts)), tuple(x) if kind is dict else ())
     return NOTHING if x is None else opaque(x)
+
+
+def _is_opened(x: Any) -> bool:
+    """Whether it is a container whose items each get a form."""
+    kind = type(x)
+    is_record = isinstance(x, tuple) and not (hasattr(x, "__dict__") or hasattr(kind, "n_fields"))
+    is_keyed = kind is dict and {str, int}.issuperset(map(type, x))
+    return (is_record or is_keyed or kind is list) and len(x) <= _MOST_PARTS
+
+
+def snapshot(x: Any) -> Any:
+    """With copies of what the program will take from it, which a later call may change."""
+    kind = type(x)
+    if kind is np.ndarray:
+        return x if x.dtype.kind in "OUS" else x.copy("K")
+    if not _is_opened(x):
+        return x[:] if kind is list and _dtype_of(x) is not None else x
+    if kind is dict:
+        return {key: snapshot(item) for key, item in x.items()}
+    return list(map(snapshot, x)) if kind is list else tuple.__new__(kind, map(snapshot, x))
 
 
 def _dtype_of(items: list) -> np.dtype | None:

@@ -10,15 +10,15 @@ on its real values.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-import numpy as np
-
 from ...ir import CompileError
-from .reaching import Shares
+from .forms import snapshot
+from .reaching import Shares, reach_of
 
 # Past this, the results are dropped and the call cannot start again.
 _MOST_BYTES = 2**30
@@ -39,8 +39,8 @@ class Journal:
         # The sites of the calls that have given what was foreseen.
         self.met: set[str] = set()
         self.shares = Shares()
-        # The names of those that have been seen to have an effect, or may have one.
-        self.lasting: set[str] = set()
+        # By name, the ids of the objects that calls may have changed. None stands for the world.
+        self.effects: dict[str, set[int | None]] = defaultdict(set)
 
     @contextmanager
     def recording(self, leaves: Sequence[Any]) -> Iterator[None]:
@@ -56,8 +56,10 @@ class Journal:
 
     def _drop_the_rest(self) -> None:
         """They were made inside a function that has since been left to Python as a whole."""
-        for name, *_ in self._entries[self._position :]:
-            if name in self.lasting:
+        rest = self._entries[self._position :]
+        made = reach_of(getattr(entry[1], "result", None) for entry in rest).objects if rest else {}
+        for name, *_ in rest:
+            if not self.effects[name] <= made.keys():
                 raise astray(name)
         del self._entries[self._position :]
 
@@ -95,23 +97,12 @@ class Journal:
 CURRENT: ContextVar[Journal | None] = ContextVar("journal", default=None)
 
 
-def snapshot(x: Any) -> Any:
-    """With copies of its arrays, which a later call may change before the program starts again."""
-    if type(x) is np.ndarray:
-        return x if x.dtype.hasobject else x.copy("K")
-    if type(x) is dict:
-        return {key: snapshot(item) for key, item in x.items()}
-    if isinstance(x, tuple) and not hasattr(x, "__dict__") and not hasattr(x, "n_fields"):
-        return tuple.__new__(type(x), map(snapshot, x))
-    return list(map(snapshot, x)) if type(x) is list else x
-
-
 def once(name: str, call: Callable[[], Any]) -> Any:
     """`call()`, unless this run has started again and that was done the first time."""
     if not (journal := CURRENT.get()):
         return call()
     if name not in _WARNINGS:
-        journal.lasting.add(name)
+        journal.effects[name].add(None)
     result = journal.through(name, lambda: snapshot(call()))
     journal.bytes += sum(
         getattr(x, "nbytes", 0) for x in (result if type(result) is tuple else [result])

@@ -20,12 +20,23 @@ from ..inputs.signatures import NO_VALUE, essence
 from ..state import Retrace, Trace, behaviour
 from ..state.retrying import retrying
 from ..syntax.packages import is_installed
-from ..values import Array, Conflict, External, NumberOrArray, Partial, Value, sample_of
+from ..values import (
+    Array,
+    Conflict,
+    External,
+    NumberOrArray,
+    Opaque,
+    Partial,
+    Value,
+    is_static,
+    sample_of,
+)
 from .inlining import inline, own_source
 
 _log = logging.getLogger("loopgrad")
 # These take any object for the array that it offers.
 _CONVERTERS = (np.asarray, np.array, np.ascontiguousarray)
+_MOST_LESSONS = 2
 
 
 def call(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]) -> Value:
@@ -91,6 +102,7 @@ def _compiled_or_left(cx: Trace, function: Value, args: tuple, kwargs: dict[str,
             except CompileError as error:
                 raise error if isinstance(error, Fault) else why from None
         try:
+            _require_worth_compiling(cx, function, (*args, *kwargs.values()))
             return _compiled(cx, function, args, kwargs)
         except CompileError as error:
             if isinstance(error, Fault) or not _is_in_package(error, sample_of(target), site[0]):
@@ -102,6 +114,18 @@ def _compiled_or_left(cx: Trace, function: Value, args: tuple, kwargs: dict[str,
             raise Retrace(site) from None
 
     return retrying(cx, site, attempt) if strategy.hosts_packages else attempt()
+
+
+def _require_worth_compiling(cx: Trace, function: Value, values: tuple) -> None:
+    """Each host call whose result must be learned costs a compilation."""
+    given = (*values, *(function.arguments if isinstance(function, Partial) else ()))
+    if fallback.lessons_within(cx) > _MOST_LESSONS and all(
+        is_static(x) or isinstance(x, External | Opaque) for x in given
+    ):
+        target = function.function if isinstance(function, Partial) else function
+        error = CompileError("It mostly calls what Python must run.", "", cx.b.location)
+        if _is_in_package(error, sample_of(target), cx.b.location):
+            raise error
 
 
 def _hosted(cx: Trace, function: Value, args: tuple, kwargs: dict, why: Any) -> Value:

@@ -100,7 +100,12 @@ def _call_linear(self: Any, x: Any) -> Any:
     if is_cubic:
         values = self.spline(x)
     if not isinstance(fill, str):
-        if not is_cubic and count == 0 and y.dtype == np.float64 and knots.dtype in (np.float64, np.int64):
+        if (
+            not is_cubic
+            and count == 0
+            and y.dtype == np.float64
+            and knots.dtype in (np.float64, np.int64)
+        ):
             values = np.interp(x, knots, y)  # as SciPy does, which is exact at the knots
         is_below, is_above = _against(x < knots[0], count), _against(x > knots[-1], count)
         if self.bounds_error and np.any(is_below | is_above):

@@ -16,7 +16,7 @@ from ...state import Trace
 from ...state.strategy import Restart
 from ...values import Value, object_at
 from .. import calls, journal
-from ..forms import NOTHING, Lent, described, form_of_sample, take
+from ..forms import NOTHING, Lent, described, form_of_sample, snapshot, take
 from ..reaching import Memento, reach_of, shows_its_state, state_of_draws
 from .lending import Lender, Loan, Receipt
 from .watching import Watch
@@ -67,6 +67,12 @@ class Surprise(Restart):
         self.lesson = lesson
 
 
+def lessons_within(cx: Trace) -> int:
+    """How many have been learned inside the call that is about to be made."""
+    lessons = [x for x in cx.inputs.symbolic if isinstance(x, Lesson)]
+    return sum(f"caller={cx.b.location!r}" in x.site for x in lessons)
+
+
 def lesson_for(cx: Trace, site: str) -> Lesson | None:
     own = (x for x in cx.inputs.symbolic if isinstance(x, Lesson) and x.site == site)
     return max(own, key=lambda lesson: (lesson.number, lesson.spelling), default=None)
@@ -95,11 +101,11 @@ class Exchange:
         log: Any = journal.CURRENT.get()
         call = partial(self._call, log, values)
         if self.writes:
-            log.lasting.add(self.loan.name)
+            log.effects[self.loan.name].add(None)
         found = call() if self.is_repeatable else log.through(self.loan.name, call)
         result, changes = found.snapshot or (found.result, found.changes)
         if not (self.is_repeatable or found.snapshot) and log.can_replay:
-            found.snapshot = journal.snapshot((result, changes))
+            found.snapshot = snapshot((result, changes))
         for number, outcome in enumerate(self.known.outcomes):
             if not found.spoils <= outcome.spoils:
                 continue
@@ -144,14 +150,18 @@ class Exchange:
         self, log: journal.Journal, values: Sequence[Any], call: Callable[[], Receipt]
     ) -> Receipt:
         """Whether it draws or changes a real object. That matters while the program is learned."""
-        reach = reach_of(object_at(x) for slot in self.objects for x in np.ravel(values[slot]))
-        memento, state = Memento(reach.objects.values()), state_of_draws()
-        has_own_state = not all(map(shows_its_state, reach.objects.values()))
+        given = [object_at(x) for slot in self.objects for x in np.ravel(values[slot])]
+        held = [reach_of([x]).objects.values() for x in given]
+        mementos, state = list(map(Memento, held)), state_of_draws()
         try:
             return call()
         finally:
-            if has_own_state or not memento.is_current() or state != state_of_draws():
-                log.lasting.add(self.loan.name)
+            effects = log.effects[self.loan.name]
+            for x, objects, memento in zip(given, held, mementos, strict=True):
+                if not (all(map(shows_its_state, objects)) and memento.is_current()):
+                    effects.add(id(x))
+            if state != state_of_draws():
+                effects.add(None)
 
     def _lesson(self, found: Receipt, log: journal.Journal) -> Lesson:
         known, result, changes = self.known, found.result, found.changes
