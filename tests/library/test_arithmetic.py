@@ -72,6 +72,14 @@ def test_promotion_and_casts(dtype):
     agrees(mixed, values.astype(dtype), [values[::-1].astype(other) for other in DTYPES], 3, 0.1)
 
 
+def test_a_difference_of_equal_products_has_a_root():
+    def chord(h, d):
+        return math.sqrt(2.0 * (0.5 * d) * h - h * h)
+
+    compiled = lg.jit(chord)
+    assert [compiled(d, d) for d in (1.1, 1.2, 1.3, 1.7)] == [0.0] * 4
+
+
 def test_mixed_signs_compare_exactly(backend):
     x, y = np.array([2**63, 2**63 - 1, 5], np.uint64), np.array([2**63 - 1, -1, 5])
     agrees(lambda x, y: (x > y, y >= x, x == y, x < 2**63), x, y, backend=backend)

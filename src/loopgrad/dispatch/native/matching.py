@@ -17,6 +17,7 @@ from ...backends.cpu.runtime import c_api
 from ...backends.llvm.builder import C_INT, POINTER, VOID, Value
 from ...frontend import Key, Leaves, Read, Transformed
 from ...frontend.inputs import reads, signatures
+from ...frontend.inputs.long_lists import Layout, taken_apart
 from ...frontend.inputs.long_tables import spelling_of
 from ...frontend.inputs.reads import Missing
 from ...frontend.inputs.signatures import Tag
@@ -37,6 +38,11 @@ class Matched(NamedTuple):
 
     leaf: int
     lengths: list[Value]
+
+
+def _vectors_of(items: list, layout: Layout) -> tuple | None:
+    packed = items and taken_apart(items)
+    return tuple(packed[1]) if packed and packed[0] == layout else None
 
 
 class Matcher:
@@ -90,6 +96,10 @@ class Matcher:
             case (Tag.LIST, *items):
                 self._object(x, list)
                 self._items(code.new("PyList_AsTuple", x), items)
+            case (Tag.PACKED, layout, *parts) if self._is_list_of_numbers(parts):
+                self._object(x, list)
+                vectors = code.invoke(_vectors_of, x, code.constant(layout))
+                self.match(vectors, (Tag.TUPLE, tuple, *parts))
             case (Tag.MEMBERS, members, spelling):
                 self._object(x, set)
                 code.require_equal(code.new("PySequence_Tuple", x), members)
@@ -106,6 +116,12 @@ class Matcher:
                 self._external(x, kind)
             case _:
                 raise NotCovered
+
+    def _is_list_of_numbers(self, parts: Sequence[Key]) -> bool:
+        """Of the next leaf. Its items may also be tuples of numbers."""
+        return type(self.samples[len(self.leaves)]) is list and all(
+            x[0] is Tag.ARRAY for x in parts
+        )
 
     def word(self, leaf: int) -> Value:
         """The bytes of a number or a 0-d array, at the start of a word."""

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from types import FunctionType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from ...ir import Atom, CompileError
 from .. import host
 from ..containers.outside_fields import attribute_field
 from ..host import fallback
+from ..host.materialising import require_current
+from ..host.reaching import reach_of
 from ..inputs import reads
 from ..interp import memoising, sourceless
 from ..interp.inlining import inline, source_of_function
@@ -22,6 +25,7 @@ from ..objects.iteration import listed
 from ..registry import is_users
 from ..state import behaviour, behaviour_of
 from ..state.behaviours import Merger
+from ..syntax.packages import is_installed
 from ..syntax.source import NoSource, definition_of
 from ..values import Absent, Array, External, Items, Opaque, Value
 from .instances import Objects, foreign_attribute
@@ -84,6 +88,29 @@ class Externals(_RealObjects[External]):
                 return memoising.call(cx, function, args, kwargs)
         return super().call(args, kwargs)
 
+    def _registered(self, key: Value) -> Value:
+        """What a package's mapping holds under a constant name, or else Missing.
+
+        Python looks it up before each call. Such a class may search all its keys for a spelling.
+        """
+        cx, mapping = self.cx, self.value.sample
+        if not (type(key) is str and isinstance(mapping, Mapping) and is_users(self.kind)):
+            return reads.Missing
+        home = getattr(sys.modules.get(self.kind.__module__), "__file__", None)
+        if not (home and is_installed(home)) or id(mapping) in cx.strategy.volatile:
+            return reads.Missing
+        try:
+            require_current(cx, lambda: reach_of([mapping]), "It")
+        except CompileError:
+            return reads.Missing
+        found = _stored_in(mapping, key)
+        is_stored = found is not reads.Missing and found is _stored_in(mapping, key)
+        return cx.inputs.read(self.value, _stored_in, key) if is_stored else reads.Missing
+
+    def get_item(self, index: Value) -> Value:
+        found = self._registered(index)
+        return super().get_item(index) if found is reads.Missing else found
+
     def contains(self, item: Value) -> Atom:
         if isinstance(self.value.sample, set):
             return behaviour(self.cx, self.cx.call(frozenset, self.value)).contains(item)
@@ -97,6 +124,13 @@ class Externals(_RealObjects[External]):
     def items(self) -> Items:
         members = self.value.sample
         return listed(list(members)) if isinstance(members, enum.EnumType) else super().items()
+
+
+def _stored_in(mapping: Any, key: str) -> Any:
+    try:
+        return mapping[key]
+    except Exception:
+        return reads.Missing
 
 
 def _needs_staging(function: FunctionType) -> bool:

@@ -8,6 +8,7 @@ import dataclasses
 import operator
 from collections.abc import Callable
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,7 @@ OPERATORS: dict[type[ast.AST], tuple[Callable[..., Any], np.ufunc]] = {
     ast.NotEq: (operator.ne, np.not_equal),
     ast.Call: (abs, np.absolute),
 }
+_EQUAL_IF_SAME = (type, abc.ABCMeta, FunctionType, np.ufunc)
 
 TWO_NANS = (
     "A NaN is compared with a NaN in a list, tuple, set or dict, and Python takes them for equal"
@@ -133,6 +135,8 @@ def operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
 
 def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     function, ufunc = OPERATORS[kind]
+    if kind in (ast.Eq, ast.NotEq) and all(kind_of(x) in _EQUAL_IF_SAME for x in operands):
+        return _answer(cx.b, kind, is_same(cx, *operands))
     has_object = any(is_object(x) or package_of(kind_of(x)) in DATA_PACKAGES for x in operands)
     if has_object and (result := _on_objects(cx, kind, operands)) is not NotImplemented:
         return result
@@ -143,8 +147,6 @@ def _operate(cx: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     has_numpy = any(is_number(x) and not is_python_number(x) for x in operands)
     if kind is ast.BitOr and any(map(_is_class, operands)):
         return tuple(type(None) if x is None else x for x in operands)  # as `isinstance` takes it
-    if kind in (ast.Eq, ast.NotEq) and all(kind_of(x) in (type, abc.ABCMeta) for x in operands):
-        return _answer(cx.b, kind, is_same(cx, *operands))
     if all(map(is_static, operands)) and not (has_numpy and (has_sequence or traps.may_raise(cx))):
         return cx.run_now(function, *operands)
     kinds = [kind_of(x) for x in operands]

@@ -58,6 +58,7 @@ class _Preparer(passes.Copier):
         super().__init__(b)
         self.target = target
         # For a product in a loop: which factor has been stored transposed, and where.
+        self.discriminants = _discriminants(block)
         self.transposed: dict[Op, tuple[int, Var]] = {}
         self.counted = _leading_to_whole_numbers(block)
         self.uses: Counter[Atom] = Counter(block.results)
@@ -100,7 +101,8 @@ class _Preparer(passes.Copier):
         return self.atom(op.operands[0])
 
     def _add(self, op: Op) -> Atom | None:
-        for position in (1, 0) if self.target.has_fma and op not in self.counted else ():
+        may_fuse = self.target.has_fma and op not in self.counted and op not in self.discriminants
+        for position in (1, 0) if may_fuse else ():
             factor = self._only_for(op, op.operands[position], "multiply")
             if factor and factor.result.type == op.result.type:
                 atoms = self.atoms((*factor.operands, op.operands[1 - position]))
@@ -170,6 +172,15 @@ def _by_squaring(x: Any, k: int, times: Callable[[Any, Any], Any]) -> Any:
         return x
     half = _by_squaring(x, k // 2, times)
     return times(times(half, half), x) if k % 2 else times(half, half)
+
+
+def _discriminants(block: Block) -> set[Op]:
+    """Differences of two products whose sign matters. With one rounded, a 0 could turn negative."""
+    signed = [SCALAR_OPS[name] for name in ("sqrt", "less", "less_equal")]
+    operands = (x for op in block.walk() if op.primitive in signed for x in op.operands)
+    differences = (made_by(x, SCALAR_OPS["subtract"]) for x in operands)
+    product = SCALAR_OPS["multiply"]
+    return {op for op in differences if op and all(made_by(x, product) for x in op.operands)}
 
 
 def _compensated_power(x: Term, k: int) -> Term:

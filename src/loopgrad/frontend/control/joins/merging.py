@@ -218,7 +218,10 @@ class ValueMerger:
             return all(is_static(x) or self._is_portable(x) for x in parts)
         if isinstance(value, Container | Iterator_):
             return self.atoms.outlives(value)
-        return isinstance(value, Closure) and value.frame in self.fork.frames and not value.defaults
+        if not isinstance(value, Closure):
+            return False
+        is_older = any(held is value for held in self.fork.heap.values())
+        return is_older or (value.frame in self.fork.frames and not value.defaults)
 
     def _maybe(self, values: Sequence[Value], absent: Absent | None) -> Maybe:
         def split(value: Value) -> tuple[Atom | None, Value]:

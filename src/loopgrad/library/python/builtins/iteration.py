@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from .... import ops
@@ -12,11 +13,14 @@ from ....frontend import objects
 from ....frontend.arrays.conversion import as_index
 from ....frontend.arrays.indexing import steps_between
 from ....frontend.control.branches import branch
+from ....frontend.functions.reaching import reached_from
+from ....frontend.interp.generators import Generator
 from ....frontend.kinds.ranges import Range
 from ....frontend.objects import iteration
 from ....frontend.operators import python_numbers
+from ....frontend.outputs.results import changed_places
 from ....frontend.registry import helper, intrinsic, intrinsic_property, is_users, written_in_numpy
-from ....frontend.state import Trace
+from ....frontend.state import Raised, Trace
 from ....frontend.values import (
     Closure,
     Items,
@@ -27,7 +31,7 @@ from ....frontend.values import (
     kind_of,
     scalar,
 )
-from ....ir import ONE, TRUE, ZERO, CompileError, Size, as_size
+from ....ir import ONE, TRUE, ZERO, CompileError, Pure, Size, as_size
 
 _LONGER_MAP = "A `map` in this `zip` is longer than what follows it. Make it a list first."
 
@@ -84,9 +88,7 @@ def zip_(cx: Trace, *iterables: Value, strict: Value = False) -> Iterator_:
     if len(columns) < len(sources):
         place = next(i for i, source in enumerate(sources) if not isinstance(source, Items))
         if len(columns) < len(sources) - 1:
-            cx.refuse(
-                "`zip` can take only one generator.", "Make the others lists, with `list(...)`."
-            )
+            return iteration.new_iterator(cx, functools.partial(_zip_ahead, cx, sources, strict))
         iterators = [iteration.new_iterator(cx, source) for source in sources]
         generator = iterators.pop(place)
         rows = zip_(cx, *iterators, strict=strict) if columns else None
@@ -105,6 +107,27 @@ def zip_(cx: Trace, *iterables: Value, strict: Value = False) -> Iterator_:
 
     can_roll, runs_code = all(c.can_roll for c in columns), any(c.runs_code for c in columns)
     return iteration.new_iterator(cx, Items(length, at, can_roll, runs_code))
+
+
+def _zip_ahead(cx: Trace, sources: list[Any], strict: Value, trip: Any) -> Value:
+    """Generators after the first are run to their ends now, if nothing could tell."""
+    later = [x for x in sources if not isinstance(x, Items)][1:]
+    before, start = dict(cx.heap), len(cx.b.scope.ops)
+    columns = [iteration.new_iterator(cx, x) for x in sources]
+    with suppress(Raised):  # which leaves its check
+        columns = [cx.call(list, x) if x.source in later else x for x in columns]
+    is_plain = all(isinstance(op.primitive, Pure) for op in cx.b.scope.ops[start:])
+    if is_plain and all(isinstance(x, Generator) for x in later):
+        read = [reached_from(cx, x.flow.frame, tuple(x.arguments.values())) for x in later]
+        if not changed_places(cx.inputs, cx.heap, before):
+            stopped = zip_(cx, *columns, strict=strict).source(trip)  # type: ignore[operator]
+            changed = changed_places(cx.inputs, cx.heap, before)
+            if not any(x in cx.inputs.initial or x in own for x in changed for own in read):
+                return stopped
+    cx.refuse(
+        "`zip` can take only one generator that loops, has effects or reads what the loop changes.",
+        "Make the others lists, with `list(...)`.",
+    )
 
 
 def _with_lazy_maps(cx: Trace, sources: list[Any]) -> list[Any]:

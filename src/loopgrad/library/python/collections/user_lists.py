@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from types import FunctionType
 from typing import Any
 
-from ...frontend.registry import from_source, written_in_numpy
+from ....frontend.registry import from_source, written_in_numpy
 
 for _name, _method in vars(UserList).items():
     if isinstance(_method, FunctionType):
