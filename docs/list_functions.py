@@ -11,7 +11,7 @@ from loopgrad.frontend.operators import ufuncs
 from loopgrad.library.scipy.stats.densities import LAWS
 
 MODULES = """numpy numpy.ma numpy.linalg numpy.fft numpy.random numpy.lib.stride_tricks scipy.linalg
-scipy.special scipy.fft scipy.integrate scipy.spatial.distance
+scipy.special scipy.fft scipy.fftpack scipy.integrate scipy.spatial.distance
 scipy.optimize scipy.optimize.elementwise scipy.stats scipy.signal scipy.ndimage scipy.interpolate
 scipy.sparse.linalg
 numpy.polynomial.chebyshev numpy.polynomial.hermite numpy.polynomial.hermite_e

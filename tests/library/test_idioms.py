@@ -46,6 +46,7 @@ n = float('inf') | for v in x: n = min(n, int(9 * v * v) + 1) | return x[n], x[:
 n = np.inf | for v in x: |  for u in x: n = min(n, int(9 * u * v) + 12) | return np.ones(n)
 n = float('inf') | for v in x: n = 2 if v > 9 else n | return np.ones(n)
 x.flags.writeable = True | y = x * 2 | y.flags.writeable = False | return y.flags.writeable
+inputs == 'name', 'name' != inputs
 eval('np.sin' if x[0] > 0 else 'np.cos')(x), eval(' 2.5')
 """
 
@@ -56,7 +57,7 @@ def inputs():
 
 @pytest.mark.parametrize("source", cases(CALLS), ids=lambda line: line[:30])
 def test_agrees(source):
-    agrees_on(source, inputs, "reference", **NAMES)
+    agrees_on(source, inputs, "reference", inputs=inputs, **NAMES)
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ stats.skew(A), stats.kurtosis(x, bias=False), stats.zscore(A, 1), stats.gmean(A*
 stats.sem(x), stats.variation(x), stats.median_abs_deviation(A), stats.circmean(x)
 signal.savgol_filter(A, 3, 1, deriv=1, delta=0.5, axis=0), signal.savgol_filter(x, 6, 2)
 interpolate.interp1d(np.arange(4.0) ** 2, A, "cubic", 0, bounds_error=False, fill_value=2)(9 * x),
+np.linalg.svd(A[:3, :1])[0][:, 1:], np.linalg.svd(A[1:2, :3])[2][1:]
 special.betainc(3 + x[0], 2 + x[1], x**2), special.stdtr(5 + x[0], 4 * x)
 stats.t.sf(x - WAVE, 3), stats.f.cdf(x**2, 3, 4 + x[0]), stats.f.pdf(x**2, 3, 4),
     special.chdtrc(3, x**2)

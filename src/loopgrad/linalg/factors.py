@@ -50,11 +50,11 @@ def _qr_slope(complete: Any, a: Any, da: Any, found: Any) -> Any:
     if m > n:
         dq[..., :k] += (da - q @ seen)[..., :k] @ undo
         if complete:
-            dq[..., k:] = _completion_slope(q, dq[..., :k])
+            dq[..., k:] = completion_slope(q, dq[..., :k])
     return dq, dr
 
 
-def _completion_slope(q: Any, dq: Any) -> Any:
+def completion_slope(q: Any, dq: Any) -> Any:
     """The tangent of the columns that Householder's method adds to these.
 
     A product of `k` reflections differs from the identity by a matrix of rank `k`. So with

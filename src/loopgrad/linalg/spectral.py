@@ -13,8 +13,9 @@ import numpy as np
 
 from .. import ops
 from ..api.autodiff.derivatives import stop_gradient
-from ..library.compile_time import derivative_order, marked
+from ..library.compile_time import derivative_order, is_settled, marked
 from ..library.elementwise import operation
+from .factors import completion_slope
 from .kernels import routines
 from .kernels.basics import adjoint, hermitian, hermitian_part
 from .matrices import diagonal, is_diagonal
@@ -163,6 +164,13 @@ def _completed(basis: Any, slope: Any) -> Any:
     whole[..., :k] = slope
     if basis.shape[-1] > k:
         whole[..., k:] = -basis[..., :k] @ (adjoint(slope) @ basis[..., k:])
+        if is_settled(k == 1) and basis.dtype.kind != "c":
+            # LAPACK completes one vector by a reflection, and programs build frames from that.
+            sign = np.where(basis[..., :1, :1] > 0, -1, 1).astype(basis.dtype)
+            mirror = np.concatenate((sign * basis[..., :1], basis[..., 1:]), -1)
+            is_reflection = np.all(np.abs(mirror - mirror.mT) < 1e-6, (-2, -1), keepdims=True)
+            turned = completion_slope(mirror[..., :1], sign * slope)
+            whole[..., 1:] = np.where(is_reflection, turned, whole[..., 1:])
     return whole
 
 

@@ -249,6 +249,8 @@ def _on_objects(cx: Trace, kind: type[ast.AST], operands: tuple[Value, ...]) -> 
     if any(isinstance(x, tuple) for x in operands):
         return NotImplemented
     if not all(is_users(kind_of(x)) for x in operands if is_object(x)):
+        if kind in (ast.Eq, ast.NotEq) and {ours, theirs} == {FunctionType, str}:
+            return kind is ast.NotEq
         refuse_operands(cx, operands)  # its class may have a method that our stand-in lacks
     if kind is ast.NotEq:
         return _answer(cx.b, kind, truth(cx, _operate(cx, ast.Eq, *operands)))
