@@ -187,6 +187,21 @@ def paths(scale, seed):
     return walk + scale * np.random.exponential() + random.gauss(1.0, scale) + random.random()
 
 
+def scaled_by(x, factor, out):
+    out[0] = x.sum() * factor
+
+
+def made_inside(x, n):
+    @njit("f4(f8, i8)", locals={"whole": int32})
+    def wrapped(y, n):
+        whole = y * 10
+        return whole + n * 2**62 / 2**63
+
+    kind = nb.from_dtype(x.dtype)
+    decorate = nb.guvectorize([(kind[:], kind, kind[:])], "(n),()->()")
+    return wrapped(x[0], n), decorate(scaled_by)(x, n), njit(lambda k: k << 62)(n)
+
+
 KEYS = np.array([3, 1, 3, 7])
 CASES = {
     "hashes": (hashes, np.arange(200, 230, dtype=np.uint8), 12345),
@@ -200,5 +215,6 @@ CASES = {
     "ufuncs": (ufuncs, wave(3, 4)),
     "stencil": (lambda a: blurred(a, a[0]), wave(4, 5)),
     "jitclass": (tracked, wave(7)),
+    "factories": (made_inside, wave(3), 3),
     "draws": (paths, 0.5, 7),
 }

@@ -64,6 +64,8 @@ def blank(kind: Any, factory: Any = None) -> Any:
     """A `__new__` of the user's has run already, in compiled code."""
     if kind is defaultdict:
         return defaultdict(factory)
+    if make_real := vars(kind).get("MAKE_REAL"):  # of a class that stands for another
+        return make_real()
     if kind is np.ma.MaskedArray:
         return np.ma.masked  # It cannot be made before its data.
     return next(x.__new__ for x in kind.__mro__ if type(x.__new__) is not FunctionType)(kind)

@@ -20,26 +20,14 @@ from ...frontend.values import (
     kind_of,
     sample_of,
 )
-from . import classes, containers, dispatchers, stencils, ufuncs
-from .types import Spec, as_value, cast, named_by, type_of
+from . import classes, containers, definitions, dispatchers, stencils, ufuncs
+from .types import as_value, cast, named_by, type_of
 
 
 def _convert(cx: Trace, kind: External, args: tuple, kwargs: dict[str, Value]) -> Value:
     if len(args) != 1 or not is_number(args[0]):
-        return NotImplemented
+        return definitions.of_types(cx, kind, args, kwargs)
     return cast(cx, args[0], named_by(cx, kind))
-
-
-def _compose_type(cx: Trace, kind: External, args: tuple, kwargs: dict[str, Value]) -> Value:
-    """As in `types.UniTuple(int64, 2)`."""
-
-    def real(x: Value) -> Any:
-        if isinstance(x, tuple):
-            return tuple(map(real, x))
-        return named_by(cx, x) if isinstance(x, Spec | type | External) else cx.constant(x, "It")
-
-    plain = [int(x) if isinstance(x, np.integer) else x for x in real(args)]
-    return as_value(cx.run_now(kind.sample, *plain, **kwargs))
 
 
 def _thread_count(function: Callable[[], int], _: str) -> int:
@@ -54,7 +42,6 @@ _OBJECTS: dict[str, Callable[[Trace, External, tuple, dict[str, Value]], Value]]
     "StencilFunc": stencils.call,
     "JitClassType": classes.construct,
     "Type": _convert,
-    "_TypeMetaclass": _compose_type,
 }
 # By their qualified names. Each is given the trace, itself and its arguments.
 _FUNCTIONS: dict[str, Callable[..., Value]] = {
@@ -66,6 +53,7 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     # Whether threads share a loop is decided later, from what its trips touch.
     "get_thread_id": lambda cx, _: 0,
     "get_num_threads": lambda cx, own: cx.inputs.read(own, _thread_count, ""),
+    **dict.fromkeys(("njit", "jit", "vectorize", "guvectorize"), definitions.decorator),
     "List": partial(containers.new, list),
     "Dict": partial(containers.new, dict),
     "List.empty_list": containers.empty_list,
@@ -107,6 +95,8 @@ def _call(cx: Trace, function: Value, _: Any, args: tuple, kwargs: dict[str, Val
     for kind in filter(_is_numbas, type(sample).__mro__):
         if kind.__name__ in _OBJECTS:
             return _OBJECTS[kind.__name__](cx, function, args, kwargs)
+    if str(getattr(sample, "__module__", "")).startswith(definitions.ABOUT_TYPES):
+        return definitions.of_types(cx, function, args, kwargs)
     return NotImplemented
 
 

@@ -47,8 +47,7 @@ def stand_in_for(instance_type: Any) -> type:
     members |= {
         "__setattr__": Transformed(_Setter(), ()),
         "_numba_type_": instance_type,
-        # Only a result is made in this way, and the caller gets a real instance.
-        "__new__": staticmethod(partial(_blank, instance_type)),
+        "MAKE_REAL": partial(_blank, instance_type),
     }
     kind = dataclasses.make_dataclass(
         own.class_name, list(own.struct), namespace=members, init=False, repr=False, eq=False
@@ -57,7 +56,7 @@ def stand_in_for(instance_type: Any) -> type:
     return kind
 
 
-def _blank(instance_type: Any, _: type) -> Any:
+def _blank(instance_type: Any) -> Any:
     return _allocator(instance_type)()
 
 

@@ -79,7 +79,9 @@ def dialect_of(cx: Trace, options: dict[str, Any], **settings: Any) -> Dialect:
     caller = around(cx)
     model = options.get("error_model", "numpy" if caller and not caller.raises else "python")
     fast = options.get("fastmath", bool(caller and caller.reassociates))
-    reassociates = fast is True or (isinstance(fast, set) and bool(fast & {"reassoc", "fast"}))
+    reassociates = fast is True or (
+        isinstance(fast, set | frozenset) and bool(fast & {"reassoc", "fast"})
+    )
     return Dialect(model != "numpy", bool(options.get("parallel")), reassociates, **settings)
 
 
@@ -93,7 +95,8 @@ class _NumbaEvaluator(Evaluator):
     def __init__(self, cx: Trace, frame: Frame, caller: Location | None) -> None:
         super().__init__(cx, frame, caller)
         self.dialect: Any = frame.dialect
-        self._declared = {} if frame.parent else dict(self.dialect.declared)
+        is_inner = frame.parent and frame.parent.dialect is frame.dialect
+        self._declared = {} if is_inner else dict(self.dialect.declared)
         self._node: Any = frame.definition.node
         # For each temporary array of narrow ints, its elements before they wrapped round.
         self._unwrapped: dict[Cell, Value] = {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...frontend.inputs import reads
 from ...frontend.interp.inlining import positional
@@ -17,16 +17,41 @@ from .types import boxed, cast, context, type_of
 _described: dict[int, str] = {}
 
 
+class Options(NamedTuple):
+    """What its decorator was given."""
+
+    named: dict[str, Any]
+    # The declared types of variables.
+    declared: tuple[tuple[str, Any], ...] = ()
+    dispatcher: Any = None
+
+    @staticmethod
+    def of(dispatcher: Any, **others: Any) -> Options:
+        named = dispatcher.targetoptions | others
+        return Options(named, tuple(dispatcher.locals.items()), dispatcher)
+
+
 def call(cx: Trace, dispatcher: External, args: tuple, kwargs: dict[str, Value]) -> Value:
     real, function = dispatcher.sample, cx.inputs.read(dispatcher, reads.attribute, "py_func")
     cx.inputs.read(dispatcher, _settings, "")
-    if real.targetoptions.get("forceobj"):
+    return call_source(cx, Options.of(real), function, _signatures(real), args, kwargs)
+
+
+def call_source(
+    cx: Trace,
+    options: Options,
+    function: Value,
+    signatures: Sequence[Any],
+    args: tuple,
+    kwargs: dict[str, Value],
+) -> Value:
+    if options.named.get("forceobj"):
         return cx.call(function, *args, **kwargs)
     signature = None
-    if signatures := _signatures(real):
+    if signatures:
         args, kwargs = positional(cx, function, args, kwargs), {}
         signature = _best(cx, signatures, args)
-    result = run(cx, real, function, args, kwargs, signature)
+    result = run(cx, options, function, args, kwargs, signature)
     return result if around(cx) else boxed(cx, result)
 
 
@@ -50,21 +75,11 @@ def _description(dispatcher: Any) -> str:
 
 
 def run(
-    cx: Trace,
-    dispatcher: Any,
-    function: Value,
-    args: tuple,
-    kwargs: dict[str, Value],
-    signature: Any,
-    **options: Any,
+    cx: Trace, options: Options, function: Value, args: tuple, kwargs: dict, signature: Any
 ) -> Value:
-    """`function` is the dispatcher's Python, which gets the signature's types if there is one."""
-    dialect = dialect_of(
-        cx,
-        dispatcher.targetoptions | options,
-        declared=tuple(dispatcher.locals.items()),
-        frozen=partial(_frozen, dispatcher),
-    )
+    """The arguments and the result get the signature's types, if there is one."""
+    frozen = partial(_frozen, options.dispatcher)
+    dialect = dialect_of(cx, options.named, declared=options.declared, frozen=frozen)
     if signature is None:
         return dialect.run(cx, function, args, kwargs)
     given = tuple(map(partial(cast, cx), args, signature.args))
@@ -98,7 +113,7 @@ def _best(cx: Trace, signatures: Sequence[Any], args: tuple) -> Any:
 
 def _frozen(dispatcher: Any, name: str) -> list[Any]:
     """A compilation that Numba has loaded from its cache no longer tells."""
-    annotations = (x.type_annotation for x in dispatcher.overloads.values())
+    annotations = (x.type_annotation for x in dispatcher.overloads.values()) if dispatcher else ()
     return [
         x.value
         for annotation in annotations

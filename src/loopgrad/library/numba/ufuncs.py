@@ -43,8 +43,8 @@ def _kernel(cx: Trace, ufunc: External, signature: Any) -> Value:
     function = cx.inputs.read(ufunc, _python_of, "")
 
     def run(cx: Trace, *args: Value) -> Value:
-        own = ufunc.sample._dispatcher
-        return dispatchers.run(cx, own, function, args, {}, signature, error_model="numpy")
+        options = dispatchers.Options.of(ufunc.sample._dispatcher, error_model="numpy")
+        return dispatchers.run(cx, options, function, args, {}, signature)
 
     return helper(run)
 
@@ -185,7 +185,7 @@ def _generalised(
     for i in tuple(range(len(takes), len(cores))):
         result = np.moveaxis(results[i - len(takes)], _last(cores[i]), places[i])
         made += (result[()] if given[i] is None and not result.ndim else stored(result, given[i]),)
-    return made if len(made) > 1 else made[0]
+    return made[0] if len(made) == 1 else made
 
 
 def _last(names: Any) -> Any:
