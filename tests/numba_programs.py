@@ -18,7 +18,14 @@ def hashes(data, seed):
         fnv = (fnv ^ data[i] ^ i) * uint64(1099511628211)
         state = state * 6364136223846793005 + 1442695040888963407
         state ^= state >> 33
-    return fnv, state, state % 1000, int32(state), np.uint8(state) + np.uint8(200)
+    return (
+        fnv & (2**64 - 1),
+        state * 2**-1,
+        state,
+        state % 1000,
+        int32(state),
+        np.uint8(state) + np.uint8(200),
+    )
 
 
 @njit

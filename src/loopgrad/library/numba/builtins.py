@@ -33,7 +33,7 @@ def _trapezoid(y: Any, x: Any = None, dx: Any = 1.0) -> Any:
 
 
 # These are compiled in Numba's dialect.
-IN_DIALECT = {sum: _sum, np.clip: _clip, np.trapezoid: _trapezoid}
+IN_DIALECT: dict[Any, Any] = {sum: _sum, np.clip: _clip, np.trapezoid: _trapezoid}
 
 
 def call(cx: Trace, function: Value, args: tuple, kwargs: dict[str, Value]) -> Value:

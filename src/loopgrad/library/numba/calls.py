@@ -84,9 +84,9 @@ def _is_of(x: Value, kind: Value) -> bool:
 
 
 def _call(cx: Trace, function: Value, _: Any, args: tuple, kwargs: dict[str, Value]) -> Value:
-    if function is isinstance and len(args) == 2 and (own := _real_class(args[0])):
+    if function is isinstance and len(args) == 2 and (real := _real_class(args[0])):
         kinds = args[1] if isinstance(args[1], tuple) else args[1:]
-        return any(issubclass(own, sample_of(kind)) or _is_of(args[0], kind) for kind in kinds)
+        return any(issubclass(real, sample_of(kind)) or _is_of(args[0], kind) for kind in kinds)
     if not isinstance(function, External):
         return NotImplemented
     sample = function.sample

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from functools import cache
 from typing import Any
 
@@ -35,6 +36,7 @@ class NumbaCopies:
         if type(x).__module__ not in COPIED:
             return tuple(map(self._copy_of, x)) if type(x) is tuple else x
         if (address := _address(x)) not in self._plain:
+            copy: Any
             if _is_instance(x):
                 copy = object.__new__(stand_in_for(x._numba_type_))
             else:
@@ -93,9 +95,7 @@ def _is_instance(x: Any) -> bool:
 def _address(x: Any) -> int:
     """Python gets a new object for the same memory each time that it asks."""
     if _is_instance(x):
-        from numba.experimental.jitclass import _box
-
-        return _box.box_get_dataptr(x)
+        return importlib.import_module("numba.experimental.jitclass._box").box_get_dataptr(x)
     return x._opaque.data if x._typed else id(x)
 
 

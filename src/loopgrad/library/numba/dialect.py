@@ -10,10 +10,11 @@ frames get an evaluator of their own, in which each number is a NumPy scalar.
 from __future__ import annotations
 
 import ast
+import dis
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -138,7 +139,8 @@ class _NumbaEvaluator(Evaluator):
     # Names.
 
     def value(self, node: ast.expr) -> Value:
-        value = super().value(node)
+        folded = isinstance(node, ast.BinOp | ast.UnaryOp) and _folded(node)
+        value = folded[0] if folded else super().value(node)
         if self._is_python:
             return boxed(self.cx, value) if self._is_from_numba(node, value) else value
         if isinstance(value, Structured) and value.kind is np.void:
@@ -281,6 +283,16 @@ class _NumbaEvaluator(Evaluator):
             )
         super().set_item(outs[0], ..., arithmetic.by_ufunc(self.cx, ufunc, operands))
         return outs[0]
+
+
+@lru_cache(maxsize=4096)
+def _folded(node: ast.expr) -> list[Any]:
+    """The constant, if any, that Python has made of literals before Numba sees them: `2**63`."""
+    if any(isinstance(x, ast.Name) for x in ast.walk(node)):
+        return []
+    code = compile(ast.fix_missing_locations(ast.Expression(node)), "", "eval")
+    steps = (step.opname for step in dis.get_instructions(code))
+    return [eval(code)] if all(x.startswith(("RESUME", "LOAD", "RETURN")) for x in steps) else []
 
 
 def _is_prange(node: ast.AST) -> bool:

@@ -35,7 +35,7 @@ from ...frontend.values import (
     sample_of,
     scalar,
 )
-from ...ir import INT_MAX
+from ...ir import INT_MAX, INT_MIN
 
 UINT = np.dtype(np.uint64)
 
@@ -158,8 +158,8 @@ def machine_number(value: Value) -> Value:
     """To Numba an int is an int64 and a float a float64, and neither yields to another operand."""
     if not (is_python_number(value) and is_plain_number(value)) or isinstance(value, bool):
         return value
-    if type(value) is int and value > INT_MAX:
-        return np.uint64(value) if value < 2**64 else value
+    if type(value) is int and not INT_MIN <= value <= INT_MAX:
+        return np.uint64(value) if 0 < value < 2**64 else value
     if isinstance(value, Scalar):
         word = getattr(value, "exact", None) and value.exact.word  # type: ignore[attr-defined]
         return Scalar(word.low.atom if word else value.atom)
@@ -182,7 +182,7 @@ def cast(cx: Trace, value: Value, kind: Any) -> Value:
         if is_number(x) and (dtype := dtype_for(own)) is not None:
             return as_dtype(cx, x, dtype)
         if isinstance(x, tuple) and isinstance(own, types.BaseTuple) and len(own) == len(x):
-            return retuple(x, map(partial(cast, cx), x, own.types))
+            return retuple(x, [cast(cx, item, own[i]) for i, item in enumerate(x)])
         if isinstance(x, List | Dict) and isinstance(own, types.ListType | types.DictType):
             x.declared = Spec(own)
         return x
