@@ -166,8 +166,7 @@ def test_other_arguments_are_turned_away(python_calls):
     assert_same(compiled(x, how="times", k=3), x * 3)
     with pytest.raises(TypeError):
         compiled(x, 2)
-    with pytest.raises(lg.CompileError):
-        compiled(np.ma.array(x), 2, "times")
+    assert compiled(np.ma.array(x, mask=True), 2, "times").mask.all()
     same = lg.jit(lambda k: k)
     assert [same(k) for k in (1, -1, 2**70, True)] == [1, -1, 2**70, True]
     signed = lg.jit(lambda zero: np.copysign(1.0, zero), static_argnums=0)

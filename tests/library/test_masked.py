@@ -129,6 +129,7 @@ np.where(a > 0, a, 0), np.concatenate([b, bare]), np.zeros_like(a), np.interp(b,
 np.diff(a), np.clip(a, -1, 1), np.nonzero(b), np.atleast_2d(b), np.squeeze(b[None]), np.flip(b)
 np.sort(b), ma.sort(a, 1), np.argsort(b), np.isclose(a, b), np.polyval([1, 2], b), np.copy(b)
 c = b * 2 | np.place(c, x[0] > 0, 1.0) | np.putmask(b, x[0] < 0, 5.0) | return c
+np.dot(x, b), np.dot(np.eye(4), b), np.dot(b, b), np.dot(a, x.T), np.dot(a, np.eye(4))
 np.nanmean(a), np.nansum(a, 0), np.stack([b, b]), np.percentile(b.compressed(), 50), np.median(b)
 """
 

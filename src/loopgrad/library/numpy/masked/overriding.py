@@ -23,7 +23,7 @@ from ...compile_time import refuse
 from ..encoded.overriding import called, is_numerical
 from .arithmetic import wrapped
 from .methods import copied_mask
-from .parts import as_fill, data_of, fill_of, is_masked_array, new
+from .parts import as_fill, data_of, fill_of, is_masked_array, moved_mask, new
 
 
 def holds_masked(cx: Trace, value: Value) -> bool:
@@ -79,6 +79,17 @@ def _concatenate(function: Any, arrays: Any, axis: Any = 0, out: Any = None, **k
     return new(data) if out is None else out
 
 
+def _dot(function: Any, a: Any, b: Any) -> Any:
+    """NumPy's own ignores the masks. It copies the first, if that has the result's size."""
+    data, first = function(_bare(a), _bare(b)), a if isinstance(a, MaskedArray) else b
+    if not np.ndim(data):
+        return data
+    mask = None
+    if first.size == data.size:
+        mask = moved_mask(first, lambda own: own.reshape(data.shape).copy())
+    return new(data, mask, as_fill(fill_of(first), data.dtype))
+
+
 def _ufunc(ufunc: Any, /, *args: Any, out: Any = None, **kwargs: Any) -> Any:
     operands, out = args[: ufunc.nin], args[ufunc.nin] if len(args) > ufunc.nin else out
     if ufunc.nout > 1 or ufunc.signature is not None or isinstance(out, tuple):
@@ -99,6 +110,7 @@ _HANDLERS = {
     **dict.fromkeys(map(id, (np.array, np.asarray, np.asanyarray, np.ascontiguousarray)), _array),
     id(np.empty_like): _empty_like,
     id(np.concatenate): _concatenate,
+    id(np.dot): _dot,
 }
 
 
