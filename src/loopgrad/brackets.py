@@ -35,11 +35,14 @@ def _start(f: Any, init: Any, args: Any) -> Any:
     given = np.broadcast_arrays(*init, *(args if isinstance(args, (tuple, list)) else (args,)))
     points = np.array([stop_gradient(x) for x in given[: len(init)]]) * 1.0
     rest = given[len(init) :]
-    values = np.array([stop_gradient(f(x, *rest)) for x in points])
-    if values.shape != points.shape:
-        raise ValueError("`f` must return the broadcast shape of `init` and `args`.")
-    if points.dtype != np.float64 or np.result_type(values, points) != np.float64:
-        refuse("This search is supported only in float64.", "Convert `init` with `.astype`.")
+    values = np.empty_like(points)
+    for i in range(len(init)):  # A comprehension would compile `f` for each point.
+        found = np.asarray(stop_gradient(f(points[i].copy(), *rest)))
+        if found.shape != points.shape[1:]:
+            raise ValueError("`f` must return the broadcast shape of `init` and `args`.")
+        if points.dtype != np.float64 or np.result_type(found, points) != np.float64:
+            refuse("This search is supported only in float64.", "Convert `init` with `.astype`.")
+        values[i] = found
     return points.reshape(len(init), -1), values.reshape(len(init), -1), rest, points.shape[1:]
 
 

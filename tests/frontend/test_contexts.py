@@ -1,6 +1,7 @@
 """`with`, and the settings that its blocks change."""
 
 import contextlib
+import threading
 import warnings
 
 import numpy as np
@@ -115,6 +116,23 @@ def test_a_manager_as_a_decorator_cleans_up_after_a_failure():
 def test_what_is_no_proper_manager(manager):
     f = define(f"def f(x):\n with {manager}: x += 1", yielding=yielding)
     agrees(f, wave(2), backend="reference", raises=(RuntimeError, TypeError))
+
+
+def test_real_managers_are_entered_and_left(tmp_path):
+    lock, path = threading.Lock(), str(tmp_path / "log")
+
+    def f(x):
+        before = str(x)
+        with contextlib.suppress(IndexError), lock, open(path, "w") as log:
+            with np.printoptions(precision=2):
+                inside = str(x)
+            log.write(inside)
+            x[int(x[0] * 99)]
+        with open(path) as again:
+            return before, inside, again.read(), log.closed, lock.locked()
+
+    with warnings.catch_warnings(action="ignore", category=lg.HostCallWarning):
+        agrees(f, wave(3), backend="reference")
 
 
 def quietly(x):

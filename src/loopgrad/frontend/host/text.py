@@ -22,7 +22,8 @@ def text(cx: Trace, function: Callable[..., str], /, *args: Value, **kwargs: Val
         return cx.run_now(function, *args, **kwargs)
     passed = Materialiser(cx)
     make = passed.callable_for((args, tuple(kwargs.items())))
-    if _fails(function, args, kwargs):  # then it must do so even if nothing needs the text
+    # What fails must do so even if nothing needs the text.
+    if _fails(function, args, kwargs) or (cx.log.has_set_print_options and passed.arrays):
         return calls.call(cx, function, args, kwargs, TEXT)
     if any(isinstance(x, External) for x in passed.objects.values()):  # it may change meanwhile
         return calls.call(cx, function, args, kwargs, TEXT, is_routine=True)

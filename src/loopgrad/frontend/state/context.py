@@ -138,6 +138,8 @@ class Log:
     host_calls: dict[str, Location | None] = field(default_factory=dict)
     # Whether one may have written a file.
     has_host_effects: bool = False
+    # If so, the text of an array must be made where it is asked for.
+    has_set_print_options: bool = False
     # Whether the heap may hold a `Deferring`.
     defers: bool = False
     preludes: list[Any] = field(default_factory=list)

@@ -200,12 +200,18 @@ def seterr(
     return old
 
 
+class _ErrorState(np.errstate):
+    """Python may not enter it, since compiled code would not heed that."""
+
+    STANDS_FOR = "np.errstate"
+
+
 @intrinsic(np.errstate)
 def errstate(cx: Trace, **given: Value) -> Value:
     """It has the attributes of a real one."""
     cx.run_now(np.errstate, **given)
     options = {f"_{name}": given.get(name) for name in ("all", *KINDS)}
-    return containers.new(cx, np.errstate, options)
+    return containers.new(cx, _ErrorState, options)
 
 
 @intrinsic((np.errstate, "__with__"))

@@ -62,6 +62,7 @@ def call_on_host(
 ) -> Value:
     """`why` says what kept its source from compiling."""
     call = _Call(cx, function, args, kwargs, why)
+    cx.log.has_set_print_options |= call.name.endswith("printoptions")
     found = call.in_prelude()
     if call.nature not in (Nature.REPORTS, Nature.WRITES):
         call.warn(is_in_place=not found)
