@@ -31,6 +31,7 @@ def hashes(data, seed):
 @njit
 def edges(x, n, small):
     small[0] = 1000
+    small[1:] += small[:-1]
     fused = (small + small[::-1]) // np.uint8(2)
     narrow = np.ones(2, float32)
     numbers = math.sqrt(-x), math.log(0 * x), math.exp(1e3 * x), (-x) ** 0.5, n**-1, math.floor(x)

@@ -25,6 +25,7 @@ from ...frontend.interp.expressions import Evaluator
 from ...frontend.interp.inlining import inline, source_of_function
 from ...frontend.objects.subscripts import get_item
 from ...frontend.operators.operators import OPERATORS
+from ...frontend.registry import helper
 from ...frontend.state import Trace
 from ...frontend.values import (
     Array,
@@ -41,7 +42,7 @@ from ...frontend.values import (
 )
 from ...ir import Location
 from ...transforms.independent import Licence, free_trips
-from ..broadcast_loops import may_rewrite_loops
+from ..broadcast_loops import for_each, may_rewrite_loops
 from . import arithmetic, builtins, containers, draws, overloads
 from .types import Spec, as_dtype, as_value, boxed, cast, is_numbas, machine_number, named_by
 
@@ -274,6 +275,10 @@ class _NumbaEvaluator(Evaluator):
         operands, outs = given[: ufunc.nin], given[ufunc.nin :]
         if keywords - {"out"} or len(outs) > 1 or not arithmetic.are_numeric(given):
             return NotImplemented
+        if outs and any(_shares_memory(outs[0], x) for x in operands):
+            element = helper(lambda cx, *scalars: arithmetic.by_ufunc(cx, ufunc, scalars))
+            self.cx.call(_in_order, element, outs[0], *operands)
+            return outs[0]
         if not outs:
             is_fused = any(isinstance(x, Array) for x in operands)
             return (
@@ -297,6 +302,20 @@ def _folded(node: ast.expr) -> list[Any]:
 
 def _is_prange(node: ast.AST) -> bool:
     return isinstance(node, ast.For) and "prange" in ast.unparse(node.iter)
+
+
+def _shares_memory(out: Value, x: Value) -> bool:
+    return isinstance(out, Array) and isinstance(x, Array) and x.cell is out.cell and x != out
+
+
+def _in_order(function: Any, out: Any, *operands: Any) -> None:
+    """Numba copies no operand first, so in `x[1:] += x[:-1]` each element sees those before it."""
+    spread = [np.broadcast_to(x, out.shape) for x in operands]
+
+    def visit(index: Any) -> None:
+        out[index] = function(*[x[index] for x in spread]).astype(out.dtype)
+
+    for_each(out.shape, visit)
 
 
 def _is_whole(x: Value) -> bool:
