@@ -11,6 +11,8 @@ from loopgrad.frontend.host.fallback import calling
 passes.VERIFYING = calling.WARNS_OUTSIDE_LOOPS = True
 # No disk cache, here or in any process that a test starts.
 os.environ["LOOPGRAD_CACHE_MB"] = "0"
+# Numba is only an oracle here, and compiles much sooner so.
+os.environ["NUMBA_OPT"] = "0"
 
 
 @pytest.fixture(params=os.environ.get("LOOPGRAD_TEST_BACKENDS", "cpu,reference").split(","))

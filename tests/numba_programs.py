@@ -181,7 +181,7 @@ def grouped(keys, x):
         counts[key] = 1
         kept.append(key)
     rows["x"] = x
-    return sums, kept, counts, rows["x"], [key * 2 for key in keys]
+    return sums, kept, len(counts), rows["x"], [key * 2 for key in keys]
 
 
 @njit

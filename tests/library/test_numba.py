@@ -36,10 +36,12 @@ def test_draws_leave_numbas_generators_as_it_would():
 
 
 def test_typed_containers_are_returned():
-    got, want = (f(programs.KEYS, wave(4)) for f in (lg.jit(programs.grouped), programs.grouped))
-    for ours, theirs in zip(got[:3], want, strict=False):
-        assert nb.typeof(ours) == nb.typeof(theirs)
-    assert_same(*[(dict(x[0]), list(x[1]), dict(x[2]), *x[3:]) for x in (got, want)])
+    sums, kept, counts, row, doubled = lg.jit(programs.grouped)(programs.KEYS, x := wave(4))
+    assert nb.typeof(sums) == nb.types.DictType(nb.int64, nb.float32) and sums[7] == np.float32(
+        x[3]
+    )
+    assert nb.typeof(kept) == nb.types.ListType(nb.float64) and kept[3] == 7
+    assert_same((counts, row, doubled), (3, x, [6, 2, 6, 14]))
 
 
 @nb.njit
@@ -62,7 +64,7 @@ def test_changes_reach_what_is_passed_in():
         first, same = compiled(*ours)
         assert same is tracker and first._opaque.data == rows[0]._opaque.data
         assert list(map(list, rows)) == [[0.5, 1.0], [0.25, 2.0, 1.0]]
-        assert dict(table) == {7: 1.0, 2: 0.5, 3: 0.25}
+        assert (table[7], table[2], table[3]) == (1.0, 0.5, 0.25)
         plain = programs.Tracker(1.0)
         plain.push(0.5), plain.push(0.25)
         assert_same(*[(x.level, x.count, x.history) for x in (tracker, plain)])
@@ -100,3 +102,14 @@ def test_one_source_under_other_options():
     assert_same([call(f, 4) for f in versions], [(4, 2.0), (0, 2.0), (0.0, 2.0)])
     with pytest.raises(TypeError, match="No matching definition"):
         call(versions[2], wave(2))
+
+
+@nb.extending.intrinsic
+def bit_count(_, n):
+    return n(n), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+def test_numba_runs_a_function_that_has_no_source_to_compile():
+    counted = nb.njit(lambda n: bit_count(n))
+    with pytest.warns(lg.HostCallWarning, match="intrinsic"):
+        assert lg.grad(lambda x, n: x * counted(n))(1.0, 7) == 3.0

@@ -152,6 +152,8 @@ class Fingerprints:
 
     def _class(self, kind: type) -> list[Any]:
         name = [kind.__module__, kind.__qualname__, kind.__name__]
+        if kind.__module__.startswith("numba."):  # The library has its rules, and reads no member.
+            return [*name, sys.modules["numba"].__version__]
         if not kind.__flags__ & _HEAP_TYPE:
             return name
         if type(kind) not in (type, abc.ABCMeta, enum.EnumType):
