@@ -256,3 +256,15 @@ def test_floating_point_errors_raise_where_they_are_asked_to(setting):
 def test_a_setting_that_would_not_be_obeyed_is_refused(statement):
     with pytest.raises(lg.CompileError, match="isfinite"):
         lg.jit(define(f"def f(x):\n {statement}", warnings=warnings))(1.0)
+
+
+def test_a_warning_does_not_make_a_gradient_provide_for_rare_cases():
+    def f(x, warns):
+        if warns and x[0] > 9:
+            warnings.warn("large", stacklevel=1)
+        return np.linalg.norm(x) ** 2
+
+    compiled = lg.jit(lg.grad(f))
+    plain, careful = (len(str(compiled.lower(np.ones(3), w)).splitlines()) for w in (False, True))
+    assert careful < plain + 10
+    assert compiled(np.zeros(3), True).tolist() == [0.0] * 3

@@ -29,6 +29,7 @@ from .arrays.wide_ints import Unlikely, Wide, Word
 from .containers.given_lists import open_packed_lists
 from .control.branches import choose
 from .host.fallback.prelude import keep_out_written
+from .host.journal import WARNINGS
 from .host.notices import warn_once
 from .inputs.parameters import RARE_CASES, Inputs, Symbolic
 from .inputs.signatures import Key, Leaves, Read, essence
@@ -164,7 +165,9 @@ def _needed_provisions(body: Block, outputs: Outputs) -> set[str]:
     """The rare cases on meeting which the call could not simply be started again."""
     failures = (op.param for op in body.walk() if op.primitive is ops.CHECK)
     cases = {failure.message for failure in failures if failure.kind is Restart}
-    if not cases or (not (outputs.writes or ops.named_axes(body)) and ops.is_repeatable(body)):
+    # Input checks warn everywhere, and would make every such function provide for every case.
+    effects = {op.param.name for op in body.walk() if op.primitive is ops.HOST} - {*WARNINGS}
+    if not cases or not (effects or outputs.writes or ops.named_axes(body)):
         return set()
     for case in cases:
         if isinstance(case, Unlikely):

@@ -23,7 +23,7 @@ from .reaching import Shares, reach_of
 # Past this, the results are dropped and the call cannot start again.
 _MOST_BYTES = 2**30
 # Python shows a warning once, however often it is given.
-_WARNINGS = ("warnings.warn",)
+WARNINGS = ("warnings.warn",)
 _BYTES_PER_ENTRY, _BYTES_PER_GENERATOR = 300, 3000
 
 
@@ -101,7 +101,7 @@ def once(name: str, call: Callable[[], Any]) -> Any:
     """`call()`, unless this run has started again and that was done the first time."""
     if not (journal := CURRENT.get()):
         return call()
-    if name not in _WARNINGS:
+    if name not in WARNINGS:
         journal.effects[name].add(None)
     result = journal.through(name, lambda: snapshot(call()))
     journal.bytes += sum(
