@@ -60,6 +60,7 @@ USES = [
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
 def test_an_operation_is_pythons_or_is_refused(kind):
     refused = 0
     for use in USES:

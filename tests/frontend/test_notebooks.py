@@ -33,5 +33,5 @@ def test_cells_are_compiled_and_may_be_run_again(run):
 
 
 def test_an_error_shows_the_line_of_the_cell(run):
-    with pytest.raises(lg.CompileError, match=r"x\.tobytes"):
-        run("lg.jit(lambda x: x.tobytes())(np.ones(2))")
+    with pytest.raises(lg.CompileError, match=r"x\.ctypes"):
+        run("lg.jit(lambda x: x.ctypes)(np.ones(2))")

@@ -170,6 +170,15 @@ def test_a_call_that_starts_again_repeats_nothing(backend, tmp_path, capsys):
     assert_same(*seen)
 
 
+def test_a_late_call_may_still_start_again(capsys):
+    source = "x += 1 | print(x[0]) | return zlib.crc32(b'a', n) if x[0] > 6 else time.time() < 0"
+    compiled, f, ours, theirs = lg.jit(program(source)), program(source), np.zeros(2), np.zeros(2)
+    for _ in range(12):
+        assert (compiled(ours, 1), *capsys.readouterr()) == (f(theirs, 1), *capsys.readouterr())
+    assert compiled._entries
+    assert_same(ours, theirs)
+
+
 def test_checks_clocks_and_logs_leave_a_derivative_alone(caplog):
     def f(x):
         start = time.perf_counter()

@@ -110,17 +110,20 @@ class Function(Transformed):
         self._family: tuple = type(transformation), self._options, source
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        memo = None
         try:
             for entry in self._entries:
                 if (result := entry(self, args, kwargs)) is not MISS:
                     return result
             if not self._versions and (result := self._call_as_family(args, kwargs)) is not MISS:
                 return result
+        except Surprise as signal:
+            self._entries, memo = (), _after(signal) | signal.journal.memo
         except Restart as signal:
             self._retire(signal.problem, *self._describe(args, kwargs, {}))
         except CompileError as error:
             raise addressed(error) from None
-        return self._call(args, kwargs, {})
+        return self._call(args, kwargs, memo or {})
 
     def _call(self, args: tuple, kwargs: dict[str, Any], memo: dict[Any, Any]) -> Any:
         """`memo` has what Python has done for this call, which is not done again."""
@@ -133,9 +136,7 @@ class Function(Transformed):
                     self._entries = (version.entry, *self._entries)[:_ENTRIES]
                 return version.run(leaves)
             except Surprise as signal:
-                version.retired_for = signal.lesson
-                if not memo[Journal].can_replay:
-                    raise CompileError(signal.problem, signal.rewrite, signal.location) from None
+                memo |= _after(signal)
             except Restart as signal:
                 self._retire(signal.problem, *self._describe(args, kwargs, memo))
             except CompileError as error:
@@ -322,6 +323,13 @@ class Transparent(Function):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.parts[0](*args, **kwargs)
+
+
+def _after(signal: Surprise) -> dict[Any, Any]:
+    """What a call needs to start again."""
+    if not signal.journal.can_replay:
+        raise addressed(CompileError(signal.problem, signal.rewrite, signal.location)) from None
+    return {Journal: signal.journal}
 
 
 def _is_outdated(old: Version, new: Version) -> bool:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from .. import backends, ops
 from ..backends import Executable, Outgrown
 from ..frontend import Key, Leaves, Symbolic, Traced, write_back_after
+from ..frontend.host import journal
 from ..frontend.host.fallback.learning import Lesson, Surprise
 from ..frontend.host.handles import keeping_objects
 from ..frontend.host.journal import Journal
@@ -101,9 +103,13 @@ class Version:
     def count_call(self, key: Key, leaves: Leaves) -> None:
         """A version that is called again and again gets a native entry, if it can have one."""
         self._calls += 1
-        if self._calls == CALLS_BEFORE_ENTRY and not self.traced.has_guesses:
+        if self._calls == CALLS_BEFORE_ENTRY:
+            traced = self.traced
+            before = partial(journal.begin, self._written) if traced.has_guesses else None
             with compiling():
-                entry = native.entry_for(self.traced, self.executable, self._apart, key, leaves)
+                entry = native.entry_for(traced, self.executable, self._apart, key, leaves, before)
+            if entry and before:
+                entry = partial(_journaled, weakref.ref(self), None, entry)
             self.entry = keeping_objects()(entry) if entry and self.calls_host else entry
 
     def differences(self, arguments: Leaves) -> set[Any]:
@@ -135,16 +141,9 @@ class Version:
         with keeping_objects():
             if not (self.traced.has_guesses or Journal in leaves.memo):
                 return self._run(leaves)
-            journal = leaves.memo.setdefault(Journal, Journal())
-            journal.can_replay &= self.traced.can_replay
-            written = [(x, x.copy()) for x in map(leaves.values.__getitem__, self._written)]
-            try:
-                with journal.recording(leaves.values):
-                    return self._run(leaves)
-            except Surprise:
-                for array, before in written:
-                    array[...] = before
-                raise
+            log = leaves.memo.setdefault(Journal, Journal())
+            log.begin(self._written, leaves.values)
+            return _journaled(weakref.ref(self), log, self._run, leaves)
 
     def _run(self, leaves: Leaves) -> Any:
         values = leaves.values
@@ -217,6 +216,20 @@ class Version:
             )
             error.groups = () if is_tangled or traced.placed else groups_of(arrays, written)
             raise error
+
+
+def _journaled(owner: Callable[[], Any], log: Journal | None, run: Any, *args: Any) -> Any:
+    """See Note [Learning]. An entry must not keep its version alive."""
+    if (version := owner()) is None or (version.retired_for and not log):
+        return native.MISS
+    log = log or Journal()
+    log.can_replay &= version.traced.can_replay
+    try:
+        return log.recording(run, *args)
+    except Surprise as signal:
+        version.retired_for, version.entry, signal.journal = signal.lesson, None, log
+        log.undo_writes()
+        raise
 
 
 def symbols_after(earlier: list[Version], arguments: Leaves) -> Symbolic:

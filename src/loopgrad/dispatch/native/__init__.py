@@ -30,9 +30,17 @@ Entry = Callable[[Any, tuple, dict[str, Any]], Any]
 
 
 def entry_for(
-    traced: Traced, executable: Executable, written: Sequence[int], key: Key, samples: Leaves
+    traced: Traced,
+    executable: Executable,
+    written: Sequence[int],
+    key: Key,
+    samples: Leaves,
+    before: Callable[[list[Any]], None] | None = None,
 ) -> Entry | None:
-    """`key` and `samples` are of a call that the version has accepted."""
+    """`key` and `samples` are of a call that the version has accepted.
+
+    `before` is given the leaves of each call that fits, before it runs.
+    """
     paired: Sequence[bool] = ()
     if isinstance(executable, OnPairs):
         paired, executable = executable.given, executable.real
@@ -58,6 +66,8 @@ def entry_for(
             scalars.check(guard)
     except NotCovered:
         return None
+    if before:
+        code.invoke(before, code.sequence(list, matcher.leaves))
     scalars.rename(executable.interface.params)
     run = Run(code, executable, paired)
     run.start([_argument(scalars, *pair) for pair in traced.params.items()], scalars)

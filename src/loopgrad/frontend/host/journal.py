@@ -11,8 +11,7 @@ on its real values.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -36,23 +35,35 @@ class Journal:
         self._generators: dict[Any, Any] = {}
         self.can_replay = True
         self.leaves: Sequence[Any] = ()
+        self._written: list[tuple[Any, Any]] = []
+        # The results of the prelude, if a native entry has run it.
+        self.memo: dict[Any, Any] = {}
         # The sites of the calls that have given what was foreseen.
         self.met: set[str] = set()
         self.shares = Shares()
         # By name, the ids of the objects that calls may have changed. None stands for the world.
         self.effects: dict[str, set[int | None]] = defaultdict(set)
 
-    @contextmanager
-    def recording(self, leaves: Sequence[Any]) -> Iterator[None]:
-        """For one run of the program."""
-        self.leaves, self._position, token = leaves, 0, CURRENT.set(self)
+    def begin(self, written: Sequence[int], leaves: Sequence[Any]) -> None:
+        """Call before the program runs, with the leaves that it writes to."""
+        self.leaves, self._position = leaves, 0
+        self._written = [(leaves[leaf], leaves[leaf].copy()) for leaf in written]
         for generator, state in self._generators.items():
             generator.state = state
+
+    def recording(self, run: Callable[..., Any], *args: Any) -> Any:
+        token = CURRENT.set(self)
         try:
-            yield
+            result = run(*args)
         finally:
             CURRENT.reset(token)
-        self._drop_the_rest()
+        if self._position < len(self._entries):
+            self._drop_the_rest()
+        return result
+
+    def undo_writes(self) -> None:
+        for array, before in self._written:
+            array[...] = before
 
     def _drop_the_rest(self) -> None:
         """They were made inside a function that has since been left to Python as a whole."""
@@ -95,6 +106,12 @@ class Journal:
 
 
 CURRENT: ContextVar[Journal | None] = ContextVar("journal", default=None)
+
+
+def begin(written: Sequence[int], leaves: Sequence[Any]) -> None:
+    """For a native entry."""
+    if journal := CURRENT.get():
+        journal.begin(written, leaves)
 
 
 def once(name: str, call: Callable[[], Any]) -> Any:

@@ -102,7 +102,7 @@ def are_equal(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def shows_its_state(x: Any) -> bool:
-    """Whether a Memento would see it change. It would not for a file, a lock or a generator, say."""
+    """Whether a Memento would see it change. It would not for a file, a lock or a generator."""
     is_opaque = type(x).__module__.startswith(("numpy.random", "_io", "_thread"))
     return not (is_opaque or hasattr(type(x), "__next__") or isinstance(x, random.Random))
 

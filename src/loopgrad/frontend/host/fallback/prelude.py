@@ -25,6 +25,7 @@ from ...state import Retrace, Trace
 from ...state.places import Field
 from ...state.recipes import Leaf, Plan, Recipe
 from ...values import Array, Coded, Container, External, Opaque, Scalar, Value, is_static, retuple
+from .. import journal
 from ..materialising import Materialiser, read_only
 from ..reaching import reach_of, share_memory
 from .trials import undoing_draws
@@ -85,7 +86,8 @@ class Call:
 
     def __call__(self, leaves: Sequence[Any]) -> Any:
         """For a native entry."""
-        return self.run(leaves, None)[0]
+        log = journal.CURRENT.get()
+        return self.run(leaves, log.memo if log else None)[0]
 
 
 def result_of(leaves: Leaves, call: Call) -> Any:
