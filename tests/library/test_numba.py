@@ -98,8 +98,9 @@ def test_a_global_that_numba_has_frozen():
 def test_one_source_under_other_options():
     plain = define("def f(n):\n return n * 2**62 // 2**62, n / 2")
     versions = plain, nb.njit(plain), nb.njit("UniTuple(f4, 2)(i8)")(plain)
-    call = lg.jit(lambda f, n: f(n), backend="reference")
-    assert_same([call(f, 4) for f in versions], [(4, 2.0), (0, 2.0), (0.0, 2.0)])
+    call = lg.jit(lambda f, n: f(n))
+    for _ in range(5):  # The later calls go through native entries.
+        assert_same([call(f, 4) for f in versions], [(4, 2.0), (0, 2.0), (0.0, 2.0)])
     with pytest.raises(TypeError, match="No matching definition"):
         call(versions[2], wave(2))
 

@@ -238,6 +238,10 @@ class Matcher:
         if read.leaf == signatures.ALL_LEAVES:
             raise NotCovered
         owner = code.constant(None) if read.leaf is None else self.leaves[read.leaf]
+        if read.leaf is not None and getattr(getter, "is_lasting", False):
+            # It gives a constant that never changes for one object.
+            with code.when(owner.not_equal(code.constant(self.samples[read.leaf]))):
+                return self.match(code.invoke(getter, owner, code.constant(name)), read.key)
         if getter is reads.held:
             value = code.constant(name.target)
         elif getter is reads.attribute:

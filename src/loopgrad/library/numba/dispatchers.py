@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,8 +12,6 @@ from ...frontend.state import Trace
 from ...frontend.values import External, Value
 from .dialect import around, dialect_of
 from .types import boxed, cast, context, type_of
-
-_described: dict[int, str] = {}
 
 
 class Options(NamedTuple):
@@ -32,7 +29,7 @@ class Options(NamedTuple):
 
 
 def call(cx: Trace, dispatcher: External, args: tuple, kwargs: dict[str, Value]) -> Value:
-    real, function = dispatcher.sample, cx.inputs.read(dispatcher, reads.attribute, "py_func")
+    real, function = dispatcher.sample, cx.inputs.read(dispatcher, reads.own_attribute, "py_func")
     cx.inputs.read(dispatcher, _settings, "")
     return call_source(cx, Options.of(real), function, _signatures(real), args, kwargs)
 
@@ -61,17 +58,12 @@ def _signatures(dispatcher: Any) -> list[Any]:
 
 
 def _settings(dispatcher: Any, _: str) -> str:
-    """This is read at each call, and a dispatcher is slow to hash."""
-    if (number := id(dispatcher)) not in _described:
-        _described[number] = _description(dispatcher)
-        weakref.finalize(dispatcher, _described.pop, number)
-    return _described[number]
-
-
-def _description(dispatcher: Any) -> str:
     options = [dispatcher.targetoptions.get(x) for x in ("error_model", "forceobj")]
     options += [bool(dispatcher.targetoptions.get(x)) for x in ("parallel", "fastmath")]
     return repr((options, dispatcher.locals, _signatures(dispatcher)))
+
+
+_settings.is_lasting = True  # type: ignore[attr-defined]
 
 
 def run(
