@@ -85,3 +85,15 @@ def test_slopes_of_a_regression_and_a_correlation():
         return fit.slope + fit[1] + fit.intercept_stderr + np.log(fit.pvalue) + r + p
 
     slope_agrees(loss, wave(7), backend="reference")
+
+
+def test_polynomials_as_objects():
+    given, fitted = np.poly1d([1, 0, 2]), np.polynomial.Polynomial([1, 2, 3], [0, 4])
+
+    def loss(c):
+        p = np.poly1d(c)
+        parts = p(0.3), p.deriv()(c[1]), p.integ()(2.0), p[1], p.c[-1], p.deriv(4)(1.0)
+        return sum(parts) + np.sum(given(c) * fitted(c))
+
+    slope_agrees(loss, np.array([0.0, 0.5, -2.0]), backend="reference")
+    agrees(lambda x: (given(x), fitted(x), fitted(x[0])), wave(3), backend="reference")
