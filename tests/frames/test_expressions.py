@@ -12,6 +12,8 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::DeprecationWarning"),
 ]
 
+# These take another way when the parameters are inputs, which pandas can be given.
+_EARLY_WITHOUT_A_DERIVATIVE = r"dropna|sort_|map|where|clip|rank|mask|merge|if a|if v|concat"
 CASES = cases("""
 df.x
 df['x'].values
@@ -147,6 +149,7 @@ z = (df.z * a).groupby([df.k, df.ok]) ; return z.var(), z.median(), z.transform(
     z.shift(), z.diff()
 (df.x * a).groupby(df.z > 0, sort=False).agg(['sum', 'mean'])
 (df.x * a).groupby(df.z).transform('mean')
+(df.x * a).groupby([df.c.cat.set_categories(list('vtu')), df.k], observed=False).sum()
 (df.x * a).groupby(df.c, observed=True).agg(lambda x: x.max() - x.min())
 (df.x * a).groupby(df.g).transform(lambda x: x - x.mean())
 (df.x * a).groupby(df.g).apply(special.logsumexp)
@@ -273,6 +276,8 @@ df.assign(r=df.x * a).groupby('g').apply(lambda d: d.r - d.r.mean()).sum() # val
 
 @pytest.mark.parametrize("source", CASES)
 def test_as_under_pandas(source):
-    agrees(source)
-    if "#" not in source and re.search(r"(?<![\w.'])[pumva](?![\w'])", source):
+    has_slope = "#" not in source and re.search(r"(?<![\w.'])[pumva](?![\w'])", source)
+    if has_slope:
         slope_agrees(source)
+    if not has_slope or re.search(_EARLY_WITHOUT_A_DERIVATIVE, source):
+        agrees(source)

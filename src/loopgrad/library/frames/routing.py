@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend import containers
+from ...frontend import containers, values
 from ...frontend.arrays.conversion import as_atom
 from ...frontend.host import fallback
 from ...frontend.host.fallback import call_method
@@ -156,6 +156,10 @@ def _on_copy(x: Any, name: str, /, *args: Any, **kwargs: Any) -> tuple:
     return own, getattr(own, name)(*args, **kwargs)
 
 
+def _is_held(cx: Trace, x: Value) -> bool:
+    return any(part is x for held in cx.heap.values() for part in (held, *values.parts_of(held)))
+
+
 def _changed(cx: Trace, owner: Value, name: str, args: tuple, kwargs: dict) -> Value:
     new: Any
     result = None
@@ -167,6 +171,8 @@ def _changed(cx: Trace, owner: Value, name: str, args: tuple, kwargs: dict) -> V
         for axis, labels in enumerate(x.axes):
             new = conformed(cx, new, labels, axis)
         new, result = replace(new, axes=x.axes, name=x.name), owner
+        if writing.is_view(cx, owner) and not _is_held(cx, owner):  # as in `df["x"] *= 2`
+            return as_value(cx, new)
     elif name in ("pop", "__delitem__") and len(args) == 1:
         result = call_of(cx, owner, "__getitem__", *args) if name == "pop" else None
         new = call_of(

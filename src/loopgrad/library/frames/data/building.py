@@ -48,8 +48,9 @@ def built(data: Any, axes: tuple, name: Any) -> Any:
         values = _values_of(data)
         return pd.Series(values, index, values.dtype, name, copy=True)
     if type(data) is tuple:
-        rows = (pd.RangeIndex(len(index)),)
-        frame = pd.DataFrame({j: built(x, rows, None) for j, x in enumerate(data)}, *rows)
+        columns = map(_values_of, data)  # pandas would look for a better dtype than `object`.
+        kept = (pd.Series(x, dtype=object) if x.dtype == object else x for x in columns)
+        frame = pd.DataFrame(dict(enumerate(kept)), pd.RangeIndex(len(index)), copy=True)
     else:
         frame = pd.DataFrame(data, copy=True)
     frame.index, frame.columns = index, axes[1].view()

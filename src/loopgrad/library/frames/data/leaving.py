@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ....frontend import containers
 from ....frontend.arrays import memory
 from ....frontend.arrays.conversion import as_atom
 from ....frontend.containers.columns import Unlike
-from ....frontend.state import Behaviour, Trace, behaviour_of
+from ....frontend.state import Behaviour, Raised, Trace, behaviour_of
 from ....frontend.state.behaviours import Merger
 from ....frontend.state.recipes import Applied, Converted, Recipe, RecipeWriter
 from ....frontend.values import (
@@ -125,7 +126,9 @@ def recipe_for(cx: Trace, writer: RecipeWriter, x: Any) -> Recipe:
     if isinstance(x, Row):
         return Applied(_row_of, recipe_for(cx, writer, (x.table.data, x.position)))
     if isinstance(x, Early):
-        return writer.recipe(seen(cx, x, _as_leaf))
+        with suppress(Raised):  # The program then ends here, with pandas's exception.
+            return writer.recipe(seen(cx, x, _as_leaf))
+        return writer.recipe(None)
     return writer.recipe(x)
 
 

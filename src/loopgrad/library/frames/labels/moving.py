@@ -42,6 +42,8 @@ def as_plan(moved: Any) -> tuple:
     """What has become of a series of positions."""
     if np.ndim(moved) == 0:
         return int(moved), None, False
+    if moved.dtype == np.int64:
+        return moved.to_numpy(), moved.index, False
     return moved.fillna(-1).to_numpy(np.int64), moved.index, bool(moved.hasnans)
 
 

@@ -154,21 +154,14 @@ def groups_of_positions(index: Any, keys: tuple, options: tuple) -> Any:
 
 def _numbering(index: Any, keys: tuple, options: tuple) -> tuple:
     groups = groups_of_positions(index, keys, options)
-    firsts = groups.min()
-    is_met = firsts.notna().to_numpy()
-    numbers = np.full(len(index) + 1, len(firsts))
-    numbers[firsts.to_numpy()[is_met].astype(int)] = np.flatnonzero(is_met)
-    codes, rows = np.empty(len(index), np.int64), groups.obj.to_numpy()
-    codes[rows] = numbers[groups.transform("min").fillna(-1).to_numpy(np.int64)]
-    sizes = np.bincount(codes, minlength=len(firsts) + 1)
-    return (
-        codes,
-        sizes[:-1],
-        firsts.index,
-        bool(sizes[-1]),
-        bool(is_met.all()),
-        bool(np.all(rows[1:] > rows[:-1])),
-    )
+    sizes, rows = groups.size(), groups.obj.to_numpy()
+    met, numbers = np.flatnonzero(sizes), groups.ngroup().fillna(-1).to_numpy(np.int64)
+    # `ngroup` counts the empty bins of a frequency, but not the categories that have no rows.
+    places = met if numbers.max(initial=-1) < len(met) else np.arange(len(sizes))
+    codes = np.empty(len(index), np.int64)
+    codes[rows] = np.append(places, len(sizes))[numbers]
+    flags = sizes.sum() < len(index), len(met) == len(sizes), np.all(rows[1:] > rows[:-1])
+    return codes, sizes.to_numpy(np.int64), sizes.index, *map(bool, flags)
 
 
 class Groups(NamedTuple):
