@@ -1,8 +1,9 @@
 """Race likelihoods over data frames against the same functions under plain pandas.
 
-    python race_frames.py [--rows 100 1000000] [CASE ...]
+    python race_frames.py [--rows 100 1000000] [--fresh] [CASE ...]
 
 pandas has no gradient, so the last column is against one evaluation of the plain function.
+`--fresh` gives each call a new copy of the frame, so that nothing is kept between calls.
 """
 
 import argparse
@@ -21,12 +22,13 @@ LOOPS = """random_intercepts gaussian_process_by_subject garch hawkes reinforcem
 MOST_ROWS = {"cox_by_risk_sets": 2_000} | dict.fromkeys(LOOPS.split(), 10_000)
 
 
-def best(function: Callable, args: tuple, runs: int) -> float:
+def best(function: Callable, args: tuple, runs: int, is_fresh: bool) -> float:
     """In microseconds."""
     times = []
     for _ in range(runs):
+        given = [x.copy() for x in args] if is_fresh else args
         start = time.perf_counter()
-        function(*args)
+        function(*given)
         times.append(time.perf_counter() - start)
     return 1e6 * min(times)
 
@@ -35,6 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", metavar="CASE")
     parser.add_argument("--rows", type=int, nargs="+", default=[100, 1_000_000])
+    parser.add_argument("--fresh", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore", lg.ZeroDerivativeWarning)
     for rows in options.rows:
@@ -46,8 +49,9 @@ def main() -> None:
             args = theta, patients(count := min(rows, MOST_ROWS.get(name, rows)))
             compiled, runs = lg.jit(function), 50 if count < 1000 else 8
             np.testing.assert_allclose(compiled(*args), function(*args), 1e-8)
-            plain = best(function, args, runs // 4)
-            ours = [best(f, args, runs) for f in (compiled, lg.value_and_grad(function))]
+            plain = best(function, args, runs // 4, options.fresh)
+            both = compiled, lg.value_and_grad(function)
+            ours = [best(f, args, runs, options.fresh) for f in both]
             leads.append([plain / x for x in ours])
             cells = " | ".join(f"{x:,.0f} | {plain / x:.1f}x" for x in ours)
             print(f"| `{name}` | {count:,} | {plain:,.0f} | {cells} |", flush=True)
