@@ -1,6 +1,7 @@
 """Frames from call to call, under transformations, and from other packages."""
 
 import contextvars
+import timeit
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from loopgrad.dispatch import functions
 from loopgrad.library.frames.data import keeping
 
 pytestmark = [
+    pytest.mark.filterwarnings("ignore:The inplace keyword"),
     pytest.mark.filterwarnings("error::loopgrad.HostCallWarning"),
     pytest.mark.filterwarnings("ignore::loopgrad.ZeroDerivativeWarning"),
 ]
@@ -208,6 +210,16 @@ def test_python_may_read_a_frame_but_its_change_is_never_lost():
     assert np.isclose(reference(f)(TABLE, pd.DataFrame.describe), 2 * TABLE.y.sum())
     with pytest.raises(lg.CompileError, match="has changed its copy of a series or a frame"):
         reference(f)(TABLE, lambda df: df.pop("twice"))
+
+
+def test_a_later_change_to_a_frame_that_python_has_kept_is_never_lost():
+    def f(df):
+        own = df.copy()
+        timeit.Timer(lambda: own.insert(0, "one", 1)).timeit(1)
+        return own.shape
+
+    with pytest.raises(lg.CompileError, match="has changed something that it shares"):
+        reference(f)(TABLE)
 
 
 def test_vmap_takes_the_rows_of_a_frame():

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ..registry import NEVER_INLINED, is_trusted
+from ..registry import NEVER_INLINED, is_trusted, package_of
 from ..values import Transformed
 
 _ATOMIC = frozenset((bool, int, float, complex, str, bytes, type(None), *np.sctypeDict.values()))
@@ -116,20 +116,26 @@ class Memento:
     """What some objects hold now."""
 
     def __init__(self, objects: Iterable[Any]) -> None:
-        self._held: list[tuple[Any, Any]] = [
-            (x, np.array(x) if isinstance(x, np.ndarray) else _parts(x)) for x in objects
-        ]
+        self._held = [(x, _state(x)) for x in objects]
 
     def renewed(self) -> Memento:
         return Memento(x for x, _ in self._held)
 
     def is_current(self) -> bool:
-        return all(
-            are_equal(np.asarray(x), old)
-            if isinstance(x, np.ndarray)
-            else are_identical(_parts(x), old)
-            for x, old in self._held
-        )
+        return all(_has_state(x, old) for x, old in self._held)
+
+
+def _state(x: Any) -> Any:
+    """A series or a frame keeps its contents several objects down, beside caches."""
+    if isinstance(x, np.ndarray):
+        return np.array(x)
+    return x.copy() if package_of(type(x)) == "pandas" and hasattr(x, "iloc") else _parts(x)
+
+
+def _has_state(x: Any, old: Any) -> bool:
+    if isinstance(old, np.ndarray):
+        return are_equal(np.asarray(x), old)
+    return are_identical(_parts(x), old) if isinstance(old, list) else x.equals(old)
 
 
 class Shares:
