@@ -108,7 +108,7 @@ def unwritten(x, order):
     peaks, _ = scipy.signal.find_peaks(x)
     total = weights @ spline(nodes + 3) + scipy.stats.gamma.pdf(x, 2).sum()
     for k in peaks:
-        total += scipy.special.jv(k, x)[0]
+        total += scipy.special.struve(k, x * x)[0]
     return (
         total,
         scipy.stats.zscore(x) - scipy.stats.moment(x, 3, keepdims=True),

@@ -1,5 +1,6 @@
 """Code that cannot be compiled runs in Python: on its real values, once, and in order."""
 
+import collections
 import datetime
 import inspect
 import io
@@ -309,6 +310,11 @@ def constant(name):
         table[key] = zlib.crc32(text.encode()) % 7 + len(zlib.compress(line.encode()))
     return table[name]
 
+def wrapped(x):
+    class Local:
+        value = x
+    return Local()
+
 class Scaler:
     def __init__(self):
         self.count = 0
@@ -350,3 +356,12 @@ def test_a_function_that_is_refused_late_repeats_no_effect(package):
 def test_a_function_that_mostly_calls_python_is_left_to_it(package):
     with pytest.warns(lg.HostCallWarning, match="`bought.constant` is not.*mostly calls"):
         slope_agrees(lambda x: x * package.constant("b"), np.array(1.0), backend="reference")
+
+
+def test_a_class_that_each_call_defines_compiles_once(package):
+    source = "P = namedtuple('P', ['a', 'b'], defaults=[2]) | p = P(x * x) | return p.a * p.b"
+    slope_agrees(program(source, namedtuple=collections.namedtuple), np.array(1.5), 0)
+    compiled = lg.jit(lambda x: package.wrapped(x).value + 1, backend="reference")
+    assert [compiled(x) for x in (1.0, 2.0, 3.0)] == [2, 3, 4]
+    (version,) = next(iter(compiled._versions.values()))
+    assert (compiled(4.0), version.retired_for) == (5, "")

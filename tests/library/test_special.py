@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from oracle import agrees, define
 from scipy import special
 
 import loopgrad as lg
@@ -132,3 +133,20 @@ def test_logsumexp_keeps_small_terms_and_ignores_impossible_ones():
 def test_importing_loopgrad_leaves_scipy_alone():
     check = "import loopgrad, sys; sys.exit('scipy' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["jv(2.5, x)", "iv([[0.5], [3]], x)", "yv(1, x)", "kv(5 / 6, x)", "kn(2, x)", "k0(x)", "y1(x)"],
+)
+def test_bessel_functions_of_any_order_have_derivatives_by_x(call):
+    f = define(f"def f(x): return special.{call}", special=special)
+    x = np.array([0.3, 2.0, 7.5])
+    for given in x, x.astype(np.float32), 1.5:
+        agrees(f, given, backend="reference")
+    lg.check_grads(lg.jit(f, backend="reference"), (x,), 2, ["rev"])
+
+
+def test_they_have_none_by_the_order():
+    with pytest.raises(lg.CompileError, match="passes through `kv"):
+        lg.grad(lambda v: special.kv(v, 2.0))(0.5)

@@ -75,7 +75,7 @@ class Returned(NamedTuple):
         if type(result) is self.kind and self.kind in _NUMBERS and not self.promise[1]:
             return [self.promise[0].type(result)]
         if self.sample is not None:
-            fits = type(result) is self.kind if is_exact else isinstance(result, self.kind)
+            fits = _is_of(result, self.kind) if is_exact else isinstance(result, self.kind)
             return [kept(result)] if fits else None
         if is_subclassed(result) or (is_exact and type(result) is not self.kind):
             return None
@@ -154,6 +154,13 @@ def form_of_sample(x: Any, is_field: bool = False) -> Tree:
     return NOTHING if x is None else opaque(x)
 
 
+def _is_of(x: Any, kind: type) -> bool:
+    """A function may define the class of its result anew at each call."""
+    names = ("__module__", "__qualname__", "__bases__", "_fields")
+    own = type(x)
+    return own is kind or all(getattr(own, n, None) == getattr(kind, n, None) for n in names)
+
+
 def _is_opened(x: Any) -> bool:
     """Whether it is a container whose items each get a form."""
     kind = type(x)
@@ -196,7 +203,7 @@ def take(form: Tree, result: Any, is_exact: bool) -> list[Any] | None:
         return [] if fits or not is_exact else None
     if is_subclassed(result) and type(result) not in _RECORDS:
         return None
-    if is_exact and form.kind is not Structured and type(result) is not form.kind:
+    if is_exact and form.kind is not Structured and not _is_of(result, form.kind):
         return None
     if form.kind is Structured:
         is_alike = type(result) in _RECORDS and result.dtype == form.detail[0]

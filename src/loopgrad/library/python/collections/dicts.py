@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, OrderedDict, defaultdict, namedtuple
 from collections.abc import Iterator
-from typing import Any
+from functools import lru_cache
+from typing import Any, cast
 
 from ....frontend import containers
 from ....frontend.kinds.dicts import Dicts
@@ -17,7 +18,7 @@ from ....frontend.registry import (
     written_in_numpy,
 )
 from ....frontend.state import Trace
-from ....frontend.values import Dict, Value, kind_of, retuple
+from ....frontend.values import Dict, List, Value, is_static, kind_of, retuple, sample_of
 from ..builtins import dicts
 
 
@@ -127,3 +128,24 @@ def replace_fields(cx: Trace, record: tuple, /, **changes: Value) -> Value:
     if unknown := changes.keys() - set(names):
         cx.run_now(retuple(record, names)._replace, **dict.fromkeys(unknown))  # type: ignore[attr-defined]
     return retuple(record, map(changes.get, names, record))
+
+
+@intrinsic(namedtuple)
+def new_named_tuple(cx: Trace, typename: Value, field_names: Value, **options: Value) -> Value:
+    """The same arguments give the same class, where Python would make another like it."""
+    home = sample_of(cx.frames[-1].function).__globals__.get("__name__") if cx.frames else None
+    given = (typename, field_names, *({"module": home} | options).items())
+    if not is_static(known := _with_tuples(cx, given)):
+        cx.refuse("A named tuple's class must be known at compile time.", "Define it outside.")
+    return cx.inputs.constant(cx.run_now(_named_tuple, repr(known), *known))
+
+
+def _with_tuples(cx: Trace, value: Any) -> Any:
+    is_sequence = isinstance(value, tuple | List)
+    return tuple(_with_tuples(cx, x) for x in cx.unpack(value)) if is_sequence else value
+
+
+@lru_cache(256)
+def _named_tuple(spelling: str, typename: str, names: Any, *options: tuple[str, Any]) -> type:
+    """`spelling` tells a default of 1 from one of 1.0."""
+    return cast(Any, namedtuple)(typename, names, **dict(options))
