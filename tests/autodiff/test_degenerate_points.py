@@ -101,6 +101,15 @@ def test_every_pair_of_modes(name, backend):
     assert_close(lg.jit(SECOND_ORDERS[name](f), backend=backend)(FIT), want, 1e-9)
 
 
+def test_an_input_check_is_no_degenerate_point():
+    def entropy(p):
+        if abs(np.sum(p) - 1) > 1e-8:
+            raise ValueError("not a distribution")
+        return -np.sum(p * np.log(p))
+
+    assert "Restart" not in str(lg.jit(lg.grad(entropy)).lower(np.full(4, 0.25)))
+
+
 def test_only_a_call_that_meets_such_a_point_compiles_its_limit():
     def f(p):
         return np.linalg.norm(DESIGN @ p - DATA) ** 2

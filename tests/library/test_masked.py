@@ -159,6 +159,13 @@ def test_machine_code(source):
     assert_same(ours(), theirs())
 
 
+@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
+@pytest.mark.parametrize("call", ["np.put(c, [2], 1.0)", "ma.put(d, [0], ma.masked)"])
+def test_what_python_does_to_a_mask_is_taken_back(call):
+    ours, theirs = compiled_and_plain(f"c, d = b * 2, bare * 2 | {call} | return c, d", "reference")
+    assert_same(ours(), theirs())
+
+
 REFUSED = """
 x - gone.mean()
 x[0, 0] = b[k] | return x

@@ -23,7 +23,7 @@ class _Parameter:
     STANDS_FOR = "Parameter"
 
 
-_KINDS = {kind.name: kind for kind in type(inspect.Parameter.KEYWORD_ONLY)}
+_KINDS = {name: kind for name, kind in vars(inspect.Parameter).items() if name.isupper()}
 
 
 @intrinsic(inspect.signature)

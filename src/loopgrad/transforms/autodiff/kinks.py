@@ -94,6 +94,18 @@ def _ending(loop: Op) -> set[Var]:
     return reachable(variables(loop.regions[0].results[0]), discrete) & discrete.keys()
 
 
+def _steering(block: Block) -> set[Var]:
+    """What is used for more than to raise or to warn, as the test in an input check is not."""
+    roots = [*variables(*block.results)]
+    sources: dict[Var, tuple[Var, ...]] = {}
+    for op in block.walk():
+        roots += (var for region in op.regions for var in variables(*region.results))
+        if op.regions and (op.results or op.primitive is not ops.IF):
+            roots += variables(*op.operands)
+        sources |= dict.fromkeys(op.results, tuple(variables(*op.operands)))
+    return reachable(roots, sources)
+
+
 class _Steps:
     """Finds the steps that need poison."""
 
@@ -104,6 +116,7 @@ class _Steps:
         self.varying = reachable(block.params, onward)
         self.active = self.varying & reachable(outputs, back)
         self.order, self.decisions = order, decisions
+        self.steering = _steering(block)
         self.poisons: dict[Op, _Poison] = {}
         self.signed = {
             factor for op in block.walk() for x in self._signs(op) for factor in self._factors(x)
@@ -122,6 +135,7 @@ class _Steps:
                     self._visit(region)
             elif isinstance(op.primitive, ops.Elementwise):
                 is_test = op.result in self.decisions and op.result not in self.ending
+                is_test &= op.result in self.steering
                 find = self._of_step if op.result in self.active else is_test and self._of_test
                 if find and (poison := find(op)):
                     self.poisons[op] = poison

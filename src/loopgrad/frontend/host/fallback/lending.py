@@ -172,6 +172,8 @@ def _caller_at(where: Location | None, is_method: bool) -> Callable[[Any, tuple,
 def _contents(x: Any) -> Any:
     if package_of(type(x)) in DATA_PACKAGES:
         return x.copy()
+    if isinstance(x, np.ma.MaskedArray):
+        return {"$mask": None if (mask := np.ma.getmask(x)) is np.ma.nomask else mask}
     if isinstance(x, CellType):
         return {"value": x.cell_contents} if x != CellType() else {}
     if isinstance(x, list | dict):

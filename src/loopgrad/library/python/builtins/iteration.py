@@ -113,7 +113,7 @@ def _zip_ahead(cx: Trace, sources: list[Any], strict: Value, trip: Any) -> Value
     """Generators after the first are run to their ends now, if nothing could tell."""
     later = [x for x in sources if not isinstance(x, Items)][1:]
     before, start = dict(cx.heap), len(cx.b.scope.ops)
-    columns = [iteration.new_iterator(cx, x) for x in sources]
+    columns: list[Any] = [iteration.new_iterator(cx, x) for x in sources]
     with suppress(Raised):  # which leaves its check
         columns = [cx.call(list, x) if x.source in later else x for x in columns]
     is_plain = all(isinstance(op.primitive, Pure) for op in cx.b.scope.ops[start:])
