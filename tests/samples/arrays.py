@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import loopgrad as lg
 from samples import failing, smooth, values
 
 
@@ -258,6 +259,11 @@ def layouts(A, v, S, ints, k):
     frozen.setflags(write=False)
     windows = np.lib.stride_tricks.as_strided(A[1:], (k, 3, 2), (A.strides[0], 8, -8))
     return grown, windows, np.require(frozen, float, "FW"), np.require(A, None, ["C"]).__array__()
+
+
+@values
+def polynomial_objects(A, v, S, ints, k):
+    return lg.grad(lambda c: np.poly1d(c).deriv()(0.3))(v)
 
 
 @values
