@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from ... import ops
-from ...frontend.arrays.conversion import as_index, checked_integer, converted
-from ...frontend.arrays.wide_ints import VAST, Exact, exact_of, value_of
-from ...frontend.operators.ufuncs import compute
-from ...frontend.registry import helper, intrinsic
-from ...frontend.state import Trace
-from ...frontend.values import Value, is_python_number, is_static, scalar
-from ...ir import FLOAT, INT_MAX
-from ...ops import Term
-from ..arguments import integer
-from ..elementwise import operation, unless_constant
-from ..numpy.math.composite_ufuncs import magnitude
-from .builtins.numbers import only_number
+from .... import ops
+from ....frontend.arrays.conversion import as_index, checked_integer, converted
+from ....frontend.arrays.wide_ints import VAST, Exact, exact_of, value_of
+from ....frontend.operators.ufuncs import compute
+from ....frontend.registry import helper, intrinsic
+from ....frontend.state import Trace
+from ....frontend.values import Value, is_python_number, is_static, scalar
+from ....ir import FLOAT, INT_MAX
+from ....ops import Term
+from ...arguments import integer
+from ...elementwise import operation, unless_constant
+from ...numpy.math.composite_ufuncs import magnitude
+from ..builtins.numbers import only_number
 
 _SAME_NAME = "sqrt cbrt exp exp2 expm1 log2 log10 log1p sin cos tan sinh cosh erf erfc gamma lgamma"
 _NEVER_FAIL = "copysign degrees radians isnan isinf isfinite fabs nextafter tanh"

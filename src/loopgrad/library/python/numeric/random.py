@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend import host
-from ...frontend.registry import helper, intrinsic, written_in_numpy
-from ...frontend.state import Trace
-from ...frontend.values import Value, is_number, is_python_number, kind_of
-from ..random.streams import in_python
+from ....frontend import host
+from ....frontend.registry import helper, intrinsic, written_in_numpy
+from ....frontend.state import Trace
+from ....frontend.values import Value, is_number, is_python_number, kind_of
+from ...random.streams import in_python
 
 _REAL = (
     *("betavariate", "expovariate", "gammavariate", "gauss", "lognormvariate", "normalvariate"),

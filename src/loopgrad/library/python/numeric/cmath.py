@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.registry import intrinsic
-from ...frontend.state import Trace
-from ...frontend.values import Value, is_static
-from ..elementwise import operation, unless_constant
+from ....frontend.registry import intrinsic
+from ....frontend.state import Trace
+from ....frontend.values import Value, is_static
+from ...elementwise import operation, unless_constant
 from .math import is_close
 
 

@@ -1,0 +1,1 @@
+"""The numeric modules of the standard library."""
