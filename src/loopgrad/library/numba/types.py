@@ -182,7 +182,8 @@ def cast(cx: Trace, value: Value, kind: Any) -> Value:
         if is_number(x) and (dtype := dtype_for(own)) is not None:
             return as_dtype(cx, x, dtype)
         if isinstance(x, tuple) and isinstance(own, types.BaseTuple) and len(own) == len(x):
-            return retuple(x, [cast(cx, item, own[i]) for i, item in enumerate(x)])
+            kinds: Any = own
+            return retuple(x, map(partial(cast, cx), x, kinds))
         if isinstance(x, List | Dict) and isinstance(own, types.ListType | types.DictType):
             x.declared = Spec(own)
         return x
