@@ -71,8 +71,11 @@ def index_for_lanes(
 
 
 def _as_run(lanes: Lanes, x: Atom, index: Index, axis: int) -> Span | None:
-    """The entry as a span over the lanes, if it is the lane's number and in range for all."""
+    """The entry as a span over the lanes, if it steps with the lane and is in range for all."""
     entry, length = index[axis], as_size(lanes.atom(x.type.shape[axis]))
-    is_lane = isinstance(entry, Size) and entry.variable is lanes.ordered_lane is not None
-    is_in_range = lanes.mask is None or lanes.b.proves(length - lanes.width)
-    return Span(ZERO, lanes.width) if is_lane and is_in_range else None
+    if not (isinstance(entry, Size) and lanes.ordered_lane):
+        return None
+    if lanes.varies(start := entry - lanes.ordered_lane.size):
+        return None
+    is_in_range = lanes.mask is None or (start == ZERO and lanes.b.proves(length - lanes.width))
+    return Span(as_size(lanes.atom(start)), lanes.width) if is_in_range else None
