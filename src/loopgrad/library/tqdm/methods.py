@@ -116,7 +116,8 @@ def note(cx: Trace, name: str, state: Instance, /, *args: Value, **kwargs: Value
     place = " ".join([name, *(atom.type.dtype.name for atom in passed.atoms), ""])
     numbers = (cx.call(constant, Scalar(atom)) for atom in passed.atoms)
     made = held["recipes"].made  # type: ignore[union-attr]
-    cx.call(set_fields, state, **{name: len(made), place: tuple(numbers)})
+    set_field(cx, state, name, len(made))
+    set_field(cx, state, place, tuple(numbers))
     made.append((place, make))
     cx.call(tick, state, 0, "note timer")
 
