@@ -6,5 +6,5 @@ made in its place, and the form of its result is guessed or learned: see Note [L
 
 from .calling import attribute, call_on_host
 from .learning import lessons_within
-from .lending import call_method
+from .loans import call_method
 from .names import is_foreign, is_never_inlined, module_of, name_of, only_computes, source_of

@@ -25,7 +25,8 @@ from ..materialising import require_current
 from ..reaching import reach_of
 from . import learning, prelude, sharing
 from .learning import Exchange, Lesson, Outcome
-from .lending import Lender, Loan, call_method
+from .lending import Lender
+from .loans import Loan, call_method
 from .names import name_of
 from .natures import Nature, is_inert, is_numerical, nature_of
 from .trials import Trial
@@ -126,7 +127,7 @@ class _Call:
         known, draws = self._expectation()
         is_repeatable = nature is Nature.COMPUTES and not (draws or lender.objects)
         may_change = nature not in (Nature.REPORTS, Nature.WRITES)
-        writes = nature is Nature.WRITES or (draws and is_numerical(self.name))
+        writes = nature is Nature.WRITES
         exchange = Exchange(
             self.loan,
             known,

@@ -18,7 +18,8 @@ from ...values import Value, object_at
 from .. import calls, journal
 from ..forms import NOTHING, Lent, described, form_of_sample, snapshot, take
 from ..reaching import Memento, reach_of, shows_its_state, state_of_draws
-from .lending import Lender, Loan, Receipt
+from .lending import Lender
+from .loans import Loan, Receipt
 from .watching import Watch
 
 _MOST_FORMS = 6
@@ -141,11 +142,12 @@ class Exchange:
         return True
 
     def _call(self, log: journal.Journal, values: Sequence[Any]) -> Receipt:
-        if not self.watch:
-            return self.loan.call(values, self.may_change)
-        call = partial(self.watch, log.leaves, partial(self.loan.call, values))
-        found = call() if self._checked else self._seeing_effects(log, values, call)
-        found.spoils = log.shares.changed()
+        call: Callable[[], Receipt] = partial(self.loan.call, values, self.may_change)
+        call = partial(self.watch, log.leaves, call) if self.watch else call
+        is_told = self._checked or self.is_repeatable or not self.may_change
+        found = call() if is_told else self._seeing_effects(log, values, call)
+        if self.watch:
+            found.spoils = log.shares.changed()
         return found
 
     def _seeing_effects(

@@ -24,7 +24,8 @@ from ...containers.trees import Tree
 from ..forms import form_of_sample, returning
 from ..reaching import state_of_draws
 from .learning import Outcome
-from .lending import Lender, Loan, Receipt
+from .lending import Lender
+from .loans import Loan, Receipt
 
 _SOME_LENGTH = 6
 # It is also a number and a date.
