@@ -54,6 +54,11 @@ def test_values_and_slopes(line):
     slope_agrees(loss, wave(4, 5), backend="reference")
 
 
+@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
+def test_a_statistic_of_a_filtered_array():
+    agrees(lambda x: scipy.stats.gmean(x[x > 0]), wave(9), backend="reference")
+
+
 def test_the_incomplete_beta_function_over_its_range():
     def f(a, b, x):
         tails = scipy.special.betainc(a, b, x), scipy.special.betaincc(a, b, x)

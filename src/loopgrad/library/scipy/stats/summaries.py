@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from .... import ops
 from ....frontend.arrays.conversion import as_array
 from ....frontend.registry import intrinsic, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Value
+from ....ir import CompileError
 from ...arguments import require_default
 from ...compile_time import derivative_order, refuse
 from ...signatures import arguments_of
@@ -22,6 +24,7 @@ from ..special.beta import betainc, betaincc, stdtr
 _OF_ONE_SAMPLE = (
     "skew kurtosis gmean hmean sem variation median_abs_deviation circmean circvar circstd"
 )
+_TOO_FEW = "A statistic of fewer than two values is not supported. Test the length first."
 
 
 def _register(name: str, count: int) -> None:
@@ -40,6 +43,8 @@ def _register(name: str, count: int) -> None:
         is_small = any(n in (0, 1) for shape in shapes for n in shape or (1,))
         if is_small or (count == 2 and {len(shape) for shape in shapes} != {1}):
             cx.refuse("This shape of sample is not supported.", "Give it vectors.")
+        for length in (n for shape in shapes for n in shape):  # of a filtered array, say
+            cx.require(ops.apply(cx.b, "less", 1, length), CompileError, _TOO_FEW)
         return cx.call(inner, *samples, **given)
 
 
