@@ -9,10 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from oracle import agrees, wave
+from oracle import agrees, slope_agrees, wave
 
 import loopgrad as lg
 from loopgrad.backends.cpu.runtime import c_api, linking, system
+from loopgrad.backends.llvm import machine_code
 
 
 def draw(rng, out):
@@ -136,3 +137,8 @@ def test_a_limit_that_cannot_be_read_is_none(tmp_path):
     (tmp_path / "proc/self").mkdir(parents=True)
     (tmp_path / "proc/self/cgroup").write_text("0::/\n")
     assert list(system.memory_limits(tmp_path)) == []
+
+
+def test_a_huge_function_is_right_with_few_passes(monkeypatch):
+    monkeypatch.setattr(machine_code, "MOST_LINES", 0)
+    slope_agrees(lambda x: sum(np.sin(x[i:]).max() for i in range(len(x))), wave(40))

@@ -11,6 +11,9 @@ from ..loop_ir.target import Target, host
 llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()
 
+# The usual passes take minutes over a longer function, so it gets only the quickest.
+MOST_LINES = 100_000
+
 
 class Module(NamedTuple):
     text: str
@@ -33,21 +36,25 @@ def _parsed(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
 
 def _optimised(module: Module, target: Target) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
     """Array operations are vector code already, and run as fast after half of the passes."""
-    machine = _machine(target, 2)
+    is_huge = max(code.count("\n") for code in module.text.split("\ndefine ")) > MOST_LINES
+    machine = _machine(target, 1 if is_huge else 2)
     parsed = _parsed(module.text, machine)
     options = llvm.create_pipeline_tuning_options(speed_level=2 if module.has_scalar_loops else 1)
     options.loop_vectorization = True
     options.slp_vectorization = options.loop_unrolling = False
     builder = llvm.create_pass_builder(machine, options)
-    if module.has_scalar_loops:
+    if module.has_scalar_loops and not is_huge:
         builder.getModulePassManager().run(parsed, builder)
         return parsed, machine
     passes = llvm.create_new_module_pass_manager()
     passes.add_always_inliner_pass()
     passes.add_global_dead_code_eliminate_pass()
     passes.add_post_order_function_attributes_pass()
+    if is_huge:
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
     passes.run(parsed, builder)
-    for function in parsed.functions:
+    for function in () if is_huge else parsed.functions:
         if not function.is_declaration:
             # A builder serves for one run only.
             builder = llvm.create_pass_builder(machine, options)
