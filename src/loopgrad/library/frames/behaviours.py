@@ -22,6 +22,7 @@ from ...frontend.state.behaviours import Merger, behaviour_of_packages
 from ...frontend.state.recipes import Recipe, RecipeWriter
 from ...frontend.values import External, Generate, Instance, Items, Opaque, Partial, Value, kind_of
 from ...ir import Atom
+from . import sharing
 from .data import moments
 from .data.building import taken
 from .data.contents import tabled_if_narrow
@@ -80,7 +81,7 @@ class Indexers(Behaviour[Indexer]):
             )
         except Unsupported:
             found = by_package(cx, _indexed, owner, how, index)
-        return as_view(cx, "__getitem__", found)
+        return as_view(cx, owner, "__getitem__", found, index)
 
     def set_item(self, index: Value, item: Value) -> None:
         write(self.cx, self.value.owner, self.value.how, index, item)
@@ -118,7 +119,8 @@ class DataObjects(Objects[Any]):
         is_sure = holder_of(self.kind.__mro__, name) or not if_early(cx, type, owner)
         if not (is_sure or fact(cx, _has_attribute, owner, name)):
             return reads.Missing
-        return left_to_package(cx, member_name(owner, name), getattr, (owner, name), {})
+        found = left_to_package(cx, member_name(owner, name), getattr, (owner, name), {})
+        return as_view(cx, owner, name, found)
 
     def _compiled_attribute(self, name: str) -> Value:
         cx, owner = self.cx, self.value
@@ -149,7 +151,7 @@ class DataObjects(Objects[Any]):
             return Indexer(owner, name)
         if is_own:
             found = attempt(PROPERTIES.get(name), cx, x)
-            return as_view(cx, name, noting_origin(cx, found, getattr, owner, name))
+            return as_view(cx, owner, name, noting_origin(cx, found, getattr, owner, name))
         if not x.axes:
             raise Unsupported
         if name == "name" and x.name is not None:
@@ -165,7 +167,8 @@ class DataObjects(Objects[Any]):
             if isinstance(owner, Grouped):
                 return grouping.keys_and_parts(cx, owner)
             if is_labelled(owner):
-                return items_in(cx, opened(cx, owner))
+                items = items_in(cx, x := opened(cx, owner))
+                return sharing.watched(cx, owner, items) if x.is_series else items
         return behaviour(cx, by_package(cx, list, owner)).items()
 
     def iterate(self) -> Items | Generate:

@@ -16,9 +16,11 @@ from ...frontend.host import fallback
 from ...frontend.host.fallback import call_method
 from ...frontend.host.fallback.natures import Nature, nature_of
 from ...frontend.inputs.codes import names_the_present
+from ...frontend.objects.iteration import items_of, new_iterator
 from ...frontend.state import Trace
 from ...frontend.values import Array, Instance, Scalar, Value, kind_of
 from ...ir import Atom
+from . import sharing
 from .data.contents import tabled_if_narrow
 from .data.early import if_early, leave_if_early, note_origin
 from .data.leaving import by_package, in_place
@@ -28,6 +30,7 @@ from .data.records import Labelled, Unsupported, copies_on_write
 from .data.table import METHODS, attempt
 from .labels import row_by_row
 from .labels.aligning import conformed
+from .labels.columns import names_in
 from .labels.row_by_row import Accessor
 from .methods import writing
 from .methods.converting import to_numpy
@@ -44,6 +47,8 @@ IN_PLACE = re.compile(r"__i(add|sub|mul|truediv|floordiv|mod|pow|and|or|xor)__")
 _CHANGING = ("insert", "pop", "update", "isetitem", "__delitem__", "__setattr__", "__delattr__")
 # What these give may share its memory before pandas 3.
 _VIEWING = ("__getitem__", "head", "tail", "T", "transpose", "xs", "squeeze", "to_frame", "get")
+# With `inplace`, these write to the memory that their object has.
+_OVERWRITING = ("fillna", "ffill", "bfill", "interpolate", "clip", "where", "mask", "replace")
 
 
 def noting_origin(
@@ -102,9 +107,10 @@ def call_of(cx: Trace, owner: Value, name: str, /, *args: Value, **kwargs: Value
             found = attempt(grouped if name == "groupby" else resampled, cx, owner, *args, **kwargs)
         else:
             found = _of_labelled(cx, opened(cx, owner), name, args, kwargs)
-        return as_view(
-            cx, name, noting_origin(cx, found, call_method, owner, name, *args, **kwargs)
-        )
+        if name == "itertuples" or (name == "items" and opened(cx, owner).is_series):
+            return new_iterator(cx, sharing.watched(cx, owner, items_of(cx, found)))
+        found = noting_origin(cx, found, call_method, owner, name, *args, **kwargs)
+        return as_view(cx, owner, name, found, *args[:1])
     if isinstance(owner, Instance) and (
         name in ("__setitem__", "sort", "put") or IN_PLACE.fullmatch(name)
     ):
@@ -114,11 +120,8 @@ def call_of(cx: Trace, owner: Value, name: str, /, *args: Value, **kwargs: Value
             f"Changing this {owner.kind.__name__} is not supported.",
             "Make it a series or a NumPy array.",
         )
-    return as_view(
-        cx,
-        name,
-        left_to_package(cx, member_name(owner, name), call_method, (owner, name, *args), kwargs),
-    )
+    found = left_to_package(cx, member_name(owner, name), call_method, (owner, name, *args), kwargs)
+    return as_view(cx, owner, name, found, *args[:1])
 
 
 def _of_labelled(cx: Trace, x: Labelled, name: str, args: tuple, kwargs: dict) -> Any:
@@ -137,7 +140,8 @@ def of_accessor(cx: Trace, x: Accessor, name: str, args: tuple | None = None) ->
     return measured(cx, x.owner, name)
 
 
-def as_view(cx: Trace, name: str, result: Value) -> Value:
+def as_view(cx: Trace, owner: Value, name: str, result: Value, key: Value = None) -> Value:
+    sharing.note_result(cx, owner, name, key, result)
     if name in _VIEWING and is_labelled(result) and not copies_on_write():
         writing.note_view(cx, result)
     return result
@@ -187,6 +191,8 @@ def _changed(cx: Trace, owner: Value, name: str, args: tuple, kwargs: dict) -> V
         except Unsupported:
             new, result = cx.unpack(by_package(cx, _on_copy, owner, name, *args, **kwargs))
     writing.become(cx, owner, opened(cx, new))
+    if name in (*_OVERWRITING, "update") or (IN_PLACE.fullmatch(name) and not copies_on_write()):
+        sharing.note_write(cx, owner)
     return result
 
 
@@ -205,6 +211,10 @@ def write(cx: Trace, owner: Value, how: str, key: Value, value: Value) -> None:
     except Unsupported:
         new = by_package(cx, _with_item, x, how, key, value)
     writing.become(cx, owner, tabled_if_narrow(cx, opened(cx, new)))
+    if x.is_series:
+        sharing.note_write(cx, owner)
+    elif how != "item" or not (type(key) in (str, int) or names_in(cx, key)):  # else new columns
+        sharing.note_write(cx, owner, key[-1] if type(key) is tuple and key else None)
 
 
 def set_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:
@@ -229,5 +239,6 @@ def array_in(cx: Trace, x: Value) -> Value:
         if isinstance(x, Computed):
             return method_of_other(cx, x, "values")
         if is_labelled(x):
-            return noting_origin(cx, to_numpy(cx, opened(cx, x)), np.asarray, x)
-    return by_package(cx, np.asarray, x)
+            found = noting_origin(cx, to_numpy(cx, opened(cx, x)), np.asarray, x)
+            return as_view(cx, x, "values", found)
+    return as_view(cx, x, "values", by_package(cx, np.asarray, x))

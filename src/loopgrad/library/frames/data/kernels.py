@@ -242,6 +242,8 @@ def group_running(ufunc: Any, start: float, x: Any, codes: Any, groups: int) -> 
     for i in range(len(x)):
         if x[i] == x[i]:
             found[i] = latest[codes[i]] = ufunc(latest[codes[i]], x[i])
+            if ufunc is np.add and np.isinf(found[i]):  # pandas's compensated sum is now NaN.
+                latest[codes[i]] = np.nan
     return np.where(codes < groups, found, np.nan) if x.dtype.kind == "f" else found
 
 

@@ -18,7 +18,7 @@ from ....frontend.objects.iteration import listed, new_iterator
 from ....frontend.state import Behaviour, Retrace, Trace, behaviour, behaviour_of
 from ....frontend.state.behaviours import Merger
 from ....frontend.values import Items, Partial, Staged, Value, is_number, kind_of
-from ....ir import TRUE, Atom, Size, as_size
+from ....ir import TRUE, Atom, CompileError, Size, as_size
 from ..data.contents import (
     NARROW,
     index_length,
@@ -40,6 +40,11 @@ from ..labels.moving import Picked, take
 from ..labels.selecting import is_callable
 from .combining import looked_up
 from .making import table_of
+
+STALE_ITEM = (
+    "This loop reads a row that it has written to, which pandas may or may not show."
+    " Loop over a `.copy()` for the old value, or read it with `.iloc` for the new."
+)
 
 
 def _few_strings(index: Any) -> tuple | None:
@@ -112,6 +117,8 @@ class RowTuple(Staged):
     columns: tuple
     fields: tuple[str, ...]
     position: Size
+    # For each column, whether no write since the loop began has changed this row's cell.
+    are_current: tuple[Atom, ...]
 
     python_class = tuple
 
@@ -119,6 +126,7 @@ class RowTuple(Staged):
 @behaviour_of(RowTuple)
 class RowTuples(Behaviour[RowTuple]):
     def _at(self, number: int) -> Value:
+        self.cx.require(self.value.are_current[number], CompileError, STALE_ITEM)
         return _as_python(
             self.cx, element(self.cx, self.value.columns[number], self.value.position)
         )
@@ -151,9 +159,12 @@ class RowTuples(Behaviour[RowTuple]):
     def join(self, sides: Sequence[RowTuple | None], merger: Merger) -> Value:
         if len({x.columns for x in sides if x}) > 1:
             return None
-        return replace(
-            self.value, position=as_size(merger.atom([x.position if x else None for x in sides]))
+        position = as_size(merger.atom([x.position if x else None for x in sides]))
+        flags = tuple(
+            merger.atom([x.are_current[j] if x else None for x in sides])
+            for j in range(len(self.value.columns))
         )
+        return replace(self.value, position=position, are_current=flags)
 
 
 def _fields_for(names: tuple) -> tuple[str, ...]:
@@ -168,7 +179,8 @@ def _itertuples(cx: Trace, x: Labelled, index: Value = True, name: Value = "Pand
     columns = x.axes[:first] + table.data
     names = ("Index",) * first + table.names
     fields = () if option(cx, name) is None else _fields_for(names)
-    return new_iterator(cx, Items(length_of(cx, x), partial(RowTuple, columns, fields), True))
+    row = partial(RowTuple, columns, fields, are_current=(TRUE,) * len(columns))
+    return new_iterator(cx, Items(length_of(cx, x), row, True))
 
 
 # Functions of the user's.
