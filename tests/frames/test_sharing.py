@@ -15,7 +15,7 @@ STALE = [
     "t = 0.0 ; for r in df@.itertuples(): ; >>t += r.x ; >>df.iloc[-1, 0] = t ; return t",
 ]
 UNTOUCHED = [
-    "w = df.x.values ; df.loc[0, 'y'] = a ; df['x'] = df.x * a ; return w",
+    "w = df.x.values ; df.iloc[0, 1] = a ; df['x'] = df.x * a ; return w",
     "for r in df.itertuples(): ; >>df.at[r.Index, 'x'] = r.x * a ; >>df.iloc[-1, 1] = a ; return a",
 ]
 

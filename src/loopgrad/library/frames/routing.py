@@ -202,6 +202,14 @@ def _with_item(x: Any, how: str, key: Any, value: Any) -> Any:
     return own
 
 
+def _column_written(cx: Trace, x: Labelled, how: str, key: Value) -> Value:
+    name = key[1] if type(key) is tuple and len(key) == 2 else None
+    if how in ("iloc", "iat") and type(name) is int:
+        names = tabled_if_narrow(cx, x).names
+        return names[name] if -len(names) <= name < len(names) else None
+    return name
+
+
 def write(cx: Trace, owner: Value, how: str, key: Value, value: Value) -> None:
     x = opened(cx, owner)
     try:
@@ -214,7 +222,7 @@ def write(cx: Trace, owner: Value, how: str, key: Value, value: Value) -> None:
     if x.is_series:
         sharing.note_write(cx, owner)
     elif how != "item" or not (type(key) in (str, int) or names_in(cx, key)):  # else new columns
-        sharing.note_write(cx, owner, key[-1] if type(key) is tuple and key else None)
+        sharing.note_write(cx, owner, _column_written(cx, x, how, key))
 
 
 def set_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:

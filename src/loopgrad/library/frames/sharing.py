@@ -25,9 +25,20 @@ from .labels.moving import is_uniform
 from .methods.looping import STALE_ITEM, RowTuple
 
 # What these give keeps the memory of their object, and its names for the columns.
-_KEEPING = "__getitem__ get head tail astype assign drop set_index reset_index squeeze".split()
+_KEEPING = (
+    "__getitem__",
+    "get",
+    "head",
+    "tail",
+    "astype",
+    "assign",
+    "drop",
+    "set_index",
+    "reset_index",
+    "squeeze",
+)
 # These keep only the memory.
-_RELABELLING = "T transpose xs to_frame rename set_axis".split()
+_RELABELLING = ("T", "transpose", "xs", "to_frame", "rename", "set_axis")
 _CONVERTING = ("values", "to_numpy", "__array__")
 
 
@@ -91,8 +102,10 @@ def _changes(cx: Trace, old: Labelled, new: Labelled, label: Any) -> Iterator[tu
         names = (None,) if old.is_series else (label,) if label else tabled(cx, old).names
         for name in names:
             if old.is_series or (has_column(cx, old, name) and has_column(cx, new, name)):
-                pair = [loaded(cx, x.data) if x.is_series else column(cx, x, name).data
-                        for x in (old, new)]
+                pair = [
+                    loaded(cx, x.data) if x.is_series else column(cx, x, name).data
+                    for x in (old, new)
+                ]
                 if all(isinstance(x, Atom) for x in pair) and pair[0] != pair[1]:
                     yield name, *pair
 

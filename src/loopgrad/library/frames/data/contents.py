@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from .... import ops
 from ....frontend.arrays.conversion import as_atom
 from ....frontend.state import Trace
 from ....frontend.values import External, Opaque
-from ....ir import Atom, Size
+from ....ir import Atom, CompileError, Size
 from . import building, keeping
 from .early import early, input_of, note_origin, notes, origin_of
 from .hosting import hosted
@@ -39,6 +40,12 @@ def _given_numbers(owner: Any, column: tuple) -> np.ndarray | None:
 
 
 def _to_numpy(x: Any) -> np.ndarray:
+    """Of a host call's result, which had plain numbers when its form was learned."""
+    if not (_is_matrix(x) if x.ndim == 2 else is_numeric(x)):
+        raise CompileError(
+            "pandas gave plain numbers here in an earlier call, and now gives another dtype.",
+            "Convert the data with `.astype(float)`.",
+        )
     return np.array(x)
 
 
@@ -100,6 +107,21 @@ def gathered(cx: Trace, atom: Atom, rows: Atom) -> Atom:
 def _nullable_numbers(x: Any) -> np.ndarray | None:
     dtype = getattr(x.dtype, "numpy_dtype", None)
     return None if dtype is None or x.isna().any() else _numbers_in(x.to_numpy(dtype))
+
+
+def _is_nullable(x: Any) -> bool:
+    return not isinstance(x.dtype, np.dtype) and x.dtype.kind in "biuf"
+
+
+def leave_if_nullable(cx: Trace, x: Labelled) -> None:
+    """For a result that would be nullable too. Under a derivative it may be plain instead."""
+    if cx.enclosing.derivative_depth or not (x.is_series and isinstance(x.data, Real)):
+        return
+    if isinstance(whole := x.data.whole, Early):
+        if fact(cx, _is_nullable, whole):
+            raise Unsupported
+    elif isinstance(whole, Opaque) and _is_nullable(whole.sample):
+        raise Unsupported
 
 
 def _without_na(cx: Trace, column: Any) -> Any:
@@ -258,6 +280,17 @@ def length_of(cx: Trace, x: Labelled, axis: int = 0) -> Size:
     if whole.getter is keeping.watched_axis:
         return cx.inputs.read(whole.operands[0], _axis_as_long, whole.name).shape[0]
     return seen(cx, whole, _as_long).shape[0]
+
+
+def leave_if_empty(cx: Trace, length: Atom, may_differ: bool = False) -> None:
+    """For a result whose dtype or shape would be another if there were nothing to go by."""
+    has_some = ops.apply(cx.b, "not_equal", length, 0)
+    if (settled := cx.settle(has_some)) is not None:
+        if not settled:
+            raise Unsupported
+    elif not may_differ:
+        problem = "With no rows, the result would be of another type. Test `if len(...)` first."
+        cx.require(has_some, CompileError, problem)
 
 
 def index_length(cx: Trace, index: Real) -> Size:

@@ -54,9 +54,9 @@ def _join(first: Any, second: Any, how: str) -> tuple:
         x, y = positions_by(first), positions_by(second)
         pair = np.fmax(x, y * np.nan), np.fmax(x * np.nan, y)
     else:
-        pair = positions_by(first).align(positions_by(second), "outer" if how == "same" else how)
-        if how == "same" and len(pair[0]) > min(len(first), len(second)):
+        if how == "same" and len(first.union(second)) > min(len(first), len(second)):
             raise ValueError("matrices are not aligned")
+        pair = positions_by(first).align(positions_by(second), "outer" if how == "same" else how)
     return (*as_plan(pair[0]), *as_plan(pair[1]))
 
 

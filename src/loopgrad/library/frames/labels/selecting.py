@@ -15,7 +15,7 @@ from ....frontend.arrays.indexing import position_in
 from ....frontend.control.branches import branch
 from ....frontend.objects import holder_of
 from ....frontend.state import Trace
-from ....frontend.values import Array, Partial, Transformed, Value, is_static, kind_of, scalar
+from ....frontend.values import Array, List, Partial, Transformed, Value, is_static, kind_of, scalar
 from ....ir import Atom
 from ..data import kernels
 from ..data.building import computed, item_at
@@ -165,7 +165,18 @@ def has_levels(cx: Trace, axis: Real) -> bool:
     )
 
 
+def leave_unless_one_cell(x: Labelled, how: str, key: Any) -> None:
+    """pandas says what is wrong with any other key of `at` or `iat`."""
+    parts = key if type(key) is tuple else (key,)
+    if how in ("at", "iat") and (
+        len(parts) < len(x.axes)
+        or any(isinstance(k, slice | Array | List) or is_labelled(k) for k in parts)
+    ):
+        raise Unsupported
+
+
 def select(cx: Trace, x: Labelled, how: str, key: Any) -> Any:
+    leave_unless_one_cell(x, how, key)
     if (
         isinstance(x.data, Row)
         and isinstance(key, str)

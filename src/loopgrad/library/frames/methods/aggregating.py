@@ -17,7 +17,7 @@ from ....ir import Atom
 from ...compile_time import refuse
 from ..data import kernels
 from ..data.building import computed
-from ..data.contents import length_of, numbers
+from ..data.contents import leave_if_empty, leave_if_nullable, length_of, loaded, numbers
 from ..data.early import leave_if_steady
 from ..data.hosting import planned
 from ..data.leaving import by_package
@@ -39,7 +39,7 @@ from .grouping import (
     real_grouping,
     row_order,
 )
-from .looping import as_vector, each
+from .looping import as_vector, each, in_place_of_data
 from .making import table_of
 from .reductions import RUNNING
 
@@ -80,7 +80,13 @@ def _each_reduced(
     if function == "median":
         function = kernels.median_of
     if not isinstance(function, str):
-        return as_vector(cx, each(cx, function, parts_of(cx, groups, x), args, **kwargs))
+        leave_if_nullable(cx, x)
+        found = as_vector(cx, each(cx, function, parts_of(cx, groups, x), args, **kwargs))
+        if isinstance(found, Atom) and isinstance(old := loaded(cx, x.data), Atom):
+            own, new = old.type.dtype, found.type.dtype
+            if own != new and {own.kind, new.kind} in ({"f"}, {"i"}, {"u"}, {"i", "u"}):
+                raise Unsupported  # pandas casts them back if their values allow it.
+        return in_place_of_data(cx, x, found, groups.number)
     ddof = (kwargs.pop("ddof", 1),) if function in _SPREADS else ()
     data = numbers(cx, x)
     is_small = data.type.dtype.kind in "iu" and data.type.dtype != np.int64
@@ -144,6 +150,7 @@ def _of_positions(index: Any, keys: tuple, options: tuple, label: Any, call: tup
 @of_groups("size cumcount ngroup", named=True)
 def _counted(name: str, cx: Trace, g: Grouped, **kwargs: Value) -> Any:
     x = members_of(cx, g, with_keys=True)
+    leave_if_nullable(cx, x)
     return by_package(cx, _of_positions, x.axes[0], g.keys, g.options, x.name, (name, (), kwargs))
 
 
@@ -195,6 +202,9 @@ def _transform(cx: Trace, g: Grouped, func: Value, /, *args: Value, **kwargs: Va
             return computed(cx, kernels.spread, found, groups.codes)
         if kwargs:
             raise Unsupported
+        leave_if_nullable(cx, x)
+        if groups.has_strays is not False:
+            leave_if_empty(cx, groups.number)
         parts = new_iterator(cx, parts_of(cx, groups, x, are_named=members_of(cx, g).is_series))
         return computed(cx, _assembled, func, parts, row_order(cx, groups), length_of(cx, x), args)
 

@@ -10,17 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from .... import ops
 from ....frontend.operators.operators import OPERATORS
 from ....frontend.state import Trace
-from ....frontend.values import Partial, Value
+from ....frontend.values import Partial, Value, kind_of
 from ....ir import Atom
 from ..data import kernels
 from ..data.building import computed
-from ..data.contents import dtypes_of, numbers, tabled_if_narrow
+from ..data.contents import dtypes_of, length_of, numbers, tabled_if_narrow
 from ..data.early import NotEarly, early
 from ..data.leaving import UNKNOWN_NAME
 from ..data.opening import is_labelled, opened
-from ..data.records import Early, Labelled, Real, Unsupported, pandas
+from ..data.records import Early, Labelled, Real, Unsupported, is_pandas, pandas
 from ..data.table import axis_of, method
 from ..labels.aligning import aligned, are_same, has_axes, have_same_labels, plain
 from ..labels.columns import column
@@ -148,14 +149,29 @@ def operate(
     is_logical = name in _LOGICAL.split()
     if is_logical and (kinds != {"b"} or not have_same_labels(cx, left, right)):
         raise Unsupported
-    if name in ("floordiv", "mod") and "f" not in kinds and not (type(right) is int and right):
+    if name in ("floordiv", "mod") and "f" not in kinds and not _is_nonzero(right):
         raise Unsupported
-    if name in ("sub", "truediv", "floordiv", "mod", "pow") and kinds == {"b"}:
+    if name in ("sub", "truediv", "floordiv", "mod", "pow") and all(
+        "b" in _kinds(cx, (x,)) for x in (left, right)
+    ):
         raise Unsupported
+    for x, other in ((left, right), (right, left)):
+        if is_pandas(kind_of(x), "DataFrame") and not is_labelled(other) and _rank(cx, other) == 1:
+            lengths = length_of(cx, opened(cx, x), axis), plain(cx, other).type.shape[0]
+            message = "Unable to coerce to Series, length must be {}: given {}"
+            cx.require(ops.apply(cx.b, "equal", *lengths), ValueError, message, *lengths)
     how = how or ("identical" if name in _COMPARISONS.split() else "outer")
     if fill is None:
-        return elementwise(cx, function, (left, right), how, axis)
-    return elementwise(cx, Partial(_with_fill, (function,)), (left, right, fill), how, axis)
+        found = elementwise(cx, function, (left, right), how, axis)
+    else:
+        found = elementwise(cx, Partial(_with_fill, (function,)), (left, right, fill), how, axis)
+    if name == "floordiv" and found.data.type.dtype == np.float32 and not _is_nonzero(right):
+        raise Unsupported  # A division by 0 would make it float64.
+    return found
+
+
+def _is_nonzero(x: Any) -> bool:
+    return type(x) in (int, float) and x != 0
 
 
 def _with_fill(function: Any, x: Any, y: Any, fill: Any) -> Any:

@@ -22,6 +22,8 @@ from ....ir import TRUE, Atom, CompileError, Size, as_size
 from ..data.contents import (
     NARROW,
     index_length,
+    leave_if_empty,
+    leave_if_nullable,
     length_of,
     loaded,
     names_of,
@@ -214,10 +216,22 @@ def as_vector(cx: Trace, results: Any) -> Any:
     return later(cx, pandas().Series, results)
 
 
+def in_place_of_data(cx: Trace, x: Labelled, results: Any, count: Atom) -> Any:
+    """A function's results. If there are none, pandas keeps the dtype of the series."""
+    if isinstance(results, Atom):
+        old, new = loaded(cx, x.data), results.type.dtype
+        if not isinstance(old, Atom):
+            leave_if_empty(cx, count)
+        elif old.type.dtype != new:
+            leave_if_empty(cx, count, may_differ=old.type.dtype.kind in "iu" and new.kind == "f")
+    return results
+
+
 @method("map apply", named=True)
 def _apply(
     name: str, cx: Trace, x: Labelled, func: Value, *, args: Value = (), **kwargs: Value
 ) -> Any:
+    leave_if_nullable(cx, x)
     if not is_callable(func) or is_labelled(func):
         if name != "map" or kwargs:
             raise Unsupported
@@ -228,8 +242,10 @@ def _apply(
     if not x.axes or kwargs.keys() & {"na_action", "by_row", "raw", "result_type", "engine"}:
         raise Unsupported
     if x.is_series:
-        return replace(x, data=as_vector(cx, each(cx, func, items_in(cx, x), args, **kwargs)))
+        found = as_vector(cx, each(cx, func, items_in(cx, x), args, **kwargs))
+        return replace(x, data=in_place_of_data(cx, x, found, length_of(cx, x)))
     if name == "apply" and axis_of(cx, x, kwargs.pop("axis", 0)):
+        leave_if_empty(cx, length_of(cx, x))
         return series(as_vector(cx, each(cx, func, _rows(cx, x), args, **kwargs)), x.axes[0])
     columns = {own: as_value(cx, column(cx, x, own)) for own in names_of(cx, x)}
     if name == "map":

@@ -14,7 +14,7 @@ from ....frontend.state import Trace
 from ....frontend.values import Array, External, Instance, Value, is_number, kind_of
 from ....ir import Atom, CompileError
 from ..data.building import computed
-from ..data.contents import length_of, names_of, numbers, tabled
+from ..data.contents import leave_if_empty, length_of, names_of, numbers, tabled
 from ..data.early import if_early, notes
 from ..data.hosting import later
 from ..data.opening import as_value, changes_to, fields_for, in_place_of, is_labelled, opened
@@ -24,7 +24,14 @@ from ..data.table import method, option
 from ..labels.aligning import conformed, plain
 from ..labels.columns import column, has_column, names_in, with_columns
 from ..labels.moving import positions_by, take
-from ..labels.selecting import has_levels, is_callable, is_everything, mask_in, pick
+from ..labels.selecting import (
+    has_levels,
+    is_callable,
+    is_everything,
+    leave_unless_one_cell,
+    mask_in,
+    pick,
+)
 from .making import as_column, table_of
 
 
@@ -114,6 +121,8 @@ def _series_with(cx: Trace, x: Labelled, how: str, key: Any, value: Any) -> Labe
     if how not in ("iloc", "iat") and _may_be_new(cx, x, key):
         if not is_number(new) or old.type.dtype != float:
             raise Unsupported
+        if np.dtype(kind_of(new)) != float:  # The first element decides the dtype.
+            leave_if_empty(cx, length_of(cx, x), may_differ=True)
         return series(
             computed(cx, np.append, old, new), later(cx, _enlarged, x.axes[0], key), x.name
         )
@@ -197,6 +206,7 @@ def _frame_with(cx: Trace, x: Labelled, how: str, key: Any, value: Any) -> Label
 def with_item(cx: Trace, x: Labelled, how: str, key: Any, value: Any) -> Labelled:
     if not x.axes or is_callable(key):
         raise Unsupported
+    leave_unless_one_cell(x, how, key)
     return (_frame_with if x.is_frame else _series_with)(cx, x, how, key, value)
 
 
