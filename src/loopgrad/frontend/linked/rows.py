@@ -235,7 +235,7 @@ def link(cx: Trace, kind: type) -> NoReturn:
     if kind in cx.strategy.links.made:
         cx.refuse(
             f"A {kind.__name__} is linked to others, but is already an item of a long list.",
-            "Link it before it goes in the list.",
+            "Link it before it goes in the list, or link a copy.",
         )
     cx.strategy.links.made.add(kind)
     raise Retrace

@@ -138,8 +138,11 @@ class _CollectiveBatcher(Batcher):
                 copier.copies[var] = ops.read(b, x, column) if var in self.divergence.varying else x
                 return
             if var.op is None or not ops.is_repeatable(var.op):
-                problem = "A host call's result of unknown length is used after a collective."
-                raise CompileError(problem, "Give `lg.callback` its shape.", b.location)
+                raise CompileError(
+                    "An array of unknown length from a host call or a loop outlives a collective.",
+                    "Give `lg.callback` its shape, or pad the array to one size.",
+                    b.location,
+                )
             for used in var.op.uses:
                 provide(used)
             copier.inline(Block((), [var.op], ()))

@@ -49,7 +49,8 @@ class _Shrunk(Maybe):
 def _field(cx: Trace, a: Value, name: str) -> Any:
     if not isinstance(a, Instance):
         cx.refuse(
-            f"This {kind_of(a).__name__} is not supported.", "Make it outside, and pass it in."
+            f"This {kind_of(a).__name__} is not supported.",
+            "Make it outside and pass it in, or keep its data and its mask in two plain arrays.",
         )
     return cx.usable(containers.fields(cx, a)[name])
 

@@ -161,5 +161,8 @@ def correlate2d(in1: Any, in2: Any, mode: Any, boundary: Any, fillvalue: Any) ->
     is_complex = np.iscomplexobj(in1) or np.iscomplexobj(in2)
     if is_complex and mode == "valid" and not is_settled(np.size(in1) >= np.size(in2)):
         # SciPy swaps the two, and so conjugates the wrong one.
-        refuse("A complex `in2` that is larger than `in1` is not supported.", "Swap them.")
+        refuse(
+            "A complex `in2` that is larger than `in1` is not supported.",
+            "Swap them, and reverse both axes of the result.",
+        )
     return _convolved_2d(in1, np.flip(in2).conj(), mode, boundary, fillvalue, True)
