@@ -259,6 +259,7 @@ REFUSED = {
     "return copy.copy(iter(x))": "Copying this",
     "return type(zip(x))": "one kind of iterator",
     "box.v[0] = 2.0; print(box)": "Python cannot see",
+    "return (x * 2).flat": "flatiter cannot leave",
     "return Shuffled(1, 2)": "`__iter__` of its own",
     "p = functools.partial; return (p(max, 0) if x[0] < 0 else p(max, 0.0))(-1)": "are equal but",
     "d = {v: v for v in positive(x)} | for k in d: d[k + 0.5] = k": "changes its length",

@@ -42,17 +42,22 @@ def test_a_blow_up_is_reported():
     agrees(run, np.ones(1), np.array([0.5, 0.1, 1.5]), raises=ValueError)
 
 
-def test_other_methods_are_refused():
+@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
+def test_other_methods_run_in_python():
+    def f(y):
+        return solve_ivp(lambda t, y: -y, (0, 1), y, "BDF").y.sum()
+
+    agrees(f, np.ones(2), backend="reference")
     with pytest.raises(lg.CompileError, match="RK45 and RK23"):
-        lg.jit(lambda y: solve_ivp(lambda t, y: -y, (0, 1), y, "BDF").y)(np.ones(2))
+        lg.grad(f)(np.ones(2))
 
 
-def test_a_slope_in_a_reused_buffer_is_refused():
+def test_a_slope_in_a_reused_buffer_is_left_to_python():
     def run(y0, buffer, finish):
         return solve_ivp(lambda t, y: finish(np.negative(y, out=buffer)), (0, 1), y0).y
 
-    with pytest.raises(lg.CompileError, match="each call overwrites"):
-        lg.jit(run)(np.ones(2), np.ones(2), lambda x: x[:])
+    with pytest.warns(lg.HostCallWarning, match="each call overwrites"):
+        agrees(run, np.ones(2), np.ones(2), lambda x: x[:], backend="reference")
     agrees(run, np.ones(2), np.ones(2), np.copy, backend="reference")
 
 

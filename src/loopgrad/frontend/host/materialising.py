@@ -110,7 +110,8 @@ class Materialiser:
             case Coded() | Structured():
                 return encoded.of_class(value, self.encoded(value))
             case Container():
-                if name := getattr(value.kind, "STANDS_FOR", None):
+                is_in_c = value.kind.__module__ == "numpy" and not value.kind.__dictoffset__
+                if name := getattr(value.kind, "STANDS_FOR", is_in_c and value.kind.__name__):
                     self.cx.refuse(
                         f"A {name} cannot leave compiled code.",
                         "Take out what you need: its attributes, or a list or a dict of its items.",

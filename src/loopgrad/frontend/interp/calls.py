@@ -19,6 +19,7 @@ from ..host import fallback
 from ..inputs.signatures import NO_VALUE, essence
 from ..state import Retrace, Trace, behaviour
 from ..state.retrying import retrying
+from ..state.trace import TextIsRead
 from ..syntax.packages import is_installed
 from ..values import (
     Array,
@@ -129,6 +130,8 @@ def _require_worth_compiling(cx: Trace, function: Value, values: tuple) -> None:
 
 
 def _hosted(cx: Trace, function: Value, args: tuple, kwargs: dict, why: Any) -> Value:
+    if why and cx.inputs.texts:  # It may compile once the key has the string.
+        raise TextIsRead
     return each_case(cx, lambda *x: fallback.call_on_host(cx, function, x, kwargs, why), *args)
 
 
