@@ -52,6 +52,7 @@ def test_other_methods_run_in_python():
         lg.grad(f)(np.ones(2))
 
 
+@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
 def test_a_slope_in_a_reused_buffer_is_left_to_python():
     def run(y0, buffer, finish):
         return solve_ivp(lambda t, y: finish(np.negative(y, out=buffer)), (0, 1), y0).y

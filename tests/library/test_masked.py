@@ -71,6 +71,7 @@ ma.zeros(3), ma.ones_like(b), ma.masked_all(2).mask, ma.arange(k), x.view(ma.Mas
 ma.masked_less(x, 0).mask, ma.masked_less(x, -9).mask
 ma.getmask(ma.masked_less(x, -9)) is ma.nomask
 m = ma.masked_less(x, 0) | return x[~m.mask]
+m = ma.masked_less(x, -9) | return x[~m.mask]
 ma.mask_or(b.mask, ints.mask), ma.make_mask(x > 0), ma.mask_or(ma.nomask, b.mask)
 ma.where(a > 0, a, 0.0), ma.where(x > 0, ma.masked, x), ma.maximum(a, b), ma.minimum(x, 0)
 ma.concatenate([b, bare]), ma.concatenate([bare, bare]), ma.vstack([a, b]), ma.stack((b, b), 1)
@@ -175,7 +176,6 @@ ma.harden_mask(b)
 b.fill_value = 0.0 | return b
 np.isnan(b).filled()
 x.dot(b)
-m = ma.masked_less(x, -9) | return x[~m.mask]
 """
 
 

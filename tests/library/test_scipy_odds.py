@@ -27,7 +27,7 @@ linalg.solveh_banded(A[:3] / 4 + [[0], [0], [2]], A.T),
     linalg.solveh_banded(A[:2] / 4 + [[2], [0]], x[:5], lower=True)
 linalg.solve_discrete_are(A[:2, :2], A[2:, :1], A[:2] @ A[:2].T, 1 + x[9] ** 2),
 linalg.solve_continuous_are(A[:2, :2], A[2:, :1], A[:2] @ A[:2].T, [[2.0]]),
-np.sort(np.abs(linalg.eigvals(A[:3, :3]))),
+np.sort(np.abs(linalg.eigvals(A[:3, :3]))), np.sort(np.abs(linalg.eig(A[:3, :3])[0])),
 stats.skew(A), stats.kurtosis(x, bias=False), stats.zscore(A, 1), stats.gmean(A**2, None)
 stats.sem(x), stats.variation(x), stats.median_abs_deviation(A), stats.circmean(x)
 signal.savgol_filter(A, 3, 1, deriv=1, delta=0.5, axis=0), signal.savgol_filter(x, 6, 2)

@@ -190,13 +190,14 @@ def test_infinity_raises_where_numpy_hangs(function):
 
 def test_every_function_has_a_sample_and_is_documented():
     root = Path(__file__).parents[2]
-    samples = SMOOTH + OTHERS + (root / "tests/library/test_interpolators.py").read_text()
+    others = (root / f"tests/library/test_{x}.py" for x in ("interpolators", "scipy_odds"))
+    samples = SMOOTH + OTHERS + "".join(file.read_text() for file in others)
     page = (root / "docs/linalg.md").read_text()
     for prefix, module in (("la", la), ("sl", sl)):
         names = {name for name in module.__all__ if registry.lookup(getattr(module, name))}
         names -= {"solve_lyapunov"}  # an old name for solve_continuous_lyapunov
         assert len(names) > 20
-        assert names <= set(re.findall(rf"\b(?:{prefix}|scipy.linalg)\.(\w+)", samples))
+        assert names <= set(re.findall(rf"\b(?:{prefix}|linalg)\.(\w+)", samples))
         assert names <= set(re.findall(r"`(\w+)`", page))
 
 

@@ -43,11 +43,21 @@ _register("scipy.fftpack.dct", False, False)
 _register("scipy.fftpack.idct", True, False)
 
 
-def _register_old(name: str) -> None:
-    one, two = getattr(np.fft, name), getattr(np.fft, f"{name}2")
-    with_signature_of(f"scipy.fftpack.{name}")(lambda x, n, axis: one(x, n, axis))
-    with_signature_of(f"scipy.fftpack.{name}2")(lambda x, shape, axes: two(x, shape, axes))
+@with_signature_of("scipy.fftpack.fft")
+def old_fft(x: Any, n: Any, axis: Any) -> Any:
+    return np.fft.fft(x, n, axis)
 
 
-_register_old("fft")
-_register_old("ifft")
+@with_signature_of("scipy.fftpack.ifft")
+def old_ifft(x: Any, n: Any, axis: Any) -> Any:
+    return np.fft.ifft(x, n, axis)
+
+
+@with_signature_of("scipy.fftpack.fft2")
+def old_fft2(x: Any, shape: Any, axes: Any) -> Any:
+    return np.fft.fft2(x, shape, axes)
+
+
+@with_signature_of("scipy.fftpack.ifft2")
+def old_ifft2(x: Any, shape: Any, axes: Any) -> Any:
+    return np.fft.ifft2(x, shape, axes)
