@@ -96,6 +96,22 @@ def test_the_prelude_runs_once_a_call_and_sees_a_file_change(tmp_path):
         assert len(opened) == 2 * once
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "lg.callback(np.save, None, n, x) | return np.load(n)",
+        "def g(k): |  a = np.load(n) |  np.save(n, a + 1) |  return g(k - 1) + a if k > 0 else a"
+        " | return g(int(x[0]))",
+    ],
+)
+def test_a_read_of_a_file_sees_every_write_before_it(source, tmp_path):
+    path, found = str(tmp_path / "x.npy"), []
+    for f in program(source), lg.jit(program(source), backend="reference"):
+        np.save(path, np.zeros(2))
+        found.append(f(np.full(2, 3.0), path))
+    assert_same(*found)
+
+
 def test_what_a_branch_guards_is_not_run_early():
     f = program("return scipy.special.roots_legendre(n)[0].sum() + x if n < 9 else x")
     compiled = lg.jit(f)

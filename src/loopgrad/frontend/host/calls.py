@@ -58,6 +58,7 @@ def call(
                 raise TypeError(f"`{name}` returned an array of shape {x.shape}, not {wanted}")
         return found
 
+    cx.log.has_host_effects |= not is_routine
     atoms = emit(cx, name, run, passed.atoms, promises, is_routine)
     return form.unflatten(cx, [x.value(cx, y) for x, y in zip(form.leaves, atoms, strict=True)])
 

@@ -98,7 +98,11 @@ class _Call:
         cx, is_fixed = self.cx, is_static((self.args, self.named))
         is_sure = not cx.b.scope.is_conditional
         if self.nature is Nature.READS:
-            is_free = is_sure and not cx.loops.unrollable and not cx.log.has_host_effects
+            own = cx.strategy
+            may_repeat = (
+                cx.loops.unrollable or own.recursive or own.shared or any(own.foreseen.values())
+            )
+            is_free = is_sure and not may_repeat and not cx.log.has_host_effects
         else:
             is_free = is_sure or is_fixed or not is_numerical(self.name)
             is_free &= self.nature is Nature.COMPUTES and not self.name.endswith(_ABOUT_ADDRESSES)
