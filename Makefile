@@ -5,14 +5,17 @@ JAX_FOR_GPU ?= jax[cuda12]
 XLA_TESTS := $(addprefix tests/,backends/test_xla.py backends/test_xla_scalars.py \
 	end_to_end/test_traps.py frontend/test_indexing.py frontend/test_control_flow.py)
 
-.PHONY: demo test test-oldest lint fuzz race packages memory xla gpu
+.PHONY: demo test test-all test-oldest lint fuzz race packages memory xla gpu
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
 
 # Each worker has one core, where BLAS's idle threads would only spin.
 test: $(VENV)/.dev
-	OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --dist worksteal $(OPTIONS)
+
+test-all:
+	$(MAKE) test OPTIONS=--every-row
 
 # With the oldest release of each dependency that pyproject.toml allows, in an environment apart.
 OLDEST := $(shell sed -n '/^dependencies/{s/.*\[//; s/[],]//g; s/>=/==/gp}' pyproject.toml)

@@ -1,5 +1,7 @@
+import gc
 import os
 import warnings
+from collections import Counter
 
 import pytest
 
@@ -13,6 +15,22 @@ passes.VERIFYING = calling.WARNS_OUTSIDE_LOOPS = True
 os.environ["LOOPGRAD_CACHE_MB"] = "0"
 # Numba is only an oracle here, and compiles much sooner so.
 os.environ["NUMBA_OPT"] = "0"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--every-row", action="store_true", help="run the whole of each long table")
+
+
+def pytest_collection_modifyitems(config, items):
+    counts = Counter()
+
+    def is_wanted(item):
+        counts[item.function] += 1
+        return not item.get_closest_marker("long_table") or counts[item.function] % 3 == 1
+
+    if not config.getoption("--every-row"):
+        items[:] = filter(is_wanted, items)
+    gc.freeze()  # Else each full collection would go through all that the tests have imported.
 
 
 @pytest.fixture(params=os.environ.get("LOOPGRAD_TEST_BACKENDS", "cpu,reference").split(","))

@@ -56,6 +56,7 @@ def pulled(f, init, xs):
     ("axis", "out_axis", "batch_axis", "reverse"),
     [*itertools.product((0, 1, -1), (0, 1, -1), range(4), (False, True))],
 )
+@pytest.mark.long_table
 def test_scan_on_every_axis_under_every_transformation(axis, out_axis, batch_axis, reverse):
     shape = [2, 3, 4]
     init = wave(np.delete(shape, axis)[1])

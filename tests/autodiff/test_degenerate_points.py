@@ -96,6 +96,7 @@ SECOND_ORDERS = {
 
 
 @pytest.mark.parametrize("name", SECOND_ORDERS)
+@pytest.mark.long_table
 def test_every_pair_of_modes(name, backend):
     f, want = PERFECT_FITS["norm"]
     assert_close(lg.jit(SECOND_ORDERS[name](f), backend=backend)(FIT), want, 1e-9)
@@ -160,6 +161,7 @@ def guarded_ratio(x):
         (guarded_ratio, 1 / 2, 0),
     ],
 )
+@pytest.mark.long_table
 def test_slopes_at_zero(f, first, second):
     def slopes(x):
         return lg.grad(f)(x), lg.jvp(f, (x,), (1.0,))[1], lg.hessian(f)(x)

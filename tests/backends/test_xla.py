@@ -24,6 +24,7 @@ def on_xla(f):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.long_table
 def test_value_and_gradient(name):
     program = getattr(programs, name)
     agrees(program, *CASES[name], backend="xla", rtol=1e-8)

@@ -14,6 +14,7 @@ from loopgrad import ops
 
 
 @pytest.mark.parametrize("seeds", [range(16), range(16, 32)])
+@pytest.mark.long_table
 def test_random_programs_match_numpy(seeds):
     reports = []
     tally = fuzz.run(seeds, reports.append)

@@ -63,6 +63,7 @@ class Lattice:
         (lambda x, lattice, n: x[0] * lattice.best(n), wave(2), Lattice(), 79),
     ],
 )
+@pytest.mark.long_table
 def test_values_and_slopes(case):
     function, *args = case
     assert lg.jit(function)(*args) == pytest.approx(function(*args))

@@ -20,6 +20,7 @@ def test_values(case):
 
 
 @pytest.mark.parametrize("case", SMOOTH, ids=named)
+@pytest.mark.long_table
 def test_gradients(case):
     slope_agrees(*case)
 

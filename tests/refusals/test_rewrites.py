@@ -101,6 +101,7 @@ def compiled_result(own):
 
 @pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
 @pytest.mark.parametrize(("heading", "lines"), list(rows()))
+@pytest.mark.long_table
 def test_the_rewrite_works(heading, lines):
     with pytest.raises(lg.CompileError) as raised:
         compiled_result(program(lines, 1))

@@ -47,8 +47,9 @@ class Receipt:
     def kept(self) -> tuple[int, ...]:
         """Those of the others that can change, and that something still holds."""
         made, counts = self.made, self.counts
-        if any(sys.getrefcount(made[n]) > count for n, count in counts.items()):
-            gc.collect()  # Most often that is garbage.
+        for generation in (1, 2):  # Most often that is garbage.
+            if any(sys.getrefcount(made[n]) > count for n, count in counts.items()):
+                gc.collect(generation)
         held = [made[n] for n, count in counts.items() if sys.getrefcount(made[n]) > count]
         reached, shared = reach_of(held, follows_code=True).objects, self.shares()
         data = (n for n in counts if not isinstance(made[n], FunctionType))
