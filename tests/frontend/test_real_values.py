@@ -233,6 +233,11 @@ def test_a_log_names_the_users_line_and_is_free_below_its_level(caplog):
     assert caplog.messages == ["seen"]
 
 
+def test_a_placeholder_of_nones_leaves_a_derivative_alone():
+    f = program("m = Model() | m.last = np.array([[None] * n]).T | return np.sum(m.data * x * x)")
+    slope_agrees(f, wave(3), 2, backend="reference")
+
+
 def test_a_derivative_is_not_lost_in_a_file_or_a_closure(tmp_path):
     for source in (
         "np.save(n, x) | return np.load(n).sum()",

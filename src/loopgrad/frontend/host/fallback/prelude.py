@@ -17,14 +17,25 @@ import numpy as np
 from ....ir import Atom, Location, Op, Pure, Var, value_of, variables
 from ... import containers
 from ...arrays import memory
-from ...inputs.array_likes import is_array, is_sole_holder
-from ...inputs.codes import encoded, is_coded
+from ...inputs.array_likes import is_array, is_sole_holder, is_subclassed
+from ...inputs.codes import encoded, is_coded, is_encoded
 from ...inputs.reads import ByIdentity
 from ...inputs.signatures import ALL_LEAVES, Leaves
 from ...state import Retrace, Trace
 from ...state.places import Field
 from ...state.recipes import Leaf, Plan, Recipe
-from ...values import Array, Coded, Container, External, Opaque, Scalar, Value, is_static, retuple
+from ...values import (
+    Array,
+    Coded,
+    Container,
+    External,
+    Opaque,
+    Scalar,
+    Value,
+    is_static,
+    is_supported,
+    retuple,
+)
 from .. import journal
 from ..materialising import Materialiser, read_only
 from ..reaching import reach_of, share_memory
@@ -145,7 +156,7 @@ def call(cx: Trace, name: str, function: Value, args: tuple, named: tuple) -> li
     planned = Call(spelling, name, plan, passed.atoms, params, list(steps), cx.b.location)
     with undoing_draws() as drawn:
         found, parts = planned.run(inputs.leaves.values, inputs.leaves.memo)
-    if drawn or found is _Failed:
+    if drawn or found is _Failed or not _can_be_input(found[0]):
         volatile.add(cx.b.location)
         return []
     objects = [x.sample for x in passed.given]
@@ -158,6 +169,17 @@ def call(cx: Trace, name: str, function: Value, args: tuple, named: tuple) -> li
     cx.log.preludes.append(Entry(name, cx.b.location, objects, _objects_in(cx, result)))
     is_borrowed = not is_own if type(real) is np.ndarray else share_memory(real, objects)
     return [_renewed(cx, result, is_borrowed)]
+
+
+def _can_be_input(x: Any) -> bool:
+    """An array that no program can take may still be passed on, as an opaque object."""
+    if type(x) in (tuple, list, dict):
+        return all(map(_can_be_input, x.values() if type(x) is dict else x))
+    if not isinstance(x, np.ndarray) or np.ma.isMaskedArray(x):
+        return True
+    if x.dtype.kind == "O":
+        return all(type(item) is str for item in x.flat)
+    return not is_subclassed(x) and (is_supported(x.dtype) or is_encoded(x.dtype))
 
 
 def _find_steps(cx: Trace, atoms: Sequence[Atom], params: dict, steps: dict[Op, None]) -> bool:
