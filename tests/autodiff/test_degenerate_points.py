@@ -82,6 +82,7 @@ PERFECT_FITS = {
 
 
 @pytest.mark.parametrize("name", PERFECT_FITS)
+@pytest.mark.long_table
 def test_the_hessian_at_a_perfect_fit(name):
     f, want = PERFECT_FITS[name]
     assert_close(lg.jit(lg.hessian(f), backend="reference")(FIT), want, 1e-9)
@@ -286,6 +287,7 @@ SPECTRA = [
 
 
 @pytest.mark.parametrize("mode", [lg.grad, lg.jacfwd])
+@pytest.mark.long_table
 def test_a_function_of_a_matrix(mode, backend):
     slope = lg.jit(mode(of_matrix(np.exp)), backend=backend)
     for A in SPECTRA:
@@ -293,6 +295,7 @@ def test_a_function_of_a_matrix(mode, backend):
 
 
 @pytest.mark.parametrize("name", ["forward over reverse", "reverse over reverse"])
+@pytest.mark.long_table
 def test_its_second_derivative(name):
     hessian = SECOND_ORDERS[name](of_matrix(np.exp))
     for A in SPECTRA:
@@ -347,6 +350,7 @@ def by_eig(A):
         (by_eig, spectrum(1, 1, 2)),
     ],
 )
+@pytest.mark.long_table
 def test_other_results_that_need_no_basis(f, A):
     assert_close(lg.jit(lg.grad(f), backend="reference")(A), differences(f, A))
 

@@ -159,6 +159,7 @@ def exact(slope, point):
 # Only the sign of `copysign`'s second argument counts.
 @pytest.mark.filterwarnings("ignore::loopgrad.ZeroDerivativeWarning")
 @pytest.mark.parametrize("f", CASES, ids=lambda f: f.__name__)
+@pytest.mark.long_table
 def test_a_slope_has_twelve_digits(f):
     slopes = CASES[f] if isinstance(CASES[f], tuple) else (CASES[f],)
     points = np.array(PAIRS if len(slopes) == 2 else POINTS).reshape(-1, len(slopes))

@@ -9,6 +9,7 @@ CASES = apps.cases() | field_programs.cases()
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.long_table
 def test_value(name):
     function, args = CASES[name]
     agrees(function, *args, rtol=1e-7)

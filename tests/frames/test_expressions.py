@@ -275,6 +275,7 @@ df.assign(r=df.x * a).groupby('g').apply(lambda d: d.r - d.r.mean()).sum() # val
 
 
 @pytest.mark.parametrize("source", CASES)
+@pytest.mark.long_table
 def test_as_under_pandas(source):
     has_slope = "#" not in source and re.search(r"(?<![\w.'])[pumva](?![\w'])", source)
     if has_slope:

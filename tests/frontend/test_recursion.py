@@ -15,6 +15,7 @@ def named(case):
 
 
 @pytest.mark.parametrize("case", DISCRETE + SMOOTH, ids=named)
+@pytest.mark.long_table
 def test_values(case):
     agrees(*case, strict=False)
 

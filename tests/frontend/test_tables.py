@@ -14,6 +14,7 @@ SMOOTH = [name for name, (_, (x, *_)) in CASES.items() if getattr(x, "dtype", 0)
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.long_table
 def test_a_program_gives_what_python_does(name):
     function, args = CASES[name]
     agrees(function, *args, strict=False)

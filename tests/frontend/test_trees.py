@@ -14,6 +14,7 @@ import loopgrad as lg
 
 
 @pytest.mark.parametrize("function", [*SMOOTH, *OTHERS], ids=lambda f: f.__name__)
+@pytest.mark.long_table
 def test_a_program_gives_what_python_does(function):
     agrees(function, *(SMOOTH | OTHERS)[function], strict=False, backend="reference")
 

@@ -33,6 +33,7 @@ def law_and_shapes(law):
 
 
 @pytest.mark.parametrize("law", densities.LAWS, ids=lambda law: law.name)
+@pytest.mark.long_table
 def test_values(law):
     (distribution, shapes), names = law_and_shapes(law), tuple(methods_of(law))
 

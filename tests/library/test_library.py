@@ -23,6 +23,7 @@ def name_of(sample):
 
 
 @pytest.mark.parametrize("sample", samples.VALUES, ids=name_of)
+@pytest.mark.long_table
 def test_values(sample, backend):
     if backend == "xla" and sample is samples.language.roots:
         pytest.skip("`np.roots` needs LAPACK, which a StableHLO module cannot call")
@@ -32,6 +33,7 @@ def test_values(sample, backend):
 
 
 @pytest.mark.parametrize("sample", samples.SMOOTH, ids=name_of)
+@pytest.mark.long_table
 def test_gradients(sample):
     def loss(*args):
         return sum([np.sum(np.sin(np.ravel(x) + np.arange(np.size(x)))) for x in sample(*args)])

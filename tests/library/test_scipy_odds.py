@@ -44,6 +44,7 @@ def function_of(line):
 
 
 @pytest.mark.parametrize("line", cases(CALLS), ids=lambda line: line[:24])
+@pytest.mark.long_table
 def test_values_and_slopes(line):
     function = function_of(line)
     agrees(function, wave(4, 5), backend="reference")

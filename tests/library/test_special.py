@@ -103,6 +103,7 @@ def with_slope(f):
 
 
 @pytest.mark.parametrize(("names", "points"), [*UNARY.items(), *BINARY.items()])
+@pytest.mark.long_table
 def test_each_derivative_is_the_slope_of_the_last(names, points):
     functions, points = family(names), np.array(points).T
 

@@ -66,6 +66,7 @@ def test_hard_matrices_of_run_time_shape(name, method):
     ("name", "method", "m", "n"),
     [("svd", "qdwh", 26, 12), ("polar", "qdwh", 12, 26), ("polar", "svd", 30, 26)],
 )
+@pytest.mark.long_table
 def test_hard_matrices_by_compound_methods(name, method, m, n):
     compiled = lg.jit(PROBLEMS[name][1])
     check_hard_matrices(name, lambda a: compiled(a, method), m, n)

@@ -30,6 +30,7 @@ def mpiexec(ranks, *arguments):
 
 
 @pytest.mark.parametrize("ranks", [2, 4])
+@pytest.mark.long_table
 def test_on_ranks(ranks):
     done = mpiexec(ranks, ROOT / "tests/sharded_programs.py")
     assert (done.returncode, done.stdout) == (0, f"passed {len(CHECKS)}\n"), done.stderr
