@@ -18,7 +18,7 @@ os.environ["NUMBA_OPT"] = "0"
 
 
 def pytest_addoption(parser):
-    parser.addoption("--every-row", action="store_true", help="run the whole of each long table")
+    parser.addoption("--every-row", action="store_true", help="run slow tests and whole tables too")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -26,6 +26,8 @@ def pytest_collection_modifyitems(config, items):
 
     def is_wanted(item):
         counts[item.function] += 1
+        if item.get_closest_marker("slow"):
+            return False
         return not item.get_closest_marker("long_table") or counts[item.function] % 3 == 1
 
     if not config.getoption("--every-row"):

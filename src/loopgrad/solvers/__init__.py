@@ -1,0 +1,1 @@
+"""SciPy's solvers: roots, optima, differential equations and integrals."""
