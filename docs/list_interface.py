@@ -9,7 +9,7 @@ import loopgrad as lg
 GROUPS = {
     "Compile": "jit explain export callback CompileError HostCallWarning ZeroDerivativeWarning",
     "Differentiate": "grad value_and_grad jvp vjp linearize jacfwd jacrev hessian stop_gradient"
-    " custom_jvp custom_vjp checkpoint check_grads",
+    " custom_jvp custom_vjp implicit checkpoint check_grads",
     "Batch": "vmap Ragged",
     "Loop": "scan fori_loop while_loop cond switch dynamic_slice dynamic_update_slice",
     "Factorise": "linalg",

@@ -3,7 +3,7 @@
 This file only gathers the public names. Read `api/jit.py` first, and docs/architecture.md.
 """
 
-from . import brackets, linalg, roots
+from . import linalg, solvers
 from .api.autodiff.checking import check_grads
 from .api.autodiff.checkpoints import checkpoint
 from .api.autodiff.custom import custom_jvp, custom_vjp
@@ -49,6 +49,7 @@ from .sharding import (
     shard_map,
     xmap,
 )
+from .solvers.implicit import implicit
 
 __all__ = [
     "CompileError",
@@ -75,6 +76,7 @@ __all__ = [
     "fori_loop",
     "grad",
     "hessian",
+    "implicit",
     "jacfwd",
     "jacrev",
     "jit",

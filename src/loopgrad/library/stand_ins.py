@@ -1,6 +1,7 @@
 """Stand-ins: objects of our own classes, made in place of Python's or SciPy's.
 
-A class's `STANDS_FOR` names it in errors.
+A class's `STANDS_FOR` names it in errors. If it has a function `LEAVES_AS`, Python calls that with
+the attributes by name, to make the real object for a result or for a host call.
 """
 
 from __future__ import annotations

@@ -70,7 +70,8 @@ def entry_for(
         code.invoke(before, code.sequence(list, matcher.leaves))
     scalars.rename(executable.interface.params)
     run = Run(code, executable, paired)
-    run.start([_argument(scalars, *pair) for pair in traced.params.items()], scalars)
+    arguments = [_argument(scalars, *pair) for pair in traced.params.items()]
+    run.start(arguments, scalars.value, matcher.leaves)
     return code.finish(run.result(traced.make_result, matcher.leaves))
 
 

@@ -118,11 +118,16 @@ class Code(Environment):
         self.require_same(Value(self, "%count", INT), count)
         return [self.load(self.word(Place("%arguments"), i, POINTER)) for i in range(count)]
 
-    def finish(self, result: Value) -> Callable[..., Any]:
+    def finish(self, result: Value, otherwise: Callable[..., Any] | None = None) -> Any:
+        """`otherwise` takes the calls that would give MISS."""
         outcome = self.variable(self.shared(result))
         self.jump("leave")
         self.label("miss")
-        self.store(outcome, self.shared(self.constant(MISS)))
+        if otherwise:
+            given = Place("%arguments"), Value(self, "%count", INT), None
+            self.store(outcome, self.api("PyObject_Vectorcall", self.constant(otherwise), *given))
+        else:
+            self.store(outcome, self.shared(self.constant(MISS)))
         self.jump("leave")
         self.label("failed")
         self.store(outcome, None)

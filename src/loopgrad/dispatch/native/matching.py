@@ -30,7 +30,7 @@ from .code import Code, NotCovered
 # A call with more leaves than this, or more pairs, stays in Python.
 _MOST_LEAVES, _MOST_PAIRS = 400, 4600
 # NumPy's flags.
-_C_CONTIGUOUS, _ALIGNED, _WRITEABLE, _WARNS_ON_WRITE = 0x1, 0x100, 0x400, -(2**31)
+C_CONTIGUOUS, ALIGNED, _WRITEABLE, _WARNS_ON_WRITE = 0x1, 0x100, 0x400, -(2**31)
 
 
 class Matched(NamedTuple):
@@ -221,8 +221,8 @@ class Matcher:
         self._object(x, kind, (dtype, rank))
         code.require_same(field(c_api.ARRAY.nd, C_INT), rank)
         code.require_equal(field(c_api.ARRAY.descr), dtype)
-        mask = _C_CONTIGUOUS | _ALIGNED | _WRITEABLE | _WARNS_ON_WRITE
-        flags = _C_CONTIGUOUS * (strides == "C") | _ALIGNED | _WRITEABLE * writeable
+        mask = C_CONTIGUOUS | ALIGNED | _WRITEABLE | _WARNS_ON_WRITE
+        flags = C_CONTIGUOUS * (strides == "C") | ALIGNED | _WRITEABLE * writeable
         code.require_same(field(c_api.ARRAY.flags, C_INT) & mask, flags)
         if strides != "C":
             for stride, expected in zip(words(c_api.ARRAY.strides), strides, strict=True):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,9 +16,9 @@ from ...backends.llvm.builder import C_INT, POINTER, UNSIGNED, VOID, Value
 from ...frontend import write_back_after
 from ...frontend.state import recipes
 from ...frontend.values import PYTHON_DTYPES
-from ...ir import FLOAT, INT, Type
+from ...ir import FLOAT, INT, Size, Type
 from .code import Code
-from .scalars import Scalars, from_word
+from .scalars import from_word
 
 C_ORDER = np.intc(0)
 
@@ -36,11 +36,13 @@ class Run:
         self._results: list[Value] = []
         self._made: dict[int, Value] = {}
 
-    def start(self, arguments: Sequence[Value], scalars: Scalars) -> None:
+    def start(
+        self, arguments: Sequence[Value], length: Callable[[Size], Value], leaves: Sequence[Value]
+    ) -> None:
         """`arguments` has an array or a word for each parameter."""
         code, workspace = self.code, self._workspace
         outputs = [
-            self._empty(output.dtype, list(map(scalars.value, output.shape)))
+            self._empty(output.dtype, list(map(length, output.shape)))
             for output in self.interface.outputs
         ]
         sent = [*arguments, *outputs]
@@ -68,8 +70,7 @@ class Run:
         code.api("PyErr_Fetch", *places, result=VOID)
         code.drop(code.invoke_unchecked(workspace.set_aside))
         if self.interface.host_calls:
-            leaves = code.sequence(list, scalars.matcher.leaves)
-            code.invoke(write_back_after, code.load(places[0]), leaves)
+            code.invoke(write_back_after, code.load(places[0]), code.sequence(list, leaves))
         code.api("PyErr_Restore", *map(code.load, places), result=VOID)
         code.jump("failed")
 

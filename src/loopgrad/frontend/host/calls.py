@@ -29,12 +29,13 @@ def call(
     *,
     name: str = "",
     is_routine: bool = False,
+    copies: bool = False,
 ) -> Value:
     """`function(*args, **kwargs)`, called when the program gets here.
 
-    A routine has no effect, and leaves its arguments alone.
+    A routine has no effect, and leaves its arguments alone unless it is to get `copies`.
     """
-    passed = Materialiser(cx, copies=not is_routine)
+    passed = Materialiser(cx, copies=copies or not is_routine)
     make = passed.callable_for((function, tuple(args), tuple(kwargs.items())))
     promises = [leaf.promise for leaf in form.leaves]
     shapes = [[None if n is None else passed.slot(n) for n in shape] for _, shape in promises]

@@ -27,6 +27,7 @@ from ..values import (
     Array,
     Coded,
     Opaque,
+    Staged,
     Structured,
     Value,
     is_number,
@@ -48,6 +49,13 @@ class Lent:
     """In a result, it stands for the very object that Python was lent under this number."""
 
     number: int
+
+
+@dataclass(frozen=True)
+class Promised(Staged):
+    """Stands for a part of a result, of which there is no likeness to hand."""
+
+    form: Tree
 
 
 class Returned(NamedTuple):
@@ -114,6 +122,8 @@ SOME_ERROR = Exception("an error")
 def form_of(cx: Trace, like: Value) -> Tree:
     """That of a value, with its shapes."""
     like = cx.usable(like)
+    if isinstance(like, Promised):
+        return like.form
     if isinstance(like, Array) or is_number(like):
         return returning(kind_of(like), dtype_of(cx, like), as_atom(cx, like).type.shape)
     if isinstance(like, Coded):

@@ -111,7 +111,8 @@ class Materialiser:
                 return encoded.of_class(value, self.encoded(value))
             case Container():
                 is_in_c = value.kind.__module__ == "numpy" and not value.kind.__dictoffset__
-                if name := getattr(value.kind, "STANDS_FOR", is_in_c and value.kind.__name__):
+                name = getattr(value.kind, "STANDS_FOR", is_in_c and value.kind.__name__)
+                if name and not hasattr(value.kind, "LEAVES_AS"):
                     self.cx.refuse(
                         f"A {name} cannot leave compiled code.",
                         "Take out what you need: its attributes, or a list or a dict of its items.",
@@ -158,6 +159,8 @@ class Materialiser:
         contents, kind = self.contents(container), self._open.pop().kind
         if kind is tuple:
             return lambda run: tuple(contents(run))
+        if make := getattr(kind, "LEAVES_AS", None):
+            return lambda run: make(**contents(run))
         factory = self.recipe(container.factory)
         if declared := container.declared:
             return lambda run: declared.made_from(kind(contents(run)))
@@ -291,6 +294,9 @@ class Materialiser:
             rows = self.column(cx.usable(cx.load(pool)))
             shelved = kind is list and cx.usable(cx.load(pool.items))
             items = self.column(shelved) if shelved else Fixed([])
+        if make := getattr(kind, "LEAVES_AS", None):
+            keys = pool.keys
+            return lambda run: [make(**dict(zip(keys, row, strict=True))) for row in rows(run)]
         if kind is not list:
             return lambda run: [
                 refill(blank(kind), dict(zip(pool.keys, row, strict=True))) for row in rows(run)

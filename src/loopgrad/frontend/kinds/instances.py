@@ -162,6 +162,8 @@ def of_object(cx: Trace, owner: Value, name: str, has_fallback: bool = True) -> 
     def inherited() -> Value:
         if holder and not isinstance(found, MemberDescriptorType):
             return from_class(cx, holder, name, owner)
+        if (kind, "__getattr__") in registry.METHODS:
+            return cx.call(registry.METHODS[kind, "__getattr__"], owner, name)
         if stands_for := getattr(kind, "STANDS_FOR", None):
             cx.refuse(
                 f"`{stands_for}.{name}` is not supported.", "Use it outside the compiled function."

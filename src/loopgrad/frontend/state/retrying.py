@@ -14,7 +14,7 @@ T = TypeVar("T")
 def retrying(cx: Trace, site: Any, attempt: Callable[[], T]) -> T:
     """`attempt()`, from the same state each time that the strategy for `site` changes."""
     while True:
-        rewind = _mark(cx)
+        rewind = rewinding(cx)
         try:
             return attempt()
         except Retrace as retrace:
@@ -24,7 +24,7 @@ def retrying(cx: Trace, site: Any, attempt: Callable[[], T]) -> T:
             rewind()
 
 
-def _mark(cx: Trace) -> Callable[[], None]:
+def rewinding(cx: Trace) -> Callable[[], None]:
     """What takes the trace back to now."""
     b, scope, log = cx.b, cx.b.scope, cx.log
     state = dict(cx.heap), b.location, dict(scope.facts), dict(scope.truths)

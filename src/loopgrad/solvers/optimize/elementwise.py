@@ -10,24 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from .api.autodiff.derivatives import jvp, stop_gradient
-from .frontend.registry import written_in_numpy
-from .library.compile_time import derivative_order, refuse, with_slope_of
-from .library.stand_ins import stand_in
-from .roots import with_implicit_slopes
+from ...api.autodiff.derivatives import jvp, stop_gradient
+from ...frontend.registry import written_in_numpy
+from ...library.compile_time import derivative_order, refuse, with_slope_of
+from ..implicit import at_each_root
+from ..results import result
 
 _TINY, _EPSILON = 2.0**-1022, 2.0**-52
 _GOLDEN = 2 - (0.5 + 0.5 * 5**0.5)
 _FOUND, _NO_BRACKET, _UNFINISHED, _NOT_FINITE = 0, -1, -2, -3
-
-
-class _Result:
-    STANDS_FOR = "result of a search"
-
-
-@written_in_numpy((_Result, "__getitem__"))
-def _field(self: Any, name: Any) -> Any:
-    return getattr(self, name)
 
 
 def _start(f: Any, init: Any, args: Any) -> Any:
@@ -77,13 +68,13 @@ def _search(f: Any, args: Any, state: Any, judge: Any, step: Any, maxiter: Any) 
 def _result(f: Any, equation: Any, shape: Any, status: Any, trips: Any, xs: Any, fs: Any) -> Any:
     """`xs` and `fs` have the answer, and then the bracket. That has the answer's derivatives."""
     status, trips, x = status.reshape(shape), trips.reshape(shape), xs[0].reshape(shape)
-    x = with_implicit_slopes(equation, x, np.where(status == _FOUND, np.inf, -1.0))
+    x = at_each_root(equation, x, np.where(status == _FOUND, np.inf, -1.0))
     value = f(x) if derivative_order() else x
     xs = tuple([with_slope_of(x, y.reshape(shape))[()] for y in xs])
     fs = tuple([with_slope_of(value, y.reshape(shape))[()] for y in fs])
     counts = {"status": status[()], "nit": trips[()], "nfev": trips + np.int32(len(xs) - 1)}
     found = {"x": xs[0], "f_x": fs[0], "bracket": xs[1:], "f_bracket": fs[1:]}
-    return stand_in(_Result, success=status == _FOUND, **counts, **found)
+    return result(kind="scipy._lib._util:_RichResult", success=status == _FOUND, **counts, **found)
 
 
 def _put(column: Any, place: int, x: Any, value: Any) -> None:

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .api.autodiff.derivatives import jvp, stop_gradient
-from .frontend.registry import helper, written_in_numpy
-from .frontend.state import Trace
-from .library.compile_time import derivative_order, with_slope_of
+from ...api.autodiff.derivatives import stop_gradient
+from ...frontend.registry import helper, written_in_numpy
+from ...frontend.state import Trace
+from ..implicit import at_each_root
 
 _TIGHTEST = 4 * 2.0**-52
 
@@ -39,7 +39,7 @@ def brentq(
         return y
 
     root = _search(value, float(stop_gradient(a)), float(stop_gradient(b)), xtol, rtol, maxiter)
-    return with_implicit_slopes(lambda x: float(f(x, *rest)), root, math.inf)
+    return at_each_root(lambda x: float(f(x, *rest)), root, math.inf)
 
 
 @written_in_numpy("scipy.optimize.newton")
@@ -58,7 +58,7 @@ def newton(
 ) -> Any:
     root = _scipys_newton()(func, x0, fprime, args, tol, maxiter, fprime2, x1, rtol, False, disp)
     reach = math.inf if disp else 10 * (tol + rtol * abs(root))
-    return with_implicit_slopes(lambda x: func(x, *args), stop_gradient(root), reach)
+    return at_each_root(lambda x: func(x, *args), stop_gradient(root), reach)
 
 
 @helper
@@ -71,16 +71,6 @@ def _scipys_newton(cx: Trace) -> Any:
 def _copy_of(name: str) -> Any:
     real = pkgutil.resolve_name(name)
     return FunctionType(real.__code__, real.__globals__, None, real.__defaults__, real.__closure__)
-
-
-def with_implicit_slopes(f: Any, root: Any, reach: Any) -> Any:
-    """They are NaN if the true root is further off than `reach`."""
-    # Each of Newton's steps, less its value, makes one more order of derivative right.
-    for _ in tuple(range(derivative_order())):
-        height, slope = jvp(f, (root,), (np.ones_like(root),))
-        slope = stop_gradient(np.where(abs(height) > reach * abs(slope), np.nan, slope))
-        root = with_slope_of(root - height / slope, root)
-    return root
 
 
 def _search(f: Any, old: Any, best: Any, xtol: Any, rtol: Any, maxiter: Any) -> Any:

@@ -1,0 +1,1 @@
+"""`scipy.optimize`. Its own binaries find the values, and `implicit.py` gives the slopes."""
