@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from ..api.autodiff.derivatives import jacfwd, jvp
+from ..api.autodiff.derivatives import jvp
 from ..frontend.registry import written_in_numpy
 from ..library.compile_time import derivative_order, held, with_slope_of
 from ..library.quiet_calls import as_constant, unseen
-from ..linalg.systems import lu, row_order, solve_factored
+from .inverses import dense_solver, largest, solver_at  # noqa: F401
 from .vectors import from_vector, to_vector
 
 
@@ -34,14 +34,19 @@ def implicit(residual: Callable[[Any], Any], solution: Any, tolerance: float = 1
 
 @written_in_numpy(implicit)
 def _implicit(residual: Any, solution: Any, tolerance: Any = 1e-4) -> Any:
+    size = largest(held(to_vector(solution)))
+    return with_implicit_slopes(residual, solution, tolerance * (size + tolerance))
+
+
+def with_implicit_slopes(residual: Any, solution: Any, reach: Any) -> Any:
+    """`at_root`, for any tree of real or complex numbers."""
     if not derivative_order():
         return solution
-    x = held(to_vector(solution))
 
     def flat(x: Any) -> Any:
         return to_vector(residual(from_vector(x, solution)))
 
-    return from_vector(at_root(flat, x, tolerance * (largest(x) + tolerance)), solution)
+    return from_vector(at_root(flat, to_vector(solution), reach), solution)
 
 
 def at_root(residual: Any, x: Any, reach: Any, solve: Any = None) -> Any:
@@ -52,13 +57,17 @@ def at_root(residual: Any, x: Any, reach: Any, solve: Any = None) -> Any:
     if not derivative_order():
         return x
     x = held(x)
-    solve = solve or dense_solver(as_constant(jacfwd(residual), x.copy()))
+    return stepped(residual, x, reach, solve or solver_at(residual, x))[0]
+
+
+def stepped(residual: Any, x: Any, reach: Any, solve: Any) -> Any:
+    """`x` with the slopes of Newton's steps, and whether the first of those is within `reach`."""
     for number in tuple(range(derivative_order())):
         step = solve(unseen(residual, x.copy()))
         if number == 0:
-            spoiler = np.where(np.all(np.abs(held(step)) <= reach), 1, np.nan).astype(x.dtype)
-        x = with_slope_of(x - spoiler * step, x)
-    return x
+            is_near = np.all(np.abs(held(step)) <= reach)
+        x = with_slope_of(x - np.where(is_near, 1, np.nan).astype(x.dtype) * step, x)
+    return x, is_near
 
 
 def at_each_root(f: Any, root: Any, reach: Any) -> Any:
@@ -73,27 +82,9 @@ def at_each_root(f: Any, root: Any, reach: Any) -> Any:
     return root
 
 
-def dense_solver(matrix: Any) -> Any:
-    """It gives NaN if the matrix is singular to working precision, whatever its units."""
-    if matrix.shape[0] != matrix.shape[1]:
-        raise ValueError("The residual must have as many numbers as the solution.")
-    rows = 1 / np.max(np.abs(matrix), 1, initial=0)
-    matrix = matrix * rows[:, None]
-    columns = 1 / np.max(np.abs(matrix), 0, initial=0)
-    packed, pivots = as_constant(lu, matrix * columns, None)
-    order = row_order(pivots, len(rows))
-    is_regular = np.all(np.abs(np.diagonal(packed)) > 8 * len(rows) * np.finfo(packed.dtype).eps)
-    columns = np.where(is_regular, columns, np.nan)
-    return lambda b: columns * solve_factored(packed, order, (rows * b)[:, None])[:, 0]
-
-
 def reach_of(x: Any, has_succeeded: Any) -> Any:
     """How far off the true solution may be. A solver may fail only to polish one, or succeed on a
     plateau that has none.
     """
     size = largest(held(x))
     return 1e-2 * size + 1e-3 if has_succeeded else 1e-5 * size + 1e-12
-
-
-def largest(x: Any) -> Any:
-    return np.max(np.abs(x), initial=0)

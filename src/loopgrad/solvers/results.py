@@ -7,8 +7,9 @@ import pkgutil
 from typing import Any
 
 from ..frontend import containers
-from ..frontend.registry import helper
-from ..frontend.state import Trace
+from ..frontend.inputs import reads
+from ..frontend.registry import helper, intrinsic
+from ..frontend.state import Trace, behaviour
 from ..frontend.values import Container, Value
 from ..library.stand_ins import stand_in, with_methods
 
@@ -26,11 +27,6 @@ class Result:
         made = dict.__new__(pkgutil.resolve_name(_class)) if _real is None else copy.copy(_real)
         made.update(fields)
         return made
-
-    def __getattr__(self, name: str) -> Any:
-        if self._real is None:
-            raise AttributeError(name)
-        return getattr(self._real, name)
 
     def __getitem__(self, name: str) -> Any:
         if name not in self:
@@ -57,3 +53,12 @@ def _names(cx: Trace, of: Container) -> Value:
 
 def result(real: Any = None, kind: str = "scipy.optimize:OptimizeResult", **fields: Any) -> Any:
     return stand_in(Result, _class=kind, _real=real, **fields)
+
+
+@intrinsic((Result, "__getattr__"))
+def _other_field(cx: Trace, of: Container, name: str) -> Value:
+    real = containers.fields(cx, of)["_real"]
+    return reads.Missing if real is None else behaviour(cx, real).attribute(name)
+
+
+intrinsic((Result, "__setattr__"))(containers.contents.set_field)

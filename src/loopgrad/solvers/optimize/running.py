@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import importlib
+import pkgutil
 from typing import Any
 
 import numpy as np
 
 from ...frontend.registry import helper
 from ...frontend.state import Trace
+from ...library.compile_time import derivative_order, held, refuse, with_slope_of
+from ...library.quiet_calls import unseen
 from ..calling import compiled, run_solver, some
 
 
-def _module() -> Any:
-    return importlib.import_module("scipy.optimize")
+def really(name: str) -> Any:
+    """For the host."""
+    return pkgutil.resolve_name(f"scipy.optimize:{name}")
 
 
 @helper
 def in_scipy(cx: Trace, name: str) -> Any:
-    return getattr(_module(), name)
+    return really(name)
 
 
 def called(name: str, like: Any, prints: Any = False, /, **given: Any) -> Any:
@@ -27,7 +30,7 @@ def called(name: str, like: Any, prints: Any = False, /, **given: Any) -> Any:
 
 
 def _call(name: str, given: dict[str, Any]) -> Any:
-    return getattr(_module(), name)(**given)
+    return really(name)(**given)
 
 
 def fields_of(name: str, like: Any, prints: Any = False, /, **given: Any) -> Any:
@@ -50,14 +53,42 @@ def as_args(args: Any) -> Any:
     return args if isinstance(args, tuple) else (args,)
 
 
-def on_vectors(f: Any, args: Any, x: Any) -> Any:
-    """For a function that gives an array. Anything else, such as a method's name, is kept."""
-    return compiled(lambda x: as_array(f(x, *args)), x) if callable(f) else f
+def real_start(x0: Any) -> Any:
+    x0 = held(np.asarray(x0))
+    if x0.dtype != np.float64 and x0.dtype.kind not in "iub":
+        refuse("This solver is compiled only for float64.", "Convert `x0` with `.astype(float)`.")
+    return x0.astype(float)
+
+
+def bound(f: Any, args: Any, *like: Any, in_python: Any = False) -> Any:
+    """For SciPy to call on arguments `like` these. What is no function, such as a name, is kept."""
+    if not callable(f):
+        return f
+
+    def call(*own: Any) -> Any:
+        return as_array(f(*own, *args))
+
+    return call if in_python else compiled(call, *like)
+
+
+def needs_python(jac: Any, options: Any) -> Any:
+    """Complex steps need another dtype, and workers need a function that can be pickled."""
+    has_workers = options is not None and options.get("workers") is not None
+    return has_workers or (isinstance(jac, str) and jac == "cs")
+
+
+def sloped(f: Any, x: Any, value: Any) -> Any:
+    """A field of a result, with the slopes of `f(x)`."""
+    if not derivative_order():
+        return value
+    return with_slope_of(np.reshape(unseen(f, x.copy()), value.shape), value)
 
 
 def as_array(x: Any) -> Any:
-    """A pair is of a value and its derivative, unless it holds numbers."""
-    is_pair = isinstance(x, tuple) and len(x) == 2 and isinstance(x[1], list | np.ndarray)
-    if is_pair and np.ndim(x[1]) > np.ndim(x[0]):
-        return np.asarray(x[0])[()], np.asarray(x[1])
-    return np.asarray(x) if isinstance(x, list | tuple) else x
+    """A list may also be of a value and its derivative."""
+    return np.asarray(x) if isinstance(x, list) and np.ndim(x[0]) == np.ndim(x[-1]) else x
+
+
+def is_loud(options: Any) -> Any:
+    """Whether the solver may print."""
+    return options is not None and any([x in options for x in ("disp", "verbose", "iprint")])

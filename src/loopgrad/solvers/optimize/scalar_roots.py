@@ -13,13 +13,17 @@ import numpy as np
 from ...api.autodiff.derivatives import stop_gradient
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.state import Trace
-from ..implicit import at_each_root
+from ...library.compile_time import refuse
+from ..calling import some
+from ..implicit import at_each_root, reach_of
+from ..results import result
+from .running import as_args, bound, fields_of
 
 _TIGHTEST = 4 * 2.0**-52
 
 
-@written_in_numpy("scipy.optimize.brentq")
-def brentq(
+def _bracketed(
+    method: Any,
     f: Any,
     a: Any,
     b: Any,
@@ -27,10 +31,12 @@ def brentq(
     xtol: Any = 2e-12,
     rtol: Any = _TIGHTEST,
     maxiter: Any = 100,
+    full_output: Any = False,
+    disp: Any = True,
 ) -> Any:
     if xtol <= 0 or rtol < _TIGHTEST:
         raise ValueError("xtol or rtol is too small")
-    rest = args if isinstance(args, tuple) else (args,)
+    rest = as_args(args)
 
     def value(x: Any) -> Any:
         y = float(stop_gradient(f(x, *rest)))
@@ -38,8 +44,36 @@ def brentq(
             raise ValueError(f"The function value at x={x} is NaN; solver cannot continue.")
         return y
 
-    root = _search(value, float(stop_gradient(a)), float(stop_gradient(b)), xtol, rtol, maxiter)
-    return at_each_root(lambda x: float(f(x, *rest)), root, math.inf)
+    search = _bisection if method == "bisect" else _brents_search
+    ends = float(stop_gradient(a)), float(stop_gradient(b))
+    root, calls, trips, has_converged = search(value, *ends, xtol, rtol, maxiter)
+    if disp and not has_converged:
+        raise RuntimeError(f"Failed to converge after {maxiter} iterations.")
+    root = _sloped(lambda x: float(f(x, *rest)), root, has_converged)
+    if not full_output:
+        return root
+    return root, _root_results(root, trips, calls, 0 if has_converged else -2, method)
+
+
+@written_in_numpy("scipy.optimize.brentq")
+def brentq(*args: Any, **kwargs: Any) -> Any:
+    return _bracketed("brentq", *args, **kwargs)
+
+
+@written_in_numpy("scipy.optimize.bisect")
+def bisect(*args: Any, **kwargs: Any) -> Any:
+    return _bracketed("bisect", *args, **kwargs)
+
+
+@written_in_numpy("scipy.optimize.RootResults")
+def _root_results(root: Any, iterations: Any, function_calls: Any, flag: Any, method: Any) -> Any:
+    counts = {"iterations": iterations, "function_calls": function_calls, "converged": flag == 0}
+    flag = "converged" if flag == 0 else "convergence error"
+    return result(kind="scipy.optimize:RootResults", root=root, **counts, flag=flag, method=method)
+
+
+def _sloped(f: Any, root: Any, has_converged: Any) -> Any:
+    return at_each_root(f, root, reach_of(root, has_converged))
 
 
 @written_in_numpy("scipy.optimize.newton")
@@ -53,12 +87,65 @@ def newton(
     fprime2: Any = None,
     x1: Any = None,
     rtol: Any = 0.0,
-    *,
+    full_output: Any = False,
     disp: Any = True,
 ) -> Any:
-    root = _scipys_newton()(func, x0, fprime, args, tol, maxiter, fprime2, x1, rtol, False, disp)
-    reach = math.inf if disp else 10 * (tol + rtol * abs(root))
-    return at_each_root(lambda x: func(x, *args), stop_gradient(root), reach)
+    options = fprime, args, tol, maxiter, fprime2, x1, rtol, full_output, disp
+    found = _scipys_newton()(func, x0, *options)
+    root = found[0] if full_output else found
+    is_sure = disp and not np.ndim(root)
+    reach = math.inf if is_sure else 10 * (tol + rtol * abs(root))
+    root = at_each_root(lambda x: func(x, *args), root, reach)
+    if not full_output:
+        return root
+    if np.ndim(root):
+        refuse("`newton` on arrays is compiled only without `full_output`.", "Leave that out.")
+    found[1].root = root
+    return root, found[1]
+
+
+@written_in_numpy("scipy.optimize.root_scalar")
+def root_scalar(
+    f: Any,
+    args: Any = (),
+    method: Any = None,
+    bracket: Any = None,
+    fprime: Any = None,
+    fprime2: Any = None,
+    x0: Any = None,
+    x1: Any = None,
+    xtol: Any = None,
+    rtol: Any = None,
+    maxiter: Any = None,
+    options: Any = None,
+) -> Any:
+    args, given = as_args(args), {"xtol": xtol, "rtol": rtol, "maxiter": maxiter}
+    given = {name: x for name, x in given.items() if x is not None} | (options or {})
+    name = method.lower() if method else "brentq" if bracket is not None else ""
+    has_slopes = any([x is not None and not callable(x) and bool(x) for x in (fprime, fprime2)])
+    if name in ("brentq", "bisect") and bracket is not None and not has_slopes:
+        ends = bracket[0], bracket[1]
+        return _bracketed(name, f, *ends, args, **given, full_output=True, disp=False)[1]
+    zero = np.float64(0)
+    if np.iscomplexobj(zero if x0 is None else x0):
+        refuse("`root_scalar` is compiled only for real numbers.", "Use `newton`.")
+    real, found = fields_of(
+        "root_scalar",
+        {"root": zero, "converged": True, "flag": some(str)},
+        f=bound(f, args, zero),
+        method=method,
+        bracket=bracket,
+        fprime=bound(fprime, args, zero),
+        fprime2=bound(fprime2, args, zero),
+        x0=x0,
+        x1=x1,
+        options=given,
+    )
+
+    def height(x: Any) -> Any:
+        return f(x, *args)[0] if has_slopes else f(x, *args)
+
+    return result(real, **(found | {"root": _sloped(height, found["root"], found["converged"])}))
 
 
 @helper
@@ -73,13 +160,30 @@ def _copy_of(name: str) -> Any:
     return FunctionType(real.__code__, real.__globals__, None, real.__defaults__, real.__closure__)
 
 
-def _search(f: Any, old: Any, best: Any, xtol: Any, rtol: Any, maxiter: Any) -> Any:
-    """Brent's method. The root lies between `best` and `far`, and `old` is the previous best."""
+def _bisection(f: Any, low: Any, high: Any, xtol: Any, rtol: Any, maxiter: Any) -> Any:
+    """The root, the counts of calls and of iterations, and whether it converged."""
+    f_low, f_high, width = f(low), f(high), high - low
+    if f_low == 0 or f_high == 0:
+        return low if f_low == 0 else high, 2, 0, True
+    if (f_low < 0) == (f_high < 0):
+        raise ValueError("f(a) and f(b) must have different signs")
+    for trip in range(1, maxiter + 1):
+        width /= 2
+        middle = low + width
+        height = f(middle)
+        if height == 0 or abs(width) < xtol + rtol * abs(middle):
+            return middle, trip + 2, trip, True
+        low = middle if (height < 0) == (f_low < 0) else low
+    return low, maxiter + 2, maxiter, False
+
+
+def _brents_search(f: Any, old: Any, best: Any, xtol: Any, rtol: Any, maxiter: Any) -> Any:
+    """The root lies between `best` and `far`, and `old` is the previous best."""
     f_old, f_best, far, f_far, earlier, step = f(old), math.nan, 0.0, 0.0, 0.0, 0.0
     for trip in range(maxiter + 1):
         f_best = f(best)
         if trip == 0 and (f_old == 0 or f_best == 0):
-            return old if f_old == 0 else best
+            return old if f_old == 0 else best, 2, 0, True
         if trip == 0 and (f_old < 0) == (f_best < 0):
             raise ValueError("f(a) and f(b) must have different signs")
         if trip == maxiter:
@@ -90,7 +194,7 @@ def _search(f: Any, old: Any, best: Any, xtol: Any, rtol: Any, maxiter: Any) -> 
             old, best, far, f_old, f_best, f_far = best, far, best, f_best, f_far, f_best
         least, half = (xtol + rtol * abs(best)) / 2, (far - best) / 2
         if f_best == 0 or abs(half) < least:
-            return best
+            return best, trip + 2, trip + 1, True
         guess = math.inf
         if abs(earlier) > least and abs(f_best) < abs(f_old):
             guess = _interpolated(old, best, far, f_old, f_best, f_far)
@@ -98,7 +202,7 @@ def _search(f: Any, old: Any, best: Any, xtol: Any, rtol: Any, maxiter: Any) -> 
         earlier, step = (step, guess) if is_safe else (half, half)
         old, f_old = best, f_best
         best += step if abs(step) > least else math.copysign(least, half)
-    raise RuntimeError(f"Failed to converge after {maxiter} iterations.")
+    return best, maxiter + 2, maxiter, False
 
 
 def _interpolated(old: Any, best: Any, far: Any, f_old: Any, f_best: Any, f_far: Any) -> Any:

@@ -8,20 +8,12 @@ from typing import Any
 import numpy as np
 
 from ...frontend.registry import written_in_numpy
-from ...library.compile_time import derivative_order, held, refuse, with_slope_of
-from ...library.quiet_calls import unseen
+from ...library.compile_time import derivative_order, held, refuse
 from ..calling import some
-from ..implicit import at_root, reach_of
-from .running import as_args, called, on_vectors
-
-_MINPACK = ("hybr", "lm")
-
-
-def real_start(x0: Any) -> Any:
-    x0 = held(np.asarray(x0))
-    if x0.dtype != np.float64 and x0.dtype.kind not in "iub":
-        refuse("This solver is compiled only for float64.", "Convert `x0` with `.astype(float)`.")
-    return x0.astype(float)
+from ..implicit import at_root, reach_of, with_implicit_slopes
+from ..results import result
+from .optima import at_minimum
+from .running import as_args, bound, called, fields_of, is_loud, outcome, real_start, sloped
 
 
 @written_in_numpy("scipy.optimize.fsolve")
@@ -29,26 +21,65 @@ def fsolve(
     func: Any, x0: Any, args: Any = (), fprime: Any = None, full_output: Any = 0, **options: Any
 ) -> Any:
     args, x0 = as_args(args), real_start(x0).ravel()
-    given = {"func": on_vectors(func, args, x0), "x0": x0, "fprime": on_vectors(fprime, args, x0)}
+    given = {"func": bound(func, args, x0), "x0": x0, "fprime": bound(fprime, args, x0)}
     if not (full_output or derivative_order()):
         return called("fsolve", x0, **given, **options)
-    info = {"nfev": 0, "njev": 0, "fjac": some(np.ndarray, 2), "r": some(np.ndarray, 1)}
-    info |= {"qtf": x0, "fvec": x0}
-    if fprime is None:
-        del info["njev"]
-    x, info, status, message = called(
-        "fsolve", (x0, info, 0, some(str)), **given, full_output=True, **options
-    )
-    if not full_output and status != 1:
+
+    def residual(x: Any) -> Any:
+        return np.ravel(func(x, *args))
+
+    info: Any = {"nfev": 0} if fprime is None else {"nfev": 0, "njev": 0}
+    info |= {"fjac": np.zeros((len(x0), len(x0))), "r": np.zeros(len(x0) * (len(x0) + 1) // 2)}
+    like = (x0, info | {"qtf": x0, "fvec": x0}, 0, some(str))
+    x, info, status, message = called("fsolve", like, **given, full_output=True, **options)
+    x = at_root(residual, x, reach_of(x, status == 1))
+    if full_output:
+        return x, info | {"fvec": sloped(residual, x, info["fvec"])}, status, message
+    if status != 1:
         warnings.warn(message, RuntimeWarning, stacklevel=2)
-    x = at_root(lambda x: np.ravel(func(x, *args)), x, reach_of(x, status == 1))
-    if not full_output:
-        return x
-    info["fvec"] = _residual(lambda x: func(x, *args), x, info["fvec"])
-    return x, info, status, message
+    return x
 
 
-def _residual(f: Any, x: Any, value: Any) -> Any:
-    if not derivative_order():
-        return value
-    return with_slope_of(np.reshape(unseen(f, x.copy()), value.shape), value)
+@written_in_numpy("scipy.optimize.root")
+def root(
+    fun: Any, x0: Any, args: Any = (), method: Any = "hybr", jac: Any = None, **rest: Any
+) -> Any:
+    args, x0, name = as_args(args), real_start(x0), method.lower()
+    is_minpack = name in ("hybr", "lm")
+    x0 = x0.ravel() if is_minpack else x0
+    if not x0.ndim:
+        refuse("This method of `root` is compiled only for arrays.", "Put `x0` in a list.")
+
+    def residual(x: Any) -> Any:
+        found = fun(x.reshape(x0.shape), *args)
+        return np.ravel(found[0] if is_minpack and not callable(jac) and jac else found)
+
+    like = {"x": x0, "fun": some(np.ndarray, 1 if name == "df-sane" else x0.ndim)} | outcome()
+    given = {"fun": bound(fun, args, x0), "jac": bound(jac, args, x0), "method": method}
+    real, found = fields_of("root", like, is_loud(rest.get("options")), x0=x0, **given, **rest)
+    x, success = found["x"].ravel(), found["success"]
+    if name == "lm":  # It takes more equations than unknowns, too.
+        x = at_minimum(lambda x: np.sum(residual(x) ** 2), x, 0.0, success)[0]
+    else:
+        x = at_root(residual, x, reach_of(x, success))
+    fields = {"x": x.reshape(x0.shape), "fun": sloped(residual, x, found["fun"])}
+    return result(real, **(found | fields))
+
+
+@written_in_numpy("scipy.optimize.fixed_point")
+def fixed_point(
+    func: Any, x0: Any, args: Any = (), xtol: Any = 1e-8, maxiter: Any = 500, method: Any = "del2"
+) -> Any:
+    is_accelerated = {"del2": True, "iteration": False}[method]
+    x = np.asarray_chkfinite(held(np.asarray(x0)) * 1.0)
+    for _ in range(maxiter):
+        new = held(np.asarray(func(x, *args)))
+        if is_accelerated:
+            after = held(np.asarray(func(new, *args)))
+            bend = after - 2.0 * new + x
+            new = np.where(bend != 0, x - np.square(new - x) / bend, after)
+        change, x = np.where(x != 0, (new - x) / x, new), new
+        if np.all(np.abs(change) < xtol):
+            x = with_implicit_slopes(lambda x: np.asarray(func(x, *args)) - x, x, reach_of(x, True))
+            return x if is_accelerated else x[()]
+    raise RuntimeError(f"Failed to converge after {maxiter} iterations, value is {x}")

@@ -1,0 +1,46 @@
+"""What applies the inverse of a constant Jacobian, and gives NaN if that is singular."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..api.autodiff.derivatives import jacfwd
+from ..library.quiet_calls import as_constant
+from ..linalg.systems import lu, row_order, solve_factored
+
+
+def largest(x: Any) -> Any:
+    return np.max(np.abs(x), initial=0)
+
+
+def solver_at(residual: Any, x: Any) -> Any:
+    return dense_solver(as_constant(jacfwd(residual), x.copy()))
+
+
+def dense_solver(matrix: Any) -> Any:
+    if matrix.shape[0] != matrix.shape[1]:
+        raise ValueError("The residual must have as many numbers as the solution.")
+    rows, columns, matrix = _balanced(matrix)
+    packed, pivots = as_constant(lu, matrix, None)
+    order = row_order(pivots, len(rows))
+    is_regular = np.all(np.abs(np.diagonal(packed)) > 8 * len(rows) * np.finfo(packed.dtype).eps)
+    columns = np.where(is_regular, columns, np.nan)
+    return lambda b: columns * solve_factored(packed, order, (rows * b)[:, None])[:, 0]
+
+
+def regular_inverse(matrix: np.ndarray) -> np.ndarray:
+    """The same for the host, as a matrix."""
+    with np.errstate(all="ignore"):
+        rows, columns, matrix = _balanced(matrix)
+    if not np.linalg.cond(np.nan_to_num(matrix), 1) * len(matrix) * np.finfo(float).eps < 1:
+        return np.full_like(matrix, np.nan)
+    return columns[:, None] * np.linalg.inv(matrix) * rows
+
+
+def _balanced(matrix: Any) -> Any:
+    """Scaled by rows and by columns, so that units do not decide whether it is singular."""
+    rows = 1 / np.max(np.abs(matrix), 1, initial=0)
+    columns = 1 / np.max(np.abs(matrix * rows[:, None]), 0, initial=0)
+    return rows, columns, matrix * rows[:, None] * columns

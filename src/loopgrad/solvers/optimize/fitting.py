@@ -1,0 +1,221 @@
+"""Least squares: `least_squares`, `leastsq`, `curve_fit`, `nnls` and `lsq_linear`."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any
+
+import numpy as np
+
+from ...api.autodiff.derivatives import jacfwd
+from ...frontend.registry import helper, written_in_numpy
+from ...frontend.state import Trace
+from ...frontend.values import Closure, External, Value
+from ...library.compile_time import derivative_order, refuse, with_slope_of
+from ...linalg.systems import inverse
+from ..calling import run_solver, some
+from ..results import result
+from .constraints import within_ends
+from .optima import at_minimum
+from .running import (
+    as_args,
+    bound,
+    called,
+    fields_of,
+    is_loud,
+    needs_python,
+    outcome,
+    real_start,
+    really,
+    sloped,
+)
+
+
+def _cost(residuals: Any, loss: Any = "linear", scale: Any = 1.0) -> Any:
+    z = (residuals / scale) ** 2
+    if callable(loss):
+        z = loss(z)[0]
+    elif loss == "soft_l1":
+        z = 2 * (np.sqrt(1 + z) - 1)
+    elif loss == "huber":
+        z = np.where(z <= 1, z, 2 * np.sqrt(np.maximum(z, 1)) - 1)
+    elif loss == "cauchy":
+        z = np.log1p(z)
+    elif loss == "arctan":
+        z = np.arctan(z)
+    return 0.5 * scale**2 * np.sum(z)
+
+
+def _fitted(residuals: Any, x: Any, cost: Any, has_succeeded: Any, bounds: Any, rest: Any) -> Any:
+    """`rest` has the solver's other arguments."""
+    loss, scale = rest.get("loss", "linear"), rest.get("f_scale", 1.0)
+    limits = None if bounds is None else lambda x: within_ends(bounds, x)
+    return at_minimum(lambda x: _cost(residuals(x), loss, scale), x, cost, has_succeeded, limits)
+
+
+@written_in_numpy("scipy.optimize.least_squares")
+def least_squares(
+    fun: Any,
+    x0: Any,
+    jac: Any = "2-point",
+    bounds: Any = None,
+    method: Any = "trf",
+    *,
+    args: Any = (),
+    kwargs: Any = None,
+    **rest: Any,
+) -> Any:
+    x0, named = np.atleast_1d(real_start(x0)), {} if kwargs is None else kwargs
+
+    def residuals(x: Any) -> Any:
+        return np.atleast_1d(fun(x, *args, **named))
+
+    given = {"fun": bound(residuals, (), x0, in_python=needs_python(jac, rest)), "x0": x0}
+    given["jac"] = bound(lambda x: jac(x, *args, **named), (), x0) if callable(jac) else jac
+    given |= {"method": method} if bounds is None else {"method": method, "bounds": bounds}
+    like = {"x": x0, "cost": np.float64(0), "fun": some(np.ndarray, 1), "status": 0} | outcome()
+    loss = rest.get("loss", "linear")
+    # Otherwise it is scaled by the loss, or may be sparse.
+    has_jacobian = loss == "linear" and not callable(jac) and rest.get("jac_sparsity") is None
+    if has_jacobian:
+        like["jac"] = some(np.ndarray, 2)
+    real, found = fields_of("least_squares", like, is_loud(rest), **given, **rest)
+    x, found["cost"] = _fitted(residuals, found["x"], found["cost"], found["success"], bounds, rest)
+    if has_jacobian:
+        found["jac"] = sloped(jacfwd(residuals), x, found["jac"])
+    return result(real, **(found | {"x": x, "fun": sloped(residuals, x, found["fun"])}))
+
+
+@written_in_numpy("scipy.optimize.leastsq")
+def leastsq(
+    func: Any, x0: Any, args: Any = (), Dfun: Any = None, full_output: Any = False, **rest: Any
+) -> Any:
+    if full_output:
+        refuse("`leastsq` is compiled only without `full_output`.", "Use `least_squares`.")
+    args, x0 = as_args(args), real_start(x0).ravel()
+    given = {"func": bound(func, args, x0), "x0": x0, "Dfun": bound(Dfun, args, x0)}
+    x, status = called("leastsq", (x0, 0), **given, **rest)
+    return _fitted(lambda x: np.ravel(func(x, *args)), x, 0.0, status <= 4, None, rest)[0], status
+
+
+@helper
+def _parameter_count(cx: Trace, f: Value) -> int:
+    """Those that can be given by position."""
+    if isinstance(f, Closure):
+        return len(f.definition.node.args.posonlyargs + f.definition.node.args.args)
+    if not (isinstance(f, External) and inspect.isfunction(f.sample)):
+        cx.refuse("`curve_fit` cannot count this function's parameters.", "Give `p0`.")
+    return len(inspect.getfullargspec(f.sample).args)
+
+
+@written_in_numpy("scipy.optimize.curve_fit")
+def curve_fit(
+    f: Any,
+    xdata: Any,
+    ydata: Any,
+    p0: Any = None,
+    sigma: Any = None,
+    absolute_sigma: Any = False,
+    check_finite: Any = None,
+    bounds: Any = None,
+    method: Any = None,
+    jac: Any = None,
+    *,
+    full_output: Any = False,
+    nan_policy: Any = None,
+    **rest: Any,
+) -> Any:
+    if full_output:
+        refuse("`curve_fit` is compiled only without `full_output`.", "Use `least_squares`.")
+    if p0 is None and _parameter_count(f) < 2:
+        raise ValueError("Unable to determine number of fit parameters.")
+    p0 = None if p0 is None else np.atleast_1d(real_start(p0)).ravel()
+    like = np.zeros(_parameter_count(f) - 1) if p0 is None else p0
+    is_array = isinstance(xdata, list | tuple | np.ndarray)
+    xdata, ydata = np.asarray(xdata, float) if is_array else xdata, np.asarray(ydata, float)
+    sigma = None if sigma is None else np.asarray(sigma)
+    if check_finite or (check_finite is None and nan_policy is None):
+        np.asarray_chkfinite(xdata if is_array else ydata)
+    elif nan_policy is not None:
+        xdata, ydata, sigma = _without_nans(np.asarray(xdata), ydata, sigma, nan_policy)
+
+    def model(p: Any) -> Any:
+        return np.asarray(f(xdata, *p))
+
+    given = {"ydata": ydata, "p0": p0, "sigma": sigma, "absolute_sigma": absolute_sigma}
+    given |= {"check_finite": check_finite if nan_policy is None else bool(check_finite)}
+    given |= {"method": method} if bounds is None else {"method": method, "bounds": bounds}
+    best, covariance = run_solver(
+        _curve_fit,
+        (like, np.zeros((len(like), len(like)))),
+        bound(model, (), like, in_python=needs_python(jac, rest)),
+        bound(lambda p: np.asarray(jac(xdata, *p)), (), like) if callable(jac) else jac,
+        len(like),
+        given | rest,
+        name="scipy.optimize.curve_fit",
+        prints=is_loud(rest),
+    )
+
+    def residuals(p: Any) -> Any:
+        misfit = np.ravel(model(p) - ydata)
+        if sigma is None or sigma.ndim < 2 or sigma.size == 1:
+            return misfit if sigma is None else misfit / np.ravel(sigma)
+        return np.linalg.solve(np.linalg.cholesky(sigma), misfit)
+
+    def spread(p: Any) -> Any:
+        slopes, misfit = jacfwd(lambda p: (residuals(p), residuals(p)), has_aux=True)(p)
+        scale = 1.0 if absolute_sigma else misfit @ misfit / np.float64(len(misfit) - len(p))
+        return inverse(slopes.T @ slopes)[0] * scale
+
+    best = _fitted(residuals, best, 0.0, True, bounds, rest)[0]
+    return best, sloped(spread, best, covariance) if "loss" not in rest else covariance
+
+
+def _without_nans(xdata: Any, ydata: Any, sigma: Any, policy: Any) -> Any:
+    if policy not in ("raise", "omit"):
+        raise ValueError("nan_policy must be one of {None, 'raise', 'omit'}")
+    is_kept = ~(np.isnan(xdata).reshape(-1, len(ydata)).any(0) | np.isnan(ydata))
+    if policy == "raise" and not is_kept.all():
+        raise ValueError("The input contains nan values")
+    if sigma is not None and sigma.ndim:
+        sigma = sigma[is_kept] if sigma.ndim == 1 else sigma[is_kept][:, is_kept]
+    return xdata[..., is_kept], ydata[is_kept], sigma
+
+
+def _curve_fit(model: Any, jac: Any, count: int, given: dict[str, Any]) -> Any:
+    def spread_out(function: Any) -> Any:
+        def call(_: Any, *p: Any) -> Any:
+            return function(np.array(p))
+
+        if given["p0"] is None:
+            names = (f"p{i}" for i in range(count + 1))
+            own = [inspect.Parameter(x, inspect.Parameter.POSITIONAL_OR_KEYWORD) for x in names]
+            vars(call)["__signature__"] = inspect.Signature(own)
+        return call
+
+    jac = spread_out(jac) if callable(jac) else jac
+    return really("curve_fit")(spread_out(model), None, jac=jac, **given)
+
+
+@written_in_numpy("scipy.optimize.nnls")
+def nnls(A: Any, b: Any, *, maxiter: Any = None) -> Any:
+    A, b = np.asarray(A, float), np.asarray(b, float)
+    x, norm = called("nnls", (np.zeros(A.shape[-1]), 0.0), A=A, b=b, maxiter=maxiter)
+    x = _fitted(lambda x: A @ x - b.ravel(), x, 0.0, True, (0.0, np.inf), {})[0]
+    return x, with_slope_of(np.linalg.norm(A @ x - b.ravel()), norm) if derivative_order() else norm
+
+
+@written_in_numpy("scipy.optimize.lsq_linear")
+def lsq_linear(
+    A: Any, b: Any, bounds: Any = (-np.inf, np.inf), method: Any = "trf", **rest: Any
+) -> Any:
+    A, b = (
+        A if hasattr(A, "toarray") or hasattr(A, "matvec") else np.atleast_2d(A),
+        np.atleast_1d(b),
+    )
+    like = {"x": np.zeros(A.shape[1]), "cost": np.float64(0), "fun": b * 1.0} | outcome()
+    given = {"A": A, "b": b, "bounds": bounds, "method": method}
+    real, found = fields_of("lsq_linear", like, is_loud(rest), **given, **rest)
+    x, cost = _fitted(lambda x: A @ x - b, found["x"], found["cost"], found["success"], bounds, {})
+    misfit = sloped(lambda x: A @ x - b, x, found["fun"])
+    return result(real, **(found | {"x": x, "cost": cost, "fun": misfit}))

@@ -1,0 +1,183 @@
+"""`minimize`, `minimize_scalar` and `linprog`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...frontend.registry import written_in_numpy
+from ...library.compile_time import derivative_order, held, refuse, with_slope_of
+from ..calling import run_solver, some
+from ..results import result
+from .constraints import between, for_scipy, joined, limits_of, listed, within_pairs
+from .optima import at_minimum
+from .running import (
+    as_args,
+    bound,
+    fields_of,
+    in_scipy,
+    is_loud,
+    needs_python,
+    outcome,
+    real_start,
+    really,
+)
+
+# The other methods warn that they cannot handle these, and go on without.
+_WITH_CONSTRAINTS = ("cobyla", "cobyqa", "slsqp", "trust-constr")
+_WITH_BOUNDS = ("nelder-mead", "powell", "l-bfgs-b", "tnc", *_WITH_CONSTRAINTS)
+
+
+def _refuse_own_method(method: Any) -> None:
+    if callable(method):
+        refuse("A method of your own is not compiled here.", "Call it, and then `lg.implicit`.")
+
+
+@written_in_numpy("scipy.optimize.minimize")
+def minimize(
+    fun: Any,
+    x0: Any,
+    args: Any = (),
+    method: Any = None,
+    jac: Any = None,
+    hess: Any = None,
+    hessp: Any = None,
+    bounds: Any = None,
+    constraints: Any = (),
+    tol: Any = None,
+    callback: Any = None,
+    options: Any = None,
+) -> Any:
+    _refuse_own_method(method)
+    args, x0, constraints = as_args(args), np.atleast_1d(real_start(x0)), listed(constraints)
+    if x0.ndim != 1:
+        raise ValueError("'x0' must only have one dimension.")
+    if method is None:
+        method = "SLSQP" if len(constraints) else "BFGS" if bounds is None else "L-BFGS-B"
+    if not (
+        bounds is None or isinstance(bounds, list | tuple | np.ndarray) or hasattr(bounds, "lb")
+    ):
+        bounds = list(bounds)
+
+    def f(x: Any) -> Any:
+        found = fun(x, *args)
+        return np.reshape(found[0] if jac is True else found, ())[()] * 1.0
+
+    real, found = fields_of(
+        "minimize",
+        {"x": x0, "fun": np.float64(0)} | outcome(),
+        is_loud(options),
+        fun=bound(fun, args, x0, in_python=needs_python(jac, options)),
+        x0=x0,
+        method=method,
+        jac=bound(jac, args, x0),
+        hess=bound(hess, args, x0),
+        hessp=bound(hessp, args, x0, x0),
+        bounds=bounds,
+        constraints=[for_scipy(x, x0) for x in constraints],
+        tol=tol,
+        callback=callback,
+        options=options,
+    )
+    bounds = bounds if method.lower() in _WITH_BOUNDS else None
+    constraints = constraints if method.lower() in _WITH_CONSTRAINTS else ()
+
+    def limits(x: Any) -> Any:
+        own = [limits_of(constraint, x.copy()) for constraint in constraints]
+        return joined(own if bounds is None else [within_pairs(bounds, x), *own])
+
+    is_free = bounds is None and not len(constraints)
+    x, value = at_minimum(
+        f, found["x"], found["fun"], found["success"], None if is_free else limits
+    )
+    return result(real, **(found | {"x": x, "fun": value}))
+
+
+@written_in_numpy("scipy.optimize.minimize_scalar")
+def minimize_scalar(
+    fun: Any,
+    bracket: Any = None,
+    bounds: Any = None,
+    args: Any = (),
+    method: Any = None,
+    **rest: Any,
+) -> Any:
+    _refuse_own_method(method)
+    args, zero = as_args(args), np.float64(0)
+
+    def f(x: Any) -> Any:
+        value = fun(x, *args)
+        if np.ndim(value):
+            refuse("`minimize_scalar` is compiled only for a number.", "Return the array's item.")
+        return value
+
+    like = {"x": zero, "fun": zero} | outcome()
+    given = {"fun": bound(f, (), zero), "bracket": bracket, "bounds": bounds, "method": method}
+    real, found = fields_of("minimize_scalar", like, is_loud(rest.get("options")), **given, **rest)
+    limits = None if bounds is None else lambda x: between(x, bounds[0], bounds[1])
+    point = np.array([found["x"]])
+    x, value = at_minimum(lambda x: f(x[0]) * 1.0, point, found["fun"], found["success"], limits)
+    return result(real, **(found | {"x": x[0], "fun": value}))
+
+
+@written_in_numpy("scipy.optimize.linprog")
+def linprog(
+    c: Any,
+    A_ub: Any = None,
+    b_ub: Any = None,
+    A_eq: Any = None,
+    b_eq: Any = None,
+    bounds: Any = (0, None),
+    method: Any = "highs",
+    **rest: Any,
+) -> Any:
+    if not method.lower().startswith("highs") or rest.get("integrality") is not None:
+        refuse("Only HiGHS, on real variables, has derivatives here.", "Use that, or a constant.")
+    c, bounds = np.ravel(c) * 1.0, (0, None) if bounds is None else bounds
+    (A_ub, b_ub), (A_eq, b_eq) = _system(A_ub, b_ub, len(c)), _system(A_eq, b_eq, len(c))
+    like = {"x": c, "fun": 0.0, "slack": b_ub, "con": b_eq, "status": 0} | outcome()
+    count = len(c) + len(b_ub) + len(b_eq)
+    real, found, has_point, weights = run_solver(
+        _linprog,
+        (some(in_scipy("OptimizeResult")), like, True, np.zeros(2 * count)),
+        (c, A_ub, b_ub, A_eq, b_eq, bounds, method),
+        rest,
+        name="scipy.optimize.linprog",
+        prints=is_loud(rest.get("options")),
+    )
+
+    def limits(x: Any) -> Any:
+        rows = between(A_ub @ x, -np.inf, b_ub), between(A_eq @ x, b_eq, b_eq)
+        return joined((within_pairs(bounds, x), *rows))
+
+    known = held(weights)
+    x, value = at_minimum(
+        lambda x: c @ x, found["x"], found["fun"], found["success"], limits, known
+    )
+    slack, con = found["slack"], found["con"]
+    if derivative_order():
+        slack, con = with_slope_of(b_ub - A_ub @ x, slack), with_slope_of(b_eq - A_eq @ x, con)
+    for name, field in {"x": x, "fun": value, "slack": slack, "con": con}.items():
+        found[name] = field if has_point else None
+    return result(real, **found)
+
+
+def _system(matrix: Any, side: Any, count: Any) -> Any:
+    if matrix is None:
+        matrix = np.zeros((0, count))
+    side = np.zeros(0) if side is None else np.ravel(side) * 1.0
+    return matrix if hasattr(matrix, "toarray") else np.asarray(matrix, float), side
+
+
+def _linprog(args: tuple, rest: dict[str, Any]) -> Any:
+    """With zeros for what is None, and the multipliers of the least and the most of each value."""
+    real = really("linprog")(*args, **rest)
+    (c, _, b_ub, _, b_eq), has_point = args[:5], real.x is not None
+    found = {key: real[key] for key in ("x", "fun", "slack", "con", "status", "success", "message")}
+    if not has_point:
+        found |= {"x": 0 * c, "fun": 0.0, "slack": 0 * b_ub, "con": 0 * b_eq}
+        return real, found, False, np.zeros(2 * (len(c) + len(b_ub) + len(b_eq)))
+    least = real.lower.marginals, 0 * b_ub, real.eqlin.marginals
+    most = -real.upper.marginals, -real.ineqlin.marginals, 0 * b_eq
+    return real, found, True, np.concatenate((*least, *most))

@@ -1,0 +1,119 @@
+"""The derivatives of a minimum: of where it is, and of its value.
+
+A minimum is a root of the Lagrangian's gradient, in the point and in the multipliers of the
+constraints that bind. Its value is the Lagrangian's, whose first derivative needs neither's.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...api.autodiff.derivatives import grad, hessian, jacfwd
+from ...library.compile_time import derivative_order, held, with_slope_of
+from ...library.quiet_calls import as_constant, unseen
+from ..calling import compiled, run_solver, some
+from ..implicit import reach_of, stepped
+from ..inverses import largest, regular_inverse, solver_at
+
+# A constraint that is this near, as a part of the point's size, is first taken to bind.
+_NEAR = 1e-4
+# Each constraint gives way by this much, so that some may repeat what others say.
+_GIVE = 1e-11
+
+
+def at_minimum(
+    f: Any, x: Any, value: Any, has_succeeded: Any, limits: Any = None, weights: Any = None
+) -> Any:
+    """The vector `x` and `f`'s value there, with their slopes.
+
+    `limits(x)` gives three vectors: values, and the least and the most that they may be. `weights`
+    are the multipliers of the least and then of the most, if the solver knows them.
+    """
+    if not derivative_order():
+        return x, value
+    x, count = held(x), len(x)
+    reach = reach_of(x, has_succeeded)
+    if limits is None:
+        lagrangian, point, solve = f, x, solver_at(grad(f), x)
+    else:
+        rows, weights, inverse = as_constant(_quadratic_model, f, limits, x, weights)
+
+        def lagrangian(z: Any) -> Any:
+            values, least, most = limits(z[:count].copy())
+            gaps = np.concatenate((values - least, most - values))
+            return f(z[:count].copy()) - z[count:] @ gaps[rows]
+
+        point, solve = np.concatenate((x, weights)), lambda b: inverse @ b
+        reach = np.where(np.arange(len(point)) < count, reach, np.inf)
+    moving, is_near = stepped(grad(lagrangian), point, reach, solve)
+    formula = unseen(lagrangian, (point if derivative_order() == 1 else moving).copy())
+    formula = formula * (1.0 if has_succeeded or is_near else np.nan)
+    return moving[:count].copy(), with_slope_of(formula, value)
+
+
+def _quadratic_model(f: Any, limits: Any, x: Any, known: Any) -> Any:
+    """The gaps that are closed, their multipliers, and the inverse of the Lagrangian's Hessian."""
+
+    def lagrangian(x: Any, weights: Any) -> Any:
+        return f(x.copy()) - weights @ limits(x)[0]
+
+    ends = limits(x.copy())
+    curvature = compiled(lambda weights: unseen(hessian(lagrangian), x.copy(), weights), ends[0])
+    slopes = grad(f)(x.copy()), jacfwd(lambda x: limits(x)[0])(x.copy())
+    like = some(np.ndarray, 1), some(np.ndarray, 1), some(np.ndarray, 2)
+    given = curvature, largest(x) + _NEAR, *slopes, *ends, known
+    rows, weights, inverse = run_solver(_binding, like, *given, name="the binding constraints")
+    return rows.astype(int), weights, inverse
+
+
+def _binding(
+    curvature_for: Any,
+    size: float,
+    slope: np.ndarray,
+    normals: np.ndarray,
+    values: np.ndarray,
+    least: np.ndarray,
+    most: np.ndarray,
+    known: np.ndarray | None,
+) -> Any:
+    """A solver may stop a little inside a constraint that binds, or right by one that does not. So
+    the minimum of the quadratic model decides, for which one constraint at a time is changed.
+    """
+    count, is_equality = len(slope), np.concatenate((least == most, np.zeros(len(most), bool)))
+    gaps = np.concatenate((values - least, np.where(least == most, np.inf, most - values)))
+    normals = np.concatenate((normals, -normals))
+    lengths, stiffness = np.linalg.norm(normals, axis=1), largest(slope) / size or 1.0
+    weights = np.zeros(len(gaps)) if known is None else known
+    near = size * lengths * (_NEAR if known is None else 1e-9)
+    is_closed = (is_equality | (gaps <= near) | (weights != 0)) & (lengths > 0)
+    for trip in range(len(gaps) + 3):
+        # A guess at the multipliers comes first, as a linear `f` has no curvature without them.
+        is_model, rows = bool(trip) or known is not None, np.flatnonzero(is_closed)
+        net = np.subtract(*weights.reshape(2, -1))
+        curvature = curvature_for(net) if is_model else np.eye(count) * stiffness
+        inverse = regular_inverse(_bordered(curvature, normals[rows], stiffness))
+        step = inverse @ np.concatenate((-slope, gaps[rows]))
+        if known is not None or not np.all(np.isfinite(step)):
+            return rows, weights[rows], inverse
+        before, weights = weights, np.zeros(len(gaps))
+        weights[rows] = step[count:]
+        force = largest(weights * lengths) + largest(curvature) * size * 1e-6
+        pulls = np.where(is_equality, 0, weights * lengths) / (force or 1.0)
+        room = (gaps + normals @ step[:count]) / np.where(lengths > 0, size * lengths, 1)
+        faults = np.where(is_closed, pulls, room)
+        if is_model and np.min(faults, initial=0) < -1e-7:
+            is_closed[np.argmin(faults)] ^= True
+        elif is_model and largest((weights - before) * lengths) <= 1e-6 * force:
+            return rows, weights[rows], inverse
+    return rows, weights[rows] * np.nan, inverse * np.nan
+
+
+def _bordered(curvature: Any, normals: Any, least_stiffness: Any) -> Any:
+    count, stiffness = len(curvature), max(largest(curvature), least_stiffness) or 1.0
+    matrix = np.zeros((count + len(normals), count + len(normals)))
+    matrix[:count, :count] = curvature
+    matrix[count:, :count], matrix[:count, count:] = -normals, -normals.T
+    matrix[count:, count:] = np.diag(-_GIVE * np.sum(normals**2, 1) / stiffness)
+    return matrix
