@@ -136,6 +136,7 @@ from .scalars.elementwise import (
 from .scalars.formula import Formula
 from .scalars.markers import (
     ADDING_SLOPE,
+    ASIDE,
     NUDGE,
     POISON,
     POISON_IF_USED,

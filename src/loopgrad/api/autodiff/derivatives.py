@@ -18,6 +18,7 @@ from ..options import function
 from ..static_leaves import is_function, noun
 from .jacobians import Jacobian
 from .modes import Gradient, Jvp, Linearize, Vjp
+from .sparse import SparseHessian, SparseJacobian
 
 Argnums = int | Sequence[int]
 
@@ -60,18 +61,32 @@ def linearize(f: Callable[..., Any], *primals: Any, has_aux: bool = False) -> An
     return Function(Linearize(has_aux), (f,))(*primals)
 
 
-def jacfwd(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Function:
-    """The Jacobian, column by column. Its axes are the result's, and then the argument's."""
-    return Function(Jacobian(argnums, has_aux, False), (function(f),))
+def jacfwd(
+    f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False, *, sparse: bool = False
+) -> Function:
+    """The Jacobian, column by column. Its axes are the result's, and then the argument's.
+
+    With `sparse`, it is a `scipy.sparse.csr_array` with a row for each element of the result and a
+    column for each of the argument. Columns that share no row are found together.
+    """
+    kind = SparseJacobian if sparse else Jacobian
+    return Function(kind(argnums, has_aux, False), (function(f),))
 
 
-def jacrev(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Function:
+def jacrev(
+    f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False, *, sparse: bool = False
+) -> Function:
     """The Jacobian, row by row. It is the faster one if `f` has fewer outputs than inputs."""
-    return Function(Jacobian(argnums, has_aux, True), (function(f),))
+    kind = SparseJacobian if sparse else Jacobian
+    return Function(kind(argnums, has_aux, True), (function(f),))
 
 
-def hessian(f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False) -> Function:
-    """The second derivatives, by forward mode over reverse mode."""
+def hessian(
+    f: Callable[..., Any], argnums: Argnums = 0, has_aux: bool = False, *, sparse: bool = False
+) -> Function:
+    """The second derivatives, by forward mode over reverse mode. With `sparse`, of a scalar."""
+    if sparse:
+        return Function(SparseHessian(argnums, has_aux, False), (grad(f, argnums, has_aux),))
     return jacfwd(jacrev(f, argnums, has_aux), argnums, has_aux)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -19,24 +19,31 @@ from .limits import applied
 from .modes import ByArgnums
 from .primal import Primal
 
+# Runs a linear map, from a seed for each leaf at one end to a slope for each at the other.
+Apply = Callable[[Sequence[Atom]], list[Atom]]
+
 
 @dataclass(frozen=True)
 class Jacobian(ByArgnums):
     by_rows: bool
 
-    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
-        b, primal = cx.b, Primal(cx, parts[0], args, kwargs, self.argnums, self.has_aux)
+    def traced(self, cx: Trace, f: Value, args: tuple, kwargs: dict[str, Value]) -> Primal:
+        primal = Primal(cx, f, args, kwargs, self.argnums, self.has_aux)
         primal.require_floating_outputs()
-        _require_nestable(primal)
         outputs = list(primal.block.results[: primal.count])
         what, other = ("result", "jacfwd") if self.by_rows else ("argument", "jacrev")
         rewrite = f"Use `{other}`, or two real arrays for the parts."
         primal.require_real(outputs if self.by_rows else primal.arguments, what, rewrite)
+        return primal
+
+    def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
+        b, primal = cx.b, self.traced(cx, parts[0], args, kwargs)
+        _require_nestable(primal)
         results, linear = primal.derive(partial(self._stacks, primal))
         stacks = applied(cx, linear)
         inputs, outputs = primal.arguments, results[: primal.count]
         seeded, reached = (outputs, inputs) if self.by_rows else (inputs, outputs)
-        spans = _lanes(b, seeded)[0]
+        spans = lanes_of(b, seeded)[0]
 
         def entry(output: int, input: int) -> Atom:
             own, other = (output, input) if self.by_rows else (input, output)
@@ -55,8 +62,10 @@ class Jacobian(ByArgnums):
         aux = primal.split(results)[1]
         return (jacobian, *aux) if aux else jacobian
 
-    def _stacks(self, primal: Primal, inputs: Sequence[Atom]) -> tuple[list[Atom], Block]:
-        """The results, and a block that gives a stack of rows or columns for each leaf."""
+    def linearised(
+        self, primal: Primal, inputs: Sequence[Atom]
+    ) -> tuple[list[Atom], Sequence[Atom], Apply]:
+        """Runs the function. Returns its results, the leaves that this mode seeds, and its map."""
         cx, b, linear = primal.cx, primal.cx.b, None
         if self.by_rows:
             results, linear = primal.pull(inputs)
@@ -67,26 +76,28 @@ class Jacobian(ByArgnums):
             linear = autodiff.transpose(b, pullback)
         outputs = results[: primal.count]
         seeded, reached = (outputs, inputs) if self.by_rows else (inputs, outputs)
-        spans, total = _lanes(b, seeded)
+
+        def apply(seeds: Sequence[Atom]) -> list[Atom]:
+            found = passes.inline(b, linear, seeds) if linear else primal.forward(inputs, seeds)[1]
+            changed = "the result's shape changed between the runs that make up a Jacobian"
+            pairs = zip(found, reached, strict=True)
+            return [conform(cx, x, like.type.shape, changed) for x, like in pairs]
+
+        return results, seeded, apply
+
+    def _stacks(self, primal: Primal, inputs: Sequence[Atom]) -> tuple[list[Atom], Block]:
+        """The results, and a block that gives a stack of rows or columns for each leaf."""
+        b, (results, seeded, apply) = primal.cx.b, self.linearised(primal, inputs)
+        spans, total = lanes_of(b, seeded)
         lane = ops.counter(total, "lane")
         with b.inside() as outer:
             with b.inside() as scope:
-                units = [
-                    _unit(b, x.type, s.length, lane.size - s.start)
-                    for x, s in zip(seeded, spans, strict=True)
-                ]
-                found = (
-                    passes.inline(b, linear, units) if linear else primal.forward(inputs, units)[1]
-                )
-                changed = "the result's shape changed between the runs that make up a Jacobian"
-                found = [
-                    conform(cx, x, like.type.shape, changed)
-                    for x, like in zip(found, reached, strict=True)
-                ]
+                pairs = zip(seeded, spans, strict=True)
+                found = apply([_unit(b, x.type, s.length, lane.size - s.start) for x, s in pairs])
             return results, outer.finish(ops.map_lanes(b, total, scope.finish(found, (lane,))))
 
 
-def _lanes(b: Builder, leaves: Sequence[Atom]) -> tuple[list[ops.Span], Size]:
+def lanes_of(b: Builder, leaves: Sequence[Atom]) -> tuple[list[ops.Span], Size]:
     """One for each element of each leaf, in order: each leaf's lanes, and the count of all."""
     spans, total = [], ZERO
     for leaf in leaves:

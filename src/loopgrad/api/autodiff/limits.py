@@ -58,10 +58,11 @@ def with_limit(
         if tapes is not None and (slopes := floating(found)):
             with b.inside() as again:
                 again.ops += first.ops
-                given = [_fitted(b, x, y) for x, y in zip(seeds, linear.params, strict=True)]
+                pairs = zip(seeds, linear.params, strict=True)
+                given = [_fitted(b, x.atom, y) for x, y in pairs]
                 moved = floating(passes.inline(b, linear, given))
-                pairs = [(own_results[i], results[i]) for i in outputs]
-                moved = [_fitted(b, *pair) for pair in (*pairs, *zip(moved, slopes, strict=True))]
+                values = [(own_results[i], results[i]) for i in outputs]
+                moved = [_fitted(b, *pair) for pair in (*values, *zip(moved, slopes, strict=True))]
             region = rerunning.replaying(again.finish(moved, params), tapes)
             limits = [Var(x.type) for x in slopes]
             operands = (*slopes, *(results[i] for i in outputs), *arguments)

@@ -45,6 +45,8 @@ class Zero(Marker):
 POISON = Poison("poison")
 # The first operand, with the slopes of both.
 ADDING_SLOPE = Marker("adding_slope", same, same)
+# The operand. No pattern of sparsity has what passes through it, or through its derivatives.
+ASIDE: Marker = Marker("aside", lambda t, p: Term(t.b, t.b.emit(ASIDE, (t.atom,))))
 # The first operand, with the slope of the second.
 WITH_SLOPE = Marker("with_slope", None, same)
 # The first operand. The second has poison for each element, which counts if that is used.

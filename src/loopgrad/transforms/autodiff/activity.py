@@ -121,6 +121,6 @@ def nonlinear_use(block: Block, inputs: Iterable[Var]) -> Op | None:
 # Not `stop_gradient`: transposing is differentiating, so it would make the whole slope zero.
 _ADDITIVE = (
     *("add", "subtract", "negative", "cast", "select"),
-    *("complex", "real", "imag", "with_slope"),
+    *("complex", "real", "imag", "with_slope", "aside"),
 )
 _REARRANGING = (*ops.VIEWS, ops.REDUCE, ops.DOT)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from ... import ops, passes
@@ -37,19 +37,27 @@ def _answers(op: Op) -> list[Var]:
 
 
 def recorded(
-    b: Builder, block: Block, arguments: Sequence[Atom]
+    b: Builder, block: Block, arguments: Sequence[Atom], chosen: Sequence[Var] = ()
 ) -> tuple[passes.Copier, dict[Var, Atom]]:
-    """Runs the block. Returns what copied it, and a vector for each of the host's answers."""
-    recorder = _Recorder(b, {x: Tape.of(x) for op in block.ops for x in _answers(op)})
+    """Runs the block. Returns what copied it, and a vector of each chosen variable's values.
+
+    Unless others are, the host's answers are chosen.
+    """
+    chosen = chosen or [x for op in block.ops for x in _answers(op)]
+    recorder = _Recorder(b, {x: Tape.of(x) for x in chosen})
     recorder.inline(block, arguments)
     return recorder, {var: recorder.copies[tape.vector] for var, tape in recorder.tapes.items()}
 
 
-def replaying(block: Block, vectors: dict[Var, Atom]) -> Block:
-    """The block, with the recorded answers in the place of its host calls."""
-    if ops.is_repeatable(block):
+def replaying(block: Block, vectors: dict[Var, Atom], keeps_effects: bool = False) -> Block:
+    """The block, with recorded values in the place of what made them, and no other host calls."""
+    if not vectors and ops.is_repeatable(block):
         return block
-    return passes.rebuild(block, lambda b: _Replayer(b, vectors))
+    return passes.rebuild(block, lambda b: _Replayer(b, vectors, keeps_effects))
+
+
+def _within(op: Op, chosen: Collection[Var]) -> list[Var]:
+    return [x for inner in op.walk() for x in inner.results if x in chosen]
 
 
 class _Recorder(Taping):
@@ -60,25 +68,27 @@ class _Recorder(Taping):
             self.start(tape)
 
     def tapes_within(self, op: Op) -> list[Tape]:
-        return [self.tapes[var] for var in _answers(op)]
+        return [self.tapes[var] for var in _within(op, self.tapes)]
 
     def op(self, op: Op) -> None:
         super().op(op)
-        for var in op.results if op.primitive is ops.HOST else ():
+        for var in filter(self.tapes.__contains__, op.results):
             self.append(self.tapes[var], self.copy_of(var))
 
 
 class _Replayer(passes.Threader):
-    def __init__(self, b: Builder, vectors: dict[Var, Atom]) -> None:
+    def __init__(self, b: Builder, vectors: dict[Var, Atom], keeps_effects: bool) -> None:
         super().__init__(b)
+        self.keeps_effects = keeps_effects
         self.vectors, self.positions = vectors, {var: Var(ZERO.type) for var in vectors}
         self.copies.update(dict.fromkeys(self.positions.values(), ZERO))
 
     def threaded(self, op: Op) -> list[Var]:
-        return [self.positions[var] for var in _answers(op)]
+        return [self.positions[var] for var in _within(op, self.vectors)]
 
     def op(self, op: Op) -> None:
-        if op.primitive is not ops.HOST:
+        is_dropped = op.primitive is ops.HOST and not self.keeps_effects
+        if not (is_dropped or any(var in self.vectors for var in op.results)):
             super().op(op)
             return
         for var in op.results:
