@@ -19,7 +19,8 @@ numpy.polynomial.legendre builtins math cmath operator
 itertools functools collections heapq bisect random copy contextlib dataclasses warnings
 bottleneck numexpr"""
 CLASSES = """numpy.ndarray numpy.ufunc numpy.random.Generator numpy.random.RandomState
-scipy.sparse.csr_array scipy.sparse.linalg.SuperLU builtins.list builtins.dict builtins.set
+scipy.sparse.csr_array scipy.sparse.linalg.SuperLU scipy.spatial.transform.Rotation
+builtins.list builtins.dict builtins.set
 builtins.str builtins.int collections.Counter collections.OrderedDict collections.deque"""
 
 INTRODUCTION = """# Functions that compile

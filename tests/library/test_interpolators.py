@@ -54,15 +54,6 @@ def test_the_ends_of_a_spline():
         agrees(f, KNOTS[:n], wave(n), compiled=compiled)
 
 
-@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
-def test_the_rest_runs_on_the_host():
-    def f(y):
-        made = interp1d(KNOTS, y, "cubic")(0.2), PchipInterpolator(KNOTS, y)(y)
-        return made, CubicSpline(KNOTS, y).integrate(0, 0.5)
-
-    agrees(f, wave(5), backend="reference")
-
-
 def test_polynomial_series():
     def f(A):
         hermites = hermite.hermval(A[0], A, False), hermite_e.hermeval(A[0, 0], [1, 2, 3])

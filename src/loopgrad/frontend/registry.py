@@ -76,6 +76,8 @@ OVERRIDES: list[Callable[..., Any]] = []
 METHODS_OF_PACKAGES: dict[str, Callable[[Value, str], Value | None]] = {}
 # Those of our own functions that may call themselves to a depth that the data decide.
 RECURSIVE: set[Any] = set()
+# For a class whose objects enter compiled code as stand-ins: the class of those, and their fields.
+STAND_INS: dict[type, tuple[type, Callable[[Any], dict[str, Any]]]] = {}
 
 
 class _Members(dict[tuple[type, str], Any]):
@@ -121,7 +123,10 @@ def _register(version: Any, targets: tuple[Any, ...], table: _Members) -> None:
 
     def member(name: str, kind: type) -> None:
         table[kind, name] = version
-        if table is METHODS and inspect.isroutine(own := vars(kind).get(name)):
+        own = vars(kind).get(name)
+        if table is METHODS and isinstance(own, staticmethod):
+            function(own.__func__)
+        elif table is METHODS and inspect.isroutine(own):
             _unbound[id(own)] = (own, version)
 
     for target in targets:
@@ -189,6 +194,22 @@ def for_wrappers_like(sample: Any) -> Callable[[F], F]:
         return function
 
     return register
+
+
+def stands_in_for_inputs(name: str, stand_in: type) -> Callable[[F], F]:
+    """For what gives a stand-in's fields, from an object of just the class with this name."""
+
+    def register(fields: F) -> F:
+        _await(name, lambda kind: STAND_INS.update({kind: (stand_in, fields)}))
+        return fields
+
+    return register
+
+
+def has_stand_in(kind: type) -> bool:
+    if kind not in STAND_INS and package_of(kind) == "scipy":
+        _register_imported()
+    return kind in STAND_INS
 
 
 def recursive(function: F) -> F:

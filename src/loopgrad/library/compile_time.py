@@ -102,3 +102,14 @@ def _like(cx: Trace, x: Value, atom: Atom) -> Value:
 def with_slope_of(formula: Any, value: Any) -> Any:
     """`value`, with the derivatives of a formula for it that is slower or rounds otherwise."""
     return marked(ops.WITH_SLOPE, value, formula)
+
+
+def with_newton_slopes(solution: Any, step: Any) -> Any:
+    """A solution that has no derivative, with those of the equation that `step` is Newton's for.
+
+    Steps from there change nothing, but each doubles the number of derivatives that are right.
+    """
+    x = solution
+    for _ in tuple(range(derivative_order().bit_length())):
+        x = step(x)
+    return with_slope_of(x, solution) if derivative_order() else solution

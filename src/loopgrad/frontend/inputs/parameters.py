@@ -12,6 +12,7 @@ import numpy as np
 from ... import ops
 from ...ir import FLOAT, INT_MAX, Atom, Block, CompileError, Size, Type, Var
 from ...passes.evaluation import parameters
+from ..registry import STAND_INS
 from ..values import (
     PYTHON_DTYPES,
     Array,
@@ -258,7 +259,8 @@ class Inputs:
 
     def _container(self, key: Key, name: str) -> Container:
         leaf = len(self._values)
-        container = Container.of(type(self.leaves.values[leaf]), Size(-1 - leaf))
+        kind = type(self.leaves.values[leaf])
+        container = Container.of(STAND_INS[kind][0] if kind in STAND_INS else kind, Size(-1 - leaf))
         self._values.append(container)
         self.leaf_of[container] = leaf
         contents: Any

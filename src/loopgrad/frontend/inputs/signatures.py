@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..registry import is_builtin_to_us
+from ..registry import STAND_INS, has_stand_in, is_builtin_to_us
 from ..values import Binding, ByValue, Transformed
 from .array_likes import handed_over, is_array, stands_for_array
 from .boxes import box_for, form_of_real, has_containers, nesting_of
@@ -240,6 +240,8 @@ class Leaves:
             return self._fields(kind, fields_of_deque(list(x), x.maxlen), fixed)
         if dataclasses.is_dataclass(kind) and not isinstance(x, dict | list):
             return self._record(x, fixed)
+        if has_stand_in(kind):
+            return self._fields(kind, fields_of(x), fixed)
         if kind is Apart:
             return self._of_any_length(x.layout, x.parts)
         if stands_for_array(kind):
@@ -312,6 +314,8 @@ def parts_of(x: Any) -> tuple[Any, tuple, tuple] | None:
 
 
 def fields_of(record: Any) -> dict[str, Any]:
+    if stand_in := STAND_INS.get(type(record)):
+        return stand_in[1](record)
     if isinstance(record, np.ndarray):
         return fields_of_masked(record) or {}
     declared = {f.name: getattr(record, f.name, Missing) for f in dataclasses.fields(record)}

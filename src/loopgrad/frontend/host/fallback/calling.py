@@ -220,8 +220,8 @@ class _Call:
 def _name_of_call(function: Value, args: tuple) -> str:
     if function is not call_method and function is not reads.attribute:
         return name_of(function.function if isinstance(function, Partial) else function, ":")
-    owner = sample_of(args[0])
-    prefix = owner.__name__ if isinstance(owner, ModuleType) else name_of(kind_of(args[0]))
+    owner, kind = sample_of(args[0]), getattr(kind_of(args[0]), "POSES_AS", kind_of(args[0]))
+    prefix = owner.__name__ if isinstance(owner, ModuleType) else name_of(kind)
     return f"{prefix}:{args[1]}"
 
 

@@ -33,6 +33,7 @@ from ...values import (
     Transformed,
     Value,
     is_static,
+    kind_of,
     object_at,
     sample_of,
 )
@@ -110,7 +111,8 @@ class Lender(Materialiser):
         def plan(number: int) -> Recipe:
             held = containers.contents_of(self.cx, container)
             is_plain = isinstance(container, List | Dict | Instance)
-            self.classes += [container.kind] * isinstance(container, Instance)
+            kind = getattr(container.kind, "POSES_AS", container.kind)
+            self.classes += [kind] * isinstance(container, Instance)
             self._shallow += [number] * is_plain
             self._deep += [number] * (not is_plain or not isinstance(held, tuple | dict))
             return Materialiser.container(self, container)
@@ -176,6 +178,11 @@ class Lender(Materialiser):
         for key, item in containers.fields(cx, change).items():
             if isinstance(own, Variable):
                 cx.heap[own] = item
+            elif hasattr(kind_of(own), "POSES_AS"):
+                cx.refuse(
+                    f"Python changes this {own.kind.STANDS_FOR}, which compiled code holds.",
+                    "Give it a copy, and use what it returns.",
+                )
             elif isinstance(own, Instance):
                 containers.contents.set_field(cx, own, key, item)
             elif isinstance(own, List) and key:

@@ -83,9 +83,13 @@ def isinstance_(cx: Trace, value: Value, kinds: Value, /) -> Value:
         tests = (_test_for(cx, kind) for kind in classes)
         return cx.call(_passes_any, value, *tests)
     for kind in (kind for kind in classes if isinstance(kind, type)):
-        if hasattr(own, "STANDS_FOR") and kind.__module__.startswith("scipy"):
+        if _is_of_unknown_class(own) and kind.__module__.startswith("scipy"):
             cx.refuse(f"`isinstance` of `{kind.__name__}` is not supported here.", "Use `hasattr`.")
     return _answer(cx, value, lambda kind: cx.run_now(issubclass, kind, classes))
+
+
+def _is_of_unknown_class(kind: type) -> bool:
+    return hasattr(kind, "STANDS_FOR") and not hasattr(kind, "POSES_AS")
 
 
 def _asks_instance(kind: Any) -> bool:

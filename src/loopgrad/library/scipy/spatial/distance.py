@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.registry import written_in_numpy
-from ..compile_time import refuse
+from ....frontend.registry import written_in_numpy
+from ...compile_time import refuse
 
 
 def _points(X: Any) -> Any:
