@@ -21,16 +21,30 @@ from ..ir import FLOAT, FLOAT32, Atom
 from ..ops.scalars import series
 
 
-def ufunc_kernel(*names: str, kinds: str = "biuf", widens: bool = False) -> Callable[[F], F]:
+def scipy_kernel(ufunc: np.ufunc, cx: Trace, atoms: Sequence[Atom]) -> list[Atom]:
+    """The machine code of one of `scipy.special`'s."""
+    if not cx.backend.calls_python:
+        problem = f"`{ufunc.__name__}` is SciPy's machine code, which a StableHLO module cannot call."
+        cx.refuse(problem, "Use the `cpu` back end.")
+    return ops.call_special(cx.b, ufunc.__name__, atoms)
+
+
+def ufunc_kernel(
+    *names: str, kinds: str = "biuf", widens: bool = False, is_slower: bool = False
+) -> Callable[[F], F]:
     """Stand in for these ufuncs, which then take `out`, `where`, `dtype` and `casting`.
 
     The function is written in NumPy. Its operands have the dtypes that the ufunc resolves to, which
-    must be of these `kinds`. With `widens`, float32 is worked out in float64.
+    must be of these `kinds`. With `widens`, float32 is worked out in float64. SciPy's own code serves
+    for other kinds, and for all if the function `is_slower`, on the back ends that can call it.
     """
 
     def register(function: F) -> F:
         def kernel(name: str, cx: Trace, atoms: Sequence[Atom]) -> list[Atom]:
-            for dtype in (x.type.dtype for x in atoms if x.type.dtype.kind not in kinds):
+            others = [x.type.dtype for x in atoms if x.type.dtype.kind not in kinds]
+            if name.startswith("scipy.") and (others or (is_slower and cx.backend.calls_python)):
+                return scipy_kernel(pkgutil.resolve_name(name), cx, atoms)
+            for dtype in others:
                 cx.refuse(f"`{name}` of {dtype} is not supported.", "Call it with `lg.callback`.")
             if widens:
                 atoms = [ops.cast(cx.b, x, FLOAT) if x.type.dtype == FLOAT32 else x for x in atoms]

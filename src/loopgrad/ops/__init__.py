@@ -147,6 +147,7 @@ from .scalars.markers import (
     Marker,
     irregular,
 )
+from .special.primitive import SPECIAL, call_special
 
 # These only choose or rearrange the elements of their first operand.
 VIEWS = (BROADCAST, READ, RESHAPE, RELABEL)

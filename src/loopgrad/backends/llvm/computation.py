@@ -13,6 +13,7 @@ from ..loop_ir.expressions import LANE, Expr, Local, Storage, leaf, static_step,
 from ..loop_ir.target import Target
 from .arithmetic import APPROXIMATIONS, expand, integer_power
 from .builder import BYTE, OPERATIONS, Function, Place, Value, constant_data, literal
+from .ufunc_calls import call_loop
 from .vectors import by_lane, lane_of, resized, shuffled, widened, with_lane
 
 _PURE = "nounwind willreturn memory(none)"
@@ -44,6 +45,10 @@ class Environment(Function):
 
     def base(self, storage: Storage) -> Value:
         """Its address. Only a program has storages."""
+        raise NotImplementedError
+
+    def ufunc_loop(self, symbol: str) -> str:
+        """The name by which the module knows it. Only a program is linked."""
         raise NotImplementedError
 
     def alias_mark(self, storage: Storage) -> str:
@@ -79,6 +84,10 @@ class Computation:
             return self._load(expr, width)
         if name == "across":
             return self._across(expr)
+        if name == "special":
+            count = self.value(self.active) if width > 1 and self.active else width
+            args = [widened(self.value(arg), width) for arg in expr.args]
+            return call_loop(f, f.ufunc_loop, expr.param, args, count)
         if simpler := expand(expr, f.target.has_fma):
             return widened(self.value(simpler), width)
         args = [self.value(arg) for arg in expr.args]

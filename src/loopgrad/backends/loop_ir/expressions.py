@@ -13,11 +13,13 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from ...ir import BOOL, INT, Atom, Shape, Size, Type, Var, constant
+from ...ops import SCALAR_OPS, SPECIAL
 from ...ops.scalars.table import CALL, CHEAP, SCALAR_RULES
 from ..math.arithmetic import Number
 
 # An expression that holds this variable is a vector. Its lanes are its values from 0 up.
 LANE = Var(Type(INT), "lane")
+_COSTS = {x.name: x.rule.cost for x in (*SCALAR_OPS.values(), SPECIAL)}
 
 
 class Kind(enum.Enum):
@@ -203,7 +205,7 @@ def loads(*roots: Expr) -> list[Expr]:
 
 def cost(roots: Iterable[Expr]) -> float:
     found = (expr for expr in walk(roots, into_loads=False) if expr.op != "atom")
-    return sum(SCALAR_RULES[expr.op].cost if expr.op in SCALAR_RULES else CHEAP for expr in found)
+    return sum(_COSTS.get(expr.op, CHEAP) for expr in found)
 
 
 def library_calls(exprs: Iterable[Expr]) -> list[Expr]:

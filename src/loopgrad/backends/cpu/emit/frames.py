@@ -67,6 +67,9 @@ class Frame(Environment):
         self.interface.externals.add((home, symbol))
         return f"loopgrad_{symbol}"
 
+    def ufunc_loop(self, symbol: str) -> str:
+        return self.external(symbol, c_api.UFUNCS)
+
     # Storages.
 
     def alias_mark(self, storage: Storage | None) -> str:

@@ -8,7 +8,7 @@ from functools import reduce
 
 from .... import ops
 from ....ir import Atom, Op, Shape, Size, Var, constant
-from ...loop_ir.expressions import Buffer, Expr, accumulate, flat_index, leaf
+from ...loop_ir.expressions import Buffer, Expr, accumulate, flat_index, leaf, node
 from ...loop_ir.statements import Axis
 from ..analysis.products import summed_shape
 
@@ -43,6 +43,8 @@ class Elements:
             args = [self.at(operand, position) for operand in op.operands]
             if primitive is ops.CAST:
                 return args[0].cast(dtype)
+            if primitive is ops.SPECIAL:
+                return node(primitive.name, dtype, tuple(args), op.param)
             return args[0].apply(primitive.name, *args)
         if primitive is ops.BROADCAST:
             return self.at(op.operands[0], tuple(position[axis] for axis in op.param))

@@ -11,6 +11,8 @@ from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 from types import SimpleNamespace
 
+from ....ops.special import loops
+
 
 class _ArrayFields(ctypes.Structure):
     """The start of `PyArrayObject`, which NumPy's headers compile into every extension."""
@@ -24,6 +26,17 @@ class _ArrayFields(ctypes.Structure):
         ("base", ctypes.c_void_p),
         ("descr", ctypes.c_void_p),
         ("flags", ctypes.c_int),
+    )
+
+
+class _UfuncFields(ctypes.Structure):
+    """The start of `PyUFuncObject`."""
+
+    _fields_ = (
+        ("header", ctypes.c_char * object.__basicsize__),
+        ("counts", ctypes.c_int * 4),
+        ("functions", ctypes.POINTER(ctypes.c_void_p)),
+        ("data", ctypes.POINTER(ctypes.c_void_p)),
     )
 
 
@@ -41,18 +54,29 @@ _NUMPY_API = {
 }
 
 BLAS = "scipy.linalg.cython_blas"
+UFUNCS = loops.HOME
 
 
 def function_address(module_name: str, symbol: str) -> int:
     """Of a C function that an extension module offers to Cython, or else exports."""
     if module_name == BLAS:
         return _pointer_in(_blas_capsules()[symbol])
+    if module_name == UFUNCS:
+        return ctypes.addressof(_inner_loop(*symbol.split(".")))
     if module_name == "builtins":
         return api_address(symbol)
     module = importlib.import_module(module_name)
     if hasattr(module, "c_function"):  # one of ours, which makes its functions on demand
         return module.c_function(symbol)
     return ctypes.cast(ctypes.CDLL(module.__file__)[symbol], ctypes.c_void_p).value or 0
+
+
+@cache
+def _inner_loop(name: str, takes: str, gives: str) -> ctypes.Array[ctypes.c_void_p]:
+    """Two words: the function, and the data that it is to be given."""
+    ufunc = loops.ufunc_named(name)
+    fields, number = _UfuncFields.from_address(id(ufunc)), ufunc.types.index(f"{takes}->{gives}")
+    return (ctypes.c_void_p * 2)(fields.functions[number], fields.data[number])
 
 
 @cache

@@ -102,7 +102,13 @@ def _combined(first: Nest, second: Nest, is_exchange: bool) -> Nest | None:
     )
     ours, theirs = ({x.storage for x in loads(*nest.expressions)} for nest in (first, second))
     is_useful = ours & theirs or len(both.axes) == 1
-    return both if is_useful and cost(both.expressions) <= _MOST_COST else None
+    is_light = is_useful and cost(both.expressions) <= _MOST_COST
+    return both if is_light or _ufunc_calls(first) & _ufunc_calls(second) else None
+
+
+def _ufunc_calls(nest: Nest) -> set[tuple]:
+    """One call gives all of a ufunc's results, if they are wanted in one loop."""
+    return {(x.param.name, x.args) for x in walk(nest.expressions) if x.op == "special"}
 
 
 def _touched_elsewhere(output: Output, other: Nest) -> list[Expr]:

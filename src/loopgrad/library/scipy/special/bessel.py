@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import math
-import pkgutil
 from typing import Any
 
 import numpy as np
 
-from ....frontend.registry import helper, written_in_numpy
-from ....frontend.state import Trace
-from ...compile_time import derivative_order, held, vendor, with_slope_of
+from ....frontend.registry import written_in_numpy
 from ...elementwise import operation, polynomial, ufunc_kernel
 
 # By order: the power series of I in `(x / 2)**2`, and the asymptotic one in `1 / x`.
@@ -55,44 +52,6 @@ for _order in (0, 1):
     _register(f"i{_order}", _modified, _order)
     _register(f"i{_order}e", lambda order, x: _modified(order, x, True), _order)
     _register(f"j{_order}", _first_kind, _order)
-
-
-@helper
-def _real(cx: Trace, name: str) -> Any:
-    return pkgutil.resolve_name(f"scipy.special.{name}")
-
-
-def _by_scipy(name: Any, family: Any, order: Any, operands: Any) -> Any:
-    """SciPy's value, and its derivatives by `x` as the terms of a series about the point."""
-    x, like = held(operands[-1]), np.zeros_like(order * operands[-1], operands[-1].dtype)
-    value = vendor(_real(name), like, *operands[:-1], x)
-    series, step = like, operands[-1] - x
-    for n in _orders(derivative_order()):
-        series = step / n * (vendor(_real(family + "p"), like, order, x, n) + series)
-    return with_slope_of(series, value)
-
-
-_orders = helper(lambda cx, highest: tuple(range(highest, 0, -1)))
-
-
-def _register_family(family: str, integral: str, *fixed: str) -> None:
-    for name in {family, integral}:
-        kernel = ufunc_kernel(f"scipy.special.{name}")
-        kernel(lambda v, x, name=name: _by_scipy(name, family, _whole(name, v), (v, x)))
-    for name in fixed:
-        kernel = ufunc_kernel(f"scipy.special.{name}")
-        kernel(lambda x, name=name, order=int(name[1]): _by_scipy(name, family, order, (x,)))
-
-
-def _whole(name: Any, order: Any) -> Any:
-    """`kn` and `yn` drop an order's fraction."""
-    return np.trunc(order) if name[1] == "n" else order
-
-
-_register_family("jv", "jv")
-_register_family("iv", "iv")
-_register_family("yv", "yn", "y0", "y1")
-_register_family("kv", "kn", "k0", "k1")
 
 
 @written_in_numpy(np.i0)

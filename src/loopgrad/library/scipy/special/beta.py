@@ -36,12 +36,12 @@ def _lower(a: Any, b: Any, x: Any, rest: Any) -> Any:
     return near if is_near else 1 - near
 
 
-@ufunc_kernel("scipy.special.betainc", widens=True)
+@ufunc_kernel("scipy.special.betainc", widens=True, is_slower=True)
 def betainc(a: Any, b: Any, x: Any) -> Any:
     return each_element(_lower, a, b, x, 1 - x)
 
 
-@ufunc_kernel("scipy.special.betaincc", widens=True)
+@ufunc_kernel("scipy.special.betaincc", widens=True, is_slower=True)
 def betaincc(a: Any, b: Any, x: Any) -> Any:
     return each_element(_lower, b, a, 1 - x, x)
 
@@ -51,7 +51,7 @@ def _share(a: Any, b: Any, x: Any, y: Any) -> Any:
     return each_element(_lower, a, b, 1 / (1 + y / x), 1 / (1 + x / y))
 
 
-@ufunc_kernel("scipy.special.stdtr", widens=True)
+@ufunc_kernel("scipy.special.stdtr", widens=True, is_slower=True)
 def stdtr(df: Any, t: Any) -> Any:
     is_normal, df = df == np.inf, np.where(df > 0, np.where(df == np.inf, 1.0, df), np.nan)
     tail = _share(df / 2, np.float64(0.5), df, t * t) / 2
@@ -61,21 +61,21 @@ def stdtr(df: Any, t: Any) -> Any:
     return np.where(is_normal, ndtr(t), found)
 
 
-@ufunc_kernel("scipy.special.fdtr", widens=True)
+@ufunc_kernel("scipy.special.fdtr", widens=True, is_slower=True)
 def fdtr(dfn: Any, dfd: Any, x: Any) -> Any:
     return np.where((dfn > 0) & (dfd > 0), _share(dfn / 2, dfd / 2, dfn * x, dfd), np.nan)
 
 
-@ufunc_kernel("scipy.special.fdtrc", widens=True)
+@ufunc_kernel("scipy.special.fdtrc", widens=True, is_slower=True)
 def fdtrc(dfn: Any, dfd: Any, x: Any) -> Any:
     return np.where((dfn > 0) & (dfd > 0), _share(dfd / 2, dfn / 2, dfd, dfn * x), np.nan)
 
 
-@ufunc_kernel("scipy.special.chdtr", widens=True)
+@ufunc_kernel("scipy.special.chdtr", widens=True, is_slower=True)
 def chdtr(df: Any, x: Any) -> Any:
     return gammainc(df / 2, x / 2)
 
 
-@ufunc_kernel("scipy.special.chdtrc", widens=True)
+@ufunc_kernel("scipy.special.chdtrc", widens=True, is_slower=True)
 def chdtrc(df: Any, x: Any) -> Any:
     return gammaincc(df / 2, x / 2)

@@ -234,11 +234,11 @@ def _incomplete(a: Any, x: Any) -> Any:
     return 1 - upper, upper
 
 
-@ufunc_kernel("scipy.special.gammainc", widens=True)
+@ufunc_kernel("scipy.special.gammainc", widens=True, is_slower=True)
 def gammainc(a: Any, x: Any) -> Any:
     return each_element(lambda a, x: _incomplete(a, x)[0], a, x)
 
 
-@ufunc_kernel("scipy.special.gammaincc", widens=True)
+@ufunc_kernel("scipy.special.gammaincc", widens=True, is_slower=True)
 def gammaincc(a: Any, x: Any) -> Any:
     return each_element(lambda a, x: _incomplete(a, x)[1], a, x)
