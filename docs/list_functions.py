@@ -8,7 +8,6 @@ import numpy as np
 import loopgrad  # noqa: F401  (fills the registry)
 from loopgrad.frontend import registry
 from loopgrad.frontend.operators import ufuncs
-from loopgrad.library.scipy.stats.densities import LAWS
 
 MODULES = """numpy numpy.ma numpy.linalg numpy.fft numpy.random numpy.lib.stride_tricks scipy.linalg
 scipy.special scipy.fft scipy.fftpack scipy.integrate scipy.spatial.distance
@@ -21,7 +20,8 @@ bottleneck numexpr"""
 CLASSES = """numpy.ndarray numpy.ufunc numpy.random.Generator numpy.random.RandomState
 scipy.sparse.csr_array scipy.sparse.linalg.SuperLU scipy.spatial.transform.Rotation
 builtins.list builtins.dict builtins.set
-builtins.str builtins.int collections.Counter collections.OrderedDict collections.deque"""
+builtins.str builtins.int collections.Counter collections.OrderedDict collections.deque
+scipy.stats.rv_continuous scipy.stats.rv_discrete scipy.stats.multivariate_normal"""
 
 INTRODUCTION = """# Functions that compile
 
@@ -48,9 +48,7 @@ def names_by_home() -> dict[str, list[str]]:
         own = {n: x for n, x in vars(module).items() if n in public and is_compiled(x)}
         names = {n: getattr(x, "__name__", n) for n, x in own.items()}
         found[home] = [n for n, x in own.items() if own.get(names[n]) is not x or n == names[n]]
-    laws = sorted(["multivariate_normal", *(law.name for law in LAWS)])
-    found["scipy.stats"] += laws
-    for home in CLASSES.split() + [f"scipy.stats.{name}" for name in laws]:
+    for home in CLASSES.split():
         kind, places = pkgutil.resolve_name(home), (*registry.METHODS, *registry.PROPERTIES)
         kind = kind if isinstance(kind, type) else type(kind)
         found[home] = [

@@ -241,8 +241,8 @@ def test_a_tangent_of_the_wrong_shape():
 
 
 def test_an_unknown_function_is_no_silent_zero():
-    with pytest.raises(lg.CompileError, match=r"(?s)struve.*test_derivatives.py"):
-        lg.grad(lambda x: scipy.special.struve(1, x))(2.0)
+    with pytest.raises(lg.CompileError, match=r"(?s)lmbda.*test_derivatives.py"):
+        lg.grad(lambda x: scipy.special.lmbda(1, x)[0][1])(2.0)
 
 
 def test_a_write_that_another_argument_would_see_is_refused():

@@ -63,6 +63,7 @@ def checkpointed(b, x):
 WINDOW = (Span(Size(2), Size(2), Size(-2)), Span(ONE, Size(3)))
 A = wave(3, 4)
 SAMPLES = {
+    "special": (lambda b, v, x: ops.call_special(b, "iv", [v, x])[0], wave(6), 2 + wave(6)),
     **{name: scalar_sample(name, p) for name, p in ops.SCALAR_OPS.items() if any(p.rule.partials)},
     "multiply by a scalar": (lambda b, x, y: ops.apply(b, "multiply", x, y), A, np.float64(0.7)),
     "cast": (lambda b, x: ops.cast(b, ops.cast(b, x, FLOAT32), FLOAT), A),

@@ -5,60 +5,100 @@ import sys
 
 import numpy as np
 import pytest
-from oracle import agrees, slope_agrees, wave
+from oracle import agrees, define, slope_agrees, wave
 from scipy import stats
 from scipy.stats import norm
 
-from loopgrad.library.scipy.stats import densities
-from loopgrad.library.scipy.stats.distributions import methods_of
+import loopgrad as lg
 
-POINTS = np.array([-np.inf, -1, 0, 0.3, 0.8, 1, 2, 2.5, 7, 40, np.nan])[:, None]
-SHAPES = {
-    "a": 2.5,
-    "b": 0.7,
-    "c": 1.5,
-    "df": 3.0,
-    "dfn": 3.0,
-    "dfd": 5.0,
-    "mu": 2.5,
-    "n": 5.0,
-    "p": 0.3,
-    "s": 0.8,
-}
-
-
-def law_and_shapes(law):
-    distribution = getattr(stats, law.name)
-    return distribution, [SHAPES[x] for x in (distribution.shapes or "").replace(",", "").split()]
+POINTS = np.array([-np.inf, -1, 0, 0.3, 0.8, 1, 2, 2.5, 7, 40, np.inf, np.nan])[:, None]
+# With their shapes. An int is one by which there is no derivative.
+LAWS = """norm; t 3.; gamma 2.5; beta 2.5 .7; poisson 2.5; binom 5 .3; lognorm .8;
+truncnorm -1. 2.5; expon; uniform; chi2 3.; f 3. 5.; laplace; logistic; cauchy; weibull_min 1.5;
+weibull_max 1.5; chi 3.; invgamma 2.5; invgauss .6; invweibull 3.5; halfnorm; halfcauchy; rayleigh;
+maxwell; pareto 2.5; lomax 2.5; gumbel_r; gumbel_l; genextreme .2; genpareto .2; gennorm 1.5;
+nakagami 1.5; rice .8; triang .35; trapezoid .2 .7; loguniform .5 4.; loggamma 1.5; fisk 3.;
+burr 3. 1.5; burr12 3. 1.5; betaprime 2.5 3.5; exponweib 1.5 2.; exponnorm 1.5; gompertz .8; levy;
+powerlaw 1.5; pearson3 .6; ncx2 3. 1.5; nct 5. .5; johnsonsu .5 1.5; gengamma 2. 1.5;
+truncexpon 3.; bernoulli .3; geom .3; nbinom 4. .4; betabinom 6 2. 3.; hypergeom 20 7 12;
+randint 1 6; skellam 2. 1.5; zipf 3.5"""
+LAWS = [law.strip() for law in LAWS.split(";")]
+EACH_LAW = pytest.mark.parametrize(
+    "law", [*LAWS[:6], *(pytest.param(law, marks=pytest.mark.slow) for law in LAWS[6:])]
+)
 
 
-@pytest.mark.parametrize("law", densities.LAWS, ids=lambda law: law.name)
-@pytest.mark.long_table
-def test_values(law):
-    (distribution, shapes), names = law_and_shapes(law), tuple(methods_of(law))
+def parsed(law):
+    name, *shapes = law.split()
+    distribution = getattr(stats, name)
+    densities = ("pmf", "logpmf") if hasattr(distribution, "pmf") else ("pdf", "logpdf")
+    return distribution, [float(x) if "." in x else int(x) for x in shapes], densities
+
+
+@EACH_LAW
+def test_values_outside_the_support_and_for_bad_parameters(law):
+    distribution, shapes, densities = parsed(law)
+    names = (*densities, "cdf", "sf", "ppf")
+    names += ("logcdf", "logsf", "isf") if law in LAWS[:6] else ()
 
     def table(x, *parameters):
         return [getattr(distribution, name)(x, *parameters) for name in names]
 
-    # The last two columns have shapes of 1, and ones that are not allowed.
-    columns = [np.array([x, x, 1, -1]) for x in shapes] + [np.array([0, -1, 0, 0])]
-    if distribution is stats.bernoulli:  # SciPy's `logcdf` is 0 from 1 up, whatever `p` is
-        columns = [column[:3] for column in columns]
-    scale = [] if law.is_discrete else [np.array([1, 2, 1, -1])]
+    columns = [np.array([x, x, x, -1]) for x in shapes] + [np.array([0, -1, 0, 0])]
+    scale = [np.array([1, 2, -1, 1])] if "pdf" in names else []
     agrees(table, POINTS, *columns, *scale, backend="reference")
 
 
-@pytest.mark.parametrize("law", [densities.lognorm, densities.beta, densities.nbinom])
+@EACH_LAW
 def test_slopes_with_points_outside_the_support(law):
-    distribution, shapes = law_and_shapes(law)
+    """A method that Python ran would have none."""
+    distribution, shapes, (density, log_density) = parsed(law)
+    q, moving = np.array([0.07, 0.45, 0.93]), [isinstance(x, float) for x in shapes]
+    inside = distribution.ppf(q, *shapes)
+    is_discrete, x = density == "pmf", np.array([*inside, -50.5, 90.5])
 
     def loss(p):
-        if law.is_discrete:
-            return np.sum(distribution.pmf(np.arange(-1, 2), *shapes[:-1], p[0]))
-        x = np.array([-9, 0.6, 0.8])
-        return np.sum(distribution.pdf(x, *[p[0] + s for s in shapes], loc=p[1], scale=p[2]))
+        own = [shape + p[2 + i] if moving[i] else shape for i, shape in enumerate(shapes)]
+        frozen = distribution(*own) if is_discrete else distribution(*own, p[0], scale=1 + p[1])
+        terms = getattr(frozen, density)(x) + frozen.cdf(x) - 2 * frozen.sf(x)
+        logarithms = getattr(frozen, log_density)(inside)
+        return np.sum(terms) + np.sum(logarithms) + (0 if is_discrete else np.sum(frozen.ppf(q)))
 
-    slope_agrees(loss, np.array([0.4, 0.2, 1.3]), backend="reference")
+    slope_agrees(loss, np.zeros(2 + len(shapes)), backend="reference")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "genextreme.logpdf(X, p[0], p[1])",
+        pytest.param(
+            "genpareto.logpdf(X, p[0], p[1]) + stats.genpareto.sf(X, p[0])", marks=pytest.mark.slow
+        ),
+        pytest.param("skewnorm.logpdf(X, p[0], p[1])", marks=pytest.mark.slow),
+        pytest.param("gennorm.cdf(p[0], 2 + p[1])", marks=pytest.mark.slow),
+        "gamma.logpdf(X, 1 + p[0]) + stats.t.cdf(p[1], 3) + stats.binom.pmf(0, 4, p[0] ** 2)",
+    ],
+)
+def test_slopes_where_the_source_has_a_special_case(call):
+    f = define(f"def f(p): return np.sum(stats.{call})", stats=stats, X=np.array([0.3, 1.7]))
+    slope_agrees(f, np.zeros(2), backend="reference")
+
+
+def test_summaries():
+    def f(p):
+        frozen = stats.gamma(p[0], scale=p[1])
+        found = (
+            frozen.mean(),
+            frozen.var(),
+            stats.beta.std(*p),
+            frozen.median(),
+            *frozen.interval(0.9),
+        )
+        return np.sum(np.array(found) * np.arange(1, 7))
+
+    agrees(f, np.array([2.5, 1.3]), backend="reference")
+    agrees(f, np.array([-2.5, 1.3]), backend="reference")
+    slope_agrees(f, np.array([2.5, 1.3]), backend="reference")
 
 
 def test_frozen_and_imported():
@@ -72,22 +112,38 @@ def test_frozen_and_imported():
     slope_agrees(f, np.array([0.4, 1.3]), backend="reference")
 
 
-class Doubled(type(norm)):
-    def _pdf(self, x):
-        return 2 * norm.pdf(x)
+class Ramp(stats.rv_continuous):
+    def _pdf(self, x, power):
+        return (power + 1) * x**power
+
+    def _cdf(self, x, power):
+        return x ** (power + 1)
+
+
+def test_a_distribution_of_the_users():
+    ramp = Ramp(a=0, b=1)
+
+    def f(p):
+        return np.sum(ramp.logpdf([0.2, 0.9], p[0], scale=p[1]) + ramp(power=p[0]).ppf([0.1, 0.6]))
+
+    agrees(f, np.array([1.5, 2.0]), backend="reference")
+    slope_agrees(f, np.array([1.5, 2.0]), backend="reference")
 
 
 @pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
 def test_the_rest_runs_on_the_host():
-    other = stats.cauchy(1, 2)
+    die = stats.rv_discrete(values=([1, 2], [0.4, 0.6]))
 
     def f(x):
-        tails = stats.t.cdf(x, 3), stats.t(3).cdf(x), stats.erlang.pdf(x, 2), other.pdf(x)
-        return tails, norm(x, 2).mean(), stats.multivariate_normal.logcdf(x[0], 0, 1)
+        tails = stats.vonmises.cdf(x, 3), stats.hypergeom(20, 7, 12).logcdf(4 + x), die.cdf(2 * x)
+        return tails, norm(x, 2).entropy(), stats.multivariate_normal.logcdf(x[0], 0, 1)
 
     agrees(f, wave(3), backend="reference")
-    doubled = Doubled()
-    agrees(lambda x: doubled.pdf(x), wave(3), backend="reference")
+
+
+def test_a_frozen_one_can_be_returned():
+    frozen = lg.jit(lambda a: stats.gamma(2 * a, scale=3), backend="reference")(1.5)
+    assert frozen.mean() == 9
 
 
 def test_multivariate_normal_and_entropy():

@@ -150,16 +150,6 @@ def _await(dotted_name: str, register: Callable[[Any], None]) -> None:
     _awaited.setdefault(module, []).append((name, register))
 
 
-def when_imported(dotted_name: str) -> Callable[[F], F]:
-    """The function is given that member of a module, to register versions that are many."""
-
-    def register(function: F) -> F:
-        _await(dotted_name, function)
-        return function
-
-    return register
-
-
 def intrinsic(*targets: Any) -> Callable[[F], F]:
     """Stand in for these functions, or for methods given as `(class, name)`.
 

@@ -19,12 +19,13 @@ from ..frontend.state import Trace
 from ..frontend.values import Value, is_python_number, is_static, scalar
 from ..ir import FLOAT, FLOAT32, Atom
 from ..ops.scalars import series
+from ..ops.special.partials import PARTIALS
 
 
 def scipy_kernel(ufunc: np.ufunc, cx: Trace, atoms: Sequence[Atom]) -> list[Atom]:
     """The machine code of one of `scipy.special`'s."""
     if not cx.backend.calls_python:
-        problem = f"`{ufunc.__name__}` is SciPy's machine code, which a StableHLO module cannot call."
+        problem = f"`{ufunc.__name__}` is SciPy's machine code, which StableHLO cannot call."
         cx.refuse(problem, "Use the `cpu` back end.")
     return ops.call_special(cx.b, ufunc.__name__, atoms)
 
@@ -35,17 +36,18 @@ def ufunc_kernel(
     """Stand in for these ufuncs, which then take `out`, `where`, `dtype` and `casting`.
 
     The function is written in NumPy. Its operands have the dtypes that the ufunc resolves to, which
-    must be of these `kinds`. With `widens`, float32 is worked out in float64. SciPy's own code serves
-    for other kinds, and for all if the function `is_slower`, on the back ends that can call it.
+    must be of these `kinds`. With `widens`, float32 is worked out in float64. SciPy's own code
+    serves for other kinds. If the function `is_slower`, it serves only the back ends that cannot
+    call SciPy, and the derivatives that ops/special/partials.py has no formulas for.
     """
 
     def register(function: F) -> F:
         def kernel(name: str, cx: Trace, atoms: Sequence[Atom]) -> list[Atom]:
-            others = [x.type.dtype for x in atoms if x.type.dtype.kind not in kinds]
-            if name.startswith("scipy.") and (others or (is_slower and cx.backend.calls_python)):
+            is_other = any(x.type.dtype.kind not in kinds for x in atoms)
+            has_slopes = name.rpartition(".")[2] in PARTIALS or not cx.enclosing.derivative_depth
+            is_spare = is_slower and has_slopes and cx.backend.calls_python
+            if name.startswith("scipy.") and (is_other or is_spare):
                 return scipy_kernel(pkgutil.resolve_name(name), cx, atoms)
-            for dtype in others:
-                cx.refuse(f"`{name}` of {dtype} is not supported.", "Call it with `lg.callback`.")
             if widens:
                 atoms = [ops.cast(cx.b, x, FLOAT) if x.type.dtype == FLOAT32 else x for x in atoms]
             found = cx.call(function, *(memory.result(cx, x) for x in atoms))

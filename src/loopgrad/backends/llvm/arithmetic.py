@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ...ir import BOOL, FLOAT, INT
 from ..loop_ir.expressions import Expr, node
-from ..math import arithmetic, elementary, quantiles, trigonometry
+from ..math import arithmetic, elementary, error_functions, quantiles, trigonometry
 from ..math.elementary import Approximation, nearest_integer, polynomial
 from ..math.float_formats import FORMATS
 from .builder import UNSIGNED, Function, Value
@@ -94,6 +94,7 @@ _ON_FLOATS: arithmetic.Rules = {
     "log": elementary.log,
     "tanh": elementary.tanh,
     "gamma": _gamma,
+    "erfc": error_functions.erfc,
     "erfinv": quantiles.erfinv,
     "ndtri": quantiles.ndtri,
 }

@@ -16,7 +16,9 @@ Linker = Callable[[str], str]
 _PURE = "noinline nounwind willreturn memory(none)"
 
 
-def call_loop(f: Function, link: Linker, loop: Loop, args: Sequence[Value], count: Operand) -> Value:
+def call_loop(
+    f: Function, link: Linker, loop: Loop, args: Sequence[Value], count: Operand
+) -> Value:
     """Its result in the first `count` lanes.
 
     A routine gives all the results, so that LLVM makes one call of those for each.
@@ -35,7 +37,9 @@ def call_loop(f: Function, link: Linker, loop: Loop, args: Sequence[Value], coun
     return results if lanes == width else shuffled(results, range(first, first + width))
 
 
-def _inner_loop(f: Function, link: Linker, loop: Loop, args: Sequence[Value], count: Value) -> Value:
+def _inner_loop(
+    f: Function, link: Linker, loop: Loop, args: Sequence[Value], count: Value
+) -> Value:
     """Each lane has a record of words, for its arguments and then its results."""
     codes, width = loop.takes + loop.gives, args[0].width
     parts = parts_of(codes)
@@ -71,7 +75,9 @@ def _differences(
             search = differences.Search(*map(f.load, places))
             f.break_unless(search.step > 0)
             points = [widened(x, len(offsets)) for x in own]
-            points[loop.moved] = by_lane(f, lambda i: a + search.step * offsets[i], FLOAT, len(offsets))
+            points[loop.moved] = by_lane(
+                f, lambda i: a + search.step * offsets[i], FLOAT, len(offsets)
+            )
             found = call_loop(f, link, loop.inner, points, len(offsets))
             values = [lane_of(found, i) for i in range(len(offsets))]
             search = differences.advance(search, a, values, len(loop.by))

@@ -8,38 +8,14 @@ from functools import partial
 
 from ...ir import FLOAT
 from ...ops.scalars.series import SINC, STIRLING, polynomial
-from ..math import elementary, quantiles
+from ..math import error_functions, quantiles
 from ..math.arithmetic import Number, Rules
-from ..math.float_formats import FORMATS
-from .coefficients import BESSEL, ERF, ERFC, LOG_GAMMA
+from .coefficients import BESSEL, LOG_GAMMA
 
 # Up to here the gamma function is a product, which is exact for each factorial that a float holds.
 _LAST_PRODUCT = 23
-# Past these, `erfc` is zero and `gamma` is infinite.
-_ERFC_END, _GAMMA_END = 28, 200
-
-
-def _small_erf(x: Number) -> Number:
-    return x + x * polynomial(x * x, ERF[x.dtype])
-
-
-def _tail(x: Number) -> Number:
-    """`erfc(|x|)`, from a half up. The exponential magnifies rounding, so the square is split."""
-    size, dropped = x.absolute().first_minimum(_ERFC_END), FORMATS[x.dtype].fraction // 2 + 1
-    high = elementary.bits(size).right_shift(dropped).left_shift(dropped).bits_as(x.dtype)
-    scaled = polynomial((size - 3) / (size + 3), ERFC[x.dtype]) / (1 + 2 * size)
-    rest = (high - size) * (high + size)
-    growth = rest * polynomial(rest, [1 / math.factorial(k) for k in range(1, 5)])
-    return (-high * high).exp() * (scaled + scaled * growth)
-
-
-def _erf(x: Number) -> Number:
-    return x.absolute().less(1).select(_small_erf(x), (1 - _tail(x)).copysign(x))
-
-
-def _erfc(x: Number) -> Number:
-    tail = _tail(x)
-    return x.absolute().less(0.5).select(1 - _small_erf(x), x.less(0).select(2 - tail, tail))
+# Past this, it is infinite.
+_GAMMA_END = 200
 
 
 def _from_two(x: Number) -> tuple[Number, Number, Number]:
@@ -104,8 +80,8 @@ def _widened(function: Callable[[Number], Number]) -> Callable[[Number], Number]
 
 
 RULES: Rules = {
-    "erf": _erf,
-    "erfc": _erfc,
+    "erf": error_functions.erf,
+    "erfc": error_functions.erfc,
     "erfinv": quantiles.erfinv,
     "ndtri": quantiles.ndtri,
     "gamma": _widened(_gamma),

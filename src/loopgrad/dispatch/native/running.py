@@ -53,6 +53,8 @@ class Run:
         status = code.call(C_INT, run, self._words, self._table)
         code.api("PyEval_RestoreThread", thread, result=VOID)
         code.jump_unless(status.equal(0), "check_failed")
+        if self.interface.calls_ufuncs:
+            code.jump_unless(~code.api("PyErr_Occurred").truth, "abandon")
         self._collect(sent)
         code.on_error = "failed"
         is_small = code.load(code.word(self._table, 0, UNSIGNED)) <= LARGE

@@ -159,7 +159,7 @@ SCALAR_RULES: dict[str, ScalarRule] = dict(
         ),
         _ufunc("nextafter", same, None, cost=CALL),
         _special("erf", lambda p: _ERF_SLOPE * (-p.x * p.x).exp(), ROUTINE),
-        _special("erfc", lambda p: -_ERF_SLOPE * (-p.x * p.x).exp()),
+        _special("erfc", lambda p: -_ERF_SLOPE * (-p.x * p.x).exp(), 3 * POLYNOMIAL),
         _special("erfinv", lambda p: (p.out * p.out).exp() / _ERF_SLOPE, 3 * POLYNOMIAL),
         _special("ndtri", lambda p: (0.5 * p.out * p.out).exp() * _ROOT_TAU, 3 * POLYNOMIAL),
         _special("j0", lambda p: -p.x.j1()),

@@ -57,7 +57,8 @@ def parts_of(codes: str) -> list[tuple[int, int]]:
 @cache
 def closest_loop(name: str, codes: str) -> Loop:
     """In double precision, for arguments of these types."""
-    loops = [Loop(name, *types.split("->")) for types in ufunc_named(name).types]
+    sides = (types.split("->") for types in ufunc_named(name).types)
+    loops = [Loop(name, takes, gives) for takes, gives in sides]
     wide = [loop for loop in loops if set(loop.takes + loop.gives) <= set("ldD")]
     fitting = [loop for loop in wide if "D" in loop.takes or "D" not in codes]
     return max(fitting, key=lambda loop: sum(map(str.__eq__, loop.takes, codes)))

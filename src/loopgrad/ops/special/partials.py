@@ -40,7 +40,9 @@ class Tail:
         def slope(name: str, is_wanted: Any, given: tuple) -> Any:
             """NaN ends the search at once."""
             i = self.position
-            return s.differences(name, i, *given[:i], is_wanted.select(given[i], math.nan), *given[i + 1 :])
+            return s.differences(
+                name, i, *given[:i], is_wanted.select(given[i], math.nan), *given[i + 1 :]
+            )
 
         is_small = s.out.less(0.99)
         other = slope(self.complement, ~is_small, self.arguments(*args))
@@ -125,6 +127,20 @@ def _second_kind(s: Any, n: Any, x: Any) -> Any:
     return n.equal(-1).select(0, (n + 1).sign() * slope)
 
 
+def _digamma(s: Any, z: Any) -> Any:
+    return s.psi(z) if z.is_complex else digamma(z)
+
+
+def _polynomial(parameters: int, slope: Callable[..., Any]) -> Row:
+    """The formula's degree is one less, which may be NaN for a constant."""
+
+    def guarded(s: Any, n: Any, *rest: Any) -> Any:
+        found = slope(s, n, *rest)
+        return (n.equal(0) & found.not_equal(found)).select(0, found)
+
+    return *[None] * parameters, guarded
+
+
 def _root(phi: Any, m: Any) -> Any:
     return (phi.cos() * phi.cos() + (1 - m) * phi.sin() * phi.sin()).sqrt()
 
@@ -133,7 +149,10 @@ _DEGREE = math.pi / 180
 
 PARTIALS: dict[str, Row] = {
     # Bessel functions
-    **{name: _cylinder(name, 0.5, -0.5) for name in ("jv", "yv", "jve", "yve", "hankel1", "hankel2")},
+    **{
+        name: _cylinder(name, 0.5, -0.5)
+        for name in ("jv", "yv", "jve", "yve", "hankel1", "hankel2")
+    },
     "iv": _cylinder("iv", 0.5, 0.5),
     "ive": _cylinder("ive", 0.5, 0.5, lambda x: x.less(0).select(1, -1)),
     "hankel1e": _cylinder("hankel1e", 0.5, -0.5, lambda x: -1j),
@@ -142,6 +161,8 @@ PARTIALS: dict[str, Row] = {
     "kve": _macdonald("kve", 1),
     "kn": _like(lambda s, n, x: s.kv(n.trunc(), x)),
     "yn": _like(lambda s, n, x: s.yv(n.trunc(), x)),
+    "j0": (lambda s, x: -s.j1(x),),
+    "j1": (lambda s, x: s.j0(x) - f.j1_over(x, s.out),),
     "y0": (lambda s, x: -s.y1(x),),
     "y1": (lambda s, x: s.y0(x) - s.out / x,),
     "k0": (lambda s, x: -s.k1(x),),
@@ -155,8 +176,8 @@ PARTIALS: dict[str, Row] = {
     "airy": (_airy,),
     "airye": (lambda s, x: _airy(s, x, x.less(0).select(0, x.sqrt())),),
     # The gamma function and its kin
-    "gamma": (lambda s, z: s.out * s.psi(z),),
-    "loggamma": (lambda s, z: s.psi(z) if z.is_complex else digamma(z),),
+    "gamma": (lambda s, z: s.out * _digamma(s, z),),
+    "loggamma": (_digamma,),
     "betaln": _like(lambda s, a, b: a.lgamma() + b.lgamma() - (a + b).lgamma()),
     "poch": (
         lambda s, a, m: s.out * (digamma(a + m) - digamma(a)),
@@ -207,18 +228,21 @@ PARTIALS: dict[str, Row] = {
     "hyp2f1": (*[None] * 3, lambda s, a, b, c, z: a * b / c * s.hyp2f1(a + 1, b + 1, c + 1, z)),
     "hyperu": (None, None, lambda s, a, b, z: -a * s.hyperu(a + 1, b + 1, z)),
     # Orthogonal polynomials
-    "eval_legendre": (None, lambda s, n, x: s.eval_gegenbauer(f.size_of(n + 0.5) - 1.5, 1.5, x)),
-    "eval_gegenbauer": (None, None, lambda s, n, a, x: 2 * a * s.eval_gegenbauer(n - 1, a + 1, x)),
-    "eval_jacobi": (
-        *[None] * 3,
-        lambda s, n, a, b, x: (n + a + b + 1) / 2 * s.eval_jacobi(n - 1, a + 1, b + 1, x),
+    "eval_legendre": _polynomial(
+        1, lambda s, n, x: s.eval_gegenbauer(f.size_of(n + 0.5) - 1.5, 1.5, x)
+    ),
+    "eval_gegenbauer": _polynomial(
+        2, lambda s, n, a, x: 2 * a * s.eval_gegenbauer(n - 1, a + 1, x)
+    ),
+    "eval_jacobi": _polynomial(
+        3, lambda s, n, a, b, x: (n + a + b + 1) / 2 * s.eval_jacobi(n - 1, a + 1, b + 1, x)
     ),
     "eval_chebyt": (None, lambda s, n, x: n * s.eval_chebyu(n - 1, x)),
     "eval_chebyu": (None, _second_kind),
     "eval_laguerre": (None, lambda s, n, x: -s.eval_genlaguerre(n - 1, 1, x)),
     "eval_genlaguerre": (None, None, lambda s, n, a, x: -s.eval_genlaguerre(n - 1, a + 1, x)),
-    "eval_hermite": (FLAT, lambda s, n, x: (2 * n).scale(s.eval_hermite(n - 1, x))),
-    "eval_hermitenorm": (FLAT, lambda s, n, x: n.scale(s.eval_hermitenorm(n - 1, x))),
+    "eval_hermite": _polynomial(1, lambda s, n, x: 2 * n * s.eval_hermite(n - 1, x)),
+    "eval_hermitenorm": _polynomial(1, lambda s, n, x: n * s.eval_hermitenorm(n - 1, x)),
     "eval_chebyc": _like(lambda s, n, x: 2 * s.eval_chebyt(n, x / 2)),
     "eval_chebys": _like(lambda s, n, x: s.eval_chebyu(n, x / 2)),
     "eval_sh_chebyt": _like(lambda s, n, x: s.eval_chebyt(n, 2 * x - 1)),

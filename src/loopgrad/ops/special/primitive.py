@@ -44,7 +44,9 @@ class Special(Elementwise):
         argument, is_imaginary = parts_of(loop.takes)[position]
         if loop.takes[argument] == "D" and loop.name in NOT_HOLOMORPHIC:
             problem = f"`{loop.name}` has no derivative by a complex argument."
-            raise CompileError(problem, f"Use `{loop.name[:-1]}`, which is not scaled.", op.location)
+            raise CompileError(
+                problem, f"Use `{loop.name[:-1]}`, which is not scaled.", op.location
+            )
         saved = (lambda: (Mixed(b, sweep.primal(op.result)),)) if loop.gives == "d" else None
         output, part = parts_of(loop.gives)[loop.result]
         slope = _slopes(loop._replace(result=0), argument, args, saved)[output]
@@ -73,7 +75,9 @@ def _results(loop: Loop, args: Sequence[Any]) -> tuple[Any, ...]:
         return tuple(found)
     b = args[0].b
     wide = [COMPLEX128 if code == "D" else FLOAT for code in loop.takes]
-    operands = [y for x, to in zip(args, wide, strict=True) for y in real_parts(b, cast(b, x.atom, to))]
+    operands = [
+        y for x, to in zip(args, wide, strict=True) for y in real_parts(b, cast(b, x.atom, to))
+    ]
     count = len(parts_of(loop.gives))
     floats = iter([b.emit(SPECIAL, operands, loop._replace(result=i)) for i in range(count)])
     return tuple(
@@ -97,7 +101,7 @@ def _slopes(loop: Loop, position: int, args: Sequence[Any], saved: Any = None) -
 
     # Derivatives commute, so the one with a closed form is taken first.
     for earlier in loop.by:
-        formula = partial(derivative, formula, earlier)  # type: ignore[assignment]
+        formula = partial(derivative, formula, earlier)
     return formula(*args)
 
 

@@ -115,7 +115,8 @@ class _Steps:
         onward, back = slope_graphs(block)
         self.varying = reachable(block.params, onward)
         self.active = self.varying & reachable(outputs, back)
-        self.order, self.decisions = order, decisions
+        # A test of an array that is full of one number is made once, on the number.
+        self.order, self.decisions = order, {*decisions, *filter(None, map(ops.uniform, decisions))}
         self.steering = _steering(block)
         self.poisons: dict[Op, _Poison] = {}
         self.signed = {

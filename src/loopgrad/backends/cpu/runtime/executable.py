@@ -17,7 +17,7 @@ import numpy as np
 
 from ....frontend.host.locks import DRAWS
 from ....ir import Failure, Location, Type, Var
-from . import linking
+from . import c_api, linking
 from .host_calls import Server, Site, layout, take_error
 from .workspace import Workspace
 
@@ -60,6 +60,11 @@ class Interface:
     externals: set[tuple[str, str]] = field(default_factory=set)
     slot_count: int = 0
     word_count: int = 0
+
+    @property
+    def calls_ufuncs(self) -> bool:
+        """SciPy's may set an exception, and go on."""
+        return c_api.UFUNCS in dict(self.externals)
 
 
 class Executable:
@@ -108,6 +113,8 @@ class Executable:
                 self.fail(status, workspace)
             words = iter(self._returned.unpack_from(workspace.words))
             return [_result(result, words, given, workspace) for result in self.interface.results]
+        except SystemError as error:
+            raise (self.interface.calls_ufuncs and error.__cause__) or error from None
         finally:
             workspace.set_aside()
 

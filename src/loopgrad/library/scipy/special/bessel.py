@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from ....frontend.registry import written_in_numpy
+from ...compile_time import flag
 from ...elementwise import operation, polynomial, ufunc_kernel
+from .ufuncs import ufunc
 
 # By order: the power series of I in `(x / 2)**2`, and the asymptotic one in `1 / x`.
 _NEAR = tuple(
@@ -45,13 +47,39 @@ def _first_kind(order: Any, x: Any) -> Any:
 
 
 def _register(name: str, function: Any, order: int) -> None:
-    ufunc_kernel(f"scipy.special.{name}", widens=True)(lambda x: function(order, x))
+    kernel = ufunc_kernel(f"scipy.special.{name}", widens=True, is_slower=name[0] == "j")
+    kernel(lambda x: function(order, x))
 
 
 for _order in (0, 1):
     _register(f"i{_order}", _modified, _order)
     _register(f"i{_order}e", lambda order, x: _modified(order, x, True), _order)
     _register(f"j{_order}", _first_kind, _order)
+
+
+def _spherical(letter: Any, n: Any, z: Any, derivative: Any = False) -> Any:
+    """SciPy's source would be run on both `z` and `-z`."""
+    function = ufunc(f"_spherical_{letter}n_d" if flag(derivative) else f"_spherical_{letter}n")
+    n, z = np.asarray(n, np.int64), np.asarray(z)
+    if z.dtype.kind == "c":
+        return function(n, z)
+    found = function(n, np.where(z < 0, -z, z))
+    is_odd = (n + int(flag(derivative)) + int(letter == "y")) % 2 == 1
+    return np.where((z < 0) & is_odd, -found, found)[()]
+
+
+for _letter in "jyi":
+    written_in_numpy(f"scipy.special.spherical_{_letter}n")(
+        lambda n, z, derivative=False, *, letter=_letter: _spherical(letter, n, z, derivative)
+    )
+
+
+@written_in_numpy("scipy.special.spherical_kn")
+def spherical_kn(n: Any, z: Any, derivative: Any = False) -> Any:
+    found, z = _spherical("k", n, z, derivative), np.asarray(z)
+    if z.dtype.kind != "c" and np.any(z < 0):
+        return np.where(z < 0, _spherical("k", n, z + 0j, derivative).real, found)[()]
+    return found
 
 
 @written_in_numpy(np.i0)

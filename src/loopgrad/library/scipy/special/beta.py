@@ -1,4 +1,4 @@
-"""`scipy.special`: the incomplete beta function, and the distributions that follow from it."""
+"""`scipy.special` for `xla`: the incomplete beta function, and some distributions."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from ...elementwise import each_element, ufunc_kernel
 from .gamma import betaln, gammainc, gammaincc
+from .logistic import xlog1py, xlogy
 from .normal import ndtr
 
 
@@ -71,11 +72,21 @@ def fdtrc(dfn: Any, dfd: Any, x: Any) -> Any:
     return np.where((dfn > 0) & (dfd > 0), _share(dfd / 2, dfn / 2, dfd, dfn * x), np.nan)
 
 
-@ufunc_kernel("scipy.special.chdtr", widens=True, is_slower=True)
-def chdtr(df: Any, x: Any) -> Any:
-    return gammainc(df / 2, x / 2)
+def _density(x: Any, a: Any, b: Any) -> Any:
+    return np.exp(xlogy(a - 1, x) + xlog1py(b - 1, -x) - betaln(a, b))
 
 
-@ufunc_kernel("scipy.special.chdtrc", widens=True, is_slower=True)
-def chdtrc(df: Any, x: Any) -> Any:
-    return gammaincc(df / 2, x / 2)
+_FORMULAS: dict[str, Any] = {
+    "chdtr": lambda df, x: gammainc(df / 2, x / 2),
+    "chdtrc": lambda df, x: gammaincc(df / 2, x / 2),
+    "pdtr": lambda k, mean: gammaincc(np.where(k < 0, np.nan, np.floor(k) + 1), mean),
+    "pdtrc": lambda k, mean: gammainc(np.where(k < 0, np.nan, np.floor(k) + 1), mean),
+    # These serve `scipy.stats`, which asks only within the support.
+    "_beta_pdf": _density,
+    "_binom_pmf": lambda k, n, p: _density(p, k + 1, n - k + 1) / (n + 1),
+    "_binom_cdf": lambda k, n, p: betaincc(k + 1, n - k, p),
+    "_binom_sf": lambda k, n, p: betainc(k + 1, n - k, p),
+    "_nbinom_pmf": lambda k, n, p: _density(p, n, k + 1) * p / (n + k),
+}
+for _name, _formula in _FORMULAS.items():
+    ufunc_kernel(f"scipy.special._ufuncs.{_name}", widens=True, is_slower=True)(_formula)

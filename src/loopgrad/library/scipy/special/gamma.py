@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ....frontend.registry import written_in_numpy
+from ....frontend.registry import from_source, written_in_numpy
 from ....ops.scalars.series import ASYMPTOTIC_FROM, BERNOULLI, STIRLING
 from ...arguments import inexact
 from ...compile_time import derivative_order, refuse, with_slope_of
 from ...elementwise import each_element, formula, operation, polynomial, ufunc_kernel
+from .ufuncs import ufunc
 
 # Below this size, neither the gamma function nor its reciprocal overflows.
 _IN_RANGE = 170
@@ -19,7 +20,7 @@ _SHORT_PRODUCT = 40
 _EULER_MACLAURIN = tuple((2 * k, b / math.factorial(2 * k)) for k, b in enumerate(BERNOULLI, 1))
 
 
-@ufunc_kernel("scipy.special.gamma")
+@ufunc_kernel("scipy.special.gamma", is_slower=True)
 def gamma(x: Any) -> Any:
     return operation("gamma", x.astype(float)).astype(x.dtype)
 
@@ -48,7 +49,7 @@ def gammasgn(x: Any) -> Any:
     return np.where(_is_pole(x) & (x != 0), np.nan, sign)
 
 
-@ufunc_kernel("scipy.special.rgamma", widens=True)
+@ufunc_kernel("scipy.special.rgamma", widens=True, is_slower=True)
 def rgamma(x: Any) -> Any:
     """By reflection on the left, which is smooth through the poles of the gamma function."""
     is_left, whole = x < 0.5, np.rint(x)
@@ -64,13 +65,12 @@ def digamma(x: Any) -> Any:
     return formula("digamma", x)
 
 
-@written_in_numpy("scipy.special.polygamma")
-def polygamma(n: Any, x: Any) -> Any:
-    if np.iscomplexobj(x):
-        raise TypeError("polygamma takes real numbers")
-    s, x = np.asarray(n) + 1.0, np.asarray(x).astype(float)
-    higher = np.power(-1.0, s) * gamma(s) * each_element(_hurwitz_zeta, s, x)
-    return np.where(s == 1, digamma(x), higher)
+from_source("scipy.special.polygamma", "scipy.special.zeta")
+
+
+@ufunc_kernel("scipy.special._ufuncs._zeta", widens=True, is_slower=True)
+def zeta(s: Any, q: Any) -> Any:
+    return each_element(_hurwitz_zeta, s, q)
 
 
 def _hurwitz_zeta(s: Any, q: Any) -> Any:
@@ -126,10 +126,16 @@ def betaln(a: Any, b: Any) -> Any:
     return np.where(_is_pole(a) | _is_pole(b), np.inf, each_element(_log_beta, a, b))
 
 
-@ufunc_kernel("scipy.special.beta", widens=True)
+@ufunc_kernel("scipy.special.beta", widens=True, is_slower=True)
 def beta(a: Any, b: Any) -> Any:
     a, b, sign = _past_poles(a, b)
     return sign * np.where(_is_pole(a) | _is_pole(b), np.inf, each_element(_beta, a, b))
+
+
+@ufunc_kernel("scipy.special.poch", widens=True, is_slower=True)
+def poch(a: Any, m: Any) -> Any:
+    """The beta function has no cancellation for a large `a`."""
+    return np.where((a > 0) & (m > 0), gamma(m) / beta(a, m), gamma(a + m) * rgamma(a))
 
 
 def _binomial(n: Any, k: Any) -> Any:
@@ -147,7 +153,7 @@ def _binomial(n: Any, k: Any) -> Any:
     return sign * np.exp(-_log_beta(n - k + 1, k + 1)) / (n + 1)
 
 
-@ufunc_kernel("scipy.special.binom", widens=True)
+@ufunc_kernel("scipy.special.binom", widens=True, is_slower=True)
 def binom(n: Any, k: Any) -> Any:
     value = each_element(_binomial, n, k)
     # A count is a whole number. The correction has no slope.
@@ -177,7 +183,7 @@ def comb(N: Any, k: Any, *, exact: Any = False, repetition: Any = False) -> Any:
 
 def _binom(n: Any, k: Any) -> Any:
     dtype = np.result_type(n.dtype, k.dtype, np.float32)
-    return binom(n.astype(float), k.astype(float)).astype(dtype)
+    return ufunc("binom")(n.astype(float), k.astype(float)).astype(dtype)
 
 
 @written_in_numpy("scipy.special.factorial")
@@ -193,7 +199,7 @@ def factorial(n: Any, exact: Any = False, extend: Any = "zero") -> Any:
     if exact:
         return math.factorial(_whole(n)) if n >= 0 else 0
     n = inexact(n)
-    values = np.where(n < 0, 0, gamma(n + 1))
+    values = np.where(n < 0, 0, ufunc("gamma")(n + 1))
     return values[()] if is_scalar else values.astype(float)
 
 

@@ -1,4 +1,4 @@
-"""`scipy.special.lambertw`, by Halley's iteration (Corless and others, 1996)."""
+"""`scipy.special.lambertw` for `xla`, by Halley's iteration (Corless and others, 1996)."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ....frontend.registry import written_in_numpy
+from ....frontend.registry import from_source
 from ...compile_time import derivative_order, held, with_slope_of
-from ...elementwise import each_element
+from ...elementwise import each_element, ufunc_kernel
 
 _MOST_STEPS = 100
 
@@ -36,7 +36,7 @@ def _guess(k: Any, z: Any) -> Any:
     return first - np.log(first)
 
 
-def _solved(k: Any, z: Any, tolerance: Any) -> Any:
+def _solved(k: Any, tolerance: Any, z: Any) -> Any:
     if z == 0:
         return z if k == 0 else np.complex128(-np.inf)
     if z != z:
@@ -52,11 +52,12 @@ def _solved(k: Any, z: Any, tolerance: Any) -> Any:
     return np.complex128(complex(np.nan, np.nan))
 
 
-@written_in_numpy("scipy.special.lambertw")
-def lambertw(z: Any, k: Any = 0, tol: Any = 1e-8) -> Any:
+from_source("scipy.special.lambertw")
 
-    z = np.asarray(z, complex)
-    w = smooth = each_element(lambda k, z: _solved(k, z, tol), np.asarray(k, np.int64), held(z))
+
+@ufunc_kernel("scipy.special._ufuncs._lambertw", kinds="ifc", is_slower=True)
+def lambertw(z: Any, k: Any, tolerance: Any) -> Any:
+    w = smooth = each_element(_solved, k, tolerance, held(z).astype(complex))
     for _ in tuple(range(0, derivative_order(), 2)):  # Each step makes two more orders exact.
         smooth = _step(smooth, z)
     return with_slope_of(smooth, w) if derivative_order() else w

@@ -86,7 +86,7 @@ def log_expit(x: Any) -> Any:
 
 @ufunc_kernel("scipy.special.logit")
 def logit(x: Any) -> Any:
-    return np.where(np.abs(x - 0.5) < 0.25, 2 * np.arctanh(2 * x - 1), np.log(x / (1 - x)))
+    return np.where(np.abs(x - 0.5) < 0.25, np.log1p((2 * x - 1) / (1 - x)), np.log(x / (1 - x)))
 
 
 @ufunc_kernel("scipy.special.expm1", kinds="fc")

@@ -1,123 +1,187 @@
-"""The methods of `scipy.stats`'s distributions, over the formulas in densities.py.
+"""The methods of `scipy.stats`'s distributions, frozen or not, and of the user's subclasses.
 
-A method that has no formula there is called on the host.
+A public method is one of laws.py, and a private one is compiled from its source. If that fails,
+Python runs the public one.
 """
 
 from __future__ import annotations
 
 import inspect
 import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from ....frontend import containers
+from ....frontend import containers, registry
+from ....frontend.host import fallback
+from ....frontend.interp.expressions import Evaluator
+from ....frontend.interp.inlining import inline, own_source
 from ....frontend.objects.classes import host_method
 from ....frontend.registry import intrinsic, written_in_numpy
-from ....frontend.state import Trace
-from ....frontend.values import External, Value, kind_of, sample_of
-from ...stand_ins import leave_to_scipy, on_host
+from ....frontend.state import Raised, Retrace, Trace
+from ....frontend.state.retrying import retrying
+from ....frontend.values import Container, External, Opaque, Value, kind_of, sample_of
+from ....ir import Atom, CompileError, Fault
+from ...stand_ins import leave_to_scipy, on_host, with_methods
 from ..special.logistic import entr, rel_entr
-from .densities import LAWS
+from . import laws
 
-_METHODS = ("pdf", "logpdf", "pmf", "logpmf", "cdf", "logcdf", "sf", "logsf", "ppf")
-
-
-def _class_name(law: Any) -> str:
-    family = "discrete" if law.is_discrete else "continuous"
-    return f"scipy.stats._{family}_distns.{law.name}_gen"
-
-
-_BY_CLASS = {_class_name(law): law for law in LAWS}
-
-
-def methods_of(law: Any) -> list[str]:
-    densities = ["pmf", "logpmf"] if law.is_discrete else ["pdf", "logpdf"]
-    tails = ["cdf", "logcdf", "sf", "logsf"] if law.cdf else []
-    return densities + tails + (["ppf"] if law.ppf else [])
-
-
-def _log_tail(own: Any, near: Any, far: Any, z: Any, shapes: Any) -> Any:
-    if own is not None:
-        return own(z, *shapes)
-    mass = near(z, *shapes)
-    return np.where(mass < 0.5, np.log(mass), np.log1p(-far(z, *shapes)))
+_HOME = "scipy.stats._distn_infrastructure"
+# By method: our version, and the name of its own argument in a continuous distribution.
+_PUBLIC: dict[str, tuple[Any, str]] = {
+    **dict.fromkeys(("pdf", "logpdf", "pmf", "logpmf"), (laws.density, "x")),
+    **dict.fromkeys(("cdf", "logcdf", "sf", "logsf"), (laws.tail, "x")),
+    **dict.fromkeys(("ppf", "isf"), (laws.quantile, "q")),
+    **dict.fromkeys(("mean", "var", "std", "median"), (laws.summary, "")),
+    "interval": (laws.interval, "confidence"),
+}
+_INHERITED = {
+    ("rv_continuous", "_logcdf"): laws.logcdf,
+    ("rv_continuous", "_logsf"): laws.logsf,
+    ("rv_continuous", "_cdf"): laws.integrated,
+    ("rv_continuous", "_ppf"): laws.inverted,
+    ("rv_discrete", "_cdf"): laws.summed,
+    ("rv_discrete", "_ppf"): laws.bisected,
+}
+# They parse their arguments, or wrap their methods, in ways of their own.
+_IRREGULAR = {"levy_stable_gen", "poisson_binom_gen", "rv_sample"}
 
 
-def _standard(law: Any, name: Any, z: Any, shapes: Any, scale: Any) -> Any:
-    if name in ("pdf", "logpdf", "pmf", "logpmf"):
-        is_outside = (z < law.low) | (z > law.high)
-        if law.is_discrete:
-            is_outside = is_outside | (z != np.floor(z))
-        found = np.where(is_outside, -np.inf, law.log_density(z, *shapes))
-        return found - np.log(scale) if name in ("logpdf", "logpmf") else np.exp(found) / scale
-    z = np.floor(z) if law.is_discrete else z
-    if name == "cdf":
-        found, below, above = law.cdf(z, *shapes), 0.0, 1.0
-    elif name == "sf":
-        found, below, above = law.sf(z, *shapes), 1.0, 0.0
-    elif name == "logcdf":
-        found, below, above = _log_tail(law.logcdf, law.cdf, law.sf, z, shapes), -np.inf, 0.0
-    else:
-        found, below, above = _log_tail(law.logsf, law.sf, law.cdf, z, shapes), 0.0, -np.inf
-    is_below = z < law.low if law.is_discrete else z <= law.low
-    return np.where(is_below, below, np.where(z >= law.high, above, found))
+class _WithSpecialCases(Evaluator):
+    """A test such as `c == 0` may hide a slope, as one of the user's may."""
+
+    def _decided(self, truth: Atom) -> Atom:
+        if self.cx.enclosing.derivative_depth:
+            self.cx.enclosing.decisions.add(truth)
+        return truth
 
 
-def _evaluate(law: Any, name: Any, x: Any, *parameters: Any) -> Any:
-    x = np.asarray(x, float)
-    *shapes, loc, scale = [np.asarray(p, float) for p in parameters]
-    if name == "ppf":
-        found, is_valid = law.ppf(x, *shapes) * scale + loc, (x >= 0) & (x <= 1)
-    else:
-        z = (x - loc) / scale
-        found, is_valid = _standard(law, name, z, shapes, scale), z == z
-    if law.is_valid is not None:
-        is_valid = is_valid & law.is_valid(*shapes)
-    else:
-        for shape in shapes:
-            is_valid = is_valid & (shape > 0)
-    return np.where(is_valid & (scale > 0), found, np.nan)[()]
+def _is_regular(law: Value) -> bool:
+    classes = kind_of(law).__mro__
+    return not isinstance(law, Opaque | Container) and _IRREGULAR.isdisjoint(
+        x.__name__ for x in classes
+    )
 
 
-def _law_of(distribution: Value) -> Any:
-    """None for a subclass, which may have formulas of its own, and for one of another support."""
-    kind, made = kind_of(distribution), sample_of(distribution)
-    law = _BY_CLASS.get(f"{kind.__module__}.{kind.__name__}")
-    return law if law and (made.a, made.b) == (law.low, law.high) else None
+def _or_on_host(
+    compiled: Any, name: str, cx: Trace, law: Value, /, *args: Value, **kwargs: Value
+) -> Value:
+    site, hosted = (cx.b.location, kind_of(law), name), cx.strategy.hosted
+
+    def attempt() -> Value:
+        if site in hosted or not _is_regular(law):
+            given = (law, name, *args)
+            return fallback.call_on_host(cx, fallback.call_method, given, kwargs, hosted.get(site))
+        try:
+            return compiled(cx, _external(cx, law), *args, **kwargs)
+        except Fault:
+            raise
+        except CompileError as error:
+            hosted[site] = error
+            raise Retrace(site) from None
+
+    return retrying(cx, site, attempt)
 
 
-def _signature(law: Any, name: str) -> inspect.Signature:
+def _external(cx: Trace, law: Value) -> Value:
+    """One that SciPy's own source names is a constant, whose methods would be the real ones."""
+    return law if isinstance(law, External | Opaque | Container) else cx.inputs.constant(law)
+
+
+def _bound(cx: Trace, law: Value, own: str, args: tuple, kwargs: dict) -> tuple[Value, ...]:
+    """The shapes, the location and the scale as arrays, and then the method's own argument."""
     parameter = partial(inspect.Parameter, kind=inspect.Parameter.POSITIONAL_OR_KEYWORD)
-    point, *shapes = inspect.signature(law.log_density).parameters
-    required = [parameter(x) for x in ("q" if name == "ppf" else point, *shapes)]
-    scale = [] if law.is_discrete else [parameter("scale", default=1.0)]
-    return inspect.Signature([*required, parameter("loc", default=0.0), *scale])
-
-
-def _method(name: str, cx: Trace, distribution: Value, /, *args: Value, **kwargs: Value) -> Value:
-    law = _law_of(distribution)
-    are_complex = (cx.call(np.iscomplexobj, x) for x in (*args, *kwargs.values()))
-    if law is None or name not in methods_of(law) or any(are_complex):
-        return cx.call(host_method(distribution, name), *args, **kwargs)
-    bound = cx.run_now(_signature(law, name).bind, *args, **kwargs)
+    is_discrete = hasattr(kind_of(law), "pmf")
+    first = ["k" if own == "x" and is_discrete else own] if own else []
+    shapes = (cx.constant(cx.attribute(law, "shapes"), "`shapes`") or "").replace(",", " ").split()
+    parameters = [*map(parameter, first + shapes), parameter("loc", default=0)]
+    parameters += [] if is_discrete else [parameter("scale", default=1)]
+    bound = cx.run_now(inspect.Signature(parameters).bind, *args, **kwargs)
     bound.apply_defaults()
-    return cx.call(_evaluate, law, name, *bound.args, *[1.0] * law.is_discrete)
+    arrays = [cx.call(np.asarray, x) for x in (*bound.args, *[1] * is_discrete)]
+    if any(cx.call(np.iscomplexobj, x) for x in arrays):
+        cx.refuse("Distributions take real numbers in compiled code.", "Use `.real`.")
+    return tuple(arrays[len(first) : -2]), *arrays[-2:], *arrays[: len(first)]
+
+
+def _public(name: str, cx: Trace, law: Value, /, *args: Value, **kwargs: Value) -> Value:
+    version, own = _PUBLIC[name]
+    private = getattr(kind_of(law), f"_{name}", None)
+    if any(sample_of(frame.function) is private for frame in cx.frames):
+        cx.refuse(f"`{kind_of(law).__name__}.{name}` calls itself.")
+    return cx.call(version, law, name, *_bound(cx, law, own, args, kwargs))
+
+
+def _private(
+    method: Any, name: str, cx: Trace, law: Value, /, *args: Value, **kwargs: Value
+) -> Value:
+    def from_source(cx: Trace, law: Value, /, *args: Value, **kwargs: Value) -> Value:
+        given = args if isinstance(method, staticmethod) else (law, *args)
+        source = own_source(function := getattr(method, "__func__", method))
+        if function.__module__.startswith("scipy."):
+            source = source._replace(frame=replace(source.frame, dialect=_WithSpecialCases))
+        # The source may raise only because we model its arguments imperfectly.
+        with suppress(Raised):
+            return inline(cx, source, given, kwargs)
+        cx.refuse(f"`{kind_of(law).__name__}.{name}` cannot be inlined.")
+
+    run = partial(_or_on_host, from_source, name) if cx.is_in_users_code else from_source
+    return run(cx, _external(cx, law), *args, **kwargs)
+
+
+def _classes_under(kind: Any) -> Iterator[type]:
+    yield kind
+    for subclass in kind.__subclasses__():
+        if subclass.__module__.startswith("scipy.stats."):
+            yield from _classes_under(subclass)
+
+
+def _register(continuous: Any) -> None:
+    for kind in _classes_under(continuous.__base__):
+        for name, method in vars(kind).items():
+            if name in _PUBLIC:
+                intrinsic((kind, name))(partial(_or_on_host, partial(_public, name), name))
+            elif name[0] == "_" != name[1] and isinstance(method, FunctionType | staticmethod):
+                intrinsic((kind, name))(partial(_private, method, name))
+        for (owner, name), method in _INHERITED.items():
+            if kind.__name__ == owner:
+                intrinsic((kind, name))(partial(_private, method, name))
+
+
+registry._await("scipy.stats.rv_continuous", _register)
 
 
 # Frozen distributions.
 
 
+@with_methods
 class _Frozen:
     STANDS_FOR = "frozen distribution"
 
+    @staticmethod
+    def LEAVES_AS(dist: Any, args: Any, kwds: Any) -> Any:
+        return dist.freeze(*args, **kwds)
 
-@intrinsic(*[(name, "__call__") for name in _BY_CLASS])
-def freeze(cx: Trace, distribution: Value, /, *args: Value, **kwargs: Value) -> Value:
-    if _law_of(distribution) is None:
-        return cx.call(host_method(distribution, "freeze"), *args, **kwargs)
-    fields = {"dist": distribution, "args": args, "kwds": containers.new(cx, dict, kwargs)}
+    @property
+    def a(self: Any) -> Any:
+        return _real(self).a
+
+    @property
+    def b(self: Any) -> Any:
+        return _real(self).b
+
+
+@intrinsic((f"{_HOME}.rv_generic", "__call__"), (f"{_HOME}.rv_generic", "freeze"))
+def freeze(cx: Trace, law: Value, /, *args: Value, **kwargs: Value) -> Value:
+    if not _is_regular(law):
+        return cx.call(host_method(law, "freeze"), *args, **kwargs)
+    _bound(cx, law, "", args, kwargs)
+    fields = {"dist": law, "args": args, "kwds": containers.new(cx, dict, kwargs)}
     return containers.new(cx, _Frozen, fields)
 
 
@@ -125,27 +189,24 @@ def _real(frozen: Any) -> Any:
     return on_host(frozen.dist, "freeze", *frozen.args, **frozen.kwds)
 
 
-leave_to_scipy(_Frozen, "entropy interval isf mean median moment rvs stats std support var", _real)
+leave_to_scipy(_Frozen, "entropy expect moment rvs stats support", _real)
 
 
 def _thawed(frozen: Any, name: Any, *args: Any, **kwargs: Any) -> Any:
-    (x,) = (*args, *kwargs.values())
-    return getattr(frozen.dist, name)(x, *frozen.args, **frozen.kwds)
+    return getattr(frozen.dist, name)(*args, *kwargs.values(), *frozen.args, **frozen.kwds)
 
 
 def _frozen_method(name: str, cx: Trace, frozen: Value, /, *args: Value, **kwargs: Value) -> Value:
+    if len(args) + len(kwargs) != bool(_PUBLIC[name][1]):
+        cx.fail(TypeError, f"{name}() of a frozen distribution got the wrong number of arguments")
     is_ours = kind_of(frozen) is _Frozen
-    if is_ours or (isinstance(frozen, External) and _law_of(frozen.sample.dist)):
+    if is_ours or (isinstance(frozen, External) and _is_regular(cx.attribute(frozen, "dist"))):
         return cx.call(_thawed, frozen, name, *args, **kwargs)
     return cx.call(host_method(frozen, name), *args, **kwargs)
 
 
-for _name in _METHODS:
-    _homes = [home for home, law in _BY_CLASS.items() if _name in methods_of(law)]
-    intrinsic(*[(home, _name) for home in _homes])(partial(_method, _name))
-    intrinsic((_Frozen, _name), ("scipy.stats._distn_infrastructure.rv_frozen", _name))(
-        partial(_frozen_method, _name)
-    )
+for _name in _PUBLIC:
+    intrinsic((_Frozen, _name), (f"{_HOME}.rv_frozen", _name))(partial(_frozen_method, _name))
 
 
 # Of any distribution over a few outcomes.
