@@ -12,7 +12,7 @@ from loopgrad.frontend.operators import ufuncs
 MODULES = """numpy numpy.ma numpy.linalg numpy.fft numpy.random numpy.lib.stride_tricks scipy.linalg
 scipy.special scipy.fft scipy.fftpack scipy.integrate scipy.spatial.distance
 scipy.optimize scipy.optimize.elementwise scipy.stats scipy.signal scipy.ndimage scipy.interpolate
-scipy.sparse.linalg
+scipy.sparse scipy.sparse.linalg
 numpy.polynomial.chebyshev numpy.polynomial.hermite numpy.polynomial.hermite_e
 numpy.polynomial.legendre builtins math cmath operator
 itertools functools collections heapq bisect random copy contextlib dataclasses warnings

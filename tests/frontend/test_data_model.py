@@ -265,7 +265,7 @@ REFUSED = {
     "d = {v: v for v in positive(x)} | for k in d: d[k + 0.5] = k": "changes its length",
     "a, b = itertools.count()": "never ends",
     "p = np.poly1d(x); x[0] = 9; return p(1.0)": "may also change another",
-    "scipy.sparse.csr_array(x.reshape(2, 2)).data[0] = 9": "belongs to an object",
+    "scipy.sparse.bsr_array(x.reshape(2, 2)).data[0] = 9": "belongs to an object",
     "r = scipy.linalg.schur(x.reshape(2, 2))[0]; r.ravel()[0] = 9; return r": "may also change",
 }
 X = np.array([3.0, -1.0, 2.0, 5.0])

@@ -152,9 +152,9 @@ def test_brentq_finds_scipys_root_and_differentiates_it():
 
 def test_a_derivative_is_not_lost_by_storing_it_in_an_object():
     def f(x):
-        matrix = scipy.sparse.lil_matrix((2, 2))
+        matrix = scipy.sparse.lil_matrix((2, 2), dtype=np.longdouble)
         matrix[0, 1] = x
-        return x + matrix.sum()
+        return x + float(matrix.sum())
 
     with pytest.raises(lg.CompileError, match="passes through"):
         lg.grad(f)(2.0)

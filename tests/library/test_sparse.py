@@ -60,8 +60,8 @@ def test_writes_to_the_entries():
         return A @ x
 
     assert_same(lg.jit(doubled)(sparse.csr_array(DENSE), wave(5)), 2 * DENSE @ wave(5))
-    with pytest.raises(lg.CompileError, match="changed this sparse matrix"):
-        lg.jit(lambda A, x: (doubled(A, x), A.T))(sparse.csr_array(DENSE), wave(5))
+    both = lg.jit(lambda A, x: (doubled(A, x), A.T))(sparse.csr_array(DENSE), wave(5))
+    assert_same(both[1].toarray(), 2 * DENSE.T)
 
 
 @pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csc_array])
@@ -91,12 +91,3 @@ def test_solves():
 
     agrees(f, wave(4, 3), backend="reference")
     slope_agrees(f, wave(4, 3), backend="reference")
-
-
-@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
-@pytest.mark.parametrize(
-    "solve", [sparse.linalg.spsolve, lambda A, b: sparse.linalg.splu(A).solve(b)]
-)
-def test_a_solve_has_no_derivative_by_its_matrix(solve):
-    with pytest.raises(lg.CompileError):
-        lg.grad(lambda x: solve(sparse.csc_matrix(SYSTEM) * x[0], x).sum())(wave(4))

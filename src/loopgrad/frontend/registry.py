@@ -33,6 +33,8 @@ _TRUSTED_PACKAGES = {
     "scipy",
     *DATA_PACKAGES,
 }
+# These modules are compiled as a user's are. Users derive from `LinearOperator`.
+_AS_USERS = ("scipy.sparse.linalg._interface",)
 
 
 # Python runs these packages' code, which does what compiled code cannot.
@@ -260,7 +262,7 @@ def _is_from_collections(method: Any) -> bool:
 
 
 def is_trusted(module: str) -> bool:
-    return module.partition(".")[0] in _TRUSTED_PACKAGES
+    return module.partition(".")[0] in _TRUSTED_PACKAGES and module not in _AS_USERS
 
 
 def is_builtin_to_us(x: Any) -> bool:

@@ -6,6 +6,6 @@ arguments, dtypes and exceptions. Read `factors.py` first.
 
 from .numpy import functions, norms, products
 from .public import cholesky, eigh, lu, polar, qr, solve, solve_triangular, svd
-from .scipy import decompositions, matrix_functions, riccati, sparse, special_matrices, systems
+from .scipy import decompositions, matrix_functions, riccati, special_matrices, systems
 
 __all__ = ["cholesky", "eigh", "lu", "polar", "qr", "solve", "solve_triangular", "svd"]

@@ -92,7 +92,12 @@ def _paired(left: Any, right: Any) -> Any:
 def eigh(a: Any, with_vectors: Any, method: Any, precision: Any = None) -> Any:
     """`precision` is the dtype in which the caller goes on, if that is not the matrix's."""
     w, v = routines.eigh(stop_gradient(a), with_vectors or derivative_order() > 0, method)
-    w, poison = _watched(a, w, 1, precision or a.dtype, with_vectors, False)
+    return known_eigh(a, w, v, with_vectors, precision or a.dtype)
+
+
+def known_eigh(a: Any, w: Any, v: Any, with_vectors: Any, precision: Any) -> Any:
+    """These constant values and vectors, with the slopes that they have as the matrix's."""
+    w, poison = _watched(a, w, 1, precision, with_vectors, False)
     w, v = with_slope(_eigh_slope, a, (w, v))
     return _poison_if_used(poison, w, v if with_vectors else None)
 

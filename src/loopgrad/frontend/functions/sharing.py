@@ -101,7 +101,7 @@ class Shared:
         """Only what was seen to vary is taken to, so the rest may steer the function's tracing."""
         fork, new, (varied, self.inlined) = Fork({}, ()), Heap(), finding
         guess = {name: _loosened(cx, x, (name,), varied, new) for name, x in arguments.items()}
-        reached = reached_from(cx, frame, tuple(guess.values()))
+        reached = reached_from(cx, frame, (*guess.values(), *new.values()))
         fork.heap = {place: held for place, held in reached.items() if place not in new}
         heap = fork.heap | new | {NEXT_IDENTITY: Var(ZERO.type).size}
         for place, held in fork.heap.items():

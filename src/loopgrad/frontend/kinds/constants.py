@@ -8,7 +8,13 @@ import math
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from itertools import takewhile
-from types import ClassMethodDescriptorType, MemberDescriptorType, ModuleType, NoneType
+from types import (
+    ClassMethodDescriptorType,
+    FunctionType,
+    MemberDescriptorType,
+    ModuleType,
+    NoneType,
+)
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -94,6 +100,8 @@ class Constants(Objects[V]):
                 return on_host(cx, function, *args, **kwargs)
             case _ if not fallback.is_foreign(function):
                 refuse_call(cx, fallback.name_of(function))
+            case type() | FunctionType() if not registry.is_builtin_to_us(function):
+                return cx.call(cx.inputs.constant(function), *args, **kwargs)
         return _call_foreign(cx, function, args, kwargs)
 
 

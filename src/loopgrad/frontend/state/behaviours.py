@@ -16,7 +16,7 @@ from ...ir import Atom
 from .. import registry
 from ..inputs import reads
 from ..registry import own_version
-from ..values import Generate, Items, Staged, Value, is_object, kind_of, scalar
+from ..values import Generate, Instance, Items, Staged, Value, is_object, kind_of, scalar
 from .places import Pooled, TablePool
 from .recipes import Recipe, RecipeWriter
 from .trace import Trace
@@ -132,6 +132,7 @@ class Behaviour(Generic[V]):
 _by_class: Any = singledispatch(Behaviour)
 _by_class.register(Staged, Behaviour)
 _by_package: dict[str, type[Behaviour]] = {}
+_by_made_class: dict[tuple[str, str], type[Behaviour]] = {}
 
 
 def behaviour_of(*classes: type) -> Callable[[B], B]:
@@ -155,8 +156,20 @@ def behaviour_of_packages(*packages: str) -> Callable[[B], B]:
     return register
 
 
+def behaviour_of_made(package: str, *names: str) -> Callable[[B], B]:
+    """The same for the instances of a package's classes that compiled code has made."""
+
+    def register(subclass: B) -> B:
+        _by_made_class.update({(package, name): subclass for name in names})
+        return subclass
+
+    return register
+
+
 def behaviour(cx: Trace, value: Value) -> Behaviour:
     own = is_object(value) and _by_package.get(registry.package_of(kind_of(value)))
+    if not own and isinstance(value, Instance):
+        own = _by_made_class.get((registry.package_of(value.kind), value.kind.__name__))
     if own and not issubclass(kind_of(value), BaseException | tuple):
         return own(cx, value)
     return _by_class.dispatch(type(value))(cx, cx.usable(value))
