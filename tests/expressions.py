@@ -1,6 +1,7 @@
 """Holds an expression in one array, `A`, to Python's values and to differences of those."""
 
 import numpy as np
+import pytest
 from oracle import agrees, assert_same, define, leaves, slope_agrees
 
 import loopgrad as lg
@@ -10,6 +11,10 @@ def function_of(source, **names):
     """` | ` starts a line, and the last line is the result."""
     *steps, result = source.split(" | ")
     return define("def f(A):\n " + "\n ".join([*steps, f"return {result}"]), **names)
+
+
+def some_slow(sources, count):
+    return [*sources[:count], *(pytest.param(x, marks=pytest.mark.slow) for x in sources[count:])]
 
 
 def loss_of(f):
@@ -23,19 +28,16 @@ def values_agree(f, A, backend="reference", rtol=None):
     agrees(f, A, backend=backend, rtol=rtol)
 
 
-def all_orders_agree(f, A, backend="reference"):
+def all_orders_agree(f, *points, backend="reference"):
     """The gradient, the forward derivative and a product with the Hessian. `f` gives a tuple."""
-    loss, v = loss_of(f), np.cos(np.arange(A.size) ** 2).reshape(A.shape)
+    loss, v = loss_of(f), np.cos(np.arange(points[0].size) ** 2).reshape(points[0].shape)
     gradient = lg.jit(lg.grad(loss), backend=backend)
-    slope = np.sum(slope_agrees(loss, A, compiled=gradient) * v)
-
-    def forward_then_reverse(A):
-        return lg.value_and_grad(lambda B: lg.jvp(loss, (B,), (v,))[1])(A)
-
-    forward, curvature = lg.jit(forward_then_reverse, backend=backend)(A)
-    np.testing.assert_allclose(forward, slope, 1e-8, 1e-9)
-    difference = (gradient(A + 1e-6 * v) - gradient(A - 1e-6 * v)) / 2e-6
-    np.testing.assert_allclose(curvature, difference, 0, 1e-5 * (1 + np.max(np.abs(difference))))
+    both = lg.jit(lg.value_and_grad(lambda A: lg.jvp(loss, (A,), (v,))[1]), backend=backend)
+    for A in points:
+        slope, (forward, curvature) = np.sum(slope_agrees(loss, A, compiled=gradient) * v), both(A)
+        np.testing.assert_allclose(forward, slope, 1e-8, 1e-9, equal_nan=False)
+        change = (gradient(A + 1e-6 * v) - gradient(A - 1e-6 * v)) / 2e-6
+        np.testing.assert_allclose(curvature, change, 0, 1e-5 * (1 + np.max(np.abs(change))))
 
 
 def lanes_agree(f, A, backend="reference", rtol=None):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from expressions import all_orders_agree, function_of, lanes_agree, values_agree
+from expressions import all_orders_agree, function_of, lanes_agree, some_slow, values_agree
 from oracle import agrees, assert_same, cases, wave
 from scipy import interpolate
 from scipy.sparse.linalg import spsolve
@@ -126,10 +126,6 @@ def compiled_from(source):
     return function_of(
         f"x, y, q = X + A[0] / 50, Y + A[4, :5] / 50, 1.4 * A[3] | {source}", **NAMES
     )
-
-
-def some_slow(sources, count):
-    return [*sources[:count], *(pytest.param(x, marks=pytest.mark.slow) for x in sources[count:])]
 
 
 @pytest.mark.parametrize("source", some_slow(SMOOTH + OTHERS, 7))

@@ -191,6 +191,7 @@ def test_infinity_raises_where_numpy_hangs(function):
 def test_every_function_has_a_sample_and_is_documented():
     root = Path(__file__).parents[2]
     others = (root / f"tests/library/test_{x}.py" for x in ("interpolators", "scipy_odds"))
+    others = (*others, Path(__file__).with_name("test_matrix_equations.py"))
     samples = SMOOTH + OTHERS + "".join(file.read_text() for file in others)
     page = (root / "docs/linalg.md").read_text()
     for prefix, module in (("la", la), ("sl", sl)):
