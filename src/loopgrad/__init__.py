@@ -50,6 +50,7 @@ from .sharding import (
     xmap,
 )
 from .solvers.implicit import implicit
+from .solvers.optimize.on_trees import least_squares, minimize
 
 __all__ = [
     "CompileError",
@@ -81,8 +82,10 @@ __all__ = [
     "jacrev",
     "jit",
     "jvp",
+    "least_squares",
     "linalg",
     "linearize",
+    "minimize",
     "pjit",
     "pmap",
     "pmax",

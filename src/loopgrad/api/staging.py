@@ -85,7 +85,7 @@ def stage(
             arenas.own_arrays_only(cx, None),
             cx.b.inside() as scope,
         ):
-            tree, results = trees.flatten(cx, run([param.atom for param in params]))
+            tree, results = trees.flatten(cx, run([x.atom for x in params]), is_result=True)
             escapes.refuse(tree.statics)
             places = changed_places(cx.inputs, cx.heap, start.heap)
     except Raised:

@@ -18,10 +18,12 @@ from ..transforms.autodiff import is_floating
 def unseen(cx: Trace, function: Value, *args: Value) -> Value:
     """A call that prints nothing, and changes nothing that was there before it."""
     before = dict(cx.heap)
-    with cx.b.inside() as scope:
-        result = cx.call(function, *args)
-    scope.ops = list(_silenced(scope.finish(())).ops)
-    cx.b.scope.absorb(scope)
+    try:
+        with cx.b.inside() as scope:
+            result = cx.call(function, *args)
+    finally:  # If it raises on every path, the check that does so must be kept.
+        scope.ops = list(_silenced(scope.finish(())).ops)
+        cx.b.scope.absorb(scope)
     made = {place: x for place, x in cx.heap.items() if place not in cx.inputs.initial}
     cx.heap = made | before | {NEXT_IDENTITY: cx.heap[NEXT_IDENTITY]}
     return result

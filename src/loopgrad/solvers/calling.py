@@ -124,6 +124,12 @@ def _staged(cx: Trace, f: Value, like: tuple) -> _Callback | None:
 
 
 @helper
+def is_pure(cx: Trace, *functions: Value) -> bool:
+    """Whether what `compiled` gave may be called more often, or less, than SciPy would call it."""
+    return not any(not isinstance(x, _Callback) or x.has_effects for x in _code_in(cx, functions))
+
+
+@helper
 def some(cx: Trace, kind: Any, rank: int = 0) -> Value:
     """For the results of `run_solver`: a float array of any shape, or an object like `kind()`."""
     if kind is np.ndarray:

@@ -17,7 +17,7 @@ from ..api.autodiff.derivatives import jvp
 from ..frontend.registry import written_in_numpy
 from ..library.compile_time import derivative_order, held, with_slope_of
 from ..library.quiet_calls import as_constant, unseen
-from .inverses import dense_solver, largest, solver_at  # noqa: F401
+from .inverses import largest, solver_at
 from .vectors import from_vector, to_vector
 
 

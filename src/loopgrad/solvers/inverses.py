@@ -16,18 +16,22 @@ def largest(x: Any) -> Any:
 
 
 def solver_at(residual: Any, x: Any) -> Any:
-    return dense_solver(as_constant(jacfwd(residual), x.copy()))
+    factors = as_constant(lambda: factored(jacfwd(residual)(x.copy())))
+    return lambda b: solved(factors, b)
 
 
-def dense_solver(matrix: Any) -> Any:
+def factored(matrix: Any) -> Any:
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError("The residual must have as many numbers as the solution.")
     rows, columns, matrix = _balanced(matrix)
-    packed, pivots = as_constant(lu, matrix, None)
-    order = row_order(pivots, len(rows))
+    packed, pivots = lu(matrix, None)
     is_regular = np.all(np.abs(np.diagonal(packed)) > 8 * len(rows) * np.finfo(packed.dtype).eps)
-    columns = np.where(is_regular, columns, np.nan)
-    return lambda b: columns * solve_factored(packed, order, (rows * b)[:, None])[:, 0]
+    return np.where(is_regular, columns, np.nan), packed, row_order(pivots, len(rows)), rows
+
+
+def solved(factors: Any, b: Any) -> Any:
+    columns, packed, order, rows = factors
+    return columns * solve_factored(packed, order, (rows * b)[:, None])[:, 0]
 
 
 def regular_inverse(matrix: np.ndarray) -> np.ndarray:

@@ -172,10 +172,12 @@ def flatten(
     value: Value,
     keep: Callable[[Atom], bool] = lambda atom: True,
     with_structure: bool = True,
+    is_result: bool = False,
 ) -> tuple[Tree, list[Atom]]:
     """Leaves that `keep` rejects stay in the tree as they are.
 
-    Unless `with_structure`, so do those that only describe others, such as a Ragged's offsets.
+    Unless `with_structure`, so do those that only describe others, such as a Ragged's offsets. A
+    result that may be None fails only in a run where it is.
     """
     atoms: list[Atom] = []
 
@@ -211,6 +213,10 @@ def flatten(
                 for i, x in enumerate(items)
             )
             return replace(tree, children=tuple(below))
+        if isinstance(value, Maybe) and is_result:
+            problem = "A transformed function returns None where it may return numbers."
+            cx.require(value.is_present, TypeError, problem)
+            return visit(value.value)
         if isinstance(value, Maybe):
             cx.refuse(
                 "A value that may be None crosses a transformation here.",

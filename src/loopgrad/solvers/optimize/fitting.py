@@ -13,13 +13,16 @@ from ...frontend.state import Trace
 from ...frontend.values import Closure, External, Value
 from ...library.compile_time import derivative_order, refuse, with_slope_of
 from ...linalg.systems import inverse
-from ..calling import run_solver, some
+from ..calling import is_pure, run_solver, some
 from ..results import result
 from .constraints import within_ends
+from .native.attempts import give_up, has_only, in_double, natively
+from .native.marquardt import OPTIONS, fitted
 from .optima import at_minimum
 from .running import (
     as_args,
     bound,
+    by_name,
     called,
     fields_of,
     is_loud,
@@ -60,11 +63,12 @@ def least_squares(
     jac: Any = "2-point",
     bounds: Any = None,
     method: Any = "trf",
-    *,
+    *others: Any,
     args: Any = (),
     kwargs: Any = None,
     **rest: Any,
 ) -> Any:
+    rest |= by_name(others, "ftol xtol gtol x_scale loss f_scale diff_step tr_solver tr_options")
     x0, named = np.atleast_1d(real_start(x0)), {} if kwargs is None else kwargs
 
     def residuals(x: Any) -> Any:
@@ -88,14 +92,33 @@ def least_squares(
 
 @written_in_numpy("scipy.optimize.leastsq")
 def leastsq(
-    func: Any, x0: Any, args: Any = (), Dfun: Any = None, full_output: Any = False, **rest: Any
+    func: Any,
+    x0: Any,
+    args: Any = (),
+    Dfun: Any = None,
+    full_output: Any = False,
+    *others: Any,
+    **rest: Any,
 ) -> Any:
     if full_output:
         refuse("`leastsq` is compiled only without `full_output`.", "Use `least_squares`.")
+    rest |= by_name(others, "col_deriv ftol xtol gtol maxfev epsfcn factor diag")
     args, x0 = as_args(args), real_start(x0).ravel()
     given = {"func": bound(func, args, x0), "x0": x0, "Dfun": bound(Dfun, args, x0)}
-    x, status = called("leastsq", (x0, 0), **given, **rest)
-    return _fitted(lambda x: np.ravel(func(x, *args)), x, 0.0, status <= 4, None, rest)[0], status
+
+    def residuals(x: Any) -> Any:
+        return np.ravel(func(x, *args))
+
+    def in_scipy() -> Any:
+        return called("leastsq", (x0, 0), **given, **rest)
+
+    def attempt() -> Any:
+        slopes = None if Dfun is None else lambda x: Dfun(x, *args)
+        return fitted(lambda x: in_double(residuals(x)), slopes, x0, **rest)[::3]
+
+    is_covered = has_only(rest, OPTIONS) and is_pure(given)
+    x, status = natively(attempt, in_scipy) if is_covered else in_scipy()
+    return _fitted(residuals, x, 0.0, status <= 4, None, rest)[0], status
 
 
 @helper
@@ -145,22 +168,38 @@ def curve_fit(
     given = {"ydata": ydata, "p0": p0, "sigma": sigma, "absolute_sigma": absolute_sigma}
     given |= {"check_finite": check_finite if nan_policy is None else bool(check_finite)}
     given |= {"method": method} if bounds is None else {"method": method, "bounds": bounds}
-    best, covariance = run_solver(
-        _curve_fit,
-        (like, np.zeros((len(like), len(like)))),
+    functions = (
         bound(model, (), like, in_python=needs_python(jac, rest)),
         bound(lambda p: np.asarray(jac(xdata, *p)), (), like) if callable(jac) else jac,
-        len(like),
-        given | rest,
-        name="scipy.optimize.curve_fit",
-        prints=is_loud(rest),
     )
 
-    def residuals(p: Any) -> Any:
-        misfit = np.ravel(model(p) - ydata)
+    def weighed(misfit: Any) -> Any:
+        """A vector, or a column for each parameter."""
         if sigma is None or sigma.ndim < 2 or sigma.size == 1:
-            return misfit if sigma is None else misfit / np.ravel(sigma)
+            return misfit if sigma is None else (misfit.T * (1.0 / np.ravel(sigma))).T
         return np.linalg.solve(np.linalg.cholesky(sigma), misfit)
+
+    def residuals(p: Any) -> Any:
+        return weighed(np.ravel(model(p) - ydata))
+
+    def in_scipy() -> Any:
+        form, name = (like, np.zeros((len(like), len(like)))), "scipy.optimize.curve_fit"
+        arguments = *functions, len(like), given | rest
+        return run_solver(_curve_fit, form, *arguments, name=name, prints=is_loud(rest))
+
+    def attempt() -> Any:
+        if ydata.ndim != 1 or (sigma is not None and sigma.shape not in ((), ydata.shape)):
+            give_up()
+        slopes = None if jac is None else lambda p: weighed(np.asarray(jac(xdata, *p)))
+        start = np.ones(len(like)) if p0 is None else p0
+        best, misfit, spread, _ = fitted(lambda p: in_double(residuals(p)), slopes, start, **rest)
+        return best, spread * (
+            1.0 if absolute_sigma else misfit @ misfit / (len(misfit) - len(best))
+        )
+
+    is_plain = bounds is None and method in (None, "lm") and not isinstance(jac, str)
+    is_covered = is_plain and has_only(rest, OPTIONS) and is_pure(functions)
+    best, covariance = natively(attempt, in_scipy) if is_covered else in_scipy()
 
     def spread(p: Any) -> Any:
         slopes, misfit = jacfwd(lambda p: (residuals(p), residuals(p)), has_aux=True)(p)

@@ -8,10 +8,13 @@ import numpy as np
 
 from ...frontend.registry import written_in_numpy
 from ...library.compile_time import derivative_order, held, refuse, with_slope_of
-from ..calling import run_solver, some
+from ..calling import is_pure, run_solver, some
 from ..results import result
 from .constraints import between, for_scipy, joined, limits_of, listed, within_pairs
-from .optima import at_minimum
+from .native import bfgs
+from .native.attempts import fields_like, give_up, has_only, in_double, natively
+from .native.sources import from_source
+from .optima import at_constrained_minimum, at_minimum
 from .running import (
     as_args,
     bound,
@@ -22,6 +25,8 @@ from .running import (
     outcome,
     real_start,
     really,
+    with_tolerance,
+    without_slope,
 )
 
 # The other methods warn that they cannot handle these, and go on without.
@@ -64,34 +69,68 @@ def minimize(
         found = fun(x, *args)
         return np.reshape(found[0] if jac is True else found, ())[()] * 1.0
 
-    real, found = fields_of(
-        "minimize",
-        {"x": x0, "fun": np.float64(0)} | outcome(),
-        is_loud(options),
-        fun=bound(fun, args, x0, in_python=needs_python(jac, options)),
-        x0=x0,
-        method=method,
-        jac=bound(jac, args, x0),
-        hess=bound(hess, args, x0),
-        hessp=bound(hessp, args, x0, x0),
-        bounds=bounds,
-        constraints=[for_scipy(x, x0) for x in constraints],
-        tol=tol,
-        callback=callback,
-        options=options,
-    )
-    bounds = bounds if method.lower() in _WITH_BOUNDS else None
-    constraints = constraints if method.lower() in _WITH_CONSTRAINTS else ()
+    def with_slope(x: Any) -> Any:
+        value, slope = fun(x, *args) if jac is True else (f(x.copy()), jac(x, *args))
+        if np.shape(np.atleast_1d(slope)) != x.shape:
+            give_up()
+        return in_double(value).reshape(())[()], in_double(slope).reshape(x.shape).copy()
+
+    given = {"fun": bound(fun, args, x0, in_python=needs_python(jac, options)), "x0": x0}
+    given |= {"method": method, "jac": bound(jac, args, x0), "hess": bound(hess, args, x0)}
+    given |= {"hessp": bound(hessp, args, x0, x0), "bounds": bounds, "tol": tol}
+    given |= {"constraints": [for_scipy(x, x0) for x in constraints]}
+    given |= {"callback": callback, "options": options}
+    name, has_slope = method.lower(), jac is True or callable(jac)
+    like, names, tolerances = _native_form(name, x0)
+    own = with_tolerance(options, tol, tolerances)
+    is_plain = all([x is None for x in (hess, hessp, bounds, callback)]) and not len(constraints)
+    is_plain = is_plain and (jac is None or (has_slope and name == "bfgs"))
+
+    def attempt() -> Any:
+        if name == "bfgs":
+            slope = with_slope if has_slope else None
+            return fields_like(like, bfgs.bfgs(lambda x: in_double(f(x)), slope, x0, **own))
+        return fields_like(like, from_source(f"_minimize_{name.replace('-', '')}", f, x0, **own))
+
+    if like and is_plain and has_only(own, names) and is_pure(given):
+        real, found = None, natively(attempt, lambda: fields_of("minimize", like, **given)[1])
+    else:
+        like = {"x": x0, "fun": np.float64(0)} | outcome()
+        real, found = fields_of("minimize", like, is_loud(options), **given)
+    bounds = bounds if name in _WITH_BOUNDS else None
+    constraints = constraints if name in _WITH_CONSTRAINTS else ()
 
     def limits(x: Any) -> Any:
         own = [limits_of(constraint, x.copy()) for constraint in constraints]
         return joined(own if bounds is None else [within_pairs(bounds, x), *own])
 
-    is_free = bounds is None and not len(constraints)
-    x, value = at_minimum(
-        f, found["x"], found["fun"], found["success"], None if is_free else limits
-    )
+    best = f, found["x"], found["fun"], found["success"]
+    if len(constraints):
+        x, value = at_constrained_minimum(*best, limits)
+    else:
+        x, value = at_minimum(*best, None if bounds is None else limits)
+    for field in ("jac", "hess_inv", "direc"):
+        if field in found:
+            found[field] = without_slope(found[field], x)
+    if "final_simplex" in found:
+        points, values = found["final_simplex"]
+        found["final_simplex"] = without_slope(points, x), without_slope(values, x)
     return result(real, **(found | {"x": x, "fun": value}))
+
+
+def _native_form(method: Any, x: Any) -> Any:
+    """For a method that is compiled: its fields, its options, and those that `tol` sets."""
+    square, value = np.zeros((len(x), len(x))), np.float64(0)
+    end = {"nfev": 0, "status": 0} | outcome() | {"x": x, "nit": 0}
+    if method == "bfgs":
+        return {"fun": value, "jac": x, "hess_inv": square, "njev": 0} | end, bfgs.OPTIONS, "gtol"
+    if method == "powell":
+        return {"fun": value, "direc": square} | end, "xtol ftol maxiter maxfev", "xtol ftol"
+    if method == "nelder-mead":
+        simplex = np.zeros((len(x) + 1, len(x))), np.zeros(len(x) + 1)
+        options = "xatol fatol maxiter maxfev adaptive"
+        return {"fun": value, "final_simplex": simplex} | end, options, "xatol fatol"
+    return None, "", ""
 
 
 @written_in_numpy("scipy.optimize.minimize_scalar")
@@ -101,7 +140,8 @@ def minimize_scalar(
     bounds: Any = None,
     args: Any = (),
     method: Any = None,
-    **rest: Any,
+    tol: Any = None,
+    options: Any = None,
 ) -> Any:
     _refuse_own_method(method)
     args, zero = as_args(args), np.float64(0)
@@ -112,13 +152,23 @@ def minimize_scalar(
             refuse("`minimize_scalar` is compiled only for a number.", "Return the array's item.")
         return value
 
-    like = {"x": zero, "fun": zero} | outcome()
-    given = {"fun": bound(f, (), zero), "bracket": bracket, "bounds": bounds, "method": method}
-    real, found = fields_of("minimize_scalar", like, is_loud(rest.get("options")), **given, **rest)
+    given = {"bracket": bracket, "bounds": bounds, "method": method, "tol": tol, "options": options}
+    like, own = {"fun": zero, "x": zero, "nit": 0, "nfev": 0} | outcome(), bound(f, (), zero)
+    like |= {} if bounds is None else {"status": 0}
+
+    def in_scipy() -> Any:
+        return fields_of("minimize_scalar", like, is_loud(options), fun=own, **given)[1]
+
+    def attempt() -> Any:
+        found = from_source("minimize_scalar", lambda x: in_double(f(x))[()], **given)
+        return fields_like(like, found)
+
+    is_covered = is_pure(own) and has_only(options or (), "xtol xatol maxiter")
+    found = natively(attempt, in_scipy) if is_covered else in_scipy()
     limits = None if bounds is None else lambda x: between(x, bounds[0], bounds[1])
     point = np.array([found["x"]])
     x, value = at_minimum(lambda x: f(x[0]) * 1.0, point, found["fun"], found["success"], limits)
-    return result(real, **(found | {"x": x[0], "fun": value}))
+    return result(**(found | {"x": x[0], "fun": value}))
 
 
 @written_in_numpy("scipy.optimize.linprog")
@@ -152,7 +202,7 @@ def linprog(
         return joined((within_pairs(bounds, x), *rows))
 
     known = held(weights)
-    x, value = at_minimum(
+    x, value = at_constrained_minimum(
         lambda x: c @ x, found["x"], found["fun"], found["success"], limits, known
     )
     slack, con = found["slack"], found["con"]

@@ -15,7 +15,7 @@ from ...library.compile_time import derivative_order, held, with_slope_of
 from ...library.quiet_calls import as_constant, unseen
 from ..calling import compiled, run_solver, some
 from ..implicit import reach_of, stepped
-from ..inverses import largest, regular_inverse, solver_at
+from ..inverses import factored, largest, regular_inverse, solved, solver_at
 
 # A constraint that is this near, as a part of the point's size, is first taken to bind.
 _NEAR = 1e-4
@@ -23,34 +23,81 @@ _NEAR = 1e-4
 _GIVE = 1e-11
 
 
-def at_minimum(
-    f: Any, x: Any, value: Any, has_succeeded: Any, limits: Any = None, weights: Any = None
-) -> Any:
+def at_minimum(f: Any, x: Any, value: Any, has_succeeded: Any, box: Any = None) -> Any:
     """The vector `x` and `f`'s value there, with their slopes.
 
-    `limits(x)` gives three vectors: values, and the least and the most that they may be. `weights`
-    are the multipliers of the least and then of the most, if the solver knows them.
+    `box(x)` gives three vectors: `x`, and the least and the most that it may be.
+    """
+    if not derivative_order():
+        return x, value
+    x = held(x)
+    sides, factors = (0, None) if box is None else as_constant(_sides, f, *box(x))
+
+    def on_bounds(x: Any) -> Any:
+        _, least, most = box(x)
+        return np.where(sides < 0, least, np.where(sides > 0, most, x))
+
+    def residual(x: Any) -> Any:
+        return grad(f)(x) if box is None else np.where(sides == 0, grad(f)(x), x - on_bounds(x))
+
+    solve = solver_at(residual, x) if box is None else lambda b: solved(factors, b)
+    point = x if box is None else with_slope_of(on_bounds(x), x)
+    moving, is_near = stepped(residual, x, reach_of(x, has_succeeded), solve)
+    return moving, _with_value_of(f, point, moving, value, has_succeeded, is_near)
+
+
+def _with_value_of(
+    f: Any, point: Any, moving: Any, value: Any, has_succeeded: Any, is_near: Any
+) -> Any:
+    formula = unseen(f, (point if derivative_order() == 1 else moving).copy())
+    return with_slope_of(formula * (1.0 if has_succeeded or is_near else np.nan), value)
+
+
+def _sides(f: Any, x: Any, least: Any, most: Any) -> Any:
+    """-1 or 1 where a bound binds and else 0, and the factors of the residual's Jacobian.
+
+    The minimum of the quadratic model decides, as in `_binding`.
+    """
+    slope, curvature = grad(f)(x.copy()), hessian(f)(x.copy())
+    stiffness, slack = np.abs(np.diagonal(curvature)), 1e-9 * (np.abs(x) + _NEAR)
+    aim, trips = x - slope / stiffness, 0
+    sides = np.where(aim <= least, -1, np.where(aim >= most, 1, 0))
+    while True:
+        factors = factored(np.where(sides[:, None] == 0, curvature, np.eye(len(x))))
+        step = solved(factors, np.where(sides == 0, -slope, np.where(sides < 0, least, most) - x))
+        aim = x + step - np.where(sides == 0, 0, (slope + curvature @ step) / stiffness)
+        is_wrong = (aim < least - slack) & (sides >= 0) | (aim > least + slack) & (sides < 0)
+        is_wrong |= (aim > most + slack) & (sides <= 0) | (aim < most - slack) & (sides > 0)
+        if not is_wrong.any():
+            return sides, factors
+        first, trips = np.argmax(is_wrong), trips + 1
+        if trips > 10 * len(x):
+            return sides, (factors[0] * np.nan, *factors[1:])
+        sides[first] = -1 if aim[first] < least[first] else int(aim[first] > most[first])
+
+
+def at_constrained_minimum(
+    f: Any, x: Any, value: Any, has_succeeded: Any, limits: Any, weights: Any = None
+) -> Any:
+    """`at_minimum`, where `limits(x)` gives any values, with the least and the most of each.
+
+    `weights` are the multipliers of the least and then of the most, if the solver knows them.
     """
     if not derivative_order():
         return x, value
     x, count = held(x), len(x)
-    reach = reach_of(x, has_succeeded)
-    if limits is None:
-        lagrangian, point, solve = f, x, solver_at(grad(f), x)
-    else:
-        rows, weights, inverse = as_constant(_quadratic_model, f, limits, x, weights)
+    rows, weights, inverse = as_constant(_quadratic_model, f, limits, x, weights)
 
-        def lagrangian(z: Any) -> Any:
-            values, least, most = limits(z[:count].copy())
-            gaps = np.concatenate((values - least, most - values))
-            return f(z[:count].copy()) - z[count:] @ gaps[rows]
+    def lagrangian(z: Any) -> Any:
+        values, least, most = limits(z[:count].copy())
+        gaps = np.concatenate((values - least, most - values))
+        return f(z[:count].copy()) - z[count:] @ gaps[rows]
 
-        point, solve = np.concatenate((x, weights)), lambda b: inverse @ b
-        reach = np.where(np.arange(len(point)) < count, reach, np.inf)
-    moving, is_near = stepped(grad(lagrangian), point, reach, solve)
-    formula = unseen(lagrangian, (point if derivative_order() == 1 else moving).copy())
-    formula = formula * (1.0 if has_succeeded or is_near else np.nan)
-    return moving[:count].copy(), with_slope_of(formula, value)
+    point = np.concatenate((x, weights))
+    reach = np.where(np.arange(len(point)) < count, reach_of(x, has_succeeded), np.inf)
+    moving, is_near = stepped(grad(lagrangian), point, reach, lambda b: inverse @ b)
+    value = _with_value_of(lagrangian, point, moving, value, has_succeeded, is_near)
+    return moving[:count].copy(), value
 
 
 def _quadratic_model(f: Any, limits: Any, x: Any, known: Any) -> Any:

@@ -92,3 +92,23 @@ def as_array(x: Any) -> Any:
 def is_loud(options: Any) -> Any:
     """Whether the solver may print."""
     return options is not None and any([x in options for x in ("disp", "verbose", "iprint")])
+
+
+def by_name(given: Any, names: Any) -> Any:
+    """Options that were given by position."""
+    if len(given) > len(names.split()):
+        raise TypeError("The solver was given too many positional arguments.")
+    return {names.split()[i]: given[i] for i in range(len(given))}
+
+
+def with_tolerance(options: Any, tol: Any, names: Any) -> Any:
+    """`tol` is the default for the options with these names."""
+    defaults = {} if tol is None else {name: tol for name in names.split()}
+    return defaults if options is None else defaults | options
+
+
+def without_slope(field: Any, x: Any) -> Any:
+    """A field that depends on the path to the solution `x`. Its derivatives are NaN."""
+    if not derivative_order():
+        return field
+    return with_slope_of(np.full(field.shape, np.sum(x) * np.nan), field)

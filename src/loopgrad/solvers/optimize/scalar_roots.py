@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 import math
-import pkgutil
-from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from ...api.autodiff.derivatives import stop_gradient
-from ...frontend.registry import helper, written_in_numpy
-from ...frontend.state import Trace
+from ...frontend.registry import written_in_numpy
 from ...library.compile_time import refuse
 from ..calling import some
 from ..implicit import at_each_root, reach_of
 from ..results import result
+from .native.sources import from_source
 from .running import as_args, bound, fields_of
 
 _TIGHTEST = 4 * 2.0**-52
@@ -91,7 +88,7 @@ def newton(
     disp: Any = True,
 ) -> Any:
     options = fprime, args, tol, maxiter, fprime2, x1, rtol, full_output, disp
-    found = _scipys_newton()(func, x0, *options)
+    found = from_source("newton", func, x0, *options)
     root = found[0] if full_output else found
     is_sure = disp and not np.ndim(root)
     reach = math.inf if is_sure else 10 * (tol + rtol * abs(root))
@@ -146,18 +143,6 @@ def root_scalar(
         return f(x, *args)[0] if has_slopes else f(x, *args)
 
     return result(real, **(found | {"root": _sloped(height, found["root"], found["converged"])}))
-
-
-@helper
-def _scipys_newton(cx: Trace) -> Any:
-    """A copy, which is inlined from its source where the function itself would lead back here."""
-    return _copy_of("scipy.optimize:newton")
-
-
-@functools.cache
-def _copy_of(name: str) -> Any:
-    real = pkgutil.resolve_name(name)
-    return FunctionType(real.__code__, real.__globals__, None, real.__defaults__, real.__closure__)
 
 
 def _bisection(f: Any, low: Any, high: Any, xtol: Any, rtol: Any, maxiter: Any) -> Any:
