@@ -10,6 +10,7 @@ GROUPS = {
     "Compile": "jit explain export callback CompileError HostCallWarning ZeroDerivativeWarning",
     "Differentiate": "grad value_and_grad jvp vjp linearize jacfwd jacrev hessian stop_gradient"
     " custom_jvp custom_vjp implicit checkpoint check_grads",
+    "Fit": "minimize least_squares",
     "Batch": "vmap Ragged",
     "Loop": "scan fori_loop while_loop cond switch dynamic_slice dynamic_update_slice",
     "Factorise": "linalg",

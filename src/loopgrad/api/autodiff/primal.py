@@ -23,7 +23,7 @@ from .limits import Derive, applied, with_limit
 
 _ONLY_DECISIONS = (
     "An argument reaches the result only through decisions such as this one, so its derivative is"
-    " 0. For a root that a search finds, use `scipy.optimize.brentq` or `lg.custom_jvp`. If 0 is"
+    " 0. For a root that a search finds, use `lg.implicit` or one of SciPy's solvers. If 0 is"
     " what you want, pass the argument through `lg.stop_gradient`."
 )
 
