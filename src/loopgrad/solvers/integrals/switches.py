@@ -1,0 +1,166 @@
+"""Finds where an integrand jumps or has a kink, from the decisions that it makes.
+
+A *switch* is an operation whose outcome changes where some smooth *gap* passes a fixed level, as
+`x < c` does where `x - c` passes 0. So the place moves as a root of the gap does.
+"""
+
+from __future__ import annotations
+
+import math
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from ... import ops, passes
+from ...frontend.arrays import memory
+from ...frontend.registry import helper
+from ...frontend.state import Trace
+from ...frontend.values import Value
+from ...ir import FLOAT, Atom, Block, Builder, Op, Type, Var, variables
+from ...library.compile_time import held
+from ...ops import Term
+from ...transforms.autodiff.activity import slope_graphs
+from ...transforms.autodiff.recording import Tape, Taping
+from ..implicit import at_each_root
+from .integrands import function_of, staged
+
+_COMPARING = ("less", "less_equal", "maximum", "minimum", "first_maximum", "first_minimum")
+_ROUNDING = ("floor", "ceil", "trunc", "rint")
+_DIVIDING = ("floor_divide", "remainder", "fmod")
+_SIGNED = ("absolute", "sign", "signbit", "copysign")
+_NAMES = (*_COMPARING, *_ROUNDING, *_DIVIDING, *_SIGNED)
+_is_listing = ContextVar("is_listing", default=False)
+
+
+@helper
+def is_listing_switches(cx: Trace) -> bool:
+    """Then an inner integral need only make the decisions of its integrand at one point."""
+    return _is_listing.get()
+
+
+def _switches_in(block: Block, order: int) -> set[Op]:
+    varying = passes.reachable(block.params, slope_graphs(block)[0])
+    # The decisions of a solver, whose result has slopes from elsewhere, change nothing.
+    needs = passes.dependences(block)[1]
+    for op in block.walk():
+        if op.primitive is ops.WITH_SLOPE or op.primitive.name == "stop_gradient":
+            needs[op] = needs[op.result] = [*variables(*op.operands[1:])]
+    needed = passes.reachable(variables(*block.results), needs)
+
+    def visit(block: Block) -> Any:
+        for op in block.ops:
+            for region in op.regions if op.primitive in (ops.IF, ops.LOOP) else ():
+                yield from visit(region)
+            is_cast = op.primitive is ops.CAST and op.param.kind in "iu"
+            is_extremum = op.primitive is ops.REDUCE and op.param[0] != "add" and order > 1
+            is_switch = is_cast or is_extremum or op.primitive.name in _NAMES
+            if is_switch and op.result in needed and not varying.isdisjoint(op.operands):
+                yield op
+
+    return set(visit(block))
+
+
+class _Lister(Taping):
+    def __init__(self, b: Builder, switches: set[Op]) -> None:
+        super().__init__(b)
+        self.switches, self.tapes = switches, [Tape.of(Var(Type(FLOAT))) for _ in range(2)]
+        for tape in self.tapes:
+            self.start(tape)
+
+    def tapes_within(self, op: Op) -> list[Tape]:
+        return [] if self.switches.isdisjoint(op.walk()) else self.tapes
+
+    def op(self, op: Op) -> None:
+        super().op(op)
+        if op in self.switches:
+            for tape, x in zip(self.tapes, self._outcome_and_gap(op), strict=True):
+                self.append(tape, x.cast(FLOAT).atom)
+
+    def _outcome_and_gap(self, op: Op) -> tuple[Term, Term]:
+        b, name = self.b, op.primitive.name
+        x, y, result = (
+            Term(b, self.atom(v)) for v in (op.operands[0], op.operands[-1], op.result.atom)
+        )
+        if op.primitive is ops.REDUCE:
+            kept = [axis for axis in range(x.atom.type.rank) if axis not in op.param[1]]
+            gap = x - ops.broadcast(b, result.atom, x.atom.type.shape, kept)
+            return gap.equal(0), gap
+        if name in _COMPARING:
+            return result if name.startswith("less") else x.less(y), x - y
+        if name in _DIVIDING:
+            return (x / y).floor(), x / y
+        return (y.less(0), y) if name in _SIGNED else (result, x)
+
+
+@helper
+def switches_of(cx: Trace, f: Value, order: int) -> Value:
+    """None, or a function: the outcomes and the gaps of the switches that `f(x)` meets, in turn."""
+    token = _is_listing.set(True)
+    try:
+        block = passes.expand_maps(staged(cx, f).block)
+    finally:
+        _is_listing.reset(token)
+    if not (switches := _switches_in(block, order)):
+        return None
+
+    def listed(cx: Trace, x: Atom) -> Value:
+        lister = _Lister(cx.b, switches)
+        lister.inline(block, [x])
+        return tuple(memory.new_array(cx, lister.copies[tape.vector]) for tape in lister.tapes)
+
+    return function_of(listed)
+
+
+def sampled(f: Any, a: Any, b: Any) -> Any:
+    """In place of an inner integral, when switches are listed. It changes its form where a switch
+    of its integrand enters its range.
+    """
+    low, high = min(a, b), max(a, b)
+    middle = min(max(0.0, low + 1), high - 1) if math.isinf(high - low) else (low + high) / 2
+    points = np.array([middle if math.isinf(x) else x + (middle - x) * 1e-11 for x in (a, b)])
+    return np.sum([f(float(x)) for x in np.append(points, middle)], 0)
+
+
+def _first_change(left: Any, right: Any) -> Any:
+    for i in range(min(len(left), len(right))):
+        if left[i] < right[i] or left[i] > right[i]:
+            return i
+    return -1
+
+
+def has_switch_between(switches: Any, left: Any, right: Any) -> Any:
+    return _first_change(held(switches(left)[0]), held(switches(right)[0])) >= 0
+
+
+def switch_between(switches: Any, left: Any, right: Any) -> Any:
+    """A place where an outcome changes, with that place's slopes, or else NaN.
+
+    If there are many, it is near the middle.
+    """
+    near, far, which = _between(left, right), left, -1
+    first, x = np.zeros(0), near
+    # The integrand is run in this one place, so that it is compiled once.
+    for trip in range(200):
+        outcomes = held(switches(x)[0])
+        if trip == 0:
+            first, x = outcomes, left
+            continue
+        if (change := _first_change(first, outcomes)) >= 0:
+            far, which = x, change
+        elif which >= 0:
+            near = x
+        elif trip == 1:
+            x = right
+            continue
+        x = _between(near, far)
+        if which < 0 or x in (near, far):
+            break
+    if which < 0:
+        return np.float64(np.nan)
+    place = np.float64(0 if abs(near) < 1e-50 else max(near, far))
+    return at_each_root(lambda x: switches(x)[1][which], place, np.inf)
+
+
+def _between(a: Any, b: Any) -> Any:
+    return 0.0 if a * b < 0 else (a + b) / 2

@@ -1,0 +1,98 @@
+"""Integrals: values against SciPy's, and derivatives against those of closed forms."""
+
+import math
+
+import numpy as np
+import pytest
+from oracle import agrees, cases, define
+from scipy import integrate, optimize, special, stats
+
+import loopgrad as lg
+
+NAMES = {
+    **{name: getattr(np, name) for name in ["exp", "log", "sin", "cos", "sqrt", "pi", "inf"]},
+    **{name: getattr(integrate, name) for name in ["quad", "quad_vec", "fixed_quad"]},
+    **{name: getattr(integrate, name) for name in ["dblquad", "tplquad", "nquad"]},
+    **{"math": math, "special": special, "stats": stats, "optimize": optimize},
+}
+POINT = np.array([0.7, 1.9])
+
+# An integral in `a` and `b`, and its closed form.
+INTEGRALS = cases("""
+quad(lambda x, k: exp(-k * x), a, b, (a,))[0] == (exp(-a * a) - exp(-a * b)) / a
+quad(lambda x: math.sin(a * x), b, 0)[0] == (cos(a * b) - 1) / a
+quad(lambda x: cos(40 * a * x), 0, b, limit=200)[0] == sin(40 * a * b) / (40 * a)
+quad(lambda x: exp(a * x), b, 1.9)[0] == (exp(a * 1.9) - exp(a * b)) / a
+quad(lambda x: sin(30 * (a - 0.7) * x) * b, 0, 1)[0] == 15 * (a - 0.7) * b
+quad(lambda x: exp(-a * x), b, inf)[0] == exp(-a * b) / a
+quad(lambda x: exp(a * x), -inf, b)[0] == exp(a * b) / a
+quad(lambda x: exp(-a * (x - b) ** 2), -inf, inf)[0] == sqrt(pi / a)
+quad(lambda x: x**-b, a, inf)[0] == a ** (1 - b) / (b - 1)
+quad(lambda x: x ** (a - 1) * exp(-b * x), 0, inf)[0] == special.gamma(a) / b**a
+quad(lambda x: 1 / (1e-4 * b + (x - a) ** 2), -inf, inf)[0] == 100 * pi / sqrt(b)
+quad(lambda x: 1 / math.sqrt(b * b - x * x), a, b)[0] == pi / 2 - np.arcsin(a / b)
+quad(lambda x: sqrt(x - a), a, b)[0] == (b - a) ** 1.5 / 1.5
+quad(lambda x: log(x * a), 0, b)[0] == b * log(a * b) - b
+quad(lambda x: x**-a, 0, b)[0] == b ** (1 - a) / (1 - a)
+quad(lambda x: b * x if x < a else 0.0, 0, 2)[0] == b * a * a / 2
+quad(lambda x: b * x if x < a else 0.0, 0, 2, points=[a])[0] == b * a * a / 2
+quad(lambda x: np.where(x * x < a, b, x), 0, 2)[0] == b * sqrt(a) + 2 - a / 2
+quad(lambda x: abs(x - a), 0, b)[0] == (a * a + (b - a) ** 2) / 2
+quad(lambda x: max(x - a, 0) * exp(-b * x), 0, inf)[0] == exp(-a * b) / b**2
+quad(lambda x: math.floor(b * x), 0, 2, limit=200)[0] == 6 - 6 / b
+quad(lambda x: np.interp(x, [0, a, 2], [0, b, 1]), 0, 2)[0] == b + 1 - a / 2
+quad(lambda x: stats.norm.pdf(x, a, b), -inf, 1)[0] == special.ndtr((1 - a) / b)
+quad(lambda x: exp(-a * x), 0, inf, weight="cos", wvar=b)[0] == a / (a * a + b * b)
+quad(lambda x: a, 0, b, weight="sin", wvar=9 * a)[0] == (1 - cos(9 * a * b)) / 9
+quad(lambda x: 1 / (a * a + x * x), 0, inf, weight="cos", wvar=b)[0] == pi / 2 / a * exp(-a * b)
+quad(lambda x: x, 0, b, weight="cauchy", wvar=a)[0] == b + a * log((b - a) / a)
+quad(lambda x: 1, 0, b, weight="alg", wvar=(-a, 1))[0] == b ** (2 - a) / (1 - a) / (2 - a)
+quad(lambda x: a, 0, b, weight="alg-loga", wvar=(0, 0))[0] == a * (b * log(b) - b)
+abs(quad(lambda x: exp(1j * a * x), 0, b, complex_func=True)[0]) == 2 * sin(a * b / 2) / a
+quad(lambda x: exp(a * x), 0, b, full_output=1)[0] == (exp(a * b) - 1) / a
+quad(lambda x: quad(lambda y: a * x * y, 0, x)[0], 0, b)[0] == a * b**4 / 8
+quad(lambda x: optimize.brentq(lambda y: y * y - a * x, 0, 9), 1, b)[0]
+    == sqrt(a) * (b**1.5 - 1) / 1.5
+optimize.brentq(lambda t: quad(lambda x: exp(a * x), 0, t)[0] - b, 0, 5) == log(1 + a * b) / a
+quad_vec(lambda x: x ** np.arange(3) * a, 0, b)[0].sum() == a * (b + b**2 / 2 + b**3 / 3)
+quad_vec(lambda x, k: exp(-k * x), 0, inf, args=(np.array([[a], [b]]),))[0].prod() == 1 / (a * b)
+quad_vec(lambda x: b * (x < a), 0, 1)[0] == a * b
+fixed_quad(lambda x, k: k * x**5, a, b, (a,), n=3)[0] == a * (b**6 - a**6) / 6
+dblquad(lambda y, x: a * x * y, 0, b, 0, lambda x: a * x)[0] == a**3 * b**4 / 8
+dblquad(lambda y, x, k: exp(-k * x - b * y), 0, inf, 0, inf, (a,))[0] == 1 / (a * b)
+dblquad(lambda y, x: b, -a, a, 0, lambda x: sqrt(a * a - x * x))[0] == b * pi * a * a / 2
+tplquad(lambda z, y, x: a * z, 0, b, 0, lambda x: x, 0, lambda x, y: y)[0] == a * b**4 / 24
+nquad(lambda x, y, k: k * x * y, [lambda y, k: (0, y), (0, b)], (a,))[0] == a * b**4 / 8
+""")
+
+
+def program(expression):
+    return define(f"def f(p):\n a, b = p\n return {expression}", **NAMES)
+
+
+def assert_near(got, want, tolerance=1e-7):
+    np.testing.assert_allclose(got, want, tolerance, tolerance * np.abs(want).max(), False)
+
+
+def rows(*quick):
+    return [
+        pytest.param(
+            *map(program, row.split(" == ")), id=row, marks=[pytest.mark.slow][i in quick :]
+        )
+        for i, row in enumerate(INTEGRALS)
+    ]
+
+
+@pytest.mark.parametrize(("f", "exact"), rows(0, 5, 23, 34, 37, 38))
+def test_the_value_is_scipys(f, exact):
+    agrees(f, POINT, rtol=1e-13, strict=False)
+
+
+@pytest.mark.parametrize(("f", "exact"), rows(19))
+def test_the_gradient(f, exact):
+    assert_near(lg.grad(f)(POINT), lg.grad(exact)(POINT))
+
+
+@pytest.mark.parametrize(("f", "exact"), rows())
+def test_the_hessian(f, exact):
+    assert_near(lg.hessian(f)(POINT), lg.hessian(exact)(POINT), 1e-6)
