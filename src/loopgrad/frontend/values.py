@@ -33,6 +33,7 @@ from ..ir import (
     Failure,
     Shape,
     Size,
+    Var,
     known,
 )
 from .syntax.source import Definition
@@ -351,6 +352,23 @@ class Frame:
     dialect: Any = None
 
 
+class Attributes:
+    """Names the heap's places for what is set on a function that compiled code has made.
+
+    Functions that have none are alike if they do the same.
+    """
+
+    def __init__(self) -> None:
+        # Tells the branches and loops that the function is older than.
+        self.marker, self.names = Var(ZERO.type), list[str]()
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Attributes) and not self.names + other.names)
+
+    def __hash__(self) -> int:
+        return hash(None)
+
+
 @dataclass(frozen=True)
 class Closure(Staged):
     """A function made by the compiled code itself."""
@@ -358,6 +376,7 @@ class Closure(Staged):
     definition: Definition
     frame: Frame
     defaults: tuple[tuple[str, Value], ...]
+    attributes: Attributes | None = None
     python_class = FunctionType
 
 
@@ -410,6 +429,8 @@ class Partial(Staged):
     function: Value
     arguments: tuple[Value, ...]
     keywords: tuple[tuple[str, Value], ...] = ()
+    # Only a real `functools.partial` has them.
+    attributes: Attributes | None = None
 
 
 class Binding(tuple):

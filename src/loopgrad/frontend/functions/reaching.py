@@ -10,7 +10,7 @@ from ...passes import is_long
 from ..containers.columns import Numbers
 from ..state import Trace
 from ..state.context import Heap
-from ..state.places import Variable
+from ..state.places import FunctionAttribute, Variable, attribute_places
 from ..syntax.source import Definition
 from ..values import (
     Array,
@@ -53,12 +53,13 @@ def form_of(cx: Trace, frame: Frame, arguments: Value) -> Hashable:
 
 
 def _is_place(x: Any) -> bool:
-    return isinstance(x, Cell | Container | Variable)
+    return isinstance(x, Cell | Container | Variable | FunctionAttribute)
 
 
 def _walk(cx: Trace, found: list[Any]) -> list[Any]:
     seen = set()
     for x in found:
+        found += attribute_places(x)
         if isinstance(x, Closure):
             found += (x.defaults, *_outer_variables(x.definition, x.frame))
         elif not _is_place(x):

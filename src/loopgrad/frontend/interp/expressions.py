@@ -31,6 +31,7 @@ from ..syntax.desugaring import COMPREHENSION, Comprehension, as_function
 from ..values import (
     Absent,
     Array,
+    Attributes,
     Closure,
     Container,
     Dict,
@@ -307,7 +308,7 @@ class Evaluator:
         ]
         pairs += [(arg, d) for arg, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if d]
         defaults = tuple((arg.arg, self.value(default)) for arg, default in pairs)
-        return Closure(self.frame.definition.inner(node), self.frame, defaults)
+        return Closure(self.frame.definition.inner(node), self.frame, defaults, Attributes())
 
     _Lambda = closure
 

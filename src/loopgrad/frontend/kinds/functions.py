@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from functools import WRAPPER_ASSIGNMENTS, partial
 from types import FunctionType, MethodType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ...ir import TRUE, Atom
 from .. import containers
 from ..control.branches import each_case
+from ..inputs import reads
 from ..interp import memoising
 from ..interp.inlining import closure_source, inline, refuse_arguments
+from ..objects.fields import own_attribute
 from ..registry import Intrinsic
 from ..state import Behaviour, behaviour, behaviour_of
+from ..state.places import attribute_places
 from ..state.recipes import Applied, Recipe, RecipeWriter
 from ..values import Binding, Closure, Items, Iterator_, Partial, Transformed, Value
 from .constants import Constants
@@ -23,6 +26,10 @@ V = TypeVar("V")
 class _Functions(Behaviour[V]):
     def truth(self) -> Atom:
         return TRUE
+
+    def attribute(self, name: str) -> Value:
+        own = own_attribute(self.cx, cast(Value, self.value), name)
+        return super().attribute(name) if own is reads.Missing else own
 
 
 @behaviour_of(Closure)
@@ -43,6 +50,8 @@ class Closures(_Functions[Closure]):
 class Partials(_Functions[Partial]):
     def other_attribute(self, name: str) -> Value:
         x = self.value
+        if x.attributes and not hasattr(partial, name):
+            return reads.Missing
         if not isinstance(x.keywords, Binding):
             return super().other_attribute(name)
         own = {"__func__": x.function, "__self__": x.arguments[0]}
@@ -54,13 +63,17 @@ class Partials(_Functions[Partial]):
 
     def recipe(self, writer: RecipeWriter) -> Recipe:
         x = self.value
-        return Applied(_real_partial, writer.recipe((x.function, x.arguments, x.keywords)))
+        own = attribute_places(x)
+        held = tuple((place.name, self.cx.attribute(x, place.name)) for place in own)
+        return Applied(_real_partial, writer.recipe((x.function, x.arguments, x.keywords, held)))
 
 
-def _real_partial(function: Any, arguments: tuple, keywords: tuple) -> Any:
+def _real_partial(function: Any, arguments: tuple, keywords: tuple, attributes: tuple) -> Any:
     if isinstance(keywords, Binding):
         return MethodType(function, *arguments)
-    return partial(function, *arguments, **dict(keywords))
+    made = partial(function, *arguments, **dict(keywords))
+    vars(made).update(attributes)
+    return made
 
 
 @behaviour_of(Transformed)

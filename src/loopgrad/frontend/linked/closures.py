@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from ..containers import contents
 from ..state import Trace
-from ..state.places import Variable
+from ..state.places import Variable, attribute_places
 from ..values import Absent, Closure, Container, Frame, Value
 
 # Starts the name of an attribute, which no code can then ask for.
@@ -30,6 +30,8 @@ def _captured(closure: Closure) -> Iterator[Variable]:
 
 def as_object(cx: Trace, closure: Closure) -> Container:
     """It has copies of the variables, which may therefore not be set again."""
+    if attribute_places(closure):
+        cx.refuse("A linked object holds a function with attributes.", "Keep them in the object.")
     stored, classes = cx.log.stored_functions, cx.strategy.links.functions
     if closure in stored and stored[closure] in cx.heap:
         return stored[closure]

@@ -26,6 +26,7 @@ from ..values import (
     OrDefault,
     Partial,
     Structured,
+    Transformed,
     Value,
     is_caught,
     kind_of,
@@ -75,6 +76,8 @@ def assign_attribute(cx: Trace, owner: Value, name: str, value: Value, /) -> Non
     kind = kind_of(owner)
     if isinstance(owner, Structured) and owner.has_attribute(name):
         return behaviour(cx, owner).set_item(name, value)
+    if isinstance(owner, Partial | Transformed):
+        return store_attribute(cx, owner, name, value)
     if is_generated(kind.__setattr__, "__setattr__"):
         cx.fail(dataclasses.FrozenInstanceError, f"cannot assign to field '{name}'")
     is_real = isinstance(owner, External) and kind.__module__.partition(".")[0] in NEVER_INLINED

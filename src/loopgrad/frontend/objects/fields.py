@@ -12,14 +12,17 @@ from ..containers.outside_fields import attribute_field, read_field, write_field
 from ..inputs import reads
 from ..registry import is_users
 from ..state import Retrace, Trace
+from ..state.places import FunctionAttribute
 from ..values import (
     Absent,
     Array,
+    Closure,
     Container,
     Exception_,
     External,
     Maybe,
     Opaque,
+    Partial,
     Reference,
     Value,
     is_caught,
@@ -59,6 +62,9 @@ def own_attribute(cx: Trace, owner: Value, name: str) -> Value:
     """What the instance itself holds, or Missing."""
     if isinstance(owner := linked.followed(cx, owner), Reference):
         return linked.attribute_of(cx, owner, name)
+    if isinstance(owner, Closure | Partial) and owner.attributes:
+        held = cx.load(FunctionAttribute(owner.attributes, name))
+        return reads.Missing if held is Absent.UNBOUND else cx.usable(held)
     if isinstance(owner, External):
         linked.note_visit(cx, owner)
         return read_field(cx.inputs, cx.heap, attribute_field(owner, name))
@@ -68,6 +74,13 @@ def own_attribute(cx: Trace, owner: Value, name: str) -> Value:
 
 def store_attribute(cx: Trace, owner: Value, name: str, value: Value) -> None:
     """Set an attribute of the instance itself."""
+    is_special = name.startswith("__") or (
+        type(owner) is Closure and owner in cx.log.stored_functions
+    )
+    if isinstance(owner, Closure | Partial) and owner.attributes and not is_special:
+        owner.attributes.names += [name] * (name not in owner.attributes.names)
+        cx.heap[FunctionAttribute(owner.attributes, name)] = value
+        return
     kind = kind_of(owner)
     is_slot = isinstance(inspect.getattr_static(kind, name, None), MemberDescriptorType)
     # A class of ours only stands in for the real one, which may take attributes.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ...ir import Atom, Size
-from ..values import Cell, Closure, External, Frame, Value
+from ..values import Attributes, Cell, Closure, External, Frame, Partial, Value
 
 
 class Variable(NamedTuple):
@@ -26,6 +26,17 @@ class Field:
     is_global: bool = field(compare=False)
     # What gives the object its new value, if that is not to set an attribute.
     setter: Any = field(default=None, compare=False)
+
+
+class FunctionAttribute(NamedTuple):
+    owner: Attributes
+    name: str
+
+
+def attribute_places(function: Value) -> list[FunctionAttribute]:
+    """Those that have been set on some path."""
+    own = function.attributes if isinstance(function, Closure | Partial) else None
+    return [FunctionAttribute(own, name) for name in own.names] if own else []
 
 
 @dataclass(frozen=True)

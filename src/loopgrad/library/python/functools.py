@@ -10,12 +10,12 @@ from ...frontend.interp import memoising
 from ...frontend.objects.classes import dispatched
 from ...frontend.registry import for_wrappers_like, helper, intrinsic, written_in_numpy
 from ...frontend.state import Trace
-from ...frontend.values import Closure, Partial, Value, is_number
+from ...frontend.values import Attributes, Closure, Partial, Value, is_number
 
 
 @intrinsic(functools.partial)
 def partial(cx: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
-    return Partial(function, args, tuple(kwargs.items()))
+    return Partial(function, args, tuple(kwargs.items()), Attributes())
 
 
 @intrinsic(functools.wraps)

@@ -12,7 +12,7 @@ from .... import ops
 from ....ir import ZERO, Atom, CompileError, Scope, Type, Var, as_size
 from ...state import Trace
 from ...state.context import Heap
-from ...state.places import Variable
+from ...state.places import FunctionAttribute, Variable
 from ...values import Absent, Array, Conflict, Encoded, Frame, NumberOrArray, Value, kind_of
 
 # The heap's entry for the value of a branch, while its arms are being joined.
@@ -61,6 +61,8 @@ class AtomMerger:
     def outlives(self, place: Any) -> bool:
         if isinstance(place, Variable) and place.frame in self.fork.frames:
             return True
+        if isinstance(place, FunctionAttribute):
+            return place.owner.marker.serial < self.fork.marker.serial
         return place is OUTCOME or place in self.fork.heap or place in self.cx.inputs.initial
 
     def is_older(self, atom: Atom) -> bool:

@@ -10,7 +10,7 @@ from ...containers.columns import Unlike
 from ...state import Trace
 from ...state.places import Attribute, Field, Instances, Pool, Shadowed, Variable
 from ...state.trace import NEXT_IDENTITY
-from ...values import Cell, Conflict, Container
+from ...values import Absent, Cell, Conflict, Container, Transformed
 from .atoms import AtomMerger, Fork, Side, first_conflict
 from .garbage import store_of, stores_in
 from .linked import merged_column, merged_roster
@@ -60,8 +60,11 @@ def _merge_heaps(merger: ValueMerger) -> None:
 def _merge_place(merger: ValueMerger, place: Any) -> None:
     cx, atoms = merger.cx, merger.atoms
     values = [cx.load(place, side.heap) for side in atoms.sides]
-    if all(value is values[0] for value in values) and values[0] is cx.load(place, atoms.fork.heap):
-        atoms.heap[place] = values[0]
+    old = cx.load(place, atoms.fork.heap)
+    # A tuple is not taken apart just because one side is done with it.
+    same = (old, Absent.IRRELEVANT) if isinstance(old, tuple | Transformed) else (old, old)
+    if all(x is same[0] or x is same[1] for x in values) and any(x is old for x in values):
+        atoms.heap[place] = old
         return
     atoms.name = place.name if isinstance(place, Variable | Field) else ""
     start = len(atoms.outline)

@@ -20,6 +20,7 @@ from ...containers.columns import Unlike
 from ...encoded.parts import lifted
 from ...inputs.masked import NumberOrMasked
 from ...state import behaviour
+from ...state.places import attribute_places
 from ...values import (
     Absent,
     Array,
@@ -209,6 +210,8 @@ class ValueMerger:
         """Whether the value means the same after the join."""
         if isinstance(value, External):
             return True
+        if not all(map(self.atoms.outlives, attribute_places(value))):
+            return False
         if isinstance(value, Reference):
             return self.atoms.is_older(value.row)
         if isinstance(value, Opaque):

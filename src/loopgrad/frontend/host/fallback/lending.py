@@ -12,7 +12,7 @@ from ... import containers
 from ...arrays import memory
 from ...registry import Intrinsic
 from ...state import Trace, behaviour
-from ...state.places import Variable
+from ...state.places import Variable, attribute_places
 from ...state.recipes import Applied, Converted, Fixed, Once, Recipe, Run
 from ...syntax.source import Definition
 from ...values import (
@@ -135,12 +135,16 @@ class Lender(Materialiser):
         spec = definition.node.args
         cells = [self._cell(places[name] or (sample, name), owner) for name in code.co_freevars]
         defaults, by_name = self.recipe(closure.defaults), {x.arg for x in spec.kwonlyargs}
+        names = [place.name for place in attribute_places(closure)]
+        self._shallow += [number] * bool(names)
+        attributes = self.recipe(tuple((name, self.cx.attribute(closure, name)) for name in names))
 
         def make(run: Run) -> FunctionType:
             given, own = dict(defaults(run)), tuple(cell(run) for cell in cells)
             positional = tuple(x for name, x in given.items() if name not in by_name)
             function = FunctionType(code, owner(run).__globals__, None, positional, own)
             function.__kwdefaults__ = {name: x for name, x in given.items() if name in by_name}
+            vars(function).update(attributes(run))
             return function
 
         return make
@@ -183,6 +187,8 @@ class Lender(Materialiser):
                     f"Python changes this {own.kind.STANDS_FOR}, which compiled code holds.",
                     "Give it a copy, and use what it returns.",
                 )
+            elif isinstance(own, Closure):
+                cx.call(setattr, own, key, item)
             elif isinstance(own, Instance):
                 containers.contents.set_field(cx, own, key, item)
             elif isinstance(own, List) and key:

@@ -23,6 +23,7 @@ from ....frontend.registry import intrinsic, is_builtin_to_us, is_users, own_ver
 from ....frontend.state import Trace, behaviour
 from ....frontend.values import (
     Absent,
+    Closure,
     External,
     Iterator_,
     Maybe,
@@ -201,6 +202,7 @@ def hasattr_(cx: Trace, target: Value, name: str, /) -> Value:
     if attributes.is_computed(target, name):
         return cx.call(_can_be_got, target, name)
     has_own = is_object(target) or is_static(target) or isinstance(target, External)
+    has_own |= isinstance(target, Closure | Partial) and bool(target.attributes)
     if not has_own or kind_of(target) in (deque, np.ma.MaskedArray):
         return _answer(cx, target, lambda kind: bool(objects.holder_of(kind.__mro__, name)))
     found = behaviour(cx, target).attribute(name)
