@@ -11,9 +11,14 @@ from contextlib import suppress
 from ... import ops
 from ...ir import Atom, Block, Builder, Op, TransformationError
 from ...ops import Term
+from ...ops.scalars.markers import Marker
+from ...ops.scalars.table import same
 from .activity import active_values, floating
 from .forward import ForwardSweep
 from .reverse import prepare
+
+# The first operand. To the probes, its tangent is the second.
+WITH_PROBE = Marker("with_probe", same, None)
 
 
 def with_probes(block: Block, level: int) -> Block:
@@ -33,7 +38,8 @@ def _probed(block: Block, param: tuple[int, bool]) -> list[Atom]:
 
 def _resolved(block: Block, param: tuple[int, bool]) -> Block:
     b = Builder()
-    prober = _Prober(b, active_values(block, block.params, _probed(block, param)), param)
+    seeds = [op.result for op in block.walk() if op.primitive is WITH_PROBE and op.param == param]
+    prober = _Prober(b, active_values(block, (*block.params, *seeds), _probed(block, param)), param)
     for seed, x in enumerate(block.params):
         parts: list[Atom] = []
         for part in ops.real_parts(b, x):
@@ -52,6 +58,8 @@ class _Prober(ForwardSweep):
     def op(self, op: Op) -> None:
         if op.primitive is ops.PROBE and op.param == self.param:
             self.copies[op.result] = self.dense(op.operands[0])
+        elif op.primitive is WITH_PROBE and op.param == self.param:
+            self.bind([op.result, self.shadow(op.result)], self.atoms(op.operands))
         else:
             super().op(op)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from oracle import agrees, slope_agrees
-from scipy.integrate import solve_ivp
+from scipy.integrate import RK23, solve_ivp
 
 import loopgrad as lg
 
@@ -43,12 +43,15 @@ def test_a_blow_up_is_reported():
 
 
 @pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
-def test_other_methods_run_in_python():
+def test_a_method_of_the_users_runs_in_python():
+    class Own(RK23):
+        pass
+
     def f(y):
-        return solve_ivp(lambda t, y: -y, (0, 1), y, "BDF").y.sum()
+        return solve_ivp(lambda t, y: -y, (0, 1), y, Own).y.sum()
 
     agrees(f, np.ones(2), backend="reference")
-    with pytest.raises(lg.CompileError, match="RK45 and RK23"):
+    with pytest.raises(lg.CompileError, match="SciPy's own methods"):
         lg.grad(f)(np.ones(2))
 
 

@@ -1,0 +1,133 @@
+"""What the implicit methods share: the matrices of Newton's iteration, and its verdict.
+
+They only steer an iteration, so no derivative passes through them.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...api.autodiff.derivatives import jvp
+from ...library.compile_time import held
+from ...library.quiet_calls import as_constant
+from ...linalg.kernels.basics import is_fixed, magnitude
+from ...linalg.systems import lu, row_order, solve_factored
+from .system import EPS
+
+# Up to this order a matrix is inverted. That takes longer than factoring, but it is all in vectors,
+# and each solve is then one product.
+_INVERTED = 64
+
+
+def _exact_jacobian(rate: Any, t: Any, y: Any) -> Any:
+    def columns() -> Any:
+        found = np.empty((len(y), len(y)), y.dtype)
+        for j in range(len(y)):
+            unit = (np.arange(len(y)) == j).astype(y.dtype)
+            found[j] = jvp(lambda y: rate(t, y), (y,), (unit,))[1]
+        # As for a square root at 0. The first short step leaves that point.
+        return np.where(np.isfinite(found), found, 0).T.copy()
+
+    return as_constant(columns)
+
+
+def _differenced_jacobian(rate: Any, atol: Any, t: Any, y: Any) -> Any:
+    """For a function that Python runs a part of."""
+
+    def columns() -> Any:
+        found, slope = np.empty((len(y), len(y)), y.dtype), rate(t, y.copy())
+        lengths = math.sqrt(EPS) * np.maximum(np.maximum(np.abs(y), atol), 1e-100)
+        for j in range(len(y)):
+            moved = y.copy()
+            moved[j] += lengths[j] if slope[j].real >= 0 else -lengths[j]
+            found[j] = (rate(t, moved.copy()) - slope) / (moved[j] - y[j])
+        return found.T.copy()
+
+    return as_constant(columns)
+
+
+def jacobian_at(system: Any, t: Any, y: Any) -> Any:
+    if not callable(system.jacobian):
+        return system.jacobian
+    return held(system.jacobian(np.float64(t), y.reshape(system.rows, -1)[0].copy()))
+
+
+def is_small(n: Any) -> Any:
+    return is_fixed(n) and n <= _INVERTED
+
+
+def factored(shift: Any, jacobian: Any) -> Any:
+    """`shift * I - jacobian`, ready for `solved`."""
+    n = len(jacobian)
+    matrix = np.where(np.eye(n, dtype=bool), held(shift), 0) - jacobian
+    if is_small(n):
+        return (_inverse(matrix.T.copy()),)
+    packed, pivots = as_constant(lu, matrix, None)
+    return packed, row_order(pivots, n)
+
+
+def unfactored(n: Any, dtype: Any) -> Any:
+    """Room for what `factored` gives."""
+    return (np.empty((n, n), dtype), np.empty(n, np.int64))[: 1 if is_small(n) else 2]
+
+
+def solved(factors: Any, b: Any) -> Any:
+    """For each of the vectors that `b` is made of."""
+    rows = b.reshape(-1, len(factors[0]))
+    if len(factors) == 1:
+        return (rows @ factors[0]).reshape(b.shape)
+    return solve_factored(factors[0], factors[1], rows.T).T.reshape(b.shape)
+
+
+def _inverse(a: Any) -> Any:
+    """By Gauss and Jordan, with partial pivoting."""
+    n = len(a)
+    work = np.concatenate((a, np.eye(n, dtype=a.dtype)), 1)
+    for k in range(n):
+        best = k
+        for i in range(k + 1, n):
+            if magnitude(work[i, k]) > magnitude(work[best, k]):
+                best = i
+        row = work[best] * _reciprocal(work[best, k])
+        work[best] = work[k]
+        for i in range(n):
+            work[i] -= work[i, k] * row
+        work[k] = row
+    return work[:, n:].copy()
+
+
+def _reciprocal(x: Any) -> Any:
+    return 1 / x
+
+
+def tolerance_of(system: Any) -> Any:
+    rtol = float(np.min(system.rtol))
+    return max(10 * EPS / rtol, min(0.03, math.sqrt(rtol)))
+
+
+def verdict(size: Any, earlier: Any, left: Any, tolerance: Any) -> Any:
+    """On a correction: its ratio to the `earlier` one or NaN, whether it ends the iteration, and
+    whether the iterations that are `left` could not.
+    """
+    ratio = float(np.float64(size) / earlier)
+    error = float(np.float64(size) / (1 - ratio))
+    reached = error
+    for _ in range(left):
+        reached *= ratio
+    is_hopeless = not size < math.inf or ratio >= 1 or reached > tolerance
+    return ratio, not is_hopeless and (size == 0 or ratio * error < tolerance), is_hopeless
+
+
+def safety(iterations: Any, most: Any) -> Any:
+    return 0.9 * (2 * most + 1) / (2 * most + iterations)
+
+
+def own_jacobian(rate: Any, atol: Any) -> Any:
+    """For a `Traced` rate."""
+    if rate.is_transparent:
+        return partial(_exact_jacobian, rate.call)
+    return partial(_differenced_jacobian, rate.call, atol)
