@@ -8,7 +8,8 @@ import numpy as np
 
 from ..api.autodiff.derivatives import jacfwd
 from ..library.quiet_calls import as_constant
-from ..linalg.systems import lu, row_order, solve_factored
+from ..linalg.kernels.elimination import substitute
+from ..linalg.systems import lu, row_order
 
 
 def largest(x: Any) -> Any:
@@ -31,7 +32,8 @@ def factored(matrix: Any) -> Any:
 
 def solved(factors: Any, b: Any) -> Any:
     columns, packed, order, rows = factors
-    return columns * solve_factored(packed, order, (rows * b)[:, None])[:, 0]
+    halfway = substitute(packed, (rows * b)[order, None], True, True)
+    return columns * substitute(packed, halfway, False, False)[:, 0]
 
 
 def regular_inverse(matrix: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import pkgutil
 from typing import Any
 
@@ -14,6 +15,7 @@ from ...library.quiet_calls import unseen
 from ..calling import compiled, run_solver, some
 
 
+@functools.cache
 def really(name: str) -> Any:
     """For the host."""
     return pkgutil.resolve_name(f"scipy.optimize:{name}")

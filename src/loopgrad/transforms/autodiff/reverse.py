@@ -39,10 +39,10 @@ def reverse(
     The pullback maps cotangents for the results numbered in `outputs` to those of the parameters
     `inputs`. It reads what this run saved, and may be inlined any number of times.
     """
-    block = prepare(block)
-    if has_calls(block):
+    if has_calls(block := _without_maps(block)):
         active = active_values(block, inputs, block.results)
-        block = prepare(rebuild(block, lambda b: _RuleExpander(b, active)))
+        block = _without_maps(rebuild(block, lambda b: _RuleExpander(b, active)))
+    block = simplify(block)
     chosen = [block.results[position] for position in outputs]
     nesting, active = Nesting(block), active_values(block, inputs, chosen)
 
@@ -66,9 +66,11 @@ def reverse(
 
 def prepare(block: Block) -> Block:
     """The block as both modes want it: simplified, and with its maps pushed inward or as loops."""
-    if has_calls(block):
-        block = expand_maps(rebuild(simplify(block), ProductPusher))
-    return simplify(block)
+    return simplify(_without_maps(block))
+
+
+def _without_maps(block: Block) -> Block:
+    return expand_maps(rebuild(simplify(block), ProductPusher)) if has_calls(block) else block
 
 
 def transpose(b: Builder, linear: Block) -> Block:

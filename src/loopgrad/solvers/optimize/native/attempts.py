@@ -57,9 +57,13 @@ def differences(f: Any, x: Any, steps: Any) -> Any:
     return found[0], found[1:] - found[0]
 
 
-def minpack_slopes(f: Any, jac: Any, x: Any) -> Any:
-    """The Jacobian, transposed."""
-    if jac is not None:
-        return np.atleast_2d(in_double(jac(x.copy()))).T.copy()
-    steps = EPSILON**0.5 * np.where(x == 0, 1.0, np.abs(x))
-    return differences(f, x, steps)[1] / steps[:, None]
+def minpack_slopes(f: Any, jac: Any, x: Any, height: Any) -> Any:
+    """The Jacobian, transposed. `f` gives `height` numbers."""
+    if jac is None:
+        steps = EPSILON**0.5 * np.where(x == 0, 1.0, np.abs(x))
+        slopes = differences(f, x, steps)[1] / steps[:, None]
+    else:
+        slopes = np.atleast_2d(in_double(jac(x.copy()))).T
+    if slopes.shape != (len(x), height):
+        raise Stuck
+    return slopes.reshape(len(x), height).copy()

@@ -22,45 +22,52 @@ def fitted(
     f: Any, jac: Any, x: Any, ftol: Any = 1.49012e-8, xtol: Any = 1.49012e-8, maxfev: Any = 0
 ) -> Any:
     """The parameters, the residuals, the inverse of the last normal equations, and the status."""
-    x, fx, count = x.copy(), f(x.copy()), len(x)
+    x, fx, count = x.copy(), f(x.copy()).copy(), len(x)
     if len(fx) <= count or not (ftol >= 0 and xtol >= 0):
         raise Stuck
     most, calls = maxfev or (200 if jac is None else 100) * (count + 1), 1
-    scales, radius, damping, has_moved = np.zeros(count), 0.0, 0.0, False
-    while True:
-        slopes = minpack_slopes(f, jac, x)
-        if slopes.shape != (count, len(fx)):
-            raise Stuck
-        normal, calls = slopes @ slopes.T, calls + count * (jac is None)
-        scales = np.maximum(scales, np.sqrt(np.diagonal(normal)))
-        normal, gradient = normal / np.outer(scales, scales), slopes @ fx / scales
-        radius = radius if has_moved else 100 * (norm(scales * x) or 1.0)
-        undoing, height, ratio = inverse(normal)[0], norm(fx), 0.0
-        inflation = np.diagonal(undoing) * np.diagonal(normal)
-        if not (np.all((inflation > 0) & (inflation < _MOST_INFLATION)) and np.any(gradient)):
-            raise Stuck
-        while ratio < 1e-4:
-            step, damping = _damped(normal, undoing, gradient, radius, damping)
-            size, found, calls = norm(step), f(x + step / scales), calls + 1
-            radius = radius if has_moved else min(radius, size)
-            is_wild = not 0.1 * norm(found) < height
-            gain = -1.0 if is_wild else 1 - (norm(found) / height) ** 2
-            linear, damped = step @ normal @ step / height**2, damping * (size / height) ** 2
-            hope, descent = linear + 2 * damped, -(linear + damped)
-            ratio = gain / hope if hope else 0.0
-            if ratio <= 0.25:
-                part = 0.5 if gain >= 0 else 0.5 * descent / (descent + 0.5 * gain)
-                part = 0.1 if is_wild or part < 0.1 else part
-                radius, damping = part * min(radius, 10 * size), damping / part
-            elif damping == 0 or ratio >= 0.75:
-                radius, damping = 2 * size, damping / 2
-            if ratio >= 1e-4:
-                x, fx, has_moved = x + step / scales, found, True
-            change, extent = max(abs(gain), hope) if ratio <= 2 else np.inf, norm(scales * x)
-            if status := int(change <= ftol) + 2 * int(radius <= xtol * extent):
-                return x, fx, undoing / np.outer(scales, scales), status
-            if calls >= most or change <= EPSILON or not radius > EPSILON * extent:
-                raise Stuck
+    scales, gradient, radius, damping = (
+        np.zeros(count),
+        np.empty(count),
+        np.float64(0),
+        np.float64(0),
+    )
+    normal, undoing = np.empty((count, count)), np.empty((count, count))
+    has_moved, is_new, is_stuck, status = False, True, False, 0
+    while not (is_stuck | (status > 0)):
+        if is_new:
+            slopes = minpack_slopes(f, jac, x, len(fx))
+            products, calls = slopes @ slopes.T, calls + count * (jac is None)
+            scales[:] = np.maximum(scales, np.sqrt(np.diagonal(products)))
+            normal[:], gradient[:] = products / np.outer(scales, scales), slopes @ fx / scales
+            radius = radius if has_moved else 100 * np.float64(norm(scales * x) or 1.0)
+            undoing[:] = inverse(normal)[0]
+            inflation = np.diagonal(undoing) * np.diagonal(normal)
+            is_stuck = not np.all((inflation > 0) & (inflation < _MOST_INFLATION)) & gradient.any()
+        if is_stuck:
+            break
+        step, damping = _damped(normal, undoing, gradient, radius, damping)
+        size, height, found, calls = norm(step), norm(fx), f(x + step / scales), calls + 1
+        radius, left = radius if has_moved else min(radius, size), norm(found)
+        is_wild = not 0.1 * left < height
+        gain = -1.0 if is_wild else 1 - (left / height) ** 2
+        linear, damped = step @ normal @ step / height**2, damping * (size / height) ** 2
+        hope, descent = linear + 2 * damped, -(linear + damped)
+        ratio = np.float64(gain / hope if hope else 0.0)
+        if ratio <= 0.25:
+            part: Any = 0.5 if gain >= 0 else 0.5 * descent / (descent + 0.5 * gain)
+            part = 0.1 if is_wild | (part < 0.1) else part
+            radius, damping = part * min(radius, 10 * size), damping / part
+        elif (damping == 0) | (ratio >= 0.75):
+            radius, damping = 2 * size, damping / 2
+        if is_new := bool(ratio >= 1e-4):
+            x[:], fx[:], has_moved = x + step / scales, found, True
+        change, extent = max(abs(gain), hope) if ratio <= 2 else np.inf, norm(scales * x)
+        status = int(change <= ftol) + 2 * int(radius <= xtol * extent)
+        is_stuck = bool((calls >= most) | (change <= EPSILON) | ~(radius > EPSILON * extent))
+    if not status:
+        raise Stuck
+    return x, fx, undoing / np.outer(scales, scales), status
 
 
 def _damped(normal: Any, undoing: Any, gradient: Any, radius: Any, damping: Any) -> Any:
@@ -68,7 +75,7 @@ def _damped(normal: Any, undoing: Any, gradient: Any, radius: Any, damping: Any)
     step = -(undoing @ gradient)
     excess = norm(step) - radius
     if excess <= 0.1 * radius:
-        return step, 0.0
+        return step, np.float64(0)
     least = excess / radius * (step @ step) / (step @ undoing @ step)
     most = norm(gradient) / radius
     damping = min(max(damping, least), most)
