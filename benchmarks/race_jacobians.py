@@ -1,12 +1,14 @@
-"""What a sparse Jacobian costs in evaluations of its function, and integrals against SciPy.
+"""What a sparse Jacobian costs in evaluations of its function.
 
     python race_jacobians.py [--points 100000] [CASE ...]
 
-"New pattern" is a call that must find and colour its pattern, once all code is compiled.
+An evaluation is one of the compiled function. Both run on one thread, unless LOOPGRAD_NUM_THREADS
+is set. "New pattern" is a call that must find and colour its pattern, once all code is compiled.
 """
 
 import argparse
 import math
+import os
 import time
 
 import numpy as np
@@ -112,12 +114,13 @@ def race_stencil(f, points):
     value, whole = least(lg.jit(f), *args), least(jacobian, *args)
     anew = min(seconds(jacobian, *make(points + 1000 * k)) for k in range(1, 5))
     print(
-        f"{f.__name__:16}{matrix.nnz:9}{1e6 * value:11.0f}{1e6 * whole:13.0f}"
-        f"{whole / value:13.1f}{1e3 * anew:16.0f}{first:14.2f}"
+        f"{f.__name__:16}{matrix.nnz:9}{1e6 * value:11.0f}{1e6 * whole:14.0f}"
+        f"{whole / value:13.1f}{whole / least(f, *args):12.2f}{1e3 * anew:17.0f}{first:15.2f}"
     )
 
 
 def main():
+    os.environ.setdefault("LOOPGRAD_NUM_THREADS", "1")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--points", type=int, default=100_000)
     parser.add_argument("names", nargs="*", metavar="CASE")
@@ -126,7 +129,8 @@ def main():
     def chosen(table):
         return [f for f in table if f.__name__ in options.names or not options.names]
 
-    print(f"{'':16}  entries  value, us  Jacobian, us  evaluations  new pattern, ms  first call, s")
+    columns = "value, us  Jacobian, us  evaluations  plain ones  new pattern, ms  first call, s"
+    print(f"{'':16}  entries  {columns}")
     for f in chosen(STENCILS):
         race_stencil(f, options.points)
 

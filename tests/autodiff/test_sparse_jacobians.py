@@ -1,5 +1,7 @@
 """`sparse=True`, against the dense derivatives."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from oracle import cases, define, wave
@@ -264,3 +266,28 @@ def test_scipys_solvers_take_it():
         for jac in (lg.jacfwd(rate, 1, sparse=True), None)
     )
     np.testing.assert_allclose(ours.y[:, -1], theirs.y[:, -1], 1e-5)
+
+
+def test_a_dense_row_of_complex_slopes_keeps_its_imaginary_parts():
+    def f(x):
+        return np.append(np.exp(1j * x), np.sum(np.exp(2j * x)))
+
+    assert_right(lg.jit(lg.jacfwd(f, sparse=True), backend="reference")(wave(80)), f, wave(80))
+
+
+def test_a_change_to_one_result_is_not_seen_in_the_next():
+    jacobian = lg.jit(lg.jacfwd(bratu, sparse=True), backend="reference")
+    first = jacobian(wave(6))
+    first.data[:3] = 0
+    first.eliminate_zeros()
+    first.resize((2, 2))
+    assert_right(jacobian(wave(6)), bratu, wave(6))
+
+
+@pytest.mark.slow
+def test_under_other_transformations():
+    def misfit(x, sparse):
+        return np.sum(np.sin(lg.jacfwd(upwind, sparse=sparse)(x) @ x))
+
+    ours, dense = (lg.vmap(lg.grad(partial(misfit, sparse=x)))(wave(3, 9)) for x in (True, False))
+    np.testing.assert_allclose(ours, dense, 1e-10, 1e-13)

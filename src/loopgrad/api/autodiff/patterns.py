@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -30,7 +31,8 @@ class _Pattern(NamedTuple):
     places: np.ndarray
     indices: np.ndarray
     indptr: np.ndarray
-    shape: tuple[int, int] = (0, 0)
+    # A matrix with those arrays. To copy it is much quicker than to make another.
+    matrix: Any = None
 
 
 class Patterns:
@@ -86,7 +88,8 @@ class Patterns:
         arrays = [x.astype(INDEX) for x in (*colours, places, matrix.indices, matrix.indptr)]
         digest = hashlib.sha1(arrays[3].tobytes() + arrays[4].tobytes(), usedforsecurity=False)
         short = np.int64(int.from_bytes(digest.digest()[:7]))
-        return _Pattern(short, counts, arrays[:2], arrays[2], arrays[3], arrays[4], matrix.shape)
+        matrix.indices, matrix.indptr, matrix.has_canonical_format = *arrays[3:], True
+        return _Pattern(short, counts, arrays[:2], arrays[2], arrays[3], arrays[4], matrix)
 
 
 def _is_same(x: Any, y: Any) -> bool:
@@ -106,14 +109,18 @@ def empty_matrix(dtype: np.dtype) -> Any:
 
 def unpacked(address: int, found: np.ndarray) -> Any:
     """The matrix. Its caller may change it, so it shares nothing with the pattern."""
-    from scipy.sparse import csr_array
-
     x = object_at(address)
-    entries = _entries if len(x.places) < _FEW_ENTRIES else compiled(_entries)
-    matrix = csr_array(entries(found, x.places, x.indices, x.indptr), x.shape)
-    matrix.has_canonical_format = True
+    matrix, places = copy.copy(x.matrix), x.places.view(np.uint32)
+    matrix.data = (
+        found[places] if len(places) < _FEW_ENTRIES else compiled(_gathered)(found, places)
+    )
+    matrix.indices, matrix.indptr = x.indices.copy(), x.indptr.copy()
     return matrix
 
 
-def _entries(found: Any, places: Any, indices: Any, indptr: Any) -> Any:
-    return found[places], indices.copy(), indptr.copy()
+def _gathered(found: Any, places: Any) -> Any:
+    """With one pass, and no negative places to wrap, it is twice as fast as `found[places]`."""
+    entries = np.empty(len(places), found.dtype)
+    for i in range(len(places)):
+        entries[i] = found[places[i]]
+    return entries

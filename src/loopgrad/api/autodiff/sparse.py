@@ -15,7 +15,7 @@ from ...frontend import host
 from ...frontend.arrays import memory
 from ...frontend.state import Trace
 from ...frontend.values import Value, scalar
-from ...ir import FLOAT, INT, ONE, ZERO, Atom, Block, Builder, CompileError, Size, Type, Var
+from ...ir import FLOAT, INT, TRUE, ZERO, Atom, Block, Builder, CompileError, Size, Type, Var
 from ...transforms import autodiff, sparsity
 from ...transforms.autodiff import rerunning
 from .jacobians import Jacobian, lanes_of
@@ -71,21 +71,16 @@ class SparseJacobian(Jacobian):
         with b.inside() as scope:
             slopes = apply(seeds)
         key, linear = sparsity.keyed(b, scope.finish(slopes, seeds))
-        maps, is_provided = [linear], True
-        if is_provided:
-            with suppress(CompileError), b.inside() as scope:  # A rule may serve only one mode.
-                maps.append(autodiff.transpose(b, linear))
-                scope.parent.absorb(scope)  # type: ignore[union-attr]
-        patterns = Patterns(self.by_rows, len(maps) > 1 or not is_provided, is_leaving)
+        transposed = _transposed(b, linear)
+        patterns = Patterns(self.by_rows, transposed is not None, is_leaving)
         digest, *answer = _ask(b, patterns, _on_vectors(b, linear), key)
         counts, colours, layout = answer[:2], answer[2:4], answer[4:]
         expected = Var(ZERO.type)
         with b.inside() as scope:
             # Near a degenerate point, the pattern may be another.
             ops.check(b, ops.apply(b, "equal", digest, expected.atom), rerunning.STRAYED)
-            found, *others = map(partial(_for_each_colour, b), maps, counts, colours)
-            for more in others:
-                found = ops.append(b, found, ops.cast(b, more, found.type.dtype))
+            maps = [linear] if transposed is None else [linear, transposed]
+            found = _for_each_colour(b, maps, counts, colours)
         return [*results, digest, *layout], scope.finish([found], [expected])
 
 
@@ -110,14 +105,27 @@ def _split(b: Builder, vector: Atom, like: Sequence[Atom]) -> list[Atom]:
     return [ops.read_flat(b, vector, span.start, x.type.shape) for x, span in pairs]
 
 
-def _joined(b: Builder, stacks: Sequence[Atom], count: Size) -> Atom:
-    """A vector with the first rows of all these arrays, then the second ones, and so on."""
-    spans, total = lanes_of(b, [Var(Type(INT, x.type.shape[1:])) for x in stacks])
-    whole = ops.empty(b, Type(np.result_type(*(x.type.dtype for x in stacks)), (count, total)))
-    for x, span in zip(stacks, spans, strict=True):
-        rows = ops.cast(b, ops.reshape(b, x, (count, span.length)), whole.type.dtype)
-        whole = ops.update(b, whole, (ops.Span(ZERO, count), span), rows)
-    return ops.reshape(b, whole, (ops.times(b, count, total),))
+def _written(b: Builder, vector: Atom, start: Size, arrays: Sequence[Atom]) -> Atom:
+    """The vector, with the elements of all these arrays in turn from this place on."""
+    for x, span in zip(arrays, lanes_of(b, arrays)[0], strict=True):
+        part = ops.cast(b, ops.reshape(b, x, (span.length,)), vector.type.dtype)
+        vector = ops.update(b, vector, (ops.Span(start + span.start, span.length),), part)
+    return vector
+
+
+def _room_for(b: Builder, linear: Block, length: Size) -> Atom:
+    return ops.empty(b, Type(np.result_type(*(x.type.dtype for x in linear.results)), (length,)))
+
+
+def _transposed(b: Builder, linear: Block) -> Block | None:
+    """It holds what the transpose needs beforehand, since most patterns have no use for it."""
+    if any(x.type.dtype.kind == "c" for x in (*linear.params, *linear.results)):
+        return None  # A real seed would give only a part of a complex row.
+    with suppress(CompileError), b.inside() as scope:  # A rule may serve only one mode.
+        found = autodiff.transpose(b, linear)
+        seeds = [Var(x.type) for x in found.params]
+        return scope.finish(passes.inline(b, found, [x.atom for x in seeds]), seeds)
+    return None
 
 
 def _applied_to(b: Builder, linear: Block, seeds: Sequence[Atom]) -> list[Atom]:
@@ -130,8 +138,8 @@ def _on_vectors(b: Builder, linear: Block) -> Block:
     vector = Var(Type(FLOAT, (lanes_of(b, linear.params)[1],)))
     with b.inside() as scope:
         slopes = _applied_to(b, linear, _split(b, vector, linear.params))
-        rows = [ops.reshape(b, x, (ONE, *x.type.shape)) for x in slopes]
-        return scope.finish([_joined(b, rows, ONE)], [vector])
+        room = _room_for(b, linear, lanes_of(b, slopes)[1])
+        return scope.finish([_written(b, room, ZERO, slopes)], [vector])
 
 
 def _ask(b: Builder, patterns: Patterns, linear: Block, key: Sequence[Atom]) -> list[Atom]:
@@ -146,11 +154,23 @@ def _ask(b: Builder, patterns: Patterns, linear: Block, key: Sequence[Atom]) -> 
     return ops.branch(b, is_new, found, Block((), (), tuple(known)))
 
 
-def _for_each_colour(b: Builder, linear: Block, count: Atom, colours: Atom) -> Atom:
-    """The map's results for each colour in turn."""
-    count = ops.size(b, "maximum", count, ZERO)
-    lane, parts = ops.counter(count, "colour"), _split(b, colours, linear.params)
-    with b.inside() as scope:
-        own = ops.cast(b, lane.atom, INDEX)
-        found = _applied_to(b, linear, [ops.apply(b, "equal", x, own) for x in parts])
-    return _joined(b, ops.map_lanes(b, count, scope.finish(found, (lane,))), count)
+def _for_each_colour(
+    b: Builder, maps: Sequence[Block], counts: Sequence[Atom], colours: Sequence[Atom]
+) -> Atom:
+    """A vector with each map's results for each of its colours in turn.
+
+    These are loops and not lanes, since a few long runs are slower side by side.
+    """
+    trips = [ops.size(b, "maximum", count, ZERO) for count in counts]
+    heights = [lanes_of(b, linear.results)[1] for linear in maps]
+    starts = list(accumulate(map(partial(ops.times, b), trips, heights), initial=ZERO))
+    found = _room_for(b, maps[0], starts[-1])
+    for linear, count, height, start, own in zip(maps, trips, heights, starts, colours):  # noqa: B905
+        colour, so_far = ops.counter(count, "colour"), Var(found.type)
+        parts = _split(b, own, linear.params)
+        with b.inside() as scope:
+            number = ops.cast(b, colour.atom, INDEX)
+            slopes = _applied_to(b, linear, [ops.apply(b, "equal", x, number) for x in parts])
+            more = _written(b, so_far, start + ops.times(b, colour.size, height), slopes)
+        found = ops.loop(b, count, TRUE, [found], scope.finish([TRUE, more], (colour, so_far)))[1]
+    return found
