@@ -25,6 +25,8 @@ SMOOTH = rows(
     A @ v, v @ C, G @ D, M.T.dot(v)
     * sp.kron(G, sp.eye(2)), sp.kron(D[:2], A, format='csr')
     sp.kron(G, x[:4].reshape(2, 2)).tocsr(), sp.kronsum(A, G)
+    K = sp.kron(G, x[:6].reshape(2, 3)) | return K.T, K.T @ K, (K + K).T.tocsr(), K.T @ x[:8]
+    K = sp.kron(G, sp.eye(3)) + sp.eye(12) | T = K.T | K *= x[0] | return T, K.indptr
     sp.hstack([A, E]), sp.vstack([M, G], format='csr'), sp.block_diag([C, D])
     sp.bmat([[M, G.T], [G, None]], format='csc'), sp.tril(A), sp.triu(M, 1)
     * A[1:, :3], A[[2, 0]][:, [3, 0, 0]], A[0, 2]

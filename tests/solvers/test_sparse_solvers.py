@@ -47,7 +47,7 @@ def test_machine_code_and_the_other_modes(source):
 
 
 def test_second_derivatives_and_lanes():
-    slopes_agree("sla.spsolve(M + 3 * sp.eye(4), v)", modes="v")
+    slopes_agree("sla.spsolve(M + 3 * sp.eye(4), v)", modes="hv")
 
 
 def gradient(source, x=X):

@@ -43,6 +43,7 @@ from .calls import (
     CUSTOM_JVP,
     CUSTOM_VJP,
     GRAFT,
+    LINEAR,
     MAP,
     PULLBACK,
     SHARED,

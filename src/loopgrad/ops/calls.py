@@ -34,6 +34,9 @@ CUSTOM_JVP = Call("custom_jvp")
 # Second region: `*operands -> *results, *residuals`.
 # Third region: `*residuals, *cotangents -> *cotangents`, for the floating ones.
 CUSTOM_VJP = Call("custom_vjp")
+# Last region: `x, is_transposed -> y`, a linear map or its transpose, between arrays of one type.
+# It is its own derivative by `x`, and what it closes over is constant.
+LINEAR = Call("linear")
 
 
 def inner_lengths(block: Block, values: Sequence[Atom]) -> list[Size]:

@@ -55,7 +55,10 @@ WIDE_INT = "An int passed 64 bits on its way to something smaller."
 NO_MASK = "The mask of an array with nothing masked was `nomask`."
 FLOAT_ERROR = "A floating-point error raised where a handler would catch it."
 COMPLEX_RESULT = "A function of a real matrix was complex."
-RARE_CASES = frozenset((DEGENERATE, LENGTH_OF_ONE, WIDE_INT, NO_MASK, FLOAT_ERROR, COMPLEX_RESULT))
+OTHER_FORMAT = "A sparse matrix was full enough for SciPy to hold it in blocks."
+RARE_CASES = frozenset(
+    (DEGENERATE, LENGTH_OF_ONE, WIDE_INT, NO_MASK, FLOAT_ERROR, COMPLEX_RESULT, OTHER_FORMAT)
+)
 # What the frame of an array of records holds.
 NO_CONTENTS = Conflict(CompileError("Whole records are not supported here.", "Use their fields."))
 # Taking a longer dict apart at each call costs more than another trace does once.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from ...library.compile_time import derivative_order, flag, held, refuse, vendor
 from ...library.scipy.sparse import storage
 from ...library.scipy.sparse.moving import converted
 from ...library.scipy.sparse.products import product
+from ...library.scipy.sparse.remembering import Memory
 from ...library.scipy.sparse.storage import parts
 from ...library.stand_ins import stand_in, with_methods
 from . import factors
@@ -39,23 +41,24 @@ def _compressed(cx: Trace, matrix: Value, dtype: Any) -> Value:
 @helper
 def _factorised(cx: Trace, description: tuple) -> Value:
     form, is_routine = host.returning(int, INT), not cx.handlers.caught
-    name = f"scipy.sparse.linalg.{description[0]}"
-    return host.call(
-        cx, factors.factorise, description, {}, form, name=name, is_routine=is_routine, copies=True
-    )
+    name, run = f"scipy.sparse.linalg.{description[0]}", partial(factors.factorise, Memory())
+    return host.call(cx, run, description, {}, form, name=name, is_routine=is_routine, copies=True)
 
 
 @helper
-def _solution(cx: Trace, number: Value, description: Value, b: Value, is_transposed: bool) -> Value:
+def _solution(
+    cx: Trace, number: Value, description: Value, b: Value, is_transposed: Value
+) -> Value:
     """A time loop makes this call on every trip, so the matrix is made only if it is needed."""
     passed, side = Materialiser(cx), as_atom(cx, b)
-    describe = passed.callable_for(description)
+    describe, orders = passed.callable_for(description), Memory()
 
     def run(values: Sequence[Any]) -> list[Any]:
-        found = factors.factors_numbered(int(values[-2]), lambda: describe(values))
-        return [found.solve(values[-1], is_transposed)]
+        found = factors.factors_numbered(orders, int(values[-3]), lambda: describe(values))
+        return [found.solve(values[-2], bool(values[-1]))]
 
-    atoms, promise = [*passed.atoms, as_atom(cx, number), side], (side.type.dtype, side.type.shape)
+    atoms = [*passed.atoms, as_atom(cx, number), side, as_atom(cx, is_transposed)]
+    promise = side.type.dtype, side.type.shape
     is_routine = not cx.handlers.caught or number != factors.UNKEPT
     return memory.new_array(cx, calls.emit(cx, "SuperLU", run, atoms, [promise], is_routine)[0])
 
@@ -169,7 +172,7 @@ def _dtype_of(cx: Trace, lu: Value) -> Value:
 
 
 def _in_scipy(lu: Any, b: Any, is_transposed: bool) -> Any:
-    return lu.solve(b, "NT"[is_transposed])
+    return lu.solve(b, "T" if is_transposed else "N")
 
 
 @written_in_numpy(("scipy.sparse.linalg.SuperLU", "solve"))

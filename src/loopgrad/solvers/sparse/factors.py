@@ -18,31 +18,75 @@ from typing import Any
 import numpy as np
 
 from ...frontend.host.handles import kept
+from ...library.scipy.sparse.remembering import Memory
 
 # The number of a factorisation that serves one solve.
 UNKEPT = -1
 _MOST_BYTES, _BYTES_PER_ENTRY, _LEAST_BYTES = 2**30, 12, 2**16
+# With fewer columns, to move the entries costs more than to order them afresh.
+_LEAST_TO_REORDER = 400
+
+
+class _Order:
+    """SuperLU's order for the columns of one pattern, which takes a seventh of its time to find.
+
+    The rows are renumbered alike and stay unsorted, so the factors are the same to the last bit.
+    """
+
+    def __init__(self, matrix: Any, new: np.ndarray) -> None:
+        self.new, self.old = new.astype(np.intp), np.argsort(new)
+        positions = np.arange(matrix.nnz, dtype=matrix.indices.dtype)
+        moved = type(matrix)((positions, matrix.indices, matrix.indptr), matrix.shape)[:, self.old]
+        self._sources, self._places = moved.data, (new[moved.indices], moved.indptr)
+
+    def applied(self, matrix: Any) -> Any:
+        moved = type(matrix)((matrix.data.take(self._sources), *self._places), matrix.shape)
+        moved.has_canonical_format = True
+        return moved
 
 
 class Factorisation:
-    def __init__(self, name: str, matrix: Any, options: tuple) -> None:
-        """`name` is that of SciPy's function."""
+    def __init__(
+        self, name: str, matrix: Any, options: tuple, orders: Memory | None = None
+    ) -> None:
+        """`name` is that of SciPy's function. `orders` has what this place in the program found."""
         from scipy.sparse import linalg
 
         self.is_transposed = matrix.format == "csr" and name == "spsolve"
         matrix = matrix.T if self.is_transposed else matrix.tocsc()
         self.lu: Any = None
+        self.order: _Order | None = None
+        is_plain = name != "spilu" and all(x is None for _, x in options)
         try:
-            self.lu = (linalg.spilu if name == "spilu" else linalg.splu)(matrix, **dict(options))
+            if orders and is_plain and matrix.shape[0] >= _LEAST_TO_REORDER:
+                self._in_known_order(matrix, orders)
+            else:
+                self.lu = getattr(linalg, name.replace("spsolve", "splu"))(matrix, **dict(options))
         except RuntimeError as error:
             if name != "spsolve" or "singular" not in str(error):
                 raise
             warnings.warn("Matrix is exactly singular", linalg.MatrixRankWarning, stacklevel=1)
 
+    def _in_known_order(self, matrix: Any, orders: Memory) -> None:
+        from scipy.sparse.linalg import splu
+
+        def first() -> list[_Order]:
+            self.lu = splu(matrix)
+            return [_Order(matrix, self.lu.perm_c)]
+
+        matrix.sum_duplicates()
+        (order,) = orders.recall([matrix.indices, matrix.indptr], first)
+        if self.lu is None:
+            # In capitals, it would also make SciPy ask for SuperLU's symmetric mode.
+            self.lu, self.order = splu(order.applied(matrix), "natural"), order
+
     def solve(self, b: np.ndarray, is_transposed: bool) -> np.ndarray:
         if self.lu is None:
             return np.full_like(b, np.nan)
-        return self.lu.solve(b, "NT"[is_transposed != self.is_transposed])
+        way = "NT"[is_transposed != self.is_transposed]
+        if self.order is None:
+            return self.lu.solve(b, way)
+        return self.lu.solve(b.take(self.order.old, 0), way).take(self.order.new, 0)
 
 
 class _Store:
@@ -83,9 +127,13 @@ class _Box(list):
 _STORE = _Store()
 
 
-def factorise(name: str, matrix: Any, options: tuple) -> int:
-    return _STORE.add(Factorisation(name, matrix, options))
+def factorise(orders: Memory, name: str, matrix: Any, options: tuple) -> int:
+    return _STORE.add(Factorisation(name, matrix, options, orders))
 
 
-def factors_numbered(number: int, describe: Callable[[], tuple]) -> Factorisation:
-    return _STORE.get(number, lambda: Factorisation(*describe()))
+def factors_numbered(orders: Memory, number: int, describe: Callable[[], Any]) -> Factorisation:
+    def again() -> Factorisation:
+        name, matrix, options = describe()
+        return Factorisation(name, matrix, options, orders)
+
+    return _STORE.get(number, again)

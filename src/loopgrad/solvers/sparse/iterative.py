@@ -90,17 +90,25 @@ def _solve(name: Any, /, A: Any, b: Any, x0: Any, M: Any, rtol: Any, **options: 
     is_solved = as_constant(lambda: _has_converged(info, residual(x), rtol, b, atol))
     wanted = rtol if rtol > 0 else min(atol / max(np.linalg.norm(held(b)), atol), _LOOSEST)
 
+    is_symmetric = name in _SYMMETRIC and A.dtype.kind != "c"
+
     def again(side: Any, is_transposed: Any) -> Any:
         size = np.linalg.norm(side)
         if size == 0 or not (is_solved and np.isfinite(size)):
             return side * (0 if size == 0 else np.nan)
-        multiply, side = transposed_times if is_transposed else times, side / size
+
+        def multiply(A: Any, x: Any) -> Any:
+            if is_symmetric:
+                return times(A, x)
+            return transposed_times(A, x) if is_transposed else times(A, x).astype(x.dtype)
+
+        side = side / size
         near = _operator(M, times if name in _SYMMETRIC else multiply)
         y, info = _iterate(name, _operator(A, multiply), side, M=near, rtol=wanted, **own)
         is_found = _has_converged(info, side - multiply(A, y) + shift * y, wanted, side, 0.0)
         return y * (size if is_found else size * np.nan)
 
-    return with_implicit_slopes(x, residual, lambda side, way: as_constant(again, side, way)), info
+    return with_implicit_slopes(x, residual, again), info
 
 
 def _run(name: str, cx: Trace, /, *args: Value, **kwargs: Value) -> Value:

@@ -87,7 +87,7 @@ def _flows(op: Op) -> Iterator[tuple[Atom, Atom]]:
     elif op.primitive is ops.PULLBACK:
         inputs = op.operands[len(op.regions[0].params) :]
         yield from ((source, result) for source in inputs for result in op.results)
-    elif isinstance(op.primitive, ops.Host):
+    elif isinstance(op.primitive, ops.Host) or op.primitive is ops.LINEAR:
         yield from ((source, result) for source in op.operands for result in op.results)
     elif op.regions:
         sources = (*op.operands, *op.regions[0].free)

@@ -73,6 +73,13 @@ class ForwardSweep(Copier):
         if op.primitive is ops.CHECKPOINT:
             self._push_checkpoint(op)
             return
+        if op.primitive is ops.LINEAR:
+            plain.call(op)
+            given = self.dense(op.operands[0]), operands[1]
+            self._bind_tangents(
+                op, ops.call(self.b, ops.LINEAR, given, plain.region(op.regions[-1]))
+            )
+            return
         refuse_closure(op, self.active)
         tangents = [self.dense(x) for x in floating(op.operands)]
         if op.primitive is ops.CUSTOM_JVP:

@@ -153,12 +153,18 @@ def bind_call_results(copier: Copier, op: Op, values: Sequence[Atom]) -> None:
 
 
 def _reverse_call(sweep: BackwardSweep, op: Op, cotangents: list[Atom]) -> None:
-    b, body = sweep.b, op.regions[0]
+    b, body = sweep.b, op.regions[-1]
+
+    def copier() -> Copier:
+        return Copier(b, {var: sweep.primal(var.atom) for var in body.free})
+
     if op.primitive is ops.PULLBACK:
-        copier = Copier(b, {var: sweep.primal(var.atom) for var in body.free})
         residuals = op.operands[len(op.results) : len(body.params)]
         inputs: Sequence[Atom] = op.operands[len(body.params) :]
-        gradients = copier.inline(body, [*map(sweep.primal, residuals), *cotangents])
+        gradients = copier().inline(body, [*map(sweep.primal, residuals), *cotangents])
+    elif op.primitive is ops.LINEAR:
+        inputs, other_way = op.operands[:1], ops.apply(b, "invert", sweep.primal(op.operands[1]))
+        gradients = ops.call(b, ops.LINEAR, (*cotangents, other_way), copier().region(body))
     else:
         inputs, gradients = _recompute(sweep, op, cotangents)
     for atom, gradient in zip(inputs, gradients, strict=True):

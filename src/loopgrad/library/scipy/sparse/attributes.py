@@ -10,6 +10,7 @@ import numpy as np
 
 from .... import ops
 from ....frontend import containers
+from ....frontend.arrays import memory
 from ....frontend.arrays.conversion import as_atom
 from ....frontend.control.branches import choose
 from ....frontend.host import fallback
@@ -82,15 +83,23 @@ def _transposed(matrix: Any) -> Any:
     return matrix.T
 
 
+def _transposed_guise(format: Any, rows: Any, columns: Any) -> Any:
+    """CSR and CSC, the first two formats, change places."""
+    return 3 - format if 1 <= format <= 2 else format, columns, rows
+
+
 @method("transpose")
 def transpose(cx: Trace, matrix: Value, axes: Value = None, copy: Value = False) -> Value:
     a = stored(cx, matrix)
     if axes is not None or len(a.shape) != 2:
         raise LeftToScipy
-    if a.layout == "dia" or a.is_table or a.guise != NO_GUISE:
+    if a.layout == "dia" or a.is_table:
         return as_value(cx, moved(cx, _transposed, [a], shape=a.shape[::-1]))
     places = a.places[::-1] if a.layout == "coo" else a.places
     made = a._replace(kind=type(trial(_transposed, sample(a))), shape=a.shape[::-1], places=places)
+    if a.guise != NO_GUISE:  # Blocks would be copied, and other entries shared.
+        data = memory.overlapping_copy(cx, a.data, as_atom(cx, a.data))
+        made = made._replace(data=data, guise=cx.call(_transposed_guise, *a.guise))  # type: ignore[arg-type]
     return as_value(cx, renewed(cx, made) if known(copy) else made)
 
 

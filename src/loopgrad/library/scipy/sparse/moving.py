@@ -14,6 +14,7 @@ from ....frontend.arrays import memory
 from ....frontend.arrays.conversion import as_array, as_atom, is_sequence
 from ....frontend.containers import trees
 from ....frontend.control.branches import branch
+from ....frontend.inputs.parameters import OTHER_FORMAT
 from ....frontend.state import Trace
 from ....frontend.values import Array, Value, is_number, is_supported, kind_of, scalar
 from ....ir import BOOL, INT, ZERO, Atom, Size, Type, as_size
@@ -113,7 +114,7 @@ class Plan:
         self.cx, self.operands, self.dtype, layout = cx, operands, like.dtype, layout_of(like)
         format, kind, rank = getattr(like, "format", layout), type(like), like.ndim
         places, data = ((), like) if layout == "dense" else patterns.arrays_of(like, layout)
-        if format == "bsr":
+        if is_in_blocks := format == "bsr":
             format, kind, has_guise = layout, patterns.sibling(kind, layout), True
         counts = [3] if planner is plans.products else [2] * len(operands)
         promises: list[Any] = [(INT, ())] * (3 + rank + data.ndim)
@@ -122,6 +123,9 @@ class Plan:
         args = planner, operation, format, tuple(x.pattern for x in operands), options
         found = iter(remembered(cx, _outlined, args, promises))
         guise = tuple(scalar(next(found), True) for _ in NO_GUISE)
+        if has_guise and not is_in_blocks:
+            is_plain = ops.apply(cx.b, "equal", as_atom(cx, guise[0]), 0)
+            has_guise = cx.provides_for(OTHER_FORMAT, is_plain)
         own_shape = tuple(scalar(n, True) for n in self._lengths(found, rank))
         shape, extent = tuple(shape or own_shape), self._lengths(found, data.ndim)
         arrays = tuple(memory.new_array(cx, next(found)) for _ in places)
@@ -196,7 +200,10 @@ def _as_format(matrix: Any, format: str) -> Any:
 def converted(cx: Trace, a: Stored, format: str | None) -> Stored:
     if format is None or (format == a.format and a.guise == NO_GUISE):
         return a
-    return moved(cx, _as_format, [a], format, shape=a.shape, keeps_guise=False)
+    made = moved(cx, _as_format, [a], format, shape=a.shape, keeps_guise=False)
+    if a.guise != NO_GUISE:  # It may have had that format already.
+        memory.overlap(made.data.cell, a.data.cell)
+    return made
 
 
 def _summed(matrix: Any) -> Any:

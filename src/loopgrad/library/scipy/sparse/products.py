@@ -6,13 +6,19 @@ Every index is checked, since nothing else vouches for it.
 from __future__ import annotations
 
 import math
+from functools import partial, reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from .... import ops
 from ....frontend import containers
+from ....frontend.arrays.conversion import as_atom
+from ....frontend.registry import helper
 from ....frontend.state import Trace
 from ....frontend.values import Value, kind_of
+from ....ir import INT
 from ...arguments import dtype_argument
 from .making import known
 from .methods import method
@@ -21,17 +27,27 @@ from .patterns import MALFORMED
 from .storage import LeftToScipy, parts, stored
 
 
+@helper
+def _require_order(cx: Trace, *numbers: Value) -> None:
+    """Unlike an `if`, this tells the builder what holds, so that no index is checked again."""
+    sizes = [as_atom(cx, x, INT) for x in numbers]
+    each = (ops.apply(cx.b, "less_equal", *pair) for pair in pairwise(sizes))
+    cx.require(reduce(partial(ops.apply, cx.b, "bitwise_and"), each), ValueError, MALFORMED)
+
+
 def _checked(index: Any, length: Any) -> Any:
-    if not 0 <= index < length:
-        raise ValueError(MALFORMED)
-    return int(index)
+    _require_order(0, index := int(index), length - 1)
+    return index
 
 
-def _stretch(indptr: Any, i: Any, data: Any, indices: Any) -> Any:
-    start, stop = int(indptr[i]), int(indptr[i + 1])
-    if not 0 <= start <= stop <= min(len(data), len(indices)):
-        raise ValueError(MALFORMED)
-    return range(start, stop)
+def _lines(count: Any, data: Any, indices: Any, indptr: Any) -> Any:
+    """For each compressed row or column, its number and its pairs of index and entry."""
+    _require_order(count + 1, len(indptr))
+    _require_order(len(data), len(indices))
+    for i in range(count):
+        start, stop = int(indptr[i]), int(indptr[i + 1])
+        _require_order(0, start, stop, len(data))
+        yield i, zip(indices[start:stop], data[start:stop])  # noqa: B905
 
 
 def _as_rows(shape: Any) -> Any:
@@ -51,11 +67,10 @@ def _each_entry(matrix: Any, visit: Any) -> None:
             for j in range(max(int(offset), 0), min(m + int(offset), n, len(values))):
                 visit(j - int(offset), j, values[j])
     else:
-        indices, indptr = places
-        for outer in range(m if layout == "csr" else n):
-            for k in _stretch(indptr, outer, data, indices):
-                inner = _checked(indices[k], n if layout == "csr" else m)
-                visit(*((outer, inner) if layout == "csr" else (inner, outer)), data[k])
+        for outer, line in _lines(m if layout == "csr" else n, data, *places):
+            for index, value in line:
+                inner = _checked(index, n if layout == "csr" else m)
+                visit(*((outer, inner) if layout == "csr" else (inner, outer)), value)
 
 
 def product(matrix: Any, x: Any, is_transposed: Any) -> Any:
@@ -64,13 +79,14 @@ def product(matrix: Any, x: Any, is_transposed: Any) -> Any:
     m, n = shape[::-1] if is_transposed else _as_rows(shape)
     if len(x) != n:
         raise ValueError("dimension mismatch in a product with a sparse matrix")
-    out = np.zeros((m, *x.shape[1:]), np.result_type(data, x))
-    if x.ndim == 1 and layout == ("csc" if is_transposed else "csr"):
+    is_by_rows = x.ndim == 1 and layout == ("csc" if is_transposed else "csr")
+    out = (np.empty if is_by_rows else np.zeros)((m, *x.shape[1:]), np.result_type(data, x))
+    if is_by_rows:
         # Each sum stays in a register.
-        for i in range(m):
+        for i, line in _lines(m, data, *places):
             total = out.dtype.type(0)
-            for k in _stretch(places[1], i, data, places[0]):
-                total += data[k] * x[_checked(places[0][k], n)]
+            for j, value in line:
+                total += value * x[_checked(j, len(x))]
             out[i] = total
     else:
 

@@ -18,14 +18,14 @@ from ....ir import Atom
 _REMEMBERED = 4
 
 
-class _Memory:
+class Memory:
     """It belongs to one place in one program, and goes when that does."""
 
     def __init__(self) -> None:
         self.latest: list[tuple[list[Any], list[Any]]] = []
 
     def __reduce__(self) -> tuple:
-        return _Memory, ()
+        return Memory, ()
 
     def recall(self, values: Sequence[Any], compute: Callable[[], list[Any]]) -> list[Any]:
         key = [[x.shape, np.ascontiguousarray(x)] if x.ndim else x for x in values]
@@ -41,7 +41,7 @@ def remembered(
     cx: Trace, function: Callable[..., Any], args: Value, promises: Sequence[ops.Promise]
 ) -> list[Atom]:
     """The numbers and arrays that `function(*args)` gives."""
-    passed, memory = Materialiser(cx, copies=False), _Memory()
+    passed, memory = Materialiser(cx, copies=False), Memory()
     make, dtypes = passed.callable_for(args), [dtype for dtype, _ in promises]
 
     def run(values: Sequence[Any]) -> list[Any]:
