@@ -162,7 +162,7 @@ def timed(function, x):
     return result, times[0], min(times)
 
 
-def race_rivals(case, x):
+def race_rivals(case, x, own):
     import jax
 
     jax.config.update("jax_enable_x64", True)
@@ -172,7 +172,7 @@ def race_rivals(case, x):
         compiled = jax.jit(jax.value_and_grad(twin(solver(tolerance, tolerance))))
         return timed(lambda x: np.asarray(compiled(x)[1]), jax.numpy.asarray(x))
 
-    (_, slope), our_first, ours = timed(lg.value_and_grad(case), x)
+    (_, slope), our_first, ours = own
     exact, entries = run(solvers[0], 1e-12)[0], []
     error = max(np.abs(slope - exact).max(), 1e-12)
     for solver in solvers:
@@ -191,17 +191,19 @@ def main() -> None:
     cases = {f: x for f, x in CASES.items() if f.__name__ in (sys.argv[1:] or [f.__name__])}
     print("| Case | First call | SciPy | loopgrad | Lead | With gradient |")
     print("|---" + "|--:" * 5 + "|")
+    with_slopes = {}
     for case, x in cases.items():
+        with_slopes[case] = timed(lg.value_and_grad(case), x)
         want, _, theirs = timed(case, x)
         got, first, ours = timed(lg.jit(case), x)
         np.testing.assert_allclose(got, want, 1e-5)
-        both = timed(lg.value_and_grad(case), x)[2]
+        both = with_slopes[case][2]
         times = f"{first:.2f} s | {theirs * 1e3:.3g} ms | {ours * 1e3:.3g} ms"
         print(f"| `{case.__name__}` | {times} | {theirs / ours:.1f}x | {both * 1e3:.3g} ms |")
     print("\n| Case | Solver | Error | Its first call | Ours | optimistix | loopgrad | Lead |")
     print("|---|---" + "|--:" * 6 + "|")
     for case in cases.keys() & {steady_state, nested_optimum, by_differences}:
-        race_rivals(case, cases[case])
+        race_rivals(case, cases[case], with_slopes[case])
 
 
 if __name__ == "__main__":

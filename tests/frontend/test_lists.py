@@ -417,3 +417,12 @@ def short_then_from_data(x):
 def test_a_loop_that_is_short_only_at_times_grows_a_list(f):
     agrees(f, wave(4))
     slope_agrees(lambda x: np.sin(f(x)).sum(), wave(4))
+
+
+def test_a_whole_list_is_replaced_by_one_of_unknown_length():
+    def f(x, kept):
+        for step in x:
+            kept[:] = [y + step for y in kept if y > -1]
+        return kept
+
+    agrees(f, wave(30), wave(40).tolist(), backend="reference", strict=False)

@@ -90,6 +90,20 @@ least_squares(misfit, [1, 0.1], bounds=(0, [9, p[1]]), args=(p,), ftol=1e-15, gt
 leastsq(lambda x: A @ x - p[0] * Y[:6] ** p[1], np.ones(3), Dfun=lambda x: A)[0]
 curve_fit(lambda t, a, b: a + b * t, T, Y**p[0], sigma=1 + p[1] * T,
     jac=lambda t, a, b: np.stack([t**0, t], 1))[1]
+leastsq(lambda x: A @ x * p[2] - Y[:6] ** p[1], np.ones(3), (), lambda x: A * p[2], True)[1]
+curve_fit(lambda t, a, b: a + b * t, T, Y**p[0], full_output=True,
+    jac=lambda t, a, b: np.stack([t**0, t], 1))[2]["fvec"]
+brenth(cubic, 0, 5, (p,)) + ridder(cubic, 0, 5, (p,)) + toms748(cubic, 0, 5, (p,))
+newton_krylov(lambda x: x**3 + x - p, np.ones(3), f_tol=1e-13, inner_maxiter=9)
+broyden1(lambda x: x + np.sin(x) / 9 - p, [1.0, 1, 1], f_tol=1e-13)
+fminbound(dip, 0, p[1] / 2, (p,), 1e-12, full_output=True)[1]
+brent(dip, (p,), full_output=True)[1]
+fmin(bowl, [0, 0], (p,), 1e-9, 1e-14, full_output=True, disp=False)[1]
+fmin_powell(bowl, [0, 0], (p,), 1e-9, 1e-14, full_output=True, disp=False)[1]
+fmin_bfgs(bowl, [0, 0], bowl_slope, (p,), 1e-11, disp=False)
+fmin_cg(bowl, [0, 0], bowl_slope, (p,), 1e-7, disp=False, full_output=True)[1]
+fmin_ncg(bowl, [0, 0], bowl_slope, args=(p,), avextol=1e-12, disp=False, full_output=True)[1]
+fmin_l_bfgs_b(lambda x: (bowl(x, p), bowl_slope(x, p)), [0, 0], bounds=[(0, p[1])] * 2, factr=1)[1]
 nnls(A + p, A @ (p - 1))[0]
 nnls(A + p, A @ (p - 1))[1]
 lsq_linear(A, A @ p, (0, 1.5), "bvls").x
@@ -206,11 +220,14 @@ def test_a_search_that_makes_no_progress_warns_as_scipys_does():
 @pytest.mark.slow
 def test_a_function_with_effects_is_called_as_often_as_scipy_calls_it():
     def f(p, log):
+        calls = [0]
+
         def logged(x):
             log.append(float(x[0]))
+            calls[0] += 1
             return bowl(x, p)
 
-        return optimize.minimize(logged, [0.0, 0.0], method="Nelder-Mead").x
+        return optimize.minimize(logged, [0.0, 0.0], method="Nelder-Mead").x, calls[0]
 
     agrees(f, P, [], rtol=1e-8)
 

@@ -29,9 +29,11 @@ class Result:
         return made
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self:
+        if name in _names(self):
+            return getattr(self, name)
+        if self._real is None:
             raise KeyError(name)
-        return getattr(self, name)
+        return self._real[name]
 
     def __setitem__(self, name: str, value: Any) -> None:
         setattr(self, name, value)
@@ -40,7 +42,9 @@ class Result:
         return name in _names(self) or (self._real is not None and name in self._real)
 
     def get(self, name: str, default: Any = None) -> Any:
-        return getattr(self, name) if name in self else default
+        if name not in self:
+            return default
+        return self[name]
 
     def keys(self) -> Any:
         return _names(self) if self._real is None else list(self._real)

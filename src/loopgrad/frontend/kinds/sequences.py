@@ -157,6 +157,11 @@ class Tuples(Constants[tuple], Sequences[tuple]):
 class Lists(Sequences[List]):
     def set_item(self, index: Value, item: Value) -> None:
         cx, container = self.cx, self.value
+        if isinstance(index, slice) and index.start is index.stop is index.step is None:
+            new = cx.call(list, item)  # Either length may be known only at run time.
+            store(cx, container, ())
+            cx.call(cx.attribute(container, "extend"), new)
+            return
         if isinstance(index, slice):
             items = list(list_items(cx, container))
             cx.run_now(operator.setitem, items, _constant_slice(cx, index), cx.unpack(item))

@@ -11,7 +11,7 @@ from ...api.autodiff.derivatives import jacfwd
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.state import Trace
 from ...frontend.values import Closure, External, Value
-from ...library.compile_time import derivative_order, refuse, with_slope_of
+from ...library.compile_time import derivative_order, with_slope_of
 from ...linalg.systems import inverse
 from ..calling import is_pure, run_solver, some
 from ..results import result
@@ -31,6 +31,7 @@ from .running import (
     real_start,
     really,
     sloped,
+    without_slope,
 )
 
 
@@ -100,8 +101,6 @@ def leastsq(
     *others: Any,
     **rest: Any,
 ) -> Any:
-    if full_output:
-        refuse("`leastsq` is compiled only without `full_output`.", "Use `least_squares`.")
     rest |= by_name(others, "col_deriv ftol xtol gtol maxfev epsfcn factor diag")
     args, x0 = as_args(args), real_start(x0).ravel()
     given = {"func": bound(func, args, x0), "x0": x0, "Dfun": bound(Dfun, args, x0)}
@@ -116,9 +115,40 @@ def leastsq(
         slopes = None if Dfun is None else lambda x: Dfun(x, *args)
         return fitted(lambda x: in_double(residuals(x)), slopes, x0, **rest)[::3]
 
-    is_covered = has_only(rest, OPTIONS) and is_pure(given)
-    x, status = natively(attempt, in_scipy) if is_covered else in_scipy()
-    return _fitted(residuals, x, 0.0, status <= 4, None, rest)[0], status
+    if full_output:
+        like = x0, np.zeros((len(x0), len(x0))), True, _information(), some(str), 0
+        found = run_solver(_leastsq, like, given | rest, name="scipy.optimize.leastsq")
+        x, spread, has_spread, info, message, status = found
+    elif has_only(rest, OPTIONS) and is_pure(given):
+        x, status = natively(attempt, in_scipy)
+    else:
+        x, status = in_scipy()
+    x = _fitted(residuals, x, 0.0, 0 < status <= 4, None, rest)[0]
+    if not full_output:
+        return x, status
+    spread = sloped(lambda x: _spread(residuals, x)[0], x, spread)
+    return x, spread if has_spread else None, _with_residuals(info, residuals, x), message, status
+
+
+def _leastsq(given: dict[str, Any]) -> Any:
+    x, spread, info, *outcome = really("leastsq")(**given, full_output=True)
+    square = np.zeros((len(x), len(x))) if spread is None else spread
+    return x, square, spread is not None, (info, info["fvec"]), *outcome
+
+
+def _information() -> Any:
+    """The form of the dict that `full_output` adds, and of the residuals in it."""
+    return some(dict), some(np.ndarray, 1)
+
+
+def _with_residuals(info: Any, residuals: Any, x: Any) -> Any:
+    return result(info[0], fvec=sloped(residuals, x, info[1]))
+
+
+def _spread(residuals: Any, x: Any) -> Any:
+    """The covariance if each residual has variance 1, and the residuals."""
+    slopes, misfit = jacfwd(lambda x: (residuals(x), residuals(x)), has_aux=True)(x)
+    return inverse(slopes.T @ slopes)[0], misfit
 
 
 @helper
@@ -148,8 +178,6 @@ def curve_fit(
     nan_policy: Any = None,
     **rest: Any,
 ) -> Any:
-    if full_output:
-        refuse("`curve_fit` is compiled only without `full_output`.", "Use `least_squares`.")
     if p0 is None and _parameter_count(f) < 2:
         raise ValueError("Unable to determine number of fit parameters.")
     p0 = None if p0 is None else np.atleast_1d(real_start(p0)).ravel()
@@ -184,7 +212,8 @@ def curve_fit(
 
     def in_scipy() -> Any:
         form, name = (like, np.zeros((len(like), len(like)))), "scipy.optimize.curve_fit"
-        arguments = *functions, len(like), given | rest
+        form += (_information(), some(str), 0) if full_output else ()
+        arguments = *functions, len(like), given | rest | {"full_output": full_output}
         return run_solver(_curve_fit, form, *arguments, name=name, prints=is_loud(rest))
 
     def attempt() -> Any:
@@ -198,16 +227,21 @@ def curve_fit(
         )
 
     is_plain = bounds is None and method in (None, "lm") and not isinstance(jac, str)
-    is_covered = is_plain and has_only(rest, OPTIONS) and is_pure(functions)
-    best, covariance = natively(attempt, in_scipy) if is_covered else in_scipy()
+    is_covered = is_plain and not full_output and has_only(rest, OPTIONS) and is_pure(functions)
+    best, covariance, *more = natively(attempt, in_scipy) if is_covered else in_scipy()
 
     def spread(p: Any) -> Any:
-        slopes, misfit = jacfwd(lambda p: (residuals(p), residuals(p)), has_aux=True)(p)
-        scale = 1.0 if absolute_sigma else misfit @ misfit / np.float64(len(misfit) - len(p))
-        return inverse(slopes.T @ slopes)[0] * scale
+        unit, misfit = _spread(residuals, p)
+        return unit * (
+            1.0 if absolute_sigma else misfit @ misfit / np.float64(len(misfit) - len(p))
+        )
 
     best = _fitted(residuals, best, 0.0, True, bounds, rest)[0]
-    return best, sloped(spread, best, covariance) if "loss" not in rest else covariance
+    is_robust = rest.get("loss", "linear") != "linear"
+    covariance = without_slope(covariance, best) if is_robust else sloped(spread, best, covariance)
+    if not full_output:
+        return best, covariance
+    return best, covariance, _with_residuals(more[0], residuals, best), more[1], more[2]
 
 
 def _without_nans(xdata: Any, ydata: Any, sigma: Any, policy: Any) -> Any:
@@ -233,7 +267,8 @@ def _curve_fit(model: Any, jac: Any, count: int, given: dict[str, Any]) -> Any:
         return call
 
     jac = spread_out(jac) if callable(jac) else jac
-    return really("curve_fit")(spread_out(model), None, jac=jac, **given)
+    found = really("curve_fit")(spread_out(model), None, jac=jac, **given)
+    return tuple((x, x["fvec"]) if isinstance(x, dict) else x for x in found)
 
 
 @written_in_numpy("scipy.optimize.nnls")
