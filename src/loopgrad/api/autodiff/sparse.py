@@ -32,7 +32,7 @@ class SparseJacobian(Jacobian):
             cx.reject(problem, "Leave out `sparse=True`.")
         primal.block = sparsity.with_poison_aside(primal.block)
         # A matrix that goes straight to Python is made there, which saves most of the copying.
-        is_leaving = not cx.enclosing.derivative_depth
+        is_leaving = not (cx.frames or cx.enclosing.is_staged)
         results, linear = primal.derive(partial(self._compressed, primal, is_leaving))
         count = len(primal.block.results)
         results, (digest, *layout) = results[:count], results[count:]
