@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.sparse import linalg
-from sparse_cases import X, program, rows, slopes_agree, value_agrees
+from sparse_cases import X, differences, program, rows, slopes_agree, value_agrees
 
 import loopgrad as lg
 
@@ -66,3 +67,48 @@ def test_a_singular_matrix_has_no_finite_gradient():
 def test_an_unfinished_iteration_has_no_finite_gradient(call):
     value_agrees(f"sla.{call}", rtol=1e-9)
     assert np.isnan(gradient(f"sla.{call}[0].sum()")).all()
+
+
+def test_a_pattern_that_comes_again_gives_scipys_very_bits():
+    rng = np.random.default_rng(0)
+    compiled, b = lg.jit(lambda A, b: linalg.spsolve(A, b)), rng.normal(size=(450, 2))
+    for _ in range(2):
+        A = sparse.random_array((450, 450), density=0.005, rng=rng) + sparse.eye_array(450)
+        for _ in range(3):
+            A.data = rng.normal(size=A.nnz)
+            np.testing.assert_array_equal(compiled(A, b), linalg.spsolve(A, b))
+
+
+def test_factors_leave_as_scipys():
+    solve = lg.jit(program("sla.factorized(S)"), backend="reference")(X)
+    assert isinstance(solve.__self__, linalg.SuperLU)
+    np.testing.assert_allclose(solve(X), program("sla.spsolve(S, x)")(X))
+
+
+def newton(p, jacobian):
+    def residual(u):
+        out = 3 * u + u**3 - p
+        out[1:] -= p[1:] * u[:-1]
+        return out
+
+    u = np.zeros(len(p))
+    while np.abs(residual(u)).max() > 1e-13:
+        u = u - linalg.spsolve(jacobian(residual, sparse=True)(u), residual(u))
+    return u @ u
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("jacobian", [lg.jacfwd, lg.jacrev])
+def test_newtons_method_with_a_sparse_jacobian(jacobian):
+    compiled = lg.jit(lambda p: newton(p, jacobian))
+    np.testing.assert_allclose(compiled(X), newton(X, jacobian))
+    np.testing.assert_allclose(lg.grad(compiled)(X), differences(compiled, X), 1e-6, 1e-9)
+
+
+def test_a_sparse_hessian_is_a_matrix_of_compiled_code():
+    def step(u):
+        H = lg.hessian(lambda u: np.sum(np.cosh(np.diff(u))), sparse=True)(u)
+        H.setdiag(H.diagonal() + 1)
+        return linalg.spsolve(H, u)
+
+    np.testing.assert_allclose(lg.jit(step, backend="reference")(X), step(X))

@@ -17,7 +17,7 @@ from ..registry import Intrinsic
 from ..state import Behaviour, behaviour, behaviour_of
 from ..state.places import attribute_places
 from ..state.recipes import Applied, Recipe, RecipeWriter
-from ..values import Binding, Closure, Items, Iterator_, Partial, Transformed, Value
+from ..values import Binding, Closure, Container, Items, Iterator_, Partial, Transformed, Value
 from .constants import Constants
 
 V = TypeVar("V")
@@ -63,6 +63,11 @@ class Partials(_Functions[Partial]):
 
     def recipe(self, writer: RecipeWriter) -> Recipe:
         x = self.value
+        if len(x.arguments) == 1 and not x.keywords and isinstance(x.arguments[0], Container):
+            # A stand-in leaves as the real object, which has a method of its own by that name.
+            kind, name = x.arguments[0].kind, getattr(x.function, "__name__", "")
+            if hasattr(kind, "LEAVES_AS") and getattr(kind, name, None) is x.function:
+                return Applied(getattr, writer.recipe((x.arguments[0], name)))
         own = attribute_places(x)
         held = tuple((place.name, self.cx.attribute(x, place.name)) for place in own)
         return Applied(_real_partial, writer.recipe((x.function, x.arguments, x.keywords, held)))

@@ -16,9 +16,9 @@ from ...frontend.host.materialising import Materialiser
 from ...frontend.objects.classes import on_host
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.state import Trace
-from ...frontend.values import Value
-from ...ir import INT
-from ...library.compile_time import derivative_order, flag, held, refuse, vendor
+from ...frontend.values import Value, scalar
+from ...ir import INT, CompileError
+from ...library.compile_time import derivative_order, flag, held, refuse, vendor, with_slope_of
 from ...library.scipy.sparse import storage
 from ...library.scipy.sparse.moving import converted
 from ...library.scipy.sparse.products import product
@@ -63,6 +63,18 @@ def _solution(
     return memory.new_array(cx, calls.emit(cx, "SuperLU", run, atoms, [promise], is_routine)[0])
 
 
+@helper
+def _without_derivative(cx: Trace, entries: Value) -> Value:
+    """Refuses only a derivative that does pass through them, as none does for a preconditioner."""
+    why = CompileError(
+        "An incomplete factorisation has no derivative by its matrix.",
+        "Use it as the preconditioner `M` of an iterative solver, or use `splu`.",
+    )
+    given, name = as_atom(cx, entries), "scipy.sparse.linalg.spilu"
+    zero, promise = [np.zeros((), given.type.dtype)], (given.type.dtype, ())
+    return scalar(calls.emit(cx, name, lambda _: zero, [given], [promise], True, why=why)[0], False)
+
+
 def _square(A: Any, dtype: Any) -> Any:
     A = as_sparse(A)
     if A.shape[0] != A.shape[1]:
@@ -80,10 +92,8 @@ def _solve(A: Any, description: Any, number: Any, b: Any, is_transposed: Any) ->
     if not varies(A):
         return inverse(solve, False, b)
     if description[0] == "spilu":
-        refuse(
-            "An incomplete factorisation has no derivative by its matrix.",
-            "Use it as the preconditioner `M` of an iterative solver, or use `splu`.",
-        )
+        x = inverse(solve, False, b)
+        return with_slope_of(x + _without_derivative(parts(A)[2]), x)
     x = solve(held(b), False)
     return with_implicit_slopes(x, lambda x: b - product(parts(A), x, is_transposed), solve)
 
