@@ -193,8 +193,8 @@ def test_derivatives_by_location_and_scale():
 
 
 def test_other_parameters_have_no_derivative():
-    with pytest.raises(lg.CompileError, match="passes through `beta`"):
-        lg.grad(lambda a, rng: rng.beta(a, 1))(2.0, generator())
+    with pytest.raises(lg.CompileError, match="passes through `wald`"):
+        lg.grad(lambda a, rng: rng.wald(a, 1))(2.0, generator())
 
 
 def test_lanes_draw_in_order():

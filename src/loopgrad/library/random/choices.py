@@ -1,4 +1,4 @@
-"""Random integers, choices, permutations and vectors."""
+"""Random integers, choices and permutations."""
 
 from __future__ import annotations
 
@@ -160,39 +160,3 @@ def permuted(rng: Any, x: Any, *, axis: Any = None, out: Any = None) -> Any:
     places = np.arange(x.size).reshape(x.shape)
     moved = np.take(x, in_python(rng, "permuted", places, places, axis=axis))
     return stored(in_any_order(moved), out, "safe")
-
-
-def _vectors(size: Any, dtype: Any, vector: Any, *params: Any) -> Any:
-    """A value of the type of a draw of vectors as long as the last axis of `vector`."""
-    if np.ndim(vector) == 0:
-        raise ValueError("a vector of parameters is needed")
-    lead = np.shape(drawn_like(size, dtype, np.asarray(vector).sum(-1), *params))
-    return np.empty((*lead, np.shape(vector)[-1]), dtype)
-
-
-@draws("multinomial")
-def multinomial(rng: Any, n: Any, pvals: Any, size: Any = None) -> Any:
-    return in_python(rng, "multinomial", _vectors(size, np.int64, pvals, n), n, pvals, size)
-
-
-@draws("dirichlet")
-def dirichlet(rng: Any, alpha: Any, size: Any = None) -> Any:
-    return in_python(rng, "dirichlet", _vectors(size, float, alpha), alpha, size)
-
-
-@draws("multivariate_hypergeometric", GENERATOR)
-def multivariate_hypergeometric(
-    rng: Any, colors: Any, nsample: Any, size: Any = None, method: Any = "marginals"
-) -> Any:
-    like = _vectors(size, np.int64, colors)
-    return in_python(rng, "multivariate_hypergeometric", like, colors, nsample, size, method)
-
-
-@draws("multivariate_normal")
-def multivariate_normal(
-    rng: Any, mean: Any, cov: Any, size: Any = None, *rest: Any, **named: Any
-) -> Any:
-    """The mean is added here, so that it has a derivative."""
-    mean, like = np.asarray(mean), _vectors(size, float, mean)
-    origin = np.zeros(mean.shape, mean.dtype)
-    return mean + in_python(rng, "multivariate_normal", like, origin, cov, size, *rest, **named)

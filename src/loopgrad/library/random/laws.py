@@ -13,8 +13,10 @@ import numpy as np
 from ...frontend.arrays.conversion import dtype_of
 from ...frontend.registry import helper
 from ...frontend.state import Trace
-from ...frontend.values import Value
+from ...frontend.values import Value, is_static
 from ...ir import FLOAT, INT
+from ..compile_time import derivative_order, held, with_slope_of
+from .shapes import MOVED, gamma
 from .streams import (
     GENERATOR,
     LEGACY,
@@ -126,6 +128,11 @@ def _reparametrised(rng: Any, name: Any, formula: Any, like: Any, *params: Any) 
     return float(formula(z, *params))
 
 
+def _moved(formula: Any, x: Any, *params: Any) -> Any:
+    """See Note [Draws by shape]."""
+    return with_slope_of(formula(np.float64(x), *params), x) if derivative_order() else x
+
+
 def _law(name: str, is_safe: Callable[..., Any], dtype: np.dtype) -> None:
     own = inspect.signature(is_safe).parameters
     last = inspect.Parameter("size", inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None)
@@ -143,9 +150,13 @@ def _law(name: str, is_safe: Callable[..., Any], dtype: np.dtype) -> None:
         params = [cx.call(to.type, x) for x, to in zip(given, types, strict=True)]
         if cx.enclosing.derivative_depth and has_scale and name in _FROM_STANDARD:
             return cx.call(_reparametrised, rng, name, _FROM_STANDARD[name], like, *params)
+        moves = cx.enclosing.derivative_depth and name in MOVED and not is_static(tuple(given))
+        constants = [cx.call(held, x) for x in params] if moves else params
         if name == "hypergeometric" or (cx.call(is_legacy, rng) and name not in _SAME_IN_LEGACY):
-            return cx.call(in_python, rng, name, like, *given, size)
-        return cx.call(_either_way, rng, name, is_safe, like, dtype, size, *params)
+            x = cx.call(in_python, rng, name, like, *(constants if moves else given), size)
+        else:
+            x = cx.call(_either_way, rng, name, is_safe, like, dtype, size, *constants)
+        return cx.call(_moved, MOVED[name], x, *params) if moves else x
 
     draws(name)(helper(draw, name))
 
@@ -171,7 +182,9 @@ def _standard(
         if size != out.shape:
             raise ValueError("size must match out.shape when used together")
     if params or named or not (is_direct(like) or is_legacy(rng)):
-        drawn = in_python(rng, name, like, *params, size, dtype, **named)
+        shapes = [np.float64(p) for p in params]
+        drawn = in_python(rng, name, like, *[held(p) for p in shapes], size, dtype, **named)
+        drawn = _moved(gamma, drawn, *shapes) if shapes else drawn
     else:
         symbol = "standard_uniform" if name == "random" else name
         drawn = _all_in_c(symbol + "_f" if dtype == np.float32 else symbol, like, dtype, rng)
