@@ -4,6 +4,7 @@ The first table sets each value against plain SciPy's. The second sets the value
 against the fastest of optimistix's solvers that is as accurate.
 """
 
+import os
 import sys
 import time
 
@@ -188,6 +189,8 @@ def race_rivals(case, x, own):
 
 
 def main() -> None:
+    os.environ["LOOPGRAD_CACHE_MB"] = "0"
+    lg.grad(np.sum)(np.ones(3))  # Neither compiler is timed as it first starts.
     cases = {f: x for f, x in CASES.items() if f.__name__ in (sys.argv[1:] or [f.__name__])}
     print("| Case | First call | SciPy | loopgrad | Lead | With gradient |")
     print("|---" + "|--:" * 5 + "|")
