@@ -175,6 +175,19 @@ def test_host_calls_still_run_and_warn(new, monkeypatch, capsys):
         assert capsys.readouterr().out == "sum 4\n" * 2
 
 
+def test_solvers_and_warnings_are_stored(new):
+    source = """
+        import warnings
+        from scipy import optimize
+        def f(x):
+            found = optimize.minimize(lambda y: (y @ y, 2 * y), x, jac=True, method="CG")
+            if not found.success:
+                warnings.warn(found.message)
+            return found.x
+    """
+    assert [new.hits(source) for _ in range(2)] == [False, True]
+
+
 def test_what_cannot_be_stored_is_left_out(new, caplog):
     caplog.set_level(logging.INFO, "loopgrad")
     source = """

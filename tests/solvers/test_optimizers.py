@@ -1,5 +1,6 @@
 """SciPy's roots, minima and fits: its values and failures, and the derivatives of the solution."""
 
+import re
 import warnings
 
 import numpy as np
@@ -102,7 +103,7 @@ fmin(bowl, [0, 0], (p,), 1e-9, 1e-14, full_output=True, disp=False)[1]
 fmin_powell(bowl, [0, 0], (p,), 1e-9, 1e-14, full_output=True, disp=False)[1]
 fmin_bfgs(bowl, [0, 0], bowl_slope, (p,), 1e-11, disp=False)
 fmin_cg(bowl, [0, 0], bowl_slope, (p,), 1e-7, disp=False, full_output=True)[1]
-fmin_ncg(bowl, [0, 0], bowl_slope, args=(p,), avextol=1e-12, disp=False, full_output=True)[1]
+fmin_ncg(bowl, [0.0, 0], bowl_slope, args=(p,), avextol=1e-12, disp=False, full_output=True)[1]
 fmin_l_bfgs_b(lambda x: (bowl(x, p), bowl_slope(x, p)), [0, 0], bounds=[(0, p[1])] * 2, factr=1)[1]
 nnls(A + p, A @ (p - 1))[0]
 nnls(A + p, A @ (p - 1))[1]
@@ -251,3 +252,25 @@ def test_the_public_rule_takes_a_tree_and_tapes_nothing_for_the_search():
 
     np.testing.assert_allclose(lg.grad(f)(P), differences(f, P), 1e-6)
     assert "tape" not in str(lg.grad(f).lower(P))
+
+
+@pytest.mark.slow
+def test_a_minimum_in_many_unknowns_needs_no_dense_hessian():
+    def f(p, count):
+        def cost(x):
+            return np.sum((x - p[0] * wave) ** 2 + p[1] * x**4) + np.sum(np.diff(x) ** 2)
+
+        wave, options = np.sin(np.arange(count) * np.pi / 50), {"ftol": 0, "gtol": 1e-9}
+        box, start = optimize.Bounds(-9, p[2] / 4), np.zeros(count)
+        found = optimize.minimize(cost, start, jac=lg.grad(cost), bounds=box, options=options)
+        return found.x[50:150].sum()
+
+    slopes = lg.grad(f)
+    np.testing.assert_allclose(slopes(P, 20_000), differences(lambda p: f(p, 400), P), 1e-3)
+    np.testing.assert_allclose(lg.hessian(f)(P, 3000), lg.hessian(f)(P, 400), 1e-3, 1e-3)
+
+
+def test_a_jacobian_solves_once_for_all_its_columns():
+    listing = str(lg.jacfwd(program("nnls(A, A @ p)[0]")).lower(P))
+    assert "routine" in listing
+    assert not re.search(r"^ {4}.*routine", listing, re.MULTILINE)

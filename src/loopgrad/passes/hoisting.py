@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from .. import ops
@@ -16,16 +17,23 @@ def hoist(block: Block) -> Block:
         if op.regions:
             regions = [hoist(region) for region in op.regions]
             if op.primitive in (ops.LOOP, ops.MAP):
-                regions = [_lift_invariants(regions[0], moved)]
+                regions = [_lift_invariants(regions[0], moved, is_safe_anywhere)]
             op = replace(op, regions=tuple(regions))
         moved.append(op)
     return replace(block, ops=moved)
 
 
-def _lift_invariants(body: Block, before_loop: list[Op]) -> Block:
+def split_invariants(body: Block) -> tuple[Block, Block]:
+    """All that is the same on each trip, and the rest. For code that is known to run safely."""
+    moved: list[Op] = []
+    rest = _lift_invariants(body, moved, ops.is_repeatable)
+    return Block((), moved, ()), rest
+
+
+def _lift_invariants(body: Block, before_loop: list[Op], may_move: Callable[[Op], bool]) -> Block:
     varying, kept = set(body.params), []
     for op in body.ops:
-        if varying.isdisjoint(op.uses) and is_safe_anywhere(op):
+        if varying.isdisjoint(op.uses) and may_move(op):
             before_loop.append(op)
         else:
             varying.update(op.results)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..api.autodiff.derivatives import jacfwd
+from ..library.compile_time import is_settled
 from ..library.quiet_calls import as_constant
 from ..linalg.kernels.elimination import substitute
 from ..linalg.systems import lu, row_order
@@ -14,6 +15,11 @@ from ..linalg.systems import lu, row_order
 
 def largest(x: Any) -> Any:
     return np.max(np.abs(x), initial=0)
+
+
+def is_large(x: Any) -> Any:
+    """Whether a dense Jacobian by these unknowns would take too long to make and factor."""
+    return is_settled(len(x) > 2000)
 
 
 def solver_at(residual: Any, x: Any) -> Any:

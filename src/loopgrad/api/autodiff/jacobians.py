@@ -94,7 +94,10 @@ class Jacobian(ByArgnums):
             with b.inside() as scope:
                 pairs = zip(seeded, spans, strict=True)
                 found = apply([_unit(b, x.type, s.length, lane.size - s.start) for x, s in pairs])
-            return results, outer.finish(ops.map_lanes(b, total, scope.finish(found, (lane,))))
+            # Each lane of forward mode runs the function again, and that may hold a whole solver.
+            shared, body = passes.split_invariants(scope.finish(found, (lane,)))
+            outer.ops += shared.ops
+            return results, outer.finish(ops.map_lanes(b, total, body))
 
 
 def lanes_of(b: Builder, leaves: Sequence[Atom]) -> tuple[list[ops.Span], Size]:

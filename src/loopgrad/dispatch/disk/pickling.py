@@ -50,6 +50,8 @@ class Pickler(pickle.Pickler):
             return _tuple, (kind, tuple(x))
         if kind is type and x.__base__ is Box:
             return box_for, (x.form,)
+        if isinstance(x, dict) and not x and kind.__module__.startswith("scipy."):
+            return kind, ()  # The likeness of a solver's result.
         if kind is Block and not (x.ops or x.results):
             return Block, (x.params, (), ())
         if isinstance(x, Primitive):

@@ -7,36 +7,38 @@ from typing import Any
 
 import numpy as np
 
+from ...frontend import containers
 from ...frontend.registry import intrinsic
 from ...frontend.state import Trace
 from ...frontend.values import Value
 from ...library.compile_time import refuse
+from ...library.signatures import arguments_of
 from ..calling import some
 from ..implicit import at_each_root, at_root, reach_of
 from .constraints import between, within_pairs
 from .optima import at_minimum
-from .running import as_args, bound, called, named, real_start
+from .running import as_args, bound, called, real_start
 
 
 def _scalar_root(name: Any, given: Any) -> Any:
     if given.get("full_output"):
         refuse("This search is compiled only without `full_output`.", "Use `root_scalar`.")
-    f, args = given["f"], as_args(given.pop("args", ()))
+    f, args = given["f"], as_args(given.pop("args"))
     root = called(name, 0.0, **(given | {"f": bound(f, args, np.float64(0))}))
-    return at_each_root(lambda x: f(x, *args), root, reach_of(root, given.get("disp", True)))
+    return at_each_root(lambda x: f(x, *args), root, reach_of(root, given["disp"]))
 
 
 def _root(name: Any, given: Any) -> Any:
     f, x0 = given["F"], real_start(given["xin"])
     if not x0.ndim:
         refuse("This search is compiled only for arrays.", "Put the start in a list.")
-    x = called(name, x0, "verbose" in given, **(given | {"F": bound(f, (), x0), "xin": x0}))
-    reach = reach_of(x, "iter" not in given)  # Else it stops there, and does not raise.
+    x = called(name, x0, bool(given["verbose"]), **(given | {"F": bound(f, (), x0), "xin": x0}))
+    reach = reach_of(x, given["iter"] is None)  # Else it stops there, and does not raise.
     return at_root(lambda x: np.ravel(f(x.reshape(x0.shape))), x.ravel(), reach).reshape(x0.shape)
 
 
 def _scalar_minimum(name: Any, given: Any) -> Any:
-    f, args, zero = given["func"], as_args(given.pop("args", ())), np.float64(0)
+    f, args, zero = given["func"], as_args(given.pop("args")), np.float64(0)
     if np.ndim(given.get("x1", 0)) or np.ndim(given.get("x2", 0)):
         refuse("`fminbound` is compiled only for bounds that are numbers.", "Pass their items.")
 
@@ -46,9 +48,9 @@ def _scalar_minimum(name: Any, given: Any) -> Any:
         return value * 1.0
 
     own = {"func": bound(height, (), zero), "full_output": True}
-    x, value, *rest = called(name, (zero, zero, 0, 0), name == "fminbound", **(given | own))
+    x, value, *rest = called(name, (zero, zero, 0, 0), "disp" in given, **(given | own))
     box = None if name == "brent" else lambda x: between(x, given["x1"], given["x2"])
-    has_succeeded = rest[0] < given.get("maxiter", 500) if name == "brent" else rest[0] == 0
+    has_succeeded = rest[0] < given["maxiter"] if name == "brent" else rest[0] == 0
     x, value = at_minimum(lambda x: height(x[0]), np.array([x]), value, has_succeeded, box)
     return (x[0], value, *rest) if given.get("full_output") else x[0]
 
@@ -56,7 +58,7 @@ def _scalar_minimum(name: Any, given: Any) -> Any:
 def _minimum(name: Any, given: Any) -> Any:
     if given.get("retall") or given.get("workers") is not None:
         refuse("This search is compiled only without `retall` and `workers`.", "Use `minimize`.")
-    key, args = "func" if "func" in given else "f", given.pop("args", ())
+    key, args = "func" if "func" in given else "f", given.pop("args")
     f, x0, is_limited = given[key], real_start(given["x0"]).ravel(), name == "fmin_l_bfgs_b"
     gives_slope = is_limited and given.get("fprime") is None and not given.get("approx_grad")
     own = {x: bound(given[x], args, x0) for x in (key, "fprime", "fhess") if x in given}
@@ -77,7 +79,8 @@ def _minimum(name: Any, given: Any) -> Any:
 
 
 def _call(rule: Any, name: str, cx: Trace, /, *args: Value, **kwargs: Value) -> Value:
-    return cx.call(rule, name, cx.call(named, name, *args, **kwargs))
+    given = arguments_of(cx, f"scipy.optimize.{name}", args, kwargs)
+    return cx.call(rule, name, containers.new(cx, dict, given.pop("kw", {}) | given))
 
 
 for _rule, _names in {

@@ -6,16 +6,19 @@ constraints that bind. Its value is the Lagrangian's, whose first derivative nee
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...api.autodiff.derivatives import grad, hessian, jacfwd
+from ...api.autodiff.derivatives import grad, hessian, jacfwd, jvp
 from ...library.compile_time import derivative_order, held, with_slope_of
 from ...library.quiet_calls import as_constant, unseen
 from ..calling import compiled, run_solver, some
 from ..implicit import reach_of, stepped
-from ..inverses import factored, largest, regular_inverse, solved, solver_at
+from ..inverses import factored, is_large, largest, regular_inverse, solved, solver_at
+from ..sparse import linear
+from ..sparse.operands import scipys
 
 # A constraint that is this near, as a part of the point's size, is first taken to bind.
 _NEAR = 1e-4
@@ -31,16 +34,24 @@ def at_minimum(f: Any, x: Any, value: Any, has_succeeded: Any, box: Any = None) 
     if not derivative_order():
         return x, value
     x = held(x)
-    sides, factors = (0, None) if box is None else as_constant(_sides, f, *box(x))
+    if is_large(x):
+        sides = np.zeros(len(x), int) if box is None else as_constant(_plain_sides, f, *box(x))
+        solve = _iterative_solver(f, x, sides == 0)
+    elif box is None:
+        sides, solve = 0, solver_at(grad(f), x)
+    else:
+        sides, factors = as_constant(_sides, f, *box(x))
+        solve = partial(solved, factors)
 
     def on_bounds(x: Any) -> Any:
         _, least, most = box(x)
         return np.where(sides < 0, least, np.where(sides > 0, most, x))
 
     def residual(x: Any) -> Any:
-        return grad(f)(x) if box is None else np.where(sides == 0, grad(f)(x), x - on_bounds(x))
+        if box is None:
+            return grad(f)(x)
+        return np.where(sides == 0, grad(f)(on_bounds(x)), x - on_bounds(x))
 
-    solve = solver_at(residual, x) if box is None else lambda b: solved(factors, b)
     point = x if box is None else with_slope_of(on_bounds(x), x)
     moving, is_near = stepped(residual, x, reach_of(x, has_succeeded), solve)
     return moving, _with_value_of(f, point, moving, value, has_succeeded, is_near)
@@ -63,9 +74,10 @@ def _sides(f: Any, x: Any, least: Any, most: Any) -> Any:
     aim, trips = x - slope / stiffness, 0
     sides = np.where(aim <= least, -1, np.where(aim >= most, 1, 0))
     while True:
-        factors = factored(np.where(sides[:, None] == 0, curvature, np.eye(len(x))))
-        step = solved(factors, np.where(sides == 0, -slope, np.where(sides < 0, least, most) - x))
-        aim = x + step - np.where(sides == 0, 0, (slope + curvature @ step) / stiffness)
+        is_free, jump = sides == 0, np.where(sides < 0, least, np.where(sides > 0, most, x)) - x
+        factors = factored(np.where(is_free[:, None] & is_free, curvature, np.eye(len(x))))
+        step = solved(factors, np.where(is_free, -slope - curvature @ jump, jump))
+        aim = x + step - np.where(is_free, 0, (slope + curvature @ step) / stiffness)
         is_wrong = (aim < least - slack) & (sides >= 0) | (aim > least + slack) & (sides < 0)
         is_wrong |= (aim > most + slack) & (sides <= 0) | (aim < most - slack) & (sides > 0)
         if not is_wrong.any():
@@ -74,6 +86,27 @@ def _sides(f: Any, x: Any, least: Any, most: Any) -> Any:
         if trips > 10 * len(x):
             return sides, (factors[0] * np.nan, *factors[1:])
         sides[first] = -1 if aim[first] < least[first] else int(aim[first] > most[first])
+
+
+def _plain_sides(f: Any, x: Any, least: Any, most: Any) -> Any:
+    """`_sides` with no Hessian: a bound binds if the slope presses `x` against it."""
+    slope, near = grad(f)(x.copy()), 1e-6 * (np.abs(x) + _NEAR)
+    is_low, is_high = (x <= least + near) & (slope >= 0), (x >= most - near) & (slope <= 0)
+    return np.where(is_low, -1, is_high.astype(int))
+
+
+def _iterative_solver(f: Any, x: Any, is_free: Any) -> Any:
+    """Where it is free, the Hessian is positive definite, and so conjugate gradients apply."""
+
+    def product(v: Any) -> Any:
+        return np.where(is_free, jvp(grad(f), (x.copy(),), (np.where(is_free, v, 0),))[1], v)
+
+    def solve(b: Any, _: Any) -> Any:
+        operator = scipys("LinearOperator")((len(x), len(x)), product, dtype=float)
+        found, info = scipys("cg")(operator, b, rtol=1e-10)
+        return found * (1.0 if info == 0 else np.nan)
+
+    return partial(linear.inverse, solve, False)
 
 
 def at_constrained_minimum(

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import pkgutil
 from typing import Any
 
 import numpy as np
 
-from ...frontend import containers
 from ...frontend.registry import helper
 from ...frontend.state import Trace
-from ...frontend.values import Value
 from ...library.compile_time import derivative_order, held, refuse, with_slope_of
 from ...library.quiet_calls import unseen
 from ..calling import compiled, run_solver, some
@@ -97,16 +94,6 @@ def as_array(x: Any) -> Any:
 def is_loud(options: Any) -> Any:
     """Whether the solver may print."""
     return options is not None and any([x in options for x in ("disp", "verbose", "iprint")])
-
-
-@helper
-def named(cx: Trace, name: str, /, *args: Value, **kwargs: Value) -> Value:
-    """The arguments of a call of this function of SciPy's, by their names."""
-    try:
-        given = inspect.signature(really(name)).bind(*args, **kwargs).arguments
-    except TypeError as error:
-        cx.reject(f"`{name}` is called wrongly: {error}.", "See its signature in SciPy's manual.")
-    return containers.new(cx, dict, given.pop("kw", {}) | given)
 
 
 def by_name(given: Any, names: Any) -> Any:
