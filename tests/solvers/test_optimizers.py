@@ -274,3 +274,18 @@ def test_a_jacobian_solves_once_for_all_its_columns():
     listing = str(lg.jacfwd(program("nnls(A, A @ p)[0]")).lower(P))
     assert "routine" in listing
     assert not re.search(r"^ {4}.*routine", listing, re.MULTILINE)
+
+
+@pytest.mark.slow
+def test_a_root_in_many_unknowns_takes_a_sparse_jacobian():
+    def f(p, count):
+        def update(u):
+            return np.tanh(p[0] * np.roll(u, 1) + p[1] * np.roll(u, -1)) / 5 + p[2] * pattern
+
+        pattern, u = np.arange(count) % 4, np.zeros(count)
+        for _ in range(60):
+            u = update(u)
+        return np.mean(lg.implicit(lambda u: update(u) - u, u) ** 2)
+
+    np.testing.assert_allclose(lg.grad(f)(P, 100_000), differences(lambda p: f(p, 8), P), 1e-6)
+    np.testing.assert_allclose(lg.hessian(f)(P, 6000), lg.hessian(f)(P, 8), 1e-6)

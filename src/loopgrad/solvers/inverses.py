@@ -11,25 +11,35 @@ from ..library.compile_time import is_settled
 from ..library.quiet_calls import as_constant
 from ..linalg.kernels.elimination import substitute
 from ..linalg.systems import lu, row_order
+from .sparse.operands import scipys
+
+# A dense Jacobian by more unknowns takes seconds to factor, and hundreds of megabytes.
+_MOST_DENSE = 5000
 
 
 def largest(x: Any) -> Any:
     return np.max(np.abs(x), initial=0)
 
 
-def is_large(x: Any) -> Any:
-    """Whether a dense Jacobian by these unknowns would take too long to make and factor."""
-    return is_settled(len(x) > 2000)
-
-
 def solver_at(residual: Any, x: Any) -> Any:
+    if is_settled(len(x) > _MOST_DENSE):
+        return _sparse_solver(as_constant(jacfwd(residual, sparse=True), x.copy()))
     factors = as_constant(lambda: factored(jacfwd(residual)(x.copy())))
     return lambda b: solved(factors, b)
 
 
-def factored(matrix: Any) -> Any:
+def _sparse_solver(matrix: Any) -> Any:
+    _require_square(matrix)
+    return scipys("splu")(matrix.tocsc()).solve
+
+
+def _require_square(matrix: Any) -> None:
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError("The residual must have as many numbers as the solution.")
+
+
+def factored(matrix: Any) -> Any:
+    _require_square(matrix)
     rows, columns, matrix = _balanced(matrix)
     packed, pivots = lu(matrix, None)
     is_regular = np.all(np.abs(np.diagonal(packed)) > 8 * len(rows) * np.finfo(packed.dtype).eps)

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from ...api.autodiff.derivatives import grad, hessian, jacfwd, jvp
-from ...library.compile_time import derivative_order, held, with_slope_of
+from ...library.compile_time import derivative_order, held, is_settled, with_slope_of
 from ...library.quiet_calls import as_constant, unseen
 from ..calling import compiled, run_solver, some
 from ..implicit import reach_of, stepped
-from ..inverses import factored, is_large, largest, regular_inverse, solved, solver_at
+from ..inverses import factored, largest, regular_inverse, solved, solver_at
 from ..sparse import linear
 from ..sparse.operands import scipys
 
@@ -24,6 +24,8 @@ from ..sparse.operands import scipys
 _NEAR = 1e-4
 # Each constraint gives way by this much, so that some may repeat what others say.
 _GIVE = 1e-11
+# With more unknowns, products with the Hessian cost far less than the matrix would.
+_MOST_FACTORED = 2000
 
 
 def at_minimum(f: Any, x: Any, value: Any, has_succeeded: Any, box: Any = None) -> Any:
@@ -34,7 +36,7 @@ def at_minimum(f: Any, x: Any, value: Any, has_succeeded: Any, box: Any = None) 
     if not derivative_order():
         return x, value
     x = held(x)
-    if is_large(x):
+    if is_settled(len(x) > _MOST_FACTORED):
         sides = np.zeros(len(x), int) if box is None else as_constant(_plain_sides, f, *box(x))
         solve = _iterative_solver(f, x, sides == 0)
     elif box is None:
