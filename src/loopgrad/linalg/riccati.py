@@ -10,8 +10,8 @@ from .kernels.basics import adjoint, hermitian_part, largest
 from .sylvester import LYAPUNOV, STEIN, solution
 from .systems import inverse, solve
 
-# A closed loop that needs more is within about 1e-8 of being unstable.
-_MOST_DOUBLINGS = 32
+# A closed loop that needs more is within about 1e-6 of being unstable, and is left to SciPy.
+_MOST_DOUBLINGS = 24
 
 
 def _as_discrete(a: Any, g: Any, q: Any) -> Any:
