@@ -23,6 +23,7 @@ NAMES["TABLES"] = (
     interpolate.RegularGridInterpolator((Y, X), A),
     interpolate.RegularGridInterpolator((Y[::-1], X), A, "cubic"),
     interpolate.RectBivariateSpline(Y, X, A, kx=2).ev,
+    interpolate.NdBSpline((NAMES["T"], NAMES["T"]), A.T @ A, 3),
 )
 
 # `x` and `y` are knots that have derivatives, and `q` has points inside them and outside.
@@ -82,6 +83,12 @@ tuple([interp1d(x, A, kind, fill_value="extrapolate")(q) for kind in ("zero", "s
 tuple([interp1d(x, A[1], kind)(A[2] * 0.9) for kind in ("nearest", "nearest-up", "previous",
     "next")])
 tuple([s(A[0] * 0.9) for s in OUTSIDE] + [s.derivative()(q) for s in OUTSIDE[:3]])
+make_smoothing_spline(x, A[1], lam=0.1 + A[2, 0] ** 2)(q),
+    make_smoothing_spline(x, A, A[1] + 2, 0.3, axis=1)(q)
+p = PPoly.from_spline(make_interp_spline(x, A[1])) | p(q), p.c,
+    PPoly.from_spline(splrep(x, A[1], k=2), False)(A[2] * 0.9)
+s = NdBSpline((T, T[2:-1] + A[0, 0] / 9), A.T, (3, 2)) | s(A[:2].T), s(q[:2], nu=(1, 0)),
+    TABLES[3](A[:2].T)
 TABLES[0](A[:2].T), TABLES[1]((A[0], A[1])), TABLES[2](q, A[1])
 """)
 OTHERS = cases("""
@@ -92,7 +99,8 @@ BSpline([0, 0, 0, 1, 1, 2, 2, 2, 2], A[0], 2, False)([0, 1, 2, 3])
 Grid((y, x), A.astype(np.float32), bounds_error=False)([[0, 0], [np.nan, 0], [5, 0]])
 Grid((range(5), X), (A * 9).astype(int), "nearest")([[0.5, 0], [1.5, 1.2]]), Grid((y, x),
     A * 1j)((0, 0))
-Grid((y, x), A, "cubic")(A[:2].T * 0.9), interpn((x, x), A.T @ A, A[:2].T * 0.9, "quintic")
+Grid((y, x), A, "cubic")(A[:2].T * 0.9),
+    interpn((x, x), A[[0, 1, 2, 3, 4, 1, 0]], A[:2].T * 0.9, "quintic")
 s = PchipInterpolator(x, A[1]) | isinstance(s, PPoly), isinstance(s, CubicSpline),
     type(s.derivative()) is type(s)
 interp1d(X, A[1], "previous", fill_value="extrapolate")(q),
@@ -178,3 +186,28 @@ def test_interpolators_leave_as_real_objects():
         points = [[0.1, 0.4]] * (1 + isinstance(theirs, interpolate.RectBivariateSpline))
         assert type(ours) is type(theirs)
         assert_same(ours(*points), theirs(*points))
+
+
+@pytest.mark.slow
+def test_data_can_be_replaced():
+    def f(A):
+        table = interpolate.RegularGridInterpolator((Y, X), np.zeros((5, 7)))
+        curve, total = interpolate.make_interp_spline(X, A[0]), 0.0
+        for row in A:
+            table.values[...], curve.c = A * row, row**2
+            total += table([0.1, 0.2])[0] + curve(0.3)
+        return (total,)
+
+    values_agree(f, A)
+    all_orders_agree(f, A)
+
+
+@pytest.mark.slow
+def test_a_table_sees_writes_to_its_values():
+    def f(A, y):
+        table = interpolate.RegularGridInterpolator((y, X), values := A.copy())
+        values *= 2
+        return table([0.1, 0.2])
+
+    for y in (Y, Y[::-1]):
+        agrees(f, A, y)

@@ -9,11 +9,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ..frontend import containers
+from ..frontend.containers.contents import set_field
 from ..frontend.registry import F, helper, intrinsic, intrinsic_property, written_in_numpy
 from ..frontend.state import Trace
 from ..frontend.values import Instance, Value
 from .stand_ins import on_host
+
+_ARRAYS = ("c", "t", "x")
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,7 @@ def poses_as(name: str) -> Callable[[F], F]:
     """For the stand-in of the class with this dotted name. Its methods serve real objects too.
 
     `adopted(cls, real)` gives a stand-in for one of those, or None to leave the call to SciPy.
-    The methods named in `LEFT_TO_SCIPY` always are.
+    The methods named in `LEFT_TO_SCIPY` always are. The attributes in `SETTABLE` may be assigned.
     """
 
     def register(kind: Any) -> Any:
@@ -44,6 +49,7 @@ def poses_as(name: str) -> Callable[[F], F]:
                 intrinsic((name, key))(partial(_of_real, kind, key))
         for key in kind.LEFT_TO_SCIPY.split():
             intrinsic((kind, key))(partial(_in_scipy, key))
+        intrinsic((kind, "__setattr__"))(_set)
         return kind
 
     return register
@@ -55,6 +61,13 @@ def _of_real(kind: Any, name: str, cx: Trace, real: Value, /, *args: Any, **kwar
     if own is None:
         return _in_scipy(name, cx, real, *args, **kwargs)
     return cx.call(cx.attribute(own, name), *args, **kwargs)
+
+
+def _set(cx: Trace, owner: Any, name: str, value: Value) -> None:
+    if name not in getattr(owner.kind, "SETTABLE", "").split():
+        problem = f"Setting `{name}` on a {owner.kind.STANDS_FOR} is not supported."
+        cx.refuse(problem, "Make a new one.")
+    set_field(cx, owner, name, cx.call(np.asarray, value) if name in _ARRAYS else value)
 
 
 def _in_scipy(name: str, cx: Trace, owner: Value, /, *args: Value, **kwargs: Value) -> Value:

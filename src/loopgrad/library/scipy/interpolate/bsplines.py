@@ -99,7 +99,7 @@ def integral(t: Any, c: Any, k: Any, a: Any, b: Any, extrapolates: Any) -> Any:
 
 @poses_as(_BSPLINE)
 class BSplines:
-    LEFT_TO_SCIPY = "insert_knot"
+    LEFT_TO_SCIPY, SETTABLE = "insert_knot", "t c extrapolate"
     POSES_AS: Any
     t: Any
     c: Any

@@ -8,7 +8,7 @@ import numpy as np
 
 from ....frontend.registry import written_in_numpy
 from ...arguments import one_axis
-from ...compile_time import fixed
+from ...compile_time import fixed, refuse
 from .bsplines import basis, blended, bspline
 from .pieces import against, doubles, solve_near_diagonal
 
@@ -163,3 +163,32 @@ def make_lsq_spline(
     if len(x) <= k or np.any(x[1:] < x[:-1] if method == "qr" else x[1:] <= x[:-1]):
         raise ValueError("Expect x to be in order, and to have more than k points.")
     return bspline(t, nearest_to(t, k, x, y, w), k, True, axis)
+
+
+def _smoothed(x: Any, y: Any, softness: Any) -> Any:
+    """The values at `x`, by Reinsch's equations for the curvatures at the inner points."""
+    h, count = np.diff(x), y.ndim - 1
+    before, after = 1 / h[:-1], 1 / h[1:]
+    own, inner = -before - after, softness[1:-1]
+    middle = (h[:-1] + h[1:]) / 3 + before**2 * softness[:-2] + own**2 * inner
+    near = h[1:-1] / 6 + after[:-1] * (own[:-1] * inner[:-1] + own[1:] * inner[1:])
+    far = after[:-2] * before[2:] * inner[1:-1]
+    rows: Any = np.pad(far, (2, 0)), np.pad(near, (1, 0)), middle + after**2 * softness[2:]
+    rows += np.pad(near, (0, 1)), np.pad(far, (0, 2))
+    h, zero = against(h, count), np.zeros_like(y[:1])
+    bends = np.diff(np.diff(y, axis=0) / h, axis=0)
+    curvatures = solve_near_diagonal(np.arange(len(x) - 2) - 2, rows, bends, 2, False)
+    thirds = np.diff(np.concatenate((zero, curvatures, zero)), axis=0) / h
+    return y - against(softness, count) * np.diff(np.concatenate((zero, thirds, zero)), axis=0)
+
+
+@written_in_numpy("scipy.interpolate.make_smoothing_spline")
+def make_smoothing_spline(x: Any, y: Any, w: Any = None, lam: Any = None, *, axis: Any = 0) -> Any:
+    if lam is None or np.ndim(lam) or np.iscomplexobj(y):
+        refuse("A smoothing spline needs real values and one `lam`.", "Give `lam` yourself.")
+    (x, y), axis = _data(x, y, axis, True), one_axis(axis, np.ndim(y))
+    w = np.ones(len(x)) if w is None else _data(x, w, 0, True)[1]
+    if len(x) < 5 or np.any(x[1:] <= x[:-1]) or np.any(w <= 0) or not lam >= 0:
+        raise ValueError("Expect 5 or more x in order, positive weights, and lam >= 0.")
+    t, natural = with_ends(x, x[1:-1], 3), _conditions("natural", y)
+    return bspline(t, through(t, 3, x, _smoothed(x, y, lam / w), natural, natural), 3, True, axis)

@@ -1,4 +1,4 @@
-"""`RegularGridInterpolator` and `interpn`."""
+"""`RegularGridInterpolator`, `interpn` and `NdBSpline`."""
 
 from __future__ import annotations
 
@@ -19,12 +19,13 @@ from ...compile_time import (
 )
 from ...posing import poses_as
 from ...stand_ins import is_opaque, stand_in
+from . import bsplines
 from .bsplines import basis, blended
 from .cubics import PchipInterpolator
-from .fitting import through_grid
+from .fitting import not_a_knot, through_grid
 from .pieces import against, doubles, pieces
 
-_GRID = "scipy.interpolate.RegularGridInterpolator"
+_GRID, _TENSOR = "scipy.interpolate.RegularGridInterpolator", "scipy.interpolate.NdBSpline"
 _SOLVED = ("slinear", "cubic", "quintic")
 _METHODS = ("linear", "nearest", "pchip", *_SOLVED, *(f"{name}_legacy" for name in _SOLVED))
 
@@ -53,14 +54,16 @@ def _spline(grid: Any, values: Any, method: Any, solver: Any = None, options: An
         raise ValueError("This method does not accept the 'solver' argument.")
     if not k or method == "pchip":
         return None
-    knots, exact = through_grid(grid, doubles(values), (k,) * len(grid))
+    values, degrees = doubles(values), (k,) * len(grid)
     is_direct = solver is not None and solver.__name__ == "spsolve"
     if method not in _SOLVED or k == 1 or is_direct or is_on_device():
-        return knots, exact
+        return through_grid(grid, values, degrees)
     # SciPy's own solver stops at about five digits, and only it can give the others.
     given = tuple([held(x) for x in grid]), held(values), method, solver, options
-    found = vendor(_coefficients_in_scipy, np.empty(exact.shape, exact.dtype), *given)
-    return knots, with_slope_of(exact, found) if derivative_order() else found
+    found = vendor(_coefficients_in_scipy, np.empty(values.shape, values.dtype), *given)
+    if derivative_order():
+        found = with_slope_of(through_grid(grid, values, degrees)[1], found)
+    return tuple([not_a_knot(x, k) for x in grid]), found
 
 
 def _share(knots: Any, x: Any) -> Any:
@@ -107,7 +110,7 @@ def _coordinates(xi: Any, count: Any) -> Any:
 
 @poses_as(_GRID)
 class _Grid:
-    LEFT_TO_SCIPY = ""
+    LEFT_TO_SCIPY, SETTABLE = "", "bounds_error fill_value"
     POSES_AS: Any
     grid: Any
     values: Any
@@ -118,7 +121,10 @@ class _Grid:
 
     @classmethod
     def LEAVES_AS(cls, grid: Any, spline: Any, **fields: Any) -> Any:
-        return cls.POSES_AS(grid, **fields)
+        real = cls.POSES_AS(grid, **fields)
+        if spline is not None:  # It may have had another solver.
+            real._spline.c[...] = spline[1]
+        return real
 
     @classmethod
     def adopted(cls, real: Any) -> Any:
@@ -180,7 +186,7 @@ def RegularGridInterpolator(
         if x.ndim != 1 or count > values.ndim or len(x) != values.shape[i]:
             raise ValueError("There must be a 1-D array of points for each first axis of `values`")
         if x[0] > x[-1]:
-            x, values = x[::-1].copy(), np.flip(values, i).copy()
+            x, values = x[::-1].copy(), np.flip(values, i)
         if not np.all(x[1:] > x[:-1]):
             raise ValueError("The points must be strictly ascending or descending")
         grid += (x,)
@@ -203,3 +209,46 @@ def interpn(
     if method == "splinef2d":
         refuse("The method 'splinef2d' is not supported.", "Use `RectBivariateSpline`.")
     return RegularGridInterpolator(points, values, method, bounds_error, fill_value)(xi)
+
+
+@poses_as(_TENSOR)
+class _Tensor:
+    LEFT_TO_SCIPY = "derivative"
+    POSES_AS: Any
+    t: Any
+    c: Any
+    k: Any
+    extrapolate: Any
+
+    @classmethod
+    def LEAVES_AS(cls, **fields: Any) -> Any:
+        return cls.POSES_AS(**fields)
+
+    @classmethod
+    def adopted(cls, real: Any) -> Any:
+        if is_opaque(real):
+            return None
+        return stand_in(cls, t=real.t, c=real.c, k=real.k, extrapolate=real.extrapolate)
+
+    def __call__(self, xi: Any, *, nu: Any = None, extrapolate: Any = None) -> Any:
+        xi, t, axes = np.asarray(xi, float), self.t, tuple(range(len(self.t)))
+        k, nu = [fixed(x) for x in self.k], (0,) * len(t) if nu is None else fixed(tuple(nu))
+        if xi.shape[-1] != len(t) or len(nu) != len(t) or min(nu) < 0:
+            raise ValueError("Expected a coordinate and an order of derivative for each dimension.")
+        x, is_missing = [xi[..., i][()] for i in axes], np.any(xi != xi, -1)
+        if not (self.extrapolate if extrapolate is None else extrapolate):
+            for i in axes:
+                is_missing = is_missing | bsplines.is_outside(t[i], k[i], x[i])
+        found = blended(self.c, tuple([basis(t[i], k[i], x[i], nu[i]) for i in axes]))
+        return np.where(against(is_missing, self.c.ndim - len(t)), np.nan, found)
+
+
+@written_in_numpy(_TENSOR)
+def NdBSpline(t: Any, c: Any, k: Any, *, extrapolate: Any = None) -> Any:
+    c, k = doubles(c), fixed(tuple(k) if np.ndim(k) else (k,) * len(t))
+    if not isinstance(t, tuple) or len(k) != len(t) or c.ndim < len(t):
+        raise ValueError("Expected a tuple of knots, with a degree and an axis of `c` for each.")
+    t = tuple([bsplines.BSpline(x, np.empty(len(x)), k[i]).t.copy() for i, x in enumerate(t)])
+    if any([c.shape[i] != len(x) - k[i] - 1 for i, x in enumerate(t)]):
+        raise ValueError("Knots, coefficients and degree are inconsistent.")
+    return stand_in(_Tensor, t=t, c=c, k=k, extrapolate=extrapolate is None or bool(extrapolate))

@@ -15,16 +15,13 @@ def pieces(knots: Any, x: Any, side: Any = "right") -> Any:
     knots, x, last = held(knots), held(x), len(knots) - 2
     if np.ndim(x) == 0 or is_on_device():
         return np.clip(np.searchsorted(knots, x, side) - 1, 0, last)
-    # Knots are often evenly spaced, and points often come in order.
-    found, i, density = np.empty(x.size, np.int64), 0, (last + 1) / (knots[-1] - knots[0])
-    for j, point in enumerate(x.flatten()):
-        guess = int(np.fmin(np.fmax((point - knots[0]) * density, 0), last))
-        if knots[guess] < point < knots[guess + 1]:
-            i = guess
-        elif not knots[i] < point < knots[i + 1]:
-            i = int(pieces(knots, point, side))
-        found[j] = i
-    return found.reshape(x.shape)
+    # All points bisect together, which takes vector instructions and no branch.
+    found, count = np.zeros(x.shape, np.int64), last + 1
+    while count > 1:
+        middle = found + count // 2
+        is_before = x < knots[middle] if side == "right" else x <= knots[middle]
+        found, count = np.where(is_before, found, middle), count - count // 2
+    return found
 
 
 def against(x: Any, count: Any) -> Any:

@@ -12,6 +12,7 @@ from ...arguments import one_axis
 from ...compile_time import derivative_order, fixed, held, with_newton_slopes
 from ...posing import altered, poses_as
 from ...stand_ins import is_opaque, on_host, stand_in
+from .bsplines import evaluated
 from .pieces import against, doubles, periodic_integral, pieces, placed, wrapped
 
 _PPOLY = "scipy.interpolate.PPoly"
@@ -49,7 +50,7 @@ def _integral(knots: Any, c: Any, a: Any, b: Any) -> Any:
 
 @poses_as(_PPOLY)
 class Piecewise:
-    LEFT_TO_SCIPY = ""
+    LEFT_TO_SCIPY, SETTABLE = "", "c x extrapolate"
     POSES_AS: Any
     c: Any
     x: Any
@@ -143,3 +144,16 @@ def PPoly(c: Any, x: Any, extrapolate: Any = None, axis: Any = 0) -> Any:
     if not (np.all(x[1:] >= x[:-1]) or np.all(x[1:] <= x[:-1])):
         raise ValueError("`x` must be strictly increasing or decreasing.")
     return piecewise(Piecewise, c, x, extrapolate, axis)
+
+
+@written_in_numpy((_PPOLY, "from_spline"))
+def from_spline(_: Any, tck: Any, extrapolate: Any = None) -> Any:
+    is_tuple = isinstance(tck, tuple | list)
+    t, c, k = tck if is_tuple else tck.tck
+    t, c, k = np.asarray(t, float), np.asarray(c, float), fixed(k)
+    extrapolate = tck.extrapolate if extrapolate is None and not is_tuple else extrapolate
+    if c.ndim != 1:
+        raise ValueError("The spline must have one value at each point.")
+    orders = tuple(range(k, -1, -1))
+    c = np.stack([evaluated(t, c, k, t[:-1], nu) / math.factorial(nu) for nu in orders])
+    return piecewise(Piecewise, c, t, extrapolate, 0)
