@@ -59,7 +59,9 @@ def quadrant(p):
 
 
 def spectrum(p):
-    return integrate.quad_vec(lambda t: np.exp(-p[0] * t) * np.cos(REDSHIFTS * t), 0, 5 * p[1])[0].sum()
+    return integrate.quad_vec(lambda t: np.exp(-p[0] * t) * np.cos(REDSHIFTS * t), 0, 5 * p[1])[
+        0
+    ].sum()
 
 
 def gauss_legendre(p):

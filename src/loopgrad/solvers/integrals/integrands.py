@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ... import ops, passes
 from ...api.staging import TracedBlock, stage
@@ -23,16 +24,17 @@ _OUT_OF_RANGE = (
 )
 
 
-def staged(cx: Trace, f: Value) -> TracedBlock:
-    """`f` of a float, unseen. Where Python's floats would raise, it gives NumPy's NaN or infinity.
+def staged(cx: Trace, f: Value, is_strict: bool = False) -> TracedBlock:
+    """`f` of a float, unseen.
 
-    That is for points which are nearer to an end than SciPy has come.
+    Unless `is_strict`, it gives NumPy's NaN or infinity where Python's floats would raise. That is
+    for points which are nearer to an end than SciPy has come.
     """
     x = Var(Type(FLOAT)).atom
     with setting(cx.handlers, caught=()):
         found = stage(cx, lambda atoms: cx.call(unseen, f, scalar(atoms[0], True)), [x])
-    found.block = passes.remove_dead_code(passes.rebuild(found.block, _Lenient))
-    return found
+    block = found.block if is_strict else passes.rebuild(found.block, _Lenient)
+    return replace(found, block=passes.remove_dead_code(block))
 
 
 class _Lenient(passes.Copier):
@@ -67,9 +69,11 @@ def compiles(cx: Trace, f: Value) -> bool:
 
 
 @helper
-def traced_once(cx: Trace, f: Value) -> Value:
+def traced_once(cx: Trace, f: Value, is_strict: bool = False) -> Value:
     """The loops of a rule are traced many times over, and would each trace `f` again."""
-    found = staged(cx, f)
+    if is_strict and cx.handlers.caught:  # A block's failures would pass the handlers by.
+        return f
+    found = staged(cx, f, is_strict)
     return function_of(lambda cx, x: found.result.build(cx, passes.inline(cx.b, found.block, [x])))
 
 

@@ -6,10 +6,9 @@ from typing import Any
 
 from ...frontend.registry import written_in_numpy
 from ...library.compile_time import derivative_order, flag, held
-from ...library.quiet_calls import as_constant
 from ..calling import compiled, run_solver
-from .kronrod import first_step
-from .quad import TOLERANCE, may_try
+from .quad import TOLERANCE
+from .quadpack import tried
 from .slopes import rule_for, with_slopes
 from .switches import is_listing_switches, sampled
 from .weights import weighted
@@ -88,25 +87,11 @@ def _found(func: Any, levels: Any, args: Any, is_full: Any) -> Any:
     def inner(x: Any) -> Any:
         return _found(func, levels[:-1], (x, *args), is_full)
 
-    callback, found, is_done = compiled(inner, 0.0), (0.0, 0.0, 0), False
-    if len(options) == 3 and may_try(callback, a, b, options):
-        found, is_done = as_constant(_first_try, inner, a, b, options)
+    callback = compiled(inner, 0.0)
+    found, is_done = tried(inner, callback, a, b, options)
     if not is_done:
         found = run_solver(_in_scipy, found, callback, a, b, options, is_full, name=_NAME)
     return found
-
-
-def _first_try(inner: Any, a: Any, b: Any, options: Any) -> Any:
-    worst, count = 0.0, 0
-
-    def f(x: Any) -> Any:
-        nonlocal worst, count
-        value, error, calls = inner(x)
-        worst, count = max(worst, error), count + calls
-        return value
-
-    value, error, is_done = first_step(f, a, b, options["epsabs"], options["epsrel"])
-    return (value, max(worst, error), count), is_done
 
 
 def _in_scipy(inner: Any, a: float, b: float, options: dict[str, Any], is_full: bool) -> Any:

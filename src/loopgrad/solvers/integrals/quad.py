@@ -1,8 +1,7 @@
-"""`quad`. QUADPACK gives the value, and calls the integrand compiled."""
+"""`quad`. The value is by QUADPACK's steps, compiled, or else by its binary."""
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from ...frontend.host import fallback
@@ -10,10 +9,9 @@ from ...frontend.registry import helper, written_in_numpy
 from ...frontend.state import Trace
 from ...frontend.values import Value
 from ...library.compile_time import derivative_order, fixed, flag, held
-from ...library.quiet_calls import as_constant
 from ..calling import compiled, run_solver, some
 from ..optimize.running import as_args
-from .kronrod import first_step
+from .quadpack import tried
 from .slopes import with_slopes
 from .switches import is_listing_switches, sampled
 from .weights import weighted
@@ -81,24 +79,9 @@ def _opened(cx: Trace, details: Value) -> Value:
     return fallback.call_on_host(cx, list, (details,), {})
 
 
-@helper
-def _is_pure(cx: Trace, callback: Value) -> bool:
-    """Whether the function has compiled, and may be run again unnoticed."""
-    return not getattr(callback, "has_effects", True)
-
-
-def may_try(callback: Any, a: Any, b: Any, options: Any) -> Any:
-    """Most smooth integrals end with QUADPACK's first step, which needs no call of Python."""
-    is_valid = options["limit"] > 1 and (options["epsabs"] > 0 or options["epsrel"] > 1e-13)
-    return _is_pure(callback) and is_valid and 0 < abs(b - a) < math.inf
-
-
 def _plain_integral(f: Any, a: Any, b: Any, options: Any) -> Any:
-    callback, value, error, is_done = compiled(f, 0.0), 0.0, 0.0, False
-    if may_try(callback, a, b, options):
-        value, error, is_done = as_constant(
-            first_step, f, a, b, options["epsabs"], options["epsrel"]
-        )
+    callback = compiled(f, 0.0)
+    (value, error, _), is_done = tried(lambda x: (f(x), 0.0, 1), callback, a, b, options)
     if not is_done:
         value, error = run_solver(_in_scipy, (0.0, 0.0), callback, a, b, options, name=NAME)
     return value, error
