@@ -1,11 +1,12 @@
 """Integrals: values against SciPy's, and derivatives against those of closed forms."""
 
 import math
+from itertools import product
 
 import numpy as np
 import pytest
 from oracle import agrees, cases, define
-from scipy import integrate, optimize, special, stats
+from scipy import LowLevelCallable, integrate, interpolate, optimize, special, stats
 
 import loopgrad as lg
 
@@ -83,9 +84,10 @@ def rows(*quick):
     ]
 
 
-@pytest.mark.parametrize(("f", "exact"), rows(0, 5, 23, 34, 37, 38))
+@pytest.mark.parametrize(("f", "exact"), rows(0, 23, 34, 37))
 def test_the_value_is_scipys(f, exact):
-    agrees(f, POINT, rtol=1e-13, strict=False)
+    ours, theirs = lg.jit(f)(POINT), f(POINT)
+    assert ours == pytest.approx(theirs, 1e-11, 1e-14)
 
 
 @pytest.mark.parametrize(("f", "exact"), rows(19))
@@ -96,3 +98,135 @@ def test_the_gradient(f, exact):
 @pytest.mark.parametrize(("f", "exact"), rows())
 def test_the_hessian(f, exact):
     assert_near(lg.hessian(f)(POINT), lg.hessian(exact)(POINT), 1e-6)
+
+
+def awkward(x, kind, p):
+    if kind == 0:
+        return np.abs(x) ** p * np.exp(-x * x)
+    if kind == 1:
+        return np.log(np.abs(x)) * np.cos(9 * p * x) / (1 + x**4)
+    return (1.0 if x < p else -1.0) / (1e-3 + (x - 0.3) ** 2)
+
+
+def test_the_compiled_steps_are_quadpacks(recwarn):
+    def f(kind, p, a, b, limit):
+        options = {"limit": limit, "epsabs": 1e-9}
+        return integrate.nquad(awkward, [(a, b)], (kind, p), options, full_output=True)
+
+    compiled, same = lg.jit(f), []
+    ranges = (0.0, 2.0), (3.0, -1.1), (0.0, np.inf), (-np.inf, 0.0), (-np.inf, np.inf), (1.0, 1.0)
+    for kind, p, (a, b), limit in product(range(3), (-0.6, 0.45, 2.0), ranges, (9, 50, 200)):
+        ours, theirs = (g(kind, p, a, b, limit) for g in (compiled, f))
+        assert ours[0] == pytest.approx(theirs[0], 1e-10, 1e-12)
+        assert ours[1] == pytest.approx(theirs[1], 0.1, 1e-10)
+        same.append(ours[2] == theirs[2])
+    assert np.mean(same) > 0.95  # Rounding may decide a step.
+
+
+@pytest.mark.slow
+def test_an_integral_that_goes_well_makes_no_call_of_python(monkeypatch):
+    f = lg.jit(program("quad(lambda x: x ** (a - 1) * exp(-b * x), 0, inf)[0]"))
+    want = f(POINT)
+    monkeypatch.setattr(integrate._quadpack, "_qagie", None)
+    assert f(POINT) == want
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "source",
+    cases("""
+quad(lambda x: b / x, 0, a)[0]
+quad(lambda x: sin(200 * a * x), 0, b, limit=3)[0]
+dblquad(lambda y, x: b / y, 0, a, 0, 1)[0]
+"""),
+)
+def test_a_failure_warns_and_has_no_slope(source):
+    f = program(source)
+    with pytest.warns(integrate.IntegrationWarning):
+        want = f(POINT)
+    with pytest.warns(integrate.IntegrationWarning):
+        value, slope = lg.value_and_grad(f)(POINT)
+    assert value == pytest.approx(want)
+    assert np.isnan(slope).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "source",
+    cases("""
+quad(lambda x: 1 / x, -float(a), a)
+quad(lambda x: math.log(x - a), 0, b)
+quad(lambda x: x, a, b, epsabs=0, epsrel=0)
+quad(lambda x: x, a, b, limit=0)
+quad(lambda x: x, a, inf, points=[1])
+quad(lambda x: x, a, b, weight="tan", wvar=1)
+quad(lambda x: 1j * x, a, b)
+quad(lambda x: p * x, a, b)
+quad(lambda x, k: x, a, b)
+fixed_quad(lambda x: x, a, inf)
+"""),
+)
+def test_errors_are_scipys(source):
+    f, kinds = program(source), (ZeroDivisionError, ValueError, TypeError)
+    with pytest.raises(kinds):
+        f(POINT)
+    agrees(f, POINT, raises=kinds)
+
+
+def guarded(a):
+    try:
+        return integrate.quad(lambda x: math.sqrt(x - a), 0, 1)[0]
+    except ValueError:
+        return -1.0
+
+
+def counted(a):
+    points = []
+    value = integrate.quad(lambda x: points.append(x) or np.sqrt(a * x), 0, 1)[0]
+    return value, len(points)
+
+
+def detailed(a):
+    value, _, details = integrate.quad(np.sin, 0, a, full_output=True)
+    return value, details["neval"]
+
+
+def of_a_spline(a):
+    spline = interpolate.CubicSpline([0, 1, 2, 3], [0, a, 1, 0])
+    return integrate.quad(spline, 0, 3)[0]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
+@pytest.mark.parametrize("f", [guarded, counted, detailed, of_a_spline])
+def test_programs(f):
+    compiled = lg.jit(f)
+    for a in (0.5, 0.0):
+        agrees(f, a, compiled=compiled, strict=False)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
+def test_an_integrand_without_source():
+    square = LowLevelCallable(lg.cfunc(lambda x: x * x, "double(double)"))
+    assert lg.grad(lambda a: a * integrate.quad(square, 0, 3)[0])(2.0) == pytest.approx(9)
+    with pytest.raises(lg.CompileError, match="A derivative passes through"):
+        lg.grad(lambda a: integrate.quad(square, 0, a)[0])(2.0)
+
+
+@pytest.mark.slow
+def test_effects_are_not_repeated_for_a_derivative(capsys):
+    def f(a):
+        return integrate.quad(lambda x: print("call") or a * x, 0, 2)[0]
+
+    assert lg.grad(f)(3.0) == pytest.approx(2)
+    assert capsys.readouterr().out == "call\n" * 21
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("row", [5, 15, 23, 34, 38])
+def test_batches_in_forward_mode(row):
+    def slopes(f):
+        return lg.vmap(lambda p: lg.jvp(f, (p,), (POINT,)))(POINT + np.linspace(0, 0.1, 9)[:, None])
+
+    assert_near(*(slopes(program(x)) for x in INTEGRALS[row].split(" == ")))

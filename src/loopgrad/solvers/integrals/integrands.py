@@ -1,18 +1,20 @@
-"""An integrand is traced once, into a block that is copied to each place that needs it."""
+"""Functions that are traced once, into a block that is copied to each place that calls them.
+
+The body of a loop is traced several times, so one inside the loops of a rule would be many times.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from ... import ops, passes
 from ...api.staging import TracedBlock, stage
-from ...frontend.arrays.conversion import as_atom
+from ...frontend.containers import trees
 from ...frontend.registry import helper
 from ...frontend.state import Trace, setting
 from ...frontend.state.retrying import rewinding
-from ...frontend.values import Value, scalar
-from ...ir import FLOAT, Atom, CompileError, Fault, Op, Type, Var
+from ...frontend.values import Value
+from ...ir import CompileError, Fault, Op, Var
 from ...library.quiet_calls import unseen
 from ...transforms.autodiff import is_floating
 
@@ -24,17 +26,41 @@ _OUT_OF_RANGE = (
 )
 
 
-def staged(cx: Trace, f: Value, is_strict: bool = False) -> TracedBlock:
-    """`f` of a float, unseen.
-
-    Unless `is_strict`, it gives NumPy's NaN or infinity where Python's floats would raise. That is
-    for points which are nearer to an end than SciPy has come.
-    """
-    x = Var(Type(FLOAT)).atom
+def _staged(cx: Trace, f: Value, like: tuple) -> TracedBlock:
+    form, atoms = trees.flatten(cx, like)
     with setting(cx.handlers, caught=()):
-        found = stage(cx, lambda atoms: cx.call(unseen, f, scalar(atoms[0], True)), [x])
-    block = found.block if is_strict else passes.rebuild(found.block, _Lenient)
-    return replace(found, block=passes.remove_dead_code(block))
+        return stage(cx, lambda own: cx.call(unseen, f, *cx.unpack(form.build(cx, own))), atoms)
+
+
+def _copying(found: TracedBlock) -> Value:
+    def call(cx: Trace, *args: Value) -> Value:
+        pairs = zip(trees.flatten(cx, args)[1], found.block.params, strict=True)
+        given = [ops.cast(cx.b, x, param.type.dtype) for x, param in pairs]
+        return found.result.build(cx, passes.inline(cx.b, found.block, given))
+
+    return helper(call, "integrand")
+
+
+@helper
+def traced_once(cx: Trace, f: Value, *like: Value) -> Value:
+    """`f`, for arguments of the types of `like`. It must change nothing but its own variables."""
+    if cx.handlers.caught:  # A block's failures would pass the handlers by.
+        return f
+    return _copying(_staged(cx, f, like))
+
+
+def leniently(cx: Trace, f: Value) -> TracedBlock:
+    """`f` of a float. Where Python's floats would raise, it gives NumPy's NaN or infinity.
+
+    That is for points which are nearer to an end than SciPy has come.
+    """
+    found = _staged(cx, f, (0.0,))
+    return replace(found, block=passes.remove_dead_code(passes.rebuild(found.block, _Lenient)))
+
+
+@helper
+def lenient(cx: Trace, f: Value) -> Value:
+    return _copying(leniently(cx, f))
 
 
 class _Lenient(passes.Copier):
@@ -50,37 +76,22 @@ def _guards_floats(check: Op) -> bool:
     return check.param.message in _OUT_OF_RANGE
 
 
-def function_of(run: Callable[[Trace, Atom], Value]) -> Value:
-    return helper(lambda cx, x: run(cx, as_atom(cx, x, FLOAT)), "integrand")
-
-
 @helper
-def compiles(cx: Trace, f: Value) -> bool:
+def lenient_if_it_compiles(cx: Trace, f: Value) -> Value:
     rewind = rewinding(cx)
     try:
-        staged(cx, f)
+        return cx.call(lenient, f)
     except Fault:
         raise
     except CompileError:
-        return False
-    finally:
         rewind()
-    return True
-
-
-@helper
-def traced_once(cx: Trace, f: Value, is_strict: bool = False) -> Value:
-    """The loops of a rule are traced many times over, and would each trace `f` again."""
-    if is_strict and cx.handlers.caught:  # A block's failures would pass the handlers by.
-        return f
-    found = staged(cx, f, is_strict)
-    return function_of(lambda cx, x: found.result.build(cx, passes.inline(cx.b, found.block, [x])))
+        return None
 
 
 @helper
 def blank_result(cx: Trace, f: Value) -> Value:
     """Zeros in the form of what it returns. It is not run."""
-    found = staged(cx, f)
+    found = leniently(cx, f)
     if ops.inner_lengths(found.block, found.block.results):
         cx.refuse("The length of this integrand depends on its data.", "Give it a fixed length.")
     return found.result.build(cx, [ops.zeros(cx.b, x.type) for x in found.block.results])

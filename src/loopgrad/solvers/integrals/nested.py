@@ -7,7 +7,8 @@ from typing import Any
 from ...frontend.registry import written_in_numpy
 from ...library.compile_time import derivative_order, flag, held
 from ..calling import compiled, run_solver
-from .quad import TOLERANCE
+from .integrands import lenient
+from .quad import TOLERANCE, require_source
 from .quadpack import tried
 from .slopes import rule_for, with_slopes
 from .switches import is_listing_switches, sampled
@@ -60,6 +61,7 @@ def tplquad(
 def nquad(
     func: Any, ranges: Any, args: Any = None, opts: Any = None, full_output: Any = False
 ) -> Any:
+    require_source(func)
     args, opts = () if args is None else tuple(args), {} if opts is None else opts
     levels = tuple(zip(ranges, [opts] * len(ranges) if isinstance(opts, dict) else opts))  # noqa: B905
     if is_listing_switches():
@@ -124,4 +126,4 @@ def _own(func: Any, levels: Any, args: Any) -> Any:
     f, knots, options = _integrand(func, levels, args)
     if is_listing_switches():
         return sampled(f, knots[0], knots[-1])
-    return rule_for(f, 0.0, options["epsabs"], options["epsrel"])(knots)[0]
+    return rule_for(lenient(f), f, 0.0, options["epsabs"], options["epsrel"])(knots)[0]

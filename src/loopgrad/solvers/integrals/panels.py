@@ -11,6 +11,7 @@ import numpy as np
 from ... import ops
 from ...library.compile_time import derivative_order, held, marked, vendor
 from . import kronrod
+from .integrands import traced_once
 from .kronrod import EPS
 from .switches import has_switch_between
 from .tails import weights_for_limit
@@ -25,17 +26,26 @@ _MANY_PANELS = 200
 _MOST_HIDDEN = 12
 
 
-def new_control(tolerance: Any, epsabs: Any, least_depth: Any) -> Any:
-    """What the segments of one integral share."""
-    return SimpleNamespace(
-        tolerance=tolerance,
-        epsabs=epsabs,
-        least_depth=least_depth,
-        panels_left=_MOST_PANELS,
-        hidden_left=_MOST_HIDDEN,
-        # The greatest size that the integrand and each of its probes has had on a panel.
-        scales=np.zeros(2 ** (derivative_order() + 1) - 1),
-    )
+def new_progress() -> Any:
+    """What each segment of an integral hands to the next.
+
+    That is the panels and the hidden switches that are still allowed, and the greatest size that
+    the integrand and each of its probes has had on a panel.
+    """
+    return _MOST_PANELS, _MOST_HIDDEN, np.zeros(2 ** (derivative_order() + 1) - 1)
+
+
+def segment_rule(height: Any, switches: Any, like: Any, tolerance: Any, epsabs: Any) -> Any:
+    """A function that gives what `_segment` does, and then the progress."""
+
+    def rule(start: Any, end: Any, least_depth: Any, progress: Any) -> Any:
+        control = SimpleNamespace(tolerance=tolerance, epsabs=epsabs, least_depth=least_depth)
+        control.panels_left, control.hidden_left, scales = progress
+        control.scales = scales.copy()
+        found = _segment(height, switches, start, end, like, control)
+        return *found, (control.panels_left, control.hidden_left, control.scales)
+
+    return traced_once(rule, np.float64(0), np.float64(0), 0, new_progress())
 
 
 def _with_probes(x: Any) -> Any:
@@ -61,7 +71,7 @@ def _placed(start: Any, end: Any, side: Any, t: Any, is_crowded: Any) -> Any:
     return near + (far - near) * part, (end - start) * slope
 
 
-def segment(height: Any, switches: Any, start: Any, end: Any, like: Any, control: Any) -> Any:
+def _segment(height: Any, switches: Any, start: Any, end: Any, like: Any, control: Any) -> Any:
     """The integral, and two points. If the first is the less, it stopped for a switch between."""
     low, high = held(start), held(end)
     # For each side, the sums by the depth of the last halving that left them at its end.
@@ -75,7 +85,7 @@ def segment(height: Any, switches: Any, start: Any, end: Any, like: Any, control
         terms = np.empty((len(ts), len(like)), like.dtype)
         for k in range(len(ts)):
             x, speed = _placed(start, end, side, ts[k], done > 1)
-            terms[k] = height(x) * (speed * step)
+            terms[k] = np.reshape(height(x), len(like)) * (speed * step)
         edge = high if side else low
         blur = EPS * abs(edge) / abs(_placed(low, high, side, ts[0], done > 1)[0] - edge)
         blur = blur if blur > 0 and low < high else 0.0
@@ -87,12 +97,13 @@ def segment(height: Any, switches: Any, start: Any, end: Any, like: Any, control
                 control.hidden_left -= is_resolved
                 break
             left = right
-        if is_resolved:
+        is_last = inward == 0 and depth > 6 and (depth == _DEPTH or blur > 0.01 or not is_finite)
+        has_failed = not is_last and (depth == _DEPTH or not (is_finite or inward == 0))
+        if is_resolved or has_failed:  # The sum's NaN reaches the arguments only through its terms.
             shells[side, depth - math.frexp(inward)[1] + 1 if inward else 0] += kronrod.mean(terms)
-        elif inward == 0 and depth > 6 and (depth == _DEPTH or blur > 0.01 or not is_finite):
+            control.panels_left *= is_resolved
+        elif is_last:
             stopped[side] = depth
-        elif depth == _DEPTH or not (is_finite or inward == 0):
-            control.panels_left = 0
         elif done == 1 and not math.isinf(high - low):
             panels.append((0, 0, 0))
         else:

@@ -8,7 +8,7 @@ from ...frontend.host import fallback
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.state import Trace
 from ...frontend.values import Value
-from ...library.compile_time import derivative_order, fixed, flag, held
+from ...library.compile_time import derivative_order, fixed, flag, held, refuse
 from ..calling import compiled, run_solver, some
 from ..optimize.running import as_args
 from .quadpack import tried
@@ -37,6 +37,7 @@ def quad(
     limlst: Any = 50,
     complex_func: Any = False,
 ) -> Any:
+    require_source(func)
     args, weight, is_complex = as_args(args), fixed(weight), flag(complex_func)
     kind = complex if is_complex else float
     a, b = float(a), float(b)
@@ -60,6 +61,11 @@ def quad(
         integrand, knots = weighted(f, a, b, points, weight, wvar)
         value = with_slopes(integrand, knots, value, abs(found[1]), epsabs, epsrel)
     return value, held(found[1]), *(_opened(found[2]) if flag(full_output) else ())
+
+
+def require_source(func: Any) -> None:
+    if not callable(func):
+        refuse("A `LowLevelCallable` has no source.", "Give the Python function itself.")
 
 
 def _in_scipy(f: Any, a: float, b: float, options: dict[str, Any]) -> Any:

@@ -17,6 +17,8 @@ from .integrands import traced_once
 from .kronrod import EPS, FINITE, INFINITE
 
 _LONGEST_TABLE = 50
+# Past this many, the search for the worst would cost more than a call of SciPy does.
+_MOST_PANELS = 2000
 
 
 def tried(f: Any, callback: Any, a: Any, b: Any, options: Any) -> Any:
@@ -28,9 +30,7 @@ def tried(f: Any, callback: Any, a: Any, b: Any, options: Any) -> Any:
     if len(options) == 3 and is_pure(callback):
         epsabs, epsrel, limit = options["epsabs"], options["epsrel"], options["limit"]
         if limit > 1 and (epsabs > 0 or epsrel > 1e-13) and (a < b or b < a):
-            found, is_done = as_constant(
-                lambda: adaptive(traced_once(f, True), min(a, b), max(a, b), epsabs, epsrel, limit)
-            )
+            found, is_done = as_constant(adaptive, f, min(a, b), max(a, b), epsabs, epsrel, limit)
     return (-found[0] if b < a else found[0], *found[1:]), is_done
 
 
@@ -39,7 +39,7 @@ def _panel(f: Any, a: Any, b: Any, left: Any, right: Any) -> Any:
 
     An infinite range is mapped to (0, 1], and both sides of 0 together if it has two ends so.
     """
-    is_infinite, is_folded = math.isinf(b - a), math.isinf(a) and math.isinf(b)
+    is_infinite, is_folded = math.isinf(a) or math.isinf(b), math.isinf(a) and math.isinf(b)
     rule = np.array((FINITE, INFINITE))[int(is_infinite)]
     count, half = 15 if is_infinite else 21, (right - left) / 2
     origin, way = (b, -1.0) if math.isinf(a) and not is_folded else (0.0 if is_folded else a, 1.0)
@@ -70,21 +70,25 @@ def _panel(f: Any, a: Any, b: Any, left: Any, right: Any) -> Any:
 
 def adaptive(f: Any, a: Any, b: Any, epsabs: Any, epsrel: Any, limit: Any) -> Any:
     """What `tried` gives, for `a < b`."""
-    lefts, rights, areas, errors = np.empty((4, limit))
-    lefts[0], rights[0] = (0.0, 1.0) if math.isinf(b - a) else (a, b)
+    height = traced_once(f, 0.0)
+    zero: Any = np.float64(0)
+    panel = traced_once(lambda left, right: _panel(height, a, b, left, right), zero, zero)
+    lefts, rights, areas, errors = np.empty((4, min(limit, _MOST_PANELS)))
+    lefts[0], rights[0] = (0.0, 1.0) if math.isinf(a) or math.isinf(b) else (a, b)
     table, recent, filled, estimates = np.zeros(_LONGEST_TABLE + 2), np.zeros(3), 0, 0
+    extrapolated = traced_once(_extrapolated, table, recent, 0, 0)
     # The sums over all panels, and the best extrapolation of them.
-    area = error = size = best = goal = 0.0
-    best_error, worst, calls, stalls, rises, idle = math.inf, 0.0, 0, 0, 0, 0
+    area = error = size = best = goal = zero
+    best_error, worst, calls, stalls, rises, idle = zero + np.inf, 0.0, 0, 0, 0, 0
     # Panels that are no longer than `small` are left alone once extrapolation is due.
-    small, large_error, is_due = (rights[0] - lefts[0]) * 0.375, 0.0, False
+    small, large_error, is_due = (rights[0] - lefts[0]) * 0.375, zero, False
     chosen, count, changes_sign, is_done = 0, 1, False, False
-    while count < limit:
-        old_area, old_error = (areas[chosen], errors[chosen]) if count > 1 else (0.0, 0.0)
-        new_area, new_error, is_rough = 0.0, 0.0, False
+    while count < len(areas):
+        old_area, old_error = (areas[chosen], errors[chosen]) if count > 1 else (zero, zero)
+        new_area, new_error, is_rough = zero, zero, False
         for half in range(min(count, 2)):
             i = count - 1 if half else chosen
-            areas[i], errors[i], own_size, spread, *tally = _panel(f, a, b, lefts[i], rights[i])
+            areas[i], errors[i], own_size, spread, *tally = panel(lefts[i], rights[i])
             new_area, new_error = new_area + areas[i], new_error + errors[i]
             is_rough, size = is_rough or errors[i] == spread, size if count > 1 else own_size
             worst, calls = max(worst, tally[0]), calls + tally[1]
@@ -94,8 +98,8 @@ def adaptive(f: Any, a: Any, b: Any, epsabs: Any, epsrel: Any, limit: Any) -> An
             changes_sign = abs(area) < (1 - 50 * EPS) * size
         elif not is_rough:
             is_same = abs(old_area - new_area) <= 1e-5 * abs(new_area)
-            stalls += is_same and new_error >= 0.99 * old_error
-            rises += count > 10 and new_error > old_error
+            stalls += int(is_same and new_error >= 0.99 * old_error)
+            rises += int(count > 10 and new_error > old_error)
         is_rounded = length <= 1000 * EPS * abs(lefts[chosen]) + 1e-300
         is_rounded |= count == 1 and bound < error <= 100 * EPS * size
         if is_rounded or stalls >= 5 or rises >= 20 or not abs(area) + error < np.inf:
@@ -116,7 +120,8 @@ def adaptive(f: Any, a: Any, b: Any, epsabs: Any, epsrel: Any, limit: Any) -> An
                 chosen = large
             elif is_due:
                 table[filled], estimates, idle = area, estimates + 1, idle + 1
-                guess, guess_error, filled = _extrapolated(table, filled + 1, recent, estimates)
+                found = extrapolated(table, recent, filled + 1, estimates)
+                guess, guess_error, filled, table[:], recent[:] = found
                 if idle > 5 and best_error < 1e-3 * error:
                     break
                 if guess_error < best_error:
@@ -146,22 +151,20 @@ def _differ(x: Any, y: Any) -> Any:
     return abs(x - y) > EPS * max(abs(x), abs(y))
 
 
-def _extrapolated(table: Any, count: Any, recent: Any, number: Any) -> Any:
-    """Wynn's epsilon algorithm: the limit of the sums, its error, and the table's new length.
+def _extrapolated(table: Any, recent: Any, count: Any, number: Any) -> Any:
+    """Wynn's epsilon algorithm: the limit of the sums, its error, and the new state.
 
     The table holds the lower diagonal, and then the new sum. `recent` has the last three limits.
     """
     last, kept, columns = count - 1, count, (count - 1) // 2
-    best, best_error = table[last], math.inf
-    if count < 3:
-        return best, best_error, kept
+    table, recent, best, best_error = table.copy(), recent.copy(), table[last], math.inf
     table[last + 2], table[last] = table[last], 1e308
     for column in range(columns):
         k = last - 2 * column
         first, centre, opposite, latest = table[k - 2], table[k - 1], table[k], table[k + 2]
         steps = abs(latest - centre) + abs(centre - first)
         if not (_differ(latest, centre) or _differ(centre, first)):
-            return latest, max(steps, 5 * EPS * abs(latest)), kept
+            return latest, max(steps, 5 * EPS * abs(latest)), kept, table, recent
         table[k] = centre
         pull = 1 / (centre - opposite) + 1 / (latest - centre) - 1 / (centre - first)
         is_regular = _differ(centre, opposite) & _differ(latest, centre) & _differ(centre, first)
@@ -178,4 +181,4 @@ def _extrapolated(table: Any, count: Any, recent: Any, number: Any) -> Any:
         table[k] = table[k + count - kept]
     best_error = np.sum(np.abs(best - recent)) if number > 3 else math.inf
     recent[number % 3] = best
-    return best, max(best_error, 5 * EPS * abs(best)), kept
+    return best, max(best_error, 5 * EPS * abs(best)), kept, table, recent

@@ -20,8 +20,8 @@ from typing import Any
 import numpy as np
 
 from ...library.compile_time import derivative_order, held, with_slope_of
-from .integrands import compiles, traced_once
-from .panels import new_control, segment
+from .integrands import lenient_if_it_compiles
+from .panels import new_progress, segment_rule
 from .switches import switch_between, switches_of
 
 _LOOSEST, _TIGHTEST = 1e-8, 1e-13
@@ -29,13 +29,11 @@ _LOOSEST, _TIGHTEST = 1e-8, 1e-13
 
 def with_slopes(f: Any, knots: Any, value: Any, error: Any, epsabs: Any, epsrel: Any) -> Any:
     """SciPy has found this value and error for the integral from the first knot to the last."""
-    if not compiles(f):  # That is an error only if a derivative passes through SciPy's call.
+    height = lenient_if_it_compiles(f)
+    if height is None:  # That is an error only if a derivative passes through SciPy's call.
         return value
-    return _lent(f, knots, held(value), held(error), held(epsabs), held(epsrel))
-
-
-def _lent(f: Any, knots: Any, value: Any, error: Any, epsabs: Any, epsrel: Any) -> Any:
-    rule = rule_for(f, value, epsabs, epsrel)
+    value, error, epsabs, epsrel = held(value), held(error), held(epsabs), held(epsrel)
+    rule = rule_for(height, f, value, epsabs, epsrel)
     total, share = value * np.float64(0), np.nan
     asked = max(epsabs, epsrel * np.sqrt(np.sum(np.abs(value) ** 2)))
     # SciPy's nodes may have met a peak that these have missed.
@@ -51,30 +49,32 @@ def _lent(f: Any, knots: Any, value: Any, error: Any, epsabs: Any, epsrel: Any) 
     return with_slope_of(total * share, value)
 
 
-def rule_for(f: Any, like: Any, epsabs: Any, epsrel: Any) -> Any:
-    """A function of knots, which gives the integral, or else NaN, and about that of `abs(f)`."""
-    like = np.asarray(like) * np.float64(0)
-    height = traced_once(lambda x: np.reshape(f(x), like.size).astype(like.dtype))
-    switches = switches_of(f, derivative_order())
+def rule_for(height: Any, f: Any, like: Any, epsabs: Any, epsrel: Any) -> Any:
+    """A function of knots, which gives the integral, or else NaN, and about that of `abs(f)`.
+
+    `height` is `lenient(f)`.
+    """
+    like, switches = np.asarray(like), switches_of(f, derivative_order())
+    zeros = np.zeros(like.size, np.result_type(like.dtype, float))
     tolerance = min(max(held(epsrel), _TIGHTEST), _LOOSEST)
+    segment = segment_rule(height, switches, zeros, tolerance, held(epsabs))
 
     def rule(knots: Any, least_depth: Any = 0) -> Any:
-        control = new_control(tolerance, held(epsabs), least_depth)
-        total, size = _along(height, switches, knots, np.zeros(like.size, like.dtype), control)
+        total, size = _along(segment, switches, knots, zeros, least_depth)
         return total.reshape(like.shape)[()], size
 
     return rule
 
 
-def _along(height: Any, switches: Any, knots: Any, total: Any, control: Any) -> Any:
+def _along(segment: Any, switches: Any, knots: Any, total: Any, least_depth: Any) -> Any:
     way = 1.0 if knots[0] <= knots[-1] else -1.0
-    ends = list(knots[::-1] if way > 0 else knots)
+    ends, progress = list(knots[::-1] if way > 0 else knots), new_progress()
     start = ends.pop()
     if start == -np.inf and ends[-1] == np.inf:
         ends.append(np.float64(0))
     # Where to look for a switch. If that is just around the next knot, it takes that one's place.
     left, right, given = 0.0, 0.0, len(ends)
-    while ends and control.panels_left > 0:
+    while ends and progress[0] > 0:
         end = ends.pop()
         if switches is not None:
             if is_given := 0 < len(ends) < given:
@@ -85,9 +85,9 @@ def _along(height: Any, switches: Any, knots: Any, total: Any, control: Any) -> 
                     ends.append(end)
                 end = cut
         if not (math.isinf(start) and start == end):
-            part, left, right = segment(height, switches, start, end, total, control)
+            part, left, right, progress = segment(start, end, least_depth, progress)
             if left < right:
                 ends.append(end)
             else:
                 start, total = end, total + part
-    return total * (np.nan if ends else way), control.scales[0]
+    return total * (np.nan if ends else way), progress[2][0]

@@ -14,16 +14,17 @@ import numpy as np
 
 from ... import ops, passes
 from ...frontend.arrays import memory
+from ...frontend.arrays.conversion import as_atom
 from ...frontend.registry import helper
 from ...frontend.state import Trace
 from ...frontend.values import Value
-from ...ir import FLOAT, Atom, Block, Builder, Op, Type, Var, variables
+from ...ir import FLOAT, Block, Builder, Op, Type, Var, variables
 from ...library.compile_time import held
 from ...ops import Term
 from ...transforms.autodiff.activity import slope_graphs
 from ...transforms.autodiff.recording import Tape, Taping
 from ..implicit import at_each_root
-from .integrands import function_of, staged
+from .integrands import leniently
 
 _COMPARING = ("less", "less_equal", "maximum", "minimum", "first_maximum", "first_minimum")
 _ROUNDING = ("floor", "ceil", "trunc", "rint")
@@ -98,18 +99,18 @@ def switches_of(cx: Trace, f: Value, order: int) -> Value:
     """None, or a function: the outcomes and the gaps of the switches that `f(x)` meets, in turn."""
     token = _is_listing.set(True)
     try:
-        block = passes.expand_maps(staged(cx, f).block)
+        block = passes.expand_maps(leniently(cx, f).block)
     finally:
         _is_listing.reset(token)
     if not (switches := _switches_in(block, order)):
         return None
 
-    def listed(cx: Trace, x: Atom) -> Value:
+    def listed(cx: Trace, x: Value) -> Value:
         lister = _Lister(cx.b, switches)
-        lister.inline(block, [x])
+        lister.inline(block, [as_atom(cx, x, FLOAT)])
         return tuple(memory.new_array(cx, lister.copies[tape.vector]) for tape in lister.tapes)
 
-    return function_of(listed)
+    return helper(listed, "switches")
 
 
 def sampled(f: Any, a: Any, b: Any) -> Any:
