@@ -7,6 +7,7 @@ then differentiates the solver, its steps suit the tangents in almost every dire
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import reduce
 
 from ... import ops
 from ...ir import Atom, Block, Builder, Op, TransformationError
@@ -24,10 +25,8 @@ WITH_PROBE = Marker("with_probe", same, None)
 def with_probes(block: Block, level: int) -> Block:
     """The block, with a value for each probe of the derivative that is nested this deep."""
     # Arguments of very different sizes hide each other in any one direction.
-    for is_relative in (False, True):
-        if _probed(block, (level, is_relative)):
-            block = _resolved(prepare(block), (level, is_relative))
-    return block
+    wanted = [param for param in ((level, False), (level, True)) if _probed(block, param)]
+    return reduce(_resolved, wanted, prepare(block)) if wanted else block
 
 
 def _probed(block: Block, param: tuple[int, bool]) -> list[Atom]:
@@ -71,6 +70,7 @@ class _Prober(ForwardSweep):
             tangents = map(self.dense, floating(body.results))
             self.bind(map(self.shadow, floating(op.results)), tangents)
             return
-        with suppress(TransformationError):  # A rule that is not linear has no tangents.
-            super().call(op)
+        if not self.active.isdisjoint(op.results):
+            with suppress(TransformationError):  # A rule that is not linear has no tangents.
+                super().call(op)
         self.plain().call(op)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ... import ops
 from ...ir import Atom, Block, Builder, CompileError, Failure, Op, TransformationError, Var
-from ...passes import Copier, detach, expand_maps, has_calls, inline, rebuild, simplify
+from ...passes import Copier, detach, expand_maps, inline, rebuild, simplify
 from ..batching.inward import ProductPusher
 from .activity import (
     active_values,
@@ -39,7 +39,7 @@ def reverse(
     The pullback maps cotangents for the results numbered in `outputs` to those of the parameters
     `inputs`. It reads what this run saved, and may be inlined any number of times.
     """
-    if has_calls(block := _without_maps(block)):
+    if _has_maps_or_rules(block := _without_maps(block)):
         active = active_values(block, inputs, block.results)
         block = _without_maps(rebuild(block, lambda b: _RuleExpander(b, active)))
     block = simplify(block)
@@ -70,7 +70,13 @@ def prepare(block: Block) -> Block:
 
 
 def _without_maps(block: Block) -> Block:
-    return expand_maps(rebuild(simplify(block), ProductPusher)) if has_calls(block) else block
+    if not _has_maps_or_rules(block):
+        return block
+    return expand_maps(rebuild(simplify(block), ProductPusher))
+
+
+def _has_maps_or_rules(block: Block) -> bool:
+    return any(ops.is_call(op) and op.primitive is not ops.CHECKPOINT for op in block.walk())
 
 
 def transpose(b: Builder, linear: Block) -> Block:
