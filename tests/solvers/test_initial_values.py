@@ -21,6 +21,7 @@ def test_it_takes_scipys_steps():
         agrees(run, np.array([1.5, 3.0]), end)
 
 
+@pytest.mark.slow
 def test_samples_have_a_derivative():
     def run(p):
         times = np.linspace(0, p[2], 7)
@@ -70,13 +71,14 @@ def drug_level(p, method="RK45", **options):
     return solve_ivp(lambda t, y: p[0] - p[1] * y, (0, 100), [2.0], method, rtol=1e-6, **options)
 
 
-@pytest.mark.parametrize("mode", [lg.grad, lg.jacfwd])
+@pytest.mark.parametrize("mode", [lg.grad, pytest.param(lg.jacfwd, marks=pytest.mark.slow)])
 def test_a_steady_state_has_a_stable_derivative(mode):
     slope = mode(lambda p: drug_level(p).y[0, -1])
     np.testing.assert_allclose(slope(np.array([4.0, 2.0])), [0.5, -1], 1e-5)
     np.testing.assert_allclose(slope(np.array([3.0, 2.0])), [0.5, -0.75], 1e-5)
 
 
+@pytest.mark.slow
 def test_and_a_stable_second_derivative():
     hessian = lg.hessian(lambda p: drug_level(p, "RK23", t_eval=[50.0]).y[0, 0])
     np.testing.assert_allclose(hessian(np.array([4.0, 2.0])), [[0, -0.25], [-0.25, 1]], 0, 1e-4)
@@ -95,6 +97,7 @@ def test_a_forcing_that_starts_switched_off(p):
     assert slope[0] == pytest.approx((np.sin(60) + np.sin(30)) / 3, 1e-4)
 
 
+@pytest.mark.slow
 def test_under_a_derivative_the_values_and_effects_are_still_scipys(capsys):
     def run(p, calls):
         def rate(t, y):

@@ -56,8 +56,18 @@ NO_MASK = "The mask of an array with nothing masked was `nomask`."
 FLOAT_ERROR = "A floating-point error raised where a handler would catch it."
 COMPLEX_RESULT = "A function of a real matrix was complex."
 OTHER_FORMAT = "A sparse matrix was full enough for SciPy to hold it in blocks."
+SHORT_SOLVE = "A solve ended before the last of `t_eval`."
 RARE_CASES = frozenset(
-    (DEGENERATE, LENGTH_OF_ONE, WIDE_INT, NO_MASK, FLOAT_ERROR, COMPLEX_RESULT, OTHER_FORMAT)
+    (
+        DEGENERATE,
+        LENGTH_OF_ONE,
+        WIDE_INT,
+        NO_MASK,
+        FLOAT_ERROR,
+        COMPLEX_RESULT,
+        OTHER_FORMAT,
+        SHORT_SOLVE,
+    )
 )
 # What the frame of an array of records holds.
 NO_CONTENTS = Conflict(CompileError("Whole records are not supported here.", "Use their fields."))

@@ -68,7 +68,7 @@ def _iterate(system: Any, factors: Any, t: Any, predicted: Any, c: Any, psi: Any
     y, total = predicted.copy(), np.zeros_like(predicted)
     size, count, has_converged, is_hopeless = math.nan, 0, False, False
     while count < _MOST_ITERATIONS and not (has_converged or is_hopeless):
-        change = newton.solved(factors, c * system.rate(np.float64(t), y) - psi - total)
+        change = newton.solved(factors, 0, c * system.rate(np.float64(t), y) - psi - total)
         earlier, size = size, norm(system, change * weights)
         left, count = _MOST_ITERATIONS - count, count + 1
         _, has_converged, is_hopeless = newton.verdict(size, earlier, left, goal)
@@ -85,7 +85,7 @@ def steps(system: Any) -> Iterator[Any]:
     size, n = first_size(system, slope, 1), len(y0)
     differences = np.zeros((DEGREE + 3, n), y0.dtype)
     differences[0], differences[1] = y0, slope * size * way
-    jacobian, factors = np.empty((n, n), y0.dtype), newton.unfactored(n, y0.dtype)
+    jacobian, factors = np.empty((n, n), y0.dtype), newton.unfactored(n, (y0.dtype,))
     # `growth` is what the size is still to be multiplied by, and `equal` counts steps of one size.
     order, equal, growth = 1, 0, 1.0
     is_first, is_retry, needs_jacobian, is_current, is_factored = True, False, True, False, False
@@ -103,14 +103,13 @@ def steps(system: Any) -> Iterator[Any]:
         size, c = abs(later - t), (later - t) / alpha[order]
         predicted = np.sum(differences[: order + 1], 0)
         psi = gamma[1 : order + 1] @ differences[1 : order + 1] / alpha[order]
-        if needs_jacobian:
-            jacobian[:] = newton.jacobian_at(
-                system, t if is_first else later, y0 if is_first else predicted
-            )
-            counts[JACOBIANS] += is_varying
-            is_first, needs_jacobian, is_current = False, False, not (is_first and is_varying)
         if not is_factored:
-            factors = newton.factored(1.0, c * jacobian)
+            if needs_jacobian:
+                point = t if is_first else later, np.where(is_first, y0, predicted)
+                jacobian[:] = newton.jacobian_at(system, *point)
+                counts[JACOBIANS] += is_varying
+                is_first, needs_jacobian, is_current = False, False, not (is_first and is_varying)
+            newton.refactor(factors, (1.0,), c * jacobian)
             counts[FACTORINGS] += 1
         has_converged, count, state, change = _iterate(system, factors, later, predicted, c, psi)
         is_retry, is_factored = True, has_converged

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from ...frontend.outputs.results import changed_places
 from ...frontend.registry import helper
 from ...frontend.state import Trace, setting
 from ...frontend.values import Array, Value
-from ...ir import FLOAT, Atom, Block
+from ...ir import FLOAT, Atom, Block, Builder, Scope
 from ...library.quiet_calls import unseen
 
 
@@ -61,6 +62,26 @@ def traced(cx: Trace, f: Value, t: Value, y: Array, needs_jacobian: bool = False
     if changes:
         return Traced(f, False, is_transparent)
     return Traced(Transformed(_Inlined(passes.remove_dead_code(block)), ()), True, is_transparent)
+
+
+_blocks: WeakKeyDictionary[Builder, dict[tuple, Block]] = WeakKeyDictionary()
+
+
+@helper
+def traced_once(cx: Trace, f: Value, *arrays: Array) -> Value:
+    """`f(*arrays)`, for a function of ours that reads only those and returns one. Loops are traced
+    several times over, and it is far quicker to copy what it gave the first time.
+    """
+    atoms, known = [as_atom(cx, x) for x in arrays], _blocks.setdefault(cx.b, {})
+    key = f, *(x.type for x in atoms)
+    if key not in known:
+
+        def run(params: list[Atom]) -> Value:
+            return cx.call(f, *(memory.result(cx, x) for x in params))
+
+        with cx.b.inside(Scope()):  # It must share no value with the place of its first use.
+            known[key] = passes.remove_dead_code(stage(cx, run, atoms).block)
+    return memory.result(cx, passes.inline(cx.b, known[key], atoms)[0])
 
 
 def _is_hosted(block: Block) -> bool:

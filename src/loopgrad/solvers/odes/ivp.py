@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ...frontend.arrays.conversion import as_atom
+from ...frontend.inputs.parameters import SHORT_SOLVE
 from ...frontend.registry import helper, written_in_numpy
 from ...frontend.state import Trace
 from ...frontend.values import Value, sample_of
@@ -43,6 +45,12 @@ def _method(cx: Trace, method: Value) -> Value:
     if isinstance(sample_of(given), type):
         cx.refuse("Only SciPy's own methods of `solve_ivp` compile.", "Use one of those.")
     cx.fail(ValueError, f"`method` must be one of {list(_OPTIONS)} or OdeSolver class.")
+
+
+@helper
+def _may_fall_short(cx: Trace, is_whole: Value) -> bool:
+    """Until a solve fails, `t_eval` gives the result's shape, which the lanes of `vmap` share."""
+    return cx.provides_for(SHORT_SOLVE, as_atom(cx, is_whole))
 
 
 def _check(system: Any, samples: Any, method: Any) -> None:
@@ -142,8 +150,11 @@ def solve_ivp(
     is_pure = rate.is_pure and all([event.is_pure for event in watched]) and not callable(jac)
     initial = system._replace(y0=y0.copy())
     run = as_constant(solve) if is_pure else solve()
-    t = run.times if samples is None else samples[: len(run.states)].copy()
-    y, found, slopes = run.states.T, run.occurrences, None
+    states = run.states
+    if samples is not None and not watched and not _may_fall_short(len(states) == len(samples)):
+        states = states.reshape(len(samples), len(y0))
+    t = run.times if samples is None else samples[: len(states)].copy()
+    y, found, slopes = states.T, run.occurrences, None
     if derivative_order():
         scheme = "Radau" if is_stiff else "RK45" if method == "RK23" else method
         t = held(t) if samples is None else t

@@ -16,6 +16,7 @@ from ...library.compile_time import held
 from ...library.quiet_calls import as_constant
 from ...linalg.kernels.basics import is_fixed, magnitude
 from ...linalg.systems import lu, row_order, solve_factored
+from .functions import traced_once
 from .system import EPS
 
 # Up to this order a matrix is inverted. That takes longer than factoring, but it is all in vectors,
@@ -60,48 +61,54 @@ def is_small(n: Any) -> Any:
     return is_fixed(n) and n <= _INVERTED
 
 
-def factored(shift: Any, jacobian: Any) -> Any:
-    """`shift * I - jacobian`, ready for `solved`."""
-    n = len(jacobian)
-    matrix = np.where(np.eye(n, dtype=bool), held(shift), 0) - jacobian
+def unfactored(n: Any, dtypes: Any) -> Any:
+    """Room for `refactor`, with a dtype for each shift. The widest comes last."""
     if is_small(n):
-        return (_inverse(matrix.T.copy()),)
-    packed, pivots = as_constant(lu, matrix, None)
-    return packed, row_order(pivots, n)
+        return np.empty((len(dtypes), n, n), dtypes[-1])
+    return tuple([(np.empty((n, n), dtype), np.empty(n, np.int64)) for dtype in dtypes])
 
 
-def unfactored(n: Any, dtype: Any) -> Any:
-    """Room for what `factored` gives."""
-    return (np.empty((n, n), dtype), np.empty(n, np.int64))[: 1 if is_small(n) else 2]
+def refactor(factors: Any, shifts: Any, jacobian: Any) -> None:
+    """Readies them to solve with `shift * I - jacobian`, for each of the shifts."""
+    if is_small(len(jacobian)):
+        factors[:] = traced_once(_invert, factors, held(np.array(shifts)), jacobian)
+        return
+    for (packed, order), shift in zip(factors, shifts):  # noqa: B905
+        packed[:], pivots = as_constant(lu, _shifted(held(shift), jacobian), None)
+        order[:] = row_order(pivots, len(order))
 
 
-def solved(factors: Any, b: Any) -> Any:
+def _shifted(shift: Any, jacobian: Any) -> Any:
+    index = np.arange(len(jacobian))
+    return np.where(index[:, None] == index, shift, 0) - jacobian
+
+
+def solved(factors: Any, which: Any, b: Any) -> Any:
     """For each of the vectors that `b` is made of."""
-    rows = b.reshape(-1, len(factors[0]))
-    if len(factors) == 1:
-        return (rows @ factors[0]).reshape(b.shape)
-    return solve_factored(factors[0], factors[1], rows.T).T.reshape(b.shape)
+    if isinstance(factors, tuple):
+        packed, order = factors[which]
+        return solve_factored(packed, order, b.reshape(-1, len(order)).T).T.reshape(b.shape)
+    inverse = factors[which] if b.dtype.kind == "c" else factors[which].real
+    return (b.reshape(-1, len(inverse)) @ inverse).reshape(b.shape)
 
 
-def _inverse(a: Any) -> Any:
-    """By Gauss and Jordan, with partial pivoting."""
-    n = len(a)
-    work = np.concatenate((a, np.eye(n, dtype=a.dtype)), 1)
-    for k in range(n):
-        best = k
-        for i in range(k + 1, n):
-            if magnitude(work[i, k]) > magnitude(work[best, k]):
-                best = i
-        row = work[best] * _reciprocal(work[best, k])
-        work[best] = work[k]
-        for i in range(n):
-            work[i] -= work[i, k] * row
-        work[k] = row
-    return work[:, n:].copy()
-
-
-def _reciprocal(x: Any) -> Any:
-    return 1 / x
+def _invert(transposed: Any, shifts: Any, jacobian: Any) -> Any:
+    """Fills in the transposed inverses, by Gauss and Jordan with partial pivoting."""
+    n = len(jacobian)
+    for which in range(len(shifts)):
+        a, order = _shifted(shifts[which], jacobian), np.arange(n)
+        for k in range(n):
+            best, most, is_pivot = k, -1.0, np.arange(n) == k
+            for i in range(k, n):
+                size = magnitude(a[i, k])
+                best, most = (i, size) if size > most else (best, most)
+            row = np.where(is_pivot, 1, a[best]) * (1 / a[best, k])
+            a[best], order[k], order[best] = a[k], order[best], order[k]
+            for i in range(n):
+                a[i] = np.where(is_pivot, 0, a[i]) - a[i, k] * row
+            a[k] = row
+        transposed[which, order] = a.T
+    return transposed
 
 
 def tolerance_of(system: Any) -> Any:

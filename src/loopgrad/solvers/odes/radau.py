@@ -32,10 +32,9 @@ from .system import (
 DEGREE, _MOST_ITERATIONS = 3, 6
 
 
-def _factored(jacobian: Any, h: Any) -> Any:
-    real = newton.factored(from_scipy("radau:MU_REAL") / np.float64(h), jacobian)
-    shift = from_scipy("radau:MU_COMPLEX") * (1 / np.float64(h))
-    return real, newton.factored(shift, jacobian)
+def _shifts(h: Any) -> Any:
+    rate = 1 / np.float64(h)
+    return from_scipy("radau:MU_REAL") * rate, from_scipy("radau:MU_COMPLEX") * rate
 
 
 def _guess(previous: Any, ratio: Any) -> Any:
@@ -49,13 +48,9 @@ def _correction(rate: Any, factors: Any, t: Any, h: Any, y: Any, stages: Any) ->
     slopes, nodes, change = np.empty_like(stages), from_scipy("radau:C"), from_scipy("radau:TI")
     for i in range(3):
         slopes[i] = rate(t + h * nodes[i], y + stages[i])
-    f, w, shift = (
-        change @ slopes,
-        change @ stages * (1 / np.float64(h)),
-        from_scipy("radau:MU_COMPLEX"),
-    )
-    real = newton.solved(factors[0], f[0] - from_scipy("radau:MU_REAL") * w[0])
-    pair = newton.solved(factors[1], f[1] + 1j * f[2] - shift * (w[1] + 1j * w[2]))
+    f, w, shifts = change @ slopes, change @ stages, _shifts(h)
+    real = newton.solved(factors, 0, f[0] - shifts[0] * w[0])
+    pair = newton.solved(factors, 1, f[1] + 1j * f[2] - shifts[1] * (w[1] + 1j * w[2]))
     return np.stack((real, pair.real, pair.imag))
 
 
@@ -90,7 +85,7 @@ def steps(system: Any) -> Iterator[Any]:
     y, size = system.y0.copy(), first_size(system, slope, 3)
     n = len(y) // system.rows
     jacobian, previous, width = np.empty((n, n)), np.zeros((DEGREE + 1, len(y))), 1.0
-    factors = newton.unfactored(n, float), newton.unfactored(n, complex)
+    factors = newton.unfactored(n, (float, complex))
     proposed, old_size, old_error = size, math.nan, math.nan
     is_retry, was_rejected, needs_jacobian, is_current, is_factored = (
         False,
@@ -108,11 +103,11 @@ def steps(system: Any) -> Iterator[Any]:
             return
         later = step_end(system, t, size)
         h, size = later - t, abs(later - t)
-        if needs_jacobian:
-            jacobian[:] = newton.jacobian_at(system, t, y)
-            needs_jacobian, is_current = False, True
         if not is_factored:
-            factors = _factored(jacobian, h)
+            if needs_jacobian:
+                jacobian[:] = newton.jacobian_at(system, t, y)
+                needs_jacobian, is_current = False, True
+            newton.refactor(factors, _shifts(h), jacobian)
             counts[FACTORINGS] += 2
         stages = _guess(previous, h / np.float64(width))
         has_converged, count, ratio = _iterate(system, factors, t, h, y, stages)
@@ -125,7 +120,7 @@ def steps(system: Any) -> Iterator[Any]:
         scale, pushed = tolerance(system, np.maximum(np.abs(y), np.abs(state))), slope + bend
         error = 0.0
         for is_first in range(1, -1, -1):
-            estimate = newton.solved(factors[0], pushed)
+            estimate = newton.solved(factors, 0, pushed)
             error = norm(system, estimate / scale)
             if not (is_first and was_rejected and error > 1):
                 break
@@ -149,8 +144,8 @@ def steps(system: Any) -> Iterator[Any]:
 
 def replay(system: Any, t: Any, h: Any, y: Any, previous: Any, ratio: Any, iterations: Any) -> Any:
     """One given step: its polynomial, and its result."""
-    factors = _factored(newton.jacobian_at(system, held(t), held(y)), held(h))
-    stages = _guess(previous, ratio)
+    factors, stages = newton.unfactored(len(y), (float, complex)), _guess(previous, ratio)
+    newton.refactor(factors, _shifts(h), newton.jacobian_at(system, held(t), held(y)))
     for _ in range(iterations):
         stages += from_scipy("radau:T") @ _correction(system.rate, factors, t, h, y, stages)
     return _polynomial(y, stages), y + stages[2]

@@ -122,6 +122,33 @@ def _replayed(system: Any, method: Any, times: Any, iterations: Any, is_kept: An
     return kept
 
 
+def _joined(parts: Any) -> Any:
+    half = parts.shape[-1] // 2
+    return parts[..., :half] + 1j * parts[..., half:]
+
+
+def _in_real_parts(system: Any) -> Any:
+    """For Radau, which takes no complex state."""
+
+    def split(z: Any) -> Any:
+        return np.concatenate((z.real, z.imag))
+
+    def jacobian(t: Any, y: Any) -> Any:
+        matrix = system.jacobian(t, _joined(y))
+        return np.concatenate((split(matrix), split(1j * matrix)), 1)
+
+    def twice(x: Any) -> Any:
+        return np.concatenate((x, x)) if np.ndim(x) else x
+
+    return system._replace(
+        rate=lambda t, y: split(system.rate(t, _joined(y))),
+        jacobian=jacobian,
+        y0=split(system.y0),
+        rtol=twice(system.rtol),
+        atol=twice(system.atol),
+    )
+
+
 def differentiable(system: Any, method: Any, guide: Any, samples: Any, has_failed: Any) -> Any:
     """The `Slopes` of the solution, as far as the system's end. Beyond a failure they are NaN.
 
@@ -132,6 +159,8 @@ def differentiable(system: Any, method: Any, guide: Any, samples: Any, has_faile
     way, edge = way_of(system), way_of(system) * system.end if has_failed else math.inf
     if system.end == system.start:
         system = system._replace(end=system.start + 1e-9 * max(abs(system.start), 1e-6))
+    is_split = method == "Radau" and system.y0.dtype.kind == "c"
+    system = _in_real_parts(system) if is_split else system
     times, iterations = _mesh(system, method, guide)
     edge = edge if times[-1] == system.end else way * times[-1]
     if len(times) == 1:
@@ -146,7 +175,8 @@ def differentiable(system: Any, method: Any, guide: Any, samples: Any, has_faile
     times[0] = system.start
     kept = _replayed(system, method, times, iterations, is_kept)
     places = np.flatnonzero(is_kept)
-    pieces = Piece(times[places], times[places + 1] - times[places], kept)
+    widths = times[places + 1] - times[places]
+    pieces = Piece(times[places], widths, _joined(kept) if is_split else kept)
     return Slopes(Curve(way, ends[places], pieces), held(edge))
 
 
