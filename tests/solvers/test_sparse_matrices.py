@@ -26,13 +26,16 @@ SMOOTH = rows(
     * sp.kron(G, sp.eye(2)), sp.kron(D[:2], A, format='csr')
     sp.kron(G, x[:4].reshape(2, 2)).tocsr(), sp.kronsum(A, G)
     K = sp.kron(G, x[:6].reshape(2, 3)) | return K.T, K.T @ K, (K + K).T.tocsr(), K.T @ x[:8]
-    K = sp.kron(G, sp.eye(3)) + sp.eye(12) | T = K.T | K *= x[0] | return T, K.indptr
+    K = A + E | T = K.T | K *= x[0] | return T, K.indptr
     sp.hstack([A, E]), sp.vstack([M, G], format='csr'), sp.block_diag([C, D])
     sp.bmat([[M, G.T], [G, None]], format='csc'), sp.tril(A), sp.triu(M, 1)
     * A[1:, :3], A[[2, 0]][:, [3, 0, 0]], A[0, 2]
     M[v > 2], M[::-1, 1], A[I, J], M[np.ix_([0, 3], [1, 2])], A[2], M[-1, -1]
     A.sum(), A.sum(0), M.sum(axis=1), C.mean(1), G.diagonal(1), M.trace(), M.todense()
     np.asarray(M.sum(1)).ravel(), M.sum(0).A1, sp.diags(1 / (np.ravel(M.sum(1)) + 9)) @ M
+    np.sum(A), np.sum(M, axis=1), np.mean(a=C), M.todense() @ v, v @ M.todense(), M.sum(0)[0, 2]
+    m = M.sum(1) | a = np.asarray(m) | m[m > 0] = 1 | m /= 2 | return m, a
+    np.linalg.solve(S.todense(), b)
     A.data **= 2 | A *= x[0] | return A
     A[1, 1] = x[0] | A[0, 0] = 1.0 | A.setdiag(x[:3], 1) | return A
     A[0, :] = 0 | A[:, 0] = 0 | A[0, 0] = 1 | A.eliminate_zeros() | return A
@@ -74,6 +77,26 @@ def test_machine_code_and_the_other_modes(source):
 def test_an_entry_that_is_zero_keeps_its_slope(source):
     value_agrees(source, np.zeros(9))
     slopes_agree(source, np.zeros(9))
+
+
+@pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
+@pytest.mark.parametrize(
+    "source",
+    rows(
+        """
+        * K = A.todok() | return len(K.keys()), K.get((0, 0)), K.copy()
+        K = A.todok() | return [y for _, y in K.items()], (0, 1) in K, len(K)
+        K = A.todok() | K.pop((0, 0)) | return K
+        A > 0.1, A.nonzero(), A.maximum(E), M.getcol(1), A.reshape(2, 8), A.tobsr()
+        m = M.todense() | n = m | m *= m | return n, np.sort(M.sum(1), 0)
+        A.resize((5, 5)) | return A
+        [row.toarray() for row in M], sp.csgraph.laplacian(A + A.T)
+        sla.inv(S), sla.lgmres(S, b, M=sla.LinearOperator((9, 9), sla.splu(S).solve))[0]
+        """
+    ),
+)
+def test_python_runs_the_rest(source):
+    value_agrees(source, rtol=1e-9)
 
 
 def test_a_new_pattern_is_seen_without_compiling_again():

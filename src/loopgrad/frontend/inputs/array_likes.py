@@ -75,6 +75,7 @@ def takes_over(kind: type, function: Any) -> bool:
     """Whether this function of NumPy's would call a method of the class instead."""
     name = next((name for key, name in DELEGATED.items() if key is function), "")
     is_known = _means_what_numpy_does(kind) or package_of(kind) in DATA_PACKAGES
+    is_known |= name in ("sum", "mean") and kind.__module__.startswith("scipy.sparse.")
     return not is_known and callable(getattr(kind, name, None))
 
 

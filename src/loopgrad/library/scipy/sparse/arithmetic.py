@@ -14,6 +14,7 @@ from ....frontend.arrays.conversion import as_atom
 from ....frontend.operators.ufuncs import compute
 from ....frontend.state import Trace
 from ....frontend.values import Array, Instance, Value, is_number, kind_of
+from ....ir import CompileError
 from ...arguments import dtype_argument
 from . import plans
 from .making import eye, from_dense, known, sparse_operand
@@ -222,6 +223,18 @@ def _multiply(first: Any, second: Any) -> Any:
     return first.multiply(second)
 
 
+def _require_finite(data: Any, paired: Any, shape: Any, other_shape: Any) -> None:
+    """SciPy multiplies an entry that has no partner by zero, and keeps the result if it is NaN."""
+    if shape == other_shape and not np.isfinite(data).all():
+        is_sound = np.isfinite(data).ravel()
+        is_sound[paired] = True
+        if not is_sound.all():
+            raise CompileError(
+                "A sparse matrix has an infinite or NaN entry where its other factor has none.",
+                "Remove those entries, or multiply dense arrays.",
+            )
+
+
 @method("multiply")
 @method("__mul__", "__rmul__", families=FAMILIES[1:])
 def multiply(cx: Trace, matrix: Value, other: Value) -> Value:
@@ -231,6 +244,11 @@ def multiply(cx: Trace, matrix: Value, other: Value) -> Value:
     like, planner = trial(_multiply, *sample(both)), partial(plans.pairs, 1)
     shape: Any = cx.call(np.broadcast_shapes, both[0].shape, both[1].shape)
     plan = Plan(cx, planner, _multiply, both, like, (), shape, _has_guise(*both))
+    if is_sparse(other):
+        for x, (_, sources) in zip(both, plan.routes, strict=True):
+            cx.call(
+                _require_finite, x.data, memory.new_array(cx, sources), both[0].shape, both[1].shape
+            )
     return as_value(cx, plan.result(_combined(cx, "multiply", plan), is_sparse(other)))
 
 

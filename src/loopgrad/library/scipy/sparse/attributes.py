@@ -46,7 +46,9 @@ from .storage import (
 )
 
 _ARRAYS = ("data", "indices", "indptr", "offsets", "coords", "row", "col")
-_LEFT_TO_SCIPY = "__eq__ __ne__ __lt__ __le__ __gt__ __ge__ __rtruediv__ __round__ __len__ __bool__"
+_LEFT_TO_SCIPY = """__eq__ __ne__ __lt__ __le__ __gt__ __ge__ __rtruediv__ __round__ __len__
+__bool__"""
+_OF_DICTS = "clear fromkeys get items keys pop popitem setdefault update values __ior__ __or__"
 
 
 def _in_scipy(cx: Trace, matrix: Value, name: str) -> Value:
@@ -126,6 +128,7 @@ def _left_to_scipy(cx: Trace, *args: Value) -> Value:
 
 
 method(*_LEFT_TO_SCIPY.split())(_left_to_scipy)
+method(*_OF_DICTS.split(), families=())(_left_to_scipy)
 
 
 @intrinsic("scipy.sparse.issparse")

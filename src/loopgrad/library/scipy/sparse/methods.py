@@ -16,6 +16,8 @@ from ....frontend.values import Instance, Value, kind_of
 from .storage import LeftToScipy, is_sparse, leave_all_to_scipy
 
 FAMILIES = ("scipy.sparse.spmatrix", "scipy.sparse.sparray")
+# They derive from `dict`, whose methods would be found before their families'.
+_DICTS = ("scipy.sparse.dok_matrix", "scipy.sparse.dok_array")
 CHANGING = frozenset(
     """__setitem__ __delitem__ __imul__ __itruediv__ __ior__ clear eliminate_zeros getrowview pop
     popitem prune resize set_shape setdefault setdiag sort_indices sum_duplicates update""".split()  # noqa: SIM905
@@ -73,7 +75,9 @@ def method(*names: str, families: tuple[str, ...] = FAMILIES) -> Callable[[F], F
 
     def register(version: F) -> F:
         for name in names:
-            intrinsic(*((family, name) for family in families))(partial(run, version, name))
+            # A class with a length of its own would be iterated by position.
+            kinds = families + _DICTS * (name in vars(dict) and name != "__len__")
+            intrinsic(*((kind, name) for kind in kinds))(partial(run, version, name))
         return version
 
     return register

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend import containers
+from ....frontend import registry
 from ....frontend.arrays.conversion import as_atom
 from ....frontend.registry import helper
 from ....frontend.state import Trace
@@ -24,7 +24,7 @@ from .making import known
 from .methods import method
 from .moving import sample
 from .patterns import MALFORMED
-from .storage import LeftToScipy, parts, stored
+from .storage import LeftToScipy, Stored, as_value, parts, stored
 
 
 @helper
@@ -122,7 +122,7 @@ def is_matrix(matrix: Value) -> bool:
 
 
 def in_family(cx: Trace, matrix: Value, dense: Value) -> Value:
-    return containers.new(cx, np.matrix, {"A": dense}) if is_matrix(matrix) else dense
+    return as_value(cx, Stored(np.matrix, (), dense, ())) if is_matrix(matrix) else dense  # type: ignore[arg-type]
 
 
 @method("todense")
@@ -202,3 +202,17 @@ def mean(
     cx: Trace, matrix: Value, axis: Value = None, dtype: Value = None, out: Value = None
 ) -> Value:
     return _reduced(cx, "mean", matrix, axis, dtype, out)
+
+
+def _delegated(cx: Trace, function: Any, version: Any, args: tuple, kwargs: dict) -> Any:
+    """NumPy leaves these to the matrix."""
+    if not any(function is x for x in (np.sum, np.mean)):
+        return NotImplemented
+    options = dict(kwargs)
+    matrix = args[0] if args else options.pop("a", None)
+    if not kind_of(matrix).__module__.startswith("scipy.sparse."):
+        return NotImplemented
+    return cx.call(cx.attribute(matrix, function.__name__), *args[1:], **options)
+
+
+registry.OVERRIDES.append(_delegated)

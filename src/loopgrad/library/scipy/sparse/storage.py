@@ -87,6 +87,8 @@ def is_table(value: Value) -> bool:
 
 def leave_all_to_scipy(cx: Trace) -> None:
     """For what only a real object can do, such as to be changed through its lists of rows."""
+    if _ALL_MATRICES in cx.strategy.volatile:
+        cx.refuse("This use of a sparse matrix is not supported.", "Do it outside.")
     cx.strategy.volatile.add(_ALL_MATRICES)
     raise Retrace
 
