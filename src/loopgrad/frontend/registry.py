@@ -265,6 +265,13 @@ def is_trusted(module: str) -> bool:
     return module.partition(".")[0] in _TRUSTED_PACKAGES and module not in _AS_USERS
 
 
+def is_of_builtin_kind(x: Any) -> bool:
+    """Whether `is_builtin_to_us` may hold for another callable object of its class."""
+    _register_imported()
+    is_listed = any(type(function) is type(x) for function, _ in _functions.values())
+    return is_listed or isinstance(x, type | ModuleType) or inspect.isroutine(x)
+
+
 def is_builtin_to_us(x: Any) -> bool:
     """Whether `x` is a module, class or function of Python, NumPy, SciPy or loopgrad itself."""
     if isinstance(x, ModuleType):

@@ -21,7 +21,7 @@ from ...frontend.inputs.long_lists import Layout, taken_apart
 from ...frontend.inputs.long_tables import spelling_of
 from ...frontend.inputs.reads import Missing
 from ...frontend.inputs.signatures import Tag
-from ...frontend.registry import is_users
+from ...frontend.registry import is_of_builtin_kind, is_users
 from ...frontend.values import DICTS
 from ...ir import FLOAT, INT
 from .code import Code, NotCovered
@@ -202,7 +202,7 @@ class Matcher:
             code.require_same(code.api("PyFunction_GetCode", x), code.constant(essence))
         elif essence is not None:
             code.require_same(x, code.constant(essence))
-        elif callable(sample) and not is_users(kind):
+        elif callable(sample) and not is_users(kind) and is_of_builtin_kind(sample):
             code.require_same(code.invoke(signatures.is_builtin_to_us, x), code.constant(False))
 
     def _array(self, x: Value, kind: type, dtype: np.dtype, strides: Any, writeable: bool) -> None:

@@ -28,7 +28,7 @@ class Loop(NamedTuple):
     by: tuple[int, ...] = ()
 
     def __str__(self) -> str:
-        return self.name + f"[{self.result}]" * (len(self.gives) > 1) + "'" * len(self.by)
+        return self.name + f"[{self.result}]" * (self.gives != "d") + "'" * len(self.by)
 
     @property
     def ufunc(self) -> np.ufunc:

@@ -14,6 +14,7 @@ from ...loop_ir.target import Target
 TINY = 4
 # A load that is repeated this often is worth copying into a better layout first.
 PACKING_REPEATS = 8
+_MOST_LANES = 16
 # A guess, for a length that is no size.
 _UNKNOWN_EXTENT = 200.0
 # Cycles for an element that is loaded apart from its neighbours, and to add up a vector's lanes.
@@ -35,10 +36,12 @@ def is_tiny(axis: Axis) -> bool:
 
 def full_width(nest: Nest, target: Target) -> int:
     """Lanes of the widest value that the nest computes."""
-    found = walk(nest.expressions, into_loads=False)
+    found = list(walk(nest.expressions, into_loads=False))
+    if any(x.op == "special" for x in found):  # each call of a ufunc's loop costs 20 ns
+        return _MOST_LANES
     varying = {axis.var for axis in nest.axes}
     widest = max((x.dtype.itemsize for x in found if x.variables & varying), default=8)
-    return min(target.vector_bytes // widest, 16)
+    return min(target.vector_bytes // widest, _MOST_LANES)
 
 
 def _repeats(load: Expr, nest: Nest) -> float:

@@ -1,4 +1,4 @@
-"""`scipy.special` for `xla`: the incomplete beta function, and some distributions."""
+"""`scipy.special`: the incomplete beta function, and the distributions that follow from it."""
 
 from __future__ import annotations
 
@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 from ...elementwise import each_element, ufunc_kernel
-from .gamma import betaln, gammainc, gammaincc
+from .gamma import betaln, gammainc, gammaincc, gammaln
 from .logistic import xlog1py, xlogy
 from .normal import ndtr
+from .ufuncs import by_scipy, can_call_scipy, series_for
+
+# Below this sum of the shapes, the shorter ways here are right to twelve digits.
+_MODEST = 300
 
 
 def _near_tail(a: Any, b: Any, x: Any, rest: Any) -> Any:
@@ -37,12 +41,19 @@ def _lower(a: Any, b: Any, x: Any, rest: Any) -> Any:
     return near if is_near else 1 - near
 
 
-@ufunc_kernel("scipy.special.betainc", widens=True, is_slower=True)
+@series_for("betainc", (0, 1))
 def betainc(a: Any, b: Any, x: Any) -> Any:
     return each_element(_lower, a, b, x, 1 - x)
 
 
-@ufunc_kernel("scipy.special.betaincc", widens=True, is_slower=True)
+def _reflected(a: Any, b: Any, x: Any) -> Any:
+    """SciPy's `betaincc` takes ten times as long, so it serves only where `1 - x` loses digits."""
+    is_safe = (a > 0) & (b > 0) & (a + b < _MODEST) & (x > 0.01) & (x < 1)
+    quick = by_scipy("betainc", b, a, np.where(is_safe, 1 - x, np.nan))
+    return np.where(is_safe, quick, by_scipy("betaincc", a, b, np.where(is_safe, np.nan, x)))
+
+
+@series_for("betaincc", (0, 1), _reflected)
 def betaincc(a: Any, b: Any, x: Any) -> Any:
     return each_element(_lower, b, a, 1 - x, x)
 
@@ -62,31 +73,42 @@ def stdtr(df: Any, t: Any) -> Any:
     return np.where(is_normal, ndtr(t), found)
 
 
-@ufunc_kernel("scipy.special.fdtr", widens=True, is_slower=True)
+@series_for("fdtr", (0, 1))
 def fdtr(dfn: Any, dfd: Any, x: Any) -> Any:
     return np.where((dfn > 0) & (dfd > 0), _share(dfn / 2, dfd / 2, dfn * x, dfd), np.nan)
 
 
-@ufunc_kernel("scipy.special.fdtrc", widens=True, is_slower=True)
+@series_for("fdtrc", (0, 1))
 def fdtrc(dfn: Any, dfd: Any, x: Any) -> Any:
     return np.where((dfn > 0) & (dfd > 0), _share(dfd / 2, dfn / 2, dfd, dfn * x), np.nan)
 
 
-def _density(x: Any, a: Any, b: Any) -> Any:
-    return np.exp(xlogy(a - 1, x) + xlog1py(b - 1, -x) - betaln(a, b))
+series_for("chdtr", (0,))(lambda df, x: gammainc(df / 2, x / 2))
+series_for("chdtrc", (0,))(lambda df, x: gammaincc(df / 2, x / 2))
+series_for("pdtr", ())(lambda k, mu: gammaincc(np.where(k < 0, np.nan, np.floor(k) + 1), mu))
+series_for("pdtrc", ())(lambda k, mu: gammainc(np.where(k < 0, np.nan, np.floor(k) + 1), mu))
+
+# The rest serve `scipy.stats`, which asks only within the support.
+
+series_for("_binom_cdf", ())(lambda k, n, p: betaincc(k + 1, n - k, p))
+series_for("_binom_sf", ())(lambda k, n, p: betainc(k + 1, n - k, p))
+series_for("_nbinom_cdf", (1,))(lambda k, n, p: betainc(n, k + 1, p))
+series_for("_nbinom_sf", (1,))(lambda k, n, p: betaincc(n, k + 1, p))
 
 
-_FORMULAS: dict[str, Any] = {
-    "chdtr": lambda df, x: gammainc(df / 2, x / 2),
-    "chdtrc": lambda df, x: gammaincc(df / 2, x / 2),
-    "pdtr": lambda k, mean: gammaincc(np.where(k < 0, np.nan, np.floor(k) + 1), mean),
-    "pdtrc": lambda k, mean: gammainc(np.where(k < 0, np.nan, np.floor(k) + 1), mean),
-    # These serve `scipy.stats`, which asks only within the support.
-    "_beta_pdf": _density,
-    "_binom_pmf": lambda k, n, p: _density(p, k + 1, n - k + 1) / (n + 1),
-    "_binom_cdf": lambda k, n, p: betaincc(k + 1, n - k, p),
-    "_binom_sf": lambda k, n, p: betainc(k + 1, n - k, p),
-    "_nbinom_pmf": lambda k, n, p: _density(p, n, k + 1) * p / (n + k),
-}
-for _name, _formula in _FORMULAS.items():
-    ufunc_kernel(f"scipy.special._ufuncs.{_name}", widens=True, is_slower=True)(_formula)
+def _register_density(name: str, as_beta: Any) -> None:
+    """`as_beta` gives the arguments of a beta density, and what to multiply that by."""
+
+    @ufunc_kernel(f"scipy.special._ufuncs.{name}", widens=True)
+    def density(*operands: Any) -> Any:
+        x, a, b, factor = as_beta(*operands)
+        # At the ends, logarithms would lose the slope.
+        if can_call_scipy() and np.any((a + b >= _MODEST) | (x == 0) | (x == 1)):
+            return by_scipy(name, *operands)
+        log_beta = gammaln(a) + gammaln(b) - gammaln(a + b) if can_call_scipy() else betaln(a, b)
+        return factor * np.exp(xlogy(a - 1, x) + xlog1py(b - 1, -x) - log_beta)
+
+
+_register_density("_beta_pdf", lambda x, a, b: (x, a, b, 1))
+_register_density("_binom_pmf", lambda k, n, p: (p, k + 1, n - k + 1, 1 / (n + 1)))
+_register_density("_nbinom_pmf", lambda k, n, p: (p, n, k + 1, p / (n + k)))

@@ -15,6 +15,7 @@ from ....frontend.registry import helper
 from ....frontend.state import Trace
 from ....frontend.values import Value, kind_of
 from ...elementwise import each_element
+from .short_cuts import SHORT_CUTS
 
 # Their methods are formulas, which broadcast and never raise, or else call `broadcast_arrays`.
 _FORMULAS = """bernoulli beta betabinom binom burr burr12 cauchy chi chi2 expon exponweib f fisk
@@ -22,6 +23,14 @@ gamma geom genpareto gennorm gompertz gumbel_l gumbel_r halfcauchy halfnorm invg
 laplace levy logistic lognorm lomax maxwell nakagami nbinom norm pareto poisson powerlaw rayleigh
 reciprocal t uniform weibull_max weibull_min"""
 _FORMULA_CLASSES = {f"{name}_gen" for name in _FORMULAS.split()}
+
+
+@helper
+def _short_cut(cx: Trace, law: Value, method: str) -> Any:
+    """A subclass may have other formulas."""
+    kind = kind_of(law)
+    is_scipys = kind.__module__.startswith("scipy.")
+    return SHORT_CUTS.get(kind.__name__, {}).get(method) if is_scipys else None
 
 
 @helper
@@ -49,6 +58,8 @@ def _selected(function: Any, is_wanted: Any, *operands: Any) -> Any:
 
 def _standard(law: Any, method: Any, is_wanted: Any, x: Any, shapes: Any) -> Any:
     """At location 0 and scale 1. The elements that are not wanted may be anything."""
+    if _short_cut(law, method) is not None:
+        return _short_cut(law, method)(x, *[np.asarray(y, float) for y in shapes])
     if not _is_formula(law, method):
         return _selected(getattr(law, method), is_wanted, x, *shapes)
     if _is_discrete(law) or method in ("_ppf", "_isf"):  # Boost raises at the ends, but not at NaN
