@@ -10,6 +10,7 @@ from scipy import stats
 from scipy.stats import norm
 
 import loopgrad as lg
+from loopgrad.library.scipy.stats.short_cuts import SHORT_CUTS
 
 POINTS = np.array([-np.inf, -1, 0, 0.3, 0.8, 1, 2, 2.5, 7, 40, np.inf, np.nan])[:, None]
 # With their shapes. An int is one by which there is no derivative.
@@ -38,8 +39,11 @@ def parsed(law):
 @EACH_LAW
 def test_values_outside_the_support_and_for_bad_parameters(law):
     distribution, shapes, densities = parsed(law)
-    names = (*densities, "cdf", "sf", "ppf")
-    names += ("logcdf", "logsf", "isf") if law in LAWS[:6] else ()
+    names, has_short_cuts = (
+        (*densities, "cdf", "sf", "ppf"),
+        f"{distribution.name}_gen" in SHORT_CUTS,
+    )
+    names += ("logcdf", "logsf", "isf") if law in LAWS[:6] or has_short_cuts else ()
 
     def table(x, *parameters):
         return [getattr(distribution, name)(x, *parameters) for name in names]
@@ -82,6 +86,43 @@ def test_slopes_with_points_outside_the_support(law):
 def test_slopes_where_the_source_has_a_special_case(call):
     f = define(f"def f(p): return np.sum(stats.{call})", stats=stats, X=np.array([0.3, 1.7]))
     slope_agrees(f, np.zeros(2), backend="reference")
+
+
+@pytest.mark.slow
+def test_a_normal_that_is_cut_far_out_or_on_one_side():
+    a, b = np.array([[30, -np.inf, -41, -np.inf, 0], [31, -20, -40, np.inf, np.inf]])
+    q = np.array([[1e-4], [0.3], [0.999]])
+    x, names = stats.truncnorm.ppf(q, a, b), ("logpdf", "cdf", "sf", "logcdf", "logsf")
+
+    def f(p):
+        law = stats.truncnorm((a - p[0]) / p[1], (b - p[0]) / p[1], *p)
+        return np.array([*[getattr(law, name)(x) for name in names], law.ppf(q), law.isf(q)])
+
+    p = np.array([0.0, 1.0])
+    np.testing.assert_allclose(lg.jit(f, backend="reference")(p), f(p), 1e-8)
+    slope_agrees(lambda p: f(p)[:, 1].sum(), p, backend="reference")
+
+
+def test_densities_keep_their_digits_for_large_shapes():
+    def f(n):
+        return stats.binom.pmf(n // 4, n, 0.25), stats.beta.pdf(0.25, n, 3 * n)
+
+    compiled = lg.jit(f, backend="reference")
+    for n in 8, 70, 10**9:
+        np.testing.assert_allclose(compiled(n), f(n), 1e-12)
+
+
+def test_a_subclass_does_not_inherit_a_short_cut():
+    class Wider(type(stats.laplace)):
+        def _pdf(self, x):
+            return np.exp(-np.abs(x) / 2) / 4
+
+    wider = Wider()
+    agrees(
+        lambda x: (wider.logpdf(x), stats.laplace.logpdf(x)),
+        np.array([0.5, 800.0]),
+        backend="reference",
+    )
 
 
 def test_summaries():

@@ -5,18 +5,21 @@ import sys
 
 import numpy as np
 import pytest
+from loop_code import statements
 from oracle import agrees, cases, define, slope_agrees
 from scipy import special
 from scipy.special import _ufuncs
 
 import loopgrad as lg
-from loopgrad.library.scipy.special import gamma as series
+from loopgrad.backends.loop_ir.expressions import walk
+from loopgrad.backends.loop_ir.statements import Scheduled
 from loopgrad.ops.special.partials import PARTIALS
 
 pytestmark = pytest.mark.filterwarnings("ignore:non-integer arg n is deprecated")
 
 PUBLIC = sorted({x.__name__ for x in vars(special).values() if isinstance(x, np.ufunc)})
 # Two points within the domain of most functions. The others have theirs below.
+# Only Python's floats are differentiated.
 ORDINARY = [(0.35, 0.6, 0.45, 0.7, 0.2), (2.6, 1.3, 0.8, 0.4, 0.5)]
 POINTS = {
     "bdtr bdtrc bdtri nbdtr nbdtrc nbdtri _binom_pmf _binom_cdf _binom_sf": [(2, 7, 0.3)],
@@ -44,7 +47,7 @@ POINTS = {
     "ndtri_exp": [(-0.2,), (-40.0,)],
     "_zeta": [(2.5, 0.7)],
     "ellipj ellipkinc ellipeinc": [(0.35, 0.6), (7.0, 0.9)],
-    "_lambertw": [(0.35, 0, 1e-12), (-0.2, -1, 1e-12)],
+    "_lambertw": [(0.35, 0, np.float64(1e-12)), (-0.2, -1, np.float64(1e-12))],
     "lpmv": [(1, 3.0, 0.4)],
 }
 POINTS = {name: points for names, points in POINTS.items() for name in names.split()}
@@ -84,7 +87,7 @@ def difference(f, x, h):
 def check_slopes(name, point, backend):
     """Each first derivative against SciPy's values, and each second against the first."""
     ufunc = getattr(_ufuncs, name)
-    moving = tuple(i for i, x in enumerate(point) if not isinstance(x, int))
+    moving = tuple(i for i, x in enumerate(point) if type(x) is float)
     x = np.array([point[i] for i in moving])
 
     def f(x):
@@ -149,6 +152,13 @@ def test_dtypes_outputs_and_loops():
     agrees(f, np.linspace(0.1, 0.9, 11), np.arange(11), np.zeros((3, 11)))
 
 
+def test_a_value_and_its_slope_share_one_call():
+    f = lg.value_and_grad(lambda a, x: np.sum(special.lambertw(a * x).real))
+    nests = [s.nest for s in statements(f, 2.0, np.ones(500)) if isinstance(s, Scheduled)]
+    hot = [nest.expressions for nest in nests if not nest.is_cold]
+    assert sum(any(x.op == "special" for x in walk(roots)) for roots in hot) == 1
+
+
 def test_on_threads_and_in_lanes():
     x = np.linspace(0.1, 9, 20_003)
     agrees(lambda x: special.gammainc(x[::-1], x), x)
@@ -157,13 +167,23 @@ def test_on_threads_and_in_lanes():
 
 
 def test_differences_keep_their_digits_in_both_tails():
-    """Against the series, which `xla` uses."""
+    """Against the series, which serves `gammainc` but not `gdtr`."""
     a, x = np.meshgrid(np.geomspace(1e-6, 300, 12), np.geomspace(1e-4, 500, 12))
     found, exact = (
         lg.jit(lg.grad(lambda a, f=f: np.sum(f(a, x))), backend="reference")(a)
-        for f in (special.gammainc, series.gammainc)
+        for f in (lambda a, x: special.gdtr(1.0, a, x), special.gammainc)
     )
     np.testing.assert_allclose(found, exact, 1e-9, 1e-280)
+
+
+def test_the_upper_incomplete_beta_function_everywhere():
+    shapes, x = (
+        np.array([-1, 0, 1e-9, 0.4, 7, 280, 1e7, np.inf, np.nan]),
+        np.geomspace(1e-20, 1, 41),
+    )
+    args = shapes[:, None, None], shapes[:, None], np.array([-1, 0, *x, 0.9, 1 - 1e-12, 2])
+    found = lg.jit(lambda *args: special.betaincc(*args), backend="reference")(*args)
+    np.testing.assert_allclose(found, special.betaincc(*args), 1e-12, 1e-290)
 
 
 def test_differences_that_cannot_be_trusted_are_nan():
