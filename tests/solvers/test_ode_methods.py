@@ -144,6 +144,70 @@ def test_an_events_time_moves(method):
         close(lg.vmap(lambda p: fall(p, method))(np.stack([p, p + 1]))[1], exact_fall(p + 1), 1e-8)
 
 
+def infusion(p, method):
+    """It stops at a time that is a parameter."""
+
+    def rate(t, y):
+        return (p[0] if t < p[1] else 0.0) - p[2] * y
+
+    return solve_ivp(rate, (0, 3), [0.0], method, [3], **TIGHT).y[0, 0]
+
+
+def exact_infusion(p):
+    return p[0] / p[2] * (1 - np.exp(-p[2] * p[1])) * np.exp(-p[2] * (3 - p[1]))
+
+
+def overflow(p, method):
+    """A tank that starts to drain as it passes a level."""
+
+    def rate(t, y):
+        return p[0] - np.where(y > p[1], p[2] * y / 4, 0)
+
+    return solve_ivp(rate, (0, 3), [0.0], method, [3], **TIGHT).y[0, 0]
+
+
+def exact_overflow(p):
+    full = 4 * p[0] / p[2]
+    return full + (p[1] - full) * np.exp(-p[2] / 4 * (3 - p[1] / p[0]))
+
+
+def spillway(p, method):
+    def rate(t, y):
+        return p[0] - p[2] * np.maximum(y - p[1], 0)
+
+    return solve_ivp(rate, (0, 3), [0.0], method, [3], **TIGHT).y[0, 0]
+
+
+def exact_spillway(p):
+    return p[1] + p[0] / p[2] * (1 - np.exp(-p[2] * (3 - p[1] / p[0])))
+
+
+@slow
+@pytest.mark.parametrize(
+    ("solved", "exact", "method", "mode"),
+    [
+        (infusion, exact_infusion, "RK45", lg.grad),
+        (overflow, exact_overflow, "LSODA", lg.grad),
+        (overflow, exact_overflow, "RK45", lg.hessian),
+        (spillway, exact_spillway, "DOP853", lg.hessian),
+    ],
+)
+def test_a_jump_or_a_kink_in_the_function_moves(solved, exact, method, mode):
+    derivative = mode(solved)
+    for p in np.array([[2.0, 1.3, 0.7], [1.0, 1.0, 1.0], [3.1, 0.2, 2.5]]):
+        close(derivative(p, method), mode(exact)(p), 1e-6)
+
+
+@slow
+def test_sliding_along_a_jump_has_no_slope():
+    def speed(p):
+        return solve_ivp(lambda t, v: -p[0] * np.sign(v), (0, 1.001), [p[1]]).y[0, -1]
+
+    slope = lg.grad(speed)
+    assert np.isnan(slope(np.array([1.0, 1.0]))).all()
+    close(slope(np.array([1.0, 2.0])), [-1.001, 1], 1e-9)
+
+
 @slow
 def test_a_bouncing_ball():
     def height(p):

@@ -31,6 +31,7 @@ _ROUNDING = ("floor", "ceil", "trunc", "rint")
 _DIVIDING = ("floor_divide", "remainder", "fmod")
 _SIGNED = ("absolute", "sign", "signbit", "copysign")
 _NAMES = (*_COMPARING, *_ROUNDING, *_DIVIDING, *_SIGNED)
+_CONTINUOUS = ("maximum", "minimum", "first_maximum", "first_minimum", "absolute")
 _is_listing = ContextVar("is_listing", default=False)
 
 
@@ -56,6 +57,7 @@ def _switches_in(block: Block, order: int) -> set[Op]:
             is_cast = op.primitive is ops.CAST and op.param.kind in "iu"
             is_extremum = op.primitive is ops.REDUCE and op.param[0] != "add" and order > 1
             is_switch = is_cast or is_extremum or op.primitive.name in _NAMES
+            is_switch &= order > 0 or op.primitive.name not in _CONTINUOUS
             if is_switch and op.result in needed and not varying.isdisjoint(op.operands):
                 yield op
 
@@ -96,7 +98,10 @@ class _Lister(Taping):
 
 @helper
 def switches_of(cx: Trace, f: Value, order: int) -> Value:
-    """None, or a function: the outcomes and the gaps of the switches that `f(x)` meets, in turn."""
+    """None, or a function: the outcomes and the gaps of the switches that `f(x)` meets, in turn.
+
+    At an `order` of 0, those that can make only a kink are left out.
+    """
     token = _is_listing.set(True)
     try:
         block = passes.expand_maps(leniently(cx, f).block)

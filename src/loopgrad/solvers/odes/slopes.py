@@ -20,6 +20,7 @@ from ...api.autodiff.checkpoints import checkpoint
 from ...library.compile_time import derivative_order, held, marked, with_slope_of
 from ...transforms.autodiff.probing import WITH_PROBE
 from . import explicit, newton, radau
+from .jumps import with_jumps
 from .pieces import Curve, Piece, along
 from .system import way_of
 
@@ -108,7 +109,8 @@ def _replayed(system: Any, method: Any, times: Any, iterations: Any, is_kept: An
                 both = radau.replay(system, t, h, y, polynomial, ratio, iterations[k + 1] + 1)
             else:
                 both = explicit.replay(system, method, t, h, y)
-            found[k - first], polynomial[:], y[:] = both[0], both[0], both[1]
+            found[k - first], polynomial[:] = both[0], both[0]
+            y[:] = with_jumps(system, t, y, times[k + 1], both[1])
         return y, polynomial, found
 
     kept, place = np.zeros((np.count_nonzero(is_kept), *shape), y.dtype), 0
