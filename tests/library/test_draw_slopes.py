@@ -1,9 +1,11 @@
 """Derivatives of draws by the shape of their law, and by a covariance."""
 
+import warnings
+
 import numpy as np
 import pytest
-from expressions import all_orders_agree
-from oracle import assert_same, wave
+from expressions import all_orders_agree, loss_of
+from oracle import assert_same, cases, define, slope_agrees, wave
 from scipy import stats
 
 import loopgrad as lg
@@ -165,3 +167,51 @@ def test_lanes_have_their_own_slopes():
     assert_same(
         lg.grad(lambda a, rng: lg.vmap(f, (0, None))(a, rng).sum())(shapes, generator()), want
     )
+
+
+FROZEN = stats.gamma(2.0, scale=3.0), stats.vonmises(1.0)
+# Those of the first three lines have the slopes that differences give.
+VARIATES = cases("""
+stats.norm.rvs(p[0], p[1], 3, random_state=r), stats.gamma(2.0, scale=p).rvs(random_state=r),
+    stats.lognorm.rvs(p[0], size=(2, 2), random_state=4), stats.expon(p[0]).rvs(None, r)
+stats.weibull_min.rvs(p, size=(3, 2), random_state=r), stats.lomax(c=p[0]).rvs(2, r),
+    stats.uniform.rvs(*p, random_state=r), stats.gumbel_r.rvs(p, random_state=r),
+    stats.laplace.rvs(p, random_state=r), stats.logistic.rvs(p, random_state=r)
+stats.multivariate_normal.rvs(p, np.diag(p) + 0.3, random_state=r),
+    stats.multivariate_normal(p, p).rvs(3, r), stats.multivariate_normal(p[0], p[1]).rvs(1, r)
+stats.gamma.rvs(p, random_state=r), stats.beta(*p).rvs(3, r), stats.t.rvs(p[0], random_state=r),
+    stats.dirichlet.rvs(p, random_state=r), stats.f.rvs(*p, random_state=r),
+    stats.chi2.rvs(p[0], size=2), stats.t(p).rvs(), stats.multivariate_normal(p).rvs(),
+    stats.norm.rvs(p, 0, random_state=r), FROZEN[0].rvs(2, r)
+stats.poisson.rvs(p, random_state=r), stats.skewnorm(p[0]).rvs(2), FROZEN[1].rvs(2, r),
+    stats.norm.rvs(p[None], size=2, random_state=r)
+""")
+
+
+@slow
+@pytest.mark.parametrize("line", VARIATES)
+def test_scipys_variates(line):
+    f = define(f"def f(p, r):\n    return {line}", stats=stats, FROZEN=FROZEN)
+
+    def observe(f):
+        np.random.seed(1)
+        return f(np.array([1.5, 2.5]), r := generator()), r.random(), np.random.rand()
+
+    with warnings.catch_warnings(action="ignore" if line == VARIATES[-1] else "error"):
+        assert_same(observe(lg.jit(f)), observe(f))
+    if line in VARIATES[:3]:
+        slope_agrees(loss_of(lambda p: f(p, np.random.default_rng(5))), np.array([1.5, 2.5]))
+
+
+@slow
+def test_scipys_variates_have_the_slopes_of_numpys():
+    def ours(p, r):
+        shares = stats.dirichlet.rvs(p, 2, r)[:, 0] * stats.beta(*p).rvs(2, r)
+        return np.sum(shares + stats.gamma.rvs(p[0], 0, p[1], 2, random_state=r))
+
+    def numpys(p, r):
+        return np.sum(r.dirichlet(p, 2)[:, 0] * r.beta(*p, 2) + r.gamma(*p, 2))
+
+    assert_same(*[lg.grad(f)(np.array([1.5, 2.5]), generator()) for f in (ours, numpys)])
+    with pytest.raises(lg.CompileError, match="rvs"):
+        lg.grad(lambda a: stats.skewnorm.rvs(a))(1.0)

@@ -27,9 +27,10 @@ from ....frontend.state import Raised, Retrace, Trace
 from ....frontend.state.retrying import retrying
 from ....frontend.values import Container, External, Opaque, Value, kind_of, sample_of
 from ....ir import Atom, CompileError, Fault
-from ...stand_ins import leave_to_scipy, on_host, with_methods
+from ...posing import is_stand_in
+from ...stand_ins import is_opaque, leave_to_scipy, on_host, with_methods
 from ..special.logistic import entr, rel_entr
-from . import laws
+from . import laws, variates
 
 _HOME = "scipy.stats._distn_infrastructure"
 # By method: our version, and the name of its own argument in a continuous distribution.
@@ -117,6 +118,16 @@ def _public(name: str, cx: Trace, law: Value, /, *args: Value, **kwargs: Value) 
     return cx.call(version, law, name, *_bound(cx, law, own, args, kwargs))
 
 
+def _rvs(cx: Trace, law: Value, /, *args: Value, **kwargs: Value) -> Value:
+    kind = kind_of(law)
+    if not (kind.__module__.startswith("scipy.") and kind.__name__ in variates.CLASSES):
+        cx.refuse(f"`{kind.__name__}.rvs` is not supported.", "Use a method of NumPy's generator.")
+    count = cx.constant(cx.attribute(law, "numargs"), "`numargs`") + 2
+    size = args[count] if len(args) == count + 1 else kwargs.pop("size", None)
+    state, given = kwargs.pop("random_state", None), args[:-1] if len(args) == count + 1 else args
+    return cx.call(variates.drawn, law, *_bound(cx, law, "", given, kwargs), size, state)
+
+
 def _private(
     method: Any, name: str, cx: Trace, law: Value, /, *args: Value, **kwargs: Value
 ) -> Value:
@@ -146,6 +157,8 @@ def _register(continuous: Any) -> None:
         for name, method in vars(kind).items():
             if name in _PUBLIC:
                 intrinsic((kind, name))(partial(_or_on_host, partial(_public, name), name))
+            elif name == "rvs":
+                intrinsic((kind, name))(partial(_or_on_host, _rvs, name))
             elif name[0] == "_" != name[1] and isinstance(method, FunctionType | staticmethod):
                 intrinsic((kind, name))(partial(_private, method, name))
         for (owner, name), method in _INHERITED.items():
@@ -189,7 +202,16 @@ def _real(frozen: Any) -> Any:
     return on_host(frozen.dist, "freeze", *frozen.args, **frozen.kwds)
 
 
-leave_to_scipy(_Frozen, "entropy expect moment rvs stats support", _real)
+leave_to_scipy(_Frozen, "entropy expect moment stats support", _real)
+
+
+@written_in_numpy((_Frozen, "rvs"), (f"{_HOME}.rv_frozen", "rvs"))
+def frozen_rvs(frozen: Any, size: Any = None, random_state: Any = None) -> Any:
+    if is_opaque(frozen):
+        return on_host(frozen, "rvs", size, random_state)
+    if random_state is None and is_stand_in(frozen):  # Freezing forgets the law's own generator.
+        random_state = np.random.mtrand._rand
+    return frozen.dist.rvs(*frozen.args, **frozen.kwds, size=size, random_state=random_state)
 
 
 def _thawed(frozen: Any, name: Any, *args: Any, **kwargs: Any) -> Any:

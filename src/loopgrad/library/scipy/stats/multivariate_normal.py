@@ -1,4 +1,4 @@
-"""The density of `scipy.stats.multivariate_normal`, frozen or not."""
+"""The density and the draws of `scipy.stats.multivariate_normal`, frozen or not."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from ...compile_time import fixed
 from ...elementwise import operation
 from ...numpy.manipulation.shapes import squeezed
 from ...stand_ins import is_from, is_opaque, leave_to_scipy, on_host, stand_in
+from .variates import generator
 
 _GENERAL = "scipy.stats._multivariate.multivariate_normal_gen"
 _FROZEN = "scipy.stats._multivariate.multivariate_normal_frozen"
@@ -131,4 +132,22 @@ def _real(frozen: Any) -> Any:
     return _in_scipy(frozen.mean, frozen.cov, frozen.allow_singular)
 
 
-leave_to_scipy(_Frozen, "cdf entropy logcdf rvs", _real)
+leave_to_scipy(_Frozen, "cdf entropy logcdf", _real)
+
+
+@written_in_numpy((_GENERAL, "rvs"))
+def rvs(self: Any, mean: Any = None, cov: Any = 1, size: Any = 1, random_state: Any = None) -> Any:
+    if is_from(cov, "scipy"):
+        return on_host(self, "rvs", mean, cov, size, random_state)
+    mean, cov = _parameters(mean, cov)
+    _is_singular(cov, True)
+    return _drawn(generator(random_state, self._random_state), mean, cov, size)
+
+
+@written_in_numpy((_Frozen, "rvs"))
+def frozen_rvs(self: Any, size: Any = 1, random_state: Any = None) -> Any:
+    return _drawn(generator(random_state, np.random.mtrand._rand), self.mean, self.cov, size)
+
+
+def _drawn(rng: Any, mean: Any, cov: Any, size: Any) -> Any:
+    return squeezed(rng.multivariate_normal(mean, cov, size), "multivariate_normal")[()]
