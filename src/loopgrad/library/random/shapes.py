@@ -18,6 +18,7 @@ import numpy as np
 
 from ..compile_time import derivative_order, held
 from ..scipy.special.gamma import betaln, digamma, gammaln
+from ..scipy.special.ufuncs import by_scipy
 
 # The count grows as the cube root of the parameters. This is enough for about 1e15.
 _MOST_TERMS = 1_000_000
@@ -114,18 +115,14 @@ def _beta_slopes(odds: Any, a: Any, b: Any) -> Any:
 
 def _gamma_step(z: Any, a: Any) -> Any:
     """In the logarithm of a draw, back to its quantile."""
-    from scipy.special import gammainc, gammaincc
-
-    quantile = np.where(z < a, gammainc(a, z), -gammaincc(a, z))
+    quantile = np.where(z < a, by_scipy("gammainc", a, z), -by_scipy("gammaincc", a, z))
     return (held(quantile) - quantile) * held(np.exp(z - a * np.log(z) + gammaln(a)))
 
 
 def _beta_step(odds: Any, a: Any, b: Any) -> Any:
-    from scipy.special import betainc
-
     sign = np.where(odds * (b + 1) < a + 1, 1.0, -1.0)
     odds, a, b = [np.where(sign > 0, x, y) for x, y in ((odds, 1 / odds), (a, b), (b, a))]
-    quantile = betainc(a, b, odds / (1 + odds))
+    quantile = by_scipy("betainc", a, b, odds / (1 + odds))
     log_density = a * np.log(odds) - (a + b) * np.log1p(odds) - betaln(a, b)
     return sign * (held(quantile) - quantile) * held(np.exp(-log_density))
 
@@ -142,7 +139,7 @@ def _growth(law: Any, x: Any, *params: Any) -> Any:
     )
     pairs = zip(slopes(x, *[held(p) for p in params]), params, strict=True)
     shift = sum([slope * (p - held(p)) for slope, p in pairs])
-    # Each step makes one more order right. SciPy's functions are far slower than the fraction.
+    # Each step makes one more order right. Derivatives of the fraction's loop compile slowly.
     for _ in tuple(range(1, derivative_order())):
         shift = shift + step(x * np.exp(shift), *params)
     return np.exp(np.where(is_inside, shift, 0.0))
