@@ -267,6 +267,27 @@ def test_a_constant_sparse_jacobian_and_a_vectorised_function():
 
 
 @slow
+@pytest.mark.parametrize(
+    ("method", "option"), [("BDF", "pattern"), ("Radau", "function"), ("BDF", "matrix")]
+)
+def test_a_large_sparse_system_is_scipys_own(method, option):
+    bend = scipy.sparse.diags([1e3, -2e3, 1e3], [-1, 0, 1], (70, 70), format="csr")
+
+    def run(k):
+        options = {"jac": k * bend if option == "matrix" else lambda t, y, k: k * bend}
+        options = {"jac_sparsity": bend} if option == "pattern" else options
+        given = (0, 1), np.ones(70), method, None, True
+        found = solve_ivp(lambda t, y, k: k * (bend @ y), *given, args=(k,), rtol=1e-7, **options)
+        return np.sum(found.sol(0.3)), found.t, found.nlu
+
+    agrees(run, 0.1, rtol=1e-6)
+    if option == "matrix":
+        matrix = bend.toarray()
+        exact = np.sum(0.3 * matrix @ scipy.linalg.expm(0.03 * matrix))
+        close(lg.grad(lambda k: run(k)[0])(0.1), exact, 1e-5)
+
+
+@slow
 @pytest.mark.parametrize("method", ["RK45", "Radau"])
 def test_a_failed_solve_has_no_slope(method):
     def last(p):

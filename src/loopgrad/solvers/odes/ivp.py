@@ -16,7 +16,7 @@ from ...frontend.state import Trace
 from ...frontend.values import Value, sample_of
 from ...library.compile_time import derivative_order, flag, held
 from ...library.quiet_calls import as_constant, unseen
-from . import bdf, explicit, lsoda, newton, radau
+from . import bdf, explicit, hosted, newton, radau
 from . import events as crossings
 from .functions import as_rate, traced
 from .marching import FAILED, STOPPED, march
@@ -81,6 +81,15 @@ def _matrix(given: Any, y: Any) -> Any:
     return matrix.reshape(len(y), len(y))
 
 
+def _is_sparse(system: Any, jac: Any, options: Any) -> Any:
+    """Whether SciPy's sparse factors would beat our dense ones."""
+    if system.y0.dtype.kind == "c" or newton.is_small(len(system.y0)):
+        return False
+    if jac is None:
+        return options.get("jac_sparsity") is not None
+    return hasattr(unseen(jac, system.start, system.y0.copy()) if callable(jac) else jac, "toarray")
+
+
 @written_in_numpy("scipy.integrate.solve_ivp")
 def solve_ivp(
     fun: Any,
@@ -128,14 +137,15 @@ def solve_ivp(
         rate=rate.call, jacobian=newton.own_jacobian(rate, system.atol) if is_stiff else None
     )
     watched = () if events is None else crossings.prepared(events, args, start, y0)
-    jac = options.get("jac") if is_stiff else None
+    given = options.get("jac") if is_stiff else None
+    jac = (lambda t, y: given(t, y, *args)) if callable(given) else given
 
     def solve() -> Any:
         own = system._replace(counts=np.array([1, 0, 0]))
-        if method == "LSODA":
-            return lsoda.solve(own, samples, watched, is_dense, args, options)
+        if method == "LSODA" or (is_stiff and _is_sparse(system, jac, options)):
+            return hosted.solve(own, method, samples, watched, is_dense, options | {"jac": jac})
         if callable(jac):
-            own = own._replace(jacobian=lambda t, y: _matrix(jac(t, y, *args), y0))
+            own = own._replace(jacobian=lambda t, y: _matrix(jac(t, y), y0))
         elif jac is not None:
             own = own._replace(jacobian=_matrix(jac, y0))
         moving = own._replace(end=end if len(y0) else start)

@@ -1,4 +1,4 @@
-"""`odeint`, and the method LSODA of `solve_ivp`. The real binary gives their values."""
+"""What SciPy itself solves, calling compiled functions: `odeint`, LSODA and sparse systems."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ...frontend.registry import written_in_numpy
 from ...library.compile_time import derivative_order, flag, held, refuse
 from ...library.quiet_calls import unseen
 from ..calling import compiled, run_solver, some
-from . import newton
+from . import bdf, newton
 from .functions import traced
 from .marching import FINISHED, Run
 from .pieces import Piece
@@ -96,18 +96,19 @@ def _with_slopes(
     return lent(slopes, t, y.T).T
 
 
-def solve(system: Any, samples: Any, events: Any, is_dense: Any, args: Any, options: Any) -> Any:
-    """What `march` would give."""
+def solve(system: Any, method: Any, samples: Any, events: Any, is_dense: Any, options: Any) -> Any:
+    """What `march` would give. A `jac` among the options takes only a time and a state."""
     y0, jac = held(system.y0), options.get("jac")
-    own = {name: options[name] for name in ("min_step", "lband", "uband") if name in options}
+    names = ("min_step", "lband", "uband") if method == "LSODA" else ("jac_sparsity",)
+    own = {name: options[name] for name in names if name in options}
     own |= {"rtol": system.rtol[()], "atol": system.atol, "max_step": system.max_step}
     own["first_step"] = system.first_step
-    own["jac"] = jac and compiled(lambda t, y: np.asarray(jac(t, y, *args), float), 0.0, y0)
+    own["jac"] = compiled(jac, 0.0, y0) if callable(jac) else jac
     heights = [(compiled(x.height, 0.0, y0), x.limit, x.direction) for x in events]
     vector = some(np.ndarray, 1)
     like = 0, vector, vector, (vector,) * 3, (vector,) * 3, np.empty(3, np.int64)
     given = compiled(system.rate, 0.0, y0), (system.start, system.end), y0, samples, is_dense
-    found = run_solver(_solve, like, *given, heights, own, name="scipy.integrate.solve_ivp")
+    found = run_solver(_solve, like, method, *given, heights, own, name="scipy.integrate.solve_ivp")
     status, times, states, (origins, widths, coefficients), (which, roots, at_roots), counts = found
     count, n = len(which), len(y0)
     return Run(
@@ -143,25 +144,32 @@ def _odeint(rate: Any, y0: Any, t: Any, jacobian: Any, options: Any) -> Any:
 
 
 def _solve(
-    rate: Any, span: Any, y0: Any, samples: Any, is_dense: bool, heights: Any, options: Any
+    method: str,
+    rate: Any,
+    span: Any,
+    y0: Any,
+    samples: Any,
+    is_dense: bool,
+    heights: Any,
+    options: Any,
 ) -> Any:
     """The parts of a `Run`, with each array flat."""
-    from scipy.integrate import LSODA, solve_ivp
+    from scipy import integrate
 
     nothing: tuple = (np.empty(0),) * 3
     is_plain = samples is not None and not (is_dense or heights) and span[0] != span[1]
-    if is_plain and (found := _at_once(rate, span, y0, samples, **options)):
+    if method == "LSODA" and is_plain and (found := _at_once(rate, span, y0, samples, **options)):
         return FINISHED, found[0], found[1].ravel(), nothing, nothing, found[2]
     times = [span[0]]
 
-    class Recorded(LSODA):
+    class Recorded(getattr(integrate, method)):  # type: ignore[misc]
         def step(self) -> Any:
             message = super().step()
             times.extend([self.t] * (self.status != "failed"))
             return message
 
     events = [_event(*x) for x in heights] or None
-    run = solve_ivp(rate, span, y0, Recorded, samples, is_dense, events, **options)
+    run = integrate.solve_ivp(rate, span, y0, Recorded, samples, is_dense, events, **options)
     pieces = occurrences = nothing
     if events:
         which = np.repeat(np.arange(len(events), dtype=float), [len(x) for x in run.t_events])
@@ -188,11 +196,14 @@ def _event(height: Any, limit: float, direction: float) -> Any:
 
 
 def _piece(interpolant: Any, y0: Any) -> Piece:
-    """A step of no length has no table of derivatives."""
-    table = getattr(interpolant, "yh", y0[:, None]).T
-    coefficients = np.zeros((_DEGREE + 1, len(y0)))
-    coefficients[: len(table)] = table
-    return Piece(getattr(interpolant, "t", 0.0), getattr(interpolant, "h", 1.0), coefficients)
+    origin, width, table = 0.0, 1.0, y0[None]
+    if hasattr(interpolant, "yh"):
+        origin, width, table = interpolant.t, interpolant.h, interpolant.yh.T
+    elif interpolant and interpolant.t != interpolant.t_old:
+        origin, width = interpolant.t, interpolant.t - interpolant.t_old
+        x = np.linspace(-1, 0, bdf.DEGREE + 1)
+        table = np.linalg.solve(np.vander(x, increasing=True), interpolant(origin + width * x).T)
+    return Piece(origin, width, np.pad(table, ((0, _DEGREE + 1 - len(table)), (0, 0))))
 
 
 def _at_once(
