@@ -110,7 +110,7 @@ class Version:
                 entry = native.entry_for(traced, self.executable, self._apart, key, leaves, before)
             if entry and before:
                 entry = partial(_journaled, weakref.ref(self), None, entry)
-            self.entry = keeping_objects()(entry) if entry and self.calls_host else entry
+            self.entry = partial(keeping_objects, entry) if entry and self.calls_host else entry
 
     def differences(self, arguments: Leaves) -> set[Any]:
         """What is a symbol here or differs in this call."""
@@ -138,12 +138,11 @@ class Version:
     def run(self, leaves: Leaves) -> Any:
         if not self.calls_host:
             return self._run(leaves)
-        with keeping_objects():
-            if not (self.traced.has_guesses or Journal in leaves.memo):
-                return self._run(leaves)
-            log = leaves.memo.setdefault(Journal, Journal())
-            log.begin(self._written, leaves.values)
-            return _journaled(weakref.ref(self), log, self._run, leaves)
+        if not (self.traced.has_guesses or Journal in leaves.memo):
+            return keeping_objects(self._run, leaves)
+        log = leaves.memo.setdefault(Journal, Journal())
+        log.begin(self._written, leaves.values)
+        return keeping_objects(_journaled, weakref.ref(self), log, self._run, leaves)
 
     def _run(self, leaves: Leaves) -> Any:
         values = leaves.values

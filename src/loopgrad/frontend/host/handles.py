@@ -8,8 +8,7 @@ that host calls make are kept alive until the compiled call ends.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
@@ -24,12 +23,11 @@ from . import locks
 _alive: ContextVar[list[Any]] = ContextVar("alive")
 
 
-@contextmanager
-def keeping_objects() -> Iterator[None]:
-    """For the length of a call that calls Python, or draws."""
+def keeping_objects(call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Makes a call that calls Python, or draws."""
     token, outer = _alive.set([]), locks.OF_CALL.set(own := locks.Locks())
     try:
-        yield
+        return call(*args, **kwargs)
     finally:
         own.release()
         locks.OF_CALL.reset(outer)
