@@ -12,7 +12,7 @@ from scipy.special import _ufuncs
 
 import loopgrad as lg
 from loopgrad.backends.loop_ir.expressions import walk
-from loopgrad.backends.loop_ir.statements import Scheduled
+from loopgrad.backends.loop_ir.statements import Parallel, Scheduled
 from loopgrad.ops.special.partials import PARTIALS
 
 pytestmark = pytest.mark.filterwarnings("ignore:non-integer arg n is deprecated")
@@ -154,7 +154,7 @@ def test_dtypes_outputs_and_loops():
 
 def test_a_value_and_its_slope_share_one_call():
     f = lg.value_and_grad(lambda a, x: np.sum(special.lambertw(a * x).real))
-    nests = [s.nest for s in statements(f, 2.0, np.ones(500)) if isinstance(s, Scheduled)]
+    nests = [s.nest for s in statements(f, 2.0, np.ones(64)) if isinstance(s, Scheduled)]
     hot = [nest.expressions for nest in nests if not nest.is_cold]
     assert sum(any(x.op == "special" for x in walk(roots)) for roots in hot) == 1
 
@@ -209,6 +209,19 @@ def test_scipys_exceptions_are_raised():
         with special.errstate(singular="raise"), pytest.raises(special.SpecialFunctionError):
             f(1.0)
         assert f(1.0) == np.inf
+
+
+def test_no_helper_thread_runs_what_may_raise():
+    def is_shared(f):
+        return any(isinstance(s, Parallel) for s in statements(f, np.ones(100_000)))
+
+    def in_a_loop(x):
+        for i in range(len(x)):
+            x[i] = _ufuncs._ncx2_pdf(x[i], 2.0, 3.0)
+
+    assert is_shared(lambda x: special.kv(2.0, x))
+    assert not is_shared(lambda x: _ufuncs._ncx2_pdf(x, 2.0, 3.0).sum())
+    assert not is_shared(in_a_loop)
 
 
 @pytest.mark.slow

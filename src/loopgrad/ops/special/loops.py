@@ -13,6 +13,9 @@ from . import differences
 
 # It has the private ufuncs too.
 HOME = "scipy.special._ufuncs"
+# Boost's distributions. Where they overflow, they set an OverflowError and go on with a zero.
+_BOOST = "beta binom cauchy hypergeom invgauss landau nbinom ncf nct ncx2 skewnorm"
+_RAISING = tuple(f"_{name}_" for name in _BOOST.split())
 
 
 class Loop(NamedTuple):
@@ -33,6 +36,11 @@ class Loop(NamedTuple):
     @property
     def ufunc(self) -> np.ufunc:
         return ufunc_named(self.name)
+
+    @property
+    def may_raise(self) -> bool:
+        """Even under the default `special.errstate`."""
+        return self.name.startswith(_RAISING)
 
     @property
     def inner(self) -> Loop:

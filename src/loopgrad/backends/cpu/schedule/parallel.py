@@ -8,11 +8,13 @@ lengths alone, and their totals are combined in order.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ....ir import INT, Location, Size, Type, Var
+from ....ops.special.loops import Loop
 from ...loop_ir.dependence import independent_over
-from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, cost, leaf, loads, product
+from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, cost, leaf, loads, product, walk
 from ...loop_ir.statements import (
     Assign,
     Axis,
@@ -52,6 +54,17 @@ _OPEN_LENGTH = 1000
 _MOST_BLOCKS = 64
 # A block covers whole register tiles, and has far more terms than totals to combine.
 _BLOCK_MULTIPLE = 32
+# A ufunc gains nothing from lanes, but the cheapest take no longer than if it did from so many.
+_UFUNC_LANES = 4
+
+
+def _ufunc_loops(roots: Iterable[Expr]) -> list[Loop]:
+    return [x.param for x in walk(roots) if x.op == "special"]
+
+
+def _may_raise(roots: Iterable[Expr]) -> bool:
+    """A Python exception that is set on a helper thread would be lost."""
+    return any(loop.may_raise for loop in _ufunc_loops(roots))
 
 
 @dataclass(frozen=True)
@@ -79,13 +92,14 @@ class Parallelism:
 
     def _per_point(self, nest: Nest) -> float:
         lanes = full_width(nest, self.target) if vector_axis(nest, self.target) else 1
+        lanes = _UFUNC_LANES if _ufunc_loops(nest.expressions) else lanes
         work = cost(nest.expressions)
         is_product = len(nest.axes) > 2 and len(nest.reduced) == 1 and work < _PASS_COST
         return _NANOSECONDS_PER_COST * (work / 2 if is_product else max(work, _PASS_COST)) / lanes
 
     def nanoseconds(self, nest: Nest) -> Expr | None:
         """About how long the nest takes, unless it can never be worth sharing."""
-        if nest.is_cold or nest.sequential:
+        if nest.is_cold or nest.sequential or _may_raise(nest.expressions):
             return None
         most = math.prod(float(a.extent.size.high if a.extent.size else 2**63) for a in nest.axes)
         if most * max(cost(nest.expressions), _PASS_COST) * _NANOSECONDS_PER_COST < self.least:
@@ -117,7 +131,7 @@ class Parallelism:
         least = _USERS_FACTOR * self.least
         if self._typical(loop) * (_OPEN_LENGTH if is_open else 1) < least:
             return None
-        if (shared := independent_over(loop)) is None:
+        if (shared := independent_over(loop)) is None or _may_raise(expressions_in(loop.body)):
             return None
         return Parallel(loop.var, loop.stop, loop.body, shared, loop.location, least, is_users=True)
 
