@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from ..scalars.series import SINC, polynomial
@@ -46,6 +47,20 @@ def exprel(x: Any) -> Any:
 def log_ratio(x: Any) -> Any:
     """`log(x) / (x - 1)`."""
     return _over(x - 1, x.log(), polynomial(1 - x, [1 / (k + 1) for k in range(16)]), 0.05)
+
+
+def _elliptic_series(m: Any, weight: Callable[[int], float]) -> Any:
+    terms = [weight(n) * n * (math.comb(2 * n, n) / 4**n) ** 2 for n in range(1, 27)]
+    return math.pi / 2 * polynomial(m, terms)
+
+
+def first_kind_slope(s: Any, m: Any) -> Any:
+    closed = (s.ellipe(m) - (1 - m).scale(s.out)) / (2 - 2 * m)
+    return _over(m, closed, _elliptic_series(m, lambda n: 1), 0.2)
+
+
+def second_kind_slope(s: Any, m: Any) -> Any:
+    return _over(m, (s.out - s.ellipk(m)) / 2, _elliptic_series(m, lambda n: 1 / (1 - 2 * n)), 0.2)
 
 
 def _asymptotic(t: Any) -> Any:

@@ -213,10 +213,10 @@ PARTIALS: dict[str, Row] = {
     "shichi": (lambda s, x: (f.sinhc(x), x.cosh() / x),),
     "fresnel": (lambda s, x: ((math.pi / 2 * x * x).sin(), (math.pi / 2 * x * x).cos()),),
     "spence": (lambda s, x: -f.log_ratio(x),),
-    # Elliptic functions. Carlson's forms have no cancellation at `m = 0`.
-    "ellipk": _like(lambda s, m: s.elliprf(0, 1 - m, 1)),
+    # Elliptic functions
+    "ellipk": (f.first_kind_slope,),
     "ellipkm1": _like(lambda s, p: s.elliprf(0, p, 1)),
-    "ellipe": (lambda s, m: s.elliprd(0, 1 - m, 1) / -6,),
+    "ellipe": (f.second_kind_slope,),
     "ellipkinc": (lambda s, phi, m: 1 / _root(phi, m), None),
     "ellipeinc": (lambda s, phi, m: _root(phi, m), None),
     "ellipj": (_jacobi, None),
