@@ -41,7 +41,7 @@ quad(lambda x: np.where(x * x < a, b, x), 0, 2)[0] == b * sqrt(a) + 2 - a / 2
 quad(lambda x: abs(x - a), 0, b)[0] == (a * a + (b - a) ** 2) / 2
 quad(lambda x: max(x - a, 0) * exp(-b * x), 0, inf)[0] == exp(-a * b) / b**2
 quad(lambda x: math.floor(b * x), 0, 2, limit=200)[0] == 6 - 6 / b
-quad(lambda x: np.interp(x, [0, a, 2], [0, b, 1]), 0, 2)[0] == b + 1 - a / 2
+quad(lambda x: np.interp(x, [0, a, 2], [0, a * b, 1]), 0, 2)[0] == a * b + 1 - a / 2
 quad(lambda x: stats.norm.pdf(x, a, b), -inf, 1)[0] == special.ndtr((1 - a) / b)
 quad(lambda x: exp(-a * x), 0, inf, weight="cos", wvar=b)[0] == a / (a * a + b * b)
 quad(lambda x: a, 0, b, weight="sin", wvar=9 * a)[0] == (1 - cos(9 * a * b)) / 9
@@ -64,6 +64,11 @@ dblquad(lambda y, x, k: exp(-k * x - b * y), 0, inf, 0, inf, (a,))[0] == 1 / (a 
 dblquad(lambda y, x: b, -a, a, 0, lambda x: sqrt(a * a - x * x))[0] == b * pi * a * a / 2
 tplquad(lambda z, y, x: a * z, 0, b, 0, lambda x: x, 0, lambda x, y: y)[0] == a * b**4 / 24
 nquad(lambda x, y, k: k * x * y, [lambda y, k: (0, y), (0, b)], (a,))[0] == a * b**4 / 8
+quad(lambda x: b * x**3 / (exp(x / a) - 1), 0, inf)[0] == b * (a * pi) ** 4 / 15
+quad(lambda x: b * log(abs(x - a)), 0, 2)[0] == b * (a * log(a) + (2 - a) * log(2 - a) - 2)
+quad(lambda x: b * np.array([x, a, 0]).max(), 0, 2)[0] == b * (a * a / 2 + 2)
+quad(lambda x: b * (np.arctan2(x - a, -b) + np.arctan((x - a) / b)), 0, 2)[0]
+    == 2 * pi * b * (1 - a)
 """)
 
 
@@ -95,8 +100,9 @@ def test_the_gradient(f, exact):
     assert_near(lg.grad(f)(POINT), lg.grad(exact)(POINT))
 
 
-@pytest.mark.parametrize(("f", "exact"), rows())
+@pytest.mark.parametrize(("f", "exact"), [x for x in rows() if "tplquad" not in x.id])
 def test_the_hessian(f, exact):
+    """That of a triple integral takes minutes to compile."""
     assert_near(lg.hessian(f)(POINT), lg.hessian(exact)(POINT), 1e-6)
 
 

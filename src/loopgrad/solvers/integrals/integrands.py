@@ -28,8 +28,12 @@ _OUT_OF_RANGE = (
 
 def _staged(cx: Trace, f: Value, like: tuple) -> TracedBlock:
     form, atoms = trees.flatten(cx, like)
+    before = cx.strategy.values_made()
     with setting(cx.handlers, caught=()):
-        return stage(cx, lambda own: cx.call(unseen, f, *cx.unpack(form.build(cx, own))), atoms)
+        found = stage(cx, lambda own: cx.call(unseen, f, *cx.unpack(form.build(cx, own))), atoms)
+    # What the passes over our loops have thrown away must not count as the user's unrolling.
+    cx.strategy.first_serial += cx.strategy.values_made() - before
+    return found
 
 
 def _copying(found: TracedBlock) -> Value:

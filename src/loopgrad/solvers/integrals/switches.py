@@ -30,7 +30,7 @@ _COMPARING = ("less", "less_equal", "maximum", "minimum", "first_maximum", "firs
 _ROUNDING = ("floor", "ceil", "trunc", "rint")
 _DIVIDING = ("floor_divide", "remainder", "fmod")
 _SIGNED = ("absolute", "sign", "signbit", "copysign")
-_NAMES = (*_COMPARING, *_ROUNDING, *_DIVIDING, *_SIGNED)
+_NAMES = (*_COMPARING, *_ROUNDING, *_DIVIDING, *_SIGNED, "arctan2")
 _CONTINUOUS = ("maximum", "minimum", "first_maximum", "first_minimum", "absolute")
 _is_listing = ContextVar("is_listing", default=False)
 
@@ -55,7 +55,7 @@ def _switches_in(block: Block, order: int) -> set[Op]:
             for region in op.regions if op.primitive in (ops.IF, ops.LOOP) else ():
                 yield from visit(region)
             is_cast = op.primitive is ops.CAST and op.param.kind in "iu"
-            is_extremum = op.primitive is ops.REDUCE and op.param[0] != "add" and order > 1
+            is_extremum = op.primitive is ops.REDUCE and op.param[0] != "add" and order > 0
             is_switch = is_cast or is_extremum or op.primitive.name in _NAMES
             is_switch &= order > 0 or op.primitive.name not in _CONTINUOUS
             if is_switch and op.result in needed and not varying.isdisjoint(op.operands):
@@ -91,6 +91,8 @@ class _Lister(Taping):
             return gap.equal(0), gap
         if name in _COMPARING:
             return result if name.startswith("less") else x.less(y), x - y
+        if name == "arctan2":
+            return x.less(0), x
         if name in _DIVIDING:
             return (x / y).floor(), x / y
         return (y.less(0), y) if name in _SIGNED else (result, x)
