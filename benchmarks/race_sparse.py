@@ -2,7 +2,7 @@
 
     python race_sparse.py [--rounds 5] [CASE ...]
 
-Each runs on a small grid and on a large one. Times are the least of interleaved rounds.
+Each runs on a small grid and on a large one. Times are the least processor time of interleaved rounds.
 The last line gives the compliance's gradient in calls of `spsolve` on its assembled matrix.
 """
 
@@ -144,9 +144,9 @@ def field(side):
 def seconds(f, budget=0.05):
     times = []
     while sum(times) < budget:
-        start = time.perf_counter()
+        start = time.process_time()
         f()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 

@@ -34,15 +34,38 @@ class _Order:
     """
 
     def __init__(self, matrix: Any, new: np.ndarray) -> None:
-        self.new, self.old = new.astype(np.intp), np.argsort(new)
         positions = np.arange(matrix.nnz, dtype=matrix.indices.dtype)
-        moved = type(matrix)((positions, matrix.indices, matrix.indptr), matrix.shape)[:, self.old]
+        moved = type(matrix)((positions, matrix.indices, matrix.indptr), matrix.shape)
+        self._new, moved = new.copy(), moved[:, np.argsort(new)]
         self._sources, self._places = moved.data, (new[moved.indices], moved.indptr)
 
-    def applied(self, matrix: Any) -> Any:
+    def factors(self, matrix: Any) -> Any:
+        from scipy.sparse.linalg import splu
+
         moved = type(matrix)((matrix.data.take(self._sources), *self._places), matrix.shape)
         moved.has_canonical_format = True
-        return moved
+        # In capitals, it would also make SciPy ask for SuperLU's symmetric mode.
+        lu = splu(moved, "natural")
+        # These are views of the permutations that each solve applies.
+        for own in (lu.perm_r, lu.perm_c):
+            if own.flags.owndata or not own.flags.writeable:
+                return splu(matrix)
+            own[:] = own[self._new]
+        return lu
+
+
+def _in_known_order(matrix: Any, orders: Memory) -> Any:
+    from scipy.sparse.linalg import splu
+
+    made = []
+
+    def first() -> list[_Order]:
+        made.append(splu(matrix))
+        return [_Order(matrix, made[0].perm_c)]
+
+    matrix.sum_duplicates()
+    (order,) = orders.recall([matrix.indices, matrix.indptr], first)
+    return made[0] if made else order.factors(matrix)
 
 
 class Factorisation:
@@ -55,38 +78,22 @@ class Factorisation:
         self.is_transposed = matrix.format == "csr" and name == "spsolve"
         matrix = matrix.T if self.is_transposed else matrix.tocsc()
         self.lu: Any = None
-        self.order: _Order | None = None
         is_plain = name != "spilu" and all(x is None for _, x in options)
         try:
             if orders and is_plain and matrix.shape[0] >= _LEAST_TO_REORDER:
-                self._in_known_order(matrix, orders)
+                self.lu = _in_known_order(matrix, orders)
             else:
-                self.lu = getattr(linalg, name.replace("spsolve", "splu"))(matrix, **dict(options))
+                factorise = linalg.spilu if name == "spilu" else linalg.splu
+                self.lu = factorise(matrix, **dict(options))
         except RuntimeError as error:
             if name != "spsolve" or "singular" not in str(error):
                 raise
             warnings.warn("Matrix is exactly singular", linalg.MatrixRankWarning, stacklevel=1)
 
-    def _in_known_order(self, matrix: Any, orders: Memory) -> None:
-        from scipy.sparse.linalg import splu
-
-        def first() -> list[_Order]:
-            self.lu = splu(matrix)
-            return [_Order(matrix, self.lu.perm_c)]
-
-        matrix.sum_duplicates()
-        (order,) = orders.recall([matrix.indices, matrix.indptr], first)
-        if self.lu is None:
-            # In capitals, it would also make SciPy ask for SuperLU's symmetric mode.
-            self.lu, self.order = splu(order.applied(matrix), "natural"), order
-
     def solve(self, b: np.ndarray, is_transposed: bool) -> np.ndarray:
         if self.lu is None:
             return np.full_like(b, np.nan)
-        way = "NT"[is_transposed != self.is_transposed]
-        if self.order is None:
-            return self.lu.solve(b, way)
-        return self.lu.solve(b.take(self.order.old, 0), way).take(self.order.new, 0)
+        return self.lu.solve(b, "NT"[is_transposed != self.is_transposed])
 
 
 class _Store:
