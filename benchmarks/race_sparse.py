@@ -2,7 +2,7 @@
 
     python race_sparse.py [--rounds 5] [CASE ...]
 
-Each runs on a small grid and on a large one. Times are the least processor time of interleaved rounds.
+Each runs on a small grid and on a large one. Times are the least processor time in any round.
 The last line gives the compliance's gradient in calls of `spsolve` on its assembled matrix.
 """
 

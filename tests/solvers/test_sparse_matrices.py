@@ -14,6 +14,7 @@ SMOOTH = rows(
     sp.csr_array((x[:4], [0, 2, 1, 1], [0, 2, 3, 4]), shape=(3, 5))
     sp.dia_array((x[:8].reshape(2, 4), [0, -1]), shape=(4, 4))
     sp.csc_array(x.reshape(3, 3)), sp.coo_matrix(A), sp.csr_array((4, 5))
+    G.T, sp.spdiags(x.reshape(3, 3), [-2, 0, 1], 5, 4).T, sp.spdiags(x, 1, 2, 9).T
     sp.diags(x), sp.diags_array([x[0], x[1]], offsets=[-1, 2], shape=(4, 5), format='csr')
     sp.spdiags(x[:8].reshape(2, 4), [0, 1], 4, 4), sp.eye(4, k=1) * x[0], sp.identity(3) / x[1]
     C.tocsr(), A.tocsc(), M.tocoo(), G.tocsr(), A.todia(), A.tolil(), A.todok()

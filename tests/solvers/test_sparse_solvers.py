@@ -112,3 +112,14 @@ def test_a_sparse_hessian_is_a_matrix_of_compiled_code():
         return linalg.spsolve(H, u)
 
     np.testing.assert_allclose(lg.jit(step, backend="reference")(X), step(X))
+
+
+@pytest.mark.slow
+def test_repeated_eigenvalues():
+    matrix = "T = 2 * sp.eye(3) - sp.eye(3, k=1) - sp.eye(3, k=-1)"
+    matrix += " | H = sp.kronsum(T, T) + sp.diags(x)"
+    pairs = f"{matrix} | w, V = sla.eigsh(H, k, sigma=0.0, v0=np.cos(np.arange(9.0) ** 2)) | return"
+    slopes_agree(f"k = 3 | {pairs} np.sum(w**2), (V * w) @ V.T", np.zeros(9))
+    assert np.isnan(
+        gradient(f"k = 2 | {pairs} np.sum(np.arange(9.0) ** 3 @ V**2)", np.zeros(9))
+    ).all()

@@ -82,7 +82,8 @@ def public_name(x: Any) -> tuple[str, str] | None:
     if not isinstance(name, str):
         return None
     for module in (module_of(x), module_of(getattr(x, "__objclass__", x))):
-        if is_trusted(module) or module in ("time", "_warnings") or is_builtin_to_us(x):
+        is_known = is_trusted(module) or module.startswith("scipy.")
+        if is_known or module in ("time", "_warnings") or is_builtin_to_us(x):
             for path in (name, name.rpartition(".")[2]):
                 if member_at(sys.modules.get(module), path) is x:
                     return module, path

@@ -24,7 +24,7 @@ from ....frontend.registry import helper, intrinsic, intrinsic_property
 from ....frontend.state import Trace, behaviour
 from ....frontend.state.behaviours import behaviour_of_made
 from ....frontend.state.recipes import Applied, Recipe, RecipeWriter
-from ....frontend.values import Array, Instance, Items, Opaque, Partial, Value, kind_of
+from ....frontend.values import Array, External, Instance, Items, Opaque, Partial, Value, kind_of
 from ....ir import CompileError
 from ...compile_time import marked
 from . import indexing, patterns
@@ -34,6 +34,7 @@ from .moving import moved, sample, trial, without_ghosts
 from .patterns import FORMATS, NO_GUISE, format_of
 from .storage import (
     LeftToScipy,
+    Stored,
     as_value,
     dtype_of,
     is_sparse,
@@ -81,8 +82,18 @@ def _nnz(cx: Trace, matrix: Value) -> Value:
     return cx.call(_count, a.layout, a.shape, a.data, a.places)
 
 
-def _transposed(matrix: Any) -> Any:
+def _transposed(matrix: Any, _: str = "") -> Any:
     return matrix.T
+
+
+def _transposed_diagonals(shape: Any, data: Any, offsets: Any) -> Any:
+    """Each entry moves from the place of its column to that of its row."""
+    period = max(*shape, 1)
+    padded = np.zeros((len(data), period), data.dtype)
+    padded[:, : data.shape[1]] = data[:, :period]
+    return np.take_along_axis(
+        padded, (np.arange(shape[0]) + offsets[:, None]) % period, 1
+    ), -offsets
 
 
 def _transposed_guise(format: Any, rows: Any, columns: Any) -> Any:
@@ -95,6 +106,11 @@ def transpose(cx: Trace, matrix: Value, axes: Value = None, copy: Value = False)
     a = stored(cx, matrix)
     if axes is not None or len(a.shape) != 2:
         raise LeftToScipy
+    if a.layout == "dia" and a.guise == NO_GUISE:
+        data, offsets = cx.unpack(cx.call(_transposed_diagonals, a.shape, a.data, *a.places))
+        return as_value(cx, Stored(a.kind, a.shape[::-1], data, (offsets,)))  # type: ignore[arg-type]
+    if a.is_table and isinstance(matrix, External) and not cx.backend.calls_python:
+        return cx.inputs.read(matrix, _transposed, "")
     if a.layout == "dia" or a.is_table:
         return as_value(cx, moved(cx, _transposed, [a], shape=a.shape[::-1]))
     places = a.places[::-1] if a.layout == "coo" else a.places
