@@ -72,6 +72,8 @@ def odeint(
     options = (col_deriv, True, ml, mu, rtol, atol, tcrit, *limits, printmessg, True)
     like = np.empty((len(t), len(y0))), _info_like(len(t) - 1), some(np.ndarray, 1), 0
     given = compiled(rate, 0.0, y0), held(y0), held(t), jacobian, options
+    if not (derivative_order() or flag(full_output)):
+        return run_solver(_states, like[0], *given, name="scipy.integrate.odeint")
     y, info, guide, reached = run_solver(_odeint, like, *given, name="scipy.integrate.odeint")
     if derivative_order():
         tolerances = [_DEFAULT_TOLERANCE if x is None else np.asarray(x) for x in (rtol, atol)]
@@ -122,6 +124,13 @@ def solve(system: Any, method: Any, samples: Any, events: Any, is_dense: Any, op
 
 
 # These run on the host.
+
+
+def _states(rate: Any, y0: Any, t: Any, jacobian: Any, options: Any) -> Any:
+    """Bringing back the rest would take half as long as a small solve."""
+    from scipy.integrate import odeint
+
+    return odeint(rate, y0, t, (), jacobian, *options)[0]
 
 
 def _odeint(rate: Any, y0: Any, t: Any, jacobian: Any, options: Any) -> Any:
