@@ -241,7 +241,7 @@ def test_a_placeholder_of_nones_leaves_a_derivative_alone():
 def test_a_derivative_is_not_lost_in_a_file_or_a_closure(tmp_path):
     for source in (
         "np.save(n, x) | return np.load(n).sum()",
-        "return scipy.optimize.ridder(lambda t: t - x[0], -5, 5)",
+        "return scipy.optimize.golden(lambda t: (t - x[0]) ** 2)",
     ):
         with pytest.raises(lg.CompileError, match="passes through"):
             lg.grad(program(source))(wave(3), str(tmp_path / "x.npy"))
@@ -260,7 +260,7 @@ def test_python_may_change_only_what_compiled_code_does_not_read():
         ("a = x.calls | return ridder(x.gap, -n, n) * a", "has changed an object"),
         ("return ridder(x.spoil, -n, n) * x.data", "has changed an object"),
         ("x.data[0] = 1 | return ridder(x.gap, -n, n)", "cannot see"),
-        ("global K | K = 2.5 | return ridder(lambda t: t - K, -n, n)", "cannot see"),
+        ("global K | K = 2.5 | return scipy.optimize.golden(lambda t: abs(t - K))", "cannot see"),
     ]:
         with pytest.raises(lg.CompileError, match=cause):
             compiled = lg.jit(program(source, ridder=ridder, K=1.0), backend="reference")

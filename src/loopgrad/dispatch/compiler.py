@@ -54,10 +54,11 @@ def trace(
     numbers = {x: label for x, label in symbolic.items() if not isinstance(x, tuple)}
     if backend.has_static_shapes:
         symbolic = numbers
+    has_open_lengths = symbolic != numbers  # Tracing may add to it.
     try:
         traced = trace_call(name, key, arguments, symbolic, backend, wrap)
     except CompileError as first:
-        if symbolic != numbers and not isinstance(first, Fault):
+        if has_open_lengths and not isinstance(first, Fault):
             # The shapes of earlier calls must not decide whether this one compiles.
             return trace(name, key, arguments, numbers, backend, wrap)
         # What is refused outside all of the user's code is put at the start of their function.

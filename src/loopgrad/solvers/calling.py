@@ -148,7 +148,7 @@ def run_solver(
     form, given = host.form_of(cx, results_like), list(_code_in(cx, args))
     callbacks = [x for x in given if isinstance(x, _Callback)]
     if len(callbacks) < len(given):
-        return _shaped(cx, form, fallback.call_on_host(cx, solver, args, {}))
+        return _shaped(cx, form, fallback.call_on_host(cx, solver, args, {}, name=name))
     has_effects = prints or bool(cx.handlers.caught) or any(x.has_effects for x in callbacks)
     solver, args = (solver, args) if has_effects else containers.settings.around(cx, solver, args)
     return host.call(cx, solver, args, {}, form, name=name, is_routine=not has_effects, copies=True)

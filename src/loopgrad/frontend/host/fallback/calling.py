@@ -59,10 +59,17 @@ def attribute(cx: Trace, owner: External | Opaque, name: str) -> Value:
 
 
 def call_on_host(
-    cx: Trace, function: Any, args: tuple, kwargs: dict[str, Value], why: CompileError | None = None
+    cx: Trace,
+    function: Any,
+    args: tuple,
+    kwargs: dict[str, Value],
+    why: CompileError | None = None,
+    name: str = "",
 ) -> Value:
-    """`why` says what kept its source from compiling."""
-    call = _Call(cx, function, args, kwargs, why)
+    """`why` says what kept its source from compiling. A function of ours has the `name` of the one
+    that it calls.
+    """
+    call = _Call(cx, function, args, kwargs, why, name)
     cx.log.has_set_print_options |= call.name.endswith("printoptions")
     found = call.in_prelude()
     if call.nature not in (Nature.REPORTS, Nature.WRITES):
@@ -72,11 +79,18 @@ def call_on_host(
 
 class _Call:
     def __init__(
-        self, cx: Trace, function: Any, args: tuple, kwargs: dict, why: CompileError | None
+        self,
+        cx: Trace,
+        function: Any,
+        args: tuple,
+        kwargs: dict,
+        why: CompileError | None,
+        name: str,
     ) -> None:
         self.cx, self.function, self.args, self.why = cx, function, args, why
         spelling = _name_of_call(function, args)
-        self.named, self.name = tuple(kwargs.items()), spelling.replace(":", ".")
+        self.named, self.name = tuple(kwargs.items()), name or spelling.replace(":", ".")
+        self.is_meant = bool(name)
         self.lender = Lender(cx)
         self.loan: Loan = self.lender.loan(self.name, function, args, self.named)
         # The real things that it is given, other than itself.
@@ -117,7 +131,11 @@ class _Call:
         is_hot = is_in_place and bool(cx.loops.unrollable) and not is_builtin
         is_tested = WARNS_OUTSIDE_LOOPS and is_numerical(name) and self.nature is not Nature.READS
         has_data = any(x.type != ZERO.type for x in self.lender.atoms)
-        if is_hot or (self.why and not is_numerical(name)) or (is_tested and has_data):
+        if (
+            is_hot
+            or (self.why and not is_numerical(name))
+            or (is_tested and has_data and not self.is_meant)
+        ):
             because = f" {self.why.problem}" if self.why else ""
             message = f"`{name}` is not compiled: loopgrad calls it through Python.{because}"
             cx.log.host_calls.setdefault(message, cx.b.location)
