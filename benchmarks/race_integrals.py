@@ -50,6 +50,15 @@ def fourier(p):
     return integrate.quad(lambda x: 1 / (p[0] + x * x), 0, np.inf, weight="cos", wvar=p[1])[0]
 
 
+def cheap_wave(p):
+    rate = float(p[0])
+    return integrate.quad(lambda x: math.exp(-rate * x), 0, p[1], weight="cos", wvar=3)[0]
+
+
+def cusp(p):
+    return integrate.quad(lambda x: np.exp(-abs(x - p[0])), 0, p[1], points=[p[0]])[0]
+
+
 def triangle(p):
     return integrate.dblquad(lambda y, x: np.exp(-p[0] * x * y), 0, p[1], 0, lambda x: x)[0]
 
@@ -75,6 +84,8 @@ CASES = (
     fermi_dirac,
     call_price,
     fourier,
+    cheap_wave,
+    cusp,
     triangle,
     quadrant,
     spectrum,

@@ -130,6 +130,19 @@ def test_the_compiled_steps_are_quadpacks(recwarn):
 
 
 @pytest.mark.slow
+def test_the_compiled_steps_with_points_are_quadpacks(recwarn):
+    def f(kind, p, a, points, limit):
+        return integrate.quad(awkward, a, 2.0, (kind, p), points=points, limit=limit)
+
+    compiled = lg.jit(f)
+    points = map(np.array, ([0.0, 0.45], [1.0, 0.0, 1.0, 7.0], [0.0, 0.3, -0.6, 1.5], [0.0, 9.0]))
+    for given in product(range(3), (-0.6, 0.45, 2.0), (-1.1, 0.0, 3.0), points, (9, 50)):
+        (value, error), want = compiled(*given), f(*given)
+        assert value == pytest.approx(want[0], 1e-10, 1e-12)
+        assert error == pytest.approx(want[1], 0.1, 1e-10)
+
+
+@pytest.mark.slow
 def test_an_integral_that_goes_well_makes_no_call_of_python(monkeypatch):
     f = lg.jit(program("quad(lambda x: x ** (a - 1) * exp(-b * x), 0, inf)[0]"))
     want = f(POINT)
@@ -197,6 +210,14 @@ def detailed(a):
     return value, details["neval"]
 
 
+def turning(a):
+    def f(x):
+        return np.exp(1j * x) * np.sqrt(x)
+
+    options = {"weight": "cos", "wvar": 2, "complex_func": True}
+    return integrate.quad(f, a, 0.2, complex_func=True)[0], integrate.quad(f, a, 1, **options)[0]
+
+
 def of_a_spline(a):
     spline = interpolate.CubicSpline([0, 1, 2, 3], [0, a, 1, 0])
     return integrate.quad(spline, 0, 3)[0]
@@ -204,7 +225,7 @@ def of_a_spline(a):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::loopgrad.HostCallWarning")
-@pytest.mark.parametrize("f", [guarded, counted, detailed, of_a_spline])
+@pytest.mark.parametrize("f", [guarded, counted, detailed, turning, of_a_spline])
 def test_programs(f):
     compiled = lg.jit(f)
     for a in (0.5, 0.0):

@@ -47,15 +47,22 @@ def quad(
 
     if is_listing_switches():
         return sampled(f, a, b), 0.0
-    options = {"epsabs": epsabs, "epsrel": epsrel, "limit": limit}
-    if points is None and weight is None and not is_complex and not flag(full_output):
-        found = _plain_integral(f, a, b, options)
+    callback = compiled((lambda x: _parts(f(x))) if is_complex else f, 0.0)
+    usual = {"epsabs": epsabs, "epsrel": epsrel, "limit": limit}
+    options = usual | {"points": points, "complex_func": is_complex}
+    if weight is not None:
+        options |= {"weight": weight, "wvar": wvar, "wopts": wopts, "maxp1": maxp1}
+        options["limlst"] = limlst
+    found: Any = (kind(0), kind(0))
+    if flag(full_output):
+        found = run_solver(_with_details, (*found, some(tuple)), callback, a, b, options, name=NAME)
     else:
-        options |= {"points": points, "weight": weight, "wvar": wvar, "wopts": wopts}
-        options |= {"maxp1": maxp1, "limlst": limlst, "complex_func": is_complex}
-        like = (kind(0), kind(0), some(tuple)) if flag(full_output) else (kind(0), kind(0))
-        solver = _with_details if flag(full_output) else _in_scipy
-        found = run_solver(solver, like, compiled(f, 0.0), a, b, options, name=NAME)
+        is_done = False
+        if weight is None:
+            attempt = _tried_by_parts if is_complex else _tried
+            found, is_done = attempt(f, callback, a, b, usual, points)
+        if not is_done:
+            found = run_solver(_in_scipy, found, callback, a, b, options, name=NAME)
     value = found[0]
     if derivative_order():
         integrand, knots = weighted(f, a, b, points, weight, wvar)
@@ -71,7 +78,7 @@ def require_source(func: Any) -> None:
 def _in_scipy(f: Any, a: float, b: float, options: dict[str, Any]) -> Any:
     from scipy.integrate import quad
 
-    return quad(f, a, b, **options)
+    return quad((lambda x: complex(*f(x))) if options["complex_func"] else f, a, b, **options)
 
 
 def _with_details(f: Any, a: float, b: float, options: dict[str, Any]) -> Any:
@@ -85,9 +92,19 @@ def _opened(cx: Trace, details: Value) -> Value:
     return fallback.call_on_host(cx, list, (details,), {})
 
 
-def _plain_integral(f: Any, a: Any, b: Any, options: Any) -> Any:
-    callback = compiled(f, 0.0)
-    (value, error, _), is_done = tried(lambda x: (f(x), 0.0, 1), callback, a, b, options)
-    if not is_done:
-        value, error = run_solver(_in_scipy, (0.0, 0.0), callback, a, b, options, name=NAME)
-    return value, error
+def _parts(y: Any) -> Any:
+    """A compiled function that returns real numbers is much quicker to call."""
+    return y.real, y.imag
+
+
+def _tried(f: Any, *given: Any) -> Any:
+    found, is_done = tried(lambda x: (f(x), 0.0, 1), *given)
+    return found[:2], is_done
+
+
+def _tried_by_parts(f: Any, callback: Any, a: Any, b: Any, *given: Any) -> Any:
+    """Limits in reverse are left to SciPy, which drops their sign for a complex integrand."""
+    real, has_real = _tried(lambda x: f(x).real, callback, a, b, *given)
+    imaginary, has_imaginary = _tried(lambda x: f(x).imag, callback, a, b, *given)
+    found = complex(real[0], imaginary[0]), complex(real[1], imaginary[1])
+    return found, has_real and has_imaginary and a < b

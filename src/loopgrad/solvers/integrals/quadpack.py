@@ -1,4 +1,4 @@
-"""The steps of QUADPACK's QAGS and QAGI, as compiled code, for as long as they go well.
+"""The steps of QUADPACK's QAGS, QAGI and QAGP, as compiled code, for as long as they go well.
 
 A call back to Python costs more than most integrals do. Wherever QUADPACK would report trouble
 these give up, and SciPy does the integral again, with its own warning.
@@ -15,13 +15,14 @@ from ...library.quiet_calls import as_constant
 from ..calling import is_pure
 from .integrands import traced_once
 from .kronrod import EPS, FINITE, INFINITE
+from .weights import knots_of
 
 _LONGEST_TABLE = 50
 # Past this many, the search for the worst would cost more than a call of SciPy does.
 _MOST_PANELS = 2000
 
 
-def tried(f: Any, callback: Any, a: Any, b: Any, options: Any) -> Any:
+def tried(f: Any, callback: Any, a: Any, b: Any, options: Any, points: Any = None) -> Any:
     """The integral, the greatest error and the count of calls, and then whether those are right.
 
     `f` gives the same three for a point, and `callback` is what SciPy would call in its place.
@@ -29,8 +30,10 @@ def tried(f: Any, callback: Any, a: Any, b: Any, options: Any) -> Any:
     found, is_done = (0.0, 0.0, 0), False
     if len(options) == 3 and is_pure(callback):
         epsabs, epsrel, limit = options["epsabs"], options["epsrel"], options["limit"]
-        if limit > 1 and (epsabs > 0 or epsrel > 1e-13) and (a < b or b < a):
-            found, is_done = as_constant(adaptive, f, min(a, b), max(a, b), epsabs, epsrel, limit)
+        is_valid = (epsabs > 0 or epsrel > 1e-13) and (points is None or math.isfinite(b - a))
+        if is_valid and limit > 1 and (a < b or b < a):
+            low, high = min(a, b), max(a, b)
+            found, is_done = as_constant(_adaptive, f, low, high, points, epsabs, epsrel, limit)
     return (-found[0] if b < a else found[0], *found[1:]), is_done
 
 
@@ -68,81 +71,93 @@ def _panel(f: Any, a: Any, b: Any, left: Any, right: Any) -> Any:
     return total * half, max(error, 50 * EPS * size), size, spread, worst, calls
 
 
-def adaptive(f: Any, a: Any, b: Any, epsabs: Any, epsrel: Any, limit: Any) -> Any:
+def _adaptive(f: Any, a: Any, b: Any, points: Any, epsabs: Any, epsrel: Any, limit: Any) -> Any:
     """What `tried` gives, for `a < b`."""
     height = traced_once(f, 0.0)
     zero: Any = np.float64(0)
     panel = traced_once(lambda left, right: _panel(height, a, b, left, right), zero, zero)
-    lefts, rights, areas, errors = np.empty((4, min(limit, _MOST_PANELS)))
-    lefts[0], rights[0] = (0.0, 1.0) if math.isinf(a) or math.isinf(b) else (a, b)
+    low, high = (0.0, 1.0) if math.isinf(a) or math.isinf(b) else (a, b)
+    knots = knots_of(low, high, points)
+    first, most = len(knots) - 1, min(limit, _MOST_PANELS)
+    # A panel's level is the number of halvings that have made it.
+    lefts, rights, areas, errors, spreads, levels = np.empty((6, max(first, most)))
+    lefts[:first], rights[:first], levels[:first] = knots[:-1], knots[1:], 0
     table, recent, filled, estimates = np.zeros(_LONGEST_TABLE + 2), np.zeros(3), 0, 0
     extrapolated = traced_once(_extrapolated, table, recent, 0, 0)
     # The sums over all panels, and the best extrapolation of them.
     area = error = size = best = goal = zero
     best_error, worst, calls, stalls, rises, idle = zero + np.inf, 0.0, 0, 0, 0, 0
-    # Panels that are no longer than `small` are left alone once extrapolation is due.
-    small, large_error, is_due = (rights[0] - lefts[0]) * 0.375, zero, False
-    chosen, count, changes_sign, is_done = 0, 1, False, False
-    while count < len(areas):
-        old_area, old_error = (areas[chosen], errors[chosen]) if count > 1 else (zero, zero)
-        new_area, new_error, is_rough = zero, zero, False
-        for half in range(min(count, 2)):
-            i = count - 1 if half else chosen
-            areas[i], errors[i], own_size, spread, *tally = panel(lefts[i], rights[i])
+    # Once extrapolation is due, only the large panels, whose level is below `deepest`, are halved.
+    deepest, large_error, is_due = 1, zero, False
+    chosen, count, changes_sign, is_done = 0, first, False, False
+    while count < most:
+        is_start, new_area, new_error, is_rough = count == first, zero, zero, False
+        old_area, old_error = (zero, zero) if is_start else (areas[chosen], errors[chosen])
+        for k in range(first if is_start else 2):
+            i = k if is_start else count - 1 if k else chosen
+            areas[i], errors[i], own_size, spreads[i], *tally = panel(lefts[i], rights[i])
             new_area, new_error = new_area + areas[i], new_error + errors[i]
-            is_rough, size = is_rough or errors[i] == spread, size if count > 1 else own_size
+            is_rough, size = is_rough or errors[i] == spreads[i], size + own_size * is_start
             worst, calls = max(worst, tally[0]), calls + tally[1]
         area, error = area + new_area - old_area, error + new_error - old_error
         bound, length = max(epsabs, epsrel * abs(area)), rights[chosen] - lefts[chosen]
-        if count == 1:
-            changes_sign = abs(area) < (1 - 50 * EPS) * size
-        elif not is_rough:
+        if not (is_start or is_rough):
             is_same = abs(old_area - new_area) <= 1e-5 * abs(new_area)
             stalls += int(is_same and new_error >= 0.99 * old_error)
             rises += int(count > 10 and new_error > old_error)
         is_rounded = length <= 1000 * EPS * abs(lefts[chosen]) + 1e-300
-        is_rounded |= count == 1 and bound < error <= 100 * EPS * size
+        is_rounded |= is_start and bound < error <= 100 * EPS * size
         if is_rounded or stalls >= 5 or rises >= 20 or not abs(area) + error < np.inf:
             break
-        if error <= bound and (count > 1 or not is_rough or error == 0):
+        if error <= bound and (points is not None or count > 1 or not is_rough or error == 0):
             best, best_error, is_done = np.sum(areas[:count]), error, True
             break
-        chosen = _worst_longer(errors[:count], lefts, rights, 0.0)
-        if count <= 2:
-            table[count - 1], filled, large_error, goal = area, count, error, bound
-        elif filled > 1:
-            large_error += (new_error if length > small else 0.0) - old_error
-            is_due = is_due or rights[chosen] - lefts[chosen] <= small
-            large = _worst_longer(errors[:count], lefts, rights, small)
+        if is_start and points is not None:
+            own = errors[:count]
+            own[(own == spreads[:count]) & (own != 0)] = error
+            error = np.sum(own)
+        was_large, chosen = levels[chosen] < deepest, _worst(errors[:count], levels, np.inf)
+        if is_start:
+            table[0], filled, large_error, goal = area, 1, error, bound
+            changes_sign = abs(area) < (1 - 50 * EPS) * size
+        elif filled > 1 or deepest == 1:
+            large_error += (new_error if was_large else 0.0) - old_error
+            is_due = is_due or levels[chosen] >= deepest
+            large = _worst(errors[:count], levels, deepest)
             # QUADPACK keeps in order only as many panels as it may yet halve.
             is_listed = large >= 0 and np.sum(errors[:count] > errors[large]) < limit + 3 - count
             if is_due and is_listed and large_error > goal:
                 chosen = large
             elif is_due:
-                table[filled], estimates, idle = area, estimates + 1, idle + 1
-                found = extrapolated(table, recent, filled + 1, estimates)
-                guess, guess_error, filled, table[:], recent[:] = found
-                if idle > 5 and best_error < 1e-3 * error:
-                    break
-                if guess_error < best_error:
-                    best, best_error, idle = guess, guess_error, 0
-                    goal = max(epsabs, epsrel * abs(best))
+                table[filled], filled = area, filled + 1
+                if filled > 2:
+                    estimates, idle = estimates + 1, idle + 1
+                    found = extrapolated(table, recent, filled, estimates)
+                    guess, guess_error, filled, table[:], recent[:] = found
+                    if idle > 5 and best_error < 1e-3 * error:
+                        break
+                    if guess_error < best_error:
+                        best, best_error, idle = guess, guess_error, 0
+                        goal = max(epsabs, epsrel * abs(best))
+                elif points is None:
+                    goal = bound
                 if best_error <= goal:
                     is_done = error <= abs(area) and 0.01 <= best / area <= 100
                     is_done |= changes_sign and max(abs(best), abs(area)) <= size / 100
                     break
-                is_due, small, large_error = False, small / 2, error
+                is_due, deepest, large_error = False, deepest + 1, error
         middle = (lefts[chosen] + rights[chosen]) / 2
         lefts[count], rights[count], rights[chosen] = middle, rights[chosen], middle
+        levels[count] = levels[chosen] = levels[chosen] + 1
         count += 1
     return (float(best), float(max(best_error, worst)), calls), is_done
 
 
-def _worst_longer(errors: Any, lefts: Any, rights: Any, length: Any) -> Any:
-    """The panel with the largest error of those that are longer than this, or else -1."""
+def _worst(errors: Any, levels: Any, level: Any) -> Any:
+    """The panel with the largest error of those below this level, or else -1."""
     found, largest = -1, -1.0
     for i in range(len(errors)):
-        if errors[i] > largest and rights[i] - lefts[i] > length:
+        if errors[i] > largest and levels[i] < level:
             found, largest = i, errors[i]
     return found
 
