@@ -78,3 +78,15 @@ def test_structured_matrices():
         return w, v * v, scipy.linalg.circulant(A), scipy.linalg.hankel(A[0], A[1, :3])
 
     both_agree(f, wave(2, 4))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["PchipInterpolator", "Akima1DInterpolator"])
+def test_the_slope_by_an_amplitude_of_zero(name):
+    kind, knots = getattr(scipy.interpolate, name), np.arange(8.0)
+
+    def height(amplitude, y):
+        return np.sum(kind(knots, 1 + amplitude * y)(np.array([0.3, 2.4, 5.9])))
+
+    assert lg.grad(height)(0.0, wave(8)) == pytest.approx(height(1.0, wave(8)) - 3, 1e-6)
+    assert lg.grad(height, 1)(1.0, np.zeros(8)).sum() == pytest.approx(3, 1e-6)

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .... import ops
 from ....frontend.registry import written_in_numpy
 from ...arguments import one_axis
-from ...compile_time import fixed, refuse
+from ...compile_time import derivative_order, fixed, marked, refuse
+from ...elementwise import operation
 from ...posing import poses_as
 from .pieces import against, doubles, solve_near_diagonal
 from .piecewise import Piecewise, piecewise
@@ -79,7 +81,16 @@ def _pchip_slopes(h: Any, chords: Any) -> Any:
     s = np.empty((len(h) + 1, *chords.shape[1:]))
     s[1:-1] = np.where(is_monotone, left * (right / mean), 0.0)
     s[0], s[-1] = _pchip_end(h, chords), _pchip_end(h[::-1], chords[::-1])
-    return s
+    return _degenerate_without(chords, s)
+
+
+def _degenerate_without(shape: Any, slopes: Any) -> Any:
+    """Where all of `shape` is zero, each ratio in these is 0 / 0. See Note [Degenerate points]."""
+    if not derivative_order():
+        return slopes
+    moves = np.sum(shape * against(np.sqrt(np.arange(1.0, len(shape) + 1)), shape.ndim - 1), 0)
+    poison = operation("scale", moves, marked(ops.POISON, np.sum(np.abs(shape), 0)))
+    return marked(ops.POISON_IF_USED, slopes, np.zeros(slopes.shape) + poison)
 
 
 @written_in_numpy("scipy.interpolate.PchipInterpolator")
@@ -107,7 +118,8 @@ def _akima_slopes(chords: Any, is_modified: Any) -> Any:
     total = weights[2:] + weights[:-2]
     is_bent = total > 1e-9 * np.max(total, initial=0.0)
     share = weights[:-2] / np.where(is_bent, total, 1.0)
-    return np.where(is_bent, m[1:-2] + share * (m[2:-1] - m[1:-2]), 0.5 * (m[3:] + m[:-3]))
+    s = np.where(is_bent, m[1:-2] + share * (m[2:-1] - m[1:-2]), 0.5 * (m[3:] + m[:-3]))
+    return _degenerate_without(chords if is_modified else chords - chords[0], s)
 
 
 @written_in_numpy("scipy.interpolate.Akima1DInterpolator")
