@@ -19,7 +19,8 @@ from ...frontend.registry import helper
 from ...frontend.state import Trace
 from ...frontend.values import Value
 from ...ir import FLOAT, Block, Builder, Op, Type, Var, variables
-from ...library.compile_time import held
+from ...library.compile_time import derivative_order, held, marked
+from ...library.elementwise import operation
 from ...ops import Term
 from ...transforms.autodiff.activity import slope_graphs
 from ...transforms.autodiff.recording import Tape, Taping
@@ -141,10 +142,10 @@ def has_switch_between(switches: Any, left: Any, right: Any) -> Any:
     return _first_change(held(switches(left)[0]), held(switches(right)[0])) >= 0
 
 
-def switch_between(switches: Any, left: Any, right: Any) -> Any:
+def switch_between(switches: Any, left: Any, right: Any, blur: Any = 0.0) -> Any:
     """A place where an outcome changes, with that place's slopes, or else NaN.
 
-    If there are many, it is near the middle.
+    If there are many, it is near the middle. Others within `blur` of it are taken to be at it.
     """
     near, far, which = _between(left, right), left, -1
     first, x = np.zeros(0), near
@@ -167,7 +168,25 @@ def switch_between(switches: Any, left: Any, right: Any) -> Any:
     if which < 0:
         return np.float64(np.nan)
     place = np.float64(0 if abs(near) < 1e-50 else max(near, far))
-    return at_each_root(lambda x: switches(x)[1][which], place, np.inf)
+    return _moving(switches, which, place, max(blur, 1e-13 * abs(place)))
+
+
+def _moving(switches: Any, which: Any, place: Any, blur: Any) -> Any:
+    """Two switches that are at one place, and do not move together, are a degenerate point."""
+    found = at_each_root(lambda x: switches(x)[1][which], place, np.inf)
+    (before, low), (after, high) = [switches(float(place + x)) for x in (-blur, blur)]
+    count, spread, is_parting = min(len(before), len(after)), np.float64(0), False
+    # A gap that itself jumps there has changed its outcome only because of the first.
+    is_met = (before[:count] != after[:count]) & (np.abs(high[:count] - low[:count]) < 1e6 * blur)
+    is_met = held(is_met)
+    if np.count_nonzero(is_met) > 1:
+        lags = (low[:count] / held(high[:count] - low[:count]))[is_met] * blur
+        spread = lags @ np.sqrt(np.arange(1.0, len(lags) + 1))
+        for level in tuple(range(derivative_order(), 0, -1)):
+            speeds = held(marked(ops.PROBE, lags, param=(level, False)))
+            is_parting |= bool(np.ptp(speeds) > 0.01 * np.max(np.abs(speeds)))
+    poison = operation("scale", spread, marked(ops.POISON, np.float64(not is_parting)))
+    return marked(ops.POISON_IF_USED, found, poison)
 
 
 def _between(a: Any, b: Any) -> Any:

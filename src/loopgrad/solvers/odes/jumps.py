@@ -31,7 +31,7 @@ def _switches(rate: Any, path: Any) -> Any:
 
 
 def with_jumps(system: Any, t: Any, y: Any, later: Any, state: Any) -> Any:
-    """The `state` that a step from `t` to `later` has reached, with the slopes of any jump in it.
+    """The `state` that a step from `t` to `later` has reached, with the slopes of the jumps in it.
 
     If the jump comes a little later, the solution follows the old rate for that time in place of
     the new one. A step across a jump that matters is tiny, so it is straight up to there.
@@ -44,15 +44,34 @@ def with_jumps(system: Any, t: Any, y: Any, later: Any, state: Any) -> Any:
     def ahead(x: Any) -> Any:
         return t + x, _flow(rate, start, t, y, x)
 
-    offset = switch_between(_switches(rate, ahead), 0.0, float(1.001 * h))
-    if np.isnan(offset):
-        return state
-    fixed, span, speed = held(offset), held(system.end - system.start), held(rate(t, y.copy()))
-    near = np.sign(h) * max(abs(fixed) - abs(_MARGIN * span), 0.0)
+    switches, span = _switches(rate, ahead), held(system.end - system.start)
+    blur, change = float(abs(_MARGIN * span)), np.zeros_like(state)
+    parts = [(0.0, float(h))]
+    # A step with more is a long one, and so they are no jumps.
+    for trip in range(32 + 4 * len(y)):
+        if not parts:
+            break
+        left, right = parts.pop()
+        offset = switch_between(switches, left, right, blur)
+        if not np.isnan(offset):
+            change += _moved_by(rate, ahead, start, offset, np.sign(h), span)
+            place, clear = float(held(offset)), float(np.copysign(blur, h))
+            for low, high in ((left, place - clear), (place + clear, right)):
+                if (high - low) * h > 0:
+                    parts.append((low, high))
+        elif trip == 0:  # The straight line may get there a little later than the solution did.
+            parts.append((float(h), float(1.001 * h)))
+    return with_slope_of(state + change, state)
+
+
+def _moved_by(rate: Any, ahead: Any, start: Any, offset: Any, way: Any, span: Any) -> Any:
+    """Zeros, with the slopes that one jump at this `offset` from the `start` gives the state."""
+    fixed, speed = held(offset), held(rate(start[0], start[1].copy()))
+    near = way * max(abs(fixed) - abs(_MARGIN * span), 0.0)
     before, after = [(start[0] + x, start[1] + x * speed) for x in (near, fixed + _MARGIN * span)]
     old, new = [held(rate(side[0], side[1].copy())) for side in (before, after)]
     if derivative_order() == 1 and not np.any(np.abs(new - old) > 1e-8 * np.abs(speed)):
-        return state
+        return np.zeros_like(speed)
     onward = _switches(rate, lambda x: (after[0] + x, after[1] + x * new))
     # If the new rate leads back across, the solution slides along the jump, in a way of its own.
     slides = np.max(np.abs(new - old)) > 1e-6 * np.max(np.abs(speed)) and has_switch_between(
@@ -61,4 +80,4 @@ def with_jumps(system: Any, t: Any, y: Any, later: Any, state: Any) -> Any:
     delay = (offset - fixed) * (np.nan if slides or derivative_order() > 2 else 1.0)
     when, there = ahead(fixed)
     back = _flow(rate, after, when + delay, _flow(rate, before, when, there, delay), -delay)
-    return with_slope_of(state + (back - there), state)
+    return back - there
