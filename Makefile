@@ -42,6 +42,13 @@ race: $(VENV)/.race
 	$(BIN)/python benchmarks/race_structures.py
 	$(BIN)/python benchmarks/race_numba.py
 	$(BIN)/python benchmarks/race_frames.py
+	$(BIN)/python benchmarks/race_odes.py
+	$(BIN)/python benchmarks/race_optimizers.py
+	$(BIN)/python benchmarks/race_integrals.py
+	$(BIN)/python benchmarks/race_sparse.py
+	$(BIN)/python benchmarks/race_jacobians.py
+	$(BIN)/python benchmarks/race_special.py
+	$(BIN)/python benchmarks/race_scipy_breadth.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/start_up.py
 	$(BIN)/python benchmarks/ranks.py

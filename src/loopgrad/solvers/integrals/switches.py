@@ -15,6 +15,7 @@ import numpy as np
 from ... import ops, passes
 from ...frontend.arrays import memory
 from ...frontend.arrays.conversion import as_atom
+from ...frontend.inputs.parameters import DEGENERATE
 from ...frontend.registry import helper
 from ...frontend.state import Trace
 from ...frontend.values import Value
@@ -185,8 +186,15 @@ def _moving(switches: Any, which: Any, place: Any, blur: Any) -> Any:
         for level in tuple(range(derivative_order(), 0, -1)):
             speeds = held(marked(ops.PROBE, lags, param=(level, False)))
             is_parting |= bool(np.ptp(speeds) > 0.01 * np.max(np.abs(speeds)))
+    if not _may_part(not is_parting):
+        return found
     poison = operation("scale", spread, marked(ops.POISON, np.float64(not is_parting)))
     return marked(ops.POISON_IF_USED, found, poison)
+
+
+@helper
+def _may_part(cx: Trace, is_whole: Value) -> bool:
+    return cx.provides_for(DEGENERATE, as_atom(cx, is_whole))
 
 
 def _between(a: Any, b: Any) -> Any:
