@@ -2,13 +2,12 @@
 
     python race_jacobians.py [--points 100000] [CASE ...]
 
-An evaluation is one of the compiled function. Both run on one thread, unless LOOPGRAD_NUM_THREADS
-is set. "New pattern" is a call that must find and colour its pattern, once all code is compiled.
+An evaluation is one of the compiled function, and a plain one is under Python. "New pattern" is a
+call that must find and colour its pattern, once all code is compiled.
 """
 
 import argparse
 import math
-import os
 import time
 
 import numpy as np
@@ -120,7 +119,6 @@ def race_stencil(f, points):
 
 
 def main():
-    os.environ.setdefault("LOOPGRAD_NUM_THREADS", "1")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--points", type=int, default=100_000)
     parser.add_argument("names", nargs="*", metavar="CASE")

@@ -368,6 +368,9 @@ class Attributes:
     def __hash__(self) -> int:
         return hash(None)
 
+    def __repr__(self) -> str:
+        return f"Attributes({self.names})"
+
 
 @dataclass(frozen=True)
 class Closure(Staged):

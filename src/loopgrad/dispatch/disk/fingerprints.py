@@ -79,6 +79,7 @@ def environment() -> tuple[bytes, str]:
 def public_name(x: Any) -> tuple[str, str] | None:
     """The module and the name under which NumPy, SciPy, Python or loopgrad has this very object."""
     name = getattr(x, "__qualname__", None) or getattr(x, "__name__", None)
+    name = name or getattr(x, "__dict__", {}).get("name")  # as SciPy's distributions have
     if not isinstance(name, str):
         return None
     for module in (module_of(x), module_of(getattr(x, "__objclass__", x))):
