@@ -1,7 +1,8 @@
 """Roots and optima inside a model: `python benchmarks/race_optimizers.py [CASE ...]`.
 
 The first table sets each value against plain SciPy's. The second sets the value and gradient
-against the fastest of optimistix's solvers that is as accurate.
+against the fastest of optimistix's solvers that is as accurate. There, each first call is in a
+process of its own, which has compiled only a sum.
 """
 
 import os
@@ -9,6 +10,7 @@ import sys
 import time
 
 import numpy as np
+from race_odes import apart
 from scipy import optimize
 
 import loopgrad as lg
@@ -163,23 +165,31 @@ def timed(function, x):
     return result, times[0], min(times)
 
 
-def race_rivals(case, x, own):
+def with_optimistix(name, number, tolerance):
+    """What `timed` gives for the gradient of the case's twin, by the solver with this number."""
     import jax
 
     jax.config.update("jax_enable_x64", True)
-    twin, solvers = rivals(case)
+    jax.jit(jax.grad(jax.numpy.sum))(np.ones(3))
+    twin, solvers = rivals(case := globals()[name])
+    compiled = jax.jit(jax.value_and_grad(twin(solvers[number](tolerance, tolerance))))
+    return timed(lambda x: np.asarray(compiled(x)[1]), jax.numpy.asarray(CASES[case]))
 
-    def run(solver, tolerance):
-        compiled = jax.jit(jax.value_and_grad(twin(solver(tolerance, tolerance))))
-        return timed(lambda x: np.asarray(compiled(x)[1]), jax.numpy.asarray(x))
 
-    (_, slope), our_first, ours = own
-    exact, entries = run(solvers[0], 1e-12)[0], []
+def with_loopgrad(name):
+    lg.grad(np.sum)(np.ones(3))
+    return timed(lg.value_and_grad(case := globals()[name]), CASES[case])
+
+
+def race_rivals(case):
+    name = case.__name__
+    (_, slope), our_first, ours = apart(with_loopgrad, name)
+    exact, entries = with_optimistix(name, 0, 1e-12)[0], []
     error = max(np.abs(slope - exact).max(), 1e-12)
-    for solver in solvers:
+    for number, solver in enumerate(rivals(case)[1]):
         for tolerance in 10.0 ** -np.arange(2, 13):
-            found, first, seconds = run(solver, tolerance)
-            if np.abs(found - exact).max() <= 2 * error:
+            if np.abs(with_optimistix(name, number, tolerance)[0] - exact).max() <= 2 * error:
+                _, first, seconds = apart(with_optimistix, name, number, tolerance)
                 entries.append((seconds, first, solver.__name__))
                 break
     theirs, their_first, name = min(entries)
@@ -190,23 +200,20 @@ def race_rivals(case, x, own):
 
 def main() -> None:
     os.environ["LOOPGRAD_CACHE_MB"] = "0"
-    lg.grad(np.sum)(np.ones(3))  # Neither compiler is timed as it first starts.
     cases = {f: x for f, x in CASES.items() if f.__name__ in (sys.argv[1:] or [f.__name__])}
     print("| Case | First call | SciPy | loopgrad | Lead | With gradient |")
     print("|---" + "|--:" * 5 + "|")
-    with_slopes = {}
     for case, x in cases.items():
-        with_slopes[case] = timed(lg.value_and_grad(case), x)
         want, _, theirs = timed(case, x)
         got, first, ours = timed(lg.jit(case), x)
         np.testing.assert_allclose(got, want, 1e-5)
-        both = with_slopes[case][2]
+        both = timed(lg.value_and_grad(case), x)[2]
         times = f"{first:.2f} s | {theirs * 1e3:.3g} ms | {ours * 1e3:.3g} ms"
         print(f"| `{case.__name__}` | {times} | {theirs / ours:.1f}x | {both * 1e3:.3g} ms |")
     print("\n| Case | Solver | Error | Its first call | Ours | optimistix | loopgrad | Lead |")
     print("|---|---" + "|--:" * 6 + "|")
-    for case in cases.keys() & {steady_state, nested_optimum, by_differences}:
-        race_rivals(case, cases[case], with_slopes[case])
+    for case in filter(cases.__contains__, (steady_state, nested_optimum, by_differences)):
+        race_rivals(case)
 
 
 if __name__ == "__main__":

@@ -10,11 +10,13 @@ from ..api.autodiff.derivatives import jacfwd
 from ..library.compile_time import is_settled
 from ..library.quiet_calls import as_constant
 from ..linalg.kernels.elimination import substitute
-from ..linalg.systems import lu, row_order
+from ..linalg.systems import inverse, lu, row_order
 from .sparse.operands import scipys
 
 # A dense Jacobian by more unknowns takes seconds to factor, and hundreds of megabytes.
 _MOST_DENSE = 5000
+# Up to here an inverse takes no longer than factors do, and much less code.
+_MOST_INVERTED = 64
 
 
 def largest(x: Any) -> Any:
@@ -41,15 +43,43 @@ def _require_square(matrix: Any) -> None:
 def factored(matrix: Any) -> Any:
     _require_square(matrix)
     rows, columns, matrix = _balanced(matrix)
-    packed, pivots = lu(matrix, None)
-    is_regular = np.all(np.abs(np.diagonal(packed)) > 8 * len(rows) * np.finfo(packed.dtype).eps)
-    return np.where(is_regular, columns, np.nan), packed, row_order(pivots, len(rows)), rows
+    if is_settled(len(rows) <= _MOST_INVERTED):
+        undoing, pivots = _exchanged(matrix)
+        factors: Any = (undoing,)
+    else:
+        packed, swaps = lu(matrix, None)
+        factors, pivots = (packed, row_order(swaps, len(rows))), np.diagonal(packed)
+    is_regular = np.all(np.abs(pivots) > 8 * len(rows) * np.finfo(matrix.dtype).eps)
+    return np.where(is_regular, columns, np.nan), rows, factors
 
 
-def solved(factors: Any, b: Any) -> Any:
-    columns, packed, order, rows = factors
-    halfway = substitute(packed, (rows * b)[order, None], True, True)
-    return columns * substitute(packed, halfway, False, False)[:, 0]
+def solved(factored: Any, b: Any) -> Any:
+    columns, rows, (matrix, *order) = factored
+    if not order:
+        return columns * (matrix @ (rows * b))
+    halfway = substitute(matrix, (rows * b)[order[0], None], True, True)
+    return columns * substitute(matrix, halfway, False, False)[:, 0]
+
+
+def inverted(matrix: Any) -> Any:
+    """It is not finite, or else is huge, if there is none."""
+    return (_exchanged if is_settled(len(matrix) <= _MOST_INVERTED) else inverse)(matrix)[0]
+
+
+def _exchanged(matrix: Any) -> Any:
+    """The inverse and the pivots, by Gauss and Jordan's method. Every step has the same shape."""
+    work, count = matrix.copy(), len(matrix)
+    pivots, places, is_free = np.empty(count, work.dtype), np.arange(count), np.ones(count, bool)
+    for k in range(count):
+        place = places[k] = np.argmax(np.where(is_free, np.abs(work[k]), -1))
+        factors, row = work[:, place].copy(), work[k].copy()
+        pivots[k], is_free[place], row[place], work[:, place] = factors[k], False, 1, 0
+        row *= 1 / pivots[k]
+        work -= np.outer(factors, row)
+        work[k] = row
+    found = np.empty_like(work)
+    found[places] = work[:, places]
+    return found, pivots
 
 
 def regular_inverse(matrix: np.ndarray) -> np.ndarray:

@@ -11,9 +11,9 @@ import numpy as np
 
 from ...ir import Atom, Builder, CompileError, Op, Size, Type, made_by
 from ..rules import Backward, Differentiable, Forward, Lanes, Sweep, require
-from ..scalars.elementwise import SCALAR_OPS, apply, cast, join, split
+from ..scalars.elementwise import CAST, SCALAR_OPS, apply, cast, join, split
 from ..scalars.table import SCALAR_RULES
-from .movement import broadcast
+from .movement import BROADCAST, IOTA, broadcast
 
 # A longer float32 sum is done in float64, which keeps it as accurate as NumPy's pairwise one.
 SHORT_SUM = 1024
@@ -146,9 +146,9 @@ class Dot(Differentiable):
             left, right = (split(b, z) for z in operands)
             xx, xy, yx, yy = (dot(b, x, y, param) for x in left for y in right)
             return join(b, apply(b, "subtract", xx, yy), apply(b, "add", xy, yx))
-        if param.summed:
-            return None
         shape = self.infer(operands, param).shape
+        if param.summed:
+            return _without_identity(b, operands, param, shape) if param.scaling else None
         spread = (
             broadcast(b, x, shape, [param.out.index(letter) for letter in own])
             for x, own in zip(operands, (param.left, param.right), strict=True)
@@ -180,6 +180,29 @@ class Dot(Differentiable):
         ours, theirs = (lane * lanes.varies(x) for x in op.operands)
         new = Contraction(old.left + ours, old.right + theirs, old.out + lane, old.scaling)
         return dot(lanes.b, lanes.atom(left), lanes.atom(right), new)
+
+
+def _without_identity(
+    b: Builder, operands: Sequence[Atom], param: Contraction, shape: Sequence[Size]
+) -> Atom | None:
+    """The unit vectors of a Jacobian make one, by which its first product only renames an axis."""
+    sides = list(zip(operands, (param.left, param.right), strict=True))
+    for (unit, pair), (x, own) in (sides, sides[::-1]):
+        new = pair.replace(param.summed, "")
+        if len(param.summed) == len(new) == 1 and new not in own and _is_identity(unit):
+            axes = [param.out.index(letter) for letter in own.replace(param.summed, new)]
+            return broadcast(b, x, tuple(shape), axes)
+    return None
+
+
+def _is_identity(x: Atom) -> bool:
+    converted = made_by(x, CAST)
+    test = converted and made_by(converted.operands[0], SCALAR_OPS["equal"])
+    spread = [op for y in (test.operands if test else ()) if (op := made_by(y, BROADCAST))]
+    if sorted(op.param for op in spread) != [(0,), (1,)]:
+        return False
+    rows, columns = (op.operands[0] for op in spread)
+    return rows == columns and made_by(rows, IOTA) is not None
 
 
 REDUCE, DOT = Reduce(), Dot()

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ....linalg.systems import inverse
+from ...inverses import inverted
 from .attempts import EPSILON, Stuck, minpack_slopes, norm
 
 OPTIONS = "xtol maxfev factor"
@@ -32,7 +32,7 @@ def hybrid_root(
         if is_new:
             slopes[:] = minpack_slopes(f, jac, x, count)
             calls, lengths = calls + count * (jac is None), np.sqrt(np.sum(slopes**2, 1))
-            scales[:], undoing[:] = np.maximum(scales * has_moved, lengths), inverse(slopes)[0]
+            scales[:], undoing[:] = np.maximum(scales * has_moved, lengths), inverted(slopes)
             radius = radius if has_moved else factor * (norm(scales * x) or 1.0)
         height, newton = norm(fx), -(fx @ undoing)
         change = newton @ slopes

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ....linalg.systems import inverse
+from ...inverses import inverted
 from .attempts import EPSILON, Stuck, minpack_slopes, norm
 
 OPTIONS = "ftol xtol maxfev"
@@ -41,7 +41,7 @@ def fitted(
             scales[:] = np.maximum(scales, np.sqrt(np.diagonal(products)))
             normal[:], gradient[:] = products / np.outer(scales, scales), slopes @ fx / scales
             radius = radius if has_moved else 100 * np.float64(norm(scales * x) or 1.0)
-            undoing[:] = inverse(normal)[0]
+            undoing[:] = inverted(normal)
             inflation = np.diagonal(undoing) * np.diagonal(normal)
             is_stuck = not np.all((inflation > 0) & (inflation < _MOST_INFLATION)) & gradient.any()
         if is_stuck:
@@ -80,7 +80,7 @@ def _damped(normal: Any, undoing: Any, gradient: Any, radius: Any, damping: Any)
     most = norm(gradient) / radius
     damping = min(max(damping, least), most)
     for trip in range(10):
-        undoing = inverse(normal + damping * np.eye(len(step)))[0]
+        undoing = inverted(normal + damping * np.eye(len(step)))
         step = -(undoing @ gradient)
         excess = norm(step) - radius
         if abs(excess) <= 0.1 * radius or trip == 9:
