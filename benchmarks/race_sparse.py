@@ -2,7 +2,7 @@
 
     python race_sparse.py [--rounds 5] [CASE ...]
 
-Each runs on a small grid and on a large one. Times are the least processor time in any round.
+Each runs on a small grid and on a large one. Times are the least in any round.
 The last line gives the compliance's gradient in calls of `spsolve` on its assembled matrix.
 """
 
@@ -144,9 +144,9 @@ def field(side):
 def seconds(f, budget=0.05):
     times = []
     while sum(times) < budget:
-        start = time.process_time()
+        start = time.perf_counter()
         f()
-        times.append(time.process_time() - start)
+        times.append(time.perf_counter() - start)
     return min(times)
 
 
