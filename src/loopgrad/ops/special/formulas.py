@@ -35,11 +35,6 @@ def sinhc(x: Any) -> Any:
     return _over(x, x.sinh(), polynomial(-x * x, SINC), 1)
 
 
-def j1_over(x: Any, j1: Any) -> Any:
-    series = [0.5 / (math.factorial(k) * math.factorial(k + 1)) for k in range(10)]
-    return _over(x, j1, polynomial(-0.25 * x * x, series), 1)
-
-
 def exprel(x: Any) -> Any:
     return _over(x, x.expm1(), polynomial(x, [1 / math.factorial(k + 1) for k in range(16)]), 0.5)
 

@@ -161,8 +161,6 @@ PARTIALS: dict[str, Row] = {
     "kve": _macdonald("kve", 1),
     "kn": _like(lambda s, n, x: s.kv(n.trunc(), x)),
     "yn": _like(lambda s, n, x: s.yv(n.trunc(), x)),
-    "j0": (lambda s, x: -s.j1(x),),
-    "j1": (lambda s, x: s.j0(x) - f.j1_over(x, s.out),),
     "y0": (lambda s, x: -s.y1(x),),
     "y1": (lambda s, x: s.y0(x) - s.out / x,),
     "k0": (lambda s, x: -s.k1(x),),

@@ -175,7 +175,9 @@ def switch_between(switches: Any, left: Any, right: Any, blur: Any = 0.0) -> Any
 def _moving(switches: Any, which: Any, place: Any, blur: Any) -> Any:
     """Two switches that are at one place, and do not move together, are a degenerate point."""
     found = at_each_root(lambda x: switches(x)[1][which], place, np.inf)
-    (before, low), (after, high) = [switches(float(place + x)) for x in (-blur, blur)]
+    before = low = after = high = np.zeros(0)
+    for x in np.array([place - blur, place + blur]):  # One loop, so that it is compiled once.
+        (before, low), (after, high) = (after, high), switches(float(x))
     count, spread, is_parting = min(len(before), len(after)), np.float64(0), False
     # A gap that itself jumps there has changed its outcome only because of the first.
     is_met = (before[:count] != after[:count]) & (np.abs(high[:count] - low[:count]) < 1e6 * blur)

@@ -47,6 +47,7 @@ def _first_kind(order: Any, x: Any) -> Any:
 
 
 def _register(name: str, function: Any, order: int) -> None:
+    """Ours serve the derivatives of `j0` and `j1`, since SciPy's lose digits far from 0."""
     kernel = ufunc_kernel(f"scipy.special.{name}", widens=True, is_slower=name[0] == "j")
     kernel(lambda x: function(order, x))
 
