@@ -107,7 +107,9 @@ def specs_for(
         is_vector = skips and is_one and isinstance(value, List) and _is_numbers(cx, value)
         if is_vector and not divides(specs):
             return trees.static(value)
-        if isinstance(cx.usable(value), Maybe) and specs is not None:
+        if isinstance(maybe := cx.usable(value), Maybe) and specs is not None:
+            if not skips:
+                return visit(specs, trees.returned(cx, maybe), is_own)
             problem = "A value that may be None cannot be stacked."
             cx.refuse(problem, "Give it a number on every path.")
         is_array = isinstance(value, Array) or is_divided(value) or kind_of(value) is Ragged

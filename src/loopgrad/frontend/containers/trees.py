@@ -167,6 +167,12 @@ def holds_tables(cx: Trace, value: Value) -> bool:
     return node is not None and any(holds_tables(cx, item) for item in node[1])
 
 
+def returned(cx: Trace, result: Maybe) -> Value:
+    problem = "A transformed function returns None where it may return numbers."
+    cx.require(result.is_present, TypeError, problem)
+    return result.value
+
+
 def flatten(
     cx: Trace,
     value: Value,
@@ -214,9 +220,7 @@ def flatten(
             )
             return replace(tree, children=tuple(below))
         if isinstance(value, Maybe) and is_result:
-            problem = "A transformed function returns None where it may return numbers."
-            cx.require(value.is_present, TypeError, problem)
-            return visit(value.value)
+            return visit(returned(cx, value))
         if isinstance(value, Maybe):
             cx.refuse(
                 "A value that may be None crosses a transformation here.",

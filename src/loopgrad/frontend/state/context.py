@@ -116,7 +116,8 @@ class Loops:
             most = _MOST_VALUES // (5 if strategy.avoids_packing else 1)
             made = strategy.values_made() - start
             self._is_hopeless |= made > _ENOUGH_TO_JUDGE and 0 < 2 * most * progress < made
-            if start + made > most or self._is_hopeless:
+            # A short loop is not to blame for a long program.
+            if (start + made > most and made > _ENOUGH_TO_JUDGE) or self._is_hopeless:
                 raise CompileError(
                     f"Unrolling loops here would make more than {most:,} values.",
                     "Loop over ranges, arrays or lists of alike things, which are not unrolled.",
