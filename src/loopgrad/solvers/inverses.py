@@ -15,7 +15,7 @@ from .sparse.operands import scipys
 
 # A dense Jacobian by more unknowns takes seconds to factor, and hundreds of megabytes.
 _MOST_DENSE = 5000
-# Up to here an inverse takes no longer than factors do, and much less code.
+# Up to here an inverse takes little longer than factors do, and compiles much sooner.
 _MOST_INVERTED = 64
 
 

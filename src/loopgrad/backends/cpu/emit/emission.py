@@ -75,21 +75,13 @@ def emit(
     for tag in common.tags.values():
         text.append(f'!{tag + 1} = !{{!"{tag}", !0, i64 0}}')
         text.append(f"!{tag} = !{{!{tag + 1}, !{tag + 1}, i64 0}}")
-    lasting = [x for x in plan.body if not _is_brief(x)]
-    return Module("\n".join(text), any(map(_is_scalar_loop, walk_statements(lasting)))), interface
+    return Module("\n".join(text), any(map(_is_scalar_loop, walk_statements(plan.body)))), interface
 
 
 def _returned_for(result: Expr | Buffer) -> list[Expr]:
     if isinstance(result, Expr):
         return [result]
     return list(map(leaf, result.shape)) if result.storage.kind is Kind.SLOT else []
-
-
-def _is_brief(statement: Statement) -> bool:
-    """For a loop that runs once: whether it has few trips, and a check that bars vector code."""
-    if not (isinstance(statement, For) and _is_scalar_loop(statement)):
-        return False
-    return (statement.stop.static or 256) < 256 and any(type(x) is Check for x in statement.body)
 
 
 def _is_scalar_loop(statement: Statement) -> bool:
