@@ -39,6 +39,11 @@ race: $(VENV)/.race
 	$(BIN)/python benchmarks/race.py --suite batched
 	$(BIN)/python benchmarks/race_apps.py
 	$(BIN)/python benchmarks/race_others.py
+	$(BIN)/python benchmarks/race_textbook.py
+	$(BIN)/python benchmarks/race_textbook.py --grad
+	$(BIN)/python benchmarks/gradient_tasks.py
+	$(BIN)/python benchmarks/breadth.py
+	$(BIN)/python benchmarks/breadth.py --size small
 	$(BIN)/python benchmarks/race_structures.py
 	$(BIN)/python benchmarks/race_numba.py
 	$(BIN)/python benchmarks/race_frames.py
