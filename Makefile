@@ -44,6 +44,7 @@ race: $(VENV)/.race
 	$(BIN)/python benchmarks/gradient_tasks.py
 	$(BIN)/python benchmarks/breadth.py
 	$(BIN)/python benchmarks/breadth.py --size small
+	$(BIN)/python benchmarks/sweep.py
 	$(BIN)/python benchmarks/race_structures.py
 	$(BIN)/python benchmarks/race_numba.py
 	$(BIN)/python benchmarks/race_frames.py
