@@ -7,6 +7,7 @@ import scipy.special
 
 UNARY = (np.sin, np.cos, np.tan, np.arctan, np.sinh, np.cosh, np.tanh, np.exp, np.exp2, np.expm1)
 UNARY += (np.log, np.log2, np.log10, np.log1p, scipy.special.erf)
+UNARY += (np.cbrt, np.arcsin, np.arccos, np.arcsinh, np.arccosh, np.arctanh)
 BINARY = (np.power, np.arctan2, np.hypot)
 COUNT = 10_000
 

@@ -3,6 +3,7 @@
 import html
 import inspect
 import linecache
+import math
 import re
 import zlib
 
@@ -94,12 +95,12 @@ def test_scalar_work():
     def f(x):
         total = 0.0
         for value in x:
-            total = np.nextafter(total, value)
+            total = math.gamma(total + value)
         return total
 
     found = lg.explain(f, np.ones(50))
     assert said(found, "for value", "loop") == ["50 trips of scalar code"]
-    assert said(found, "", "scalar") == ["one C call for each nextafter"]
+    assert said(found, "", "scalar") == ["one C call for each gamma"]
 
 
 @pytest.mark.parametrize("backend", ["cpu", "reference"])

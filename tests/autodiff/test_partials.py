@@ -143,6 +143,7 @@ CASES = {FUNCTIONS[name]: slopes for name, slopes in TABLE.items()} | LIBRARY
 def test_every_partial_is_tried():
     # These are `multiply`, `maximum` and `minimum` by other names, and `where`.
     others = {"scale", "first_maximum", "first_minimum", "select"}
+    others.add("tanh_slope")  # which only the second derivative of `tanh` reaches
     assert {name for name, rule in SCALAR_RULES.items() if rule.partials} == {*TABLE, *others}
 
 

@@ -1,11 +1,13 @@
 """The CPU back end's own elementary functions, against NumPy in a wider type."""
 
 import math
+import re
 
+import mpmath
 import numpy as np
 import pytest
 import scipy.special
-from scalar_inputs import BINARY, UNARY, arguments, assert_identical, errors_in_ulp, pairs
+from scalar_inputs import BINARY, UNARY, arguments, assert_identical, edges, errors_in_ulp, pairs
 
 import loopgrad as lg
 from loopgrad.backends.cpu import plan_for
@@ -13,7 +15,7 @@ from loopgrad.backends.cpu.emit.emission import emit
 from loopgrad.backends.llvm.machine_code import assembly
 from loopgrad.backends.loop_ir import target
 
-EXACT = (np.fmod, np.remainder, np.floor_divide)
+EXACT = (np.fmod, np.remainder, np.floor_divide, np.nextafter)
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 each_dtype = pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -21,6 +23,10 @@ each_dtype = pytest.mark.parametrize("dtype", [np.float64, np.float32])
 
 def apply_all(functions, *args):
     return lg.jit(lambda *args: [function(*args) for function in functions])(*args)
+
+
+def assembly_of(f, x, machine):
+    return assembly(emit(plan_for(lg.jit(f).lower(x).program, machine), machine)[0], machine)
 
 
 @pytest.fixture(params=["this processor", "no fused multiply-add"])
@@ -73,6 +79,8 @@ def test_round_answers_are_exact(dtype):
             (np.power(roots, two + 1), roots * roots * roots),
             (np.power(roots * roots, 1 / two), roots),
             (np.power(roots / 7, two - 1), roots / 7),
+            (np.cbrt(roots * roots * roots), roots),
+            (np.arccos(zero + 1) + np.arcsin(zero + 1), zero + np.pi / 2),
             (np.hypot(3 * n, 4 * n), 5 * n),
             (np.cos(zero) + np.cosh(zero) - np.sin(zero + np.pi / 2), zero + 1),
             (np.arctan2(zero, zero - 1), zero + np.pi),
@@ -81,6 +89,41 @@ def test_round_answers_are_exact(dtype):
 
     for got, want in lg.jit(answers)(n, roots, tens, dtype(2)):
         assert_identical(got, want)
+
+
+def test_lgamma_keeps_its_digits_at_its_roots():
+    near = np.geomspace(1e-15, 0.5, 40)
+    x = np.concatenate([np.geomspace(1e-310, 1e300, 50), np.linspace(0, 12, 400)[1:], [1, 2]])
+    x = np.concatenate([x, 1 - near, 1 + near, 2 - near, 2 + near, [-0.5, -7.3]])
+    with mpmath.workdps(30):
+        want = np.array([float(mpmath.loggamma(each).real) for each in x])
+    np.testing.assert_array_max_ulp(lg.jit(scipy.special.gammaln)(x), want, 4)
+
+
+@pytest.mark.parametrize(
+    "dtype", ["i8", *(pytest.param(x, marks=pytest.mark.slow) for x in ("u8", "i4", "u4", "i1"))]
+)
+def test_integer_division_is_numpys(dtype):
+    def divided(x, y):
+        alone = np.empty_like(x)
+        for i in range(len(x)):
+            alone[i] = x[i] % y[i] + alone[i - 1 if i else 0] * 0
+        return [alone, *(part for d in (y, y[0], 1, 7, 16) for part in (x // d, x % d))]
+
+    rng = np.random.default_rng(0)
+    # Long runs of one size, so that whole vectors take each way.
+    sizes = np.repeat(2 ** np.arange(63), 64)
+    y = rng.integers(1, 1 + rng.permutation(sizes))
+    y = np.concatenate([[49], np.minimum(y, sizes)[1:]])
+    x = rng.integers(-sizes, sizes)
+    x, y = (
+        np.concatenate([x, x // y * y, x // y * y - 1]).astype(dtype),
+        np.tile(y, 3).astype(dtype),
+    )
+    corners = [side.flatten() for side in np.meshgrid(*[edges(np.dtype(dtype))] * 2)]
+    x, y = map(np.concatenate, zip((x, y), corners, strict=True))
+    for got, want in zip(lg.jit(divided)(x, y), divided(x, y), strict=True):
+        np.testing.assert_array_equal(got, want, strict=True)
 
 
 def test_powers_of_ten_are_pythons():
@@ -99,7 +142,16 @@ def test_powers_of_ten_are_pythons():
 )
 def test_routines_use_the_vectors_of_other_processors(triple, cpu, features, register):
     machine, x = target.Target.of(triple, cpu, features), np.ones(99, np.float32)
-    program = lg.jit(lambda x: scipy.special.erf(np.sin(x) ** x)).lower(x).program
-    text = assembly(emit(plan_for(program, machine), machine)[0], machine)
+    text = assembly_of(lambda x: scipy.special.erf(np.sin(x) ** x), x, machine)
     routine = text[text.index(f"power.{machine.vector_bytes // 4}.float32:") :]
     assert register in routine[: routine.index("ret")]
+
+
+def test_a_function_and_its_slope_share_their_work():
+    machine = target.Target.of("x86_64-unknown-linux-gnu", "haswell", "+avx2,+fma")
+
+    def with_slope(f):
+        return assembly_of(lambda x: lg.jvp(f, (x,), (x,)), np.ones(4), machine)
+
+    assert with_slope(np.tanh).count("vdiv") == 1
+    assert len(re.findall(r"(?:call|movabs).*sin\.cos", with_slope(np.sin))) == 1

@@ -12,7 +12,6 @@ import loopgrad as lg
 from loopgrad.backends.stablehlo import device
 
 each_float = pytest.mark.parametrize("dtype", [np.float64, np.float32])
-INVERSES = (np.cbrt, np.arcsin, np.arccos, np.arcsinh, np.arccosh, np.arctanh)
 
 
 def on_xla(f, *args):
@@ -54,9 +53,9 @@ def test_elementary_functions_are_within_4_ulp(dtype):
     x, y, z = (sample(side) for side in (arguments(dtype, 0), *pairs(dtype)))
 
     def everything(x, y, z):
-        return [f(x) for f in UNARY + INVERSES] + [f(y, z) for f in BINARY]
+        return [f(x) for f in UNARY] + [f(y, z) for f in BINARY]
 
-    for function, got in zip(UNARY + INVERSES + BINARY, on_xla(everything, x, y, z), strict=True):
+    for function, got in zip(UNARY + BINARY, on_xla(everything, x, y, z), strict=True):
         args = (x, y, z)[function.nin - 1 :][: function.nin]
         want = function(*args)
         kept = (abs(want) > np.finfo(dtype).tiny) | (want == 0) | np.isnan(want)

@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 from ...ir import BOOL, FLOAT, INT
 from ..loop_ir.expressions import Expr, node
-from ..math import arithmetic, elementary, error_functions, quantiles, trigonometry
+from ..math import arithmetic, elementary, error_functions, log_gamma, quantiles, trigonometry
 from ..math.elementary import Approximation, nearest_integer, polynomial
 from ..math.float_formats import FORMATS
+from . import division
 from .builder import UNSIGNED, Function, Value
 from .procedures import Int, procedure
 
@@ -71,7 +72,6 @@ def integer_power(f: Function, x: Int, y: Int) -> Value:
 
 
 # These are too long to inline: a module defines each once for each width.
-# `exp2` and `log2` are left to C, whose tables give one value sooner than a polynomial can.
 APPROXIMATIONS: dict[str, Callable[..., Approximation]] = {
     "expm1": elementary.expm1,
     "sinh": elementary.sinh,
@@ -79,6 +79,11 @@ APPROXIMATIONS: dict[str, Callable[..., Approximation]] = {
     "log10": elementary.log10,
     "log1p": elementary.log1p,
     "power": elementary.power,
+    "cbrt": elementary.cbrt,
+    "arcsinh": elementary.arcsinh,
+    "arccosh": elementary.arccosh,
+    "arctanh": elementary.arctanh,
+    "lgamma": log_gamma.lgamma,
     "sin": trigonometry.sin,
     "cos": trigonometry.cos,
     "tan": trigonometry.tan,
@@ -88,11 +93,18 @@ APPROXIMATIONS: dict[str, Callable[..., Approximation]] = {
     "fmod": _fmod,
     "erf": _erf,
 }
+# One routine gives both, and what they have in common is computed once.
+TOGETHER = dict.fromkeys(("sin", "cos"), ("sin", "cos"))
 _ON_FLOATS: arithmetic.Rules = {
     **arithmetic.ON_FLOATS,
     "exp": elementary.exp,
     "log": elementary.log,
+    "exp2": elementary.exp2,
+    "log2": elementary.log2,
     "tanh": elementary.tanh,
+    "tanh_slope": elementary.tanh_slope,
+    "arcsin": trigonometry.arcsin,
+    "arccos": trigonometry.arccos,
     "gamma": _gamma,
     "erfc": error_functions.erfc,
     "erfinv": quantiles.erfinv,
@@ -100,6 +112,8 @@ _ON_FLOATS: arithmetic.Rules = {
 }
 _ON_INTEGERS: arithmetic.Rules = {
     **arithmetic.ON_INTEGERS,
+    "floor_divide": division.floor_divide,
+    "remainder": division.remainder,
     "maximum": lambda x, y: x | y if x.dtype == BOOL else x.less(y).select(y, x),
     "minimum": lambda x, y: x & y if x.dtype == BOOL else y.less(x).select(y, x),
     "power": lambda x, y: x.apply("integer_power", x.cast(INT), y.cast(INT)).cast(x.dtype),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cache
 from typing import cast
 
@@ -11,8 +12,18 @@ import numpy as np
 from ...ir import BOOL, INT, Const, Size, Var
 from ..loop_ir.expressions import LANE, Expr, Local, Storage, leaf, static_step, substitute
 from ..loop_ir.target import Target
-from .arithmetic import APPROXIMATIONS, expand, integer_power
-from .builder import BYTE, OPERATIONS, Function, Place, Value, constant_data, literal
+from .arithmetic import APPROXIMATIONS, TOGETHER, expand, integer_power
+from .builder import (
+    BYTE,
+    OPERATIONS,
+    VOID,
+    Function,
+    Place,
+    Value,
+    constant_data,
+    literal,
+    type_name,
+)
 from .ufunc_calls import call_loop
 from .vectors import by_lane, lane_of, resized, shuffled, widened, with_lane
 
@@ -84,6 +95,8 @@ class Computation:
             return self._load(expr, width)
         if name == "across":
             return self._across(expr)
+        if name == "shortcut":
+            return self._shortcut(expr, width)
         if name == "special":
             count = self.value(self.active) if width > 1 and self.active else width
             args = [widened(self.value(arg), width) for arg in expr.args]
@@ -128,6 +141,18 @@ class Computation:
             operands = [halves.given(shuffled(total, range(i, i + width))) for i in (0, width)]
             total = halves.value(expr.apply(combine, *operands))
         return total
+
+    def _shortcut(self, choice: Expr, width: int) -> Value:
+        f, (holds, quick, general) = self.f, choice.args
+        result = f.alloca(choice.dtype, width)
+
+        def arm(expr: Expr) -> None:
+            inner = copy(self)
+            inner._values = dict(self._values)  # What one arm computes, no other code can use.
+            f.store(result, widened(inner.value(expr), width))
+
+        f.either(_in_all_lanes(self.value(holds)), lambda: arm(quick), lambda: arm(general))
+        return f.load(result)
 
     # Memory.
 
@@ -195,6 +220,12 @@ def _in_lane(expr: Expr, lane: int) -> Expr:
     return substitute(expr, {LANE: Size(lane)}) if LANE in expr.variables else expr
 
 
+def _in_all_lanes(holds: Value) -> Value:
+    if holds.width == 1:
+        return holds
+    return holds.f.call(BOOL, f"llvm.vector.reduce.and.v{holds.width}i1", holds)
+
+
 def _on_scalars(f: Function, expr: Expr, args: Sequence[Value]) -> Value:
     """An operation that has no vector form."""
     if expr.op == "lookup":
@@ -214,31 +245,43 @@ def _approximated(f: Environment, name: str, args: Sequence[Value]) -> Value:
     """Scalars go through the narrowest vector, so no value depends on how a loop was cut up."""
     dtype, width = args[0].dtype, args[0].width
     lanes = max(width, _NARROWEST_BYTES // dtype.itemsize)
-    symbol = f"{name}.{lanes}.{dtype}"
-    f.symbols.update(_routine(symbol, name, len(args), dtype, lanes, f.target))
-    result = f.call(dtype, symbol, *(resized(arg, lanes, _PADDING) for arg in args), width=lanes)
+    names = TOGETHER.get(name, (name,))
+    symbol, results = f"{'.'.join(names)}.{lanes}.{dtype}", _results(names, dtype, lanes)
+    f.symbols.update(_routine(symbol, names, len(args), dtype, lanes, f.target))
+    operands = ", ".join(str(resized(arg, lanes, _PADDING)) for arg in args)
+    found = f.let(f"call {results} @{symbol}({operands})", VOID)
+    result = f.let(f"extractvalue {results} {found.name}, {names.index(name)}", dtype, lanes)
     return resized(result, width, _PADDING)
+
+
+def _results(names: Sequence[str], dtype: np.dtype, width: int) -> str:
+    """A routine's type. LLVM drops any result that a module does not use."""
+    return f"{{{', '.join([type_name(dtype, width)] * len(names))}}}"
 
 
 @cache
 def _routine(
-    symbol: str, name: str, arity: int, dtype: np.dtype, width: int, target: Target
+    symbol: str, names: tuple[str, ...], arity: int, dtype: np.dtype, width: int, target: Target
 ) -> dict[str, str]:
-    """Computes an approximation on all lanes, then asks C for those where it does not hold."""
+    """Computes approximations on all lanes, then asks C for those where they do not hold."""
     f = Environment(target)
     body, params = Computation(f, width), [Value(f, f"%x{i}", dtype, width) for i in range(arity)]
-    value, holds = (
-        body.value(cast(Expr, x)) for x in APPROXIMATIONS[name](*map(body.given, params))
-    )
-    result, mask = f.variable(value), f.let(f"bitcast {holds} to i{width}", INT)
+    operands = list(map(body.given, params))
+    found = [APPROXIMATIONS[name](*operands) for name in names]
+    places = [f.variable(body.value(cast(Expr, x.value))) for x in found]
+    (holds,) = {body.value(cast(Expr, x.holds)) for x in found}
     with (
-        f.when(f.let(f"icmp ne i{width} {mask.name}, -1", BOOL), is_rare=True),
+        f.when(~_in_all_lanes(holds), is_rare=True),
         f.counting(0, width) as lane,
         f.when(~lane_of(holds, lane)),
     ):
-        answer = _from_c(f, name, [lane_of(param, lane) for param in params])
-        f.store(result, with_lane(f.load(result), lane, answer))
-    f.ret(f.load(result))
+        for name, place in zip(names, places, strict=True):
+            answer = _from_c(f, name, [lane_of(param, lane) for param in params])
+            f.store(place, with_lane(f.load(place), lane, answer))
+    type, results = _results(names, dtype, width), "poison"
+    for i, place in enumerate(places):
+        results = f.let(f"insertvalue {type} {results}, {f.load(place)}, {i}", VOID).name
+    f.lines.append(f"ret {type} {results}")
     attributes = f'noinline {_PURE} "min-legal-vector-width"="{8 * target.vector_bytes}"'
-    f.define(f"internal {value.type} @{symbol}({', '.join(map(str, params))}) {attributes}")
+    f.define(f"internal {type} @{symbol}({', '.join(map(str, params))}) {attributes}")
     return f.symbols

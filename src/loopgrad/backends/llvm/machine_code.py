@@ -49,6 +49,7 @@ def _optimised(module: Module, target: Target) -> tuple[llvm.ModuleRef, llvm.Tar
     passes = llvm.create_new_module_pass_manager()
     passes.add_always_inliner_pass()
     passes.add_global_dead_code_eliminate_pass()
+    passes.add_dead_arg_elimination_pass()
     passes.add_post_order_function_attributes_pass()
     if is_huge:
         passes.add_sroa_pass()

@@ -51,10 +51,17 @@ def _float_divmod(x: Number, y: Number) -> tuple[Number, Number]:
     floor = quotient.floor()
     floor = floor + x.like(0.5).less(quotient - floor).cast(x.dtype)
     floor = y.equal(0).select(x / y, quotient.equal(0).select(x.like(0).copysign(x / y), floor))
-    return floor, is_off.select(rest + y, rest.equal(0).select(x.like(0).copysign(y), rest))
+    return floor, is_off.select(rest + y, rest).copysign(y)
 
 
-def _truncated_divmod(x: Number, y: Number) -> tuple[Number, Number]:
+def _nextafter(x: Number, y: Number) -> Number:
+    word = x.bits_as(np.dtype(f"u{x.dtype.itemsize}"))
+    moved = x.less(y).bitwise_xor(x.signbit()).select(word + 1, word - 1).bits_as(x.dtype)
+    moved = x.equal(0).select(x.like(np.finfo(x.dtype).smallest_subnormal).copysign(y), moved)
+    return (x.less(y) | y.less(x)).select(moved, x.equal(x).select(y, x))
+
+
+def _truncated_divmod(x: N, y: N) -> tuple[N, N]:
     """Division by 0 gives 0, and the lowest integer over -1 wraps. Both would trap."""
     flips = y.equal(-1) if y.dtype.kind == "i" else y.not_equal(y)
     safe = (y.equal(0) | flips).select(y.like(1), y)
@@ -62,7 +69,7 @@ def _truncated_divmod(x: Number, y: Number) -> tuple[Number, Number]:
     return quotient, x.apply("rest", x, safe)
 
 
-def _integer_divmod(x: Number, y: Number) -> tuple[Number, Number]:
+def integer_divmod(x: N, y: N) -> tuple[N, N]:
     quotient, rest = _truncated_divmod(x, y)
     is_off = rest.not_equal(0) & y.less(0).bitwise_xor(rest.less(0))
     return quotient - is_off.cast(x.dtype), is_off.select(rest + y, rest)
@@ -93,6 +100,7 @@ def cast(x: N, dtype: np.dtype) -> N | None:
 ON_FLOATS: Rules = {
     "scale": _scale,
     "sign": _sign,
+    "nextafter": _nextafter,
     "signbit": lambda x: x.bits_as(np.dtype(f"i{x.dtype.itemsize}")).less(0),
     # XLA's own lose a NaN when a library takes over a large reduction.
     "maximum": lambda x, y: x.not_equal(x).select(x, y.less(x).select(x, y)),
@@ -106,8 +114,8 @@ ON_INTEGERS: Rules = {
     "stop_gradient": lambda x: x,
     "absolute": lambda x: x.less(0).select(-x, x),
     "sign": _sign,
-    "floor_divide": lambda x, y: _integer_divmod(x, y)[0],
-    "remainder": lambda x, y: _integer_divmod(x, y)[1],
+    "floor_divide": lambda x, y: integer_divmod(x, y)[0],
+    "remainder": lambda x, y: integer_divmod(x, y)[1],
     "fmod": lambda x, y: _truncated_divmod(x, y)[1],
     "left_shift": lambda x, y: _shift(x, y, "shift_up"),
     "right_shift": lambda x, y: _shift(x, y, "shift_down"),

@@ -1,12 +1,12 @@
 """Exponentials and logarithms as straight-line arithmetic, the same for scalars and for vectors.
 
-`exp`, `log` and `tanh` hold everywhere, and are inlined. The rest give an `Approximation`.
+Those that hold everywhere are inlined. The rest give an `Approximation`.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .arithmetic import N, Number
@@ -40,43 +40,57 @@ def bits(x: N) -> N:
     return x.bits_as(FORMATS[x.dtype].bits)
 
 
-def nearest_integer(x: N, factor: float) -> tuple[N, N]:
-    """To a small product: as a float, and as an unsigned integer, which wraps if it is negative."""
-    rounder = x.like(FORMATS[x.dtype].rounder)
-    shifted = x.multiply_add(factor, rounder)
-    return shifted - rounder, bits(shifted) - bits(rounder)
+def nearest_integer(x: N, factor: float | N, plus: int = 0) -> tuple[N, N]:
+    """To a small product: as a float, and with `plus` added as an unsigned integer, which wraps."""
+    rounder = FORMATS[x.dtype].rounder
+    shifted = x.multiply_add(factor, rounder + plus)
+    return shifted - (rounder + plus), bits(shifted) - bits(x.like(rounder))
 
 
-def _power_of_two(k: Number, like: Number) -> Number:
-    form = FORMATS[like.dtype]
-    return (k + form.bias).left_shift(form.fraction).bits_as(like.dtype)
+def _power_of_two(biased: Number, like: Number) -> Number:
+    return biased.left_shift(FORMATS[like.dtype].fraction).bits_as(like.dtype)
 
 
 def _small_expm1(r: Number) -> Number:
     return (r * r).multiply_add(polynomial(r, FORMATS[r.dtype].exp_series), r)
 
 
-def _reduced_exp(x: Number) -> tuple[Number, Number]:
-    """The integer `k` and the float `p`, where `exp(x) = 2**k (1 + p)`."""
+def _reduced_exp(x: Number, plus: int) -> tuple[Number, Number]:
+    """The integer `k + plus` and the float `p`, where `exp(x) = 2**k (1 + p)`."""
     high, low = FORMATS[x.dtype].ln2
-    k, exponent = nearest_integer(x, 1 / math.log(2))
+    k, exponent = nearest_integer(x, 1 / math.log(2), plus)
     return exponent, _small_expm1(k.multiply_add(-low, k.multiply_add(-high, x)))
 
 
+def _moderate_exp(x: Number, halvings: int = 0) -> Number:
+    k, p = _reduced_exp(x, FORMATS[x.dtype].bias - halvings)
+    return p.multiply_add(scale := _power_of_two(k, x), scale)
+
+
 def _moderate_expm1(x: Number) -> Number:
-    k, p = _reduced_exp(x)
-    scale = _power_of_two(k, x)
-    return p.multiply_add(scale, scale - 1)
+    k, p = _reduced_exp(x, FORMATS[x.dtype].bias)
+    return p.multiply_add(scale := _power_of_two(k, x), scale - 1)
+
+
+def _scaled(twice_biased: Number, p: Number) -> Number:
+    """`2**k (1 + p)`, in two factors, since 2**k itself may be out of range."""
+    first = _power_of_two(twice_biased.right_shift(1), p)
+    second = bits(_power_of_two(twice_biased, p)) - bits(first)
+    return p.multiply_add(first, first) * second.bits_as(p.dtype)
 
 
 def exp(x: Number) -> Number:
     form = FORMATS[x.dtype]
-    k, p = _reduced_exp(x.first_maximum(form.exp_range[0]).first_minimum(form.exp_range[1]))
-    # In two factors, since 2**k itself may be out of range.
-    both = k + 2 * form.bias
-    half = both.right_shift(1)
-    first, second = (e.left_shift(form.fraction).bits_as(x.dtype) for e in (half, both - half))
-    return p.multiply_add(first, first) * second
+    x = x.first_maximum(form.exp_range[0]).first_minimum(form.exp_range[1])
+    return _scaled(*_reduced_exp(x, 2 * form.bias))
+
+
+def exp2(x: Number) -> Number:
+    form, ln2 = FORMATS[x.dtype], math.log(2)
+    x = x.first_maximum(form.exp_range[0] / ln2).first_minimum(form.exp_range[1] / ln2)
+    k, exponent = nearest_integer(x, 1, 2 * form.bias)
+    r, series = x - k, [c * ln2**power for power, c in enumerate(form.exp_series, 2)]
+    return _scaled(exponent, (r * r).multiply_add(polynomial(r, series), r * ln2))
 
 
 def expm1(x: Number) -> Approximation:
@@ -91,15 +105,28 @@ def sinh(x: Number) -> Approximation:
 
 
 def cosh(x: Number) -> Approximation:
-    k, p = _reduced_exp(x.absolute())
-    scale = _power_of_two(k - 1, x)
-    half = p.multiply_add(scale, scale)
+    half = _moderate_exp(x.absolute(), 1)
     return Approximation(half + 0.25 / half, x.absolute().less(FORMATS[x.dtype].normal_exp_limit))
 
 
+def _decay(x: Number) -> Number:
+    """`-2 |x|`, as far as where the exponent of its exponential is that of zero."""
+    return (-2 * x.absolute()).first_maximum(-FORMATS[x.dtype].bias * math.log(2))
+
+
+def _tanh_size(x: Number) -> Number:
+    drop = _moderate_expm1(_decay(x))
+    return drop / (-2 - drop)
+
+
 def tanh(x: Number) -> Number:
-    grown = _moderate_expm1((x + x).absolute().first_minimum(40.0))
-    return (grown / (grown + 2)).copysign(x)
+    return _tanh_size(x).copysign(x)
+
+
+def tanh_slope(x: Number) -> Number:
+    """Beside `tanh(x)`, it needs no other exponential and no other division."""
+    size, small = _tanh_size(x), _moderate_exp(_decay(x))
+    return size.multiply_add(size, size + size).multiply_add(small, small)
 
 
 def is_normal(x: Number) -> Number:
@@ -130,21 +157,43 @@ def _joined_log(k: Number, f: Number, two_more: Number) -> Number:
     return k.multiply_add(high, f + _log_excess(f, two_more, k * low))
 
 
-def log(x: Number) -> Number:
+def _logarithm(x: Number, joined: Callable[[Number, Number, Number], Number]) -> Number:
     form = FORMATS[x.dtype]
     is_subnormal = x.less(form.least_normal)
     k, m = split(is_subnormal.select(x * 2.0**form.fraction, x))
-    value = _joined_log(k - is_subnormal.select(x.like(form.fraction), 0), m - 1, m + 1)
+    value = joined(k - is_subnormal.select(x.like(form.fraction), 0), m - 1, m + 1)
     special = x.equal(0).select(x.like(-math.inf), x.less(0).select(x.like(math.nan), x))
     return (x.like(0).less(x) & x.less(math.inf)).select(value, special)
 
 
-def log1p(x: Number) -> Approximation:
+def _joined_log2(k: Number, f: Number, two_more: Number) -> Number:
+    of_e = math.log2(math.e)
+    return k + f.multiply_add(of_e, _log_excess(f, two_more, f.like(-0.0)) * of_e)
+
+
+def log(x: Number) -> Number:
+    return _logarithm(x, _joined_log)
+
+
+def log2(x: Number) -> Number:
+    return _logarithm(x, _joined_log2)
+
+
+def normal_log(x: Number) -> Number:
+    k, m = split(x)
+    return _joined_log(k, m - 1, m + 1)
+
+
+def _log1p(x: Number) -> Number:
     k, m = split(x + 1)
     # From `x` itself, not from the rounded sum.
     shrink = (bits(m) - bits(x + 1) + bits(x.like(1))).bits_as(x.dtype)
     f, two_more = x.multiply_add(shrink, shrink - 1), x.multiply_add(shrink, shrink + 1)
-    return Approximation(_joined_log(k, f, two_more).copysign(x), (-x).less(1) & x.less(2.0**100))
+    return _joined_log(k, f, two_more)
+
+
+def log1p(x: Number) -> Approximation:
+    return Approximation(_log1p(x).copysign(x), (-x).less(1) & x.less(2.0**100))
 
 
 def log10(x: Number) -> Approximation:
@@ -155,12 +204,53 @@ def log10(x: Number) -> Approximation:
     return Approximation(k.multiply_add(high, (m - 1).multiply_add(of_e, small)), is_normal(x))
 
 
+def _is_squarable(size: Number) -> Number:
+    return size.less(2.0**60)
+
+
+def arcsinh(x: Number) -> Approximation:
+    size = x.absolute()
+    excess = size.multiply_add(size, 1).sqrt() - 1
+    # A step of Newton's finds what that rounded away. It matters only where the root is near 1.
+    residual = (-excess).multiply_add(excess, size.multiply_add(size, -2 * excess))
+    lost = residual * excess.multiply_add(-0.5, 0.5).first_maximum(0)
+    return Approximation(_log1p(size + (excess + lost)).copysign(x), _is_squarable(size))
+
+
+def arccosh(x: Number) -> Approximation:
+    t = x - 1
+    value = _log1p(t + t.multiply_add(t, t + t).sqrt())
+    return Approximation(value, x.like(1).less_equal(x) & _is_squarable(x))
+
+
+def arctanh(x: Number) -> Approximation:
+    size = x.absolute()
+    value = _log1p((size + size) / (1 - size)) * x.like(0.5).copysign(x)
+    return Approximation(value, size.less(1))
+
+
+def cbrt(x: Number) -> Approximation:
+    """With no division. The last step is Newton's, so a cube's root comes out exact."""
+    form, size = FORMATS[x.dtype], x.absolute()
+    # A float's bits are nearly its logarithm, so a third of them gives size**(-1/3) to 3.5%.
+    dropped, whole = 8 * x.dtype.itemsize - form.fraction, 2.0**form.fraction
+    leading = (bits(size).right_shift(dropped) | bits(x.like(whole))).bits_as(x.dtype)
+    start = (4 * form.bias / 3 - 0.0665) * whole / 2**dropped
+    guess = bits(leading.multiply_add(-1 / 3, start + 4 * whole / 3))
+    guess = guess.left_shift(dropped).bits_as(x.dtype)
+    error = (size * guess).multiply_add(guess * guess, -1)
+    inverse_square = guess * guess * polynomial(error, form.cbrt_series)
+    root = size * inverse_square
+    root = (-root * root).multiply_add(root, size).multiply_add(inverse_square * (1 / 3), root)
+    return Approximation(root.copysign(x), is_normal(size) | x.equal(0))
+
+
 def _sum_and_error(large: Number, small: Number) -> tuple[Number, Number]:
     total = large + small
     return total, (large - total) + small
 
 
-def _positive_power(x: Number, y: Number) -> Approximation:
+def positive_power(x: Number, y: Number) -> Approximation:
     """`exp(y log(x))`, with the leading terms of the logarithm in twice the precision."""
     form = FORMATS[x.dtype]
     k, m = split(x)
@@ -173,7 +263,7 @@ def _positive_power(x: Number, y: Number) -> Approximation:
     high, cubic = y * lead, y * s * z
     low = y.multiply_add(k.multiply_add(form.ln2[1], carry + lost), y.multiply_add(lead, -high))
     # From an estimate, so that this does not wait for the series.
-    n, exponent = nearest_integer(cubic.multiply_add(0.675, high), 1 / math.log(2))
+    n, exponent = nearest_integer(cubic.multiply_add(0.675, high), 1 / math.log(2), form.bias)
     r, r_error = _sum_and_error(
         n.multiply_add(-form.ln2[0], high),
         cubic.multiply_add(polynomial(z, form.long_log_series), n.multiply_add(-form.ln2[1], low)),
@@ -187,7 +277,7 @@ def _positive_power(x: Number, y: Number) -> Approximation:
 
 
 def power(x: Number, y: Number) -> Approximation:
-    size, holds = _positive_power(x.absolute(), y)
+    size, holds = positive_power(x.absolute(), y)
     is_whole, is_zero = y.rint().equal(y), x.equal(0) & y.like(0).less(y)
     is_odd = is_whole & (y * 0.5).rint().not_equal(y * 0.5)
     value = is_zero.select(0, size).copysign(is_odd.select(x, 1))

@@ -8,9 +8,8 @@ from __future__ import annotations
 import math
 
 from ...ir import FLOAT, FLOAT32
-from ...ops.scalars.series import polynomial
-from . import elementary
 from .arithmetic import Number
+from .elementary import bits, polynomial
 from .float_formats import FORMATS
 
 # Past this, `erfc` is zero.
@@ -51,17 +50,17 @@ _ERFC = {
 
 
 def _small_erf(x: Number) -> Number:
-    return x + x * polynomial(x * x, _ERF[x.dtype])
+    return x.multiply_add(polynomial(x * x, _ERF[x.dtype]), x)
 
 
 def _tail(x: Number) -> Number:
     """`erfc(|x|)`, from a half up. The exponential magnifies rounding, so the square is split."""
     size, dropped = x.absolute().first_minimum(_ERFC_END), FORMATS[x.dtype].fraction // 2 + 1
-    high = elementary.bits(size).right_shift(dropped).left_shift(dropped).bits_as(x.dtype)
+    high = bits(size).right_shift(dropped).left_shift(dropped).bits_as(x.dtype)
     scaled = polynomial((size - 3) / (size + 3), _ERFC[x.dtype]) / (1 + 2 * size)
     rest = (high - size) * (high + size)
     growth = rest * polynomial(rest, [1 / math.factorial(k) for k in range(1, 5)])
-    return (-high * high).exp() * (scaled + scaled * growth)
+    return (-high * high).exp() * scaled.multiply_add(growth, scaled)
 
 
 def erf(x: Number) -> Number:

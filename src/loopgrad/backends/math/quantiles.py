@@ -6,11 +6,10 @@ The rational approximations are from Wichura, "Algorithm AS 241", Applied Statis
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 from ...ir import FLOAT
-from ...ops.scalars.series import polynomial
 from .arithmetic import Number
+from .elementary import polynomial
 
 # Each is a numerator and a denominator, from the constant term up.
 _CENTRE = (
@@ -55,17 +54,20 @@ _FAR_TAIL = (
 )
 
 
-def _ratio(x: Number, coefficients: Sequence[Sequence[float]]) -> Number:
-    return polynomial(x, coefficients[0]) / polynomial(x, coefficients[1])
-
-
 def _quantile(offset: Number, tail: Number) -> Number:
     """At the probability `offset` from a half, which is `tail` from the nearer of 0 and 1."""
     depth = (-tail.log()).sqrt()
-    size = depth.less_equal(5).select(_ratio(depth - 1.6, _TAIL), _ratio(depth - 5, _FAR_TAIL))
-    outer = tail.equal(0).select(math.inf, size).copysign(offset)
-    inner = offset * _ratio(0.180625 - offset * offset, _CENTRE)
-    return offset.absolute().less_equal(0.425).select(inner, outer)
+    is_inner, is_near = offset.absolute().less_equal(0.425), depth.less_equal(5)
+    square = (-offset).multiply_add(offset, 0.180625)
+    above, below = (
+        is_inner.select(
+            polynomial(square, inner),
+            is_near.select(polynomial(depth - 1.6, near), polynomial(depth - 5, far)),
+        )
+        for inner, near, far in zip(_CENTRE, _TAIL, _FAR_TAIL, strict=True)
+    )
+    size = tail.equal(0).select(math.inf, above / below)
+    return size * is_inner.select(offset, offset.like(1).copysign(offset))
 
 
 def ndtri(x: Number) -> Number:

@@ -54,6 +54,26 @@ def tan(x: Number) -> Approximation:
     return Approximation(_flipped(value, _sign_bit(x)), _is_reducible(x))
 
 
+def _small_arcsin(x: Number) -> tuple[Number, Number]:
+    """Whether `|x|` is under a half. If so its arcsine, and if not half of its arccosine."""
+    size = x.absolute()
+    is_small = size.less(0.5)
+    far = size.multiply_add(-0.5, 0.5)
+    z, s = (x * x).first_minimum(far), is_small.select(size, far.sqrt())
+    return is_small, (s * z).multiply_add(polynomial(z, FORMATS[x.dtype].arcsin_series), s)
+
+
+def arcsin(x: Number) -> Number:
+    is_small, angle = _small_arcsin(x)
+    return is_small.select(angle, angle.multiply_add(-2, math.pi / 2)).copysign(x)
+
+
+def arccos(x: Number) -> Number:
+    is_small, angle = _small_arcsin(x)
+    start = is_small.select(math.pi / 2, x.less(0).select(x.like(math.pi), 0))
+    return angle.copysign(x).multiply_add(is_small.select(x.like(-1), 2), start)
+
+
 def arctan2(y: Number, x: Number) -> Approximation:
     """A whole number of eighths of a turn, and the arctangent of a number no larger than a half."""
     form, up, across = FORMATS[x.dtype], y.absolute(), x.absolute()

@@ -28,6 +28,13 @@ def polynomial(x: Any, coefficients: Sequence[float]) -> Any:
     return total
 
 
+def _nine_reciprocals(middle: Any) -> Any:
+    """The sum of `1 / (middle + k)` for `|k| <= 4`, in two divisions that cannot overflow."""
+    v = 1 / middle
+    a, b, c, d = (1 - k * k * (v * v) for k in (1, 4, 2, 3))
+    return v + (v + v) * (((a + b) * (c * d) + (c + d) * (a * b)) / ((a * b) * (c * d)))
+
+
 def digamma(x: Any) -> Any:
     """Smooth wherever the function is, so that its derivatives are the polygamma functions."""
     is_negative = x.less(0)
@@ -35,9 +42,7 @@ def digamma(x: Any) -> Any:
     far = z + ASYMPTOTIC_FROM
     square = (1 / far) * (1 / far)
     series = polynomial(square, [b / (2 * k) for k, b in enumerate(BERNOULLI, 1)])
-    total = far.log() - 0.5 / far - square * series
-    for k in reversed(range(ASYMPTOTIC_FROM)):
-        total = total - 1 / (z + k if k else z)
+    total = far.log() - 0.5 * (1 / far) - square * series - _nine_reciprocals(z + 5) - 1 / z
     angle = math.pi * (x - x.rint())
     cotangent = polynomial(angle * angle, _COSINE) / (angle * polynomial(angle * angle, SINC))
     reflected = angle.equal(0).select(math.nan, total - math.pi * cotangent)

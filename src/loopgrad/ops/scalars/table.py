@@ -55,7 +55,7 @@ def _ufunc(name: str, *partials: Partial | None, cost: float = CHEAP) -> tuple[s
     return name, ScalarRule(getattr(np, name), partials, cost)
 
 
-def _slope(name: str, slope: Callable[[Any], Any], cost: float = CALL) -> tuple[str, ScalarRule]:
+def _slope(name: str, slope: Callable[[Any], Any], cost: float) -> tuple[str, ScalarRule]:
     return _ufunc(name, lambda t, p: t.scale(slope(p)), cost=cost)
 
 
@@ -125,26 +125,35 @@ SCALAR_RULES: dict[str, ScalarRule] = dict(
             ),
         ),
         _slope("sqrt", lambda p: 0.5 / p.out, DIVISION),
-        _slope("cbrt", lambda p: 1 / (3 * p.out * p.out)),
+        _slope("cbrt", lambda p: 1 / (3 * p.out * p.out), ROUTINE),
         _slope("exp", lambda p: p.out, POLYNOMIAL),
-        _slope("exp2", lambda p: p.out * math.log(2)),
+        _slope("exp2", lambda p: p.out * math.log(2), POLYNOMIAL),
         _slope("expm1", lambda p: p.x.exp(), ROUTINE),
         _slope("log", lambda p: 1 / p.x, POLYNOMIAL),
-        _slope("log2", lambda p: math.log2(math.e) / p.x),
+        _slope("log2", lambda p: math.log2(math.e) / p.x, POLYNOMIAL),
         _slope("log10", lambda p: math.log10(math.e) / p.x, ROUTINE),
         _slope("log1p", lambda p: 1 / (1 + p.x), ROUTINE),
         _slope("sin", lambda p: p.x.cos(), ROUTINE),
         _slope("cos", lambda p: -p.x.sin(), ROUTINE),
         _slope("tan", lambda p: 1 + p.out * p.out, ROUTINE),
-        _slope("arcsin", lambda p: 1 / ((1 - p.x) * (1 + p.x)).sqrt()),
-        _slope("arccos", lambda p: -1 / ((1 - p.x) * (1 + p.x)).sqrt()),
+        _slope("arcsin", lambda p: 1 / ((1 - p.x) * (1 + p.x)).sqrt(), POLYNOMIAL),
+        _slope("arccos", lambda p: -1 / ((1 - p.x) * (1 + p.x)).sqrt(), POLYNOMIAL),
         _slope("arctan", lambda p: 1 / (1 + p.x * p.x), ROUTINE),
         _slope("sinh", lambda p: p.x.cosh(), ROUTINE),
         _slope("cosh", lambda p: p.x.sinh(), ROUTINE),
-        _slope("tanh", lambda p: (1 / p.x.cosh()) * (1 / p.x.cosh()), POLYNOMIAL),
-        _slope("arcsinh", lambda p: 1 / p.x.hypot(1)),
-        _slope("arccosh", lambda p: 1 / ((p.x - 1).sqrt() * (p.x + 1).sqrt())),
-        _slope("arctanh", lambda p: 1 / ((1 - p.x) * (1 + p.x))),
+        _slope("tanh", lambda p: p.x.tanh_slope(), POLYNOMIAL),
+        # `1 - tanh(x)**2`, which as it stands would lose its digits far from 0.
+        (
+            "tanh_slope",
+            ScalarRule(
+                lambda x: np.square(1 / np.cosh(x)),
+                (lambda t, p: t.scale(-2 * p.out * p.x.tanh()),),
+                POLYNOMIAL,
+            ),
+        ),
+        _slope("arcsinh", lambda p: 1 / p.x.hypot(1), 2 * POLYNOMIAL),
+        _slope("arccosh", lambda p: 1 / ((p.x - 1).sqrt() * (p.x + 1).sqrt()), 2 * POLYNOMIAL),
+        _slope("arctanh", lambda p: 1 / ((1 - p.x) * (1 + p.x)), ROUTINE),
         _ufunc(
             "arctan2",
             lambda t, p: t.scale(p.y.scale(1 / p.x.hypot(p.y))).scale(1 / p.x.hypot(p.y)),
@@ -157,7 +166,7 @@ SCALAR_RULES: dict[str, ScalarRule] = dict(
             lambda t, p: t.scale(p.y.scale(1 / p.out)),
             cost=POLYNOMIAL,
         ),
-        _ufunc("nextafter", same, None, cost=CALL),
+        _ufunc("nextafter", same, None, cost=DIVISION),
         _special("erf", lambda p: _ERF_SLOPE * (-p.x * p.x).exp(), ROUTINE),
         _special("erfc", lambda p: -_ERF_SLOPE * (-p.x * p.x).exp(), 3 * POLYNOMIAL),
         _special("erfinv", lambda p: (p.out * p.out).exp() / _ERF_SLOPE, 3 * POLYNOMIAL),
@@ -165,7 +174,7 @@ SCALAR_RULES: dict[str, ScalarRule] = dict(
         _special("j0", lambda p: -p.x.j1()),
         _special("j1", lambda p: p.x.j0() - p.out / p.x),  # The library keeps these away from 0.
         _special("gamma", lambda p: p.out * digamma(p.x)),
-        _special("lgamma", lambda p: digamma(p.x)),
+        _special("lgamma", lambda p: digamma(p.x), 2 * ROUTINE),
         *(_ufunc(name) for name in _FLAT + _BITWISE),
         *((name, ScalarRule(getattr(np, name), gives_bool=True)) for name in _PREDICATES),
         ("stop_gradient", ScalarRule(lambda x: x)),
