@@ -143,7 +143,7 @@ def measure(call: Call, size: str, grad: bool, timing: bool) -> dict:
                 gradient(*copy.deepcopy(args))
                 contenders["grad"] = gradient
             except lg.CompileError as error:
-                row["no gradient"] = str(error)[:300]
+                row["no gradient"] = " ".join(str(error).split())[:300]
     except Exception as error:  # a refusal or a wrong result is a line of the report
         return row | {"failed": f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"}
     writes = not all(map(np.array_equal, args, theirs))
@@ -172,10 +172,8 @@ def report(size: str, rows: dict[str, dict], chosen: list[Call]) -> None:
     leads, ratios = rank(rows, "lead", "plain", "jit", 1), rank(rows, "ratio", "grad", "jit", -1)
     print()
     for text, row in rows.items():
-        if "failed" in row:
-            print(f"Failed at {row['scale']}: {text}\n    {row['failed']}")
-    if refused := [text for text, row in rows.items() if "no gradient" in row]:
-        print("No gradient:", "; ".join(refused))
+        for problem in row.keys() & {"failed", "no gradient"}:
+            print(f"{problem.capitalize()} at {row['scale']}: {text}\n    {row[problem]}")
     grown, stuck = set(), set()
     for call in chosen:
         (grown if rows[call.text] else stuck).update(call.functions())
