@@ -14,8 +14,9 @@ from ..ir import Backend, Program
 from ..ops import named_axes
 
 # Takes one value for each parameter: a number, or an aligned C-contiguous array in native byte
-# order. Returns one for each result: a NumPy scalar, or an array that nothing else refers to. A
-# result that overwrites a parameter is stored there, and that parameter is returned for it.
+# order. One that goes through `ops.STRIDED` has those strides instead. Returns one for each result:
+# a NumPy scalar, or an array that nothing else refers to. A result that overwrites a parameter is
+# stored there, and that parameter is returned for it.
 Executable = Callable[[Sequence[Any]], list[Any]]
 
 CPU = Backend("cpu", "cpu", is_native=True)

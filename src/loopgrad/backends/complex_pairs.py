@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops, passes
-from ..ir import ONE, ZERO, Atom, Block, Builder, Op, Program, Size, Type, Var
+from ..ir import ONE, ZERO, Atom, Block, Builder, Op, Program, Size, Type, Var, as_shape
 from . import Executable, fourier_routines
 
 # By the size of an item.
@@ -104,6 +104,7 @@ class _Splitter:
         self.parts: dict[Atom, Sequence[Atom]] = {}
         # What a host call returned can go on to the next one as it is.
         self.pairs: dict[Atom, Atom] = {}
+        self.crossed: dict[Atom, Atom] = {}
 
     def atoms(self, atoms: Iterable[Atom]) -> list[Atom]:
         def parts(x: Atom) -> Sequence[Atom]:
@@ -127,10 +128,10 @@ class _Splitter:
             return var
         return Var(Type(ops.part_dtype(var.type.dtype), (*var.type.shape, Size(2))), var.name)
 
-    def unpack(self, variables: Sequence[Var], crossed: Sequence[Var]) -> None:
+    def unpack(self, variables: Sequence[Var], crossed: Sequence[Atom]) -> None:
         for var, pairs in zip(variables, crossed, strict=True):
             if pairs is not var:
-                index = ops.whole(var.type.shape)
+                index, self.crossed[var] = ops.whole(var.type.shape), pairs
                 self.parts[var] = [ops.read(self.b, pairs, (*index, i)) for i in (ZERO, ONE)]
 
     def packed(self, atoms: Iterable[Atom]) -> list[Atom]:
@@ -157,6 +158,10 @@ class _Splitter:
             self.parts[op.result] = [ops.fill(b, x, shape) for x in self.atoms(op.operands)]
         elif primitive in (ops.REAL, ops.IMAG):
             self.parts[op.result] = [self.atoms(op.operands)[primitive is ops.IMAG]]
+        elif primitive is ops.STRIDED and _is_complex(op.result):
+            z, *steps = op.operands
+            doubled = (n * 2 for n in as_shape(steps))
+            self.unpack(op.results, [b.emit(primitive, (self.crossed[z], *doubled, ONE))])
         elif op.regions or not any(map(_is_complex, op.results)):
             regions = [self._region(region) for region in op.regions]
             b.append(primitive, self.atoms(op.operands), self.define(op.results), op.param, regions)

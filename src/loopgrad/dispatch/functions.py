@@ -35,9 +35,10 @@ from ..frontend.inputs.parameters import RARE_CASES
 from ..frontend.inputs.signatures import LARGE_TREES, other_tree_sizes
 from ..ir import Backend, CompileError, Fault, Program, show
 from . import class_lifetimes, reasons
-from .compiler import compiling, lock, optimised, trace
+from .compiler import compiling, lock, trace
 from .disk import DiskCache, Folder
 from .disk.fingerprints import member_at
+from .in_place import final_program
 from .native import MISS, Entry
 from .overlapping import InSharedMemory, Overlapping
 from .refusals import addressed
@@ -176,9 +177,8 @@ class Function(Transformed):
         """The IR for these arguments, which is not compiled or run. Its `str` is readable."""
         try:
             with compiling():
-                return Lowered(
-                    optimised(self._trace(*self._describe(args, kwargs, {}), {}).program)
-                )
+                traced = self._trace(*self._describe(args, kwargs, {}), {})
+                return Lowered(final_program(traced, self._options.backend)[0])
         except CompileError as error:
             raise addressed(error) from None
 
@@ -192,7 +192,7 @@ class Function(Transformed):
         latest = self._versions.get(self._latest_key)
         traced = self._trace(key, arguments, symbolic)
         return Preview(
-            optimised(traced.program),
+            final_program(traced, backend)[0],
             backend,
             latest[0].reason if latest else "",
             self._reason(key, arguments, own or shared) if latest and not found else "",

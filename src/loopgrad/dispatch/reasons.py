@@ -8,6 +8,7 @@ from typing import Any
 
 from ..frontend import Key, Leaves, Traced
 from ..frontend.inputs import reads
+from ..frontend.inputs.array_likes import is_array
 from ..frontend.inputs.parameters import given
 from ..frontend.inputs.signatures import Tag
 from ..ir import Var
@@ -41,13 +42,19 @@ def why_refused(traced: Traced, arguments: Leaves) -> str:
             place = f"The {_PLACES.get(read.getter, 'attribute')} `{read.name}`"
             is_named = read.name and isinstance(read.name, str)
             return _change(place if is_named else "Something that it reads", read.key, key)
-    arrays = [var for var in traced.params if var.type.shape]
-    for shape, actual in zip(traced.shapes, leaves.shapes, strict=True):
-        if not fits(traced, leaves, shape, actual):
-            names = (f"`{x.name}`" for x in arrays if x.type.shape is shape and x.name)
-            name = next(names, "an array")
-            before = tuple("any" if size.terms else size.offset for size in shape)
-            return f"The shape of {name} changed from {before} to {actual}.".replace("'", "")
+    arrays = [leaf for leaf, x in enumerate(leaves.values) if is_array(x)]
+    names = {leaf: f"`{var.name}`" for var, leaf in traced.params.items() if var.name}
+    for number, (sizes, actual) in enumerate(zip(traced.shapes, leaves.shapes, strict=True)):
+        if not fits(traced, leaves, sizes, actual):
+            name, rank = names.get(arrays[number], "an array"), leaves.values[arrays[number]].ndim
+            before = tuple("any" if size.terms else size.offset for size in sizes)
+            if len(actual) == rank:
+                change = f"shape of {name} changed from {before} to {actual}"
+            elif fits(traced, leaves, sizes[:rank], actual[:rank]):
+                change = f"strides of {name} changed from {before[rank:]} to {actual[rank:]} items"
+            else:
+                change = f"shape of {name} changed from {before[:rank]} to {actual[:rank]}"
+            return f"The {change}.".replace("'", "")
     value = partial(given, traced.params, leaves)
     for guard in traced.guards:
         if not guard.holds(value):
@@ -84,7 +91,8 @@ def _spell(key: Key) -> str:
             name = getattr(value, "__name__", None) or reprlib.repr(value)
             return "nothing" if value is reads.Missing else name
         case (Tag.ARRAY, _, dtype, strides, is_writeable, *_):
-            layout = "" if strides == "C" else f" with strides {strides}"
+            shown = f"({', '.join(strides)})" if isinstance(strides, str) else strides
+            layout = "" if strides == "C" else f" with strides {shown}"
             return f"{'an' if is_writeable else 'a read-only'} array of {dtype}{layout}"
         case (Tag.TEXT, _):
             return "any string"

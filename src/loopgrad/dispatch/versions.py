@@ -24,7 +24,8 @@ from ..frontend.inputs.signatures import Tag
 from ..ir import Backend, Location, Shape, reporting_faults
 from ..passes.evaluation import parameters
 from . import native
-from .compiler import compiling, optimised
+from .compiler import compiling
+from .in_place import final_program
 from .overlapping import Overlapping, groups_of, overlaps_itself
 
 logger = logging.getLogger("loopgrad")
@@ -67,9 +68,15 @@ class Version:
     retired_for: str | Lesson = ""
 
     def __init__(
-        self, traced: Traced, executable: Executable, calls_host: bool, location: Location | None
+        self,
+        traced: Traced,
+        executable: Executable,
+        in_place: frozenset[int],
+        calls_host: bool,
+        location: Location | None,
     ) -> None:
-        self.traced, self.executable = traced, executable
+        """The leaves that are `in_place` go to the executable with their own strides."""
+        self.traced, self.executable, self.in_place = traced, executable, in_place
         self.calls_host, self.location = calls_host, location
         self.entry: native.Entry | None = None
         self._calls = 0
@@ -81,9 +88,10 @@ class Version:
     @staticmethod
     def compile(traced: Traced, backend: Backend) -> Version:
         with reporting_faults(traced.program.location):
-            program = optimised(traced.program)
+            program, in_place = final_program(traced, backend)
             executable = backends.compile_program(program, backend)
-        version = Version(traced, executable, ops.calls_host(program.body), program.location())
+        calls_host = ops.calls_host(program.body)
+        version = Version(traced, executable, in_place, calls_host, program.location())
         version.is_on_device = backend.is_on_device
         return version
 
@@ -107,7 +115,9 @@ class Version:
             traced = self.traced
             before = partial(journal.begin, self._written) if traced.has_guesses else None
             with compiling():
-                entry = native.entry_for(traced, self.executable, self._apart, key, leaves, before)
+                entry = native.entry_for(
+                    traced, self.executable, self._apart, self.in_place, key, leaves, before
+                )
             if entry and before:
                 entry = partial(_journaled, weakref.ref(self), None, entry)
             self.entry = partial(keeping_objects, entry) if entry and self.calls_host else entry
@@ -151,7 +161,7 @@ class Version:
         for leaf in self._written:
             announce_write(values[leaf - 1])  # An object that hands over an array comes before it.
         inputs = [
-            self._clean(values[place])
+            (values[place] if place in self.in_place else self._clean(values[place]))
             if isinstance(place, int)
             else leaves.shapes[place[0]][place[1]]
             for place in self._places

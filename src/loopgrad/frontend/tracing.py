@@ -17,6 +17,7 @@ from ..ir import (
     Fault,
     Location,
     Program,
+    Shape,
     Size,
     Var,
     reporting_faults,
@@ -53,6 +54,8 @@ class Traced:
     # Where each parameter comes from: a leaf, or an array's number and one of its axes.
     params: dict[Var, int | tuple[int, int]]
     shapes: list[tuple[Size, ...]]
+    # By their leaves. See Note [Strided arguments] in dispatch/in_place.py.
+    steps: dict[int, Shape]
     reads: list[Read]
     guards: list[Guard]
     # The objects that keys name by their ids, which must not be given to others.
@@ -204,6 +207,7 @@ def _finish(name: str, cx: Trace, outputs: Outputs) -> Traced:
         program,
         inputs.params,
         inputs.shapes,
+        inputs.steps,
         inputs.reads,
         guards,
         essences,

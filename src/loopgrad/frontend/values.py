@@ -143,7 +143,7 @@ class Cell:
     # Cells are the same array exactly when these are equal at run time.
     identity: Size
     # In elements, which need not be whole in packed records. "C" is C order, and None is unknown.
-    strides: tuple[Fraction, ...] | str | None = "C"
+    strides: tuple[Size | Fraction, ...] | str | None = "C"
     # None if only the running program could tell, or if a write would not reach its owner.
     is_writeable: bool | None = True
     aliases: dict[Cell, Overlap] = field(default_factory=dict)

@@ -23,6 +23,7 @@ from .arrays.movement import (
     IOTA,
     RELABEL,
     RESHAPE,
+    STRIDED,
     broadcast,
     empty,
     fill,
@@ -151,4 +152,4 @@ from .scalars.markers import (
 from .special.primitive import SPECIAL, call_special
 
 # These only choose or rearrange the elements of their first operand.
-VIEWS = (BROADCAST, READ, RESHAPE, RELABEL)
+VIEWS = (BROADCAST, READ, RESHAPE, RELABEL, STRIDED)

@@ -55,7 +55,9 @@ class DiskCache:
             body = Block(traced.program.body.params, (), ())
             outline = replace(traced, program=replace(traced.program, body=body))
             pickler.dump(replace(outline, reads=[], essences=[]))
-            pickler.dump((version.executable, version.calls_host, version.location))
+            pickler.dump(
+                (version.executable, version.in_place, version.calls_host, version.location)
+            )
             fixed = [[size.constant for size in shape] for shape in traced.shapes]
             facts = repr((variant, fixed, [guard.expected for guard in traced.guards]))
             self._folder.write(key, digest(facts.encode()), file.getvalue())

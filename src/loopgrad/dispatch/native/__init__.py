@@ -9,7 +9,7 @@ workspace that another call holds.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ def entry_for(
     traced: Traced,
     executable: Executable,
     written: Sequence[int],
+    in_place: Collection[int],
     key: Key,
     samples: Leaves,
     before: Callable[[list[Any]], None] | None = None,
@@ -70,7 +71,7 @@ def entry_for(
         code.invoke(before, code.sequence(list, matcher.leaves))
     scalars.rename(executable.interface.params)
     run = Run(code, executable, paired)
-    arguments = [_argument(scalars, *pair) for pair in traced.params.items()]
+    arguments = [_argument(scalars, *pair, in_place) for pair in traced.params.items()]
     run.start(arguments, scalars.value, matcher.leaves)
     return code.finish(run.result(traced.make_result, matcher.leaves))
 
@@ -80,8 +81,10 @@ def _needs_encoding(x: Any) -> bool:
     return isinstance(x, np.ndarray) and is_coded(x.dtype) and not is_time(x.dtype)
 
 
-def _argument(scalars: Scalars, param: Var, place: int | tuple[int, int]) -> Value:
-    """A word, or a contiguous array."""
+def _argument(
+    scalars: Scalars, param: Var, place: int | tuple[int, int], in_place: Collection[int]
+) -> Value:
+    """A word, or an array as the machine code takes it."""
     code, matcher = scalars.code, scalars.matcher
     if isinstance(place, tuple) or not (param.type.shape or param.type.dtype.kind == "c"):
         return scalars.word(param)
@@ -89,7 +92,7 @@ def _argument(scalars: Scalars, param: Var, place: int | tuple[int, int]) -> Val
         return code.invoke(np.array, matcher.leaves[place])
     if _needs_encoding(matcher.samples[place]):
         return code.invoke(encoded, matcher.leaves[place])
-    if not matcher.samples[place].flags.c_contiguous:
+    if not (place in in_place or matcher.samples[place].flags.c_contiguous):
         return code.new("PyArray_NewCopy", matcher.leaves[place], C_ORDER)
     return matcher.leaves[place]
 
@@ -100,10 +103,16 @@ def _require_apart(matcher: Matcher, written: Sequence[int]) -> None:
     code = matcher.code
 
     def bounds(array: Matched) -> tuple[Value, Value]:
-        sample = matcher.samples[array.leaf]
-        if not sample.flags.c_contiguous:
+        if array.strides and array.leaf in written:
             raise NotCovered
-        start, size = extent(code, matcher.leaves[array.leaf], sample.dtype, array.lengths)
+        dense = [] if array.strides else array.lengths
+        start, size = extent(
+            code, matcher.leaves[array.leaf], matcher.samples[array.leaf].dtype, dense
+        )
+        for length, stride in zip(array.lengths, array.strides, strict=False):
+            reach = (length - 1) * stride
+            back = (reach < 0).select(reach, 0)
+            start, size = code.value(code.field(start, back, POINTER)), size + reach - 2 * back
         return start, code.value(code.field(start, size, POINTER))
 
     spans = {array.leaf: bounds(array) for array in matcher.arrays}

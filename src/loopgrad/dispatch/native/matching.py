@@ -37,7 +37,10 @@ class Matched(NamedTuple):
     """An array, by the number of its leaf."""
 
     leaf: int
+    # And then its steps, as in `Leaves.shapes`.
     lengths: list[Value]
+    # In bytes. An array in C order has none here.
+    strides: list[Value]
 
 
 def _vectors_of(items: list, layout: Layout) -> tuple | None:
@@ -86,10 +89,8 @@ class Matcher:
                 self.match(code.attribute(x, "parts"), parts)
             case (Tag.PARTIAL, *parts):
                 self.match(code.invoke(signatures.parts_of, x), (Tag.TUPLE, tuple, *parts))
-            case (Tag.ARRAY, kind, dtype, strides, is_writeable, *_) if issubclass(
-                kind, np.ndarray
-            ):
-                self._array(x, kind, dtype, strides, is_writeable)
+            case (Tag.ARRAY, kind, dtype, layout, is_writeable, *_) if issubclass(kind, np.ndarray):
+                self._array(x, kind, dtype, layout, is_writeable)
             case (Tag.ELEMENT, kind, inner):
                 code.require_type(x, kind)
                 self.match(code.invoke(np.asarray, x), inner)
@@ -205,7 +206,7 @@ class Matcher:
         elif callable(sample) and not is_users(kind) and is_of_builtin_kind(sample):
             code.require_same(code.invoke(signatures.is_builtin_to_us, x), code.constant(False))
 
-    def _array(self, x: Value, kind: type, dtype: np.dtype, strides: Any, writeable: bool) -> None:
+    def _array(self, x: Value, kind: type, dtype: np.dtype, layout: Any, writeable: bool) -> None:
         code, leaf = self.code, len(self.leaves)
         rank = self.samples[leaf].ndim
         if not dtype.isnative or not self.samples[leaf].flags.aligned:
@@ -222,12 +223,18 @@ class Matcher:
         code.require_same(field(c_api.ARRAY.nd, C_INT), rank)
         code.require_equal(field(c_api.ARRAY.descr), dtype)
         mask = C_CONTIGUOUS | ALIGNED | _WRITEABLE | _WARNS_ON_WRITE
-        flags = C_CONTIGUOUS * (strides == "C") | ALIGNED | _WRITEABLE * writeable
+        flags = C_CONTIGUOUS * (layout == "C") | ALIGNED | _WRITEABLE * writeable
         code.require_same(field(c_api.ARRAY.flags, C_INT) & mask, flags)
-        if strides != "C":
-            for stride, expected in zip(words(c_api.ARRAY.strides), strides, strict=True):
+        lengths = words(c_api.ARRAY.dimensions)
+        strides = [] if layout == "C" else words(c_api.ARRAY.strides)
+        for stride, expected in zip(strides, layout, strict=False):
+            if isinstance(expected, str):  # With the wrong sign, the step fits no size.
+                unit = -dtype.itemsize if expected == "-" else dtype.itemsize
+                lengths.append(stride // unit)
+                code.require_same(stride, lengths[-1] * unit)
+            else:
                 code.require_same(stride, expected)
-        self.arrays.append(Matched(leaf, words(c_api.ARRAY.dimensions)))
+        self.arrays.append(Matched(leaf, lengths, strides))
 
     # What is read from outside.
 

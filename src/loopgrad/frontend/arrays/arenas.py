@@ -107,9 +107,8 @@ def place_argument(cx: Trace, cell: Cell, whole: Cell, start: Size) -> None:
     held = move(cx, whole)
     assert held is not None
     # The stride of an axis of length 1 may be anything, but a span's step may not be 0.
-    strides = (
-        tuple(Size(int(n) or 1) for n in cell.strides) if isinstance(cell.strides, tuple) else None
-    )
+    own: Any = cell.strides
+    strides = None if own == "C" else tuple(Size(1) if n == 0 else n for n in own)
     where = Strided(held.where.start + start, cell.shape, strides)
     cx.inputs.initial[cell] = Placed(held.arena, where)
     memory.link(held.arena, cell, Overlap.PLACED)

@@ -283,10 +283,12 @@ def layout_model(array: Array) -> np.ndarray | None:
         return None
     shape = [size.offset for size in cell.shape]
     model = np.zeros(1, f"V{cell.dtype.itemsize}")
-    strides = (
-        None if isinstance(cell.strides, str) else [int(s * model.itemsize) for s in cell.strides]
-    )
-    model = np.lib.stride_tricks.as_strided(model, shape, strides)
+    own = () if isinstance(cell.strides, str) else cell.strides
+    strides: list[Any] = [n.constant if isinstance(n, Size) else n for n in own]
+    if None in strides:
+        return None
+    in_bytes = [int(n * model.itemsize) for n in strides]
+    model = np.lib.stride_tricks.as_strided(model, shape, in_bytes or None)
     for step in array.view:
         if isinstance(step, Window):
             spans = step.spans.values()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...ir import FLOAT, INT_MAX, Atom, Block, CompileError, Size, Type, Var
+from ...ir import FLOAT, INT_MAX, Atom, Block, CompileError, Shape, Size, Type, Var
 from ...passes.evaluation import parameters
 from ..registry import STAND_INS
 from ..values import (
@@ -90,6 +90,8 @@ class Inputs:
         self.params: dict[Var, int | tuple[int, int]] = {}
         self.scalars: set[Var] = set()
         self.shapes: list[tuple[Size, ...]] = []
+        # The strides, in elements, of the leaves that machine code could read where they lie.
+        self.steps: dict[int, Shape] = {}
         self.reads: list[Read] = []
         # The contents of each cell and container at the start of the call.
         self.initial: dict[Any, Any] = {}
@@ -254,7 +256,7 @@ class Inputs:
         leaf = len(self._values)
         sample = self.leaves.values[leaf]
         if key[0] is Tag.ARRAY:
-            value = self._array(leaf, sample, name, key[-1] is Tag.ANY_LENGTH)
+            value = self._array(leaf, sample, name, key)
         elif key[0] is Tag.NUMBER:
             value = self._number(leaf, sample, name)
         else:
@@ -320,15 +322,16 @@ class Inputs:
         self.scalars.add(var)
         return self.unsigned(var) if is_unsigned else Scalar(var.atom, is_python)
 
-    def _array(self, leaf: int, sample: np.ndarray, name: str, any_length: bool) -> Value:
-        number = len(self.shapes)
-        shape = tuple(
+    def _array(self, leaf: int, sample: np.ndarray, name: str, key: Key) -> Value:
+        number, layout, any_length = len(self.shapes), key[3], key[-1] is Tag.ANY_LENGTH
+        measures = tuple(
             self._symbol((number, 0), 0).size
             if any_length and not axis
             else self._length(n, (number, axis))
-            for axis, n in enumerate(sample.shape)
+            for axis, n in enumerate(self.leaves.shapes[number])
         )
-        self.shapes.append(shape)
+        self.shapes.append(measures)
+        shape, sizes = measures[: len(sample.shape)], measures[len(sample.shape) :]
         is_numpy = isinstance(sample, np.ndarray)
         if is_subclassed(sample) and not (type(sample) is np.recarray and sample.dtype.names):
             return _unsupported(
@@ -341,8 +344,14 @@ class Inputs:
             if own.kind == "O":
                 return Conflict(CompileError(*NOT_ALL_STRINGS))
             return _unsupported(f"an array of {own}", name)
-        is_strided = is_numpy and not sample.flags.c_contiguous
-        strides = tuple(Fraction(s, own.itemsize) for s in sample.strides) if is_strided else "C"
+        strides: Any = "C"
+        if sizes:
+            strides = tuple(-n if s == "-" else n for n, s in zip(sizes, layout, strict=True))
+            if own.isnative and is_supported(own):
+                self.steps[leaf] = strides
+        elif layout != "C":
+            size = own.itemsize
+            strides = tuple(Fraction(n, size) if n % size else Size(n // size) for n in layout)
         dtype = own if own.names else np.dtype(code_dtype(own).newbyteorder("=").str)
         cell = Cell(dtype, shape, Size(-1 - leaf), strides, is_numpy and sample.flags.writeable)
         self.leaf_of[cell], cell.is_swapped = leaf, not own.isnative

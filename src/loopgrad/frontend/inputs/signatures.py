@@ -52,7 +52,7 @@ class Tag:
     STATIC = "static"  # type, value
     NUMBER = "number"  # type; one leaf
     UNSIGNED = "unsigned"  # ends the key of an int that needs all 64 bits
-    ARRAY = "array"  # type, dtype, strides or "C", whether writeable; one leaf
+    ARRAY = "array"  # type, dtype, its `layout_of`, whether writeable; one leaf
     ELEMENT = "element"  # type, the key of a 0-d array that holds it
     ANY_LENGTH = "any length"  # ends the key of an array whose first length is always a symbol
     TEXT = "text"  # the leaf, after all of the arguments', that has the handle of a string
@@ -119,6 +119,7 @@ class Leaves:
         # What Python has done for the call so far. Its copies share this too.
         self.memo: dict[Any, Any] = {}
         self.values: list[Any] = []
+        # Each array's lengths, and then its steps: see `layout_of`.
         self.shapes: list[tuple[int, ...]] = []
         self.seen: dict[int, int] = {}
 
@@ -155,15 +156,9 @@ class Leaves:
         if x is np.ma.masked:
             return (Tag.EXTERNAL, kind, id(None))
         if isinstance(x, np.ndarray):
-            self.shapes.append(x.shape)
-            flags = x.flags
-            return (
-                Tag.ARRAY,
-                kind,
-                x.dtype,
-                "C" if flags.c_contiguous else x.strides,
-                flags.writeable,
-            )
+            layout, measures = layout_of(x)
+            self.shapes.append(measures)
+            return (Tag.ARRAY, kind, x.dtype, layout, x.flags.writeable)
         if kind not in _SURELY_MUTABLE and is_array(x):
             self.shapes.append(x.shape)
             return (Tag.ARRAY, kind, x.dtype, "C", False)
@@ -292,6 +287,27 @@ class Leaves:
         keys = (self.add(part) for part in parts)
         loose = [(*key, Tag.ANY_LENGTH) if key[0] is Tag.ARRAY else key for key in keys]
         return (Tag.PACKED, layout, *loose)
+
+
+def layout_of(x: np.ndarray) -> tuple[str | tuple[int, ...], tuple[int, ...]]:
+    """What a key says of an array's strides, and its lengths followed by any steps.
+
+    That is "C", or a sign for each axis, which then has a step, or else the strides themselves.
+    See Note [Strided arguments] in dispatch/in_place.py.
+    """
+    flags = x.flags
+    if flags.c_contiguous:
+        return "C", x.shape
+    strides, size = x.strides, x.itemsize
+    if not (size and flags.aligned) or any(n % size for n in strides):
+        return strides, x.shape
+    signs = "".join(["+-"[n < 0] for n in strides])
+    return signs, (*x.shape, *[abs(n) // size for n in strides])
+
+
+def measure(x: Any, axis: int) -> int:
+    """A length, or past the last axis a step."""
+    return x.shape[axis] if axis < len(x.shape) else layout_of(x)[1][axis]
 
 
 def other_tree_sizes(failed: Leaves) -> list[TreeSize | None]:

@@ -25,10 +25,10 @@ _OUTSIDE = "`as_strided` reaches memory that is not the array's. Give it the who
 
 def _place_of(cx: Trace, a: Array) -> Strided:
     """In the memory of its cell, counted in elements."""
-    own = a.cell.strides
-    if own is None or a.cell.is_arena or (own != "C" and any(n % 1 for n in own)):
+    own: Any = a.cell.strides
+    if own is None or a.cell.is_arena or (own != "C" and not all(type(n) is Size for n in own)):
         cx.refuse(*_UNKNOWN)
-    where = Strided(ZERO, a.cell.shape, None if own == "C" else tuple(Size(int(n)) for n in own))
+    where = Strided(ZERO, a.cell.shape, None if own == "C" else own)
     for step in a.view:
         where = where.then(cx.b, step) or cx.refuse(*_UNKNOWN)
     return where
@@ -43,10 +43,10 @@ def strides(cx: Trace, a: Value) -> Value:
 @with_signature_of("numpy.lib.stride_tricks.as_strided")
 def as_strided(cx: Trace, x: Value, shape: Value, strides: Value, writeable: Value) -> Value:
     b, a = cx.b, as_array(cx, x)
-    where, own, count = _place_of(cx, a), a.cell.strides, ops.times(b, *a.cell.shape)
-    if isinstance(own, tuple) and (len(own) != 1 or own[0] <= 0):
+    where, count = _place_of(cx, a), ops.times(b, *a.cell.shape)
+    own = _place_of(cx, Array(a.cell)).strides or (ONE,)
+    if len(own) != 1 or own[0].terms or (gap := own[0].offset) <= 0:
         cx.refuse(*_UNKNOWN)
-    gap = int(own[0]) if isinstance(own, tuple) else 1
 
     def in_units(n: Size, unit: int) -> Size:
         whole = ops.size(b, "floor_divide", n, unit)

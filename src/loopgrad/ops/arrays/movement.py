@@ -111,7 +111,24 @@ class Relabel(Reshape):
         return values[0]
 
 
+class Strided(Pure):
+    """`x, *steps`: the parameter `x`, whose elements lie so many apart along each axis.
+
+    It is made after all transformations, and nothing else may use `x`.
+    """
+
+    name = "strided"
+
+    def infer(self, operands: Sequence[Atom], param: None) -> Type:
+        require(len(operands) == 1 + operands[0].type.rank, "each axis needs a step", operands)
+        return operands[0].type
+
+    def evaluate(self, values: Sequence[Any], param: None) -> Any:
+        return values[0]
+
+
 EMPTY, IOTA, BROADCAST, RESHAPE, RELABEL = Empty(), Iota(), Broadcast(), Reshape(), Relabel()
+STRIDED = Strided()
 
 
 def empty(b: Builder, type: Type) -> Atom:

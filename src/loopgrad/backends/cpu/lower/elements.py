@@ -52,6 +52,12 @@ class Elements:
             return self.at(op.operands[0], self.place(ops.index_of(op), position))
         if primitive is ops.RELABEL:
             return self.at(op.operands[0], position)
+        if primitive is ops.STRIDED:
+            (param, *steps), offset = op.operands, leaf(0)
+            for i, step in zip(position, steps, strict=True):
+                offset += i * leaf(step)
+            assert isinstance(param, Var)
+            return self.stored[param].flat(offset)
         if primitive is ops.RESHAPE:
             return self._reshaped(op.operands[0], op.result.type.shape, position)
         if primitive is ops.IOTA:

@@ -20,7 +20,7 @@ from ...arrays import memory
 from ...inputs.array_likes import is_array, is_sole_holder, is_subclassed
 from ...inputs.codes import encoded, is_coded, is_encoded
 from ...inputs.reads import ByIdentity
-from ...inputs.signatures import ALL_LEAVES, Leaves
+from ...inputs.signatures import ALL_LEAVES, Leaves, measure
 from ...state import Retrace, Trace
 from ...state.places import Field
 from ...state.recipes import Leaf, Plan, Recipe
@@ -108,7 +108,7 @@ def result_of(leaves: Leaves, call: Call) -> Any:
 
 def _given(var: Var, x: Any, axis: int | None) -> Any:
     if axis is not None:
-        return x.shape[axis]
+        return measure(x, axis)
     if not (var.type.shape or isinstance(x, np.ndarray)):
         return var.type.dtype.type(x)
     return np.asarray(encoded(x) if is_coded(x.dtype) else x)[()]

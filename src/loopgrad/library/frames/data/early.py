@@ -17,6 +17,7 @@ from ....frontend.arrays.conversion import as_atom
 from ....frontend.containers.contents import contents_of
 from ....frontend.host import fallback
 from ....frontend.host.fallback.prelude import Entry
+from ....frontend.inputs.signatures import measure
 from ....frontend.registry import DATA_PACKAGES, package_of
 from ....frontend.state import Trace
 from ....frontend.values import Array, Coded, Container, Dict, External, List, Scalar, Staged
@@ -215,7 +216,7 @@ def _of_int(cx: Trace, size: Any) -> Any:
 
 
 def _length(array: np.ndarray, axis: int) -> Kept:
-    return keeping.kept_number(array.shape[axis])
+    return keeping.kept_number(measure(array, axis))
 
 
 def _affine(offset: int, terms: list[tuple[int, int]]) -> int:
