@@ -410,8 +410,6 @@ class Opaque(Staged):
     handle: Atom
     # An object like it, on which its methods can be tried at compile time.
     sample: Any = field(compare=False)
-    # Where this very object keeps its C state, if that has been asked for. A join must drop it.
-    state: Atom | None = None
     # Stands for the arrays that it keeps without a copy. It is a PART alias of each, so a write to
     # one of them, or by the object, leaves the other side unusable.
     kept: Array | None = None

@@ -103,6 +103,7 @@ from .control import (
     loop,
     phis,
 )
+from .draws import Distinct, Draw, Seeding, draws_apart, is_native_draw, may_share_trips
 from .host import (
     HOST,
     KEEP_ALIVE,

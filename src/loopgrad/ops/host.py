@@ -76,6 +76,7 @@ def call_host(
     operands: Sequence[Atom],
     promises: Sequence[Promise],
     native: tuple[str, str] | None = None,
+    kind: type[HostFunction] = HostFunction,
     **traits: Any,
 ) -> list[Atom]:
     lengths = {
@@ -88,7 +89,7 @@ def call_host(
         Var(Type(dtype, tuple(n or lengths[number, axis].size for axis, n in enumerate(shape))))
         for number, (dtype, shape) in enumerate(promises)
     ]
-    function = HostFunction(name, run, tuple(lengths), native, **traits)
+    function = kind(name, run, tuple(lengths), native, **traits)
     b.append(primitive, operands, (*lengths.values(), *results), function)
     return [result.atom for result in results]
 

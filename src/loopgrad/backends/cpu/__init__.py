@@ -17,6 +17,7 @@ from ..loop_ir import target
 from ..loop_ir.statements import Plan
 from .emit.emission import emit
 from .lower.lowering import lower
+from .prepare.generators import stack_generators
 from .prepare.interchange import interchange
 from .prepare.lanes import arrange_lanes
 from .prepare.preparation import prepare
@@ -25,7 +26,9 @@ from .schedule.scheduling import schedule
 
 
 def plan_for(program: Program, machine: target.Target) -> Plan:
-    body = prepare(arrange_lanes(passes.run(program.body, interchange), machine), machine)
+    body = prepare(
+        arrange_lanes(passes.run(program.body, stack_generators, interchange), machine), machine
+    )
     plan = lower(replace(program, body=body), machine)
     return replace(plan, body=schedule(plan.body, machine))
 

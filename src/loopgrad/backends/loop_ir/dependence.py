@@ -69,11 +69,20 @@ def defined_in(statements: Sequence[Statement]) -> set[Var]:
     found: set[Var] = set()
     for statement in statements:
         found.update(v for x in targets_of(statement) if x.op == "atom" for v in x.variables)
-        if isinstance(statement, For):
+        if isinstance(statement, HostCall):
+            found.update(v for x in statement.received if isinstance(x, Expr) for v in x.variables)
+        elif isinstance(statement, For):
             found.add(statement.var)
         elif isinstance(statement, Nest):
             found.update(axis.var for axis in statement.axes)
     return found
+
+
+def _is_own(call: HostCall, lasting: set[Storage]) -> bool:
+    """Whether it concerns only its trip. A loop whose trips share a generator has no `lasting`."""
+    storages = [x.storage for x in call.received if not isinstance(x, Expr)]
+    is_local = not any(x in lasting or x.kind in (Kind.INPUT, Kind.OUTPUT) for x in storages)
+    return (call.is_harmless or call.is_draw) and is_local
 
 
 def independent_over(loop: For) -> set[Storage] | None:
@@ -84,7 +93,7 @@ def independent_over(loop: For) -> set[Storage] | None:
     for statement in inside:
         if (
             isinstance(statement, Gemm | Parallel)
-            or (isinstance(statement, HostCall) and not statement.is_harmless)
+            or (isinstance(statement, HostCall) and not _is_own(statement, loop.lasting))
             or (isinstance(statement, Reserve) and statement.storage in loop.lasting)
             or (isinstance(statement, Swap) and {statement.first, statement.second} & loop.lasting)
         ):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...ir import INT, Failure, Location, Size, Type, Var
-from ...ops import HostFunction
+from ...ops import Draw, HostFunction
 from .expressions import Buffer, Expr, Local, Storage, leaf, rewrite, substitute
 
 
@@ -201,6 +201,10 @@ class HostCall:
     @property
     def is_harmless(self) -> bool:
         return bool(self.function and self.function.is_harmless)
+
+    @property
+    def is_draw(self) -> bool:
+        return isinstance(self.function, Draw) and self.function.native is not None
 
 
 @dataclass

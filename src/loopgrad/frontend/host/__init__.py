@@ -3,5 +3,5 @@
 Read `calls.py` first. `fallback/` is the way through for what cannot be compiled.
 """
 
-from .calls import call
+from .calls import call, emit
 from .forms import NOTHING, SOME_ERROR, TEXT, TRUTH, form_of, form_of_sample, opaque, returning

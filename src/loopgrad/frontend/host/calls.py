@@ -15,7 +15,7 @@ from ..containers.trees import Tree
 from ..state import Trace
 from ..values import Value, sample_of
 from . import journal
-from .forms import described, form_of_sample, take
+from .forms import described, form_of_sample, snapshot, take
 from .handles import kept, raising
 from .materialising import Materialiser
 
@@ -46,7 +46,7 @@ def call(
             callee, given, named = make(values)
             return callee(*given, **dict(named))
 
-        result = called() if is_routine else journal.once(name, called)
+        result = called() if is_routine else journal.once(name, called, snapshot)
         found = take(form, result, is_exact=False)
         if found is None:
             what = f"{described(form_of_sample(result))}, not {described(form)}"

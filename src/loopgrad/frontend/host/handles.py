@@ -18,7 +18,7 @@ from ...ir import Atom, Failure
 from ..inputs.parameters import Inputs
 from ..inputs.reads import address_of
 from ..values import External, Opaque, Value, object_at
-from . import locks
+from . import journal, locks
 
 _alive: ContextVar[list[Any]] = ContextVar("alive")
 
@@ -37,6 +37,8 @@ def keeping_objects(call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> A
 def kept(x: Any) -> np.float64:
     """The handle of an object that a host call made."""
     _alive.get().append(x)
+    if journal.CURRENT.get() and (bits := locks.bits_of(x)):
+        journal.note_generator(bits)
     return np.float64(id(x))
 
 

@@ -16,7 +16,6 @@ from contextvars import ContextVar
 from typing import Any
 
 from ...ir import CompileError
-from .forms import snapshot
 from .reaching import Shares, reach_of
 
 # Past this, the results are dropped and the call cannot start again.
@@ -114,13 +113,16 @@ def begin(written: Sequence[int], leaves: Sequence[Any]) -> None:
         journal.begin(written, leaves)
 
 
-def once(name: str, call: Callable[[], Any]) -> Any:
-    """`call()`, unless this run has started again and that was done the first time."""
+def once(name: str, call: Callable[[], Any], copy: Callable[[Any], Any] = lambda x: x) -> Any:
+    """`call()`, unless this run has started again and that was done the first time.
+
+    `copy` is for a result that a later call may change.
+    """
     if not (journal := CURRENT.get()):
         return call()
     if name not in WARNINGS:
         journal.effects[name].add(None)
-    result = journal.through(name, lambda: snapshot(call()))
+    result = journal.through(name, lambda: copy(call()))
     journal.bytes += sum(
         getattr(x, "nbytes", 0) for x in (result if type(result) is tuple else [result])
     )

@@ -6,12 +6,24 @@ runs, and lets Python run whenever it looks for interrupts.
 
 from __future__ import annotations
 
+import sys
 import time
 from contextvars import ContextVar
 from typing import Any
 
 # The extension whose C functions machine code calls to draw.
 DRAWS = "numpy.random._generator"
+# Room for the `binomial_t` in which one remembers its last parameters. It starts with a flag.
+BINOMIAL_WORDS = 64
+
+
+def bits_of(x: Any) -> Any:
+    """The bit generator that it is or draws from, if there is one."""
+    if not (module := sys.modules.get("numpy.random")):
+        return None
+    if isinstance(x, module.Generator | module.RandomState):
+        return x._bit_generator
+    return x if isinstance(x, module.BitGenerator) else None
 
 
 class Locks:

@@ -12,6 +12,7 @@ from ...frontend.state import Trace
 from ...frontend.values import Value, is_number
 from ...ir import INT, INT_MAX, INT_MIN
 from ..arguments import one_axis
+from ..compile_time import derivative_order
 from ..results import in_any_order, stored
 from .streams import (
     GENERATOR,
@@ -34,10 +35,17 @@ def _is_int64(cx: Trace, x: Value) -> bool:
     return is_number(x) and np.can_cast(dtype_of(cx, x), INT)
 
 
-def _between(rng: Any, state: Any, first: Any, last: Any) -> Any:
+def _between(rng: Any, first: Any, last: Any, count: Any = None) -> Any:
     if is_legacy(rng):
-        return first + in_c("interval", np.int64, state, last - first)
-    return in_c("bounded_uint64", np.int64, state, first, last - first, 0, 0)
+        return first + in_c("interval", np.int64, state_of(rng), last - first, count=count)
+    return in_c("bounded_uint64", np.int64, state_of(rng), first, last - first, 0, 0, count=count)
+
+
+def _require_range(low: Any, high: Any, endpoint: Any) -> None:
+    if low > high and endpoint:
+        raise ValueError("low > high" if low else "high < 0")
+    if low >= high and not endpoint:
+        raise ValueError("low >= high" if low else "high <= 0")
 
 
 def _integers(
@@ -49,15 +57,14 @@ def _integers(
     if not isinstance(like, np.ndarray) and dtype is not int and dtype is not bool:
         like = np.dtype(dtype).type(0)
     is_plain = _is_int64(low) and _is_int64(high) and np.dtype(dtype) == np.int64
-    if not (is_plain and is_direct(like) and low < high):
+    if not (is_plain and is_direct(like)):
         return in_python(rng, name, like, low, high, size, dtype, *endpoint)
-    state, first, last = state_of(rng), np.int64(low), np.int64(high) - (not any(endpoint))
+    if np.size(like):
+        _require_range(low, high, any(endpoint))
+    first, last = np.int64(low), np.int64(high) - (not any(endpoint))
     if not isinstance(like, np.ndarray):
-        return type(like)(_between(rng, state, first, last))
-    drawn = np.empty(like.size, np.int64)
-    for i in range(like.size):
-        drawn[i] = _between(rng, state, first, last)
-    return drawn.reshape(like.shape)
+        return type(like)(_between(rng, first, last))
+    return _between(rng, first, last, like.size).reshape(like.shape)
 
 
 @draws("integers", GENERATOR)
@@ -88,19 +95,72 @@ def tomaxint(rng: Any, size: Any = None) -> Any:
     return in_python(rng, "tomaxint", drawn_like(size, np.int64), size)
 
 
-def _are_chances(p: Any, count: Any) -> Any:
-    return p.ndim == 1 and len(p) == count and bool(np.all(p >= 0) & (abs(p.sum() - 1) < 1e-8))
+def _chances(p: Any, count: Any) -> Any:
+    precision = p.dtype if isinstance(p, np.ndarray) and p.dtype.kind == "f" else float
+    p = np.asarray(p, float)
+    if p.ndim != 1:
+        raise ValueError("p must be 1-dimensional")
+    if len(p) != count:
+        raise ValueError("a and p must have same size")
+    total = p.sum()
+    if np.isnan(total):
+        raise ValueError("Probabilities contain NaN")
+    if np.any(p < 0):
+        raise ValueError("Probabilities are not non-negative")
+    if abs(total - 1) > np.sqrt(np.finfo(precision).eps):
+        raise ValueError("Probabilities do not sum to 1")
+    return p
 
 
-def _positions(rng: Any, count: Any, size: Any, replace: Any, p: Any, **options: Any) -> Any:
+def _shuffle_tail(rng: Any, x: Any, first: Any) -> None:
+    """As `Generator.choice` does it, which is not as `shuffle` does."""
+    for i in range(len(x) - 1, max(first, 1) - 1, -1):
+        j = _between(rng, 0, i)
+        x[i], x[j] = x[j], x[i]
+
+
+def _by_floyd(rng: Any, count: Any, wanted: Any) -> Any:
+    """Each draw is from one more position than the last, which it takes if its own is taken."""
+    found, taken = np.empty(wanted, np.int64), np.full(2 * wanted + 1, -1)
+    for i in range(wanted):
+        newest = count - wanted + i
+        for position in (_between(rng, 0, newest), np.int64(newest)):
+            slot = position % len(taken)
+            while taken[slot] >= 0 and taken[slot] != position:
+                slot = slot + 1 if slot + 1 < len(taken) else np.int64(0)
+            if taken[slot] < 0:
+                taken[slot] = found[i] = position
+                break
+    return found
+
+
+def _distinct(rng: Any, count: Any, wanted: Any, shuffle: Any) -> Any:
+    if wanted > count:
+        raise ValueError("Cannot take a larger sample than population when replace is False")
+    if is_legacy(rng):
+        return _order(rng, count)[:wanted].copy()
+    is_much = count > 10_000 and wanted > count // (50 if shuffle else 20)
+    found = np.arange(count) if is_much else _by_floyd(rng, count, wanted)
+    if is_much or shuffle:
+        _shuffle_tail(rng, found, len(found) - wanted)
+    return found[len(found) - wanted :].copy()
+
+
+def _positions(rng: Any, count: Any, size: Any, replace: Any, p: Any, shuffle: Any) -> Any:
     like = drawn_like(size, np.int64)
-    if replace and count > 0 and p is None:
-        return _integers(rng, "randint" if is_legacy(rng) else "integers", 0, count, size, int)
-    if replace and p is not None and _are_chances(np.asarray(p, float), count):
-        totals = np.cumsum(np.asarray(p, float))
+    if not (replace or (p is None and is_direct(np.asarray(like)))):
+        options = {} if shuffle else {"shuffle": False}
+        return in_python(rng, "choice", like, count, size, replace, p, **options)
+    if count <= 0 and np.size(like):
+        raise ValueError("a must be a positive integer unless no samples are taken")
+    if p is not None:
+        totals = np.cumsum(_chances(p, count))
         found = np.searchsorted(totals / totals[-1], rng.random(size), "right")
         return int(found) if size is None else np.asarray(found)
-    return in_python(rng, "choice", like, count, size, replace, p, **options)
+    if replace:
+        return _integers(rng, "randint" if is_legacy(rng) else "integers", 0, count, size, int)
+    found = _distinct(rng, count, np.size(like), shuffle)
+    return int(found[0]) if size is None else found.reshape(np.shape(like))
 
 
 @draws("choice")
@@ -113,25 +173,29 @@ def choice(
     axis: Any = 0,
     shuffle: Any = True,
 ) -> Any:
-    a, options = np.asarray(a), {} if shuffle else {"shuffle": False}
+    a = np.asarray(a)
     if (a.ndim == 0 and a.dtype.kind not in "iu") or (a.ndim > 1 and is_legacy(rng)):
         raise ValueError("a must be 1-dimensional or an integer")
-    found = _positions(rng, a.shape[axis] if a.ndim else int(a), size, replace, p, **options)
+    found = _positions(rng, a.shape[axis] if a.ndim else int(a), size, replace, p, shuffle)
     if a.ndim == 0:
         return found
     chosen = np.take(a, found, axis)
     return chosen if size is None else np.asarray(chosen)
 
 
+def _swap_all(rng: Any, vector: Any) -> Any:
+    partners = in_c("partners", np.int64, state_of(rng), count=len(vector))
+    for i in range(len(vector) - 1, 0, -1):
+        j = partners[i]
+        vector[i], vector[j] = vector[j], vector[i]
+    return vector
+
+
 def _order(rng: Any, count: Any) -> Any:
     order = np.arange(count)
-    if not is_direct(order):
-        return in_python(rng, "permutation", order, count)
-    state = state_of(rng)
-    for i in range(len(order) - 1, 0, -1):
-        j = in_c("interval", np.int64, state, i)
-        order[i], order[j] = order[j], order[i]
-    return order
+    return (
+        _swap_all(rng, order) if is_direct(order) else in_python(rng, "permutation", order, count)
+    )
 
 
 @draws("permutation")
@@ -139,7 +203,11 @@ def permutation(rng: Any, x: Any, axis: Any = 0) -> Any:
     if isinstance(x, int | np.integer):
         return _order(rng, x)
     x = np.asarray(x)
-    return in_any_order(np.take(x, _order(rng, x.shape[one_axis(axis, x.ndim)]), axis))
+    count = x.shape[one_axis(axis, x.ndim)]
+    # A derivative of the swaps would cost more than that of one `take`.
+    if x.ndim == 1 and x.dtype.kind in "biuf" and is_direct(x) and not derivative_order():
+        return _swap_all(rng, x.copy())
+    return in_any_order(np.take(x, _order(rng, count), axis))
 
 
 @draws("shuffle")

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import ctypes
 import inspect
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...frontend.arrays.conversion import dtype_of
+from ...frontend.arrays.conversion import as_atom, dtype_of
 from ...frontend.registry import helper
 from ...frontend.state import Trace
 from ...frontend.values import Value, is_static
-from ...ir import FLOAT, INT
+from ...ir import FLOAT, INT, Failure
 from ..compile_time import derivative_order, held, with_slope_of
 from .shapes import MOVED, gamma
 from .streams import (
@@ -30,38 +29,55 @@ from .streams import (
     state_of,
 )
 
-# Each law's parameters, and values of them that are safe for its C function. See Note [Draws].
+# The largest mean of a Poisson law that NumPy takes: ten deviations short of overflow.
+_MOST_EVENTS = 2.0**63 - 10 * 2.0**31.5
+
+
+def _positive(x: Any) -> Any:
+    """NumPy lets a NaN pass, here and below."""
+    return np.logical_not(x <= 0)
+
+
+def _unsigned(x: Any) -> Any:
+    return np.logical_not(np.signbit(x)) | (x != x)
+
+
+# Each law's parameters, and whether NumPy takes these values of them.
 _CONTINUOUS: dict[str, Callable[..., Any]] = {
-    "beta": lambda a, b: (a > 0) & (b > 0),
-    "chisquare": lambda df: df > 0,
-    "exponential": lambda scale=1.0: scale > 0,
-    "f": lambda dfnum, dfden: (dfnum > 0) & (dfden > 0),
-    "gamma": lambda shape, scale=1.0: (shape > 0) & (scale > 0),
-    "gumbel": lambda loc=0.0, scale=1.0: scale > 0,
-    "laplace": lambda loc=0.0, scale=1.0: scale > 0,
-    "logistic": lambda loc=0.0, scale=1.0: scale > 0,
-    "lognormal": lambda mean=0.0, sigma=1.0: sigma > 0,
-    "noncentral_chisquare": lambda df, nonc: (df > 0) & (nonc > 0),
-    "noncentral_f": lambda dfnum, dfden, nonc: (dfnum > 0) & (dfden > 0) & (nonc > 0),
-    "normal": lambda loc=0.0, scale=1.0: scale > 0,
-    "pareto": lambda a: a > 0,
-    "power": lambda a: a > 0,
-    "rayleigh": lambda scale=1.0: scale > 0,
+    "beta": lambda a, b: _positive(a) & _positive(b),
+    "chisquare": lambda df: _positive(df),
+    "exponential": lambda scale=1.0: _unsigned(scale),
+    "f": lambda dfnum, dfden: _positive(dfnum) & _positive(dfden),
+    "gamma": lambda shape, scale=1.0: _unsigned(shape) & _unsigned(scale),
+    "gumbel": lambda loc=0.0, scale=1.0: _unsigned(scale),
+    "laplace": lambda loc=0.0, scale=1.0: _unsigned(scale),
+    "logistic": lambda loc=0.0, scale=1.0: _unsigned(scale),
+    "lognormal": lambda mean=0.0, sigma=1.0: _unsigned(sigma),
+    "noncentral_chisquare": lambda df, nonc: _positive(df) & _unsigned(nonc),
+    "noncentral_f": lambda dfnum, dfden, nonc: (
+        _positive(dfnum) & _positive(dfden) & _unsigned(nonc)
+    ),
+    "normal": lambda loc=0.0, scale=1.0: _unsigned(scale),
+    "pareto": lambda a: _positive(a),
+    "power": lambda a: _positive(a),
+    "rayleigh": lambda scale=1.0: _unsigned(scale),
     "standard_cauchy": lambda: True,
-    "standard_t": lambda df: df > 0,
-    "triangular": lambda left, mode, right: (left <= mode) & (mode <= right) & (left < right),
-    "uniform": lambda low=0.0, high=1.0: (low < high) & (high - low < np.inf),
-    "vonmises": lambda mu, kappa: kappa > 0,
-    "wald": lambda mean, scale: (mean > 0) & (scale > 0),
-    "weibull": lambda a: a > 0,
+    "standard_t": lambda df: _positive(df),
+    "triangular": lambda left, mode, right: ~((left > mode) | (mode > right) | (left == right)),
+    "uniform": lambda low=0.0, high=1.0: _unsigned(high - low),
+    "vonmises": lambda mu, kappa: _unsigned(kappa),
+    "wald": lambda mean, scale: _positive(mean) & _positive(scale),
+    "weibull": lambda a: _unsigned(a),
 }
 _DISCRETE: dict[str, Callable[..., Any]] = {
     "binomial": lambda n, p: (n >= 0) & (p >= 0) & (p <= 1),
     "geometric": lambda p: (p > 0) & (p <= 1),
     "hypergeometric": lambda ngood, nbad, nsample: False,
-    "logseries": lambda p: (p > 0) & (p < 1),
-    "negative_binomial": lambda n, p: (n > 0) & (n < 1e9) & (p > 1e-6) & (p < 1),
-    "poisson": lambda lam=1.0: (lam >= 0) & (lam < 1e18),
+    "logseries": lambda p: (p >= 0) & (p < 1),
+    "negative_binomial": lambda n, p: (
+        (n > 0) & (p > 0) & (p <= 1) & ~((1 - p) / p * (n + 10 * np.sqrt(n)) > _MOST_EVENTS)
+    ),
+    "poisson": lambda lam=1.0: (lam >= 0) & (lam <= _MOST_EVENTS),
     "zipf": lambda a: a > 1,
 }
 # RandomState keeps older algorithms for the others, which NumPy does not export.
@@ -76,42 +92,59 @@ _FROM_STANDARD: dict[str, Callable[..., Any]] = {
     "uniform": lambda z, low, high: low + (high - low) * z,
 }
 
-_per_thread = threading.local()
 
-
-def _binomial_memory(*_: Any) -> np.int64:
-    """Room for the `binomial_t` in which NumPy remembers its last parameters."""
-    if not hasattr(_per_thread, "binomial"):
-        _per_thread.binomial = (ctypes.c_double * 64)()
-    return np.int64(ctypes.addressof(_per_thread.binomial))
+def _numpys_error(name: str, count: int, values: Sequence[Any]) -> tuple:
+    try:
+        getattr(np.random.default_rng(0), name)(*values[:count])
+    except ValueError as error:
+        return error.args
+    return (f"invalid parameters for `{name}`",)
 
 
 @helper
-def _one_in_c(cx: Trace, name: str, dtype: np.dtype, state: Value, *params: Value) -> Value:
-    if name == "uniform":
-        params = (params[0], cx.call(np.subtract, params[1], params[0]))
-    elif name == "binomial":
-        params = (params[1], params[0], cx.inputs.read(None, _binomial_memory, ""))
-    return cx.call(in_c, name, dtype, state, *params)
+def _require(cx: Trace, name: str, is_taken: Value, *params: Value) -> None:
+    failure = Failure(ValueError, partial(_numpys_error, name, len(params)))
+    cx.check(as_atom(cx, is_taken), failure, *(as_atom(cx, x) for x in params))
+
+
+def _check(rng: Any, name: Any, takes: Any, *params: Any) -> None:
+    """Raises what NumPy would, without Python, so that any thread may draw."""
+    if name == "uniform" and not np.all(np.isfinite(params[1] - params[0])):
+        raise OverflowError("high - low range exceeds valid bounds")
+    if name == "uniform" and is_legacy(rng):
+        return
+    if not any([p.ndim for p in params]):
+        _require(name, takes(*params), *params)
+    elif not np.all(takes(*params)):
+        columns = [p.flatten() for p in np.broadcast_arrays(*params)]
+        for i in range(len(columns[0])):
+            _check(rng, name, takes, *[p[i] for p in columns])
 
 
 def _all_in_c(name: Any, like: Any, dtype: Any, rng: Any, *params: Any) -> Any:
     state = state_of(rng)
+    if name == "uniform":
+        params = params[0], params[1] - params[0]
+    elif name == "binomial":
+        params = params[::-1]
     if not isinstance(like, np.ndarray):
-        return _one_in_c(name, dtype, state, *params).item()
+        return in_c(name, dtype, state, *params).item()
+    if not any([p.ndim for p in params]):
+        return in_c(name, dtype, state, *params, count=like.size).reshape(like.shape)
     columns = [np.broadcast_to(p, like.shape).flatten() if p.ndim else p for p in params]
     drawn = np.empty(like.size, dtype)
     for i in range(like.size):
-        drawn[i] = _one_in_c(name, dtype, state, *[p[i] if p.ndim else p for p in columns])
+        drawn[i] = in_c(name, dtype, state, *[p[i] if p.ndim else p for p in columns])
     return drawn.reshape(like.shape)
 
 
 def _either_way(
-    rng: Any, name: Any, is_safe: Any, like: Any, dtype: Any, size: Any, *params: Any
+    rng: Any, name: Any, takes: Any, like: Any, dtype: Any, size: Any, *params: Any
 ) -> Any:
-    if is_direct(like) and np.all(is_safe(*params)):
-        return _all_in_c(name, like, dtype, rng, *params)
-    return in_python(rng, name, like, *params, size)
+    if not is_direct(like):
+        return in_python(rng, name, like, *params, size)
+    _check(rng, name, takes, *params)
+    return _all_in_c(name, like, dtype, rng, *params)
 
 
 def _reparametrised(rng: Any, name: Any, formula: Any, like: Any, *params: Any) -> Any:
@@ -133,8 +166,8 @@ def _moved(formula: Any, x: Any, *params: Any) -> Any:
     return with_slope_of(formula(np.float64(x), *params), x) if derivative_order() else x
 
 
-def _law(name: str, is_safe: Callable[..., Any], dtype: np.dtype) -> None:
-    own = inspect.signature(is_safe).parameters
+def _law(name: str, takes: Callable[..., Any], dtype: np.dtype) -> None:
+    own = inspect.signature(takes).parameters
     last = inspect.Parameter("size", inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None)
     signature = inspect.Signature([*own.values(), last])
 
@@ -155,15 +188,15 @@ def _law(name: str, is_safe: Callable[..., Any], dtype: np.dtype) -> None:
         if name == "hypergeometric" or (cx.call(is_legacy, rng) and name not in _SAME_IN_LEGACY):
             x = cx.call(in_python, rng, name, like, *(constants if moves else given), size)
         else:
-            x = cx.call(_either_way, rng, name, is_safe, like, dtype, size, *constants)
+            x = cx.call(_either_way, rng, name, takes, like, dtype, size, *constants)
         return cx.call(_moved, MOVED[name], x, *params) if moves else x
 
     draws(name)(helper(draw, name))
 
 
 for _laws, _dtype in ((_CONTINUOUS, FLOAT), (_DISCRETE, INT)):
-    for _name, _is_safe in _laws.items():
-        _law(_name, _is_safe, _dtype)
+    for _name, _takes in _laws.items():
+        _law(_name, _takes, _dtype)
 
 
 def _standard(

@@ -1,9 +1,9 @@
-"""Making and seeding random generators.
+"""How compiled code reaches a random generator's state, and draws from it.
 
 Note [Draws]
-Every draw is made by NumPy's own code from the generator's own state, so the numbers are NumPy's.
-Where NumPy exports the C function, machine code calls it. Anything else, and any parameter that
-NumPy might reject, goes to the generator's method in Python.
+Every draw is made from the generator's own state, and is the number that NumPy would give. Where
+NumPy exports the C function, machine code calls it, or takes its usual short way itself. Anything
+else goes to the generator's method in Python.
 """
 
 from __future__ import annotations
@@ -11,7 +11,6 @@ from __future__ import annotations
 import ctypes
 import importlib
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -21,19 +20,19 @@ from ... import ops
 from ...frontend import host
 from ...frontend.arrays import memory
 from ...frontend.arrays.broadcasting import broadcast_shape
-from ...frontend.arrays.conversion import as_atom, as_index
-from ...frontend.containers.trees import Tree
+from ...frontend.arrays.conversion import as_atom
 from ...frontend.host import journal, locks
 from ...frontend.host.handles import handle_of
 from ...frontend.host.materialising import Materialiser
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.state import Trace
-from ...frontend.values import External, Opaque, Value, is_number, kind_of, object_at, scalar
-from ...ir import FLOAT, INT, Atom, Builder
+from ...frontend.values import External, Value, is_number, kind_of, object_at, scalar
+from ...ir import FLOAT, INT, as_size
 from ..arguments import shape_argument
 
 GENERATOR, LEGACY = "numpy.random.Generator", "numpy.random.RandomState"
-_BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+# Those of a `bitgen_t`: a state, and four functions of it.
+_BITGEN_BYTES = 40
 
 
 @helper
@@ -61,65 +60,80 @@ def draws(name: str, *classes: str) -> Callable[[Any], Any]:
     return register
 
 
-def _bits_of(rng: Any) -> Any:
-    if isinstance(rng, np.random.RandomState):
-        return rng._bit_generator
-    return getattr(rng, "bit_generator", rng)
-
-
-def _state_of(rng: Any, _: str = "") -> np.int64:
-    """The `bitgen_t *` of NumPy's C interface."""
-    journal.note_generator(bits := _bits_of(rng))
-    return np.int64(bits.ctypes.bit_generator.value)
-
-
 def _hold(values: Sequence[Any]) -> list[Any]:
-    journal.note_generator(bits := _bits_of(object_at(values[0])))
+    journal.note_generator(bits := locks.bits_of(object_at(values[0])))
     locks.hold(bits.lock)
     return []
 
 
-def _lock(b: Builder, handle: Atom) -> None:
-    """Once, and outside every loop."""
+def lock(cx: Trace, rng: Value) -> None:
+    """If it is the caller's. Once, and outside every loop."""
+    if not isinstance(rng, External):
+        return
+    b, handle = cx.b, handle_of(cx.inputs, rng)
     if (_hold, handle) not in b.root.computed:
         b.root.computed[_hold, handle] = handle
         with b.inside(b.root):
             ops.call_host(b, ops.HOST, "a generator's lock", _hold, [handle], [])
 
 
+@cache
+def offset_of_state(kind: Any) -> int:
+    """Where an object of this class keeps its copy of its bit generator's `bitgen_t`."""
+    rng = kind(bits := np.random.PCG64(0))
+    bitgen = ctypes.string_at(bits.ctypes.bit_generator.value or 0, _BITGEN_BYTES)
+    return ctypes.string_at(id(rng), kind.__basicsize__).index(bitgen)
+
+
 @helper
 def state_of(cx: Trace, rng: Value) -> Value:
-    if isinstance(rng, External):
-        _lock(cx.b, handle_of(cx.inputs, rng))
-        return cx.inputs.read(rng, _state_of, "")
-    if isinstance(rng, Opaque) and rng.state is not None:
-        return scalar(rng.state)
-    form = host.returning(np.int64, INT)
-    return host.call(cx, _state_of, (rng,), {}, form, is_routine=True)
+    """The `bitgen_t *` of NumPy's C interface."""
+    lock(cx, rng)
+    kind = np.random.RandomState if cx.call(is_legacy, rng) else np.random.Generator
+    return scalar(as_size(ops.cast(cx.b, handle_of(cx.inputs, rng), INT)) + offset_of_state(kind))
 
 
 @cache
-def _exported() -> ctypes.CDLL:
-    return ctypes.CDLL(importlib.import_module(locks.DRAWS).__file__)
+def _function(name: str, result: np.dtype, *params: np.dtype) -> Any:
+    library = ctypes.CDLL(importlib.import_module(locks.DRAWS).__file__)
+    types = map(np.ctypeslib.as_ctypes_type, (result, INT, *params))
+    return ctypes.CFUNCTYPE(*types)((f"random_{name}", library))
+
+
+def _through_ctypes(name: str, dtype: np.dtype, state: Any, *params: Any) -> Any:
+    if name == "binomial":
+        room = (ctypes.c_double * locks.BINOMIAL_WORDS)()
+        params = (*params, np.int64(ctypes.addressof(room)))
+    function = _function(name, dtype, *(x.dtype for x in params))
+    (own := locks.Locks()).wanted = locks.OF_CALL.get().wanted
+    try:
+        own.acquire()
+        return dtype.type(function(state, *params))
+    finally:
+        own.release()
+
+
+def _run(name: str, dtype: np.dtype, is_vector: bool, values: Sequence[Any]) -> list[Any]:
+    if not is_vector:
+        return [_through_ctypes(name, dtype, *values)]
+    state, *params, count = values
+    if name == "partners":
+        places = np.arange(count)[::-1]
+        return [np.array([_through_ctypes("interval", INT, state, i) for i in places][::-1], INT)]
+    return [np.array([_through_ctypes(name, dtype, state, *params) for _ in range(count)], dtype)]
 
 
 @helper
-def in_c(cx: Trace, name: str, result: Any, *args: Value) -> Value:
-    """A call of NumPy's C function `random_<name>`. The arguments must have its types."""
-    atoms, dtype, symbol = [as_atom(cx, x) for x in args], np.dtype(result), f"random_{name}"
-    types = map(np.ctypeslib.as_ctypes_type, (dtype, *(x.type.dtype for x in atoms)))
-    function = ctypes.CFUNCTYPE(*types)((symbol, _exported()))
+def in_c(cx: Trace, name: str, result: Any, *args: Value, count: Value = None) -> Value:
+    """A call of NumPy's C function `random_<name>`, or a vector of `count` calls.
 
-    def run(values: Sequence[Any]) -> list[Any]:
-        (own := locks.Locks()).wanted = locks.OF_CALL.get().wanted
-        try:
-            own.acquire()
-            return [dtype.type(function(*values))]
-        finally:
-            own.release()
-
-    native = (locks.DRAWS, symbol)
-    return scalar(ops.call_host(cx.b, ops.HOST, name, run, atoms, [(dtype, ())], native)[0])
+    The arguments must have its types.
+    """
+    shape, dtype = () if count is None else shape_argument(cx, count), np.dtype(result)
+    atoms, run = [*(as_atom(cx, x) for x in args), *shape], partial(_run, name, dtype, bool(shape))
+    native = locks.DRAWS, name
+    (x,) = ops.call_host(cx.b, ops.HOST, name, run, atoms, [(dtype, shape)], native, ops.Draw)
+    return memory.new_array(cx, x) if shape else scalar(x)
 
 
 @helper
@@ -165,66 +179,3 @@ def require_c_order(cx: Trace, array: Value) -> None:
     """NumPy draws in the order of memory."""
     if not memory.has_c_order(array):
         cx.refuse("Draws can fill only an array in C order.", "Draw a new array, and assign it.")
-
-
-def _with_state(cx: Trace, made: Value) -> Value:
-    """Asked for once, where a generator is made, so that a loop of draws stays out of Python."""
-    assert isinstance(made, Opaque)
-    if not isinstance(made.sample, np.random.Generator | np.random.RandomState):
-        return made
-    return replace(made, state=as_atom(cx, cx.call(state_of, made)))
-
-
-def _constructor(name: str) -> None:
-    def make(cx: Trace, /, *args: Value, **kwargs: Value) -> Value:
-        function = getattr(np.random, name)
-        if name == "default_rng" and len(args) == 1 and kind_of(args[0]) is np.random.Generator:
-            return args[0]
-        for x in (*args, *kwargs.values()):
-            if isinstance(x, External) and isinstance(_bits_of(x.sample), np.random.BitGenerator):
-                _lock(cx.b, handle_of(cx.inputs, x))
-        sample = np.random.default_rng(0) if name == "Generator" else function(0)
-        return _with_state(cx, host.call(cx, function, args, kwargs, host.opaque(sample)))
-
-    intrinsic(f"numpy.random.{name}")(make)
-
-
-for _name in ("default_rng", "Generator", "RandomState", "SeedSequence", *_BIT_GENERATORS):
-    _constructor(_name)
-
-
-@intrinsic((GENERATOR, "spawn"), ("numpy.random.SeedSequence", "spawn"))
-def spawn(cx: Trace, parent: Value, n_children: Value) -> Value:
-    kind: Any = kind_of(parent)
-    count = cx.constant(as_index(cx, n_children), "The number of children")
-    sample = np.random.default_rng(0) if issubclass(kind, np.random.Generator) else kind(0)
-    form = Tree(list, (host.opaque(sample),) * count)
-    children = host.call(cx, kind.spawn, (parent, count), {}, form)
-    return cx.call(list, tuple(_with_state(cx, child) for child in cx.unpack(children)))
-
-
-def _state_changer(name: str) -> None:
-    def function(cx: Trace, /, *args: Value, **kwargs: Value) -> None:
-        host.call(cx, getattr(np.random, name), args, kwargs, host.NOTHING)
-
-    def method(cx: Trace, rng: Value, /, *args: Value, **kwargs: Value) -> None:
-        cx.call(in_python, rng, name, None, *args, **kwargs)
-
-    intrinsic(f"numpy.random.{name}")(function)
-    intrinsic((LEGACY, name))(method)
-
-
-_state_changer("seed")
-_state_changer("set_state")
-
-
-@draws("bytes")
-@helper
-def bytes_(cx: Trace, rng: Value, length: Value) -> Value:
-    method = cx.run_now(getattr, kind_of(rng), "bytes")
-    return host.call(cx, method, (rng, length), {}, host.opaque(b""))
-
-
-@intrinsic("numpy.random.set_bit_generator")
-def set_bit_generator(cx: Trace, bitgen: Value) -> None:
-    cx.refuse("Compiled code cannot replace `np.random`'s bit generator.", "Do it before the call.")

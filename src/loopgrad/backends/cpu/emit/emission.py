@@ -50,6 +50,7 @@ def emit(
         word_count=len(sent),
     )
     f = Frame(common := Common(plan.body, interface, target))
+    f.lends_locks = any(isinstance(x, HostCall) and x.is_draw for x in walk_statements(plan.body))
     f.receive(WORDS, sent)
     header = "i32 @run(ptr noalias %words, ptr noalias %workspace)"
     _define(f, f"internal {header} alwaysinline" if write_entry else header, plan.body, returned)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ....frontend.host.locks import DRAWS
 from ....ir import BOOL, Failure, Location, Var
 from ...llvm.builder import C_INT, POINTER, Operand, Place, Value
 from ...llvm.computation import Computation, Environment, in_memory
 from ...loop_ir.expressions import Expr, Kind, Storage
-from ...loop_ir.statements import For, HostCall, Statement, Swap, walk_statements
+from ...loop_ir.statements import For, Statement, Swap, walk_statements
 from ...loop_ir.target import Target
 from ..runtime import c_api, workspace
 from ..runtime.executable import Exit, Interface
@@ -28,10 +27,7 @@ class Common:
         # Storages that trade memory share a class. LLVM is told that classes never overlap.
         self._classes: dict[Storage | None, Storage | None] = {}
         self.tags: dict[Storage | None, int] = {}
-        self.draws = False
         for statement in walk_statements(body):
-            if isinstance(statement, HostCall) and statement.function and statement.function.native:
-                self.draws |= statement.function.native[0] == DRAWS
             if isinstance(statement, Swap):
                 self._classes[self.class_of(statement.first)] = self.class_of(statement.second)
 
@@ -56,6 +52,8 @@ class Frame(Environment):
         self.polls_at: dict[int, For] = {}
         # Where it keeps the tick that it last saw.
         self.seen_tick: Place | None = None
+        # Whether other threads may have the caller's generators whenever it polls.
+        self.lends_locks = False
 
     @property
     def attributes(self) -> str:

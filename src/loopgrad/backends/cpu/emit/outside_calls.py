@@ -13,6 +13,7 @@ from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf
 from ...loop_ir.statements import Gemm, HostCall, Reserve
 from ..runtime import c_api, exiting, interrupts, system, workspace
 from ..runtime.host_calls import Site
+from . import draws
 from .frames import WORKSPACE, Frame
 
 _OUT_OF_MEMORY = Failure(
@@ -33,7 +34,7 @@ def poll(f: Frame, location: Location | None) -> None:
         with f.at_entry():
             f.seen_tick = f.variable(f.let(load_tick, INT) & -2)
     with f.when(f.let(load_tick, INT).not_equal(f.load(f.seen_tick)), is_rare=True):
-        if f.common.draws:
+        if f.lends_locks:
             host_call(f, HostCall(HostFunction("pause", locks.pause), [], [], location))
         tick = f.call(INT, f.external(interrupts.poll_interrupts.name), attributes=f"cold {_APART}")
         f.store(f.seen_tick, tick)
@@ -59,6 +60,9 @@ def host_call(f: Frame, call: HostCall) -> None:
     """runtime/host_calls.py reads the message, and leaves the scalar results in it."""
     computation, function = Computation(f), call.function
     scalars = [var for x in call.received if isinstance(x, Expr) for var in x.variables]
+    if function and function.native and function.native[0] == locks.DRAWS:
+        draws.emit(f, call)
+        return
     if function and function.native:
         (home, symbol), given = function.native, list(call.sent)
         if function.fills_at is not None:

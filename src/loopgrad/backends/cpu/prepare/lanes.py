@@ -135,8 +135,8 @@ def _product_terms(op: Op) -> float:
 
 class _Threader(passes.MapExpander):
     def call(self, op: Op) -> None:
-        # Lanes append to ragged results in turn, and call Python in turn.
-        if op.param or ops.calls_host(op.regions[0]):
+        # Lanes append to ragged results in turn. So too they call Python, or share a generator.
+        if op.param or not ops.may_share_trips(op):
             super().call(op)
         else:
             passes.Copier.call(passes.MapExpander(self.b, self.copies), op)

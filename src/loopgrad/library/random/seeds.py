@@ -1,0 +1,150 @@
+"""Making random generators, and seeding them."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...frontend import containers, host
+from ...frontend.arrays import wide_ints
+from ...frontend.arrays.conversion import as_atom, as_index
+from ...frontend.containers.columns import Handles
+from ...frontend.host import journal, locks
+from ...frontend.host.handles import kept
+from ...frontend.host.materialising import Materialiser
+from ...frontend.inputs.reads import ByIdentity
+from ...frontend.registry import helper, intrinsic
+from ...frontend.state import Trace
+from ...frontend.values import List, Opaque, Value, is_number, is_static, kind_of
+from ...ir import BOOL, FLOAT, TRUE, Atom, constant
+from .streams import GENERATOR, LEGACY, draws, in_python, lock, offset_of_state
+
+_BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+_WORD = np.dtype(np.uint64)
+
+
+def _made_by_numpy(cx: Trace, name: str, args: tuple, kwargs: dict[str, Value]) -> Value:
+    function = getattr(np.random, name)
+    sources = (np.random.Generator, np.random.RandomState, np.random.BitGenerator)
+    for x in (*args, *kwargs.values()):
+        if issubclass(kind_of(x), sources):
+            lock(cx, x)
+    sample = np.random.default_rng(0) if name == "Generator" else function(0)
+    return host.call(cx, function, args, kwargs, host.opaque(sample))
+
+
+def _constructor(name: str) -> None:
+    def make(cx: Trace, /, *args: Value, **kwargs: Value) -> Value:
+        return _made_by_numpy(cx, name, args, kwargs)
+
+    intrinsic(f"numpy.random.{name}")(make)
+
+
+for _name in ("Generator", "RandomState", "SeedSequence", *_BIT_GENERATORS):
+    _constructor(_name)
+
+
+def _whole_numbers(cx: Trace, seed: Value) -> Sequence[Value]:
+    """Those that the seed is made of, if that is all."""
+    parts = containers.contents_of(cx, seed) if isinstance(seed, List) else seed
+    parts = parts if type(parts) is tuple else (parts,)
+    are_whole = (is_number(x) and np.dtype(kind_of(x)).kind in "iu" for x in parts)
+    return parts if all(are_whole) else ()
+
+
+def _words_for(numbers: Any) -> list[Any]:
+    """And last, whether they are a valid seed."""
+    sequence = np.random.SeedSequence([max(x, 0) for x in numbers])
+    return [*sequence.generate_state(ops.Seeding.WORDS, _WORD), np.bool_(min(numbers) >= 0)]
+
+
+def _seed_words(cx: Trace, numbers: Sequence[Value]) -> Sequence[Atom]:
+    """As `_words_for`. Machine code hashes 64-bit numbers, and Python any that turn out wider."""
+    if is_static(tuple(numbers)):
+        return [constant(x, x.dtype) for x in _words_for(numbers)]
+    b, atoms, fits = cx.b, [], ops.Term(cx.b, TRUE)
+    for x in numbers:
+        if exact := kind_of(x) is int and wide_ints.exact_of(b, x):
+            fits &= exact.fits
+        atoms.append(exact.size if exact else as_atom(cx, x))
+    make = (passed := Materialiser(cx)).callable_for(tuple(numbers))
+    call = partial(ops.call_host, b, ops.ROUTINE, "a seed's hash", is_harmless=True)
+    promises, native = [(_WORD, ())] * ops.Seeding.WORDS, (locks.DRAWS, "hash_seed")
+    with b.inside() as narrow:
+        words = [ops.cast(b, x, _WORD) for x in atoms]
+        words = call(lambda values: _words_for(values)[:-1], words, promises, native)
+        words.append(reduce(operator.and_, [~ops.Term(b, x).less(0) for x in atoms]).atom)
+    with b.inside() as wide:
+        found = call(lambda x: _words_for(make(x)), passed.atoms, [*promises, (BOOL, ())])
+    return ops.branch(b, fits.atom, narrow.finish(words), wide.finish(found))
+
+
+@intrinsic("numpy.random.default_rng")
+def default_rng(cx: Trace, seed: Value = None) -> Value:
+    """With whole numbers for a seed, a back end may do without the real object."""
+    if kind_of(seed := cx.usable(seed)) is np.random.Generator:
+        return seed
+    if not (cx.backend.is_native and (numbers := _whole_numbers(cx, seed))):
+        return _made_by_numpy(cx, "default_rng", (seed,), {})
+    *words, is_valid = _seed_words(cx, numbers)
+    cx.require(is_valid, ValueError, "expected non-negative integer")
+    make = (passed := Materialiser(cx)).callable_for(seed)
+
+    def run(values: Sequence[Any]) -> list[Any]:
+        own = make(values[len(words) :])
+        return [kept(journal.once("default_rng", lambda: np.random.default_rng(own)))]
+
+    offset, operands = offset_of_state(np.random.Generator), (*words, *passed.atoms)
+    (handle,) = ops.call_host(
+        cx.b, ops.HOST, "default_rng", run, operands, [(FLOAT, ())], kind=ops.Seeding, offset=offset
+    )
+    return Opaque(handle, np.random.default_rng(0))
+
+
+@intrinsic((GENERATOR, "spawn"), ("numpy.random.SeedSequence", "spawn"))
+def spawn(cx: Trace, parent: Value, n_children: Value) -> Value:
+    kind: Any = kind_of(parent)
+    asked = as_index(cx, n_children)
+    count = ops.size(cx.b, "maximum", asked, 0)
+    make = (passed := Materialiser(cx)).callable_for(parent)
+
+    def run(values: Sequence[Any]) -> list[Any]:
+        children = journal.once("spawn", lambda: kind.spawn(make(values[1:]), int(values[0])))
+        return [np.array([kept(child) for child in children], FLOAT)]
+
+    operands, promise = (asked, *passed.atoms), (FLOAT, (count,))
+    (handles,) = host.emit(cx, "spawn", run, operands, [promise], kind=ops.Distinct)
+    sample = np.random.default_rng(0) if issubclass(kind, np.random.Generator) else kind(0)
+    return containers.new(cx, list, Handles(handles, ByIdentity(sample)))
+
+
+def _state_changer(name: str) -> None:
+    def function(cx: Trace, /, *args: Value, **kwargs: Value) -> None:
+        host.call(cx, getattr(np.random, name), args, kwargs, host.NOTHING)
+
+    def method(cx: Trace, rng: Value, /, *args: Value, **kwargs: Value) -> None:
+        cx.call(in_python, rng, name, None, *args, **kwargs)
+
+    intrinsic(f"numpy.random.{name}")(function)
+    intrinsic((LEGACY, name))(method)
+
+
+_state_changer("seed")
+_state_changer("set_state")
+
+
+@draws("bytes")
+@helper
+def bytes_(cx: Trace, rng: Value, length: Value) -> Value:
+    method = cx.run_now(getattr, kind_of(rng), "bytes")
+    return host.call(cx, method, (rng, length), {}, host.opaque(b""))
+
+
+@intrinsic("numpy.random.set_bit_generator")
+def set_bit_generator(cx: Trace, bitgen: Value) -> None:
+    cx.refuse("Compiled code cannot replace `np.random`'s bit generator.", "Do it before the call.")

@@ -1,0 +1,170 @@
+"""Generators that compiled code makes, or has for one lane alone, give NumPy's streams."""
+
+import itertools
+
+import numpy as np
+import pytest
+from loop_code import statements
+from oracle import assert_same, define
+
+import loopgrad as lg
+from loopgrad.backends.loop_ir.statements import HostCall, Parallel, walk_statements
+
+
+def python_calls(f, *args):
+    calls = (x for x in statements(f, *args) if isinstance(x, HostCall))
+    return [x.function.name for x in calls if not x.function.native]
+
+
+def shares_draws(f, *args):
+    shared = (x for x in statements(f, *args) if isinstance(x, Parallel))
+    return any(isinstance(y, HostCall) for x in shared for y in walk_statements(x.body))
+
+
+def mixed(rng, n):
+    """Whole words and half words in turn, and enough of each to leave the short way."""
+    total = 0.0
+    for _ in range(n):
+        total += rng.integers(3_000_000_000) % 7 + (rng.normal() > 0) + (rng.exponential() > 1)
+    return (
+        total,
+        rng.random(n, np.float32),
+        rng.normal(1, 3, n),
+        rng.standard_normal(n, np.float32),
+        rng.exponential(2, n),
+        rng.permutation(n),
+        rng.uniform(-1, 2, n),
+        rng.integers(-5, 9, n),
+    )
+
+
+def seeded(seed, n):
+    return mixed(np.random.default_rng(seed), n)
+
+
+def test_a_generator_that_is_only_drawn_from_is_not_made_in_python():
+    compiled = lg.jit(seeded)
+    for seed in (0, 1, 2**32 - 1, 2**32, 2**63 - 1):
+        np.testing.assert_equal(compiled(seed, 5001), seeded(seed, 5001))
+    assert not python_calls(seeded, 1, 9)
+    with pytest.raises(ValueError, match="non-negative"):
+        compiled(-1, 5001)
+
+
+@pytest.mark.parametrize("bits", ["PCG64", "PCG64DXSM", "MT19937"])
+def test_the_callers_generator_is_left_as_numpy_would(bits):
+    ours, theirs = (np.random.Generator(getattr(np.random, bits)(3)) for _ in range(2))
+    np.testing.assert_equal(lg.jit(mixed)(ours, 5001), mixed(theirs, 5001))
+    np.testing.assert_equal(ours.bit_generator.state, theirs.bit_generator.state)
+
+
+@pytest.mark.parametrize(
+    "seed", ["2**130 + 5", "k * 1000 + 1", "[k, 0, k + 1, 2**40, 7]", "~np.uint64(k)", "(2**70, k)"]
+)
+def test_seeds(seed):
+    f = define(f"def f(k):\n    return np.random.default_rng({seed}).random(2)")
+    compiled = lg.jit(f)
+    for k in (0, 9, 2**33, 2**63 - 1):
+        np.testing.assert_equal(compiled(k), f(k))
+
+
+def test_a_generator_that_escapes_is_real():
+    def f(n):
+        last, rngs = np.random.default_rng(n), []
+        for seed in range(n):
+            rng = np.random.default_rng([seed, 1])
+            if rng.random() < last.random() + 0.5:
+                rngs.append(rng)
+            last = rng
+        return last, rngs[0].random(), last.spawn(n)[-1].random()
+
+    (ours, *got), (theirs, *want) = lg.jit(f)(9), f(9)
+    assert got == want and ours.bit_generator.state == theirs.bit_generator.state
+    assert ours.bit_generator.seed_seq.state == theirs.bit_generator.seed_seq.state
+
+
+def walk(rng, scale):
+    x = 0.0
+    for _ in range(3000):
+        x = 0.5 * x + rng.normal(0, scale) + rng.binomial(40, 0.3) + rng.gamma(scale)
+    return x + rng.choice(9, 2, replace=False)[0]
+
+
+def over_seeds(scale, n):
+    out = np.empty(n)
+    for seed in range(n):
+        out[seed] = walk(np.random.default_rng(seed), scale)
+    return out
+
+
+def over_children(scale, n):
+    out = np.empty(n)
+    for i, child in enumerate(np.random.default_rng(1).spawn(n)):
+        out[i] = walk(child, scale)
+    return out
+
+
+def in_lanes(scale, n):
+    return lg.vmap(lambda seed: walk(np.random.default_rng(seed), scale))(np.arange(n))
+
+
+@pytest.mark.parametrize(
+    ("f", "plain"),
+    [(over_seeds, over_seeds), (over_children, over_children), (in_lanes, over_seeds)],
+)
+def test_trips_with_generators_of_their_own_run_on_threads(f, plain):
+    assert shares_draws(f, 2.0, 12)
+    assert_same(lg.jit(f)(2.0, 12), plain(2.0, 12))
+
+
+@pytest.mark.parametrize("rng", ["one", "children[0]", "children[i // 2]", "children[n - 1 - j]"])
+def test_trips_that_may_share_a_generator_run_in_order(rng):
+    f = define(
+        "def f(n):\n"
+        "    one, children = np.random.default_rng(0), np.random.default_rng(1).spawn(n)\n"
+        "    out = np.empty((n, n, 9000))\n"
+        "    for i in range(n):\n"
+        "        for j in range(n):\n"
+        f"            out[i, j] = {rng}.random(9000) + children[j].random()\n"
+        "    return out"
+    )
+    assert not shares_draws(f, 8)
+
+
+LAWS = """
+beta:2 chisquare:1 exponential:1 f:2 gamma:2 gumbel:2 laplace:2 logistic:2 lognormal:2
+noncentral_chisquare:2 noncentral_f:3 normal:2 pareto:1 power:1 rayleigh:1 standard_t:1 triangular:3
+uniform:2 vonmises:2 wald:2 weibull:1 geometric:1 logseries:1 negative_binomial:2 poisson:1
+zipf:1
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("law", LAWS.split())
+@pytest.mark.parametrize("wrap", [float, np.atleast_1d])
+def test_parameters_are_rejected_as_by_numpy(law, wrap):
+    def outcome(f, params):
+        rng = np.random.default_rng(0)
+        try:
+            return f(rng, *map(wrap, params)), rng.random()
+        except (ValueError, OverflowError) as error:
+            return type(error), rng.random()
+
+    name, count = law.split(":")
+    f = define(f"def f(rng, *params):\n    return rng.{name}(*params)")
+    compiled, values = lg.jit(f), [-1.0, -0.0, 0.0, 0.5, 1.0, 3.0, np.inf, np.nan]
+    for params in itertools.product(values, repeat=int(count)):
+        np.testing.assert_equal(outcome(compiled, params), outcome(f, params), str(params))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shuffle", [True, False])
+def test_samples_without_replacement(shuffle):
+    def f(count, wanted):
+        rng = np.random.default_rng(count)
+        return rng.choice(count, wanted, replace=False, shuffle=shuffle), rng.random()
+
+    compiled = lg.jit(f)
+    sizes = [(20_000, n) for n in (0, 1, 400, 401, 1000, 1001, 20_000)]
+    for args in [(0, 0), (1, 1), (9, 9), (10_000, 9000), (2**40, 5), *sizes]:
+        np.testing.assert_equal(compiled(*args), f(*args))
