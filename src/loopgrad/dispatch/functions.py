@@ -27,11 +27,11 @@ from ..frontend import (
     describe_call,
 )
 from ..frontend.host.fallback import prelude
-from ..frontend.host.fallback.learning import Lesson, Surprise
+from ..frontend.host.fallback.learning import Lesson
 from ..frontend.host.journal import Journal
 from ..frontend.host.notices import warn_once
 from ..frontend.inputs.array_likes import stands_for_array
-from ..frontend.inputs.parameters import RARE_CASES
+from ..frontend.inputs.parameters import LONG_TAPE, RARE_CASES
 from ..frontend.inputs.signatures import LARGE_TREES, other_tree_sizes
 from ..ir import Backend, CompileError, Fault, Program, show
 from . import class_lifetimes, reasons
@@ -118,10 +118,11 @@ class Function(Transformed):
                     return result
             if not self._versions and (result := self._call_as_family(args, kwargs)) is not MISS:
                 return result
-        except Surprise as signal:
-            self._entries, memo = (), _after(signal) | signal.journal.memo
         except Restart as signal:
-            self._retire(signal.problem, *self._describe(args, kwargs, {}))
+            if signal.journal:
+                self._entries, memo = (), _after(signal) | signal.journal.memo
+            else:
+                self._retire(signal.problem, *self._describe(args, kwargs, {}))
         except CompileError as error:
             raise addressed(error) from None
         return self._call(args, kwargs, memo or {})
@@ -136,10 +137,11 @@ class Function(Transformed):
                 if version.entry and version.entry not in self._entries:
                     self._entries = (version.entry, *self._entries)[:_ENTRIES]
                 return version.run(leaves)
-            except Surprise as signal:
-                memo |= _after(signal)
             except Restart as signal:
-                self._retire(signal.problem, *self._describe(args, kwargs, memo))
+                if signal.journal:
+                    self._entries, memo = (), memo | _after(signal)
+                else:
+                    self._retire(signal.problem, *self._describe(args, kwargs, memo))
             except CompileError as error:
                 if isinstance(error, Overlapping) and error.groups:
                     return Function(InSharedMemory(), (self, error.groups))._call(
@@ -296,7 +298,8 @@ class Function(Transformed):
             version.is_from_disk = True
             warn_once(version.traced.host_calls, version.traced.notices)
         else:
-            version = Version.compile(self._trace(key, arguments, symbolic), backend)
+            traced = self._trace(key, arguments, symbolic)
+            version = Version.compile(traced, backend, LONG_TAPE in symbolic)
         leaves = version.accept(arguments)
         if leaves is None:
             problem = f"What `{self._name}` reads from outside changed while it was being compiled."
@@ -325,9 +328,11 @@ class Transparent(Function):
         return self.parts[0](*args, **kwargs)
 
 
-def _after(signal: Surprise) -> dict[Any, Any]:
+def _after(signal: Restart) -> dict[Any, Any]:
     """What a call needs to start again."""
     if not signal.journal.can_replay:
+        if signal.problem == LONG_TAPE:
+            raise MemoryError(f"{LONG_TAPE} It will have them if you call it again.") from None
         raise addressed(CompileError(signal.problem, signal.rewrite, signal.location)) from None
     return {Journal: signal.journal}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import weakref
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from .. import backends, ops
 from ..backends import Executable, Outgrown
-from ..frontend import Key, Leaves, Symbolic, Traced, write_back_after
+from ..frontend import Key, Leaves, Restart, Symbolic, Traced, write_back_after
 from ..frontend.host import journal
 from ..frontend.host.fallback.learning import Lesson, Surprise
 from ..frontend.host.handles import keeping_objects
@@ -26,6 +27,7 @@ from ..passes.evaluation import parameters
 from . import native
 from .compiler import compiling
 from .in_place import final_program
+from .long_tapes import with_limited_tapes
 from .overlapping import Overlapping, groups_of, overlaps_itself
 
 logger = logging.getLogger("loopgrad")
@@ -86,10 +88,14 @@ class Version:
         self._shapes = [tuple(size.constant for size in shape) for shape in traced.shapes]
 
     @staticmethod
-    def compile(traced: Traced, backend: Backend) -> Version:
+    def compile(traced: Traced, backend: Backend, has_checkpoints: bool) -> Version:
         with reporting_faults(traced.program.location):
             program, in_place = final_program(traced, backend)
+            if backend.is_native and not has_checkpoints:
+                program = with_limited_tapes(program)
             executable = backends.compile_program(program, backend)
+        if program.if_too_large and (program.writes or not ops.is_repeatable(program.body)):
+            traced = replace(traced, needs_journal=True)
         calls_host = ops.calls_host(program.body)
         version = Version(traced, executable, in_place, calls_host, program.location())
         version.is_on_device = backend.is_on_device
@@ -113,7 +119,7 @@ class Version:
         self._calls += 1
         if self._calls == CALLS_BEFORE_ENTRY:
             traced = self.traced
-            before = partial(journal.begin, self._written) if traced.has_guesses else None
+            before = partial(journal.begin, self._written) if traced.needs_journal else None
             with compiling():
                 entry = native.entry_for(
                     traced, self.executable, self._apart, self.in_place, key, leaves, before
@@ -146,10 +152,8 @@ class Version:
         }
 
     def run(self, leaves: Leaves) -> Any:
-        if not self.calls_host:
-            return self._run(leaves)
-        if not (self.traced.has_guesses or Journal in leaves.memo):
-            return keeping_objects(self._run, leaves)
+        if not (self.traced.needs_journal or (self.calls_host and Journal in leaves.memo)):
+            return keeping_objects(self._run, leaves) if self.calls_host else self._run(leaves)
         log = leaves.memo.setdefault(Journal, Journal())
         log.begin(self._written, leaves.values)
         return keeping_objects(_journaled, weakref.ref(self), log, self._run, leaves)
@@ -235,8 +239,9 @@ def _journaled(owner: Callable[[], Any], log: Journal | None, run: Any, *args: A
     log.can_replay &= version.traced.can_replay
     try:
         return log.recording(run, *args)
-    except Surprise as signal:
-        version.retired_for, version.entry, signal.journal = signal.lesson, None, log
+    except Restart as signal:
+        case = signal.lesson if isinstance(signal, Surprise) else signal.problem
+        version.retired_for, version.entry, signal.journal = case, None, log
         log.undo_writes()
         raise
 

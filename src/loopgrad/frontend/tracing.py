@@ -70,8 +70,8 @@ class Traced:
     # The functions that are called through Python, of which the user has been warned.
     host_calls: dict[str, Location | None]
     notices: list[Notice]
-    # Whether a host call may give what was not foreseen, and whether the call can then start again.
-    has_guesses: bool
+    # Whether it may have to start again after an effect, and whether it can. See Note [Learning].
+    needs_journal: bool
     can_replay: bool
 
     def with_reads(self, arguments: Leaves) -> Leaves:

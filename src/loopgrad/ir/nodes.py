@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from .errors import Location
+from .errors import Failure, Location
 
 BOOL = np.dtype(np.bool_)
 INT = np.dtype(np.int64)
@@ -398,6 +398,8 @@ class Program:
     name: str
     body: Block
     writes: dict[int, int] = field(default_factory=dict)
+    # How it may fail sooner than let appending take a large share of the free memory.
+    if_too_large: Failure | None = None
 
     def location(self) -> Location | None:
         """Where the program starts."""

@@ -29,7 +29,8 @@ def grad(
     """The gradient of a function with a scalar result, by the arguments at `argnums`.
 
     With `has_aux`, `f` returns `(scalar, aux)`, and its gradient returns `(gradient, aux)`. With
-    `checkpoint`, long loops keep about the square root of their states, and run twice.
+    `checkpoint`, long loops keep about the square root of their states, and run twice. Without it,
+    they do so only once a call would take a quarter of the free memory.
     """
     return Function(Gradient(argnums, has_aux, checkpoint, False), (function(f),))
 

@@ -50,8 +50,7 @@ class Gradient(ByArgnums):
         primal.require_real([output], "result", "Return its `.real` or `abs`, or use `vjp`.")
         if output != ZERO:  # `total = 0`, after a loop of no trips
             primal.require_floating_outputs()
-        if self.checkpoint:
-            primal.block = autodiff.checkpoint_loops(passes.simplify(primal.block))
+        primal.has_checkpoints |= self.checkpoint
         results, pullback = primal.derive(primal.pull)
         seeds = [constant(1, seed.type.dtype) for seed in pullback.params]
         gradient = primal.gradient(applied(cx, pullback, seeds))

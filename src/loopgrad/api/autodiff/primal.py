@@ -9,6 +9,7 @@ from functools import partial
 from ... import ops
 from ...frontend import containers, linked
 from ...frontend.containers import trees
+from ...frontend.inputs.parameters import LONG_TAPE
 from ...frontend.state import Trace, setting
 from ...frontend.values import Value
 from ...ir import Atom, Block
@@ -80,6 +81,9 @@ class Primal:
         # A rule may be transposed, so there the poison is left to the derivative that uses it.
         self._takes_limit = poisoned is not None and not cx.enclosing.in_linear_rule
         self.block = autodiff.with_probes(poisoned or self.block, order)
+        # See Note [Long tapes]. Transposing a rule would save all that its checkpoints spare.
+        is_too_long = LONG_TAPE in cx.strategy.provisions
+        self.has_checkpoints = is_too_long and not cx.enclosing.in_linear_rule
 
     def _warn_of_decisions(self, is_innermost: bool) -> None:
         """The decisions in a derivative, such as the sign in that of `abs`, are no surprise."""
@@ -159,13 +163,17 @@ class Primal:
         self.staged.apply_changes(self.cx.b, self.cx.heap, results)
         return results, linear
 
-    def reverse(self, arguments: Sequence[Atom]) -> tuple[list[Atom], Block]:
+    def reverse(
+        self, arguments: Sequence[Atom], has_checkpoints: bool = False
+    ) -> tuple[list[Atom], Block]:
         block = self.block
+        if has_checkpoints:
+            block = autodiff.checkpoint_loops(self.cx.b, block, arguments)
         return autodiff.reverse(self.cx.b, block, arguments, block.params, self.floating_outputs)
 
     def pull(self, arguments: Sequence[Atom]) -> tuple[list[Atom], Block]:
         """With the pullback as users see it inside the named axes of the function's collectives."""
-        results, pullback = self.reverse(arguments)
+        results, pullback = self.reverse(arguments, self.has_checkpoints)
         in_scope = {x.axis for bindings in self.cx.enclosing.named_axes.values() for x in bindings}
         outputs = [results[i] for i in self.floating_outputs]
         for axis in ops.named_axes(self.block) if ops.communicates(self.block) else ():

@@ -39,5 +39,5 @@ def compile_program(program: Program) -> AnyExecutable:
 
 def _compile_real(program: Program) -> Executable:
     machine = target.host()
-    module, interface = emit(plan_for(program, machine), machine)
+    module, interface = emit(plan_for(program, machine), machine, if_too_large=program.if_too_large)
     return Executable(interface, object_code(module, machine))

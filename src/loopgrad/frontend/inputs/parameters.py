@@ -57,6 +57,7 @@ FLOAT_ERROR = "A floating-point error raised where a handler would catch it."
 COMPLEX_RESULT = "A function of a real matrix was complex."
 OTHER_FORMAT = "A sparse matrix was full enough for SciPy to hold it in blocks."
 SHORT_SOLVE = "A solve ended before the last of `t_eval`."
+LONG_TAPE = "What a gradient saved took too much of the free memory, so it needs checkpoints."
 RARE_CASES = frozenset(
     (
         DEGENERATE,
@@ -67,6 +68,7 @@ RARE_CASES = frozenset(
         COMPLEX_RESULT,
         OTHER_FORMAT,
         SHORT_SOLVE,
+        LONG_TAPE,
     )
 )
 # What the frame of an array of records holds.

@@ -29,6 +29,9 @@ class Restart(CompileError):
     Providing for one costs time, so only a program that cannot start again does so at once.
     """
 
+    # What Python has done in the call so far, if that was recorded. See Note [Learning].
+    journal: Any = None
+
 
 @dataclass
 class Linking:

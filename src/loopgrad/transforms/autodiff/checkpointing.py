@@ -2,27 +2,45 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ... import ops
-from ...ir import BOOL, TRUE, ZERO, Block, Op, Type, Var, as_size
-from ...passes import Copier, rebuild
+from ...ir import BOOL, TRUE, ZERO, Atom, Block, Builder, Op, Type, Var, as_size
+from ...passes import Copier, rebuild, simplify
+from . import rerunning
 
 # A loop with no more trips than this is left whole, and the loops inside it are split.
 # Splitting it would run it twice to spare only a few states.
 _SHORT = 16
 
 
-def checkpoint_loops(block: Block) -> Block:
-    """Stretch `k` has `k + 1` trips. A loop of `n` trips then keeps about `sqrt(2 n)` states
-    between stretches and as many within one, without `n` being known in advance.
+def checkpoint_loops(b: Builder, block: Block, arguments: Sequence[Atom]) -> Block:
+    """What to run on these arguments in the block's place.
+
+    Stretch `k` has `k + 1` trips. A loop of `n` trips then keeps about `sqrt(2 n)` states between
+    stretches and as many within one, without `n` being known in advance. A loop with effects cannot
+    run twice, so a first run has those, and the block that is returned reads what they gave.
     """
+    block = simplify(block)
+    with_effects = [op for op in block.walk() if op.regions and not ops.is_repeatable(op)]
+    if (
+        any(op.primitive is ops.LOOP and _is_long(op) for op in with_effects)
+        and not any(map(ops.is_call, with_effects))  # A rule's effects come in the backward sweep.
+        and rerunning.can_rerun(block, Block((), (), ()))
+    ):
+        block = rerunning.replaying(block, rerunning.recorded(b, block, arguments)[1])
     return rebuild(block, _Splitter)
+
+
+def _is_long(loop: Op) -> bool:
+    return as_size(loop.operands[0]).high > _SHORT
 
 
 class _Splitter(Copier):
     def loop(self, op: Op) -> None:
         b, (body,) = self.b, op.regions
         limit, go, *initial = self.atoms(op.operands)
-        if as_size(limit).high <= _SHORT or not ops.is_repeatable(body):
+        if not (_is_long(op) and ops.is_repeatable(body)):
             super().loop(op)
             return
         stretch, done = ops.counter(ops.UNBOUNDED), ops.length_variable("done")

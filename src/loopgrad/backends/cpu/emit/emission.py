@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ....ir import INT, Type, Var
+from ....ir import INT, Failure, Type, Var
 from ...llvm.builder import C_INT, POINTER, Operand, Place, Value
 from ...llvm.computation import Computation
 from ...llvm.machine_code import Module
@@ -36,7 +36,10 @@ from .frames import WORDS, WORKSPACE, Common, Frame
 
 
 def emit(
-    plan: Plan, target: Target, write_entry: Callable[[Frame], None] | None = None
+    plan: Plan,
+    target: Target,
+    write_entry: Callable[[Frame], None] | None = None,
+    if_too_large: Failure | None = None,
 ) -> tuple[Module, Interface]:
     """`write_entry` defines a function that calls the program, and is then the only way in."""
     arrays = [x for x in plan.results if isinstance(x, Buffer)]
@@ -51,6 +54,7 @@ def emit(
     )
     f = Frame(common := Common(plan.body, interface, target))
     f.lends_locks = any(isinstance(x, HostCall) and x.is_draw for x in walk_statements(plan.body))
+    common.if_too_large = if_too_large
     f.receive(WORDS, sent)
     header = "i32 @run(ptr noalias %words, ptr noalias %workspace)"
     _define(f, f"internal {header} alwaysinline" if write_entry else header, plan.body, returned)
@@ -154,7 +158,7 @@ def _trips(f: Frame, loop: For, polls: bool) -> Iterator[None]:
 
 def _parallel(f: Frame, loop: Parallel) -> None:
     """The body becomes a function of a range of trips, which runtime/pool.py calls."""
-    inner, name = Frame(f.common), f"lanes{loop.var.serial}"
+    inner, name = Frame(f.common, is_threaded=True), f"lanes{loop.var.serial}"
     found = expressions_in(loop.body)
     used = {var for x in found for var in x.variables if var in f.variables}
     variables = sorted(used, key=lambda var: var.serial)

@@ -27,6 +27,8 @@ class Common:
         # Storages that trade memory share a class. LLVM is told that classes never overlap.
         self._classes: dict[Storage | None, Storage | None] = {}
         self.tags: dict[Storage | None, int] = {}
+        # As in Program.
+        self.if_too_large: Failure | None = None
         for statement in walk_statements(body):
             if isinstance(statement, Swap):
                 self._classes[self.class_of(statement.first)] = self.class_of(statement.second)
@@ -41,9 +43,9 @@ class Common:
 
 
 class Frame(Environment):
-    def __init__(self, common: Common) -> None:
+    def __init__(self, common: Common, is_threaded: bool = False) -> None:
         super().__init__(common.target, common.symbols)
-        self.common, self.interface = common, common.interface
+        self.common, self.interface, self.is_threaded = common, common.interface, is_threaded
         self.bases: dict[Storage, Value] = {}
         # Where a failure goes, if not straight out, and where it leaves its status.
         self.write_back: tuple[str, Place] | None = None

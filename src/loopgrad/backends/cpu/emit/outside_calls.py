@@ -52,8 +52,12 @@ def reserve(f: Frame, statement: Reserve) -> None:
     with f.when(size > f.load(f.slot_word(storage, 1)), is_rare=True):
         f.external(system.free_memory.name)
         slot = f.slot_word(storage, 0)
-        has_grown = workspace.grow(f, WORKSPACE, slot, size, statement.keeps_contents)
-        f.fail_if(~has_grown, _OUT_OF_MEMORY, statement.location)
+        early = f.common.if_too_large if statement.keeps_contents else None
+        parts = f.value(workspace.PARTS if early else 0)
+        if early and f.is_threaded:
+            parts *= f.call(INT, f.external(system.core_count.name))
+        has_grown = workspace.grow(f, WORKSPACE, slot, size, statement.keeps_contents, parts)
+        f.fail_if(~has_grown, early or _OUT_OF_MEMORY, statement.location)
 
 
 def host_call(f: Frame, call: HostCall) -> None:

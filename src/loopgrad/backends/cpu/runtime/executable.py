@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from ....frontend.host.locks import DRAWS
+from ....frontend.state.strategy import Restart
 from ....ir import Failure, Location, Type, Var
 from . import c_api, linking
 from .host_calls import Server, Site, layout, take_error
@@ -125,7 +126,7 @@ class Executable:
             error.add_note(str(location or ""))
             raise error
         values = layout(dtypes).unpack_from(workspace.words)
-        if failure.kind is MemoryError:
+        if failure.kind in (MemoryError, Restart):
             workspace.empty()
         raise failure.exception(values, location)
 

@@ -36,7 +36,7 @@ def runtime_code(stored: bytes = b"") -> bytes:
     _code = _code or stored
     if not _code:
         # These bring in all the rest.
-        roots = [_reset, pool.configure, pool.spread, system.free_memory]
+        roots = [_reset, pool.configure, pool.spread, system.free_memory, system.core_count]
         roots += [interrupts.call_python_first, exiting.enter_blas, exiting.close_blas]
         symbols = {name: text for root in roots for name, text in root.address.symbols.items()}
         _code = quick_object_code("\n".join(symbols.values()))

@@ -49,6 +49,11 @@ def usable_cores(f: Function) -> Value:
     return f.load(count).minimum(f.load(QUOTA))
 
 
+@exported
+def core_count(f: Function) -> Value:
+    return f.call(C_INT, "get_nprocs").cast(INT).minimum(f.load(QUOTA))
+
+
 @contextmanager
 def apart_from_caller(f: Function) -> Iterator[None]:
     """For a helper's sleep, during which it bars the caller's core to itself.

@@ -22,6 +22,8 @@ SLOT_WORDS = len(SLOT)
 _ALIGNMENT = 64
 # A slot that grows by more bytes than this first asks the system whether it has them.
 _MUCH = 2**25
+# A program that has another way takes only one of so many parts of the free memory.
+PARTS = 4
 # Idle workspaces above the first size are emptied, oldest first, to keep their sum below the
 # second. The latest is kept whatever its size.
 LARGE = 2**20
@@ -95,18 +97,21 @@ def discard(f: Function, workspace: Pointer, slot_count: Int) -> None:
 
 
 @procedure("noinline cold")
-def grow(f: Function, workspace: Pointer, slot: Pointer, size: Int, keeps: Bool) -> Value:
-    """Whether there was memory enough.
+def grow(
+    f: Function, workspace: Pointer, slot: Pointer, size: Int, keeps: Bool, parts: Int
+) -> Value:
+    """Whether there was memory enough. Unless `parts` is 0, only one such part of it counts.
 
     The capacity grows by half at least, so that appending takes constant time.
     """
     data, capacity, block = (f.load(f.word(slot, i, dtype)) for i, dtype in enumerate(SLOT))
     wanted = size.cast(UNSIGNED).maximum(capacity + (capacity >> 1))
     added, total = wanted - capacity, f.load(f.word(workspace, 0, UNSIGNED))
-    with f.when(added > _MUCH):
+    with f.when((added > _MUCH) | ((total % _MUCH + added >= _MUCH) & parts.truth)):
         # A third of this workspace may not have been touched yet.
         spare = f.call(INT, f"loopgrad_{system.free_memory.name}") - (total // 3).cast(INT)
-        with f.when((wanted.cast(INT) < 0) | (spare < added.cast(INT))):
+        is_greedy = (total + added).cast(INT) * parts > spare + total.cast(INT)
+        with f.when((wanted.cast(INT) < 0) | (spare < added.cast(INT)) | is_greedy):
             f.ret(False)
     new_block = f.call(POINTER, "realloc", block, wanted + _ALIGNMENT)
     with f.when(new_block.equal(0)):

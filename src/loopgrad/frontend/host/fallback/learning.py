@@ -57,8 +57,6 @@ class Lesson:
 class Surprise(Restart):
     """`problem` is only for people: the Lesson is what the next version must provide for."""
 
-    journal: journal.Journal
-
     def __init__(self, name: str, lesson: Lesson, location: Location | None) -> None:
         super().__init__(
             f"`{name}` runs under Python, and gave {described(lesson.outcomes[-1].result)}.",
