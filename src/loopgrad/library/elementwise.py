@@ -100,6 +100,12 @@ def formula(cx: Trace, name: str, x: Value, *constants: Any) -> Value:
     return memory.result(cx, term.atom, x)
 
 
+@helper
+def taken(cx: Trace, vector: Value, places: Value) -> Value:
+    """`vector[places]` with no check, where they are known to be from 0 to its last."""
+    return memory.result(cx, ops.read(cx.b, as_atom(cx, vector), (as_atom(cx, places),)))
+
+
 def polynomial(x: Any, coefficients: Any) -> Any:
     return formula("polynomial", x, coefficients)
 

@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 
 from ...ir import BOOL, INT, Const, Size, Var
-from ..loop_ir.expressions import LANE, Expr, Local, Storage, leaf, static_step, substitute
+from ..loop_ir.expressions import LANE, Expr, Local, Storage, cost, leaf, static_step, substitute
 from ..loop_ir.target import Target
 from .arithmetic import APPROXIMATIONS, TOGETHER, expand, integer_power
 from .builder import (
@@ -31,6 +31,8 @@ _PURE = "nounwind willreturn memory(none)"
 _NARROWEST_BYTES = 16
 # Fills the lanes that a narrower value leaves. Every approximation holds there.
 _PADDING = 1.5
+# An index that costs more is computed as a vector and taken apart, not again for each lane.
+_BY_LANE = 2.5
 
 
 def in_memory(dtype: np.dtype) -> np.dtype:
@@ -169,7 +171,7 @@ class Computation:
     def _load(self, load: Expr, width: int) -> Value:
         f, pace = self.f, static_step(load, LANE) if width > 1 else 1
         if pace not in (1, -1):
-            return by_lane(f, lambda lane: self.value(_in_lane(load, lane)), load.dtype, width)
+            return by_lane(f, lambda lane: self._gathered(load, lane), load.dtype, width)
         place = self.place(load, width - 1 if pace == -1 else 0, width)
         if width > 1 and self.active:
             zeros = widened(f.value(0, place.dtype), width)
@@ -179,6 +181,13 @@ class Computation:
             value = f.load(place)
         value = value.truth if load.dtype == BOOL else value
         return shuffled(value, range(width)[::-1]) if pace == -1 else value
+
+    def _gathered(self, load: Expr, lane: int) -> Value:
+        index = [
+            self.given(lane_of(self.value(x), lane)) if cost([x]) > _BY_LANE else _in_lane(x, lane)
+            for x in load.args
+        ]
+        return self.value(load.param.at(index))
 
     def assign(self, pairs: Sequence[tuple[Expr, Expr]]) -> None:
         f = self.f

@@ -7,29 +7,23 @@ from typing import Any
 import numpy as np
 
 from ....frontend.registry import written_in_numpy
+from ...elementwise import taken
 
 
-def _sample_below(x: Any, xp: Any, guess: Any) -> Any:
-    """Points often come in order, so the last one's segment is tried first."""
-    if guess + 1 < len(xp) and xp[guess] <= x < xp[guess + 1]:
-        return guess
-    return max(int(np.searchsorted(xp, x, "right")) - 1, 0)
-
-
-def _interpolated(x: Any, xp: Any, fp: Any, below: Any, left: Any, right: Any) -> Any:
-    if x < xp[0]:
-        return left
-    if x > xp[-1]:
-        return right
-    end = min(below + 1, len(xp) - 1)
-    slope = (fp[end] - fp[end - 1]) / (xp[end] - xp[end - 1])
-    y = slope * (x - xp[below]) + fp[below]
-    if y != y:
-        # An infinite sample, or a segment of no length.
-        y = slope * (x - xp[end]) + fp[end]
-        if x == xp[below] or (y != y and fp[below] == fp[end] and (x == x or len(xp) == 1)):
-            y = fp[below]
-    return y
+def _interpolated(x: Any, xp: Any, fp: Any, left: Any, right: Any) -> Any:
+    place = np.searchsorted(xp, x, "right")
+    end = np.minimum(np.maximum(place, 1), len(xp) - 1)
+    start = np.maximum(end - 1, 0)
+    x0, x1, y0, y1 = taken(xp, start), taken(xp, end), taken(fp, start), taken(fp, end)
+    slope = (y1 - y0) / (x1 - x0)
+    left, right = y0 if left is None else left, y1 if right is None else right
+    x0, y0 = np.where(place > end, x1, x0), np.where(place > end, y1, y0)
+    y = slope * (x - x0) + y0
+    # For an infinite sample, or a segment of no length.
+    backward = slope * (x - x1) + y1
+    is_flat = (backward != backward) & (y0 == y1) & ((x == x) | (len(xp) == 1))
+    y = np.where(y == y, y, np.where((x == x0) | is_flat, y0, backward))
+    return np.where(x < xp[0], left, np.where(x > xp[-1], right, y))[()]
 
 
 @written_in_numpy("numpy._core.multiarray.interp", "numpy._core.multiarray.interp_complex")
@@ -41,12 +35,5 @@ def interp(x: Any, xp: Any, fp: Any, left: Any, right: Any) -> Any:
     x, xp, fp = np.asarray(x, float), np.asarray(xp, float), np.asarray(fp, number)
     if xp.ndim != 1 or fp.ndim != 1 or len(xp) != len(fp) or len(xp) == 0:
         raise ValueError("xp and fp must be 1-D, of the same length, and not empty")
-    left = fp[0] if left is None else number(left)
-    right = fp[-1] if right is None else number(right)
-    if x.ndim == 0:
-        return _interpolated(x[()], xp, fp, _sample_below(x[()], xp, len(xp)), left, right)
-    values, below = np.empty(x.size, number), 0
-    for i, point in enumerate(x.flatten()):
-        below = _sample_below(point, xp, below)
-        values[i] = _interpolated(point, xp, fp, below, left, right)
-    return values.reshape(x.shape)
+    left, right = [None if value is None else number(value) for value in (left, right)]
+    return _interpolated(x, xp, fp, left, right)

@@ -75,26 +75,15 @@ def _edges(x: Any, bins: Any, limits: Any) -> Any:
     return edges.astype(dtype)
 
 
-def _bin_of(x: Any, edges: Any) -> Any:
-    """The last bin holds its upper edge too. The first guess is right if the bins are even."""
-    count, first = len(edges) - 1, np.float64(edges[0])
-    fraction = (x - first) * (count / (edges[-1] - first))
-    guess = int(fraction) if 0 <= fraction < count else count - 1
-    if edges[guess] <= x < edges[guess + 1]:
-        return guess
-    return min(int(np.searchsorted(edges, x, "right")), count) - 1
-
-
 def _counted(samples: Any, edges: Any, weights: Any, dtype: Any) -> Any:
     """`samples` and `edges` have a vector for each axis of the result."""
-    counts = np.zeros([max(len(each) - 1, 0) for each in edges], dtype)
-    for i in range(len(samples[0]) if counts.size else 0):
-        pairs = [(x[i], each) for x, each in zip(samples, edges, strict=True)]
-        if all([(each[0] <= x) & (x <= each[-1]) for x, each in pairs]):
-            counts[tuple([_bin_of(x, each) for x, each in pairs])] += (
-                1 if weights is None else weights[i]
-            )
-    return counts
+    # With a bin more at each end, for what lies outside. The last true one holds its upper edge.
+    counts = np.zeros([len(each) + 1 for each in edges], dtype)
+    if min(counts.shape) > 2:
+        pairs = zip(samples, edges, strict=True)
+        bins = [np.searchsorted(each, x, "right") - (x == each[-1]) for x, each in pairs]
+        np.add.at(counts, tuple(bins), 1 if weights is None else weights)
+    return counts[(slice(1, -1),) * len(edges)].copy()
 
 
 def _flat_weights(weights: Any, shape: Any) -> Any:
