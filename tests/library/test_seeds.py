@@ -1,6 +1,8 @@
 """Generators that compiled code makes, or has for one lane alone, give NumPy's streams."""
 
 import itertools
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -168,3 +170,53 @@ def test_samples_without_replacement(shuffle):
     sizes = [(20_000, n) for n in (0, 1, 400, 401, 1000, 1001, 20_000)]
     for args in [(0, 0), (1, 1), (9, 9), (10_000, 9000), (2**40, 5), *sizes]:
         np.testing.assert_equal(compiled(*args), f(*args))
+
+
+def states(rngs):
+    return [rng.bit_generator.state for rng in rngs]
+
+
+@pytest.mark.parametrize("count", [3, 40])
+def test_each_lane_draws_from_its_own_generator(count):
+    ours, theirs = (np.random.default_rng(7).spawn(count) for _ in range(2))
+    scales, mapped = np.linspace(1, 2, count), lg.vmap(walk)
+    for _ in range(2):
+        assert_same(mapped(ours, scales), np.array(list(map(walk, theirs, scales))))
+    assert states(ours) == states(theirs) and shares_draws(mapped, ours, scales)
+    with pytest.raises(ValueError, match="one state"):
+        mapped([*ours[1:], np.random.Generator(ours[1].bit_generator)], scales)
+
+
+def test_lanes_of_generators_have_derivatives_and_may_call_python(backend, calls_python):
+    def payoff(scale, rng):
+        return np.sum(rng.normal(0, scale, 3) ** 2) * rng.multinomial(9, [0.5, 0.5])[0]
+
+    def total(scale, rngs):
+        return np.sum(lg.vmap(payoff, (None, 0))(scale, rngs))
+
+    def spawning(scale, n):
+        return total(scale, np.random.default_rng(7).spawn(n))
+
+    ours, others, theirs = (np.random.default_rng(7).spawn(4) for _ in range(3))
+    slopes = np.array([payoff(2.0, rng) for rng in theirs])
+    assert_same(lg.jit(lg.grad(total), backend=backend)(2.0, ours), slopes.sum())
+    assert_same(lg.jit(lg.grad(spawning), backend=backend)(2.0, 4), slopes.sum())
+    assert_same(lg.jit(lg.vmap(lg.grad(payoff), (None, 0)), backend=backend)(2.0, others), slopes)
+    assert states(ours) == states(others) == states(theirs)
+
+
+@pytest.mark.parametrize("draw", ["rng.normal(0, x)", "sum(rng.normal(0, x) for _ in range(n))"])
+def test_a_call_with_a_generator_runs_no_python_and_frees_its_lock(draw):
+    f = define(f"def f(rng, x, n):\n    return {draw}")
+    compiled, (ours, theirs) = lg.jit(f), (np.random.default_rng(0) for _ in range(2))
+    for _ in range(5):
+        assert_same(compiled(ours, 1.0, 9), f(theirs, 1.0, 9))
+    calls = []
+    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name))
+    compiled(ours, 1.0, 9)
+    sys.setprofile(None)
+    assert set(calls) <= {"__call__", "adopt", "__init__"}
+    with pytest.raises(ValueError, match="scale < 0"):
+        compiled(ours, -1.0, 9)
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(ours.bit_generator.lock.acquire, False).result()

@@ -29,6 +29,7 @@ from ..frontend.values import (
 )
 from ..ir import CompileError, Location, Size
 from ..library.frames import trees as frames
+from ..library.random.lanes import sample_in
 from ..ops import NamedAxis
 from ..ragged import Ragged
 from .parameters import Parameters
@@ -70,10 +71,18 @@ def axes_for(
     skips: bool = True,
     gathers: bool = True,
     opens: Callable[[bool], bool] | None = None,
+    takes_generators: bool = False,
 ) -> tuple[Tree, list[tuple[Value, int | None]]]:
     """`specs_for`, for ints and None. If it `gathers`, a mapped ShardedArray is whole."""
     tree, leaves = specs_for(
-        cx, axes, value, what, lambda x: x is None or is_number(x), skips, opens=opens
+        cx,
+        axes,
+        value,
+        what,
+        lambda x: x is None or is_number(x),
+        skips,
+        opens=opens,
+        takes_generators=takes_generators,
     )
     found = []
     for x, axis in leaves:
@@ -93,18 +102,22 @@ def specs_for(
     skips: bool,
     divides: Callable[[Value], bool] = lambda spec: spec is not None,
     opens: Callable[[bool], bool] | None = None,
+    takes_generators: bool = False,
 ) -> tuple[Tree, list[tuple[Value, Value]]]:
     """The arrays and numbers of a tree, each with its spec. `specs` may stop short of the leaves.
 
     If `skips`, a container whose spec is None is left whole, and a list of numbers is one array if
     its spec `divides` it. `opens` says whether to take the arrays of an object from outside, given
-    whether the object has a spec of its own.
+    whether the object has a spec of its own. If it `takes_generators`, a list of those is a leaf.
     """
     found: list[tuple[Value, Value]] = []
 
     def visit(specs: Value, value: Value, is_own: bool = True) -> Tree:
         is_one = is_spec(specs)
         is_vector = skips and is_one and isinstance(value, List) and _is_numbers(cx, value)
+        if takes_generators and is_one and divides(specs) and sample_in(cx, value):
+            found.append((value, specs))
+            return trees.LEAF
         if is_vector and not divides(specs):
             return trees.static(value)
         if isinstance(maybe := cx.usable(value), Maybe) and specs is not None:

@@ -19,10 +19,11 @@ from ..frontend.containers.trees import Tree
 from ..frontend.objects import iteration
 from ..frontend.objects.subscripts import get_item
 from ..frontend.state import Raised, Trace
-from ..frontend.values import Array, Value, is_python_number, kind_of, scalar
+from ..frontend.values import Array, List, Value, is_python_number, kind_of, scalar
 from ..ir import Atom, Block, Op, as_size
 from ..library.arguments import length_argument
 from ..library.frames.trees import restacked
+from ..library.random.lanes import LaneGenerators
 from ..ragged import Ragged
 from ..transforms.batching.collectives import batch_collectives
 from ..transforms.batching.divergence import Divergence
@@ -42,7 +43,8 @@ def vmap(
 
     Each is an int, None for a value that all lanes share, or a tree of these. Keyword arguments
     are mapped along axis 0. A `Ragged` is mapped by rows, and a result whose length differs by lane
-    is one. `axis_name` names the lanes, for `psum` and the other collectives.
+    is one. A list of random generators gives each lane its own. `axis_name` names the lanes, for
+    `psum` and the other collectives.
     """
     return Function(Vmap(), (function(f), in_axes, out_axes, axis_name))
 
@@ -52,7 +54,9 @@ class Vmap(Transformation):
     def stage(self, cx: Trace, parts: tuple, args: tuple, kwargs: dict[str, Value]) -> Value:
         f, in_axes, out_axes, axis_name = parts
         everything = (args, containers.new(cx, dict, kwargs))
-        take_apart = partial(axes_for, cx, (in_axes, 0), everything, "in_axes")
+        take_apart = partial(
+            axes_for, cx, (in_axes, 0), everything, "in_axes", takes_generators=True
+        )
         inputs, leaves = take_apart(opens=lambda has_own_axis: has_own_axis)
         if all(axis is None for _, axis in leaves):
             inputs, leaves = take_apart(opens=lambda _: True)
@@ -89,17 +93,20 @@ class LaneMap:
             message = "vmap got arrays with different numbers of lanes: {} and {}"
             same = ops.apply(cx.b, "equal", self.count, count)
             cx.require(same, ValueError, message, self.count, count)
+        lists = [x for x, axis in self.leaves if axis is not None and isinstance(x, List)]
+        self._generators = LaneGenerators(cx, list(dict.fromkeys(lists)))
         self._escapes = EscapeCheck(cx)
         self.lane = ops.counter(self.count, "lane")
         self.names = {name: (*outer, Binding(self.axis, self.count, self.lane.size))}
 
     def _lanes_first(self, x: Value, axis: int) -> Value:
         kind = kind_of(x)
-        rank = 1 if kind is Ragged else len(x.shape) if isinstance(x, Array) else 0
-        if axis != 0 if kind is Ragged else not -rank <= axis < rank:
+        has_rows = kind in (Ragged, list)
+        rank = 1 if has_rows else len(x.shape) if isinstance(x, Array) else 0
+        if axis != 0 if has_rows else not -rank <= axis < rank:
             problem = f"`vmap` cannot map axis {axis} of a {kind.__name__} with {rank} to map."
             self.cx.reject(problem, "Give a value that all lanes share the axis None.")
-        return x if kind is Ragged else self.cx.call(np.moveaxis, x, axis, 0)
+        return x if has_rows else self.cx.call(np.moveaxis, x, axis, 0)
 
     def _own_row(self, x: Value) -> Value:
         """A lane's part of a mapped value, in a cell of its own."""
@@ -129,7 +136,11 @@ class LaneMap:
                 b.inside() as scope,
                 binding(cx.enclosing, self.names),
             ):
-                values = [x if axis is None else self._own_row(x) for x, axis in self.leaves]
+                own = self._generators.of_lane(self.lane.size)
+                values = [
+                    x if axis is None else own[x] if isinstance(x, List) else self._own_row(x)
+                    for x, axis in self.leaves
+                ]
                 pairs = zip(values, self.leaves, strict=True)
                 lent = {
                     row.cell: (x, cx.heap[row.cell])
@@ -150,7 +161,8 @@ class LaneMap:
             cx.fail(ValueError, message)
         body = scope.finish([*atoms, *(atom for _, atom in written)], [self.lane])
         axes = [axis for _, axis in results] + [0] * len(written)
-        stacks = self._stack(self._batch_collectives(body), axes)
+        stacks = self._stack(self._batch_collectives(self._generators.before_map(body)), axes)
+        self._generators.after_map()
         for (argument, _), stack in zip(written, stacks[len(atoms) :], strict=True):
             target, new = (_elements(cx, x, kind_of(argument) is Ragged) for x in (argument, stack))
             message = "the offsets do not cover the values"

@@ -126,7 +126,8 @@ class Version:
                 )
             if entry and before:
                 entry = partial(_journaled, weakref.ref(self), None, entry)
-            self.entry = partial(keeping_objects, entry) if entry and self.calls_host else entry
+            keeps = self.calls_host and (before or not native.is_self_contained(self.executable))
+            self.entry = partial(keeping_objects, entry) if entry and keeps else entry
 
     def differences(self, arguments: Leaves) -> set[Any]:
         """What is a symbol here or differs in this call."""

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..ir import Atom, Op, Var, made_by, variables
+from ..ir import Atom, Block, Op, Var, made_by, variables
 from .arrays.indexing import READ
 from .host import Host, HostFunction
 from .scalars.elementwise import CAST
@@ -45,9 +45,8 @@ def handle_behind(state: Atom) -> Atom | None:
     return casts[0].operands[0] if len(casts) == 1 and casts[0] else None
 
 
-def draws_apart(loop: Op) -> bool:
+def draws_apart(body: Block) -> bool:
     """Whether each trip of a loop or a map makes its draws from generators of its own."""
-    (body,) = loop.regions
     inside = list(body.walk())
     made = {var for op in inside for var in op.results}
     sources = set()
@@ -66,7 +65,7 @@ def draws_apart(loop: Op) -> bool:
     return len(sources) <= 1
 
 
-def may_share_trips(loop: Op) -> bool:
-    """As far as its host calls go, whether threads may run its trips."""
-    calls = (op for op in loop.walk() if isinstance(op.primitive, Host))
-    return all(op.param.is_harmless or is_native_draw(op) for op in calls) and draws_apart(loop)
+def may_share_trips(body: Block) -> bool:
+    """As far as its host calls go, whether threads may run the trips of this body."""
+    calls = (op for op in body.walk() if isinstance(op.primitive, Host))
+    return all(op.param.is_harmless or is_native_draw(op) for op in calls) and draws_apart(body)

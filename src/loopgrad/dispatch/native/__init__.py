@@ -22,6 +22,7 @@ from ...frontend import Key, Leaves, Traced
 from ...frontend.inputs.codes import encoded, is_coded, is_time
 from ...ir import Var
 from .code import MISS, Code, NotCovered
+from .locking import is_self_contained, take_locks
 from .matching import Matched, Matcher
 from .running import C_ORDER, Run, extent
 from .scalars import Scalars
@@ -57,6 +58,7 @@ def entry_for(
     code = Code()
     try:
         matcher = Matcher(code, samples)
+        matcher.generators = [] if is_self_contained(executable) and not before else None
         matcher.call(key, *code.arguments(3))
         for read in traced.reads:
             matcher.read(read)
@@ -69,6 +71,8 @@ def entry_for(
         return None
     if before:
         code.invoke(before, code.sequence(list, matcher.leaves))
+    if matcher.generators is not None:
+        take_locks(code, matcher.generators, executable)
     scalars.rename(executable.interface.params)
     run = Run(code, executable, paired)
     arguments = [_argument(scalars, *pair, in_place) for pair in traced.params.items()]

@@ -41,6 +41,8 @@ class Code(Environment):
         super().__init__(target.host())
         # Where to go when an exception has been raised.
         self.on_error = "failed"
+        # Writes what comes first on every way out.
+        self.on_leaving: Callable[[], None] = lambda: None
         self._constants: list[Any] = []
         self._owned = 0
 
@@ -132,6 +134,7 @@ class Code(Environment):
         self.label("failed")
         self.store(outcome, None)
         self.label("leave")
+        self.on_leaving()
         for number in range(self._owned):
             self.drop(self.load(self.word(_OWNED, number, POINTER)))
         self.ret(self.load(outcome))

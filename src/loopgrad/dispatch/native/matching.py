@@ -16,6 +16,7 @@ import numpy as np
 from ...backends.cpu.runtime import c_api
 from ...backends.llvm.builder import C_INT, POINTER, VOID, Value
 from ...frontend import Key, Leaves, Read, Transformed
+from ...frontend.host import locks
 from ...frontend.inputs import reads, signatures
 from ...frontend.inputs.long_lists import Layout, taken_apart
 from ...frontend.inputs.long_tables import spelling_of
@@ -58,6 +59,8 @@ class Matcher:
         self.arrays: list[Matched] = []
         self._alike: dict[Any, list[Value]] = defaultdict(list)
         self._pairs = 0
+        # The random generators whose locks the entry takes, unless it leaves that to the program.
+        self.generators: list[Value] | None = None
         self._words: dict[int, Value] = {}
 
     def call(self, key: Key, function: Value, args: Value, kwargs: Value) -> None:
@@ -249,7 +252,13 @@ class Matcher:
             # It gives a constant that never changes for one object.
             with code.when(owner.not_equal(code.constant(self.samples[read.leaf]))):
                 return self.match(code.invoke(getter, owner, code.constant(name)), read.key)
-        if getter is reads.held:
+        if getter is locks.is_held and self.generators is not None:
+            self.generators.append(owner)
+            value = code.constant(np.int64(1))
+        elif getter is reads.address_of:
+            address = code.on_stack([owner.cast(INT).cast(FLOAT)])
+            value = code.new("PyArray_Scalar", address, code.constant(FLOAT), None)
+        elif getter is reads.held:
             value = code.constant(name.target)
         elif getter is reads.attribute:
             value = code.invoke(getattr, owner, code.constant(name), code.constant(Missing))

@@ -8,13 +8,18 @@ from __future__ import annotations
 
 import sys
 import time
-from contextvars import ContextVar
+from collections.abc import Sequence
+from contextvars import ContextVar, Token
 from typing import Any
+
+import numpy as np
 
 # The extension whose C functions machine code calls to draw.
 DRAWS = "numpy.random._generator"
 # Room for the `binomial_t` in which one remembers its last parameters. It starts with a flag.
 BINOMIAL_WORDS = 64
+# The names of the host calls that take a generator's lock, and that lend it to other threads.
+CALLS = HOLD, PAUSE = "a generator's lock", "a pause for other threads"
 
 
 def bits_of(x: Any) -> Any:
@@ -27,9 +32,12 @@ def bits_of(x: Any) -> Any:
 
 
 class Locks:
-    def __init__(self) -> None:
-        self.wanted: list[Any] = []
-        self._held: list[Any] = []
+    def __init__(self, held: list[Any] | None = None) -> None:
+        self._held = held or []
+        # All threads take locks in one order.
+        self.wanted = sorted(self._held, key=id)
+        # Those of each place in the program that has asked for some.
+        self.asked: dict[Any, Sequence[Any]] = {}
 
     def acquire(self) -> None:
         for lock in self.wanted:
@@ -44,11 +52,21 @@ class Locks:
 OF_CALL: ContextVar[Locks] = ContextVar("locks")
 
 
-def hold(lock: Any) -> None:
-    """From now to the end of the call. All threads take locks in one order."""
-    wanted = OF_CALL.get().wanted
-    if lock not in wanted:
-        wanted[:] = sorted([*wanted, lock], key=id)
+def hold(place: Any, locks: Sequence[Any]) -> None:
+    """Until the end of the call, or until this place in the program asks for others."""
+    own = OF_CALL.get()
+    own.asked[place] = locks
+    own.wanted[:] = sorted({lock for asked in own.asked.values() for lock in asked}, key=id)
+
+
+def is_held(*_: Any) -> np.int64:
+    """Whether a generator's lock is taken before the program starts, as a native entry does it."""
+    return np.int64(0)
+
+
+def adopt(held: list[Any]) -> Token[Locks]:
+    """For a native entry, which releases whatever the list has at the end."""
+    return OF_CALL.set(Locks(held))
 
 
 def pause(_: Any) -> list[Any]:

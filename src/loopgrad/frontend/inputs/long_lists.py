@@ -242,8 +242,11 @@ def handles_of(strings: Iterable[str]) -> tuple[np.ndarray, Originals]:
 
 
 def strings_at(handles: np.ndarray) -> list[str]:
-    real: Any = np.where(handles == 0, id(""), handles)
-    objects: Any = (ctypes.py_object * len(real)).from_buffer(real)
+    return objects_at(np.where(handles == 0, id(""), handles))
+
+
+def objects_at(addresses: Any) -> list[Any]:
+    objects: Any = (ctypes.py_object * len(addresses)).from_buffer(addresses)
     return objects[:]
 
 

@@ -27,7 +27,7 @@ from ...frontend.host.materialising import Materialiser
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.state import Trace
 from ...frontend.values import External, Value, is_number, kind_of, object_at, scalar
-from ...ir import FLOAT, INT, as_size
+from ...ir import FLOAT, INT, Block, as_size
 from ..arguments import shape_argument
 
 GENERATOR, LEGACY = "numpy.random.Generator", "numpy.random.RandomState"
@@ -62,7 +62,7 @@ def draws(name: str, *classes: str) -> Callable[[Any], Any]:
 
 def _hold(values: Sequence[Any]) -> list[Any]:
     journal.note_generator(bits := locks.bits_of(object_at(values[0])))
-    locks.hold(bits.lock)
+    locks.hold(bits, [bits.lock])
     return []
 
 
@@ -73,8 +73,12 @@ def lock(cx: Trace, rng: Value) -> None:
     b, handle = cx.b, handle_of(cx.inputs, rng)
     if (_hold, handle) not in b.root.computed:
         b.root.computed[_hold, handle] = handle
+        is_held = as_atom(cx, cx.inputs.read(rng, locks.is_held, ""))
         with b.inside(b.root):
-            ops.call_host(b, ops.HOST, "a generator's lock", _hold, [handle], [])
+            with b.inside() as scope:
+                ops.call_host(b, ops.HOST, locks.HOLD, _hold, [handle], [])
+            is_free = ops.apply(b, "equal", is_held, 0)
+            ops.branch(b, is_free, scope.finish(()), Block((), (), ()))
 
 
 @cache

@@ -35,7 +35,7 @@ def poll(f: Frame, location: Location | None) -> None:
             f.seen_tick = f.variable(f.let(load_tick, INT) & -2)
     with f.when(f.let(load_tick, INT).not_equal(f.load(f.seen_tick)), is_rare=True):
         if f.lends_locks:
-            host_call(f, HostCall(HostFunction("pause", locks.pause), [], [], location))
+            host_call(f, HostCall(HostFunction(locks.PAUSE, locks.pause), [], [], location))
         tick = f.call(INT, f.external(interrupts.poll_interrupts.name), attributes=f"cold {_APART}")
         f.store(f.seen_tick, tick)
         f.fail_if(tick < 0, None, location)

@@ -252,7 +252,7 @@ class _Lowering:
             memory.deliver(_arrays(body.results), [buffer.storage for buffer in buffers])
         loop = For(counter, leaf(0), limit, 1, statements, is_users=True, location=op.location)
         loop.go = None if ops.is_counted(op) else go.param
-        loop.lasting = lasting if is_plain and ops.draws_apart(op) else None
+        loop.lasting = lasting if is_plain and ops.draws_apart(body) else None
         self.emit(loop)
         self._bind(op.results, [limit.maximum(0)] if is_plain else [trips, *carried], buffers)
 

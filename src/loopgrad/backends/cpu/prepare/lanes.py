@@ -136,7 +136,7 @@ def _product_terms(op: Op) -> float:
 class _Threader(passes.MapExpander):
     def call(self, op: Op) -> None:
         # Lanes append to ragged results in turn. So too they call Python, or share a generator.
-        if op.param or not ops.may_share_trips(op):
+        if op.param or not ops.may_share_trips(op.regions[0]):
             super().call(op)
         else:
             passes.Copier.call(passes.MapExpander(self.b, self.copies), op)

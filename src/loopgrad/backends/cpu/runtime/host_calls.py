@@ -106,9 +106,12 @@ class Server:
     def __call__(self, number: int, address: int) -> bool:
         """Returns whether the call succeeded. No exception may pass through machine code."""
         try:
-            if held := locks.OF_CALL.get(None) if self._draws else None:
+            handler = self._handlers[number]
+            # During a harmless call, our other threads may be drawing.
+            lends = self._draws and not (handler.function and handler.function.is_harmless)
+            if held := locks.OF_CALL.get(None) if lends else None:
                 held.release()
-            self._handlers[number].serve(address)
+            handler.serve(address)
             if held:
                 held.acquire()
         except BaseException as error:
