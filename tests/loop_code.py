@@ -2,13 +2,14 @@
 
 import loopgrad as lg
 from loopgrad.backends import cpu
+from loopgrad.backends.complex_pairs import real_form
 from loopgrad.backends.cpu.lower.lowering import lower
 from loopgrad.backends.loop_ir import target
 from loopgrad.backends.loop_ir.statements import For, walk_statements
 
 
 def statements(function, *args, scheduled=True):
-    program = lg.jit(function).lower(*args).program
+    program = real_form(lg.jit(function).lower(*args).program)
     return list(
         walk_statements((cpu.plan_for if scheduled else lower)(program, target.host()).body)
     )

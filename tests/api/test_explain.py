@@ -73,7 +73,8 @@ def test_blas_and_lapack():
 
     found = lg.explain(f, np.ones((600, 700)), np.ones((700, 600)))
     assert said(found, "a @ b", "BLAS") == ["(600, 700) @ (700, 600)"]
-    assert set(said(found, "solve", "host")) == {"a call of lapack, through Python"}
+    calls = {"a call of dgesv, in C", "a call of elimination_if_not_finite, through Python"}
+    assert set(said(found, "solve", "host")) == calls
     assert not topics(lg.explain(f, np.ones((3, 2)), np.ones((2, 3)))) & {"BLAS", "host"}
 
 

@@ -6,12 +6,13 @@ import sys
 PRODUCT = """
 import sys
 import numpy as np
-from loopgrad.backends.cpu.runtime import c_api
+from loopgrad.ops import binaries
 
-address = c_api.function_address(c_api.BLAS, "dgemm")
-assert address and "scipy.linalg" not in sys.modules
+address = binaries.in_scipy("dgemm")
+assert address and binaries.address_of(binaries.BLAS, "dpotrf")
+assert "scipy.linalg" not in sys.modules
 import scipy.linalg.cython_blas
-assert c_api._pointer_in(scipy.linalg.cython_blas.__pyx_capi__["dgemm"]) == address
+assert binaries._pointer_in(scipy.linalg.cython_blas.__pyx_capi__["dgemm"]) == address
 assert np.allclose(scipy.linalg.expm(np.zeros((2, 2))), np.eye(2))
 """
 

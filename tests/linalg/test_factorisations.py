@@ -10,9 +10,10 @@ import loopgrad as lg
 from loopgrad import ops
 from loopgrad.backends.cpu.prepare import lanes
 from loopgrad.backends.loop_ir import target
-from loopgrad.linalg.kernels import jacobi, lapack, qdwh, routines, spectra
+from loopgrad.linalg.kernels import jacobi, qdwh, routines, spectra
 from loopgrad.linalg.kernels.basics import hermitian
 from loopgrad.linalg.kernels.choice import METHODS
+from loopgrad.ops import foreign
 
 EVERY_METHOD = [(name, method) for name, methods in METHODS.items() for method in methods]
 QUICK_METHODS = [pair for pair in EVERY_METHOD if pair[1] not in ("qdwh", "svd")]
@@ -197,18 +198,16 @@ def test_only_the_triangle_is_read(way):
 
 
 def test_lapack_sees_only_finite_matrices(monkeypatch):
-    seen, routine = [], lapack._routine
+    seen, run = [], foreign._run
 
-    def watched(*names):
-        def call(*args, **options):
-            seen.extend(x.copy() for x in args if isinstance(x, np.ndarray))
-            return routine(*names)(*args, **options)
+    def watched(native, form, changed, values):
+        matrices = [x for x in values if x.ndim == 2]
+        seen.extend(matrices[: 2 if native[1].endswith("gesv") else 1])
+        return run(native, form, changed, values)
 
-        return call
-
-    monkeypatch.setattr(lapack, "_routine", watched)
+    monkeypatch.setattr(foreign, "_run", watched)
     a = spoiled(wave(5, 3, 3))
-    lg.jit(everything, static_argnums=2)(a, a, 1)
+    lg.jit(everything, static_argnums=2, backend="reference")(a, a, 1)
     assert len(seen) >= 14
     assert all(np.isfinite(x).all() for x in seen)
 
@@ -233,7 +232,7 @@ def test_eig():
 )
 def test_the_choice_follows_the_size(name, shape, calls_lapack):
     program = str(lg.jit(PROBLEMS[name][1]).lower(np.zeros(shape), None))
-    assert ("_lapack" in program) == calls_lapack
+    assert ("routine" in program) == calls_lapack
     assert ("loop" in program) != calls_lapack
 
 

@@ -102,9 +102,8 @@ class _Splitter:
     def __init__(self, b: Builder) -> None:
         self.b = b
         self.parts: dict[Atom, Sequence[Atom]] = {}
-        # What a host call returned can go on to the next one as it is.
+        # What came in pairs can go on as it is.
         self.pairs: dict[Atom, Atom] = {}
-        self.crossed: dict[Atom, Atom] = {}
 
     def atoms(self, atoms: Iterable[Atom]) -> list[Atom]:
         def parts(x: Atom) -> Sequence[Atom]:
@@ -131,11 +130,13 @@ class _Splitter:
     def unpack(self, variables: Sequence[Var], crossed: Sequence[Atom]) -> None:
         for var, pairs in zip(variables, crossed, strict=True):
             if pairs is not var:
-                index, self.crossed[var] = ops.whole(var.type.shape), pairs
+                index, self.pairs[var] = ops.whole(var.type.shape), pairs
                 self.parts[var] = [ops.read(self.b, pairs, (*index, i)) for i in (ZERO, ONE)]
 
     def packed(self, atoms: Iterable[Atom]) -> list[Atom]:
         def pack(z: Atom) -> Atom:
+            if z in self.pairs:
+                return self.pairs[z]
             x, y = self.atoms([z])
             pairs = ops.empty(self.b, Type(x.type.dtype, (*x.type.shape, Size(2))))
             for position, part in ((ZERO, x), (ONE, y)):
@@ -147,10 +148,11 @@ class _Splitter:
     def op(self, op: Op) -> None:
         b, primitive = self.b, op.primitive
         b.location = op.location
-        if primitive is ops.FOURIER:
-            function = ops.HostFunction(op.param[1], lambda z: [primitive.evaluate(z, op.param)])
-            routine = fourier_routines.routine(function, *op.param)
+        if primitive is ops.FOURIER and fourier_routines.is_one_long_line(op):
+            routine = fourier_routines.through_python(op)
             self._host(replace(op, primitive=ops.ROUTINE, param=routine))
+        elif primitive is ops.FOURIER:
+            self._fourier(op)
         elif isinstance(primitive, ops.Host):
             self._host(op)
         elif primitive is ops.COMPLEX:
@@ -161,7 +163,7 @@ class _Splitter:
         elif primitive is ops.STRIDED and _is_complex(op.result):
             z, *steps = op.operands
             doubled = (n * 2 for n in as_shape(steps))
-            self.unpack(op.results, [b.emit(primitive, (self.crossed[z], *doubled, ONE))])
+            self.unpack(op.results, [b.emit(primitive, (self.pairs[z], *doubled, ONE))])
         elif op.regions or not any(map(_is_complex, op.results)):
             regions = [self._region(region) for region in op.regions]
             b.append(primitive, self.atoms(op.operands), self.define(op.results), op.param, regions)
@@ -179,6 +181,13 @@ class _Splitter:
                 self.op(op)
             return scope.finish(self.atoms(region.results), params)
 
+    def _fourier(self, op: Op) -> None:
+        (x,), result = self.packed(op.operands[:1]), self.crossing(op.result)
+        is_spare = isinstance(x, Var) and x.op is not None
+        found = fourier_routines.by_loops(self.b, op, x, result.type, is_spare)
+        self.b.append(ops.RELABEL, (found, *result.type.shape), (result,))
+        self.unpack(op.results, [result])
+
     def _host(self, op: Op) -> None:
         inner, outputs = op.param.run, op.results[len(op.param.measured) :]
         taken, given = (list(map(_is_complex, atoms)) for atoms in (op.operands, outputs))
@@ -186,11 +195,8 @@ class _Splitter:
         def run(values: Sequence[Any]) -> list[Any]:
             return _as_pairs(inner(_as_complex(values, taken)), given)
 
-        operands = [
-            (_is_complex(x) and self.pairs.get(x)) or self.packed([x])[0] for x in op.operands
-        ]
+        operands = self.packed(op.operands)
         function = replace(op.param, run=run) if any(taken + given) else op.param
         results = [self.crossing(result) for result in op.results]
         self.b.append(op.primitive, operands, results, function)
         self.unpack(op.results, results)
-        self.pairs.update(zip(op.results, results, strict=True))

@@ -10,7 +10,7 @@ from numpy.lib import NumpyVersion
 from .. import ops
 from ..frontend import host
 from ..frontend.arrays import memory
-from ..frontend.arrays.conversion import as_atom
+from ..frontend.arrays.conversion import as_atom, as_index
 from ..frontend.registry import helper
 from ..frontend.state import Trace
 from ..frontend.values import Value, is_python_number, scalar
@@ -36,6 +36,17 @@ def is_settled(cx: Trace, condition: Value) -> bool:
 @helper
 def is_on_device(cx: Trace) -> bool:
     return cx.backend.is_on_device
+
+
+@helper
+def is_native(cx: Trace) -> bool:
+    return cx.backend.is_native
+
+
+@helper
+def bound(cx: Trace, length: Value) -> int:
+    """The most that a length can be."""
+    return as_index(cx, length).high
 
 
 @helper

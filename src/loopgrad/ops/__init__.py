@@ -104,6 +104,7 @@ from .control import (
     phis,
 )
 from .draws import Distinct, Draw, Seeding, draws_apart, is_native_draw, may_share_trips
+from .foreign import Address, Foreign, Pointer, call_foreign, is_foreign
 from .host import (
     HOST,
     KEEP_ALIVE,

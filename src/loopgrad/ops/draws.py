@@ -68,4 +68,5 @@ def draws_apart(body: Block) -> bool:
 def may_share_trips(body: Block) -> bool:
     """As far as its host calls go, whether threads may run the trips of this body."""
     calls = (op for op in body.walk() if isinstance(op.primitive, Host))
-    return all(op.param.is_harmless or is_native_draw(op) for op in calls) and draws_apart(body)
+    are_free = (op.param.is_harmless or op.param.is_shareable or is_native_draw(op) for op in calls)
+    return all(are_free) and draws_apart(body)

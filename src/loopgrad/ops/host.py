@@ -37,6 +37,8 @@ class HostFunction:
     fills_at: int | None = None
     # Whether it is brief, never raises and changes nothing, so that any thread may call it.
     is_harmless: bool = False
+    # Whether several of our threads may call it at once, with no GIL and no threads of its own.
+    is_shareable: bool = False
 
     def __str__(self) -> str:
         return self.name
@@ -95,7 +97,7 @@ def call_host(
 
 
 def calls_host(block: Block) -> bool:
-    return any(op.primitive in (HOST, ROUTINE) for op in block.walk())
+    return any(op.primitive in (HOST, ROUTINE) and not op.param.is_shareable for op in block.walk())
 
 
 def is_repeatable(code: Block | Op) -> bool:

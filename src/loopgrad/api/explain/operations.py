@@ -8,6 +8,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from ... import ops
+from ...backends.fourier_routines import is_one_long_line
 from ...backends.notes import Amount, Line, Note, line_of, name_lines
 from ...ir import Block, Location, Op, Program, as_size
 from ...transforms.autodiff.recording import TAPE
@@ -48,7 +49,7 @@ def _how_often(loop: Op | None) -> str:
 def _host_calls(sites: list[_Site]) -> Iterator[Note]:
     for op, loop, _ in sites:
         if op.primitive is ops.FOURIER:
-            name, way = op.param[1], "through Python"
+            name, way = op.param[1], "through Python" if is_one_long_line(op) else "in C"
         elif op.primitive in (ops.HOST, ops.ROUTINE):
             name = op.param.name.lstrip("_")
             way = "in C" if op.param.native else "through Python"

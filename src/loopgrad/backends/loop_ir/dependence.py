@@ -82,7 +82,7 @@ def _is_own(call: HostCall, lasting: set[Storage]) -> bool:
     """Whether it concerns only its trip. A loop whose trips share a generator has no `lasting`."""
     storages = [x.storage for x in call.received if not isinstance(x, Expr)]
     is_local = not any(x in lasting or x.kind in (Kind.INPUT, Kind.OUTPUT) for x in storages)
-    return (call.is_harmless or call.is_draw) and is_local
+    return (call.is_harmless or call.is_draw or bool(call.spans)) and is_local
 
 
 def independent_over(loop: For) -> set[Storage] | None:
@@ -104,6 +104,11 @@ def independent_over(loop: For) -> set[Storage] | None:
             touched[load.storage].append(load)
     varying = defined_in(inside)
     written = {x for statement in inside for x in targets_of(statement) if x.op == "load"}
+    # A foreign call may touch any element of its arrays.
+    spans = [span for x in inside if isinstance(x, HostCall) for span in x.spans]
+    stores = {x.storage for x in written}
+    if any(x in touched and (is_changed or x in stores) for x, is_changed in spans):
+        return None
     are_apart = all(
         _differ_between_trips(target, other, loop.var, varying)
         for target in written

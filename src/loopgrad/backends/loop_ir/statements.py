@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...ir import INT, Failure, Location, Size, Type, Var
-from ...ops import Draw, HostFunction
+from ...ops import Draw, Foreign, HostFunction
 from .expressions import Buffer, Expr, Local, Storage, leaf, rewrite, substitute
 
 
@@ -205,6 +205,13 @@ class HostCall:
     @property
     def is_draw(self) -> bool:
         return isinstance(self.function, Draw) and self.function.native is not None
+
+    @property
+    def spans(self) -> list[tuple[Storage, bool]]:
+        """If threads may share it: the storage of each array, and whether it changes that."""
+        if not (isinstance(function := self.function, Foreign) and function.is_shareable):
+            return []
+        return [(self.sent[i].storage, i in function.changed) for i in function.arrays]
 
 
 @dataclass

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...frontend.arrays.conversion import as_index
 from ...frontend.registry import helper
 from ...frontend.state import Trace
 from ...frontend.values import Value
+from ...library.compile_time import bound
 
 METHODS = {
     "qr": ("householder", "lapack"),
@@ -44,14 +44,14 @@ def takes_lapack(name: str, method: Any, *stacks: Any) -> Any:
     (m, n), columns = stacks[0].shape[-2:], stacks[-1].shape[-1]
     is_stack = stacks[0].ndim > 2
     most = _largest_inlined(name, is_stack) ** 3
-    if _steps(name, _bound(m), _bound(n), _bound(columns)) <= most:
+    if _steps(name, bound(m), bound(n), bound(columns)) <= most:
         return False
     return not is_stack or _steps(name, m, n, columns) > most
 
 
 def iteration(method: Any, a: Any) -> str:
     """How to find eigenvectors or singular vectors without LAPACK."""
-    is_small = min(_bound(a.shape[-2]), _bound(a.shape[-1])) <= _ROTATED
+    is_small = min(bound(a.shape[-2]), bound(a.shape[-1])) <= _ROTATED
     return method or ("jacobi" if is_small or _has_lapack() else "qdwh")
 
 
@@ -84,9 +84,3 @@ def _has_lapack(cx: Trace) -> bool:
 @helper
 def _largest_inlined(cx: Trace, name: str, is_stack: bool) -> int:
     return _INLINED[name][is_stack]
-
-
-@helper
-def _bound(cx: Trace, length: Value) -> int:
-    """The most that a length can be."""
-    return as_index(cx, length).high

@@ -1,17 +1,21 @@
-"""The statements that leave generated code: for memory, Python, BLAS, or to look for interrupts."""
+"""The statements that leave generated code: for memory, Python, C, or to look for interrupts."""
 
 from __future__ import annotations
+
+import errno
+from typing import Any
 
 import numpy as np
 
 from ....frontend.host import locks
 from ....ir import FALSE, FLOAT, INT, Failure, Location, Type
-from ....ops import HostFunction
-from ...llvm.builder import C_INT, POINTER, UNSIGNED, VOID, Place, Value
+from ....ops import Address, Foreign, HostFunction, binaries
+from ...llvm.builder import C_INT, POINTER, UNSIGNED, VOID, Function, Operand, Place, Value
 from ...llvm.computation import Computation, in_memory
+from ...llvm.selection import selection
 from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf
 from ...loop_ir.statements import Gemm, HostCall, Reserve
-from ..runtime import c_api, exiting, interrupts, system, workspace
+from ..runtime import exiting, interrupts, system, workspace
 from ..runtime.host_calls import Site
 from . import draws
 from .frames import WORKSPACE, Frame
@@ -63,6 +67,8 @@ def reserve(f: Frame, statement: Reserve) -> None:
 def host_call(f: Frame, call: HostCall) -> None:
     """runtime/host_calls.py reads the message, and leaves the scalar results in it."""
     computation, function = Computation(f), call.function
+    if isinstance(function, Foreign):
+        return _foreign_call(f, call, function)
     scalars = [var for x in call.received if isinstance(x, Expr) for var in x.variables]
     if function and function.native and function.native[0] == locks.DRAWS:
         draws.emit(f, call)
@@ -95,6 +101,53 @@ def _form(x: Expr | Buffer) -> tuple[np.dtype, int]:
     return (x.dtype, 0) if isinstance(x, Expr) else (x.storage.type.dtype, len(x.shape))
 
 
+def _foreign_call(f: Frame, call: HostCall, function: Foreign) -> None:
+    """See Note [Foreign calls]. Each array is sent as the load of its first element."""
+    computation, sent = Computation(f), [x for x in call.sent if isinstance(x, Expr)]
+
+    def argument(x: Any) -> Operand:
+        if isinstance(x, list):
+            return f.on_stack(list(map(argument, x)))
+        if isinstance(x, Address):
+            return f.field(computation.place(sent[x.array]), argument(x.offset), INT)
+        return computation.value(sent[x])
+
+    assert function.native
+    (home, symbol), args = function.native, list(map(argument, function.arguments))
+    if home == binaries.BLAS:
+        _call_blas(f, symbol, args)
+    elif home == binaries.SORTS:
+        status = f.call(C_INT, f.external(symbol, home), *args, attributes="nounwind")
+        f.fail_if(status, _OUT_OF_MEMORY, call.location)
+    elif home == binaries.SELECTIONS:
+        name = f.external(f"sort.quick.{symbol.split('.')[1]}", binaries.SORTS)
+
+        def sort(g: Function, keys: Value, count: Value) -> None:
+            g.call(C_INT, name, keys, count, 0, attributes="nounwind")
+
+        f.do(selection(f.symbols, np.dtype(symbol.split(".")[1]), sort), *args)
+    elif home == binaries.FOURIER_LOOPS:
+        _call_fourier_loop(f, f.external(symbol, home), args, call.location)
+    else:
+        f.do(f.external(symbol, home), *args, attributes="nounwind")
+
+
+def _call_fourier_loop(f: Frame, name: str, args: list[Operand], where: Location | None) -> None:
+    """Short of memory it sets a Python exception, which is lost on a thread that Python lacks."""
+    entry = Place(f"@{name}", symbols={name: f"@{name} = external global [2 x ptr]"})
+    loop, data = (f.load(f.word(entry, i, POINTER)) for i in (0, 1))
+    f.store(error := Place(f.call(POINTER, "__errno_location").name, C_INT), 0)
+    f.do(loop, *args, data)
+    with f.when(f.load(error).equal(errno.ENOMEM), is_rare=True):
+        f.fail_if(f.call(POINTER, "PyGILState_GetThisThreadState").equal(0), _OUT_OF_MEMORY, where)
+
+
+def _call_blas(f: Frame, symbol: str, args: list[Any]) -> None:
+    f.do(f.external(exiting.enter_blas.name), attributes=_APART)
+    f.do(f.external(symbol, binaries.BLAS), *args, attributes="nounwind")
+    f.do(f.external(exiting.leave_blas.name), attributes=_APART)
+
+
 def gemm(f: Frame, call: Gemm) -> None:
     computation, out, dtype = Computation(f), call.out, call.out.start.dtype
 
@@ -109,7 +162,4 @@ def gemm(f: Frame, call: Gemm) -> None:
     for matrix in factors:
         args += [computation.place(matrix.start), by_reference(matrix.pitch)]
     args += [f.variable(dtype.type(0)), computation.place(out.start), by_reference(out.pitch)]
-    routine = f.external("dgemm" if dtype == FLOAT else "sgemm", c_api.BLAS)
-    f.do(f.external(exiting.enter_blas.name), attributes=_APART)
-    f.do(routine, *args, attributes="nounwind")
-    f.do(f.external(exiting.leave_blas.name), attributes=_APART)
+    _call_blas(f, "dgemm" if dtype == FLOAT else "sgemm", args)

@@ -23,6 +23,8 @@ def earlier_versions(var: Var) -> Iterator[Atom]:
         # Sizes that only a check makes equal may differ where the operand is computed.
         if _factors(op.operands[0].type.shape) == _factors(var.type.shape):
             yield op.operands[0]
+    elif ops.is_foreign(op):
+        yield op.operands[op.param.changed[op.results.index(var)]]
     elif op.primitive is ops.IF:
         yield from (arm.results[op.results.index(var)] for arm in op.regions)
     elif op.primitive is ops.LOOP:

@@ -6,11 +6,22 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from .... import ops
-from ....ir import BOOL, INT, Atom, Block, Op, Program, Var
+from ....ir import BOOL, INT, Atom, Block, Op, Program, Var, as_size
 from ...loop_ir.dependence import clashing
-from ...loop_ir.expressions import Buffer, Expr, Kind, Local, Storage, accumulate, flat_index, leaf
+from ...loop_ir.expressions import (
+    Buffer,
+    Expr,
+    Kind,
+    Local,
+    Storage,
+    accumulate,
+    flat_index,
+    leaf,
+    loads,
+)
 from ...loop_ir.statements import (
     Assign,
+    Axis,
     Check,
     For,
     HostCall,
@@ -111,6 +122,8 @@ class _Lowering:
             self.emit(WriteBack([]))
         elif primitive is ops.KEEP_ALIVE:
             pass
+        elif ops.is_foreign(op):
+            self._foreign(op)
         elif isinstance(primitive, ops.Host):
             self._host(op)
         elif is_stencil(op):
@@ -144,6 +157,31 @@ class _Lowering:
         buffers = [memory.buffer_for(var) for var in _arrays(op.results)]
         self.emit(replace(call, received=[*call.received, *buffers]))
         memory.stored.update(zip(_arrays(op.results), buffers, strict=True))
+
+    def _foreign(self, op: Op) -> None:
+        """See Note [Foreign calls]."""
+        memory, function, (trips, *_) = self.memory, op.param, op.operands
+        kept = [x for i, x in enumerate(op.operands) if i not in function.changed]
+        memory.live = [*memory.live, *_arrays(kept)]
+        buffers = memory.claim_all(_arrays(op.operands[i] for i in function.changed), op.results)
+        starts = {i: x.flat(leaf(0)) for i, x in zip(function.changed, buffers, strict=True)}
+        for i in (i for i in function.arrays if i not in starts):
+            if not memory.elements.contiguous_start(op.operands[i]):
+                memory.snapshot(*_arrays([op.operands[i]]))
+            starts[i] = memory.elements.at(op.operands[i], (leaf(0),) * op.operands[i].type.rank)
+        trip = Axis.of(as_size(trips))
+        sent = [
+            starts.get(i) or memory.elements.at(x, (trip.index,) * x.type.rank)
+            for i, x in enumerate(op.operands)
+        ]
+        call: Statement = HostCall(function, sent, [], op.location, not function.is_shareable)
+        if trip.extent.static != 1 and memory.is_threaded:
+            call = For(trip.var, leaf(0), trip.extent, 1, [call])
+        elif trip.extent.static != 1:
+            shared = {x.storage for x in loads(*sent)}
+            call = Parallel(trip.var, trip.extent, [call], shared, op.location)
+        self.emit(call)
+        memory.stored.update(zip(op.results, buffers, strict=True))
 
     def _write_back(self, op: Op) -> None:
         memory, arrays = self.memory, _arrays(op.operands)

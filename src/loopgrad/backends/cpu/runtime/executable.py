@@ -18,6 +18,7 @@ import numpy as np
 from ....frontend.host.locks import DRAWS
 from ....frontend.state.strategy import Restart
 from ....ir import Failure, Location, Type, Var
+from ....ops import binaries
 from . import c_api, linking
 from .host_calls import Server, Site, layout, take_error
 from .workspace import Workspace
@@ -64,8 +65,8 @@ class Interface:
 
     @property
     def calls_ufuncs(self) -> bool:
-        """SciPy's may set an exception, and go on."""
-        return c_api.UFUNCS in dict(self.externals)
+        """Their loops may set an exception, and go on."""
+        return not {c_api.UFUNCS, binaries.FOURIER_LOOPS}.isdisjoint(dict(self.externals))
 
 
 class Executable:

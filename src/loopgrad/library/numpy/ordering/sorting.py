@@ -13,10 +13,11 @@ from ....frontend.registry import helper, written_in_numpy
 from ....frontend.state import Trace
 from ....frontend.values import Value
 from ...arguments import method
-from ...compile_time import derivative_order, is_on_device, vendor
+from ...compile_time import bound, derivative_order, is_on_device
+from . import lines
 
-# From lines this long, and this many elements in all, NumPy's vector sorts repay a call.
-_LONG_LINE, _MANY = 32, 512
+# Our own loop sorts lines of up to this length, and arrays of up to this size. It needs no call.
+_SHORT_LINE, _FEW = 4, 16
 
 
 def precedes(x: Any, y: Any) -> Any:
@@ -29,10 +30,7 @@ def precedes(x: Any, y: Any) -> Any:
 
 
 def _shell_sort(x: Any, wants_order: Any) -> Any:
-    """The sorted values, or else where each came from, with ties left in their order.
-
-    Up to the lengths that go to NumPy, this runs like a merge sort and compiles in half the time.
-    """
+    """The sorted values, or else where each came from, with ties left in their order."""
     keys, order, gap = x.copy(), np.arange(len(x)), len(x)
     while gap > 1:
         gap = gap * 5 // 16 | 1
@@ -74,15 +72,38 @@ def _may_have_derivative(a: Any) -> Any:
     return derivative_order() > 0 and a.dtype.kind in "fc"
 
 
-def _arranged(a: Any, axis: Any, wants_order: Any, routine: Any, *options: Any) -> Any:
-    """By `routine(rows, *options)` where the lines are long, and else by a full sort."""
+def is_sorted_by_numpy(rows: Any) -> Any:
+    is_short = bound(rows.shape[-1]) <= _SHORT_LINE or bound(rows.size) <= _FEW
+    return not (is_on_device() or is_short)
+
+
+def _partition_order(rows: Any, rank: Any) -> Any:
+    """The positions below the value of this rank, then those that tie with it, then the rest."""
+    flat = lines.as_matrix(rows)
+    pivots, order = lines.partitioned(flat, rank[None]), np.empty(flat.shape, np.int64)
+    for r in range(len(flat) if flat.shape[1] else 0):
+        pivot, row = pivots[r, rank], flat[r]
+        low, tied, high = 0, np.sum(precedes(row, pivot)), len(row) - np.sum(precedes(pivot, row))
+        for i in range(len(row)):
+            is_low, is_high = precedes(row[i], pivot), precedes(pivot, row[i])
+            order[r, low if is_low else high if is_high else tied] = i
+            low, tied, high = low + is_low, tied + ~(is_low | is_high), high + is_high
+    return order.reshape(rows.shape)
+
+
+def _arranged(a: Any, axis: Any, wants_order: Any, kind: Any, ranks: Any = None) -> Any:
+    """Sorted, or with at least these ranks in their places."""
     rows = np.asarray(a).flatten() if axis is None else np.moveaxis(a, axis, -1)
     if is_on_device() and rows.dtype.kind != "c":
         rows = _order_of(rows) if wants_order else np.take_along_axis(rows, _order_of(rows), -1)
-    elif not is_on_device() and rows.shape[-1] >= _LONG_LINE and rows.size >= _MANY:
-        like = np.empty(rows.shape, np.int64 if wants_order else rows.dtype)
-        rows = vendor(routine, like, rows, *options)
-    elif routine is np.sort and options[-1] == "stable" and rows.dtype.kind in "fc":
+    elif is_sorted_by_numpy(rows):
+        if ranks is not None and not wants_order:
+            rows = lines.partitioned(rows, ranks)
+        elif ranks is not None and bound(len(ranks)) == 1 and len(ranks) == 1:
+            rows = _partition_order(rows, ranks[0])
+        else:
+            rows = lines.order(rows, kind) if wants_order else lines.ordered(rows, kind)
+    elif not wants_order and kind == "stable" and rows.dtype.kind in "fc":
         rows = np.take_along_axis(rows, _sorted_rows(rows, True), -1)  # 0.0 ties with -0.0
     else:
         rows = _sorted_rows(rows, wants_order)
@@ -98,22 +119,23 @@ def _kind(kind: Any, order: Any, stable: Any) -> Any:
         raise ValueError("Cannot specify order when the array has no fields.")
     if kind is not None and (stable is not None or kind[0].lower() not in "qhms"):
         raise ValueError("`kind` must name a kind of sort, and cannot be given with `stable`")
-    return "stable" if stable or (kind is not None and kind[0].lower() in "ms") else kind
+    return "stable" if stable or (kind is not None and kind[0].lower() in "ms") else "quick"
 
 
 @written_in_numpy(np.argsort, method("argsort"))
 def argsort(
     a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
 ) -> Any:
-    return _arranged(np.atleast_1d(a), axis, True, np.argsort, -1, _kind(kind, order, stable))
+    return _arranged(np.atleast_1d(a), axis, True, _kind(kind, order, stable))
 
 
 @written_in_numpy(np.sort)
 def sort(a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None) -> Any:
     a, kind = np.asarray(a), _kind(kind, order, stable)
     if _may_have_derivative(a):
-        return np.take_along_axis(a, np.argsort(a, axis, kind), axis)
-    return _arranged(a, axis, False, np.sort, -1, kind)
+        order = _arranged(a, axis, True, kind if kind == "stable" else "any")
+        return np.take_along_axis(a, order, axis)
+    return _arranged(a, axis, False, kind)
 
 
 @written_in_numpy(method("sort"))
@@ -123,20 +145,21 @@ def sort_(
     a[...] = np.sort(a, axis, kind, order, stable=stable)
 
 
-def _partitioned(a: Any, kth: Any, axis: Any, wants_order: Any, routine: Any) -> Any:
+def _partitioned(a: Any, kth: Any, axis: Any, wants_order: Any) -> Any:
     kth, n = np.asarray(kth), a.size if axis is None else np.moveaxis(a, axis, 0).shape[0]
     if kth.dtype.kind not in "iu":
         raise TypeError("Partition index must be integer")
     if a.size and np.any((kth < -n) | (kth >= n)):
         raise ValueError("kth is out of bounds")
-    return _arranged(a, axis, wants_order, routine, kth)
+    ranks = kth.astype(np.int64).reshape(-1)
+    return _arranged(a, axis, wants_order, "any", np.where(ranks < 0, ranks + n, ranks))
 
 
 @written_in_numpy(np.argpartition, method("argpartition"))
 def argpartition(
     a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
 ) -> Any:
-    return _partitioned(np.atleast_1d(a), kth, axis, True, np.argpartition)
+    return _partitioned(np.atleast_1d(a), kth, axis, True)
 
 
 @written_in_numpy(np.partition)
@@ -146,7 +169,7 @@ def partition(
     a = np.asarray(a)
     if _may_have_derivative(a):
         return np.take_along_axis(a, np.argpartition(a, kth, axis), axis)
-    return _partitioned(a, kth, axis, False, np.partition)
+    return _partitioned(a, kth, axis, False)
 
 
 @written_in_numpy(method("partition"))

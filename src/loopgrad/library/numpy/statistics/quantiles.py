@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,19 @@ from ....frontend.registry import helper
 from ....frontend.state import Trace
 from ....frontend.values import Value
 from ...arguments import inexact, some_axes
+from ...compile_time import bound, derivative_order, held, with_slope_of
 from ...results import stored
 from ...signatures import with_signature_of
+from ..ordering import lines
+from ..ordering.sorting import is_sorted_by_numpy
 
 
-def _sorted_rows(a: Any, axis: Any) -> Any:
-    """The array with these axes merged into a last one, and sorted along it."""
+def _rows(a: Any, axis: Any) -> Any:
+    """The array with these axes merged into a last one."""
     axes = some_axes(axis, a.ndim)
     kept = [i for i in range(a.ndim) if i not in axes]
     count = np.size(a, axes)
-    return np.sort(np.transpose(a, (*kept, *axes)).reshape(*[a.shape[i] for i in kept], count))
+    return np.transpose(a, (*kept, *axes)).reshape(*[a.shape[i] for i in kept], count)
 
 
 def _nan_if_empty(rows: Any) -> Any:
@@ -39,11 +43,36 @@ def _at_rank(rows: Any, rank: Any) -> Any:
     return rows[(*np.indices(rows.shape[:-1], sparse=True), rank)]
 
 
+def _at_ranks(rows: Any, *ranks: Any) -> Any:
+    """What the sorted rows would have last, and then at each of these ranks, of one shape."""
+    lead = rows.shape[:-1]
+    own = np.shape(ranks[0])[: max(np.ndim(ranks[0]) - len(lead), 0)]
+    count = len(ranks) * math.prod(own)
+    if not (is_sorted_by_numpy(rows) and lines.can_select(rows, bound(count) + 1)):
+        ordered = np.sort(rows)
+        return ordered[..., -1], *[_at_rank(ordered, rank) for rank in ranks]
+    listed = np.full((*lead, count + 1), rows.shape[-1] - 1)
+    for i, rank in tuple(enumerate(ranks)):
+        each = np.broadcast_to(rank, (*own, *lead)).reshape(math.prod(own), *lead)
+        listed[..., i : count : len(ranks)] = np.moveaxis(each, 0, -1)
+    placed = lines.partitioned(held(rows), listed)
+    return placed[..., -1], *[_with_slope(rows, _at_rank(placed, rank)) for rank in ranks]
+
+
+def _with_slope(rows: Any, found: Any) -> Any:
+    """The elements that equal what was found share its slope."""
+    if not (derivative_order() and rows.dtype.kind == "f"):
+        return found
+    is_it = rows == np.expand_dims(found, -1)
+    count = np.maximum(np.sum(is_it, -1), 1).astype(rows.dtype)
+    return with_slope_of(np.sum(np.where(is_it, rows, 0), -1) / count, found)
+
+
 def _finished(
-    found: Any, rows: Any, a: Any, axis: Any, keepdims: Any, out: Any, skips_nan: Any
+    found: Any, largest: Any, a: Any, axis: Any, keepdims: Any, out: Any, skips_nan: Any
 ) -> Any:
     if a.dtype.kind in "fc" and not skips_nan:
-        found = np.where(np.isnan(rows[..., -1]), rows[..., -1], found)[()]
+        found = np.where(np.isnan(largest), largest, found)[()]
     if keepdims and a.ndim:
         found = np.expand_dims(found, tuple([i - a.ndim for i in some_axes(axis, a.ndim)]))
     return stored(found, out, "same_kind")
@@ -51,11 +80,11 @@ def _finished(
 
 def _median(a: Any, axis: Any, out: Any, keepdims: Any, skips_nan: Any) -> Any:
     a = np.asarray(a)
-    rows = _nan_if_empty(_sorted_rows(inexact(a), axis))
+    rows = _nan_if_empty(_rows(inexact(a), axis))
     last = _last_rank(rows, skips_nan)
-    below, above = _at_rank(rows, last // 2), _at_rank(rows, (last + 1) // 2)
+    largest, below, above = _at_ranks(rows, last // 2, (last + 1) // 2)
     middle = np.where(last % 2 == 0, below, (below + above) / 2)[()]
-    return _finished(middle, rows, a, axis, keepdims, out, skips_nan)
+    return _finished(middle, largest, a, axis, keepdims, out, skips_nan)
 
 
 @with_signature_of("numpy.median")
@@ -97,12 +126,12 @@ def _method(cx: Trace, name: Value) -> Value:
 
 
 def _quantile(a: Any, q: Any, whole: Any, axis: Any, method: Any, skips_nan: Any) -> Any:
-    """The quantiles, and the sorted rows that they come from."""
+    """The quantiles, and the last of each sorted row."""
     if a.dtype.kind == "c":
         raise TypeError("a must be an array of real numbers")
     dtype = np.result_type(a, 1.0, q if type(q) in (int, float) else np.asarray(q))
     is_end = whole == 1 and method == "linear" and np.asarray(q).dtype.kind in "biu"
-    q, rows = np.asarray(q) / whole, _sorted_rows(a, axis)
+    q, rows = np.asarray(q) / whole, _rows(a, axis)
     if not np.all((q >= 0) & (q <= 1)):
         raise ValueError(f"q must be in the range [0, {whole}]")
     if skips_nan and a.dtype.kind == "f" and q.ndim == 0:
@@ -112,18 +141,18 @@ def _quantile(a: Any, q: Any, whole: Any, axis: Any, method: Any, skips_nan: Any
     rank = np.where(rank < 0, 0, np.where(rank > last, last, rank))[()]
     lower = np.floor(rank).astype(np.int64)
     if picks_one or is_end:
-        return _at_rank(rows, lower), rows
-    below, above = _at_rank(rows, lower), _at_rank(rows, np.minimum(lower + 1, last))
+        return _at_ranks(rows, lower)[::-1]
+    largest, below, above = _at_ranks(rows, lower, np.minimum(lower + 1, last))
     gap, part = above - below, (rank - lower).astype(dtype)
-    return np.where(part < 0.5, below + gap * part, above - gap * (1 - part))[()], rows
+    return np.where(part < 0.5, below + gap * part, above - gap * (1 - part))[()], largest
 
 
 def _register_quantile(name: str, whole: int, skips_nan: bool) -> None:
     @with_signature_of(f"numpy.{name}")
     def quantile(a: Any, q: Any, axis: Any, out: Any, method: Any, keepdims: Any = False) -> Any:
         a = np.asarray(a)
-        found, rows = _quantile(a, q, whole, axis, method, skips_nan)
-        return _finished(found, rows, a, axis, keepdims, out, skips_nan)
+        found, largest = _quantile(a, q, whole, axis, method, skips_nan)
+        return _finished(found, largest, a, axis, keepdims, out, skips_nan)
 
 
 _register_quantile("quantile", 1, False)
