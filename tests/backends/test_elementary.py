@@ -91,6 +91,17 @@ def test_round_answers_are_exact(dtype):
         assert_identical(got, want)
 
 
+@each_dtype
+def test_small_fixed_powers(dtype):
+    powers = [lambda x, y=y: np.power(x, y) for y in (3, 12, 31, -1, -2, -7, 1.5, -0.5, -1.5, 6.5)]
+    x = arguments(dtype, 0)
+    errors = [
+        errors_in_ulp(f, got, x).max() for f, got in zip(powers, apply_all(powers, x), strict=True)
+    ]
+    assert max(errors[:6]) <= 2
+    assert max(errors) <= 4
+
+
 def test_lgamma_keeps_its_digits_at_its_roots():
     near = np.geomspace(1e-15, 0.5, 40)
     x = np.concatenate([np.geomspace(1e-310, 1e300, 50), np.linspace(0, 12, 400)[1:], [1, 2]])
@@ -130,6 +141,8 @@ def test_powers_of_ten_are_pythons():
     exponents = np.arange(-300.0, 300.0)
     powers = lg.jit(lambda k: 10.0**k)(exponents)
     assert powers.tolist() == [math.pow(10, k) for k in exponents]
+    fixed = lg.jit(lambda ten: [ten**k for k in tuple(range(-22, 23))])(10.0)
+    assert fixed == [10.0**k for k in range(-22, 23)]
     assert_identical(lg.jit(np.log10)(powers), exponents)
 
 

@@ -146,3 +146,10 @@ def test_bessel_functions_of_any_order_have_derivatives_by_x(call):
     for given in x, x.astype(np.float32), 1.5:
         agrees(f, given, backend="reference")
     lg.check_grads(lg.jit(f, backend="reference"), (x,), 2, ["rev"])
+
+
+def test_first_slopes_of_an_incomplete_function_keep_no_tape():
+    x = np.linspace(0.1, 9, 1000)
+    by_shape, by_point = (lg.grad(lambda a, x: special.gammainc(a, x).sum(), i) for i in (0, 1))
+    assert "append" not in str(lg.jit(by_shape).lower(2.5, x))
+    assert "= loop" not in str(lg.jit(by_point).lower(2.5, x))

@@ -4,10 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
-from ...ir import BOOL, FLOAT, INT
+from ...ir import BOOL, FLOAT, INT, known
 from ..loop_ir.expressions import Expr, node
-from ..math import arithmetic, elementary, error_functions, log_gamma, quantiles, trigonometry
+from ..math import (
+    arithmetic,
+    elementary,
+    error_functions,
+    log_gamma,
+    powers,
+    quantiles,
+    trigonometry,
+)
 from ..math.elementary import Approximation, nearest_integer, polynomial
 from ..math.float_formats import FORMATS
 from . import division
@@ -78,8 +87,8 @@ APPROXIMATIONS: dict[str, Callable[..., Approximation]] = {
     "cosh": elementary.cosh,
     "log10": elementary.log10,
     "log1p": elementary.log1p,
-    "power": elementary.power,
-    "cbrt": elementary.cbrt,
+    "power": powers.power,
+    "cbrt": powers.cbrt,
     "arcsinh": elementary.arcsinh,
     "arccosh": elementary.arccosh,
     "arctanh": elementary.arctanh,
@@ -112,12 +121,16 @@ _ON_FLOATS: arithmetic.Rules = {
 }
 _ON_INTEGERS: arithmetic.Rules = {
     **arithmetic.ON_INTEGERS,
-    "floor_divide": division.floor_divide,
-    "remainder": division.remainder,
+    "floor_divide": lambda x, y: division.divided(x, y, _known(y), 0),
+    "remainder": lambda x, y: division.divided(x, y, _known(y), 1),
     "maximum": lambda x, y: x | y if x.dtype == BOOL else x.less(y).select(y, x),
     "minimum": lambda x, y: x & y if x.dtype == BOOL else y.less(x).select(y, x),
     "power": lambda x, y: x.apply("integer_power", x.cast(INT), y.cast(INT)).cast(x.dtype),
 }
+
+
+def _known(x: Expr) -> Any:
+    return known(x.param) if x.op == "atom" else None
 
 
 def expand(expr: Expr, has_fma: bool) -> Expr | None:
@@ -127,5 +140,7 @@ def expand(expr: Expr, has_fma: bool) -> Expr | None:
         return arithmetic.cast(x, expr.dtype)
     if expr.op == "multiply_add" and not has_fma:
         return expr.args[0] * expr.args[1] + x
+    if expr.op == "power" and x.dtype.kind == "f" and has_fma and _known(x) is not None:
+        return powers.fixed_power(expr.args[0], float(_known(x)))
     rule = (_ON_FLOATS if x.dtype.kind == "f" else _ON_INTEGERS).get(expr.op)
     return rule and rule(*expr.args)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...ir import FLOAT, INT, known
+from ...ir import FLOAT, INT
 from ..loop_ir.expressions import LANE, Expr, node
 from ..math.arithmetic import integer_divmod
 from ..math.elementary import nearest_integer
@@ -49,8 +49,9 @@ def _in_floats(x: Expr, y: Expr) -> tuple[Expr, Expr, Expr]:
     return quotient.cast(x.dtype), rest.cast(x.dtype), holds
 
 
-def _divided(x: Expr, y: Expr, part: int) -> Expr:
-    divisor = int(known(y.param) or 0) if y.op == "atom" else 0
+def divided(x: Expr, y: Expr, fixed: int | None, part: int) -> Expr:
+    """That part of `divmod(x, y)`. `fixed` is the value of `y`, if it is a constant."""
+    divisor = int(fixed or 0)
     general = (_by_constant(x, divisor) if divisor > 0 else integer_divmod(x, y))[part]
     if divisor < 0 or (divisor and (divisor.bit_count() == 1 or x.dtype.itemsize < 8)):
         return general
@@ -62,11 +63,3 @@ def _divided(x: Expr, y: Expr, part: int) -> Expr:
     # An index that wraps, as `(i + 1) % n` does, is at most one period out.
     wrapped = x.less(0).select(x + y, x.less(y).select(x, x - y))
     return _shortcut(wrapped.cast(UNSIGNED).less(y.maximum(0).cast(UNSIGNED)), wrapped, general)
-
-
-def floor_divide(x: Expr, y: Expr) -> Expr:
-    return _divided(x, y, 0)
-
-
-def remainder(x: Expr, y: Expr) -> Expr:
-    return _divided(x, y, 1)

@@ -12,8 +12,6 @@ from typing import NamedTuple
 from .arithmetic import N, Number
 from .float_formats import FORMATS
 
-# How large the part of a power's logarithm that has only plain precision may be.
-_INEXACT_LIMIT = 0.125
 # As a sum whose first part is short.
 _LOG10_OF_TWO = (1233 / 4096, 4.605038981195214e-06)
 
@@ -47,7 +45,7 @@ def nearest_integer(x: N, factor: float | N, plus: int = 0) -> tuple[N, N]:
     return shifted - (rounder + plus), bits(shifted) - bits(x.like(rounder))
 
 
-def _power_of_two(biased: Number, like: Number) -> Number:
+def power_of_two(biased: Number, like: Number) -> Number:
     return biased.left_shift(FORMATS[like.dtype].fraction).bits_as(like.dtype)
 
 
@@ -64,18 +62,18 @@ def _reduced_exp(x: Number, plus: int) -> tuple[Number, Number]:
 
 def _moderate_exp(x: Number, halvings: int = 0) -> Number:
     k, p = _reduced_exp(x, FORMATS[x.dtype].bias - halvings)
-    return p.multiply_add(scale := _power_of_two(k, x), scale)
+    return p.multiply_add(scale := power_of_two(k, x), scale)
 
 
 def _moderate_expm1(x: Number) -> Number:
     k, p = _reduced_exp(x, FORMATS[x.dtype].bias)
-    return p.multiply_add(scale := _power_of_two(k, x), scale - 1)
+    return p.multiply_add(scale := power_of_two(k, x), scale - 1)
 
 
 def _scaled(twice_biased: Number, p: Number) -> Number:
     """`2**k (1 + p)`, in two factors, since 2**k itself may be out of range."""
-    first = _power_of_two(twice_biased.right_shift(1), p)
-    second = bits(_power_of_two(twice_biased, p)) - bits(first)
+    first = power_of_two(twice_biased.right_shift(1), p)
+    second = bits(power_of_two(twice_biased, p)) - bits(first)
     return p.multiply_add(first, first) * second.bits_as(p.dtype)
 
 
@@ -227,60 +225,3 @@ def arctanh(x: Number) -> Approximation:
     size = x.absolute()
     value = _log1p((size + size) / (1 - size)) * x.like(0.5).copysign(x)
     return Approximation(value, size.less(1))
-
-
-def cbrt(x: Number) -> Approximation:
-    """With no division. The last step is Newton's, so a cube's root comes out exact."""
-    form, size = FORMATS[x.dtype], x.absolute()
-    # A float's bits are nearly its logarithm, so a third of them gives size**(-1/3) to 3.5%.
-    dropped, whole = 8 * x.dtype.itemsize - form.fraction, 2.0**form.fraction
-    leading = (bits(size).right_shift(dropped) | bits(x.like(whole))).bits_as(x.dtype)
-    start = (4 * form.bias / 3 - 0.0665) * whole / 2**dropped
-    guess = bits(leading.multiply_add(-1 / 3, start + 4 * whole / 3))
-    guess = guess.left_shift(dropped).bits_as(x.dtype)
-    error = (size * guess).multiply_add(guess * guess, -1)
-    inverse_square = guess * guess * polynomial(error, form.cbrt_series)
-    root = size * inverse_square
-    root = (-root * root).multiply_add(root, size).multiply_add(inverse_square * (1 / 3), root)
-    return Approximation(root.copysign(x), is_normal(size) | x.equal(0))
-
-
-def _sum_and_error(large: Number, small: Number) -> tuple[Number, Number]:
-    total = large + small
-    return total, (large - total) + small
-
-
-def positive_power(x: Number, y: Number) -> Approximation:
-    """`exp(y log(x))`, with the leading terms of the logarithm in twice the precision."""
-    form = FORMATS[x.dtype]
-    k, m = split(x)
-    # log(m) = 2 s + s**3 P(s**2), and `lost` makes up for the rounding of s.
-    f = m - 1
-    s = f / (m + 1)
-    z = s * s
-    lost = (-s).multiply_add(f, s.multiply_add(-2, f)) * (z - s + 1)
-    lead, carry = _sum_and_error(k * form.ln2[0], s + s)
-    high, cubic = y * lead, y * s * z
-    low = y.multiply_add(k.multiply_add(form.ln2[1], carry + lost), y.multiply_add(lead, -high))
-    # From an estimate, so that this does not wait for the series.
-    n, exponent = nearest_integer(cubic.multiply_add(0.675, high), 1 / math.log(2), form.bias)
-    r, r_error = _sum_and_error(
-        n.multiply_add(-form.ln2[0], high),
-        cubic.multiply_add(polynomial(z, form.long_log_series), n.multiply_add(-form.ln2[1], low)),
-    )
-    # Only the last addition rounds by much, so a result that a float can hold comes out exact.
-    linear, linear_error = _sum_and_error(x.like(1), r)
-    errors = r_error.multiply_add(linear, linear_error)
-    value = linear + (r * r).multiply_add(polynomial(r, form.exp_series), errors)
-    in_range = high.absolute().less(form.normal_exp_limit) & cubic.absolute().less(_INEXACT_LIMIT)
-    return Approximation(value * _power_of_two(exponent, x), in_range & is_normal(x))
-
-
-def power(x: Number, y: Number) -> Approximation:
-    size, holds = positive_power(x.absolute(), y)
-    is_whole, is_zero = y.rint().equal(y), x.equal(0) & y.like(0).less(y)
-    is_odd = is_whole & (y * 0.5).rint().not_equal(y * 0.5)
-    value = is_zero.select(0, size).copysign(is_odd.select(x, 1))
-    # C rounds 10.0**-5 correctly, and programs compare it with 1e-5.
-    is_ours = is_whole.select(x.rint().not_equal(x), x.like(0).less(x))
-    return Approximation(value, is_zero | (holds & is_ours))

@@ -10,9 +10,9 @@ import numpy as np
 from ....frontend.registry import from_source, written_in_numpy
 from ....ops.scalars.series import ASYMPTOTIC_FROM, BERNOULLI, STIRLING
 from ...arguments import inexact
-from ...compile_time import derivative_order, refuse, with_slope_of
+from ...compile_time import derivative_order, held, refuse, with_slope_of
 from ...elementwise import each_element, formula, operation, polynomial, ufunc_kernel
-from .ufuncs import series_for, ufunc
+from .ufuncs import by_scipy, can_call_scipy, series_for, ufunc
 
 # Below this size, neither the gamma function nor its reciprocal overflows.
 _IN_RANGE = 170
@@ -164,6 +164,10 @@ def _binomial(n: Any, k: Any) -> Any:
 
 @ufunc_kernel("scipy.special.binom", widens=True, is_slower=True)
 def binom(n: Any, k: Any) -> Any:
+    if can_call_scipy() and np.all((k >= 0) & (k <= n) & (n < _IN_RANGE)):
+        # Only a derivative comes here, and far from every pole it can be vector code.
+        logarithm = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+        return with_slope_of(np.exp(logarithm), by_scipy("binom", held(n), held(k)))
     value = each_element(_binomial, n, k)
     # A count is a whole number. The correction has no slope.
     is_count = (n == np.floor(n)) & (k == np.floor(k)) & np.isfinite(value)
@@ -219,7 +223,7 @@ def _poisson_weight(a: Any, x: Any) -> Any:
     """`x**a * exp(-x) / gamma(a + 1)`."""
     if a < ASYMPTOTIC_FROM:
         half = np.exp(-0.5 * x)
-        return operation("scale", x**a, half) * half / gamma(a + 1)
+        return operation("scale", x**a, half) * half * np.exp(-gammaln(a + 1))
     excess = (x - a) / a
     logarithm = np.log1p(excess) if excess > -0.5 else np.log(x / a)
     return np.exp(a * (logarithm - excess) - _stirling_error(a)) / np.sqrt(2 * np.pi * a)

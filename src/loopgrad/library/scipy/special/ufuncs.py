@@ -8,16 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from .... import ops, passes
 from ....frontend import registry
+from ....frontend.arrays import memory
 from ....frontend.arrays.conversion import as_atom
 from ....frontend.operators.ufuncs import call_ufunc
 from ....frontend.registry import F
 from ....frontend.state import Trace
 from ....frontend.values import Value
-from ....ir import Const
+from ....ir import Const, Op, Var, constant
 from ....ops.special.loops import ufunc_named
-from ...compile_time import with_slope_of
-from ...elementwise import scipy_kernel, ufunc_kernel
+from ....transforms.autodiff.forward import forward
+from ...compile_time import derivative_order, held, marked, with_slope_of
+from ...elementwise import operation, scipy_kernel, ufunc_kernel
 
 
 @registry.helper
@@ -43,6 +46,30 @@ def _may_have_slopes(cx: Trace, positions: tuple[int, ...], operands: tuple[Valu
     return bool(cx.enclosing.derivative_depth) and not are_fixed
 
 
+class _Unchecked(passes.Copier):
+    def op(self, op: Op) -> None:
+        if op.primitive is not ops.CHECK:
+            super().op(op)
+
+
+@registry.helper
+def _slope(cx: Trace, series: Value, position: int, *operands: Value) -> Value:
+    """Of each element by one operand. Forward mode needs no tape, so threads can share it.
+
+    A series cannot fail. With its checks gone, it is dropped if nothing moves that operand.
+    """
+    b, x = cx.b, as_atom(cx, operands[position])
+    moved = Var(x.type)
+    with b.inside() as scope:
+        given = (*operands[:position], memory.result(cx, moved), *operands[position + 1 :])
+        found = as_atom(cx, cx.call(series, *given))
+    block = passes.rebuild(scope.finish([found], [moved]), _Unchecked)
+    ones = ops.fill(b, constant(1, x.type.dtype), x.type.shape)
+    (slope,) = forward(b, block, [x], {block.params[0]: ones})[1]
+    assert slope
+    return memory.result(cx, slope)
+
+
 def series_for(name: str, shapes: tuple[int, ...], value: Any = None) -> Callable[[F], F]:
     """For a function that has no closed slopes by the operands `shapes`.
 
@@ -54,9 +81,16 @@ def series_for(name: str, shapes: tuple[int, ...], value: Any = None) -> Callabl
         def kernel(*operands: Any) -> Any:
             if not can_call_scipy():
                 return series(*operands)
-            found = by_scipy(name, *operands) if value is None else value(*operands)
-            is_needed = _may_have_slopes(shapes, operands)
-            return with_slope_of(series(*operands), found) if is_needed else found
+            plain = (lambda *given: by_scipy(name, *given)) if value is None else value
+            if not _may_have_slopes(shapes, operands):
+                return plain(*operands)
+            if derivative_order() > 1:
+                return with_slope_of(series(*operands), plain(*operands))
+            found = plain(*[held(x) if i in shapes else x for i, x in enumerate(operands)])
+            for i in shapes:
+                slope = _slope(series, i, *[held(x) for x in operands])
+                found = marked(ops.ADDING_SLOPE, found, operation("scale", operands[i], slope))
+            return found
 
         return series
 

@@ -14,6 +14,7 @@ import numpy as np
 from ....frontend.registry import helper
 from ....frontend.state import Trace
 from ....frontend.values import Value, kind_of
+from ...compile_time import with_slope_of
 from ...elementwise import each_element
 from .short_cuts import SHORT_CUTS
 
@@ -76,9 +77,11 @@ def _is_valid(law: Any, shapes: Any, scale: Any) -> Any:
     return np.logical_and(law._argcheck(*shapes), scale > 0)
 
 
-def _probability(p: Any) -> Any:
+def _probability(law: Any, name: Any, p: Any) -> Any:
     """`np.clip` would halve the slope at 0 and at 1."""
-    return np.where(p < 0, 0.0, np.where(p > 1, 1.0, p))
+    clipped = np.where(p < 0, 0.0, np.where(p > 1, 1.0, p))
+    # Only rounding takes a formula out of range, so its slope need not wait for its value.
+    return with_slope_of(p, clipped) if _is_formula(law, f"_{name}") else clipped
 
 
 def _result(law: Any, is_valid: Any, found: Any) -> Any:
@@ -94,7 +97,8 @@ def density(law: Any, name: Any, shapes: Any, loc: Any, scale: Any, x: Any) -> A
     if name in ("logpdf", "logpmf"):
         found = np.where(is_inside, found - np.log(scale), -np.inf)
     else:
-        found = np.where(is_inside, found / scale if name == "pdf" else _probability(found), 0.0)
+        found = found / scale if name == "pdf" else _probability(law, name, found)
+        found = np.where(is_inside, found, 0.0)
     return _result(law, is_valid & (x == x), found)
 
 
@@ -108,7 +112,7 @@ def tail(law: Any, name: Any, shapes: Any, loc: Any, scale: Any, x: Any) -> Any:
         is_inside = is_inside & np.isfinite(x)
     found = _standard(law, f"_{name}", is_valid & is_inside, x, shapes)
     if _is_discrete(law) and name in ("cdf", "sf"):
-        found = _probability(found)
+        found = _probability(law, name, found)
     found = np.where(is_inside, found, np.where(x >= high, above, below))
     if _is_discrete(law) and name == "logcdf":  # SciPy's is 0 there, whatever the shapes are
         is_valid = is_valid | (x >= high)
