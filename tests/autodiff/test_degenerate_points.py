@@ -437,6 +437,35 @@ def test_a_kernel_matrix_of_low_numerical_rank():
     np.testing.assert_allclose(lg.grad(evidence)(np.array([1, 1e-4])), want, 1e-6)
 
 
+def beside_a_solve(p):
+    """The solution is not isolated where `p[1]` is 0, though it has one slope everywhere else."""
+    y = p[0] ** 2
+    x = lg.implicit(lambda x: np.array([x[0] - y, p[1] * (x[1] - y)]), np.full(2, y))
+    return np.sum(x) + np.cos(np.sqrt(p[2]))
+
+
+@pytest.mark.parametrize("mode", [lg.grad, pytest.param(lg.jacfwd, marks=pytest.mark.slow)])
+def test_a_failed_solve_gets_no_slope_from_those_nearby(mode):
+    derivative = mode(beside_a_solve)
+    np.testing.assert_allclose(derivative(np.array([1.0, 0, 0]))[[0, 2]], [np.nan, -0.5], 1e-6)
+    assert_close(derivative(np.array([1.0, 1, 0])), [4, 0, -0.5])
+
+
+@pytest.mark.slow
+def test_a_failed_solve_gets_no_second_derivative_either():
+    found = lg.hessian(beside_a_solve)(np.array([1.0, 0, 0]))
+    assert np.isnan(found[0, 0]) and np.isclose(found[2, 2], 1 / 12)
+
+
+@pytest.mark.slow
+def test_a_solve_that_succeeds_leaves_other_limits_alone():
+    def f(A):
+        w, V = np.linalg.eigh((A + A.T) / 2)
+        return ((V * np.exp(w)) @ V.T)[0, 1] + lg.implicit(lambda x: x - A[0, 0], A[0, 0])
+
+    assert_close(lg.grad(f)(np.eye(2)), [[1, np.e / 2], [np.e / 2, 0]])
+
+
 def test_on_a_mesh_and_on_xla():
     f, want = PERFECT_FITS["norm"]
     mesh, fits = lg.Mesh({"i": 2}), np.array([FIT, FIT + 1])

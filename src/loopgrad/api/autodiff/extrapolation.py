@@ -30,12 +30,15 @@ def nearby_limit(run: Any, values: Any, first: Any, eps: Any) -> Any:
 
     `run(step, least, is_long)` gives whether the function ran, its values, and the derivative.
     With a step of 0 it follows the conventions for kinks, which stand where there is no limit.
+    If `least` is then not 0, it runs only if no solve fails. One that does has slopes of NaN on
+    purpose, which those of the solves nearby must not replace.
     """
     n, attempts, is_open = len(first), np.array(_ATTEMPTS), ~np.isfinite(first)
     # The best estimates, their errors, and the size of the largest entry beside each.
     best, error, scale = np.zeros(n), np.full(n, np.inf), np.zeros(n)
     is_settled, is_noisy, may_lengthen = ~is_open, np.zeros(n, np.bool_), is_open.copy()
-    plain, has_run = first.copy(), False
+    # Values that are NaN may be the slopes of a failed solve.
+    plain, has_run, has_failed = first.copy(), False, bool(np.isnan(values).any())
     for attempt in range(len(attempts)):
         power, least = attempts[attempt]
         is_known, is_long = error <= _DIVERGENT * scale, power < attempts[0, 0]
@@ -53,11 +56,15 @@ def nearby_limit(run: Any, values: Any, first: Any, eps: Any) -> Any:
             step = eps**power * _RATIO ** min(rung, _STEPS - 1)
             step *= 1 - eps ** (3 / 8) * (rung == _STEPS)
             # The function is run in this one place, so that it is compiled once.
-            for side in range(-1 if attempt + rung == 0 else 0, 2):
+            for side in range(-2 if attempt + rung == 0 else 0, 2):
+                if side == -1 and not np.isnan(plain).any():
+                    continue
                 way = 0.0 if side < 0 else 1.0 - 2 * side
-                ran, moved, found = run(way * step, least, is_long)
-                if side < 0:
+                ran, moved, found = run(way * step, 1.0 if side == -1 else least, is_long)
+                if side == -2:
                     plain[:] = found
+                elif side == -1:
+                    has_failed = has_failed or not ran
                 else:
                     slopes[rung, side], has_run = found, has_run or ran
                     offsets[side] = moved - values + (0.0 if ran else np.nan)
@@ -89,6 +96,7 @@ def nearby_limit(run: Any, values: Any, first: Any, eps: Any) -> Any:
     is_good = error <= eps ** (3 / 8) * scale
     agrees = np.abs(plain - best) <= np.where(is_good & is_noisy, 1, 20) * error + 16 * eps * scale
     is_plain = (agrees & (error <= _DIVERGENT * scale) | ~(is_good | is_noisy)) & has_run
+    is_plain |= np.isnan(plain) & has_failed
     return np.where(is_open, np.where(is_plain, plain, np.where(is_good, best, np.nan)), first)
 
 

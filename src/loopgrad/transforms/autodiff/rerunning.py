@@ -13,6 +13,7 @@ from .activity import is_floating
 from .recording import Tape, Taping
 
 STRAYED = Failure(RuntimeError, "a moved run took another path")
+_NO_SLOPE = Failure(RuntimeError, "a value has no slope")
 
 
 def can_rerun(first: Block, linear: Block) -> bool:
@@ -101,6 +102,8 @@ class _Replayer(passes.Threader):
 
 def _when_moved(step: Atom, least: Atom, copier: passes.Copier, op: Op) -> Op | Atom:
     """What a marker means in a run whose arguments are moved by `step`."""
+    if op.primitive is ops.WITH_SLOPE:
+        _check_formula(copier.b, step, least, *copier.atoms(op.operands))
     if op.primitive not in (ops.POISON, ops.NUDGE, ops.POSITIVE):
         return FALSE if op.primitive is ops.UNMOVED else op
     b = copier.b
@@ -114,11 +117,23 @@ def _when_moved(step: Atom, least: Atom, copier: passes.Copier, op: Op) -> Op | 
     return h.equal(0).select(x, x.equal(0).select(h * h, x.absolute())).atom
 
 
+def _check_formula(b: Builder, step: Atom, least: Atom, value: Atom, formula: Atom) -> None:
+    """A failed solve has a value, but the formula for its slopes is NaN."""
+    x, y = Term(b, value), Term(b, formula)
+    is_spoiled = (x.equal(x) & y.not_equal(y)).atom
+    has_failed = Term(b, ops.reduce(b, "maximum", is_spoiled))
+    is_strict = Term(b, step).equal(0) & Term(b, least).not_equal(0)
+    ops.check(b, (~(is_strict & has_failed)).atom, _NO_SLOPE)
+
+
 def moved_run(
     b: Builder, block: Block, step: Atom, least: Atom, fallbacks: Sequence[Atom]
 ) -> list[Atom]:
-    """Whether the block passed its checks, and its results, or else the fallbacks."""
-    block = passes.expand_maps(passes.expand_calls(block))
+    """Whether the block passed its checks, and its results, or else the fallbacks.
+
+    With no `step` but a `least` size, the run is *strict*: a failed solve counts as a failed check.
+    """
+    block = passes.remove_dead_code(passes.expand_maps(passes.expand_calls(block)))
     block = passes.rewrite(block, partial(_when_moved, step, least))
     block = passes.simplify(passes.resolve_markers(block))
     failed = Block((), (), (FALSE, *fallbacks))
