@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.linalg
 from loop_code import statements
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -118,3 +119,27 @@ def test_scipys_lapack_serves_where_numpy_has_none_of_its_own(monkeypatch):
     (p, lower, upper), w = lg.jit(factors)(a)
     assert_allclose(p @ lower @ upper, a)
     assert_allclose(w, np.linalg.eigvalsh(a))
+
+
+def through_factors(a):
+    factor = np.linalg.cholesky(a @ a.conj().T + 4 * np.eye(len(a)))
+    return np.sum(np.sin(np.abs(scipy.linalg.solve_triangular(factor, a, lower=True) + factor)))
+
+
+@pytest.mark.parametrize(
+    ("function", "scale"),
+    [
+        (through_factors, 0.1),
+        pytest.param(through_factors, 0.1 + 0.05j, marks=pytest.mark.slow),
+        pytest.param(lambda a: np.sum(np.sin(scipy.linalg.expm(a))), 0.008, marks=pytest.mark.slow),
+        pytest.param(lambda a: np.sum(np.sin(scipy.linalg.expm(a))), 0.1, marks=pytest.mark.slow),
+    ],
+)
+def test_tangents_pass_through_blas(function, scale):
+    a, way = np.random.default_rng(0).standard_normal((2, 110, 110)) * scale
+    value, gradient = lg.value_and_grad(function)(a)
+    assert "trsm" in str(lg.grad(function).lower(a))
+    assert_allclose(value, function(a), rtol=1e-12)
+    slope = (function(a + 1e-6 * way) - function(a - 1e-6 * way)) / 2e-6
+    assert_allclose(np.sum(gradient * way).real, slope, rtol=1e-5)
+    assert_allclose(lg.jvp(function, (a,), (way,))[1], slope, rtol=1e-5)

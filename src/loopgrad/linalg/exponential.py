@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 
 from ..api.autodiff.derivatives import stop_gradient
-from ..library.compile_time import with_slope_of
+from ..library.compile_time import bound, with_slope_of
 from .kernels.stacks import each_matrix
 from .matrices import is_diagonal
 from .systems import solve
 
-# The numerator's coefficients, for degree 13. The denominator's differ in the odd ones' signs.
-_PADE = tuple(math.comb(13, k) / math.perm(26, k) for k in range(14))
-# The approximant is exact to double precision for matrices up to this size.
-_REACH = 4.25
+# The numerators' coefficients. The denominators' differ in the odd ones' signs.
+_LOW, _HIGH = (tuple(math.comb(m, k) / math.perm(2 * m, k) for k in range(m + 1)) for m in (7, 13))
+# Each approximant is exact to double precision for matrices up to this size.
+_LOW_REACH, _REACH = 0.95, 4.25
+# The lower degree saves two products, which are worth a branch above this order.
+_SMALL = 16
 
 
 def expm(a: Any) -> Any:
@@ -28,8 +30,10 @@ def _exponential(a: Any) -> Any:
         return a.copy()
     if len(a) == 1:
         return np.exp(a)
-    halvings = _halvings(np.abs(stop_gradient(a)))
-    x = _approximant(a * 0.5**halvings)
+    sizes = np.abs(stop_gradient(a))
+    halvings = _halvings(sizes)
+    is_low = bound(len(a)) > _SMALL and np.max(np.sum(sizes, 0)) <= _LOW_REACH
+    x = _approximant(a * 0.5**halvings, is_low)
     is_upper, is_lower = np.all(np.tril(a, -1) == 0), np.all(np.triu(a, 1) == 0)
     for left in range(halvings - 1, -1, -1):
         x = x @ x
@@ -56,20 +60,18 @@ def _halvings(sizes: Any) -> Any:
     return int(np.ceil(np.log2(max(size / _REACH, 1))))
 
 
-def _approximant(a: Any) -> Any:
+def _approximant(a: Any, is_low: Any) -> Any:
     second = a @ a
     fourth = second @ second
     sixth = fourth @ second
 
-    def polynomial(c: Any) -> Any:
-        high = sixth @ (c[4] * second + c[5] * fourth + c[6] * sixth)
-        return (
-            high
-            + c[3] * sixth
-            + c[2] * fourth
-            + c[1] * second
-            + c[0] * np.eye(len(a), dtype=a.dtype)
-        )
+    def polynomial(start: int) -> Any:
+        low, c = _LOW[start::2], _HIGH[start::2]
+        k = [low[i] if is_low else c[i] for i in (0, 1, 2, 3)]
+        total = k[3] * sixth + k[2] * fourth + k[1] * second + k[0] * np.eye(len(a), dtype=a.dtype)
+        if not is_low:
+            total += sixth @ (c[4] * second + c[5] * fourth + c[6] * sixth)
+        return total
 
-    even, odd = polynomial(_PADE[::2]), a @ polynomial(_PADE[1::2])
+    even, odd = polynomial(0), a @ polynomial(1)
     return solve(even - odd, even + odd, None)[0]

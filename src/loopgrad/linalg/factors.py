@@ -12,7 +12,7 @@ from .kernels import routines
 from .kernels.basics import adjoint, hermitian
 from .matrices import is_diagonal
 from .slopes import with_slope
-from .systems import inverse, triangular_inverse
+from .systems import blas_takes_tangents, inverse, tangents_by_triangle, triangular_inverse
 
 
 def cholesky(a: Any, method: Any) -> Any:
@@ -22,6 +22,10 @@ def cholesky(a: Any, method: Any) -> Any:
 
 
 def _cholesky_slope(a: Any, da: Any, factor: Any) -> Any:
+    if blas_takes_tangents(factor, da):
+        half = tangents_by_triangle("trsm", factor, hermitian(da), True)
+        seen = tangents_by_triangle("trsm", factor, adjoint(half), True)
+        return tangents_by_triangle("trmm", factor, _lower_half(seen), True)
     undo = triangular_inverse(factor, True)
     return factor @ _lower_half(undo @ hermitian(da) @ adjoint(undo))
 

@@ -5,7 +5,7 @@ A kernel runs on `stop_gradient` of its arguments, so it is traced once and neve
 A slope is a formula for the results' tangents. It is written with the results themselves, which
 have that slope in turn, so it serves any order. Reverse mode transposes it, so tangents must pass
 through plain code alone, and never through a call that may be LAPACK's: they are multiplied by an
-inverse, or solved for by substitution.
+inverse, or solved for by substitution. The one exception is `systems.tangents_by_triangle`.
 """
 
 from __future__ import annotations

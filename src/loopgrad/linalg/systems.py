@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ..api.autodiff import linear
 from ..api.autodiff.custom import custom_jvp
 from ..api.autodiff.derivatives import stop_gradient
-from ..library.compile_time import fixed, flag
-from .kernels import routines
+from ..library.compile_time import derivative_order, fixed, flag
+from .kernels import lapack, routines
 from .kernels.basics import adjoint
+from .kernels.choice import takes_lapack
 from .kernels.stacks import each_matrix
 from .matrices import diagonal, identities, is_diagonal, triangle
 from .slopes import may_be_transposed, with_slope
@@ -29,8 +31,24 @@ def solve(a: Any, b: Any, method: Any) -> Any:
 
 def solve_triangular(a: Any, b: Any, lower: Any, unit_diagonal: Any, method: Any) -> Any:
     if may_be_transposed():
+        if blas_takes_tangents(a, b):
+            return tangents_by_triangle("trsm", a, b, lower, unit_diagonal)
         return routines.solve_triangular(a, b, lower, unit_diagonal, "substitution")
     return _solve_triangular(a, b, lower, unit_diagonal, method)
+
+
+def blas_takes_tangents(a: Any, b: Any) -> Any:
+    """In the last derivative's rule the matrix is a constant, and BLAS can apply its transpose."""
+    return not derivative_order() and a.ndim == 2 and takes_lapack("solve_triangular", None, a, b)
+
+
+def tangents_by_triangle(name: str, a: Any, b: Any, lower: Any, unit_diagonal: Any = False) -> Any:
+    def apply(x: Any, is_transposed: Any) -> Any:
+        if is_transposed:
+            return lapack.by_triangle(name, a, x, lower, unit_diagonal, True)
+        return lapack.by_triangle(name, a, x, lower, unit_diagonal)
+
+    return linear.inverse(apply, False, b)
 
 
 def inverse(a: Any) -> Any:
@@ -46,9 +64,9 @@ def triangular_inverse(a: Any, lower: Any, unit_diagonal: Any = False) -> Any:
     return triangular_inverse(a.mT, True, unit_diagonal).mT
 
 
-def _inverse_pays(b: Any) -> Any:
+def _inverse_pays(a: Any, b: Any) -> Any:
     """Whether there are enough right-hand sides for an inverse to beat substitution."""
-    return 8 * b.shape[-1] >= b.shape[-2]
+    return not blas_takes_tangents(a, b) and 8 * b.shape[-1] >= b.shape[-2]
 
 
 @_solve_triangular.defjvp
@@ -58,7 +76,7 @@ def _solve_triangular_jvp(
     (a, b), (da, db) = primals, tangents
     x = _solve_triangular(a, b, lower, unit_diagonal, method)
     change = db - triangle(da, lower, unit_diagonal) @ x
-    if _inverse_pays(b):
+    if _inverse_pays(a, b):
         return x, triangular_inverse(a, lower, unit_diagonal) @ change
     return x, solve_triangular(a, change, lower, unit_diagonal, None)
 
@@ -67,7 +85,7 @@ def _solve_triangular_jvp(
 def _solve_jvp(method: Any, primals: Any, tangents: Any) -> Any:
     (a, b), (da, db) = primals, tangents
     count = b.shape[-1]
-    if _inverse_pays(b):
+    if _inverse_pays(a, b):
         both, is_singular = _solve(a, np.concatenate((b, identities(a)), -1), method)
         x = both[..., :count].copy()
         return (x, is_singular), (both[..., count:] @ (db - da @ x), None)

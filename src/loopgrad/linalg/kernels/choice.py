@@ -27,8 +27,8 @@ _INLINED = {
     "solve": (80, 96),
     "cholesky": (96, 128),
     "solve_triangular": (64, 64),
-    "eigh": (16, 20),
-    "svd": (16, 24),
+    "eigh": (12, 16),
+    "svd": (12, 16),
 }
 # Where there is no LAPACK, the order up to which Jacobi rotations are used.
 _ROTATED = 32

@@ -42,7 +42,7 @@ def cholesky(a: Any) -> Any:
 
 
 def solve_triangular(a: Any, b: Any, lower: Any, unit_diagonal: Any) -> Any:
-    return each_matrix(lambda x, y: _substitute(x, y, lower, unit_diagonal), a, b)[0]
+    return each_matrix(lambda x, y: (by_triangle("trsm", x, y, lower, unit_diagonal),), a, b)[0]
 
 
 def eigh(a: Any, with_vectors: Any) -> Any:
@@ -143,10 +143,13 @@ def _cholesky(a: Any) -> Any:
     return factor, has_failed
 
 
-def _substitute(a: Any, b: Any, lower: Any, unit_diagonal: Any) -> Any:
-    how = ("R", "U" if lower else "L", "N", "U" if unit_diagonal else "N")
-    given = (read(np.ones(1, a.dtype)), *_matrix(a, read), *_matrix(b))
-    return _call("trsm", b if bound(b.size) > bound(a.size) else a, *how, *b.shape[::-1], *given)
+def by_triangle(
+    name: str, a: Any, b: Any, lower: Any, unit_diagonal: Any, is_transposed: bool = False
+) -> Any:
+    """For one matrix: "trmm" multiplies by it and "trsm" by its inverse. These take any values."""
+    how = ("R", "U" if lower else "L", "T" if is_transposed else "N", "U" if unit_diagonal else "N")
+    given = (*b.shape[::-1], read(np.ones(1, a.dtype)), *_matrix(a, read), *_matrix(b))
+    return _call(name, b if bound(b.size) > bound(a.size) else a, *how, *given)[0]
 
 
 def _scalable(a: Any) -> Any:

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from ...api.autodiff import linear
 from ...api.autodiff.derivatives import grad, hessian, jacfwd, jvp
 from ...library.compile_time import derivative_order, held, is_settled, with_slope_of
 from ...library.quiet_calls import as_constant, unseen
 from ..calling import compiled, run_solver, some
 from ..implicit import reach_of, stepped
 from ..inverses import factored, largest, regular_inverse, solved, solver_at
-from ..sparse import linear
 from ..sparse.operands import scipys
 
 # A constraint that is this near, as a part of the point's size, is first taken to bind.

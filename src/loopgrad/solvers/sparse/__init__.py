@@ -1,1 +1,1 @@
-"""`scipy.sparse.linalg`. Read `linear.py` for the derivatives, and then `direct.py`."""
+"""`scipy.sparse.linalg`. Read `api/autodiff/linear.py` for derivatives, then `direct.py`."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...api.autodiff.linear import inverse, with_implicit_slopes
 from ...frontend import host
 from ...frontend.arrays import memory
 from ...frontend.arrays.conversion import as_atom
@@ -26,7 +27,6 @@ from ...library.scipy.sparse.remembering import Memory
 from ...library.scipy.sparse.storage import parts
 from ...library.stand_ins import stand_in, with_methods
 from . import factors
-from .linear import inverse, with_implicit_slopes
 from .operands import as_sparse, constant, is_sparse, varies
 
 

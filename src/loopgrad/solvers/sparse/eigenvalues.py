@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from ...api.autodiff.linear import correction
 from ...frontend.registry import written_in_numpy
 from ...library.compile_time import derivative_order, flag, held, refuse, with_slope_of
 from ...library.quiet_calls import unseen
 from ...linalg.kernels.basics import adjoint, hermitian_part
 from ...linalg.spectral import known_eigh
 from ..calling import run_solver
-from .linear import correction
 from .operands import as_operand, for_host, made_real, times
 
 # The shift that makes a singular matrix fit to be factorised, in roundings of its norm.

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from ...api.autodiff.linear import with_implicit_slopes
 from ...frontend.registry import from_source, helper, intrinsic
 from ...frontend.state import Trace, setting
 from ...frontend.values import Value
 from ...library.compile_time import derivative_order, held
 from ...library.quiet_calls import as_constant, unseen
 from ...library.signatures import arguments_of
-from .linear import with_implicit_slopes
 from .operands import as_operand, scipys, times, transposed_times
 
 _SYMMETRIC, _GENERAL = ("cg", "minres"), ("gmres", "bicgstab", "cgs")

@@ -149,5 +149,5 @@ def _as_unsigned(x: Any) -> Any:
 
 
 def _bit_length(n: Any) -> Any:
-    """Or one more, where it rounds up."""
-    return int(np.log2(np.float64(n) + 1)) + 1
+    """Or one more, so that no rounding can make it one less."""
+    return int(np.log2(np.float64(n) + 1) + 1.01)

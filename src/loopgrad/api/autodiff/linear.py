@@ -1,6 +1,6 @@
 """The implicit rule, for a linear solver that no derivative can enter.
 
-`solve(b, is_transposed)` applies a constant inverse, or its transpose. It is traced once, with a
+`solve(b, is_transposed)` applies a constant matrix, or its transpose. It is traced once, with a
 flag that the run decides, and that serves both modes and every order. See Note [The implicit rule].
 """
 
@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...api.staging import stage
 from ...frontend.arrays import memory
 from ...frontend.arrays.conversion import as_atom
 from ...frontend.registry import helper
@@ -20,6 +19,7 @@ from ...frontend.values import Value, scalar
 from ...ir import Atom, Block, Var
 from ...library.compile_time import derivative_order
 from ...library.quiet_calls import unseen
+from ..staging import stage
 
 
 def _block(cx: Trace, solve: Value, operands: list[Atom]) -> Block:
