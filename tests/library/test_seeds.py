@@ -1,6 +1,7 @@
 """Generators that compiled code makes, or has for one lane alone, give NumPy's streams."""
 
 import itertools
+import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,10 @@ from oracle import assert_same, define
 
 import loopgrad as lg
 from loopgrad.backends.loop_ir.statements import HostCall, Parallel, walk_statements
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def python_calls(f, *args):
@@ -53,7 +58,7 @@ def test_a_generator_that_is_only_drawn_from_is_not_made_in_python():
         compiled(-1, 5001)
 
 
-@pytest.mark.parametrize("bits", ["PCG64", "PCG64DXSM", "MT19937"])
+@pytest.mark.parametrize("bits", ["PCG64", "PCG64DXSM", slow("MT19937")])
 def test_the_callers_generator_is_left_as_numpy_would(bits):
     ours, theirs = (np.random.Generator(getattr(np.random, bits)(3)) for _ in range(2))
     np.testing.assert_equal(lg.jit(mixed)(ours, 5001), mixed(theirs, 5001))
@@ -106,13 +111,25 @@ def over_children(scale, n):
     return out
 
 
+def over_sequences(scale, n):
+    out = np.empty(n)
+    for i, seed in enumerate(np.random.SeedSequence(2**99, pool_size=5).spawn(n)):
+        out[i] = walk(np.random.default_rng(seed), scale)
+    return out
+
+
 def in_lanes(scale, n):
     return lg.vmap(lambda seed: walk(np.random.default_rng(seed), scale))(np.arange(n))
 
 
 @pytest.mark.parametrize(
     ("f", "plain"),
-    [(over_seeds, over_seeds), (over_children, over_children), (in_lanes, over_seeds)],
+    [
+        (over_seeds, over_seeds),
+        slow(over_children, over_children),
+        slow(in_lanes, over_seeds),
+        slow(over_sequences, over_sequences),
+    ],
 )
 def test_trips_with_generators_of_their_own_run_on_threads(f, plain):
     assert shares_draws(f, 2.0, 12)
@@ -172,11 +189,34 @@ def test_samples_without_replacement(shuffle):
         np.testing.assert_equal(compiled(*args), f(*args))
 
 
+def test_a_random_state_keeps_its_spare_normal_when_a_call_starts_again(backend, calls_python):
+    def f(rng, n):
+        first = rng.randn(n), rng.exponential(2, n), rng.standard_exponential()
+        return first, json.loads(str(rng.lognormal(1, 2))), rng.normal(1, 2)
+
+    ours, theirs = np.random.RandomState(1), np.random.RandomState(1)
+    compiled = lg.jit(f, backend=backend)
+    for n in (501, 501, 2):
+        np.testing.assert_equal(compiled(ours, n), f(theirs, n))
+    np.testing.assert_equal(ours.get_state(), theirs.get_state())
+
+
+@pytest.mark.slow
+def test_multinomial_counts():
+    def f(n, p):
+        rng = np.random.default_rng(n)
+        return rng.multinomial(n, p, 50), rng.random()
+
+    compiled, chances = lg.jit(f), [[1.0], [0, 1, 0], [1, 0, 0], [0.1] * 10, [0.2, 0.1, 0.0]]
+    for n, p in itertools.product((0, 1, 9, 10**6), map(np.array, chances)):
+        np.testing.assert_equal(compiled(n, p), f(n, p))
+
+
 def states(rngs):
     return [rng.bit_generator.state for rng in rngs]
 
 
-@pytest.mark.parametrize("count", [3, 40])
+@pytest.mark.parametrize("count", [3, slow(40)])
 def test_each_lane_draws_from_its_own_generator(count):
     ours, theirs = (np.random.default_rng(7).spawn(count) for _ in range(2))
     scales, mapped = np.linspace(1, 2, count), lg.vmap(walk)
@@ -189,7 +229,7 @@ def test_each_lane_draws_from_its_own_generator(count):
 
 def test_lanes_of_generators_have_derivatives_and_may_call_python(backend, calls_python):
     def payoff(scale, rng):
-        return np.sum(rng.normal(0, scale, 3) ** 2) * rng.multinomial(9, [0.5, 0.5])[0]
+        return np.sum(rng.normal(0, scale, 3) ** 2) * rng.hypergeometric(9, 9, 9)
 
     def total(scale, rngs):
         return np.sum(lg.vmap(payoff, (None, 0))(scale, rngs))

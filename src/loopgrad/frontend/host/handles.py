@@ -37,8 +37,8 @@ def keeping_objects(call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> A
 def kept(x: Any) -> np.float64:
     """The handle of an object that a host call made."""
     _alive.get().append(x)
-    if journal.CURRENT.get() and (bits := locks.bits_of(x)):
-        journal.note_generator(bits)
+    if journal.CURRENT.get() and locks.bits_of(x):
+        journal.note_generator(x)
     return np.float64(id(x))
 
 

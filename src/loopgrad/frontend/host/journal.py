@@ -13,9 +13,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...ir import CompileError
+from .locks import bits_of
 from .reaching import Shares, reach_of
 
 # Past this, the results are dropped and the call cannot start again.
@@ -129,10 +130,27 @@ def once(name: str, call: Callable[[], Any], copy: Callable[[Any], Any] = lambda
     return result
 
 
-def note_generator(bits: Any) -> None:
-    """Call before machine code draws from it."""
-    if (journal := CURRENT.get()) and bits not in journal._generators:
-        journal._generators[bits] = bits.state
+class _SpareNormal(NamedTuple):
+    """What a RandomState has beside the state of its bit generator."""
+
+    rng: Any
+
+    @property
+    def state(self) -> dict[str, Any]:
+        whole = self.rng.get_state(legacy=False)
+        return {key: whole[key] for key in ("has_gauss", "gauss")}
+
+    @state.setter
+    def state(self, own: dict[str, Any]) -> None:
+        self.rng.set_state(self.rng.get_state(legacy=False) | own)
+
+
+def note_generator(rng: Any) -> None:
+    """Call before machine code draws from it. It is one of NumPy's, or else has a `state`."""
+    if journal := CURRENT.get():
+        for part in (bits_of(rng) or rng, *[_SpareNormal(rng)] * hasattr(rng, "get_state")):
+            if part not in journal._generators:
+                journal._generators[part] = part.state
 
 
 def astray(name: str) -> CompileError:

@@ -18,6 +18,8 @@ import numpy as np
 DRAWS = "numpy.random._generator"
 # Room for the `binomial_t` in which one remembers its last parameters. It starts with a flag.
 BINOMIAL_WORDS = 64
+# So many bytes past its `bitgen_t`, a RandomState has a flag, and then the normal that it flags.
+SPARE_NORMAL_AT = 48
 # The names of the host calls that take a generator's lock, and that lend it to other threads.
 CALLS = HOLD, PAUSE = "a generator's lock", "a pause for other threads"
 

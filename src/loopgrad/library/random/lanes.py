@@ -54,21 +54,21 @@ def _handles(cx: Trace, items: List) -> Atom:
     return stack(cx, [handle_of(inputs, x) for x in held], FLOAT, "")
 
 
-def _bits_at(handles: Sequence[Any]) -> list[Any]:
-    objects = objects_at(np.concatenate(handles, axis=None).astype(np.int64))
-    return [bits for bits in map(locks.bits_of, objects) if bits]
+def _generators_at(handles: Sequence[Any]) -> list[Any]:
+    objects = objects_at(np.concatenate(handles, axis=None).astype(np.int64)) if handles else []
+    return list(filter(locks.bits_of, objects))
 
 
 def _require_distinct(vectors: Sequence[Any]) -> list[Any]:
-    if len(set(found := _bits_at(vectors))) < len(found):
+    if len(set(map(locks.bits_of, found := _generators_at(vectors)))) < len(found):
         raise ValueError(_SHARED)
-    for bits in found if journal.CURRENT.get() else ():
-        journal.note_generator(bits)
+    for rng in found:
+        journal.note_generator(rng)
     return [np.array(x) for x in vectors]
 
 
 def _hold(place: Var, handles: Sequence[Any]) -> list[Any]:
-    locks.hold(place, [bits.lock for bits in _bits_at(handles)] if handles else [])
+    locks.hold(place, [locks.bits_of(rng).lock for rng in _generators_at(handles)])
     return []
 
 

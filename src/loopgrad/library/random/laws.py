@@ -80,7 +80,8 @@ _DISCRETE: dict[str, Callable[..., Any]] = {
     "poisson": lambda lam=1.0: (lam >= 0) & (lam <= _MOST_EVENTS),
     "zipf": lambda a: a > 1,
 }
-# RandomState keeps older algorithms for the others, which NumPy does not export.
+# RandomState keeps older algorithms for the others, which NumPy does not export. We have a few.
+_OWN_IN_LEGACY = ("exponential", "lognormal", "normal")
 _SAME_IN_LEGACY = ("gumbel", "laplace", "logistic", "poisson", "triangular", "uniform")
 # How a law's draws follow from those with its default parameters, for derivatives.
 _FROM_STANDARD: dict[str, Callable[..., Any]] = {
@@ -127,6 +128,8 @@ def _all_in_c(name: Any, like: Any, dtype: Any, rng: Any, *params: Any) -> Any:
         params = params[0], params[1] - params[0]
     elif name == "binomial":
         params = params[::-1]
+    elif name in _OWN_IN_LEGACY and is_legacy(rng):
+        name = "legacy_" + name
     if not isinstance(like, np.ndarray):
         return in_c(name, dtype, state, *params).item()
     if not any([p.ndim for p in params]):
@@ -185,7 +188,8 @@ def _law(name: str, takes: Callable[..., Any], dtype: np.dtype) -> None:
             return cx.call(_reparametrised, rng, name, _FROM_STANDARD[name], like, *params)
         moves = cx.enclosing.derivative_depth and name in MOVED and not is_static(tuple(given))
         constants = [cx.call(held, x) for x in params] if moves else params
-        if name == "hypergeometric" or (cx.call(is_legacy, rng) and name not in _SAME_IN_LEGACY):
+        is_older = cx.call(is_legacy, rng) and name not in _SAME_IN_LEGACY + _OWN_IN_LEGACY
+        if name == "hypergeometric" or is_older:
             x = cx.call(in_python, rng, name, like, *(constants if moves else given), size)
         else:
             x = cx.call(_either_way, rng, name, takes, like, dtype, size, *constants)
@@ -209,7 +213,7 @@ def _standard(
     like = drawn_like(size if size is not None or out is None else out.shape, dtype, *params)
     size = like.shape if isinstance(like, np.ndarray) else None
     if is_legacy(rng) and name != "random":
-        return in_python(rng, name, like, *params, size)
+        return getattr(rng, name.removeprefix("standard_"))(*params, size=size)
     if out is not None:
         require_c_order(out)
         if size != out.shape:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import operator
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -15,17 +16,18 @@ from ...frontend.arrays import wide_ints
 from ...frontend.arrays.conversion import as_atom, as_index
 from ...frontend.containers.columns import Handles
 from ...frontend.host import journal, locks
-from ...frontend.host.handles import kept
+from ...frontend.host.handles import handle_of, kept
 from ...frontend.host.materialising import Materialiser
 from ...frontend.inputs.reads import ByIdentity
 from ...frontend.registry import helper, intrinsic
 from ...frontend.state import Trace
-from ...frontend.values import List, Opaque, Value, is_number, is_static, kind_of
-from ...ir import BOOL, FLOAT, TRUE, Atom, constant
+from ...frontend.values import List, Opaque, Value, is_number, is_static, kind_of, object_at
+from ...ir import BOOL, FLOAT, INT, TRUE, Atom, Builder, as_size, constant
 from .streams import GENERATOR, LEGACY, draws, in_python, lock, offset_of_state
 
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 _WORD = np.dtype(np.uint64)
+_PROMISES = [(_WORD, ())] * ops.Seeding.WORDS
 
 
 def _made_by_numpy(cx: Trace, name: str, args: tuple, kwargs: dict[str, Value]) -> Value:
@@ -57,6 +59,10 @@ def _whole_numbers(cx: Trace, seed: Value) -> Sequence[Value]:
     return parts if all(are_whole) else ()
 
 
+def _hashed(b: Builder, *call: Any) -> list[Atom]:
+    return ops.call_host(b, ops.ROUTINE, "a seed's hash", *call, is_harmless=True)
+
+
 def _words_for(numbers: Any) -> list[Any]:
     """And last, whether they are a valid seed."""
     sequence = np.random.SeedSequence([max(x, 0) for x in numbers])
@@ -73,26 +79,40 @@ def _seed_words(cx: Trace, numbers: Sequence[Value]) -> Sequence[Atom]:
             fits &= exact.fits
         atoms.append(exact.size if exact else as_atom(cx, x))
     make = (passed := Materialiser(cx)).callable_for(tuple(numbers))
-    call = partial(ops.call_host, b, ops.ROUTINE, "a seed's hash", is_harmless=True)
-    promises, native = [(_WORD, ())] * ops.Seeding.WORDS, (locks.DRAWS, "hash_seed")
     with b.inside() as narrow:
         words = [ops.cast(b, x, _WORD) for x in atoms]
-        words = call(lambda values: _words_for(values)[:-1], words, promises, native)
+        native = locks.DRAWS, "hash_seed"
+        words = _hashed(b, lambda values: _words_for(values)[:-1], words, _PROMISES, native)
         words.append(reduce(operator.and_, [~ops.Term(b, x).less(0) for x in atoms]).atom)
     with b.inside() as wide:
-        found = call(lambda x: _words_for(make(x)), passed.atoms, [*promises, (BOOL, ())])
+        found = _hashed(b, lambda x: _words_for(make(x)), passed.atoms, [*_PROMISES, (BOOL, ())])
     return ops.branch(b, fits.atom, narrow.finish(words), wide.finish(found))
+
+
+def _words_of_sequence(cx: Trace, sequence: Value) -> list[Atom]:
+    sample = np.random.SeedSequence(0)
+    fields = ctypes.string_at(id(sample), type(sample).__basicsize__)
+    offset = fields.index(np.uintp(id(sample.pool)).tobytes())
+
+    def run(values: Sequence[Any]) -> list[Any]:
+        return list(object_at(values[0] - offset).generate_state(ops.Seeding.WORDS, _WORD))
+
+    place = as_size(ops.cast(cx.b, handle_of(cx.inputs, sequence), INT)) + offset
+    return _hashed(cx.b, run, [place], _PROMISES, (locks.DRAWS, "hash_pool"))
 
 
 @intrinsic("numpy.random.default_rng")
 def default_rng(cx: Trace, seed: Value = None) -> Value:
-    """With whole numbers for a seed, a back end may do without the real object."""
+    """From whole numbers or a SeedSequence, a back end may do without the real object."""
     if kind_of(seed := cx.usable(seed)) is np.random.Generator:
         return seed
-    if not (cx.backend.is_native and (numbers := _whole_numbers(cx, seed))):
+    if cx.backend.is_native and kind_of(seed) is np.random.SeedSequence:
+        words = _words_of_sequence(cx, seed)
+    elif cx.backend.is_native and (numbers := _whole_numbers(cx, seed)):
+        *words, is_valid = _seed_words(cx, numbers)
+        cx.require(is_valid, ValueError, "expected non-negative integer")
+    else:
         return _made_by_numpy(cx, "default_rng", (seed,), {})
-    *words, is_valid = _seed_words(cx, numbers)
-    cx.require(is_valid, ValueError, "expected non-negative integer")
     make = (passed := Materialiser(cx)).callable_for(seed)
 
     def run(values: Sequence[Any]) -> list[Any]:

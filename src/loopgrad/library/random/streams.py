@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import ctypes
 import importlib
+import struct
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
@@ -26,7 +27,7 @@ from ...frontend.host.handles import handle_of
 from ...frontend.host.materialising import Materialiser
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.state import Trace
-from ...frontend.values import External, Value, is_number, kind_of, object_at, scalar
+from ...frontend.values import External, Value, is_number, is_static, kind_of, object_at, scalar
 from ...ir import FLOAT, INT, Block, as_size
 from ..arguments import shape_argument
 
@@ -61,8 +62,8 @@ def draws(name: str, *classes: str) -> Callable[[Any], Any]:
 
 
 def _hold(values: Sequence[Any]) -> list[Any]:
-    journal.note_generator(bits := locks.bits_of(object_at(values[0])))
-    locks.hold(bits, [bits.lock])
+    journal.note_generator(rng := object_at(values[0]))
+    locks.hold(rng, [locks.bits_of(rng).lock])
     return []
 
 
@@ -86,13 +87,18 @@ def offset_of_state(kind: Any) -> int:
     """Where an object of this class keeps its copy of its bit generator's `bitgen_t`."""
     rng = kind(bits := np.random.PCG64(0))
     bitgen = ctypes.string_at(bits.ctypes.bit_generator.value or 0, _BITGEN_BYTES)
-    return ctypes.string_at(id(rng), kind.__basicsize__).index(bitgen)
+    offset = ctypes.string_at(id(rng), kind.__basicsize__).index(bitgen)
+    if kind is np.random.RandomState:
+        rng.set_state(rng.get_state(legacy=False) | {"has_gauss": 1, "gauss": 0.5})
+        spare = ctypes.string_at(id(rng) + offset + locks.SPARE_NORMAL_AT, 16)
+        assert struct.unpack("id", spare) == (1, 0.5), "RandomState has another layout"
+    return offset
 
 
 @helper
 def state_of(cx: Trace, rng: Value) -> Value:
     """The `bitgen_t *` of NumPy's C interface."""
-    lock(cx, rng)
+    lock(cx, rng := cx.inputs.constant(rng) if is_static(rng) else rng)
     kind = np.random.RandomState if cx.call(is_legacy, rng) else np.random.Generator
     return scalar(as_size(ops.cast(cx.b, handle_of(cx.inputs, rng), INT)) + offset_of_state(kind))
 
@@ -105,6 +111,9 @@ def _function(name: str, result: np.dtype, *params: np.dtype) -> Any:
 
 
 def _through_ctypes(name: str, dtype: np.dtype, state: Any, *params: Any) -> Any:
+    if name.startswith("legacy_"):
+        rng = object_at(state - offset_of_state(np.random.RandomState))
+        return dtype.type(getattr(rng, name.removeprefix("legacy_"))(*params))
     if name == "binomial":
         room = (ctypes.c_double * locks.BINOMIAL_WORDS)()
         params = (*params, np.int64(ctypes.addressof(room)))

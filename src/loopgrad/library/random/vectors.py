@@ -22,9 +22,34 @@ def _vectors(size: Any, dtype: Any, vector: Any, *params: Any) -> Any:
     return np.empty((*lead, np.shape(vector)[-1]), dtype)
 
 
+def _counts(rng: Any, n: Any, pvals: Any, rows: Any) -> Any:
+    """Each is a binomial draw from the trials that those before it have left."""
+    if not np.all((pvals >= 0) & (pvals <= 1)):
+        raise ValueError("pvals < 0, pvals > 1 or pvals contains NaNs")
+    if len(pvals) == 0:
+        raise ValueError("pvals must have at least 1 dimension, whose length is not 0")
+    if pvals[:-1].sum() > 1 + 1e-12:
+        raise ValueError("sum(pvals[:-1]) > 1.0")
+    if n < 0:
+        raise ValueError("n < 0")
+    state, counts = state_of(rng), np.zeros((rows, len(pvals)), np.int64)
+    for i in range(rows):
+        trials, share, j = n, np.float64(1), 0
+        while trials > 0 and j < len(pvals) - 1:
+            counts[i, j] = drawn = in_c("binomial", np.int64, state, pvals[j] / share, trials)
+            trials, share, j = trials - drawn, share - pvals[j], j + 1
+        counts[i, -1] = trials
+    return counts
+
+
 @draws("multinomial")
 def multinomial(rng: Any, n: Any, pvals: Any, size: Any = None) -> Any:
-    return in_python(rng, "multinomial", _vectors(size, np.int64, pvals, n), n, pvals, size)
+    like = _vectors(size, np.int64, pvals, n)
+    is_plain = isinstance(n, int | np.signedinteger) and np.ndim(pvals) == 1
+    if is_legacy(rng) or not (is_plain and is_direct(like)):
+        return in_python(rng, "multinomial", like, n, pvals, size)
+    rows = like.size // max(len(pvals), 1)
+    return _counts(rng, np.int64(n), held(np.asarray(pvals, float)), rows).reshape(like.shape)
 
 
 def _shares_of_gammas(rng: Any, alpha: Any, count: Any) -> Any:

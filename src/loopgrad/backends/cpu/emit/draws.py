@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ....frontend.host.locks import BINOMIAL_WORDS, DRAWS
+from ....frontend.host.locks import BINOMIAL_WORDS, DRAWS, SPARE_NORMAL_AT
 from ....ir import FLOAT, FLOAT32, INT, Type
 from ....ops import Seeding
 from ...llvm.builder import POINTER, UNSIGNED, Function, Place, Value, constant_data
@@ -20,10 +20,12 @@ from ...llvm.computation import Computation
 from ...llvm.procedures import Int, Pointer, procedure
 from ...loop_ir.expressions import Expr, Kind, Storage
 from ...loop_ir.statements import HostCall
-from ..runtime import pcg
+from ..runtime import c_api, pcg
 from .frames import Frame
 
 _HALF, _DOUBLE_WORD = np.dtype(np.uint32), np.dtype("V16")
+# The halves in the pool of a SeedSequence, unless it is told otherwise.
+_POOL = 4
 # No array overlaps a generator.
 _STATES = Storage(Kind.INPUT, Type(INT))
 
@@ -135,7 +137,39 @@ for _law in ("uniform", "normal", "exponential"):
     _ATTEMPTS[_law] = partial(_scaled, _ATTEMPTS[f"standard_{_law}"])
 
 
+def _legacy_normal(f: Frame, bitgen: Value, loc: Value, scale: Value) -> Value:
+    """Marsaglia's polar method makes two at a time, and a RandomState keeps one for later."""
+    has_spare = _part(f, bitgen, SPARE_NORMAL_AT, _HALF)
+    spare = _part(f, bitgen, SPARE_NORMAL_AT + 8, FLOAT)
+    found, had_spare = f.variable(f.load(spare)), f.load(has_spare).truth
+    f.store(spare, 0.0)
+    with f.when(~had_spare), f.loop():
+        x, y = (2.0 * _by_numpy(f, "standard_uniform", FLOAT, bitgen) - 1.0 for _ in range(2))
+        square = x * x + y * y
+        f.repeat_unless((square < 1.0) & (square > 0.0))
+        factor = (-2.0 * f.call(FLOAT, "log", square) / square).sqrt()
+        f.store(spare, factor * x)
+        f.store(found, factor * y)
+        f.break_unless(f.value(False))
+    f.store(has_spare, (~had_spare).cast(_HALF))
+    return loc + scale * f.load(found)
+
+
+def _legacy_exponential(f: Frame, bitgen: Value, scale: Value) -> Value:
+    return scale * -f.call(FLOAT, "log", 1.0 - _by_numpy(f, "standard_uniform", FLOAT, bitgen))
+
+
+# RandomState's older algorithms, which NumPy does not export.
+_LEGACY: dict[str, Callable[..., Value]] = {
+    "legacy_normal": _legacy_normal,
+    "legacy_lognormal": lambda f, *args: f.call(FLOAT, "exp", _legacy_normal(f, *args)),
+    "legacy_exponential": _legacy_exponential,
+}
+
+
 def _by_numpy(f: Frame, law: str, dtype: np.dtype, bitgen: Value, *params: Value) -> Value:
+    if law in _LEGACY:
+        return _LEGACY[law](f, bitgen, *params)
     if law == "binomial":
         with f.at_entry():
             f.store(memory := f.alloca(INT, count=BINOMIAL_WORDS), 0)
@@ -218,43 +252,50 @@ def _seeded(f: Frame, words: list[Value]) -> Value:
     return f.value(f.on_stack([f.on_stack([inner, 0]), *functions]))
 
 
+def _half(f: Function, start: Place | Value, index: Value) -> Place:
+    return Place(f.item(start, index, _HALF), _HALF)
+
+
+def _folded(x: Value) -> Value:
+    return x.bitwise_xor(x >> 16)
+
+
+def _hasher(f: Function, first: int, growth: int) -> Callable[[Value], Value]:
+    """One of SeedSequence's two, whose key changes with each use."""
+    key = f.variable(np.uint32(first))
+
+    def hashed(x: Value) -> Value:
+        f.store(key, (old := f.load(key)) * growth)
+        return _folded(x.bitwise_xor(old) * f.load(key))
+
+    return hashed
+
+
 @procedure("noinline")
-def _hash_seed(f: Function, numbers: Pointer, count: Int, halves: Pointer, out: Pointer) -> None:
-    """`SeedSequence(numbers).generate_state(4, np.uint64)`. `halves` has room for theirs, and 4."""
-    pool, length = f.alloca(_HALF, count=4), f.variable(0)
-
-    def half(start: Place | Value, index: Value) -> Place:
-        return Place(f.item(start, index, _HALF), _HALF)
-
-    def folded(x: Value) -> Value:
-        return x.bitwise_xor(x >> 16)
-
-    def hasher(first: int, growth: int) -> Callable[[Value], Value]:
-        key = f.variable(np.uint32(first))
-
-        def hashed(x: Value) -> Value:
-            f.store(key, (old := f.load(key)) * growth)
-            return folded(x.bitwise_xor(old) * f.load(key))
-
-        return hashed
-
-    f.do("llvm.memset.p0.i64", halves, np.uint8(0), 16, False)
+def _mix_pool(f: Function, numbers: Pointer, count: Int, halves: Pointer, pool: Pointer) -> None:
+    """`SeedSequence(numbers).pool`. `halves` has room for all of theirs, and for a pool."""
+    length, hashed, half = f.variable(0), _hasher(f, 0x43B0D7E5, 0x931E8875), partial(_half, f)
+    f.do("llvm.memset.p0.i64", halves, np.uint8(0), 4 * _POOL, False)
     with f.counting(0, count) as i:
         number, at = f.load(f.word(numbers, i, UNSIGNED)), f.load(length)
         f.store(half(halves, at), number.cast(_HALF))
         f.store(half(halves, at + 1), high := (number >> 32).cast(_HALF))
         f.store(length, at + 1 + high.truth.cast(INT))
-    taken = hasher(0x43B0D7E5, 0x931E8875)
-    with f.counting(0, 4) as i:
-        f.store(half(pool, i), taken(f.load(half(halves, i))))
+    with f.counting(0, _POOL) as i:
+        f.store(half(pool, i), hashed(f.load(half(halves, i))))
     # Each of the pool, and then each half that it had no room for, is mixed into the others.
-    sources = f.load(length).maximum(4)
-    with f.counting(0, sources) as i, f.counting(0, 4) as j, f.when(i.not_equal(j)):
-        source = taken(f.load(half((i < 4).select(f.value(pool), halves), i)))
-        f.store(half(pool, j), folded(f.load(half(pool, j)) * 0xCA01F9DD - source * 0x4973F715))
-    given = hasher(0x8B51F9DD, 0x58F38DED)
-    with f.counting(0, 8) as i:
-        f.store(half(out, i), given(f.load(half(pool, i & 3))))
+    sources = f.load(length).maximum(_POOL)
+    with f.counting(0, sources) as i, f.counting(0, _POOL) as j, f.when(i.not_equal(j)):
+        source = hashed(f.load(half((i < _POOL).select(pool, halves), i)))
+        f.store(half(pool, j), _folded(f.load(half(pool, j)) * 0xCA01F9DD - source * 0x4973F715))
+
+
+def _words_from(f: Frame, pool: Place | Value, length: Value | int) -> list[Value]:
+    """`SeedSequence.generate_state`."""
+    out, hashed = f.alloca(INT, count=Seeding.WORDS), _hasher(f, 0x8B51F9DD, 0x58F38DED)
+    with f.counting(0, 2 * Seeding.WORDS) as i:
+        f.store(_half(f, out, i), hashed(f.load(_half(f, pool, i % length))))
+    return [f.load(f.word(out, i, UNSIGNED)) for i in range(Seeding.WORDS)]
 
 
 def emit(f: Frame, call: HostCall) -> None:
@@ -265,9 +306,14 @@ def emit(f: Frame, call: HostCall) -> None:
     if isinstance(call.function, Seeding):
         found = [(_seeded(f, args).cast(INT) - call.function.offset).cast(FLOAT)]
     elif name == "hash_seed":
-        halves, out = f.alloca(_HALF, count=2 * len(args) + 4), f.alloca(INT, count=Seeding.WORDS)
-        _hash_seed(f, f.on_stack(args), len(args), halves, out)
-        found = [f.load(f.word(out, i, UNSIGNED)) for i in range(Seeding.WORDS)]
+        halves, pool = f.alloca(_HALF, count=2 * len(args) + _POOL), f.alloca(_HALF, count=_POOL)
+        _mix_pool(f, f.on_stack(args), len(args), halves, pool)
+        found = _words_from(f, pool, _POOL)
+    elif name == "hash_pool":  # from the place where a SeedSequence has its array
+        array = f.load(f.word(args[0].cast(POINTER), 0, POINTER))
+        parts = c_api.ARRAY.data, c_api.ARRAY.dimensions
+        data, shape = (f.load(f.field(array, offset, POINTER)) for offset in parts)
+        found = _words_from(f, data, f.load(f.word(shape, 0)))
     elif isinstance(result, Expr):
         found = [_one(f, name, result.dtype, args[0].cast(POINTER), *args[1:])]
     elif name == "partners":

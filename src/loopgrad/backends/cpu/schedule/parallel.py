@@ -50,6 +50,8 @@ _DEEPEST = 2
 # An outermost loop of unknown length is timed only once a call, so it may be of this many times the
 # typical length.
 _OPEN_LENGTH = 1000
+# What a random draw takes, in nanoseconds: less if it is uniform, and more for most laws.
+_DRAW = 5.0
 # As many as the pool may have threads.
 _MOST_BLOCKS = 64
 # A block covers whole register tiles, and has far more terms than totals to combine.
@@ -116,6 +118,8 @@ class Parallelism:
             return volume(statement.axes) * self._per_point(statement)
         if isinstance(statement, Assign):
             return _NANOSECONDS_PER_COST * (1 + cost(value for _, value in statement.pairs))
+        if isinstance(statement, HostCall) and statement.is_draw:
+            return _DRAW
         total = sum(self._typical(inner) for body in bodies(statement) for inner in body)
         if not isinstance(statement, For):
             return total
