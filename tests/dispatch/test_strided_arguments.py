@@ -1,9 +1,9 @@
-"""Arguments that are not in C order: read where they lie, by few versions."""
+"""Arguments that are not in C order: used where they lie, by few versions."""
 
 import numpy as np
 import pytest
 from fuzzing import guard_pages
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 from oracle import assert_same, wave
 
 import loopgrad as lg
@@ -102,6 +102,44 @@ def once(A, _):
 def test_what_loops_go_over_again_across_its_grain_is_copied(f):
     for A, copying in [(wave(20, 30).T, (by_rows, by_elements)), (wave(20, 30)[::2], [by_columns])]:
         assert ("= strided" in str(lg.jit(f).lower(A, 9))) == (f not in copying)
+
+
+def shift(A, x):
+    old = A[0].copy()
+    A *= 2
+    A[1:] += A[:-1]
+    A[2, ::-2] = x
+    A[0, 1] = A[-1].sum()
+    return old
+
+
+def sweep(A, x):
+    for i in range(1, len(A)):
+        A[i] += x * A[i - 1]
+
+
+@pytest.mark.parametrize("f", [shift, sweep])
+def test_a_write_touches_only_the_arrays_own_elements(f):
+    compiled = lg.jit(f)
+    for shape in [(9, 20), (70, 50), (8, 31), (13, 12), (11, 17)]:
+        ours, theirs = guarded(*shape), wave(*shape)
+        assert_same((compiled(ours[::-2, 1:].T, 0.5), ours), (f(theirs[::-2, 1:].T, 0.5), theirs))
+    assert is_in_place(compiled, ours[::-2, 1:].T, 0.5) == (f is shift)
+    with pytest.raises(lg.CompileError, match="shares memory with itself"):
+        compiled(as_strided(wave(100)[50:], (7, 5), (8, -16)), 0.5)
+
+
+def test_nothing_is_written_before_its_time():
+    def f(x):
+        new = x * 2
+        if new.max() > 1:
+            raise ValueError
+        x[:] = new
+
+    x = wave(200)
+    with pytest.raises(ValueError):
+        lg.jit(f)(x[::2])
+    assert_same(x, wave(200))
 
 
 def test_writes_and_overlaps(backend):

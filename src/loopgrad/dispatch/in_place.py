@@ -5,20 +5,22 @@ The key of such an array has only the signs of its strides. Their sizes, in elem
 which follow its lengths in `Leaves.shapes`. Like lengths, they are constants in the first version
 and symbols once they have changed, and 0 and 1 are always constants.
 
-Tracing and derivatives see an ordinary parameter. At the end it goes through `ops.STRIDED`, and is
-then passed as it is. The other arrays are copied for each call: those that are written to, and
-those that loops would go over again and again across their grain.
+Tracing and derivatives see an ordinary parameter. At the end it is read through `ops.STRIDED` and
+written through `ops.STRIDED_SET`, so it is passed as it is. The other arrays are copied for each
+call: those that a loop or a branch writes to, and those that loops would go over again and again
+across their grain.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
 from .. import ops, passes
 from ..frontend import Traced
 from ..ir import (
+    ZERO,
     Atom,
     Backend,
     Block,
@@ -28,8 +30,10 @@ from ..ir import (
     Shape,
     Size,
     Var,
+    as_shape,
     as_size,
     estimate,
+    made_by,
     variables,
 )
 from .compiler import optimised
@@ -43,24 +47,96 @@ _SHORT_RUN = 8
 def final_program(traced: Traced, backend: Backend) -> tuple[Program, frozenset[int]]:
     """What the back end compiles, and the leaves that it takes with their own strides."""
     program = optimised(traced.program)
-    body, written = program.body, program.writes.values()
+    body = program.body
     if not (traced.steps and backend.is_native) or ops.named_axes(body):
         return program, frozenset()
     renamed = passes.Copier(Builder())
     renamed.bind(traced.params, (param.atom for param in body.params))
-    places = enumerate(zip(body.params, traced.params.values(), strict=True))
-    leaves = {x: leaf for i, (x, leaf) in places if leaf in traced.steps and i not in written}
-    steps = {x: tuple(as_size(renamed.atom(n)) for n in traced.steps[leaves[x]]) for x in leaves}
-    across = _Reading(steps).across(body)
-    kept = [x for x in steps if across[x] <= _MOST_PASSES * estimate(x.type.shape)]
+    places = zip(body.params, traced.params.values(), strict=True)
+    leaves = {x: leaf for x, leaf in places if isinstance(leaf, int) and leaf in traced.steps}
+    steps = {x: as_shape(renamed.atoms(traced.steps[leaf])) for x, leaf in leaves.items()}
+    finals = {body.params[param]: result for result, param in program.writes.items()}
+    updates = {x: _last_updates(body.results[finals[x]]) for x in steps if x in finals}
+    counts = Counter(op for own in updates.values() for op in own)
+    across = _Reading(steps, updates).across(body)
+    for x in leaves:
+        is_unfit = x in finals and (
+            not _can_store(body.results[finals[x]], steps[x], updates[x])
+            or any(counts[op] > 1 for op in updates[x])
+        )
+        if is_unfit or across[x] > _MOST_PASSES * estimate(x.type.shape):
+            del steps[x]
 
     def strided(block: Block) -> Block:
-        b = Builder()
-        given = [b.emit(ops.STRIDED, (x, *steps[x])) if x in kept else x.atom for x in block.params]
-        return b.scope.finish(passes.Copier(b).inline(block, given), block.params)
+        placer = _Placer(steps, {op: x for x in steps for op in updates.get(x, ())})
+        results = placer.inline(block, list(map(placer.view, block.params)))
+        for x in filter(finals.__contains__, steps):
+            results[finals[x]] = placer.holding(x, results[finals[x]])
+        return placer.b.scope.finish(results, block.params)
 
-    body = passes.run(body, strided, passes.remove_dead_code) if kept else body
-    return replace(program, body=body), frozenset(leaves[x] for x in kept)
+    body = passes.run(body, strided, passes.remove_dead_code) if steps else body
+    return replace(program, body=body), frozenset(leaves[x] for x in steps)
+
+
+def _last_updates(value: Atom) -> list[Op]:
+    """Those that lead to the value, latest first."""
+    found = []
+    while op := made_by(value, ops.SET, ops.INCREASE):
+        found.append(op)
+        value = op.operands[0]
+    return found
+
+
+def _can_store(last: Atom, steps: Shape, updates: list[Op]) -> bool:
+    """Loops, branches and scattering need a dense array, and complex numbers are taken apart."""
+    first = updates[-1].operands[0] if updates else last
+    return (
+        last.type.dtype.kind != "c"
+        and ZERO not in steps
+        and not made_by(first, ops.LOOP, ops.IF)
+        and not any(ops.listed_shape(ops.index_of(op)) for op in updates)
+    )
+
+
+class _Placer(passes.Copier):
+    def __init__(self, steps: dict[Var, Shape], owners: dict[Op, Var]) -> None:
+        """`owners` has the parameter in whose memory each of those updates is made."""
+        super().__init__(Builder())
+        self._steps, self._owners = steps, owners
+        self._memory: dict[Var, Atom] = {x: x for x in steps}
+
+    def view(self, x: Var) -> Atom:
+        if x not in self._steps:
+            return x.atom
+        return self.b.emit(ops.STRIDED, (self._memory[x], *self._steps[x]))
+
+    def holding(self, x: Var, value: Atom) -> Atom:
+        """The parameter, with this value in it."""
+        view = made_by(value, ops.STRIDED)
+        if not (view and view.operands[0] is self._memory[x]):
+            self._store(x, ops.whole(x.type.shape), value)
+        return self._memory[x]
+
+    def op(self, op: Op) -> None:
+        if op not in self._owners:
+            super().op(op)
+            return
+        x, index = self._owners[op], ops.map_index(ops.index_of(op), self.atom)
+        base, part = self.atoms(op.operands[:2])
+        self.holding(x, base)
+        if op.primitive is ops.INCREASE:
+            part = ops.apply(self.b, "add", ops.read(self.b, self.view(x), index), part)
+        self._store(x, index, part)
+        self.copies[op.result] = self.view(x)
+
+    def _store(self, x: Var, index: ops.Index, part: Atom) -> None:
+        start, steps = ZERO, []
+        for entry, step in zip(index, self._steps[x], strict=True):
+            if isinstance(entry, ops.Span):
+                steps.append(ops.times(self.b, entry.step, step))
+                entry = entry.start
+            start += ops.times(self.b, as_size(entry), step)
+        self._memory[x] = self.b.emit(ops.STRIDED_SET, (self._memory[x], part, start, *steps))
 
 
 class _View(NamedTuple):
@@ -72,8 +148,9 @@ class _View(NamedTuple):
 class _Reading:
     """Estimates how many elements of each parameter loops read apart from their neighbours."""
 
-    def __init__(self, steps: dict[Var, Shape]) -> None:
+    def __init__(self, steps: dict[Var, Shape], updates: dict[Var, list[Op]]) -> None:
         self._views: dict[Atom, _View] = {x: _View(x, _grain(x, steps[x])) for x in steps}
+        self._views |= {op.result: self._views[x] for x in updates for op in updates[x]}
         self._counts: dict[Var, float] = defaultdict(float)
 
     def across(

@@ -24,6 +24,7 @@ from .arrays.movement import (
     RELABEL,
     RESHAPE,
     STRIDED,
+    STRIDED_SET,
     broadcast,
     empty,
     fill,

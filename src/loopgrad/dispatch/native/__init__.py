@@ -62,7 +62,7 @@ def entry_for(
         matcher.call(key, *code.arguments(3))
         for read in traced.reads:
             matcher.read(read)
-        _require_apart(matcher, written)
+        _require_apart(matcher, written, in_place)
         scalars = Scalars(matcher, traced, samples)
         scalars.check_shapes()
         for guard in traced.guards:
@@ -101,14 +101,16 @@ def _argument(
     return matcher.leaves[place]
 
 
-def _require_apart(matcher: Matcher, written: Sequence[int]) -> None:
+def _require_apart(matcher: Matcher, written: Sequence[int], in_place: Collection[int]) -> None:
     if not written:
         return
     code = matcher.code
 
     def bounds(array: Matched) -> tuple[Value, Value]:
         if array.strides and array.leaf in written:
-            raise NotCovered
+            if array.leaf not in in_place:
+                raise NotCovered
+            _require_no_repeats(code, array, matcher.samples[array.leaf])
         dense = [] if array.strides else array.lengths
         start, size = extent(
             code, matcher.leaves[array.leaf], matcher.samples[array.leaf].dtype, dense
@@ -124,3 +126,12 @@ def _require_apart(matcher: Matcher, written: Sequence[int]) -> None:
         start, stop = spans.pop(leaf)
         for first, last in spans.values():
             code.require((stop <= first) | (last <= start))
+
+
+def _require_no_repeats(code: Code, array: Matched, sample: np.ndarray) -> None:
+    """As `overlaps_itself` tells, if the axes are in the sample's order."""
+    reach = code.value(1)
+    for axis in np.argsort(np.abs(sample.strides)):
+        length, step = array.lengths[axis], array.lengths[sample.ndim + axis]
+        code.require((step >= reach) | length.equal(1))
+        reach += step * (length - 1)

@@ -114,7 +114,7 @@ class Relabel(Reshape):
 class Strided(Pure):
     """`x, *steps`: the parameter `x`, whose elements lie so many apart along each axis.
 
-    It is made after all transformations, and nothing else may use `x`.
+    It is made after all transformations, and only a `strided_set` may use `x` too, later.
     """
 
     name = "strided"
@@ -127,8 +127,21 @@ class Strided(Pure):
         return values[0]
 
 
+class StridedSet(Pure):
+    """`x, part, start, *steps`: such a parameter, with `part` stored in its memory.
+
+    The part's elements lie `steps` apart from `start`, and nothing else is touched.
+    """
+
+    name = "strided_set"
+
+    def infer(self, operands: Sequence[Atom], param: None) -> Type:
+        require(len(operands) == 3 + operands[1].type.rank, "each axis needs a step", operands)
+        return operands[0].type
+
+
 EMPTY, IOTA, BROADCAST, RESHAPE, RELABEL = Empty(), Iota(), Broadcast(), Reshape(), Relabel()
-STRIDED = Strided()
+STRIDED, STRIDED_SET = Strided(), StridedSet()
 
 
 def empty(b: Builder, type: Type) -> Atom:

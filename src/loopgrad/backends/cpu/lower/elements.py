@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 
 from .... import ops
@@ -53,11 +53,7 @@ class Elements:
         if primitive is ops.RELABEL:
             return self.at(op.operands[0], position)
         if primitive is ops.STRIDED:
-            (param, *steps), offset = op.operands, leaf(0)
-            for i, step in zip(position, steps, strict=True):
-                offset += i * leaf(step)
-            assert isinstance(param, Var)
-            return self.stored[param].flat(offset)
+            return self.strided(op.operands[0], Size(0), op.operands[1:], position)
         if primitive is ops.RESHAPE:
             return self._reshaped(op.operands[0], op.result.type.shape, position)
         if primitive is ops.IOTA:
@@ -96,6 +92,11 @@ class Elements:
             else self.at(x, position[:count])
             for x in index
         )
+
+    def strided(self, x: Atom, start: Atom, steps: Sequence[Atom], position: Position) -> Expr:
+        assert isinstance(x, Var)
+        moves = (i * leaf(step) for i, step in zip(position, steps, strict=True))
+        return self.stored[x].flat(sum(moves, leaf(start)))
 
     def _reshaped(self, source: Atom, shape: Shape, position: Position) -> Expr:
         old = source.type.shape

@@ -90,7 +90,7 @@ class _Chooser:
         if op.primitive in (*ops.VIEWS, ops.IOTA, ops.EMPTY) and not is_gather:
             return True
         is_long = op.primitive in (ops.REDUCE, ops.DOT) and not is_tiny_reduction(op)
-        if is_long or op.primitive in (ops.SET, ops.INCREASE, ops.APPEND):
+        if is_long or op.primitive in (ops.SET, ops.INCREASE, ops.APPEND, ops.STRIDED_SET):
             return False
         if is_small(var.type):
             once = len(uses) == 1 and all(use.repeats == 1 for use in uses)

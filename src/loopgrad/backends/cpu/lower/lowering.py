@@ -130,6 +130,8 @@ class _Lowering:
             self._stencil(op)
         elif primitive in (ops.SET, ops.INCREASE):
             self._update(op)
+        elif primitive is ops.STRIDED_SET:
+            self._strided_set(op)
         elif primitive is ops.APPEND:
             self._append(op)
         elif primitive in (ops.REDUCE, ops.DOT) and not is_tiny_reduction(op):
@@ -216,6 +218,17 @@ class _Lowering:
         target, value = store(buffer)
         value = accumulate("add", target, value) if op.primitive is ops.INCREASE else value
         memory.run(Nest(axes, [Output(target, value)], sequential=listed))
+        memory.stored[op.result] = buffer
+
+    def _strided_set(self, op: Op) -> None:
+        memory, (x, part, start, *steps) = self.memory, op.operands
+        (base, *inputs), (axes, position) = _arrays(op.operands), axes_of(part.type.shape)
+        buffer, target = memory.stored[base], memory.elements.strided(x, start, steps, position)
+        is_free = memory.release(buffer, (target, axes))
+        assert is_free and not memory.is_read_only(buffer.storage), "it cannot be copied whole"
+        if axes and clashing(target, memory.elements.at(part, position), axes):
+            memory.evict(inputs[0], buffer.storage)
+        memory.run(Nest(axes, [Output(target, memory.elements.at(part, position))]))
         memory.stored[op.result] = buffer
 
     def _stencil(self, op: Op) -> None:
