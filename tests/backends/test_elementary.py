@@ -52,6 +52,12 @@ def test_remainders_are_numpys(dtype):
     x, y = pairs(dtype)
     for function, got in zip(EXACT, apply_all(EXACT, x, y), strict=True):
         assert_identical(got, function(x, y))
+    # Whole vectors of moderate quotients take a shorter way.
+    is_moderate = (y > 0) & (y < np.inf) & (abs(x / y) < 2.0 ** (np.finfo(dtype).nmant - 3))
+    x, y = x[is_moderate], y[is_moderate]
+    x, y = np.r_[x, np.rint(x / y) * y], np.r_[y, y]
+    for function, got in zip(EXACT, apply_all(EXACT, x, y), strict=True):
+        assert_identical(got, function(x, y))
 
 
 @each_dtype
@@ -102,6 +108,16 @@ def test_small_fixed_powers(dtype):
     assert max(errors) <= 4
 
 
+def test_zero_times_anything_is_the_same_zero_in_a_vector_and_alone():
+    def scaled(t, y):
+        return lg.jvp(lambda x: x * y, (t,), (t,))[1]
+
+    t, y = (side.flatten() for side in np.meshgrid(*[edges(np.dtype(float))] * 2))
+    want, compiled = np.where((t == 0) | (y == 0), 0, t * y), lg.jit(scaled)
+    assert_identical(compiled(t, y), want)
+    assert_identical(np.array([compiled(a, b) for a, b in zip(t, y, strict=True)]), want)
+
+
 def test_lgamma_keeps_its_digits_at_its_roots():
     near = np.geomspace(1e-15, 0.5, 40)
     x = np.concatenate([np.geomspace(1e-310, 1e300, 50), np.linspace(0, 12, 400)[1:], [1, 2]])
@@ -118,7 +134,7 @@ def test_integer_division_is_numpys(dtype):
     def divided(x, y):
         alone = np.empty_like(x)
         for i in range(len(x)):
-            alone[i] = x[i] % y[i] + alone[i - 1 if i else 0] * 0
+            alone[i] = x[i] % y[i] + alone[i - 1 if i else 0] * 0  # in order, so in scalars
         return [alone, *(part for d in (y, y[0], 1, 7, 16) for part in (x // d, x % d))]
 
     rng = np.random.default_rng(0)

@@ -119,10 +119,16 @@ _ON_FLOATS: arithmetic.Rules = {
     "erfinv": quantiles.erfinv,
     "ndtri": quantiles.ndtri,
 }
+_WITH_FMA: arithmetic.Rules = {
+    **_ON_FLOATS,
+    "power": lambda x, y: powers.fixed_power(x, float(_known(y) or 0)),
+    "floor_divide": lambda x, y: division.of_floats(x, y, 0),
+    "remainder": lambda x, y: division.of_floats(x, y, 1),
+}
 _ON_INTEGERS: arithmetic.Rules = {
     **arithmetic.ON_INTEGERS,
-    "floor_divide": lambda x, y: division.divided(x, y, _known(y), 0),
-    "remainder": lambda x, y: division.divided(x, y, _known(y), 1),
+    "floor_divide": lambda x, y: division.of_integers(x, y, _known(y), 0),
+    "remainder": lambda x, y: division.of_integers(x, y, _known(y), 1),
     "maximum": lambda x, y: x | y if x.dtype == BOOL else x.less(y).select(y, x),
     "minimum": lambda x, y: x & y if x.dtype == BOOL else y.less(x).select(y, x),
     "power": lambda x, y: x.apply("integer_power", x.cast(INT), y.cast(INT)).cast(x.dtype),
@@ -140,7 +146,8 @@ def expand(expr: Expr, has_fma: bool) -> Expr | None:
         return arithmetic.cast(x, expr.dtype)
     if expr.op == "multiply_add" and not has_fma:
         return expr.args[0] * expr.args[1] + x
-    if expr.op == "power" and x.dtype.kind == "f" and has_fma and _known(x) is not None:
-        return powers.fixed_power(expr.args[0], float(_known(x)))
-    rule = (_ON_FLOATS if x.dtype.kind == "f" else _ON_INTEGERS).get(expr.op)
+    if x.dtype.kind != "f":
+        rule = _ON_INTEGERS.get(expr.op)
+    else:
+        rule = (_WITH_FMA if has_fma else _ON_FLOATS).get(expr.op)
     return rule and rule(*expr.args)

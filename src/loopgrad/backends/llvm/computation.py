@@ -33,6 +33,8 @@ _NARROWEST_BYTES = 16
 _PADDING = 1.5
 # An index that costs more is computed as a vector and taken apart, not again for each lane.
 _BY_LANE = 2.5
+# For `scale`, in one function. LLVM's time grows faster than the number of blocks.
+_MOST_BRANCHES = 200
 
 
 def in_memory(dtype: np.dtype) -> np.dtype:
@@ -46,6 +48,7 @@ class Environment(Function):
         super().__init__(symbols)
         self.target = target
         self.variables: dict[Var, Value] = {}
+        self.branches_left = _MOST_BRANCHES
         self._locals: dict[Local, Place] = {}
 
     def scalar(self, expr: Expr) -> Value:
@@ -97,6 +100,8 @@ class Computation:
             return self._load(expr, width)
         if name == "across":
             return self._across(expr)
+        if name == "scale" and self.width == 1 and f.target.has_fma and f.branches_left:
+            return self._scale(expr)
         if name == "shortcut":
             return self._shortcut(expr, width)
         if name == "special":
@@ -143,6 +148,15 @@ class Computation:
             operands = [halves.given(shuffled(total, range(i, i + width))) for i in (0, width)]
             total = halves.value(expr.apply(combine, *operands))
         return total
+
+    def _scale(self, expr: Expr) -> Value:
+        """One test that is seldom true. LLVM would make two jumps of the plain formula."""
+        f, (x, y) = self.f, map(self.value, expr.args)
+        f.branches_left -= 1
+        result = f.variable(product := x.multiply_add(y, 0))  # which has the same sign of zero
+        with f.when(product.not_equal(product), is_rare=True):
+            f.store(result, (x.equal(0) | y.equal(0)).select(0, product))
+        return f.load(result)
 
     def _shortcut(self, choice: Expr, width: int) -> Value:
         f, (holds, quick, general) = self.f, choice.args

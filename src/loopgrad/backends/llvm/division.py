@@ -1,12 +1,14 @@
-"""Integer `//` and `%` without the machine's division, which is slow and has no vector form."""
+"""Quick ways to `//` and `%`. The machine divides integers slowly, and never in vectors."""
 
 from __future__ import annotations
+
+import math
 
 import numpy as np
 
 from ...ir import FLOAT, INT
 from ..loop_ir.expressions import LANE, Expr, node
-from ..math.arithmetic import integer_divmod
+from ..math.arithmetic import float_divmod, integer_divmod
 from ..math.elementary import nearest_integer
 from ..math.float_formats import FORMATS
 from .builder import UNSIGNED
@@ -49,7 +51,7 @@ def _in_floats(x: Expr, y: Expr) -> tuple[Expr, Expr, Expr]:
     return quotient.cast(x.dtype), rest.cast(x.dtype), holds
 
 
-def divided(x: Expr, y: Expr, fixed: int | None, part: int) -> Expr:
+def of_integers(x: Expr, y: Expr, fixed: int | None, part: int) -> Expr:
     """That part of `divmod(x, y)`. `fixed` is the value of `y`, if it is a constant."""
     divisor = int(fixed or 0)
     general = (_by_constant(x, divisor) if divisor > 0 else integer_divmod(x, y))[part]
@@ -63,3 +65,14 @@ def divided(x: Expr, y: Expr, fixed: int | None, part: int) -> Expr:
     # An index that wraps, as `(i + 1) % n` does, is at most one period out.
     wrapped = x.less(0).select(x + y, x.less(y).select(x, x - y))
     return _shortcut(wrapped.cast(UNSIGNED).less(y.maximum(0).cast(UNSIGNED)), wrapped, general)
+
+
+def of_floats(x: Expr, y: Expr, part: int) -> Expr:
+    """The rounded quotient is at worst one too large. An exact multiply-add shows whether it is."""
+    quotient = (x / y).floor()
+    rest = (-quotient).multiply_add(y, x)
+    quick = rest.less(0).select(*((quotient - 1, quotient), (rest + y, rest))[part])
+    is_short = quotient.absolute().less(2.0 ** (FORMATS[x.dtype].fraction - 3))
+    return _shortcut(
+        is_short & y.like(0).less(y) & y.less(math.inf), quick, float_divmod(x, y)[part]
+    )

@@ -43,7 +43,7 @@ def _sign(x: Number) -> Number:
     return x.like(0).less(x).select(x.like(1), x.less(0).select(x.like(-1), x.absolute()))
 
 
-def _float_divmod(x: Number, y: Number) -> tuple[Number, Number]:
+def float_divmod(x: N, y: N) -> tuple[N, N]:
     """As Python rounds them, but without raising."""
     rest = x.fmod(y)
     is_off = rest.not_equal(0) & y.less(0).bitwise_xor(rest.less(0))
@@ -107,8 +107,8 @@ ON_FLOATS: Rules = {
     "minimum": lambda x, y: x.not_equal(x).select(x, x.less(y).select(x, y)),
     "first_maximum": lambda x, y: x.less(y).select(y, x),
     "first_minimum": lambda x, y: y.less(x).select(y, x),
-    "floor_divide": lambda x, y: _float_divmod(x, y)[0],
-    "remainder": lambda x, y: _float_divmod(x, y)[1],
+    "floor_divide": lambda x, y: float_divmod(x, y)[0],
+    "remainder": lambda x, y: float_divmod(x, y)[1],
 }
 ON_INTEGERS: Rules = {
     "stop_gradient": lambda x: x,

@@ -128,8 +128,9 @@ def tanh_slope(x: Number) -> Number:
 
 
 def is_normal(x: Number) -> Number:
-    """And positive."""
-    return x.like(FORMATS[x.dtype].least_normal).less_equal(x) & x.less(math.inf)
+    """And positive. As one comparison, since LLVM makes many of a test of a float's class."""
+    least = bits(x.like(FORMATS[x.dtype].least_normal))
+    return (bits(x) - least).less(bits(x.like(math.inf)) - least)
 
 
 def split(x: Number) -> tuple[Number, Number]:
@@ -160,8 +161,8 @@ def _logarithm(x: Number, joined: Callable[[Number, Number, Number], Number]) ->
     is_subnormal = x.less(form.least_normal)
     k, m = split(is_subnormal.select(x * 2.0**form.fraction, x))
     value = joined(k - is_subnormal.select(x.like(form.fraction), 0), m - 1, m + 1)
-    special = x.equal(0).select(x.like(-math.inf), x.less(0).select(x.like(math.nan), x))
-    return (x.like(0).less(x) & x.less(math.inf)).select(value, special)
+    value = x.less(math.inf).select(value, x)
+    return x.like(0).less(x).select(value, x.equal(0).select(x.like(-math.inf), math.nan))
 
 
 def _joined_log2(k: Number, f: Number, two_more: Number) -> Number:
