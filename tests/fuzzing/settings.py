@@ -30,6 +30,8 @@ THRESHOLDS = {
         dict(_MANY_CALLS=1, _LONG_SOURCE=0),
     ],
     "transforms.calls.machine": [dict(_MOST_COPIED=0)],
+    "library.numpy.ordering.sorting": [dict(_SHORT_LINE=0, _FEW=0)],
+    "library.numpy.ordering.lines": [dict(_LONG=8, _PACKED=2)],
     "ops": [dict(SHORT_SUM=8)],
     "passes.work": [dict(_FEW_ELEMENTS=1)],
     "backends.cpu.schedule.parallel": [dict(LEAST=0), dict(LEAST=20, _LEAST_BESIDE_BLAS=20)],

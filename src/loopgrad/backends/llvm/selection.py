@@ -12,8 +12,8 @@ from .vectors import by_lane, lane_of, widened
 
 # A vector is permuted as so many lanes of 32 bits, which is one instruction with AVX2.
 _LANES, _LANE = 8, np.dtype(np.int32)
-# So many vectors are read at once, since the choice of where to read waits for the last ones.
-_BLOCK = 4
+# So many keys are read at once, since the choice of where to read is a branch that often surprises.
+_BLOCK = 32
 # What is left is sorted once it is this short, which is two blocks at least, or after so many
 # rounds, which only a run of bad pivots takes.
 _SHORT, _MOST_ROUNDS = 64, 32
@@ -57,23 +57,32 @@ class _Keys:
 def _select(keys: _Keys, start: Value, stop: Value, rank: Value, sort: Sort) -> Value:
     """Puts one rank in its place, and gives the end of the run of such keys that it is in."""
     f = keys.f
-    low, high, takes_ties = f.variable(start), f.variable(stop), f.variable(False)
+    low, high, was_stuck = f.variable(start), f.variable(stop), f.variable(False)
     pivot, is_unsorted = f.alloca(keys.dtype), f.variable(True)
     with f.counting(0, _MOST_ROUNDS, go=is_unsorted):
-        start, stop, is_second_try = f.load(low), f.load(high), f.load(takes_ties)
+        start, stop, takes_ties = f.load(low), f.load(high), f.load(was_stuck)
         f.break_unless(stop - start > _SHORT)
-        with f.when(~is_second_try):
+        # If nothing was below the pivot, its ties go next, unless no number is above it.
+        with f.when(takes_ties):
+            f.store(pivot, _next_up(f.load(pivot)))
+        with f.when(~takes_ties):
             f.store(pivot, _pivot(keys, start, stop - start, rank - start, sort))
-        cut = _split(keys, start, stop, f.load(pivot), is_second_try)
-        # If nothing is below the pivot, its ties go next. If it has none either, all are NaN.
+        cut = _split(keys, start, stop, f.load(pivot))
         is_stuck, is_left = cut.equal(start), rank < cut
-        f.store(takes_ties, is_stuck)
-        f.store(is_unsorted, ~(is_second_try & (is_left | is_stuck)))
+        f.break_unless(~(takes_ties & is_stuck))
+        f.store(was_stuck, is_stuck)
+        f.store(is_unsorted, ~(takes_ties & is_left))
         f.store(low, is_left.select(start, cut))
         f.store(high, is_left.select(cut, stop))
     with f.when(f.load(is_unsorted)):
         sort(f, f.value(keys.at(f.load(low))), f.load(high) - f.load(low))
     return f.load(high)
+
+
+def _next_up(x: Value) -> Value:
+    if x.dtype.kind != "f":
+        return x + 1
+    return x.f.call(x.dtype, "nextafter" if x.dtype == FLOAT else "nextafterf", x, x.like(np.inf))
 
 
 def _pivot(keys: _Keys, start: Value, count: Value, rank: Value, sort: Sort) -> Value:
@@ -91,7 +100,7 @@ def _pivot(keys: _Keys, start: Value, count: Value, rank: Value, sort: Sort) -> 
     return pivot.equal(pivot).select(pivot, np.inf) if keys.dtype.kind == "f" else pivot
 
 
-def _split(keys: _Keys, start: Value, stop: Value, pivot: Value, takes_ties: Value) -> Value:
+def _split(keys: _Keys, start: Value, stop: Value, pivot: Value) -> Value:
     """Moves the keys below the pivot to the front, and gives where they end.
 
     A block from each end is set aside to make room. Each vector is then stored whole at both ends,
@@ -99,7 +108,7 @@ def _split(keys: _Keys, start: Value, stop: Value, pivot: Value, takes_ties: Val
     """
     f, dtype = keys.f, keys.dtype
     width = _LANES * _LANE.itemsize // dtype.itemsize
-    block, aside = _BLOCK * width, keys.scratch(3 * _BLOCK * width)
+    block, aside = _BLOCK, keys.scratch(3 * _BLOCK)
     front, back = f.variable(start), f.variable(stop)
 
     def set_aside(place: Value | int, first: Value, count: Value | int) -> None:
@@ -107,8 +116,7 @@ def _split(keys: _Keys, start: Value, stop: Value, pivot: Value, takes_ties: Val
         f.do("llvm.memcpy.p0.p0.i64", aside.at(place), keys.at(first), size, False)
 
     def deal(x: Value) -> None:
-        limit = widened(pivot, x.width)
-        is_low = (x < limit) | (x.equal(limit) & widened(takes_ties, x.width))
+        is_low = x < widened(pivot, x.width)
         x, count = _low_first(x, is_low) if x.width > 1 else (x, is_low.cast(INT))
         last = f.load(back) - x.width
         f.store(keys.at(f.load(front), x.width), x)
