@@ -6,6 +6,7 @@ Read this file first, then `operations.py`.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from types import MethodType
 from typing import Any
 
@@ -34,13 +35,16 @@ def explain(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
         with compiling():
             preview = function.preview(args, kwargs)
             program = preview.program
-            notes = operations.notes_on(program)
+            notes = []
             if preview.backend.is_native:
                 from ...backends.cpu.notes import notes_on  # Importing a back end loads LLVM.
+                from ...backends.cpu.prepare.generators import stack_generators
                 from ...backends.meshes import for_one_member
 
                 with reporting_faults(program.location):
-                    notes = notes_on(for_one_member(program)) + notes
+                    notes = notes_on(for_one_member(program))
+                    program = replace(program, body=stack_generators(program.body))
+            notes += operations.notes_on(program)
     except CompileError as error:
         raise addressed(error) from None
     notes += operations.notes_on_prelude(preview.prelude)

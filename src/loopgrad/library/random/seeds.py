@@ -59,8 +59,8 @@ def _whole_numbers(cx: Trace, seed: Value) -> Sequence[Value]:
     return parts if all(are_whole) else ()
 
 
-def _hashed(b: Builder, *call: Any) -> list[Atom]:
-    return ops.call_host(b, ops.ROUTINE, "a seed's hash", *call, is_harmless=True)
+def _hashed(b: Builder, *call: Any, name: str = "a seed's hash") -> list[Atom]:
+    return ops.call_host(b, ops.ROUTINE, name, *call, is_harmless=True)
 
 
 def _words_for(numbers: Any) -> list[Any]:
@@ -85,7 +85,8 @@ def _seed_words(cx: Trace, numbers: Sequence[Value]) -> Sequence[Atom]:
         words = _hashed(b, lambda values: _words_for(values)[:-1], words, _PROMISES, native)
         words.append(reduce(operator.and_, [~ops.Term(b, x).less(0) for x in atoms]).atom)
     with b.inside() as wide:
-        found = _hashed(b, lambda x: _words_for(make(x)), passed.atoms, [*_PROMISES, (BOOL, ())])
+        name, promises = "a seed's hash if it overflows", [*_PROMISES, (BOOL, ())]
+        found = _hashed(b, lambda x: _words_for(make(x)), passed.atoms, promises, name=name)
     return ops.branch(b, fits.atom, narrow.finish(words), wide.finish(found))
 
 
@@ -116,8 +117,9 @@ def default_rng(cx: Trace, seed: Value = None) -> Value:
     make = (passed := Materialiser(cx)).callable_for(seed)
 
     def run(values: Sequence[Any]) -> list[Any]:
-        own = make(values[len(words) :])
-        return [kept(journal.once("default_rng", lambda: np.random.default_rng(own)))]
+        # Another version may skip some of these calls, so its journal must tell them apart.
+        name, own = f"default_rng {values[0]:x}", make(values[len(words) :])
+        return [kept(journal.once(name, lambda: np.random.default_rng(own)))]
 
     offset, operands = offset_of_state(np.random.Generator), (*words, *passed.atoms)
     (handle,) = ops.call_host(
