@@ -98,6 +98,7 @@ def order_each_last(a):
         (lambda a: np.linalg.eigvalsh(a), (50, 40, 40), True),
         (lambda a: np.linalg.eigvalsh(a), (2, 400, 400), False),
         (lg.vmap(lambda x: np.sort(x)), (400, 400), True),
+        (lg.vmap(lambda x: np.fft.rfft(x)), (400, 400), True),
         (sort_each, (400, 400), True),
         (order_each_last, (400, 400), False),
     ],

@@ -78,7 +78,7 @@ def _as_complex(values: Iterable[Any], is_complex: Sequence[bool]) -> list[Any]:
 
 def without_complex(block: Block) -> Block:
     block = passes.rebuild(block, _RaggedExpander)
-    splitter = _Splitter(Builder())
+    splitter = _Splitter(Builder(), fourier_routines.long_lines(block))
     params = [splitter.crossing(param) for param in block.params]
     splitter.unpack(block.params, params)
     for op in block.ops:
@@ -99,8 +99,8 @@ class _RaggedExpander(passes.MapExpander):
 class _Splitter:
     """Variables that are not complex stay the same variables, so no shape changes."""
 
-    def __init__(self, b: Builder) -> None:
-        self.b = b
+    def __init__(self, b: Builder, long_lines: set[Op]) -> None:
+        self.b, self.long_lines = b, long_lines
         self.parts: dict[Atom, Sequence[Atom]] = {}
         # What came in pairs can go on as it is.
         self.pairs: dict[Atom, Atom] = {}
@@ -148,7 +148,7 @@ class _Splitter:
     def op(self, op: Op) -> None:
         b, primitive = self.b, op.primitive
         b.location = op.location
-        if primitive is ops.FOURIER and fourier_routines.is_one_long_line(op):
+        if op in self.long_lines:
             routine = fourier_routines.through_python(op)
             self._host(replace(op, primitive=ops.ROUTINE, param=routine))
         elif primitive is ops.FOURIER:

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..ir import ZERO, Atom, Builder, Op, Size, Type, as_size, constant
+from ..ir import ZERO, Atom, Block, Builder, Op, Size, Type, as_size, constant
 from ..library.compile_time import is_released
 from ..ops.binaries import FOURIER_LOOPS
 
@@ -35,7 +35,14 @@ class Filling(ops.HostFunction):
     prepare: Callable[..., Callable[[], Any]] = field(kw_only=True)
 
 
-def is_one_long_line(op: Op) -> bool:
+def long_lines(block: Block) -> set[Op]:
+    """The transforms that go through Python. Not a map's, which would keep it from threads."""
+    found = {op for op in block.ops if op.primitive is ops.FOURIER and _is_one_long_line(op)}
+    regions = (region for op in block.ops if op.primitive is not ops.MAP for region in op.regions)
+    return found.union(*map(long_lines, regions))
+
+
+def _is_one_long_line(op: Op) -> bool:
     shapes = (op.operands[0].type.shape, op.result.type.shape)
     return len(shapes[0]) == 1 and max(shape[0].high for shape in shapes) > _SHORT
 

@@ -8,7 +8,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from ... import ops
-from ...backends.fourier_routines import is_one_long_line
+from ...backends.fourier_routines import long_lines
 from ...backends.notes import Amount, Line, Note, line_of, name_lines
 from ...ir import Block, Location, Op, Program, as_size
 from ...transforms.autodiff.recording import TAPE
@@ -39,17 +39,18 @@ def _all_sites(program: Program) -> list[_Site]:
 
 def notes_on(program: Program) -> list[Note]:
     sites = _all_sites(program)
-    return [*_host_calls(sites), *_collectives(sites), *_saves(sites), *_checks(sites)]
+    calls = _host_calls(sites, long_lines(program.body))
+    return [*calls, *_collectives(sites), *_saves(sites), *_checks(sites)]
 
 
 def _how_often(loop: Op | None) -> str:
     return "" if loop is None else " per lane" if loop.primitive is ops.MAP else " per trip"
 
 
-def _host_calls(sites: list[_Site]) -> Iterator[Note]:
+def _host_calls(sites: list[_Site], in_python: set[Op]) -> Iterator[Note]:
     for op, loop, _ in sites:
         if op.primitive is ops.FOURIER:
-            name, way = op.param[1], "through Python" if is_one_long_line(op) else "in C"
+            name, way = op.param[1], "through Python" if op in in_python else "in C"
         elif op.primitive in (ops.HOST, ops.ROUTINE):
             name = op.param.name.lstrip("_")
             way = "in C" if op.param.native else "through Python"

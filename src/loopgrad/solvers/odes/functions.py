@@ -85,7 +85,8 @@ def traced_once(cx: Trace, f: Value, *arrays: Array) -> Value:
 
 
 def _is_hosted(block: Block) -> bool:
-    return any(isinstance(op.primitive, ops.Host) and op.results for op in block.walk())
+    calls = (op for op in block.walk() if isinstance(op.primitive, ops.Host))
+    return any(op.results and not ops.is_foreign(op) for op in calls)
 
 
 @helper
