@@ -10,6 +10,7 @@ from numpy.lib import NumpyVersion
 from .. import ops
 from ..frontend import host
 from ..frontend.arrays import memory
+from ..frontend.arrays.broadcasting import broadcast_together
 from ..frontend.arrays.conversion import as_atom, as_index
 from ..frontend.registry import helper
 from ..frontend.state import Trace
@@ -83,12 +84,12 @@ def vendor(cx: Trace, function: Value, results_like: Value, *args: Value) -> Val
 def marked(cx: Trace, marker: Any, x: Value, *others: Value, param: Any = None) -> Value:
     """One of the operations of `ops/scalars/markers.py`. Complex values are marked part by part."""
     b, first = cx.b, as_atom(cx, x)
-    rest = [
-        ops.real_parts(
-            b, as_atom(cx, other, first.type.dtype if marker is ops.WITH_SLOPE else None)
-        )
-        for other in others
-    ]
+    dtype = first.type.dtype if marker is ops.WITH_SLOPE else None
+    # Equal lengths may be different symbols.
+    first, *atoms = broadcast_together(
+        cx, [first, *(as_atom(cx, other, dtype) for other in others)]
+    )
+    rest = [ops.real_parts(b, atom) for atom in atoms]
     parts = [
         b.emit(marker, (part, *(own[i % len(own)] for own in rest)), param)
         for i, part in enumerate(ops.real_parts(b, first))
