@@ -54,7 +54,7 @@ def names_by_home() -> dict[str, list[str]]:
         found[home] = [
             n
             for owner, n in places
-            if issubclass(kind, owner) and n[0] != "_" and n not in ("is_integer", "flags")
+            if issubclass(kind, owner) and n[0] != "_" and n not in ("is_integer", "flags", "ranf")
         ]
     found["numpy"] += ["r_", "c_", "s_", "mgrid", "ogrid"]
     return {home: sorted(set(names)) for home, names in found.items()}
