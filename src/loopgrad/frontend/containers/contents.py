@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from ... import ops
-from ...ir import ZERO, Size
-from ..arrays.conversion import as_atom, as_index
+from ...ir import ZERO, Atom, Size, variables
+from ..arrays.conversion import RAGGED, as_atom, as_index, stack
 from ..arrays.memory import next_identity, overwritten
 from ..state import Trace
 from ..state.places import Pooled, TablePool
@@ -167,10 +167,21 @@ def as_column(cx: Trace, sequence: tuple | Container) -> Column | None:
     if held and all(map(is_plain_number, held)):
         is_exact = len(set(map(kind_of, held))) == 1
         if is_exact:
-            return Numbers(as_atom(cx, held), is_python_number(held[0]))
+            return Numbers(_vector_of(cx, held), is_python_number(held[0]))
     if not held or (len(held) <= SHORT and not cx.loops.is_rolling) or cx.strategy.avoids_packing:
         return None
     return (packing.pack(cx, held) or [None])[0]
+
+
+def _vector_of(cx: Trace, numbers: tuple) -> Atom:
+    """Made once, outside every loop, if they are known on entry."""
+    b, atoms = cx.b, [as_atom(cx, x) for x in numbers]
+    if len({x.type for x in atoms}) > 1 or not b.early.issuperset(variables(*atoms)):
+        return as_atom(cx, numbers)
+    with b.inside(b.root):
+        vector = stack(cx, atoms, atoms[0].type.dtype, RAGGED)
+    cx.inputs.outermost.update(variables(vector))
+    return vector
 
 
 def is_evaluable(cx: Trace, *values: Value) -> bool:

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ....frontend.registry import written_in_numpy
+from ....frontend.registry import helper, written_in_numpy
+from ....frontend.state import Trace
+from ....frontend.values import Value, is_static
 from ...arguments import method, one_axis
 from ..indexing.selecting import coordinates
 
@@ -20,14 +22,36 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
         (count,) = np.broadcast_shapes(np.shape(axis), np.shape(shift))
         if count == 0 and a.ndim == 0:
             raise ValueError("a scalar has no axes to roll")
-        for i in tuple(range(count)):
-            a = roll(a, _entry(shift, i), _entry(axis, i))
+        moves = tuple([(_entry(shift, i), _entry(axis, i)) for i in tuple(range(count))])
+        if len(moves) == 2 and _is_open(shift):
+            first, second = one_axis(moves[0][1], a.ndim), one_axis(moves[1][1], a.ndim)
+            if first != second:
+                return _rolled(a, (moves[0][0], moves[1][0]), (first, second))
+        for by, along in moves:
+            a = _rolled(a, (by,), (along,))
         return a.copy("K")
-    rolled = np.empty_like(a)
-    source, target = np.moveaxis(a, axis, 0), np.moveaxis(rolled, axis, 0)
-    split = int(shift) % max(len(source), 1)
-    target[split:] = source[: len(source) - split]
-    target[:split] = source[len(source) - split :]
+    return _rolled(a, (shift,), (axis,))
+
+
+@helper
+def _is_open(cx: Trace, shift: Value) -> bool:
+    """Rolls by constants fuse with what reads them, so to make them in turn costs nothing."""
+    return not is_static(shift)
+
+
+def _rolled(a: Any, shifts: Any, axes: Any) -> Any:
+    """Each element is copied once. The axes differ."""
+    rolled, front = np.empty_like(a), tuple(range(len(axes)))
+    source, target = np.moveaxis(a, axes, front), np.moveaxis(rolled, axes, front)
+    blocks: Any = (((), ()),)
+    for i in front:
+        length = source.shape[i]
+        split = int(shifts[i]) % max(length, 1)
+        head = slice(split, None), slice(length - split)
+        tail = slice(split), slice(length - split, None)
+        blocks = tuple([((*to, x), (*of, y)) for to, of in blocks for x, y in (head, tail)])
+    for to, of in blocks:
+        target[to] = source[of]
     return rolled
 
 
