@@ -131,3 +131,35 @@ def test_a_result_in_fortran_order_is_not_written_through_ravel(made):
     assert 9 not in f(wave(5))
     with pytest.raises(lg.CompileError, match="share memory"):
         lg.jit(f)(wave(5))
+
+
+def test_remainder_by_the_length_is_not_checked():
+    def f(i, n):
+        return (np.zeros(n) + np.arange(n))[i % n]
+
+    def g(i, n):
+        a = np.zeros(n)
+        a[i % n] = 1
+        return a
+
+    assert "IndexError" not in str(lg.jit(g).lower(-7, 3))
+    for n in (3, 0, -3):
+        agrees(f, -7, n, raises=(ZeroDivisionError, ValueError))
+
+
+def test_table_of_a_tuple_is_made_before_the_loop():
+    def f(picks, a):
+        total = 0.0
+        for i in picks:
+            total += (1.0, a, 4.0)[i]
+        return total
+
+    args = np.array([2, 1, -3]), 0.5
+    assert "update" not in str(lg.jit(f).lower(*args)).partition("loop")[2]
+    agrees(f, *args)
+
+
+@pytest.mark.parametrize("axes", [(0, 2), (-1, 1), (1, -2)])
+def test_roll_by_shifts_that_data_decides(axes, backend):
+    f = define(f"def f(A, by): return np.roll(A, (by[0], by[1]), {axes})")
+    agrees(f, wave(4, 5, 6), np.array([-3, 7]), backend=backend)

@@ -148,6 +148,8 @@ def assume(b: Builder, condition: Atom, truth: bool = True) -> None:
             if truth == (name == "equal"):
                 b.learn(x - y)
                 b.learn(y - x)
+            elif b.proves(x - y):
+                b.learn(x - y - 1)
 
 
 def check(b: Builder, condition: Atom, failure: Failure, *values: Atom) -> None:

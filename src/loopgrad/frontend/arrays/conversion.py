@@ -201,7 +201,8 @@ def checked_integer(cx: Trace, x: Atom, dtype: np.dtype | None = None) -> Atom:
 
     if source.kind == "f":
         cx.require(term.equal(term).atom, ValueError, "cannot convert float NaN to integer")
-        whole = ops.Term(b, ops.cast(b, term.trunc().atom, FLOAT))
+        # No float near the ends of int64 has a fraction.
+        whole = (term if limits.dtype == INT else term.trunc()).cast(FLOAT)
         fits = whole.like(limits.min).less_equal(whole) & whole.less(limits.max + 1)
         if dtype is None:
             is_finite = term.absolute().less(np.inf).atom

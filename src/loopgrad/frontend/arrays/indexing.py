@@ -8,7 +8,20 @@ from typing import TypeGuard
 import numpy as np
 
 from ... import ops
-from ...ir import BOOL, INT, INT_MAX, ONE, ZERO, Atom, Builder, CompileError, Shape, Size, as_size
+from ...ir import (
+    BOOL,
+    INT,
+    INT_MAX,
+    ONE,
+    ZERO,
+    Atom,
+    Builder,
+    CompileError,
+    Shape,
+    Size,
+    as_size,
+    made_by,
+)
 from ...ops import Span, Term
 from ..state import Trace
 from ..values import (
@@ -22,7 +35,7 @@ from ..values import (
     kind_of,
     scalar,
 )
-from . import memory, views
+from . import masks, memory, views
 from .broadcasting import broadcast_into, broadcast_shape, stretch
 from .conversion import (
     as_array,
@@ -46,6 +59,10 @@ def position_in(cx: Trace, index: Size, length: Size, message: str, *values: Ato
     """A checked index, counted from the start."""
     if cx.b.proves(index) and cx.b.proves(length - index - 1):
         return index
+    if op := made_by(index, ops.SCALAR_OPS["remainder"]):
+        divisor = as_size(op.operands[1])
+        if cx.b.proves(divisor - 1) and cx.b.proves(length - divisor):
+            return index
     i = Term(cx.b, index)
     position = i.less(0).select(i + length, i)
     if cx.b.proves(-index - 1):
@@ -238,7 +255,31 @@ def select(cx: Trace, array: Array, subscript: Value) -> Selection:
     return Selection(view, listed, min(listed) if adjacent else 0)
 
 
+def _under_mask(cx: Trace, array: Array, subscript: Value) -> tuple[Array, Array] | None:
+    """A view and a mask of its first axes, if they select the same. See Note [Masks]."""
+
+    def is_position(x: Value) -> bool:
+        return is_number(x) and dtype_of(cx, x).kind in "iu"
+
+    parts = subscript if type(subscript) is tuple else (subscript,)
+    at = next((i for i, x in enumerate(parts) if _is_mask(x) and x.shape), None)
+    if at is None or not all(map(is_position, parts[:at])):
+        return None
+    mask, rest = as_array(cx, parts[at]), parts[at + 1 :]
+    if not all(x is None or x is ... or isinstance(x, slice) or is_position(x) for x in rest):
+        return None
+    if len(parts) > 1 or len(mask.shape) > len(array.shape):
+        array = select(cx, array, (*parts[:at], *[slice(None)] * len(mask.shape), *rest)).view
+    _check_mask(cx, mask, array.shape)
+    return array, mask
+
+
 def get_item(cx: Trace, array: Array, subscript: Value) -> Value:
+    if found := _under_mask(cx, array, subscript):
+        view, mask = found
+        taken = masks.gathered(cx, memory.read(cx, view), memory.read(cx, mask))
+        in_c_order = array.cell.strides == "C" and not array.view and memory.has_c_order(mask)
+        return memory.new_array(cx, taken, in_c_order)
     selection = select(cx, array, subscript)
     if selection.is_element:
         return scalar(memory.read(cx, selection.view))
@@ -256,18 +297,18 @@ def get_item(cx: Trace, array: Array, subscript: Value) -> Value:
 
 
 def set_item(cx: Trace, array: Array, subscript: Value, value: Value) -> None:
-    b = cx.b
+    if found := _under_mask(cx, array, subscript):
+        view, mask, new = found[0], memory.read(cx, found[1]), as_atom(cx, value, array.dtype)
+        if new.type.shape:
+            count = masks.positions(cx, mask).type.shape
+            new = broadcast_into(cx, new, (*count, *view.shape[mask.type.rank :]))
+        memory.modify(cx, view, lambda old: masks.scattered(cx, old, mask, new))
+        return
     if is_number(subscript) and dtype_of(cx, subscript) == BOOL:
         subscript = as_array(cx, subscript)
-    if _is_mask(subscript) and is_number(value) and len(subscript.shape) <= len(array.shape):
-        _check_mask(cx, subscript, array.shape)
-        rank = len(subscript.shape)
-        mask = ops.relabel(b, memory.read(cx, subscript), array.shape[:rank])
-        mask, new = (
-            ops.broadcast(b, mask, array.shape, range(rank)),
-            as_atom(cx, value, array.dtype),
-        )
-        memory.modify(cx, array, lambda old: ops.apply(b, "select", mask, new, old))
+    if _is_mask(subscript) and not subscript.shape and is_number(value):
+        flag, new = memory.read(cx, subscript), as_atom(cx, value, array.dtype)
+        memory.modify(cx, array, lambda old: masks.scattered(cx, old, flag, new))
         return
     selection = select(cx, array, subscript)
     if selection.listed:

@@ -161,7 +161,8 @@ def _first_at(extremum: Any, a: Any, axis: Any, keepdims: Any) -> Any:
         first = _first_at(extremum, np.asarray(a).flatten(), axis or 0, False)
         return np.full((1,) * np.ndim(a), first)[()] if keepdims else first
     last = np.moveaxis(a, axis, -1)
-    is_best = (last == extremum(last, -1, keepdims=True)) | (last != last)
+    # Of `a` itself, so that it is shared with the caller's own `np.max(a, axis)`.
+    is_best = (last == np.expand_dims(extremum(a, axis), -1)) | (last != last)
     length = last.shape[-1]
     first = np.min(np.where(is_best, np.arange(length), length), -1)
     # Already in range, but saying so spares the checks where it is used as an index.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ....frontend.arrays import indexing, memory
+from ....frontend.arrays import indexing, masks, memory
 from ....frontend.arrays.broadcasting import broadcast_into
 from ....frontend.arrays.conversion import as_atom, common_dtype, dtype_of, supported
 from ....frontend.encoded import casts
@@ -96,8 +96,8 @@ def _at_once(
     skips_nan = ufunc in (np.fmax, np.fmin) and dtype.kind == "f"
     if skips_nan:
         mask = ops.apply(b, "bitwise_and", mask, ops.apply(b, "equal", x, x))
-    total = ops.reduce(
-        b, combine, masked(cx, mask, x, constant(identity(combine, dtype), dtype)), axes
+    total = masks.reduced(
+        cx, combine, masked(cx, mask, x, constant(identity(combine, dtype), dtype)), axes
     )
     if skips_nan:
         has_number = ops.reduce(b, "maximum", ops.fill(b, mask, x.type.shape), axes)
@@ -127,11 +127,11 @@ def _in_order(
     )
 
 
-def _fold(ufunc: Any, slabs: Any, first: Any, masks: Any) -> Any:
+def _fold(ufunc: Any, slabs: Any, first: Any, wheres: Any) -> Any:
     total = slabs[0].copy() if first is None else first
     for i in range(1 if first is None else 0, len(slabs)):
         combined = ufunc(total, slabs[i])
-        total = combined if masks is None else np.where(masks[i], combined, total)[()]
+        total = combined if wheres is None else np.where(wheres[i], combined, total)[()]
     return total
 
 

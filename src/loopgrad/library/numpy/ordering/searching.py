@@ -6,7 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ....frontend.registry import written_in_numpy
+from ....frontend.arrays import masks, memory
+from ....frontend.arrays.conversion import as_atom
+from ....frontend.registry import helper, written_in_numpy
+from ....frontend.state import Trace
+from ....frontend.values import Value
 from ...arguments import method
 from ...compile_time import is_on_device
 from ...elementwise import halvings, taken
@@ -91,16 +95,14 @@ def _places_at_once(a: Any, v: Any, side: Any) -> Any:
     return low
 
 
+@helper
+def _positions(cx: Trace, mask: Value) -> Value:
+    return memory.new_array(cx, masks.positions(cx, as_atom(cx, mask)))
+
+
 @written_in_numpy(np.flatnonzero)
 def flatnonzero(a: Any) -> Any:
-    is_set = np.asarray(a, bool).flatten()
-    if is_on_device():
-        return np.argsort(~is_set, stable=True)[: np.count_nonzero(is_set)].copy()
-    places, count = np.empty(len(is_set), np.int64), 0
-    for i in range(len(is_set)):
-        places[count] = i
-        count += int(is_set[i])
-    return places[:count].copy()
+    return _positions(np.atleast_1d(np.asarray(a, bool)))
 
 
 @written_in_numpy(np.nonzero, method("nonzero"))
