@@ -14,7 +14,7 @@ from loopgrad.backends import cpu
 from loopgrad.backends.cpu.lower import lowering
 from loopgrad.backends.loop_ir.expressions import leaf, product
 from loopgrad.backends.loop_ir.statements import HostCall, Nest, bodies
-from loopgrad.transforms.autodiff.recording import TAPE
+from loopgrad.transforms.autodiff.recording import is_save
 
 from .writing import Dialect, rules_of
 
@@ -94,7 +94,7 @@ def _counting(tally, kind, size):
 @contextmanager
 def counted():
     """Code that is compiled meanwhile counts the bytes that it tapes, and that its nests write."""
-    tally, append = Counter(), lowering._Lowering._append
+    tally, lower_op = Counter(), lowering._Lowering.op
 
     def count_nests(body):
         for statement in list(body):
@@ -112,12 +112,13 @@ def counted():
         return plan
 
     def count_tape(self, op):
-        if op.param == TAPE:
-            size = leaf(op.operands[2]) * leaf(op.result.type.dtype.itemsize)
+        if is_save(op):
+            part = op.operands[1].type
+            size = product(map(leaf, part.shape)) * leaf(part.dtype.itemsize)
             self.emit(_counting(tally, "taped", size))
-        append(self, op)
+        lower_op(self, op)
 
-    with patch.object(cpu, "lower", lower), patch.object(lowering._Lowering, "_append", count_tape):
+    with patch.object(cpu, "lower", lower), patch.object(lowering._Lowering, "op", count_tape):
         yield tally
 
 

@@ -80,6 +80,7 @@ from .collectives import (
     waits,
 )
 from .control import (
+    BACKWARD,
     CHECK,
     IF,
     LOOP,

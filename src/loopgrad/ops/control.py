@@ -29,6 +29,8 @@ from .scalars.elementwise import apply
 
 # The trip limit of a loop that ends by its condition alone.
 UNBOUNDED = Size(INT_MAX)
+# The `param` of a loop of a backward sweep. No user has chosen the order of its sums.
+BACKWARD = "backward"
 
 
 class Check(Primitive):
@@ -273,10 +275,11 @@ def loop(
     initial: Sequence[Atom],
     body: Block,
     finals: Sequence[Var] | None = None,
+    param: str | None = None,
 ) -> list[Atom]:
     """A loop. Returns the number of trips, then the carried values."""
     trips = Var(Type(INT), "trips")
     trips.low, trips.high = 0, max(min(limit.high, INT_MAX), 0)
     results = [trips, *(like(body.params[1:]) if finals is None else finals)]
-    b.append(LOOP, (limit, go, *initial), results, None, (body,))
+    b.append(LOOP, (limit, go, *initial), results, param, (body,))
     return [result.atom for result in results]

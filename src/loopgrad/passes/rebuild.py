@@ -112,7 +112,8 @@ class Copier:
             # A length may have come out as another size than in the array that has it.
             results[1:] = ops.fitted(self.b, params, results[1:])
         initial = ops.fitted(self.b, params, initial)
-        finals = ops.loop(self.b, limit, go, initial, scope.finish(results, (counter, *params)))
+        region = scope.finish(results, (counter, *params))
+        finals = ops.loop(self.b, limit, go, initial, region, param=op.param)
         self.bind((op.results[0], *(carry.result for carry in carried)), finals)
 
 

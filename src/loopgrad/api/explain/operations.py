@@ -11,7 +11,7 @@ from ... import ops
 from ...backends.fourier_routines import long_lines
 from ...backends.notes import Amount, Line, Note, line_of, name_lines
 from ...ir import Block, Location, Op, Program, as_size
-from ...transforms.autodiff.recording import TAPE
+from ...transforms.autodiff.recording import is_save
 
 
 class _Site(NamedTuple):
@@ -86,7 +86,7 @@ def _checks(sites: list[_Site]) -> Iterator[Note]:
 
 
 def _is_save(site: _Site) -> bool:
-    return site.op.primitive is ops.APPEND and site.op.param == TAPE
+    return is_save(site.op)
 
 
 def _bytes(site: _Site) -> Amount:

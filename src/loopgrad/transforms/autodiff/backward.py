@@ -26,7 +26,7 @@ from ...ir import (
     variables,
 )
 from .activity import is_floating
-from .recording import Recorder, Tape
+from .recording import Recorder, Table, Tape
 from .saving import Need, Nesting
 from .update_chains import UpdateChain
 
@@ -145,10 +145,13 @@ class BackwardSweep:
             return operands[0]
         return self.b.emit(var.op.primitive, operands, var.op.param)
 
-    def _pop(self, tape: Tape, shape: Shape, frame: _Frame) -> Atom:
+    def _pop(self, tape: Tape | Table, shape: Shape, frame: _Frame) -> Atom:
         assert self.recorder is not None
+        array = self.recorder.copy_of(tape.array)
+        if isinstance(tape, Table):
+            return ops.read(self.b, array, (*map(self.primal, tape.counters), *ops.whole(shape)))
         start = frame.state[tape] = as_size(frame.state[tape]) - ops.times(self.b, *shape)
-        return ops.read_flat(self.b, self.recorder.copy_of(tape.vector), start, shape)
+        return ops.read_flat(self.b, array, start, shape)
 
     # The sweep.
 
@@ -190,9 +193,8 @@ class BackwardSweep:
                 assert isinstance(op.primitive, ops.Differentiable)
                 op.primitive.pull(self, op, self._take(op.result))
         # A tape must move on once for each run of its block, read or not.
-        saves = self.recorder.saves if self.recorder else {}
-        for var in frame.block.defined():
-            if var in saves and var not in frame.values:
+        for var in self.recorder.saved_in[frame.block] if self.recorder else ():
+            if var not in frame.values:
                 frame.values[var] = self._fetch(var, frame)
         self.b.location = outer
 
@@ -209,7 +211,8 @@ class BackwardSweep:
         for chain in started:
             frame.state[chain] = self.primal(chain.final)
             frame.versions[chain] = chain.final
-        tapes = self.recorder.tapes_within(op) if self.recorder else []
+        written = self.recorder.tapes_within(op) if self.recorder else []
+        tapes = [tape for tape in written if isinstance(tape, Tape)]
         for tape in tapes:
             if self.recorder and tape not in frame.state:
                 frame.state[tape] = self.recorder.copy_of(tape.length)
@@ -280,7 +283,7 @@ class BackwardSweep:
             results += [self._take(c.param) for c in carried]
             results += [self._take_sum(key) if key in free else frame.state[key] for key in keys]
         region = scope.finish((TRUE, *results), (counter, *params))
-        finals = ops.loop(b, trips, TRUE, initial, region)[1 + len(own) :]
+        finals = ops.loop(b, trips, TRUE, initial, region, param=ops.BACKWARD)[1 + len(own) :]
         outer.state.update(zip(keys, finals[len(carried) :], strict=True))
         for carry, final in zip(carried, finals, strict=False):
             if self.wants(carry.initial):

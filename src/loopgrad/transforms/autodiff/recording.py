@@ -1,77 +1,186 @@
-"""The forward sweep of reverse mode: the program itself, appending to tapes as it goes.
+"""The forward sweep of reverse mode: the program itself, writing to tapes as it goes.
 
-A tape is an ordinary vector. Each saved value has its own, so the backward sweep may read them in
+A tape is an ordinary array. Each saved value has its own, so the backward sweep may read them in
 any order, and one that turns out to be unread is dead code.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ... import ops
-from ...ir import ZERO, Atom, Block, Builder, Op, Type, Var
+from ...ir import ZERO, Atom, Block, Builder, Op, Shape, Size, Type, Var, as_size
 from ...passes import Threader
-from .saving import Plan
+from .saving import Nesting, Plan
 
-# Tells appends to tapes from those to the user's lists.
-TAPE = "tape"
+# Tells tapes from the user's lists and arrays, whose names are identifiers.
+TAPE = "<tape>"
+# A branch in a loop may seldom be taken, so only so many numbers are saved for it on every trip.
+_FEW = 4
+
+
+def is_save(op: Op) -> bool:
+    if op.primitive is ops.SET:
+        return isinstance(op.operands[0], Var) and op.operands[0].name == TAPE
+    return op.primitive is ops.APPEND and op.param == TAPE
 
 
 @dataclass(eq=False)
 class Tape:
-    """`vector` and `length` are in no program: the recorder maps them to the latest values."""
+    """A vector that is appended to.
 
-    vector: Var
+    `array` and `length` are in no program: the recorder maps them to the latest values.
+    """
+
+    array: Var
     length: Var
 
     @staticmethod
     def of(var: Var) -> Tape:
         length = ops.length_variable()
-        return Tape(Var(Type(var.type.dtype, (length.size,)), "tape"), length)
+        return Tape(Var(Type(var.type.dtype, (length.size,)), TAPE), length)
+
+
+@dataclass(eq=False)
+class Table:
+    """A tape with an axis for each loop around its value, which their counters index.
+
+    No trip then waits for another's place in it, so both sweeps can be reordered as any loop is.
+    """
+
+    array: Var
+    counters: Shape
+    # Its own may be negative, for a loop of no trips.
+    lengths: Shape
+
+
+def _tape_for(nesting: Nesting, var: Var, shape: Shape) -> Tape | Table:
+    """A table, if its size is known before the loops and it would not be mostly empty."""
+    around = nesting.around[nesting.home[var]]
+    if not all(op.primitive is ops.LOOP and ops.is_counted(op) for op in around):
+        return Tape.of(var)
+    last: dict[Var, Size] = {}
+
+    def greatest(size: Size) -> Size:
+        return size.substitute(
+            lambda v: v.size if v not in last else last[v] * (size.coefficient(v) > 0)
+        )
+
+    limits = [as_size(op.operands[0]) for op in around]
+    for op, limit in zip(around, limits, strict=True):
+        last[op.regions[0].params[0]] = greatest(limit) - 1
+    lengths = tuple(map(greatest, (*limits, *shape)))
+    is_known = not any(v in nesting.home for length in lengths for v, _ in length.terms)
+    is_full = lengths[len(limits) :] == shape and sum(greatest(n) != n for n in limits) <= 1
+    if not (is_known and is_full):
+        return Tape.of(var)
+    return Table(Var(var.type, TAPE), tuple(v.size for v in last), lengths)
 
 
 class Taping(Threader):
-    """Carries tapes through the regions that append to them."""
+    """Carries tapes through the regions that write to them."""
 
-    def tapes_within(self, op: Op) -> list[Tape]:
+    def tapes_within(self, op: Op) -> Sequence[Tape | Table]:
         raise NotImplementedError
 
     def call(self, op: Op) -> None:
         self.plain().call(op)
 
     def threaded(self, op: Op) -> list[Var]:
-        tapes = self.tapes_within(op)
-        for tape in tapes:
-            if tape.vector not in self.copies:
+        found = []
+        for tape in self.tapes_within(op):
+            if tape.array not in self.copies:
                 self.start(tape)
-        return [var for tape in tapes for var in (tape.length, tape.vector)]
+            found += [tape.length, tape.array] if isinstance(tape, Tape) else [tape.array]
+        return found
 
-    def start(self, tape: Tape) -> None:
-        self._move(tape, ops.empty(self.b, Type(tape.vector.type.dtype, (ZERO,))))
+    def start(self, tape: Tape | Table) -> None:
+        b, dtype = self.b, tape.array.type.dtype
+        if isinstance(tape, Tape):
+            self._move(tape, ops.empty(b, Type(dtype, (ZERO,))))
+            return
+        shape = tuple(ops.size(b, "maximum", n, 0) for n in self.atoms(tape.lengths))
+        tape.array.type = Type(dtype, shape)
+        self.copies[tape.array] = ops.empty(b, tape.array.type)
 
-    def append(self, tape: Tape, value: Atom) -> None:
-        self._move(tape, ops.append(self.b, self.copies[tape.vector], value, TAPE))
+    def append(self, tape: Tape | Table, value: Atom) -> None:
+        array = self.copies[tape.array]
+        if isinstance(tape, Tape):
+            self._move(tape, ops.append(self.b, array, value, TAPE))
+        else:
+            index = (*self.atoms(tape.counters), *ops.whole(value.type.shape))
+            self.copies[tape.array] = ops.update(self.b, array, index, value)
 
     def _move(self, tape: Tape, vector: Atom) -> None:
-        self.bind((tape.vector, tape.length), (vector, vector.type.shape[0]))
+        self.bind((tape.array, tape.length), (vector, vector.type.shape[0]))
+
+
+def _passed_out(nesting: Nesting, saved: Collection[Var]) -> dict[Op, list[Var]]:
+    """The saved values that each branch gives as results, so that they belong to its own block.
+
+    Tapes are then written alike on both paths, as lanes and wavefronts need.
+    """
+    found: dict[Op, list[Var]] = {}
+    for op in reversed([op for op in nesting.top.walk() if op.primitive is ops.IF]):
+        *around, _ = nesting.around[op.regions[0]]
+        own = [var for arm in op.regions for var in _saved_in(arm, found, saved)]
+        counts = [var.type.count for var in own]
+        is_repeated = any(outer.primitive is ops.LOOP for outer in around)
+        if None not in counts and not (is_repeated and sum(filter(None, counts)) > _FEW):
+            found[op] = own
+    return found
+
+
+def _saved_in(block: Block, passed_out: dict[Op, list[Var]], saved: Collection[Var]) -> list[Var]:
+    own = [var for var in block.defined() if var in saved]
+    return own + [var for op in block.ops for var in passed_out.get(op, ())]
 
 
 class Recorder(Taping):
-    def __init__(self, b: Builder, plan: Plan) -> None:
-        super().__init__(b)
-        self.saves = {var: Tape.of(var) for var in plan.saved}
-        # What each update destroys, by the version that the update gives.
-        self.logs = {var: Tape.of(var) for chain in plan.restored for var in chain.updates()}
+    """It moves the homes of the values that branches pass out."""
 
-    def tapes_within(self, op: Op) -> list[Tape]:
-        inner = [var for x in op.walk() for region in x.regions for var in region.defined()]
-        return [table[var] for var in inner for table in (self.saves, self.logs) if var in table]
+    def __init__(self, b: Builder, nesting: Nesting, plan: Plan) -> None:
+        super().__init__(b)
+        self.home, self.block = nesting.home, nesting.top
+        self.passed_out = _passed_out(nesting, plan.saved)
+        self.saves: dict[Var, Tape | Table] = {}
+        # What each update destroys, by the version that the update gives.
+        self.logs: dict[Var, Tape | Table] = {}
+        self.saved_in: dict[Block, list[Var]] = defaultdict(list)
+        self.tapes: dict[Block, list[Tape | Table]] = defaultdict(list)
+        for block in reversed(nesting.around):
+            for op in block.ops:
+                nesting.home |= dict.fromkeys(self.passed_out.get(op, ()), block)
+        for var in sorted(plan.saved, key=lambda var: var.serial):
+            if nesting.home[var] is nesting.top:
+                del nesting.home[var]
+            else:
+                self.saves[var] = _tape_for(nesting, var, var.type.shape)
+                self.saved_in[nesting.home[var]].append(var)
+        for op in (op for chain in plan.restored for op in chain.updates()):
+            self.logs[op.result] = _tape_for(nesting, op.result, op.operands[1].type.shape)
+        for var, tape in (*self.saves.items(), *self.logs.items()):
+            self.tapes[nesting.home[var]].append(tape)
+
+    def tapes_within(self, op: Op) -> list[Tape | Table]:
+        return [tape for x in op.walk() for region in x.regions for tape in self.tapes[region]]
+
+    def branch(self, op: Op) -> None:
+        extra = [(var, var.atom, var.atom) for var in self.threaded(op)]
+        for var in self.passed_out.get(op, ()):
+            self.copies[var] = ops.empty(self.b, var.type)
+            extra.append((var, var.atom, var.atom))
+        self.copy_branch(op, extra)
 
     def inline(self, block: Block, arguments: Sequence[Atom] = ()) -> list[Atom]:
         self.bind(block.params, arguments)
+        outer, self.block = self.block, block
         self._save(block.params)
-        return super().inline(block, arguments)
+        results = super().inline(block, arguments)
+        self.block = outer
+        return results
 
     def op(self, op: Op) -> None:
         if op.primitive is ops.GRAFT or op.primitive is ops.PULLBACK:
@@ -82,9 +191,9 @@ class Recorder(Taping):
                 destroyed = ops.read(self.b, self.atom(op.operands[0]), index)
                 self.append(self.logs[op.result], destroyed)
             super().op(op)
-        self._save(op.results)
+        self._save([*op.results, *self.passed_out.get(op, ())])
 
     def _save(self, variables: Sequence[Var]) -> None:
         for var in variables:
-            if var in self.saves:
+            if var in self.saves and self.home[var] is self.block:
                 self.append(self.saves[var], self.copy_of(var))

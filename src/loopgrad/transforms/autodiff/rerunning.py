@@ -47,7 +47,7 @@ def recorded(
     chosen = chosen or [x for op in block.ops for x in _answers(op)]
     recorder = _Recorder(b, {x: Tape.of(x) for x in chosen})
     recorder.inline(block, arguments)
-    return recorder, {var: recorder.copies[tape.vector] for var, tape in recorder.tapes.items()}
+    return recorder, {var: recorder.copies[tape.array] for var, tape in recorder.tapes.items()}
 
 
 def replaying(block: Block, vectors: dict[Var, Atom], keeps_effects: bool = False) -> Block:

@@ -54,7 +54,7 @@ def reverse(
     plan = plan_with([])
     if restored := worth_restoring(nesting, plan.saved):
         plan = plan_with(restored)
-    recorder = Recorder(b, plan)
+    recorder = Recorder(b, nesting, plan)
     results = recorder.inline(block, arguments)
     cotangents = [Var(results[position].type, "cotangent") for position in outputs]
     with b.inside() as scope:

@@ -41,6 +41,8 @@ class Nesting:
         # The same, but a loop whose trips the data decide may have just one.
         self.sure_runs = dict(self.runs)
         self.counters: set[Var] = set()
+        # The loops and branches that each block is in, outermost first.
+        self.around: dict[Block, tuple[Op, ...]] = {top: ()}
         self._visit(top)
 
     def _visit(self, block: Block) -> None:
@@ -48,6 +50,7 @@ class Nesting:
             if op.primitive not in (ops.LOOP, ops.IF):
                 continue
             for region in op.regions:
+                self.around[region] = (*self.around[block], op)
                 self.runs[region], self.sure_runs[region] = self.runs[block], self.sure_runs[block]
                 if op.primitive is ops.LOOP:
                     limit = as_size(op.operands[0])
@@ -76,11 +79,10 @@ def worth_restoring(nesting: Nesting, saved: Iterable[Var]) -> list[UpdateChain]
             or (var.op and var.op.primitive is ops.READ and var.op.operands[0] in chain.versions)
         ]
         logs = likely_logs = nesting.volume(chain.final)
-        for version in chain.updates():
-            assert version.op
-            part = version.op.operands[1]
+        for update in chain.updates():
+            version, part = update.result, update.operands[1]
             logs += (log := nesting.volume(version, part))
-            is_guessed = part.type.count is None and not ops.listed_shape(ops.index_of(version.op))
+            is_guessed = part.type.count is None and not ops.listed_shape(ops.index_of(update))
             likely_logs += min(log, nesting.volume(version) * _share(part)) if is_guessed else log
         # A slice's length is a guess, which must not lose against copies of the whole.
         copies = sum(nesting.volume(var) for var in reads if var in chain.versions)

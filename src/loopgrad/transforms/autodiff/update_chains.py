@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ... import ops
-from ...ir import Atom, Block, Var
+from ...ir import Atom, Block, Op, Var
 
 
 @dataclass(eq=False)
@@ -20,8 +20,8 @@ class UpdateChain:
     before: dict[Atom, Var] = field(default_factory=dict)
     versions: set[Var] = field(default_factory=set)
 
-    def updates(self) -> list[Var]:
-        return [v for v in self.before if isinstance(v, Var) and v.op and not v.op.regions]
+    def updates(self) -> list[Op]:
+        return [v.op for v in self.before if isinstance(v, Var) and v.op and not v.op.regions]
 
 
 def update_chains(block: Block) -> list[UpdateChain]:

@@ -30,7 +30,7 @@ def dependence_graph(b: Builder, linear: Block) -> list[Atom]:
     grapher, (param,), (result,) = _Grapher(b, Structure(block)), block.params, block.results
     grapher.copies[grapher.shadow(param)] = grapher.fresh(param.type.shape)
     grapher.inline(block, [param.atom])
-    ends = (grapher.copies[tape.vector] for tape in grapher.ends)
+    ends = (grapher.copies[tape.array] for tape in grapher.ends)
     return [grapher.nodes(result), *ends, grapher.copies[grapher.last]]
 
 
