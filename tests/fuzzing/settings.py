@@ -35,9 +35,7 @@ THRESHOLDS = {
     "ops": [dict(SHORT_SUM=8)],
     "passes.work": [dict(_FEW_ELEMENTS=1)],
     "backends.cpu.schedule.parallel": [dict(LEAST=0), dict(LEAST=20, _LEAST_BESIDE_BLAS=20)],
-    "backends.cpu.analysis.stencils": [
-        dict(_MANY_ELEMENTS=0, _MOST_FOR_TRADING=0, _MOST_FOR_JOINING=0)
-    ],
+    "backends.cpu.analysis.stencils": [dict(_MANY_ELEMENTS=0, _BORDER_SHARE=0.4)],
     "transforms.batching.inward": [dict(_LARGE_MATRIX=0), dict(_CHEAP_MERGE=0)],
     "transforms.autodiff.checkpointing": [dict(_SHORT=1)],
     "transforms.autodiff.saving": [dict(_TAPE_COST=0.0), dict(_TAPE_COST=500.0)],

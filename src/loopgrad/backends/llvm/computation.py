@@ -104,6 +104,8 @@ class Computation:
             return self._scale(expr)
         if name == "shortcut":
             return self._shortcut(expr, width)
+        if name == "patch":
+            return self._patch(expr, width)
         if name == "special":
             count = self.value(self.active) if width > 1 and self.active else width
             args = [widened(self.value(arg), width) for arg in expr.args]
@@ -168,6 +170,15 @@ class Computation:
             f.store(result, widened(inner.value(expr), width))
 
         f.either(_in_all_lanes(self.value(holds)), lambda: arm(quick), lambda: arm(general))
+    def _patch(self, expr: Expr, width: int) -> Value:
+        f, (slack, new, old) = self.f, expr.args
+        if LANE in slack.variables:
+            return by_lane(f, lambda lane: self.value(_in_lane(expr, lane)), expr.dtype, width)
+        result = f.variable(widened(self.value(old), width))
+        is_within, before = self.value(slack) >= 0, dict(self._values)
+        with f.when(is_within):
+            f.store(result, widened(self.value(new), width))
+        self._values = before
         return f.load(result)
 
     # Memory.

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ...ir import BOOL, INT, Atom, Shape, Size, Type, Var, constant
+from ...ir import BOOL, INT, Atom, Shape, Size, Type, Var, constant, never_negative
 from ...ops import SCALAR_OPS, SPECIAL
 from ...ops.scalars.table import CALL, CHEAP, SCALAR_RULES
 from ..math.arithmetic import Number
@@ -65,7 +65,7 @@ class Local:
 class Expr(Number):
     """Made only by `node`, so that equal expressions are one object.
 
-    `op` is a scalar operation, or a leaf: "atom", "local", or "load", whose arguments are indices.
+    `op` is a scalar operation, "patch", or a leaf: "atom", "local", or "load", which has indices.
     """
 
     __slots__ = ("__weakref__", "_offset", "args", "dtype", "op", "param", "variables")
@@ -177,6 +177,22 @@ def accumulate(combine: str, total: Expr, term: Expr) -> Expr:
     return total.apply(combine, total, term)
 
 
+def patched(slack: Expr, new: Expr, old: Expr, is_usual: bool) -> Expr:
+    """`new` where the slack is not negative, and else `old`. Only there may `new` be computed.
+
+    `is_usual` says which of them it is at all but a few points. See Note [Patches].
+    """
+    if slack.size and never_negative(slack.size):
+        return new
+    if new is old or (slack.size and never_negative(-slack.size - 1)):
+        return old
+    return node("patch", old.dtype, (slack, new, old), is_usual)
+
+
+def usual_side(patch: Expr) -> Expr:
+    return patch.args[1 if patch.param else 2]
+
+
 def flat_index(index: Sequence[Expr], shape: Shape) -> Expr:
     total = index[0] if index else leaf(0)
     for position, length in zip(index[1:], shape[1:], strict=True):
@@ -189,14 +205,26 @@ def flat_index(index: Sequence[Expr], shape: Shape) -> Expr:
 
 def walk(roots: Iterable[Expr], into_loads: bool = True) -> Iterator[Expr]:
     """Each distinct subexpression once."""
+    return _reached(roots, lambda expr: expr.args if into_loads or expr.op != "load" else ())
+
+
+def computed(roots: Iterable[Expr]) -> Iterator[Expr]:
+    """What is computed at most points: no indices, and only the usual side of a patch."""
+
+    def parts(expr: Expr) -> Sequence[Expr]:
+        return () if expr.op == "load" else (usual_side(expr),) if expr.op == "patch" else expr.args
+
+    return _reached(roots, parts)
+
+
+def _reached(roots: Iterable[Expr], parts: Callable[[Expr], Sequence[Expr]]) -> Iterator[Expr]:
     seen, pending = set(), list(roots)
     while pending:
         expr = pending.pop()
         if expr not in seen:
             seen.add(expr)
             yield expr
-            if into_loads or expr.op != "load":
-                pending += expr.args
+            pending += parts(expr)
 
 
 def loads(*roots: Expr) -> list[Expr]:
@@ -204,7 +232,7 @@ def loads(*roots: Expr) -> list[Expr]:
 
 
 def cost(roots: Iterable[Expr]) -> float:
-    found = (expr for expr in walk(roots, into_loads=False) if expr.op != "atom")
+    found = (expr for expr in computed(roots) if expr.op not in ("atom", "patch"))
     return sum(_COSTS.get(expr.op, CHEAP) for expr in found)
 
 
@@ -228,6 +256,8 @@ def rewrite(root: Expr, change: Callable[[Expr], Expr | None]) -> Expr:
 def rebuilt(expr: Expr, args: tuple[Expr, ...]) -> Expr:
     if args == expr.args:
         return expr
+    if expr.op == "patch":
+        return patched(args[0], args[1], args[2], expr.param)
     folded = _fold(expr.op, args) if expr.dtype == INT else None
     return folded or node(expr.op, expr.dtype, args, expr.param)
 

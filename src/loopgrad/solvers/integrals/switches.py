@@ -117,7 +117,7 @@ def switches_of(cx: Trace, f: Value, order: int) -> Value:
     def listed(cx: Trace, x: Value) -> Value:
         lister = _Lister(cx.b, switches)
         lister.inline(block, [as_atom(cx, x, FLOAT)])
-        return tuple(memory.new_array(cx, lister.copies[tape.vector]) for tape in lister.tapes)
+        return tuple(memory.new_array(cx, lister.copies[tape.array]) for tape in lister.tapes)
 
     return helper(listed, "switches")
 

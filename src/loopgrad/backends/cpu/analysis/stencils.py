@@ -1,53 +1,73 @@
-"""Finds stencils: updates of all but a thin border of an array, from other parts of that array.
+"""Finds the updates that can be computed element by element, as any other array is.
 
-One goes to a second array, with a copy of the border, and the two then trade places. That takes one
-pass over memory, where an update in place would first copy what it reads.
+Note [Patches]
+A stencil updates all but a thin border of an array. So do the gradient of a slice and the pieces
+of `np.roll` or `np.pad`, along with updates of the border itself. An element of such a *patch* is
+a choice between the new part and the old array, by its position. So a patch fuses with what makes
+it and with what uses it, and is stored over the old array or beside it, whichever needs no copy.
+`schedule/edges.py` then takes the choices out of the loop over the inside.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from .... import ops
-from ....ir import Atom, Op, Shape, Size, Var, estimate, never_negative
+from ....ir import ONE, Atom, Op, Shape, Size, Var, estimate
 
-# Smaller arrays stay in the first cache, where passes are cheap.
-_MANY_ELEMENTS = 2000
-# The share of the elements that must lie inside the border.
-_MOST_FOR_TRADING, _MOST_FOR_JOINING = 0.75, 0.93
-
-
-def _is_large(shape: Shape) -> bool:
-    return any(length.high >= 2**31 for length in shape) or estimate(shape) >= _MANY_ELEMENTS
+# Smaller arrays are left to plain updates, whose code is shorter.
+_MANY_ELEMENTS = 500
+# A border has at most so many elements, and this share of its axis. It may be scalar code.
+_WIDEST_BORDER, _BORDER_SHARE = 16, 1 / 8
 
 
-def _share_inside(shape: Shape, borders: list[int]) -> float:
-    share = 1.0
-    for length, border in zip(shape, borders, strict=True):
-        share *= max(1 - border / max(estimate([length]) if length.high < 2**31 else 200, 1), 0)
-    return share
+class Bound(NamedTuple):
+    """Along the axis, the part lies where `sign * (position - edge) >= 0`."""
+
+    axis: int
+    sign: int
+    edge: Size
+    # Whether that holds for most of the axis.
+    is_usual: bool
 
 
-def is_worth_joining(shape: Shape, borders: list[int]) -> bool:
-    """For updates of boxes of about this shape, which differ by so much along each axis."""
-    return _is_large(shape) and _share_inside(shape, borders) >= _MOST_FOR_JOINING
+def bounds_of(op: Op) -> list[Bound] | None:
+    """Those of the part that a patch updates, first any that seldom hold. None for any other."""
+    if op.primitive not in (ops.SET, ops.INCREASE):
+        return None
+    shape, found = op.result.type.shape, []
+    if all(length.high < 2**31 for length in shape) and estimate(shape) < _MANY_ELEMENTS:
+        return None
+    for axis, (entry, length) in enumerate(zip(ops.index_of(op), shape, strict=True)):
+        span = ops.Span(entry, ONE) if isinstance(entry, Size) else entry
+        if not isinstance(span, ops.Span) or span.step != 1:
+            return None
+        widest, stop = (
+            min(_WIDEST_BORDER, _BORDER_SHARE * estimate([length])),
+            sum(span[:2], Size(0)),
+        )
+        for sign, edge, near, far in (
+            (1, span.start, span.start, length - span.start),
+            (-1, stop - 1, length - stop, stop),
+        ):
+            is_usual, is_rare = (not x.terms and x.offset <= widest for x in (near, far))
+            if not (is_usual or is_rare):
+                return None
+            found += [Bound(axis, sign, edge, is_usual)] if near != 0 else []
+    return sorted(found, key=lambda bound: bound.is_usual)
+
+
+def is_broad(op: Op) -> bool:
+    """Whether it is a patch of all but a border."""
+    bounds = bounds_of(op)
+    return bounds is not None and all(bound.is_usual for bound in bounds)
 
 
 def is_stencil(op: Op) -> bool:
-    if op.primitive not in (ops.SET, ops.INCREASE) or not _is_large(op.result.type.shape):
-        return False
-    index, shape, borders = ops.index_of(op), op.result.type.shape, []
-    for span, length in zip(index, shape, strict=True):
-        if not isinstance(span, ops.Span) or span.step != 1:
-            return False
-        before, after = span.start.constant, (length - span.start - span.length).constant
-        if before is None or after is None or min(before, after) < 0:
-            return False
-        if not never_negative(span.length):
-            return False
-        borders.append(before + after)
-    return _share_inside(shape, borders) >= _MOST_FOR_TRADING and any(
-        read.operands[0] is op.operands[0] and ops.index_of(read) != index
+    """Whether it is a broad patch that reads other parts of its array, and so goes to another."""
+    return is_broad(op) and any(
+        read.operands[0] is op.operands[0] and ops.index_of(read) != ops.index_of(op)
         for read in _reads_under(op.operands[1], op.operands[1].type.shape)
     )
 
@@ -62,14 +82,3 @@ def _reads_under(root: Atom, shape: Shape) -> Iterator[Op]:
                 yield var.op
             elif isinstance(var.op.primitive, ops.Elementwise):
                 pending += var.op.operands
-
-
-def border_of(op: Op) -> Iterator[ops.Index]:
-    """The parts of its array that a stencil leaves alone."""
-    index, shape = ops.index_of(op), op.result.type.shape
-    for axis, span in enumerate(index):
-        assert isinstance(span, ops.Span)
-        end = span.start + span.length
-        for strip in (ops.Span(Size(0), span.start), ops.Span(end, shape[axis] - end)):
-            if strip.length != 0:
-                yield (*index[:axis], strip, *ops.whole(shape[axis + 1 :]))

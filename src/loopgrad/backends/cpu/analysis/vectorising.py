@@ -6,7 +6,7 @@ import math
 
 from ....ir import estimate
 from ....ops.scalars.table import CALL
-from ...loop_ir.expressions import Expr, cost, library_calls, static_step, walk
+from ...loop_ir.expressions import Expr, computed, cost, library_calls, static_step, walk
 from ...loop_ir.statements import Axis, Nest
 from ...loop_ir.target import Target
 
@@ -36,12 +36,17 @@ def is_tiny(axis: Axis) -> bool:
 
 def full_width(nest: Nest, target: Target) -> int:
     """Lanes of the widest value that the nest computes."""
-    found = list(walk(nest.expressions, into_loads=False))
+    found = list(computed(nest.expressions))
     if any(x.op == "special" for x in found):  # each call of a ufunc's loop costs 20 ns
         return _MOST_LANES
     varying = {axis.var for axis in nest.axes}
     widest = max((x.dtype.itemsize for x in found if x.variables & varying), default=8)
     return min(target.vector_bytes // widest, _MOST_LANES)
+
+
+def has_patches(nest: Nest) -> bool:
+    """Then some of its loads are out of range at points that do not make them."""
+    return any(x.op == "patch" for x in walk(nest.expressions))
 
 
 def _repeats(load: Expr, nest: Nest) -> float:
@@ -56,7 +61,7 @@ def _can_pack(load: Expr, nest: Nest) -> bool:
 def vector_axis(nest: Nest, target: Target, may_pack: bool = False) -> Axis | None:
     """The one with the fewest estimated cycles for each point, if that beats scalar code."""
     width, reduced = full_width(nest, target), nest.reduced
-    found = list(walk(nest.expressions, into_loads=False))
+    found = list(computed(nest.expressions))
     accesses = [expr for expr in found if expr.op == "load"]
     calls = CALL * len(library_calls(found))
     work = cost(nest.expressions) - calls
@@ -82,12 +87,12 @@ def vector_axis(nest: Nest, target: Target, may_pack: bool = False) -> Axis | No
 
 def packable_loads(nest: Nest, target: Target) -> list[tuple[Expr, list[Axis]]]:
     """The loads to copy before the nest runs, each with its axes in their new order."""
-    if len(nest.axes) < 2 or nest.sequential:
+    if len(nest.axes) < 2 or nest.sequential or has_patches(nest):
         return []
     axis = vector_axis(nest, target, may_pack=True)
     if axis is None:
         return []
-    values = walk((output.value for output in nest.outputs), into_loads=False)
+    values = computed(output.value for output in nest.outputs)
     strided = [x for x in values if x.op == "load" and static_step(x, axis.var) not in (0, 1, -1)]
     return [
         (load, [*(a for a in nest.axes if a.var in load.variables and a is not axis), axis])

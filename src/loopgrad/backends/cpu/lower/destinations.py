@@ -30,7 +30,8 @@ def earlier_versions(var: Var) -> Iterator[Atom]:
     elif op.primitive is ops.LOOP:
         carry = ops.carries(op)[op.results.index(var) - 1]
         is_fixed = carry.param.type == carry.initial.type
-        if is_fixed and _descends(carry.next, carry.param, op.regions[0]):
+        is_handed_on = carry.param in op.regions[0].results
+        if is_fixed and not is_handed_on and _descends(carry.next, carry.param, op.regions[0]):
             yield from (carry.initial, carry.param, carry.next)
 
 

@@ -8,9 +8,10 @@ from functools import reduce
 
 from .... import ops
 from ....ir import Atom, Op, Shape, Size, Var, constant
-from ...loop_ir.expressions import Buffer, Expr, accumulate, flat_index, leaf, node
+from ...loop_ir.expressions import Buffer, Expr, accumulate, flat_index, leaf, node, patched
 from ...loop_ir.statements import Axis
 from ..analysis.products import summed_shape
+from ..analysis.stencils import bounds_of
 
 Position = tuple[Expr, ...]
 
@@ -50,6 +51,8 @@ class Elements:
             return self.at(op.operands[0], tuple(position[axis] for axis in op.param))
         if primitive is ops.READ:
             return self.at(op.operands[0], self.place(ops.index_of(op), position))
+        if primitive in (ops.SET, ops.INCREASE):
+            return self._patched(op, position)
         if primitive is ops.RELABEL:
             return self.at(op.operands[0], position)
         if primitive is ops.STRIDED:
@@ -97,6 +100,15 @@ class Elements:
         assert isinstance(x, Var)
         moves = (i * leaf(step) for i, step in zip(position, steps, strict=True))
         return self.stored[x].flat(sum(moves, leaf(start)))
+
+    def _patched(self, op: Op, position: Position) -> Expr:
+        pairs = zip(position, ops.index_of(op), strict=True)
+        within = tuple(i - leaf(x.start) for i, x in pairs if isinstance(x, ops.Span))
+        old, value = self.at(op.operands[0], position), self.at(op.operands[1], within)
+        value = accumulate("add", old, value) if op.primitive is ops.INCREASE else value
+        for axis, sign, edge, is_usual in reversed(bounds_of(op) or ()):
+            value = patched((position[axis] - leaf(edge)) * sign, value, old, is_usual)
+        return value
 
     def _reshaped(self, source: Atom, shape: Shape, position: Position) -> Expr:
         old = source.type.shape

@@ -6,8 +6,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from .... import ops
-from ....ir import Atom, Block, Op, Type, Var, estimate, static_count
+from ....ir import Atom, Block, Op, Size, Type, Var, estimate, made_by, static_count
 from ..analysis.products import summed_shape
+from ..analysis.stencils import bounds_of, is_broad
 from ..analysis.vectorising import TINY
 
 # An array of a static size no larger than this lives on the stack, or in registers.
@@ -15,6 +16,8 @@ SMALL_BYTES = 512
 
 # Cycles per element, on the scale of the scalar table's costs.
 _LOAD, _STORE_IN_CACHE, _STORE_IN_MEMORY = 0.5, 1.0, 6.0
+# A patch costs nothing inside its border, but each copy of it is more code.
+_PATCH = 0.5
 # About a core's second cache.
 _CACHE_BYTES = 2**21
 
@@ -43,22 +46,28 @@ class _Use(NamedTuple):
     depth: int
 
 
-def choose_stored(block: Block) -> set[Var]:
-    """The computed arrays to store where they are defined.
+def _keeps_neighbours(op: Op) -> bool:
+    """Whether it goes through its operand in steps of one, so that a border stays one."""
+    if op.primitive is ops.READ:
+        return all(
+            isinstance(x, Size) or (isinstance(x, ops.Span) and x.step == 1)
+            for x in ops.index_of(op)
+        )
+    return op.primitive is not ops.RESHAPE and not (
+        op.regions or isinstance(op.primitive, ops.Host)
+    )
 
-    Updates and long reductions always are.
-    """
-    chooser = _Chooser()
-    chooser.visit(block, 0)
-    return chooser.stored
 
-
-class _Chooser:
-    def __init__(self) -> None:
+class Fusion:
+    def __init__(self, block: Block) -> None:
+        # The computed arrays to store where they are defined. Long reductions always are.
+        self.stored: set[Var] = set()
+        # The updates that are computed element by element. Any other is done in place.
+        self.patches: set[Op] = set()
         self.uses: dict[Atom, set[_Use]] = defaultdict(set)
         self.needed_whole: set[Atom] = set()
-        self.stored: set[Var] = set()
         self._costs: dict[Atom, float] = {}
+        self.visit(block, 0)
 
     def visit(self, block: Block, depth: int) -> None:
         self.needed_whole.update(block.results)
@@ -77,6 +86,8 @@ class _Chooser:
     def _through(op: Op, position: int, use: _Use) -> _Use:
         if isinstance(op.primitive, ops.Elementwise):
             return use
+        if isinstance(op.primitive, ops.Update) and position == 0 and op not in use.path:
+            return use
         points, own = 1.0, estimate(op.operands[position].type.shape)
         if op.primitive is ops.DOT:
             points = estimate(op.param.lengths(op.operands[0].type, op.operands[1].type).values())
@@ -85,24 +96,42 @@ class _Chooser:
         return _Use((*use.path, op), use.repeats * max(points / max(own, 1), 1), use.depth)
 
     def _stays_fused(self, op: Op, depth: int) -> bool:
-        var, uses = op.result, self.uses[op.result]
         is_gather = op.primitive is ops.READ and ops.listed_shape(ops.index_of(op))
         if op.primitive in (*ops.VIEWS, ops.IOTA, ops.EMPTY) and not is_gather:
             return True
+        if op.primitive in (ops.SET, ops.INCREASE):
+            return self._patch_stays_fused(op, depth)
         is_long = op.primitive in (ops.REDUCE, ops.DOT) and not is_tiny_reduction(op)
-        if is_long or op.primitive in (ops.SET, ops.INCREASE, ops.APPEND, ops.STRIDED_SET):
+        if is_long or op.primitive in (ops.APPEND, ops.STRIDED_SET):
             return False
+        if self._is_worth_storing(op, depth):
+            self.stored.add(op.result)
+        return op.result not in self.stored
+
+    def _patch_stays_fused(self, op: Op, depth: int) -> bool:
+        is_fused = (
+            bounds_of(op) is not None
+            and all(map(_keeps_neighbours, (x for use in self.uses[op.result] for x in use.path)))
+            and not self._is_worth_storing(op, depth)
+        )
+        if is_fused or is_broad(op):
+            self.patches.add(op)
+            self.stored.update(() if is_fused else op.results)
+        elif made_by(op.operands[0], ops.SET, ops.INCREASE):
+            self.needed_whole.add(op.operands[0])
+        return is_fused
+
+    def _is_worth_storing(self, op: Op, depth: int) -> bool:
+        var, uses = op.result, self.uses[op.result]
+        if var in self.needed_whole or any(use.depth > depth for use in uses):
+            return True
         if is_small(var.type):
             once = len(uses) == 1 and all(use.repeats == 1 for use in uses)
-            is_worth_it = not (once and isinstance(op.primitive, ops.Elementwise))
-        else:
-            size = estimate(var.type.shape) * var.type.dtype.itemsize
-            storing = _STORE_IN_CACHE if size < _CACHE_BYTES else _STORE_IN_MEMORY
-            is_dearer = (len(uses) - 1) * self._cost(var) > storing + _LOAD * len(uses)
-            is_worth_it = is_dearer or any(use.repeats > TINY for use in uses)
-        if is_worth_it or var in self.needed_whole or any(use.depth > depth for use in uses):
-            self.stored.add(var)
-        return var not in self.stored
+            return not (once and isinstance(op.primitive, ops.Elementwise))
+        size = estimate(var.type.shape) * var.type.dtype.itemsize
+        storing = _STORE_IN_CACHE if size < _CACHE_BYTES else _STORE_IN_MEMORY
+        is_dearer = (len(uses) - 1) * self._cost(var) > storing + _LOAD * len(uses)
+        return is_dearer or any(use.repeats > TINY for use in uses)
 
     def _cost(self, atom: Atom) -> float:
         """Of computing one element again, if nothing that it is made from were stored."""
@@ -115,6 +144,11 @@ class _Chooser:
                 total = op.primitive.rule.cost + sum(map(self._cost, set(op.operands)))
             elif op and is_tiny_reduction(op):
                 total = (summed_count(op) or 0) * (_LOAD + sum(map(self._cost, set(op.operands))))
+            elif op and bounds_of(op) is not None:
+                old, new = map(self._cost, op.operands[:2])
+                total = _PATCH + (
+                    old * (op.primitive is ops.INCREASE) + new if is_broad(op) else old
+                )
             elif op and op.primitive in ops.VIEWS:
                 repeats = estimate(atom.type.shape) / max(estimate(op.operands[0].type.shape), 1)
                 total = _LOAD / 2 if repeats > TINY else self._cost(op.operands[0])

@@ -34,11 +34,10 @@ from ...loop_ir.statements import (
     WriteBack,
 )
 from ...loop_ir.target import Target
-from ..analysis.stencils import border_of, is_stencil
 from . import contraction
 from .destinations import destinations
 from .elements import axes_of
-from .fusion import choose_stored, is_small, is_tiny_reduction
+from .fusion import Fusion, is_small, is_tiny_reduction
 from .memory import Memory
 
 
@@ -61,7 +60,7 @@ def lower(program: Program, target: Target) -> Plan:
     in_place = {param: places[param] for param in written if param in places}
     memory = Memory(destinations(wanted) | in_place, target)
     memory.stored = {param: Buffer(storage, param.type.shape) for param, storage in places.items()}
-    _Lowering(memory, choose_stored(block)).block(block)
+    _Lowering(memory, Fusion(block)).block(block)
     memory.deliver(_arrays(block.results), list(targets.values()))
     results = [
         Buffer(targets[i], x.type.shape) if i in targets else leaf(x)
@@ -83,8 +82,8 @@ def _assign(targets: Sequence[Expr], values: Sequence[Expr]) -> Assign:
 
 
 class _Lowering:
-    def __init__(self, memory: Memory, to_store: set[Var]) -> None:
-        self.memory, self.to_store = memory, to_store
+    def __init__(self, memory: Memory, fusion: Fusion) -> None:
+        self.memory, self.fusion = memory, fusion
 
     def emit(self, statement: Statement) -> None:
         self.memory.body.append(statement)
@@ -126,9 +125,7 @@ class _Lowering:
             self._foreign(op)
         elif isinstance(primitive, ops.Host):
             self._host(op)
-        elif is_stencil(op):
-            self._stencil(op)
-        elif primitive in (ops.SET, ops.INCREASE):
+        elif primitive in (ops.SET, ops.INCREASE) and op not in self.fusion.patches:
             self._update(op)
         elif primitive is ops.STRIDED_SET:
             self._strided_set(op)
@@ -142,7 +139,7 @@ class _Lowering:
                 memory.snapshot(*_arrays([source]))
             if not shape:
                 self.emit(_assign(_scalars(op.results), [memory.elements.computed(op, ())]))
-            elif op.result in self.to_store:
+            elif op.result in self.fusion.stored:
                 memory.store(op.result)
 
     def _host(self, op: Op) -> None:
@@ -229,20 +226,6 @@ class _Lowering:
         if axes and clashing(target, memory.elements.at(part, position), axes):
             memory.evict(inputs[0], buffer.storage)
         memory.run(Nest(axes, [Output(target, memory.elements.at(part, position))]))
-        memory.stored[op.result] = buffer
-
-    def _stencil(self, op: Op) -> None:
-        memory, (base, part, *_), inside = self.memory, op.operands, ops.index_of(op)
-        buffer = memory.buffer_for(op.result)
-        for index in (*border_of(op), inside):
-            axes, position = axes_of(ops.selected_shape(index))
-            elements = memory.elements
-            place = elements.place(index, position)
-            value = elements.at(base, place)
-            if index is inside:
-                new = elements.at(part, position)
-                value = accumulate("add", value, new) if op.primitive is ops.INCREASE else new
-            memory.run(Nest(axes, [Output(buffer.at(place), value)], is_cold=index is not inside))
         memory.stored[op.result] = buffer
 
     def _append(self, op: Op) -> None:

@@ -17,6 +17,7 @@ from ....ir import FLOAT, FLOAT32, Atom, Block, Builder, Op, Var, known, made_by
 from ....ops import SCALAR_OPS, Term
 from ...loop_ir.target import Target
 from ..analysis.products import is_matrix_product
+from ..analysis.stencils import is_broad
 from .outer_products import batch_outer_products
 from .transposing import crosswise_factors, stored_transpose
 
@@ -62,7 +63,7 @@ class _Preparer(passes.Copier):
         self.transposed: dict[Op, tuple[int, Var]] = {}
         self.counted = _leading_to_whole_numbers(block)
         self.uses: Counter[Atom] = Counter(block.results)
-        self.block_of: dict[Op, Block] = dict.fromkeys(block.ops, block)
+        self.block_of: dict[Op | None, Block] = dict.fromkeys(block.ops, block)
         for op in block.walk():
             self.uses.update(op.operands)
             for region in op.regions:
@@ -90,6 +91,19 @@ class _Preparer(passes.Copier):
         op = made_by(atom, *(SCALAR_OPS[name] for name in names))
         is_private = op and self.uses[atom] == 1 and self.block_of[op] is self.block_of[user]
         return op if is_private else None
+
+    def _set(self, op: Op) -> Atom | None:
+        """What is read back from a stencil's array need not be stored beside it too."""
+        part, readers = op.operands[1], self.uses[op.result]
+        if not (isinstance(part, Var) and self.uses[part] > 1 and readers > 1 and is_broad(op)):
+            return None
+        super().op(op)
+        updated, again = self.atom(op.result), Var(self.atom(part).type)
+        if made_by(updated, ops.SET) and self.block_of.get(part.op) is self.block_of[op]:
+            # Past the builder, which would give the part itself.
+            self.b.append(ops.READ, (updated, *self.atoms(op.operands[2:])), (again,), op.param)
+            self.copies[part] = again
+        return updated
 
     def _barrier(self, op: Op) -> Atom:
         # Past the builder, which would drop it and merge the recomputation after all.

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ....ir import Size
 from ....ops import SPECIAL
 from ...loop_ir.dependence import conflict
-from ...loop_ir.expressions import Expr, cost, loads, step, walk
+from ...loop_ir.expressions import Expr, computed, cost, loads, step, walk
 from ...loop_ir.statements import Assign, Axis, Nest, Output, Reserve, Statement
 
 # Past this, a joined loop runs out of registers.
@@ -104,7 +104,7 @@ def _combined(first: Nest, second: Nest, is_exchange: bool) -> Nest | None:
     ours, theirs = ({x.storage for x in loads(*nest.expressions)} for nest in (first, second))
     is_useful = ours & theirs or len(both.axes) == 1
     # A ufunc's time is spent in its own code, which needs none of this loop's registers.
-    calls = sum(x.op == "special" for x in walk(both.expressions, into_loads=False))
+    calls = sum(x.op == "special" for x in computed(both.expressions))
     is_light = is_useful and cost(both.expressions) - calls * SPECIAL.rule.cost <= _MOST_COST
     return both if is_light or _ufunc_calls(first) & _ufunc_calls(second) else None
 

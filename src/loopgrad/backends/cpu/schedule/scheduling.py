@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import chain, groupby, islice, product
 
 from .... import ops
@@ -21,13 +21,14 @@ from ...loop_ir.expressions import (
     node,
     static_step,
     substitute,
+    walk,
 )
-from ...loop_ir.statements import Assign, Axis, For, Nest, Output, Scheduled, Statement, bodies
+from ...loop_ir.statements import Assign, Axis, For, If, Nest, Output, Scheduled, Statement, bodies
 from ...loop_ir.target import Target
 from ..analysis.vectorising import extent_of, full_width, is_tiny, vector_axis, volume
+from . import edges
 from .merging import join_axes, join_nests
 from .parallel import Parallelism
-from .shifted import join_shifted
 from .wavefront import as_wavefront
 
 # Independent sums that it takes to keep the floating-point units busy.
@@ -53,10 +54,16 @@ class _Tile:
     points: Sequence[Point]
     width: int = 1
     active: Expr | None = None
+    # The patches that take their usual sides at all of them.
+    settled: frozenset[Expr] = frozenset()
 
     def times(self, other: _Tile) -> _Tile:
         points = [first | second for first in self.points for second in other.points]
-        return _Tile(points, max(self.width, other.width), self.active or other.active)
+        width, active = max(self.width, other.width), self.active or other.active
+        return _Tile(points, width, active, self.settled | other.settled)
+
+    def value(self, output: Output, point: Point) -> Expr:
+        return substitute(edges.settled(output.value, self.settled), point)
 
     def assign(self, pairs: Sequence[tuple[Expr, Expr]]) -> Assign:
         return Assign(pairs, self.width, self.active)
@@ -73,7 +80,7 @@ def schedule(body: list[Statement], target: Target) -> list[Statement]:
 
 def _schedule(body: list[Statement], target: Target, policy: Parallelism | None) -> list[Statement]:
     done: list[Statement] = []
-    joined = join_nests(join_shifted(body), is_exchange=True)
+    joined = join_nests(body, is_exchange=True)
     simple = (_simplified(s) if isinstance(s, Nest) else [s] for s in joined)
     for statement in join_nests(list(chain(*simple))):
         if isinstance(statement, Nest):
@@ -113,7 +120,7 @@ def _simplified(nest: Nest) -> list[Statement]:
 
 def _stores(outputs: Sequence[Output], tile: _Tile) -> list[Statement]:
     return [
-        tile.assign([(substitute(o.target, at), substitute(o.value, at)) for at in tile.points])
+        tile.assign([(substitute(o.target, at), tile.value(o, at)) for at in tile.points])
         for o in outputs
     ]
 
@@ -145,6 +152,7 @@ class _Scheduler:
         self.vector = vector_axis(nest, target)
         self.width = full_width(nest, target)
         self.loads = loads(*nest.expressions)
+        self.margins = edges.margins(nest.expressions)
         self.cost = max(cost(nest.expressions), 1.0)
         # How many points of each axis one pass covers. An axis covered whole has no loop.
         self.factors: dict[Axis, int] = {}
@@ -197,22 +205,71 @@ class _Scheduler:
     def _loops(self, axes: Sequence[Axis], tile: _Tile, body: Body) -> list[Statement]:
         if not axes:
             return body(tile)
-        return self._split(axes[0], lambda part: self._loops(axes[1:], tile.times(part), body))
+        axis, rest = axes[0], axes[1:]
+
+        def within(tile: _Tile) -> list[Statement]:
+            return self._split(axis, lambda part: self._loops(rest, tile.times(part), body))
+
+        # Rows near an edge get loops of their own.
+        fixed = tile.points[0].keys() if axis is self.vector else ()
+        rows = {
+            x: n
+            for x, n in self.margins.items()
+            if (own := self._axes_in(x)) and own.issubset(fixed)
+        }
+        if not rows:
+            return within(tile)
+        tests = {
+            leaf(0).less_equal(substitute(leaf(n), at)): None
+            for n in rows.values()
+            for at in tile.points
+        }
+        inner = replace(tile, settled=tile.settled.union(rows))
+        return [If(reduce(Expr.__and__, tests), within(inner), within(tile))]
+
+    def _parts_lanes(self, axis: Axis) -> bool:
+        """Whether a patch may differ between the lanes of a vector, even inside the edges."""
+        roots = [edges.settled(x, self._along(axis)) for x in self.nest.expressions]
+        return any(x.op == "patch" and axis.var in x.args[0].variables for x in walk(roots))
+
+    def _along(self, axis: Axis) -> dict[Expr, Size]:
+        """The margins that move with this axis alone, by one at a time."""
+        return {
+            x: n
+            for x, n in self.margins.items()
+            if self._axes_in(x) == {axis.var} and abs(n.coefficient(axis.var)) == 1
+        }
+
+    def _axes_in(self, patch: Expr) -> frozenset[Var]:
+        return patch.args[0].variables.intersection(axis.var for axis in self.nest.axes)
 
     def _split(self, axis: Axis, body: Body) -> list[Statement]:
-        """Cover an axis with full tiles, and then with smaller ones."""
+        """Vectors cover the inside of an axis, and one scalar loop its two edges."""
+        if axis is not self.vector or not (own := self._along(axis)):
+            return self._tiled(axis, Size(0), axis.extent, body)
+        start, length, preamble = edges.inside(axis, own.values())
+        turn, place = Var(Type(INT), "turn"), Var(Type(INT), "i").size
+        found = leaf(turn.size) + leaf(turn.size).less(leaf(start)).select(leaf(0), length)
+        edge = [Assign([(leaf(place), found)]), *body(_Tile([{axis.var: place}]))]
+        inside = self._tiled(
+            axis, start, length, lambda x: body(replace(x, settled=frozenset(own)))
+        )
+        return [*preamble, *inside, For(turn, leaf(0), axis.extent - length, 1, edge)]
+
+    def _tiled(self, axis: Axis, first: Size, length: Expr, body: Body) -> list[Statement]:
+        """Cover a stretch of an axis with full tiles, and then with smaller ones."""
         width, where = self.width if axis is self.vector else 1, self.nest.location
-        count, extent = self.factors.get(axis, 1), axis.extent.static
+        count, extent = self.factors.get(axis, 1), length.static
 
         def tile(start: Size, count: int, width: int, active: Expr | None = None) -> _Tile:
             lane = LANE.size if width > 1 else Size(0)
-            points = [{axis.var: start + i * width + lane} for i in range(count)]
+            points = [{axis.var: first + start + i * width + lane} for i in range(count)]
             return _Tile(points, width, active)
 
         def loop(start: Expr, count: int, width: int) -> tuple[For, Expr]:
             """Also returns where it leaves off."""
             var, pace = Var(Type(INT), "i"), count * width
-            stop = axis.extent
+            stop = length
             if pace > 1:
                 stop = stop & -pace if extent is None else leaf(extent // pace * pace)
             if axis not in self.reduced and start.static == 0 and pace.bit_count() == 1:
@@ -222,7 +279,7 @@ class _Scheduler:
 
         if extent is None:
             stages = dict.fromkeys([(count, width), (1, width), (1, 1)])
-            is_masked = width > 1 and self.target.has_masks
+            is_masked = width > 1 and self.target.has_masks and not self._parts_lanes(axis)
             is_masked = is_masked and all(static_step(x, axis.var) in (0, 1) for x in self.loads)
             statements: list[Statement] = []
             start = leaf(0)
@@ -231,8 +288,8 @@ class _Scheduler:
                 statements.append(statement)
             if is_masked:
                 var = Var(Type(INT), "i")
-                tail = body(tile(var.size, 1, width, axis.extent - start))
-                statements.append(For(var, start, axis.extent, width, tail, location=where))
+                tail = body(tile(var.size, 1, width, length - start))
+                statements.append(For(var, start, length, width, tail, location=where))
             return statements
         statements, done = [], 0
         is_short = axis is self.vector and extent <= min(self.room, _SHORT_VECTORS) * width
@@ -274,7 +331,7 @@ class _Scheduler:
         def body(tile: _Tile) -> list[Statement]:
             totals: dict[Expr, Expr] = {}
             for point in tile.points:
-                target, term = substitute(output.target, point), substitute(output.value, point)
+                target, term = substitute(output.target, point), tile.value(output, point)
                 totals[target] = accumulate(output.combine, totals.get(target, target), term)
             return [tile.assign(list(totals.items()))]
 
@@ -335,7 +392,7 @@ class _Scheduler:
                     for turn, rest in enumerate(inner.points):
                         key = (tile.width, turn % chains)
                         total = own.setdefault(key, Local(output.value.dtype, tile.width).value)
-                        term = substitute(output.value, point | rest)
+                        term = tile.value(output, point | rest)
                         if inner.active:
                             term = leaf(LANE.size).less(inner.active).select(term, _start(output))
                         totals[total] = accumulate(output.combine, totals.get(total, total), term)

@@ -48,7 +48,7 @@ def _lag(outer: For, inner: For) -> int | None:
     if (
         not inner.stop.variables.isdisjoint({outer.var, *varying})
         or any(not x.variables.isdisjoint(varying) for x in loads(*found))
-        or any(x.op == "local" for x in walk(expressions_in(inner.body)))
+        or any(x.op in ("local", "patch") for x in walk(expressions_in(inner.body)))
         or any(x.storage in written for x in loads(*expressions_in(around)))
         or any(x.op == "load" for s in around for x in targets_of(s))
     ):
