@@ -160,7 +160,7 @@ def test_recurrences_along_the_last_axis(statement, rows_are_apart):
             {statement}
         return level, total
     """)
-    args = wave(20, 20, 9), wave(20, 20), wave(20)
+    args = wave(20, 20, 90), wave(20, 20), wave(20)
     agrees(f, *args)
     if rows_are_apart is not None:
         assert any(isinstance(s, Parallel) for s in statements(f, *args)) == rows_are_apart

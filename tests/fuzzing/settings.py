@@ -19,8 +19,11 @@ THRESHOLDS = {
     "backends.cpu.analysis.products": [
         dict(BLAS_WORK=0, _BLAS_WORK_ON_A_THREAD=0, OWN_BYTES=0, _OWN_BYTES_IF_THIN=0)
     ],
-    "backends.cpu.lower.fusion": [dict(SMALL_BYTES=0), dict(_CACHE_BYTES=0)],
-    "backends.cpu.prepare.interchange": [dict(_MANY_ROWS=2)],
+    "backends.cpu.analysis.fusion": [dict(SMALL_BYTES=0), dict(_CACHE_BYTES=0)],
+    "backends.cpu.prepare.block_sizes": [
+        dict(LEAST_GAIN=0, _BLOCK_BYTES=bytes, _OVERHEAD=0, _COPIES=0, _FEWEST_ROWS=2)
+        for bytes in (8, 200)
+    ],
     "backends.cpu.prepare.lanes": [dict(_TINY_LANE=0, _SMALL_LANE=0), dict(_TINY_LANE=400)],
     "backends.cpu.prepare.outer_products": [dict(_FEWEST_TRIPS=2, _SHORTEST_FACTOR=2, BATCH=4)],
     "backends.cpu.prepare.preparation": [dict(_SHORT_DOT=8, _SHORT_MATRIX_PRODUCT=8)],

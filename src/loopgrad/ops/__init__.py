@@ -38,7 +38,16 @@ from .arrays.movement import (
 )
 from .arrays.ordering import ARGSORT, argsort, last_in_order
 from .arrays.reductions import DOT, REDUCE, SHORT_SUM, Contraction, dot, identity, reduce
-from .arrays.spans import Index, Span, as_slice, listed_shape, map_index, selected_shape, whole
+from .arrays.spans import (
+    Index,
+    Span,
+    along,
+    as_slice,
+    listed_shape,
+    map_index,
+    selected_shape,
+    whole,
+)
 from .calls import (
     BARRIER,
     CHECKPOINT,
@@ -104,6 +113,7 @@ from .control import (
     like,
     loop,
     phis,
+    repeat,
 )
 from .draws import Distinct, Draw, Seeding, draws_apart, is_native_draw, may_share_trips
 from .foreign import Address, Foreign, Pointer, call_foreign, is_foreign

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..ir import (
@@ -283,3 +283,18 @@ def loop(
     results = [trips, *(like(body.params[1:]) if finals is None else finals)]
     b.append(LOOP, (limit, go, *initial), results, param, (body,))
     return [result.atom for result in results]
+
+
+def repeat(
+    b: Builder,
+    count: Size,
+    initial: Sequence[Atom],
+    trip: Callable[[Size, Sequence[Atom]], Iterable[Atom]],
+    param: str | None = None,
+) -> list[Atom]:
+    """A counted loop, whose carried values keep their types. Returns those."""
+    number, params = counter(count), [Var(x.type) for x in initial]
+    with b.inside() as scope:
+        results = tuple(trip(number.size, [x.atom for x in params]))
+    body = scope.finish((TRUE, *results), (number, *params))
+    return loop(b, count, TRUE, initial, body, param=param)[1:]

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from ... import passes
 from ...ir import Program
+from ...transforms.batching.raising import raise_loops
 from .. import Executable as AnyExecutable
 from ..complex_pairs import on_pairs
 from ..llvm.machine_code import object_code
@@ -18,17 +19,16 @@ from ..loop_ir.statements import Plan
 from .emit.emission import emit
 from .lower.lowering import lower
 from .prepare.generators import stack_generators
-from .prepare.interchange import interchange
 from .prepare.lanes import arrange_lanes
 from .prepare.preparation import prepare
+from .prepare.row_blocks import in_row_blocks
 from .runtime.executable import Executable
 from .schedule.scheduling import schedule
 
 
 def plan_for(program: Program, machine: target.Target) -> Plan:
-    body = prepare(
-        arrange_lanes(passes.run(program.body, stack_generators, interchange), machine), machine
-    )
+    body = arrange_lanes(passes.run(program.body, stack_generators, raise_loops), machine)
+    body = prepare(passes.run(body, in_row_blocks), machine)
     plan = lower(replace(program, body=body), machine)
     return replace(plan, body=schedule(plan.body, machine))
 

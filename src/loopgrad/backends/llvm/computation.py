@@ -170,6 +170,8 @@ class Computation:
             f.store(result, widened(inner.value(expr), width))
 
         f.either(_in_all_lanes(self.value(holds)), lambda: arm(quick), lambda: arm(general))
+        return f.load(result)
+
     def _patch(self, expr: Expr, width: int) -> Value:
         f, (slack, new, old) = self.f, expr.args
         if LANE in slack.variables:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from ...ir import Size, Var, never_negative
+from ...ir import INT_MAX, Size, Var, never_negative
 from .expressions import Expr, Kind, Local, Storage, loads, walk
 from .statements import (
     Assign,
@@ -102,7 +102,9 @@ def independent_over(loop: For) -> set[Storage] | None:
     for load in loads(*expressions_in(loop.body)):
         if load.storage in loop.lasting or load.storage.kind in (Kind.INPUT, Kind.OUTPUT):
             touched[load.storage].append(load)
-    varying = defined_in(inside)
+    varying = {var: (var.low, var.high) for var in defined_in(inside)}
+    for axis in (axis for nest in inside if isinstance(nest, Nest) for axis in nest.axes):
+        varying[axis.var] = 0, axis.extent.size.high - 1 if axis.extent.size else INT_MAX
     written = {x for statement in inside for x in targets_of(statement) if x.op == "load"}
     # A foreign call may touch any element of its arrays.
     spans = [span for x in inside if isinstance(x, HostCall) for span in x.spans]
@@ -117,17 +119,29 @@ def independent_over(loop: For) -> set[Storage] | None:
     return set(touched) if are_apart else None
 
 
-def _differ_between_trips(target: Expr, other: Expr, counter: Var, varying: set[Var]) -> bool:
+def _differ_between_trips(
+    target: Expr, other: Expr, counter: Var, varying: Mapping[Var, tuple[int, int]]
+) -> bool:
     """Along some axis, the target moves with the counter; the other with it, or never meets it."""
     if target.param != other.param:
         return False
     for x, y in zip(target.args, other.args, strict=True):
-        if x.size and y.size and counter in x.variables and varying.isdisjoint(x.variables):
-            is_fixed = counter not in y.variables and varying.isdisjoint(y.variables)
-            gaps = (x.size - y.size, y.size - x.size)
-            if x is y or (is_fixed and any(never_negative(gap - 1) for gap in gaps)):
-                return True
+        if not (x.size and y.size and (pace := x.size.coefficient(counter))):
+            continue
+        (ours, low, high), (theirs, bottom, top) = (_reach(i, varying) for i in (x.size, y.size))
+        if ours == theirs and max(high, top) - min(low, bottom) < abs(pace):
+            return True
+        gaps = (ours + low - theirs - top, theirs + bottom - ours - high)
+        if not theirs.coefficient(counter) and any(never_negative(gap - 1) for gap in gaps):
+            return True
     return False
+
+
+def _reach(index: Size, varying: Mapping[Var, tuple[int, int]]) -> tuple[Size, int, int]:
+    """Its terms that stay the same during a trip, and the least and the most that the rest add."""
+    ends = [sorted(c * end for end in varying[var]) for var, c in index.terms if var in varying]
+    low, high = (index.offset + sum(pair[side] for pair in ends) for side in (0, 1))
+    return Size(0, tuple((var, c) for var, c in index.terms if var not in varying)), low, high
 
 
 def conflict(first: Statement, second: Statement) -> bool:

@@ -75,7 +75,9 @@ def _as_run(lanes: Lanes, x: Atom, index: Index, axis: int) -> Span | None:
     entry, length = index[axis], as_size(lanes.atom(x.type.shape[axis]))
     if not (isinstance(entry, Size) and lanes.ordered_lane):
         return None
-    if lanes.varies(start := entry - lanes.ordered_lane.size):
+    step = entry.coefficient(lanes.ordered_lane)
+    if lanes.varies(start := entry - lanes.ordered_lane.size * step):
         return None
-    is_in_range = lanes.mask is None or (start == ZERO and lanes.b.proves(length - lanes.width))
-    return Span(as_size(lanes.atom(start)), lanes.width) if is_in_range else None
+    is_whole = start == ZERO and step == 1 and lanes.b.proves(length - lanes.width)
+    is_in_range = lanes.mask is None or is_whole
+    return Span(as_size(lanes.atom(start)), lanes.width, Size(step)) if is_in_range else None

@@ -27,6 +27,12 @@ def whole(shape: Shape) -> Index:
     return tuple(Span(ZERO, length) for length in shape)
 
 
+def along(x: Atom, axis: int, entry: Atom | Span) -> Index:
+    """Takes the other axes of `x` whole."""
+    every = whole(x.type.shape)
+    return (*every[:axis], entry, *every[axis + 1 :])
+
+
 def listed_shape(index: Index) -> Shape:
     """The shape of the index's arrays."""
     return next((x.type.shape for x in index if not isinstance(x, Span) and x.type.shape), ())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ... import ops
 from ...ir import Atom, Block, Op, Var, variables
@@ -13,7 +13,8 @@ from ...passes import reachable
 class Divergence:
     """Unless `axis` is a mesh's, the body's parameter is the lane. With `params_vary`, all differ.
 
-    A branch on one of the `decided` conditions is taken to go that way.
+    A branch on one of the `decided` conditions is taken to go that way. The `shared` values are
+    one for all lanes, each of which may write to them.
     """
 
     def __init__(
@@ -22,8 +23,9 @@ class Divergence:
         axis: ops.NamedAxis | None = None,
         decided: Mapping[Atom, bool] = {},
         params_vary: bool = False,
+        shared: Collection[Atom] = (),
     ) -> None:
-        self.body, self.axis, self._decided = body, axis, decided
+        self.body, self.axis, self._decided, self._shared = body, axis, decided, shared
         self._feeds: dict[Var, list[Var]] = defaultdict(list)
         sources = [] if isinstance(axis, ops.MeshAxis) and not params_vary else list(body.params)
         for op in body.walk():
@@ -41,7 +43,7 @@ class Divergence:
 
     def _feed(self, sources: Iterable[Atom], *targets: Var) -> None:
         for var in variables(*sources):
-            self._feeds[var] += targets
+            self._feeds[var] += (x for x in targets if x not in self._shared)
 
     def _connect(self, op: Op) -> None:
         primitive = op.primitive

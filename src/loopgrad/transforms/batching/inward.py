@@ -13,7 +13,21 @@ from contextlib import contextmanager
 from functools import partial
 
 from ... import ops
-from ...ir import FALSE, TRUE, ZERO, Atom, Block, Builder, Op, Size, Type, Var, as_size, estimate
+from ...ir import (
+    FALSE,
+    TRUE,
+    ZERO,
+    Atom,
+    Block,
+    Builder,
+    Op,
+    Size,
+    Type,
+    Var,
+    as_size,
+    estimate,
+    made_by,
+)
 from ...passes import Copier, MapExpander, is_safe_anywhere, rebuild
 from .divergence import Divergence
 
@@ -21,6 +35,7 @@ from .divergence import Divergence
 _LARGE_MATRIX = 256
 # The elements of a lane's array, up to which merging costs less than a branch to skip it.
 _CHEAP_MERGE = 16
+_BOUNDS = [ops.SCALAR_OPS[name] for name in ("less", "less_equal", "bitwise_and")]
 
 
 def push_inward(
@@ -144,13 +159,40 @@ class Batcher(Copier):
 
     def _check(self, op: Op) -> None:
         b = self.b
-        fails = self._running(ops.apply(b, "invert", self.dense(op.operands[0])))
+        holds = None if self.mask else self._at_both_ends(op.operands[0])
+
+        def failures() -> Atom:
+            return self._running(ops.apply(b, "invert", self.dense(op.operands[0])))
+
+        is_any = ops.apply(b, "invert", holds) if holds else ops.reduce(b, "maximum", failures())
         with b.inside() as scope:
-            failing = ops.apply(b, "select", fails, ops.iota(b, self.width), self.width - 1)
+            failing = ops.apply(b, "select", failures(), ops.iota(b, self.width), self.width - 1)
             first = ops.reduce(b, "minimum", failing)
             values = [ops.read(b, self.dense(x), (first,)) for x in op.operands[1:]]
             ops.check(b, FALSE, op.param, *values)
-        ops.branch(b, ops.reduce(b, "maximum", fails), scope.finish(()), Block((), (), ()))
+        ops.branch(b, is_any, scope.finish(()), Block((), (), ()))
+
+    def _at_both_ends(self, test: Atom) -> Atom | None:
+        """Whether it holds in all lanes, if it only bounds sizes that step with the lane."""
+        b, lane, op = self.b, self.ordered_lane, made_by(test, *_BOUNDS)
+        if not self.varies(test):
+            return self.atom(test)
+        if not (lane and op):
+            return None
+        if op.primitive.name == "bitwise_and":
+            parts = list(map(self._at_both_ends, op.operands))
+        else:
+            sizes = [(x, x.coefficient(lane)) for x in op.operands if isinstance(x, Size)]
+            if not sizes or any(self.varies(x - lane.size * step) for x, step in sizes):
+                return None
+            parts = [
+                b.emit(
+                    op.primitive,
+                    [as_size(self.atom(x - lane.size * step)) + end * step for x, step in sizes],
+                )
+                for end in (ZERO, self.width - 1)
+            ]
+        return ops.apply(b, "bitwise_and", *parts) if all(parts) else None
 
     # Control flow.
 
@@ -213,7 +255,10 @@ class Batcher(Copier):
         with b.inside() as scope:
             go = self.inline(body, [counter.atom, *(param.atom for param in params)])[0]
             region = scope.finish((go, *self._as(slots, body.results[1:])), (counter, *params))
-        self.bind(op.results, ops.loop(b, limit, self.atom(op.operands[1]), initial, region))
+        self.bind(
+            op.results,
+            ops.loop(b, limit, self.atom(op.operands[1]), initial, region, param=op.param),
+        )
 
     def _divergent_loop(self, op: Op) -> None:
         """It goes on while any lane does. The others keep the values that they stopped with.

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Hashable
+
 from .... import ops
 from ....ir import Op, Shape
 
@@ -13,6 +16,8 @@ BLAS_WORK, _BLAS_WORK_ON_A_THREAD = 2**20, 2**22
 OWN_BYTES, _OWN_BYTES_IF_THIN = 2**17, 2**19
 # A loop's outer products are added up so many at a time: see outer_products.py.
 BATCH = 32
+# The `param` of a loop over blocks of rows. Its products are small, and it has threads of its own.
+BLOCKS = "blocks"
 
 
 def summed_shape(op: Op) -> Shape:
@@ -44,3 +49,11 @@ def wants_blas(op: Op, is_threaded: bool) -> bool:
         and min(most) > 1
         and most[0] * most[1] * most[2] >= (_BLAS_WORK_ON_A_THREAD if is_threaded else BLAS_WORK)
     )
+
+
+def shares_a_large_matrix(op: Op, letter: Hashable) -> bool:
+    """Whether it is a product for BLAS, whose blocks along this letter would each pass over one."""
+    if not wants_blas(op, is_threaded=False):
+        return False
+    count = math.prod(n.high for n in op.result.type.shape[-2:])
+    return letter in op.param.out or count * op.result.type.dtype.itemsize >= OWN_BYTES

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from ....ir import estimate
 from ....ops.scalars.table import CALL
@@ -19,6 +20,9 @@ _MOST_LANES = 16
 _UNKNOWN_EXTENT = 200.0
 # Cycles for an element that is loaded apart from its neighbours, and to add up a vector's lanes.
 _GATHER, _ACROSS = 0.8, 3
+
+# How often the loops around a nest read each element of a load's array, if they do not change it.
+Reuse = Callable[[Expr], float]
 
 
 def extent_of(axis: Axis) -> float:
@@ -44,21 +48,26 @@ def full_width(nest: Nest, target: Target) -> int:
     return min(target.vector_bytes // widest, _MOST_LANES)
 
 
-def has_patches(nest: Nest) -> bool:
-    """Then some of its loads are out of range at points that do not make them."""
-    return any(x.op == "patch" for x in walk(nest.expressions))
-
-
 def _repeats(load: Expr, nest: Nest) -> float:
     return volume([a for a in nest.axes if a.var not in load.variables and not is_tiny(a)])
 
 
-def _can_pack(load: Expr, nest: Nest) -> bool:
+def can_pack_alone(load: Expr, nest: Nest) -> bool:
+    """Whether to copy just what this nest reads. Under a patch, some of that is out of range."""
+    is_repeated = _repeats(load, nest) >= PACKING_REPEATS
+    return is_repeated and not any(x.op == "patch" for x in walk(nest.expressions))
+
+
+def _packing_repeats(load: Expr, nest: Nest, reuse: Reuse | None) -> float:
+    """How often each element of a copy would be read, if that pays for one."""
     written = {output.target.storage for output in nest.outputs if output.target.op == "load"}
-    return _repeats(load, nest) >= PACKING_REPEATS and load.storage not in written
+    if reuse is None or load.storage in written:
+        return 0
+    repeats = max(reuse(load), _repeats(load, nest) * can_pack_alone(load, nest))
+    return repeats if repeats >= PACKING_REPEATS else 0
 
 
-def vector_axis(nest: Nest, target: Target, may_pack: bool = False) -> Axis | None:
+def vector_axis(nest: Nest, target: Target, reuse: Reuse | None = None) -> Axis | None:
     """The one with the fewest estimated cycles for each point, if that beats scalar code."""
     width, reduced = full_width(nest, target), nest.reduced
     found = list(computed(nest.expressions))
@@ -74,8 +83,8 @@ def vector_axis(nest: Nest, target: Target, may_pack: bool = False) -> Axis | No
         total = work * (whole + (int(rest).bit_count() if axis.extent.static else rest)) / extent
         for load in accesses:
             if static_step(load, axis.var) not in (0, 1, -1):
-                is_packed = may_pack and _can_pack(load, nest)
-                total += _GATHER / max(_repeats(load, nest), 16) if is_packed else _GATHER
+                repeats = _packing_repeats(load, nest, reuse)
+                total += _GATHER / max(repeats, 16) if repeats else _GATHER
         if axis in reduced:
             total += _ACROSS / volume([a for a in reduced if extent_of(a)])
         return total
@@ -85,17 +94,11 @@ def vector_axis(nest: Nest, target: Target, may_pack: bool = False) -> Axis | No
     return best if best and cycles(best) < work and not (calls > 4 * work) else None
 
 
-def packable_loads(nest: Nest, target: Target) -> list[tuple[Expr, list[Axis]]]:
-    """The loads to copy before the nest runs, each with its axes in their new order."""
-    if len(nest.axes) < 2 or nest.sequential or has_patches(nest):
-        return []
-    axis = vector_axis(nest, target, may_pack=True)
+def packable_loads(nest: Nest, target: Target, reuse: Reuse) -> list[tuple[Expr, Axis]]:
+    """The loads to copy before the nest runs, each with the axis to put last."""
+    axis = None if nest.sequential else vector_axis(nest, target, reuse)
     if axis is None:
         return []
     values = computed(output.value for output in nest.outputs)
     strided = [x for x in values if x.op == "load" and static_step(x, axis.var) not in (0, 1, -1)]
-    return [
-        (load, [*(a for a in nest.axes if a.var in load.variables and a is not axis), axis])
-        for load in strided
-        if _can_pack(load, nest)
-    ]
+    return [(load, axis) for load in strided if _packing_repeats(load, nest, reuse)]

@@ -24,7 +24,7 @@ def lower(memory: Memory, op: Op) -> None:
     result = op.result
     kept, outer = axes_of(result.type.shape)
     summed, inner = axes_of(products.summed_shape(op))
-    wants_blas = products.wants_blas(op, memory.is_threaded)
+    wants_blas = memory.may_call_blas and products.wants_blas(op, memory.is_threaded)
     if wants_blas:
         _store_factors(memory, op, kept + summed, outer, inner)
     buffer = memory.buffer_for(result) if outer else None

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from .... import ops
-from ....ir import BOOL, INT, Atom, Block, Op, Program, Var, as_size
+from ....ir import BOOL, INT, Atom, Block, Op, Program, Var, as_size, estimate
 from ...loop_ir.dependence import clashing
 from ...loop_ir.expressions import (
     Buffer,
@@ -34,11 +35,13 @@ from ...loop_ir.statements import (
     WriteBack,
 )
 from ...loop_ir.target import Target
+from ..analysis.fusion import Fusion, is_small, is_tiny_reduction
+from ..analysis.products import BLOCKS
 from . import contraction
 from .destinations import destinations
 from .elements import axes_of
-from .fusion import Fusion, is_small, is_tiny_reduction
 from .memory import Memory
+from .packing import OpenLoop
 
 
 def lower(program: Program, target: Target) -> Plan:
@@ -267,6 +270,19 @@ class _Lowering:
             if buffer and not memory.is_read_only(buffer.storage):
                 memory.release(buffer)
 
+    @contextmanager
+    def _trips(
+        self, op: Op, outlasting: Sequence[Var], written: Sequence[Buffer]
+    ) -> Iterator[tuple[list[Statement], set[Storage]]]:
+        """The body of a loop or a map, and the storages that outlast a trip."""
+        memory, before = self.memory, self.memory.body
+        with memory.region(outlasting, is_threaded=op.primitive is ops.MAP) as statements:
+            lasting = memory.protected | {buffer.storage for buffer in written}
+            memory.may_call_blas &= op.param != BLOCKS
+            trips = estimate([as_size(op.operands[0])])
+            memory.loops += (OpenLoop(before, trips, op.uses, memory.protected, lasting),)
+            yield statements, lasting
+
     def _loop(self, op: Op) -> None:
         memory, (body,) = self.memory, op.regions
         memory.live = [*memory.live, *_arrays(body.free)]
@@ -276,8 +292,7 @@ class _Lowering:
         self.emit(_assign([trips, go, *carried], [leaf(0), *_scalars(op.operands[1:])]))
         counter, limit = body.params[0], leaf(op.operands[0])
         is_plain = ops.is_counted(op) and not carried
-        with memory.region(memory.live) as statements:
-            lasting = memory.protected | {buffer.storage for buffer in buffers}
+        with self._trips(op, memory.live, buffers) as (statements, lasting):
             self._bind(body.params[1:], carried, buffers)
             self.block(body)
             if not is_plain:
@@ -293,8 +308,8 @@ class _Lowering:
     def _map(self, op: Op) -> None:
         memory, (body,) = self.memory, op.regions
         (lane,), stacks = body.params, [memory.buffer_for(result) for result in op.results]
-        with memory.region([*memory.live, *memory.in_use], is_threaded=True) as statements:
-            shared = memory.protected = memory.protected | {stack.storage for stack in stacks}
+        with self._trips(op, [*memory.live, *memory.in_use], stacks) as (statements, shared):
+            memory.protected = set(shared)
             self.block(body)
             for stack, row in zip(stacks, body.results, strict=True):
                 axes, position = axes_of(row.type.shape)

@@ -12,6 +12,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from .... import ops
 from ....ir import Atom, Location, Type, Var, estimate, made_by
@@ -19,9 +20,10 @@ from ...loop_ir.dependence import are_apart
 from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf, loads
 from ...loop_ir.statements import Axis, Nest, Output, Reserve, Statement, Swap
 from ...loop_ir.target import Target
-from ..analysis.vectorising import packable_loads
+from ..analysis.fusion import is_small
+from ..analysis.vectorising import can_pack_alone, packable_loads
+from . import packing
 from .elements import Elements, axes_of
-from .fusion import is_small
 
 
 def _can_hold(storage: Storage, heir: Var, must_grow: bool) -> bool:
@@ -38,7 +40,7 @@ class Memory:
         self.body: list[Statement] = []
         self.location: Location | None = None
         self.stored: dict[Var, Buffer] = {}
-        self.is_threaded = False
+        self.is_threaded, self.may_call_blas = False, True
         self.protected: set[Storage] = set()
         # What the latest will reads. These may be updated, but not given to other arrays.
         self.bequeathed: set[Storage] = set()
@@ -47,6 +49,7 @@ class Memory:
         self.in_use: list[Var] = []
         # Handed out during the current operation.
         self.taken: set[Storage] = set()
+        self.loops: tuple[packing.OpenLoop, ...] = ()
         self._slots: dict[Type, list[Storage]] = {}
 
     @property
@@ -156,11 +159,15 @@ class Memory:
     def run(self, nest: Nest, sources: Iterable[Atom] | None = None) -> None:
         """Emit a nest, after copying the inputs that it would read better in another layout."""
         nest = self.located(nest, self.in_use if sources is None else sources)
-        for load, own in packable_loads(nest, self.target):
-            packed = self.allocate(Type(load.dtype, tuple(axis.extent.param for axis in own)))
-            copy = packed.at([axis.index for axis in own])
-            self.body.append(self.located(Nest(own, [Output(copy, load)], is_copy=True)))
-            nest = nest.replacing(load, copy)
+        reuse = partial(packing.reuse, nest=nest, loops=self.loops)
+        for load, last in packable_loads(nest, self.target, reuse):
+            copy = packing.from_transpose(load, last, nest, self.loops)
+            own = [*(a for a in nest.axes if a.var in load.variables and a is not last), last]
+            if not copy and can_pack_alone(load, nest):
+                packed = self.allocate(Type(load.dtype, tuple(axis.extent.param for axis in own)))
+                copy = packed.at([axis.index for axis in own])
+                self.body.append(self.located(Nest(own, [Output(copy, load)], is_copy=True)))
+            nest = nest.replacing(load, copy or load)
         self.body.append(nest)
 
     def copy_into(self, buffer: Buffer, var: Var) -> Buffer:

@@ -9,7 +9,6 @@ from __future__ import annotations
 import string
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from .... import ops, passes
@@ -19,7 +18,6 @@ from ...loop_ir.target import Target
 from ..analysis.products import is_matrix_product
 from ..analysis.stencils import is_broad
 from .outer_products import batch_outer_products
-from .transposing import crosswise_factors, stored_transpose
 
 # Longer float32 products are summed in float64. BLAS's blocks keep one accurate for far longer.
 _SHORT_DOT, _SHORT_MATRIX_PRODUCT = 8192, 2**17
@@ -58,9 +56,7 @@ class _Preparer(passes.Copier):
     def __init__(self, b: Builder, block: Block, target: Target) -> None:
         super().__init__(b)
         self.target = target
-        # For a product in a loop: which factor has been stored transposed, and where.
         self.discriminants = _discriminants(block)
-        self.transposed: dict[Op, tuple[int, Var]] = {}
         self.counted = _leading_to_whole_numbers(block)
         self.uses: Counter[Atom] = Counter(block.results)
         self.block_of: dict[Op | None, Block] = dict.fromkeys(block.ops, block)
@@ -77,14 +73,6 @@ class _Preparer(passes.Copier):
             self.copies[op.result] = better
         else:
             super().op(op)
-
-    def loop(self, op: Op) -> None:
-        stored: dict[Atom, Var] = {}
-        for product, (position, matrix) in crosswise_factors(op).items():
-            if matrix not in stored:
-                stored[matrix] = stored_transpose(self.b, self.atom(matrix))
-            self.transposed[product] = position, stored[matrix]
-        super().loop(op)
 
     def _only_for(self, user: Op, atom: Atom, *names: str) -> Op | None:
         """The operation that makes `atom`, if it is one of these and serves only this user."""
@@ -157,12 +145,6 @@ class _Preparer(passes.Copier):
         return ops.dot(b, left, right, ops.Contraction(letters, letters, kept, is_scaling))
 
     def _dot(self, op: Op) -> Atom | None:
-        if op in self.transposed:
-            (position, transpose), (left, right) = self.transposed[op], self.atoms(op.operands)
-            letters = op.param.summed + op.param.out[-1]
-            if position == 0:
-                return ops.dot(self.b, transpose, right, replace(op.param, left=letters))
-            return ops.dot(self.b, left, transpose, replace(op.param, right=letters))
         if op.result.type.dtype != FLOAT32 or not _is_long(op):
             return None
         left, right = (ops.cast(self.b, x, FLOAT) for x in self.atoms(op.operands))

@@ -6,10 +6,10 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from .... import ops
-from ....ir import Atom, Block, Op, Size, Type, Var, estimate, made_by, static_count
-from ..analysis.products import summed_shape
-from ..analysis.stencils import bounds_of, is_broad
-from ..analysis.vectorising import TINY
+from ....ir import INT, Atom, Block, Op, Size, Type, Var, estimate, made_by, static_count
+from .products import summed_shape
+from .stencils import bounds_of, is_broad
+from .vectorising import TINY
 
 # An array of a static size no larger than this lives on the stack, or in registers.
 SMALL_BYTES = 512
@@ -56,6 +56,18 @@ def _keeps_neighbours(op: Op) -> bool:
     return op.primitive is not ops.RESHAPE and not (
         op.regions or isinstance(op.primitive, ops.Host)
     )
+
+
+def _is_position(x: Atom, steps: int = 8) -> bool:
+    """Whether it is a sum of multiples of its own indices, which loops then use as they are."""
+    op = x.op if isinstance(x, Var) and x.type.shape else None
+    if op is None or op.primitive is ops.IOTA or x.type.dtype != INT or not steps:
+        return x.type.dtype == INT and (not x.type.shape or bool(op and op.primitive is ops.IOTA))
+    name, arrays = op.primitive.name, [y for y in op.operands if y.type.shape]
+    is_linear = name in ("add", "subtract", "broadcast") or (
+        name == "multiply" and len(arrays) == 1
+    )
+    return is_linear and all(_is_position(y, steps - 1) for y in arrays)
 
 
 class Fusion:
@@ -123,7 +135,9 @@ class Fusion:
 
     def _is_worth_storing(self, op: Op, depth: int) -> bool:
         var, uses = op.result, self.uses[op.result]
-        if var in self.needed_whole or any(use.depth > depth for use in uses):
+        if var in self.needed_whole or _is_position(var):
+            return var in self.needed_whole
+        if any(use.depth > depth for use in uses):
             return True
         if is_small(var.type):
             once = len(uses) == 1 and all(use.repeats == 1 for use in uses)
