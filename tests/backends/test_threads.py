@@ -68,7 +68,7 @@ def test_gradients_with_every_loop_shared(name, sharing_everything):
     [
         ("A[i] = np.cumsum(B[i]) * A[i, ::-1]", True),
         ("A[:, i] += np.sort(B[i])", True),
-        ("A[i] -= A[0] * A[i, 0]", True),
+        ("A[i] -= A[0] * np.cumsum(A[i])", True),
         ("for j in range(1, i): A[i, j] += 0.5 * A[i, j - 1]", True),
         ("while abs(A[i, 0]) > 0.01: A[i] *= 0.5", True),
         ("A[i] += A[i - 1]", False),

@@ -5,7 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from .. import ops
-from ..ir import FALSE, TRUE, ZERO, Atom, Block, Builder, Op, Shape, Var, as_size, known, substitute
+from ..ir import (
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    Atom,
+    Block,
+    Builder,
+    Op,
+    Shape,
+    Var,
+    as_size,
+    known,
+    substitute,
+)
 from ..ops.scalars.table import CHEAP
 
 # An arm of at most this many cheap scalar operations is computed whether or not it is taken.
@@ -165,6 +179,9 @@ class Simplifier(Copier):
         limit, go, *initial = self.atoms(op.operands)
         if go == FALSE or self.b.proves(-as_size(limit)):
             self.bind(op.results, [ZERO, *initial])
+            return
+        if go == TRUE and limit == 1:
+            self.bind(op.results, [ONE, *self.inline(op.regions[0], [ZERO, *initial])[1:]])
             return
         changing, repeats = [], []
         firsts: dict[tuple, ops.Carry] = {}

@@ -141,6 +141,8 @@ class Update(Differentiable):
         x, part, index = operands[0], operands[1], unflatten_index(operands[2:], param)
         if index == whole(x.type.shape):
             return part if self is SET else apply(b, "add", x, part)
+        if part.type.count == 0:
+            return x
         if self is INCREASE:
             return None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ... import ops
-from ...ir import Atom, Block, Builder, CompileError, Failure, Op, TransformationError, Var
+from ...ir import Atom, Block, Builder, CompileError, Failure, Op, TransformationError, Var, as_size
 from ...passes import Copier, detach, expand_maps, inline, rebuild, simplify
 from ..batching.inward import ProductPusher
 from .activity import (
@@ -39,7 +39,7 @@ def reverse(
     The pullback maps cotangents for the results numbered in `outputs` to those of the parameters
     `inputs`. It reads what this run saved, and may be inlined any number of times.
     """
-    if _has_maps_or_rules(block := _without_maps(block)):
+    if _has_maps_or_rules(block := _without_maps(block, _LaneCheckpointer)):
         active = active_values(block, inputs, block.results)
         block = _without_maps(rebuild(block, lambda b: _RuleExpander(b, active)))
     block = simplify(block)
@@ -69,10 +69,31 @@ def prepare(block: Block) -> Block:
     return simplify(_without_maps(block))
 
 
-def _without_maps(block: Block) -> Block:
+def _without_maps(block: Block, pusher: type[ProductPusher] = ProductPusher) -> Block:
     if not _has_maps_or_rules(block):
         return block
-    return expand_maps(rebuild(simplify(block), ProductPusher))
+    return expand_maps(rebuild(simplify(block), pusher))
+
+
+class _LaneCheckpointer(ProductPusher):
+    """Lanes whose loops end as their data decide are run again going backward.
+
+    Each then has a short tape to itself, where one for all would make it wait for the lane before.
+    """
+
+    def kept(self, op: Op) -> None:
+        b, body = self.b, op.regions[0]
+        is_open = any(x.primitive is ops.LOOP and not ops.is_counted(x) for x in body.walk())
+        if op.primitive is not ops.MAP or op.param or not (is_open and ops.is_repeatable(body)):
+            super().kept(op)
+            return
+        count = as_size(self.atom(op.operands[0]))
+        lane = ops.counter(count, "lane")
+        with b.inside() as outer:
+            with b.inside() as inner:
+                rows = self.inline(body, [lane.atom])
+            rows = ops.call(b, ops.CHECKPOINT, (), inner.finish(rows))
+        self.bind(op.results, ops.map_lanes(b, count, outer.finish(rows, [lane])))
 
 
 def _has_maps_or_rules(block: Block) -> bool:

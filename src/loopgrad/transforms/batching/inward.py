@@ -35,6 +35,7 @@ from .divergence import Divergence
 _LARGE_MATRIX = 256
 # The elements of a lane's array, up to which merging costs less than a branch to skip it.
 _CHEAP_MERGE = 16
+_MANY_LANES = 16
 _BOUNDS = [ops.SCALAR_OPS[name] for name in ("less", "less_equal", "bitwise_and")]
 
 
@@ -75,15 +76,33 @@ def push_whole(copier: Copier, op: Op, divergence: Divergence) -> None:
 class ProductPusher(Copier):
     """Pushes in the maps whose lanes agree, and multiply by a matrix that they share.
 
-    Or that communicate, which they then do once for all lanes.
+    Or that communicate, which they then do once for all lanes. Or that are many and small, so that
+    their tapes have the lanes side by side.
     """
 
     def call(self, op: Op) -> None:
         divergence = without_inner_maps(op) if op.primitive is ops.MAP else None
-        if divergence and (shared_matrices(divergence) or ops.communicates(divergence.body)):
+        if divergence and (
+            shared_matrices(divergence)
+            or ops.communicates(divergence.body)
+            or _has_small_lanes(op, divergence)
+        ):
             push_whole(self, op, divergence)
         else:
-            super().call(op)
+            self.kept(op)
+
+    def kept(self, op: Op) -> None:
+        super().call(op)
+
+
+def _has_small_lanes(op: Op, divergence: Divergence) -> bool:
+    inner = list(divergence.body.walk())
+    counts = [x.type.count for y in inner for x in y.results if divergence.varies(x)]
+    return (
+        as_size(op.operands[0]).high >= _MANY_LANES
+        and all(count is not None and count <= _CHEAP_MERGE for count in counts)
+        and not any(x.primitive is ops.LOOP and divergence.diverges(x) for x in inner)
+    )
 
 
 def shared_matrices(divergence: Divergence) -> list[Atom]:

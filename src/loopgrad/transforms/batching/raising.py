@@ -103,6 +103,16 @@ class _Lanes:
             for x in made
         ):
             return False
+        sums = [
+            op for op in body.walk() if op.primitive in (ops.REDUCE, ops.DOT) and varies(op.result)
+        ]
+        if any(
+            x.type.rank > 1 and estimate(x.type.shape) > _SMALL
+            for op in sums
+            for x in (op.result, *op.operands)
+            if varies(x)
+        ):
+            return False  # Each trip fills vectors and register tiles by itself.
         loops = [op for op in body.walk() if op.primitive is ops.LOOP]
         if not loops:
             return True

@@ -280,7 +280,7 @@ class _Lowering:
             lasting = memory.protected | {buffer.storage for buffer in written}
             memory.may_call_blas &= op.param != BLOCKS
             trips = estimate([as_size(op.operands[0])])
-            memory.loops += (OpenLoop(before, trips, op.uses, memory.protected, lasting),)
+            memory.loops += (OpenLoop(before, trips, op.regions[0], memory.protected, lasting),)
             yield statements, lasting
 
     def _loop(self, op: Op) -> None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
-from ....ir import Type, Var, estimate, static_count
+from ....ir import Block, Type, Var, estimate, static_count
 from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf
 from ...loop_ir.statements import Axis, If, Nest, Output, Reserve, Statement
 from ..analysis.vectorising import PACKING_REPEATS, volume
@@ -25,12 +26,17 @@ class OpenLoop:
     # The statements before it.
     before: list[Statement]
     trips: float
-    # The variables and the storages that it does not change, and what outlasts its trips.
-    fixed: Collection[Var]
+    body: Block
+    # The storages that it does not change, and those that outlast its trips.
     steady: set[Storage]
     lasting: set[Storage]
     # By the first element of what was copied, and the axis that is now last.
     transposed: dict[tuple[Expr, int], Buffer] = field(default_factory=dict)
+
+    @cached_property
+    def own(self) -> set[Var]:
+        regions = (self.body, *(region for op in self.body.walk() for region in op.regions))
+        return {var for region in regions for var in region.defined()}
 
 
 class _Part(NamedTuple):
@@ -41,12 +47,16 @@ class _Part(NamedTuple):
     fixed: int
 
 
-def _part(load: Expr, loops: Sequence[OpenLoop]) -> _Part | None:
+def _part(load: Expr, nest: Nest, loops: Sequence[OpenLoop]) -> _Part | None:
     storage, shape, found = load.storage, load.param.shape, None
+    axes = {axis.var for axis in nest.axes}
     for start in reversed(range(len(loops) if shape == storage.type.shape else 0)):
         if not (storage.kind is Kind.INPUT or storage in loops[start].steady):
             break
-        same = (x.size and x.variables.issubset(loops[start].fixed) for x in load.args)
+        same = (
+            x.size and not x.variables & axes and not x.variables & loops[start].own
+            for x in load.args
+        )
         fixed = len(list(takewhile(bool, same)))
         count = static_count(shape[fixed:])
         if len(shape) - fixed != 2 and not 0 < (count or 0) * load.dtype.itemsize <= _MOST_BYTES:
@@ -56,7 +66,7 @@ def _part(load: Expr, loops: Sequence[OpenLoop]) -> _Part | None:
 
 
 def reuse(load: Expr, nest: Nest, loops: Sequence[OpenLoop]) -> float:
-    if not (part := _part(load, loops)):
+    if not (part := _part(load, nest, loops)):
         return 0
     points = math.prod(loop.trips for loop in part.loops) * volume(nest.axes)
     return points / max(estimate(load.param.shape[part.fixed :]), 1)
@@ -65,7 +75,7 @@ def reuse(load: Expr, nest: Nest, loops: Sequence[OpenLoop]) -> float:
 def from_transpose(load: Expr, axis: Axis, nest: Nest, loops: Sequence[OpenLoop]) -> Expr | None:
     """The same element of a copy in which it moves along the last axis, if one is worth making."""
     moving = [i for i, x in enumerate(load.args) if axis.var in x.variables]
-    index, part = load.args[moving[0]].size if len(moving) == 1 else None, _part(load, loops)
+    index, part = load.args[moving[0]].size if len(moving) == 1 else None, _part(load, nest, loops)
     if not (
         part
         and index

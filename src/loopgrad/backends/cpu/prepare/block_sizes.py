@@ -63,7 +63,7 @@ def is_stored(op: Op, fusion: Fusion) -> bool:
 
 
 def work(op: Op) -> float:
-    count = estimate(_points(op))
+    count = estimate(points(op))
     if op.primitive is ops.DOT:
         return count * _IN_A_TILE
     if isinstance(op.primitive, ops.Elementwise):
@@ -88,7 +88,7 @@ def rows_in_a_block(
     )
     again = {op: n for op, n in runs.items() if op not in group.labels and work(op)}
     terms = {op: n for op, n in runs.items() if op in group.labels and op.result in group.partial}
-    shapes = [*map(_points, again), *(x.type.shape for x in exits if x not in group.axes)]
+    shapes = [*map(points, again), *(x.type.shape for x in exits if x not in group.axes)]
     if not _grow_no_faster([*shapes, *(op.result.type.shape for op in terms)], group):
         return None
     repeated = sum(work(op) * n for op, n in again.items())
@@ -110,7 +110,7 @@ def rows_in_a_block(
             arrays += [(x, axis)] if _is_in_memory(x, group, fusion) else []
             if axis is None and x.type.rank > 1:
                 least = max(
-                    least, _TILE_ROWS * count * estimate(x.type.shape) / estimate(_points(op))
+                    least, _TILE_ROWS * count * estimate(x.type.shape) / estimate(points(op))
                 )
     if pages:
         return math.ceil(max(_OPEN_PAGES * count // pages, least, 1))
@@ -127,14 +127,14 @@ def is_large(passes: Iterable[Op]) -> bool:
     return any(size_of(written(op)) >= 4 * _BLOCK_BYTES for op in passes)
 
 
-def _points(op: Op) -> Shape:
+def points(op: Op) -> Shape:
     summed = summed_shape(op) if op.primitive in (ops.REDUCE, ops.DOT) else ()
     return (*written(op).type.shape, *summed)
 
 
 def _grow_no_faster(shapes: Sequence[Shape], group: Group) -> bool:
     """Whether the work for one row has each length in them that is not known."""
-    rows = [Counter(_points(op)) - Counter([group.length]) for op in group.labels if work(op)]
+    rows = [Counter(points(op)) - Counter([group.length]) for op in group.labels if work(op)]
     unknown = (Counter(n for n in shape if n.terms) for shape in shapes)
     return all(not own or any(own <= row for row in rows) for own in unknown)
 

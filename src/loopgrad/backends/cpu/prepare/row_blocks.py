@@ -47,30 +47,33 @@ class _Blocked(NamedTuple):
 
 def in_row_blocks(block: Block) -> Block:
     """Along one axis, and then along another if a block is still too large for the cache."""
-    for is_nested in (False, True):
-        loops = [op for op in block.walk() if op.param == BLOCKS] if is_nested else ()
-        if not (
-            is_large(op for op, _ in with_runs(loops) if work(op))
-            if is_nested
-            else _seeds(block.ops)
-        ):
-            break
-        plans = _Planner(Fusion(block), is_nested).plans(block, loops)
-        if plans:
-            block = passes.simplify(passes.rebuild(block, partial(_Blocker, plans=plans)))
-    return block
+    if not _seeds(block.ops):
+        return block
+    block = _Planner(Fusion(block), is_nested=False).applied(block, [block])
+    if not (bodies := [op.regions[0] for op in block.walk() if op.param == BLOCKS]):
+        return block
+    planner = _Planner(Fusion(block), is_nested=True)
+    large = [
+        x
+        for x in bodies
+        if is_large(op for op, _ in with_runs(x.ops) if is_stored(op, planner.fusion))
+    ]
+    return planner.applied(block, large)
 
 
 class _Planner:
     def __init__(self, fusion: Fusion, is_nested: bool) -> None:
         self.fusion, self.is_nested = fusion, is_nested
+        # The steps of each block that has a group.
         self.found: dict[Block, list[Op | _Blocked]] = {}
 
-    def plans(self, top: Block, loops: Sequence[Op]) -> dict[Block, list[Op | _Blocked]]:
-        """The steps of each block that has a group."""
-        for block in [loop.regions[0] for loop in loops] or [top]:
-            self._visit(block, is_repeated=False)
-        return self.found
+    def applied(self, top: Block, chosen: Sequence[Block]) -> Block:
+        """With groups found in these blocks of it."""
+        for block in chosen:
+            self._visit(block, is_repeated=self.is_nested)
+        if not self.found:
+            return top
+        return passes.simplify(passes.rebuild(top, partial(_Blocker, plans=self.found)))
 
     def _visit(self, block: Block, is_repeated: bool) -> None:
         steps = self._grouped(block.ops, set(variables(*block.results)), is_repeated)
@@ -88,6 +91,8 @@ class _Planner:
         for group in _candidates(code, is_repeated):
             later = needed.union(*(op.uses for op in group.after))
             exits, again = _exits(group, later, self.fusion)
+            if is_repeated and any(x.type.count is None for x in exits):
+                continue
             if rows := block_sizes.rows_in_a_block(group, exits, self.fusion, self.is_nested):
                 used = later.union(*(op.uses for op in (*group.members, *again)))
                 before = self._grouped(group.before, used, is_repeated)
@@ -171,10 +176,10 @@ class _Blocker(passes.Copier):
         """A trip of the outer loop adds up the terms of several blocks, if those are large."""
         b, length = self.b, as_size(self.atom(group.length))
         b.location = group.members[-1].location
-        count = _parts(b, length, rows)
+        count = parts(b, length, rows)
         is_small = sum(size_of(x) for x in exits if x not in group.axes) <= _SMALL_TERMS
         each = 1 if is_small else _BLOCKS_IN_A_TRIP if count.terms else -(-count.offset // _TRIPS)
-        trips = _parts(b, count, each)
+        trips = parts(b, count, each)
         types = [x.type.substitute(self.copy_of) for x in exits]
         stacks = [
             ops.empty(b, type if x in group.axes else Type(type.dtype, (trips, *type.shape)))
@@ -182,7 +187,7 @@ class _Blocker(passes.Copier):
         ]
 
         def one_block(number: Size, carried: Sequence[Atom]) -> Iterator[Atom]:
-            span = _part_of(b, length, number, rows)
+            span = part_of(b, length, number, rows)
             (inner := _OneBlock(b, dict(self.copies), group, span)).inline(
                 Block((), group.members, ())
             )
@@ -198,7 +203,7 @@ class _Blocker(passes.Copier):
                     )
 
         def one_trip(trip: Size, carried: Sequence[Atom]) -> Iterator[Atom]:
-            blocks = _part_of(b, count, trip, each)
+            blocks = part_of(b, count, trip, each)
             starts = [
                 stack
                 if x in group.axes
@@ -229,12 +234,12 @@ class _Blocker(passes.Copier):
             )
 
 
-def _parts(b: Builder, length: Size, each: int) -> Size:
+def parts(b: Builder, length: Size, each: int) -> Size:
     """At least one."""
     return ops.size(b, "maximum", ops.size(b, "floor_divide", length + (each - 1), each), 1)
 
 
-def _part_of(b: Builder, length: Size, number: Size, each: int) -> ops.Span:
+def part_of(b: Builder, length: Size, number: Size, each: int) -> ops.Span:
     rest = ops.size(b, "maximum", length - number * each, 0)
     return ops.Span(number * each, ops.size(b, "minimum", rest, each))
 

@@ -148,6 +148,12 @@ class Group:
             return False
         if any(x in made or x in op.results for x in lengths):
             return False
+        if (
+            isinstance(op.primitive, ops.Update)
+            and op.result in self.axes
+            and op.operands[0] not in made
+        ):
+            return False  # It is done in place, where blocks would copy all of the array.
         if any(ops.is_call(x) or isinstance(x.primitive, ops.Host) for x in inside):
             return False
         if not all(map(self._gets_what_it_needs, inside)):

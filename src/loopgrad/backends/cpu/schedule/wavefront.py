@@ -8,11 +8,12 @@ together. Each cell's arithmetic is unchanged.
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import cast
 
 from ....ir import INT, Size, Type, Var
 from ...loop_ir.dependence import defined_in, targets_of
 from ...loop_ir.expressions import LANE, Expr, Local, leaf, loads, rewrite, substitute, walk
-from ...loop_ir.statements import Assign, For, If, Statement, expressions_in
+from ...loop_ir.statements import Assign, For, If, Statement, bodies, expressions_in
 from ...loop_ir.target import Target
 
 # With narrow vectors, a band still has rows enough to hide a cell's latency.
@@ -26,6 +27,9 @@ def as_wavefront(outer: For, target: Target) -> For | None:
     inner = others[0] if len(others) == 1 else None
     if not isinstance(inner, For) or outer.lasting is None or inner.lasting is None:
         return None
+    cell = _without_branches(inner.body)
+    outer = replace(outer, body=[replace(s, body=cell) if s is inner else s for s in outer.body])
+    inner = next(s for s in outer.body if isinstance(s, For))
     rows = max(target.vector_bytes // 8, _FEWEST_ROWS)
     lag = _lag(outer, inner)
     if lag is None or any(
@@ -34,6 +38,46 @@ def as_wavefront(outer: For, target: Target) -> For | None:
     ):
         return None
     return _skewed(outer, inner, rows, lag)
+
+
+def _without_branches(body: list[Statement]) -> list[Statement]:
+    """A branch that only computes numbers becomes a choice between them."""
+    done: list[Statement] = []
+    for statement in body:
+        arms = (
+            [_without_branches(arm) for arm in bodies(statement)]
+            if isinstance(statement, If)
+            else []
+        )
+        steps = [s for arm in arms for s in arm]
+        if not (
+            isinstance(statement, If) and all(arms) and all(isinstance(s, Assign) for s in steps)
+        ) or loads(*expressions_in(steps)):
+            done.append(statement)
+            continue
+        first, second = (cast(Assign, arm.pop()).pairs for arm in arms)
+        chosen = {
+            x: statement.condition.select(a, b)
+            for (x, a), (_, b) in zip(first, second, strict=True)
+        }
+        done += [*arms[0], *arms[1], Assign(list(chosen.items()))]
+    return _without_locals(done)
+
+
+def _without_locals(body: list[Statement]) -> list[Statement]:
+    """The locals that took a branch's results, in the statement after it."""
+    done: list[Statement] = []
+    for statement in body:
+        last = done[-1] if done else None
+        if isinstance(statement, Assign) and isinstance(last, Assign) and last.pairs:
+            values = dict(last.pairs)
+            if [x for _, x in statement.pairs] == list(values) and all(
+                x.op == "local" for x in values
+            ):
+                done[-1] = Assign([(x, values[local]) for x, local in statement.pairs])
+                continue
+        done.append(statement)
+    return done
 
 
 def _lag(outer: For, inner: For) -> int | None:
