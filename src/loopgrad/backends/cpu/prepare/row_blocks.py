@@ -91,7 +91,7 @@ class _Planner:
         for group in _candidates(code, is_repeated):
             later = needed.union(*(op.uses for op in group.after))
             exits, again = _exits(group, later, self.fusion)
-            if is_repeated and any(x.type.count is None for x in exits):
+            if not exits or (is_repeated and any(x.type.count is None for x in exits)):
                 continue
             if rows := block_sizes.rows_in_a_block(group, exits, self.fusion, self.is_nested):
                 used = later.union(*(op.uses for op in (*group.members, *again)))
