@@ -18,7 +18,7 @@ from .. import ops
 from ..frontend import Restart
 from ..frontend.inputs.parameters import LONG_TAPE
 from ..ir import Block, Failure, Program, as_size
-from ..transforms.autodiff.recording import TAPE
+from ..transforms.autodiff.recording import is_save
 
 # Tapes that cannot pass this many bytes are no danger.
 _SHORT = 2**26
@@ -34,7 +34,7 @@ def with_limited_tapes(program: Program) -> Program:
 def _most_bytes(block: Block) -> int:
     total = 0
     for op in block.ops:
-        if op.primitive is ops.APPEND and op.param == TAPE:
+        if is_save(op):
             part = op.operands[1].type
             total += part.dtype.itemsize * math.prod(max(n.high, 0) for n in part.shape)
         repeats = op.primitive in (ops.LOOP, ops.MAP)

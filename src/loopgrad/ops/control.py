@@ -293,7 +293,7 @@ def repeat(
     param: str | None = None,
 ) -> list[Atom]:
     """A counted loop, whose carried values keep their types. Returns those."""
-    number, params = counter(count), [Var(x.type) for x in initial]
+    number, params = counter(count), [Var(x.type, getattr(x, "name", "")) for x in initial]
     with b.inside() as scope:
         results = tuple(trip(number.size, [x.atom for x in params]))
     body = scope.finish((TRUE, *results), (number, *params))

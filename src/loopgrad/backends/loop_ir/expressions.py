@@ -34,6 +34,7 @@ class Storage:
     kind: Kind
     # What it was made for. It is reused only for the same type.
     type: Type
+    is_tape: bool = False
 
 
 @dataclass(frozen=True)

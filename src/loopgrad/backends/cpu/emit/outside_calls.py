@@ -56,7 +56,7 @@ def reserve(f: Frame, statement: Reserve) -> None:
     with f.when(size > f.load(f.slot_word(storage, 1)), is_rare=True):
         f.external(system.free_memory.name)
         slot = f.slot_word(storage, 0)
-        early = f.common.if_too_large if statement.keeps_contents else None
+        early = f.common.if_too_large if storage.is_tape else None
         parts = f.value(workspace.PARTS if early else 0)
         if early and f.is_threaded:
             parts *= f.call(INT, f.external(system.core_count.name))

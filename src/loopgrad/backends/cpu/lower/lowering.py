@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from .... import ops
 from ....ir import BOOL, INT, Atom, Block, Op, Program, Var, as_size, estimate
+from ....transforms.autodiff.recording import TAPE
 from ...loop_ir.dependence import clashing
 from ...loop_ir.expressions import (
     Buffer,
@@ -287,6 +288,8 @@ class _Lowering:
         memory, (body,) = self.memory, op.regions
         memory.live = [*memory.live, *_arrays(body.free)]
         buffers = memory.claim_all(_arrays(op.operands), _arrays(body.params))
+        for param, buffer in zip(_arrays(body.params), buffers, strict=True):
+            buffer.storage.is_tape |= param.name == TAPE
         go, trips = Local(BOOL).value, Local(INT).value
         carried = [Local(param.dtype).value for param in _scalars(body.params[1:])]
         self.emit(_assign([trips, go, *carried], [leaf(0), *_scalars(op.operands[1:])]))
