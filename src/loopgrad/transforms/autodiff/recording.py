@@ -123,7 +123,8 @@ def _passed_out(nesting: Nesting, saved: Collection[Var]) -> dict[Op, list[Var]]
     Tapes are then written alike on both paths, as lanes and wavefronts need.
     """
     found: dict[Op, list[Var]] = {}
-    for op in reversed([op for op in nesting.top.walk() if op.primitive is ops.IF]):
+    every = (op for block in reversed(nesting.around) for op in block.ops)
+    for op in (op for op in every if op.primitive is ops.IF):
         *around, _ = nesting.around[op.regions[0]]
         own = [var for arm in op.regions for var in _saved_in(arm, found, saved)]
         counts = [var.type.count for var in own]
