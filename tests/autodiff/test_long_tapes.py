@@ -9,6 +9,7 @@ import pytest
 from oracle import assert_same, wave
 
 import loopgrad as lg
+from loopgrad.backends.cpu.prepare import block_sizes
 from loopgrad.backends.cpu.runtime import linking
 from loopgrad.dispatch import functions
 from loopgrad.frontend.inputs.parameters import LONG_TAPE
@@ -24,6 +25,7 @@ def limit_memory(monkeypatch):
     word = ctypes.c_int64.from_address(linking.address_of("memory_limit"))
     before = word.value
     monkeypatch.setattr(functions, "_shared", {})
+    monkeypatch.setattr(block_sizes, "LEAST_GAIN", np.inf)  # A block of rows has a short tape.
 
     def limit():
         _, resident, of_files = map(int, Path("/proc/self/statm").read_text().split()[:3])

@@ -58,7 +58,7 @@ def test_the_files_and_notes_that_a_page_names_exist(page):
         file for folder in ("src", "tests", "benchmarks") for file in (ROOT / folder).rglob("*.py")
     ]
     paths, source = "\n".join(map(str, files)), "".join(file.read_text() for file in files)
-    assert [x for x in re.findall(r"`([\w/]+(?:\.py|/))`", text) if f"/{x}" not in paths] == []
+    assert [x for x in re.findall(r"`(\w[\w/]*(?:\.py|/))`", text) if f"/{x}" not in paths] == []
     assert [x for x in re.findall(r"Note \[.*?\]", text) if f"\n{x}\n" not in source] == []
 
 

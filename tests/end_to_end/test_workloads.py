@@ -7,13 +7,13 @@ from oracle import agrees, slope_agrees
 from workloads import CASES, loss_of
 
 import loopgrad as lg
-from loopgrad import ops
+from loopgrad.transforms.autodiff.recording import is_save
 
 
 def taped(function, *args):
     """The types of what the gradient saves."""
     body = lg.grad(loss_of(function)).lower(*args).program.body
-    return [op.operands[1].type for op in body.walk() if op.primitive is ops.APPEND]
+    return [op.operands[1].type for op in body.walk() if is_save(op)]
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -26,9 +26,9 @@ THRESHOLDS = {
     ],
     "backends.cpu.prepare.layouts": [dict(_LONG_AXIS=1, _MANY_ELEMENTS=0)],
     "backends.cpu.prepare.shared_sums": [
-        dict(_LEAST_WORK=0, _STRETCH_WORK=1e-9, _WORK_PER_ELEMENT=0, _ELEMENTS=0, _STRETCHES=3)
+        dict(_LEAST_WORK=0, _STRETCH_WORK=1e-9, _WORK_PER_ELEMENT=0, _STRETCHES=3)
     ],
-    "transforms.batching.raising": [dict(_FEW_TRIPS=2, POLYNOMIAL=0, _STRIP=n) for n in (3, 99)],
+    "transforms.batching.raising": [dict(_FEW_TRIPS=2, _STRIP=n) for n in (3, 99)],
     "backends.cpu.prepare.lanes": [dict(_TINY_LANE=0, _SMALL_LANE=0), dict(_TINY_LANE=400)],
     "backends.cpu.prepare.outer_products": [dict(_FEWEST_TRIPS=2, _SHORTEST_FACTOR=2, BATCH=4)],
     "backends.cpu.prepare.preparation": [dict(_SHORT_DOT=8, _SHORT_MATRIX_PRODUCT=8)],

@@ -31,7 +31,7 @@ from ..frontend.host.fallback.learning import Lesson
 from ..frontend.host.journal import Journal
 from ..frontend.host.notices import warn_once
 from ..frontend.inputs.array_likes import stands_for_array
-from ..frontend.inputs.parameters import LONG_TAPE, RARE_CASES
+from ..frontend.inputs.parameters import LONG_TAPE, PROVISIONS
 from ..frontend.inputs.signatures import LARGE_TREES, other_tree_sizes
 from ..ir import Backend, CompileError, Fault, Program, show
 from . import class_lifetimes, reasons
@@ -342,7 +342,7 @@ def _is_outdated(old: Version, new: Version) -> bool:
 
 
 def _is_provision(name: Any) -> bool:
-    return name in RARE_CASES or isinstance(name, Lesson)
+    return name in PROVISIONS or isinstance(name, Lesson)
 
 
 def _put_last(table: class_lifetimes.Table, key: Any, versions: list[Version]) -> None:

@@ -32,7 +32,7 @@ from .control.branches import choose
 from .host.fallback.prelude import keep_out_written
 from .host.journal import WARNINGS
 from .host.notices import warn_once
-from .inputs.parameters import RARE_CASES, Inputs, Symbolic
+from .inputs.parameters import PROVISIONS, Inputs, Symbolic
 from .inputs.signatures import Key, Leaves, Read, essence
 from .outputs.results import Outputs, Wrap, changed_places
 from .outputs.write_backs import WriteBacks
@@ -110,7 +110,7 @@ def trace_call(
         links = Linking(
             not (avoids_links or options.get("avoids_packing")), links_eagerly, boxes=boxes
         )
-        return Strategy(provisions=symbolic.keys() & RARE_CASES, links=links, **options)
+        return Strategy(provisions=symbolic.keys() & PROVISIONS, links=links, **options)
 
     # A call that has started again need not try all that it has seen fail.
     hosted = leaves.memo.get(Strategy)

@@ -29,7 +29,7 @@ from .scalars.elementwise import apply
 
 # The trip limit of a loop that ends by its condition alone.
 UNBOUNDED = Size(INT_MAX)
-# The `param` of a loop of a backward sweep. No user has chosen the order of its sums.
+# The `param` of a loop of a backward sweep, which is linear in what it sums.
 BACKWARD = "backward"
 
 

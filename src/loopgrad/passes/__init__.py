@@ -8,7 +8,7 @@ from ..ir import Block, Program, verify
 from .choices import move_into_choices
 from .dead_code import dependences, prune, reachable, remove_dead_code
 from .expansion import MapExpander, expand_calls, expand_maps, has_calls, resolve_markers
-from .hoisting import hoist, is_safe_anywhere, split_invariants
+from .hoisting import hoist, is_in_range, is_safe_anywhere, split_invariants
 from .rebuild import Copier, Simplifier, Threader, detach, inline, rebuild, rewrite
 from .work import is_long, outweighs_copy
 from .write_backs import shorten_write_backs

@@ -46,7 +46,7 @@ def is_safe_anywhere(op: Op) -> bool:
     if op.regions or op.primitive.is_effect:
         return False
     if op.primitive is ops.READ:
-        return all(map(_is_in_range, ops.index_of(op), op.operands[0].type.shape))
+        return is_in_range(op)
     if op.primitive is ops.RESHAPE:
         count = op.result.type.count
         return count is not None and count == op.operands[0].type.count
@@ -54,6 +54,11 @@ def is_safe_anywhere(op: Op) -> bool:
         # Lengths that only the loop's own checks would have rejected must not be allocated.
         return all(n.low >= 0 and n.high < 2**49 for n in op.result.type.shape)
     return isinstance(op.primitive, ops.Elementwise) or op.primitive in _ALWAYS_SAFE
+
+
+def is_in_range(op: Op) -> bool:
+    """Whether the index of a read or an update needs no check."""
+    return all(map(_is_in_range, ops.index_of(op), op.operands[0].type.shape))
 
 
 def _is_in_range(entry: Atom | ops.Span, length: Size) -> bool:

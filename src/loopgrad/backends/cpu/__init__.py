@@ -24,12 +24,15 @@ from .prepare.layouts import choose_layouts
 from .prepare.preparation import prepare
 from .prepare.row_blocks import in_row_blocks
 from .prepare.shared_sums import share_sums
+from .prepare.unrolling import unroll_short_loops
 from .runtime.executable import Executable
 from .schedule.scheduling import schedule
 
 
 def plan_for(program: Program, machine: target.Target) -> Plan:
-    body = arrange_lanes(passes.run(program.body, stack_generators, raise_loops), machine)
+    body = arrange_lanes(
+        passes.run(program.body, stack_generators, unroll_short_loops, raise_loops), machine
+    )
     body = prepare(passes.run(body, choose_layouts, in_row_blocks, share_sums), machine)
     plan = lower(replace(program, body=body), machine)
     return replace(plan, body=schedule(plan.body, machine))

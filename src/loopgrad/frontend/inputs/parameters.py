@@ -68,9 +68,10 @@ RARE_CASES = frozenset(
         COMPLEX_RESULT,
         OTHER_FORMAT,
         SHORT_SOLVE,
-        LONG_TAPE,
     )
 )
+# What a version may provide for. A program that cannot start again does so for all rare cases.
+PROVISIONS = RARE_CASES | {LONG_TAPE}
 # What the frame of an array of records holds.
 NO_CONTENTS = Conflict(CompileError("Whole records are not supported here.", "Use their fields."))
 # Taking a longer dict apart at each call costs more than another trace does once.

@@ -1,6 +1,6 @@
 """Turns a loop whose trips are independent into operations on arrays, with a lane for each trip.
 
-Each element's arithmetic stays as it was, and so does the order of a sum that the user wrote.
+Each element's arithmetic stays as it was, but sums over the trips are done in another order.
 """
 
 from __future__ import annotations
@@ -9,11 +9,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ... import ops, passes
-from ...ir import ZERO, Atom, Block, Op, Size, Var, as_size, estimate, never_negative
+from ...ir import (
+    TRUE,
+    ZERO,
+    Atom,
+    Block,
+    Builder,
+    Op,
+    Size,
+    Var,
+    as_size,
+    constant,
+    estimate,
+    made_by,
+    never_negative,
+)
 from ...ops.arrays.lane_indexing import index_for_lanes
-from ...ops.scalars.table import POLYNOMIAL
 from .divergence import Divergence
 from .inward import Batcher
+from .margins import margins
 from .trips import Usage, usages
 
 # Fewer trips fill no vector.
@@ -25,12 +39,14 @@ _SMALL = 128
 # Both arms of a branch are computed if they cost no more than this, in the scalar table's costs.
 _CHEAP_BRANCH = 60
 
+# The `param` of a backward loop that has been turned round.
+_TURNED = "turned"
 _INDEXING = (ops.READ, ops.SET, ops.INCREASE)
 
 
 def raise_loops(block: Block) -> Block:
     loops = (op for op in block.walk() if op.primitive is ops.LOOP)
-    if not any(_Lanes.of(loop) for loop in loops):
+    if not any(_Lanes.of(loop) or margins(loop) for loop in loops):
         return block
     return passes.simplify(passes.rebuild(block, _Raiser))
 
@@ -41,16 +57,8 @@ class _Lanes:
     def __init__(self, loop: Op, carried: dict[ops.Carry, Usage]) -> None:
         self.loop, self.carried, (self.body,) = loop, carried, loop.regions
         self.shared = set[Atom]().union(*(usage.versions for usage in carried.values()))
-        self.divergence = Divergence(
-            replace(self.body, params=self.body.params[:1]), shared=self.shared
-        )
-        # The steps of the user's own sums.
-        self.in_order = [
-            op
-            for usage in carried.values()
-            for op in usage.sums
-            if op.result.type.dtype.kind in "fc" and loop.param != ops.BACKWARD
-        ]
+        lane_alone = replace(self.body, params=self.body.params[:1])
+        self.divergence = Divergence(lane_alone, shared=self.shared)
 
     @staticmethod
     def of(loop: Op) -> _Lanes | None:
@@ -65,21 +73,8 @@ class _Lanes:
         return (
             divergence.is_rectangular
             and len(failures) <= 1
-            and all(self._is_cheap_branch(op) for op in inside if divergence.diverges(op))
-            and all(
-                op in self.body.ops and not _term(op, self.shared).type.shape
-                for op in self.in_order
-            )
-            and not any(
-                len(x.sums) > 1 and x.sums[0] in self.in_order for x in self.carried.values()
-            )
-            and not any(divergence.varies(*op.operands[2:]) for op in self.in_order)
+            and all(_is_cheap_branch(op) for op in inside if divergence.diverges(op))
         )
-
-    def _is_cheap_branch(self, op: Op) -> bool:
-        inside = [x for arm in op.regions for x in arm.ops]
-        is_safe = op.primitive is ops.IF and all(map(passes.is_safe_anywhere, inside))
-        return is_safe and self.shared.isdisjoint(op.results) and _cost(inside) <= _CHEAP_BRANCH
 
     def _stepping(self, code: Iterator[Op]) -> Iterator[tuple[Op, int]]:
         """Each access with an index that is the trip's own, and that index's axis."""
@@ -92,8 +87,6 @@ class _Lanes:
 
     def _gain(self) -> bool:
         body, varies = self.body, self.divergence.varies
-        if self.in_order and _cost(op for op in body.walk() if varies(*op.results)) < POLYNOMIAL:
-            return False  # The sum's own additions set the pace.
         parts = [_part(op) for op, _ in self._stepping(body.walk())]
         most = max([_SMALL, *(estimate(x.type.shape) for x in parts)])
         made = (x for op in body.walk() for x in op.results if varies(x))
@@ -104,7 +97,9 @@ class _Lanes:
         ):
             return False
         sums = [
-            op for op in body.walk() if op.primitive in (ops.REDUCE, ops.DOT) and varies(op.result)
+            op
+            for op in body.walk()
+            if op.primitive in (ops.REDUCE, ops.DOT) and varies(op.result) and not _is_brief(op)
         ]
         if any(
             x.type.rank > 1 and estimate(x.type.shape) > _SMALL
@@ -133,7 +128,7 @@ class _Lanes:
         """Unless an array has an element for each trip already."""
         limit, accesses = as_size(self.loop.operands[0]), self._stepping(self.body.walk())
         has_array = any(never_negative(op.operands[0].type.shape[i] - limit) for op, i in accesses)
-        return limit.high > _STRIP and (bool(self.in_order) or not has_array)
+        return limit.high > _STRIP and not has_array
 
 
 def _part(op: Op) -> Atom:
@@ -144,8 +139,24 @@ def _term(op: Op, shared: set[Atom]) -> Atom:
     return op.operands[op.operands[0] in shared]
 
 
-def _cost(code: Iterator[Op] | Sequence[Op]) -> float:
-    return sum(op.primitive.rule.cost for op in code if isinstance(op.primitive, ops.Elementwise))
+def _is_brief(op: Op) -> bool:
+    """Whether it is a reduction of a few terms, which is as good as an elementwise operation."""
+    return op.primitive is ops.REDUCE and (op.operands[0].type.count or _SMALL) <= 4 * (
+        op.result.type.count or 0
+    )
+
+
+def _is_cheap_branch(op: Op) -> bool:
+    """Whether every lane can go through both of its arms, and that is worth it."""
+    steps = [x for arm in op.regions for x in arm.walk() if x.primitive is not ops.IF]
+    cost = sum(x.primitive.rule.cost for x in steps if isinstance(x.primitive, ops.Elementwise))
+
+    def is_scalar_and_safe(x: Op) -> bool:
+        if x.primitive in _INDEXING:
+            return passes.is_in_range(x) and not _part(x).type.shape
+        return passes.is_safe_anywhere(x) and not x.result.type.shape
+
+    return op.primitive is ops.IF and cost <= _CHEAP_BRANCH and all(map(is_scalar_and_safe, steps))
 
 
 class _Raiser(passes.Copier):
@@ -155,61 +166,107 @@ class _Raiser(passes.Copier):
         b = self.b
         with b.inside() as scope:
             super().loop(op)
-        copy = scope.ops[-1]
-        if not (lanes := _Lanes.of(copy)):
-            b.scope.absorb(scope)
-            return
-        b.scope.ops += scope.ops[:-1]
-        count, initial = ops.size(b, "maximum", copy.operands[0], 0), copy.operands[2:]
-        if lanes.needs_strips():
+        copy = scope.ops.pop()
+        b.scope.absorb(scope)
+        limit, initial = as_size(copy.operands[0]), copy.operands[2:]
+        count, (head, tail) = ops.size(b, "maximum", limit, 0), margins(copy) or (0, 0)
+        inside = (
+            _stretch(b, copy, Size(head), limit - head - tail, initial) if head + tail else None
+        )
+        if inside and (lanes := _Lanes.of(inside)):
+            length = ops.size(b, "maximum", limit - head - tail, 0)
 
-            def strip(number: Size, carried: Sequence[Atom]) -> list[Atom]:
-                start = number * _STRIP
-                return self._raised(
-                    copy, start, ops.size(b, "minimum", count - start, _STRIP), carried
-                )
+            def edge(turn: Size, carried: Sequence[Atom]) -> list[Atom]:
+                skipped = ops.size(b, "select", ops.apply(b, "less", turn, head), 0, length)
+                return passes.inline(b, copy.regions[0], [turn + skipped, *carried])[1:]
 
-            finals = ops.repeat(
-                b, ops.size(b, "floor_divide", count - 1, _STRIP) + 1, initial, strip, op.param
-            )
+            self.bind(op.results, [count, *ops.repeat(b, count - length, _raised(b, lanes), edge)])
+        elif lanes := _Lanes.of(copy):
+            self.bind(op.results, [count, *_raised(b, lanes)])
         else:
-            finals = self._raised(copy, ZERO, as_size(copy.operands[0]), initial)
-        self.bind(op.results, [count, *finals])
+            b.scope.ops.append(copy)
 
-    def _raised(self, loop: Op, start: Size, count: Size, initial: Sequence[Atom]) -> list[Atom]:
-        """So many trips. Those of a backward sweep are turned round, to go up through memory."""
-        b, has_trips = self.b, ops.apply(self.b, "less", 0, count)
+
+def _stretch(b: Builder, loop: Op, start: Size, count: Size, initial: Sequence[Atom]) -> Op:
+    """A loop over so many of the trips, which is in no block. It goes up through memory."""
+    lane, params = ops.counter(count), [Var(x.type) for x in initial]
+    number = start + (count - 1 - lane.size if loop.param == ops.BACKWARD else lane.size)
+    with b.inside() as trip:
+        b.learn(count - 1)
+        results = passes.Simplifier(b).inline(loop.regions[0], [number, *params])
+    with b.inside() as scratch:
+        body = passes.remove_dead_code(trip.finish(results, [lane, *params]))
+        ops.loop(b, count, TRUE, initial, body, param=_TURNED if loop.param else None)
+    return scratch.ops[-1]
+
+
+def _raised(b: Builder, lanes: _Lanes) -> list[Atom]:
+    loop, limit = lanes.loop, as_size(lanes.loop.operands[0])
+
+    def run(start: Size, count: Size, initial: Sequence[Atom]) -> list[Atom]:
+        has_trips = ops.apply(b, "less", 0, count)
         with b.inside() as some:
             ops.assume(b, has_trips)
-            lane, params = ops.counter(count), [Var(x.type) for x in initial]
-            number = start + (count - 1 - lane.size if loop.param == ops.BACKWARD else lane.size)
-            with b.inside() as trip:
-                results = passes.inline(b, loop.regions[0], [number, *params])
-            with b.inside() as scratch:
-                ops.loop(
-                    b,
-                    count,
-                    results[0],
-                    initial,
-                    trip.finish(results, [lane, *params]),
-                    param=loop.param,
-                )
-            carried = usages(scratch.ops[-1])
-            if carried:
-                batcher = _AllTrips(
-                    passes.Copier(b), _Lanes(scratch.ops[-1], carried), ops.iota(b, count)
-                )
-                finals = batcher.inline(batcher.lanes.body, [batcher.iota, *initial])[1:]
+            part = _stretch(b, loop, start, count, initial)
+            if carried := usages(part):
+                iota = ops.iota(b, count)
+                batcher = _AllTrips(passes.Copier(b), _Lanes(part, carried), iota)
+                finals = batcher.inline(part.regions[0], [iota, *initial])[1:]
             else:
-                b.scope.absorb(scratch)
-                finals = list(scratch.ops[-1].results[1:])
+                some.ops.append(part)
+                finals = [x.atom for x in part.results[1:]]
         return ops.branch(b, has_trips, some.finish(finals), Block((), (), tuple(initial)))
+
+    def strip(number: Size, carried: Sequence[Atom]) -> list[Atom]:
+        return run(
+            number * _STRIP, ops.size(b, "minimum", limit - number * _STRIP, _STRIP), carried
+        )
+
+    if not lanes.needs_strips():
+        return run(ZERO, limit, loop.operands[2:])
+    strips = ops.size(b, "floor_divide", ops.size(b, "maximum", limit, 0) - 1, _STRIP) + 1
+    return ops.repeat(b, strips, loop.operands[2:], strip, loop.param)
 
 
 class _AllTrips(Batcher):
     def __init__(self, outer: passes.Copier, lanes: _Lanes, iota: Atom) -> None:
         super().__init__(outer, lanes.divergence, iota, is_in_order=True)
-        self.lanes, self.iota = lanes, iota
+        self.lanes = lanes
+        # Which lanes' writes count, in a branch. Any lane's reads are safe there.
+        self.writers: Atom | None = None
+
+    def branch(self, op: Op) -> None:
+        """Where lanes part ways, the second arm writes to what the first has left."""
+        if not self.divergence.diverges(op):
+            super().branch(op)
+            return
+        b, outer, condition = self.b, self.writers, self.atom(op.operands[0])
+        usages = self.lanes.carried.values()
+        # The latest version of each array that it writes to.
+        written = {
+            x: max(usage.versions & op.uses.keys(), key=lambda var: var.serial)
+            for x in op.results
+            for usage in usages
+            if x in usage.versions
+        }
+        before, sides = {x: self.copies[x] for x in written.values()}, []
+        for arm, taken in zip(
+            op.regions, (condition, ops.apply(b, "invert", condition)), strict=True
+        ):
+            self.writers = taken if outer is None else ops.apply(b, "bitwise_and", outer, taken)
+            self.inline(arm)
+            sides.append(self._as(op.results, arm.results))
+            self.copies |= {
+                written[x]: new
+                for x, new in zip(op.results, sides[-1], strict=True)
+                if x in written
+            }
+        self.writers = outer
+        self.copies |= before
+        for x, first, second in zip(op.results, *sides, strict=True):
+            self.copies[x] = (
+                second if x in written else self._merge(condition, [first], [second])[0]
+            )
 
     def op(self, op: Op) -> None:
         if op.regions or self.lanes.shared.isdisjoint(op.results):
@@ -217,22 +274,40 @@ class _AllTrips(Batcher):
             return
         b, term = self.b, _term(op, self.lanes.shared)
         old = self.atom(op.operands[term is op.operands[0]])
-        if op in self.lanes.in_order:
-            new = self._summed_in_order(op, old, self.dense(term))
-        elif isinstance(op.primitive, ops.Update) and self.varies(*op.operands[2:]):
+        if isinstance(op.primitive, ops.Update) and self.varies(*op.operands[2:]):
             index, order = index_for_lanes(self, op.operands[0], ops.index_of(op), False)
-            part = ops.transpose(b, self.dense(term), [order.index(i) for i in range(len(order))])
+            same = (
+                ops.transpose(b, ops.read(b, old, index), order)
+                if op.primitive is ops.SET
+                else None
+            )
+            part = ops.transpose(
+                b, self._written(term, same), [order.index(i) for i in range(len(order))]
+            )
             new = ops.update(b, old, index, part, op.primitive)
         else:
-            total = ops.reduce(b, "add", self.dense(term), [term.type.rank])
-            new = b.emit(op.primitive, (old, total, *self.atoms(op.operands[2:])), op.param)
+            new = b.emit(
+                op.primitive, (old, self._total(term), *self.atoms(op.operands[2:])), op.param
+            )
         self.copies[op.result] = new
 
-    def _summed_in_order(self, op: Op, old: Atom, terms: Atom) -> Atom:
-        b, index = self.b, self.atoms(op.operands[2:])
+    def _written(self, term: Atom, same: Atom | None = None) -> Atom:
+        """The other lanes write the same as there was, or add nothing."""
+        terms = self.dense(term)
+        if self.writers is None:
+            return terms
+        others = same or constant(-0.0, term.type.dtype)
+        return ops.apply(self.b, "select", self.each_lane(self.writers, terms), terms, others)
 
-        def step(number: Size, carried: Sequence[Atom]) -> list[Atom]:
-            term = ops.read(b, terms, (number,))
-            return [b.emit(op.primitive, (carried[0], term, *index), op.param)]
-
-        return ops.repeat(b, self.width, [old], step)[0]
+    def _total(self, term: Atom) -> Atom:
+        """A sum of products of numbers is a `dot`, which loops around it make one of matrices."""
+        product = made_by(term, ops.SCALAR_OPS["multiply"], ops.SCALAR_OPS["scale"])
+        if (
+            product
+            and self.writers is None
+            and not term.type.shape
+            and all(map(self.varies, product.operands))
+        ):
+            form = ops.Contraction("k", "k", "", product.primitive.name == "scale")
+            return self.b.emit(ops.DOT, self.atoms(product.operands), form)
+        return ops.reduce(self.b, "add", self._written(term), [term.type.rank])

@@ -14,7 +14,7 @@ class Usage(NamedTuple):
     """That of one carried value, by a loop whose trips may run in any order but for their sums."""
 
     # Its successive values within a trip.
-    versions: set[Atom]
+    versions: set[Var]
     # What reads or writes elements that belong to the trip, or reads those that none writes.
     own: list[Op]
     # What adds to elements that other trips add to too. None reads those.
@@ -41,8 +41,18 @@ def usages(loop: Op) -> dict[ops.Carry, Usage] | None:
     for carry in carried:
         if not (usage := _usage(carry, body, users, inner)):
             return None
+        if not loop.param and any(_counts_time(op, inner) for op in usage.sums):
+            return None
         found[carry] = usage
     return found
+
+
+def _counts_time(op: Op, inner: set[Var]) -> bool:
+    """`t += dt` keeps its order, since its last bit often decides a comparison."""
+    return (
+        op.result.type.dtype.kind in "fc"
+        and sum(not inner.isdisjoint(variables(x)) for x in op.operands) < 2
+    )
 
 
 def _usage(
@@ -50,7 +60,7 @@ def _usage(
 ) -> Usage | None:
     if isinstance(carry.param.atom, Size):
         return None
-    versions, pending = set[Atom](), [carry.param]
+    versions, pending = set[Var](), [carry.param]
     accesses: list[Op] = []
     joins: list[tuple[Var, Atom, Atom]] = []
     while pending:
@@ -89,7 +99,7 @@ def _takes(op: Op, version: Atom) -> bool:
 _ON_A_BASE = ("read", "set", "increase", "subtract")
 
 
-def _is_one_history(block: Block, latest: Atom, versions: set[Atom]) -> bool:
+def _is_one_history(block: Block, latest: Atom, versions: set[Var]) -> bool:
     """Whether each version is made from the one before, and the block gives the last."""
     for op in block.ops:
         if made := [x for x in op.results if x in versions]:

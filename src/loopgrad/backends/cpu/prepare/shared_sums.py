@@ -1,7 +1,6 @@
 """Lets threads share a loop whose trips need one another only because they add to the same sums.
 
-Stretches of trips keep sums of their own, which are then added up in order. In a loop that the user
-wrote, a stretch is one trip, so that each sum has the terms and the order that it had.
+Stretches of trips keep sums of their own, which are then added up in order.
 """
 
 from __future__ import annotations
@@ -22,8 +21,8 @@ from .row_blocks import part_of, parts
 _LEAST_WORK, _STRETCH_WORK = 400_000, 200
 # A stretch has at least so much work for each element of its sums.
 _WORK_PER_ELEMENT = 30
-# The stretches that run at once have about so many elements of sums, and are at least so many.
-_ELEMENTS, _STRETCHES = 2**12, 32
+# So many stretches run at once.
+_STRETCHES = 32
 
 
 def share_sums(block: Block) -> Block:
@@ -49,16 +48,6 @@ def _plan(loop: Op) -> tuple[list[ops.Carry], int, int] | None:
         return None
     elements = sum(estimate(carry.param.type.shape) for carry in sums)
     least = math.ceil(max(_WORK_PER_ELEMENT * elements, _STRETCH_WORK) / each)
-    if loop.param != ops.BACKWARD:
-        is_one_step = all(
-            len(x.sums) == 1 and x.sums[0] in body.ops and not _is_listed(x.sums[0])
-            for x in sums.values()
-        )
-        return (
-            (list(sums), 1, int(max(_ELEMENTS / elements, _STRETCHES)))
-            if least == 1 and is_one_step
-            else None
-        )
     if limit.terms:
         return list(sums), max(least, math.ceil(_LEAST_WORK / _STRETCHES / each)), _STRETCHES
     count = min(limit.offset // least, _STRETCHES)
@@ -67,10 +56,6 @@ def _plan(loop: Op) -> tuple[list[ops.Carry], int, int] | None:
         if count > 1
         else None
     )
-
-
-def _is_listed(op: Op) -> bool:
-    return op.primitive is ops.INCREASE and bool(ops.listed_shape(ops.index_of(op)))
 
 
 def _outgrows(body: Block, sums: Sequence[ops.Carry]) -> bool:

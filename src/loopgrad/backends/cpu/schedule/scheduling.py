@@ -27,6 +27,7 @@ from ...loop_ir.statements import Assign, Axis, For, If, Nest, Output, Scheduled
 from ...loop_ir.target import Target
 from ..analysis.vectorising import extent_of, full_width, is_tiny, vector_axis, volume
 from . import edges
+from .forwarding import forwarded
 from .merging import join_axes, join_nests
 from .parallel import Parallelism
 from .wavefront import as_wavefront
@@ -92,7 +93,7 @@ def _schedule(body: list[Statement], target: Target, policy: Parallelism | None)
                 inner[:] = _schedule(inner, target, policy and policy.within(statement))
             if isinstance(statement, For):
                 statement = as_wavefront(statement, target) or statement
-        done.append(statement)
+        done += forwarded(statement) if isinstance(statement, For) else [statement]
     return done
 
 
