@@ -104,6 +104,8 @@ class For:
     location: Location | None = None
     # If it runs to its stop and carries no scalar: the storages that outlast a trip.
     lasting: set[Storage] | None = None
+    # Its trips are blocks of rows, which were made for threads to share.
+    is_blocks: bool = False
 
 
 @dataclass

@@ -5,11 +5,13 @@ Each element's arithmetic stays as it was, but sums over the trips are done in a
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ... import ops, passes
 from ...ir import (
+    BOOL,
     TRUE,
     ZERO,
     Atom,
@@ -23,8 +25,10 @@ from ...ir import (
     estimate,
     made_by,
     never_negative,
+    variables,
 )
 from ...ops.arrays.lane_indexing import index_for_lanes
+from ...ops.scalars.table import POLYNOMIAL
 from .divergence import Divergence
 from .inward import Batcher
 from .margins import margins
@@ -85,29 +89,41 @@ class _Lanes:
                 if isinstance(entry, Size) and entry.coefficient(counter):
                     yield op, axis
 
+    def _is_too_large(self) -> bool:
+        """Whether a trip has an array that would have to be stored for all of them."""
+        inside, varies = list(self.body.walk()), self.divergence.varies
+        shapes = [_part(op).type.shape for op, _ in self._stepping(iter(inside))]
+        most = max([_SMALL, *map(estimate, shapes)])
+        uses = Counter(
+            x for op in inside for x in (*op.operands, *(y for r in op.regions for y in r.results))
+        )
+        for op, x in ((y, x) for y in inside for x in y.results if varies(x)):
+            is_fused = op.primitive in (ops.READ, ops.BROADCAST) or (
+                isinstance(op.primitive, ops.Elementwise) and uses[x] == 1
+            )
+            is_like_a_part = x.type.shape in shapes or (x.type.count or most + 1) <= most
+            if not (is_like_a_part or (is_fused and op in self.body.ops and self.is_sum_alone)):
+                return True
+        return False
+
+    @property
+    def is_sum_alone(self) -> bool:
+        return not any(usage.own for usage in self.carried.values())
+
     def _gain(self) -> bool:
         body, varies = self.body, self.divergence.varies
-        parts = [_part(op) for op, _ in self._stepping(body.walk())]
-        most = max([_SMALL, *(estimate(x.type.shape) for x in parts)])
-        made = (x for op in body.walk() for x in op.results if varies(x))
-        if any(
-            estimate(x.type.shape) > most
-            or (x.type.count is None and x.type.shape not in [y.type.shape for y in parts])
-            for x in made
+        if self._is_too_large() or (
+            _is_from_data(self.loop.operands[0]) and _cost(body.walk()) < POLYNOMIAL
         ):
             return False
-        sums = [
-            op
-            for op in body.walk()
-            if op.primitive in (ops.REDUCE, ops.DOT) and varies(op.result) and not _is_brief(op)
-        ]
-        if any(
-            x.type.rank > 1 and estimate(x.type.shape) > _SMALL
-            for op in sums
-            for x in (op.result, *op.operands)
-            if varies(x)
-        ):
-            return False  # Each trip fills vectors and register tiles by itself.
+        for op in body.walk():
+            is_sum = op.primitive in (ops.REDUCE, ops.DOT) and not _is_brief(op)
+            arrays = [x for x in (*op.results, *op.operands) if is_sum and varies(x)]
+            if any(x.type.rank > 1 and estimate(x.type.shape) > _SMALL for x in arrays):
+                return False  # Each trip fills vectors and register tiles by itself.
+            index = ops.index_of(op) if isinstance(op.primitive, ops.Update) else ()
+            if any(isinstance(x, ops.Span) and varies(x.start) for x in index):
+                return False  # It would be written one element at a time.
         loops = [op for op in body.walk() if op.primitive is ops.LOOP]
         if not loops:
             return True
@@ -139,6 +155,21 @@ def _term(op: Op, shared: set[Atom]) -> Atom:
     return op.operands[op.operands[0] in shared]
 
 
+def _cost(code: Iterable[Op]) -> float:
+    return sum(op.primitive.rule.cost for op in code if isinstance(op.primitive, ops.Elementwise))
+
+
+def _is_from_data(count: Atom) -> bool:
+    """As that of the entries in a row of a sparse matrix is. Such a count is often tiny."""
+    makers = (var.op for var in variables(count) if var.op)
+    return any(
+        not isinstance(x, Size) or _is_from_data(x)
+        for op in makers
+        for x in op.operands
+        if x.type.dtype != BOOL
+    )
+
+
 def _is_brief(op: Op) -> bool:
     """Whether it is a reduction of a few terms, which is as good as an elementwise operation."""
     return op.primitive is ops.REDUCE and (op.operands[0].type.count or _SMALL) <= 4 * (
@@ -149,14 +180,17 @@ def _is_brief(op: Op) -> bool:
 def _is_cheap_branch(op: Op) -> bool:
     """Whether every lane can go through both of its arms, and that is worth it."""
     steps = [x for arm in op.regions for x in arm.walk() if x.primitive is not ops.IF]
-    cost = sum(x.primitive.rule.cost for x in steps if isinstance(x.primitive, ops.Elementwise))
 
     def is_scalar_and_safe(x: Op) -> bool:
         if x.primitive in _INDEXING:
             return passes.is_in_range(x) and not _part(x).type.shape
         return passes.is_safe_anywhere(x) and not x.result.type.shape
 
-    return op.primitive is ops.IF and cost <= _CHEAP_BRANCH and all(map(is_scalar_and_safe, steps))
+    return (
+        op.primitive is ops.IF
+        and _cost(steps) <= _CHEAP_BRANCH
+        and all(map(is_scalar_and_safe, steps))
+    )
 
 
 class _Raiser(passes.Copier):

@@ -20,6 +20,8 @@ _MOST_LANES = 16
 _UNKNOWN_EXTENT = 200.0
 # Cycles for an element that is loaded apart from its neighbours, and to add up a vector's lanes.
 _GATHER, _ACROSS = 0.8, 3
+# And those of a loop's own counting.
+_TRIP = 0.4
 
 # How often the loops around a nest read each element of a load's array, if they do not change it.
 Reuse = Callable[[Expr], float]
@@ -91,7 +93,7 @@ def vector_axis(nest: Nest, target: Target, reuse: Reuse | None = None) -> Axis 
 
     candidates = [axis for axis in reversed(nest.axes[nest.sequential :]) if extent_of(axis) >= 2]
     best = min(candidates, key=cycles, default=None)
-    return best if best and cycles(best) < work and not (calls > 4 * work) else None
+    return best if best and cycles(best) < work + _TRIP and not (calls > 4 * work) else None
 
 
 def packable_loads(nest: Nest, target: Target, reuse: Reuse) -> list[tuple[Expr, Axis]]:

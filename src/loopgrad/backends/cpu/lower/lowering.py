@@ -303,6 +303,7 @@ class _Lowering:
                 self.emit(_assign([trips, go, *carried], following))
             memory.deliver(_arrays(body.results), [buffer.storage for buffer in buffers])
         loop = For(counter, leaf(0), limit, 1, statements, is_users=True, location=op.location)
+        loop.is_blocks = op.param == BLOCKS
         loop.go = None if ops.is_counted(op) else go.param
         loop.lasting = lasting if is_plain and ops.draws_apart(body) else None
         self.emit(loop)

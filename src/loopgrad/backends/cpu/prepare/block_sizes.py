@@ -28,6 +28,8 @@ _FEWEST_ROWS, _BLOCKS = 4, 8
 _OPEN_PAGES, _FEW_PAGES = 8, 256
 # The rows of a register tile, or the elements of a few vectors.
 _TILE_ROWS, _RUN = 8, 64
+# What is read only once must come in runs as long as this, for the processor to fetch ahead.
+_LONG_RUN = 1024
 
 
 def with_runs(code: Sequence[Op], runs: float = 1.0) -> Iterator[tuple[Op, float]]:
@@ -115,7 +117,8 @@ def rows_in_a_block(
     if pages:
         return math.ceil(max(_OPEN_PAGES * count // pages, least, 1))
     sizes = [size_of(x) / count for x, axis in arrays if axis is not None]
-    least = max(least, _RUN * any(axis == x.type.rank - 1 > 0 for x, axis in arrays))
+    run = _RUN if any(op.regions for op in group.members) else _LONG_RUN
+    least = max(least, run * any(axis == x.type.rank - 1 > 0 for x, axis in arrays))
     most = _BLOCK_BYTES / max(min(sum(sizes), 3 * max(sizes, default=0)), 1)
     if group.length.terms:
         return 2 ** math.ceil(math.log2(max(least, most, 1)))
@@ -168,6 +171,8 @@ def _gain(group: Group, exits: Collection[Var], passes: dict[Op, float]) -> floa
         for x in exits
         if x in group.axes and not isinstance(x.op and x.op.primitive, ops.Elementwise)
     )
+    copied += [x for x in exits if x not in group.axes] * _FEWEST_ROWS
+    gain /= 1 if any(op.regions for op in group.members) else 2
     return gain - _COPIES * sum(map(size_of, copied)) * (not _pages(group, passes))
 
 

@@ -21,6 +21,8 @@ from .row_blocks import part_of, parts
 _LEAST_WORK, _STRETCH_WORK = 400_000, 200
 # A stretch has at least so much work for each element of its sums.
 _WORK_PER_ELEMENT = 30
+# An outermost loop of unknown length may be so many times the typical one.
+_OPEN_LENGTH = 100
 # So many stretches run at once.
 _STRETCHES = 32
 
@@ -32,7 +34,7 @@ def share_sums(block: Block) -> Block:
     return passes.simplify(passes.rebuild(block, _Sharer))
 
 
-def _plan(loop: Op) -> tuple[list[ops.Carry], int, int] | None:
+def _plan(loop: Op, is_repeated: bool = False) -> tuple[list[ops.Carry], int, int] | None:
     """The sums, the trips in a stretch, and how many stretches run at once."""
     (body,), limit = loop.regions, as_size(loop.operands[0])
     carried = usages(loop) if limit.high > 1 and loop.param != BLOCKS else None
@@ -44,7 +46,9 @@ def _plan(loop: Op) -> tuple[list[ops.Carry], int, int] | None:
     ):
         return None
     each, trips = sum(work(op) * runs for op, runs in with_runs(body.ops)), estimate([limit])
-    if each * trips * (100 if limit.terms else 1) < _LEAST_WORK or not _outgrows(body, list(sums)):
+    if each * trips * (
+        _OPEN_LENGTH if limit.terms and not is_repeated else 1
+    ) < _LEAST_WORK or not _outgrows(body, list(sums)):
         return None
     elements = sum(estimate(carry.param.type.shape) for carry in sums)
     least = math.ceil(max(_WORK_PER_ELEMENT * elements, _STRETCH_WORK) / each)
@@ -74,12 +78,18 @@ def _outgrows(body: Block, sums: Sequence[ops.Carry]) -> bool:
 
 
 class _Sharer(passes.Copier):
+    is_repeated = False
+
     def call(self, op: Op) -> None:
         self.plain().call(op)
 
     def loop(self, op: Op) -> None:
-        if not (plan := _plan(op)):
-            passes.Copier.loop(self.plain() if op.param == BLOCKS else self, op)
+        if not (plan := _plan(op, self.is_repeated)):
+            # Threads share an independent loop as it is.
+            is_shared = op.param == BLOCKS or (as_size(op.operands[0]).high > 3 and usages(op))
+            outer, self.is_repeated = self.is_repeated, True
+            (self.plain() if is_shared else self).copy_loop(op, ops.carries(op))
+            self.is_repeated = outer
             return
         b, (sums, each, at_once), carried = self.b, plan, ops.carries(op)
         trips = ops.size(b, "maximum", self.atom(op.operands[0]), 0)

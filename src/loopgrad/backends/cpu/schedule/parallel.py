@@ -97,7 +97,7 @@ class Parallelism:
         lanes = _UFUNC_LANES if _ufunc_loops(nest.expressions) else lanes
         work = cost(nest.expressions)
         is_product = len(nest.axes) > 2 and len(nest.reduced) == 1 and work < _PASS_COST
-        return _NANOSECONDS_PER_COST * (work / 2 if is_product else max(work, _PASS_COST)) / lanes
+        return _NANOSECONDS_PER_COST * (work / 4 if is_product else max(work, _PASS_COST)) / lanes
 
     def nanoseconds(self, nest: Nest) -> Expr | None:
         """About how long the nest takes, unless it can never be worth sharing."""
@@ -129,10 +129,10 @@ class Parallelism:
 
     def users_loop(self, loop: For) -> Parallel | None:
         """It is timed as it runs, since its trips may be of any length."""
-        if loop.lasting is None or loop.stop.static in (0, 1, 2, 3):
+        if loop.lasting is None or loop.stop.static in range(2 if loop.is_blocks else 4):
             return None
         is_open = loop.stop.static is None and self.depth == 0
-        least = _USERS_FACTOR * self.least
+        least = self.least * (1 if loop.is_blocks else _USERS_FACTOR)
         if self._typical(loop) * (_OPEN_LENGTH if is_open else 1) < least:
             return None
         if (shared := independent_over(loop)) is None or _may_raise(expressions_in(loop.body)):

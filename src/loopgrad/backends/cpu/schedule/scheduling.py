@@ -92,7 +92,7 @@ def _schedule(body: list[Statement], target: Target, policy: Parallelism | None)
             for inner in bodies(statement):
                 inner[:] = _schedule(inner, target, policy and policy.within(statement))
             if isinstance(statement, For):
-                statement = as_wavefront(statement, target) or statement
+                statement = as_wavefront(statement) or statement
         done += forwarded(statement) if isinstance(statement, For) else [statement]
     return done
 
@@ -317,8 +317,9 @@ class _Scheduler:
         footprints = (
             volume([a for a in self.nest.axes if a.var in x.variables]) * x.dtype.itemsize
             for x in self.loads
+            if any(static_step(x, a.var) not in (0, 1, -1) for a in self.reduced)
         )
-        return max(footprints) > _L1_BYTES
+        return max(footprints, default=0) > _L1_BYTES
 
     def _stream(self) -> list[Statement]:
         """Go through the input once, a few rows at a time, adding into the result's memory."""

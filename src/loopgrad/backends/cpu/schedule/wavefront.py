@@ -14,15 +14,14 @@ from ....ir import INT, Size, Type, Var
 from ...loop_ir.dependence import defined_in, targets_of
 from ...loop_ir.expressions import LANE, Expr, Local, leaf, loads, rewrite, substitute, walk
 from ...loop_ir.statements import Assign, For, If, Statement, bodies, expressions_in
-from ...loop_ir.target import Target
 
-# With narrow vectors, a band still has rows enough to hide a cell's latency.
-_FEWEST_ROWS = 4
+# A band has rows enough to hide a cell's latency. More would only lengthen its triangles.
+_ROWS = 8
 # The triangles of single cells at a band's ends grow with the lag.
 _LONGEST_LAG = 3
 
 
-def as_wavefront(outer: For, target: Target) -> For | None:
+def as_wavefront(outer: For) -> For | None:
     others = [s for s in outer.body if not isinstance(s, Assign)]
     inner = others[0] if len(others) == 1 else None
     if not isinstance(inner, For) or outer.lasting is None or inner.lasting is None:
@@ -30,11 +29,11 @@ def as_wavefront(outer: For, target: Target) -> For | None:
     cell = _without_branches(inner.body)
     outer = replace(outer, body=[replace(s, body=cell) if s is inner else s for s in outer.body])
     inner = next(s for s in outer.body if isinstance(s, For))
-    rows = max(target.vector_bytes // 8, _FEWEST_ROWS)
+    rows = _ROWS
     lag = _lag(outer, inner)
     if lag is None or any(
         x.stop.size is None or x.stop.size.high < least
-        for x, least in ((outer, rows), (inner, 4 * lag * rows))
+        for x, least in ((outer, rows), (inner, 2 * lag * rows))
     ):
         return None
     return _skewed(outer, inner, rows, lag)

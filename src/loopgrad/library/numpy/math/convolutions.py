@@ -19,14 +19,24 @@ def _operands(a: Any, v: Any) -> Any:
     return np.asarray(a, dtype), np.asarray(v, dtype)
 
 
-def _add_shifted_copies(out: Any, start: Any, signal: Any, taps: Any) -> None:
-    for j in range(len(taps)):
-        low, high = max(start, j), min(start + len(out), j + len(signal))
-        out[low - start : high - start] += taps[j] * signal[low - j : high - j]
+def _fill(out: Any, start: Any, signal: Any, taps: Any) -> None:
+    """Where all the taps meet the signal, it is a sum of shifted copies. The rest are products."""
+    short, long = len(taps), len(signal)
+    first, inside = short - 1 - start, long - short + 1
+    if inside > short:
+        total = np.zeros(inside, out.dtype)
+        for j in range(short):
+            total += taps[j] * signal[short - 1 - j : long - j]
+        out[first : first + inside] = total
+    else:
+        inside = 0
+    for turn in range(len(out) - inside):
+        i = turn if turn < first else turn + inside
+        low, high = max(start + i - short + 1, 0), min(start + i + 1, long)
+        out[i] = signal[low:high] @ taps[start + i + 1 - high : start + i + 1 - low][::-1]
 
 
 def _convolved(a: Any, v: Any, mode: Any, leans_right: Any) -> Any:
-    """The outer loop is over the shortest of the three arrays, and the inner one is vector code."""
     short, long = min(len(a), len(v)), max(len(a), len(v))
     if mode in ("full", 2):
         start, count = 0, long + short - 1
@@ -36,15 +46,11 @@ def _convolved(a: Any, v: Any, mode: Any, leans_right: Any) -> Any:
         start, count = short - 1, long - short + 1
     else:
         raise ValueError("mode must be one of 'valid', 'same', or 'full'")
-    out = np.zeros(count, a.dtype)
-    if mode in ("valid", 0) and count < short:
-        for i in range(count):
-            j, k = (i, 0) if len(a) >= len(v) else (0, i)
-            out[i] = a[j : j + short] @ v[k : k + short][::-1]
-    elif len(v) <= len(a):
-        _add_shifted_copies(out, start, a, v)
+    out = np.empty(count, a.dtype)
+    if len(v) <= len(a):
+        _fill(out, start, a, v)
     else:
-        _add_shifted_copies(out, start, v, a)
+        _fill(out, start, v, a)
     return out
 
 
