@@ -1,6 +1,6 @@
 """Loop nests over whole grids: recurrences, stencils, sums and independent trips.
 
-These reach what the `cpu` back end does to loops: threads, wavefronts, interchange and joins. Every
+These reach what the `cpu` back end does to loops: lanes, threads, wavefronts and tiles. Every
 counter stays off the border, so that its neighbours are in range.
 """
 

@@ -24,6 +24,7 @@ THRESHOLDS = {
         dict(LEAST_GAIN=0, _BLOCK_BYTES=bytes, _OVERHEAD=0, _COPIES=0, _FEWEST_ROWS=2)
         for bytes in (8, 200)
     ],
+    "backends.cpu.prepare.deferring": [dict(_DEPTH=1, _LEAST_BYTES=8)],
     "backends.cpu.prepare.layouts": [dict(_LONG_AXIS=1, _MANY_ELEMENTS=0)],
     "backends.cpu.prepare.shared_sums": [
         dict(_LEAST_WORK=0, _STRETCH_WORK=1e-9, _WORK_PER_ELEMENT=0, _STRETCHES=3)
@@ -43,6 +44,7 @@ THRESHOLDS = {
     "ops": [dict(SHORT_SUM=8)],
     "passes.work": [dict(_FEW_ELEMENTS=1)],
     "backends.cpu.schedule.parallel": [dict(LEAST=0), dict(LEAST=20, _LEAST_BESIDE_BLAS=20)],
+    "backends.cpu.schedule.time_tiles": [dict(_SMALL_GRID=0, _TILES=3, _FEWEST_STEPS=1)],
     "backends.cpu.analysis.stencils": [dict(_MANY_ELEMENTS=0, _BORDER_SHARE=0.4)],
     "transforms.batching.inward": [dict(_LARGE_MATRIX=0), dict(_CHEAP_MERGE=0)],
     "transforms.autodiff.checkpointing": [dict(_SHORT=1)],

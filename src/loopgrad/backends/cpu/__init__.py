@@ -18,6 +18,7 @@ from ..loop_ir import target
 from ..loop_ir.statements import Plan
 from .emit.emission import emit
 from .lower.lowering import lower
+from .prepare.deferring import defer_updates
 from .prepare.generators import stack_generators
 from .prepare.lanes import arrange_lanes
 from .prepare.layouts import choose_layouts
@@ -33,7 +34,9 @@ def plan_for(program: Program, machine: target.Target) -> Plan:
     body = arrange_lanes(
         passes.run(program.body, stack_generators, unroll_short_loops, raise_loops), machine
     )
-    body = prepare(passes.run(body, choose_layouts, in_row_blocks, share_sums), machine)
+    body = prepare(
+        passes.run(body, defer_updates, choose_layouts, in_row_blocks, share_sums), machine
+    )
     plan = lower(replace(program, body=body), machine)
     return replace(plan, body=schedule(plan.body, machine))
 

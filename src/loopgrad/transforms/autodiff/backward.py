@@ -150,7 +150,10 @@ class BackwardSweep:
         array = self.recorder.copy_of(tape.array)
         if isinstance(tape, Table):
             return ops.read(self.b, array, (*map(self.primal, tape.counters), *ops.whole(shape)))
-        start = frame.state[tape] = as_size(frame.state[tape]) - ops.times(self.b, *shape)
+        if tape.counter:
+            start = ops.times(self.b, as_size(self.primal(tape.counter)), *shape)
+        else:
+            start = frame.state[tape] = as_size(frame.state[tape]) - ops.times(self.b, *shape)
         return ops.read_flat(self.b, array, start, shape)
 
     # The sweep.
@@ -212,7 +215,7 @@ class BackwardSweep:
             frame.state[chain] = self.primal(chain.final)
             frame.versions[chain] = chain.final
         written = self.recorder.tapes_within(op) if self.recorder else []
-        tapes = [tape for tape in written if isinstance(tape, Tape)]
+        tapes = [tape for tape in written if isinstance(tape, Tape) and not tape.counter]
         for tape in tapes:
             if self.recorder and tape not in frame.state:
                 frame.state[tape] = self.recorder.copy_of(tape.length)

@@ -6,18 +6,20 @@ any order, and one that turns out to be unread is dead code.
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ... import ops
-from ...ir import ZERO, Atom, Block, Builder, Op, Shape, Size, Type, Var, as_size
+from ...ir import ZERO, Atom, Block, Builder, Op, Shape, Size, Type, Var, as_size, static_count
 from ...passes import Threader
 from .saving import Nesting, Plan
 
 # Tells tapes from the user's lists and arrays, whose names are identifiers.
 TAPE = "<tape>"
 # A branch in a loop may seldom be taken, so only so many numbers are saved for it on every trip.
+# Those of a `while` are mostly taken, as when a solver accepts a step.
 _FEW = 4
 
 
@@ -36,6 +38,9 @@ class Tape:
 
     array: Var
     length: Var
+    # That of its only loop, if each trip appends as much. It then gives the place, and the length
+    # is not needed afterwards, so lanes that stop at different times can share one.
+    counter: Size | None = None
 
     @staticmethod
     def of(var: Var) -> Tape:
@@ -60,7 +65,10 @@ def _tape_for(nesting: Nesting, var: Var, shape: Shape) -> Tape | Table:
     """A table, if its size is known before the loops and it would not be mostly empty."""
     around = nesting.around[nesting.home[var]]
     if not all(op.primitive is ops.LOOP and ops.is_counted(op) for op in around):
-        return Tape.of(var)
+        is_even = [op.primitive for op in around] == [ops.LOOP] and static_count(shape) is not None
+        return replace(
+            Tape.of(var), counter=around[0].regions[0].params[0].size if is_even else None
+        )
     last: dict[Var, Size] = {}
 
     def greatest(size: Size) -> Size:
@@ -128,8 +136,9 @@ def _passed_out(nesting: Nesting, saved: Collection[Var]) -> dict[Op, list[Var]]
         *around, _ = nesting.around[op.regions[0]]
         own = [var for arm in op.regions for var in _saved_in(arm, found, saved)]
         counts = [var.type.count for var in own]
-        is_repeated = any(outer.primitive is ops.LOOP for outer in around)
-        if None not in counts and not (is_repeated and sum(filter(None, counts)) > _FEW):
+        loops = [outer for outer in around if outer.primitive is ops.LOOP]
+        most = _FEW if any(map(ops.is_counted, loops)) else 4 * _FEW if loops else math.inf
+        if None not in counts and sum(filter(None, counts)) <= most:
             found[op] = own
     return found
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ _LOAD_COST = 0.5
 _VECTOR_GAIN = 3
 # What a loop is counted on to make, if an int argument and not a length is its limit.
 _FEW_TRIPS = 8
+# Costs are guesses, so another plan must cost no more than this share of the first.
+_CLEAR_GAIN = 0.8
 
 
 class Need(NamedTuple):
@@ -92,10 +95,21 @@ def worth_restoring(nesting: Nesting, saved: Iterable[Var]) -> list[UpdateChain]
 
 
 def choose_saved(nesting: Nesting, needs: list[Need]) -> set[Var]:
-    chooser = _Chooser(nesting, {need.var for need in needs})
-    for need in needs:
-        chooser.provide(need.var, need.restored)
-    return chooser.saved
+    """Each value is judged alone, which misses that one saved state may serve for many of them."""
+
+    def chooser(given: Iterable[Var]) -> _Chooser:
+        found = _Chooser(nesting, {*given, *(need.var for need in needs)})
+        for need in needs:
+            found.provide(need.var, need.restored)
+        return found
+
+    plain = chooser(())
+    homes = Counter(nesting.home[var] for var in plain.saved if var.type.shape)
+    states = [
+        x for block, count in homes.items() if count > 1 for x in block.params if x.type.shape
+    ]
+    other = chooser(states) if states else plain
+    return other.saved if other.cost < _CLEAR_GAIN * plain.cost else plain.saved
 
 
 class _Chooser:
@@ -103,6 +117,7 @@ class _Chooser:
         self.nesting, self.needed = nesting, needed
         self.provided: set[Var] = set(nesting.counters)
         self.saved: set[Var] = set()
+        self.cost = 0.0
         # Discrete values worked out from floats. Recomputed, they could come out differently.
         self.decisions: set[Var] = set()
         for op in nesting.top.walk():
@@ -118,9 +133,11 @@ class _Chooser:
         at_hand = restored.get(block, frozenset())
         if self._recomputing(var, restored, {}) <= self._saving(var):
             assert var.op
+            self.cost += _work(var.op) * self.nesting.runs[block]
             inputs = [v for v in var.op.uses if v not in at_hand]
         else:
             self.saved.add(var)
+            self.cost += self._saving(var) * self.nesting.runs[block]
             inputs = list(variables(var))[1:]
         for other in inputs:
             self.provide(other, restored)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 
 from ... import ops
-from ...ir import Atom, Block, Op, Var, variables
+from ...ir import Atom, Block, Op, Var, made_by, variables
 from ...passes import reachable
 
 
@@ -48,7 +49,9 @@ class Divergence:
     def _connect(self, op: Op) -> None:
         primitive = op.primitive
         if primitive is ops.LOOP:
-            self._feed(ops.conditions(op), *op.results, *op.regions[0].params[1:])
+            even = {x for carry in self.even_lengths(op) for x in (carry.param, carry.result)}
+            decided = (x for x in (*op.results, *op.regions[0].params[1:]) if x not in even)
+            self._feed(ops.conditions(op), *decided)
             for var, *values in ops.phis(op):
                 self._feed(values, var)
         elif primitive is ops.IF:
@@ -62,6 +65,28 @@ class Divergence:
                 self._feed(op.uses, op.result)
         else:
             self._feed(op.uses, *op.results)
+
+    def even_lengths(self, loop: Op) -> list[ops.Carry]:
+        """Those of the tapes that each trip lengthens alike, if nothing asks how long they are.
+
+        Lanes that have stopped can go on appending, so that all have one length.
+        """
+        found, carried = list[ops.Carry](), ops.carries(loop) if self.axis is None else []
+        for tape in carried:
+            append = made_by(tape.next, ops.APPEND)
+            if append and append.operands[0] is tape.param and append.operands[1].type.count:
+                found += (x for x in carried if tape.param.type.shape == (x.param.atom,))
+        # A length is used by the append, by the next length, and by the next vector's type.
+        return [x for x in found if (self._uses[x.param], self._uses[x.result]) == (3, 0)]
+
+    @cached_property
+    def _uses(self) -> Counter[Var]:
+        """Other than as what a read is from."""
+        found = Counter(variables(*self.body.results))
+        for op in self.body.walk():
+            found.update(variables(*op.operands[op.primitive is ops.READ :]))
+            found.update(variables(*(x for region in op.regions for x in region.results)))
+        return found
 
     def _connect_call(self, op: Op) -> None:
         body, *rules = op.regions

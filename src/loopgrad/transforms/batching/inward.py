@@ -27,6 +27,7 @@ from ...ir import (
     as_size,
     estimate,
     made_by,
+    variables,
 )
 from ...passes import Copier, MapExpander, is_safe_anywhere, rebuild
 from .divergence import Divergence
@@ -291,16 +292,23 @@ class Batcher(Copier):
             return self._running(ops.apply(b, "bitwise_and", self.dense(go), is_within))
 
         running = goes_on(op.operands[1], ZERO)
-        initial = [self.dense(ZERO), *map(self.dense, op.operands[2:])]
-        large = [i for i, x in enumerate(op.results) if estimate(x.type.shape) > _CHEAP_MERGE]
+        # These are a tape or its length, and go on as they would in any loop.
+        even = {x.result for x in self.divergence.even_lengths(op)}
+        tapes = [i for i, x in enumerate(op.results) if not even.isdisjoint(variables(x))]
+        initial = self._as(op.results, [ZERO, *op.operands[2:]])
+        sizes = {i: estimate(x.type.shape) for i, x in enumerate(op.results) if i not in tapes}
+        large = [i for i, size in sizes.items() if size > _CHEAP_MERGE]
         counter, mask = ops.counter(ops.UNBOUNDED), Var(running.type)
-        params, aside = [Var(x.type) for x in initial], [Var(initial[i].type) for i in large]
+        params = [Var(initial[0].type), *self._params(body.params[1:])]
+        aside = [Var(initial[i].type) for i in large]
         with b.inside() as scope, self._masked(mask):
-            self.inline(body, [counter.atom, *params[1:]])
+            self.inline(body, [counter.atom, *(x.atom for x in params[1:])])
             trips = ops.fill(b, counter.size + 1, (self.width,))
-            latest = [trips, *map(self.dense, body.results[1:])]
-            merged = self._merge(mask, latest, params)
-            carried = [latest[i] if i in large else x for i, x in enumerate(merged)]
+            latest = [trips, *self._as(body.params[1:], body.results[1:])]
+            carried = [
+                x if i in large or i in tapes else self._merge(mask, [x], [params[i]])[0]
+                for i, x in enumerate(latest)
+            ]
             still = goes_on(body.results[0], counter.size + 1)
             stops = ops.apply(b, "not_equal", mask, still)
             kept = self._merge_seldom(stops, [latest[i] for i in large], aside)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ... import ops
-from ...ir import ONE, Atom, Block, Op, Size, Var, never_negative, variables
+from ...ir import ONE, Atom, Op, Size, Var, never_negative, variables
+from ...passes.histories import history, users_in
 
 
 class Usage(NamedTuple):
@@ -27,23 +27,20 @@ def usages(loop: Op) -> dict[ops.Carry, Usage] | None:
     carried = ops.carries(loop)
     if not ops.is_counted(loop) or any(x.param.type != x.initial.type for x in carried):
         return None
-    users: dict[Atom, list[Op]] = defaultdict(list)
     inner = set(body.params)
     for op in body.walk():
         if ops.is_call(op) or isinstance(op.primitive, ops.Host) or op.primitive.is_collective:
             return None
         inner.update(op.results, *(region.params for region in op.regions))
-        for var in dict.fromkeys(
-            variables(*op.operands, *(x for y in op.regions for x in y.results))
-        ):
-            users[var].append(op)
-    found = {}
+    found, users = {}, users_in(body)
     for carry in carried:
-        if not (usage := _usage(carry, body, users, inner)):
+        past = history(carry, body, users)
+        roles = past and _own_and_sums(past.accesses, body.params[0], inner)
+        if not (past and roles) or (
+            not loop.param and any(_counts_time(x, inner) for x in roles[1])
+        ):
             return None
-        if not loop.param and any(_counts_time(op, inner) for op in usage.sums):
-            return None
-        found[carry] = usage
+        found[carry] = Usage(past.versions, *roles)
     return found
 
 
@@ -53,64 +50,6 @@ def _counts_time(op: Op, inner: set[Var]) -> bool:
         op.result.type.dtype.kind in "fc"
         and sum(not inner.isdisjoint(variables(x)) for x in op.operands) < 2
     )
-
-
-def _usage(
-    carry: ops.Carry, body: Block, users: dict[Atom, list[Op]], inner: set[Var]
-) -> Usage | None:
-    if isinstance(carry.param.atom, Size):
-        return None
-    versions, pending = set[Var](), [carry.param]
-    accesses: list[Op] = []
-    joins: list[tuple[Var, Atom, Atom]] = []
-    while pending:
-        if (version := pending.pop()) in versions:
-            continue
-        versions.add(version)
-        for op in users[version]:
-            if op.regions:
-                joins += (chosen := [x for x in ops.phis(op) if version in x[1:]])
-                pending += (x[0] for x in chosen)
-                if not chosen or version in ops.conditions(op):
-                    return None
-            elif _takes(op, version):
-                accesses.append(op)
-                pending += () if op.primitive is ops.READ else op.results
-            else:
-                return None
-    is_alone = [x for x in body.results if x in versions] == [carry.next]
-    is_twice = any(sum(x in versions for x in op.operands) > 1 for op in accesses)
-    if is_twice or not (is_alone and all(versions.issuperset(x) for x in joins)):
-        return None
-    roles = _own_and_sums(accesses, body.params[0], inner)
-    return (
-        Usage(versions, *roles) if roles and _is_one_history(body, carry.param, versions) else None
-    )
-
-
-def _takes(op: Op, version: Atom) -> bool:
-    """Whether it reads a part of this value, or gives the next."""
-    if op.primitive.name == "add":
-        return op.result.type == version.type
-    is_base = op.operands[0] is version and op.results and op.primitive.name in _ON_A_BASE
-    return bool(is_base) and (op.primitive is ops.READ or op.result.type == version.type)
-
-
-_ON_A_BASE = ("read", "set", "increase", "subtract")
-
-
-def _is_one_history(block: Block, latest: Atom, versions: set[Var]) -> bool:
-    """Whether each version is made from the one before, and the block gives the last."""
-    for op in block.ops:
-        if made := [x for x in op.results if x in versions]:
-            if len(made) > 1 or (op.primitive is not ops.IF and latest not in op.operands):
-                return False
-            for region in op.regions:
-                start = next((x for x in region.params if x in versions), latest)
-                if not _is_one_history(region, start, versions):
-                    return False
-            latest = made[0]
-    return latest in block.results
 
 
 def _own_and_sums(

@@ -94,6 +94,18 @@ class Fusion:
                 if operand.type.shape:
                     self.uses[operand] |= {self._through(op, position, use) for use in uses}
 
+    def is_used_in_place(self, x: Atom, last: Op) -> bool:
+        """Whether that operation takes each element for its own, and no later one takes any."""
+        return all(
+            use.path == (last,)
+            or (
+                use.path[0] is not last
+                and use.path[0].results[:1]
+                and use.path[0].results[0].serial < last.result.serial
+            )
+            for use in self.uses[x]
+        )
+
     @staticmethod
     def _through(op: Op, position: int, use: _Use) -> _Use:
         if isinstance(op.primitive, ops.Elementwise):

@@ -6,7 +6,7 @@ import math
 from collections.abc import Hashable
 
 from .... import ops
-from ....ir import Op, Shape
+from ....ir import Atom, Op, Shape, Var, estimate, made_by
 
 # Multiply-adds in a matrix product, from which BLAS's packing and threads pay for themselves.
 # On one of our own threads, they have less to gain.
@@ -16,6 +16,7 @@ BLAS_WORK, _BLAS_WORK_ON_A_THREAD = 2**20, 2**22
 OWN_BYTES, _OWN_BYTES_IF_THIN = 2**17, 2**19
 # A loop's outer products are added up so many at a time: see outer_products.py.
 BATCH = 32
+_LONG_AXIS = 16
 # The `param` of a loop over blocks of rows. Its products are small, and it has threads of its own.
 BLOCKS = "blocks"
 
@@ -57,3 +58,19 @@ def shares_a_large_matrix(op: Op, letter: Hashable) -> bool:
         return False
     count = math.prod(n.high for n in op.result.type.shape[-2:])
     return letter in op.param.out or count * op.result.type.dtype.itemsize >= OWN_BYTES
+
+
+def is_mostly_zero(x: Atom, steps: int = 8) -> bool:
+    """Whether it is a multiple of the shares of an extremum along a long axis, as its slope is."""
+    op = x.op if isinstance(x, Var) and x.type.shape else None
+    name = op.primitive.name if op else ""
+    if op and name == "equal":
+        spread = (made_by(y, ops.BROADCAST) for y in op.operands)
+        found = (made_by(y.operands[0], ops.REDUCE) for y in spread if y)
+        return any(
+            y.param[0] != "add" and estimate(summed_shape(y)) >= _LONG_AXIS for y in found if y
+        )
+    is_multiple = name in ("multiply", "scale", "negative", "cast", "broadcast")
+    return bool(
+        op and is_multiple and steps and any(is_mostly_zero(y, steps - 1) for y in op.operands)
+    )

@@ -171,6 +171,9 @@ def _parallel(f: Frame, loop: Parallel) -> None:
 
     inner.variables = {var: capture(i, f.variables[var]) for i, var in enumerate(variables)}
     inner.bases = {x: capture(i, f.base(x)) for i, x in enumerate(storages, len(variables))}
+    for swap in (x for x in walk_statements(loop.body) if isinstance(x, Swap)):
+        traded = (x for x in (swap.first, swap.second) if x in inner.bases)
+        inner.traded |= {x: inner.variable(inner.bases.pop(x)) for x in traded}
     start, stop = Var(Type(INT)), Var(Type(INT))
     if count := loop.count.size:
         stop.high = min(count.high, stop.high)
@@ -208,8 +211,9 @@ def _spread(f: Frame, loop: Parallel, name: str, captured: Place) -> Value:
 
 
 def _swap(f: Frame, swap: Swap) -> None:
-    for word in range(workspace.SLOT_WORDS):
-        places = [f.slot_word(storage, word) for storage in (swap.first, swap.second)]
+    both = swap.first, swap.second
+    for word in range(1 if swap.first in f.traded else workspace.SLOT_WORDS):
+        places = [f.traded.get(storage) or f.slot_word(storage, word) for storage in both]
         for place, value in zip(places, reversed(list(map(f.load, places))), strict=True):
             f.store(place, value)
 

@@ -47,6 +47,8 @@ class Frame(Environment):
         super().__init__(common.target, common.symbols)
         self.common, self.interface, self.is_threaded = common, common.interface, is_threaded
         self.bases: dict[Storage, Value] = {}
+        # The addresses of the caller's slots, which a thread trades for itself alone.
+        self.traded: dict[Storage, Place] = {}
         # Where a failure goes, if not straight out, and where it leaves its status.
         self.write_back: tuple[str, Place] | None = None
         self.is_in_write_back = False
@@ -85,7 +87,7 @@ class Frame(Environment):
     def base(self, storage: Storage) -> Value:
         if storage not in self.bases:
             if storage.kind is Kind.SLOT:
-                return self.load(self.slot_word(storage, 0))
+                return self.load(self.traded.get(storage) or self.slot_word(storage, 0))
             array = self.alloca(in_memory(storage.type.dtype), 1, storage.type.count, alignment=32)
             self.bases[storage] = self.value(array)
             # With nothing but stores and one load, LLVM 22's SROA may merge the stored vectors

@@ -10,12 +10,15 @@ from ....ir import BOOL, Op, Size, Var, estimate
 from ...loop_ir.expressions import Expr, Local, leaf, product, step, substitute
 from ...loop_ir.statements import Assign, Axis, For, Gemm, If, Matrix, Nest, Output, Statement
 from ..analysis import products
+from ..analysis.vectorising import volume
 from .elements import Position, axes_of
 from .memory import Memory
 
 _BLAS_LONGEST = 2**31 - 1
 # In a reduction of fewer terms, zero times anything is made zero term by term.
 _FEW_TERMS = 64
+# A test for zero pays if it may spare so many.
+_MANY_TERMS = 8
 # A NaN among the arguments of these shows in their result.
 _PASS_NAN = ("add", "subtract", "negative", "multiply", "multiply_add", "scale")
 
@@ -35,7 +38,9 @@ def lower(memory: Memory, op: Op) -> None:
     quick = _unscaled(exact) if combine == "add" and is_long else exact
 
     nest = Nest(kept + summed, [Output(target, quick, combine)])
-    if wants_blas:
+    if buffer and _skips_zeros(memory, op, summed + kept, Output(target, exact), (outer, inner)):
+        quick = exact
+    elif wants_blas:
         _multiply_by_blas(memory, nest, list(memory.elements.factors(op, outer, inner)))
     else:
         memory.run(nest)
@@ -48,6 +53,30 @@ def lower(memory: Memory, op: Op) -> None:
         memory.stored[result] = buffer
     else:
         memory.body.append(Assign([(leaf(result.atom), target)]))
+
+
+def _skips_zeros(
+    memory: Memory, op: Op, axes: list[Axis], term: Output, point: tuple[Position, Position]
+) -> bool:
+    """Lowers a product with a factor that is mostly zero, if each of its elements meets many."""
+    is_scaling = op.primitive is ops.DOT and op.param.scaling
+    pairs = zip(op.operands, memory.elements.factors(op, *point), strict=True) if is_scaling else ()
+    factor = next((expr for x, expr in pairs if products.is_mostly_zero(x)), None)
+    rest = [axis for axis in axes if factor and axis.var not in factor.variables]
+    if (
+        not factor
+        or volume(rest) < _MANY_TERMS
+        or any(a.var not in term.target.variables for a in rest)
+    ):
+        return False
+    kept = [axis for axis in axes if axis.var in term.target.variables]
+    memory.run(Nest(kept, [Output(term.target, term.target.like(0))]))
+    added = memory.located(Nest(rest, [Output(term.target, term.target + term.value)]))
+    body: Statement = If(factor.not_equal(0), [added])
+    for axis in reversed([axis for axis in axes if axis not in rest]):
+        body = For(axis.var, leaf(0), axis.extent, 1, [body], location=memory.location)
+    memory.body.append(body)
+    return True
 
 
 def _unscaled(term: Expr) -> Expr:

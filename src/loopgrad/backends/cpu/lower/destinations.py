@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from .... import ops
-from ....ir import Atom, Block, Shape, Size, Var
+from ....ir import Atom, Block, Op, Shape, Size, Var
 from ...loop_ir.expressions import Storage
+from ..analysis.fusion import Fusion, is_small
 from ..analysis.stencils import is_stencil
 
 
@@ -54,7 +55,24 @@ def _descends(atom: Atom, param: Var, body: Block) -> bool:
     return param in seen
 
 
-def destinations(results: list[tuple[Atom, Storage]]) -> dict[Var, Storage]:
+def _overwritten(op: Op, fusion: Fusion) -> Var | None:
+    """A stored array that an elementwise operation is the last to use, element by element."""
+    pending, seen = [op], set[Atom]()
+    while pending:
+        for x in pending.pop().operands:
+            maker = (
+                x.op if isinstance(x, Var) and x.type == op.result.type and x not in seen else None
+            )
+            seen.add(x)
+            if maker and isinstance(maker.primitive, ops.Elementwise):
+                if x not in fusion.stored:
+                    pending.append(maker)
+                elif x not in fusion.needed_whole and fusion.is_used_in_place(x, op):
+                    return maker.result
+    return None
+
+
+def destinations(results: list[tuple[Atom, Storage]], fusion: Fusion) -> dict[Var, Storage]:
     found: dict[Var, Storage] = {}
     pending = list(results)
     while pending:
@@ -62,4 +80,9 @@ def destinations(results: list[tuple[Atom, Storage]]) -> dict[Var, Storage]:
         if isinstance(var, Var) and var.type.shape and var not in found:
             found[var] = storage
             pending += ((earlier, storage) for earlier in earlier_versions(var))
+            is_large = (
+                var.op and isinstance(var.op.primitive, ops.Elementwise) and not is_small(var.type)
+            )
+            if var.op and is_large and (earlier := _overwritten(var.op, fusion)):
+                pending.append((earlier, storage))
     return found

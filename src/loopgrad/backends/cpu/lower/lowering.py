@@ -62,9 +62,10 @@ def lower(program: Program, target: Target) -> Plan:
             targets[position] = Storage(Kind.OUTPUT if is_known_before else Kind.SLOT, result.type)
     wanted = [(block.results[i], x) for i, x in targets.items() if x.kind is Kind.OUTPUT]
     in_place = {param: places[param] for param in written if param in places}
-    memory = Memory(destinations(wanted) | in_place, target)
+    fusion = Fusion(block)
+    memory = Memory(destinations(wanted, fusion) | in_place, target)
     memory.stored = {param: Buffer(storage, param.type.shape) for param, storage in places.items()}
-    _Lowering(memory, Fusion(block)).block(block)
+    _Lowering(memory, fusion).block(block)
     memory.deliver(_arrays(block.results), list(targets.values()))
     results = [
         Buffer(targets[i], x.type.shape) if i in targets else leaf(x)

@@ -9,7 +9,8 @@ import math
 from collections.abc import Callable
 
 from .... import ops, passes
-from ....ir import Atom, Block, Builder, Op, Size, Type, as_size, estimate
+from ....ir import Atom, Block, Builder, Op, Size, Type, as_size, estimate, made_by
+from ....transforms.autodiff.recording import TAPE
 from ....transforms.batching import inward
 from ....transforms.batching.divergence import Divergence
 from ...loop_ir.target import Target
@@ -21,7 +22,6 @@ _TINY_LANE = 16
 _SMALL_LANE, _SHORT_AXIS, _PASSES = 320, 24, 4
 # A guess, for a loop that is not counted.
 _TYPICAL_TRIPS = 4
-# Matrices that all lanes share stay in a core's own cache if they are smaller than this.
 # Shared matrices smaller than this stay in a core's own cache. Larger ones go to BLAS.
 _CACHE_BYTES = 2**19
 
@@ -97,6 +97,7 @@ def _suits_simd(divergence: Divergence) -> bool:
         estimate(result.type.shape) <= _TINY_LANE + sum(_work(x, _elements) for x in op.regions)
         for op in filter(divergence.diverges, divergence.body.walk())
         for result in op.results
+        if not _is_tape(result)
     )
 
 
@@ -106,7 +107,13 @@ def _own_arrays(divergence: Divergence) -> list[Type]:
     for op in divergence.body.walk():
         values += op.results if op.primitive is not ops.READ else ()
         values += op.operands if op.primitive in (ops.REDUCE, ops.DOT) else ()
-    return [x.type for x in values if divergence.varies(x)]
+    return [x.type for x in values if divergence.varies(x) and not _is_tape(x)]
+
+
+def _is_tape(x: Atom) -> bool:
+    """One that a loop appends to. Only its end is ever touched."""
+    op = made_by(x, ops.APPEND)
+    return x.type.count is None and (op.param if op else getattr(x, "name", "")) == TAPE
 
 
 def _work(block: Block, measure: Callable[[Op], float]) -> float:

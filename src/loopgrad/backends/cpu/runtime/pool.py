@@ -32,6 +32,8 @@ _CALLER_SPINS, _CALLER_WAITS = 100_000, 50_000_000
 # for twenty times the loss, or 0.1 s at most. With no helpers it rests as if it had lost 4 ms.
 _MOST_CREDIT, _OVERDRAFT, _LOSS_IF_ALONE = 2_000_000, 200_000, 4_000_000
 _REST_FACTOR, _LONGEST_REST = 20, 100_000_000
+# A loop whose time is known has no more threads than give each so much work.
+_SHARE_TIME = 3000
 # A range is about so much work, and there are 2 to 128 of them for each thread.
 _RANGE_TIME, _FEWEST_RANGES, _MOST_RANGES = 4000, 2, 128
 # A helper's workspace serves every program, and is kept while it sleeps if it has fewer bytes.
@@ -68,10 +70,12 @@ _MODE = global_variable("mode", count=8)
 # Each has its next trip and its end, on cache lines of their own.
 _SHARE_WORDS = 16
 _SHARES = global_variable("shares", count=MOST_THREADS * _SHARE_WORDS)
-# From the low bits up: 16 that count the helpers in the job, one that is set while more may enter,
-# and the job's number. So each turn opens or closes it.
+# From the low bits up: 16 for how many threads the job wants, one that is set while they may enter,
+# and the job's number. So each turn opens or closes it. Only the caller writes it.
 _DOOR, _TURN = global_variable("door"), 2**16
-_SLEEPERS, _BELL = global_variable("sleepers"), global_variable("bell", count=8)
+# On cache lines of each helper's own: whether it is in the job, whether it sleeps, and a semaphore.
+_HELPERS = global_variable("helpers", count=MOST_THREADS * _SHARE_WORDS)
+_IS_INSIDE, _IS_ASLEEP, _BELL = range(3)
 # The start of the lowest range that has failed, its status, and a lock on both.
 _FAILED, _STATUS = global_variable("failed"), global_variable("status", C_INT)
 _IS_REPORTING = global_variable("is_reporting")
@@ -80,9 +84,11 @@ _IS_ABANDONED = global_variable("is_abandoned")
 
 
 def reset(f: Function) -> None:
-    for place in (_IS_HELD, _STARTED, _THREADS, _DOOR, _SLEEPERS, _IS_REPORTING, _IS_ABANDONED):
+    for place in (_IS_HELD, _STARTED, _THREADS, _DOOR, _IS_REPORTING, _IS_ABANDONED):
         f.store(place, 0)
-    f.do("sem_init", _BELL, np.intc(0), np.intc(0))
+    with f.counting(0, MOST_THREADS) as number:
+        f.store_words(_helper(f, number, _IS_INSIDE), (0, 0))
+        f.do("sem_init", _helper(f, number, _BELL), np.intc(0), np.intc(0))
 
 
 @exported
@@ -96,6 +102,19 @@ def _share(f: Function, number: Value) -> Place:
     return f.word(_SHARES, number * _SHARE_WORDS)
 
 
+def _helper(f: Function, number: Value, word: int) -> Place:
+    return f.word(_HELPERS, number * _SHARE_WORDS + word)
+
+
+@Procedure
+def _wake(f: Function, own: Int, threads: Int) -> None:
+    """Each thread wakes two others, so that the caller's time does not grow with their number."""
+    with f.counting(own * 2 + 1, (own * 2 + 3).minimum(threads)) as number:
+        is_asleep = _helper(f, number, _IS_ASLEEP)
+        with f.when(f.load(is_asleep, "monotonic")), f.when(f.atomic("xchg", is_asleep, 0)):
+            f.do("sem_post", _helper(f, number, _BELL))
+
+
 @Procedure
 def _work(f: Function, own: Int, workspace: Pointer) -> Value:
     """Runs ranges until none is left, and returns how many trips they had."""
@@ -104,7 +123,9 @@ def _work(f: Function, own: Int, workspace: Pointer) -> Value:
     with f.counting(own, own + job.share_count) as turn:
         share = _share(f, turn % job.share_count)
         with f.loop():
-            start, end = f.atomic("add", share, job.grain), f.load(f.word(share, 1))
+            end = f.load(f.word(share, 1))
+            f.break_unless(f.load(share, "monotonic") < end)  # Looking takes it from no cache.
+            start = f.atomic("add", share, job.grain)
             f.break_unless(start < end.minimum(f.load(_FAILED, "monotonic")))
             length = (end - start).minimum(job.grain)
             f.store(trips, f.load(trips) + length)
@@ -146,12 +167,15 @@ def _help(f: Function, argument: Pointer) -> Value:
     with f.loop():
         door = f.load(_DOOR, "seq_cst")
         is_open, number = (door & _TURN).truth, door & -_TURN
-        is_wanted = own < f.load(_THREADS, "monotonic")
-        with f.when(is_open & number.not_equal(f.load(seen)) & is_wanted):
-            f.repeat_unless(f.compare_and_swap(_DOOR, door, door + 1))
-            f.store(seen, number)
-            assist()
-            f.atomic("sub", _DOOR, 1)
+        is_new = is_open & number.not_equal(f.load(seen))
+        with f.when(is_new & (own < (door & (_TURN - 1)))):
+            # Either the caller sees this once it has closed the door, or we see the door closed.
+            f.store(_helper(f, own, _IS_INSIDE), 1, "seq_cst")
+            with f.when(f.load(_DOOR, "seq_cst").equal(door)):
+                f.store(seen, number)
+                _wake(f, own, door & (_TURN - 1))
+                assist()
+            f.store(_helper(f, own, _IS_INSIDE), 0, "release")
             f.store(woke, now(f))
             f.repeat()
         waited = now(f) - f.load(woke)
@@ -161,8 +185,8 @@ def _help(f: Function, argument: Pointer) -> Value:
         with f.when(f.load(workspace)), f.when(f.load(f.word(f.load(workspace), 0)) >= _KEPT_BYTES):
             replace_workspace(None, -1)
         with system.apart_from_caller(f):
-            f.atomic("add", _SLEEPERS, 1)
-            f.do("sem_wait", _BELL)
+            f.store(_helper(f, own, _IS_ASLEEP), 1, "seq_cst")
+            f.do("sem_wait", _helper(f, own, _BELL))
         f.store(woke, now(f))
     return f.value(None)
 
@@ -172,7 +196,9 @@ def _muster(f: Function) -> Value:
     """How many threads to use, having started those that were missing."""
     setting, usable = f.load(_SETTING, "monotonic"), f.variable(f.load(_THREADS))
     # The affinity is asked for only when helpers must be woken anyway.
-    with f.when(f.load(_SLEEPERS, "monotonic").truth | (f.load(usable) <= 1)):
+    with f.when(
+        f.load(_helper(f, f.value(1), _IS_ASLEEP), "monotonic").truth | (f.load(usable) <= 1)
+    ):
         f.store(usable, system.usable_cores(f))
     wanted = setting.truth.select(setting, f.load(usable)).minimum(MOST_THREADS)
     with f.counting(f.load(_STARTED) + 1, wanted) as number:
@@ -194,19 +220,21 @@ def _open_door(f: Function, start: Int, count: Int, threads: Int) -> None:
         first = f.load(following)
         f.store(following, end := first + (count - first).minimum(each))
         f.store_words(_share(f, number), (first, end))
-    f.atomic("add", _DOOR, _TURN)
-    with f.counting(0, f.atomic("xchg", _SLEEPERS, 0)):
-        f.do("sem_post", _BELL)
+    f.store(_DOOR, (f.load(_DOOR) & -_TURN) + _TURN + threads, "seq_cst")
+    _wake(f, 0, threads)
 
 
 @Procedure
 def _close_door(f: Function, since: Int) -> Value:
     """Waits for the helpers to leave, and returns the time."""
     seen = f.variable(f.load(interrupts.TICK, "monotonic") & -2)
-    f.atomic("add", _DOOR, _TURN)
+    threads, left = f.atomic("add", _DOOR, _TURN) & (_TURN - 1), f.variable(1)
     with f.loop():
-        inside, time = f.load(_DOOR, "seq_cst") & (_TURN - 1), now(f)
-        f.break_unless(inside)
+        with f.counting(f.load(left), threads) as number:
+            f.break_unless(f.load(_helper(f, number, _IS_INSIDE), "seq_cst").equal(0))
+            f.store(left, number + 1)
+        time = now(f)
+        f.break_unless(f.load(left) < threads)
         f.repeat_unless(time - since >= _CALLER_SPINS)
         f.do("usleep", np.intc(20))
         has_ticked = f.load(interrupts.TICK, "monotonic").not_equal(f.load(seen))
@@ -275,7 +303,8 @@ def spread(
         with f.when(is_wanted), f.when(f.atomic("xchg", _IS_HELD, 1).equal(0)):
             threads = _muster(f)
             with f.when(threads > 1):
-                share_the_rest(threads)
+                worth = (expected >= spent).select(length // _SHARE_TIME, left).minimum(left)
+                share_the_rest(threads.minimum(worth.maximum(2)))
             _release(f, -_LOSS_IF_ALONE, time)
         most = start.maximum(batch)
         f.store(done, stop := start + (most >= left).select(left, most + 1))

@@ -30,6 +30,7 @@ from . import edges
 from .forwarding import forwarded
 from .merging import join_axes, join_nests
 from .parallel import Parallelism
+from .time_tiles import in_time_tiles
 from .wavefront import as_wavefront
 
 # Independent sums that it takes to keep the floating-point units busy.
@@ -86,6 +87,13 @@ def _schedule(body: list[Statement], target: Target, policy: Parallelism | None)
     for statement in join_nests(list(chain(*simple))):
         if isinstance(statement, Nest):
             statement = Scheduled(statement, _loops_of(statement, target, policy))
+        elif (
+            policy
+            and isinstance(statement, For)
+            and (tiled := in_time_tiles(statement, policy.least))
+        ):
+            done += _schedule(tiled, target, None)
+            continue
         else:
             if policy and isinstance(statement, For):
                 statement = policy.users_loop(statement) or statement
