@@ -115,7 +115,7 @@ def test_checks_that_remain_and_host_calls(backend):
         total = 0.0
         for i in range(len(x)):
             total += x[i]
-            total *= x[picks[i]]
+            total += x[picks[i]]
         return lg.callback(record, None, total)
 
     found = lg.explain(lg.jit(f, backend=backend), np.ones(9), picks=np.arange(9))

@@ -16,7 +16,7 @@ RAISED = [
     "out[i] = A[i] @ A[3]; total += np.sum(A[i] ** 2)",
     "for j in range(n): out[j] += A[i, j] * x[i]",
     "for j in range(n): A[i, j] = A[i, j] * x[j] + out[i]",
-    "out[picks[i]] += x[i]; out[picks[n - 1 - i]] -= A[0, i]",
+    "out[picks[i]] += x[i] ** 2; out[picks[n - 1 - i]] -= A[0, i] / 3",
 ]
 DEPENDENT = [
     "out[i] = out[i - 1] / 2 + x[i]",
@@ -25,6 +25,7 @@ DEPENDENT = [
     "out[picks[i]] = x[i] + out[0]",
     "out[i] = x[i]; total += out[0]",
     "total += 0.1",
+    "total += x[i]",
 ]
 
 

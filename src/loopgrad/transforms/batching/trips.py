@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ... import ops
-from ...ir import ONE, Atom, Op, Size, Var, never_negative, variables
+from ...ir import ONE, Atom, Op, Size, Var, made_by, never_negative, variables
 from ...passes.histories import history, users_in
 
 
@@ -37,19 +37,18 @@ def usages(loop: Op) -> dict[ops.Carry, Usage] | None:
         past = history(carry, body, users)
         roles = past and _own_and_sums(past.accesses, body.params[0], inner)
         if not (past and roles) or (
-            not loop.param and any(_counts_time(x, inner) for x in roles[1])
+            not loop.param and any(_keeps_order(x, inner) for x in roles[1])
         ):
             return None
         found[carry] = Usage(past.versions, *roles)
     return found
 
 
-def _counts_time(op: Op, inner: set[Var]) -> bool:
-    """`t += dt` keeps its order, since its last bit often decides a comparison."""
-    return (
-        op.result.type.dtype.kind in "fc"
-        and sum(not inner.isdisjoint(variables(x)) for x in op.operands) < 2
-    )
+def _keeps_order(op: Op, inner: set[Var]) -> bool:
+    """A user's `t += dt` does, and a plain sum of stored numbers, whose last bit people test."""
+    terms = [x for x in op.operands[:2] if not inner.isdisjoint(variables(x))]
+    is_plain = any(made_by(x, ops.READ) and not x.type.shape for x in terms)
+    return op.result.type.dtype.kind in "fc" and (len(terms) < 2 or is_plain)
 
 
 def _own_and_sums(
