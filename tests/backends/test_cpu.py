@@ -329,3 +329,17 @@ def test_a_narrowed_store_of_one_lane_spares_its_neighbours(wide, narrow, statem
 def test_transforms_reach_scipys_own_binary():
     call = fourier_routines._prepare(0, "fft", np.ones((4, 2)), 4, np.empty((4, 2)))
     assert call.func.__module__.startswith("scipy.fft")
+
+
+def test_plain_products_give_way_when_zero_meets_an_infinity():
+    def f(x, gains):
+        for _ in range(20):
+            x = x + np.sin(x) / 9 * np.tanh(x * gains)
+        return x.sum()
+
+    gradient, x = lg.grad(f), wave(40) + 2
+    reference = lg.jit(gradient, backend="reference")
+    for gains, starts_again in ((np.ones(40), False), (np.r_[np.inf, np.ones(39)], True)):
+        assert_same(gradient(x, gains), reference(x, gains), 1e-9)
+        assert np.isfinite(gradient(x, gains)).all()
+        assert bool(gradient.resolve((x, gains))[0].provisions) == starts_again

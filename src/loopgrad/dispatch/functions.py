@@ -299,7 +299,7 @@ class Function(Transformed):
             warn_once(version.traced.host_calls, version.traced.notices)
         else:
             traced = self._trace(key, arguments, symbolic)
-            version = Version.compile(traced, backend, LONG_TAPE in symbolic)
+            version = Version.compile(traced, backend, symbolic)
         leaves = version.accept(arguments)
         if leaves is None:
             problem = f"What `{self._name}` reads from outside changed while it was being compiled."

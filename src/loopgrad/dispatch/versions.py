@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,9 +20,9 @@ from ..frontend.host.handles import keeping_objects
 from ..frontend.host.journal import Journal
 from ..frontend.inputs.array_likes import announce_write, is_array
 from ..frontend.inputs.codes import decoded, encoded, is_coded
-from ..frontend.inputs.parameters import given
+from ..frontend.inputs.parameters import LONG_TAPE, ZERO_TIMES_INFINITY, given
 from ..frontend.inputs.signatures import Tag
-from ..ir import Backend, Location, Shape, reporting_faults
+from ..ir import Backend, Failure, Location, Shape, reporting_faults
 from ..passes.evaluation import parameters
 from . import native
 from .compiler import compiling
@@ -88,13 +88,16 @@ class Version:
         self._shapes = [tuple(size.constant for size in shape) for shape in traced.shapes]
 
     @staticmethod
-    def compile(traced: Traced, backend: Backend, has_checkpoints: bool) -> Version:
+    def compile(traced: Traced, backend: Backend, provided: Container[object]) -> Version:
         with reporting_faults(traced.program.location):
             program, in_place = final_program(traced, backend)
-            if backend.is_native and not has_checkpoints:
+            if backend.is_native and LONG_TAPE not in provided:
                 program = with_limited_tapes(program)
+            has_effects = program.writes or not ops.is_repeatable(program.body)
+            if not (has_effects or ZERO_TIMES_INFINITY in provided or ops.named_axes(program.body)):
+                program = replace(program, if_undefined=Failure(Restart, ZERO_TIMES_INFINITY))
             executable = backends.compile_program(program, backend)
-        if program.if_too_large and (program.writes or not ops.is_repeatable(program.body)):
+        if program.if_too_large and has_effects:
             traced = replace(traced, needs_journal=True)
         calls_host = ops.calls_host(program.body)
         version = Version(traced, executable, in_place, calls_host, program.location())

@@ -400,6 +400,8 @@ class Program:
     writes: dict[int, int] = field(default_factory=dict)
     # How it may fail sooner than let appending take a large share of the free memory.
     if_too_large: Failure | None = None
+    # If it is given, zero times an infinity may fail so, in place of giving zero.
+    if_undefined: Failure | None = None
 
     def location(self) -> Location | None:
         """Where the program starts."""

@@ -31,12 +31,10 @@ from .schedule.scheduling import schedule
 
 
 def plan_for(program: Program, machine: target.Target) -> Plan:
-    body = arrange_lanes(
-        passes.run(program.body, stack_generators, unroll_short_loops, raise_loops), machine
-    )
-    body = prepare(
-        passes.run(body, defer_updates, choose_layouts, in_row_blocks, share_sums), machine
-    )
+    body = passes.run(program.body, stack_generators, unroll_short_loops, raise_loops)
+    body = arrange_lanes(body, machine)
+    body = passes.run(body, defer_updates, choose_layouts, in_row_blocks, share_sums)
+    body = prepare(body, machine, program.if_undefined)
     plan = lower(replace(program, body=body), machine)
     return replace(plan, body=schedule(plan.body, machine))
 

@@ -142,6 +142,8 @@ def _known(x: Expr) -> Any:
 def expand(expr: Expr, has_fma: bool) -> Expr | None:
     """An equal expression of simpler operations, or None if LLVM has this one."""
     x = expr.args[-1]
+    if expr.op == "cast" and x.dtype == BOOL and expr.dtype.kind == "f":
+        return x.select(expr.like(1), expr.like(0))  # A mask, where converting takes four steps.
     if expr.op == "cast":
         return arithmetic.cast(x, expr.dtype)
     if expr.op == "multiply_add" and not has_fma:

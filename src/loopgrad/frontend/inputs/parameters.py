@@ -58,6 +58,7 @@ COMPLEX_RESULT = "A function of a real matrix was complex."
 OTHER_FORMAT = "A sparse matrix was full enough for SciPy to hold it in blocks."
 SHORT_SOLVE = "A solve ended before the last of `t_eval`."
 LONG_TAPE = "What a gradient saved took too much of the free memory, so it needs checkpoints."
+ZERO_TIMES_INFINITY = "A derivative was NaN, which may have come from zero times an infinity."
 RARE_CASES = frozenset(
     (
         DEGENERATE,
@@ -71,7 +72,7 @@ RARE_CASES = frozenset(
     )
 )
 # What a version may provide for. A program that cannot start again does so for all rare cases.
-PROVISIONS = RARE_CASES | {LONG_TAPE}
+PROVISIONS = RARE_CASES | {LONG_TAPE, ZERO_TIMES_INFINITY}
 # What the frame of an array of records holds.
 NO_CONTENTS = Conflict(CompileError("Whole records are not supported here.", "Use their fields."))
 # Taking a longer dict apart at each call costs more than another trace does once.

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import reduce
 
 from .... import ops
-from ....ir import BOOL, Op, Size, Var, estimate
-from ...loop_ir.expressions import Expr, Local, leaf, product, step, substitute
+from ....ir import BOOL, INT, Op, Size, Type, Var, estimate
+from ...loop_ir.expressions import LANE, Expr, Local, leaf, node, product, step, substitute
 from ...loop_ir.statements import Assign, Axis, For, Gemm, If, Matrix, Nest, Output, Statement
 from ..analysis import products
 from ..analysis.vectorising import volume
@@ -18,7 +18,7 @@ _BLAS_LONGEST = 2**31 - 1
 # In a reduction of fewer terms, zero times anything is made zero term by term.
 _FEW_TERMS = 64
 # A test for zero pays if it may spare so many.
-_MANY_TERMS = 8
+_MANY_TERMS, _RUN = 8, 16
 # A NaN among the arguments of these shows in their result.
 _PASS_NAN = ("add", "subtract", "negative", "multiply", "multiply_add", "scale")
 
@@ -64,7 +64,7 @@ def _skips_zeros(
     factor = next((expr for x, expr in pairs if products.is_mostly_zero(x)), None)
     rest = [axis for axis in axes if factor and axis.var not in factor.variables]
     if (
-        not factor
+        not (factor and len(rest) < len(axes))
         or volume(rest) < _MANY_TERMS
         or any(a.var not in term.target.variables for a in rest)
     ):
@@ -73,7 +73,21 @@ def _skips_zeros(
     memory.run(Nest(kept, [Output(term.target, term.target.like(0))]))
     added = memory.located(Nest(rest, [Output(term.target, term.target + term.value)]))
     body: Statement = If(factor.not_equal(0), [added])
-    for axis in reversed([axis for axis in axes if axis not in rest]):
+    *outer, last = [axis for axis in axes if axis not in rest]
+    if (last.extent.static or 0) < _RUN:
+        outer.append(last)
+    else:  # A run of zeros takes one test. The last run ends where the axis does.
+        start, tested = (Var(Type(INT), name) for name in ("start", "tested"))
+        is_any = substitute(factor.not_equal(0), {last.var: tested.size + LANE.size})
+        first, stop = leaf(start.size), leaf(start.size + _RUN).minimum(last.extent)
+        run = If(
+            node("across", BOOL, (is_any,), ("maximum", _RUN)),
+            [For(last.var, first, stop, 1, [body])],
+        )
+        body = For(
+            start, leaf(0), last.extent, _RUN, [Assign([(leaf(tested.size), stop - _RUN)]), run]
+        )
+    for axis in reversed(outer):
         body = For(axis.var, leaf(0), axis.extent, 1, [body], location=memory.location)
     memory.body.append(body)
     return True

@@ -18,7 +18,7 @@ from ....ops import Span, Term
 from ....passes.histories import History, history, users_in
 
 # The updates in one pass. Their numbers for one row stay in registers.
-_DEPTH = 8
+_DEPTH, _ALIGNED = 8, 8
 # A smaller matrix stays in the first caches, or has rows that cost as much as its updates.
 _LEAST_BYTES = 2**17
 
@@ -179,8 +179,9 @@ class _Deferrer(passes.Threader):
         else:
             # What it writes to is brought up to date first: a column, or else rows.
             axis = int(isinstance(index[0], Span))
-            line, store = ops.along(matrix, axis, index[axis]), due[axis]
-            matrix = ops.update(b, matrix, line, self._read(matrix, line, due))
+            line, store = list(self._box(matrix, due)), due[axis]
+            line[axis] = index[axis]
+            matrix = ops.update(b, matrix, tuple(line), self._read(matrix, tuple(line), due))
             zero = ops.zeros(b, Type(store.type.dtype))
             self.copies[self.variables[axis]] = ops.update(
                 b, store, ops.along(store, 1, index[axis]), zero
@@ -201,15 +202,21 @@ class _Deferrer(passes.Threader):
             total = (Term(b, total) + Term(b, column) * row).atom
         return total
 
-    def _settled(self, matrix: Atom, due: _Due) -> Atom:
-        """The matrix with all that it lacks."""
+    def _box(self, matrix: Atom, due: _Due) -> ops.Index:
+        """That of the updates. It starts on a multiple of a vector's length, as rows tend to."""
         b, spans = self.b, []
         for start, stop, n in zip(due[3:5], due[5:], matrix.type.shape, strict=True):
             start, stop = (
                 ops.size(b, "minimum", ops.size(b, "maximum", x, 0), n) for x in (start, stop)
             )
+            start = ops.size(b, "floor_divide", start, _ALIGNED) * _ALIGNED
             spans.append(Span(start, ops.size(b, "maximum", stop - start, 0)))
-        return ops.update(b, matrix, tuple(spans), self._read(matrix, tuple(spans), due))
+        return tuple(spans)
+
+    def _settled(self, matrix: Atom, due: _Due) -> Atom:
+        """The matrix with all that it lacks."""
+        box = self._box(matrix, due)
+        return ops.update(self.b, matrix, box, self._read(matrix, box, due))
 
     def _product(self, op: Op) -> None:
         """Of a box and a vector: that of the box as it is, and of each update's two vectors."""

@@ -12,12 +12,25 @@ from collections.abc import Callable
 from typing import Any
 
 from .... import ops, passes
-from ....ir import FLOAT, FLOAT32, Atom, Block, Builder, Op, Var, known, made_by, static_count
+from ....ir import (
+    FLOAT,
+    FLOAT32,
+    Atom,
+    Block,
+    Builder,
+    Failure,
+    Op,
+    Var,
+    known,
+    made_by,
+    static_count,
+)
 from ....ops import SCALAR_OPS, Term
 from ...loop_ir.target import Target
 from ..analysis.products import is_matrix_product
 from ..analysis.stencils import is_broad
 from .outer_products import batch_outer_products
+from .plain_products import with_plain_products
 
 # Longer float32 products are summed in float64. BLAS's blocks keep one accurate for far longer.
 _SHORT_DOT, _SHORT_MATRIX_PRODUCT = 8192, 2**17
@@ -27,11 +40,14 @@ _ROUNDINGS = ("floor", "ceil", "trunc", "floor_divide")
 _ARITHMETIC = ("add", "subtract", "multiply", "divide", "negative")
 
 
-def prepare(block: Block, target: Target) -> Block:
+def prepare(block: Block, target: Target, if_undefined: Failure | None = None) -> Block:
     def prepared(block: Block) -> Block:
         return passes.rebuild(block, lambda b: _Preparer(b, block, target))
 
-    return passes.run(block, batch_outer_products, prepared, passes.remove_dead_code)
+    def plain(block: Block) -> Block:
+        return with_plain_products(block, if_undefined) if if_undefined else block
+
+    return passes.run(block, batch_outer_products, plain, prepared, passes.remove_dead_code)
 
 
 def _leading_to_whole_numbers(block: Block) -> set[Op]:
