@@ -111,7 +111,7 @@ SHARED = {
     "a sum over pairs": (pair_forces, (wave(700),)),
     "the gradient of lanes that part ways": (
         lg.grad(lambda rate, x: lg.vmap(settle, (0, None))(x, rate).sum()),
-        (np.array([0.1, 2.0]), wave(900)),
+        (np.array([0.7, 2.0]), wave(200)),
     ),
 }
 

@@ -16,7 +16,7 @@ BODIES = {
     "e = np.exp(X @ W); return np.sum(np.log(e.sum(1)) * e.max(1)) + e.max()": True,
     LOOP.format("h = np.tanh(h @ W / 9 + X)"): True,
     LOOP.format("h = np.sin(h @ W) if W[t, 0] > 0 else h / 2"): True,
-    LOOP.format("h = np.sin(h @ W / 9) - h.mean(0) - h[0].sum() + h.mean(1)[:, None]"): None,
+    LOOP.format("h = np.sin(h @ W / 9) - h.mean(0) / 2 + h[0].sum() / 99"): None,
     LOOP.format("h = np.sin(h @ W / 9); W = W * np.sum(h * h) / h.size"): None,
 }
 

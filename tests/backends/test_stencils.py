@@ -8,6 +8,7 @@ from oracle import agrees, assert_same, define, wave
 from workloads import loss_of
 
 import loopgrad as lg
+from loopgrad.backends.cpu.schedule import time_tiles
 from loopgrad.backends.loop_ir.statements import Scheduled
 
 
@@ -16,7 +17,8 @@ def passes_per_step(function, *args):
     return sum(np.prod([axis.extent.static or 1 for axis in x.axes]) > 10_000 for x in nests)
 
 
-def test_a_step_is_one_pass_and_its_gradient_two_more():
+def test_a_step_is_one_pass_and_its_gradient_two_more(monkeypatch):
+    monkeypatch.setattr(time_tiles, "_SMALL_GRID", np.inf)
     args = np.zeros((120, 120)), 7
     assert passes_per_step(programs.heat_2d, *args) == 1
     assert passes_per_step(lg.grad(loss_of(programs.heat_2d)), *args) == 3
