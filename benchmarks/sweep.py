@@ -35,7 +35,7 @@ LADDERS = [
     [(4**i, 1) for i in range(1, 9)],
 ]
 LARGE, LARGEST, SMALLEST = 100_000, 2_000_000, 2_000  # in elements
-SLOWEST, TIMING = 0.02, 0.004  # in seconds
+SLOWEST, TIMING = 0.02, 0.008  # in seconds
 
 
 def settle() -> None:
@@ -50,6 +50,7 @@ def settle() -> None:
 def seconds(function: Callable, args: tuple, writes: bool) -> float:
     """The fastest of a few calls. A function that `writes` gets fresh arguments each time."""
     times: list[float] = []
+    function(*copy.deepcopy(args))  # The second call of a compiled function builds its entry.
     deadline = time.perf_counter() + TIMING
     while len(times) < 3 or time.perf_counter() < deadline:
         given = copy.deepcopy(args) if writes else args

@@ -183,6 +183,8 @@ minimize(bowl, [0, 0], (p,)).hess_inv[0, 0]
 least_squares(misfit, [9, 9], args=(p,), max_nfev=2).x[0]
 root_scalar(cubic, (p,), "bisect", (0, 5), maxiter=4).root
 lg.implicit(lambda x: cubic(x, p), 5.0)
+lg.implicit(lambda x: (x - p[0]) * (p[1] - lg.stop_gradient(p[1])), p[0])
+newton(lambda x: (x - p[0]) * (p[1] - lg.stop_gradient(p[1])), p[0], lambda x: 1.0)
 """
 
 

@@ -62,8 +62,9 @@ def at_root(residual: Any, x: Any, reach: Any, solve: Any = None) -> Any:
 
 def stepped(residual: Any, x: Any, reach: Any, solve: Any) -> Any:
     """`x` with the slopes of Newton's steps, and whether the first of those is within `reach`."""
+    aside = _aside(held(x), solve(np.zeros_like(x)))
     for number in tuple(range(derivative_order())):
-        step = solve(unseen(residual, x.copy()))
+        step = solve(unseen(residual, x + aside))
         if number == 0:
             is_near = np.all(np.abs(held(step)) <= reach)
         x = with_slope_of(x - np.where(is_near, 1, np.nan).astype(x.dtype) * step, x)
@@ -77,9 +78,15 @@ def at_each_root(f: Any, root: Any, reach: Any) -> Any:
         return root
     height, slope = as_constant(lambda: jvp(f, (root,), (np.ones_like(root),)))
     slope = np.where((abs(height) <= reach * abs(slope)) & (slope != 0), slope, np.nan)
+    aside = _aside(np.asarray(root), slope)
     for _ in tuple(range(derivative_order())):
-        root = with_slope_of(root - unseen(f, root) / slope, root)
+        root = with_slope_of(root - unseen(f, root + aside) / slope, root)
     return root
+
+
+def _aside(x: Any, nan_if_singular: Any) -> Any:
+    """Where solutions cross, the residual has no slope at all, and zero times NaN would be zero."""
+    return np.where(np.isnan(held(nan_if_singular)), 1e-6 * (1 + abs(x)), 0).astype(x.dtype)
 
 
 def reach_of(x: Any, has_succeeded: Any) -> Any:

@@ -93,7 +93,7 @@ def put(a: Any, indices: Any, values: Any, mode: Any = "raise") -> None:
 def _marked(a: Any, mask: Any) -> Any:
     if np.size(mask) != a.size:
         raise ValueError("mask and data must be the same size")
-    return np.flatnonzero(mask)
+    return np.asarray(mask, bool).flatten()
 
 
 def _safely(values: Any, dtype: Any) -> Any:
@@ -104,7 +104,7 @@ def _safely(values: Any, dtype: Any) -> Any:
 
 @written_in_numpy(np.place)
 def place(arr: Any, mask: Any, vals: Any) -> None:
-    places = _marked(arr, mask)
+    places = np.flatnonzero(_marked(arr, mask))
     if len(places) and not np.size(vals):
         raise ValueError("Cannot insert from an empty array!")
     put(arr, places, _safely(vals, arr.dtype))
@@ -112,8 +112,11 @@ def place(arr: Any, mask: Any, vals: Any) -> None:
 
 @written_in_numpy(np.putmask)
 def putmask(a: Any, /, mask: Any, values: Any) -> None:
-    places, values = _marked(a, mask), _safely(values, a.dtype)
-    if np.size(values):
+    is_marked, values = _marked(a, mask), _safely(values, a.dtype)
+    if values.ndim == 0:
+        _as_vector(a)[is_marked] = values
+    elif np.size(values):
+        places = np.flatnonzero(is_marked)
         _as_vector(a)[places] = _cycled(values, places)
 
 
