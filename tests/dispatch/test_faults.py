@@ -95,17 +95,17 @@ def halve_for_ever(x):
 
 
 def test_an_endless_tape_is_a_memory_error_and_is_freed():
-    gradient = lg.grad(halve_for_ever)
-    gradient(np.full(1000, 10.0))
+    gradient, count = lg.grad(halve_for_ever), 10**6  # Its checkpoints soon fill the memory too.
+    gradient(np.full(count, 10.0))
     limit = ctypes.c_int64.from_address(linking.address_of("memory_limit"))
     earlier, limit.value = limit.value, resident() + 2**28
     try:
         with pytest.raises(MemoryError, match=r"(?s)tape.*while x"):
-            gradient(wave(1000))
+            gradient(wave(count))
         assert resident() < limit.value - 2**27
     finally:
         limit.value = earlier
-    assert_same(gradient(np.full(1000, 10.0)), np.ones(1000))
+    assert_same(gradient(np.full(count, 10.0)), np.ones(count))
 
 
 def test_free_memory_is_what_the_system_says():

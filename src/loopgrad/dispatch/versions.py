@@ -20,7 +20,7 @@ from ..frontend.host.handles import keeping_objects
 from ..frontend.host.journal import Journal
 from ..frontend.inputs.array_likes import announce_write, is_array
 from ..frontend.inputs.codes import decoded, encoded, is_coded
-from ..frontend.inputs.parameters import LONG_TAPE, ZERO_TIMES_INFINITY, given
+from ..frontend.inputs.parameters import DEGENERATE, LONG_TAPE, ZERO_TIMES_INFINITY, given
 from ..frontend.inputs.signatures import Tag
 from ..ir import Backend, Failure, Location, Shape, reporting_faults
 from ..passes.evaluation import parameters
@@ -94,7 +94,8 @@ class Version:
             if backend.is_native and LONG_TAPE not in provided:
                 program = with_limited_tapes(program)
             has_effects = program.writes or not ops.is_repeatable(program.body)
-            if not (has_effects or ZERO_TIMES_INFINITY in provided or ops.named_axes(program.body)):
+            has_met_nan = ZERO_TIMES_INFINITY in provided or DEGENERATE in provided
+            if not (has_effects or has_met_nan or ops.named_axes(program.body)):
                 program = replace(program, if_undefined=Failure(Restart, ZERO_TIMES_INFINITY))
             executable = backends.compile_program(program, backend)
         if program.if_too_large and has_effects:

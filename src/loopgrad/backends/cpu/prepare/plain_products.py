@@ -16,7 +16,7 @@ import numpy as np
 
 from .... import ops, passes
 from ....frontend.inputs.parameters import DEGENERATE
-from ....ir import Atom, Block, Builder, Const, Failure, Op, estimate, variables
+from ....ir import Atom, Block, Builder, Const, Failure, Op, as_size, estimate, variables
 from ..analysis.products import is_mostly_zero
 from .block_sizes import points, with_runs
 
@@ -29,6 +29,8 @@ _PASS_NAN = {
 _SINGULAR = ("divide", "log", "power")
 # The test of the results is worth it for so many products to each of their elements.
 _PRODUCTS_PER_TEST = 6
+# Fewer save too little to risk a second compilation.
+_FEWEST_PRODUCTS = 2000
 
 
 def with_plain_products(block: Block, failure: Failure) -> Block:
@@ -43,10 +45,13 @@ def with_plain_products(block: Block, failure: Failure) -> Block:
     plain = {op for op in products if op not in exact and not any(map(is_mostly_zero, op.operands))}
     reached = _reached_by(plain, needs)
     results = [x for x in dict.fromkeys(block.results) if x in reached and x.type.dtype.kind == "f"]
-    regions = (region for op in block.walk() if op.primitive is ops.MAP for region in op.regions)
-    runs = dict(with_runs(block.ops)) | {op: np.inf for region in regions for op in region.walk()}
-    count = sum(runs[op] * estimate(points(op)) for op in plain)
-    if not plain or count < _PRODUCTS_PER_TEST * sum(estimate(x.type.shape) for x in results):
+    runs = dict(with_runs(block.ops))
+    for op in block.walk():
+        if op.primitive is ops.MAP:
+            runs.update(with_runs(op.regions[0].ops, estimate([as_size(op.operands[0])])))
+    count = sum(runs.get(op, 1) * estimate(points(op)) for op in plain)
+    tested = sum(estimate(x.type.shape) for x in results)
+    if count < max(_FEWEST_PRODUCTS, _PRODUCTS_PER_TEST * tested):
         return block
 
     def rule(copier: passes.Copier, op: Op) -> Op | Atom:
