@@ -144,3 +144,9 @@ def test_tangents_pass_through_blas(function, scale):
     slope = (function(a + 1e-6 * way) - function(a - 1e-6 * way)) / 2e-6
     assert_allclose(np.sum(gradient * way).real, slope, rtol=1e-5)
     assert_allclose(lg.jvp(function, (a,), (way,))[1], slope, rtol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [float, pytest.param(complex, marks=pytest.mark.slow)])
+def test_a_large_matrix_has_its_eigenvalues_in_numpys_order(dtype):
+    A = np.random.default_rng(0).normal(size=(256, 256)).astype(dtype)
+    assert_allclose(lg.jit(lambda A: np.linalg.eigvals(A))(A), np.linalg.eigvals(A), 1e-9)

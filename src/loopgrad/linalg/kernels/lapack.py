@@ -11,7 +11,7 @@ import numpy as np
 
 from ...frontend.registry import helper
 from ...frontend.state import Trace
-from ...library.compile_time import bound, is_on_device, refuse, vendor
+from ...library.compile_time import bound, is_on_device, is_settled, refuse, vendor
 from ...library.foreign import call_c, changed, read
 from ...ops.binaries import BLAS
 from . import elimination
@@ -20,6 +20,8 @@ from .stacks import each_matrix, is_finite
 
 # Workspace of this many numbers for each column lets LAPACK use its blocked algorithms.
 _BLOCK = 66
+# Up to this order, LAPACK reduces a matrix to Hessenberg form without blocks.
+_UNBLOCKED = 128
 # On a matrix of up to this many entries OpenBLAS wakes no threads, so ours may share a stack.
 _FOR_ONE_THREAD = 8192
 _FOR_COMPLEX = {"orgqr": "ungqr", "syevd": "heevd"}
@@ -193,10 +195,17 @@ def _eig(a: Any, with_vectors: Any) -> Any:
     (is_good, given), n, is_real = _scalable(a), len(a), a.dtype.kind != "c"
     values = [changed(np.empty(n, a.dtype)) for _ in (0, 1)[: 1 + is_real]]
     unused, v = np.empty((1, 1), a.dtype), np.empty(a.shape if with_vectors else (1, 1), a.dtype)
-    rooms = _room(3 * _BLOCK * n + _BLOCK**2, a.dtype)
-    rooms += () if is_real else _room(2 * n, a.real.dtype)[:1]
     given = ("N", "V" if with_vectors else "N", n, *_matrix(given), *values, *_matrix(unused, read))
-    _, w, *rest, info = _call("geev", a, *given, *_matrix(v), *rooms, _info())
+
+    def geev(work: Any, length: Any) -> Any:
+        reals = () if is_real else _room(2 * n, a.real.dtype)[:1]
+        return _call("geev", a, *given, *_matrix(v), work, length, *reals, _info())
+
+    length = 3 * _BLOCK * n + _BLOCK**2
+    if not is_settled(n <= _UNBLOCKED):
+        # The blocks depend on the workspace, and the values' order on those. So ask, as NumPy does.
+        length = int(geev(_room(0, a.dtype)[0], -1)[3 + is_real][0].real) - 1
+    _, w, *rest, info = geev(*_room(length, a.dtype))
     v = rest[is_real].mT
     if is_real:
         y, w = rest[0], _complex(w, rest[0])
