@@ -216,11 +216,12 @@ def cases():
 
 def timed(function, args):
     """The result, and the seconds of the first call and of the fastest."""
-    times = []
-    while len(times) < 20 or sum(times[1:]) < 0.2:
+    times, total = [], 0.0
+    while len(times) < 20 or total - times[0] < 0.2:
         start = time.perf_counter()
         result = function(*args)
         times.append(time.perf_counter() - start)
+        total += times[-1]
     return result, times[0], min(times)
 
 
