@@ -275,12 +275,11 @@ class _AllTrips(Batcher):
             super().branch(op)
             return
         b, outer, condition = self.b, self.writers, self.atom(op.operands[0])
-        usages = self.lanes.carried.values()
         # The latest version of each array that it writes to.
         written = {
             x: max(usage.versions & op.uses.keys(), key=lambda var: var.serial)
             for x in op.results
-            for usage in usages
+            for usage in self.lanes.carried.values()
             if x in usage.versions
         }
         before, sides = {x: self.copies[x] for x in written.values()}, []

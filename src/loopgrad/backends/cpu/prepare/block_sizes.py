@@ -30,6 +30,7 @@ _OPEN_PAGES, _FEW_PAGES = 8, 256
 _TILE_ROWS, _RUN = 8, 64
 # What is read only once must come in runs as long as this, for the processor to fetch ahead.
 _LONG_RUN = 1024
+_INDEXING = (ops.READ, ops.SET, ops.INCREASE)
 
 
 def with_runs(code: Sequence[Op], runs: float = 1.0) -> Iterator[tuple[Op, float]]:
@@ -55,8 +56,7 @@ def _is_long(op: Op) -> bool:
 
 
 def _is_listed(op: Op) -> bool:
-    is_indexing = op.primitive in (ops.READ, ops.SET, ops.INCREASE)
-    return is_indexing and bool(ops.listed_shape(ops.index_of(op)))
+    return op.primitive in _INDEXING and bool(ops.listed_shape(ops.index_of(op)))
 
 
 def is_stored(op: Op, fusion: Fusion) -> bool:
@@ -84,10 +84,8 @@ def rows_in_a_block(
         return None
     if is_nested and not is_large(passes):
         return None
-    pages, own = (
-        _pages(group, runs),
-        sum(work(op) * n for op, n in runs.items() if op in group.labels),
-    )
+    pages = _pages(group, runs)
+    own = sum(work(op) * n for op, n in runs.items() if op in group.labels)
     again = {op: n for op, n in runs.items() if op not in group.labels and work(op)}
     terms = {op: n for op, n in runs.items() if op in group.labels and op.result in group.partial}
     shapes = [*map(points, again), *(x.type.shape for x in exits if x not in group.axes)]
@@ -99,14 +97,9 @@ def rows_in_a_block(
     repeated += sum(_MOVE * estimate(x.type.shape) for x in exits if x not in group.axes)
     least, arrays = repeated / _REPEATED_SHARE / max(own / count, 1), []
     for op in (op for op in passes if op in group.labels):
-        arrays += [
-            (
-                written(op),
-                group.operand_axis(op, 1)
-                if isinstance(op.primitive, ops.Update)
-                else group.axes.get(op.result),
-            )
-        ]
+        is_update = isinstance(op.primitive, ops.Update)
+        axis = group.operand_axis(op, 1) if is_update else group.axes.get(op.result)
+        arrays.append((written(op), axis))
         for position, x in enumerate(op.operands if _is_long(op) else ()):
             axis = group.operand_axis(op, position)
             arrays += [(x, axis)] if _is_in_memory(x, group, fusion) else []
@@ -186,7 +179,7 @@ def _pages(group: Group, runs: Collection[Op]) -> float:
     }
     found = [0.0]
     for op in runs:
-        if op in group.labels and op.primitive in (ops.READ, ops.SET, ops.INCREASE):
+        if op in group.labels and op.primitive in _INDEXING:
             index = ops.index_of(op)
             is_stepped = isinstance(index[-1], Size) and any(
                 var in counters for var, _ in index[-1].terms

@@ -39,27 +39,21 @@ def _plan(loop: Op, is_repeated: bool = False) -> tuple[list[ops.Carry], int, in
     (body,), limit = loop.regions, as_size(loop.operands[0])
     carried = usages(loop) if limit.high > 1 and loop.param != BLOCKS else None
     sums = {carry: usage for carry, usage in (carried or {}).items() if usage.sums}
-    if (
-        not sums
-        or any(x.own for x in sums.values())
-        or any(wants_blas(x, False) for x in body.walk())
-    ):
+    is_only_summing = sums and not any(x.own for x in sums.values())
+    if not is_only_summing or any(wants_blas(x, False) for x in body.walk()):
         return None
     each, trips = sum(work(op) * runs for op, runs in with_runs(body.ops)), estimate([limit])
-    if each * trips * (
-        _OPEN_LENGTH if limit.terms and not is_repeated else 1
-    ) < _LEAST_WORK or not _outgrows(body, list(sums)):
+    headroom = _OPEN_LENGTH if limit.terms and not is_repeated else 1
+    if each * trips * headroom < _LEAST_WORK or not _outgrows(body, list(sums)):
         return None
     elements = sum(estimate(carry.param.type.shape) for carry in sums)
     least = math.ceil(max(_WORK_PER_ELEMENT * elements, _STRETCH_WORK) / each)
     if limit.terms:
         return list(sums), max(least, math.ceil(_LEAST_WORK / _STRETCHES / each)), _STRETCHES
     count = min(limit.offset // least, _STRETCHES)
-    return (
-        (list(sums), math.ceil(limit.offset / 2 ** int(math.log2(count))), count)
-        if count > 1
-        else None
-    )
+    if count <= 1:
+        return None
+    return list(sums), math.ceil(limit.offset / 2 ** int(math.log2(count))), count
 
 
 def _outgrows(body: Block, sums: Sequence[ops.Carry]) -> bool:
