@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from fuzzing.costs import assert_linear
+from loop_code import in_loops, statements
 from oracle import agrees, slope_agrees, wave
 
 import loopgrad as lg
+from loopgrad.backends.loop_ir.statements import Gemm, Scheduled
 
 
 def branches_on_what_it_writes(x, other):
@@ -219,3 +221,28 @@ def test_an_inner_loop_of_few_trips_tapes_only_what_it_reads():
         return y @ z
 
     assert_linear(lg.grad(f), lambda n: (wave(n), np.arange(n)[::-1].copy(), 1))
+
+
+def goes_through_a_transpose(x):
+    A = x[: len(x) // 8 * 8].reshape(8, -1).copy()
+    for i in range(1, A.size):
+        A.T.flat[i] += 0.5 * A.T.flat[i - 1]
+    return A.T.flat[-1]
+
+
+def test_an_item_of_flat_copies_nothing():
+    agrees(goes_through_a_transpose, wave(100))
+    inside = in_loops(statements(goes_through_a_transpose, wave(10_000)))
+    assert not any(isinstance(x, Scheduled) for x in inside)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_product_with_its_own_transpose_takes_half_the_work(dtype):
+    def grams(A, S, k):
+        return A.T @ A, A @ A.T, A[:, :k].T @ A[:, :k], S @ S.mT, A[1:] @ A[:-1].T
+
+    args = wave(300, 260, dtype=dtype), wave(2, 200, 210, dtype=dtype), np.int64(250)
+    products = [x.is_gram for x in statements(grams, *args) if isinstance(x, Gemm)]
+    assert products == [True, True, True, True, False]
+    for got, want in zip(lg.jit(grams)(*args), grams(*args), strict=True):
+        np.testing.assert_allclose(got, want, atol=2000 * np.finfo(dtype).eps)

@@ -61,3 +61,16 @@ def test_interpolation_is_numpys():
 def test_blocks_of_keys_are_shared_among_threads():
     found = str(lg.explain(np.searchsorted, EVEN, np.zeros(10**5)))
     assert "782 trips in order" not in found
+
+
+@pytest.mark.parametrize("search", [np.argmax, np.argmin])
+def test_the_first_extremum_of_a_long_vector_is_found(search):
+    compiled, n = (
+        lg.jit(lambda x: (search(x), search(x > 0.5), search(x, 0, keepdims=True))),
+        17_500,
+    )
+    for places in ([0, 9], [1023, 1024], [n - 1], [n - 1000, n - 2], [17_407, 17_408], []):
+        for value in (2.0, -2.0, np.nan):
+            x = np.zeros(n)
+            x[places] = value
+            assert_same(compiled, compiled.__wrapped__, x)

@@ -12,7 +12,7 @@ from ..frontend import host
 from ..frontend.arrays import memory
 from ..frontend.arrays.broadcasting import broadcast_together
 from ..frontend.arrays.conversion import as_atom, as_index
-from ..frontend.registry import helper
+from ..frontend.registry import helper, intrinsic
 from ..frontend.state import Trace
 from ..frontend.values import Value, is_python_number, scalar
 from ..ir import Atom
@@ -26,6 +26,16 @@ def fixed(cx: Trace, value: Value, what: str = "An option of this function") -> 
 
 def flag(option: Value) -> bool:
     return bool(fixed(option))
+
+
+def is_fixed(length: Any) -> bool:
+    """Whether the length is known at compile time."""
+    return isinstance(length, int)
+
+
+@intrinsic(is_fixed)
+def _is_fixed(cx: Trace, length: Value) -> bool:
+    return isinstance(length, int)
 
 
 @helper

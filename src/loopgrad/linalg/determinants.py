@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..api.autodiff.derivatives import stop_gradient
-from ..library.compile_time import derivative_order, with_slope_of
+from ..library.compile_time import derivative_order, is_fixed, with_slope_of
 from .kernels import routines
-from .kernels.basics import is_fixed, steps
+from .kernels.basics import steps
 from .kernels.stacks import each_matrix
 from .matrices import diagonal
 from .slopes import with_slope

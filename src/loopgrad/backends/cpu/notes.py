@@ -87,7 +87,7 @@ class _Reader:
                     yield from self._nest(statement, is_repeated, ", before the loop" * is_before)
                 case Gemm():
                     yield _product(statement, "")
-                case If(_, [first], [*_, Scheduled()]) if gemm := _only_product(first):
+                case If(_, [first, *_], [*_, Scheduled()]) if gemm := _only_product(first):
                     yield _product(gemm, ", if large enough")
                 case If(_, then, otherwise):
                     yield from self._body([*then, *otherwise], is_repeated)

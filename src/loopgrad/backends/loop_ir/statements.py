@@ -188,6 +188,12 @@ class Gemm:
     out: Matrix
     location: Location | None = None
 
+    @property
+    def is_gram(self) -> bool:
+        """Whether the factors are each other's transposes. Then only the upper half is made."""
+        turned = Matrix(self.right.start, not self.right.is_transposed, self.right.pitch)
+        return self.rows is self.columns and self.left == turned
+
 
 @dataclass
 class HostCall:

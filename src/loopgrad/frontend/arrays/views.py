@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from ... import ops
 from ...ir import ONE, ZERO, Atom, Builder, Shape, Size, static_count
 from ...ops import Span
 from ..values import Array, Replace, Step
+
+_ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -67,11 +70,19 @@ class Window(Step):
         return Window(tuple(map(entry, self.index)), self.axes)
 
     def on_numpy(self, x: np.ndarray) -> np.ndarray:
+        subscript, order, new_axes = self._for_numpy
+        return x[subscript].transpose(order)[new_axes]
+
+    @cached_property
+    def _for_numpy(self) -> tuple[tuple, list[int], tuple]:
         entries: list[Any] = [ops.as_slice(*e) if isinstance(e, Span) else e for e in self.index]
         spans = list(self.spans)
         order = [spans.index(axis) for axis in self.axes if axis is not None]
-        new = [position for position, axis in enumerate(self.axes) if axis is None]
-        return np.expand_dims(x[(*entries, ...)].transpose(order), new)
+        return (
+            (*entries, ...),
+            order,
+            (*(axis if axis is None else _ALL for axis in self.axes), ...),
+        )
 
 
 @dataclass(frozen=True)
@@ -129,7 +140,7 @@ class Diagonal(Reshaped):
         return ops.read(b, x, (steps, steps, *ops.whole(self.shape[1:])))
 
     def on_numpy(self, x: np.ndarray) -> np.ndarray:
-        return np.moveaxis(x.diagonal(), -1, 0)
+        return x.diagonal().transpose(-1, *range(x.ndim - 2))
 
 
 class WriteableDiagonal(Diagonal):

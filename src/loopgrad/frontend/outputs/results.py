@@ -31,7 +31,7 @@ from ..linked.rows import roster_of
 from ..state import Trace
 from ..state.context import Heap
 from ..state.places import Attribute, Field, GivenLists, Instances, Linked, Pool, Pooled, TablePool
-from ..state.recipes import Applied, Converted, Leaf, Once, Plan, Recipe, Run
+from ..state.recipes import Applied, Converted, Fixed, Leaf, Once, Plan, Recipe, Run
 from ..values import (
     Absent,
     Array,
@@ -368,6 +368,8 @@ class Outputs(Materialiser):
         return view if steps else base
 
     def _step(self, step: Step) -> Recipe:
+        if not any(size.terms for size, _ in step.sizes()):
+            return Fixed(step.with_sizes(lambda size, _: size.offset))
         slots = step.with_sizes(lambda size, _: self.slot(size))
         return lambda run: slots.with_sizes(lambda slot, _: int(run.values[slot]))  # type: ignore[call-overload]
 

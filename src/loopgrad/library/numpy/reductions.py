@@ -11,10 +11,14 @@ from ...frontend.arrays.conversion import as_atom
 from ...frontend.registry import helper, intrinsic, written_in_numpy
 from ...frontend.state import Trace
 from ...frontend.values import Value, scalar
-from ..arguments import axes_argument, method, some_axes
+from ..arguments import axes_argument, method, one_axis, some_axes
+from ..compile_time import is_fixed, is_native
 from ..results import stored
 from ..signatures import arguments_of
 from .math.ufunc_methods import reduce
+
+# A vector of so many runs of this length is searched run by run.
+_MANY_RUNS, _RUN = 16, 1024
 
 
 def _reduction(ufunc: np.ufunc, name: str, *aliases: Any) -> None:
@@ -160,6 +164,10 @@ def _first_at(extremum: Any, a: Any, axis: Any, keepdims: Any) -> Any:
     if axis is None or np.ndim(a) == 0:
         first = _first_at(extremum, np.asarray(a).flatten(), axis or 0, False)
         return np.full((1,) * np.ndim(a), first)[()] if keepdims else first
+    if np.ndim(a) == 1 and is_native() and is_fixed(len(a)) and len(a) >= _MANY_RUNS * _RUN:
+        one_axis(axis, 1)
+        first = _first_in_runs(extremum, np.asarray(a))
+        return np.expand_dims(first, 0) if keepdims else first
     last = np.moveaxis(a, axis, -1)
     # Of `a` itself, so that it is shared with the caller's own `np.max(a, axis)`.
     is_best = (last == np.expand_dims(extremum(a, axis), -1)) | (last != last)
@@ -168,6 +176,14 @@ def _first_at(extremum: Any, a: Any, axis: Any, keepdims: Any) -> Any:
     # Already in range, but saying so spares the checks where it is used as an index.
     first = np.minimum(np.maximum(first, 0), length - 1)
     return np.expand_dims(first, axis) if keepdims else first
+
+
+def _first_in_runs(extremum: Any, a: Any) -> Any:
+    """In one pass: only the best run is read again. The last run ends where the vector does."""
+    whole = len(a) // _RUN
+    bests = np.append(extremum(a[: whole * _RUN].reshape(whole, _RUN), 1), extremum(a[-_RUN:]))
+    start = min(int(_first_at(extremum, bests, 0, False)) * _RUN, len(a) - _RUN)
+    return start + _first_at(extremum, a[start : start + _RUN], 0, False)
 
 
 @written_in_numpy(np.argmax, method("argmax"))

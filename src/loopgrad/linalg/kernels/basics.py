@@ -6,22 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.registry import intrinsic
-from ...frontend.state import Trace
-from ...frontend.values import Value
+from ...library.compile_time import is_fixed
 
 # Loops over a matrix of this order or less are unrolled, so that it stays in registers.
 _UNROLLED = 4
-
-
-def is_fixed(length: Any) -> bool:
-    """Whether the length is known at compile time."""
-    return isinstance(length, int)
-
-
-@intrinsic(is_fixed)
-def _is_fixed(cx: Trace, length: Value) -> bool:
-    return isinstance(length, int)
 
 
 def _is_unrolled(order: Any) -> bool:

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from ...api.autodiff.derivatives import jvp
-from ...library.compile_time import held
+from ...library.compile_time import held, is_fixed
 from ...library.quiet_calls import as_constant
-from ...linalg.kernels.basics import is_fixed, magnitude
+from ...linalg.kernels.basics import magnitude
 from ...linalg.systems import lu, row_order, solve_factored
 from .functions import traced_once
 from .system import EPS

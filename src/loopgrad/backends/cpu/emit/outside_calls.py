@@ -156,10 +156,13 @@ def gemm(f: Frame, call: Gemm) -> None:
         return f.variable(computation.value(expr))
 
     # BLAS counts in Fortran order, so it is asked for the transposed product.
-    factors = (call.right, call.left)
-    args = [f.variable(np.uint8(ord("T" if matrix.is_transposed else "N"))) for matrix in factors]
-    args += [*map(by_reference, (call.columns, call.rows, call.depth)), f.variable(dtype.type(1))]
+    factors, lengths = [call.right, call.left], [call.columns, call.rows, call.depth]
+    name, options = "gemm", ["T" if matrix.is_transposed else "N" for matrix in factors]
+    if call.is_gram:
+        name, options, factors, lengths = "syrk", ["L", options[0]], factors[:1], lengths[1:]
+    args = [f.variable(np.uint8(ord(letter))) for letter in options]
+    args += [*map(by_reference, lengths), f.variable(dtype.type(1))]
     for matrix in factors:
         args += [computation.place(matrix.start), by_reference(matrix.pitch)]
     args += [f.variable(dtype.type(0)), computation.place(out.start), by_reference(out.pitch)]
-    _call_blas(f, "dgemm" if dtype == FLOAT else "sgemm", args)
+    _call_blas(f, ("d" if dtype == FLOAT else "s") + name, args)

@@ -87,9 +87,7 @@ def _skips_zeros(
         body = For(
             start, leaf(0), last.extent, _RUN, [Assign([(leaf(tested.size), stop - _RUN)]), run]
         )
-    for axis in reversed(outer):
-        body = For(axis.var, leaf(0), axis.extent, 1, [body], location=memory.location)
-    memory.body.append(body)
+    memory.body.append(_in_loops(memory, outer, body))
     return True
 
 
@@ -134,9 +132,15 @@ def _multiply_by_blas(memory: Memory, nest: Nest, factors: list[Expr]) -> None:
         memory.run(nest)
         return
     extents = rows.extent, columns.extent, depth.extent
-    call: Statement = Gemm(*extents, left, right, out, memory.location)
-    for axis in reversed(stack):
-        call = For(axis.var, leaf(0), axis.extent, 1, [call], location=memory.location)
+    gemm = Gemm(*extents, left, right, out, memory.location)
+    calls = [_in_loops(memory, stack, gemm)]
+    if gemm.is_gram:
+        lower_half, before = nest.outputs[0].target, Axis(columns.var, rows.index)
+        upper_half = substitute(
+            lower_half, {rows.var: columns.var.size, columns.var: rows.var.size}
+        )
+        mirror = memory.located(Nest([before], [Output(lower_half, upper_half)], is_copy=True))
+        calls.append(_in_loops(memory, [*stack, rows], mirror))
     # Each is a pair of integers that must be in order. BLAS's own are 32 bits wide.
     needs = [(leaf(products.BLAS_WORK), product(extents))]
     for x, down, across in ((left, rows, depth), (right, depth, columns), (out, rows, columns)):
@@ -147,8 +151,14 @@ def _multiply_by_blas(memory: Memory, nest: Nest, factors: list[Expr]) -> None:
         return
     tests = [x.less_equal(y) for x, y in needs if x.static is None or y.static is None]
     if not tests:
-        memory.body.append(call)
+        memory.body += calls
         return
     with memory.diverted() as otherwise:
         memory.run(nest)
-    memory.body.append(If(reduce(Expr.__and__, tests), [call], otherwise))
+    memory.body.append(If(reduce(Expr.__and__, tests), calls, otherwise))
+
+
+def _in_loops(memory: Memory, axes: Sequence[Axis], body: Statement) -> Statement:
+    for axis in reversed(axes):
+        body = For(axis.var, leaf(0), axis.extent, 1, [body], location=memory.location)
+    return body

@@ -24,6 +24,8 @@ _SMALL_LANE, _SHORT_AXIS, _PASSES = 320, 24, 4
 _TYPICAL_TRIPS = 4
 # Shared matrices smaller than this stay in a core's own cache. Larger ones go to BLAS.
 _CACHE_BYTES = 2**19
+# A loop's trips wait for each other, so a group has two vectors if that leaves this many groups.
+_ENOUGH_GROUPS = 8
 
 
 def arrange_lanes(block: Block, target: Target) -> Block:
@@ -54,7 +56,9 @@ class _Grouper(passes.Copier):
             else:
                 inward.push_whole(self, op, divergence)
         elif divergence and _suits_simd(divergence) and most >= self.width:
-            self._in_groups(op, divergence, Size(self.width))
+            waits = any(x.primitive is ops.LOOP for x in divergence.body.ops)
+            vectors = 2 if waits and most >= 2 * self.width * _ENOUGH_GROUPS else 1
+            self._in_groups(op, divergence, Size(vectors * self.width))
         else:
             super().call(op)
 

@@ -198,15 +198,26 @@ def flat_length(cx: Trace, flat: Container) -> Value:
     return cx.call(np.size, fields["base"])
 
 
+def _located(a: Any, index: Any) -> Any:
+    """An array and a subscript for `a.flat[index]`. One element is reached with no copy of `a`."""
+    if a.ndim < 2 or not isinstance(index, int | np.integer) or isinstance(index, bool):
+        return _as_vector(a), index
+    if not -a.size <= int(index) < a.size:
+        raise IndexError("the index is out of bounds for the array's size")
+    return a, coordinates(int(index) % a.size, a.shape)
+
+
 @written_in_numpy((np.flatiter, "__getitem__"))
 def flat_item(flat: Any, index: Any) -> Any:
-    return _as_vector(flat.base)[index].copy()
+    array, index = _located(flat.base, index)
+    return array[index].copy()
 
 
 @written_in_numpy((np.flatiter, "__setitem__"))
 def set_flat_item(flat: Any, index: Any, value: Any) -> None:
     if np.ndim(value) == 0 or np.isscalar(index):
-        _as_vector(flat.base)[index] = value
+        array, index = _located(flat.base, index)
+        array[index] = value
     else:
         put(flat.base, np.arange(flat.base.size)[index], value)
 

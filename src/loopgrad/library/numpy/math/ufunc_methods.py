@@ -137,17 +137,20 @@ def _fold(ufunc: Any, slabs: Any, first: Any, wheres: Any) -> Any:
 
 @written_in_numpy((np.ufunc, "accumulate"))
 def accumulate(ufunc: Any, /, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
-    totals = np.array(array, running_dtype(ufunc, array, dtype, out))
+    terms = np.asarray(array, running_dtype(ufunc, array, dtype, out))
+    totals = np.empty_like(terms)
     if totals.ndim == 0:
         raise TypeError("cannot accumulate on a scalar")
     if axis is None and totals.ndim > 1:
         raise ValueError("accumulate does not allow multiple axes")
-    slabs = np.moveaxis(totals, 0 if axis is None else axis, 0)
+    terms, slabs = [np.moveaxis(x, 0 if axis is None else axis, 0) for x in (terms, totals)]
     if is_on_device() and _is_regrouped(ufunc):
+        slabs[...] = terms
         _by_doubling(ufunc, slabs)
     else:
+        slabs[:1] = terms[:1]
         for i in range(1, len(slabs)):
-            slabs[i] = ufunc(slabs[i - 1], slabs[i])
+            slabs[i] = ufunc(slabs[i - 1], terms[i])
     return stored(totals, out)
 
 
@@ -182,8 +185,9 @@ def reduceat(
     parts = np.moveaxis(totals, axis, 0)
     for i in range(len(starts)):
         stop = int(starts[i + 1]) if i + 1 < len(starts) else len(slabs)
-        for j in range(int(starts[i]) + 1, stop):
-            parts[i] = ufunc(parts[i], slabs[j])
+        start = int(starts[i])
+        if stop > start + 1:
+            parts[i] = ufunc.reduce(slabs[start:stop], 0, array.dtype)
     return stored(totals, out)
 
 
