@@ -65,7 +65,7 @@ def test_the_files_and_notes_that_a_page_names_exist(page):
 def test_links_lead_somewhere():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         for target, anchor in re.findall(
-            r"\]\(([\w./-]*\.(?:md|svg))?#?([\w-]*)\)", page.read_text()
+            r"\]\(([\w./-]*\.(?:md|rst|svg))?#?([\w-]*)\)", page.read_text()
         ):
             text = (page.parent / target if target else page).read_text().lower()
             headings = [
@@ -74,12 +74,28 @@ def test_links_lead_somewhere():
             assert not anchor or anchor in headings, (page.name, target, anchor)
 
 
-@pytest.mark.parametrize(
-    ("name", "low", "high"),
-    [("predator_prey", 0, 0.05), ("lens", 0, 0.01), ("escape_times", 1.5, 1.6)],
-)
-def test_examples_end_in_a_plot(name, low, high, tmp_path):
-    """Each returns a figure: the rates' error, the spot's radius, and the set's area."""
-    found = runpy.run_path(str(ROOT / f"examples/{name}.py"))["main"](tmp_path / "plot.png")
-    assert low <= found <= high
+def test_the_readme_lists_every_page():
+    """The site's navigation is made from that list."""
+    listed = (ROOT / "README.md").read_text().partition("\n## Documentation\n")[2]
+    assert [x.name for x in (ROOT / "docs").glob("*.md") if f"(docs/{x.name})" not in listed] == []
+
+
+@pytest.mark.parametrize("script", sorted(x.name for x in (ROOT / "examples/gallery").glob("*.py")))
+def test_the_gallery_runs(script, monkeypatch, capsys):
+    """Each script asserts that its own answer is right."""
+    from matplotlib import pyplot
+
+    shown = []
+    pyplot.switch_backend("agg")
+    monkeypatch.setattr(pyplot, "show", lambda: shown.append(pyplot.gcf()))
+    runpy.run_path(str(ROOT / "examples/gallery" / script))
+    pyplot.close("all")
+    (figure,) = shown
+    assert any(x.get_xlabel() for x in figure.axes) and any(x.get_ylabel() for x in figure.axes)
+    assert re.search(r"NumPy \S+ ms, loopgrad \S+ ms", capsys.readouterr().out)
+
+
+def test_the_fractal_has_the_right_area(tmp_path):
+    area = runpy.run_path(str(ROOT / "examples/escape_times.py"))["main"](tmp_path / "plot.png")
+    assert 1.5 <= area <= 1.6
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
