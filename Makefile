@@ -5,10 +5,20 @@ JAX_FOR_GPU ?= jax[cuda12]
 XLA_TESTS := $(addprefix tests/,backends/test_xla.py backends/test_xla_scalars.py \
 	end_to_end/test_traps.py frontend/test_indexing.py frontend/test_control_flow.py)
 
-.PHONY: demo test test-all test-oldest lint fuzz race packages memory xla gpu
+.PHONY: demo docs test test-all test-oldest lint fuzz race packages memory xla gpu
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
+
+# Builds the site in build/site. That runs the gallery, on one thread and with no disk cache.
+# A broken link fails it, and so does a page that the README does not list.
+docs: $(VENV)/.docs
+	rm -rf build/pages build/site
+	mkdir -p build/pages
+	cp -r CHANGELOG.md docs build/pages
+	cp README.md build/pages/index.md
+	OPENBLAS_NUM_THREADS=1 LOOPGRAD_NUM_THREADS=1 LOOPGRAD_CACHE_MB=0 $(BIN)/sphinx-build -q -n -W \
+		-c docs/site -d build/pages/.doctrees build/pages build/site
 
 # Each worker has one core, where BLAS's idle threads would only spin.
 test: $(VENV)/.dev
