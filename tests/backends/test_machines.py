@@ -12,6 +12,7 @@ import pytest
 from oracle import agrees, slope_agrees, wave
 
 import loopgrad as lg
+from loopgrad.backends.cpu import building
 from loopgrad.backends.cpu.runtime import c_api, linking, system
 from loopgrad.backends.llvm import machine_code
 
@@ -141,4 +142,5 @@ def test_a_limit_that_cannot_be_read_is_none(tmp_path):
 
 def test_a_huge_function_is_right_with_few_passes(monkeypatch):
     monkeypatch.setattr(machine_code, "MOST_LINES", 0)
+    monkeypatch.setattr(building, "_recent", {})
     slope_agrees(lambda x: sum(np.sin(x[i:]).max() for i in range(len(x))), wave(40))

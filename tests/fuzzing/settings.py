@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from unittest.mock import patch
 
-from loopgrad.backends import cpu
+from loopgrad.backends.cpu import building
 from loopgrad.backends.llvm import machine_code
 from loopgrad.backends.loop_ir import target
 from loopgrad.dispatch import functions
@@ -20,6 +20,9 @@ THRESHOLDS = {
         dict(BLAS_WORK=0, _BLAS_WORK_ON_A_THREAD=0, OWN_BYTES=0, _OWN_BYTES_IF_THIN=0)
     ],
     "backends.cpu.analysis.fusion": [dict(SMALL_BYTES=0), dict(_CACHE_BYTES=0)],
+    "backends.cpu.emit.outlining": [
+        dict(_LONG=0, _SLOW_PIECE=0, _RUN=run, _RUN_IN_LOOP=run, _SLOW=0) for run in (40, 300)
+    ],
     "backends.cpu.prepare.block_sizes": [
         dict(LEAST_GAIN=0, _BLOCK_BYTES=bytes, _OVERHEAD=0, _COPIES=0, _FEWEST_ROWS=2)
         for bytes in (8, 200)
@@ -48,6 +51,7 @@ THRESHOLDS = {
     "backends.cpu.analysis.stencils": [dict(_MANY_ELEMENTS=0, _BORDER_SHARE=0.4)],
     "transforms.batching.inward": [dict(_LARGE_MATRIX=0), dict(_CHEAP_MERGE=0)],
     "transforms.autodiff.checkpointing": [dict(_SHORT=1)],
+    "transforms.autodiff.recording": [dict(_DEEP=1)],
     "transforms.autodiff.saving": [dict(_TAPE_COST=0.0), dict(_TAPE_COST=500.0)],
 }
 
@@ -64,12 +68,12 @@ def _all_lengths(own, shared, arguments):
     return {(i, axis): n for i, shape in shapes for axis, n in enumerate(shape)}
 
 
-def _unoptimised(module, processor):
+def _unoptimised(unit, processor):
     """In a seventh of the time. Only what LLVM may assume of our code goes untested."""
     machine = machine_code._machine(processor, 0)
     # Or else LLVM may widen the load, as `quick_object_code` says, and touch a guard page.
     text = re.sub(
-        r"= load (double|float),", r"= load volatile \1,", stack_checks.checked(module.text)
+        r"= load (double|float),", r"= load volatile \1,", stack_checks.checked(unit.text)
     )
     return machine.emit_object(machine_code._parsed(text, machine))
 
@@ -85,7 +89,8 @@ def drawn(seed, is_optimised, moves_thresholds):
     stack.enter_context(patch.object(target, "host", lambda: processor))
     stack.enter_context(patch.object(guard_pages, "at_end", draw.random() < 0.75))
     if draw.random() < 0.7 and not is_optimised:
-        stack.enter_context(patch.object(cpu, "object_code", _unoptimised))
+        stack.enter_context(patch.object(machine_code, "object_code", _unoptimised))
+        stack.enter_context(patch.object(building, "_recent", {}))
     if has_symbols(seed):
         stack.enter_context(patch.object(functions, "_symbols", _all_lengths))
     for module, choices in THRESHOLDS.items():

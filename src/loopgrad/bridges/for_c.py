@@ -17,12 +17,12 @@ from ..api.options import function
 from ..backends import CPU
 from ..backends.complex_pairs import real_form
 from ..backends.cpu import plan_for
+from ..backends.cpu.building import build
 from ..backends.cpu.emit import c_entry
 from ..backends.cpu.emit.emission import emit
 from ..backends.cpu.runtime.executable import Executable
 from ..backends.cpu.runtime.workspace import Workspace
 from ..backends.llvm.builder import POINTER
-from ..backends.llvm.machine_code import object_code
 from ..backends.loop_ir import target
 from ..dispatch.compiler import compiling, optimised, trace
 from ..dispatch.refusals import addressed
@@ -147,8 +147,8 @@ def _compiled(f: Callable[..., Any], parameters: list[Parameter], failed: Any) -
         ]
         report, machine = _Reporter(), target.host()
         entry = c_entry.Entry(program, places, outside, failed, id(report))
-        module, interface = emit(plan_for(real_form(program), machine), machine, entry.write)
-        report.executable = Executable(interface, object_code(module, machine))
+        units, interface = emit(plan_for(real_form(program), machine), machine, entry.write)
+        report.executable = Executable(interface, build(units, machine))
     _kept.append((report, outside))
     return report.executable.address_of(c_entry.NAME)
 

@@ -12,6 +12,7 @@ from dataclasses import replace
 from types import FunctionType
 
 from .. import passes
+from ..backends.loop_ir import expressions
 from ..frontend import Key, Leaves, Symbolic, Traced, trace_call
 from ..frontend.outputs.results import Wrap
 from ..ir import (
@@ -27,7 +28,7 @@ from .pinning import pinned
 
 # The compiler recurses once for each level of nesting in the user's code, helpers included.
 _RECURSION_LIMIT = 20_000
-lock = threading.RLock()
+lock, _depth = threading.RLock(), [0]
 # A child would else inherit a lock that no thread of its own holds, and half-built tables.
 os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
@@ -35,6 +36,7 @@ os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_
 @contextmanager
 def compiling() -> Iterator[None]:
     with lock:
+        is_outermost, _depth[0] = not _depth[0], _depth[0] + 1
         limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
         # The compiler makes many objects that stay alive, which the collector would scan in vain.
@@ -42,6 +44,9 @@ def compiling() -> Iterator[None]:
         try:
             yield
         finally:
+            _depth[0] -= 1
+            if is_outermost:
+                expressions.forget()
             sys.setrecursionlimit(limit)
             if was_collecting:
                 gc.enable()

@@ -15,6 +15,7 @@ from weakref import WeakSet
 
 from .. import library  # noqa: F401  (fills the frontend's registry)
 from ..backends import CPU
+from ..backends.cpu.building import keeping_objects_in
 from ..frontend import (
     Key,
     Leaves,
@@ -293,13 +294,14 @@ class Function(Transformed):
         """A new version, from the disk or else from the compiler."""
         start, backend = time.perf_counter(), self._options.backend
         folder = Folder.configured() if backend.is_native else None
-        cache = folder and DiskCache(folder, str(self._name), key, arguments, symbolic)
+        cache = DiskCache(folder, str(self._name), key, arguments, symbolic) if folder else None
         if cache and (version := cache.load()):
             version.is_from_disk = True
             warn_once(version.traced.host_calls, version.traced.notices)
         else:
             traced = self._trace(key, arguments, symbolic)
-            version = Version.compile(traced, backend, symbolic)
+            with keeping_objects_in(cache):
+                version = Version.compile(traced, backend, symbolic)
         leaves = version.accept(arguments)
         if leaves is None:
             problem = f"What `{self._name}` reads from outside changed while it was being compiled."

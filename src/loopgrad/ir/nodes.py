@@ -349,9 +349,7 @@ class Op:
 
     def walk(self) -> Iterator[Op]:
         """This operation, and then every one inside it."""
-        yield self
-        for region in self.regions:
-            yield from region.walk()
+        return itertools.chain((self,), *[region.every_op for region in self.regions])
 
 
 @dataclass(eq=False)
@@ -385,10 +383,16 @@ class Block:
 
     def walk(self) -> Iterator[Op]:
         """Every operation at any depth, in order."""
+        return iter(self.every_op)
+
+    @_Cached
+    def every_op(self) -> list[Op]:
+        found = []
         for op in self.ops:
-            yield op
+            found.append(op)
             for region in op.regions:
-                yield from region.walk()
+                found += region.every_op
+        return found
 
 
 @dataclass(eq=False)

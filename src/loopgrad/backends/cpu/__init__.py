@@ -13,9 +13,9 @@ from ...ir import Program
 from ...transforms.batching.raising import raise_loops
 from .. import Executable as AnyExecutable
 from ..complex_pairs import on_pairs
-from ..llvm.machine_code import object_code
 from ..loop_ir import target
 from ..loop_ir.statements import Plan
+from .building import build
 from .emit.emission import emit
 from .lower.lowering import lower
 from .prepare.deferring import defer_updates
@@ -45,5 +45,5 @@ def compile_program(program: Program) -> AnyExecutable:
 
 def _compile_real(program: Program) -> Executable:
     machine = target.host()
-    module, interface = emit(plan_for(program, machine), machine, if_too_large=program.if_too_large)
-    return Executable(interface, object_code(module, machine))
+    units, interface = emit(plan_for(program, machine), machine, if_too_large=program.if_too_large)
+    return Executable(interface, build(units, machine))

@@ -163,6 +163,8 @@ class Function:
         self.symbols = {} if symbols is None else symbols
         self.entry: list[str] = []
         self.lines: list[str] = []
+        # Of the values, by their names.
+        self.types: dict[str, str] = {}
         self._count = 0
         # The labels at the start and after the end of each loop that is open.
         self._loops: list[tuple[str, str]] = []
@@ -182,7 +184,9 @@ class Function:
         self._count += 1
         name = f"%v{self._count}"
         self.lines.append(f"{name} = {instruction}")
-        return Value(self, name, dtype, width)
+        value = Value(self, name, dtype, width)
+        self.types[name] = value.type
+        return value
 
     def value(self, x: Operand, dtype: np.dtype | None = None) -> Value:
         """`dtype` is for a number."""

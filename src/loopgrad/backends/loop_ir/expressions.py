@@ -6,9 +6,8 @@ import enum
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -69,7 +68,7 @@ class Expr(Number):
     `op` is a scalar operation, "patch", or a leaf: "atom", "local", or "load", which has indices.
     """
 
-    __slots__ = ("__weakref__", "_offset", "args", "dtype", "op", "param", "variables")
+    __slots__ = ("_offset", "args", "dtype", "op", "param", "variables")
     op: str
     dtype: np.dtype
     args: tuple[Expr, ...]
@@ -117,7 +116,13 @@ class Expr(Number):
         return repr(self.param) if self.op == "atom" else f"{self.op}({args})"
 
 
-_nodes: WeakValueDictionary[tuple, Expr] = WeakValueDictionary()
+_nodes: dict[tuple, Expr] = {}
+
+
+def forget() -> None:
+    """Once no expression is in use. Weak references would cost a tenth of the back end's time."""
+    _nodes.clear()
+    _integer.cache_clear()
 
 
 def node(op: str, dtype: np.dtype, args: tuple[Expr, ...], param: Any = None) -> Expr:
@@ -145,7 +150,7 @@ def leaf(atom: Atom | int) -> Expr:
     return _integer(atom) if isinstance(atom, int) else node("atom", atom.type.dtype, (), atom)
 
 
-@lru_cache(256)
+@cache
 def _integer(value: int) -> Expr:
     return leaf(Size(value))
 

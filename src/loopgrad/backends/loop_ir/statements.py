@@ -87,6 +87,7 @@ class Assign:
     width: int = 1
     # How many lanes may touch memory, if not all.
     active: Expr | None = None
+    location: Location | None = None
 
 
 @dataclass
@@ -115,6 +116,10 @@ class Scheduled:
     nest: Nest
     body: list[Statement]
 
+    @property
+    def location(self) -> Location | None:
+        return self.nest.location
+
 
 @dataclass
 class Parallel:
@@ -141,6 +146,7 @@ class If:
     condition: Expr
     then: list[Statement]
     otherwise: list[Statement] = field(default_factory=list)
+    location: Location | None = None
 
 
 @dataclass
@@ -167,6 +173,7 @@ class Swap:
 
     first: Storage
     second: Storage
+    location = None
 
 
 @dataclass
@@ -227,6 +234,7 @@ class WriteBack:
     """`body` runs if a later statement of this block fails, up to the next WriteBack."""
 
     body: list[Statement]
+    location = None
 
 
 Statement = (

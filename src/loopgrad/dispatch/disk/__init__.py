@@ -8,7 +8,9 @@ differs. Nothing that goes wrong here is more than a miss.
 from __future__ import annotations
 
 import io
+import pickle
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from ...frontend import Key, Leaves, Read, Symbolic
@@ -18,6 +20,9 @@ from ..versions import Version, accepted, logger
 from .fingerprints import Fingerprints, Unstorable, environment
 from .folder import Folder, digest
 from .pickling import Pickler, Unpickler
+
+# A model's value and its derivatives have one name.
+_LATEST_PROGRAMS = 6
 
 
 class DiskCache:
@@ -63,6 +68,26 @@ class DiskCache:
             self._folder.write(key, digest(facts.encode()), file.getvalue())
         except Exception as error:
             self._report("not stored", error)
+
+    def load_objects(self) -> dict[bytes, bytes]:
+        """The units of the latest functions of this name. See Note [Units]."""
+        objects: dict[bytes, bytes] = {}
+        try:
+            for _, data in islice(self._folder.read(self._objects_key()), _LATEST_PROGRAMS):
+                objects |= pickle.loads(data)
+        except Exception as error:
+            self._report("not looked for", error)
+        return objects
+
+    def store_objects(self, objects: dict[bytes, bytes]) -> None:
+        try:
+            variant = digest(b"".join(sorted(objects)))
+            self._folder.write(self._objects_key(), variant, pickle.dumps(objects))
+        except Exception as error:
+            self._report("not stored", error)
+
+    def _objects_key(self) -> bytes:
+        return digest(repr((environment(), self._name)).encode())
 
     def _start(self) -> tuple[Fingerprints, bytes]:
         prints = Fingerprints()

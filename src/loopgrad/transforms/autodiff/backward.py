@@ -163,6 +163,8 @@ class BackwardSweep:
         self, block: Block, state: dict[Any, Atom], versions: dict[UpdateChain, Atom]
     ) -> Iterator[_Frame]:
         self.frames.append(frame := _Frame(block, self.b.scope, state, versions))
+        for var in reversed(self.recorder.stacked[block] if self.recorder else ()):
+            frame.values[var] = self._fetch(var, frame)
         yield frame
         self.frames.pop()
 

@@ -2,6 +2,10 @@
 
 A tape is an ordinary array. Each saved value has its own, so the backward sweep may read them in
 any order, and one that turns out to be unread is dead code.
+
+But every branch around a value passes its tape on, which is quadratic in a chain of `elif`s. So
+deep blocks share a tape for each dtype. Each *stacks* its values there as it ends, and the backward
+sweep takes them off as it enters.
 """
 
 from __future__ import annotations
@@ -10,6 +14,9 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
 
 from ... import ops
 from ...ir import ZERO, Atom, Block, Builder, Op, Shape, Size, Type, Var, as_size, static_count
@@ -21,6 +28,8 @@ TAPE = "<tape>"
 # A branch in a loop may seldom be taken, so only so many numbers are saved for it on every trip.
 # Those of a `while` are mostly taken, as when a solver accepts a step.
 _FEW = 4
+# A block is deep inside so many branches.
+_DEEP = 8
 
 
 def is_save(op: Op) -> bool:
@@ -153,29 +162,41 @@ class Recorder(Taping):
 
     def __init__(self, b: Builder, nesting: Nesting, plan: Plan) -> None:
         super().__init__(b)
-        self.home, self.block = nesting.home, nesting.top
-        self.passed_out = _passed_out(nesting, plan.saved)
+        self.block = nesting.top
         self.saves: dict[Var, Tape | Table] = {}
+        self.stacked: dict[Block, list[Var]] = defaultdict(list)
         # What each update destroys, by the version that the update gives.
         self.logs: dict[Var, Tape | Table] = {}
-        self.saved_in: dict[Block, list[Var]] = defaultdict(list)
+        self.saved_in: dict[Block, dict[Var, None]] = defaultdict(dict)
         self.tapes: dict[Block, list[Tape | Table]] = defaultdict(list)
+        self._within: dict[Op, list[Tape | Table]] = {}
+        shared: dict[np.dtype, Tape] = {}
+        for var in sorted(plan.saved, key=lambda var: var.serial):
+            if nesting.branches[nesting.home[var]] >= _DEEP and var.type.count is not None:
+                self.saves[var] = shared.setdefault(var.type.dtype, Tape.of(var))
+                self.stacked[nesting.home[var]].append(var)
+        apart = plan.saved - self.saves.keys()
+        self.passed_out = _passed_out(nesting, apart)
         for block in reversed(nesting.around):
             for op in block.ops:
                 nesting.home |= dict.fromkeys(self.passed_out.get(op, ()), block)
-        for var in sorted(plan.saved, key=lambda var: var.serial):
+        for var in sorted(apart, key=lambda var: var.serial):
             if nesting.home[var] is nesting.top:
                 del nesting.home[var]
             else:
                 self.saves[var] = _tape_for(nesting, var, var.type.shape)
-                self.saved_in[nesting.home[var]].append(var)
-        for op in (op for chain in plan.restored for op in chain.updates()):
+                self.saved_in[nesting.home[var]][var] = None
+        for op in (op for array in plan.restored for op in array.updates()):
             self.logs[op.result] = _tape_for(nesting, op.result, op.operands[1].type.shape)
         for var, tape in (*self.saves.items(), *self.logs.items()):
             self.tapes[nesting.home[var]].append(tape)
 
     def tapes_within(self, op: Op) -> list[Tape | Table]:
-        return [tape for x in op.walk() for region in x.regions for tape in self.tapes[region]]
+        if op not in self._within:
+            inner = (x for region in op.regions for x in region.ops if x.regions)
+            lists = [*(self.tapes[region] for region in op.regions), *map(self.tapes_within, inner)]
+            self._within[op] = list(dict.fromkeys(chain(*lists)))
+        return self._within[op]
 
     def branch(self, op: Op) -> None:
         extra = [(var, var.atom, var.atom) for var in self.threaded(op)]
@@ -189,6 +210,8 @@ class Recorder(Taping):
         outer, self.block = self.block, block
         self._save(block.params)
         results = super().inline(block, arguments)
+        for var in self.stacked[block]:
+            self.append(self.saves[var], self.copy_of(var))
         self.block = outer
         return results
 
@@ -205,5 +228,5 @@ class Recorder(Taping):
 
     def _save(self, variables: Sequence[Var]) -> None:
         for var in variables:
-            if var in self.saves and self.home[var] is self.block:
+            if var in self.saved_in[self.block]:
                 self.append(self.saves[var], self.copy_of(var))

@@ -46,6 +46,8 @@ class Nesting:
         self.counters: set[Var] = set()
         # The loops and branches that each block is in, outermost first.
         self.around: dict[Block, tuple[Op, ...]] = {top: ()}
+        # How many of those are branches.
+        self.branches = {top: 0}
         self._visit(top)
 
     def _visit(self, block: Block) -> None:
@@ -54,6 +56,7 @@ class Nesting:
                 continue
             for region in op.regions:
                 self.around[region] = (*self.around[block], op)
+                self.branches[region] = self.branches[block] + (op.primitive is ops.IF)
                 self.runs[region], self.sure_runs[region] = self.runs[block], self.sure_runs[block]
                 if op.primitive is ops.LOOP:
                     limit = as_size(op.operands[0])

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from ....ir import INT, Failure, Type, Var
 from ...llvm.builder import C_INT, POINTER, Operand, Place, Value
 from ...llvm.computation import Computation
-from ...llvm.machine_code import Module
+from ...llvm.units import Effort, Unit, units_of
 from ...loop_ir.expressions import Buffer, Expr, Kind, Storage, leaf, loads
 from ...loop_ir.statements import (
     Assign,
@@ -31,8 +31,8 @@ from ...loop_ir.statements import (
 from ...loop_ir.target import Target
 from ..runtime import pool, workspace
 from ..runtime.executable import Interface, Result
-from . import outside_calls, polling
-from .frames import WORDS, WORKSPACE, Common, Frame
+from . import c_entry, outlining, outside_calls, polling
+from .frames import WORDS, WORKSPACE, Common, Frame, Span
 
 
 def emit(
@@ -40,7 +40,7 @@ def emit(
     target: Target,
     write_entry: Callable[[Frame], None] | None = None,
     if_too_large: Failure | None = None,
-) -> tuple[Module, Interface]:
+) -> tuple[list[Unit], Interface]:
     """`write_entry` defines a function that calls the program, and is then the only way in."""
     arrays = [x for x in plan.results if isinstance(x, Buffer)]
     outputs = [x for x in arrays if x.storage.kind is Kind.OUTPUT and x.storage not in plan.params]
@@ -56,8 +56,7 @@ def emit(
     f.lends_locks = any(isinstance(x, HostCall) and x.is_draw for x in walk_statements(plan.body))
     common.if_too_large = if_too_large
     f.receive(WORDS, sent)
-    header = "i32 @run(ptr noalias %words, ptr noalias %workspace)"
-    _define(f, f"internal {header} alwaysinline" if write_entry else header, plan.body, returned)
+    _define(f, plan.body, returned, "run")
 
     def result(x: Expr | Buffer) -> Result:
         if isinstance(x, Expr):
@@ -69,18 +68,14 @@ def emit(
     interface.results = list(map(result, plan.results))
     interface.slot_count = len(common.slots)
     if write_entry:
+        run = common.symbols["run"].replace("define", "define internal", 1)
+        common.symbols["run"] = run.replace(" nounwind", " alwaysinline nounwind", 1)
         write_entry(Frame(common))
-    text = [
-        f"@word_count = internal constant i64 {interface.word_count}",
-        f"@slot_count = internal constant i64 {interface.slot_count}",
-        *common.symbols.values(),
-        '!0 = !{!"memory"}',
-        '!1 = distinct !{!1, !{!"llvm.loop.isvectorized", i32 1}}',
+    counts = [
+        f"@{x}_count = global i64 {getattr(interface, f'{x}_count')}" for x in ("word", "slot")
     ]
-    for tag in common.tags.values():
-        text.append(f'!{tag + 1} = !{{!"{tag}", !0, i64 0}}')
-        text.append(f"!{tag} = !{{!{tag + 1}, !{tag + 1}, i64 0}}")
-    return Module("\n".join(text), any(map(_is_scalar_loop, walk_statements(plan.body)))), interface
+    root = c_entry.NAME if write_entry else "run"
+    return units_of([*counts, *common.symbols.values()], common.efforts, root), interface
 
 
 def _returned_for(result: Expr | Buffer) -> list[Expr]:
@@ -89,24 +84,48 @@ def _returned_for(result: Expr | Buffer) -> list[Expr]:
     return list(map(leaf, result.shape)) if result.storage.kind is Kind.SLOT else []
 
 
-def _is_scalar_loop(statement: Statement) -> bool:
-    if not (isinstance(statement, For | Parallel) and statement.is_users):
-        return False
-    return not any(isinstance(x, For | Parallel) for x in walk_statements(statement.body))
-
-
-def _define(f: Frame, header: str, body: Sequence[Statement], words: Sequence[Expr] = ()) -> None:
+def _define(
+    f: Frame, body: Sequence[Statement], words: Sequence[Expr] = (), name: str = ""
+) -> outlining.Defined:
+    f.span = whole = Span(WriteBack([]), 0)
     _body(f, body)
     f.give(words)
     f.ret(f.value(0, C_INT))
-    f.define(f"{header} {f.attributes}")
+    params = (f"{kind}{' noalias' * (kind == 'ptr')} {x}" for x, kind in f.parameters.items())
+    return outlining.define(f, whole.bodies[0] if body else [], ", ".join(params), name)
 
 
 def _body(f: Frame, body: Sequence[Statement]) -> None:
-    outer = f.write_back
+    outer, around, spans = f.write_back, f.span, []
     for statement in body:
+        if not around:
+            _EMITTERS[type(statement)](f, statement)
+            continue
+        f.span = span = Span(statement, len(f.lines), effort=_effort(statement))
         _EMITTERS[type(statement)](f, statement)
-    f.write_back = outer
+        span.stop, around.effort = len(f.lines), max(around.effort, span.effort)
+        spans.append(span)
+    if around and spans:
+        around.bodies.append(spans)
+    f.write_back, f.span = outer, around
+
+
+def _effort(statement: Statement) -> Effort:
+    if isinstance(statement, For) and statement.is_users:
+        is_innermost = not any(
+            isinstance(x, For | Parallel) for x in walk_statements(statement.body)
+        )
+        return Effort.MOST if is_innermost else Effort.SOME
+    loops = (x for x in walk_statements([statement]) if isinstance(x, For))
+    return Effort.SOME if isinstance(statement, For | Scheduled) and any(loops) else Effort.LEAST
+
+
+def _scheduled(f: Frame, scheduled: Scheduled) -> None:
+    span, f.span = f.span, None
+    moves = any(isinstance(x, Reserve | Swap) for x in walk_statements(scheduled.body))
+    with nullcontext() if moves else f.with_steady_slots():
+        _body(f, scheduled.body)
+    f.span = span
 
 
 def _write_back(f: Frame, write_back: WriteBack) -> None:
@@ -158,7 +177,7 @@ def _trips(f: Frame, loop: For, polls: bool) -> Iterator[None]:
 
 def _parallel(f: Frame, loop: Parallel) -> None:
     """The body becomes a function of a range of trips, which runtime/pool.py calls."""
-    inner, name = Frame(f.common, is_threaded=True), f"lanes{loop.var.serial}"
+    inner = Frame(f.common, is_threaded=True)
     found = expressions_in(loop.body)
     used = {var for x in found for var in x.variables if var in f.variables}
     variables = sorted(used, key=lambda var: var.serial)
@@ -180,11 +199,11 @@ def _parallel(f: Frame, loop: Parallel) -> None:
     inner.variables |= {start: Value(inner, "%start", INT), stop: Value(inner, "%stop", INT)}
     trips = For(loop.var, leaf(start.size), leaf(stop.size), 1, loop.body)
     trips.is_users, trips.location = loop.is_users, loop.location
-    params = "".join(f"ptr noalias %{x}, " for x in ("captured", "words", "workspace"))
-    _define(inner, f"internal i32 @{name}({params}i64 %start, i64 %stop) noinline", [trips])
-    status = _spread(f, loop, name, captured)
-    with f.when(status, is_rare=True):
-        f.fail(status)
+    body = _define(inner, [trips])
+    status = _spread(f, loop, body.name, captured)
+    if body.first_status is not None:
+        with f.when(status, is_rare=True):
+            f.fail(status + f.status(body.first_status))
 
 
 def _spread(f: Frame, loop: Parallel, name: str, captured: Place) -> Value:
@@ -204,8 +223,10 @@ def _spread(f: Frame, loop: Parallel, name: str, captured: Place) -> Value:
         took, is_short = f.variable(f.scalar(loop.nanoseconds)), loop.nanoseconds.less(loop.least)
         f.either(f.scalar(is_short), call_body, call_pool)
     else:
-        took = Place(f"@{name}.took")
-        f.symbols[took.address] = f"{took.address} = internal global i64 0"
+        word = f.fresh("@took")
+        f.symbols[word] = f"{word} = internal global i64 0"
+        with f.at_entry():
+            took = Place(f.item(Place(word), f.value(0), INT))
         call_pool()
     return f.load(status)
 
@@ -220,7 +241,7 @@ def _swap(f: Frame, swap: Swap) -> None:
 
 _EMITTERS: dict[type, Callable[[Frame, Any], None]] = {
     Assign: lambda f, s: Computation(f, s.width, s.active).assign(s.pairs),
-    Scheduled: lambda f, s: _body(f, s.body),
+    Scheduled: _scheduled,
     Check: lambda f, s: f.fail_if(f.scalar(~s.condition), s.failure, s.location, s.values),
     If: _if,
     For: _for,

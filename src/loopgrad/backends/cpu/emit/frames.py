@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
-from ....ir import BOOL, Failure, Location, Var
+from ....ir import BOOL, INT, Failure, Location, Var
 from ...llvm.builder import C_INT, POINTER, Operand, Place, Value
 from ...llvm.computation import Computation, Environment, in_memory
+from ...llvm.units import Effort
 from ...loop_ir.expressions import Expr, Kind, Storage
 from ...loop_ir.statements import For, Statement, Swap, walk_statements
 from ...loop_ir.target import Target
@@ -17,12 +20,26 @@ from ..runtime.linking import RUNTIME
 WORDS, WORKSPACE = Place("%words"), Place("%workspace")
 
 
+@dataclass(slots=True)
+class Span:
+    """The lines that a statement has become."""
+
+    statement: Statement
+    start: int
+    stop: int = 0
+    # What all of them need.
+    effort: Effort = Effort.LEAST
+    # Those of the statements inside it.
+    bodies: list[list[Span]] = field(default_factory=list)
+
+
 class Common:
     """What the functions of one program have in common."""
 
     def __init__(self, body: list[Statement], interface: Interface, target: Target) -> None:
         self.interface, self.target = interface, target
         self.symbols: dict[str, str] = {}
+        self.efforts: dict[str, Effort] = {}
         self.slots: dict[Storage, int] = {}
         # Storages that trade memory share a class. LLVM is told that classes never overlap.
         self._classes: dict[Storage | None, Storage | None] = {}
@@ -46,7 +63,21 @@ class Frame(Environment):
     def __init__(self, common: Common, is_threaded: bool = False) -> None:
         super().__init__(common.target, common.symbols)
         self.common, self.interface, self.is_threaded = common, common.interface, is_threaded
+        self.parameters = {"%words": "ptr", "%workspace": "ptr"}
+        if is_threaded:
+            self.parameters = {
+                "%captured": "ptr",
+                **self.parameters,
+                "%start": "i64",
+                "%stop": "i64",
+            }
+        self.types |= self.parameters
+        # The statement that is being written. None in a nest, which is never cut.
+        self.span: Span | None = None
         self.bases: dict[Storage, Value] = {}
+        self._slots: dict[Storage, Value] = {}
+        # While the slots stay where they are: the lines that load their addresses, and those.
+        self._steady: tuple[list[str], dict[Storage, Value]] | None = None
         # The addresses of the caller's slots, which a thread trades for itself alone.
         self.traded: dict[Storage, Place] = {}
         # Where a failure goes, if not straight out, and where it leaves its status.
@@ -80,14 +111,39 @@ class Frame(Environment):
         return f", !tbaa !{tags.setdefault(self.common.class_of(storage), 2 + 2 * len(tags))}"
 
     def slot_word(self, storage: Storage, word: int) -> Place:
-        index = workspace.first_word(self.common.slot(storage)) + word
-        address = self.let(f"getelementptr inbounds i64, ptr %workspace, i64 {index}", POINTER)
-        return Place(address.name, workspace.SLOT[word], marks=self.alias_mark(None))
+        if storage not in self._slots:
+            index = workspace.first_word(self.common.slot(storage))
+            with self.at_entry():
+                text = f"getelementptr inbounds i64, ptr %workspace, i64 {index}"
+                self._slots[storage] = self.let(text, POINTER)
+        address = self.item(self._slots[storage], word, INT)
+        return Place(address, workspace.SLOT[word], marks=self.alias_mark(None))
+
+    @contextmanager
+    def with_steady_slots(self) -> Iterator[None]:
+        """For code in which none moves. Their addresses are loaded once, before it."""
+        if self._steady:
+            yield
+            return
+        self._steady, place = ([], {}), len(self.lines)
+        self.lines.append("")
+        yield
+        self.lines[place], self._steady = "\n".join(self._steady[0]), None
+
+    def _slot_data(self, storage: Storage) -> Value:
+        if not self._steady:
+            return self.load(self.traded.get(storage) or self.slot_word(storage, 0))
+        (lines, loaded), steady = self._steady, self._steady
+        if storage not in loaded:
+            own, self.lines, self._steady = self.lines, lines, None
+            loaded[storage] = self._slot_data(storage)
+            self.lines, self._steady = own, steady
+        return loaded[storage]
 
     def base(self, storage: Storage) -> Value:
         if storage not in self.bases:
             if storage.kind is Kind.SLOT:
-                return self.load(self.traded.get(storage) or self.slot_word(storage, 0))
+                return self._slot_data(storage)
             array = self.alloca(in_memory(storage.type.dtype), 1, storage.type.count, alignment=32)
             self.bases[storage] = self.value(array)
             # With nothing but stores and one load, LLVM 22's SROA may merge the stored vectors
@@ -112,6 +168,10 @@ class Frame(Environment):
         self.store_words(WORDS, (computation.value(x.cast(in_memory(x.dtype))) for x in words))
         self.interface.word_count = max(self.interface.word_count, len(words))
 
+    def status(self, number: int) -> Value:
+        """In a function that has a caller, outlining.py counts these from its least."""
+        return Value(self, f"#{number}", C_INT)
+
     def fail(self, status: Operand) -> None:
         if self.write_back:
             self.store(self.write_back[1], status)
@@ -131,4 +191,4 @@ class Frame(Environment):
         exits.append(Exit(failure, [value.dtype for value in values], location))
         with self.when(condition, is_rare=True):
             self.give(values)
-            self.fail(self.value(len(exits), C_INT))
+            self.fail(self.status(len(exits) - 1) + 1)

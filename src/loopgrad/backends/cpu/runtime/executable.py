@@ -60,6 +60,8 @@ class Interface:
     host_calls: list[Site] = field(default_factory=list)
     # What it calls by name: see linking.py.
     externals: set[tuple[str, str]] = field(default_factory=set)
+    # Where the code of each of its functions starts.
+    functions: dict[str, Location | None] = field(default_factory=dict)
     slot_count: int = 0
     word_count: int = 0
 
@@ -72,7 +74,7 @@ class Interface:
 class Executable:
     """Object code in this process's memory, for as long as this object lives."""
 
-    def __init__(self, interface: Interface, code: bytes, runtime_code: bytes = b"") -> None:
+    def __init__(self, interface: Interface, code: list[bytes], runtime_code: bytes = b"") -> None:
         self.interface, self._code = interface, code
         homes = dict(interface.externals)
         self._runtime_code = linking.runtime_code(runtime_code) if linking.RUNTIME in homes else b""

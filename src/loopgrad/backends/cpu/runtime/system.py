@@ -7,6 +7,7 @@ process already, and LLVM finds their functions there by name.
 from __future__ import annotations
 
 import ctypes
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,7 +18,8 @@ from ....ir import INT
 from ...llvm.builder import C_INT, POINTER, Function, Value
 from ...llvm.procedures import Int, Pointer, Procedure, exported, global_variable
 
-free = ctypes.CDLL(None).free
+_c_library = ctypes.CDLL(None)
+free = _c_library.free
 free.argtypes, free.restype = [ctypes.c_void_p], None
 
 THREAD_KEY = C_INT
@@ -66,6 +68,16 @@ def apart_from_caller(f: Function) -> Iterator[None]:
     f.do("sched_setaffinity", _THIS_THREAD, _CORE_BYTES, cores)
     yield
     f.do("sched_setaffinity", _THIS_THREAD, _CORE_BYTES, _ALLOWED)
+
+
+def other_cores() -> set[int]:
+    """Those that this thread may use, and is not on."""
+    return os.sched_getaffinity(0) - {_c_library.sched_getcpu()}
+
+
+def move_to(cores: set[int]) -> None:
+    """For a new thread of Python's, which Linux would leave on the core of the one that made it."""
+    os.sched_setaffinity(0, cores)
 
 
 @Procedure

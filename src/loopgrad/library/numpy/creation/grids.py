@@ -10,7 +10,8 @@ from .... import ops
 from ....frontend.arrays import memory
 from ....frontend.registry import helper, intrinsic_property, written_in_numpy
 from ....frontend.state import Trace
-from ....frontend.values import Value
+from ....frontend.values import Scalar, Value
+from ....ir import LONGEST, Size
 from ...arguments import shape_argument
 from ...compile_time import refuse
 from ...signatures import with_signature_of
@@ -21,6 +22,14 @@ def counting(cx: Trace, count: Value) -> Value:
     """As `np.arange`, for a count that must not be negative."""
     (length,) = shape_argument(cx, (count,))
     return memory.new_array(cx, ops.iota(cx.b, length))
+
+
+@helper
+def _is_count(cx: Trace, stop: Value, step: Value) -> bool:
+    """The usual case, which is worth a short cut in compiling."""
+    size = Size(stop) if type(stop) is int else stop.atom if type(stop) is Scalar else None
+    is_plain = type(step) is int and step == 1
+    return is_plain and isinstance(size, Size) and size.high <= LONGEST and cx.b.proves(size)
 
 
 def along(vector: Any, axis: Any, rank: Any) -> Any:
@@ -38,6 +47,8 @@ def arange(
     device: Any = None,
     like: Any = None,
 ) -> Any:
+    if stop is None and dtype is None and _is_count(start, step):
+        return counting(start)
     if stop is None:
         start, stop = 0, start
     if step is None:

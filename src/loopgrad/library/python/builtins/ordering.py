@@ -106,13 +106,23 @@ def _best_place(which: str, keys: Any) -> Any:
     return place
 
 
+@helper
+def _are_two_numbers(cx: Trace, values: tuple, key: Value, default: Value) -> bool:
+    """The usual case, which is worth a short cut in compiling."""
+    return len(values) == 2 and key is None and default is ... and all(map(is_number, values))
+
+
 @written_in_numpy(min)
 def min_(*values: Any, key: Any = None, default: Any = ...) -> Any:
+    if _are_two_numbers(values, key, default):
+        return _better("minimum", *values)
     return _extremum("minimum", values, key, default)
 
 
 @written_in_numpy(max)
 def max_(*values: Any, key: Any = None, default: Any = ...) -> Any:
+    if _are_two_numbers(values, key, default):
+        return _better("maximum", *values)
     return _extremum("maximum", values, key, default)
 
 
