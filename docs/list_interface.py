@@ -7,7 +7,8 @@ from pathlib import Path
 import loopgrad as lg
 
 GROUPS = {
-    "Compile": "jit explain export callback CompileError HostCallWarning ZeroDerivativeWarning",
+    "Compile": "jit explain profile find_nan export callback"
+    " CompileError HostCallWarning ZeroDerivativeWarning",
     "Differentiate": "grad value_and_grad jvp vjp linearize jacfwd jacrev hessian stop_gradient"
     " custom_jvp custom_vjp implicit checkpoint check_grads",
     "Fit": "minimize least_squares",

@@ -7,7 +7,7 @@ from oracle import assert_same, wave
 
 import loopgrad as lg
 from loopgrad import ops
-from loopgrad.backends import cpu
+from loopgrad.backends.cpu import compiling
 from loopgrad.backends.cpu.prepare.lanes import arrange_lanes
 from loopgrad.backends.loop_ir import target
 from loopgrad.backends.loop_ir.statements import Assign, Gemm, Parallel, Scheduled, walk_statements
@@ -35,7 +35,9 @@ def looped(f, *args, in_axes=None):
 
 
 def statements(function, *args):
-    return list(walk_statements(cpu.plan_for(function.lower(*args).program, target.host()).body))
+    return list(
+        walk_statements(compiling.plan_for(function.lower(*args).program, target.host()).body)
+    )
 
 
 def wanders(x, gain):

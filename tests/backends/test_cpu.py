@@ -11,7 +11,8 @@ from oracle import agrees, assert_same, define, wave
 from workloads import CASES, loss_of
 
 import loopgrad as lg
-from loopgrad.backends import cpu, fourier_routines
+from loopgrad.backends import fourier_routines
+from loopgrad.backends.cpu import compiling
 from loopgrad.backends.cpu.emit.emission import emit
 from loopgrad.backends.llvm import machine_code
 from loopgrad.backends.loop_ir import target
@@ -77,7 +78,7 @@ def test_only_large_products_go_to_blas():
 @pytest.mark.parametrize(("rows", "sums"), [(12, 8), (16, 16)])
 def test_a_tall_product_fills_more_of_avx512s_registers(rows, sums):
     program = lg.jit(lambda A, B: A @ B).lower(np.zeros((rows, 40)), np.zeros((40, 32))).program
-    found = walk_statements(cpu.plan_for(program, SKYLAKE).body)
+    found = walk_statements(compiling.plan_for(program, SKYLAKE).body)
     assert max(len(s.pairs) for s in found if isinstance(s, Assign)) == sums
 
 
@@ -205,7 +206,9 @@ def test_results_at_other_vector_widths(kind, name, monkeypatch):
 )
 def test_assembly_for_other_processors(machine, marks):
     program = lg.jit(lambda A: np.exp(programs.householder_qr(A))).lower(np.zeros((50, 50))).program
-    assembly = machine_code.assembly(emit(cpu.plan_for(program, machine), machine)[0], machine)
+    assembly = machine_code.assembly(
+        emit(compiling.plan_for(program, machine), machine)[0], machine
+    )
     assert all(mark in assembly for mark in marks)
 
 

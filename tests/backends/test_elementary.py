@@ -10,7 +10,7 @@ import scipy.special
 from scalar_inputs import BINARY, UNARY, arguments, assert_identical, edges, errors_in_ulp, pairs
 
 import loopgrad as lg
-from loopgrad.backends.cpu import plan_for
+from loopgrad.backends.cpu.compiling import plan_for
 from loopgrad.backends.cpu.emit.emission import emit
 from loopgrad.backends.llvm.machine_code import assembly
 from loopgrad.backends.loop_ir import target

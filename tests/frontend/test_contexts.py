@@ -247,7 +247,7 @@ def test_floating_point_errors_raise_where_they_are_asked_to(setting):
 @pytest.mark.parametrize(
     "statement",
     [
-        "with np.errstate(divide='raise'): np.std(np.array([x]), ddof=1)",
+        "with np.errstate(divide='raise'): np.std(np.array([x, 2]), ddof=2)",
         "np.errstate(over='call')(np.exp)(x)",
         "warnings.simplefilter('error', np.exceptions.RankWarning)",
         "with warnings.catch_warnings(record=True) as seen: return len(seen)",
@@ -268,3 +268,31 @@ def test_a_warning_does_not_make_a_gradient_provide_for_rare_cases():
     plain, careful = (len(str(compiled.lower(np.ones(3), w)).splitlines()) for w in (False, True))
     assert careful < plain + 10
     assert compiled(np.zeros(3), True).tolist() == [0.0] * 3
+
+
+RAISED_FOR_THE_CALLER = {
+    "np.log(x)": 0.0,
+    "np.sqrt(x[::-1])": -1.0,
+    "x[0] / x[1]": 0.0,
+    "np.exp(x)": -800.0,
+    "np.sum(x)": 1e308,
+    "x.mean()": 1e308,
+    "x @ x": 1e200,
+    "np.max(np.concatenate([x, np.full(2, -np.inf)])) + np.log(np.sort(x)[1])": -1.0,
+}
+
+
+@pytest.mark.parametrize(("text", "bad"), RAISED_FOR_THE_CALLER.items())
+def test_the_callers_setting_is_obeyed(text, bad):
+    f = define(f"def f(x):\n    return {text}\n")
+    compiled = lg.jit(f)
+    for _ in range(5):  # The later calls go through a native entry.
+        for x in (np.full(2, 2.0), np.full(2, bad)):
+            with np.errstate(all="ignore"):
+                agrees(f, x, compiled=compiled)
+        with np.errstate(all="raise"):
+            agrees(f, np.full(2, 2.0), compiled=compiled)
+            for function in (f, compiled):
+                with pytest.raises(FloatingPointError):
+                    function(np.full(2, bad))
+    assert compiled.compilations == 2

@@ -53,7 +53,7 @@ def test_a_users_exception_keeps_its_arguments():
     with pytest.raises(Diverged) as raised:
         lg.jit(lambda x: check(x * 2))(1.0)
     assert raised.value.args == ("too far", 2)
-    assert "in <lambda>" in raised.value.__notes__[0]
+    assert [frame.name for frame in raised.traceback][1:] == ["<lambda>", "check"]
     assert "in check" in raised.value.__notes__[0]
 
 

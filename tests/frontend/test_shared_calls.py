@@ -7,6 +7,7 @@ import pytest
 from oracle import agrees, define, slope_agrees, wave
 
 import loopgrad as lg
+from loopgrad.frontend.functions import sharing
 
 
 def smooth(d, k):
@@ -145,3 +146,15 @@ def test_a_failure_names_the_functions_line_and_no_other_call():
     with pytest.raises(ZeroDivisionError, match="in smooth") as raised:
         lg.jit(f)(wave(100))
     assert "smooth(x, 0.5)" not in str(raised.value)
+
+
+@pytest.mark.parametrize("chosen", ["y if y[3] > 0 else z", "y[1:] if y[3] > 0 else z[1:]"])
+def test_a_write_through_a_choice_of_arguments_reaches_the_caller(chosen, monkeypatch):
+    monkeypatch.setattr(sharing, "_LARGE", 0)
+    f = define(
+        f"def either(y, z):\n    d = {chosen}\n    d[2] += 1\n"
+        "def f(x):\n    y, z, w = x + 0, x * 2, x * 3\n"
+        "    either(z, z), either(y, z), either(w, y)\n    return y, z, w\n"
+    )
+    for sign in (1, -1):
+        agrees(f, sign * wave(6))

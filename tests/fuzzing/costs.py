@@ -10,7 +10,7 @@ from unittest.mock import patch
 from oracle import wave
 
 from loopgrad import ops
-from loopgrad.backends import cpu
+from loopgrad.backends.cpu import compiling
 from loopgrad.backends.cpu.lower import lowering
 from loopgrad.backends.loop_ir.expressions import leaf, product
 from loopgrad.backends.loop_ir.statements import HostCall, Nest, bodies
@@ -118,7 +118,10 @@ def counted():
             self.emit(_counting(tally, "taped", size))
         lower_op(self, op)
 
-    with patch.object(cpu, "lower", lower), patch.object(lowering._Lowering, "op", count_tape):
+    with (
+        patch.object(compiling, "lower", lower),
+        patch.object(lowering._Lowering, "op", count_tape),
+    ):
         yield tally
 
 

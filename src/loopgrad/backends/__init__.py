@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
-from ..ir import Backend, Program
+from ..ir import Backend, CompileError, Program
 from ..ops import named_axes
 
 # Takes one value for each parameter: a number, or an aligned C-contiguous array in native byte
@@ -19,9 +19,11 @@ from ..ops import named_axes
 # stored there, and that parameter is returned for it.
 Executable = Callable[[Sequence[Any]], list[Any]]
 
-CPU = Backend("cpu", "cpu", is_native=True)
+CPU = Backend("cpu", "cpu.compiling", is_native=True)
 REFERENCE = Backend("reference", "reference")
 XLA = Backend("xla", "stablehlo", calls_python=False, has_static_shapes=True, is_on_device=True)
+TIMING = CPU._replace(package="cpu.instruments.timing", is_instrument=True)
+NAN_FINDING = TIMING._replace(package="cpu.instruments.nans", finds_nans=True)
 BY_NAME = {backend.name: backend for backend in (CPU, REFERENCE, XLA)}
 
 
@@ -36,4 +38,7 @@ def compile_program(program: Program, backend: Backend) -> Executable:
     compile_member = import_module(f"{__name__}.{backend.package}").compile_program
     if not (backend.calls_python and named_axes(program.body)):
         return compile_member(program)
+    if backend.is_instrument:
+        problem = "`find_nan` and `profile` do not take a function that runs on a mesh."
+        raise CompileError(problem, "Give them the function that is mapped.", program.location())
     return import_module(f"{__name__}.meshes").on_mesh(program, compile_member)

@@ -16,8 +16,8 @@ from .. import ops
 from ..api.options import function
 from ..backends import CPU
 from ..backends.complex_pairs import real_form
-from ..backends.cpu import plan_for
 from ..backends.cpu.building import build
+from ..backends.cpu.compiling import plan_for
 from ..backends.cpu.emit import c_entry
 from ..backends.cpu.emit.emission import emit
 from ..backends.cpu.runtime.executable import Executable

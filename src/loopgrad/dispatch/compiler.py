@@ -13,7 +13,7 @@ from types import FunctionType
 
 from .. import passes
 from ..backends.loop_ir import expressions
-from ..frontend import Key, Leaves, Symbolic, Traced, trace_call
+from ..frontend import Key, Leaves, Symbolic, Traced, registry, trace_call
 from ..frontend.outputs.results import Wrap
 from ..ir import (
     Backend,
@@ -56,6 +56,7 @@ def trace(
     name: str, key: Key, arguments: Leaves, symbolic: Symbolic, backend: Backend, wrap: Wrap
 ) -> Traced:
     """`trace_call`, with the lengths pinned if the back end needs that."""
+    registry.complete()
     numbers = {x: label for x, label in symbolic.items() if not isinstance(x, tuple)}
     if backend.has_static_shapes:
         symbolic = numbers

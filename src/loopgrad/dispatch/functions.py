@@ -8,12 +8,11 @@ import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FunctionType, MethodType
 from typing import Any
 from weakref import WeakSet
 
-from .. import library  # noqa: F401  (fills the frontend's registry)
 from ..backends import CPU
 from ..backends.cpu.building import keeping_objects_in
 from ..frontend import (
@@ -34,7 +33,7 @@ from ..frontend.host.notices import warn_once
 from ..frontend.inputs.array_likes import stands_for_array
 from ..frontend.inputs.parameters import LONG_TAPE, PROVISIONS
 from ..frontend.inputs.signatures import LARGE_TREES, other_tree_sizes
-from ..ir import Backend, CompileError, Fault, Program, show
+from ..ir import Backend, CompileError, Fault, Program, hide_our_frames, show
 from . import class_lifetimes, reasons
 from .compiler import compiling, lock, trace
 from .disk import DiskCache, Folder
@@ -42,6 +41,7 @@ from .disk.fingerprints import member_at
 from .in_place import final_program
 from .native import MISS, Entry
 from .overlapping import InSharedMemory, Overlapping
+from .progress import showing_progress
 from .refusals import addressed
 from .texts import loosened
 from .versions import Version, logger, symbols_after
@@ -126,7 +126,14 @@ class Function(Transformed):
                 self._retire(signal.problem, *self._describe(args, kwargs, {}))
         except CompileError as error:
             raise addressed(error) from None
-        return self._call(args, kwargs, memo or {})
+        except BaseException as error:
+            hide_our_frames(error)
+            raise
+        try:
+            return self._call(args, kwargs, memo or {})
+        except BaseException as error:
+            hide_our_frames(error)
+            raise
 
     def _call(self, args: tuple, kwargs: dict[str, Any], memo: dict[Any, Any]) -> Any:
         """`memo` has what Python has done for this call, which is not done again."""
@@ -175,6 +182,9 @@ class Function(Transformed):
     def compilations(self) -> int:
         """How many compiled versions this function holds."""
         return sum(map(len, self._versions.values()))
+
+    def on(self, backend: Backend) -> Function:
+        return Function(self.transformation, self.parts, replace(self._options, backend=backend))
 
     def lower(self, /, *args: Any, **kwargs: Any) -> Lowered:
         """The IR for these arguments, which is not compiled or run. Its `str` is readable."""
@@ -293,14 +303,15 @@ class Function(Transformed):
     ) -> tuple[Version, Leaves]:
         """A new version, from the disk or else from the compiler."""
         start, backend = time.perf_counter(), self._options.backend
-        folder = Folder.configured() if backend.is_native else None
+        folder = Folder.configured() if backend.is_native and not backend.is_instrument else None
         cache = DiskCache(folder, str(self._name), key, arguments, symbolic) if folder else None
         if cache and (version := cache.load()):
             version.is_from_disk = True
             warn_once(version.traced.host_calls, version.traced.notices)
         else:
-            traced = self._trace(key, arguments, symbolic)
-            with keeping_objects_in(cache):
+            with showing_progress(self._name) as progress, keeping_objects_in(cache):
+                traced = self._trace(key, arguments, symbolic)
+                progress.step = "making its code"
                 version = Version.compile(traced, backend, symbolic)
         leaves = version.accept(arguments)
         if leaves is None:
@@ -315,8 +326,10 @@ class Function(Transformed):
         return version, leaves
 
     def _trace(self, key: Key, arguments: Leaves, symbolic: Symbolic) -> Traced:
+        usual = CPU if self._options.backend.is_instrument else self._options.backend
+
         def wrap(
-            transformation: Transformation, parts: tuple, backend: Backend = self._options.backend
+            transformation: Transformation, parts: tuple, backend: Backend = usual
         ) -> Function:
             return Function(transformation, parts, Options(backend))
 

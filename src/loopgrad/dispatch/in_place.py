@@ -48,7 +48,7 @@ def final_program(traced: Traced, backend: Backend) -> tuple[Program, frozenset[
     """What the back end compiles, and the leaves that it takes with their own strides."""
     program = optimised(traced.program)
     body = program.body
-    if not (traced.steps and backend.is_native) or ops.named_axes(body):
+    if not (traced.steps and backend.is_native) or backend.finds_nans or ops.named_axes(body):
         return program, frozenset()
     renamed = passes.Copier(Builder())
     renamed.bind(traced.params, (param.atom for param in body.params))

@@ -39,6 +39,8 @@ def why_refused(traced: Traced, arguments: Leaves) -> str:
     leaves = arguments.copy()
     for read in traced.reads:
         if (key := leaves.add(read.value(leaves), read.fixed)) != read.key:
+            if read.name == "np.geterr()":
+                return "The setting of `np.errstate` or `np.seterr` changed."
             place = f"The {_PLACES.get(read.getter, 'attribute')} `{read.name}`"
             is_named = read.name and isinstance(read.name, str)
             return _change(place if is_named else "Something that it reads", read.key, key)

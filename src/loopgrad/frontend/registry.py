@@ -5,10 +5,11 @@ from __future__ import annotations
 import collections
 import importlib
 import inspect
+import pkgutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
@@ -33,6 +34,8 @@ _TRUSTED_PACKAGES = {
     "scipy",
     *DATA_PACKAGES,
 }
+# Outside those and Python's own, the packages of which we have versions.
+_COVERED = {"bottleneck", "numba", "numexpr", "tqdm"}
 # These modules are compiled as a user's are. Users derive from `LinearOperator`.
 _AS_USERS = ("scipy.sparse.linalg._interface",)
 
@@ -74,6 +77,7 @@ SOURCES: set[FunctionType] = set()
 # Each is asked of a call before our version is, and returns NotImplemented to pass it on. It is
 # given the trace, the function, its version or else itself, the arguments and the keywords.
 OVERRIDES: list[Callable[..., Any]] = []
+_ranks: dict[Callable[..., Any], int] = {}
 # For a package whose classes have too many methods to list, what gives our version of one, bound.
 METHODS_OF_PACKAGES: dict[str, Callable[[Value, str], Value | None]] = {}
 # Those of our own functions that may call themselves to a depth that the data decide.
@@ -96,6 +100,29 @@ class _Members(dict[tuple[type, str], Any]):
 METHODS, PROPERTIES = _Members(), _Members()
 
 
+@cache
+def complete() -> None:
+    """Imports all that fills this in, which a function that is on disk has no need to wait for."""
+    for package in ("api", "library", "linalg", "sharding", "solvers"):
+        home = importlib.import_module(f"loopgrad.{package}")
+        for module in pkgutil.walk_packages(home.__path__, f"{home.__name__}."):
+            importlib.import_module(module.name)
+
+
+def _complete_for(x: Any) -> None:
+    """If it may have a version of ours."""
+    package = str(getattr(x, "__module__", None) or "builtins").partition(".")[0]
+    if package in _TRUSTED_PACKAGES or package in _COVERED or package in sys.stdlib_module_names:
+        complete()
+        _register_imported()
+
+
+def add_override(override: Callable[..., Any], rank: int) -> None:
+    """Those of lower rank are asked first."""
+    _ranks[override] = rank
+    OVERRIDES[:] = sorted(_ranks, key=_ranks.__getitem__)
+
+
 def lookup(function: Any) -> Any:
     if type(function) is FunctionType and function.__code__ in _wrappers:
         return Partial(_wrappers[function.__code__], (function,))
@@ -106,6 +133,7 @@ def lookup(function: Any) -> Any:
 
 def functions() -> list[tuple[Any, Any]]:
     """Each function that has a version of ours, with that version."""
+    complete()
     for module in list(_awaited):
         importlib.import_module(module)
     _register_imported()
@@ -210,7 +238,7 @@ def stands_in_for_inputs(name: str, stand_in: type) -> Callable[[F], F]:
 
 def has_stand_in(kind: type) -> bool:
     if kind not in STAND_INS and package_of(kind) == "scipy":
-        _register_imported()
+        _complete_for(kind)
     return kind in STAND_INS
 
 
@@ -267,6 +295,7 @@ def is_trusted(module: str) -> bool:
 
 def is_of_builtin_kind(x: Any) -> bool:
     """Whether `is_builtin_to_us` may hold for another callable object of its class."""
+    complete()
     _register_imported()
     is_listed = any(type(function) is type(x) for function, _ in _functions.values())
     return is_listed or isinstance(x, type | ModuleType) or inspect.isroutine(x)
@@ -276,14 +305,15 @@ def is_builtin_to_us(x: Any) -> bool:
     """Whether `x` is a module, class or function of Python, NumPy, SciPy or loopgrad itself."""
     if isinstance(x, ModuleType):
         return is_trusted(x.__name__)
-    if callable(x) and id(x) not in _functions:
-        _register_imported()
-    if id(x) in _functions:
-        return True
+    if not callable(x) or id(x) in _functions:
+        return id(x) in _functions
     # A wrapper takes on the `__module__` of what it wraps, but keeps its own globals.
     if type(x) is FunctionType:
-        return is_trusted(x.__globals__.get("__name__", ""))
-    if not callable(x) or not isinstance(getattr(x, "__self__", None), ModuleType | None):
-        return False
-    home, is_function = getattr(x, "__module__", None), isinstance(x, type) or inspect.isroutine(x)
-    return is_function and is_trusted(str(home))
+        is_ours = is_trusted(x.__globals__.get("__name__", ""))
+    else:
+        is_bound = not isinstance(getattr(x, "__self__", None), ModuleType | None)
+        is_function = not is_bound and (isinstance(x, type) or inspect.isroutine(x))
+        is_ours = is_function and is_trusted(str(getattr(x, "__module__", None)))
+    if not is_ours:
+        _complete_for(x if isinstance(x, type) or inspect.isroutine(x) else type(x))
+    return is_ours or id(x) in _functions

@@ -27,6 +27,7 @@ from ..transforms.calls import link
 from . import interp, kinds, linked  # noqa: F401  (the kinds register themselves)
 from .arrays.placement import Placed
 from .arrays.wide_ints import Unlikely, Wide, Word
+from .containers import settings
 from .containers.given_lists import open_packed_lists
 from .control.branches import choose
 from .host.fallback.prelude import keep_out_written
@@ -34,6 +35,7 @@ from .host.journal import WARNINGS
 from .host.notices import warn_once
 from .inputs.parameters import PROVISIONS, Inputs, Symbolic
 from .inputs.signatures import Key, Leaves, Read, essence
+from .operators import traps
 from .outputs.results import Outputs, Wrap, changed_places
 from .outputs.write_backs import WriteBacks
 from .state import Raised, Retrace, Trace
@@ -238,6 +240,8 @@ def _run(cx: Trace, key: Key, wrap: Wrap) -> Outputs | None:
         args = [cx.inputs.value(item) for item in given]
         kwargs = {name: cx.inputs.value(item, name) for name, item in named}
         cx.inputs.end_arguments()
+        if settings.caller_raises(cx):
+            traps.begin(cx)
         linked.open_structure(cx)
         try:
             result = cx.call(function, *args, **kwargs)

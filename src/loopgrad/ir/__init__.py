@@ -7,12 +7,16 @@ from .backend import Backend
 from .bounds import estimate, never_negative
 from .builder import Builder, Pure, Scope
 from .errors import (
+    Callers,
     CompileError,
     Departure,
     Failure,
     Fault,
     Location,
     TransformationError,
+    Trip,
+    hide_our_frames,
+    past_our_frames,
     reporting_faults,
 )
 from .nodes import (

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class Backend(NamedTuple):
     name: str
-    # Its package in `backends/`.
+    # Its module in `backends/`, which has its `compile_program`.
     package: str
     # Whether its programs can call Python, for host calls, LAPACK, wide ints and meshes.
     calls_python: bool = True
@@ -15,3 +15,6 @@ class Backend(NamedTuple):
     has_static_shapes: bool = False
     # Whether it takes arrays that are not NumPy's as they are, and pays dearly for a loop's trips.
     is_on_device: bool = False
+    # Whether it reports on a run, as for `profile`, and whether it does so for `find_nan`.
+    is_instrument: bool = False
+    finds_nans: bool = False

@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 import linecache
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from types import TracebackType
 from typing import Any
+
+# A global of the frames that stand for compiled code.
+_MADE_UP = "__compiled_by_loopgrad__"
+# Its table of places gives each instruction the first line, and no columns to underline.
+_GIVES_ITS_FRAME = compile("here()", "", "eval").replace(co_linetable=b"\xef\x00" * 4)
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,12 +22,51 @@ class Location:
     line: int
     function: str
     caller: Location | None = None
+    # Whether it is the line's derivative, and not its value.
+    is_derivative: bool = False
+
+    @property
+    def derivative(self) -> Location:
+        return Location(self.file, self.line, self.function, self.caller, True)
+
+    @property
+    def alone(self) -> Location:
+        return replace(self, caller=None)
+
+    def called_from(self, caller: Location | None) -> Location:
+        return replace(self, caller=self.caller.called_from(caller) if self.caller else caller)
+
+    def traceback(self, inner: TracebackType | None = None) -> TracebackType:
+        """As if Python had run these lines, and then those of `inner`."""
+        code = _GIVES_ITS_FRAME.replace(
+            co_filename=self.file,
+            co_firstlineno=self.line,
+            co_name=self.function,
+            co_qualname=self.function,
+        )
+        own = TracebackType(
+            inner, eval(code, {"here": sys._getframe, _MADE_UP: True}), 0, self.line
+        )
+        return self.caller.traceback(own) if self.caller else own
 
     def __str__(self) -> str:
         here = f'  File "{self.file}", line {self.line}, in {self.function}'
         if text := linecache.getline(self.file, self.line).strip():
             here += f"\n    {text}"
         return f"{self.caller}\n{here}" if self.caller else here
+
+
+def past_our_frames(traceback: TracebackType | None) -> TracebackType | None:
+    while traceback and traceback.tb_frame.f_globals.get("__name__", "").startswith("loopgrad."):
+        traceback = traceback.tb_next
+    return traceback
+
+
+def hide_our_frames(error: BaseException) -> None:
+    """Those between the user's call and their compiled code, if that is where it was raised."""
+    rest = past_our_frames(error.__traceback__)
+    if rest and _MADE_UP in rest.tb_frame.f_globals:
+        error.__traceback__ = rest
 
 
 class CompileError(Exception):
@@ -69,6 +115,19 @@ class Departure(str):
     """The message of an exception that NumPy would not raise, so that no `try` may catch it."""
 
 
+class Trip(Departure):
+    """The message of a check that never fails, and only shows a loop's counter of this name."""
+
+    # That of the loop, which starts at the check's own.
+    last_line = 0
+
+
+class Callers(list[Location | None]):
+    """The calls of a function that is compiled once for all of them."""
+
+    __hash__, __eq__ = object.__hash__, object.__eq__  # type: ignore[assignment]
+
+
 @dataclass(frozen=True, slots=True)
 class Failure:
     """The exception that a failed check raises.
@@ -83,10 +142,12 @@ class Failure:
     lanes: int = 0
     # Each is called with its own slice of the values.
     last_calls: tuple[tuple[Callable[..., Any], int, int], ...] = field(default=(), kw_only=True)
+    # Of the shared functions around the check, outermost first. Its first values choose among them.
+    callers: tuple[Callers, ...] = field(default=(), kw_only=True)
 
     def make_last_calls(self, values: Sequence[Any]) -> list[Any]:
         for call, start, stop in self.last_calls:
-            call(values[start:stop])
+            call(values[len(self.callers) :][start:stop])
         return []
 
     def is_caught_by(self, kinds: tuple[type[BaseException], ...]) -> bool:
@@ -97,13 +158,19 @@ class Failure:
 
     def exception(self, values: Sequence[Any], location: Location | None) -> BaseException:
         self.make_last_calls(values)
+        for callers, number in reversed(list(zip(self.callers, values, strict=False))):
+            location = location and location.called_from(callers[number])
+        values = values[len(self.callers) :]
         message = self.message
         made: Any = (message.format(*values),) if isinstance(message, str) else message(values)
         arguments: Any = () if isinstance(made, BaseException) else made
         error = made if isinstance(made, BaseException) else self.kind(*made)
         lanes = ", ".join(map(str, values[: -self.lanes - 1 : -1])) if self.lanes else ""
         context = "\n".join(
-            filter(None, (lanes and f"  In lane {lanes} of vmap", str(location or "")))
+            filter(
+                None,
+                (lanes and f"  In lane {lanes} of vmap", str(location.alone if location else "")),
+            )
         )
         if isinstance(error, CompileError):
             error.location = location
@@ -111,7 +178,7 @@ class Failure:
             error.args = (f"{arguments[0]}\n{context}",)
         elif context:
             error.add_note(context)
-        return error
+        return error.with_traceback(location.traceback()) if location else error
 
     def _is_only_its_message(self) -> bool:
         """A KeyError's argument is a key, and users' own classes may read theirs."""

@@ -3,11 +3,5 @@
 A function whose own Python compiles well is only named, in `from_source`. One `written_in_numpy` is
 compiled like the user's own code, which gives it derivatives and every back end. An `intrinsic`
 makes IR directly. Prefer them in that order. `numpy/creation/matrices.py` is a short file to read
-first. Importing this package imports, and so registers, every file in it.
+first. `registry.complete` imports, and so registers, every file here.
 """
-
-import pkgutil
-from importlib import import_module
-
-for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
-    import_module(_module.name)

@@ -114,6 +114,8 @@ from .control import (
     loop,
     phis,
     repeat,
+    show_counter,
+    shows_counter,
 )
 from .draws import Distinct, Draw, Seeding, draws_apart, is_native_draw, may_share_trips
 from .foreign import Address, Foreign, Pointer, call_foreign, is_foreign

@@ -15,11 +15,13 @@ from ..ir import (
     Atom,
     Block,
     Builder,
+    CompileError,
     Failure,
     Op,
     Primitive,
     Shape,
     Size,
+    Trip,
     Type,
     Var,
 )
@@ -155,9 +157,21 @@ def assume(b: Builder, condition: Atom, truth: bool = True) -> None:
 
 
 def check(b: Builder, condition: Atom, failure: Failure, *values: Atom) -> None:
-    if condition != TRUE and not b.scope.truths.get(condition):
+    is_sure = condition == TRUE or b.scope.truths.get(condition)
+    if not is_sure or isinstance(failure.message, Trip):
         b.append(CHECK, (condition, *values), (), failure)
         assume(b, condition)
+
+
+def show_counter(b: Builder, name: str, counter: Atom, last_line: int = 0) -> None:
+    """For `find_nan`: the operations that follow are in this trip of the current line's loop."""
+    trip = Trip(name)
+    trip.last_line = last_line
+    check(b, TRUE, Failure(CompileError, trip), counter)
+
+
+def shows_counter(op: Op) -> bool:
+    return op.primitive is CHECK and isinstance(op.param.message, Trip)
 
 
 def checked_relabel(b: Builder, x: Atom, shape: Shape, failure: Failure) -> Atom:

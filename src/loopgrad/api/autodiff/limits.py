@@ -20,6 +20,7 @@ from ...frontend.values import Value
 from ...ir import FLOAT, ZERO, Atom, Block, Builder, Op, Primitive, Type, Var
 from ...ops import Term
 from ...transforms.autodiff import floating, rerunning, with_floating
+from ...transforms.origins import UNWATCHED
 from ..staging import stage
 from .extrapolation import nearby_limit
 
@@ -97,13 +98,19 @@ class Applier(passes.Copier):
         with setting(cx.enclosing, derivative_depth=0):
             limit = stage(cx, lambda _: self._limit(op.regions[0], slopes, rest), ()).block
         with b.inside() as scope:
+            if cx.backend.finds_nans:
+                ops.show_counter(b, UNWATCHED, ZERO)
             parts = _taken_apart(b, passes.inline(b, limit)[0], _parts(b, slopes))
             if cx.enclosing.derivative_depth:
                 parts = _poisoned(b, parts, _parts(b, [*slopes, *rest]))
             found = _wholes(b, parts, slopes)
         is_needed = b.emit(ops.UNMOVED, ((~is_finite).atom,))
         arms = scope.finish(found), Block((), (), tuple(slopes))
-        self.bind(op.results, ops.branch(b, is_needed, *arms))
+        found = ops.branch(b, is_needed, *arms)
+        if cx.backend.finds_nans:  # What has no limit is blamed on the first run.
+            pairs = ((Term(b, x), Term(b, y)) for x, y in zip(found, slopes, strict=True))
+            found = [(x * 0).equal(0).select(x, first).atom for x, first in pairs]
+        self.bind(op.results, found)
 
     def _limit(self, region: Block, slopes: list[Atom], rest: list[Atom]) -> Value:
         b, cx, count = self.b, self.cx, len(region.results) - len(slopes)

@@ -1,21 +1,20 @@
 """`explain`: what the compiler makes of each line of a function.
 
-Read this file first, then `operations.py`.
+Read this file first, then `operations.py`. `profile.py` and `nans.py` say what a run did there.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from types import MethodType
 from typing import Any
 
 from ...dispatch.compiler import compiling
 from ...dispatch.functions import Function, Preview
 from ...dispatch.refusals import addressed
 from ...ir import CompileError, reporting_faults
-from ..jit import jit
 from . import operations
+from .calling import as_call, title_of
 from .listings import listings_of
 from .report import Explanation
 
@@ -26,11 +25,7 @@ def explain(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
     `f` is a plain function or a transformed one. It gains no compiled version, and only its prelude
     is run. The result prints as text, and a notebook shows it as HTML.
     """
-    if not callable(f):
-        raise TypeError(f"explain takes a function and its arguments, not {type(f).__name__}")
-    if isinstance(f, MethodType) and isinstance(f.__func__, Function):
-        args, f = (f.__self__, *args), f.__func__
-    function = f if isinstance(f, Function) else jit(f)
+    function, args = as_call("explain", f, args)
     try:
         with compiling():
             preview = function.preview(args, kwargs)
@@ -48,13 +43,12 @@ def explain(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
     except CompileError as error:
         raise addressed(error) from None
     notes += operations.notes_on_prelude(preview.prelude)
-    locations = [x.location for x in (*program.body.walk(), *preview.prelude)]
+    locations = [op.location for op in program.body.walk()] + [x.location for x in preview.prelude]
     return Explanation(list(_summary(function, preview)), listings_of(locations), notes)
 
 
 def _summary(function: Function, preview: Preview) -> Iterator[str]:
-    title = repr(function).removeprefix("<loopgrad ")[:-1]
-    yield f"{title}, on the {preview.backend.name} back end."
+    yield f"{title_of(function)}, on the {preview.backend.name} back end."
     if preview.last_reason:
         yield f"Compiled versions: {function.compilations}. The latest: {preview.last_reason}"
     if preview.next_reason:

@@ -1,9 +1,9 @@
-"""The result of `explain`, as text and as HTML."""
+"""Source with notes, for `explain` and `profile`, as text and as HTML."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from html import escape
 from typing import NamedTuple
 
@@ -29,6 +29,8 @@ class _Row(NamedTuple):
 class Explanation:
     """Source with notes. `notes` has them as records, each with its location, topic and detail."""
 
+    _slowest: Collection[Line] = ()
+
     def __init__(
         self, summary: Sequence[str], listings: Sequence[Listing], notes: Sequence[Note]
     ) -> None:
@@ -44,6 +46,10 @@ class Explanation:
         )
         return "<pre>" + "\n".join(rows) + "</pre>"
 
+    def _columns(self, line: Line | None) -> str:
+        """What stands before a line's number. None is for their headings."""
+        return ""
+
     def _rows(self) -> Iterator[_Row]:
         by_line: dict[Line, list[Note]] = defaultdict(list)
         for note in self.notes:
@@ -54,10 +60,14 @@ class Explanation:
             yield _Row("")
             yield _Row(f"{listing.function}, in {listing.file}", "heading")
             width = len(str(max(listing.lines)))
+            if heading := self._columns(None):
+                yield _Row(heading.rstrip(), "note")
             for number, text in listing.lines.items():
-                yield _Row(f"{number:>{width}} | {text}".rstrip())
+                line = listing.file, number
+                source = f"{self._columns(line)}{number:>{width}} | {text}".rstrip()
+                yield _Row(source, "costly" if line in self._slowest else "")
                 indent = text.removesuffix(text.lstrip())
-                yield from _note_rows(by_line[listing.file, number], f"{'':{width}} : {indent}  ")
+                yield from _note_rows(by_line[line], f"{'':{len(heading) + width}} : {indent}  ")
 
 
 def _note_rows(notes: Sequence[Note], margin: str) -> Iterator[_Row]:

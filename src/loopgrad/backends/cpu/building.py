@@ -38,8 +38,8 @@ def keeping_objects_in(store: Store | None) -> Iterator[None]:
         _stores.pop()
 
 
-def build(units: Sequence[Unit], target: Target) -> list[bytes]:
-    """Their object code. The caller holds the compiler's lock."""
+def build(units: Sequence[Unit], target: Target) -> dict[str, bytes]:
+    """Their object code, by their names. The caller holds the compiler's lock."""
     wanted = {digest(unit.text, unit.effort, target): unit for unit in units}
     store = _stores[-1] if sum(len(unit.text) for unit in units) >= _WORTH_STORING else None
     known = (store.load_objects() if store else {}) | _recent
@@ -52,7 +52,7 @@ def build(units: Sequence[Unit], target: Target) -> list[bytes]:
         _recent[key] = code
     for key in list(_recent)[:-_MOST_RECENT]:
         del _recent[key]
-    return [objects[key] for key in wanted]
+    return {unit.name: objects[key] for key, unit in wanted.items()}
 
 
 def _compiled(units: dict[bytes, Unit], target: Target) -> dict[bytes, bytes]:

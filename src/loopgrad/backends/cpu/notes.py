@@ -23,7 +23,7 @@ from ..loop_ir.statements import (
     walk_statements,
 )
 from ..notes import Amount, Line, Note, line_of, name_lines
-from . import plan_for
+from .compiling import plan_for
 
 # A copy of no more than this is a few moves between registers.
 _TRIVIAL_BYTES = 128
@@ -39,10 +39,10 @@ def _fusions(nests: Sequence[Nest]) -> Iterator[Note]:
     places: dict[Line, Location] = {}
     hosts: dict[Line, set[Line]] = defaultdict(set)
     for nest in filter(_is_worth_telling, nests):
-        for location in nest.locations[1:]:
-            if (line := line_of(location)) != line_of(nest.locations[0]):
+        for location in nest.locations:
+            if (line := line_of(location)) != line_of(nest.location):
                 places[line] = location
-                hosts[line].add(line_of(nest.locations[0]))
+                hosts[line].add(line_of(nest.location))
     for line, location in places.items():
         yield Note(location, "fused", f"into {name_lines(hosts[line], location.file)}")
 

@@ -32,6 +32,8 @@ class Effort(enum.IntEnum):
 
 
 class Unit(NamedTuple):
+    # Of its function.
+    name: str
     text: str
     effort: Effort
 
@@ -61,7 +63,7 @@ def units_of(symbols: Iterable[str], efforts: Mapping[str, Effort], root: str) -
                 effort = max(effort, efforts.get(other, Effort.SOME), Effort.SOME)
             lines.append(text)
             names += [x for x in dict.fromkeys(_SYMBOL.findall(text)) if x not in names]
-        return Unit(_with_metadata("\n".join(lines)), effort)
+        return Unit(name, _with_metadata("\n".join(lines)), effort)
 
     return list(map(unit, shared))
 

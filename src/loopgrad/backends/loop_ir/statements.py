@@ -44,8 +44,8 @@ class Nest:
     sequential: int = 0
     # Seldom run, so short code matters more than speed.
     is_cold: bool = False
-    # Of the operations that it computes. The first is that of the one whose result it stores.
-    locations: tuple[Location, ...] = ()
+    # Of the operations that it computes, with their costs. The first is the one that it stores.
+    locations: Mapping[Location, float] = field(default_factory=dict)
     # It only copies an array, to keep it from a write or to lay it out better.
     is_copy: bool = False
 
@@ -237,6 +237,16 @@ class WriteBack:
     location = None
 
 
+@dataclass
+class Tally:
+    """For `profile`: sets one of the program's tallies, or combines a value with it."""
+
+    number: int
+    value: Expr
+    combine: str = ""
+    location = None
+
+
 Statement = (
     Nest
     | Scheduled
@@ -250,6 +260,7 @@ Statement = (
     | Gemm
     | HostCall
     | WriteBack
+    | Tally
 )
 
 
@@ -263,6 +274,7 @@ class Plan:
     body: list[Statement]
     params: list[Var | Storage]
     results: list[Expr | Buffer]
+    tally_count: int = 0
 
 
 def bodies(statement: Statement) -> list[list[Statement]]:

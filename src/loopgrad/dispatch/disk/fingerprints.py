@@ -45,15 +45,18 @@ class Unstorable(Exception):
 
 
 def _own_source() -> bytes:
-    parts = []
+    """By the times and sizes of its files, as Python tells whether its own bytecode is stale."""
+    parts, folders = [], [str(Path(__file__).parents[2])]
     try:
-        for folder, _, names in sorted(os.walk(Path(__file__).parents[2])):
-            for name in sorted(name for name in names if name.endswith(".py")):
-                with open(path := f"{folder}/{name}", "rb", buffering=0) as file:
-                    parts.append(digest(os.fsencode(path) + file.read()))
+        for folder in folders:
+            for entry in os.scandir(folder):
+                if entry.name.endswith(".py"):
+                    parts.append(f"{entry.path} {entry.stat().st_mtime_ns} {entry.stat().st_size}")
+                elif entry.is_dir() and entry.name != "__pycache__":
+                    folders.append(entry.path)
     except OSError:
         return b""
-    return b"".join(parts)
+    return digest(os.fsencode("\n".join(sorted(parts))))
 
 
 # Taken on import: a file that is edited later is not the code that this process runs.

@@ -252,6 +252,9 @@ class Matcher:
             # It gives a constant that never changes for one object.
             with code.when(owner.not_equal(code.constant(self.samples[read.leaf]))):
                 return self.match(code.invoke(getter, owner, code.constant(name)), read.key)
+        if variable := getattr(getter, "kept_in", None):
+            with code.when(code.invoke(variable.get).not_equal(code.constant(variable.get()))):
+                return self.match(code.invoke(getter, owner, code.constant(name)), read.key)
         if getter is locks.is_held and self.generators is not None:
             self.generators.append(owner)
             value = code.constant(np.int64(1))

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy._core.umath import _extobj_contextvar
 
 from ..state import Trace, setting
 from ..state.places import Field
@@ -52,6 +53,18 @@ def _callers_errors(*_: object) -> tuple:
 
 def usual_errors(cx: Trace) -> dict[str, str]:
     return dict(zip(KINDS, cx.inputs.read(None, _callers_errors, "np.geterr()"), strict=True))
+
+
+def _caller_raises(*_: object) -> bool:
+    return "raise" in np.geterr().values()
+
+
+# A native entry asks again only if NumPy keeps another object there.
+_caller_raises.kept_in = _extobj_contextvar  # type: ignore[attr-defined]
+
+
+def caller_raises(cx: Trace) -> bool:
+    return cx.inputs.read(None, _caller_raises, "np.geterr()")
 
 
 def is_setting(place: Any) -> bool:

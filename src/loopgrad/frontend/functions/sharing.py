@@ -4,12 +4,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import ops, passes
-from ...ir import FALSE, ZERO, Block, CompileError, Failure, Op, Scope, Type, Var
+from ...ir import (
+    FALSE,
+    ZERO,
+    Block,
+    Callers,
+    CompileError,
+    Failure,
+    Op,
+    Scope,
+    Size,
+    Trip,
+    Type,
+    Var,
+)
 from ...ops.scalars.table import POLYNOMIAL
 from ...transforms.calls import link
 from ..arrays.conversion import dtype_of
@@ -109,6 +123,7 @@ class Shared:
                 heap[place] = Var(held.type)
         self.cx, self.summary = cx, Summary(cx, frame, fork, heap, guess)
         self.body: Block | None = None
+        self.callers = Callers()
 
     def can_be_called(self) -> bool:
         """Not if it reaches what was made in another arm of a branch."""
@@ -122,15 +137,17 @@ class Shared:
             if self.body and not summary.has_widened:
                 break
             summary.exit = None
-            # An error inside cannot tell which line made the call.
             with setting(cx.b, location=None):
-                self.body = link(summary.trace(run, Scope(cx.b.root)), cx.enclosing.decisions)
+                body = link(summary.trace(run, Scope(cx.b.root)), cx.enclosing.decisions)
+            self.body = _told_its_caller(body, self.callers)
             summary.has_widened = False
             if self._is_slower(self.body):
                 cx.refuse("This function is faster inlined.")
         else:
             cx.refuse("The types that this function returns keep changing.")
-        cx.b.append(ops.SHARED, call.operands, call.results, None, (self.body,))
+        self.callers.append(cx.b.location)
+        operands = (*call.operands, Size(len(self.callers) - 1))
+        cx.b.append(ops.SHARED, operands, call.results, None, (self.body,))
         if summary.exit is None:
             ops.check(cx.b, FALSE, _NEVER_RETURNS)
         return cx.usable(call.resume())
@@ -145,6 +162,25 @@ class Shared:
             or weight.total > inlined.total * _MOST_GROWTH
             or not all(passes.outweighs_copy(body.ops, shape) for shape in shapes)
         )
+
+
+def _told_its_caller(body: Block, callers: Callers) -> Block:
+    """With a last parameter for the number of the call, which its checks report."""
+    number = Var(ZERO.type, "caller")
+
+    def told(op: Op) -> Op:
+        if op.primitive is ops.CHECK and not isinstance(op.param.message, Trip):
+            failure = replace(op.param, callers=(callers, *op.param.callers))
+            return replace(
+                op, operands=(op.operands[0], number.size, *op.operands[1:]), param=failure
+            )
+        if not (op.regions and op.has_effects):
+            return op
+        return replace(
+            op, regions=tuple(replace(x, ops=list(map(told, x.ops))) for x in op.regions)
+        )
+
+    return Block((*body.params, number), list(map(told, body.ops)), body.results)
 
 
 def _loosened(cx: Trace, value: Value, path: Path, varied: set[Path], heap: Heap) -> Value:

@@ -134,8 +134,14 @@ class Summary:
 
     def _is_changed(self, entry: Join, copy: Value) -> bool:
         if isinstance(copy, Array):
-            return copy.cell in self.cx.log.written_at
+            return self._is_written(entry, copy.cell)
         return self.cx.load(copy) is not entry.heap[copy]
+
+    def _is_written(self, entry: Join, cell: Cell) -> bool:
+        """Also through what the body has chosen. Callers see to the aliases that they know of."""
+        known = entry.heap, self.cx.inputs.initial
+        chosen = (x for x in cell.aliases if not any(x in heap for heap in known))
+        return any(x in self.cx.log.written_at for x in (cell, *chosen))
 
     def call(self, arguments: Arguments) -> Call:
         """Widens the summary if this call does not fit it."""
@@ -164,7 +170,7 @@ class Summary:
         value, copies = cx.usable(exit.heap[OUTCOME])
         after = {x: held for x, held in exit.heap.items() if x in self.changed or x in new}
         for place in after:
-            if isinstance(place, Cell) and place in cx.log.written_at:
+            if isinstance(place, Cell) and self._is_written(self.entry, place):
                 memory.tell_aliases(cx, place)
             elif isinstance(place, Container) and place not in new:
                 containers.tell_aliases(cx, place)

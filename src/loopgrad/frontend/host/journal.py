@@ -46,10 +46,25 @@ class Journal:
 
     def begin(self, written: Sequence[int], leaves: Sequence[Any]) -> None:
         """Call before the program runs, with the leaves that it writes to."""
-        self.leaves, self._position = leaves, 0
+        self.leaves = leaves
         self._written = [(leaves[leaf], leaves[leaf].copy()) for leaf in written]
-        for generator, state in self._generators.items():
+        self._go_to(0, self._generators)
+
+    def _go_to(self, position: int, states: dict[Any, Any]) -> None:
+        self._position = position
+        for generator, state in states.items():
             generator.state = state
+
+    def replaying(self, run: Callable[..., Any], *args: Any) -> Any:
+        """Makes the latest run again, or the start of it, and leaves all as that run did."""
+        if not self.can_replay:
+            raise MemoryError("the results of its host calls are too large to keep for another run")
+        end = self._position, {generator: generator.state for generator in self._generators}
+        self._go_to(0, self._generators)
+        try:
+            return self.recording(run, *args)
+        finally:
+            self._go_to(*end)
 
     def recording(self, run: Callable[..., Any], *args: Any) -> Any:
         token = CURRENT.set(self)

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..registry import STAND_INS, has_stand_in, is_builtin_to_us
+from ..registry import STAND_INS, complete, has_stand_in, is_builtin_to_us
 from ..values import Binding, ByValue, Transformed
 from .array_likes import handed_over, is_array, stands_for_array
 from .boxes import box_for, form_of_real, has_containers, nesting_of
@@ -181,7 +181,9 @@ class Leaves:
         return (Tag.TREE, box_for(form_of_real(x))) if is_tree else None
 
     def _immutable(self, x: Any, fixed: tuple[type, ...]) -> Key | None:
-        if make_copies := COPIED.get(type(x).__module__):
+        if (module := str(type(x).__module__)).startswith("numba."):
+            complete()
+        if make_copies := COPIED.get(module):
             return self._copied(x, make_copies, fixed)
         if isinstance(x, Transformed):
             return (Tag.TRANSFORMED, x.transformation, self.add(x.parts))

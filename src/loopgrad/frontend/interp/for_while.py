@@ -39,7 +39,9 @@ def _as_it_changes(items: Any) -> Any:
         position += 1
 
 
-def _trip(flow: Flow, node: LoopNode, exits: Exits, start: Callable[[], None]) -> Atom:
+def _trip(
+    flow: Flow, node: LoopNode, exits: Exits, start: Callable[[], None], number: Size | None
+) -> Atom:
     """Run the body once, and return whether the loop may go on.
 
     Adds its ways out to `exits`.
@@ -48,6 +50,8 @@ def _trip(flow: Flow, node: LoopNode, exits: Exits, start: Callable[[], None]) -
     with setting(flow, loops=[*flow.loops, node]):
         flow.eval.mark(node)
         start()
+        if flow.cx.backend.finds_nans and flow.eval.is_users:
+            _show_counters(flow, node, number)
         ended = flow.block(node.body)
         flow.eval.mark(node)
         leaving = ended & {BREAK, RETURN}
@@ -57,6 +61,18 @@ def _trip(flow: Flow, node: LoopNode, exits: Exits, start: Callable[[], None]) -
         flow.assign("$exit", NEXT)
         return TRUE
     return FALSE if ended == leaving else flow.exit_is("less", BREAK)
+
+
+def _show_counters(flow: Flow, node: LoopNode, number: Size | None) -> None:
+    """The ints that the loop assigns, or else the number of the trip."""
+    targets = ast.walk(node.target) if isinstance(node, ast.For) else ()
+    values = {x.id: flow.load(x.id) for x in targets if isinstance(x, ast.Name)}
+    atoms = {
+        name: Size(x) if type(x) is int else getattr(x, "atom", None) for name, x in values.items()
+    }
+    counters = {name: x for name, x in atoms.items() if isinstance(x, Size)}
+    for name, counter in (counters or ({"": number} if number else {})).items():
+        ops.show_counter(flow.cx.b, name, counter, node.end_lineno or 0)
 
 
 def run_yield(flow: Flow, node: ast.stmt, value: Value) -> Exits:
@@ -114,8 +130,8 @@ def _trips(flow: Flow, node: ast.For, site: Any) -> Exits:
     if node.orelse:
         cx.heap[has_left] = False
 
-    def trip(item: Callable[[], Value]) -> Atom:
-        goes_on = _trip(flow, node, exits, lambda: flow.eval.assign(node.target, item()))
+    def trip(item: Callable[[], Value], number: Size | None = None) -> Atom:
+        goes_on = _trip(flow, node, exits, lambda: flow.eval.assign(node.target, item()), number)
         if node.orelse and goes_on == FALSE:
             cx.heap[has_left] = True
         for watched, length in lengths.items():
@@ -135,7 +151,7 @@ def _trips(flow: Flow, node: ast.For, site: Any) -> Exits:
             return trip(lambda: item)
 
     if isinstance(source, Items):
-        _count_through(flow, node, source, lambda number: trip(partial(source.at, number)))
+        _count_through(flow, node, source, lambda n: trip(partial(source.at, n), n))
     else:
         source(in_own_frame)
         flow.eval.mark(node)
@@ -210,8 +226,8 @@ def _while(flow: Flow, node: ast.While) -> Exits:
             exits.add(NEXT)
         return scalar(holds)
 
-    def trip(_: Size) -> Atom:
-        may_go_on = _trip(flow, node, exits, lambda: None)
+    def trip(number: Size) -> Atom:
+        may_go_on = _trip(flow, node, exits, lambda: None, number)
         return as_atom(cx, branch(cx, may_go_on, test, lambda: np.False_))
 
     go = as_atom(cx, test())

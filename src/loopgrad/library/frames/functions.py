@@ -174,4 +174,4 @@ def _delegated(cx: Trace, function: Any, name: str, args: tuple, kwargs: dict) -
     return by_package(cx, function, *args, **kwargs)
 
 
-registry.OVERRIDES.insert(0, _override)
+registry.add_override(_override, rank=2)

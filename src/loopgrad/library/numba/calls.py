@@ -100,4 +100,4 @@ def _call(cx: Trace, function: Value, _: Any, args: tuple, kwargs: dict[str, Val
     return NotImplemented
 
 
-registry.OVERRIDES.append(_call)
+registry.add_override(_call, rank=4)

@@ -274,4 +274,4 @@ def _made_outside(cx: Trace, function: Value, version: Any, args: tuple, kwargs:
     return cx.call(cx.attribute(own, name), *args, **kwargs)
 
 
-registry.OVERRIDES.append(_made_outside)
+registry.add_override(_made_outside, rank=5)

@@ -20,7 +20,13 @@ from ...frontend.inputs.reads import ByIdentity
 from ...frontend.objects.fields import own_attribute
 from ...frontend.objects.iteration import new_iterator
 from ...frontend.operators import traps, ufuncs
-from ...frontend.registry import OVERRIDES, for_wrappers_like, helper, intrinsic, written_in_numpy
+from ...frontend.registry import (
+    add_override,
+    for_wrappers_like,
+    helper,
+    intrinsic,
+    written_in_numpy,
+)
 from ...frontend.state import Trace
 from ...frontend.values import Array, Conflict, External, Value, is_static, sample_of, scalar
 from ...ir import Atom, CompileError
@@ -165,16 +171,16 @@ def _where_errors_raise(cx: Trace, function: Any, version: Any, args: tuple, kwa
     is_plain = isinstance(function, np.ufunc) and ufuncs.is_known(function)
     if is_plain or not (is_method or fallback.is_foreign(function)) or function in _HARMLESS:
         return NotImplemented
-    traps.require_finite(cx, (*args, *kwargs.values()))
     with settings.scope(cx, ERRORS):
         _set_errors(cx, {}, "ignore", None, None, None, None)
         result = cx.call(function, *args, **kwargs)
-    traps.require_finite(cx, result if isinstance(result, tuple) else (result,))
+    name = getattr(function, "__name__", None) or getattr(version, "name", "")
+    traps.check_call(cx, name, (*args, *kwargs.values()), result)
     return result
 
 
 _HARMLESS = (np.seterr, np.geterr, np.errstate, np.where, np.shape, np.ndim, np.size, np.nan_to_num)
-OVERRIDES.insert(0, _where_errors_raise)
+add_override(_where_errors_raise, rank=0)
 
 
 @intrinsic(np.geterr)

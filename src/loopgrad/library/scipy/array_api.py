@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.registry import OVERRIDES, written_in_numpy
+from ...frontend.registry import add_override, written_in_numpy
 from ...frontend.state import Trace
 from ..compile_time import refuse
 from ..stand_ins import stand_in, with_methods
@@ -84,7 +84,7 @@ def _override(cx: Trace, function: Any, _: Any, args: tuple, kwargs: dict) -> An
     return cx.call(_EXTRAS[function.__name__], *args, **kwargs) if is_extra else NotImplemented
 
 
-OVERRIDES.append(_override)
+add_override(_override, rank=6)
 
 
 @written_in_numpy(typing.cast)

@@ -32,7 +32,7 @@ class Marker(Elementwise):
 
 class Poison(Marker):
     def resolved(self, b: Builder, operands: Sequence[Atom]) -> Atom:
-        distance = Term(b, operands[0])
+        distance, b.location = Term(b, operands[0]), b.location and b.location.derivative
         return distance.equal(0).select(distance.like(np.nan), 0).atom
 
 

@@ -25,6 +25,7 @@ from ...ir import (
     substitute,
     variables,
 )
+from ..origins import counters_shown
 from .activity import is_floating
 from .recording import Recorder, Table, Tape
 from .saving import Need, Nesting
@@ -143,7 +144,10 @@ class BackwardSweep:
         operands = [substitute(x, lambda v: self._value(v, frame)) for x in var.op.operands]
         if var.op.primitive is ops.GRAFT:
             return operands[0]
-        return self.b.emit(var.op.primitive, operands, var.op.param)
+        asker, self.b.location = self.b.location, var.op.location
+        again = self.b.emit(var.op.primitive, operands, var.op.param)
+        self.b.location = asker
+        return again
 
     def _pop(self, tape: Tape | Table, shape: Shape, frame: _Frame) -> Atom:
         assert self.recorder is not None
@@ -182,10 +186,14 @@ class BackwardSweep:
 
     def _reverse_ops(self) -> None:
         frame, outer = self.frames[-1], self.b.location
+        counters = counters_shown(frame.block)
         for op in reversed(frame.block.ops):
-            self.b.location = op.location
             undone = [key for key, held in frame.versions.items() if held in op.results]
             has_cotangent = any(result in frame.state for result in op.results)
+            for shown in counters.get(op, ()) if has_cotangent else ():
+                self.b.location = shown.location
+                ops.check(self.b, TRUE, shown.param, *map(self.primal, shown.operands[1:]))
+            self.b.location = op.location and op.location.derivative
             if op.primitive in (ops.LOOP, ops.IF):
                 if has_cotangent or undone:
                     self._reverse_region(op, undone)

@@ -8,7 +8,7 @@ from ... import ops
 from ...ir import Atom, Block, Builder, Op, Type, Var
 from ...passes import Copier, detach, inline
 from .activity import active_values, floating, is_floating
-from .reverse import bind_call_results, prepare, refuse_closure, transpose
+from .reverse import bind_call_results, inline_rule, prepare, refuse_closure, transpose
 
 
 def forward(
@@ -54,6 +54,7 @@ class ForwardSweep(Copier):
     def op(self, op: Op) -> None:
         super().op(op)
         if isinstance(op.primitive, ops.Differentiable) and op.result in self.active:
+            self.b.location = op.location and op.location.derivative
             self.copies[self.shadow(op.result)] = op.primitive.push(self, op)
 
     def branch(self, op: Op) -> None:
@@ -83,13 +84,13 @@ class ForwardSweep(Copier):
         refuse_closure(op, self.active)
         tangents = [self.dense(x) for x in floating(op.operands)]
         if op.primitive is ops.CUSTOM_JVP:
-            results = plain.inline(op.regions[1], operands + tangents)
+            results = inline_rule(self, op.regions[1], operands + tangents, count)
             slopes = results[count:]
         else:
             results = plain.inline(op.regions[1], operands)
             cotangents = [Var(x.type) for x in floating(results[:count])]
             with self.b.inside() as scope:
-                gradients = plain.inline(op.regions[2], [*results[count:], *cotangents])
+                gradients = inline_rule(self, op.regions[2], [*results[count:], *cotangents])
                 pairs = zip(gradients, tangents, strict=True)
                 gradients = [ops.relabel(self.b, g, t.type.shape) for g, t in pairs]
             pullback = scope.finish(gradients, cotangents)

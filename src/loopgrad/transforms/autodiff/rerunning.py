@@ -137,7 +137,8 @@ def moved_run(
     block = passes.rewrite(block, partial(_when_moved, step, least))
     block = passes.simplify(passes.resolve_markers(block))
     failed = Block((), (), (FALSE, *fallbacks))
-    exits = {op: failed for op in block.walk() if op.primitive is ops.CHECK}
+    checks = (op for op in block.walk() if op.primitive is ops.CHECK and not ops.shows_counter(op))
+    exits = dict.fromkeys(checks, failed)
     slots = [Var(x.type) for x in failed.results]
     emit_unwound(b, Block((), block.ops, (TRUE, *block.results)), exits, slots, lambda _: False)
     return [slot.atom for slot in slots]

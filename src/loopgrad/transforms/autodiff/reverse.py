@@ -5,8 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ... import ops
-from ...ir import Atom, Block, Builder, CompileError, Failure, Op, TransformationError, Var, as_size
-from ...passes import Copier, detach, expand_maps, inline, rebuild, simplify
+from ...ir import (
+    Atom,
+    Block,
+    Builder,
+    CompileError,
+    Failure,
+    Op,
+    TransformationError,
+    Var,
+    as_size,
+    variables,
+)
+from ...passes import Copier, dependences, detach, expand_maps, inline, reachable, rebuild, simplify
 from ..batching.inward import ProductPusher
 from .activity import (
     active_values,
@@ -154,7 +165,7 @@ class _RuleExpander(Copier):
                 culprit.location,
             )
         tangents = [b.emit(ops.GRAFT, (ops.zeros(b, x.type), x)) for x in inputs]
-        results = self.plain().inline(op.regions[1], held + tangents)
+        results = inline_rule(self, op.regions[1], held + tangents, count)
         pairs = zip(floating(results[:count]), results[count:], strict=True)
         return with_floating(results[:count], [b.emit(ops.GRAFT, pair) for pair in pairs])
 
@@ -166,6 +177,23 @@ class _RuleExpander(Copier):
         region = self.plain().region(backward)
         self.b.append(ops.PULLBACK, (*values, *residuals, *inputs), marked, None, (region,))
         return with_floating(results[:count], marked)
+
+
+def inline_rule(copier: Copier, rule: Block, given: Sequence[Atom], values: int = 0) -> list[Atom]:
+    """What its first results, the function's `values`, do not need is marked as a derivative."""
+    needed = reachable(variables(*rule.results[:values]), dependences(rule)[1] if values else {})
+    return _RuleCopier(copier, needed).inline(rule, given)
+
+
+class _RuleCopier(Copier):
+    def __init__(self, copier: Copier, needed: set[Op]) -> None:
+        super().__init__(copier.b, copier.copies)
+        self.needed = needed
+
+    def op(self, op: Op) -> None:
+        if op.location and op not in self.needed:
+            self.b.location = op.location.derivative
+        super().op(op)
 
 
 def bind_call_results(copier: Copier, op: Op, values: Sequence[Atom]) -> None:
@@ -188,7 +216,7 @@ def _reverse_call(sweep: BackwardSweep, op: Op, cotangents: list[Atom]) -> None:
     if op.primitive is ops.PULLBACK:
         residuals = op.operands[len(op.results) : len(body.params)]
         inputs: Sequence[Atom] = op.operands[len(body.params) :]
-        gradients = copier().inline(body, [*map(sweep.primal, residuals), *cotangents])
+        gradients = inline_rule(copier(), body, [*map(sweep.primal, residuals), *cotangents])
     elif op.primitive is ops.LINEAR:
         inputs, other_way = op.operands[:1], ops.apply(b, "invert", sweep.primal(op.operands[1]))
         gradients = ops.call(b, ops.LINEAR, (*cotangents, other_way), copier().region(body))

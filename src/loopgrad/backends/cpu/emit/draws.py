@@ -249,7 +249,9 @@ def _seeded(f: Frame, words: list[Value]) -> Value:
     f.store(inner, (increment + number(0)) * pcg.multiplier() + increment)
     f.store(f.field(inner, 16, _DOUBLE_WORD), increment)
     functions = [_function_of_pcg(f, symbol) for symbol in pcg.FUNCTIONS]
-    return f.value(f.on_stack([f.on_stack([inner, 0]), *functions]))
+    bitgen = f.on_stack([outer := f.on_stack([inner, 0]), *functions])
+    f.pinned.update(x.address for x in (inner, outer, bitgen))
+    return f.value(bitgen)
 
 
 def _half(f: Function, start: Place | Value, index: Value) -> Place:

@@ -24,6 +24,7 @@ from ...loop_ir.statements import (
     Scheduled,
     Statement,
     Swap,
+    Tally,
     WriteBack,
     expressions_in,
     walk_statements,
@@ -54,7 +55,7 @@ def emit(
     )
     f = Frame(common := Common(plan.body, interface, target))
     f.lends_locks = any(isinstance(x, HostCall) and x.is_draw for x in walk_statements(plan.body))
-    common.if_too_large = if_too_large
+    common.if_too_large, common.tally_count = if_too_large, plan.tally_count
     f.receive(WORDS, sent)
     _define(f, plan.body, returned, "run")
 
@@ -239,6 +240,14 @@ def _swap(f: Frame, swap: Swap) -> None:
             f.store(place, value)
 
 
+def _tally(f: Frame, tally: Tally) -> None:
+    word, value = f.word(f.tallies(), tally.number), f.scalar(tally.value)
+    if tally.combine:
+        value = value.apply(tally.combine, f.load(word), value)
+    f.lines.append(f"store volatile {value}, ptr {word.address}{f.alias_mark(_TALLIES)}")
+
+
+_TALLIES = Storage(Kind.INPUT, Type(INT))
 _EMITTERS: dict[type, Callable[[Frame, Any], None]] = {
     Assign: lambda f, s: Computation(f, s.width, s.active).assign(s.pairs),
     Scheduled: _scheduled,
@@ -247,6 +256,7 @@ _EMITTERS: dict[type, Callable[[Frame, Any], None]] = {
     For: _for,
     Parallel: _parallel,
     Swap: _swap,
+    Tally: _tally,
     WriteBack: _write_back,
     Reserve: outside_calls.reserve,
     HostCall: outside_calls.host_call,

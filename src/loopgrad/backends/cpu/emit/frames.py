@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from ....ir import BOOL, INT, Failure, Location, Var
 from ...llvm.builder import C_INT, POINTER, Operand, Place, Value
 from ...llvm.computation import Computation, Environment, in_memory
+from ...llvm.procedures import global_variable
 from ...llvm.units import Effort
 from ...loop_ir.expressions import Expr, Kind, Storage
 from ...loop_ir.statements import For, Statement, Swap, walk_statements
@@ -18,6 +19,7 @@ from ..runtime.executable import Exit, Interface
 from ..runtime.linking import RUNTIME
 
 WORDS, WORKSPACE = Place("%words"), Place("%workspace")
+TALLIES = "tallies"
 
 
 @dataclass(slots=True)
@@ -46,6 +48,7 @@ class Common:
         self.tags: dict[Storage | None, int] = {}
         # As in Program.
         self.if_too_large: Failure | None = None
+        self.tally_count = 0
         for statement in walk_statements(body):
             if isinstance(statement, Swap):
                 self._classes[self.class_of(statement.first)] = self.class_of(statement.second)
@@ -74,6 +77,8 @@ class Frame(Environment):
         self.types |= self.parameters
         # The statement that is being written. None in a nest, which is never cut.
         self.span: Span | None = None
+        # The rooms on the stack whose addresses are kept for later statements.
+        self.pinned: set[str] = set()
         self.bases: dict[Storage, Value] = {}
         self._slots: dict[Storage, Value] = {}
         # While the slots stay where they are: the lines that load their addresses, and those.
@@ -89,6 +94,7 @@ class Frame(Environment):
         self.seen_tick: Place | None = None
         # Whether other threads may have the caller's generators whenever it polls.
         self.lends_locks = False
+        self._tallies: Value | None = None
 
     @property
     def attributes(self) -> str:
@@ -102,6 +108,20 @@ class Frame(Environment):
 
     def ufunc_loop(self, symbol: str) -> str:
         return self.external(symbol, c_api.UFUNCS)
+
+    def tallies(self) -> Value:
+        """Only the calling thread's count. It is the one that has the call's own workspace."""
+        if self._tallies is None:
+            count, caller = self.common.tally_count, global_variable("callers_workspace", POINTER)
+            with self.at_entry():
+                self._tallies = self.value(global_variable(TALLIES, count=count))
+                if self.is_threaded:
+                    is_caller = self.load(caller).equal(self.value(WORKSPACE))
+                    spare = self.value(self.alloca(INT, count=count))
+                    self._tallies = is_caller.select(self._tallies, spare)
+                else:
+                    self.store(caller, WORKSPACE)
+        return self._tallies
 
     # Storages.
 

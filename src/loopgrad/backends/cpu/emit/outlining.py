@@ -52,7 +52,8 @@ class _Part(NamedTuple):
 
 def define(f: Frame, spans: Sequence[Span], params: str, name: str = "") -> Defined:
     """Puts the frame's code in its module. With no `name`, it is named for its text."""
-    cutter = _Cutter(f)
+    # What runs once needs little effort, unless that is all there is.
+    cutter = _Cutter(f, Effort.LEAST if any(span.effort for span in spans) else Effort.SOME)
     whole = _joined(cutter.parts(spans, 0, len(f.lines), False))
     entry = [*(line for lines in cutter.allocas.values() for line in lines), *cutter.prologue]
     return _define(f, whole._replace(text="\n".join([*entry, whole.text])), params, name)
@@ -90,14 +91,17 @@ def _bytes_in(kind: str) -> int:
 
 
 class _Cutter:
-    def __init__(self, f: Frame) -> None:
+    def __init__(self, f: Frame, least: Effort) -> None:
+        self.least = least
         self.f, self.lines = f, [f"%{line}" if line[-1:] == ":" else line for line in f.lines]
         # The lines that make each, for as long as no piece has taken it.
         self.allocas: dict[str, list[str]] = defaultdict(list)
         self.prologue: list[str] = []
         for line in f.entry:
-            is_room = " = alloca " in line or "@llvm.lifetime" in line
-            (self.allocas[_NAME.findall(line)[0]] if is_room else self.prologue).append(line)
+            name = _NAME.findall(line)[0]
+            is_room = (" = alloca " in line or "@llvm.lifetime" in line) and name not in f.pinned
+            (self.allocas[name] if is_room else self.prologue).append(line)
+        f.types |= dict.fromkeys(f.pinned, "ptr")
         # Of what is left of the function.
         self.length, self.mentions = len(f.lines), Counter[str]()
 
@@ -120,7 +124,7 @@ class _Cutter:
         return [*done, *run, self._plain(spans[-1].stop if spans else stop, stop)]
 
     def _plain(self, start: int, stop: int) -> _Part:
-        return _Part("\n".join(self.lines[start:stop]), stop - start, Effort.LEAST, None)
+        return _Part("\n".join(self.lines[start:stop]), stop - start, self.least, None)
 
     def _statement(self, span: Span, in_loop: bool) -> _Part:
         parts, start = [], span.start
@@ -130,7 +134,7 @@ class _Cutter:
             )
             start = body[-1].stop
         whole = _joined([*parts, self._plain(start, span.stop)])
-        effort = max(whole.effort, min(span.effort, Effort.SOME)) if parts else span.effort
+        effort = max(whole.effort, min(span.effort, Effort.SOME) if parts else span.effort)
         return whole._replace(effort=effort, location=span.statement.location or whole.location)
 
     def _called(self, part: _Part, copies: bool) -> _Part:

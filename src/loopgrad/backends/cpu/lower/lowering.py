@@ -91,6 +91,8 @@ class _Lowering:
         self.memory, self.fusion = memory, fusion
 
     def emit(self, statement: Statement) -> None:
+        if isinstance(statement, Assign | If):
+            statement.location = self.memory.location
         self.memory.body.append(statement)
 
     def block(self, block: Block) -> None:

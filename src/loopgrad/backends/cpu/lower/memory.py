@@ -153,8 +153,12 @@ class Memory:
     def located(self, nest: Nest, sources: Iterable[Atom] = ()) -> Nest:
         """With the locations of the current operation, and of those that are fused into it."""
         fused = (var.op for var in self._reached(sources) if var not in self.stored)
-        found = dict.fromkeys((self.location, *(op.location for op in fused if op)))
-        return replace(nest, locations=tuple(filter(None, found)))
+        costs = {self.location: 1.0} if self.location else {}
+        for op in fused:
+            if op and op.location:
+                cost = op.primitive.rule.cost if isinstance(op.primitive, ops.Elementwise) else 0.1
+                costs[op.location] = costs.get(op.location, 0) + cost
+        return replace(nest, locations=costs)
 
     def run(self, nest: Nest, sources: Iterable[Atom] | None = None) -> None:
         """Emit a nest, after copying the inputs that it would read better in another layout."""

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from ....ir import Block, Type, Var, estimate, static_count
@@ -93,7 +93,9 @@ def from_transpose(load: Expr, axis: Axis, nest: Nest, loops: Sequence[OpenLoop]
         type, (axes, position) = Type(load.dtype, moved(old.shape)), axes_of(old.shape)
         new = outermost.transposed[key] = Buffer(Storage(Kind.SLOT, type), type.shape)
         output = Output(new.at(moved(position)), old.at((*prefix, *position[part.fixed :])))
-        copy: Statement = Nest(list(moved(axes)), [output], 0, False, nest.locations[:1], True)
+        copy: Statement = Nest(
+            list(moved(axes)), [output], 0, False, dict(islice(nest.locations.items(), 1)), True
+        )
         for x, length in zip(prefix, old.shape, strict=False):  # Their checks may be in the loop.
             copy = If(leaf(0).less_equal(x) & x.less(leaf(length)), [copy])
         outermost.before += [Reserve(new.storage, list(map(leaf, type.shape)), nest.location), copy]

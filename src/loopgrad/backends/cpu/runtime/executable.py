@@ -17,9 +17,9 @@ import numpy as np
 
 from ....frontend.host.locks import DRAWS
 from ....frontend.state.strategy import Restart
-from ....ir import Failure, Location, Type, Var
+from ....ir import Failure, Location, Type, Var, past_our_frames
 from ....ops import binaries
-from . import c_api, linking
+from . import c_api, linking, symbols
 from .host_calls import Server, Site, layout, take_error
 from .workspace import Workspace
 
@@ -74,17 +74,20 @@ class Interface:
 class Executable:
     """Object code in this process's memory, for as long as this object lives."""
 
-    def __init__(self, interface: Interface, code: list[bytes], runtime_code: bytes = b"") -> None:
+    def __init__(
+        self, interface: Interface, code: dict[str, bytes], runtime_code: bytes = b""
+    ) -> None:
         self.interface, self._code = interface, code
         homes = dict(interface.externals)
         self._runtime_code = linking.runtime_code(runtime_code) if linking.RUNTIME in homes else b""
-        self._engine = engine = linking.load(code, interface.externals)
+        self._engine = linking.load(code, interface.externals)
+        symbols.announce(self._engine, code, interface.functions)
         self.address = self.address_of("run")
         # A call through CFUNCTYPE releases the GIL.
         self._run = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(self.address)
         if interface.host_calls:
             self._server = Server(interface.host_calls, DRAWS in homes)
-            place = ctypes.c_void_p.from_address(engine.get_global_value_address("host"))
+            place = ctypes.c_void_p.from_address(self.address_of("host"))
             place.value = id(self._server)
         self._shapes = [tuple(size.constant for size in x.shape) for x in interface.outputs]
         places = [*interface.params, *(None for _ in interface.outputs)]
@@ -95,8 +98,8 @@ class Executable:
         # A call gets the first that no other call has.
         self.workspaces = [Workspace(interface.slot_count, interface.word_count)]
 
-    def address_of(self, function: str) -> int:
-        return self._engine.get_function_address(function)
+    def address_of(self, symbol: str) -> int:
+        return self._engine.get_global_value_address(symbol)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Executable, (self.interface, self._code, self._runtime_code)
@@ -126,7 +129,9 @@ class Executable:
         failure, dtypes, location = self.interface.exits[status - 1]
         if failure is None:
             error = take_error()
-            error.add_note(str(location or ""))
+            if location:
+                error.add_note(str(location.alone))
+                error.__traceback__ = location.traceback(past_our_frames(error.__traceback__))
             raise error
         values = layout(dtypes).unpack_from(workspace.words)
         if failure.kind in (MemoryError, Restart):

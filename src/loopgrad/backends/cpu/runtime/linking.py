@@ -80,11 +80,11 @@ def watch_function() -> Callable[[int | None], None]:
     return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(address_of(interrupts.watch.name))
 
 
-def load(code: list[bytes], externals: set[tuple[str, str]]) -> llvm.ExecutionEngine:
+def load(code: dict[str, bytes], externals: set[tuple[str, str]]) -> llvm.ExecutionEngine:
     """A program's object code, in which each external's symbol has the prefix `loopgrad_`."""
     if (RUNTIME, pool.spread.name) in externals:
         configure()
     for home, symbol in externals:
         address = address_of(symbol) if home == RUNTIME else c_api.function_address(home, symbol)
         llvm.add_symbol(f"loopgrad_{symbol}", address)
-    return engine_with(*code)
+    return engine_with(*code.values())

@@ -7,6 +7,7 @@ process already, and LLVM finds their functions there by name.
 from __future__ import annotations
 
 import ctypes
+import mmap
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,6 +24,7 @@ free = _c_library.free
 free.argtypes, free.restype = [ctypes.c_void_p], None
 
 THREAD_KEY = C_INT
+_MAP_FIXED = 0x10
 _MONOTONIC_CLOCK, _THIS_THREAD = np.intc(1), np.intc(0)
 # A set of cores has a bit for each.
 _CORE_WORDS = 16
@@ -78,6 +80,14 @@ def other_cores() -> set[int]:
 def move_to(cores: set[int]) -> None:
     """For a new thread of Python's, which Linux would leave on the core of the one that made it."""
     os.sched_setaffinity(0, cores)
+
+
+def map_code(start: int, size: int, file: int, offset: int) -> None:
+    """Replaces these pages with those of an open file."""
+    access, flags = mmap.PROT_READ | mmap.PROT_EXEC, mmap.MAP_PRIVATE | _MAP_FIXED
+    start_, size_, offset_ = map(ctypes.c_int64, (start, size, offset))
+    if _c_library.mmap(start_, size_, access, flags, file, offset_) == -1:
+        raise OSError("code cannot be run from the folder for temporary files")
 
 
 @Procedure

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 
 from ....ir import Size
@@ -98,7 +99,7 @@ def _combined(first: Nest, second: Nest, is_exchange: bool) -> Nest | None:
     both = Nest(
         first.axes,
         first.outputs + second.outputs,
-        locations=tuple(dict.fromkeys(first.locations + second.locations)),
+        locations=Counter(first.locations) + Counter(second.locations),
         is_copy=first.is_copy and second.is_copy,
     )
     ours, theirs = ({x.storage for x in loads(*nest.expressions)} for nest in (first, second))

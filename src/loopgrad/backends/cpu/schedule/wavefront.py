@@ -73,7 +73,9 @@ def _without_locals(body: list[Statement]) -> list[Statement]:
             if [x for _, x in statement.pairs] == list(values) and all(
                 x.op == "local" for x in values
             ):
-                done[-1] = Assign([(x, values[local]) for x, local in statement.pairs])
+                done[-1] = replace(
+                    statement, pairs=[(x, values[local]) for x, local in statement.pairs]
+                )
                 continue
         done.append(statement)
     return done
@@ -158,7 +160,8 @@ class _OnLanes:
             for target in (x for x, _ in pairs if x.op == "atom"):
                 (var,) = target.variables
                 self.locals[var] = Local(target.dtype, self.width).value
-            done.append(Assign([(self._widened(x), value) for x, value in pairs], self.width))
+            pairs = [(self._widened(x), value) for x, value in pairs]
+            done.append(replace(statement, pairs=pairs, width=self.width))
         return done
 
     def _widened(self, root: Expr) -> Expr:

@@ -183,4 +183,4 @@ def _method_name(version: Any) -> str | None:
     return next((name for (kind, name), x in methods if x is version and kind is np.ndarray), None)
 
 
-registry.OVERRIDES.append(_override)
+registry.add_override(_override, rank=3)

@@ -156,4 +156,4 @@ def _override(cx: Trace, function: Any, version: Any, args: tuple, kwargs: dict)
     return each_case(cx, run, *values)
 
 
-registry.OVERRIDES.insert(0, _override)
+registry.add_override(_override, rank=1)

@@ -60,7 +60,7 @@ def _override(cx: Trace, function: Any, version: Any, args: tuple, kwargs: dict)
     return on_host(cx, function, *args, **kwargs) if is_numpys else NotImplemented
 
 
-registry.OVERRIDES.append(_override)
+registry.add_override(_override, rank=7)
 
 
 def _operate(name: str, cx: Trace, matrix: Value, *others: Value) -> Value:

@@ -215,4 +215,4 @@ def _delegated(cx: Trace, function: Any, version: Any, args: tuple, kwargs: dict
     return cx.call(cx.attribute(matrix, function.__name__), *args[1:], **options)
 
 
-registry.OVERRIDES.append(_delegated)
+registry.add_override(_delegated, rank=8)
