@@ -67,6 +67,8 @@ race: $(VENV)/.race
 	$(BIN)/python benchmarks/race_scipy_breadth.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/start_up.py
+	$(BIN)/python benchmarks/after_an_edit.py
+	$(BIN)/python benchmarks/profiling.py
 	$(BIN)/python benchmarks/ranks.py
 	$(BIN)/python benchmarks/long_programs.py
 

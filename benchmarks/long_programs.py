@@ -1,4 +1,4 @@
-"""How compile time grows with a program's length, the depth of its loops, and its calls.
+"""How compile time grows with a program's length, the depth of its loops, its calls and branches.
 
 python benchmarks/long_programs.py
 """
@@ -11,6 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 import loopgrad as lg
+from loopgrad.backends.cpu import building
 
 # Two of these are about as long as the longest function in apps.py.
 STAGE = """
@@ -68,10 +69,17 @@ def deep(depth: int) -> Callable[..., float]:
     return define("\n".join(lines))
 
 
+def chain(arms: int) -> Callable[..., float]:
+    arm = "\n        elif t < {0} / 200:\n            total += np.sin({0} * t) * x[1]"
+    start = "    for t in x:\n        if t < 0:\n            return t"
+    return define(start + "".join(map(arm.format, range(arms))))
+
+
 def seconds(f: Callable[..., object]) -> float:
-    start = time.process_time()
+    building._recent.clear()  # Else a long program would reuse the loops of a short one.
+    start = time.perf_counter()
     f(np.linspace(0, 1, 20), np.eye(20), 2)
-    return time.process_time() - start
+    return time.perf_counter() - start
 
 
 def main() -> None:
@@ -79,7 +87,7 @@ def main() -> None:
     seconds(lg.grad(deep(1)))
     print(f"{'compile, s':16}{'value':>18}{'gradient':>18}")
     kinds = (long, (2, 20), "stages"), (deep, (2, 8), "loops deep"), (calling, (1, 12), "calls")
-    for make, sizes, unit in kinds:
+    for make, sizes, unit in (*kinds, (chain, (20, 200), "elifs")):
         rows = [[seconds(way(make(size))) for way in (lg.jit, lg.grad)] for size in sizes]
         for size, row in zip(sizes, rows, strict=True):
             cells = (

@@ -74,7 +74,6 @@ class Builder:
     def emit(self, primitive: Primitive, operands: Sequence[Atom], param: Any = None) -> Atom:
         """The result of a pure operation, or an equal value that is simpler or already there."""
         assert isinstance(primitive, Pure)
-        result_type = primitive.infer(operands, param)
         simpler = primitive.simplify(self, operands, param)
         if simpler is not None:
             return simpler
@@ -84,7 +83,7 @@ class Builder:
             if (found := scope.computed.get(key)) is not None:
                 return found
             scope = None if scope.is_mesh_region and primitive.is_collective else scope.parent
-        result, home = Var(result_type), self.scope
+        result, home = Var(result_type := primitive.infer(operands, param)), self.scope
         is_scalar = self.early and not result_type.shape and not primitive.is_collective
         if is_scalar and self.early.issuperset(variables(*operands)):
             home = self.root

@@ -82,7 +82,7 @@ class Desugarer(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         self.generic_visit(node)
-        for inner in ast.walk(node):
+        for inner in ast.walk(node) if self._prefix else ():
             if isinstance(inner, ast.FunctionDef) and inner is not node:
                 inner.name = self._mangled(inner.name)
         return node

@@ -77,23 +77,23 @@ class Definition:
         """The names that inner functions and generators may read or write at any time."""
         inner = (
             n
-            for n in ast.walk(self.node)
+            for n in self._all_nodes
             if isinstance(n, FunctionNode | ast.GeneratorExp) and n is not self.node
         )
         names = {n.id for node in inner for n in ast.walk(node) if isinstance(n, ast.Name)}
-        if any(isinstance(n, ast.Name) and n.id == "super" for n in ast.walk(self.node)):
+        if any(isinstance(n, ast.Name) and n.id == "super" for n in self._all_nodes):
             names.update(list(self.signature.parameters)[:1])  # which `super()` reads
         return names | self.locals if "locals" in self.calls else names
 
     @cached_property
     def outer_names(self) -> set[str]:
         """Those that it, or a function inside it, may take from the functions around it."""
-        return {n.id for n in ast.walk(self.node) if isinstance(n, ast.Name)} - self.locals
+        return {n.id for n in self._all_nodes if isinstance(n, ast.Name)} - self.locals
 
     @cached_property
     def calls(self) -> Counter[str]:
         """How often it calls a function or a method of each name. Not those of modules."""
-        counts, names = Counter[str](), (x for x in ast.walk(self.node) if isinstance(x, ast.Name))
+        counts, names = Counter[str](), (x for x in self._all_nodes if isinstance(x, ast.Name))
         own = self.locals | {x.id for x in names if isinstance(x.ctx, ast.Store)}
         for node in self._own_nodes:
             match node:
@@ -114,6 +114,10 @@ class Definition:
     @cached_property
     def is_generator(self) -> bool:
         return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in self._own_nodes)
+
+    @cached_property
+    def _all_nodes(self) -> list[ast.AST]:
+        return list(ast.walk(self.node))
 
     @cached_property
     def _own_nodes(self) -> list[ast.AST]:

@@ -27,9 +27,9 @@ from ..emit.frames import TALLIES
 from . import REPORTS, for_another_run
 from .sites import Sites, with_backward_sweeps_marked
 
-# A call that has no effects is repeated for so many seconds.
-DURATION = 0.4
-_MICROSECONDS_APART = np.intc(200)
+# A call that has no effects is repeated for so many seconds, unless it takes longer than those.
+DURATION, _LONG_CALL = 0.5, 3
+_MICROSECONDS_APART = np.intc(500)
 
 
 class Timing(NamedTuple):
@@ -75,7 +75,7 @@ class _Timed:
             results, runs = self.run(arguments), 1
         sites, tallies = self.sites, self.tallies.tolist()
         # The first run also grows its workspace, and so counts only if it is long or the only one.
-        if ops.is_repeatable(self.program.body) and elapsed[0] < DURATION / 4:
+        if ops.is_repeatable(self.program.body) and elapsed[0] < _LONG_CALL:
             end, runs = time.perf_counter() + DURATION, 0
             with self._sampling() as (counts, elapsed):
                 while not runs or time.perf_counter() < end:

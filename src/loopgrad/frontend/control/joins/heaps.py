@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from ...containers.columns import Unlike
@@ -40,10 +41,16 @@ def _merge_heaps(merger: ValueMerger) -> None:
     atoms = merger.atoms
     merger.arrays.resolve_shadows()
     cx, before, waiting = merger.cx, atoms.fork.heap, defaultdict(list)
-    for place in {place: None for side in atoms.sides for place in side.heap}:
-        if atoms.outlives(place) and place != NEXT_IDENTITY:
+    heaps = [side.heap for side in atoms.sides]
+    for place in dict.fromkeys(chain(*heaps)):
+        if atoms.outlives(place) and place is not NEXT_IDENTITY:
             if atoms.fork.is_loop and (store := store_of(cx, place, before)) is not None:
                 waiting[store].append(place)
+            elif (
+                len(heaps) == 2
+                and heaps[0].get(place) is heaps[1].get(place) is before.get(place) is not None
+            ):
+                atoms.heap[place] = before[place]  # Most are, and this is quicker.
             else:
                 _merge_place(merger, place)
     while waiting:  # Those that nothing refers to start empty on the next trip too.
