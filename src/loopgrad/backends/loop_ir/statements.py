@@ -284,10 +284,11 @@ def bodies(statement: Statement) -> list[list[Statement]]:
 
 
 def walk_statements(body: Sequence[Statement]) -> Iterator[Statement]:
-    for statement in body:
-        yield statement
-        for inner in bodies(statement):
-            yield from walk_statements(inner)
+    pending = list(reversed(body))
+    while pending:
+        yield (statement := pending.pop())
+        for inner in reversed(bodies(statement)):
+            pending += reversed(inner)
 
 
 def expressions_in(body: Sequence[Statement]) -> list[Expr]:

@@ -9,6 +9,7 @@ import inspect
 import linecache
 import sys
 import warnings
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
@@ -256,10 +257,11 @@ def _outline(code: CodeType) -> list[Any]:
     # Releases of Python 3.13 share cached bytecode, but differ in where they put a GET_ITER.
     padding = ("PUSH_NULL", "EXTENDED_ARG", "NOP", "GET_ITER")
     kept = [step for step in dis.get_instructions(code) if step.opname not in padding]
+    offsets = [step.offset for step in kept]
 
     def operand(step: dis.Instruction) -> Any:
         if step.opcode in dis.hasjrel:
-            return sum(other.offset < step.argval for other in kept)
+            return bisect_left(offsets, step.argval)
         return _outline(step.argval) if isinstance(step.argval, CodeType) else repr(step.argval)
 
     steps = [(step.opname.replace("LOAD_METHOD", "LOAD_ATTR"), operand(step)) for step in kept]

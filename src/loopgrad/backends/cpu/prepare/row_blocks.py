@@ -33,6 +33,8 @@ from .rows import Graph, Group, summands
 
 # So many of the costliest operations are tried as the start of a group.
 _SEEDS = 4
+# From this depth on no group spans a branch, or a chain would be searched once for each arm.
+_DEEP = 8
 # If a block's partial sums have more bytes than this, it shares a trip with others: so many trips
 # in all, or so many blocks in each if their number is not known.
 _SMALL_TERMS, _TRIPS, _BLOCKS_IN_A_TRIP = 256, 64, 8
@@ -75,14 +77,16 @@ class _Planner:
             return top
         return passes.simplify(passes.rebuild(top, partial(_Blocker, plans=self.found)))
 
-    def _visit(self, block: Block, is_repeated: bool) -> None:
-        steps = self._grouped(block.ops, set(variables(*block.results)), is_repeated)
+    def _visit(self, block: Block, is_repeated: bool, depth: int = 0) -> None:
+        steps: list[Op | _Blocked] = list(block.ops)
+        if depth < _DEEP or not any(op.primitive is ops.IF for op in block.ops):
+            steps = self._grouped(block.ops, set(variables(*block.results)), is_repeated)
         if any(isinstance(step, _Blocked) for step in steps):
             self.found[block] = steps
         for op in steps:
             if isinstance(op, Op) and not ops.is_call(op):
                 for region in op.regions:
-                    self._visit(region, is_repeated or op.primitive is ops.LOOP)
+                    self._visit(region, is_repeated or op.primitive is ops.LOOP, depth + 1)
 
     def _grouped(
         self, code: Sequence[Op], needed: set[Var], is_repeated: bool
