@@ -2,7 +2,8 @@
 
     python start_up.py [--grad] [CASE ...]
 
-The first call includes the run itself, which a later call shows. `import loopgrad` is timed apart.
+The first call includes the run itself, which a later call shows. The imports of `lg.jit` and
+`lg.grad` are timed apart.
 """
 
 import argparse
@@ -25,7 +26,7 @@ def timed(call) -> float:
 
 
 def measure(case: str, grad: bool) -> dict[str, float]:
-    importing = timed(lambda: __import__("loopgrad"))
+    importing = timed(lambda: __import__("loopgrad", fromlist=["jit", "grad"]))
     call = prepare("loopgrad", *cases()[case], grad)
     first, second = timed(call), timed(call)
     return {"import": importing, "first": first, "run": second}

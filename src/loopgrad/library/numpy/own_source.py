@@ -22,7 +22,7 @@ _NAMES = """
     dsplit hsplit vsplit unstack
     argwhere extract put select
     intersect1d setxor1d union1d unique_all unique_counts unique_inverse unique_values
-    allclose angle i0 interp iscomplex isneginf isposinf isreal isrealobj polyval
+    allclose angle interp iscomplex isneginf isposinf isreal isrealobj polyval
     average corrcoef cov
     nanargmax nanargmin nancumprod nancumsum nanmax nanmean nanmin nanprod nanstd nansum nanvar
 """
