@@ -178,3 +178,9 @@ def test_a_degenerate_point_that_has_a_limit_is_not_blamed():
         return distance + np.sqrt(x[2])
 
     assert lg.find_nan(lg.grad(f), np.array([0.0, 0.0, 1.0])) is None
+
+
+@pytest.mark.parametrize("way", [lg.grad, lg.jacfwd])
+def test_an_infinite_slope_is_shown_with_its_index(way):
+    found = lg.find_nan(way(lambda x: np.sum(np.sqrt(x))), np.array([0.5, 0.0]))
+    assert (found.is_derivative, found.index[-1], found.value) == (True, 1, np.inf)

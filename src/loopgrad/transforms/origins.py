@@ -41,6 +41,8 @@ from ..ops import Term
 _SOUND = constant(math.inf, FLOAT)
 # The last parameter of a program with origins says what is unsound: `x * that` is then NaN.
 NANS, NANS_AND_INFINITIES = 1.0, 0.0
+# Added to the time of a poison, which says less than an infinite slope at the same point does.
+LATE = 2.0**52
 # A branch that shows a counter of this name is taken to give only sound values.
 UNWATCHED = "<unwatched>"
 _NAMES = {"scale": "multiply", "dot": "a sum of products", "increase": "a sum", "fourier": "an FFT"}
@@ -130,9 +132,10 @@ class _Follower(passes.Copier):
 
     def copy_of(self, var: Var) -> Atom:
         if isinstance(x := self._owners.get(var), Const):
-            is_poison = np.isnan(x.value) and self.b.location and self.b.location.is_derivative
-            name = "a point that is not smooth" if is_poison else "a constant"
-            return _SOUND if np.isfinite(x.value) else self.event(x, name, _SOUND)
+            if np.isnan(x.value) and self.b.location and self.b.location.is_derivative:
+                time = self.event(x, "a point that is not smooth", _SOUND)
+                return ops.apply(self.b, "add", time, LATE)
+            return _SOUND if np.isfinite(x.value) else self.event(x, "a constant", _SOUND)
         return super().copy_of(var)
 
     def least(self, shadows: Sequence[Atom]) -> Atom:
@@ -235,7 +238,9 @@ class _Follower(passes.Copier):
         else:
             self._meet(start.not_equal(Term(b, self.target)).atom, name, (), values)
         tested = Term(b, x) * Term(b, ops.cast(b, self.test, x.type.dtype))
-        shadow = tested.equal(tested).select(math.inf, Term(b, self.least([inherited, start.atom])))
+        if inherited != _SOUND:
+            start = Term(b, inherited).less(math.inf).select(Term(b, inherited), start)
+        shadow = tested.equal(tested).select(math.inf, start)
         if owner:
             self.copies[self.shadow(owner)] = shadow.atom
         return shadow.atom

@@ -11,7 +11,7 @@ import numpy as np
 from ....frontend import Restart, write_back_after
 from ....frontend.host.journal import CURRENT, Journal
 from ....ir import Fault, Program
-from ....transforms.origins import NANS, NANS_AND_INFINITIES, Met, with_origins
+from ....transforms.origins import LATE, NANS, NANS_AND_INFINITIES, Met, with_origins
 from ... import Executable
 from ...complex_pairs import on_pairs
 from ..compiling import compile_real
@@ -39,14 +39,14 @@ class _Search:
 
         def visit(time: float) -> Met:
             try:
-                again(time)
+                again(time % LATE)
             except Met as met:
                 write_back_after(Restart, [])
                 return met
             raise Fault("This function took another course when it was run again.")
 
         *results, origin = journal.recording(self.run, [*arguments, _NOWHERE, NANS])
-        if origin == math.inf and any(np.isinf(x).any() for x in results):
+        if origin >= LATE and not all(np.isfinite(x).all() for x in results):
             origin = again(_NOWHERE)[-1]
         found = [visit(origin)] if origin < math.inf else []
         if found and found[0].inherited < math.inf:
