@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence, ValuesView
+from collections.abc import Callable, Iterable, ValuesView
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -41,8 +41,6 @@ class Loop:
     can_unroll: bool = False
     # Whether it is known to grow a list, which is then packed however short the loop is.
     collects: bool = False
-    # As `_changes` would give them, from the source alone.
-    foreseen: Sequence[tuple[int, str, bool]] = ()
 
 
 class _ChangesType(Exception):
@@ -88,7 +86,7 @@ def _roll(cx: Trace, loop: Loop, go: Atom, first: int) -> None:
         return Join(cx, start, [Side(dict(start.heap), b.scope), side])
 
     with b.inside() as scratch:
-        guess = Side(_guess(cx, start, cx.loops.changes.get(loop.site, loop.foreseen)), scratch)
+        guess = Side(_guess(cx, start, cx.loops.changes.get(loop.site, ())), scratch)
     # What was guessed to change, and no pass has changed. The last pass alone would not tell,
     # since a write leaves alone what an earlier pass found to be a Conflict.
     idle = [place for place, held in guess.heap.items() if held is not start.heap.get(place)]

@@ -22,7 +22,6 @@ from ..state import Retrace, setting
 from ..state.places import Variable
 from ..state.retrying import retrying
 from ..syntax.desugaring import COMPREHENSION
-from ..syntax.liveness import stores_in
 from ..values import Items, Value, kind_of, scalar
 from .flow import BREAK, NEXT, RETURN, Exits, Flow, LoopNode, runs
 
@@ -177,10 +176,7 @@ def _count_through(flow: Flow, node: ast.For, items: Items, trip: Callable[[Size
     if items.can_roll and not needs_unrolling and not prefers_unrolling:
         name = node.target.id if isinstance(node.target, ast.Name) else ""
         try:
-            run_loop(
-                cx,
-                Loop(site, items.length, trip, name, can_unroll, collects, _foreseen(flow, node)),
-            )
+            run_loop(cx, Loop(site, items.length, trip, name, can_unroll, collects))
         except CompileError:
             if (
                 not (flow.eval.is_users and can_unroll and length <= containers.SHORT)
@@ -191,14 +187,6 @@ def _count_through(flow: Flow, node: ast.For, items: Items, trip: Callable[[Size
             raise Retrace(site) from None
     else:
         _unroll(flow, site, items, trip)
-
-
-def _foreseen(flow: Flow, node: LoopNode) -> list[tuple[int, str, bool]]:
-    """What the loop seems to change. A user's number may have to stay a constant, so it is left."""
-    depth = len(flow.cx.frames) - 1
-    assigned, written = stores_in(node)
-    numbers = () if flow.eval.is_users else assigned
-    return [(depth, name, False) for name in numbers] + [(depth, name, True) for name in written]
 
 
 def _unroll(flow: Flow, site: Any, items: Items, trip: Callable[[Size], Atom]) -> None:
@@ -243,9 +231,7 @@ def _while(flow: Flow, node: ast.While) -> Exits:
         return as_atom(cx, branch(cx, may_go_on, test, lambda: np.False_))
 
     go = as_atom(cx, test())
-    run_loop(
-        cx, Loop((node, cx.b.location), ops.UNBOUNDED, trip, foreseen=_foreseen(flow, node)), go
-    )
+    run_loop(cx, Loop((node, cx.b.location), ops.UNBOUNDED, trip), go)
     if not exits:
         # Only an exception gets out. If none can, the loop is dead code, and this is reached.
         cx.fail(CompileError, "This loop never ends.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 
 Names = frozenset[str]
 
@@ -88,16 +88,3 @@ def _bound(*targets: ast.expr) -> Names:
         elif isinstance(target, ast.Tuple | ast.List):
             found |= _bound(*target.elts)
     return frozenset(found)
-
-
-@lru_cache(1024)
-def stores_in(loop: ast.For | ast.While) -> tuple[list[str], list[str]]:
-    """The names that its body assigns, and those whose items it may assign."""
-    assigned, written = {}, {}
-    for node in (x for statement in loop.body for x in ast.walk(statement)):
-        match node:
-            case ast.Name(name, ast.Store()):
-                assigned[name] = True
-            case ast.Subscript(ast.Name(name), _, ast.Store()) | ast.AugAssign(ast.Name(name)):
-                written[name] = True
-    return list(assigned), list(written)
