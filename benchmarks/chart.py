@@ -46,7 +46,7 @@ def chart(suites: dict[str, dict[str, float]]) -> str:
     ]
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{place(TICKS[-1]) + 70}"'
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{place(TICKS[-1]) + 100}"'
             f' height="{y + ROW}" font-family="sans-serif" font-size="12">',
             '<rect width="100%" height="100%" fill="white"/>',
             text(8, 18, "The fastest peer's time over loopgrad's (log scale)", weight="bold"),
