@@ -55,3 +55,11 @@ def test_the_frames_of_a_callback_follow():
 
     names = [frame[2] for frame in frames(lg.jit(f), np.zeros(2))]
     assert names == ["frames", "f", "divide"]
+
+
+def test_a_frame_starts_at_its_functions_first_line():
+    with pytest.raises(IndexError) as caught:
+        lg.jit(middle)(wave(4), 9)
+    frame, start = caught.tb.tb_next.tb_frame, middle.__code__.co_firstlineno
+    assert (frame.f_code.co_firstlineno, frame.f_lineno) == (start, start + 3)
+    assert "^" not in "".join(traceback.format_tb(caught.tb.tb_next))

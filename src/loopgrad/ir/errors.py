@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import linecache
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -12,8 +13,6 @@ from typing import Any
 
 # A global of the frames that stand for compiled code.
 _MADE_UP = "__compiled_by_loopgrad__"
-# Its table of places gives each instruction the first line, and no columns to underline.
-_GIVES_ITS_FRAME = compile("here()", "", "eval").replace(co_linetable=b"\xef\x00" * 4)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,15 +37,17 @@ class Location:
 
     def traceback(self, inner: TracebackType | None = None) -> TracebackType:
         """As if Python had run these lines, and then those of `inner`."""
-        code = _GIVES_ITS_FRAME.replace(
-            co_filename=self.file,
-            co_firstlineno=self.line,
-            co_name=self.function,
-            co_qualname=self.function,
+        # IPython numbers a function's source from its code's first line.
+        above = enumerate(linecache.getlines(self.file)[: self.line], 1)
+        first = max((i for i, x in above if f"def {self.function}(" in x), default=self.line)
+        # With no columns, nothing is underlined.
+        place: Any = {"lineno": 1 + self.line - first, "col_offset": -1, "end_col_offset": -1}
+        call = ast.Expression(ast.Call(ast.Name("here", ast.Load(), **place), [], [], **place))
+        code = compile(call, self.file, "eval").replace(
+            co_firstlineno=first, co_name=self.function, co_qualname=self.function
         )
-        own = TracebackType(
-            inner, eval(code, {"here": sys._getframe, _MADE_UP: True}), 0, self.line
-        )
+        frame = eval(code, {"here": sys._getframe, _MADE_UP: True})
+        own = TracebackType(inner, frame, frame.f_lasti, self.line)
         return self.caller.traceback(own) if self.caller else own
 
     def __str__(self) -> str:
