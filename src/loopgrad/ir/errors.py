@@ -8,7 +8,8 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from types import TracebackType
+from functools import lru_cache
+from types import CodeType, TracebackType
 from typing import Any
 
 # A global of the frames that stand for compiled code.
@@ -37,15 +38,7 @@ class Location:
 
     def traceback(self, inner: TracebackType | None = None) -> TracebackType:
         """As if Python had run these lines, and then those of `inner`."""
-        # IPython numbers a function's source from its code's first line.
-        above = enumerate(linecache.getlines(self.file)[: self.line], 1)
-        first = max((i for i, x in above if f"def {self.function}(" in x), default=self.line)
-        # With no columns, nothing is underlined.
-        place: Any = {"lineno": 1 + self.line - first, "col_offset": -1, "end_col_offset": -1}
-        call = ast.Expression(ast.Call(ast.Name("here", ast.Load(), **place), [], [], **place))
-        code = compile(call, self.file, "eval").replace(
-            co_firstlineno=first, co_name=self.function, co_qualname=self.function
-        )
+        code = _code_at(self.file, self.line, self.function)
         frame = eval(code, {"here": sys._getframe, _MADE_UP: True})
         own = TracebackType(inner, frame, frame.f_lasti, self.line)
         return self.caller.traceback(own) if self.caller else own
@@ -55,6 +48,19 @@ class Location:
         if text := linecache.getline(self.file, self.line).strip():
             here += f"\n    {text}"
         return f"{self.caller}\n{here}" if self.caller else here
+
+
+@lru_cache(256)
+def _code_at(file: str, line: int, function: str) -> CodeType:
+    """Code that calls `here()`, and seems to stand on this line."""
+    # IPython numbers a function's source from its code's first line.
+    above = enumerate(linecache.getlines(file)[:line], 1)
+    first = max((i for i, text in above if f"def {function}(" in text), default=line)
+    # With no columns, nothing is underlined.
+    place: Any = {"lineno": 1 + line - first, "col_offset": -1, "end_col_offset": -1}
+    call = ast.Expression(ast.Call(ast.Name("here", ast.Load(), **place), [], [], **place))
+    code = compile(call, file, "eval")
+    return code.replace(co_firstlineno=first, co_name=function, co_qualname=function)
 
 
 def past_our_frames(traceback: TracebackType | None) -> TracebackType | None:
